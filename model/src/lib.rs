@@ -1,0 +1,17 @@
+//! What a compiled module is, and where its probes go. Nothing here knows of LLVM, files or processes.
+
+mod code;
+mod fingerprint;
+mod graph;
+mod ids;
+mod module;
+pub mod plan;
+pub mod record;
+mod settings;
+
+pub use code::{Code, Position, Reference, Span};
+pub use fingerprint::{Fingerprint, Fingerprinter};
+pub use graph::{Adjacency, Edge, Flow, Graph, Label};
+pub use ids::{EdgeId, FileId, IdVec, LocalId, NodeId, PathId, SymbolId};
+pub use module::{Body, Bundle, Definition, Function, Linkage, Module, Opaque, Role, SlotRange, Symbol};
+pub use settings::{Mode, Settings};

@@ -1,0 +1,185 @@
+//! All that is known of one translation unit. The field order is the stored format: see docs/formats.md.
+
+use serde::{Deserialize, Serialize};
+
+use crate::plan::Probes;
+use crate::{Code, EdgeId, Fingerprint, Graph, IdVec, Mode, NodeId, Position, SymbolId};
+use crate::{FileId, LocalId};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Module {
+    /// The absolute path of the main source file, or the name of the Rust crate.
+    pub unit: String,
+    pub compiler: String,
+    /// The flags that can change the machine code without changing the IR.
+    pub flags: String,
+    pub assembly: Fingerprint,
+    pub mode: Mode,
+    /// Absolute paths. The first is the unit.
+    pub files: IdVec<FileId, String>,
+    pub symbols: IdVec<SymbolId, Symbol>,
+    /// The slots that the functions' plans use, with [`Module::SPARE_SLOT`]. The bundles' slots follow them.
+    pub planned_slots: u32,
+    pub bundles: Vec<Bundle>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Symbol {
+    /// The name that the linker sees. Empty for a literal, which is known by its content alone.
+    pub name: String,
+    pub linkage: Linkage,
+    pub definition: Option<Definition>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Linkage {
+    /// The one definition of its name, or a declaration.
+    Strong,
+    /// The linker keeps the first of these unless there is a strong one.
+    Weak,
+    /// A copy that is only there to be inlined.
+    Inline,
+    /// Private to its module.
+    Local,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Definition {
+    pub position: Position,
+    pub role: Role,
+    pub body: Body,
+}
+
+/// How a definition can matter when no code names it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    Ordinary,
+    /// It joins a table that the linker gathers: a named section, or the constructors or destructors.
+    Gathered(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Body {
+    Probed(Function),
+    /// A function without probes. It belongs to whoever refers to it.
+    Unprobed(Code),
+    Data(Opaque),
+}
+
+/// The initial content of a global, or the target of an alias.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Opaque {
+    pub code: Code,
+    /// The content itself when it holds an absolute path, so that the project's root can be left out later.
+    pub text: Option<String>,
+    pub is_constant: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Function {
+    pub graph: Graph,
+    /// The entry node holds the signature, and has the arguments as its locals.
+    pub nodes: IdVec<NodeId, Code>,
+    /// The operands that edges give to their targets' `phi`s, in order of edge. Most edges have none.
+    pub moves: Vec<(EdgeId, Code)>,
+    pub local_count: u32,
+    pub probes: Probes,
+    pub slots: SlotRange,
+}
+
+impl Function {
+    pub fn moves_of(&self, edge: EdgeId) -> Option<&Code> {
+        self.moves.binary_search_by_key(&edge, |(id, _)| *id).ok().map(|index| &self.moves[index].1)
+    }
+
+    pub fn codes(&self) -> impl Iterator<Item = &Code> {
+        self.nodes.values().iter().chain(self.moves.iter().map(|(_, code)| code))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SlotRange {
+    pub first: u32,
+    pub len: u32,
+}
+
+/// Probes that always run together once the optimizer is done, and so were merged into one.
+///
+/// The bundle has a slot for each combination of its parts' slots. The last part varies fastest.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Bundle {
+    pub parts: Vec<SlotRange>,
+}
+
+impl Bundle {
+    pub fn slot_count(&self) -> u32 {
+        self.parts.iter().fold(1, |count, part| count.saturating_mul(part.len))
+    }
+
+    /// The planned slots that the bundle's nth slot stands for, in the order in which they ran.
+    pub fn expand(&self, mut index: u32) -> Vec<u32> {
+        let mut slots = vec![0; self.parts.len()];
+        for (slot, part) in slots.iter_mut().zip(&self.parts).rev() {
+            *slot = part.first + index % part.len;
+            index /= part.len;
+        }
+        slots
+    }
+}
+
+impl Module {
+    /// Written where a probe must run but has nothing to say.
+    pub const SPARE_SLOT: u32 = 0;
+    /// Keeps every slot within reach of a 32-bit displacement.
+    pub const MAX_SLOTS: u32 = 1 << 26;
+
+    pub fn functions(&self) -> impl Iterator<Item = (SymbolId, &Function)> {
+        self.symbols.iter().filter_map(|(id, symbol)| Some((id, symbol.function()?)))
+    }
+
+    pub fn slot_count(&self) -> u32 {
+        self.bundles.iter().fold(self.planned_slots, |count, bundle| count.saturating_add(bundle.slot_count()))
+    }
+
+    /// Whether every index is in range, so that no user of a stored module has to check.
+    pub(crate) fn is_well_formed(&self) -> bool {
+        let is_planned =
+            |range: &SlotRange| range.first.checked_add(range.len).is_some_and(|end| end <= self.planned_slots);
+        let code_is_sound = |code: &Code, local_count: u32| {
+            code.locals.iter().all(|&LocalId(local)| local < local_count)
+                && code.references.iter().all(|reference| self.symbols.has(reference.symbol))
+                && code.spans.iter().all(|span| self.files.has(span.position.file))
+        };
+        let function_is_sound = |function: &Function| {
+            let graph = &function.graph;
+            let most_locals = graph.nodes.len() + function.codes().map(|code| code.locals.len()).sum::<usize>();
+            graph.is_well_formed()
+                && function.nodes.len() == graph.nodes.len()
+                && (graph.nodes.len()..=most_locals).contains(&(function.local_count as usize))
+                && function.moves.is_sorted_by_key(|(edge, _)| *edge)
+                && function.moves.iter().all(|(edge, _)| graph.edges.has(*edge))
+                && function.codes().all(|code| code_is_sound(code, function.local_count))
+                && is_planned(&function.slots)
+                && function.probes.slot_count(graph, self.mode) == Some(function.slots.len)
+        };
+        let definition_is_sound = |definition: &Definition| {
+            self.files.has(definition.position.file)
+                && match &definition.body {
+                    Body::Probed(function) => function_is_sound(function),
+                    Body::Unprobed(code) | Body::Data(Opaque { code, .. }) => code_is_sound(code, 0),
+                }
+        };
+        self.slot_count() <= Self::MAX_SLOTS
+            && self.bundles.iter().flat_map(|bundle| &bundle.parts).all(|part| part.len > 0 && is_planned(part))
+            && self.symbols.values().iter().filter_map(|symbol| symbol.definition.as_ref()).all(definition_is_sound)
+    }
+}
+
+impl Symbol {
+    pub fn function(&self) -> Option<&Function> {
+        match &self.definition.as_ref()?.body {
+            Body::Probed(function) => Some(function),
+            _ => None,
+        }
+    }
+}

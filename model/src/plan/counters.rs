@@ -1,0 +1,62 @@
+//! `branch` mode: counters on the edges outside a maximum spanning tree (Knuth and Stevenson, 1973).
+//!
+//! Flow is conserved at every node that control always passes. All other nodes, with the entry and the exits, act as
+//! one vertex, the outside, at which nothing is assumed.
+
+use super::{forest, frequency};
+use crate::{Adjacency, EdgeId, Graph, IdVec, NodeId};
+
+fn is_outside(graph: &Graph, adjacency: &Adjacency, node: NodeId) -> bool {
+    node == Graph::ENTRY || adjacency.is_exit(node) || !graph.nodes[node].is_conserved()
+}
+
+/// The entry always has a counter. Without it, a process that was cut off could have been in any function.
+pub fn choose(graph: &Graph, adjacency: &Adjacency, frequencies: &IdVec<EdgeId, f64>) -> Vec<EdgeId> {
+    let vertex = |node| usize::from(if is_outside(graph, adjacency, node) { Graph::ENTRY } else { node });
+    let mut candidates: Vec<EdgeId> = graph.edges.ids().filter(|&edge| edge != Graph::ENTRY_EDGE).collect();
+    frequency::sort_by_frequency(&mut candidates, frequencies);
+    let links = candidates.iter().map(|&edge| (vertex(graph.edges[edge].from), vertex(graph.edges[edge].to)));
+    let in_tree = forest::span(graph.nodes.len(), links);
+    let mut counted = vec![Graph::ENTRY_EDGE];
+    counted.extend(candidates.iter().zip(in_tree).filter(|(_, in_tree)| !in_tree).map(|(&edge, _)| edge));
+    counted.sort();
+    counted
+}
+
+/// The count of every edge, given those of the counted ones. A count is negative only if a run was cut off.
+pub fn edge_counts(
+    graph: &Graph,
+    adjacency: &Adjacency,
+    counted: impl IntoIterator<Item = (EdgeId, i64)>,
+) -> IdVec<EdgeId, i64> {
+    let mut counts = IdVec::filled(graph.edges.len(), 0);
+    let mut is_known = IdVec::filled(graph.edges.len(), false);
+    // What has come in less what has gone out, over the known edges.
+    let mut surplus = IdVec::filled(graph.nodes.len(), 0_i64);
+    let mut unknown: IdVec<NodeId, usize> =
+        graph.nodes.ids().map(|node| adjacency.incoming[node].len() + adjacency.outgoing[node].len()).collect();
+    let mut counted = counted.into_iter();
+    let mut candidates: Vec<NodeId> = graph.nodes.ids().collect();
+    loop {
+        let (edge, count) = if let Some(given) = counted.next() {
+            given
+        } else {
+            let Some(node) = candidates.pop() else { return counts };
+            if unknown[node] != 1 || is_outside(graph, adjacency, node) {
+                continue;
+            }
+            let mut edges = adjacency.incoming[node].iter().chain(&adjacency.outgoing[node]);
+            let &edge = edges.find(|&&edge| !is_known[edge]).expect("one edge is unknown");
+            (edge, if graph.edges[edge].from == node { surplus[node] } else { surplus[node].wrapping_neg() })
+        };
+        if std::mem::replace(&mut is_known[edge], true) {
+            continue;
+        }
+        counts[edge] = count;
+        for (node, inflow) in [(graph.edges[edge].from, count.wrapping_neg()), (graph.edges[edge].to, count)] {
+            surplus[node] = surplus[node].wrapping_add(inflow);
+            unknown[node] -= 1;
+            candidates.push(node);
+        }
+    }
+}

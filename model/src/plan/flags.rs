@@ -1,0 +1,53 @@
+//! `hit` mode: a flag for each edge that other flags do not imply.
+
+use crate::{Adjacency, EdgeId, Graph, IdVec, NodeId};
+
+/// An edge needs no flag if it is the only way out of a node that control always passes, or if it is the only way
+/// into such a node and that node branches.
+///
+/// The entry always has a flag. Without it, a process that was cut off could have been in any function.
+pub fn choose(graph: &Graph, adjacency: &Adjacency) -> Vec<EdgeId> {
+    let passes = |node: NodeId| graph.nodes[node].is_conserved();
+    let is_only_way_out = |edge: EdgeId| {
+        let source = graph.edges[edge].from;
+        passes(source) && adjacency.outgoing[source].len() == 1
+    };
+    let leads_to_fork = |mut edge: EdgeId| loop {
+        let target = graph.edges[edge].to;
+        if !passes(target) || adjacency.incoming[target].len() > 1 {
+            return false;
+        }
+        match adjacency.outgoing[target][..] {
+            [] => return false,
+            [next] => edge = next,
+            _ => return true,
+        }
+    };
+    let needs_flag = |&edge: &EdgeId| edge == Graph::ENTRY_EDGE || !(is_only_way_out(edge) || leads_to_fork(edge));
+    graph.edges.ids().filter(needs_flag).collect()
+}
+
+/// The edges that were taken, given the flagged ones that were.
+pub fn implied_edges(
+    graph: &Graph,
+    adjacency: &Adjacency,
+    flagged: impl IntoIterator<Item = EdgeId>,
+) -> IdVec<EdgeId, bool> {
+    let mut taken = IdVec::filled(graph.edges.len(), false);
+    let mut pending: Vec<EdgeId> = flagged.into_iter().collect();
+    while let Some(edge) = pending.pop() {
+        if std::mem::replace(&mut taken[edge], true) {
+            continue;
+        }
+        let (source, target) = (graph.edges[edge].from, graph.edges[edge].to);
+        if let [only_way_in] = adjacency.incoming[source][..] {
+            pending.push(only_way_in);
+        }
+        if let [only_way_out] = adjacency.outgoing[target][..]
+            && graph.nodes[target].is_conserved()
+        {
+            pending.push(only_way_out);
+        }
+    }
+    taken
+}

@@ -1,0 +1,216 @@
+//! `path` and `trace` mode: the path numbering of Ball and Larus (1996), on the reversed graph.
+//!
+//! The ways to reach each node are numbered from 0. Each place where a probe writes a path down then owns one dense
+//! range of ids. That holds for a path that stops before a call as much as for a whole one, so an id always says by
+//! itself which edges ran, and a trace needs no call stack to be read.
+
+use super::{Action, Placement, forest, frequency};
+use crate::{Adjacency, EdgeId, Flow, Graph, IdVec, Mode, Module, NodeId, PathId, SlotRange};
+
+/// A function with no more paths than this is cut only where it must be.
+const MAX_UNCUT_PATHS: u64 = 4096;
+/// In a function with more, a node that can be reached in more ways than this starts new paths.
+const MAX_WAYS: u64 = 128;
+
+/// Where a path is written down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    /// On arrival at a node whose calls may not return or, in a trace, may write events. The path may go on.
+    Stop(NodeId),
+    /// At a node that leaves the function.
+    Exit(NodeId),
+    /// On a back edge or a cut.
+    Break(EdgeId),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Path {
+    pub start: NodeId,
+    pub edges: Vec<EdgeId>,
+    pub end: End,
+    /// The longest prefix that was itself written down, and its number of edges.
+    pub prefix: Option<(PathId, usize)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PathPlan {
+    mode: Mode,
+    is_break: IdVec<EdgeId, bool>,
+    /// The edges into each node that continue a path, in the order of their values.
+    continuations: IdVec<NodeId, Vec<EdgeId>>,
+    /// What an edge adds to the number of the way that it continues. Way 0 to a start is to start there.
+    values: IdVec<EdgeId, u32>,
+    ways: IdVec<NodeId, u32>,
+    /// The first id of each end, in order.
+    ends: Vec<(u32, End)>,
+    stops: IdVec<NodeId, Option<u32>>,
+    path_count: u32,
+}
+
+/// Cuts around the nodes that control can re-enter, where the path register would be stale, and where paths explode.
+pub fn choose_cuts(graph: &Graph, adjacency: &Adjacency) -> Vec<EdgeId> {
+    let reenters = |node: NodeId| graph.nodes[node] == Flow::Reenters;
+    let cut_above = |max_ways: u64| {
+        let mut is_break: IdVec<EdgeId, bool> = (graph.edges.iter())
+            .map(|(id, edge)| adjacency.is_back_edge(id) || reenters(edge.from) || reenters(edge.to))
+            .collect();
+        let mut ways = IdVec::filled(graph.nodes.len(), 1_u64);
+        for &node in &adjacency.order[1..] {
+            let incoming = &adjacency.incoming[node];
+            let is_start = incoming.iter().any(|&edge| is_break[edge]);
+            let continued = incoming.iter().filter(|&&edge| !is_break[edge]).map(|&edge| ways[graph.edges[edge].from]);
+            match continued.fold(u64::from(is_start), u64::saturating_add) {
+                few if few <= max_ways => ways[node] = few,
+                _ => incoming.iter().for_each(|&edge| is_break[edge] = true),
+            }
+        }
+        let breaks = || graph.edges.ids().filter(|&edge| is_break[edge]);
+        let last_nodes = graph.nodes.ids().filter(|&node| adjacency.is_exit(node));
+        let last_nodes = last_nodes.chain(breaks().map(|edge| graph.edges[edge].from));
+        let path_count = last_nodes.map(|node| ways[node]).fold(0, u64::saturating_add);
+        (breaks().filter(|&edge| !adjacency.is_back_edge(edge)).collect(), path_count)
+    };
+    match cut_above(u64::MAX) {
+        (cuts, path_count) if path_count <= MAX_UNCUT_PATHS => cuts,
+        _ => cut_above(MAX_WAYS).0,
+    }
+}
+
+impl PathPlan {
+    /// Numbers the paths, or gives `None` if the cuts leave too many.
+    pub fn new(graph: &Graph, cuts: &[EdgeId], mode: Mode) -> Option<Self> {
+        let adjacency = Adjacency::new(graph);
+        let mut plan = Self {
+            mode,
+            is_break: graph.edges.ids().map(|edge| adjacency.is_back_edge(edge)).collect(),
+            continuations: IdVec::filled(graph.nodes.len(), Vec::new()),
+            values: IdVec::filled(graph.edges.len(), 0),
+            ways: IdVec::filled(graph.nodes.len(), 0),
+            ends: Vec::new(),
+            stops: IdVec::filled(graph.nodes.len(), None),
+            path_count: 0,
+        };
+        cuts.iter().for_each(|&cut| plan.is_break[cut] = true);
+        let stops_from = if mode == Mode::Trace { Flow::Calls } else { Flow::MayLeave };
+        for &node in &adjacency.order {
+            let incoming = &adjacency.incoming[node];
+            let mut ways = u32::from(node == Graph::ENTRY || incoming.iter().any(|&edge| plan.is_break[edge]));
+            for &edge in incoming.iter().filter(|&&edge| !plan.is_break[edge]) {
+                plan.continuations[node].push(edge);
+                plan.values[edge] = ways;
+                ways = ways.checked_add(plan.ways[graph.edges[edge].from])?;
+            }
+            plan.ways[node] = ways;
+
+            // Counts need not tell a return from a path that was abandoned in its last node: the edges are the same.
+            let is_exit = adjacency.is_exit(node);
+            let stops = graph.nodes[node] >= stops_from && (!is_exit || mode == Mode::Trace);
+            plan.stops[node] = stops.then_some(plan.path_count);
+            let breaks = adjacency.outgoing[node].iter().filter(|&&edge| plan.is_break[edge]);
+            let ends = stops.then_some(End::Stop(node)).into_iter().chain(is_exit.then_some(End::Exit(node)));
+            for end in ends.chain(breaks.map(|&edge| End::Break(edge))) {
+                plan.ends.push((plan.path_count, end));
+                plan.path_count = plan.path_count.checked_add(ways).filter(|&count| count <= Module::MAX_SLOTS)?;
+            }
+        }
+        Some(plan)
+    }
+
+    /// The ids are `0..path_count`.
+    pub fn path_count(&self) -> u32 {
+        self.path_count
+    }
+
+    /// Whether the edge is the last of every path that has it.
+    pub fn is_break(&self, edge: EdgeId) -> bool {
+        self.is_break[edge]
+    }
+
+    /// Whether a probe writes the path down on arrival at the node.
+    pub fn stops_at(&self, node: NodeId) -> bool {
+        self.stops[node].is_some()
+    }
+
+    pub fn decode(&self, graph: &Graph, id: PathId) -> Path {
+        let (first, end) = self.ends[self.ends.partition_point(|&(first, _)| first <= id.0) - 1];
+        let mut way = id.0 - first;
+        let mut node = last_node(graph, end);
+        let mut edges = if let End::Break(edge) = end { vec![edge] } else { Vec::new() };
+        let mut prefix = None;
+        loop {
+            if let (None, Some(first)) = (prefix, self.stops[node])
+                && end != End::Stop(node)
+            {
+                prefix = Some((PathId(first + way), edges.len()));
+            }
+            let continuations = &self.continuations[node];
+            let Some(index) = continuations.partition_point(|&edge| self.values[edge] <= way).checked_sub(1) else {
+                break;
+            };
+            let edge = continuations[index];
+            edges.push(edge);
+            way -= self.values[edge];
+            node = graph.edges[edge].from;
+        }
+        edges.reverse();
+        let prefix = prefix.map(|(id, later_edges)| (id, edges.len() - later_edges));
+        Path { start: node, edges, end, prefix }
+    }
+
+    /// At each node the register holds the way's number less the node's potential. The potentials make the frequent
+    /// edges, those of a maximum spanning forest, add nothing, so that only the chords need code.
+    pub(super) fn place(&self, graph: &Graph, frequencies: &IdVec<EdgeId, f64>) -> Placement {
+        let potentials = self.potentials(graph, frequencies);
+        let mut placement = Placement::empty(graph);
+        for &(first, end) in &self.ends {
+            let node = last_node(graph, end);
+            let mark = Action::Mark { slots: SlotRange { first, len: self.ways[node] }, offset: potentials[node] };
+            match end {
+                End::Exit(_) if self.mode == Mode::Trace && self.stops_at(node) => {
+                    placement.on_return[node] = Some(mark)
+                }
+                End::Stop(_) | End::Exit(_) => placement.on_arrival[node] = Some(mark),
+                End::Break(edge) => placement.on_edge[edge].push(mark),
+            }
+        }
+        for (id, edge) in graph.edges.iter().filter(|(_, edge)| self.ways[edge.to] > 1) {
+            let arrival = (self.values[id] as i32).wrapping_sub(potentials[edge.to]);
+            // The register is unset until a path can have come in two ways.
+            match arrival.wrapping_add(potentials[edge.from]) {
+                _ if self.is_break[id] || self.ways[edge.from] == 1 => placement.on_edge[id].push(Action::Set(arrival)),
+                0 => {}
+                increment => placement.on_edge[id].push(Action::Add(increment)),
+            }
+        }
+        placement
+    }
+
+    fn potentials(&self, graph: &Graph, frequencies: &IdVec<EdgeId, f64>) -> IdVec<NodeId, i32> {
+        let adds = |&edge: &EdgeId| !self.is_break[edge] && self.ways[graph.edges[edge].from] > 1;
+        let mut candidates: Vec<EdgeId> = graph.edges.ids().filter(adds).collect();
+        frequency::sort_by_frequency(&mut candidates, frequencies);
+        let links = candidates.iter().map(|&edge| (graph.edges[edge].from.into(), graph.edges[edge].to.into()));
+        let mut neighbours = IdVec::filled(graph.nodes.len(), Vec::new());
+        for (&id, _) in candidates.iter().zip(forest::span(graph.nodes.len(), links)).filter(|(_, in_tree)| *in_tree) {
+            let (edge, value) = (graph.edges[id], self.values[id] as i32);
+            neighbours[edge.from].push((edge.to, value));
+            neighbours[edge.to].push((edge.from, -value));
+        }
+        let mut potentials = IdVec::filled(graph.nodes.len(), None);
+        let mut pending: Vec<(NodeId, i32)> = graph.nodes.ids().rev().map(|root| (root, 0)).collect();
+        while let Some((node, potential)) = pending.pop() {
+            if potentials[node].is_none() {
+                potentials[node] = Some(potential);
+                pending.extend(neighbours[node].iter().map(|&(next, rise)| (next, potential.wrapping_add(rise))));
+            }
+        }
+        potentials.values().iter().flatten().copied().collect()
+    }
+}
+
+fn last_node(graph: &Graph, end: End) -> NodeId {
+    match end {
+        End::Stop(node) | End::Exit(node) => node,
+        End::Break(edge) => graph.edges[edge].from,
+    }
+}

@@ -1,0 +1,71 @@
+//! What the user chose when compiling.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// Which probes a module has. Each mode tells all that the ones before it do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    #[default]
+    Hit,
+    Branch,
+    Path,
+    Trace,
+}
+
+impl Mode {
+    pub const ALL: [Mode; 4] = [Mode::Hit, Mode::Branch, Mode::Path, Mode::Trace];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Mode::Hit => "hit",
+            Mode::Branch => "branch",
+            Mode::Path => "path",
+            Mode::Trace => "trace",
+        }
+    }
+
+    /// The bytes that one slot takes. A trace slot is never written: its offset is the event.
+    pub fn slot_size(self) -> u32 {
+        match self {
+            Mode::Hit | Mode::Trace => 1,
+            Mode::Branch | Mode::Path => 8,
+        }
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.name())
+    }
+}
+
+impl FromStr for Mode {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let named = Mode::ALL.into_iter().find(|mode| mode.name().eq_ignore_ascii_case(text.trim()));
+        named.ok_or_else(|| format!("`{text}` is not a probe mode\nUse hit, branch, path or trace."))
+    }
+}
+
+/// How the pass is to treat every module of a build.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Settings {
+    pub mode: Mode,
+}
+
+impl Settings {
+    /// The file beside the plugin that holds its settings, as JSON. A build tool that notices the plugin's path
+    /// therefore notices a change of settings too.
+    pub const FILE_NAME: &str = "settings.json";
+    /// The variable in which a wrapper passes the flags that can change a module without changing its IR.
+    pub const FLAGS_VARIABLE: &str = "SPECTRACE_INTERNAL_FLAGS";
+    /// Set by a wrapper that turned line tables on, so that the pass drops them once it has read them.
+    pub const DROP_LINES_VARIABLE: &str = "SPECTRACE_INTERNAL_DROP_LINES";
+    /// Set by a wrapper that links a shared library from sources that it compiles without `-fPIC`.
+    pub const SHARED_VARIABLE: &str = "SPECTRACE_INTERNAL_SHARED";
+}
