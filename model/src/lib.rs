@@ -7,6 +7,7 @@ mod ids;
 mod module;
 pub mod plan;
 pub mod record;
+pub mod run;
 mod settings;
 
 pub use code::{Code, Position, Reference, Span};

@@ -1,0 +1,116 @@
+//! What the probes saw during one test. The field order is the stored format: see docs/formats.md.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+
+/// Names stored content. Unlike a [`crate::Fingerprint`] it must be unique among millions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Digest(pub [u8; 16]);
+
+impl Digest {
+    pub fn of(bytes: &[u8]) -> Self {
+        xxh3_128(bytes).into()
+    }
+}
+
+impl From<u128> for Digest {
+    fn from(hash: u128) -> Self {
+        Self(hash.to_be_bytes())
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{:032x}", u128::from_be_bytes(self.0))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    pub outcome: Outcome,
+    /// Of all that the test wrote to standard output.
+    pub output: Digest,
+    pub micros: u64,
+    /// The binaries with probes that the test's processes loaded, in order of path.
+    pub images: Vec<ImageRun>,
+    /// One for each thread, and for each call of a signal handler, that wrote events.
+    pub sequences: Vec<Sequence>,
+    /// Why the rest cannot be trusted to be complete, if it cannot.
+    pub doubt: Option<Doubt>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Outcome {
+    Exit(i32),
+    Signal(i32),
+    TimedOut,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ImageRun {
+    /// Relative to the project's root, if the file is under it.
+    pub path: String,
+    pub model: Digest,
+    /// The words of the image's slots that are not zero, in order.
+    pub words: Vec<Word>,
+    /// A thread may have ended between two probes, so that counts are approximate.
+    pub is_cut_off: bool,
+}
+
+/// Eight bytes of slots, over all threads. Only the model says whether they are a counter or flags.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Word {
+    pub index: u32,
+    pub sum: u64,
+    pub union: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Sequence {
+    /// In order: the event for the first byte of an image's slots, and the image's index in [`Run::images`].
+    pub bases: Vec<(u32, u32)>,
+    pub frames: Vec<Digest>,
+    pub events: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error)]
+pub enum Doubt {
+    #[error("the test wrote over the probes' memory")]
+    Overwritten,
+    #[error("a process ran out of room to record")]
+    NoRoom,
+    #[error("a process gave up waiting for the collector")]
+    CollectorStalled,
+    #[error("a binary was linked by another version of spectrace")]
+    OtherRuntime,
+    #[error("a process forked in a signal handler")]
+    ForkInHandler,
+    #[error("a binary with probes was gone or replaced before it could be read")]
+    UnreadableImage,
+    #[error("the test ran no code with probes")]
+    NoProbes,
+}
+
+impl Outcome {
+    pub fn is_pass(self) -> bool {
+        self == Outcome::Exit(0)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Outcome::Exit(status) => write!(formatter, "exit {status}"),
+            Outcome::Signal(signal) => write!(formatter, "signal {signal}"),
+            Outcome::TimedOut => formatter.write_str("timeout"),
+        }
+    }
+}
+
+impl Run {
+    pub fn is_cut_off(&self) -> bool {
+        self.images.iter().any(|image| image.is_cut_off)
+    }
+}

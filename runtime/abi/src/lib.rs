@@ -1,0 +1,133 @@
+//! The layouts that a probed program shares with its collector, and the names that it shares with the pass.
+//!
+//! All processes of one test write to one sparse file, the arena. It starts with a [`Header`], whose directory lists
+//! the areas that follow. Every field is atomic, because neither side trusts the other to leave it alone.
+
+#![no_std]
+
+pub mod names;
+pub mod ring;
+
+use core::sync::atomic::{AtomicU32, AtomicU64};
+
+pub const PAGE: usize = 4096;
+/// The first word of the header and of every area. A store that runs over a mapping destroys it.
+pub const CANARY: u64 = u64::from_le_bytes(*b"SPTARENA");
+pub const VERSION: u32 = 1;
+/// The size of the arena. Only the pages that a test touches take memory.
+pub const ARENA_SIZE: u64 = 1 << 44;
+pub const MAX_ENTRIES: usize = 1 << 18;
+/// Slots start this far into their area, after the canary's cache line.
+pub const SLOTS_OFFSET: usize = 64;
+
+/// Tells a process where its arena is: at `/proc/PID/fd/FD`.
+///
+/// It travels as the soft `RLIMIT_LOCKS`, which Linux inherits but no longer enforces. Unlike a variable or a
+/// descriptor, that survives `env -i` and `closefrom`, and leaves the test's environment as it was.
+#[derive(Clone, Copy)]
+pub struct Ticket {
+    pub pid: u32,
+    pub descriptor: u32,
+}
+
+impl Ticket {
+    const TAG: u64 = 0x5c;
+
+    pub fn to_limit(self) -> u64 {
+        Self::TAG << 56 | u64::from(self.pid) << 32 | u64::from(self.descriptor)
+    }
+
+    pub fn from_limit(limit: u64) -> Option<Self> {
+        (limit >> 56 == Self::TAG).then_some(Self { pid: (limit >> 32) as u32 & 0xff_ffff, descriptor: limit as u32 })
+    }
+}
+
+#[repr(C)]
+pub struct Header {
+    /// These three keep their places in every version, so that a runtime of another one can say so.
+    pub canary: AtomicU64,
+    pub version: AtomicU32,
+    /// A set of [`Loss`] bits.
+    pub losses: AtomicU32,
+    /// Where the next area starts.
+    pub next_offset: AtomicU64,
+    pub entry_count: AtomicU64,
+    /// Hash buckets by process id: one more than the index of the latest process's entry.
+    pub latest_process: [AtomicU32; 248],
+    pub entries: [Entry; MAX_ENTRIES],
+}
+
+/// Why a process could not record all that it ran.
+#[derive(Clone, Copy)]
+pub enum Loss {
+    OtherVersion = 1,
+    /// A mapping failed, or a table was full.
+    NoRoom = 2,
+    CollectorStalled = 4,
+    /// A binary could not find its own file.
+    UnknownImage = 8,
+    ForkInHandler = 16,
+}
+
+/// One line of the directory. `kind` is stored last, with Release, and is 0 until then.
+#[repr(C)]
+pub struct Entry {
+    pub kind: AtomicU32,
+    /// Images, slots and rings: the index of their process's entry.
+    pub process: AtomicU32,
+    /// Slots: the index of their image's entry.
+    pub image: AtomicU32,
+    /// Processes: the next link in the hash bucket.
+    pub previous: AtomicU32,
+    pub pid: AtomicU32,
+    /// Processes: signal handlers that have not returned. What they interrupted was cut off.
+    pub open_handlers: AtomicU32,
+    /// Images: the event that stands for the first byte of their slots.
+    pub event_base: AtomicU32,
+    /// Images: 1 once every thread has left their code at a call or a return.
+    pub is_closed: AtomicU32,
+    /// The area, in the arena.
+    pub offset: AtomicU64,
+    pub len: AtomicU64,
+    /// Processes: a number that `exec` changes and `fork` keeps.
+    pub identity: AtomicU64,
+    /// Processes: where their private state is, so that all their libraries find the same.
+    pub address: AtomicU64,
+}
+
+impl Entry {
+    pub const PROCESS: u32 = 1;
+    /// An executable or a shared library. Its area is an [`ImageArea`].
+    pub const IMAGE: u32 = 2;
+    /// One thread's flags and counters for one image.
+    pub const SLOTS: u32 = 3;
+    pub const RING: u32 = 4;
+}
+
+/// Names an image's file as it was when it was loaded.
+#[repr(C)]
+pub struct ImageArea {
+    pub canary: u64,
+    pub stamp: FileStamp,
+    /// Ends with a zero.
+    pub path: [u8; PAGE - 32],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FileStamp {
+    pub inode: u64,
+    pub size: u64,
+    pub modified_nanos: u64,
+}
+
+/// A thread's view of one image. The probes read it as the thread-local [`names::THREAD`].
+#[repr(C)]
+pub struct Thread {
+    /// Where the next event goes. Null until the thread is attached.
+    pub cursor: *mut *mut u32,
+    /// The address of the thread's slots, less the address of the image's slot section.
+    pub distance: usize,
+}
+
+const _: () = assert!(size_of::<Entry>() == 64 && size_of::<ImageArea>() == PAGE);

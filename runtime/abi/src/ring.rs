@@ -1,0 +1,82 @@
+//! A single-producer, single-consumer ring of chunks of 32-bit events.
+//!
+//! The producer clears a chunk before it fills it, so a chunk's events end at the first zero. The collector therefore
+//! finds the last events of a process that was killed, though their chunk was never published.
+
+use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use crate::PAGE;
+
+pub const CHUNKS: u32 = 32;
+/// A chunk is full once this bit of the cursor is set, which a probe tests without loading a limit.
+pub const FULL: usize = 1 << 16;
+/// The most events that a probe writes between two such tests.
+pub const MAX_BURST: usize = 64;
+/// The most bytes that a chunk can hold.
+pub const CHUNK_SIZE: usize = FULL + 4 * MAX_BURST;
+/// Chunks start at multiples of this in the producer's address space.
+pub const STRIDE: usize = 2 * FULL;
+/// The header's page, room to align the first chunk, and the chunks.
+pub const AREA_SIZE: usize = PAGE + STRIDE * (1 + CHUNKS as usize);
+
+/// The first word of a chunk that starts the events of another thread, or of one call of a signal handler.
+pub const NEW_SEQUENCE: u32 = 1;
+pub const FIRST_EVENT: u32 = 8;
+
+#[repr(C)]
+pub struct RingHeader {
+    pub canary: AtomicU64,
+    /// The offset of chunk 0 in the area.
+    pub first_chunk: AtomicU64,
+    pub indices: Indices<AtomicU32>,
+}
+
+/// An atomic counter. The tests put `loom`'s in its place.
+pub trait Counter {
+    fn load(&self, order: Ordering) -> u32;
+    fn store(&self, value: u32, order: Ordering);
+}
+
+impl Counter for AtomicU32 {
+    fn load(&self, order: Ordering) -> u32 {
+        AtomicU32::load(self, order)
+    }
+
+    fn store(&self, value: u32, order: Ordering) {
+        AtomicU32::store(self, value, order)
+    }
+}
+
+/// Both count chunks and wrap around. Each side keeps its own count too, and never reads it back from here.
+#[repr(C)]
+#[derive(Default)]
+pub struct Indices<C> {
+    published: C,
+    consumed: C,
+}
+
+impl<C: Counter> Indices<C> {
+    /// The producer hands over every chunk before `count`.
+    pub fn publish(&self, count: u32) {
+        // Release pairs with the Acquire in `backlog`: a chunk is whole before it is seen.
+        self.published.store(count, Ordering::Release);
+    }
+
+    /// Whether the producer may fill chunk number `chunk` of a ring of `capacity`.
+    pub fn has_room_for(&self, chunk: u32, capacity: u32) -> bool {
+        // Acquire pairs with the Release in `consume`: the chunk was read before it is cleared.
+        chunk.wrapping_sub(self.consumed.load(Ordering::Acquire)) < capacity
+    }
+
+    /// How many chunks wait for a consumer that has read `consumed`.
+    pub fn backlog(&self, consumed: u32) -> u32 {
+        // Acquire pairs with the Release in `publish`.
+        self.published.load(Ordering::Acquire).wrapping_sub(consumed)
+    }
+
+    /// The consumer gives back every chunk before `count`.
+    pub fn consume(&self, count: u32) {
+        // Release pairs with the Acquire in `has_room_for`.
+        self.consumed.store(count, Ordering::Release);
+    }
+}

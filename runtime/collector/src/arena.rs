@@ -1,0 +1,94 @@
+//! The shared file, and checked access to its areas.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::FileExt;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+
+use memmap2::{MmapOptions, MmapRaw};
+use rustix::fs::{FallocateFlags, MemfdFlags, SealFlags, SeekFrom, fallocate, fcntl_add_seals, memfd_create, seek};
+use spectrace_abi::{ARENA_SIZE, CANARY, Entry, Header, MAX_ENTRIES, PAGE, Ticket, VERSION};
+
+const FIRST_AREA: u64 = size_of::<Header>().next_multiple_of(PAGE) as u64;
+/// No image has more slots than events can number.
+const MAX_AREA: u64 = 1 << 32;
+
+pub struct Arena {
+    file: File,
+    header: MmapRaw,
+}
+
+impl Arena {
+    pub fn new() -> io::Result<Self> {
+        let file = File::from(memfd_create("spectrace", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?);
+        file.set_len(ARENA_SIZE)?;
+        // A test that could shorten the file could kill the collector with SIGBUS.
+        fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::SEAL)?;
+        let arena = Self { header: MmapOptions::new().len(size_of::<Header>()).map_raw(&file)?, file };
+        arena.header().canary.store(CANARY, Relaxed);
+        arena.header().version.store(VERSION, Relaxed);
+        arena.header().next_offset.store(FIRST_AREA, Relaxed);
+        Ok(arena)
+    }
+
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
+    pub fn ticket(&self) -> Ticket {
+        Ticket { pid: std::process::id(), descriptor: self.file.as_raw_fd() as u32 }
+    }
+
+    pub fn header(&self) -> &Header {
+        // SAFETY: the mapping is aligned and large enough, and a header is all atomics.
+        unsafe { &*self.header.as_ptr().cast() }
+    }
+
+    pub fn is_intact(&self) -> bool {
+        self.header().canary.load(Relaxed) == CANARY && self.header().version.load(Relaxed) == VERSION
+    }
+
+    pub fn entry_count(&self) -> usize {
+        if self.is_intact() { self.header().entry_count.load(Relaxed).min(MAX_ENTRIES as u64) as usize } else { 0 }
+    }
+
+    /// The entry and its kind, once it is filled in.
+    pub fn entry(&self, index: usize) -> Option<(u32, &Entry)> {
+        let entry = self.header().entries.get(index)?;
+        // Acquire pairs with the Release in the probe's `Arena::add_entry`.
+        Some((entry.kind.load(Acquire), entry)).filter(|(kind, _)| *kind != 0)
+    }
+
+    /// The entry's area, if it lies in the arena and its canary is whole.
+    pub fn area(&self, entry: &Entry) -> Option<Range<u64>> {
+        let (offset, len) = (entry.offset.load(Relaxed), entry.len.load(Relaxed));
+        let is_in_range = (PAGE as u64..=MAX_AREA).contains(&len) && (FIRST_AREA..=ARENA_SIZE - len).contains(&offset);
+        let mut canary = [0; 8];
+        let is_whole = is_in_range && self.file.read_exact_at(&mut canary, offset).is_ok() && canary == CANARY.to_le_bytes();
+        (is_whole && (offset | len).is_multiple_of(PAGE as u64)).then(|| offset..offset + len)
+    }
+
+    /// Gives `visit` each word that is not zero, with its offset in the area. Pages that were never touched cost
+    /// nothing, so the time follows what the test ran and not the size of the program.
+    pub fn read_words(&self, area: &Range<u64>, mut visit: impl FnMut(u64, u64)) -> io::Result<()> {
+        let mut buffer = Vec::new();
+        let mut next = area.start;
+        while let Some(start) = seek(&self.file, SeekFrom::Data(next)).ok().filter(|&start| start < area.end) {
+            next = seek(&self.file, SeekFrom::Hole(start))?.min(area.end).min(start + (1 << 20));
+            buffer.resize((next - start) as usize, 0);
+            self.file.read_exact_at(&mut buffer, start)?;
+            let words = buffer.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes));
+            for (index, word) in words.enumerate().filter(|(_, word)| *word != 0) {
+                visit(start - area.start + 8 * index as u64, word);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the area's memory back to the system.
+    pub fn release(&self, area: &Range<u64>) {
+        let _ = fallocate(&self.file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, area.start, area.end - area.start);
+    }
+}

@@ -1,0 +1,94 @@
+//! The sum of what a test's finished processes recorded.
+
+use std::collections::BTreeMap;
+use std::ffi::{CStr, OsStr};
+use std::mem::offset_of;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
+
+use spectrace_abi::{Entry, FileStamp, ImageArea, SLOTS_OFFSET};
+use spectrace_model::run::{Doubt, Sequence, Word};
+
+use crate::arena::Arena;
+use crate::{FrameSink, Process, frame};
+
+#[derive(Debug, Default)]
+pub struct Harvest {
+    pub images: Vec<LoadedImage>,
+    /// Their bases index `images`.
+    pub sequences: Vec<Sequence>,
+    pub doubt: Option<Doubt>,
+}
+
+#[derive(Debug)]
+pub struct LoadedImage {
+    pub path: PathBuf,
+    pub stamp: FileStamp,
+    /// By index.
+    pub words: BTreeMap<u32, Word>,
+    pub is_cut_off: bool,
+}
+
+impl Harvest {
+    pub(crate) fn doubt(&mut self, doubt: Doubt) {
+        self.doubt.get_or_insert(doubt);
+    }
+
+    /// Gives `None` if the process's entries make no sense.
+    pub(crate) fn add_process(
+        &mut self,
+        arena: &Arena,
+        index: usize,
+        process: Process,
+        encoder: &mut frame::Encoder,
+        sink: FrameSink,
+    ) -> Option<()> {
+        let entries = &arena.header().entries;
+        let was_interrupted = entries[index].open_handlers.load(Relaxed) != 0;
+        let mut positions = BTreeMap::new();
+        let mut bases = Vec::new();
+        for &image in &process.images {
+            let position = self.position_of(arena, &entries[image])?;
+            positions.insert(image, position);
+            bases.push((entries[image].event_base.load(Relaxed), position as u32));
+        }
+        bases.sort();
+
+        for &slots in &process.slots {
+            let image = entries[slots].image.load(Relaxed) as usize;
+            let loaded = &mut self.images[*positions.get(&image)?];
+            loaded.is_cut_off |= was_interrupted || entries[image].is_closed.load(Relaxed) != 1;
+            let area = arena.area(&entries[slots])?;
+            let add = |offset: u64, value: u64| {
+                if let Some(index) = offset.checked_sub(SLOTS_OFFSET as u64).map(|offset| (offset / 8) as u32) {
+                    let word = loaded.words.entry(index).or_insert(Word { index, ..Word::default() });
+                    (word.sum, word.union) = (word.sum.wrapping_add(value), word.union | value);
+                }
+            };
+            arena.read_words(&area, add).ok()?;
+            arena.release(&area);
+        }
+
+        for ring in process.rings {
+            let sequences = ring.finish(arena, encoder, sink)?;
+            self.sequences.extend(sequences.into_iter().map(|sequence| Sequence { bases: bases.clone(), ..sequence }));
+        }
+        Some(())
+    }
+
+    fn position_of(&mut self, arena: &Arena, entry: &Entry) -> Option<usize> {
+        let mut bytes = [0; size_of::<ImageArea>()];
+        arena.file().read_exact_at(&mut bytes, arena.area(entry)?.start).ok()?;
+        let words = bytes[offset_of!(ImageArea, stamp)..].as_chunks().0;
+        let [inode, size, modified_nanos] = [0, 1, 2].map(|field| u64::from_le_bytes(words[field]));
+        let stamp = FileStamp { inode, size, modified_nanos };
+        let path = CStr::from_bytes_until_nul(&bytes[offset_of!(ImageArea, path)..]).ok()?;
+        let path = PathBuf::from(OsStr::from_bytes(path.to_bytes()));
+        Some(self.images.iter().position(|image| image.stamp == stamp && image.path == path).unwrap_or_else(|| {
+            self.images.push(LoadedImage { path, stamp, words: BTreeMap::new(), is_cut_off: false });
+            self.images.len() - 1
+        }))
+    }
+}

@@ -1,0 +1,153 @@
+//! The recorder's end of the arena: it drains rings while a test runs, and sums flags and counters afterwards.
+//!
+//! Whatever a faulty test writes to the arena, the result is at worst a [`Doubt`].
+
+mod arena;
+pub mod frame;
+mod harvest;
+mod ring;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rustix::process::{Pid, test_kill_process};
+use spectrace_abi::{Entry, Loss};
+use spectrace_model::run::{Digest, Doubt};
+
+pub use harvest::{Harvest, LoadedImage};
+pub use spectrace_abi::{FileStamp, Ticket};
+
+use arena::Arena;
+use ring::RingReader;
+
+/// Takes each compressed frame as soon as it is full.
+pub type FrameSink<'a> = &'a mut dyn FnMut(Digest, Vec<u8>);
+
+/// Collects from all processes of one test.
+pub struct Collector {
+    arena: Arena,
+    entries_seen: usize,
+    /// Entries that were reserved but not yet filled in when they were last looked at.
+    unfinished_entries: Vec<usize>,
+    /// By the index of their entries.
+    processes: BTreeMap<usize, Process>,
+    harvest: Harvest,
+}
+
+/// The indices of a process's entries, and its rings.
+#[derive(Default)]
+struct Process {
+    images: Vec<usize>,
+    slots: Vec<usize>,
+    rings: Vec<RingReader>,
+}
+
+impl Collector {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self {
+            arena: Arena::new()?,
+            entries_seen: 0,
+            unfinished_entries: Vec::new(),
+            processes: BTreeMap::new(),
+            harvest: Harvest::default(),
+        })
+    }
+
+    /// What the test's first process needs in order to find this collector.
+    pub fn ticket(&self) -> Ticket {
+        self.arena.ticket()
+    }
+
+    /// The arena's file, so that a test of the collector can play the part of a faulty program.
+    pub fn file(&self) -> &std::fs::File {
+        self.arena.file()
+    }
+
+    pub fn has_rings(&self) -> bool {
+        self.processes.values().any(|process| !process.rings.is_empty())
+    }
+
+    /// Reads the chunks that are waiting, and says whether there were any.
+    pub fn drain(&mut self, encoder: &mut frame::Encoder, sink: FrameSink) -> bool {
+        self.read_directory();
+        let mut was_busy = false;
+        for ring in self.processes.values_mut().flat_map(|process| &mut process.rings) {
+            was_busy |= ring.drain(encoder, sink);
+        }
+        was_busy
+    }
+
+    /// Harvests the processes that have ended, so that a test may start any number in turn.
+    pub fn retire_finished(&mut self, encoder: &mut frame::Encoder, sink: FrameSink) {
+        let has_finished = |index: usize, process: &Process| {
+            // A process in another namespace has an id that means nothing here, so it must also have said goodbye.
+            let is_closed = |&image: &usize| self.arena.header().entries[image].is_closed.load(Relaxed) == 1;
+            let pid = Pid::from_raw((self.arena.header().entries[index].pid.load(Relaxed) as i32).max(0));
+            !process.images.is_empty()
+                && process.images.iter().all(is_closed)
+                && pid.is_some_and(|pid| test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
+        };
+        let finished = self.processes.iter().filter(|(index, process)| has_finished(**index, process));
+        let finished: Vec<usize> = finished.map(|(&index, _)| index).collect();
+        self.read_directory();
+        for index in finished {
+            self.retire(index, encoder, sink);
+        }
+    }
+
+    /// Reads all that is left. Call it once the test's processes have ended.
+    pub fn finish(mut self, encoder: &mut frame::Encoder, sink: FrameSink) -> Harvest {
+        self.read_directory();
+        while let Some((&index, _)) = self.processes.first_key_value() {
+            self.retire(index, encoder, sink);
+        }
+        let losses = self.arena.header().losses.load(Relaxed);
+        let meanings = [
+            (Loss::OtherVersion, Doubt::OtherRuntime),
+            (Loss::NoRoom, Doubt::NoRoom),
+            (Loss::CollectorStalled, Doubt::CollectorStalled),
+            (Loss::UnknownImage, Doubt::UnreadableImage),
+            (Loss::ForkInHandler, Doubt::ForkInHandler),
+        ];
+        if !self.arena.is_intact() {
+            self.harvest.doubt(Doubt::Overwritten);
+        } else if losses != 0 {
+            let meaning = meanings.into_iter().find(|(loss, _)| losses & *loss as u32 != 0);
+            self.harvest.doubt(meaning.map_or(Doubt::Overwritten, |(_, doubt)| doubt));
+        }
+        self.harvest
+    }
+
+    fn retire(&mut self, index: usize, encoder: &mut frame::Encoder, sink: FrameSink) {
+        let process = self.processes.remove(&index).unwrap_or_default();
+        if self.harvest.add_process(&self.arena, index, process, encoder, sink).is_none() {
+            self.harvest.doubt(Doubt::Overwritten);
+        }
+    }
+
+    fn read_directory(&mut self) {
+        let count = self.arena.entry_count().max(self.entries_seen);
+        for index in std::mem::take(&mut self.unfinished_entries).into_iter().chain(self.entries_seen..count) {
+            match self.arena.entry(index) {
+                None => self.unfinished_entries.push(index),
+                Some((Entry::PROCESS, _)) => drop(self.processes.entry(index).or_default()),
+                Some((kind, entry)) => {
+                    let owner = entry.process.load(Relaxed) as usize;
+                    // The owner's entry was finished first, but may have been passed over a moment ago.
+                    let is_owned = matches!(self.arena.entry(owner), Some((Entry::PROCESS, _)));
+                    match (kind, is_owned.then(|| self.processes.entry(owner).or_default())) {
+                        (Entry::IMAGE, Some(process)) => process.images.push(index),
+                        (Entry::SLOTS, Some(process)) => process.slots.push(index),
+                        (Entry::RING, Some(process)) => match RingReader::new(&self.arena, entry) {
+                            Some(ring) => process.rings.push(ring),
+                            None => self.harvest.doubt(Doubt::Overwritten),
+                        },
+                        _ => self.harvest.doubt(Doubt::Overwritten),
+                    }
+                }
+            }
+        }
+        self.entries_seen = count;
+    }
+}

@@ -1,0 +1,113 @@
+//! The consumer's end of a ring.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+
+use memmap2::{MmapOptions, MmapRaw};
+use spectrace_abi::ring::{AREA_SIZE, CHUNK_SIZE, CHUNKS, NEW_SEQUENCE, RingHeader, STRIDE};
+use spectrace_abi::{CANARY, Entry, PAGE};
+use spectrace_model::run::{Digest, Sequence};
+
+use crate::FrameSink;
+use crate::arena::Arena;
+use crate::frame::{Encoder, PartialFrame};
+
+pub struct RingReader {
+    area: Range<u64>,
+    mapping: MmapRaw,
+    first_chunk: usize,
+    consumed: u32,
+    is_overwritten: bool,
+    sequences: Vec<Sequence>,
+    /// The last sequence's events that are in no frame yet.
+    partial: PartialFrame,
+}
+
+impl RingReader {
+    pub fn new(arena: &Arena, entry: &Entry) -> Option<Self> {
+        let area = arena.area(entry).filter(|area| area.end - area.start == AREA_SIZE as u64)?;
+        let mapping = MmapOptions::new().offset(area.start).len(AREA_SIZE).map_raw(arena.file()).ok()?;
+        let first_chunk = header(&mapping).first_chunk.load(Relaxed) as usize;
+        ((PAGE..=PAGE + STRIDE).contains(&first_chunk) && first_chunk.is_multiple_of(PAGE)).then(|| Self {
+            area,
+            mapping,
+            first_chunk,
+            consumed: 0,
+            is_overwritten: false,
+            sequences: Vec::new(),
+            partial: PartialFrame::default(),
+        })
+    }
+
+    /// Reads the published chunks, and says whether there were any.
+    pub fn drain(&mut self, encoder: &mut Encoder, sink: FrameSink) -> bool {
+        let backlog = header(&self.mapping).indices.backlog(self.consumed);
+        if backlog > CHUNKS || header(&self.mapping).canary.load(Relaxed) != CANARY {
+            // The events are lost, but the producer must not be left waiting.
+            self.is_overwritten = true;
+            self.consumed = self.consumed.wrapping_add(backlog);
+            header(&self.mapping).indices.consume(self.consumed);
+            return false;
+        }
+        for _ in 0..backlog {
+            self.read_chunk(encoder, sink);
+            self.consumed = self.consumed.wrapping_add(1);
+            header(&self.mapping).indices.consume(self.consumed);
+        }
+        backlog > 0
+    }
+
+    /// Reads the rest, with the chunk that the producer was filling. Gives `None` if the ring was written over.
+    pub fn finish(mut self, arena: &Arena, encoder: &mut Encoder, sink: FrameSink) -> Option<Vec<Sequence>> {
+        self.drain(encoder, sink);
+        self.read_chunk(encoder, sink);
+        self.end_frame(encoder, sink);
+        arena.release(&self.area);
+        self.sequences.retain(|sequence| sequence.events > 0);
+        (!self.is_overwritten).then_some(self.sequences)
+    }
+
+    fn read_chunk(&mut self, encoder: &mut Encoder, sink: FrameSink) {
+        let offset = self.first_chunk + (self.consumed % CHUNKS) as usize * STRIDE;
+        // SAFETY: `new` checked that the chunks are aligned and inside the mapping, which outlives this call. Only a
+        // faulty test writes to them now, and no index below depends on reading a word twice.
+        let chunk = unsafe { std::slice::from_raw_parts(self.mapping.as_ptr().add(offset).cast::<u32>(), CHUNK_SIZE / 4) };
+        let mut events = &chunk[..filled_len(chunk)];
+        if let [NEW_SEQUENCE, rest @ ..] = events {
+            self.end_frame(encoder, sink);
+            self.sequences.push(Sequence::default());
+            events = rest;
+        }
+        let Some(sequence) = self.sequences.last_mut() else {
+            self.is_overwritten |= !events.is_empty();
+            return;
+        };
+        sequence.events += events.len() as u64;
+        self.partial.extend(events);
+        if self.partial.is_full() {
+            self.end_frame(encoder, sink);
+        }
+    }
+
+    fn end_frame(&mut self, encoder: &mut Encoder, sink: FrameSink) {
+        if let Some((sequence, frame)) = self.sequences.last_mut().zip(encoder.encode(&mut self.partial)) {
+            let digest = Digest::of(&frame);
+            sequence.frames.push(digest);
+            sink(digest, frame);
+        }
+    }
+}
+
+fn header(mapping: &MmapRaw) -> &RingHeader {
+    // SAFETY: the mapping is aligned and longer than a header, which is all atomics.
+    unsafe { &*mapping.as_ptr().cast() }
+}
+
+/// Searches from the front in growing steps, so that a short trace touches none of the chunk's later pages.
+fn filled_len(chunk: &[u32]) -> usize {
+    let mut end = 64;
+    while end < chunk.len() && chunk[end] != 0 {
+        end *= 2;
+    }
+    chunk[..end.min(chunk.len())].partition_point(|&event| event != 0)
+}

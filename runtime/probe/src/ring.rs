@@ -1,0 +1,102 @@
+//! The producer's end of a ring.
+
+use core::cell::Cell;
+use core::sync::atomic::Ordering::Relaxed;
+
+use spectrace_abi::ring::{AREA_SIZE, CHUNK_SIZE, CHUNKS, NEW_SEQUENCE, RingHeader, STRIDE};
+use spectrace_abi::{Entry, Loss, PAGE};
+
+use crate::process::Process;
+use crate::{linux, x86_64};
+
+const NAP_MICROS: usize = 50;
+/// A collector that frees no chunk in this many naps, ten seconds or more, is taken for dead.
+const MAX_NAPS: usize = 200_000;
+
+pub struct Ring {
+    /// 0 until the ring is opened.
+    address: Cell<usize>,
+    /// The number of the chunk that is being filled.
+    chunk: Cell<u32>,
+    is_disowned: Cell<bool>,
+}
+
+/// A chunk that nobody reads.
+pub fn scratch_chunk() -> *mut u32 {
+    static mut SCRATCH: [u8; 2 * STRIDE] = [0; 2 * STRIDE];
+    (&raw mut SCRATCH as usize).next_multiple_of(STRIDE) as *mut u32
+}
+
+impl Ring {
+    pub fn is_open(&self) -> bool {
+        self.address.get() != 0
+    }
+
+    fn header(&self) -> Option<&RingHeader> {
+        // SAFETY: an open ring's area is mapped, and starts with its header.
+        unsafe { (self.address.get() as *const RingHeader).as_ref() }.filter(|_| !self.is_disowned.get())
+    }
+
+    fn chunk_address(&self) -> usize {
+        (self.address.get() + PAGE).next_multiple_of(STRIDE) + (self.chunk.get() % CHUNKS) as usize * STRIDE
+    }
+
+    fn open(&self, process: &Process) -> Option<*mut u32> {
+        // SAFETY: replaces nothing.
+        let area = unsafe { process.arena().add_area(AREA_SIZE, None) }?;
+        self.address.set(area.address);
+        self.header()?.first_chunk.store((self.chunk_address() - area.address) as u64, Relaxed);
+        process.arena().add_entry(Entry::RING, |entry| area.describe(entry, process.entry_index()))?;
+        Some(self.chunk_address() as *mut u32)
+    }
+
+    /// Gives the cursor for the first event of another thread or handler.
+    pub fn start_sequence(&self, process: &Process) -> Option<*mut u32> {
+        let cursor = if self.is_open() { self.advance(process) } else { self.open(process) }?;
+        // SAFETY: the cursor is at the start of an empty chunk.
+        unsafe {
+            cursor.write(NEW_SEQUENCE);
+            Some(cursor.add(1))
+        }
+    }
+
+    /// Publishes the current chunk, and waits until the next one is free.
+    pub fn advance(&self, process: &Process) -> Option<*mut u32> {
+        let indices = &self.header()?.indices;
+        let next = self.chunk.get().wrapping_add(1);
+        let mut naps = 0;
+        while !indices.has_room_for(next, CHUNKS) {
+            naps += 1;
+            if naps == MAX_NAPS || !linux::process_exists(process.collector_pid.get()) {
+                process.arena().report(Loss::CollectorStalled);
+                self.disown();
+                return None;
+            }
+            linux::sleep_micros(NAP_MICROS);
+        }
+        self.chunk.set(next);
+        // The chunk is cleared before the last is published. Wherever the process dies, the first unpublished chunk
+        // then holds new events or none, and never those of an earlier lap.
+        if next >= CHUNKS {
+            // SAFETY: the collector has given the chunk back.
+            unsafe { x86_64::clear(self.chunk_address() as *mut u8, CHUNK_SIZE) };
+        }
+        indices.publish(next);
+        Some(self.chunk_address() as *mut u32)
+    }
+
+    /// Sends all later events to the scratch chunk.
+    pub fn disown(&self) {
+        self.is_disowned.set(true);
+    }
+
+    /// Forgets a ring that belongs to the parent process.
+    pub fn close(&self) {
+        if self.is_open() {
+            // SAFETY: probes load the cursor anew after every call, and the caller replaces it.
+            unsafe { linux::unmap(self.address.replace(0), AREA_SIZE) };
+        }
+        self.chunk.set(0);
+        self.is_disowned.set(false);
+    }
+}
