@@ -4,6 +4,7 @@ mod code;
 mod fingerprint;
 mod graph;
 mod ids;
+pub mod image;
 mod module;
 pub mod plan;
 pub mod record;

@@ -66,7 +66,8 @@ impl Arena {
         let (offset, len) = (entry.offset.load(Relaxed), entry.len.load(Relaxed));
         let is_in_range = (PAGE as u64..=MAX_AREA).contains(&len) && (FIRST_AREA..=ARENA_SIZE - len).contains(&offset);
         let mut canary = [0; 8];
-        let is_whole = is_in_range && self.file.read_exact_at(&mut canary, offset).is_ok() && canary == CANARY.to_le_bytes();
+        let is_whole =
+            is_in_range && self.file.read_exact_at(&mut canary, offset).is_ok() && canary == CANARY.to_le_bytes();
         (is_whole && (offset | len).is_multiple_of(PAGE as u64)).then(|| offset..offset + len)
     }
 
@@ -89,6 +90,11 @@ impl Arena {
 
     /// Gives the area's memory back to the system.
     pub fn release(&self, area: &Range<u64>) {
-        let _ = fallocate(&self.file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, area.start, area.end - area.start);
+        let _ = fallocate(
+            &self.file,
+            FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE,
+            area.start,
+            area.end - area.start,
+        );
     }
 }

@@ -8,14 +8,24 @@ pub enum FrameError {
 #[derive(Default)]
 pub struct PartialFrame(Vec<u8>);
 impl PartialFrame {
-    pub fn extend(&mut self, events: &[u32]) { self.0.extend(events.iter().flat_map(|e| e.to_le_bytes())); }
-    pub fn is_full(&self) -> bool { self.0.len() >= 4 * MAX_EVENTS }
+    pub fn extend(&mut self, events: &[u32]) {
+        self.0.extend(events.iter().flat_map(|e| e.to_le_bytes()));
+    }
+    pub fn is_full(&self) -> bool {
+        self.0.len() >= 4 * MAX_EVENTS
+    }
 }
 pub struct Encoder(Compressor<'static>);
-impl Default for Encoder { fn default() -> Self { Self(Compressor::new(1).unwrap()) } }
+impl Default for Encoder {
+    fn default() -> Self {
+        Self(Compressor::new(1).unwrap())
+    }
+}
 impl Encoder {
     pub fn encode(&mut self, partial: &mut PartialFrame) -> Option<Vec<u8>> {
-        if partial.0.is_empty() { return None; }
+        if partial.0.is_empty() {
+            return None;
+        }
         let frame = self.0.compress(&partial.0).ok();
         partial.0.clear();
         frame

@@ -71,7 +71,8 @@ impl RingReader {
         let offset = self.first_chunk + (self.consumed % CHUNKS) as usize * STRIDE;
         // SAFETY: `new` checked that the chunks are aligned and inside the mapping, which outlives this call. Only a
         // faulty test writes to them now, and no index below depends on reading a word twice.
-        let chunk = unsafe { std::slice::from_raw_parts(self.mapping.as_ptr().add(offset).cast::<u32>(), CHUNK_SIZE / 4) };
+        let chunk =
+            unsafe { std::slice::from_raw_parts(self.mapping.as_ptr().add(offset).cast::<u32>(), CHUNK_SIZE / 4) };
         let mut events = &chunk[..filled_len(chunk)];
         if let [NEW_SEQUENCE, rest @ ..] = events {
             self.end_frame(encoder, sink);

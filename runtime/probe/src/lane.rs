@@ -193,7 +193,9 @@ impl Lane {
         let images = self.process.get().map(Process::images).unwrap_or_default();
         for (area, image) in self.areas.iter().zip(images).filter(|(area, _)| area.load(Relaxed) != 0) {
             // SAFETY: the only thread that used the area does not exist in this process.
-            unsafe { linux::unmap(area.swap(0, Relaxed), (SLOTS_OFFSET + image.get().slots_size).next_multiple_of(PAGE)) };
+            unsafe {
+                linux::unmap(area.swap(0, Relaxed), (SLOTS_OFFSET + image.get().slots_size).next_multiple_of(PAGE))
+            };
         }
         self.rings.iter().for_each(Ring::close);
         self.cursor.set(ring::scratch_chunk());

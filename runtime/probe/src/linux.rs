@@ -49,7 +49,8 @@ pub fn thread_exists(pid: u32, tid: u32) -> bool {
 pub fn has_robust_list(tid: u32) -> bool {
     let (mut head, mut len) = (0_usize, 0_usize);
     // SAFETY: the kernel writes one word to each.
-    let result = unsafe { system_call(call::GET_ROBUST_LIST, [tid as usize, &raw mut head as usize, &raw mut len as usize]) };
+    let result =
+        unsafe { system_call(call::GET_ROBUST_LIST, [tid as usize, &raw mut head as usize, &raw mut len as usize]) };
     result.is_ok() && head != 0
 }
 
@@ -81,7 +82,9 @@ pub fn without_signals<T>(work: impl FnOnce() -> T) -> T {
         const SIG_SETMASK: usize = 2;
         let mut old = 0_u64;
         // SAFETY: the kernel reads one mask and writes another.
-        let _ = unsafe { system_call(call::SIGPROCMASK, [SIG_SETMASK, &raw const mask as usize, &raw mut old as usize, 8]) };
+        let _ = unsafe {
+            system_call(call::SIGPROCMASK, [SIG_SETMASK, &raw const mask as usize, &raw mut old as usize, 8])
+        };
         old
     };
     let old = set_mask(u64::MAX);
@@ -134,7 +137,8 @@ pub fn file_stamp(path: &[u8]) -> Option<FileStamp> {
         system_call(call::STAT, [path.as_ptr() as usize, status.as_mut_ptr() as usize]).ok()?;
         status.assume_init_ref()
     };
-    let modified_nanos = status[stat::MODIFIED_SECONDS].wrapping_mul(1_000_000_000).wrapping_add(status[stat::MODIFIED_NANOS]);
+    let modified_nanos =
+        status[stat::MODIFIED_SECONDS].wrapping_mul(1_000_000_000).wrapping_add(status[stat::MODIFIED_NANOS]);
     Some(FileStamp { inode: status[stat::INODE], size: status[stat::SIZE], modified_nanos })
 }
 

@@ -157,7 +157,9 @@ impl Process {
 
     /// The lane that this thread has from another image, or else that of a finished thread, or else a new one.
     pub fn lane_of_this_thread(&'static self) -> Option<&'static Lane> {
-        if let Some(lane) = self.lanes().find(|lane| lane.is_mine()).or_else(|| self.lanes().find(|lane| lane.take_over())) {
+        if let Some(lane) =
+            self.lanes().find(|lane| lane.is_mine()).or_else(|| self.lanes().find(|lane| lane.take_over()))
+        {
             return Some(lane);
         }
         let lane = self.arena().require(Lane::create(self), Loss::NoRoom)?;

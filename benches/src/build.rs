@@ -1,0 +1,49 @@
+//! The ways to compile a workload.
+
+use clap::ValueEnum;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Build {
+    Plain,
+    BoolFlag,
+    Pgo,
+    Gcov,
+    LlvmCov,
+    Hit,
+    Branch,
+    Path,
+    Trace,
+}
+
+impl Build {
+    /// The value of `SPECTRACE_PROBES`, if this build is one of spectrace's.
+    pub fn probes(self) -> Option<&'static str> {
+        match self {
+            Build::Hit => Some("hit"),
+            Build::Branch => Some("branch"),
+            Build::Path => Some("path"),
+            Build::Trace => Some("trace"),
+            Build::Plain | Build::BoolFlag | Build::Pgo | Build::Gcov | Build::LlvmCov => None,
+        }
+    }
+
+    /// The flags that turn on clang's own instrumentation.
+    pub fn flags(self) -> &'static [&'static str] {
+        match self {
+            Build::BoolFlag => &["-fsanitize-coverage=inline-bool-flag"],
+            Build::Pgo => &["-fprofile-generate", "-mllvm", "-disable-vp"],
+            Build::Gcov => &["-fprofile-arcs"],
+            Build::LlvmCov => &["-fprofile-instr-generate"],
+            Build::Plain | Build::Hit | Build::Branch | Build::Path | Build::Trace => &[],
+        }
+    }
+
+    /// The heading of this build's row, in Markdown.
+    pub fn label(self) -> String {
+        match (self.probes(), self.flags()) {
+            (Some(probes), _) => format!("spectrace `{probes}`"),
+            (None, []) => "plain".to_owned(),
+            (None, flags) => format!("`{}`", flags.join(" ")),
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Compiles each workload in each way, and keeps the programs for the next run.
+
+use std::fs::{self, File};
+use std::io;
+use std::num::NonZeroUsize;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::sync::Mutex;
+use std::thread;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::build::Build;
+use crate::name;
+use crate::sources::own_file;
+use crate::workload::Recipe;
+
+const CLANG: &str = "clang-22";
+
+/// One build of one workload.
+pub struct Program<'a> {
+    pub recipe: &'a Recipe,
+    pub build: Build,
+    pub path: PathBuf,
+    /// Processor time, which builds that run side by side disturb less than wall-clock time.
+    pub compile_seconds: f64,
+    pub bytes: u64,
+}
+
+/// Written after a program is whole, so an interrupted build is never taken for a finished one.
+#[derive(Serialize, Deserialize)]
+struct Stamp {
+    key: u64,
+    compile_seconds: f64,
+}
+
+pub struct Compiler<'a> {
+    spectrace: &'a Path,
+    folder: &'a Path,
+    clang_version: Vec<u8>,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(spectrace: &'a Path, folder: &'a Path) -> Result<Self> {
+        let version = Command::new(CLANG).arg("--version").output();
+        let clang_version = version.with_context(|| format!("cannot start {CLANG}\n  Run scripts/setup."))?.stdout;
+        Ok(Compiler { spectrace, folder, clang_version })
+    }
+
+    /// Gives the programs in order of workload, then of build.
+    pub fn compile_all<'r>(
+        &self,
+        recipes: &'r [Recipe],
+        builds: &[Build],
+        jobs: NonZeroUsize,
+    ) -> Result<Vec<Program<'r>>> {
+        let wanted = recipes.iter().flat_map(|recipe| builds.iter().map(move |&build| (recipe, build)));
+        let queue = Mutex::new(wanted.enumerate());
+        let next = || queue.lock().expect("no thread panics with the lock").next();
+        let work = || {
+            let mut done = Vec::new();
+            while let Some((position, (recipe, build))) = next() {
+                // Emptying the queue reports a failure without waiting for the other builds.
+                let program = self.compile(recipe, build).inspect_err(|_| while next().is_some() {})?;
+                done.push((position, program));
+            }
+            Ok(done)
+        };
+        let shares: Result<Vec<_>> = thread::scope(|scope| {
+            let workers: Vec<_> = (0..jobs.get()).map(|_| scope.spawn(work)).collect();
+            workers.into_iter().map(|worker| worker.join().expect("a worker panicked")).collect()
+        });
+        let mut programs: Vec<_> = shares?.into_iter().flatten().collect();
+        programs.sort_by_key(|&(position, _)| position);
+        Ok(programs.into_iter().map(|(_, program)| program).collect())
+    }
+
+    fn compile<'r>(&self, recipe: &'r Recipe, build: Build) -> Result<Program<'r>> {
+        let folder = self.folder.join(name(recipe.workload)).join(name(build));
+        let (path, stamp_path) = (folder.join("program"), folder.join("stamp.json"));
+        let (mut command, inputs) = self.command(recipe, build);
+        command.arg("-o").arg(&path).current_dir(&folder);
+        let key = self.key(&command, &inputs)?;
+
+        let kept = fs::read(&stamp_path).ok().and_then(|bytes| serde_json::from_slice::<Stamp>(&bytes).ok());
+        let compile_seconds = match kept {
+            Some(stamp) if stamp.key == key && path.is_file() => stamp.compile_seconds,
+            _ => {
+                eprintln!("Compiling {} as {}", recipe.workload.label(), name(build));
+                crate::measure::make_empty(&folder)?;
+                let log = folder.join("log.txt");
+                let (status, compile_seconds) = run_for_processor_time(command.stderr(File::create(&log)?))?;
+                ensure!(status.success(), "cannot compile {} ({status})\n{}", path.display(), fs::read_to_string(log)?);
+                fs::write(&stamp_path, serde_json::to_vec(&Stamp { key, compile_seconds })?)?;
+                compile_seconds
+            }
+        };
+        Ok(Program { recipe, build, bytes: fs::metadata(&path)?.len(), path, compile_seconds })
+    }
+
+    /// The command, and those of its inputs that can change while their paths stay the same.
+    fn command(&self, recipe: &Recipe, build: Build) -> (Command, Vec<PathBuf>) {
+        let mut inputs = vec![recipe.driver.clone()];
+        let mut command = Command::new(CLANG);
+        if let Some(probes) = build.probes() {
+            command = Command::new(self.spectrace);
+            command.arg("cc").env("SPECTRACE_PROBES", probes);
+            inputs.push(self.spectrace.to_owned());
+        }
+        command.arg("-O2").args(build.flags()).arg("-I").arg(&recipe.include);
+        command.arg(&recipe.driver).args(&recipe.library).args(recipe.flags);
+        if build == Build::BoolFlag {
+            let runtime = own_file("bool_flag.c");
+            command.arg("-fno-sanitize-link-runtime").arg(&runtime);
+            inputs.push(runtime);
+        }
+        (command, inputs)
+    }
+
+    fn key(&self, command: &Command, inputs: &[PathBuf]) -> Result<u64> {
+        let mut hasher = Xxh3::new();
+        hasher.update(&self.clang_version);
+        hasher.update(format!("{command:?}").as_bytes());
+        for input in inputs {
+            hasher.update(&fs::read(input).with_context(|| format!("cannot read {}", input.display()))?);
+        }
+        Ok(hasher.digest())
+    }
+}
+
+/// Runs a command, and gives its status and the seconds that it and its children spent on a processor.
+fn run_for_processor_time(command: &mut Command) -> Result<(ExitStatus, f64)> {
+    let child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    let mut status = 0;
+    // SAFETY: `rusage` holds only integers.
+    let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
+    // SAFETY: both pointers are valid for writing, and nothing else waits for this child.
+    if unsafe { libc::wait4(child.id().try_into()?, &mut status, 0, &mut usage) } < 0 {
+        return Err(io::Error::last_os_error()).context("cannot wait for the compiler");
+    }
+    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+    Ok((ExitStatus::from_raw(status), seconds(usage.ru_utime) + seconds(usage.ru_stime)))
+}
