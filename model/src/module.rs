@@ -13,7 +13,8 @@ pub struct Module {
     pub compiler: String,
     /// The flags that can change the machine code without changing the IR.
     pub flags: String,
-    pub assembly: Fingerprint,
+    /// Of the line numbers that were left out of the code because only a failure would print them.
+    pub hidden_lines: Fingerprint,
     pub mode: Mode,
     /// Absolute paths. The first is the unit.
     pub files: IdVec<FileId, String>,
@@ -28,6 +29,8 @@ pub struct Symbol {
     /// The name that the linker sees. Empty for a literal, which is known by its content alone.
     pub name: String,
     pub linkage: Linkage,
+    /// Another image can find it by name.
+    pub is_exported: bool,
     pub definition: Option<Definition>,
 }
 
@@ -54,8 +57,10 @@ pub struct Definition {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     Ordinary,
-    /// It joins a table that the linker gathers: a named section, or the constructors or destructors.
+    /// It joins a table that the linker gathers: a named section, the constructors or destructors, or assembly.
     Gathered(String),
+    /// It adds the test with this key to a framework's list. Adding or removing one is no change to the others.
+    Registration(Fingerprint),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,7 +77,6 @@ pub struct Opaque {
     pub code: Code,
     /// The content itself when it holds an absolute path, so that the project's root can be left out later.
     pub text: Option<String>,
-    pub is_constant: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -56,6 +56,21 @@ impl FromStr for Mode {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Settings {
     pub mode: Mode,
+    /// If there are any, only the functions that one of these matches get probes.
+    pub include: Vec<Rule>,
+    pub exclude: Vec<Rule>,
+}
+
+/// A glob over one property of a function.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Rule {
+    /// The absolute path of its source file.
+    Path(String),
+    /// The Rust crate that defines it.
+    Crate(String),
+    /// Its demangled name, without parameters.
+    Function(String),
 }
 
 impl Settings {

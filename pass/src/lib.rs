@@ -1,1 +1,76 @@
+//! The LLVM plugin. It runs twice in a pipeline.
+//!
+//! Before optimization, [`spectrace_plan`] lifts the module to its model and leaves a marker wherever the plan wants a
+//! probe. Markers touch no memory that the program can see, so the optimizer works almost as it would without them.
+//! Afterwards, [`spectrace_lower`] merges the markers that have come together, turns them into instructions, and
+//! embeds the model.
 
+mod emit;
+mod ir;
+mod lift;
+mod scope;
+mod settings;
+
+use std::ffi::{c_char, c_void};
+
+use inkwell::llvm_sys::prelude::LLVMModuleRef;
+use spectrace_model::Settings;
+
+use crate::ir::Unit;
+
+/// `PassPluginLibraryInfo` of llvm/Plugins/PassPlugin.h.
+#[repr(C)]
+pub struct PluginInfo {
+    api_version: u32,
+    name: *const c_char,
+    version: *const c_char,
+    register: unsafe extern "C" fn(*mut c_void),
+    before_code_generation: *const c_void,
+}
+
+#[unsafe(export_name = "llvmGetPassPluginInfo")]
+pub extern "C" fn plugin_info() -> PluginInfo {
+    PluginInfo {
+        api_version: 2,
+        name: c"spectrace".as_ptr(),
+        version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
+        register: ir::shim::spectrace_register,
+        before_code_generation: std::ptr::null(),
+    }
+}
+
+/// Says whether the module changed.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn spectrace_plan(module: LLVMModuleRef) -> bool {
+    // SAFETY: the pass manager lends the module for the length of the call.
+    let unit = unsafe { Unit::new(module) };
+    if !emit::x86_64::is_target(unit.target()) || !emit::model::claim(&unit) {
+        return false;
+    }
+    let (mut model, sites) = lift::lift(&unit, &settings::load());
+    emit::markers::place(&unit, &mut model, &sites);
+    emit::process::announce_exits_and_forks(&unit);
+    if std::env::var_os(Settings::DROP_LINES_VARIABLE).is_some() {
+        unit.strip_debug_info();
+    }
+    emit::model::set_aside(&unit, &model);
+    true
+}
+
+/// Says whether the module changed.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn spectrace_lower(module: LLVMModuleRef) -> bool {
+    // SAFETY: as in `spectrace_plan`.
+    let unit = unsafe { Unit::new(module) };
+    let Some(mut model) = emit::model::take_back(&unit) else { return false };
+    let probes = emit::bundles::merge_markers(&unit, &mut model);
+    let slots = emit::model::embed(&unit, &model);
+    emit::probes::lower(&unit, model.mode, slots, probes);
+    true
+}
+
+/// Ends the compiler, as its own errors do.
+fn fail(message: &str) -> ! {
+    eprintln!("error: spectrace: {}", message.replace('\n', "\n  "));
+    std::process::exit(1)
+}

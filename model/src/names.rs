@@ -1,0 +1,72 @@
+//! What the linker's names mean.
+
+use cpp_demangle::DemangleOptions;
+
+/// A Rust symbol's path, without the hashes that change from build to build.
+pub fn rust_path(symbol: &str) -> Option<String> {
+    // The older Rust scheme is a subset of C++'s, and the wrapper never asks for it.
+    let demangled = rustc_demangle::try_demangle(symbol).ok().filter(|_| symbol.starts_with("_R"))?;
+    Some(format!("{demangled:#}"))
+}
+
+/// The crate whose source holds a Rust function, whichever crate instantiated it.
+pub fn rust_crate(symbol: &str) -> Option<&str> {
+    // The scheme nests a path from the outside in, so the first thing named is the root of the defining crate: `C`,
+    // an optional `s…_`, a length and the name. Before it come only tags, each `N` with a namespace letter.
+    let mut rest = symbol.strip_prefix("_R")?;
+    let skip_disambiguator = |text| match str::strip_prefix(text, 's') {
+        Some(tail) => Some(tail.split_once('_')?.1),
+        None => Some(text),
+    };
+    loop {
+        let (tag, tail) = rest.split_at_checked(1)?;
+        rest = match tag {
+            "N" => tail.get(1..)?,
+            "M" | "X" => skip_disambiguator(tail)?,
+            "I" | "Y" => tail,
+            "C" => {
+                let counted = skip_disambiguator(tail)?;
+                let (len, name) = counted.split_at(counted.find(|digit: char| !digit.is_ascii_digit())?);
+                return name.strip_prefix('_').unwrap_or(name).get(..len.parse().ok()?);
+            }
+            _ => return None,
+        };
+    }
+}
+
+/// The name as the source would spell it, with the parameters that tell C++ overloads apart.
+pub fn readable(symbol: &str) -> String {
+    demangle(symbol, &DemangleOptions::new().no_return_type())
+}
+
+pub fn without_parameters(symbol: &str) -> String {
+    demangle(symbol, &DemangleOptions::new().no_return_type().no_params())
+}
+
+fn demangle(symbol: &str, options: &DemangleOptions) -> String {
+    // Without the prefix, a C function called `f` would be read as the type `float`.
+    let cpp = || {
+        cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?.demangle_with_options(options).ok()
+    };
+    rust_path(symbol).or_else(cpp).unwrap_or_else(|| symbol.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_language_is_spelled_as_in_its_source() {
+        assert_eq!(readable("f"), "f");
+        assert_eq!(readable("_ZN4math5clampIiEET_S1_"), "math::clamp<int>(int)");
+        assert_eq!(without_parameters("_ZN4math5clampIiEET_S1_"), "math::clamp<int>");
+        assert_eq!(readable("_RNvCs15kBYyAo9fc_7mycrate7example"), "mycrate::example");
+    }
+
+    #[test]
+    fn an_impl_belongs_to_the_crate_that_wrote_it() {
+        assert_eq!(rust_crate("_RNvCs15kBYyAo9fc_7mycrate7example"), Some("mycrate"));
+        assert_eq!(rust_crate("_RINvXs0_NtCs1a_4util3fmtmNtB5_4Show4showhECs2b_3app"), Some("util"));
+        assert_eq!(rust_crate("main"), None);
+    }
+}

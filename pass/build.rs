@@ -1,0 +1,35 @@
+//! Compiles the C++ that registers the passes, against the headers of LLVM 22.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+fn main() {
+    println!("cargo::rerun-if-changed=src/shim.cpp");
+    cc::Build::new()
+        .cpp(true)
+        .std("c++17")
+        .file("src/shim.cpp")
+        .flag("-isystem")
+        .flag(llvm_headers())
+        // rustc's LLVM has no type information, and neither has assertions.
+        .flag("-fno-rtti")
+        .flag("-fno-exceptions")
+        .define("NDEBUG", None)
+        .debug(false)
+        .compile("shim");
+}
+
+fn llvm_headers() -> PathBuf {
+    println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
+    let ask = |program: &str, flag: &str| String::from_utf8(Command::new(program).arg(flag).output().ok()?.stdout).ok();
+    let named = std::env::var("LLVM_CONFIG").ok();
+    let mut programs = named.as_deref().into_iter().chain(["llvm-config-22", "llvm-config"]);
+    let program = programs.find(|program| ask(program, "--version").is_some_and(|version| version.starts_with("22.")));
+    let Some(headers) = program.and_then(|program| ask(program, "--includedir")) else {
+        eprintln!(
+            "error: the headers of LLVM 22 are missing\n  Install llvm-22-dev, or set LLVM_CONFIG to its llvm-config."
+        );
+        std::process::exit(1);
+    };
+    headers.trim().into()
+}

@@ -1,0 +1,137 @@
+//! Merges the markers that always run together. Inlining and unrolling leave many in one block, and they cost one probe.
+
+use inkwell::llvm_sys::LLVMOpcode;
+use inkwell::values::IntValue;
+use rustc_hash::{FxHashMap, FxHashSet};
+use spectrace_model::{Bundle, Mode, Module, SlotRange};
+
+use super::markers::{INTRINSIC, Marker};
+use super::{Built, Emitter};
+use crate::ir::{Unit, Value};
+
+/// Bundles may cost this many slots each.
+const MAX_SLOTS: u32 = 64;
+const MAX_PARTS: usize = 64;
+
+/// Stands for the slot `register + offset`.
+pub struct Probe<'ctx> {
+    /// The marker that the probe is to replace.
+    pub at: Value,
+    pub register: Option<IntValue<'ctx>>,
+    pub offset: i64,
+}
+
+/// Gives the probes of each function that has any.
+pub fn merge_markers<'ctx>(unit: &Unit<'ctx>, model: &mut Module) -> Vec<(Value, Vec<Probe<'ctx>>)> {
+    let Some(annotation) = unit.get_function(INTRINSIC).map(Value::of) else { return Vec::new() };
+    let next_slot = model.planned_slots;
+    let mut merger = Merger { emitter: Emitter::new(unit), annotation, model, next_slot, known: FxHashMap::default() };
+    let probes_of = |function: Value| {
+        let probes: Vec<Probe> = function.blocks().flat_map(|block| merger.merge_block(block)).collect();
+        (!probes.is_empty()).then_some((function, probes))
+    };
+    unit.functions().into_iter().filter_map(probes_of).collect()
+}
+
+struct Merger<'a, 'ctx> {
+    emitter: Emitter<'a, 'ctx>,
+    annotation: Value,
+    model: &'a mut Module,
+    next_slot: u32,
+    /// The first slot of each bundle.
+    known: FxHashMap<Bundle, u32>,
+}
+
+impl<'ctx> Merger<'_, 'ctx> {
+    /// A bundle runs where its first marker stood, so that a crash halfway has recorded too much and never too little.
+    fn merge_block(&mut self, block: Value) -> Vec<Probe<'ctx>> {
+        let is_ordered = self.model.mode == Mode::Trace;
+        let mut groups: Vec<Vec<(Marker, SlotRange)>> = Vec::new();
+        let mut probes = Vec::new();
+        let mut is_open = false;
+        let mut computed_since: FxHashSet<Value> = FxHashSet::default();
+        for instruction in block.instructions().collect::<Vec<_>>() {
+            match instruction.callee() {
+                Some(callee) if callee == self.annotation => {}
+                callee => {
+                    is_open &= !callee.is_some_and(|callee| separates(instruction, callee, is_ordered));
+                    computed_since.insert(instruction);
+                    continue;
+                }
+            }
+            let marker = Marker(instruction);
+            // Dead code that the optimizer has not yet removed can have any register.
+            let is_planned = |slots: &SlotRange| slots.first.saturating_add(slots.len) <= self.model.planned_slots;
+            let Some(slots) = marker.slots().filter(is_planned) else {
+                probes.push(self.single(marker));
+                is_open &= !is_ordered;
+                continue;
+            };
+            let has_room = |group: &&mut Vec<(Marker, SlotRange)>| {
+                group.len() < MAX_PARTS
+                    && group.iter().fold(slots.len, |len, part| len.saturating_mul(part.1.len)) <= MAX_SLOTS
+            };
+            match groups.last_mut().filter(has_room) {
+                Some(group) if is_open && !computed_since.contains(&marker.register()) => group.push((marker, slots)),
+                _ => {
+                    groups.push(vec![(marker, slots)]);
+                    is_open = true;
+                    computed_since.clear();
+                }
+            }
+        }
+        for group in groups {
+            probes.push(if let [(marker, _)] = group[..] { self.single(marker) } else { self.bundle(&group) });
+        }
+        probes
+    }
+
+    fn single(&self, marker: Marker) -> Probe<'ctx> {
+        let register = self.emitter.integer(marker.register());
+        let builder = self.emitter.before(marker.0);
+        let (register, offset) = match marker.constant_offset() {
+            Some(offset) => (register, offset),
+            None => {
+                let offset =
+                    builder.build_int_s_extend(self.emitter.integer(marker.offset()), self.emitter.word, "").built();
+                (if register.is_null() { offset } else { builder.build_int_add(register, offset, "").built() }, 0)
+            }
+        };
+        match register.get_sign_extended_constant() {
+            Some(known) => Probe { at: marker.0, register: None, offset: offset.wrapping_add(known) },
+            None => Probe { at: marker.0, register: Some(register), offset },
+        }
+    }
+
+    fn bundle(&mut self, group: &[(Marker, SlotRange)]) -> Probe<'ctx> {
+        let at = group[0].0.0;
+        let builder = self.emitter.before(at);
+        let (mut register, mut offset) = (None, 0);
+        for &(marker, slots) in group.iter().filter(|(_, slots)| slots.len > 1) {
+            let (radix, digit) = (self.emitter.number(slots.len.into()), self.emitter.integer(marker.register()));
+            let shifted = register.map(|high| builder.build_int_mul(high, radix, "").built());
+            register = Some(shifted.map_or(digit, |high| builder.build_int_add(high, digit, "").built()));
+            offset = offset * i64::from(slots.len) + marker.constant_offset().unwrap_or(0) - i64::from(slots.first);
+        }
+        group[1..].iter().for_each(|(marker, _)| marker.0.typed().erase_from_basic_block());
+
+        let bundle = Bundle { parts: group.iter().map(|(_, slots)| *slots).collect() };
+        let first = *self.known.entry(bundle).or_insert_with_key(|bundle| {
+            self.model.bundles.push(bundle.clone());
+            self.next_slot += bundle.slot_count();
+            self.next_slot - bundle.slot_count()
+        });
+        Probe { at, register, offset: offset + i64::from(first) }
+    }
+}
+
+/// Whether the markers after a call may run without those before it or, in a trace, with other events in between.
+fn separates(call: Value, callee: Value, is_ordered: bool) -> bool {
+    if callee.is_intrinsic() {
+        let name = callee.name();
+        return name.starts_with(b"llvm.coro.")
+            || name.starts_with(b"llvm.eh.sjlj.")
+            || call.opcode() != LLVMOpcode::LLVMCall;
+    }
+    is_ordered || !call.always_returns()
+}

@@ -1,0 +1,85 @@
+//! All that changes the module.
+
+pub mod bundles;
+mod handlers;
+pub mod markers;
+pub mod model;
+pub mod probes;
+pub mod process;
+pub mod x86_64;
+
+use inkwell::builder::{Builder, BuilderError};
+use inkwell::context::ContextRef;
+use inkwell::intrinsics::Intrinsic;
+use inkwell::types::{BasicTypeEnum, FunctionType, IntType, PointerType};
+use inkwell::values::{BasicMetadataValueEnum, BasicValue, BasicValueEnum, FunctionValue, IntValue};
+use inkwell::{AddressSpace, GlobalVisibility};
+
+use crate::ir::{Unit, Value, llvm};
+
+/// A builder fails only if it has no position, and [`Emitter::before`] is the only way to get one.
+trait Built<T> {
+    fn built(self) -> T;
+}
+
+impl<T> Built<T> for Result<T, BuilderError> {
+    fn built(self) -> T {
+        self.expect("the builder has a position")
+    }
+}
+
+struct Emitter<'unit, 'ctx> {
+    unit: &'unit Unit<'ctx>,
+    context: ContextRef<'ctx>,
+    builder: Builder<'ctx>,
+    word: IntType<'ctx>,
+    pointer: PointerType<'ctx>,
+}
+
+impl<'unit, 'ctx> Emitter<'unit, 'ctx> {
+    fn new(unit: &'unit Unit<'ctx>) -> Self {
+        let context = unit.get_context();
+        let (word, pointer) = (context.i64_type(), context.ptr_type(AddressSpace::default()));
+        Self { unit, context, builder: context.create_builder(), word, pointer }
+    }
+
+    fn before(&self, instruction: Value) -> &Builder<'ctx> {
+        self.builder.position_before(&instruction.typed());
+        &self.builder
+    }
+
+    fn number(&self, number: i64) -> IntValue<'ctx> {
+        self.word.const_int(number as u64, true)
+    }
+
+    fn integer(&self, value: Value) -> IntValue<'ctx> {
+        llvm!(IntValue::new(value.0))
+    }
+
+    fn intrinsic(&self, name: &str, overloads: &[BasicTypeEnum]) -> FunctionValue<'ctx> {
+        Intrinsic::find(name).and_then(|found| found.get_declaration(self.unit, overloads)).expect("LLVM 22 has it")
+    }
+
+    fn call(
+        &self,
+        function: FunctionValue<'ctx>,
+        arguments: &[BasicMetadataValueEnum<'ctx>],
+    ) -> Option<BasicValueEnum<'ctx>> {
+        self.builder.build_call(function, arguments, "").built().try_as_basic_value().basic()
+    }
+
+    fn runtime_function(&self, name: &str, ty: FunctionType<'ctx>) -> FunctionValue<'ctx> {
+        let function = self.unit.get_function(name).unwrap_or_else(|| self.unit.add_function(name, ty, None));
+        function.as_global_value().set_visibility(GlobalVisibility::Hidden);
+        function
+    }
+
+    /// A load that sanitizers leave alone.
+    fn load(&self, ty: BasicTypeEnum<'ctx>, address: BasicValueEnum<'ctx>) -> BasicValueEnum<'ctx> {
+        let value = self.builder.build_load(ty, address.into_pointer_value(), "").built();
+        let load = value.as_instruction_value().expect("a load is not folded");
+        let _ = load.set_metadata(self.context.metadata_node(&[]), self.context.get_kind_id("nosanitize"));
+        let _ = load.set_alignment(1);
+        value
+    }
+}

@@ -1,0 +1,66 @@
+//! Carries the model through the optimizer, and embeds it at the end.
+
+use inkwell::module::Linkage;
+use inkwell::values::{AsValueRef, GlobalValue};
+use spectrace_abi::names;
+use spectrace_model::{Module, record};
+
+use super::Emitter;
+use crate::ir::{Unit, Value, llvm, shim};
+
+const CLAIM: &str = "spectrace.probed";
+const SET_ASIDE: &str = "__spectrace_unfinished_model";
+
+/// Says whether the module has yet to get probes. Bitcode can come through a pipeline twice.
+pub fn claim(unit: &Unit) -> bool {
+    let is_new = unit.get_global_metadata_size(CLAIM) == 0;
+    let _ = unit.add_global_metadata(CLAIM, &unit.get_context().metadata_node(&[]));
+    is_new
+}
+
+/// The optimizer keeps a global that others could link to.
+pub fn set_aside(unit: &Unit, model: &Module) {
+    let bytes = unit.get_context().const_string(&record::encode(model), false);
+    unit.add_global(bytes.get_type(), None, SET_ASIDE).set_initializer(&bytes);
+}
+
+pub fn take_back(unit: &Unit) -> Option<Module> {
+    let global = unit.get_global(SET_ASIDE)?;
+    let records = record::split(Value::of(global).initializer()?.data()?);
+    let model = records.and_then(|records| record::decode(records[0].payload));
+    llvm!(global.delete());
+    Some(model.unwrap_or_else(|error| crate::fail(&format!("this module {error}"))))
+}
+
+/// Gives the module's slots.
+pub fn embed<'ctx>(unit: &Unit<'ctx>, model: &Module) -> GlobalValue<'ctx> {
+    let Emitter { context, word, .. } = Emitter::new(unit);
+    let size = (model.slot_count() * model.mode.slot_size()).next_multiple_of(8);
+    let zeros = context.i8_type().array_type(size).const_zero();
+    let slots = unit.add_global(zeros.get_type(), None, "__spectrace_slots");
+    slots.set_initializer(&zeros);
+    llvm!(shim::spectrace_put_in_zero_section(
+        slots.as_value_ref(),
+        names::SLOTS_SECTION.as_ptr(),
+        names::SLOTS_SECTION.len()
+    ));
+
+    let bytes = record::encode(model);
+    let head = context.const_string(&bytes[..record::SLOTS_FIELD.start], false);
+    let tail = context.const_string(&bytes[record::SLOTS_FIELD.end..], false);
+    let layout = context.struct_type(&[head.get_type().into(), word.into(), tail.get_type().into()], true);
+    let embedded = unit.add_global(layout, None, "__spectrace_model");
+    let field_offset = word.const_int(record::SLOTS_FIELD.start as u64, false);
+    let field = llvm!(embedded.as_pointer_value().const_gep(context.i8_type(), &[field_offset]));
+    let distance = slots.as_pointer_value().const_to_int(word).const_sub(field.const_to_int(word));
+    embedded.set_initializer(&context.const_struct(&[head.into(), distance.into(), tail.into()], true));
+    embedded.set_constant(true);
+    embedded.set_section(Some(record::SECTION));
+
+    for global in [slots, embedded] {
+        global.set_linkage(Linkage::Internal);
+        global.set_alignment(record::ALIGNMENT as u32);
+        llvm!(shim::spectrace_keep_untouched(global.as_value_ref()));
+    }
+    slots
+}

@@ -1,0 +1,156 @@
+//! Turns markers into instructions, and attaches each thread before it runs one.
+
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::module::Linkage;
+use inkwell::types::{AnyType, BasicMetadataTypeEnum, BasicTypeEnum};
+use inkwell::values::{BasicMetadataValueEnum, BasicValueEnum, GlobalValue, PointerValue};
+use inkwell::{GlobalVisibility, ThreadLocalMode};
+use rustc_hash::FxHashSet;
+use spectrace_abi::{Thread, names};
+use spectrace_model::{Mode, Settings};
+
+use super::bundles::Probe;
+use super::x86_64::{self, Reach, Snippet};
+use super::{Built, Emitter, handlers};
+use crate::ir::{Unit, Value, llvm};
+
+pub fn lower<'ctx>(unit: &Unit<'ctx>, mode: Mode, slots: GlobalValue<'ctx>, functions: Vec<(Value, Vec<Probe<'ctx>>)>) {
+    if functions.is_empty() {
+        return;
+    }
+    let is_shared = unit.may_be_shared() || std::env::var_os(Settings::SHARED_VARIABLE).is_some();
+    let reach = if is_shared { Reach::Pointer } else { Reach::Segment };
+    let lowerer = Lowerer { emitter: Emitter::new(unit), mode, reach, slots: slots.as_pointer_value() };
+    match (mode, reach) {
+        (Mode::Trace, _) => lowerer.ask_runtime_for(names::WANTS_RING),
+        (_, Reach::Segment) => lowerer.ask_runtime_for(names::WANTS_SEGMENT),
+        (_, Reach::Pointer) => {}
+    }
+
+    // A coroutine that is yet to be split may go on in another thread after any suspension.
+    let moves_between_threads = |function: Value| function.has("presplitcoroutine");
+    let attached: FxHashSet<Value> =
+        functions.iter().map(|(function, _)| *function).filter(|&function| !moves_between_threads(function)).collect();
+    let is_entered_from_outside = |function: Value| {
+        let is_attached_call = |user: Value| user.callee().is_none() || attached.contains(&user.function());
+        !function.is_local() || function.is_address_taken() || !function.users().all(is_attached_call)
+    };
+    for (function, probes) in functions {
+        let start = function.blocks().next().expect("it has probes").insertion_point();
+        let shared_view = (!moves_between_threads(function)).then(|| {
+            let is_entry = is_entered_from_outside(function);
+            let view = lowerer.look_up(start, is_entry);
+            if is_entry && handlers::could_be_handler(unit, function) {
+                handlers::bracket(&lowerer.emitter, function, start, || lowerer.cursor());
+            }
+            view
+        });
+        for probe in probes {
+            lowerer.probe(&probe, shared_view.unwrap_or_else(|| lowerer.look_up(probe.at, true)));
+            probe.at.typed().erase_from_basic_block();
+        }
+        for promiser in function.users().filter(|user| user.callee() == Some(function)).chain([function]) {
+            promiser.remove("memory");
+        }
+    }
+}
+
+struct Lowerer<'a, 'ctx> {
+    emitter: Emitter<'a, 'ctx>,
+    mode: Mode,
+    reach: Reach,
+    slots: PointerValue<'ctx>,
+}
+
+/// What a function's probes need to know of their thread.
+#[derive(Clone, Copy)]
+struct View<'ctx> {
+    slots: PointerValue<'ctx>,
+    cursor: Option<BasicValueEnum<'ctx>>,
+}
+
+impl<'ctx> Lowerer<'_, 'ctx> {
+    fn ask_runtime_for(&self, name: &str) {
+        let byte = self.emitter.context.i8_type();
+        let wish = self.emitter.unit.add_global(byte, None, name);
+        wish.set_initializer(&byte.const_zero());
+        wish.set_constant(true);
+        wish.set_linkage(Linkage::WeakAny);
+        wish.set_visibility(GlobalVisibility::Hidden);
+    }
+
+    fn thread(&self) -> BasicValueEnum<'ctx> {
+        let Emitter { unit, pointer, word, .. } = self.emitter;
+        let thread = unit.get_global(names::THREAD).unwrap_or_else(|| {
+            let thread = unit.add_global(word.array_type(size_of::<Thread>() as u32 / 8), None, names::THREAD);
+            thread.set_thread_local_mode(Some(ThreadLocalMode::GeneralDynamicTLSModel));
+            thread.set_visibility(GlobalVisibility::Hidden);
+            thread
+        });
+        let address_of = self.emitter.intrinsic("llvm.threadlocal.address", &[pointer.into()]);
+        self.emitter.call(address_of, &[thread.as_pointer_value().into()]).expect("it gives a pointer")
+    }
+
+    fn cursor(&self) -> BasicValueEnum<'ctx> {
+        self.emitter.load(self.emitter.pointer.into(), self.thread())
+    }
+
+    fn look_up(&self, before: Value, may_be_new: bool) -> View<'ctx> {
+        self.emitter.before(before);
+        if self.reach == Reach::Segment {
+            if may_be_new {
+                self.assemble(x86_64::attach(self.reach), &[]);
+            }
+            return View { slots: self.slots, cursor: None };
+        }
+        let thread = self.thread();
+        if may_be_new {
+            self.assemble(x86_64::attach(self.reach), &[thread]);
+        }
+        if self.mode == Mode::Trace {
+            return View { slots: self.slots, cursor: Some(self.emitter.load(self.emitter.pointer.into(), thread)) };
+        }
+        let field = self.emitter.number(std::mem::offset_of!(Thread, distance) as i64);
+        let distance =
+            self.emitter.load(self.emitter.word.into(), self.add(thread.into_pointer_value(), 1, field).into());
+        View { slots: self.add(self.slots, 1, distance.into_int_value()), cursor: None }
+    }
+
+    fn add(&self, base: PointerValue<'ctx>, stride: u32, index: inkwell::values::IntValue<'ctx>) -> PointerValue<'ctx> {
+        let element = self.emitter.context.i8_type().array_type(stride);
+        llvm!(self.emitter.builder.build_gep(element, base, &[index], "")).built()
+    }
+
+    fn probe(&self, probe: &Probe<'ctx>, view: View<'ctx>) {
+        self.emitter.before(probe.at);
+        let size = self.mode.slot_size();
+        let row = probe.register.map_or(view.slots, |register| self.add(view.slots, size, register));
+        let slot = self.add(row, size, self.emitter.number(probe.offset));
+        let operands: Vec<BasicValueEnum> = [slot.into()].into_iter().chain(view.cursor).collect();
+        self.assemble(x86_64::probe(self.mode, self.reach), &operands);
+    }
+
+    fn assemble(&self, snippet: Snippet, operands: &[BasicValueEnum<'ctx>]) {
+        let Emitter { context, word, ref builder, .. } = self.emitter;
+        let parameters: Vec<BasicMetadataTypeEnum> = operands.iter().map(|operand| operand.get_type().into()).collect();
+        let ty = match snippet.scratch_registers {
+            0 => context.void_type().fn_type(&parameters, false),
+            count => context.struct_type(&vec![BasicTypeEnum::from(word); count], false).fn_type(&parameters, false),
+        };
+        let assembly = context.create_inline_asm(ty, snippet.text, snippet.constraints, true, false, None, false);
+        let arguments: Vec<BasicMetadataValueEnum> = operands.iter().map(|&operand| operand.into()).collect();
+        let call = builder.build_indirect_call(ty, assembly, &arguments, "").built();
+        call.add_attribute(
+            AttributeLoc::Function,
+            context.create_enum_attribute(Attribute::get_named_enum_kind_id("nounwind"), 0),
+        );
+        if snippet.takes_slot {
+            let kind = Attribute::get_named_enum_kind_id("elementtype");
+            call.add_attribute(
+                AttributeLoc::Param(0),
+                context.create_type_attribute(kind, context.i8_type().as_any_type_enum()),
+            );
+        }
+        let _ = Value::of(call).typed().set_metadata(context.metadata_node(&[]), context.get_kind_id("nosanitize"));
+    }
+}

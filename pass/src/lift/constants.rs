@@ -1,0 +1,157 @@
+//! The canonical form of types and constants.
+
+use inkwell::llvm_sys::core::LLVMGetGEPSourceElementType;
+use inkwell::llvm_sys::core::{LLVMBasicBlockAsValue, LLVMGetBlockAddressBasicBlock, LLVMGetBlockAddressFunction};
+use inkwell::llvm_sys::{LLVMOpcode, LLVMTypeKind, LLVMValueKind};
+use rustc_hash::FxHashMap;
+use spectrace_model::{Fingerprint, Fingerprinter, Reference};
+
+use super::listing::{Listing, Tag};
+use super::{Lifter, frameworks};
+use crate::ir::{Type, Value, llvm};
+
+const MAX_PATH: usize = 4096;
+
+pub fn text_with_absolute_path(bytes: &[u8]) -> Option<String> {
+    let starts_path = |pair: &[u8]| b" \t\"'(=:".contains(&pair[0]) && pair[1] == b'/';
+    let has_path = bytes.len() <= MAX_PATH && (bytes.starts_with(b"/") || bytes.windows(2).any(starts_path));
+    has_path.then(|| String::from_utf8(bytes.to_vec()).ok())?
+}
+
+impl Lifter {
+    /// By structure, since the names of types change with the order in which they are first used.
+    pub(super) fn type_shape(&mut self, ty: Type) -> Fingerprint {
+        if let Some(&known) = self.type_shapes.get(&ty) {
+            return known;
+        }
+        let mut shape = Fingerprinter::default();
+        shape.number(ty.kind() as u64).number(ty.detail());
+        for part in ty.parts() {
+            shape.part(self.type_shape(part));
+        }
+        *self.type_shapes.entry(ty).or_insert(shape.finish())
+    }
+
+    pub(super) fn initial_value(&mut self, listing: &mut Listing, global: Value, content: Value) {
+        if global.name() == b"llvm.global_ctors" {
+            for entry in content
+                .operands()
+                .filter(|entry| !self.registrations.only_registers(entry.operand(1)))
+                .collect::<Vec<_>>()
+            {
+                self.constant(listing, entry.operand(0));
+                self.constant(listing, entry.operand(1));
+            }
+        } else if let Some(lines) = frameworks::line_bytes(global, &self.registrations) {
+            for (index, field) in content.operands().enumerate() {
+                match field.data().filter(|_| index == lines.field) {
+                    Some(bytes) => {
+                        listing.tag(Tag::Hidden).bytes(&bytes[..lines.bytes.start]).bytes(&bytes[lines.bytes.end..]);
+                        self.hidden_lines.bytes(bytes);
+                    }
+                    None => self.constant(listing, field),
+                }
+            }
+        } else {
+            self.constant(listing, content);
+        }
+    }
+
+    pub(super) fn reference(&mut self, listing: &mut Listing, global: Value, is_call: bool) {
+        if global.is_intrinsic() {
+            listing.tag(Tag::Constant).bytes(global.name());
+        } else {
+            listing.tag(Tag::Symbol);
+            listing.references.push(Reference { symbol: self.symbols.id(global), is_call });
+        }
+    }
+
+    pub(super) fn constant(&mut self, listing: &mut Listing, constant: Value) {
+        use LLVMValueKind::*;
+        if constant.is_global() {
+            return self.reference(listing, constant, false);
+        }
+        let ty = self.type_shape(constant.ty());
+        let shape = listing.tag(Tag::Constant).number(constant.kind() as u64).part(ty);
+        match constant.kind() {
+            _ if let Some(integer) = constant.integer() => drop(shape.number(integer)),
+            _ if let Some(bytes) = constant.data() => drop(shape.bytes(bytes)),
+            _ if let Some(assembly) = constant.assembly() => {
+                shape.bytes(constant.constraints());
+                self.assembly(listing, assembly);
+            }
+            LLVMConstantIntValueKind | LLVMConstantFPValueKind => drop(shape.bytes(constant.printed())),
+            LLVMMetadataAsValueValueKind => drop(shape.bytes(constant.metadata_text())),
+            LLVMBlockAddressValueKind => {
+                let function = Value(llvm!(LLVMGetBlockAddressFunction(constant.0)));
+                let block = Value(llvm!(LLVMBasicBlockAsValue(LLVMGetBlockAddressBasicBlock(constant.0))));
+                shape.number(self.jump_target(function, block).into());
+                self.reference(listing, function, false);
+            }
+            LLVMConstantExprValueKind if constant.opcode() == LLVMOpcode::LLVMGetElementPtr => {
+                self.address(listing, constant, &mut Self::constant);
+            }
+            kind => {
+                if kind == LLVMConstantExprValueKind {
+                    shape.number(constant.opcode() as u64);
+                }
+                constant.operands().for_each(|part| self.constant(listing, part));
+            }
+        }
+    }
+
+    /// A `getelementptr` as offsets and strides in bytes, so that a new field changes only the uses that it moves.
+    pub(super) fn address(
+        &mut self,
+        listing: &mut Listing,
+        address: Value,
+        operand: &mut dyn FnMut(&mut Self, &mut Listing, Value),
+    ) {
+        operand(self, listing, address.operand(0));
+        let mut ty = Type(llvm!(LLVMGetGEPSourceElementType(address.0)));
+        let mut offset = 0_u64;
+        for (depth, index) in address.operands().skip(1).enumerate() {
+            if depth > 0 && ty.kind() == LLVMTypeKind::LLVMStructTypeKind {
+                let field = index.first_lane().integer().unwrap_or(0) as u32;
+                offset = offset.wrapping_add(self.layout.offset(ty, field));
+                ty = ty.field(field);
+                continue;
+            }
+            ty = if depth > 0 { ty.parts()[0] } else { ty };
+            if index.integer() != Some(0) {
+                listing.tag(Tag::Offset).number(self.layout.size(ty));
+                operand(self, listing, index);
+            }
+        }
+        listing.tag(Tag::Offset).number(offset);
+    }
+
+    /// Any word of assembly may name a symbol.
+    pub(super) fn assembly(&mut self, listing: &mut Listing, assembly: &[u8]) {
+        listing.shape.bytes(assembly);
+        let text = String::from_utf8_lossy(assembly);
+        let mut words: Vec<&str> = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
+        words.retain(|word| word.starts_with(|letter: char| !letter.is_ascii_digit()));
+        words.sort_unstable();
+        words.dedup();
+        listing
+            .references
+            .extend(words.into_iter().map(|word| Reference { symbol: self.symbols.named(word), is_call: false }));
+    }
+
+    /// The number by which both a label's address and the edges of a computed `goto` know a block.
+    pub(super) fn jump_target(&mut self, function: Value, block: Value) -> u32 {
+        let targets = self.jump_targets.entry(function).or_insert_with(|| {
+            let mut targets = FxHashMap::default();
+            let jumps =
+                function.blocks().map(Value::terminator).filter(|jump| jump.opcode() == LLVMOpcode::LLVMIndirectBr);
+            for target in jumps.flat_map(Value::successors) {
+                let next = targets.len() as u32;
+                targets.entry(target).or_insert(next);
+            }
+            targets
+        });
+        let next = targets.len() as u32;
+        *targets.entry(block).or_insert(next)
+    }
+}

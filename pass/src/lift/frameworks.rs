@@ -1,0 +1,193 @@
+//! What test frameworks and assertions add to a program that is no part of any test's behaviour: the list of tests,
+//! and line numbers that only a failure would print. Whatever is not recognised here is compared in full.
+
+use std::ops::Range;
+
+use inkwell::llvm_sys::{LLVMOpcode, LLVMValueKind};
+use rustc_hash::{FxHashMap, FxHashSet};
+use spectrace_model::{Fingerprint, Fingerprinter};
+
+use super::symbols::is_initializer;
+use crate::ir::{Unit, Value};
+
+/// Parts of the mangled names of the functions that add a test to GoogleTest's or Catch2's list.
+const REGISTRARS: [&str; 7] = [
+    "7testing8internal23MakeAndRegisterTestInfo",
+    "14AddTestPatternE",
+    "25AddTestSuiteInstantiationE",
+    "7testing8internal21TypeParameterizedTestI",
+    "7testing8internal26TypeParameterizedTestSuiteI",
+    "7testing8internal20TypedTestSuitePState11AddTestName",
+    "5Catch7AutoRegC",
+];
+/// The templates that each registration instantiates. With probes, every test would run every test's instance.
+const REGISTRATION_TEMPLATES: [&str; 4] = [
+    "_ZN7testing8internal15TestFactoryImplI",
+    "_ZN7testing8internal16SuiteApiResolverI",
+    "_ZN7testing8internal15TestMetaFactoryI",
+    "_ZN7testing8internal24ParameterizedTestFactoryI",
+];
+/// Catch2 names a test's function and its registrar with these and a counter.
+const COUNTED_NAMES: [&str; 4] =
+    ["CATCH2_INTERNAL_TEST_", "C_A_T_C_H_T_E_S_T_", "____C_A_T_C_H____T_E_S_T____", "autoRegistrar"];
+const RUST_HARNESS: &str = "4test16test_main_static";
+
+#[derive(Default)]
+pub struct Registrations {
+    /// The initializer or the descriptor that registers each test.
+    keys: FxHashMap<Value, Fingerprint>,
+    /// The functions that do nothing but register.
+    parts: FxHashSet<Value>,
+    /// Mangled identifiers with a counter in them, and others that depend on the test's name alone.
+    renames: FxHashMap<String, String>,
+}
+
+fn contains(name: &[u8], part: &str) -> bool {
+    name.windows(part.len()).any(|window| window == part.as_bytes())
+}
+
+impl Registrations {
+    pub fn find(unit: &Unit) -> Self {
+        let mut found = Self::default();
+        let callers = |callee: Value| callee.users().filter(move |user| user.callee() == Some(callee));
+        let mut pending = Vec::new();
+        for function in unit.globals().filter(|global| global.is_function()) {
+            let name = function.name();
+            if REGISTRARS.iter().any(|part| contains(name, part)) {
+                pending.push(function);
+            } else if REGISTRATION_TEMPLATES.iter().any(|prefix| name.starts_with(prefix.as_bytes())) {
+                found.parts.insert(function);
+            } else if contains(name, RUST_HARNESS) {
+                callers(function).for_each(|call| found.add_rust_tests(call));
+            }
+        }
+        while let Some(registrar) = pending.pop() {
+            for caller in callers(registrar).map(Value::function) {
+                if is_initializer(caller) && !caller.name().starts_with(b"_GLOBAL__") {
+                    found.parts.insert(caller);
+                } else if caller.name().ends_with(b"13AddToRegistryEv") && found.parts.insert(caller) {
+                    pending.push(caller);
+                }
+            }
+        }
+        let initializers =
+            unit.functions().into_iter().filter(|function| is_initializer(*function) && found.parts.contains(function));
+        initializers.collect::<Vec<_>>().into_iter().for_each(|initializer| found.add_initializer(initializer));
+        found
+    }
+
+    /// The key is the variable that is initialized or, where that is only numbered, the test's name.
+    fn add_initializer(&mut self, initializer: Value) {
+        let globals: Vec<Value> =
+            initializer.body().flat_map(Value::operands).filter(|value| value.is_global()).collect();
+        let counted: Vec<&str> =
+            globals.iter().filter_map(|global| counted_identifier(str::from_utf8(global.name()).ok()?)).collect();
+        let mut key = Fingerprinter::default();
+        if counted.is_empty() {
+            let stores = initializer.body().filter(|at| at.opcode() == LLVMOpcode::LLVMStore);
+            stores
+                .map(|store| store.operand(1))
+                .filter(|place| place.is_global())
+                .for_each(|place| drop(key.bytes(place.name())));
+        } else {
+            let is_name = |text: &&[u8]| {
+                ![".cpp\0", ".cc\0", ".cxx\0", ".hpp\0", ".h\0"].iter().any(|end| text.ends_with(end.as_bytes()))
+            };
+            let texts = globals.iter().filter_map(|global| global.initializer()?.data());
+            texts.filter(is_name).for_each(|text| drop(key.bytes(text)));
+        }
+        for identifier in counted {
+            let stem = identifier.trim_matches(|letter: char| letter.is_ascii_digit());
+            let stable = format!("{stem}{:016x}", key.finish().0);
+            self.renames.insert(identifier.to_owned(), format!("{}{stable}", stable.len()));
+        }
+        self.keys.insert(initializer, key.finish());
+    }
+
+    /// The harness is given an array of descriptors, each of which points to its test's function.
+    fn add_rust_tests(&mut self, call: Value) {
+        self.parts.insert(call.function());
+        for descriptor in call.operand(0).initializer().into_iter().flat_map(Value::operands) {
+            let mut fields = descriptor.initializer().into_iter().flat_map(Value::operands);
+            if let Some(function) = fields.find(|field| field.is_function()) {
+                self.keys.insert(
+                    descriptor,
+                    Fingerprint::of(spectrace_model::names::readable(&String::from_utf8_lossy(function.name()))),
+                );
+            }
+        }
+    }
+
+    pub fn key(&self, global: Value) -> Option<Fingerprint> {
+        self.keys.get(&global).copied()
+    }
+
+    pub fn is_part(&self, function: Value) -> bool {
+        self.parts.contains(&function)
+    }
+
+    /// Whether a constructor registers tests and does nothing else.
+    pub fn only_registers(&self, constructor: Value) -> bool {
+        let registers = |at: Value| {
+            at.opcode() == LLVMOpcode::LLVMRet || at.callee().is_some_and(|callee| self.keys.contains_key(&callee))
+        };
+        self.keys.contains_key(&constructor) || is_initializer(constructor) && constructor.body().all(registers)
+    }
+
+    pub fn stable_name(&self, name: &str) -> String {
+        let renamed =
+            counted_identifier(name).and_then(|counted| Some(name.replace(counted, self.renames.get(counted)?)));
+        renamed.unwrap_or_else(|| name.to_owned())
+    }
+}
+
+/// The part of a mangled name that is one of [`COUNTED_NAMES`], from its length to the end of its counter.
+fn counted_identifier(name: &str) -> Option<&str> {
+    let start = COUNTED_NAMES.iter().find_map(|stem| name.find(stem))?;
+    let len: usize = name.get(start.checked_sub(2)?..start)?.parse().ok()?;
+    name.get(start - 2..start + len)
+}
+
+/// `in_registration` says that the call is part of registering a test, where every number is a line.
+pub fn is_hidden_argument(call: Value, index: usize, in_registration: bool) -> bool {
+    let (callee, argument) = (call.callee_name(), call.operand(index as u32));
+    let is_line = argument.integer().is_some_and(|number| {
+        let near = u64::from(call.source().2).abs_diff(number) <= 64;
+        in_registration
+            && near
+            && argument.ty().bits() >= Some(32)
+            && call.callee().is_some_and(|callee| !callee.is_intrinsic())
+            && takes_line(callee)
+            || index == 2 && (callee == b"__assert_fail" || callee.starts_with(b"_ZN5Catch14SourceLineInfoC"))
+    });
+    is_line || in_registration && contains(callee, RUST_HARNESS)
+}
+
+fn takes_line(callee: &[u8]) -> bool {
+    callee.starts_with(b"_ZN7testing8internal")
+}
+
+/// The bytes of a constant struct's field that hold lines and columns.
+pub struct LineBytes {
+    pub field: usize,
+    pub bytes: Range<usize>,
+}
+
+/// Finds the position in a Rust `Location` or test descriptor.
+pub fn line_bytes(global: Value, registrations: &Registrations) -> Option<LineBytes> {
+    let content =
+        global.initializer().filter(|content| content.kind() == LLVMValueKind::LLVMConstantStructValueKind)?;
+    let fields: Vec<Value> = content.operands().collect();
+    // A file's name is followed by its length.
+    let follows_file = |field: usize| {
+        let name = fields[field - 1].initializer()?.data()?;
+        let name = name.strip_suffix(b"\0").unwrap_or(name);
+        let bytes = fields[field].data().filter(|bytes| bytes.starts_with(&(name.len() as u64).to_le_bytes()))?;
+        name.ends_with(b".rs").then_some(bytes)
+    };
+    let (field, bytes) = (1..fields.len()).find_map(|field| Some((field, follows_file(field)?)))?;
+    match (registrations.key(global), fields.len(), bytes.len()) {
+        (None, 2, 16) if global.is_constant_variable() => Some(LineBytes { field, bytes: 8..16 }),
+        _ => None,
+    }
+}

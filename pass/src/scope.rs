@@ -1,0 +1,69 @@
+//! Which functions the user wants probes in.
+
+use globset::{GlobBuilder, GlobSet};
+use spectrace_model::{Rule, Settings, names};
+
+/// Where system headers and Rust's own library are, or claim to be.
+const SYSTEM_PATHS: [&str; 8] = [
+    "/usr/include/**",
+    "/usr/local/include/**",
+    "/usr/lib/**",
+    "**/include/c++/**",
+    "**/lib/clang/*/include/**",
+    "/rustc/**",
+    "/rust/deps/**",
+    "**/lib/rustlib/src/**",
+];
+
+pub struct Scope {
+    include: Option<Rules>,
+    exclude: Rules,
+    system: GlobSet,
+}
+
+struct Rules {
+    paths: GlobSet,
+    crates: GlobSet,
+    functions: GlobSet,
+}
+
+impl Scope {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            include: (!settings.include.is_empty()).then(|| Rules::new(&settings.include)),
+            exclude: Rules::new(&settings.exclude),
+            system: glob_set(SYSTEM_PATHS),
+        }
+    }
+
+    pub fn wants(&self, symbol: &str, path: &str) -> bool {
+        let is_included = match &self.include {
+            Some(rules) => rules.matches(symbol, path),
+            None => !self.system.is_match(path),
+        };
+        is_included && !self.exclude.matches(symbol, path)
+    }
+}
+
+impl Rules {
+    fn new(rules: &[Rule]) -> Self {
+        let of_kind = |glob: fn(&Rule) -> Option<&str>| glob_set(rules.iter().filter_map(glob));
+        Self {
+            paths: of_kind(|rule| if let Rule::Path(glob) = rule { Some(glob) } else { None }),
+            crates: of_kind(|rule| if let Rule::Crate(glob) = rule { Some(glob) } else { None }),
+            functions: of_kind(|rule| if let Rule::Function(glob) = rule { Some(glob) } else { None }),
+        }
+    }
+
+    fn matches(&self, symbol: &str, path: &str) -> bool {
+        self.paths.is_match(path)
+            || !self.crates.is_empty() && names::rust_crate(symbol).is_some_and(|name| self.crates.is_match(name))
+            || !self.functions.is_empty() && self.functions.is_match(names::without_parameters(symbol))
+    }
+}
+
+fn glob_set<'a>(globs: impl IntoIterator<Item = &'a str>) -> GlobSet {
+    let globs: Result<Vec<_>, _> =
+        globs.into_iter().map(|glob| GlobBuilder::new(glob).literal_separator(true).build()).collect();
+    globs.and_then(GlobSet::new).unwrap_or_else(|error| crate::fail(&format!("{error}\nCorrect the rule.")))
+}

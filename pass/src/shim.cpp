@@ -1,0 +1,70 @@
+// What LLVM's C API cannot do. The declarations on the Rust side are in ir/shim.rs.
+
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
+
+using namespace llvm;
+
+extern "C" bool spectrace_plan(LLVMModuleRef);
+extern "C" bool spectrace_lower(LLVMModuleRef);
+
+namespace {
+template <bool (*Run)(LLVMModuleRef)> struct Step : PassInfoMixin<Step<Run>> {
+  PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
+    return Run(wrap(&module)) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
+  static bool isRequired() { return true; }
+};
+} // namespace
+
+extern "C" {
+void spectrace_register(PassBuilder &builder) {
+  builder.registerPipelineStartEPCallback([](ModulePassManager &passes, auto...) {
+    passes.addPass(Step<spectrace_plan>());
+  });
+  builder.registerOptimizerLastEPCallback([](ModulePassManager &passes, auto...) {
+    passes.addPass(Step<spectrace_lower>());
+  });
+  builder.registerPipelineParsingCallback(
+      [](StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (name != "spectrace")
+          return false;
+        passes.addPass(Step<spectrace_plan>());
+        passes.addPass(Step<spectrace_lower>());
+        return true;
+      });
+}
+
+LLVMValueRef spectrace_split_edge(LLVMValueRef terminator, unsigned successor) {
+  auto options = CriticalEdgeSplittingOptions().setKeepOneInputPHIs();
+  return wrap(SplitKnownCriticalEdge(unwrap<Instruction>(terminator), successor, options)->getTerminator());
+}
+
+LLVMValueRef spectrace_rare_dead_end(LLVMValueRef condition, LLVMValueRef before) {
+  MDNode *weights = MDBuilder(unwrap(condition)->getContext()).createUnlikelyBranchWeights();
+  return wrap(SplitBlockAndInsertIfThen(unwrap(condition), unwrap<Instruction>(before)->getIterator(), true, weights));
+}
+
+bool spectrace_is_address_taken(LLVMValueRef function) { return unwrap<Function>(function)->hasAddressTaken(); }
+
+bool spectrace_is_dso_local(LLVMValueRef global) { return unwrap<GlobalValue>(global)->isDSOLocal(); }
+
+bool spectrace_may_be_shared(LLVMModuleRef module) {
+  return unwrap(module)->getPICLevel() != PICLevel::NotPIC && unwrap(module)->getPIELevel() == PIELevel::Default;
+}
+
+// An ordinary section name would make the zeros take room in the file.
+void spectrace_put_in_zero_section(LLVMValueRef global, const char *name, size_t len) {
+  unwrap<GlobalVariable>(global)->addAttribute("bss-section", StringRef(name, len));
+}
+
+void spectrace_keep_untouched(LLVMValueRef global) {
+  auto *variable = unwrap<GlobalVariable>(global);
+  GlobalValue::SanitizerMetadata exemptions;
+  exemptions.NoAddress = exemptions.NoHWAddress = true;
+  variable->setSanitizerMetadata(exemptions);
+  appendToUsed(*variable->getParent(), {variable});
+}
+}
