@@ -1,0 +1,44 @@
+use std::io;
+use std::path::PathBuf;
+
+use spectrace_model::record::RecordError;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{} {problem}", path.display())]
+pub struct ImageError {
+    pub path: PathBuf,
+    pub problem: Problem,
+}
+
+/// Each message follows the file's path.
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    #[error("does not exist\nBuild it with CC=spectrace-cc.")]
+    Missing,
+    #[error("cannot be read: {0}\nCheck the file's permissions.")]
+    Unreadable(io::Error),
+    #[error("has no probes\nIt is not a 64-bit ELF file. Build it with CC=spectrace-cc.")]
+    NotElf,
+    #[error("has no probes\nBuild it with CC=spectrace-cc.")]
+    NoProbes,
+    #[error("is truncated or damaged\nBuild it again.")]
+    Truncated,
+    #[error(transparent)]
+    Model(#[from] RecordError),
+}
+
+impl ImageError {
+    /// Whether the fault is in what the user gave, and not in the surroundings.
+    pub fn is_bad_input(&self) -> bool {
+        !matches!(self.problem, Problem::Unreadable(_))
+    }
+}
+
+impl From<io::Error> for Problem {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Problem::Missing,
+            _ => Problem::Unreadable(error),
+        }
+    }
+}
