@@ -1,0 +1,47 @@
+//! Which command lines can start without a shell.
+
+/// The keywords and builtins of dash and bash, either of which may be `sh`. Some are programs too, but differ.
+const SHELL_WORDS: &str = ". : [ alias bg bind break builtin caller case cd chdir command compgen complete compopt \
+    continue coproc declare dirs disown do done echo elif else enable esac eval exec exit export false fc fg fi for \
+    function getopts hash help history if in jobs kill let local logout mapfile popd printf pushd pwd read readarray \
+    readonly return select set shift shopt source suspend test then time times trap true type typeset ulimit umask \
+    unalias unset until wait while";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Command {
+    /// What `sh -c` is to run if there are no `words`, or if they cannot be executed.
+    pub line: String,
+    /// The program and its arguments, if a shell would do no more than split the line and remove quotes.
+    pub words: Option<Vec<String>>,
+}
+
+impl Command {
+    pub fn from_line(line: &str) -> Self {
+        let words = has_only_words_and_quotes(line).then(|| shlex::split(line)).flatten();
+        Self { line: line.into(), words: words.filter(|words| words.first().is_some_and(|word| is_program(word))) }
+    }
+
+    /// For messages: the program of a plain line, or else all of it.
+    pub fn program(&self) -> &str {
+        self.words.as_ref().and_then(|words| words.first()).unwrap_or(&self.line)
+    }
+}
+
+fn has_only_words_and_quotes(line: &str) -> bool {
+    let mut open_quote = None;
+    for character in line.chars() {
+        match (open_quote, character) {
+            (None, '\'' | '"') => open_quote = Some(character),
+            (Some(quote), _) if quote == character => open_quote = None,
+            (Some('"'), '$' | '`' | '\\') => return false,
+            (Some(_), _) => {}
+            (None, _) if character.is_alphanumeric() || " \t-_./,:+=@%".contains(character) => {}
+            (None, _) => return false,
+        }
+    }
+    open_quote.is_none()
+}
+
+fn is_program(word: &str) -> bool {
+    !word.is_empty() && !word.contains('=') && !SHELL_WORDS.split(' ').any(|reserved| reserved == word)
+}
