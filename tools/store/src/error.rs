@@ -1,0 +1,78 @@
+use std::io;
+use std::path::PathBuf;
+
+use rusqlite::ErrorCode;
+use spectrace_model::record::RecordError;
+
+use crate::file::VERSION;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the store {} {problem}", folder.display())]
+pub struct StoreError {
+    pub folder: PathBuf,
+    pub problem: Problem,
+}
+
+/// Each message follows the store's name.
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    #[error("does not exist\nRun `spectrace record --commands FILE` first, or name another store with --store.")]
+    Missing,
+    #[error("is not a folder\nName a folder with --store.")]
+    NotFolder,
+    #[error("has no recordings\nRun `spectrace record --commands FILE` first.")]
+    NoRecordings,
+    #[error("has no recording named `{name}`\nUse one of `{}`, or record it with --as.", known.join("`, `"))]
+    UnknownRecording { name: String, known: Vec<String> },
+    #[error("is truncated or damaged\nRestore it, or delete it and record again.")]
+    Damaged,
+    #[error("has format {0}, and this spectrace reads up to format {VERSION}\nUpgrade spectrace.")]
+    Newer(i32),
+    #[error("{}", RecordError::Newer(*.0))]
+    NewerModel(u32),
+    #[error("names a kind of suite that this spectrace does not know\nUpgrade spectrace, or give the suite again.")]
+    UnknownSuite,
+    #[error("cannot keep a suite whose path is not UTF-8\nRename the file.")]
+    SuitePath,
+    #[error("is on a full disk\nFree some space and run again. The tests that were stored are kept.")]
+    Full,
+    #[error("is locked by another process\nRun again when that has ended.")]
+    Busy,
+    #[error("cannot be used: {0}\nCheck its permissions and the free space, or name another store with --store.")]
+    Unusable(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl StoreError {
+    /// Whether the fault is in what the user gave, and not in the surroundings.
+    pub fn is_bad_input(&self) -> bool {
+        !matches!(self.problem, Problem::Full | Problem::Busy | Problem::Unusable(_))
+    }
+}
+
+impl From<rusqlite::Error> for Problem {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => Problem::Full,
+            Some(ErrorCode::DatabaseBusy) => Problem::Busy,
+            // The statements are fixed, so a missing table, row or value is damage too.
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) | None => Problem::Damaged,
+            Some(_) => Problem::Unusable(error.into()),
+        }
+    }
+}
+
+impl From<io::Error> for Problem {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::StorageFull => Problem::Full,
+            io::ErrorKind::NotADirectory | io::ErrorKind::AlreadyExists => Problem::NotFolder,
+            _ => Problem::Unusable(error.into()),
+        }
+    }
+}
+
+impl From<postcard::Error> for Problem {
+    fn from(_: postcard::Error) -> Self {
+        Problem::Damaged
+    }
+}

@@ -1,0 +1,86 @@
+//! Reads recordings and their runs.
+
+use rusqlite::{Connection, OptionalExtension};
+use spectrace_model::run::{Outcome, Run};
+use spectrace_runners::Suite;
+
+use crate::content::decompress;
+use crate::{Problem, Store, StoreError};
+
+/// The last run of each test of some suites.
+#[derive(Clone, Copy, Debug)]
+pub struct Recording<'a> {
+    store: &'a Store,
+    id: i64,
+}
+
+/// What is known of a test without decoding its run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TestResult {
+    pub name: String,
+    pub outcome: Outcome,
+    pub micros: u64,
+}
+
+impl Store {
+    pub fn recording(&self, name: &str) -> Result<Recording<'_>, StoreError> {
+        self.access(|connection| {
+            let id = connection.query_row("SELECT id FROM recordings WHERE name = ?", [name], |row| row.get(0));
+            match id.optional()? {
+                Some(id) => Ok(Recording { store: self, id }),
+                None => Err(match recording_names(connection)? {
+                    known if known.is_empty() => Problem::NoRecordings,
+                    known => Problem::UnknownRecording { name: name.into(), known },
+                }),
+            }
+        })
+    }
+
+    pub fn recording_names(&self) -> Result<Vec<String>, StoreError> {
+        self.access(recording_names)
+    }
+
+    /// The suites of the named recording or, if there is none such, of the one that was written last.
+    pub fn remembered_suites(&self, recording: &str) -> Result<Vec<Suite>, StoreError> {
+        self.access(|connection| {
+            let select = "SELECT suites FROM recordings ORDER BY name = ? DESC, recency DESC LIMIT 1";
+            let json: Option<String> = connection.query_row(select, [recording], |row| row.get(0)).optional()?;
+            serde_json::from_str(&json.ok_or(Problem::NoRecordings)?)
+                .map_err(|error| if error.is_data() { Problem::UnknownSuite } else { Problem::Damaged })
+        })
+    }
+}
+
+impl<'a> Recording<'a> {
+    /// In the order of the suites.
+    pub fn tests(self) -> Result<Vec<TestResult>, StoreError> {
+        self.store.access(|connection| {
+            let select = "SELECT test, outcome, micros FROM runs WHERE recording = ? ORDER BY position, test";
+            let mut select = connection.prepare(select)?;
+            let results = select.query_and_then([self.id], |row| {
+                let (name, outcome, micros): (String, Vec<u8>, i64) = row.try_into()?;
+                Ok(TestResult { name, outcome: postcard::from_bytes(&outcome)?, micros: micros as u64 })
+            });
+            results?.collect()
+        })
+    }
+
+    pub fn run(self, test: &str) -> Result<Option<Run>, StoreError> {
+        self.store.access(|connection| {
+            let mut select = connection.prepare_cached("SELECT run FROM runs WHERE recording = ? AND test = ?")?;
+            let compressed: Option<Vec<u8>> = select.query_row((self.id, test), |row| row.get(0)).optional()?;
+            compressed.map(|compressed| Ok(postcard::from_bytes(&decompress(&compressed)?)?)).transpose()
+        })
+    }
+
+    /// Each test's name and run, in the order of the suites. A run is read only when it is asked for.
+    pub fn runs(self) -> Result<impl Iterator<Item = Result<(String, Run), StoreError>> + use<'a>, StoreError> {
+        let named_run = move |test: TestResult| Ok(self.run(&test.name)?.map(|run| (test.name, run)));
+        Ok(self.tests()?.into_iter().map(named_run).filter_map(Result::transpose))
+    }
+}
+
+fn recording_names(connection: &Connection) -> Result<Vec<String>, Problem> {
+    let mut select = connection.prepare("SELECT name FROM recordings ORDER BY name")?;
+    Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+}

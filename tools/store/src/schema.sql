@@ -1,0 +1,33 @@
+CREATE TABLE modules (
+    digest BLOB PRIMARY KEY,
+    version INTEGER NOT NULL,
+    payload BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE images (
+    digest BLOB PRIMARY KEY,
+    image BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE frames (
+    digest BLOB PRIMARY KEY,
+    frame BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE recordings (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    suites TEXT NOT NULL,
+    recency INTEGER NOT NULL
+) STRICT;
+
+-- The run comes last, so that listing the other columns reads none of its overflow pages.
+CREATE TABLE runs (
+    recording INTEGER NOT NULL REFERENCES recordings,
+    test TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    outcome BLOB NOT NULL,
+    micros INTEGER NOT NULL,
+    run BLOB NOT NULL,
+    PRIMARY KEY (recording, test)
+) STRICT;

@@ -1,0 +1,149 @@
+use std::fs;
+
+use spectrace_model::image::{Image, LinkedModule};
+use spectrace_model::run::{Digest, Outcome, Run};
+use spectrace_model::{Module, record};
+use spectrace_runners::Suite;
+use tempfile::{TempDir, tempdir};
+
+use super::*;
+
+fn new_store() -> (TempDir, Store) {
+    let folder = tempdir().unwrap();
+    let store = Store::open_or_create(folder.path()).unwrap();
+    (folder, store)
+}
+
+fn run(status: i32) -> Run {
+    let outcome = Outcome::Exit(status);
+    Run { outcome, output: Digest::of(b""), micros: 5, images: Vec::new(), sequences: Vec::new(), doubt: None }
+}
+
+fn record_all(store: &Store, recording: &str, tests: &[&str], status: i32) {
+    let mut writer = store.writer(recording, &[Suite::Commands(recording.into())]).unwrap();
+    for (position, test) in tests.iter().enumerate().rev() {
+        writer.add_run(position, test, &run(status)).unwrap();
+    }
+    writer.finish(tests.iter().copied()).unwrap();
+}
+
+fn runs(store: &Store, recording: &str) -> Vec<(String, Run)> {
+    store.recording(recording).unwrap().runs().unwrap().map(Result::unwrap).collect()
+}
+
+/// Gives the digests of an image, of its module and of a frame.
+fn add_content(store: &Store, module: &Module) -> [Digest; 3] {
+    let payload = postcard::to_stdvec(module).unwrap();
+    let digest = Digest::of(&payload);
+    let image = Image { root: "/project".into(), modules: vec![LinkedModule { digest, slots_offset: 8 }] };
+    let mut writer = store.writer("a", &[]).unwrap();
+    writer.add_image(&image, &[(digest, payload)]).unwrap();
+    writer.add_frame(Digest::of(b"frame"), b"frame".into()).unwrap();
+    writer.commit().unwrap();
+    [image.digest(), digest, Digest::of(b"frame")]
+}
+
+#[test]
+fn recording_again_replaces_runs_and_drops_other_tests() {
+    let (_folder, store) = new_store();
+    record_all(&store, "old", &["b", "a"], 0);
+    record_all(&store, "new", &["b", "a"], 0);
+    record_all(&store, "new", &["c", "b"], 1);
+    assert_eq!(runs(&store, "old"), [("b".into(), run(0)), ("a".into(), run(0))]);
+    assert_eq!(runs(&store, "new"), [("c".into(), run(1)), ("b".into(), run(1))]);
+    let new = store.recording("new").unwrap();
+    assert_eq!(new.tests().unwrap()[0], TestResult { name: "c".into(), outcome: Outcome::Exit(1), micros: 5 });
+    assert_eq!(new.run("a").unwrap(), None);
+}
+
+#[test]
+fn suites_are_the_recordings_own_or_the_last() {
+    let (_folder, store) = new_store();
+    ["a", "b", "c", "b"].iter().for_each(|name| record_all(&store, name, &["t"], 0));
+    assert_eq!(store.remembered_suites("a").unwrap(), [Suite::Commands("a".into())]);
+    assert_eq!(store.remembered_suites("other").unwrap(), [Suite::Commands("b".into())]);
+    let message = store.recording("other").unwrap_err().to_string();
+    assert!(message.contains("no recording named `other`\nUse one of `a`, `b`, `c`"), "{message}");
+}
+
+#[test]
+fn content_is_read_back_and_verified() {
+    let (_folder, store) = new_store();
+    let original = Module { unit: "a.c".into(), ..Module::default() };
+    add_content(&store, &original);
+    let [image, module, frame] = add_content(&store, &original);
+    assert_eq!(store.image(image).unwrap().digest(), image);
+    assert_eq!(store.module(module).unwrap(), original);
+    assert_eq!(store.frame(frame).unwrap(), b"frame");
+    assert!(matches!(store.recording("a").unwrap_err().problem, Problem::NoRecordings));
+
+    let other = zstd::encode_all(postcard::to_stdvec(&Module::default()).unwrap().as_slice(), 1).unwrap();
+    store.connection.execute("UPDATE modules SET payload = ?", [other]).unwrap();
+    store.connection.execute_batch("UPDATE images SET image = x'0000'; UPDATE frames SET frame = x'01'").unwrap();
+    for error in [store.image(image).err(), store.module(module).err(), store.frame(frame).err()] {
+        assert!(matches!(error.unwrap().problem, Problem::Damaged));
+    }
+    store.connection.execute("UPDATE modules SET version = ?", [record::VERSION + 1]).unwrap();
+    assert!(matches!(store.module(module).unwrap_err().problem, Problem::NewerModel(_)));
+}
+
+#[test]
+fn a_full_disk_keeps_the_last_commit() {
+    let (folder, store) = new_store();
+    record_all(&store, "a", &["t"], 0);
+    store.connection.pragma_update(None, "max_page_count", 32).unwrap();
+    let mut writer = store.writer("a", &[]).unwrap();
+    writer.add_frame(Digest::default(), vec![0; 1 << 20]).unwrap();
+    assert!(matches!(writer.commit().unwrap_err().problem, Problem::Full));
+    writer.add_run(0, "t", &run(1)).unwrap();
+    assert!(matches!(writer.commit().unwrap_err().problem, Problem::Full));
+    assert_eq!(runs(&Store::open(folder.path()).unwrap(), "a"), [("t".into(), run(0))]);
+}
+
+#[test]
+fn writers_can_create_and_fill_one_store_at_once() {
+    let folder = tempdir().unwrap();
+    std::thread::scope(|scope| {
+        for name in ["a", "b", "c", "d"] {
+            let folder = folder.path();
+            scope.spawn(move || record_all(&Store::open_or_create(folder).unwrap(), name, &["t"], 0));
+        }
+    });
+    assert_eq!(Store::open(folder.path()).unwrap().recording_names().unwrap(), ["a", "b", "c", "d"]);
+}
+
+#[test]
+fn only_a_folder_of_its_own_is_hidden_from_git() {
+    let folder = tempdir().unwrap();
+    let inner = folder.path().join("inner");
+    assert!(matches!(Store::open(&inner).unwrap_err().problem, Problem::Missing));
+    assert!(!inner.exists());
+    Store::open_or_create(&inner).unwrap();
+    assert_eq!(fs::read_to_string(inner.join(".gitignore")).unwrap(), "*\n");
+    Store::open_or_create(folder.path()).unwrap();
+    assert!(!folder.path().join(".gitignore").exists());
+}
+
+#[test]
+fn a_bad_file_is_refused_and_left_alone() {
+    let (folder, store) = new_store();
+    record_all(&store, "a", &["t"], 0);
+    drop(store);
+    let path = folder.path().join("store.sqlite");
+    let whole = fs::read(&path).unwrap();
+    let refusal = |bytes: &[u8]| {
+        fs::write(&path, bytes).unwrap();
+        let problem = Store::open_or_create(folder.path()).unwrap_err().problem;
+        assert!(fs::read(&path).unwrap() == bytes);
+        problem
+    };
+    let with_byte = |offset: usize, byte: u8| [&whole[..offset], &[byte], &whole[offset + 1..]].concat();
+
+    for len in [0, 1, 100, 4096, 8192, whole.len() - 4096, whole.len() - 1] {
+        assert!(matches!(refusal(&whole[..len]), Problem::Damaged), "at {len} bytes");
+    }
+    assert!(matches!(refusal(&[b'x'; 8192]), Problem::Damaged));
+    // SQLite's header has the user version at 60, and the application's id at 68.
+    assert!(matches!(refusal(&with_byte(63, 2)), Problem::Newer(2)));
+    assert!(matches!(refusal(&with_byte(68, 0)), Problem::Damaged));
+}

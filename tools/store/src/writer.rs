@@ -1,0 +1,162 @@
+//! Adds runs to a recording.
+//!
+//! Rows wait in a bounded batch and are committed in the order in which they came. SQLite's lock is thus held only for
+//! a moment, and another process can write to the store between two batches.
+
+use std::collections::HashSet;
+
+use rusqlite::{Connection, Transaction, TransactionBehavior};
+use spectrace_model::image::Image;
+use spectrace_model::record;
+use spectrace_model::run::{Digest, Run};
+use spectrace_runners::Suite;
+use zstd::bulk::Compressor;
+use zstd::zstd_safe::CParameter;
+
+use crate::{Problem, Store, StoreError};
+
+const MAX_BATCH_BYTES: usize = 4 << 20;
+const LEVEL: i32 = 1;
+
+/// What has not been committed is lost when this is dropped, as it is by a kill.
+pub struct Writer<'a> {
+    store: &'a Store,
+    recording: String,
+    suites: String,
+    compressor: Compressor<'static>,
+    batch: Vec<Row>,
+    batch_bytes: usize,
+}
+
+/// A row of one of the tables, less the blob that each has.
+enum Key {
+    Module(Digest),
+    Image(Digest),
+    Frame(Digest),
+    Run { test: String, position: i64, outcome: Vec<u8>, micros: i64 },
+}
+
+type Row = (Key, Vec<u8>);
+
+impl Store {
+    /// The recording is created, or gets its new suites, only with the first run that is committed.
+    pub fn writer(&self, recording: &str, suites: &[Suite]) -> Result<Writer<'_>, StoreError> {
+        self.access(|_| {
+            let suites = serde_json::to_string(suites).map_err(|_| Problem::SuitePath)?;
+            let mut compressor = Compressor::new(LEVEL)?;
+            compressor.set_parameter(CParameter::ChecksumFlag(true))?;
+            Ok(Writer {
+                store: self,
+                recording: recording.into(),
+                suites,
+                compressor,
+                batch: Vec::new(),
+                batch_bytes: 0,
+            })
+        })
+    }
+}
+
+impl Writer<'_> {
+    /// `payloads` are those of the image's modules.
+    pub fn add_image(&mut self, image: &Image, payloads: &[(Digest, Vec<u8>)]) -> Result<(), StoreError> {
+        for (digest, payload) in payloads {
+            let is_stored = self.store.access(|connection| {
+                Ok(connection.prepare_cached("SELECT 1 FROM modules WHERE digest = ?")?.exists([digest.0])?)
+            })?;
+            if !is_stored {
+                let compressed = self.compress(payload)?;
+                self.add(Key::Module(*digest), compressed)?;
+            }
+        }
+        self.add(Key::Image(image.digest()), image.encode())
+    }
+
+    pub fn add_frame(&mut self, digest: Digest, frame: Vec<u8>) -> Result<(), StoreError> {
+        self.add(Key::Frame(digest), frame)
+    }
+
+    /// Replaces the test's run. The images and frames that it names must have been added before.
+    pub fn add_run(&mut self, position: usize, test: &str, run: &Run) -> Result<(), StoreError> {
+        let encoded = postcard::to_stdvec(run).expect("a run has no sequence of unknown length");
+        let outcome = postcard::to_stdvec(&run.outcome).expect("an outcome has no sequence");
+        let compressed = self.compress(&encoded)?;
+        let key = Key::Run { test: test.into(), position: position as i64, outcome, micros: run.micros as i64 };
+        self.add(key, compressed)
+    }
+
+    /// Stores all that was added or, on an error, nothing more.
+    pub fn commit(&mut self) -> Result<(), StoreError> {
+        if !self.batch.is_empty() {
+            self.commit_with(|_| Ok(()))?;
+        }
+        Ok(())
+    }
+
+    /// Commits, and drops the runs of all tests but these.
+    pub fn finish<'n>(mut self, tests: impl IntoIterator<Item = &'n str>) -> Result<(), StoreError> {
+        let kept: HashSet<&str> = tests.into_iter().collect();
+        let recording = self.recording.clone();
+        self.commit_with(|connection| {
+            let select = "SELECT runs.rowid, test FROM runs JOIN recordings ON recording = id WHERE name = ?";
+            let mut select = connection.prepare(select)?;
+            let rows: Vec<(i64, String)> =
+                select.query_map([recording], |row| row.try_into())?.collect::<Result<_, _>>()?;
+            for (row, _) in rows.iter().filter(|(_, test)| !kept.contains(test.as_str())) {
+                connection.prepare_cached("DELETE FROM runs WHERE rowid = ?")?.execute([row])?;
+            }
+            Ok(())
+        })
+    }
+
+    fn compress(&mut self, bytes: &[u8]) -> Result<Vec<u8>, StoreError> {
+        self.store.access(|_| Ok(self.compressor.compress(bytes)?))
+    }
+
+    fn add(&mut self, key: Key, blob: Vec<u8>) -> Result<(), StoreError> {
+        self.batch_bytes += size_of::<Row>() + blob.capacity();
+        self.batch.push((key, blob));
+        if self.batch_bytes >= MAX_BATCH_BYTES { self.commit() } else { Ok(()) }
+    }
+
+    /// A batch that fails is kept, so that no later run can be committed without its content.
+    fn commit_with(&mut self, last_step: impl FnOnce(&Connection) -> rusqlite::Result<()>) -> Result<(), StoreError> {
+        self.store.access(|connection| {
+            let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+            self.insert_batch(&transaction)?;
+            last_step(&transaction)?;
+            Ok(transaction.commit()?)
+        })?;
+        self.batch.clear();
+        self.batch_bytes = 0;
+        Ok(())
+    }
+
+    fn insert_batch(&self, connection: &Connection) -> rusqlite::Result<()> {
+        if self.batch.iter().any(|(key, _)| matches!(key, Key::Run { .. })) {
+            let upsert = "INSERT INTO recordings (name, suites, recency)
+                          VALUES (?, ?, (SELECT coalesce(max(recency), 0) + 1 FROM recordings))
+                          ON CONFLICT (name) DO UPDATE SET suites = excluded.suites, recency = excluded.recency";
+            connection.prepare_cached(upsert)?.execute((&self.recording, &self.suites))?;
+        }
+        for (key, blob) in &self.batch {
+            match key {
+                Key::Module(digest) => connection
+                    .prepare_cached("INSERT OR IGNORE INTO modules VALUES (?, ?, ?)")?
+                    .execute((digest.0, record::VERSION, blob)),
+                Key::Image(digest) => {
+                    connection.prepare_cached("INSERT OR IGNORE INTO images VALUES (?, ?)")?.execute((digest.0, blob))
+                }
+                Key::Frame(digest) => {
+                    connection.prepare_cached("INSERT OR IGNORE INTO frames VALUES (?, ?)")?.execute((digest.0, blob))
+                }
+                Key::Run { test, position, outcome, micros } => connection
+                    .prepare_cached(
+                        "REPLACE INTO runs VALUES ((SELECT id FROM recordings WHERE name = ?), ?, ?, ?, ?, ?)",
+                    )?
+                    .execute((&self.recording, test, position, outcome, micros, blob)),
+            }?;
+        }
+        Ok(())
+    }
+}
