@@ -1,0 +1,45 @@
+use std::io;
+
+use spectrace_image::ImageError;
+use spectrace_store::StoreError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecorderError {
+    #[error(
+        "no test ran code with probes\n\
+         The first test runs `{program}`. Check that it exists, and build it with CC=spectrace-cc."
+    )]
+    NoProbes { program: String },
+    #[error("the test `{start}...` is longer than Linux allows a command to be\nMove its arguments into a file.")]
+    TooLong { start: String },
+    #[error(
+        "the hard limit on file locks is {0}, and spectrace reaches a test's probes through that limit\n\
+         Lift it: `ulimit -Hx unlimited` as root, `LimitLOCKS=infinity` in systemd, or `--ulimit locks=-1` in Docker."
+    )]
+    LockLimit(u64),
+    #[error(
+        "the limit on file size is {0} bytes, and probes write to a larger, sparse file in memory\n\
+         Lift it with `ulimit -f unlimited`."
+    )]
+    FileSizeLimit(u64),
+    #[error("cannot find the working directory: {0}\nRun spectrace from the project's root.")]
+    NoRoot(io::Error),
+    #[error("cannot run a test: {0}\nCheck the limits that `ulimit -a` shows, or use fewer --jobs.")]
+    Resources(io::Error),
+    #[error(transparent)]
+    Image(#[from] ImageError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl RecorderError {
+    /// Whether the fault is in what the user gave, and not in the surroundings.
+    pub fn is_bad_input(&self) -> bool {
+        match self {
+            Self::NoProbes { .. } | Self::TooLong { .. } => true,
+            Self::LockLimit(_) | Self::FileSizeLimit(_) | Self::NoRoot(_) | Self::Resources(_) => false,
+            Self::Image(error) => error.is_bad_input(),
+            Self::Store(error) => error.is_bad_input(),
+        }
+    }
+}
