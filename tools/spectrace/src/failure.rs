@@ -1,0 +1,38 @@
+//! How an error reaches the user.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use spectrace_recorder::RecorderError;
+use spectrace_runners::SuiteError;
+use spectrace_store::StoreError;
+
+const BAD_INPUT: u8 = 2;
+const TOOL_FAILED: u8 = 3;
+
+/// Wrong usage that only a command can notice: what is wrong, a line break, and the next step.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Usage(pub String);
+
+pub fn report(error: &anyhow::Error) -> ExitCode {
+    // Whoever closed the pipe, as `head` does, has all that they wanted.
+    let mut io_errors = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    if io_errors.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    note(&format!("error: {}", format!("{error:#}").replace('\n', "\n  ")));
+    ExitCode::from(if is_bad_input(error) { BAD_INPUT } else { TOOL_FAILED })
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
+pub fn note(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+fn is_bad_input(error: &anyhow::Error) -> bool {
+    error.is::<Usage>()
+        || error.is::<SuiteError>()
+        || error.downcast_ref().is_some_and(StoreError::is_bad_input)
+        || error.downcast_ref().is_some_and(RecorderError::is_bad_input)
+}
