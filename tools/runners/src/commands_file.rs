@@ -12,7 +12,7 @@ pub fn read(path: &Path) -> Result<Vec<Test>, SuiteError> {
     let text = text.ok_or_else(|| SuiteError::NotText(path.into()))?;
 
     let mut tests = Vec::new();
-    for (index, line) in text.lines().enumerate() {
+    for (index, line) in text.lines().flat_map(|line| line.split('\r')).enumerate() {
         // Files that were joined end to end have a byte-order mark in the middle.
         let line = line.trim_start_matches('\u{feff}').trim();
         if line.is_empty() || line.starts_with('#') {

@@ -15,7 +15,7 @@ fn names(files: &[&[u8]]) -> Result<Vec<String>, SuiteError> {
 
 #[test]
 fn layout_is_not_part_of_a_name() {
-    let file = "\u{feff}./a 1\r\n\r\n  # note\r\n \t./b  2 \r\n./c # kept";
+    let file = "\u{feff}./a 1\r\n\r\n  # note\r\n \t./b  2 \r./c # kept";
     assert_eq!(names(&[file.as_bytes()]).unwrap(), ["./a 1", "./b  2", "./c # kept"]);
 }
 
