@@ -74,14 +74,14 @@ impl Lifter {
         let ty = self.type_shape(constant.ty());
         let shape = listing.tag(Tag::Constant).number(constant.kind() as u64).part(ty);
         match constant.kind() {
-            _ if let Some(integer) = constant.integer() => drop(shape.number(integer)),
-            _ if let Some(bytes) = constant.data() => drop(shape.bytes(bytes)),
+            _ if let Some(integer) = constant.integer() => _ = shape.number(integer),
+            _ if let Some(bytes) = constant.data() => _ = shape.bytes(bytes),
             _ if let Some(assembly) = constant.assembly() => {
                 shape.bytes(constant.constraints());
                 self.assembly(listing, assembly);
             }
-            LLVMConstantIntValueKind | LLVMConstantFPValueKind => drop(shape.bytes(constant.printed())),
-            LLVMMetadataAsValueValueKind => drop(shape.bytes(constant.metadata_text())),
+            LLVMConstantIntValueKind | LLVMConstantFPValueKind => _ = shape.bytes(constant.printed()),
+            LLVMMetadataAsValueValueKind => _ = shape.bytes(constant.metadata_text()),
             LLVMBlockAddressValueKind => {
                 let function = Value(llvm!(LLVMGetBlockAddressFunction(constant.0)));
                 let block = Value(llvm!(LLVMBasicBlockAsValue(LLVMGetBlockAddressBasicBlock(constant.0))));

@@ -85,16 +85,17 @@ impl Registrations {
         let mut key = Fingerprinter::default();
         if counted.is_empty() {
             let stores = initializer.body().filter(|at| at.opcode() == LLVMOpcode::LLVMStore);
-            stores
-                .map(|store| store.operand(1))
-                .filter(|place| place.is_global())
-                .for_each(|place| drop(key.bytes(place.name())));
+            for place in stores.map(|store| store.operand(1)).filter(|place| place.is_global()) {
+                key.bytes(place.name());
+            }
         } else {
             let is_name = |text: &&[u8]| {
                 ![".cpp\0", ".cc\0", ".cxx\0", ".hpp\0", ".h\0"].iter().any(|end| text.ends_with(end.as_bytes()))
             };
             let texts = globals.iter().filter_map(|global| global.initializer()?.data());
-            texts.filter(is_name).for_each(|text| drop(key.bytes(text)));
+            for text in texts.filter(is_name) {
+                key.bytes(text);
+            }
         }
         for identifier in counted {
             let stem = identifier.trim_matches(|letter: char| letter.is_ascii_digit());

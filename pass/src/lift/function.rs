@@ -133,7 +133,9 @@ pub fn fold(function: &Function) -> Code {
     let mut shape = Fingerprinter::default();
     for code in function.codes() {
         shape.part(code.shape);
-        code.locals.iter().for_each(|local| drop(shape.number(local.0.into())));
+        for local in &code.locals {
+            shape.number(local.0.into());
+        }
     }
     for edge in function.graph.edges.values() {
         let case = match edge.label {

@@ -81,7 +81,7 @@ impl Lifter {
             }
             LLVMValueKind::LLVMInstructionValueKind => match frame.places.get(&value) {
                 Some(&(node, place)) if frame.here == Some(node) => {
-                    drop(listing.tag(Tag::NearValue).number(place.into()))
+                    listing.tag(Tag::NearValue).number(place.into());
                 }
                 Some(&(node, place)) => {
                     listing.tag(Tag::FarValue).number(place.into());
