@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Fingerprint;
 use crate::run::Digest;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -10,6 +11,35 @@ pub struct Image {
     pub root: String,
     /// In the order in which the linker took them.
     pub modules: Vec<LinkedModule>,
+    pub is_library: bool,
+    /// The libraries that it names, and where it looks for them.
+    pub dependencies: Vec<String>,
+    /// The names that other images can look up in it, in order. See [`crate::names::fingerprint`].
+    pub exports: Vec<Fingerprint>,
+    pub link: Link,
+}
+
+/// What went into the image besides its modules.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Link {
+    Seen(LinkFacts),
+    /// No wrapper ran the linker, so any difference in the loaded bytes, which this stands for, may be in plain code.
+    Unseen(Fingerprint),
+}
+
+impl Default for Link {
+    fn default() -> Self {
+        Link::Seen(LinkFacts::default())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LinkFacts {
+    pub flags: Fingerprint,
+    /// Of the objects without probes and the linker's scripts.
+    pub plain_code: Fingerprint,
+    /// Which of the modules' definitions that code or a shared library refers to, in order. `None` stands for all.
+    pub used_from_outside: Option<Vec<Fingerprint>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -29,8 +29,6 @@ pub struct Symbol {
     /// The name that the linker sees. Empty for a literal, which is known by its content alone.
     pub name: String,
     pub linkage: Linkage,
-    /// Another image can find it by name.
-    pub is_exported: bool,
     pub definition: Option<Definition>,
 }
 

@@ -2,6 +2,13 @@
 
 use cpp_demangle::DemangleOptions;
 
+use crate::Fingerprint;
+
+/// Stands for a symbol in every build.
+pub fn fingerprint(symbol: &str) -> Fingerprint {
+    Fingerprint::of(rust_path(symbol).as_deref().unwrap_or(symbol))
+}
+
 /// A Rust symbol's path, without the hashes that change from build to build.
 pub fn rust_path(symbol: &str) -> Option<String> {
     // The older Rust scheme is a subset of C++'s, and the wrapper never asks for it.

@@ -12,7 +12,7 @@ use spectrace_model::{Mode, Settings};
 use super::bundles::Probe;
 use super::x86_64::{self, Reach, Snippet};
 use super::{Built, Emitter, handlers};
-use crate::ir::{Unit, Value, llvm};
+use crate::ir::{Unit, Value, llvm, shim};
 
 pub fn lower<'ctx>(unit: &Unit<'ctx>, mode: Mode, slots: GlobalValue<'ctx>, functions: Vec<(Value, Vec<Probe<'ctx>>)>) {
     if functions.is_empty() {
@@ -77,6 +77,8 @@ impl<'ctx> Lowerer<'_, 'ctx> {
         wish.set_constant(true);
         wish.set_linkage(Linkage::WeakAny);
         wish.set_visibility(GlobalVisibility::Hidden);
+        // Link-time optimization cannot see that the runtime refers to it.
+        llvm!(shim::spectrace_keep_untouched(Value::of(wish).0));
     }
 
     fn thread(&self) -> BasicValueEnum<'ctx> {

@@ -1,12 +1,10 @@
 //! The module's symbol table, with the names that the compiler made up left out.
 
-use inkwell::llvm_sys::LLVMVisibility;
-use inkwell::llvm_sys::core::LLVMGetVisibility;
 use rustc_hash::FxHashMap;
 use spectrace_model::{Definition, IdVec, Linkage, Symbol, SymbolId};
 
 use super::frameworks::Registrations;
-use crate::ir::{Unit, Value, llvm};
+use crate::ir::{Unit, Value};
 
 pub struct Symbols {
     pub table: IdVec<SymbolId, Symbol>,
@@ -55,18 +53,13 @@ impl Symbols {
     /// For a word of assembly, which may name a symbol of any module.
     pub fn named(&mut self, name: &str) -> SymbolId {
         *self.by_name.entry(name.to_owned()).or_insert_with(|| {
-            self.table.push(Symbol {
-                name: name.to_owned(),
-                linkage: Linkage::Strong,
-                is_exported: true,
-                definition: None,
-            })
+            self.table.push(Symbol { name: name.to_owned(), linkage: Linkage::Strong, definition: None })
         })
     }
 
     pub fn add_nameless(&mut self, definition: Definition) {
         let definition = Some(definition);
-        self.table.push(Symbol { name: String::new(), linkage: Linkage::Local, is_exported: false, definition });
+        self.table.push(Symbol { name: String::new(), linkage: Linkage::Local, definition });
     }
 
     fn add(&mut self, global: Value, name: String) -> SymbolId {
@@ -78,9 +71,7 @@ impl Symbols {
             LLVMExternalLinkage | LLVMExternalWeakLinkage => Linkage::Strong,
             _ => Linkage::Weak,
         };
-        let is_visible = llvm!(LLVMGetVisibility(global.0)) != LLVMVisibility::LLVMHiddenVisibility;
-        let is_exported = is_visible && linkage < Linkage::Inline;
-        let id = self.table.push(Symbol { name, linkage, is_exported, definition: None });
+        let id = self.table.push(Symbol { name, linkage, definition: None });
         self.by_value.insert(global, id);
         self.by_name.insert(linker_name(global), id);
         id

@@ -5,6 +5,9 @@ pub const PREFIX: &str = "__spectrace_";
 
 /// The zero-filled section in which each module reserves its slots.
 pub const SLOTS_SECTION: &str = "spectrace_slots";
+/// Zeros in the runtime, over which a wrapper writes what it saw the linker do.
+pub const LINK_SECTION: &str = "spectrace_link";
+pub const LINK_SECTION_SIZE: usize = 4096;
 /// A thread-local [`crate::Thread`].
 pub const THREAD: &str = "__spectrace_thread";
 /// A `u32`: the low half of a slot's address, plus this, is its event.

@@ -138,6 +138,9 @@ __spectrace_thread:
     .zero {thread_size}
     .size __spectrace_thread, {thread_size}
 
+    .section spectrace_link, "aR", @progbits
+    .zero {link_size}
+
     .section .init_array.00000, "aw", @init_array
     .balign 8
     .quad {load}
@@ -150,5 +153,6 @@ __spectrace_thread:
     advance = sym entry_points::advance,
     load = sym entry_points::load,
     unload = sym entry_points::unload,
+    link_size = const spectrace_abi::names::LINK_SECTION_SIZE,
     thread_size = const size_of::<spectrace_abi::Thread>(),
 );

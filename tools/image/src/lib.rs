@@ -1,6 +1,9 @@
 //! Reads the model that an executable or a shared library carries.
 
+mod dynamic;
 mod error;
+pub mod link;
+mod plain;
 
 use std::fs::{self, File, Metadata};
 use std::io;
@@ -18,6 +21,8 @@ use spectrace_model::run::Digest;
 
 pub use error::{ImageError, Problem};
 pub use spectrace_abi::FileStamp;
+
+type Elf<'a> = object::read::elf::ElfFile64<'a, LittleEndian>;
 
 /// The magic number, then the marks of a 64-bit, little-endian file.
 const ELF_START: &[u8] = b"\x7fELF\x02\x01";
@@ -56,7 +61,15 @@ fn load(path: &Path, root: &Path) -> Result<Loaded, Problem> {
     let bytes = unsafe { Mmap::map(&file) }?;
     let sections = Sections::find(&bytes)?;
 
-    let mut image = Image { root: root.to_string_lossy().into_owned(), modules: Vec::new() };
+    let elf = Elf::parse(&*bytes).map_err(|_| Problem::Truncated)?;
+    let mut image = Image {
+        root: root.to_string_lossy().into_owned(),
+        modules: Vec::new(),
+        is_library: dynamic::is_library(&elf),
+        dependencies: dynamic::dependencies(&elf).ok_or(Problem::Truncated)?,
+        exports: dynamic::exports(&elf),
+        link: link::read(&elf)?,
+    };
     let mut payloads = Vec::new();
     for record in record::split(sections.model)? {
         let digest = Digest::of(record.payload);

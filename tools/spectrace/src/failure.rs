@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use spectrace_recorder::RecorderError;
 use spectrace_runners::SuiteError;
 use spectrace_store::StoreError;
+use spectrace_toolchain::ToolchainError;
 
 const BAD_INPUT: u8 = 2;
 const TOOL_FAILED: u8 = 3;
@@ -35,4 +36,5 @@ fn is_bad_input(error: &anyhow::Error) -> bool {
         || error.is::<SuiteError>()
         || error.downcast_ref().is_some_and(StoreError::is_bad_input)
         || error.downcast_ref().is_some_and(RecorderError::is_bad_input)
+        || error.downcast_ref().is_some_and(ToolchainError::is_bad_input)
 }

@@ -3,6 +3,7 @@
 mod commands;
 mod failure;
 mod flags;
+mod wrappers;
 
 use std::process::ExitCode;
 
@@ -23,11 +24,23 @@ Example:
 
 #[derive(Subcommand)]
 enum Command {
+    /// Compile or link C with probes. Takes clang's arguments
+    Cc,
+    /// Compile or link C++ with probes. Takes clang's arguments
+    #[command(name = "c++")]
+    Cpp,
+    /// Build Rust with probes. Takes cargo's arguments
+    Cargo,
     Record(commands::record::Record),
 }
 
 fn main() -> ExitCode {
+    wrappers::link_cpp_alias();
+    if let Some(result) = wrappers::run() {
+        return result.unwrap_or_else(|error| failure::report(&error.into()));
+    }
     let result = match Arguments::parse().command {
+        Command::Cc | Command::Cpp | Command::Cargo => unreachable!("these are listed only for the help"),
         Command::Record(record) => record.run(),
     };
     let status = result.unwrap_or_else(|error| failure::report(&error));

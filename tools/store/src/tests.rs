@@ -35,7 +35,8 @@ fn runs(store: &Store, recording: &str) -> Vec<(String, Run)> {
 fn add_content(store: &Store, module: &Module) -> [Digest; 3] {
     let payload = postcard::to_stdvec(module).unwrap();
     let digest = Digest::of(&payload);
-    let image = Image { root: "/project".into(), modules: vec![LinkedModule { digest, slots_offset: 8 }] };
+    let image =
+        Image { root: "/project".into(), modules: vec![LinkedModule { digest, slots_offset: 8 }], ..Image::default() };
     let mut writer = store.writer("a", &[]).unwrap();
     writer.add_image(&image, &[(digest, payload)]).unwrap();
     writer.add_frame(Digest::of(b"frame"), b"frame".into()).unwrap();

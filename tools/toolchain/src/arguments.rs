@@ -1,0 +1,224 @@
+//! What a clang command line asks for. The line itself is passed on untouched.
+
+use std::ffi::OsString;
+use std::fs;
+
+/// The options whose value is the next argument.
+const TAKE_A_VALUE: &str = "-o -x -I -D -U -L -l -B -F -T -e -u -z -MF -MT -MQ -MJ -include -imacros -include-pch \
+    -isystem -iquote -idirafter -iprefix -iwithprefix -iwithprefixbefore -isysroot -ivfsoverlay -cxx-isystem -Xclang \
+    -Xlinker -Xassembler -Xpreprocessor -Xanalyzer -mllvm -target -arch -rpath -resource-dir -dumpdir --param \
+    --sysroot --config --serialize-diagnostics --output --include";
+/// The options with which no code is made.
+const MAKE_NO_CODE: [&str; 9] =
+    ["-E", "-M", "-MM", "-fsyntax-only", "-###", "--analyze", "--version", "--help", "-cc1"];
+/// Code generation options that cannot change what a program does.
+const HARMLESS: &str = "-fdiagnostics -fno-diagnostics -fcolor -fno-color -fansi -fmessage-length -ferror-limit \
+    -fdebug- -ffile-prefix-map -fmacro-prefix-map -fcoverage- -frandom-seed -ftime- -fmodule-file -fmodule-output -fuse-ld";
+const MAX_RESPONSE_DEPTH: u32 = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    /// C, C++ or IR: something that goes through the pass.
+    Compiled,
+    Assembly,
+    Header,
+    /// An object, a library, or anything else for the linker.
+    Linked,
+}
+
+#[derive(Debug, Default)]
+pub struct Arguments {
+    /// Each option, with its value if that is a separate argument.
+    options: Vec<(String, Option<String>)>,
+    /// Each input, with the last `-x` before it.
+    inputs: Vec<(String, String)>,
+}
+
+impl Arguments {
+    pub fn parse(arguments: &[OsString]) -> Self {
+        let mut words = Vec::new();
+        arguments.iter().for_each(|argument| expand(argument.to_string_lossy().into_owned(), 0, &mut words));
+        let (mut parsed, mut language, mut words) = (Self::default(), String::from("none"), words.into_iter());
+        while let Some(word) = words.next() {
+            if word == "--" {
+                parsed.inputs.extend(words.by_ref().map(|input| (input, language.clone())));
+            } else if word == "-" || !word.starts_with('-') {
+                parsed.inputs.push((word, language.clone()));
+            } else {
+                let value =
+                    TAKE_A_VALUE.split_whitespace().any(|option| option == word).then(|| words.next()).flatten();
+                match word.strip_prefix("-x") {
+                    Some(joined) => language = value.unwrap_or_else(|| joined.into()),
+                    None => parsed.options.push((word, value)),
+                }
+            }
+        }
+        parsed
+    }
+
+    pub fn has(&self, option: &str) -> bool {
+        self.options.iter().any(|(name, _)| name == option)
+    }
+
+    pub fn inputs(&self, wanted: Language) -> impl Iterator<Item = (&str, &str)> {
+        let is_wanted = move |(path, given): &&(String, String)| language(path, given) == wanted;
+        self.inputs.iter().filter(is_wanted).map(|(path, given)| (path.as_str(), given.as_str()))
+    }
+
+    /// Whether the command makes code for the one target that has probes.
+    pub fn makes_code(&self) -> bool {
+        let is_other_target = |(name, value): &(String, Option<String>)| {
+            let target = value.as_deref().filter(|_| name == "-target").or(name.strip_prefix("--target="));
+            target.is_some_and(|target| !(target.starts_with("x86_64") && target.contains("linux")))
+        };
+        let is_query = |(name, _): &(String, _)| name.starts_with("-print-") || name.starts_with("--print-");
+        !(MAKE_NO_CODE.iter().chain(&["-m32", "-mx32", "-m16"]).any(|option| self.has(option))
+            || self.options.iter().any(|option| is_other_target(option) || is_query(option)))
+    }
+
+    pub fn compiles(&self) -> bool {
+        self.inputs(Language::Compiled).next().is_some()
+    }
+
+    /// Whether the result is a program or a shared library.
+    pub fn links(&self) -> bool {
+        let has_input = self.inputs.len() > self.inputs(Language::Header).count()
+            || self.options.iter().any(|(name, _)| name.starts_with("-l"));
+        let is_partial = self.linker_words().any(|word| ["-r", "--relocatable", "-i"].contains(&word));
+        has_input
+            && !is_partial
+            && !["-c", "-S", "-r", "--precompile", "--emit-static-lib"].iter().any(|option| self.has(option))
+    }
+
+    pub fn has_debug_information(&self) -> bool {
+        let sets_level = |name: &&String| {
+            let kinds = ["-gdwarf", "-ggdb", "-glldb", "-gline-", "-gmlt", "-gfull"];
+            ["-g", "-g0", "-g1", "-g2", "-g3"].contains(&name.as_str())
+                || kinds.iter().any(|kind| name.starts_with(kind))
+        };
+        self.options.iter().map(|(name, _)| name).rfind(sets_level).is_some_and(|name| !name.ends_with('0'))
+    }
+
+    /// The options that can change the machine code without changing the IR.
+    pub fn code_flags(&self) -> String {
+        let matters = |name: &str| {
+            ["-O", "-f", "-m", "-Xclang", "-Wa,", "-Xassembler"].iter().any(|kind| name.starts_with(kind))
+                && !HARMLESS.split_whitespace().any(|kind| name.starts_with(kind))
+        };
+        without_paths(self.words(matters))
+    }
+
+    /// Of the options for the linker. The files that they name are among the linker's inputs.
+    pub fn link_flags(&self) -> String {
+        let kinds = [
+            "-static",
+            "-shared",
+            "-pie",
+            "-no-pie",
+            "-rdynamic",
+            "-nostd",
+            "-fuse-ld",
+            "-flto",
+            "-O",
+            "-u",
+            "-z",
+            "-e",
+        ];
+        let linker = self.linker_words().filter(|word| !word.contains("dependency-file") && !word.ends_with(".d"));
+        without_paths(self.words(|name| kinds.iter().any(|kind| name.starts_with(kind))).chain(linker))
+    }
+
+    /// The file in which the user has asked the linker to list its inputs.
+    pub fn dependency_file(&self) -> Option<&str> {
+        let mut words =
+            self.linker_words().skip_while(|word| !word.trim_start_matches('-').starts_with("dependency-file"));
+        words.next()?.split_once('=').map(|(_, path)| path).or_else(|| words.next())
+    }
+
+    /// All options but those that name the output.
+    pub fn common_options(&self) -> impl Iterator<Item = &str> {
+        self.words(|name| !name.starts_with("-o") && !name.starts_with("-M"))
+    }
+
+    fn words(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &str> {
+        let options = self.options.iter().filter(move |(name, _)| wanted(name));
+        options.flat_map(|(name, value)| [name.as_str()].into_iter().chain(value.as_deref()))
+    }
+
+    fn linker_words(&self) -> impl Iterator<Item = &str> {
+        self.options.iter().flat_map(|(name, value)| {
+            let joined = name.strip_prefix("-Wl,").into_iter().flat_map(|words| words.split(','));
+            joined.chain(value.as_deref().filter(|_| name == "-Xlinker"))
+        })
+    }
+}
+
+/// A path would make a moved checkout look like a change.
+pub fn without_paths<'a>(words: impl Iterator<Item = &'a str>) -> String {
+    words.map(|word| word.split('/').next().unwrap_or(word)).collect::<Vec<_>>().join(" ")
+}
+
+/// Like clang, takes `@name` for a plain argument if there is no such file.
+pub fn expand(word: String, depth: u32, words: &mut Vec<String>) {
+    let file = word.strip_prefix('@').filter(|_| depth < MAX_RESPONSE_DEPTH).and_then(|path| fs::read(path).ok());
+    let Some(file) = file else { return words.push(word) };
+    // To clang, unlike a shell, a carriage return is a space and `#` starts no comment.
+    let text = String::from_utf8_lossy(&file).replace(['\r', '\u{feff}'], " ").replace('#', "\\#");
+    shlex::Shlex::new(&text).for_each(|word| expand(word, depth + 1, words));
+}
+
+fn language(path: &str, given: &str) -> Language {
+    let compiled = [
+        "c", "i", "cc", "cp", "cxx", "cpp", "CPP", "c++", "C", "CC", "CXX", "ii", "cppm", "ixx", "pcm", "m", "mm",
+        "ll", "bc",
+    ];
+    match (given, path.rsplit_once('.').map_or("", |(_, extension)| extension)) {
+        ("none", "s" | "S" | "sx" | "asm") | ("assembler" | "assembler-with-cpp", _) => Language::Assembly,
+        ("none", "h" | "hh" | "hpp" | "hxx" | "H") => Language::Header,
+        ("none", extension) if !compiled.contains(&extension) => Language::Linked,
+        (given, _) if given.ends_with("-header") => Language::Header,
+        _ => Language::Compiled,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Arguments {
+        Arguments::parse(&line.split(' ').map(Into::into).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn each_kind_of_command_is_told_apart() {
+        for (line, compiles, links) in [
+            ("a.c -o app", true, true),
+            ("-c a.c -o a.o", true, false),
+            ("a.o -o out.c", false, true),
+            ("-x c - -S", true, false),
+            ("-c a.S", false, false),
+            ("-x c++-header all.cpp", false, false),
+            ("-v", false, false),
+            ("a.o -Wl,-r -o b.o", false, false),
+        ] {
+            assert_eq!((parse(line).compiles(), parse(line).links()), (compiles, links), "{line}");
+        }
+        assert!(["-E a.c", "-MM a.c", "-m32 a.c", "--target=wasm32 a.c"].iter().all(|line| !parse(line).makes_code()));
+        assert!(parse("-MD -MF a.d -c a.c").makes_code());
+    }
+
+    #[test]
+    fn the_last_debug_level_counts() {
+        assert!(parse("-g0 -gdwarf-4").has_debug_information());
+        assert!(!parse("-g -g0").has_debug_information() && !parse("-gz -gsplit-dwarf").has_debug_information());
+    }
+
+    #[test]
+    fn flags_leave_out_paths_and_messages() {
+        let line =
+            "-O2 -I /x -Wall -fcolor-diagnostics -fwrapv -mllvm -foo -Wl,-rpath,/x/lib,--dependency-file=a.d a.c";
+        assert_eq!(parse(line).code_flags(), "-O2 -fwrapv -mllvm -foo");
+        assert_eq!(parse(line).link_flags(), "-O2 -rpath ");
+        assert_eq!(parse(line).dependency_file(), Some("a.d"));
+    }
+}

@@ -1,0 +1,65 @@
+//! Runs cargo with this command between it and rustc.
+
+use std::env;
+use std::ffi::OsString;
+use std::process::{Command, ExitCode};
+
+use crate::clang::Driver;
+use crate::{Kit, LLVM, ToolchainError, rustc};
+
+/// The first line of `rustc -vV`, if that compiler can load the plugin. `toolchain` is rustup's `+NAME`.
+pub fn check_rustc(toolchain: Option<&OsString>) -> Result<String, ToolchainError> {
+    let mut command = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
+    let description = crate::printed_by(command.args(toolchain).arg("-vV"))?;
+    let rustc = description.lines().next().unwrap_or("rustc").to_owned();
+    match description.lines().find_map(|line| line.strip_prefix("LLVM version: ")).unwrap_or("of an unknown version") {
+        found if found.split('.').next() == Some(LLVM) => Ok(rustc),
+        found => Err(ToolchainError::OtherRustc { rustc, found: found.into() }),
+    }
+}
+
+pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
+    let kit = Kit::unpack()?;
+    if kit.folder.to_string_lossy().contains(char::is_whitespace) {
+        return Err(ToolchainError::SpaceInCache(kit.folder));
+    }
+    let toolchain = arguments.first().filter(|first| first.as_encoded_bytes().starts_with(b"+"));
+    let version = check_rustc(toolchain)?;
+
+    let mut cargo = Command::new("cargo");
+    cargo.args(arguments).env("RUSTC_WRAPPER", kit.alias(rustc::ALIAS)?);
+    if version.contains("-nightly") || version.contains("-dev") {
+        cargo.env(rustc::NIGHTLY_VARIABLE, "1");
+    }
+    for profile in ["DEV", "RELEASE"] {
+        cargo.env(format!("CARGO_PROFILE_{profile}_BUILD_OVERRIDE_CODEGEN_UNITS"), rustc::HOST_CODEGEN_UNITS);
+    }
+    if let Some(folder) = own_target_directory(toolchain, arguments) {
+        cargo.env("CARGO_TARGET_DIR", folder);
+    }
+    // The `cc` crate prefers these to `CC`, so they are left alone if the user has chosen a compiler.
+    for (chosen, preferred, driver) in [("CC", "HOST_CC", Driver::C), ("CXX", "HOST_CXX", Driver::Cpp)] {
+        if env::var_os(chosen).or(env::var_os(preferred)).is_none() && driver.find(&kit).is_ok() {
+            cargo.env(preferred, kit.alias(driver.alias())?);
+        }
+    }
+    Err(crate::replace_with(&mut cargo))
+}
+
+/// Keeps builds with probes apart from plain ones, unless the user has named a directory.
+fn own_target_directory(toolchain: Option<&OsString>, arguments: &[OsString]) -> Option<String> {
+    let own: Vec<_> =
+        arguments.iter().map(|argument| argument.to_string_lossy()).take_while(|word| word != "--").collect();
+    let is_named = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"].iter().any(|name| env::var_os(name).is_some());
+    if is_named || own.iter().any(|word| word.starts_with("--target-dir")) {
+        return None;
+    }
+    let mut metadata = Command::new("cargo");
+    metadata.args(toolchain).args(["metadata", "--no-deps", "--offline", "--format-version=1"]);
+    if let Some(index) = own.iter().position(|word| word.starts_with("--manifest-path")) {
+        metadata.args(arguments[index..].iter().take(if own[index].contains('=') { 1 } else { 2 }));
+    }
+    // Outside a workspace this fails, and cargo itself will say why.
+    let workspace: serde_json::Value = serde_json::from_str(&crate::printed_by(&mut metadata).ok()?).ok()?;
+    Some(format!("{}/spectrace", workspace["target_directory"].as_str()?))
+}

@@ -1,0 +1,116 @@
+//! The C and C++ compilers.
+
+use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+use std::{env, fs};
+
+use spectrace_model::{Fingerprint, Settings};
+
+use crate::arguments::{Arguments, Language};
+use crate::linking::{Link, runtime_root};
+use crate::{Kit, LLVM, ToolchainError};
+
+#[derive(Clone, Copy)]
+pub enum Driver {
+    C,
+    Cpp,
+}
+
+impl Driver {
+    /// The name under which the command is this driver.
+    pub fn alias(self) -> &'static str {
+        match self {
+            Driver::C => "spectrace-cc",
+            Driver::Cpp => "spectrace-c++",
+        }
+    }
+
+    /// Finds the compiler, and checks its version once for each kit.
+    pub fn find(self, kit: &Kit) -> Result<PathBuf, ToolchainError> {
+        let (variable, plain) = match self {
+            Driver::C => ("SPECTRACE_CC", "clang"),
+            Driver::Cpp => ("SPECTRACE_CXX", "clang++"),
+        };
+        let names = match env::var(variable) {
+            Ok(name) if !name.is_empty() => vec![name],
+            _ => vec![format!("{plain}-{LLVM}"), plain.into()],
+        };
+        let path = names.iter().find_map(|name| which::which(name).ok());
+        let path = path.ok_or_else(|| ToolchainError::NoCompiler { name: names[0].clone(), variable })?;
+
+        let stamp = fs::metadata(&path).map(|file| (file.ino(), file.ctime(), file.size())).ok();
+        let approval = kit.folder.join(format!("approved-{:016x}", Fingerprint::of(format!("{path:?}{stamp:?}")).0));
+        if !approval.exists() {
+            let found = version(&path)?;
+            if !found.contains(&format!("clang version {LLVM}.")) {
+                return Err(ToolchainError::OtherClang { path, found: format!("`{found}`"), variable });
+            }
+            let _ = fs::write(approval, "");
+        }
+        Ok(path)
+    }
+}
+
+pub fn version(compiler: &Path) -> Result<String, ToolchainError> {
+    Ok(crate::printed_by(Command::new(compiler).arg("--version"))?.lines().next().unwrap_or_default().to_owned())
+}
+
+pub fn compile_flags(kit: &Kit) -> [String; 2] {
+    [format!("-fpass-plugin={}", kit.plugin().display()), "-gline-tables-only".into()]
+}
+
+pub fn link_flags(kit: &Kit) -> [String; 4] {
+    ["-Xlinker".into(), runtime_root(), "-Xlinker".into(), kit.runtime().display().to_string()]
+}
+
+pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainError> {
+    let kit = Kit::unpack()?;
+    let compiler = driver.find(&kit)?;
+    let arguments = Arguments::parse(given);
+    let mut command = Command::new(&compiler);
+    let mut added: Vec<String> = Vec::new();
+
+    // ccache sets this for its children. It hashes neither the plugin nor the environment, but it does hash `-E`.
+    if arguments.has("-E") && arguments.compiles() && env::var_os("CCACHE_DISABLE").is_some() {
+        added.extend(["-include".into(), kit.ccache_header().display().to_string()]);
+    }
+    if arguments.makes_code() && arguments.compiles() {
+        let [plugin, line_tables] = compile_flags(&kit);
+        added.push(plugin);
+        command.env(Settings::FLAGS_VARIABLE, arguments.code_flags());
+        if !arguments.has_debug_information() {
+            added.push(line_tables);
+            command.env(Settings::DROP_LINES_VARIABLE, "1");
+        }
+        if arguments.has("-shared") {
+            command.env(Settings::SHARED_VARIABLE, "1");
+        }
+    }
+    let link =
+        (arguments.makes_code() && arguments.links()).then(|| Link::new(arguments.dependency_file())).transpose()?;
+    if let Some(link) = &link {
+        added.extend(link_flags(&kit).into_iter().chain(["-Xlinker".into(), link.linker_argument()]));
+    }
+
+    let (options, inputs) = given.split_at(given.iter().position(|argument| argument == "--").unwrap_or(given.len()));
+    command.args(options).args(added).args(inputs);
+    let Some(link) = link else { return Err(crate::replace_with(&mut command)) };
+    let status = crate::run(&mut command)?;
+    if status.success() {
+        link.note(&assemble_again(&compiler, &arguments, &link)?, &arguments.link_flags())?;
+    }
+    Ok(crate::exit_code(status))
+}
+
+/// Assembly has no probes, and the objects that clang made of it are gone by the time that it exits.
+fn assemble_again(compiler: &Path, arguments: &Arguments, link: &Link) -> Result<Vec<PathBuf>, ToolchainError> {
+    let assemble = |(index, (source, language))| {
+        let object = link.scratch.path().join(format!("{index}.o"));
+        let mut command = Command::new(compiler);
+        command.args(arguments.common_options()).args(["-Qunused-arguments", "-c", "-x", language, source, "-o"]);
+        crate::run(command.arg(&object).stdin(Stdio::null()).stderr(Stdio::null())).map(|_| object)
+    };
+    arguments.inputs(Language::Assembly).enumerate().map(assemble).collect()
+}

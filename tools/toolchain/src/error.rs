@@ -1,0 +1,38 @@
+use std::io;
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::LLVM;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ToolchainError {
+    #[error("{name} was not found\nInstall clang {LLVM} (on Debian, clang-{LLVM}), or set {variable} to its path.")]
+    NoCompiler { name: String, variable: &'static str },
+    #[error("{} is {found}, and spectrace needs clang {LLVM}\nInstall clang-{LLVM}, or set {variable} to its path.", path.display())]
+    OtherClang { path: PathBuf, found: String, variable: &'static str },
+    #[error(
+        "{rustc} has LLVM {found}, and spectrace needs LLVM {LLVM}\nUse a Rust that has it: spectrace cargo +1.95 ..."
+    )]
+    OtherRustc { rustc: String, found: String },
+    #[error("cannot start {}: {cause}\nCheck that it is installed and on PATH.", program.display())]
+    CannotStart { program: PathBuf, cause: io::Error },
+    #[error("{variable}: {problem}")]
+    BadSetting { variable: &'static str, problem: String },
+    #[error("cannot unpack the plugin into {}: {cause}\nSet SPECTRACE_CACHE to a folder that you can write to.", folder.display())]
+    NoCache { folder: PathBuf, cause: io::Error },
+    #[error("rustc cannot load a plugin from {}, which has a space\nSet SPECTRACE_CACHE to a folder without one.", .0.display())]
+    SpaceInCache(PathBuf),
+    #[error("cannot note what was linked: {0}\nCheck that the disk has room, and link again.")]
+    CannotNoteLink(io::Error),
+}
+
+impl ToolchainError {
+    pub(crate) fn cannot_start(command: &Command, cause: io::Error) -> Self {
+        Self::CannotStart { program: command.get_program().into(), cause }
+    }
+
+    /// Whether the fault is in what the user gave, and not in the surroundings.
+    pub fn is_bad_input(&self) -> bool {
+        matches!(self, Self::BadSetting { .. })
+    }
+}

@@ -1,0 +1,84 @@
+//! The plugin and the runtime that the command carries, unpacked where compilers can load them.
+
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use spectrace_model::{Fingerprint, Settings};
+
+use crate::{ToolchainError, settings};
+
+const PLUGIN: &str = "libspectrace_pass.so";
+/// What `-l` calls the runtime.
+pub(crate) const RUNTIME: &str = "spectrace_runtime";
+const CCACHE_HEADER: &str = "ccache.h";
+
+/// A folder whose name stands for all that it holds, so that a tool which notices a path notices any change.
+pub struct Kit {
+    pub(crate) folder: PathBuf,
+    pub settings: Settings,
+}
+
+impl Kit {
+    /// For the settings in the environment.
+    pub fn unpack() -> Result<Self, ToolchainError> {
+        let settings = settings::from_environment()?;
+        let json = serde_json::to_vec(&settings).expect("settings are plain data");
+        let cache = env::var_os("SPECTRACE_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let cache = cache.or_else(|| Some(dirs::cache_dir()?.join("spectrace"))).unwrap_or_default();
+        let name = format!("{}-{}-{:08x}", env!("SPECTRACE_KIT"), settings.mode, Fingerprint::of(&json).0 as u32);
+        let unpack = || {
+            let folder = std::path::absolute(&cache)?.join(name);
+            if !folder.exists() {
+                write_folder(&folder, &json)?;
+            }
+            Ok(Self { folder, settings })
+        };
+        unpack().map_err(|cause| ToolchainError::NoCache { folder: cache.clone(), cause })
+    }
+
+    pub fn plugin(&self) -> PathBuf {
+        self.folder.join(PLUGIN)
+    }
+
+    pub fn runtime(&self) -> PathBuf {
+        self.folder.join(format!("lib{RUNTIME}.a"))
+    }
+
+    pub(crate) fn ccache_header(&self) -> PathBuf {
+        self.folder.join(CCACHE_HEADER)
+    }
+
+    /// A link to this command under another name, which tells it what to be.
+    pub(crate) fn alias(&self, name: &str) -> Result<PathBuf, ToolchainError> {
+        let link = || {
+            let command = env::current_exe()?;
+            let folder =
+                self.folder.join(format!("{:016x}", Fingerprint::of(command.as_os_str().as_encoded_bytes()).0));
+            fs::create_dir_all(&folder)?;
+            match symlink(command, folder.join(name)) {
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+                _ => Ok(folder.join(name)),
+            }
+        };
+        link().map_err(|cause| ToolchainError::NoCache { folder: self.folder.clone(), cause })
+    }
+}
+
+/// The folder appears whole, however many compilers start at once.
+fn write_folder(folder: &Path, settings: &[u8]) -> io::Result<()> {
+    let cache = folder.parent().expect("it was joined to the cache");
+    fs::create_dir_all(cache)?;
+    let draft = tempfile::tempdir_in(cache)?;
+    let files: [(&str, &[u8]); 4] = [
+        (PLUGIN, include_bytes!(concat!(env!("OUT_DIR"), "/plugin.so"))),
+        (&format!("lib{RUNTIME}.a"), include_bytes!(concat!(env!("OUT_DIR"), "/runtime.a"))),
+        (Settings::FILE_NAME, settings),
+        (
+            CCACHE_HEADER,
+            b"/* A mention of __TIME__ makes ccache hash the preprocessed source, which names this file. */\n",
+        ),
+    ];
+    files.into_iter().try_for_each(|(name, content)| fs::write(draft.path().join(name), content))?;
+    fs::rename(draft.path(), folder).or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })
+}
