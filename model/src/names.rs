@@ -9,10 +9,14 @@ pub fn fingerprint(symbol: &str) -> Fingerprint {
     Fingerprint::of(rust_path(symbol).as_deref().unwrap_or(symbol))
 }
 
+/// The older Rust scheme is a subset of C++'s, and the wrapper never asks for it.
+pub fn is_rust(symbol: &str) -> bool {
+    symbol.starts_with("_R")
+}
+
 /// A Rust symbol's path, without the hashes that change from build to build.
 pub fn rust_path(symbol: &str) -> Option<String> {
-    // The older Rust scheme is a subset of C++'s, and the wrapper never asks for it.
-    let demangled = rustc_demangle::try_demangle(symbol).ok().filter(|_| symbol.starts_with("_R"))?;
+    let demangled = is_rust(symbol).then(|| rustc_demangle::try_demangle(symbol))?.ok()?;
     Some(format!("{demangled:#}"))
 }
 

@@ -131,6 +131,15 @@ impl PathPlan {
         self.stops[node].is_some()
     }
 
+    /// The id under which a path is counted. One that is abandoned in a function's last node has the edges of a whole one.
+    pub fn counted_as(&self, id: PathId) -> PathId {
+        let next = self.ends.partition_point(|&(first, _)| first <= id.0);
+        match (self.ends[next - 1].1, self.ends.get(next)) {
+            (End::Stop(node), Some(&(_, End::Exit(exit)))) if node == exit => PathId(id.0 + self.ways[node]),
+            _ => id,
+        }
+    }
+
     pub fn decode(&self, graph: &Graph, id: PathId) -> Path {
         let (first, end) = self.ends[self.ends.partition_point(|&(first, _)| first <= id.0) - 1];
         let mut way = id.0 - first;

@@ -1,0 +1,81 @@
+//! Finds the line, and the global, that a difference is due to.
+
+use rustc_hash::FxHashSet;
+use spectrace_model::{Body, Code, Graph, Opaque, Span, names};
+
+use super::lockstep::{Divergence, Mismatch};
+use super::{Change, ChangeKind, Side};
+use crate::Program;
+use crate::program::EntityId;
+
+pub fn removal(old: Side) -> Change {
+    let location = old.program.node_location(old.body, Graph::ENTRY);
+    Change { location, function: old.program.name(old.body), kind: ChangeKind::Removed }
+}
+
+pub fn divergence(old: Side, new: Side, divergence: &Divergence) -> Change {
+    let (span, kind) = match &divergence.mismatch {
+        Some(mismatch) => first_difference(old, new, mismatch),
+        None => (new.function.nodes[divergence.new_node].spans.last(), ChangeKind::Code),
+    };
+    let location = match span.filter(|span| span.position.line > 0) {
+        Some(span) => new.program.locate(new.body, span.position),
+        None => new.program.node_location(new.body, divergence.new_node),
+    };
+    Change { location, function: new.program.name(new.body), kind }
+}
+
+fn first_difference<'a>(old: Side<'a>, new: Side<'a>, mismatch: &Mismatch<'a>) -> (Option<&'a Span>, ChangeKind) {
+    let (before, after) = (mismatch.old, mismatch.new);
+    if let Some(local) = mismatch.local {
+        return (after.spans.get(span_of(after, local, |span| span.locals)), ChangeKind::Code);
+    }
+    let reference = old.references(before).zip(new.references(after)).position(|(one, other)| one != other);
+    let by_reference = reference.map(|reference| span_of(after, reference, |span| span.references));
+    if before.shape == after.shape {
+        let referents = old.program.referents(old.module, before).zip(new.program.referents(new.module, after));
+        let cause = reference.and_then(|reference| changed_referent(old, new, { referents }.nth(reference)?));
+        return (after.spans.get(by_reference.unwrap_or(0)), cause.unwrap_or(ChangeKind::Code));
+    }
+    let by_shape = before.spans.iter().zip(&after.spans).take_while(|(one, other)| one.shape == other.shape).count();
+    (after.spans.get(by_shape.min(by_reference.unwrap_or(by_shape))).or(after.spans.last()), ChangeKind::Code)
+}
+
+/// The index of the span that holds the code's nth local or reference.
+fn span_of(code: &Code, nth: usize, count: impl Fn(&Span) -> u32) -> usize {
+    let totals = code.spans.iter().scan(0, |total, span| {
+        *total += count(span) as usize;
+        Some(*total)
+    });
+    totals.take_while(|&total| total <= nth).count()
+}
+
+/// Follows differing references to content that differs by itself, and names the last named entity on the way.
+fn changed_referent(old: Side, new: Side, start: (EntityId, EntityId)) -> Option<ChangeKind> {
+    let mut seen = FxHashSet::from_iter([start]);
+    let mut pending = vec![(start, None)];
+    while let Some(((before, after), owner)) = pending.pop() {
+        let name = |program: &Program, entity| names::readable(&program.chosen(entity).name);
+        let is_named = !new.program.chosen(after).name.is_empty() && name(old.program, before) == name(new.program, after);
+        let owner = if is_named { Some(after) } else { owner };
+        if old.meanings.own[before] != new.meanings.own[after] {
+            let owner = owner?;
+            let module = new.program.entities[owner].chosen.module;
+            let defined_at = new.program.location(module, new.program.definition(owner)?.position);
+            return Some(ChangeKind::Referent { name: name(new.program, owner), defined_at });
+        }
+        let next = referents(old.program, before).into_iter().zip(referents(new.program, after));
+        let differing = next.filter(|&(one, other)| old.meanings.whole[one] != new.meanings.whole[other]);
+        pending.extend(differing.filter(|&pair| seen.insert(pair)).map(|pair| (pair, owner)));
+    }
+    None
+}
+
+fn referents(program: &Program, entity: EntityId) -> Vec<EntityId> {
+    match program.definition(entity).map(|definition| &definition.body) {
+        Some(Body::Unprobed(code) | Body::Data(Opaque { code, .. })) => {
+            program.referents(program.entities[entity].chosen.module, code).collect()
+        }
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,155 @@
+//! DejaVu (Rothermel and Harrold, 1997): walks two graphs together, and stops wherever their code first differs.
+//!
+//! A run of the old graph that takes none of those edges is, step for step, a run of the new one.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashSet;
+use spectrace_model::{Code, EdgeId, Graph, IdVec, Label, LocalId, NodeId};
+
+use super::Side;
+
+pub struct Walk<'a> {
+    /// The nodes that were found equal, in the order of the walk.
+    pub pairs: Vec<(NodeId, NodeId)>,
+    pub divergences: Vec<Divergence<'a>>,
+}
+
+pub struct Divergence<'a> {
+    /// Of the old graph.
+    pub edge: EdgeId,
+    /// The node that the new version goes to, or stands at if it has no such edge.
+    pub new_node: NodeId,
+    pub mismatch: Option<Mismatch<'a>>,
+}
+
+pub struct Mismatch<'a> {
+    pub old: &'a Code,
+    pub new: &'a Code,
+    /// The index of the first local that cannot be matched, if all else is equal.
+    pub local: Option<usize>,
+}
+
+/// The quick test, which most functions pass.
+pub fn is_identical(old: Side, new: Side) -> bool {
+    let (before, after) = (old.function, new.function);
+    before.graph.edges == after.graph.edges
+        && before.moves.iter().map(|(edge, _)| edge).eq(after.moves.iter().map(|(edge, _)| edge))
+        && before.codes().zip(after.codes()).all(|(one, other)| {
+            one.shape == other.shape && one.locals == other.locals && old.references(one).eq(new.references(other))
+        })
+}
+
+pub fn walk<'a>(old: Side<'a>, new: Side<'a>) -> Walk<'a> {
+    let mut walker = Walker {
+        old,
+        new,
+        forth: IdVec::filled(old.function.local_count as usize, None),
+        back: IdVec::filled(new.function.local_count as usize, None),
+        recent: Vec::new(),
+    };
+    let start = (Graph::ENTRY, Graph::ENTRY);
+    if let Err(mismatch) = walker.match_nodes(start) {
+        let divergence = Divergence { edge: Graph::ENTRY_EDGE, new_node: Graph::ENTRY, mismatch: Some(mismatch) };
+        return Walk { pairs: Vec::new(), divergences: vec![divergence] };
+    }
+    let mut walk = Walk { pairs: vec![start], divergences: Vec::new() };
+    let mut seen = FxHashSet::from_iter([start]);
+    let mut pending = VecDeque::from([start]);
+    while let Some(sources) = pending.pop_front() {
+        for (edge, new_edge) in paired_edges(old, new, sources) {
+            let Some(new_edge) = new_edge else {
+                walk.divergences.push(Divergence { edge, new_node: sources.1, mismatch: None });
+                continue;
+            };
+            let targets = (old.function.graph.edges[edge].to, new.function.graph.edges[new_edge].to);
+            let is_new = !seen.contains(&targets);
+            match walker.follow((edge, new_edge), is_new.then_some(targets)) {
+                Err(mismatch) => walk.divergences.push(Divergence { edge, new_node: targets.1, mismatch: Some(mismatch) }),
+                Ok(()) if is_new => {
+                    seen.insert(targets);
+                    walk.pairs.push(targets);
+                    pending.push_back(targets);
+                }
+                Ok(()) => {}
+            }
+        }
+    }
+    walk
+}
+
+/// The new edges that a run can take where it took each old one. A `case` that one version lacks is its `default`.
+fn paired_edges(old: Side, new: Side, sources: (NodeId, NodeId)) -> Vec<(EdgeId, Option<EdgeId>)> {
+    let labelled = |side: Side, node: NodeId| {
+        let outgoing = &side.program.plan(side.body).adjacency.outgoing[node];
+        let mut edges: Vec<_> = outgoing.iter().map(|&edge| (side.function.graph.edges[edge].label, edge)).collect();
+        edges.sort_unstable();
+        edges
+    };
+    let find = |edges: &[(Label, EdgeId)], label| Some(edges[edges.binary_search_by_key(&label, |edge| edge.0).ok()?].1);
+    let taken_for = |edges: &[(Label, EdgeId)], label| match label {
+        Label::Case(_) => find(edges, label).or(find(edges, Label::Default)),
+        _ => find(edges, label),
+    };
+    let (before, after) = (labelled(old, sources.0), labelled(new, sources.1));
+    let kept = before.iter().map(|&(label, edge)| (edge, taken_for(&after, label)));
+    let added = after.iter().filter(|(label, _)| find(&before, *label).is_none());
+    kept.chain(added.filter_map(|&(label, edge)| Some((taken_for(&before, label)?, Some(edge))))).collect()
+}
+
+/// Holds the one-to-one matching of the locals.
+struct Walker<'a> {
+    old: Side<'a>,
+    new: Side<'a>,
+    forth: IdVec<LocalId, Option<LocalId>>,
+    back: IdVec<LocalId, Option<LocalId>>,
+    /// What the current step has matched, to be undone if it fails.
+    recent: Vec<(LocalId, LocalId)>,
+}
+
+impl<'a> Walker<'a> {
+    fn follow(&mut self, edges: (EdgeId, EdgeId), targets: Option<(NodeId, NodeId)>) -> Result<(), Mismatch<'a>> {
+        self.recent.clear();
+        let mut result = targets.map_or(Ok(()), |targets| self.match_nodes(targets));
+        // Equal nodes have equally many `phi`s, so that both edges have moves or neither has.
+        if let (Ok(()), Some(old), Some(new)) =
+            (&result, self.old.function.moves_of(edges.0), self.new.function.moves_of(edges.1))
+        {
+            result = self.match_code(old, new);
+        }
+        if result.is_err() {
+            for (old, new) in self.recent.drain(..) {
+                (self.forth[old], self.back[new]) = (None, None);
+            }
+        }
+        result
+    }
+
+    fn match_nodes(&mut self, nodes: (NodeId, NodeId)) -> Result<(), Mismatch<'a>> {
+        let (old, new) = (&self.old.function.nodes[nodes.0], &self.new.function.nodes[nodes.1]);
+        self.match_code(old, new)?;
+        // Running either node again gives new values to those who use them, so it can stand for only one of the other's.
+        if (old.exports || new.exports) && !self.bind(LocalId(nodes.0.0), LocalId(nodes.1.0)) {
+            return Err(Mismatch { old, new, local: None });
+        }
+        Ok(())
+    }
+
+    fn match_code(&mut self, old: &'a Code, new: &'a Code) -> Result<(), Mismatch<'a>> {
+        if old.shape != new.shape || !self.old.references(old).eq(self.new.references(new)) {
+            return Err(Mismatch { old, new, local: None });
+        }
+        match old.locals.iter().zip(&new.locals).position(|(&one, &other)| !self.bind(one, other)) {
+            None => Ok(()),
+            local => Err(Mismatch { old, new, local }),
+        }
+    }
+
+    fn bind(&mut self, old: LocalId, new: LocalId) -> bool {
+        if self.forth[old].is_none() && self.back[new].is_none() {
+            (self.forth[old], self.back[new]) = (Some(new), Some(old));
+            self.recent.push((old, new));
+        }
+        self.forth[old] == Some(new)
+    }
+}

@@ -1,0 +1,82 @@
+//! Decides which definition of the new version each one of the old has become.
+//!
+//! Any one-to-one matching is safe, because matched bodies are then compared in full. A good one keeps a renumbered
+//! closure, a renamed file or a new crate hash from looking like a change.
+
+use std::collections::VecDeque;
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+use spectrace_model::{Body, Fingerprint, IdVec, Opaque, names};
+
+use crate::Program;
+use crate::program::EntityId;
+
+pub fn successors(old: &Program, new: &Program) -> IdVec<EntityId, Option<EntityId>> {
+    let mut matcher = Matcher {
+        old: (old, candidates(old)),
+        new: (new, candidates(new)),
+        successors: IdVec::filled(old.entities.len(), None),
+    };
+    let key = |program: &Program, entity| program.entities[entity].key;
+    matcher.pair_by(|program, entity| (key(program, entity), shape(program, entity)));
+    matcher.pair_by(|program, entity| (family(program, entity), shape(program, entity)));
+    matcher.pair_by(key);
+    matcher.pair_by(|program, entity| (family(program, entity), names::readable(&program.chosen(entity).name)));
+    matcher.pair_by(family);
+    matcher.successors
+}
+
+/// Each program has the entities that are still unmatched.
+struct Matcher<'a> {
+    old: (&'a Program, Vec<EntityId>),
+    new: (&'a Program, Vec<EntityId>),
+    successors: IdVec<EntityId, Option<EntityId>>,
+}
+
+impl Matcher<'_> {
+    /// Entities with equal traits are paired in order.
+    fn pair_by<Trait: Eq + Hash>(&mut self, trait_of: impl Fn(&Program, EntityId) -> Trait) {
+        if self.old.1.is_empty() {
+            return;
+        }
+        let mut waiting: FxHashMap<Trait, VecDeque<EntityId>> = FxHashMap::default();
+        for entity in self.new.1.drain(..) {
+            waiting.entry(trait_of(self.new.0, entity)).or_default().push_back(entity);
+        }
+        self.old.1.retain(|&entity| {
+            self.successors[entity] = waiting.get_mut(&trait_of(self.old.0, entity)).and_then(VecDeque::pop_front);
+            self.successors[entity].is_none()
+        });
+        self.new.1.extend(waiting.into_values().flatten());
+        self.new.1.sort_unstable();
+    }
+}
+
+fn candidates(program: &Program) -> Vec<EntityId> {
+    let is_named = |&entity: &EntityId| program.definition(entity).is_some() && !program.chosen(entity).name.is_empty();
+    program.entities.ids().filter(is_named).collect()
+}
+
+fn shape(program: &Program, entity: EntityId) -> Fingerprint {
+    match program.definition(entity).map(|definition| &definition.body) {
+        Some(Body::Probed(function)) => Fingerprint::of_all(function.codes().map(|code| code.shape)),
+        Some(Body::Unprobed(code) | Body::Data(Opaque { code, .. })) => code.shape,
+        None => Fingerprint::default(),
+    }
+}
+
+/// The name without the numbers that the compiler gave. A name that outside code can ask for is kept whole.
+fn family(program: &Program, entity: EntityId) -> (bool, String) {
+    let name = &program.chosen(entity).name;
+    if program.is_global(entity) && !names::is_rust(name) {
+        return (true, name.clone());
+    }
+    let mut family = String::new();
+    for letter in names::readable(name).chars() {
+        if !(letter.is_ascii_digit() && (family.ends_with(['#', '.']) || family.ends_with("$_"))) {
+            family.push(letter);
+        }
+    }
+    (false, family.trim_end_matches('.').to_owned())
+}

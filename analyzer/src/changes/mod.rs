@@ -1,0 +1,183 @@
+//! What differs between two versions of a program.
+
+mod align;
+mod explain;
+mod lockstep;
+mod matching;
+mod outside;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use serde::Serialize;
+use spectrace_model::{Code, EdgeId, Fingerprint, Function, Graph, IdVec, id_type};
+
+pub(crate) use align::Alignment;
+pub use outside::OutsideChange;
+pub(crate) use outside::changed_lookup;
+
+use crate::program::{EntityId, Meanings, ModuleId};
+use crate::{BodyId, Location, Program};
+
+id_type!(
+    /// An entry in one comparison's list of changes.
+    ChangeId
+);
+
+/// A difference in code that has probes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Change {
+    /// In the new version, unless the function is gone.
+    #[serde(flatten)]
+    pub location: Location,
+    pub function: String,
+    #[serde(flatten)]
+    pub kind: ChangeKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(tag = "change", rename_all = "kebab-case")]
+pub enum ChangeKind {
+    Code,
+    /// The code is as it was, but not the data or the function without probes that it leads to.
+    Referent { name: String, defined_at: Location },
+    Removed,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Self { location, function, kind } = self;
+        match kind {
+            ChangeKind::Code => write!(formatter, "changed code at {location}, in {function}"),
+            ChangeKind::Referent { name, defined_at } => {
+                write!(formatter, "a use of the changed {name} ({defined_at}) at {location}, in {function}")
+            }
+            ChangeKind::Removed => write!(formatter, "{function} ({location}), which is gone"),
+        }
+    }
+}
+
+/// For each old body that has any, the edges after which the versions run different code.
+pub(crate) type DangerousEdges = BTreeMap<BodyId, Vec<(EdgeId, ChangeId)>>;
+
+pub struct Comparison {
+    pub old: Arc<Program>,
+    pub new: Arc<Program>,
+    pub changes: IdVec<ChangeId, Change>,
+    pub(crate) dangerous: DangerousEdges,
+    /// The first difference that no probe can place, if there is one.
+    pub outside: Option<OutsideChange>,
+    /// The new entity that each old one has become, and the reverse.
+    pub(crate) successors: IdVec<EntityId, Option<EntityId>>,
+    pub(crate) predecessors: IdVec<EntityId, Option<EntityId>>,
+    /// With each entity known by its successor's key.
+    old_meanings: Meanings,
+    alignments: IdVec<BodyId, OnceLock<Option<Alignment>>>,
+}
+
+/// A body, and what its references mean.
+#[derive(Clone, Copy)]
+pub(crate) struct Side<'a> {
+    program: &'a Program,
+    meanings: &'a Meanings,
+    module: ModuleId,
+    pub body: BodyId,
+    pub function: &'a Function,
+}
+
+impl<'a> Side<'a> {
+    fn new(program: &'a Program, meanings: &'a Meanings, body: BodyId) -> Self {
+        Self { program, meanings, module: program.bodies[body].module, body, function: program.function(body) }
+    }
+
+    fn references(self, code: &'a Code) -> impl Iterator<Item = Fingerprint> {
+        self.meanings.of_references(self.program, self.module, code)
+    }
+
+    /// One line for each node, in the order of the source, with no number that a change elsewhere could shift.
+    pub fn listing(self) -> Vec<Fingerprint> {
+        self.function.nodes.values().iter().map(|code| self.meanings.of_code(self.program, self.module, code)).collect()
+    }
+}
+
+impl Comparison {
+    pub fn new(old: Arc<Program>, new: Arc<Program>) -> Self {
+        let successors = matching::successors(&old, &new);
+        let mut predecessors = IdVec::filled(new.entities.len(), None);
+        for (entity, successor) in successors.iter().filter_map(|(entity, successor)| Some((entity, (*successor)?))) {
+            predecessors[successor] = Some(entity);
+        }
+        let old_meanings = Meanings::new(&old, |entity| match successors[entity] {
+            Some(successor) => new.entities[successor].key,
+            None if old.chosen(entity).name.is_empty() => old.entities[entity].key,
+            // Another entity may have taken its name.
+            None => Fingerprint::of_all([old.entities[entity].key]),
+        });
+        let mut comparison = Self {
+            alignments: old.bodies.ids().map(|_| OnceLock::new()).collect(),
+            old,
+            new,
+            changes: IdVec::default(),
+            dangerous: BTreeMap::new(),
+            outside: None,
+            successors,
+            predecessors,
+            old_meanings,
+        };
+        comparison.outside = outside::first_change(&comparison);
+        (comparison.changes, comparison.dangerous) = comparison.walk_all();
+        comparison
+    }
+
+    fn walk_all(&self) -> (IdVec<ChangeId, Change>, DangerousEdges) {
+        let mut changes = IdVec::default();
+        let mut known: BTreeMap<Change, ChangeId> = BTreeMap::new();
+        let mut dangerous = DangerousEdges::new();
+        for body in self.old.bodies.ids() {
+            let mut add = |edge, change| {
+                let id = *known.entry(change).or_insert_with_key(|change| changes.push(change.clone()));
+                dangerous.entry(body).or_default().push((edge, id));
+            };
+            let (old, counterparts) = (self.old_side(body), self.counterparts(body));
+            if counterparts.is_empty() {
+                add(Graph::ENTRY_EDGE, explain::removal(old));
+            }
+            for new in counterparts.into_iter().filter(|&new| !lockstep::is_identical(old, new)) {
+                for divergence in lockstep::walk(old, new).divergences {
+                    add(divergence.edge, explain::divergence(old, new, &divergence));
+                }
+            }
+        }
+        (changes, dangerous)
+    }
+
+    pub(crate) fn old_side(&self, body: BodyId) -> Side<'_> {
+        Side::new(&self.old, &self.old_meanings, body)
+    }
+
+    /// The new bodies that can run where an old one did: its module's copy and, for the linker's choice, its new one.
+    pub(crate) fn counterparts(&self, body: BodyId) -> Vec<Side<'_>> {
+        let mention = self.old.bodies[body];
+        let entity = self.old.entity_of(mention);
+        let Some(successor) = self.successors[entity].map(|successor| &self.new.entities[successor]) else {
+            return Vec::new();
+        };
+        let bodies = || successor.bodies.iter().copied();
+        let own = bodies().find(|&copy| self.new.unit(self.new.bodies[copy].module) == self.old.unit(mention.module));
+        let chosen = bodies().find(|&copy| self.new.bodies[copy] == successor.chosen);
+        let mut counterparts: Vec<BodyId> = match (own, chosen) {
+            (Some(own), _) if self.old.entities[entity].chosen != mention => vec![own],
+            (_, None) => Vec::new(),
+            (own, Some(chosen)) => [chosen].into_iter().chain(own).collect(),
+        };
+        counterparts.dedup();
+        counterparts.into_iter().map(|body| Side::new(&self.new, self.new.meanings(), body)).collect()
+    }
+
+    /// How an old body's edges map to those of its first counterpart, if it has one.
+    pub(crate) fn alignment(&self, body: BodyId) -> Option<&Alignment> {
+        let align = || Some(Alignment::new(self.old_side(body), *self.counterparts(body).first()?));
+        self.alignments[body].get_or_init(align).as_ref()
+    }
+}

@@ -1,0 +1,189 @@
+//! Differences that lie outside the graphs. No probe says who they affect, so they choose every test of the image.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+use spectrace_model::image::{Link, LinkFacts};
+use spectrace_model::{Body, Fingerprint, Linkage, Opaque, Role, names};
+
+use super::Comparison;
+use crate::Program;
+use crate::program::{EntityId, Meanings, looks_up_symbols};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, thiserror::Error)]
+#[serde(tag = "change", content = "name", rename_all = "kebab-case")]
+pub enum OutsideChange {
+    #[error("the compiler of {0} changed")]
+    Compiler(String),
+    #[error("the compiler's flags for {0} changed")]
+    Flags(String),
+    #[error("the linker's flags changed")]
+    LinkFlags,
+    #[error("linked code without probes changed")]
+    PlainCode,
+    #[error("the binary changed, and no wrapper saw what was linked into it")]
+    UnseenLink,
+    #[error("the list of shared libraries changed")]
+    Libraries,
+    #[error("the {0} changed")]
+    Gathered(String),
+    #[error("the way in which a test is registered changed")]
+    Registration,
+    #[error("{0} is new or changed, and code without probes can use it")]
+    UsedFromOutside(String),
+    #[error("the names that the library exports changed")]
+    Exports,
+    #[error("the framework's list of tests changed, and this test is not one case of it")]
+    TestList,
+}
+
+pub fn first_change(comparison: &Comparison) -> Option<OutsideChange> {
+    let (old, new) = (&*comparison.old, &*comparison.new);
+    let libraries = |program: &Program| -> Vec<String> {
+        program.image.dependencies.iter().map(|name| program.without_root(name)).collect()
+    };
+    toolchain(old, new)
+        .or_else(|| (libraries(old) != libraries(new)).then_some(OutsideChange::Libraries))
+        .or_else(|| link(&old.image.link, &new.image.link))
+        .or_else(|| tables(comparison))
+        .or_else(|| used_from_outside(comparison))
+}
+
+/// A new unit is compared with all old ones, since it may hold code that was theirs.
+fn toolchain(old: &Program, new: &Program) -> Option<OutsideChange> {
+    let mut by_unit: FxHashMap<&str, BTreeSet<(&str, String)>> = FxHashMap::default();
+    for (id, module) in old.modules.iter() {
+        by_unit.entry(old.unit(id)).or_default().insert((&module.compiler, old.without_root(&module.flags)));
+    }
+    let all: BTreeSet<(&str, String)> = by_unit.values().flatten().cloned().collect();
+    new.modules.iter().find_map(|(id, module)| {
+        let before = by_unit.get(new.unit(id)).unwrap_or(&all);
+        if before.iter().all(|(compiler, _)| *compiler != module.compiler) {
+            return Some(OutsideChange::Compiler(new.unit(id).to_owned()));
+        }
+        let is_kept = before.contains(&(&module.compiler, new.without_root(&module.flags)));
+        (!is_kept).then(|| OutsideChange::Flags(new.unit(id).to_owned()))
+    })
+}
+
+fn link(old: &Link, new: &Link) -> Option<OutsideChange> {
+    match (old, new) {
+        (Link::Seen(old), Link::Seen(new)) if old.flags != new.flags => Some(OutsideChange::LinkFlags),
+        (Link::Seen(old), Link::Seen(new)) => (old.plain_code != new.plain_code).then_some(OutsideChange::PlainCode),
+        _ => (old != new).then_some(OutsideChange::UnseenLink),
+    }
+}
+
+fn tables(comparison: &Comparison) -> Option<OutsideChange> {
+    let (old, new) = (&*comparison.old, &*comparison.new);
+    let (before, after) = (gathered(old, &comparison.old_meanings), gathered(new, new.meanings()));
+    if let Some(name) = before.keys().chain(after.keys()).find(|&name| before.get(name) != after.get(name)) {
+        return Some(OutsideChange::Gathered((*name).to_owned()));
+    }
+    let (before, after) = (registrations(old, &comparison.old_meanings), registrations(new, new.meanings()));
+    let is_changed = before.iter().any(|(key, meanings)| after.get(key).is_some_and(|now| now != meanings));
+    is_changed.then_some(OutsideChange::Registration)
+}
+
+/// The entries of each table, in link order.
+fn gathered<'a>(program: &'a Program, meanings: &Meanings) -> BTreeMap<&'a str, Vec<Fingerprint>> {
+    let mut tables: BTreeMap<&str, Vec<Fingerprint>> = BTreeMap::new();
+    for entity in program.entities.ids() {
+        let Some(definition) = program.definition(entity) else { continue };
+        let Role::Gathered(table) = &definition.role else { continue };
+        // A list of constructors is empty once those that only register tests are left out.
+        let is_empty = table == "constructors"
+            && matches!(&definition.body, Body::Data(Opaque { code, .. }) if code.references.is_empty());
+        if !is_empty {
+            tables.entry(table).or_default().push(meanings.whole[entity]);
+        }
+    }
+    tables
+}
+
+fn registrations(program: &Program, meanings: &Meanings) -> BTreeMap<Fingerprint, BTreeSet<Fingerprint>> {
+    let mut registrations: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for entity in program.entities.ids() {
+        if let Some(&Role::Registration(key)) = program.definition(entity).map(|definition| &definition.role) {
+            registrations.entry(key).or_default().insert(meanings.whole[entity]);
+        }
+    }
+    registrations
+}
+
+/// A definition that code without probes can name is part of that code, unless its own probes speak for it.
+fn used_from_outside(comparison: &Comparison) -> Option<OutsideChange> {
+    let (old, new) = (&*comparison.old, &*comparison.new);
+    let is_definition = |program: &Program, entity| program.definition(entity).is_some() && program.is_global(entity);
+    let referenced = referenced(new);
+    let is_exported = |program: &Program, entity| {
+        program.image.is_library && program.image.exports.binary_search(&name(program, entity)).is_ok()
+    };
+    let changed = new.entities.ids().filter(|&entity| is_definition(new, entity)).find(|&entity| {
+        let Some(before) = comparison.predecessors[entity] else { return is_named_outside(new, entity) };
+        // What no module refers to may still be called by the start-up code, or by code that the back end adds.
+        let is_root = new.chosen(entity).linkage == Linkage::Strong
+            && !referenced.contains(&entity)
+            && new.definition(entity).is_some_and(|definition| matches!(definition.body, Body::Unprobed(_)));
+        comparison.old_meanings.whole[before] != new.meanings().whole[entity]
+            && (is_root || is_named_outside(new, entity) || is_exported(new, entity))
+    });
+    let removed = || {
+        let is_gone = |&entity: &EntityId| is_definition(old, entity) && comparison.successors[entity].is_none();
+        old.entities.ids().filter(is_gone).find(|&entity| {
+            let symbol = old.chosen(entity);
+            symbol.function().is_none()
+                && (is_named_outside(old, entity) || symbol.linkage == Linkage::Strong && is_exported(old, entity))
+        })
+    };
+    let symbol = changed.map(|entity| new.chosen(entity)).or_else(|| Some(old.chosen(removed()?)))?;
+    Some(OutsideChange::UsedFromOutside(names::readable(&symbol.name)))
+}
+
+fn name(program: &Program, entity: EntityId) -> Fingerprint {
+    names::fingerprint(&program.chosen(entity).name)
+}
+
+fn is_named_outside(program: &Program, entity: EntityId) -> bool {
+    match &program.image.link {
+        Link::Seen(LinkFacts { used_from_outside: Some(used), .. }) => used.binary_search(&name(program, entity)).is_ok(),
+        _ => true,
+    }
+}
+
+fn referenced(program: &Program) -> FxHashSet<EntityId> {
+    let mut referenced = FxHashSet::default();
+    for (id, module) in program.modules.iter() {
+        for definition in module.symbols.values().iter().filter_map(|symbol| symbol.definition.as_ref()) {
+            match &definition.body {
+                Body::Probed(function) => referenced.extend(function.codes().flat_map(|code| program.referents(id, code))),
+                Body::Unprobed(code) | Body::Data(Opaque { code, .. }) => referenced.extend(program.referents(id, code)),
+            }
+        }
+    }
+    referenced
+}
+
+/// Whether a name that a library gained or lost can be asked for by one of the images that were loaded with it.
+pub fn changed_lookup(library: &Comparison, loaded: &[&Comparison]) -> bool {
+    let exports = |program: &Program| program.image.exports.iter().copied().collect::<BTreeSet<_>>();
+    let changed = &exports(&library.old) ^ &exports(&library.new);
+    let imports = |program: &Program| -> BTreeSet<String> {
+        let undefined = program.entities.ids().filter(|&entity| program.definition(entity).is_none());
+        let asked = undefined.map(|entity| &program.chosen(entity).name);
+        asked.filter(|name| looks_up_symbols(name) || changed.contains(&names::fingerprint(name))).cloned().collect()
+    };
+    library.old.image.is_library
+        && !changed.is_empty()
+        && (loaded.iter().all(|image| image.old.image.is_library)
+            || loaded.iter().any(|image| !imports(&image.old).is_disjoint(&imports(&image.new))))
+}
+
+impl Comparison {
+    /// Whether a test was added to a framework's list, or taken from it.
+    pub(crate) fn has_other_tests(&self) -> bool {
+        let (before, after) = (registrations(&self.old, &self.old_meanings), registrations(&self.new, self.new.meanings()));
+        !before.keys().eq(after.keys())
+    }
+}

@@ -1,0 +1,78 @@
+//! Resolves every symbol of every module.
+
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+use spectrace_model::image::Image;
+use spectrace_model::{Fingerprint, Fingerprinter, IdVec, Linkage, Module, Symbol, names};
+
+use super::{Entity, EntityId, Layout, Mention, ModuleId, Program};
+
+impl Program {
+    /// `modules` are those that the image lists, in its order.
+    pub fn link(image: Image, modules: Vec<Arc<Module>>) -> Self {
+        let mut program = Self {
+            image,
+            modules: modules.into(),
+            entities: IdVec::default(),
+            resolved: IdVec::default(),
+            bodies: IdVec::default(),
+            layout: Layout::default(),
+            plans: IdVec::default(),
+            meanings: OnceLock::new(),
+        };
+        let mut by_key: FxHashMap<Fingerprint, EntityId> = FxHashMap::default();
+        let mut namesakes: FxHashMap<String, u64> = FxHashMap::default();
+        for module in program.modules.ids() {
+            // One file can be compiled twice into one program.
+            let unit = program.unit(module).to_owned();
+            let scope = Fingerprinter::default().bytes(&unit).number(*namesakes.get(&unit).unwrap_or(&0)).finish();
+            *namesakes.entry(unit).or_default() += 1;
+            program.add_module(module, scope, &mut by_key);
+        }
+        program.plans = program.bodies.ids().map(|_| OnceLock::new()).collect();
+        program.layout = Layout::new(&program);
+        program
+    }
+
+    fn add_module(&mut self, module: ModuleId, scope: Fingerprint, by_key: &mut FxHashMap<Fingerprint, EntityId>) {
+        let mut resolved = IdVec::default();
+        for (id, symbol) in Arc::clone(&self.modules[module]).symbols.iter() {
+            let mention = Mention { module, symbol: id };
+            let key = key(symbol, scope);
+            let mut add = || self.entities.push(Entity { key, chosen: mention, copies: Vec::new(), bodies: Vec::new() });
+            let entity = if symbol.name.is_empty() { add() } else { *by_key.entry(key).or_insert_with(add) };
+            resolved.push(entity);
+            if symbol.function().is_some() {
+                self.entities[entity].bodies.push(self.bodies.push(mention));
+            }
+            if symbol.definition.is_some() && self.entities[entity].chosen != mention {
+                self.add_definition(entity, mention);
+            }
+        }
+        self.resolved.push(resolved);
+    }
+
+    /// The linker keeps the first of the strongest.
+    fn add_definition(&mut self, entity: EntityId, mention: Mention) {
+        let rival = self.chosen(entity);
+        let (is_defined, is_stronger) = (rival.definition.is_some(), self.symbol(mention).linkage < rival.linkage);
+        let Entity { chosen, copies, .. } = &mut self.entities[entity];
+        match (is_defined, is_stronger) {
+            (false, _) => *chosen = mention,
+            (true, true) => copies.push(std::mem::replace(chosen, mention)),
+            (true, false) => copies.push(mention),
+        }
+    }
+}
+
+/// rustc deals a crate out to modules as it likes, and a Rust name means the same in all of them.
+fn key(symbol: &Symbol, scope: Fingerprint) -> Fingerprint {
+    if symbol.name.is_empty() {
+        Fingerprint::default()
+    } else if symbol.linkage == Linkage::Local && !names::is_rust(&symbol.name) {
+        Fingerprinter::default().part(scope).bytes(&symbol.name).finish()
+    } else {
+        Fingerprint::of(&symbol.name)
+    }
+}

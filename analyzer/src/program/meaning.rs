@@ -1,0 +1,133 @@
+//! What a reference to each entity stands for, as one fingerprint.
+//!
+//! A function with probes is known by its identity alone, because its own probes tell who runs it. Everything else
+//! belongs to whoever refers to it, with all that it refers to in turn.
+
+use rustc_hash::FxHashSet;
+use spectrace_model::{Body, Code, Fingerprint, Fingerprinter, IdVec, Opaque, names};
+
+use super::components::for_each_component;
+use super::{EntityId, Mention, ModuleId, Program};
+
+pub struct Meanings {
+    /// Of the identity and the content, with a hole for each reference.
+    pub own: IdVec<EntityId, Fingerprint>,
+    pub whole: IdVec<EntityId, Fingerprint>,
+}
+
+/// One definition of an entity.
+struct Part {
+    shape: Fingerprint,
+    referents: Vec<EntityId>,
+}
+
+impl Meanings {
+    pub fn new(program: &Program, identity: impl Fn(EntityId) -> Fingerprint) -> Self {
+        let parts: IdVec<EntityId, Vec<Part>> =
+            program.entities.ids().map(|entity| parts(program, entity, identity(entity))).collect();
+        let own: IdVec<EntityId, Fingerprint> = parts.values().iter().map(|parts| parts[0].shape).collect();
+        let referents = |parts: &Vec<Part>| parts.iter().flat_map(|part| &part.referents).map(|id| id.0).collect();
+        let successors: Vec<Vec<u32>> = parts.values().iter().map(referents).collect();
+
+        let mut whole = own.clone();
+        for_each_component(&successors, |members| {
+            let refined = |whole: &IdVec<EntityId, Fingerprint>| -> Vec<Fingerprint> {
+                members.iter().map(|&member| combine(&parts[EntityId(member)], whole)).collect()
+            };
+            // In a cycle, each round sees one step further. Once it tells no more members apart, no later one will.
+            let mut classes = 0;
+            let of_cycle = loop {
+                let mut round = refined(&whole);
+                members.iter().zip(&round).for_each(|(&member, &meaning)| whole[EntityId(member)] = meaning);
+                if members.len() == 1 {
+                    return;
+                }
+                round.sort_unstable();
+                round.dedup();
+                if std::mem::replace(&mut classes, round.len()) >= round.len() {
+                    break Fingerprint::of_all(round);
+                }
+            };
+            for &member in members {
+                whole[EntityId(member)] = Fingerprint::of_all([whole[EntityId(member)], of_cycle]);
+            }
+        });
+        Self { own, whole }
+    }
+
+    pub fn of_references(&self, program: &Program, module: ModuleId, code: &Code) -> impl Iterator<Item = Fingerprint> {
+        program.referents(module, code).map(|entity| self.whole[entity])
+    }
+
+    /// Of the code and what it refers to, but not of its locals.
+    pub fn of_code(&self, program: &Program, module: ModuleId, code: &Code) -> Fingerprint {
+        Fingerprint::of_all([code.shape].into_iter().chain(self.of_references(program, module, code)))
+    }
+}
+
+/// Equal copies count once, so that it does not matter how many modules have one.
+fn combine(parts: &[Part], whole: &IdVec<EntityId, Fingerprint>) -> Fingerprint {
+    let of_part = |part: &Part| {
+        Fingerprint::of_all([part.shape].into_iter().chain(part.referents.iter().map(|&referent| whole[referent])))
+    };
+    let mut distinct: Vec<Fingerprint> = parts.iter().map(of_part).collect();
+    let chosen = distinct[0];
+    distinct.sort_unstable();
+    distinct.dedup();
+    Fingerprint::of_all([chosen].into_iter().chain(distinct))
+}
+
+/// The chosen definition comes first.
+fn parts(program: &Program, entity: EntityId, identity: Fingerprint) -> Vec<Part> {
+    let entity = &program.entities[entity];
+    [entity.chosen].iter().chain(&entity.copies).map(|&mention| part(program, mention, identity)).collect()
+}
+
+fn part(program: &Program, mention: Mention, identity: Fingerprint) -> Part {
+    let symbol = program.symbol(mention);
+    let mut shape = Fingerprinter::default();
+    let mut referents = Vec::new();
+    match symbol.definition.as_ref().map(|definition| &definition.body) {
+        None if looks_up_symbols(&symbol.name) => {
+            shape.bytes(&symbol.name);
+            referents = exported(program);
+        }
+        None => _ = shape.part(names::fingerprint(&symbol.name)),
+        Some(Body::Probed(_)) => _ = shape.number(0).part(identity),
+        Some(Body::Unprobed(code)) => {
+            // Rust does not promise that two functions have two addresses, so equal code is the same function.
+            shape.number(1).part(code.shape).part(if names::is_rust(&symbol.name) { code.shape } else { identity });
+            referents.extend(program.referents(mention.module, code));
+        }
+        Some(Body::Data(Opaque { code, text })) => {
+            shape.number(2).part(code.shape).part(identity).bytes(program.without_root(text.as_deref().unwrap_or("")));
+            referents.extend(program.referents(mention.module, code));
+        }
+    }
+    if shows_hidden_lines(&symbol.name) {
+        for module in program.modules.values() {
+            shape.part(module.hidden_lines);
+        }
+    }
+    Part { shape: shape.finish(), referents }
+}
+
+/// Whether the function can reach any exported symbol by its name.
+pub fn looks_up_symbols(name: &str) -> bool {
+    matches!(name, "dlopen" | "dlmopen" | "dlsym" | "dlvsym")
+}
+
+fn exported(program: &Program) -> Vec<EntityId> {
+    let exports: FxHashSet<Fingerprint> = program.image.exports.iter().copied().collect();
+    let named = |entity| (names::fingerprint(&program.chosen(entity).name), entity);
+    let defined = program.entities.ids().filter(|&entity| program.is_global(entity) && program.definition(entity).is_some());
+    let mut exported: Vec<_> = defined.map(named).filter(|(name, _)| exports.contains(name)).collect();
+    exported.sort_unstable();
+    exported.into_iter().map(|(_, entity)| entity).collect()
+}
+
+/// Whether a Rust function lets a program see the lines that are otherwise printed only by a panic.
+fn shows_hidden_lines(name: &str) -> bool {
+    let reads_location = || ["4line", "6column", "3fmt", "3cmp", "4hash"].iter().any(|method| name.contains(method));
+    names::is_rust(name) && (name.contains("8location8Location") && reads_location() || name.contains("13PanicHookInfo"))
+}

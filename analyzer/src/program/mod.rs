@@ -1,0 +1,186 @@
+//! An image's modules, joined as the linker joined them.
+
+mod components;
+mod link;
+mod meaning;
+mod slots;
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use serde::Serialize;
+use spectrace_model::image::Image;
+use spectrace_model::plan::PathPlan;
+use spectrace_model::{
+    Adjacency, Code, Definition, EdgeId, Fingerprint, Function, Graph, IdVec, Label, Linkage, Mode, Module, NodeId,
+    Position, Symbol, SymbolId, id_type, names,
+};
+
+pub(crate) use meaning::{Meanings, looks_up_symbols};
+use slots::Layout;
+
+id_type!(
+    /// A module of one program, in link order.
+    ModuleId
+);
+id_type!(
+    /// What a name stands for after linking, or a literal.
+    EntityId
+);
+id_type!(
+    /// One module's copy of a function with probes.
+    BodyId
+);
+
+/// An entry in one module's symbol table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Mention {
+    pub module: ModuleId,
+    pub symbol: SymbolId,
+}
+
+pub(crate) struct Entity {
+    /// Unique in the program, but for literals. It is the same in another build if the linker's name is.
+    pub key: Fingerprint,
+    /// The definition that the linker chose, or any mention if there is none.
+    pub chosen: Mention,
+    /// The other definitions, which may have been inlined where they stand.
+    pub copies: Vec<Mention>,
+    /// Those of the definitions that have probes, in link order.
+    pub bodies: Vec<BodyId>,
+}
+
+/// What reading a body's probes needs.
+pub(crate) struct Plan {
+    pub adjacency: Adjacency,
+    pub paths: Option<PathPlan>,
+}
+
+pub struct Program {
+    pub image: Image,
+    pub(crate) modules: IdVec<ModuleId, Arc<Module>>,
+    pub(crate) entities: IdVec<EntityId, Entity>,
+    resolved: IdVec<ModuleId, IdVec<SymbolId, EntityId>>,
+    pub(crate) bodies: IdVec<BodyId, Mention>,
+    pub(crate) layout: Layout,
+    plans: IdVec<BodyId, OnceLock<Plan>>,
+    meanings: OnceLock<Meanings>,
+}
+
+/// A line of source. The path is relative to the project's root, if the file is under it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Location {
+    pub file: String,
+    /// From 1, or 0 where the compiler gave none.
+    pub line: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self.line {
+            0 => formatter.write_str(&self.file),
+            line => write!(formatter, "{}:{line}", self.file),
+        }
+    }
+}
+
+impl Program {
+    pub fn function(&self, body: BodyId) -> &Function {
+        self.symbol(self.bodies[body]).function().expect("a body has probes")
+    }
+
+    pub fn mode(&self, body: BodyId) -> Mode {
+        self.modules[self.bodies[body].module].mode
+    }
+
+    /// As the source would spell it.
+    pub fn name(&self, body: BodyId) -> String {
+        names::readable(&self.symbol(self.bodies[body]).name)
+    }
+
+    pub fn locate(&self, body: BodyId, position: Position) -> Location {
+        self.location(self.bodies[body].module, position)
+    }
+
+    /// Where the decision to take the edge is made. For the entry that is the function's first line.
+    pub fn edge_location(&self, body: BodyId, edge: EdgeId) -> Location {
+        let function = self.function(body);
+        let source = function.nodes[function.graph.edges[edge].from].spans.last();
+        match source.filter(|span| span.position.line > 0) {
+            Some(span) => self.locate(body, span.position),
+            None => self.node_location(body, function.graph.edges[edge].to),
+        }
+    }
+
+    /// The node's first line or, if the compiler made the node up, the function's.
+    pub fn node_location(&self, body: BodyId, node: NodeId) -> Location {
+        let nodes = &self.function(body).nodes;
+        let mut positions = nodes[node].spans.iter().chain(&nodes[Graph::ENTRY].spans).map(|span| span.position);
+        self.locate(body, positions.find(|position| position.line > 0).unwrap_or_default())
+    }
+
+    pub fn label(&self, body: BodyId, edge: EdgeId) -> Label {
+        self.function(body).graph.edges[edge].label
+    }
+
+    /// The least that any of the program's probes tell.
+    pub fn weakest_mode(&self) -> Option<Mode> {
+        self.bodies.ids().map(|body| self.mode(body)).min()
+    }
+
+    pub(crate) fn symbol(&self, mention: Mention) -> &Symbol {
+        &self.modules[mention.module].symbols[mention.symbol]
+    }
+
+    pub(crate) fn entity_of(&self, mention: Mention) -> EntityId {
+        self.resolved[mention.module][mention.symbol]
+    }
+
+    pub(crate) fn chosen(&self, entity: EntityId) -> &Symbol {
+        self.symbol(self.entities[entity].chosen)
+    }
+
+    pub(crate) fn definition(&self, entity: EntityId) -> Option<&Definition> {
+        self.chosen(entity).definition.as_ref()
+    }
+
+    /// Whether other images and code without probes can name the entity.
+    pub(crate) fn is_global(&self, entity: EntityId) -> bool {
+        self.chosen(entity).linkage != Linkage::Local
+    }
+
+    pub(crate) fn referents(&self, module: ModuleId, code: &Code) -> impl Iterator<Item = EntityId> {
+        code.references.iter().map(move |reference| self.resolved[module][reference.symbol])
+    }
+
+    pub(crate) fn plan(&self, body: BodyId) -> &Plan {
+        self.plans[body].get_or_init(|| {
+            let (function, mode) = (self.function(body), self.mode(body));
+            let paths = (mode >= Mode::Path).then(|| PathPlan::new(&function.graph, &function.probes.edges, mode));
+            Plan { adjacency: Adjacency::new(&function.graph), paths: paths.flatten() }
+        })
+    }
+
+    /// With each entity known by its own key.
+    pub(crate) fn meanings(&self) -> &Meanings {
+        self.meanings.get_or_init(|| Meanings::new(self, |entity| self.entities[entity].key))
+    }
+
+    pub(crate) fn location(&self, module: ModuleId, position: Position) -> Location {
+        let file = self.modules[module].files.values().get(usize::from(position.file));
+        Location { file: self.relative(file.map_or("", String::as_str)).to_owned(), line: position.line }
+    }
+
+    pub(crate) fn unit(&self, module: ModuleId) -> &str {
+        self.relative(&self.modules[module].unit)
+    }
+
+    fn relative<'a>(&self, path: &'a str) -> &'a str {
+        path.strip_prefix(&self.image.root).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path)
+    }
+
+    /// The text as it would be in any checkout.
+    pub(crate) fn without_root(&self, text: &str) -> String {
+        if self.image.root.len() > 1 { text.replace(&self.image.root, "\0") } else { text.to_owned() }
+    }
+}

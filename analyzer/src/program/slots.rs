@@ -1,0 +1,118 @@
+//! Finds the probes that each byte of an image's slots belongs to.
+
+use std::ops::Range;
+
+use spectrace_model::run::Word;
+use spectrace_model::{Mode, Module, SlotRange};
+
+use super::{BodyId, ModuleId, Program};
+use crate::RunError;
+
+const WORD: u32 = 8;
+
+#[derive(Default)]
+pub struct Layout {
+    /// In order of offset.
+    areas: Vec<Area>,
+}
+
+/// The slots of one module.
+struct Area {
+    bytes: Range<u64>,
+    module: ModuleId,
+    /// Each body's first slot, in order.
+    bodies: Vec<(u32, BodyId)>,
+    /// Each bundle's first slot, in order.
+    bundles: Vec<u32>,
+}
+
+impl Layout {
+    pub fn new(program: &Program) -> Self {
+        let area = |((id, module), linked): ((ModuleId, &std::sync::Arc<Module>), &spectrace_model::image::LinkedModule)| {
+            let start = u64::from(linked.slots_offset);
+            let firsts = module.bundles.iter().scan(module.planned_slots, |next, bundle| {
+                Some(std::mem::replace(next, *next + bundle.slot_count()))
+            });
+            let len = u64::from(module.slot_count()) * u64::from(module.mode.slot_size());
+            Area { bytes: start..start + len, module: id, bodies: Vec::new(), bundles: firsts.collect() }
+        };
+        let mut areas: Vec<Area> = program.modules.iter().zip(&program.image.modules).map(area).collect();
+        for (body, mention) in program.bodies.iter() {
+            areas[usize::from(mention.module)].bodies.push((program.function(body).slots.first, body));
+        }
+        areas.retain(|area| !area.bodies.is_empty());
+        areas.iter_mut().for_each(|area| area.bodies.sort_unstable());
+        areas.sort_by_key(|area| area.bytes.start);
+        Self { areas }
+    }
+
+    /// The offset after the last slot.
+    pub fn end(&self) -> usize {
+        self.areas.iter().map(|area| area.bytes.end).max().unwrap_or(0) as usize
+    }
+
+    fn area_at(&self, offset: u32) -> Result<&Area, RunError> {
+        let index = self.areas.partition_point(|area| area.bytes.end <= offset.into());
+        self.areas.get(index).filter(|area| area.bytes.contains(&offset.into())).ok_or(RunError::NoSuchProbe)
+    }
+}
+
+impl Area {
+    fn owner(&self, program: &Program, slot: u32) -> Option<(BodyId, u32)> {
+        let (first, body) = self.bodies[self.bodies.partition_point(|&(first, _)| first <= slot).checked_sub(1)?];
+        (slot - first < program.function(body).slots.len).then_some((body, slot - first))
+    }
+}
+
+impl Program {
+    /// The probes that a mark at this offset stands for, in the order in which they ran. Slots count from their body's.
+    pub(crate) fn probes_at(&self, offset: u32, mut visit: impl FnMut(BodyId, u32)) -> Result<(), RunError> {
+        let area = self.layout.area_at(offset)?;
+        let module = &self.modules[area.module];
+        let slot = (offset - area.bytes.start as u32) / module.mode.slot_size();
+        let mut planned = |slot| {
+            if slot != Module::SPARE_SLOT {
+                let (body, slot) = area.owner(self, slot).ok_or(RunError::NoSuchProbe)?;
+                visit(body, slot);
+            }
+            Ok(())
+        };
+        match area.bundles.partition_point(|&first| first <= slot).checked_sub(1) {
+            Some(index) => module.bundles[index].expand(slot - area.bundles[index]).into_iter().try_for_each(planned),
+            None => planned(slot),
+        }
+    }
+
+    /// The offset and the count of each mark in a word of flags or in a counter.
+    pub(crate) fn marks_in(&self, word: &Word) -> Result<Vec<(u32, u64)>, RunError> {
+        let start = word.index.checked_mul(WORD).ok_or(RunError::NoSuchProbe)?;
+        let mut marks = Vec::new();
+        for (offset, _) in (start..).zip(word.union.to_le_bytes()).filter(|(_, byte)| *byte != 0) {
+            match self.modules[self.layout.area_at(offset)?.module].mode {
+                Mode::Hit => marks.push((offset, 1)),
+                Mode::Branch | Mode::Path => return Ok(vec![(start, word.sum)]),
+                Mode::Trace => return Err(RunError::NoSuchProbe),
+            }
+        }
+        Ok(marks)
+    }
+
+    /// The bytes that hold the probes of some bodies, with the bundles that those probes joined.
+    pub(crate) fn bytes_of(&self, is_wanted: impl Fn(BodyId) -> bool) -> Vec<Range<usize>> {
+        let mut ranges = Vec::new();
+        for area in &self.layout.areas {
+            let module = &self.modules[area.module];
+            let offset = |slot: u32| area.bytes.start as usize + slot as usize * module.mode.slot_size() as usize;
+            let wanted: Vec<SlotRange> =
+                area.bodies.iter().filter(|(_, body)| is_wanted(*body)).map(|&(_, body)| self.function(body).slots).collect();
+            if wanted.is_empty() {
+                continue;
+            }
+            ranges.extend(wanted.iter().map(|slots| offset(slots.first)..offset(slots.first + slots.len)));
+            let has_wanted = |part: &SlotRange| area.owner(self, part.first).is_some_and(|(body, _)| is_wanted(body));
+            let bundles = module.bundles.iter().zip(&area.bundles).filter(|(bundle, _)| bundle.parts.iter().any(has_wanted));
+            ranges.extend(bundles.map(|(bundle, &first)| offset(first)..offset(first + bundle.slot_count())));
+        }
+        ranges
+    }
+}
