@@ -27,18 +27,29 @@ pub const SLOTS_OFFSET: usize = 64;
 #[derive(Clone, Copy)]
 pub struct Ticket {
     pub pid: u32,
-    pub descriptor: u32,
+    pub descriptor: u16,
+    /// Below [`Self::GENERATIONS`]. The next test reuses the descriptor, and a process that has outlived its own test
+    /// must not join that one.
+    pub generation: u32,
 }
 
 impl Ticket {
+    pub const GENERATIONS: u32 = 1 << 18;
+    /// Linux's `PID_MAX_LIMIT`.
+    const PIDS: u32 = 1 << 22;
     const TAG: u64 = 0x5c;
 
+    /// From the top: 8 bits of tag, 22 of process id, 18 of generation and 16 of descriptor.
     pub fn to_limit(self) -> u64 {
-        Self::TAG << 56 | u64::from(self.pid) << 32 | u64::from(self.descriptor)
+        Self::TAG << 56 | u64::from(self.pid) << 34 | u64::from(self.generation) << 16 | u64::from(self.descriptor)
     }
 
     pub fn from_limit(limit: u64) -> Option<Self> {
-        (limit >> 56 == Self::TAG).then_some(Self { pid: (limit >> 32) as u32 & 0xff_ffff, descriptor: limit as u32 })
+        (limit >> 56 == Self::TAG).then_some(Self {
+            pid: (limit >> 34) as u32 % Self::PIDS,
+            generation: (limit >> 16) as u32 % Self::GENERATIONS,
+            descriptor: limit as u16,
+        })
     }
 }
 
@@ -52,8 +63,10 @@ pub struct Header {
     /// Where the next area starts.
     pub next_offset: AtomicU64,
     pub entry_count: AtomicU64,
+    /// That of the [`Ticket`] for this arena.
+    pub generation: AtomicU32,
     /// Hash buckets by process id: one more than the index of the latest process's entry.
-    pub latest_process: [AtomicU32; 248],
+    pub latest_process: [AtomicU32; 247],
     pub entries: [Entry; MAX_ENTRIES],
 }
 

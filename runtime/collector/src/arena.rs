@@ -5,7 +5,8 @@ use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use memmap2::{MmapOptions, MmapRaw};
 use rustix::fs::{FallocateFlags, MemfdFlags, SealFlags, SeekFrom, fallocate, fcntl_add_seals, memfd_create, seek};
@@ -15,7 +16,10 @@ const FIRST_AREA: u64 = size_of::<Header>().next_multiple_of(PAGE) as u64;
 /// No image has more slots than events can number.
 const MAX_AREA: u64 = 1 << 32;
 
+static NEXT_GENERATION: AtomicU32 = AtomicU32::new(0);
+
 pub struct Arena {
+    ticket: Ticket,
     file: File,
     header: MmapRaw,
 }
@@ -26,10 +30,17 @@ impl Arena {
         file.set_len(ARENA_SIZE)?;
         // A test that could shorten the file could kill the collector with SIGBUS.
         fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::SEAL)?;
-        let arena = Self { header: MmapOptions::new().len(size_of::<Header>()).map_raw(&file)?, file };
-        arena.header().canary.store(CANARY, Relaxed);
+        let ticket = Ticket {
+            pid: std::process::id(),
+            descriptor: file.as_raw_fd().try_into().map_err(|_| rustix::io::Errno::MFILE)?,
+            generation: NEXT_GENERATION.fetch_add(1, Relaxed) % Ticket::GENERATIONS,
+        };
+        let arena = Self { ticket, header: MmapOptions::new().len(size_of::<Header>()).map_raw(&file)?, file };
         arena.header().version.store(VERSION, Relaxed);
+        arena.header().generation.store(ticket.generation, Relaxed);
         arena.header().next_offset.store(FIRST_AREA, Relaxed);
+        // Last, because a process left over from another test may be looking already.
+        arena.header().canary.store(CANARY, Release);
         Ok(arena)
     }
 
@@ -38,7 +49,7 @@ impl Arena {
     }
 
     pub fn ticket(&self) -> Ticket {
-        Ticket { pid: std::process::id(), descriptor: self.file.as_raw_fd() as u32 }
+        self.ticket
     }
 
     pub fn header(&self) -> &Header {

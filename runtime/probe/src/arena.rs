@@ -1,6 +1,6 @@
 //! The file that all processes of one test share with the collector.
 
-use core::sync::atomic::Ordering::{Relaxed, Release};
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use spectrace_abi::{ARENA_SIZE, CANARY, Entry, Header, Loss, PAGE, Ticket, VERSION};
 
@@ -20,16 +20,23 @@ pub struct Area {
 }
 
 impl Arena {
-    /// Gives `None` outside a recording.
+    /// Gives `None` outside a recording, and once the process's own test has ended.
     pub fn open() -> Option<(Self, Ticket)> {
         let ticket = Ticket::from_limit(linux::file_lock_limit())?;
         let address = File::open(&descriptor_path(ticket), true)?.map_shared(size_of::<Header>())?;
         // SAFETY: the mapping is large enough, and every bit pattern is a valid header.
         let arena = Self { header: unsafe { &*(address as *const Header) } };
-        if arena.header.canary.load(Relaxed) != CANARY {
+        // Acquire pairs with the Release in the collector's `Arena::new`.
+        if arena.header.canary.load(Acquire) != CANARY {
             return None;
         }
-        arena.require((arena.header.version.load(Relaxed) == VERSION).then_some((arena, ticket)), Loss::OtherVersion)
+        arena.require((arena.header.version.load(Relaxed) == VERSION).then_some(()), Loss::OtherVersion)?;
+        if arena.header.generation.load(Relaxed) != ticket.generation {
+            // SAFETY: this is the only handle.
+            unsafe { arena.close() };
+            return None;
+        }
+        Some((arena, ticket))
     }
 
     /// # Safety
@@ -96,7 +103,7 @@ impl Area {
 
 fn descriptor_path(ticket: Ticket) -> [u8; 32] {
     let mut path = *b"/proc/__________/fd/__________\0\0";
-    for (field, mut number) in [(6..16, ticket.pid), (20..30, ticket.descriptor)] {
+    for (field, mut number) in [(6..16, ticket.pid), (20..30, ticket.descriptor.into())] {
         // The kernel refuses leading zeros but not repeated slashes.
         for digit in path[field].iter_mut().rev() {
             *digit = if number == 0 { b'/' } else { b'0' + (number % 10) as u8 };

@@ -49,7 +49,9 @@ struct Launch<'a> {
 impl Spawner {
     pub fn new() -> Result<Self, RecorderError> {
         let hard_lock_limit = getrlimit(Resource::Locks).maximum.unwrap_or(u64::MAX);
-        if hard_lock_limit < (Ticket { pid: std::process::id(), descriptor: u32::MAX }).to_limit() {
+        if hard_lock_limit
+            < (Ticket { pid: std::process::id(), descriptor: u16::MAX, generation: Ticket::GENERATIONS - 1 }).to_limit()
+        {
             return Err(RecorderError::LockLimit(hard_lock_limit));
         }
         // Creating an arena would end the recorder with SIGXFSZ.

@@ -25,7 +25,7 @@ struct entry {
 static struct {
     uint64_t canary, version;
     _Atomic uint64_t next_offset, entry_count;
-    uint32_t latest_process[248];
+    uint32_t generation, latest_process[247];
     struct entry entries[];
 } *header;
 
@@ -47,7 +47,7 @@ int main(int count, char **arguments) {
     struct rlimit ticket;
     char path[64];
     getrlimit(RLIMIT_LOCKS, &ticket);
-    sprintf(path, "/proc/%u/fd/%u", (unsigned)(ticket.rlim_cur >> 32) & 0xffffff, (unsigned)ticket.rlim_cur);
+    sprintf(path, "/proc/%u/fd/%u", (unsigned)(ticket.rlim_cur >> 34) & 0x3fffff, (uint16_t)ticket.rlim_cur);
     if ((arena = open(path, O_RDWR)) < 0) return 99;
     header = map(0, 1 << 20);
     process = (header->entry_count += 4) - 4;
