@@ -5,6 +5,7 @@ mod fingerprint;
 mod graph;
 mod ids;
 pub mod image;
+pub mod inputs;
 mod module;
 pub mod names;
 pub mod plan;

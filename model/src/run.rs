@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
+use crate::inputs::Inputs;
+
 /// Names stored content. Unlike a [`crate::Fingerprint`] it must be unique among millions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Digest(pub [u8; 16]);
@@ -30,6 +32,7 @@ impl fmt::Display for Digest {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
     pub outcome: Outcome,
+    pub verdict: Verdict,
     /// Of all that the test wrote to standard output.
     pub output: Digest,
     pub micros: u64,
@@ -37,6 +40,7 @@ pub struct Run {
     pub images: Vec<ImageRun>,
     /// One for each thread, and for each call of a signal handler, that wrote events.
     pub sequences: Vec<Sequence>,
+    pub inputs: Inputs,
     /// Why the rest cannot be trusted to be complete, if it cannot.
     pub doubt: Option<Doubt>,
 }
@@ -46,6 +50,15 @@ pub enum Outcome {
     Exit(i32),
     Signal(i32),
     TimedOut,
+}
+
+/// What the test's own runner makes of its outcome and output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Passed,
+    Failed,
+    Skipped,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,11 +104,17 @@ pub enum Doubt {
     UnreadableImage,
     #[error("the test ran no code with probes")]
     NoProbes,
+    #[error("the test cannot be recorded")]
+    Unrecordable,
 }
 
-impl Outcome {
-    pub fn is_pass(self) -> bool {
-        self == Outcome::Exit(0)
+impl fmt::Display for Verdict {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Verdict::Passed => "passed",
+            Verdict::Failed => "failed",
+            Verdict::Skipped => "skipped",
+        })
     }
 }
 

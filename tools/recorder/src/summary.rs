@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use spectrace_model::run::{Doubt, Outcome, Run};
+use spectrace_model::run::{Doubt, Outcome, Run, Verdict};
 
 /// Counts the tests that finished.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,7 +25,7 @@ impl Summary {
     pub(crate) fn count(&mut self, run: &Run) {
         match run.outcome {
             Outcome::TimedOut => self.timed_out += 1,
-            outcome if outcome.is_pass() => self.passed += 1,
+            _ if run.verdict == Verdict::Passed => self.passed += 1,
             _ => self.failed += 1,
         }
         if let Some(doubt) = &run.doubt {

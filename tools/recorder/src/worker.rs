@@ -10,7 +10,8 @@ use crossbeam::channel::Sender;
 use spectrace_collector::Collector;
 use spectrace_collector::frame::Encoder;
 use spectrace_image::Loaded;
-use spectrace_model::run::{Digest, Run};
+use spectrace_model::inputs::{Inputs, Unwatched};
+use spectrace_model::run::{Digest, Outcome, Run, Verdict};
 use spectrace_runners::Test;
 
 use crate::images::{Images, Resolved};
@@ -120,7 +121,9 @@ impl Worker<'_> {
         let Resolved { images, sequences, doubt } =
             shared.images.resolve(harvest, |loaded| send(sender, Message::Image(loaded)))?;
         let (output, tail) = output.finish();
-        let run = Run { outcome, output, micros: time.as_micros() as u64, images, sequences, doubt };
+        let verdict = if outcome == Outcome::Exit(0) { Verdict::Passed } else { Verdict::Failed };
+        let inputs = Inputs { unwatched: Some(Unwatched::Off), ..Inputs::default() };
+        let run = Run { outcome, verdict, output, micros: time.as_micros() as u64, images, sequences, inputs, doubt };
         Ok(Some(Finished { index, run, tail }))
     }
 }

@@ -2,6 +2,7 @@
 
 use rusqlite::Connection;
 use spectrace_model::image::Image;
+use spectrace_model::inputs::SharedInputs;
 use spectrace_model::run::Digest;
 use spectrace_model::{Module, record};
 
@@ -23,6 +24,13 @@ impl Store {
                 return Err(Problem::NewerModel(version));
             }
             record::decode(&verify(decompress(&compressed)?, digest)?).map_err(|_| Problem::Damaged)
+        })
+    }
+
+    pub fn inputs<T: SharedInputs>(&self, digest: Digest) -> Result<T, StoreError> {
+        self.access(|connection| {
+            let bytes = verified_blob(connection, "SELECT content FROM inputs WHERE digest = ?", digest)?;
+            Ok(postcard::from_bytes(&bytes)?)
         })
     }
 

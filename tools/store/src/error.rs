@@ -16,11 +16,11 @@ pub struct StoreError {
 /// Each message follows the store's name.
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
-    #[error("does not exist\nRun `spectrace record --commands FILE` first, or name another store with --store.")]
+    #[error("does not exist\nRun `spectrace record` with a suite first, or name another store with --store.")]
     Missing,
     #[error("is not a folder\nName a folder with --store.")]
     NotFolder,
-    #[error("has no recordings\nRun `spectrace record --commands FILE` first.")]
+    #[error("has no recordings\nRun `spectrace record` with a suite first, such as --ctest DIR or --commands FILE.")]
     NoRecordings,
     #[error("has no recording named `{name}`\nUse one of `{}`, or record it with --as.", known.join("`, `"))]
     UnknownRecording { name: String, known: Vec<String> },

@@ -1,7 +1,7 @@
 //! Reads recordings and their runs.
 
 use rusqlite::{Connection, OptionalExtension};
-use spectrace_model::run::{Outcome, Run};
+use spectrace_model::run::{Outcome, Run, Verdict};
 use spectrace_runners::Suite;
 
 use crate::content::decompress;
@@ -19,6 +19,7 @@ pub struct Recording<'a> {
 pub struct TestResult {
     pub name: String,
     pub outcome: Outcome,
+    pub verdict: Verdict,
     pub micros: u64,
 }
 
@@ -59,7 +60,8 @@ impl<'a> Recording<'a> {
             let mut select = connection.prepare(select)?;
             let results = select.query_and_then([self.id], |row| {
                 let (name, outcome, micros): (String, Vec<u8>, i64) = row.try_into()?;
-                Ok(TestResult { name, outcome: postcard::from_bytes(&outcome)?, micros: micros as u64 })
+                let (outcome, verdict) = postcard::from_bytes(&outcome)?;
+                Ok(TestResult { name, outcome, verdict, micros: micros as u64 })
             });
             results?.collect()
         })

@@ -14,6 +14,11 @@ CREATE TABLE frames (
     frame BLOB NOT NULL
 ) STRICT;
 
+CREATE TABLE inputs (
+    digest BLOB PRIMARY KEY,
+    content BLOB NOT NULL
+) STRICT;
+
 CREATE TABLE recordings (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,

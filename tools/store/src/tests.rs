@@ -1,7 +1,8 @@
 use std::fs;
 
 use spectrace_model::image::{Image, LinkedModule};
-use spectrace_model::run::{Digest, Outcome, Run};
+use spectrace_model::inputs::Inputs;
+use spectrace_model::run::{Digest, Outcome, Run, Verdict};
 use spectrace_model::{Module, record};
 use spectrace_runners::Suite;
 use tempfile::{TempDir, tempdir};
@@ -16,7 +17,17 @@ fn new_store() -> (TempDir, Store) {
 
 fn run(status: i32) -> Run {
     let outcome = Outcome::Exit(status);
-    Run { outcome, output: Digest::of(b""), micros: 5, images: Vec::new(), sequences: Vec::new(), doubt: None }
+    let verdict = if status == 0 { Verdict::Passed } else { Verdict::Failed };
+    Run {
+        outcome,
+        verdict,
+        inputs: Inputs::default(),
+        output: Digest::of(b""),
+        micros: 5,
+        images: Vec::new(),
+        sequences: Vec::new(),
+        doubt: None,
+    }
 }
 
 fn record_all(store: &Store, recording: &str, tests: &[&str], status: i32) {
@@ -53,8 +64,19 @@ fn recording_again_replaces_runs_and_drops_other_tests() {
     assert_eq!(runs(&store, "old"), [("b".into(), run(0)), ("a".into(), run(0))]);
     assert_eq!(runs(&store, "new"), [("c".into(), run(1)), ("b".into(), run(1))]);
     let new = store.recording("new").unwrap();
-    assert_eq!(new.tests().unwrap()[0], TestResult { name: "c".into(), outcome: Outcome::Exit(1), micros: 5 });
+    assert_eq!(
+        new.tests().unwrap()[0],
+        TestResult { name: "c".into(), outcome: Outcome::Exit(1), verdict: Verdict::Failed, micros: 5 }
+    );
     assert_eq!(new.run("a").unwrap(), None);
+}
+
+#[test]
+fn tests_that_did_not_run_keep_their_runs_and_follow_the_suites_order() {
+    let (_folder, store) = new_store();
+    record_all(&store, "a", &["x", "y", "z"], 0);
+    store.writer("a", &[]).unwrap().finish(["z", "x"]).unwrap();
+    assert_eq!(runs(&store, "a"), [("z".into(), run(0)), ("x".into(), run(0))]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 //! Rows wait in a bounded batch and are committed in the order in which they came. SQLite's lock is thus held only for
 //! a moment, and another process can write to the store between two batches.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 use spectrace_model::image::Image;
@@ -33,6 +33,7 @@ enum Key {
     Module(Digest),
     Image(Digest),
     Frame(Digest),
+    Inputs(Digest),
     Run { test: String, position: i64, outcome: Vec<u8>, micros: i64 },
 }
 
@@ -76,10 +77,15 @@ impl Writer<'_> {
         self.add(Key::Frame(digest), frame)
     }
 
-    /// Replaces the test's run. The images and frames that it names must have been added before.
+    /// `content` is an encoded [`spectrace_model::inputs::SharedInputs`].
+    pub fn add_inputs(&mut self, digest: Digest, content: Vec<u8>) -> Result<(), StoreError> {
+        self.add(Key::Inputs(digest), content)
+    }
+
+    /// Replaces the test's run. The images, frames and inputs that it names must have been added before.
     pub fn add_run(&mut self, position: usize, test: &str, run: &Run) -> Result<(), StoreError> {
         let encoded = postcard::to_stdvec(run).expect("a run has no sequence of unknown length");
-        let outcome = postcard::to_stdvec(&run.outcome).expect("an outcome has no sequence");
+        let outcome = postcard::to_stdvec(&(run.outcome, run.verdict)).expect("an outcome has no sequence");
         let compressed = self.compress(&encoded)?;
         let key = Key::Run { test: test.into(), position: position as i64, outcome, micros: run.micros as i64 };
         self.add(key, compressed)
@@ -93,17 +99,23 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Commits, and drops the runs of all tests but these.
+    /// Commits, and drops the runs of all tests but these, which take this order.
     pub fn finish<'n>(mut self, tests: impl IntoIterator<Item = &'n str>) -> Result<(), StoreError> {
-        let kept: HashSet<&str> = tests.into_iter().collect();
+        let positions: HashMap<&str, i64> = tests.into_iter().zip(0..).collect();
         let recording = self.recording.clone();
         self.commit_with(|connection| {
-            let select = "SELECT runs.rowid, test FROM runs JOIN recordings ON recording = id WHERE name = ?";
+            let select = "SELECT runs.rowid, test, position FROM runs JOIN recordings ON recording = id WHERE name = ?";
             let mut select = connection.prepare(select)?;
-            let rows: Vec<(i64, String)> =
+            let rows: Vec<(i64, String, i64)> =
                 select.query_map([recording], |row| row.try_into())?.collect::<Result<_, _>>()?;
-            for (row, _) in rows.iter().filter(|(_, test)| !kept.contains(test.as_str())) {
-                connection.prepare_cached("DELETE FROM runs WHERE rowid = ?")?.execute([row])?;
+            for (row, test, old) in rows {
+                match positions.get(test.as_str()) {
+                    Some(&new) if new == old => continue,
+                    Some(&new) => {
+                        connection.prepare_cached("UPDATE runs SET position = ? WHERE rowid = ?")?.execute([new, row])
+                    }
+                    None => connection.prepare_cached("DELETE FROM runs WHERE rowid = ?")?.execute([row]),
+                }?;
             }
             Ok(())
         })
@@ -149,6 +161,9 @@ impl Writer<'_> {
                 }
                 Key::Frame(digest) => {
                     connection.prepare_cached("INSERT OR IGNORE INTO frames VALUES (?, ?)")?.execute((digest.0, blob))
+                }
+                Key::Inputs(digest) => {
+                    connection.prepare_cached("INSERT OR IGNORE INTO inputs VALUES (?, ?)")?.execute((digest.0, blob))
                 }
                 Key::Run { test, position, outcome, micros } => connection
                     .prepare_cached(
