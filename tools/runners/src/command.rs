@@ -21,6 +21,11 @@ impl Command {
         Self { line: line.into(), words: words.filter(|words| words.first().is_some_and(|word| is_program(word))) }
     }
 
+    pub(crate) fn from_words(words: Vec<String>) -> Self {
+        let line = shlex::Quoter::new().allow_nul(true).join(words.iter().map(String::as_str));
+        Self { line: line.expect("only a zero cannot be quoted"), words: Some(words) }
+    }
+
     /// For messages: the program of a plain line, or else all of it.
     pub fn program(&self) -> &str {
         self.words.as_ref().and_then(|words| words.first()).unwrap_or(&self.line)

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use crate::{Command, SuiteError, Test};
+use crate::{Command, Entry, EntryId, SuiteError, Test};
 
-pub fn read(path: &Path) -> Result<Vec<Test>, SuiteError> {
+pub fn read(suite: usize, path: &Path) -> Result<Vec<Test>, SuiteError> {
     let bytes = fs::read(path).map_err(|cause| SuiteError::Unreadable { path: path.into(), cause })?;
     // UTF-16 without a byte-order mark can be valid UTF-8, but no command holds a zero.
     let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
@@ -21,7 +21,8 @@ pub fn read(path: &Path) -> Result<Vec<Test>, SuiteError> {
         if line.bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1 {
             return Err(SuiteError::Continued { path: path.into(), line: index + 1 });
         }
-        tests.push(Test { name: line.into(), command: Command::from_line(line) });
+        let entry = Entry { id: EntryId { suite, index }, ..Entry::default() };
+        tests.push(Test::whole(line.into(), Command::from_line(line), entry));
     }
     if tests.is_empty() { Err(SuiteError::Empty(path.into())) } else { Ok(tests) }
 }

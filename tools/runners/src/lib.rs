@@ -1,15 +1,27 @@
-//! Turns suites into named tests, and says how to start each.
+//! Turns suites into named tests, and says how to start and judge each. See docs/suites.md.
 
+mod cargo;
 mod command;
 mod commands_file;
+mod ctest;
+mod error;
+mod frameworks;
+mod meson;
+mod names;
+mod rules;
+mod test;
+mod tool;
 
-use std::collections::HashMap;
-use std::io;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 pub use command::Command;
+pub use error::SuiteError;
+pub use rules::Rules;
+pub use test::{Case, Entry, EntryId, Framework, Runner, Test, Unrecordable};
+
+use frameworks::Splitter;
 
 /// Where tests come from. The store keeps this as JSON: see docs/formats.md.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,51 +29,46 @@ pub use command::Command;
 pub enum Suite {
     /// A file with one shell command a line.
     Commands(PathBuf),
+    /// CMake's build folder.
+    Ctest(PathBuf),
+    Gtest(PathBuf),
+    Catch2(PathBuf),
+    /// Meson's build folder.
+    Meson(PathBuf),
+    /// More arguments for `cargo test`.
+    Cargo(Vec<String>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Test {
-    /// Unique among the tests that were listed together.
-    pub name: String,
-    pub command: Command,
-}
-
-/// All of these are faults in what the user gave.
-#[derive(Debug, thiserror::Error)]
-pub enum SuiteError {
-    #[error("cannot read {}: {cause}\nGive --commands a file with one shell command a line.", path.display())]
-    Unreadable { path: PathBuf, cause: io::Error },
-    #[error("{} is not UTF-8 text\nSave it as UTF-8, with one shell command a line.", .0.display())]
-    NotText(PathBuf),
-    #[error("{} has no commands\nWrite one shell command a line, one for each test.", .0.display())]
-    Empty(PathBuf),
-    #[error("{}:{line} ends with a backslash\nEach line is a test: put the whole command on one.", path.display())]
-    Continued { path: PathBuf, line: usize },
-}
-
-/// The tests of all suites, in order.
-pub fn list(suites: &[Suite]) -> Result<Vec<Test>, SuiteError> {
+/// The tests of all suites, in order. `cargo` is the command that stands for cargo, such as `spectrace cargo`. It
+/// builds the tests of a [`Suite::Cargo`]; nothing else is built.
+pub fn list(suites: &[Suite], cargo: &[String]) -> Result<Vec<Test>, SuiteError> {
+    let mut splitter = Splitter::default();
     let mut tests = Vec::new();
-    for suite in suites {
-        match suite {
-            Suite::Commands(path) => tests.extend(commands_file::read(path)?),
+    for (index, suite) in suites.iter().enumerate() {
+        let listed = match suite {
+            Suite::Commands(path) => commands_file::read(index, path)?,
+            Suite::Ctest(folder) => splitter.split_all(ctest::read(index, folder)?),
+            Suite::Meson(folder) => splitter.split_all(meson::read(index, folder)?),
+            Suite::Gtest(binary) => splitter.read_binary(index, binary, Framework::GoogleTest)?,
+            Suite::Catch2(binary) => splitter.read_binary(index, binary, Framework::Catch2)?,
+            Suite::Cargo(arguments) => cargo::read(index, cargo, arguments)?,
+        };
+        if listed.is_empty() {
+            return Err(SuiteError::NoTests(suite.label()));
         }
+        tests.extend(listed);
     }
-    number_repeats(&mut tests);
+    names::make_unique(&mut tests, suites);
     Ok(tests)
 }
 
-/// The first test of each name keeps it, even if it looks like a numbered one: a name must not pass to another command.
-fn number_repeats(tests: &mut [Test]) {
-    let mut last_numbers: HashMap<String, u32> = tests.iter().map(|test| (test.name.clone(), 0)).collect();
-    for test in tests {
-        let mut number = last_numbers[&test.name] + 1;
-        while number > 1 && last_numbers.contains_key(&format!("{} #{number}", test.name)) {
-            number += 1;
-        }
-        last_numbers.insert(test.name.clone(), number);
-        if number > 1 {
-            test.name = format!("{} #{number}", test.name);
+impl Suite {
+    fn label(&self) -> String {
+        match self {
+            Self::Commands(path) | Self::Ctest(path) | Self::Gtest(path) | Self::Catch2(path) | Self::Meson(path) => {
+                path.strip_prefix(".").unwrap_or(path).display().to_string()
+            }
+            Self::Cargo(arguments) => format!("cargo test {}", arguments.join(" ")).trim_end().into(),
         }
     }
 }

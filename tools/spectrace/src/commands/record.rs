@@ -36,7 +36,7 @@ Example:
 impl Record {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let suites = self.suites.resolve(&self.store, &self.name)?;
-        let tests = spectrace_runners::list(&suites)?;
+        let tests = spectrace_runners::list(&suites, &["spectrace".into(), "cargo".into()])?;
         let store = self.store.open_or_create()?;
         let writer = store.writer(&self.name, &suites)?;
 

@@ -1,0 +1,1 @@
+//! What a test depends on besides code with probes.

@@ -1,0 +1,58 @@
+//! GoogleTest's flags, list and report.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::Duration;
+
+use roxmltree::{Document, Node};
+use spectrace_model::run::Verdict;
+
+use super::{Cases, text_of};
+use crate::{CaseResult, Entry, SuiteError, tool};
+
+pub const FILTER: &str = "--gtest_filter=";
+const LIST: &str = "--gtest_list_tests";
+
+pub fn list(entry: &Entry, words: &[String]) -> Result<Option<Cases>, SuiteError> {
+    // `gtest_discover_tests` makes a test of each case, and to list each would start thousands of processes.
+    let filter = words.iter().rev().find_map(|word| word.strip_prefix(FILTER));
+    if filter.is_some_and(|filter| !filter.contains(['*', '?', ':', '-'])) || words.iter().any(|word| word == LIST) {
+        return Ok(None);
+    }
+    let listing = tool::output(entry.process(words).args([LIST, "--gtest_output="]))?;
+    let runs_disabled = words.iter().any(|word| word == "--gtest_also_run_disabled_tests");
+    let mut names = parse_list(&listing);
+    names.retain(|name| runs_disabled || !name.split(['.', '/']).any(|part| part.starts_with("DISABLED_")));
+    Ok(Some(Cases { base: words.iter().filter(|word| !word.starts_with(FILTER)).cloned().collect(), names }))
+}
+
+/// The program may print other lines before and after the list.
+fn parse_list(listing: &str) -> Vec<String> {
+    let (mut suite, mut names) = (None, Vec::new());
+    for line in listing.lines() {
+        let line = line.split_once("  # ").map_or(line, |(name, _parameter)| name);
+        match line.strip_prefix("  ") {
+            Some(case) => names.extend(suite.map(|suite| format!("{suite}{case}"))),
+            None => suite = line.ends_with('.').then_some(line),
+        }
+    }
+    names
+}
+
+pub fn report_arguments(file: &Path) -> Vec<String> {
+    vec![format!("--gtest_output=xml:{}", file.display())]
+}
+
+pub fn parse_report(xml: &str) -> Option<HashMap<String, CaseResult>> {
+    let result = |case: Node| {
+        let verdict = match case.attribute("result") {
+            _ if case.children().any(|child| child.has_tag_name("failure")) => Verdict::Failed,
+            Some("skipped" | "suppressed") => Verdict::Skipped,
+            _ => Verdict::Passed,
+        };
+        let time = case.attribute("time").and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
+        let name = format!("{}.{}", case.attribute("classname")?, case.attribute("name")?);
+        Some((name, CaseResult { verdict, time, output: text_of(case) }))
+    };
+    Document::parse(xml).ok()?.descendants().filter(|node| node.has_tag_name("testcase")).map(result).collect()
+}

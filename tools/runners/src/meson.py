@@ -1,0 +1,36 @@
+import json, os, pickle, sys
+from mesonbuild import build
+
+with open("meson-private/meson_test_setup.dat", "rb") as file:
+    tests = pickle.load(file)
+project = build.load(".")
+setup = project.test_setups.get(project.test_setup_default_name)
+inherited = dict(os.environ)
+base = setup.env.get_env(dict(inherited)) if setup else inherited
+multiplier = setup.timeout_multiplier if setup else 1
+excluded = set(setup.exclude_suites) if setup else set()
+
+
+def describe(test):
+    environment = test.env.get_env(dict(base))
+    names = test.env.get_names() | {name for name in {*inherited, *environment} if inherited.get(name) != environment.get(name)}
+    wrapper = (setup and setup.exe_wrapper) or []
+    if test.is_cross_built and test.needs_exe_wrapper and test.exe_wrapper:
+        wrapper = wrapper + test.exe_wrapper.get_command()
+    return {
+        "name": f"{test.project_name}:{test.name}",
+        "command": wrapper + test.fname + test.cmd_args,
+        "environment": {name: environment.get(name) for name in names},
+        "directory": test.workdir,
+        "timeout": max(test.timeout or 0, 0) * max(multiplier, 0),
+        "should_fail": test.expected_fail if hasattr(test, "expected_fail") else test.should_fail,
+        "is_parallel": test.is_parallel,
+        "is_tap": str(test.protocol) == "tap",
+    }
+
+
+def is_excluded(test):
+    return any(excluded & {suite, *suite.split(":", 1), ":" + suite.partition(":")[2]} for suite in test.suite)
+
+
+json.dump([describe(test) for test in tests if not is_excluded(test)], sys.stdout)
