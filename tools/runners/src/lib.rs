@@ -1,13 +1,16 @@
 //! Turns suites into named tests, and says how to start and judge each. See docs/suites.md.
 
+mod batch;
 mod cargo;
 mod command;
 mod commands_file;
 mod ctest;
 mod error;
+mod filter;
 mod frameworks;
 mod meson;
 mod names;
+mod related;
 mod rules;
 mod test;
 mod tool;
@@ -16,8 +19,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use batch::{Batch, CaseResult};
 pub use command::Command;
 pub use error::SuiteError;
+pub use filter::{Filter, FilterKind, filters};
+pub use related::{dependents, with_prerequisites};
 pub use rules::Rules;
 pub use test::{Case, Entry, EntryId, Framework, Runner, Test, Unrecordable};
 

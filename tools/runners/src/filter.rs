@@ -1,0 +1,105 @@
+//! Says in each runner's own words which tests to run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::{EntryId, Framework, Runner, Test, frameworks, with_prerequisites};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Filter {
+    pub kind: FilterKind,
+    /// Among the suites that were listed together.
+    pub suite: usize,
+    /// The binary, for the kinds that are given to one.
+    pub program: Option<String>,
+    /// Never empty, since most runners would then run everything.
+    pub arguments: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FilterKind {
+    /// The lines of a commands file.
+    Commands,
+    /// `-I` and its list, which `ctest -I FILE` also reads from a file. It names whole CTest tests.
+    Ctest,
+    /// The names of whole tests, for `meson test`.
+    Meson,
+    /// One argument, which is also the line for a `--gtest_flagfile`.
+    Gtest,
+    Catch2,
+    Libtest,
+    /// `-E` and an expression. Nextest runs no doctests.
+    Nextest,
+    /// The arguments of `cargo test` for doctests.
+    Doctests,
+}
+
+/// A filter for each suite and each binary that has chosen tests, and none for the rest. A case of a CTest test, for
+/// example, is in CTest's filter and in its binary's: use either.
+pub fn filters(tests: &[Test], chosen: &[usize]) -> Vec<Filter> {
+    let mut by_suite: BTreeMap<(usize, FilterKind), Vec<&Test>> = BTreeMap::new();
+    let mut by_binary: BTreeMap<EntryId, Vec<&Test>> = BTreeMap::new();
+    let mut chosen = with_prerequisites(tests, chosen);
+    chosen.sort();
+    for test in chosen.into_iter().map(|index| &tests[index]) {
+        if test.case.is_some() {
+            by_binary.entry(test.entry.id).or_default().push(test);
+        }
+        let kind = match test.entry.runner {
+            Runner::Shell => FilterKind::Commands,
+            Runner::Ctest => FilterKind::Ctest,
+            Runner::Meson => FilterKind::Meson,
+            Runner::Cargo if test.unrecordable.is_some() => FilterKind::Doctests,
+            Runner::Cargo => FilterKind::Nextest,
+            Runner::Binary => continue,
+        };
+        by_suite.entry((test.entry.id.suite, kind)).or_default().push(test);
+    }
+    let for_suite = |((suite, kind), tests): (_, Vec<_>)| Filter {
+        kind,
+        suite,
+        program: None,
+        arguments: suite_arguments(kind, &tests),
+    };
+    by_suite.into_iter().map(for_suite).chain(by_binary.values().filter_map(|tests| for_binary(tests))).collect()
+}
+
+fn suite_arguments(kind: FilterKind, tests: &[&Test]) -> Vec<String> {
+    let names: BTreeSet<&String> = tests.iter().map(|test| &test.entry.name).collect();
+    match kind {
+        FilterKind::Ctest => {
+            let numbers: BTreeSet<usize> = tests.iter().map(|test| test.entry.id.index + 1).collect();
+            vec!["-I".into(), numbers.iter().fold("0,0,0".into(), |list, number| list + &format!(",{number}"))]
+        }
+        FilterKind::Meson => names.into_iter().cloned().collect(),
+        FilterKind::Doctests => {
+            ["--doc".into()].into_iter().chain(names.iter().map(|name| format!("--package={name}"))).collect()
+        }
+        FilterKind::Nextest => {
+            let term = |test: &&Test| match &test.case {
+                Some(case) => format!("(binary_id(={}) & test(={}))", test.entry.name, case.name),
+                None => format!("binary_id(={})", test.entry.name),
+            };
+            vec!["-E".into(), tests.iter().map(term).collect::<Vec<_>>().join(" | ")]
+        }
+        _ => tests.iter().map(|test| test.command.line.clone()).collect(),
+    }
+}
+
+fn for_binary(tests: &[&Test]) -> Option<Filter> {
+    let (suite, first) = (tests.first()?.entry.id.suite, tests.first()?.case.as_ref()?);
+    let names: Vec<&str> = tests.iter().filter_map(|test| Some(test.case.as_ref()?.name.as_str())).collect();
+    let kind = match first.framework {
+        Framework::GoogleTest => FilterKind::Gtest,
+        Framework::Catch2 => FilterKind::Catch2,
+        Framework::Libtest => FilterKind::Libtest,
+    };
+    Some(Filter {
+        kind,
+        suite,
+        program: first.base.first().cloned(),
+        arguments: frameworks::selector(first.framework, &names),
+    })
+}
