@@ -5,7 +5,6 @@ use std::error::Error;
 use std::sync::Arc;
 
 use bitvec::prelude::*;
-use spectrace_model::Mode;
 use spectrace_model::run::{Digest, Run, Sequence};
 
 use crate::{BodyId, Program};
@@ -111,12 +110,5 @@ impl Execution<'_> {
             Some(&(base, image)) if (image as usize) < self.programs.len() => Ok((image as usize, event - base)),
             _ => Err(RunError::NoSuchProbe),
         }
-    }
-
-    /// The least that any probe tells among those that ran, or among all if none did.
-    pub(crate) fn mode(&self, marks: &[Marks]) -> Option<Mode> {
-        let of_image = self.programs.iter().zip(marks);
-        let ran = of_image.flat_map(|(program, marks)| marks.keys().map(|&body| program.mode(body))).min();
-        ran.or_else(|| self.programs.iter().filter_map(|program| program.weakest_mode()).min())
     }
 }

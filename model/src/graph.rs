@@ -1,5 +1,7 @@
 //! The control-flow graph of one function. It is a multigraph and may be irreducible.
 
+use std::fmt;
+
 use bitvec::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -60,6 +62,22 @@ impl Label {
     /// A branch is a function's entry, or an edge out of a node that can have several.
     pub fn is_branch(self) -> bool {
         self != Label::Jump
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Label::Entry => "entry",
+            Label::Jump => "jump",
+            Label::True => "true",
+            Label::False => "false",
+            Label::Default => "default",
+            Label::Case(value) => return write!(formatter, "case({})", *value as i64),
+            Label::Return => "return",
+            Label::Unwind => "unwind",
+            Label::Target(index) => return write!(formatter, "target({index})"),
+        })
     }
 }
 

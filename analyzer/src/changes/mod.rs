@@ -14,8 +14,7 @@ use serde::Serialize;
 use spectrace_model::{Code, EdgeId, Fingerprint, Function, Graph, IdVec, id_type};
 
 pub(crate) use align::Alignment;
-pub use outside::OutsideChange;
-pub(crate) use outside::changed_lookup;
+pub use outside::{OutsideChange, changed_lookup};
 
 use crate::program::{EntityId, Meanings, ModuleId};
 use crate::{BodyId, Location, Program};

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
-use spectrace_model::image::{Link, LinkFacts};
+use spectrace_model::image::Link;
 use spectrace_model::{Body, Fingerprint, Linkage, Opaque, Role, names};
 
 use super::Comparison;
@@ -116,53 +116,27 @@ fn registrations(program: &Program, meanings: &Meanings) -> BTreeMap<Fingerprint
 fn used_from_outside(comparison: &Comparison) -> Option<OutsideChange> {
     let (old, new) = (&*comparison.old, &*comparison.new);
     let is_definition = |program: &Program, entity| program.definition(entity).is_some() && program.is_global(entity);
-    let referenced = referenced(new);
-    let is_exported = |program: &Program, entity| {
-        program.image.is_library && program.image.exports.binary_search(&name(program, entity)).is_ok()
-    };
+    let referenced = new.referenced();
+    let is_exported = |program: &Program, entity| program.image.is_library && program.is_exported(entity);
     let changed = new.entities.ids().filter(|&entity| is_definition(new, entity)).find(|&entity| {
-        let Some(before) = comparison.predecessors[entity] else { return is_named_outside(new, entity) };
+        let Some(before) = comparison.predecessors[entity] else { return new.is_named_outside(entity) };
         // What no module refers to may still be called by the start-up code, or by code that the back end adds.
         let is_root = new.chosen(entity).linkage == Linkage::Strong
             && !referenced.contains(&entity)
             && new.definition(entity).is_some_and(|definition| matches!(definition.body, Body::Unprobed(_)));
         comparison.old_meanings.whole[before] != new.meanings().whole[entity]
-            && (is_root || is_named_outside(new, entity) || is_exported(new, entity))
+            && (is_root || new.is_named_outside(entity) || is_exported(new, entity))
     });
     let removed = || {
         let is_gone = |&entity: &EntityId| is_definition(old, entity) && comparison.successors[entity].is_none();
         old.entities.ids().filter(is_gone).find(|&entity| {
             let symbol = old.chosen(entity);
             symbol.function().is_none()
-                && (is_named_outside(old, entity) || symbol.linkage == Linkage::Strong && is_exported(old, entity))
+                && (old.is_named_outside(entity) || symbol.linkage == Linkage::Strong && is_exported(old, entity))
         })
     };
     let symbol = changed.map(|entity| new.chosen(entity)).or_else(|| Some(old.chosen(removed()?)))?;
     Some(OutsideChange::UsedFromOutside(names::readable(&symbol.name)))
-}
-
-fn name(program: &Program, entity: EntityId) -> Fingerprint {
-    names::fingerprint(&program.chosen(entity).name)
-}
-
-fn is_named_outside(program: &Program, entity: EntityId) -> bool {
-    match &program.image.link {
-        Link::Seen(LinkFacts { used_from_outside: Some(used), .. }) => used.binary_search(&name(program, entity)).is_ok(),
-        _ => true,
-    }
-}
-
-fn referenced(program: &Program) -> FxHashSet<EntityId> {
-    let mut referenced = FxHashSet::default();
-    for (id, module) in program.modules.iter() {
-        for definition in module.symbols.values().iter().filter_map(|symbol| symbol.definition.as_ref()) {
-            match &definition.body {
-                Body::Probed(function) => referenced.extend(function.codes().flat_map(|code| program.referents(id, code))),
-                Body::Unprobed(code) | Body::Data(Opaque { code, .. }) => referenced.extend(program.referents(id, code)),
-            }
-        }
-    }
-    referenced
 }
 
 /// Whether a name that a library gained or lost can be asked for by one of the images that were loaded with it.
@@ -182,7 +156,7 @@ pub fn changed_lookup(library: &Comparison, loaded: &[&Comparison]) -> bool {
 
 impl Comparison {
     /// Whether a test was added to a framework's list, or taken from it.
-    pub(crate) fn has_other_tests(&self) -> bool {
+    pub fn has_other_tests(&self) -> bool {
         let (before, after) = (registrations(&self.old, &self.old_meanings), registrations(&self.new, self.new.meanings()));
         !before.keys().eq(after.keys())
     }

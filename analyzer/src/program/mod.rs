@@ -4,6 +4,7 @@ mod components;
 mod link;
 mod meaning;
 mod slots;
+mod uses;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -64,7 +65,9 @@ pub struct Program {
     pub(crate) bodies: IdVec<BodyId, Mention>,
     pub(crate) layout: Layout,
     plans: IdVec<BodyId, OnceLock<Plan>>,
+    names: IdVec<BodyId, OnceLock<String>>,
     meanings: OnceLock<Meanings>,
+    indirect_entries: OnceLock<Vec<BodyId>>,
 }
 
 /// A line of source. The path is relative to the project's root, if the file is under it.
@@ -94,8 +97,12 @@ impl Program {
     }
 
     /// As the source would spell it.
-    pub fn name(&self, body: BodyId) -> String {
-        names::readable(&self.symbol(self.bodies[body]).name)
+    pub fn name(&self, body: BodyId) -> &str {
+        self.names[body].get_or_init(|| names::readable(self.linker_name(body)))
+    }
+
+    pub(crate) fn linker_name(&self, body: BodyId) -> &str {
+        &self.symbol(self.bodies[body]).name
     }
 
     pub fn locate(&self, body: BodyId, position: Position) -> Location {

@@ -1,0 +1,62 @@
+//! Who can use a definition: code with probes, pointers, or code outside the model.
+
+use rustc_hash::FxHashSet;
+use spectrace_model::image::{Link, LinkFacts};
+use spectrace_model::{Body, Code, Fingerprint, Opaque, names};
+
+use super::{BodyId, EntityId, Mention, ModuleId, Program};
+
+impl Program {
+    /// Each piece of code and data, with its module and whether it has probes.
+    fn codes(&self) -> impl Iterator<Item = (ModuleId, &Code, bool)> {
+        self.modules.iter().flat_map(|(id, module)| {
+            let definitions = module.symbols.values().iter().filter_map(|symbol| symbol.definition.as_ref());
+            definitions.flat_map(move |definition| {
+                let (function, plain) = match &definition.body {
+                    Body::Probed(function) => (Some(function), None),
+                    Body::Unprobed(code) | Body::Data(Opaque { code, .. }) => (None, Some(code)),
+                };
+                let probed = function.into_iter().flat_map(|function| function.codes());
+                probed.map(move |code| (id, code, true)).chain(plain.map(|code| (id, code, false)))
+            })
+        })
+    }
+
+    pub(crate) fn referenced(&self) -> FxHashSet<EntityId> {
+        self.codes().flat_map(|(module, code, _)| self.referents(module, code)).collect()
+    }
+
+    fn name_fingerprint(&self, entity: EntityId) -> Fingerprint {
+        names::fingerprint(&self.chosen(entity).name)
+    }
+
+    /// Whether linked code without probes refers to a global name.
+    pub(crate) fn is_named_outside(&self, entity: EntityId) -> bool {
+        match &self.image.link {
+            Link::Seen(LinkFacts { used_from_outside: Some(used), .. }) => {
+                used.binary_search(&self.name_fingerprint(entity)).is_ok()
+            }
+            _ => true,
+        }
+    }
+
+    pub(crate) fn is_exported(&self, entity: EntityId) -> bool {
+        self.image.exports.binary_search(&self.name_fingerprint(entity)).is_ok()
+    }
+
+    /// The functions that can be entered other than by a direct call from code with probes.
+    pub(crate) fn indirect_entries(&self) -> &[BodyId] {
+        self.indirect_entries.get_or_init(|| {
+            let mut pointed_to = FxHashSet::default();
+            for (module, code, has_probes) in self.codes() {
+                let pointers = code.references.iter().filter(|reference| !(has_probes && reference.is_call));
+                pointed_to.extend(pointers.map(|reference| self.entity_of(Mention { module, symbol: reference.symbol })));
+            }
+            let is_indirect = |entity| {
+                let is_named = || self.chosen(entity).name == "main" || self.is_named_outside(entity);
+                pointed_to.contains(&entity) || self.is_global(entity) && (is_named() || self.is_exported(entity))
+            };
+            self.bodies.ids().filter(|&body| is_indirect(self.entity_of(self.bodies[body]))).collect()
+        })
+    }
+}

@@ -1,0 +1,64 @@
+//! The techniques of regression test selection.
+
+mod subsets;
+mod targets;
+
+use std::fmt;
+use std::str::FromStr;
+
+pub use subsets::{cover, sample};
+pub use targets::Targets;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Technique {
+    #[default]
+    Dejavu,
+    Pythia,
+    Testtube,
+    Minimize,
+    /// This percentage of the tests.
+    Random(u8),
+    All,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("use dejavu, pythia, testtube, minimize, all, or random:N with a percentage N from 0 to 100")]
+pub struct UnknownTechnique;
+
+impl Technique {
+    /// Whether it chooses every test whose result can change.
+    pub fn is_safe(self) -> bool {
+        !matches!(self, Technique::Minimize | Technique::Random(_))
+    }
+}
+
+impl FromStr for Technique {
+    type Err = UnknownTechnique;
+
+    fn from_str(text: &str) -> Result<Self, UnknownTechnique> {
+        Ok(match text.trim().to_lowercase().as_str() {
+            "dejavu" => Technique::Dejavu,
+            "pythia" => Technique::Pythia,
+            "testtube" => Technique::Testtube,
+            "minimize" => Technique::Minimize,
+            "all" => Technique::All,
+            other => {
+                let percent = other.strip_prefix("random:").and_then(|percent| percent.trim_end_matches('%').parse().ok());
+                Technique::Random(percent.filter(|&percent| percent <= 100).ok_or(UnknownTechnique)?)
+            }
+        })
+    }
+}
+
+impl fmt::Display for Technique {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Technique::Dejavu => "dejavu",
+            Technique::Pythia => "pythia",
+            Technique::Testtube => "testtube",
+            Technique::Minimize => "minimize",
+            Technique::Random(percent) => return write!(formatter, "random:{percent}"),
+            Technique::All => "all",
+        })
+    }
+}

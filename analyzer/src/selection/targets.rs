@@ -1,0 +1,73 @@
+//! The edges of the old version that make a technique choose a test.
+
+use std::collections::BTreeSet;
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+use spectrace_model::{EdgeId, Graph, IdVec, NodeId};
+
+use super::Technique;
+use crate::changes::{Change, ChangeId, ChangeKind, Comparison, DangerousEdges};
+use crate::execution::Focus;
+use crate::{BodyId, Execution, RunError};
+
+pub struct Targets {
+    pub changes: IdVec<ChangeId, Change>,
+    edges: DangerousEdges,
+    focus: Focus,
+}
+
+impl Targets {
+    /// Every technique starts from DejaVu's edges, so that the coarser ones choose a superset.
+    pub fn new(comparison: &Comparison, technique: Technique) -> Self {
+        let (mut changes, mut edges) = (comparison.changes.clone(), comparison.dangerous.clone());
+        match technique {
+            Technique::Testtube => edges.values_mut().for_each(|edges| edges.push((Graph::ENTRY_EDGE, edges[0].1))),
+            Technique::Pythia => {
+                for body in comparison.old.bodies.ids() {
+                    for node in touched_by_diff(comparison, body) {
+                        let change = changes.push(Change {
+                            location: comparison.old.node_location(body, node),
+                            function: comparison.old.name(body).into(),
+                            kind: ChangeKind::Code,
+                        });
+                        let into = edges_into(comparison, body, node).iter().map(|&edge| (edge, change));
+                        edges.entry(body).or_default().extend(into);
+                    }
+                }
+            }
+            _ => {}
+        }
+        let focus = Focus::on(&comparison.old, |body| edges.contains_key(&body));
+        Self { changes, edges, focus }
+    }
+
+    /// The changes that a run of the old version reached in one of its images.
+    pub fn reached_by(&self, execution: &Execution, image: usize) -> Result<BTreeSet<ChangeId>, RunError> {
+        let mut changes = BTreeSet::new();
+        if self.edges.is_empty() {
+            return Ok(changes);
+        }
+        for (body, taken) in execution.reached(image, &self.focus)? {
+            let targets = self.edges.get(&body).into_iter().flatten();
+            changes.extend(targets.filter(|&&(edge, _)| taken[edge]).map(|&(_, change)| change));
+        }
+        Ok(changes)
+    }
+}
+
+/// Pythia (Vokolos and Frankl, 1997). Inserted lines count against the block before them.
+fn touched_by_diff(comparison: &Comparison, body: BodyId) -> BTreeSet<NodeId> {
+    let old = comparison.old_side(body).listing();
+    let operations = |new: Vec<_>| capture_diff_slices(Algorithm::Myers, &old, &new);
+    let listings = comparison.counterparts(body).into_iter().map(|new| new.listing());
+    let touched = listings.flat_map(operations).flat_map(|operation| match operation.as_tag_tuple() {
+        (DiffTag::Equal, ..) => 0..0,
+        (DiffTag::Insert, old, _) => old.start.saturating_sub(1)..old.start.max(1),
+        (DiffTag::Delete | DiffTag::Replace, old, _) => old,
+    });
+    touched.map(NodeId::from).collect()
+}
+
+fn edges_into(comparison: &Comparison, body: BodyId, node: NodeId) -> &[EdgeId] {
+    if node == Graph::ENTRY { &[Graph::ENTRY_EDGE] } else { &comparison.old.plan(body).adjacency.incoming[node] }
+}

@@ -1,0 +1,192 @@
+//! Compares a test's runs on two versions, through the alignment of their graphs.
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use spectrace_model::run::Sequence;
+use spectrace_model::{Fingerprint, Mode};
+
+use super::naming::{self, Naming};
+use super::sequences::{Names, SequenceHash, hashes};
+use super::{Kind, result_digest};
+use crate::changes::{Change, Comparison};
+use crate::selection::Targets;
+use crate::{BodyId, Counts, Execution, Location, RunError, Step};
+
+/// An image of the old run, and the one of the new run that it became.
+pub struct Pairing<'a> {
+    pub old_image: usize,
+    pub new_image: usize,
+    pub comparison: &'a Comparison,
+    /// DejaVu's.
+    pub targets: &'a Targets,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Difference {
+    verdicts: [Option<bool>; Kind::ALL.len()],
+    /// Where the traces first take different edges.
+    pub parting: Option<Parting>,
+    /// A change that the old run reached.
+    pub change: Option<Change>,
+}
+
+/// Each run's next edge. A run that had ended has none.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Parting {
+    pub old: Option<Place>,
+    pub new: Option<Place>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Place {
+    #[serde(flatten)]
+    pub location: Location,
+    pub function: String,
+    pub label: String,
+}
+
+/// One run, with the names that it shares with the other.
+struct Named<'a> {
+    execution: &'a Execution<'a>,
+    naming: Naming<'a>,
+    counts: Vec<(usize, BodyId, Counts)>,
+}
+
+type Spectrum = FxHashMap<Fingerprint, i64>;
+
+impl Difference {
+    /// `None` where the probes cannot tell.
+    pub fn differs(&self, kind: Kind) -> Option<bool> {
+        self.verdicts[kind as usize]
+    }
+
+    /// All that can be said without trusting the probes.
+    pub fn of_results(old: &Execution, new: &Execution) -> Self {
+        let mut difference = Self::default();
+        difference.verdicts[Kind::Frs as usize] = Some(result_digest(old.run) != result_digest(new.run));
+        difference
+    }
+
+    pub fn new(old: &Execution, new: &Execution, pairings: &[Pairing]) -> Result<Self, RunError> {
+        let mut difference = Self::of_results(old, new);
+        for pairing in pairings {
+            let reached = pairing.targets.reached_by(old, pairing.old_image)?;
+            difference.change = difference.change.or(reached.first().map(|&id| pairing.targets.changes[id].clone()));
+        }
+        // A new image's index is the scope of its names.
+        let old_naming = |image, body| match pairings.iter().find(|pairing| pairing.old_image == image) {
+            Some(pairing) => naming::of_old(pairing.comparison, body, pairing.new_image as u64),
+            None => naming::own(&old.programs[image], body, (new.programs.len() + image) as u64),
+        };
+        let new_naming = |image, body| match pairings.iter().find(|pairing| pairing.new_image == image) {
+            Some(pairing) => naming::of_new(pairing.comparison, body, image as u64),
+            None => naming::own(&new.programs[image], body, image as u64),
+        };
+        let old = Named { execution: old, naming: &old_naming, counts: old.counts()? };
+        let new = Named { execution: new, naming: &new_naming, counts: new.counts()? };
+        difference.compare(&old, &new)?;
+        Ok(difference)
+    }
+
+    fn compare(&mut self, old: &Named, new: &Named) -> Result<(), RunError> {
+        let modes = [old, new].map(|run| run.execution.mode(&run.counts));
+        let mode = modes.into_iter().flatten().min();
+        let ((old_branches, old_paths), (new_branches, new_paths)) = (old.spectra(), new.spectra());
+        if mode == Some(Mode::Trace) {
+            self.parting = first_parting(old, new)?;
+        }
+        let verdicts = [
+            (Kind::Bhs, !has_same_elements(&old_branches, &new_branches)),
+            (Kind::Bcs, old_branches != new_branches),
+            (Kind::Phs, !has_same_elements(&old_paths, &new_paths)),
+            (Kind::Pcs, old_paths != new_paths),
+            (Kind::Cps, self.parting.is_some()),
+            (Kind::Ets, self.parting.is_some() || self.change.is_some()),
+        ];
+        for (kind, differs) in verdicts.into_iter().filter(|(kind, _)| kind.needs() <= mode) {
+            self.verdicts[kind as usize] = Some(differs);
+        }
+        Ok(())
+    }
+}
+
+impl Named<'_> {
+    /// The counts of the branches, and of the paths when they are split at the cuts of either version.
+    fn spectra(&self) -> (Spectrum, Spectrum) {
+        let (mut branches, mut paths) = (Spectrum::default(), Spectrum::default());
+        let add = |spectrum: &mut Spectrum, name, count: i64| {
+            let total = spectrum.entry(name).or_default();
+            *total = total.wrapping_add(count);
+        };
+        for &(image, body, ref counts) in &self.counts {
+            let (program, names) = (&self.execution.programs[image], (self.naming)(image, body));
+            for (edge, &count) in counts.edges.iter().filter(|&(edge, &count)| count != 0 && program.label(body, edge).is_branch()) {
+                add(&mut branches, names[edge].name, count);
+            }
+            for path in &counts.paths {
+                for part in path.edges.split_inclusive(|&edge| names[edge].is_cut) {
+                    add(&mut paths, Fingerprint::of_all(part.iter().map(|&edge| names[edge].name)), path.count);
+                }
+            }
+        }
+        branches.retain(|_, count| *count != 0);
+        paths.retain(|_, count| *count != 0);
+        (branches, paths)
+    }
+
+    fn place(&self, Step { image, body, edge }: Step) -> Place {
+        let program = &self.execution.programs[image];
+        let (function, label) = (program.name(body).into(), program.label(body, edge).to_string());
+        Place { location: program.edge_location(body, edge), function, label }
+    }
+
+    fn first_name(&self, sequence: &Sequence) -> Result<Option<Fingerprint>, RunError> {
+        Ok(self.execution.steps(sequence).next().transpose()?.map(|step| Names::new(self.naming).of(step)))
+    }
+}
+
+fn has_same_elements(one: &Spectrum, other: &Spectrum) -> bool {
+    let is_within = |part: &Spectrum, whole: &Spectrum| {
+        part.iter().all(|(name, &count)| count < 0 || whole.get(name).is_some_and(|&count| count > 0))
+    };
+    is_within(one, other) && is_within(other, one)
+}
+
+/// Compares two threads that have no equal in the other run, and that start alike if any do.
+fn first_parting(old: &Named, new: &Named) -> Result<Option<Parting>, RunError> {
+    let (before, after) = (hashes(old.execution, old.naming)?, hashes(new.execution, new.naming)?);
+    let (before, after) = (unmatched(&before, &after), unmatched(&after, &before));
+    let mut starts = FxHashMap::default();
+    for &sequence in &before {
+        starts.entry(old.first_name(sequence)?).or_insert(sequence);
+    }
+    let empty = Sequence::default();
+    let mut pair = (before.first().copied().unwrap_or(&empty), after.first().copied().unwrap_or(&empty));
+    for &sequence in &after {
+        if let Some(&alike) = starts.get(&new.first_name(sequence)?) {
+            pair = (alike, sequence);
+            break;
+        }
+    }
+    let (mut old_steps, mut new_steps) = (old.execution.steps(pair.0), new.execution.steps(pair.1));
+    let (mut old_names, mut new_names) = (Names::new(old.naming), Names::new(new.naming));
+    loop {
+        let (one, other) = (old_steps.next().transpose()?, new_steps.next().transpose()?);
+        if one.map(|step| old_names.of(step)) != other.map(|step| new_names.of(step)) {
+            return Ok(Some(Parting { old: one.map(|step| old.place(step)), new: other.map(|step| new.place(step)) }));
+        }
+        if one.is_none() {
+            return Ok(None);
+        }
+    }
+}
+
+/// The multiset difference of two lists that are in order of hash.
+fn unmatched<'a>(own: &[(SequenceHash, &'a Sequence)], other: &[(SequenceHash, &Sequence)]) -> Vec<&'a Sequence> {
+    let mut others = other.iter().map(|&(hash, _)| hash).peekable();
+    let is_unmatched = |&&(hash, _): &&(SequenceHash, &Sequence)| {
+        while others.next_if(|&next| next < hash).is_some() {}
+        others.next_if_eq(&hash).is_none()
+    };
+    own.iter().filter(is_unmatched).map(|&(_, sequence)| sequence).collect()
+}

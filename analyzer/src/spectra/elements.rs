@@ -1,0 +1,56 @@
+//! The branches or the paths of a run, as a person reads them.
+
+use std::collections::BTreeMap;
+
+use spectrace_model::{EdgeId, Graph};
+
+use super::Kind;
+use crate::{BodyId, Counts, Execution, Location, Program};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Element<'a> {
+    pub function: &'a str,
+    /// Of a branch's decision, or of a path's start.
+    pub location: Location,
+    /// Unique among the function's branches, or among its paths, in one build.
+    pub id: u32,
+    /// The way that a branch went. For a path, the line and the way of each of its branches.
+    pub label: String,
+    /// 1 in a hit spectrum.
+    pub count: i64,
+}
+
+/// The elements of BHS, BCS, PHS or PCS that ran, in source order. The copies of an inline function count as one.
+pub fn elements<'a>(execution: &'a Execution, counts: &[(usize, BodyId, Counts)], kind: Kind) -> Vec<Element<'a>> {
+    let mut merged: BTreeMap<_, (&str, i64)> = BTreeMap::new();
+    for &(image, body, ref counts) in counts {
+        let program = &*execution.programs[image];
+        let mut add = |location: Location, id: u32, label: String, count: i64| {
+            let total = &mut merged.entry((location, program.linker_name(body), id, label)).or_insert((program.name(body), 0)).1;
+            *total = total.saturating_add(count);
+        };
+        if matches!(kind, Kind::Bhs | Kind::Bcs) {
+            for (edge, &count) in counts.edges.iter().filter(|&(edge, &count)| count > 0 && program.label(body, edge).is_branch()) {
+                add(program.edge_location(body, edge), edge.0, program.label(body, edge).to_string(), count);
+            }
+        } else {
+            for path in counts.paths.iter().filter(|path| path.count > 0) {
+                let start = program.function(body).graph.edges[path.edges[0]].from;
+                add(program.node_location(body, start), path.id.0, describe(program, body, &path.edges), path.count);
+            }
+        }
+    }
+    let most = if matches!(kind, Kind::Bhs | Kind::Phs) { 1 } else { i64::MAX };
+    let element = |((location, _, id, label), (function, count)): (_, (_, i64))| {
+        Element { function, location, id, label, count: count.min(most) }
+    };
+    merged.into_iter().map(element).collect()
+}
+
+fn describe(program: &Program, body: BodyId, edges: &[EdgeId]) -> String {
+    let branch = |&edge: &EdgeId| match program.label(body, edge) {
+        label if edge == Graph::ENTRY_EDGE => Some(label.to_string()),
+        label => label.is_branch().then(|| format!("{}:{label}", program.edge_location(body, edge).line)),
+    };
+    edges.iter().filter_map(branch).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,114 @@
+//! Hashes the edges of a trace in one step for each event, however the events divide them.
+
+use rustc_hash::FxHashMap;
+use spectrace_model::Fingerprint;
+use spectrace_model::run::{Digest, Sequence};
+
+use super::Kind;
+use super::naming::{self, EdgeNames, Naming};
+use crate::{BodyId, Execution, RunError, Step};
+
+/// A polynomial hash modulo a Mersenne prime. Two sequences of n edges collide with a chance of about n / 2^61.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SequenceHash {
+    value: u64,
+    /// `BASE` to the power of the length.
+    scale: u64,
+}
+
+const PRIME: u64 = (1 << 61) - 1;
+const BASE: u64 = 0x1d8e_4e27_c47d_124f;
+
+impl SequenceHash {
+    pub const EMPTY: Self = Self { value: 0, scale: 1 };
+
+    fn of(name: Fingerprint) -> Self {
+        Self { value: name.0 % PRIME, scale: BASE }
+    }
+
+    #[inline]
+    fn then(self, next: Self) -> Self {
+        Self { value: multiply_add(self.value, next.scale, next.value), scale: multiply_add(self.scale, next.scale, 0) }
+    }
+}
+
+#[inline]
+fn multiply_add(factor: u64, other: u64, addend: u64) -> u64 {
+    let wide = u128::from(factor) * u128::from(other) + u128::from(addend);
+    let folded = (wide as u64 & PRIME) + (wide >> 61) as u64;
+    if folded >= PRIME { folded - PRIME } else { folded }
+}
+
+/// Remembers the names of each body's edges.
+pub struct Names<'a> {
+    naming: Naming<'a>,
+    known: FxHashMap<(usize, BodyId), EdgeNames>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(naming: Naming<'a>) -> Self {
+        Self { naming, known: FxHashMap::default() }
+    }
+
+    pub fn of(&mut self, Step { image, body, edge }: Step) -> Fingerprint {
+        self.known.entry((image, body)).or_insert_with(|| (self.naming)(image, body))[edge].name
+    }
+}
+
+/// The hash of each sequence that has an edge, in order of hash.
+pub fn hashes<'a>(execution: &Execution<'a>, naming: Naming) -> Result<Vec<(SequenceHash, &'a Sequence)>, RunError> {
+    let mut names = Names::new(naming);
+    let mut of_event: Vec<FxHashMap<u32, SequenceHash>> = vec![FxHashMap::default(); execution.programs.len()];
+    let mut hashes = Vec::new();
+    for sequence in &execution.run.sequences {
+        let mut hash = SequenceHash::EMPTY;
+        execution.for_each_event(sequence, |image, offset| {
+            let next = match of_event[image].get(&offset) {
+                Some(&known) => known,
+                None => {
+                    let mut next = SequenceHash::EMPTY;
+                    execution.steps_of(image, offset, |step| next = next.then(SequenceHash::of(names.of(step))))?;
+                    *of_event[image].entry(offset).or_insert(next)
+                }
+            };
+            hash = hash.then(next);
+            Ok(())
+        })?;
+        hashes.extend((hash != SequenceHash::EMPTY).then_some((hash, sequence)));
+    }
+    hashes.sort_by_key(|&(hash, _)| hash);
+    Ok(hashes)
+}
+
+/// The digest of a run's CPS or ETS. Only those of one build can be compared, since they hold its edges' ids.
+pub fn digest(execution: &Execution, kind: Kind) -> Result<Digest, RunError> {
+    let naming = |image: usize, body| match kind {
+        Kind::Ets => naming::with_code(&execution.programs[image], body),
+        _ => naming::own(&execution.programs[image], body, 0),
+    };
+    let hashes = hashes(execution, &naming)?;
+    let bytes: Vec<u8> = hashes.iter().flat_map(|(hash, _)| [hash.value, hash.scale]).flat_map(u64::to_le_bytes).collect();
+    Ok(Digest::of(&bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn the_hash_is_horners_however_the_edges_are_grouped(groups in vec(vec(any::<u64>(), 0..6), 0..8)) {
+            let join = |hashes: &mut dyn Iterator<Item = SequenceHash>| hashes.fold(SequenceHash::EMPTY, SequenceHash::then);
+            let of_group = |names: &Vec<u64>| join(&mut names.iter().map(|&name| SequenceHash::of(Fingerprint(name))));
+            let horner = |sum: u128, &name: &u64| (sum * u128::from(BASE) + u128::from(name)) % u128::from(PRIME);
+            let hash = join(&mut groups.iter().map(of_group));
+            prop_assert_eq!(u128::from(hash.value), groups.iter().flatten().fold(0, horner));
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Reads a trace as the edges that one thread took, in order, a frame at a time.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use spectrace_model::run::Sequence;
+use spectrace_model::{EdgeId, PathId};
+
+use crate::{BodyId, Execution, RunError};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Step {
+    pub image: usize,
+    pub body: BodyId,
+    pub edge: EdgeId,
+}
+
+pub struct Steps<'a> {
+    execution: &'a Execution<'a>,
+    sequence: &'a Sequence,
+    next_frame: usize,
+    events: Vec<u32>,
+    next_event: usize,
+    /// Where `steps` has those of each event so far.
+    decoded: FxHashMap<u32, Range<usize>>,
+    steps: Vec<Step>,
+    current: Range<usize>,
+}
+
+impl<'a> Execution<'a> {
+    pub fn steps(&'a self, sequence: &'a Sequence) -> Steps<'a> {
+        let (events, decoded, steps) = Default::default();
+        Steps { execution: self, sequence, next_frame: 0, events, next_event: 0, decoded, steps, current: 0..0 }
+    }
+
+    /// The edges that an event adds to those which earlier events have told of.
+    pub(crate) fn steps_of(&self, image: usize, offset: u32, mut visit: impl FnMut(Step)) -> Result<(), RunError> {
+        let program = &self.programs[image];
+        let mut is_path = true;
+        program.probes_at(offset, |body, slot| match &program.plan(body).paths {
+            Some(plan) => {
+                let path = plan.decode(&program.function(body).graph, PathId(slot));
+                let known = path.prefix.map_or(0, |(_, len)| len);
+                path.edges[known..].iter().for_each(|&edge| visit(Step { image, body, edge }));
+            }
+            None => is_path = false,
+        })?;
+        if is_path { Ok(()) } else { Err(RunError::NoSuchProbe) }
+    }
+}
+
+impl Steps<'_> {
+    fn advance(&mut self) -> Result<Option<Step>, RunError> {
+        loop {
+            if let Some(index) = self.current.next() {
+                return Ok(Some(self.steps[index]));
+            }
+            if let Some(&event) = self.events.get(self.next_event) {
+                self.next_event += 1;
+                self.current = self.decode(event)?;
+                continue;
+            }
+            let Some(&frame) = self.sequence.frames.get(self.next_frame) else { return Ok(None) };
+            (self.next_frame, self.next_event) = (self.next_frame + 1, 0);
+            self.execution.read_frame(frame, &mut self.events)?;
+        }
+    }
+
+    fn decode(&mut self, event: u32) -> Result<Range<usize>, RunError> {
+        if let Some(known) = self.decoded.get(&event) {
+            return Ok(known.clone());
+        }
+        let ((image, offset), start) = (self.execution.split(self.sequence, event)?, self.steps.len());
+        self.execution.steps_of(image, offset, |step| self.steps.push(step))?;
+        self.decoded.insert(event, start..self.steps.len());
+        Ok(start..self.steps.len())
+    }
+}
+
+impl Iterator for Steps<'_> {
+    type Item = Result<Step, RunError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.advance().transpose()
+    }
+}
