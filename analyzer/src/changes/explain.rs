@@ -10,7 +10,7 @@ use crate::program::EntityId;
 
 pub fn removal(old: Side) -> Change {
     let location = old.program.node_location(old.body, Graph::ENTRY);
-    Change { location, function: old.program.name(old.body), kind: ChangeKind::Removed }
+    Change { location, function: old.program.name(old.body).into(), kind: ChangeKind::Removed }
 }
 
 pub fn divergence(old: Side, new: Side, divergence: &Divergence) -> Change {
@@ -22,7 +22,7 @@ pub fn divergence(old: Side, new: Side, divergence: &Divergence) -> Change {
         Some(span) => new.program.locate(new.body, span.position),
         None => new.program.node_location(new.body, divergence.new_node),
     };
-    Change { location, function: new.program.name(new.body), kind }
+    Change { location, function: new.program.name(new.body).into(), kind }
 }
 
 fn first_difference<'a>(old: Side<'a>, new: Side<'a>, mismatch: &Mismatch<'a>) -> (Option<&'a Span>, ChangeKind) {

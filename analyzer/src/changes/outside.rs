@@ -36,6 +36,8 @@ pub enum OutsideChange {
     Exports,
     #[error("the framework's list of tests changed, and this test is not one case of it")]
     TestList,
+    #[error("the test failed, and the line numbers that its framework prints have moved")]
+    AssertionLines,
 }
 
 pub fn first_change(comparison: &Comparison) -> Option<OutsideChange> {
@@ -159,5 +161,13 @@ impl Comparison {
     pub fn has_other_tests(&self) -> bool {
         let (before, after) = (registrations(&self.old, &self.old_meanings), registrations(&self.new, self.new.meanings()));
         !before.keys().eq(after.keys())
+    }
+
+    /// Whether a test framework would print other line numbers when it reports a failure.
+    pub fn has_moved_assertions(&self) -> bool {
+        let lines = |program: &Program| -> BTreeSet<Fingerprint> {
+            program.modules.values().iter().map(|module| module.hidden_lines).collect()
+        };
+        lines(&self.old) != lines(&self.new) && !registrations(&self.new, self.new.meanings()).is_empty()
     }
 }

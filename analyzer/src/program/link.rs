@@ -20,6 +20,8 @@ impl Program {
             layout: Layout::default(),
             plans: IdVec::default(),
             meanings: OnceLock::new(),
+            indirect_entries: OnceLock::new(),
+            names: IdVec::default(),
         };
         let mut by_key: FxHashMap<Fingerprint, EntityId> = FxHashMap::default();
         let mut namesakes: FxHashMap<String, u64> = FxHashMap::default();
@@ -31,6 +33,7 @@ impl Program {
             program.add_module(module, scope, &mut by_key);
         }
         program.plans = program.bodies.ids().map(|_| OnceLock::new()).collect();
+        program.names = program.bodies.ids().map(|_| OnceLock::new()).collect();
         program.layout = Layout::new(&program);
         program
     }

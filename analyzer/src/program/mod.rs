@@ -135,6 +135,10 @@ impl Program {
         self.bodies.ids().map(|body| self.mode(body)).min()
     }
 
+    pub fn symbol_count(&self) -> usize {
+        self.modules.values().iter().map(|module| module.symbols.len()).sum()
+    }
+
     pub(crate) fn symbol(&self, mention: Mention) -> &Symbol {
         &self.modules[mention.module].symbols[mention.symbol]
     }

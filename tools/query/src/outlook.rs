@@ -1,0 +1,146 @@
+//! Compares the binaries that a test ran with those now on disk.
+
+use std::cell::OnceCell;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use spectrace_analyzer::Program;
+use spectrace_analyzer::changes::{ChangeId, Comparison, OutsideChange, changed_lookup};
+use spectrace_analyzer::selection::{Targets, Technique};
+use spectrace_image::{ImageError, Loaded, Problem};
+use spectrace_model::IdVec;
+use spectrace_model::run::{Digest, ImageRun};
+
+use crate::{Models, QueryError, Reason};
+
+/// What holds for every test that ran one set of binaries.
+#[derive(Default)]
+pub struct Outlook {
+    /// Chooses all of them.
+    pub reason: Option<Reason>,
+    /// Chooses those that run a framework's whole list, and not one case.
+    pub reason_for_lists: Option<Reason>,
+    /// Chooses those that failed.
+    pub reason_for_failures: Option<Reason>,
+    /// One for each image, unless no binary changed or all tests are chosen.
+    pub images: Vec<Rc<Compared>>,
+}
+
+pub struct Compared {
+    pub comparison: Comparison,
+    pub targets: Targets,
+    /// Each change's number among those of all images.
+    pub numbers: OnceCell<IdVec<ChangeId, usize>>,
+}
+
+struct Binary {
+    loaded: Loaded,
+    digest: Digest,
+    program: OnceCell<Arc<Program>>,
+}
+
+type Build = (String, Digest);
+
+pub struct Outlooks<'a> {
+    models: &'a Models<'a>,
+    root: &'a Path,
+    technique: Technique,
+    /// With the message for those that are gone or have no probes.
+    binaries: FxHashMap<String, Result<Rc<Binary>, String>>,
+    compared: FxHashMap<Build, Rc<Compared>>,
+    outlooks: FxHashMap<Vec<Build>, Rc<Outlook>>,
+}
+
+/// Tests may have last run on many builds. Past this size, about 200 MB, further builds wait for another round.
+const MAX_HELD_SYMBOLS: usize = 100_000;
+
+impl<'a> Outlooks<'a> {
+    pub fn new(models: &'a Models<'a>, root: &'a Path, technique: Technique) -> Self {
+        let (binaries, compared, outlooks) = Default::default();
+        Self { models, root, technique, binaries, compared, outlooks }
+    }
+
+    /// Gives `None` if there is no room for more builds until [`Self::make_room`].
+    pub fn of(&mut self, images: &[ImageRun]) -> Result<Option<Rc<Outlook>>, QueryError> {
+        let builds: Vec<Build> = images.iter().map(|image| (image.path.clone(), image.model)).collect();
+        if let Some(known) = self.outlooks.get(&builds) {
+            return Ok(Some(known.clone()));
+        }
+        if self.models.held_symbols() > MAX_HELD_SYMBOLS {
+            return Ok(None);
+        }
+        let outlook = Rc::new(self.look_at(&builds)?);
+        self.outlooks.insert(builds, outlook.clone());
+        Ok(Some(outlook))
+    }
+
+    pub fn make_room(&mut self) {
+        self.compared.clear();
+        self.outlooks.clear();
+        self.binaries.clear();
+        self.models.forget_stored();
+    }
+
+    fn look_at(&mut self, builds: &[Build]) -> Result<Outlook, QueryError> {
+        let mut binaries = Vec::new();
+        for (path, _) in builds {
+            match self.binary(path)? {
+                Ok(binary) => binaries.push(binary),
+                Err(message) => return Ok(Outlook { reason: Some(Reason::NoBinary(message)), ..Outlook::default() }),
+            }
+        }
+        if builds.iter().zip(&binaries).all(|((_, recorded), binary)| *recorded == binary.digest) {
+            return Ok(Outlook::default());
+        }
+        let images = builds.iter().zip(&binaries).map(|(build, binary)| self.compare(build, binary));
+        let images: Vec<Rc<Compared>> = images.collect::<Result<_, _>>()?;
+        let comparisons: Vec<&Comparison> = images.iter().map(|image| &image.comparison).collect();
+        let first = |change_in: &dyn Fn(&Comparison) -> Option<OutsideChange>| {
+            let reason = |((path, _), image): (&Build, &&Comparison)| {
+                Some(Reason::Outside { binary: path.clone(), change: change_in(image)? })
+            };
+            builds.iter().zip(&comparisons).find_map(reason)
+        };
+        Ok(Outlook {
+            reason: first(&|image| image.outside.clone())
+                .or_else(|| first(&|image| changed_lookup(image, &comparisons).then_some(OutsideChange::Exports))),
+            reason_for_lists: first(&|image| image.has_other_tests().then_some(OutsideChange::TestList)),
+            reason_for_failures: first(&|image| image.has_moved_assertions().then_some(OutsideChange::AssertionLines)),
+            images,
+        })
+    }
+
+    fn binary(&mut self, path: &str) -> Result<Result<Rc<Binary>, String>, ImageError> {
+        if !self.binaries.contains_key(path) {
+            let read = spectrace_image::read(&self.root.join(path), self.root);
+            let binary = match read.map_err(|error| ImageError { path: path.into(), ..error }) {
+                Ok(loaded) => Ok(Rc::new(Binary { digest: loaded.image.digest(), loaded, program: OnceCell::new() })),
+                Err(error @ ImageError { problem: Problem::Missing | Problem::NoProbes | Problem::NotElf, .. }) => {
+                    Err(error.to_string())
+                }
+                Err(error) => return Err(error),
+            };
+            self.binaries.insert(path.into(), binary);
+        }
+        Ok(self.binaries[path].clone())
+    }
+
+    fn compare(&mut self, build: &Build, binary: &Binary) -> Result<Rc<Compared>, QueryError> {
+        if let Some(known) = self.compared.get(build) {
+            return Ok(known.clone());
+        }
+        let old = self.models.stored(build.1)?;
+        let new = match binary.program.get() {
+            Some(known) => known.clone(),
+            None if binary.digest == build.1 => old.clone(),
+            None => self.models.link(build.0.as_ref(), &binary.loaded)?,
+        };
+        binary.program.get_or_init(|| new.clone());
+        let comparison = Comparison::new(old, new);
+        let compared = Rc::new(Compared { targets: Targets::new(&comparison, self.technique), comparison, numbers: OnceCell::new() });
+        self.compared.insert(build.clone(), compared.clone());
+        Ok(compared)
+    }
+}

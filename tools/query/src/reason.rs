@@ -1,0 +1,62 @@
+//! Why a test is chosen.
+
+use std::fmt;
+
+use spectrace_analyzer::changes::{Change, OutsideChange};
+use spectrace_analyzer::selection::Technique;
+use spectrace_model::run::{Doubt, Outcome};
+
+#[derive(Clone, Debug)]
+pub enum Reason {
+    New,
+    AlwaysRun,
+    Doubtful(Doubt),
+    /// A binary that the test ran is gone, or has lost its probes. The message says which.
+    NoBinary(String),
+    Outside { binary: String, change: OutsideChange },
+    /// The first of the changes that the test reached, and how many there are.
+    Reaches { change: Change, total: usize },
+    LastResult(Outcome),
+    Technique(Technique),
+}
+
+impl Reason {
+    /// The kind of reason, as machine-readable output names it.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Reason::New => "new",
+            Reason::AlwaysRun => "always",
+            Reason::Doubtful(_) => "doubt",
+            Reason::NoBinary(_) | Reason::Outside { .. } => "binary",
+            Reason::Reaches { .. } => "code",
+            Reason::LastResult(_) => "last-result",
+            Reason::Technique(_) => "technique",
+        }
+    }
+
+    /// What many tests' reasons have in common.
+    pub fn cause(&self) -> String {
+        match self {
+            Reason::Reaches { change, .. } => format!("reaches {change}"),
+            Reason::LastResult(Outcome::Exit(_) | Outcome::Signal(_)) => "failed last time".into(),
+            _ => self.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Reason::New => formatter.write_str("has no recording"),
+            Reason::AlwaysRun => formatter.write_str("is on the always-run list"),
+            Reason::Doubtful(doubt) => write!(formatter, "has no sound recording: {doubt}"),
+            Reason::NoBinary(message) => formatter.write_str(&message.replace('\n', ". ")),
+            Reason::Outside { binary, change } => write!(formatter, "runs {binary}: {change}"),
+            Reason::Reaches { change, total: 1 } => write!(formatter, "reaches {change}"),
+            Reason::Reaches { change, total } => write!(formatter, "reaches {change}, and {} more", total - 1),
+            Reason::LastResult(Outcome::TimedOut) => formatter.write_str("timed out last time"),
+            Reason::LastResult(outcome) => write!(formatter, "failed last time ({outcome})"),
+            Reason::Technique(technique) => write!(formatter, "is taken by the technique `{technique}`"),
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Decides for each test of a suite whether it must run.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use spectrace_analyzer::RunError;
+use spectrace_analyzer::changes::Change;
+use spectrace_analyzer::selection::{Technique, cover, sample};
+use spectrace_model::run::{Doubt, Run, Verdict};
+use spectrace_runners::Test;
+use spectrace_store::{Recording, Store};
+
+use crate::outlook::{Outlook, Outlooks};
+use crate::{Models, QueryError, Reason};
+
+pub struct Criteria<'a> {
+    pub root: &'a Path,
+    pub technique: Technique,
+    /// For `random`.
+    pub seed: u64,
+    /// Leaves out the tests whose only reason is their last result.
+    pub changed_only: bool,
+    pub is_always_run: &'a dyn Fn(&Test) -> bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Choice {
+    /// `None` if the test can be skipped.
+    pub reason: Option<Reason>,
+    /// How long the test took when it last ran.
+    pub micros: Option<u64>,
+    pub has_failed: bool,
+}
+
+pub struct Selection {
+    /// One for each test, in order.
+    pub choices: Vec<Choice>,
+    /// The changes in code that no test reached.
+    pub unreached: Vec<Change>,
+}
+
+/// Without a recording, every test is new.
+pub fn select(store: &Store, recording: Option<Recording>, tests: &[Test], criteria: &Criteria) -> Result<Selection, QueryError> {
+    let models = Models::new(store);
+    let mut outlooks = Outlooks::new(&models, criteria.root, criteria.technique);
+    let mut selector = Selector { models: &models, criteria, changes: BTreeMap::new(), is_reached: Vec::new() };
+    let mut choices = vec![Choice::default(); tests.len()];
+    // Only `minimize` needs these.
+    let mut reached_sets = vec![BTreeSet::new(); tests.len()];
+    let mut waiting: Vec<usize> = (0..tests.len()).collect();
+    while !waiting.is_empty() {
+        for index in std::mem::take(&mut waiting) {
+            let Some(run) = recording.map_or(Ok(None), |recording| recording.run(&tests[index].name))? else {
+                choices[index].reason = Some(Reason::New);
+                continue;
+            };
+            match outlooks.of(&run.images)? {
+                Some(outlook) => choices[index] = selector.choose(&tests[index], &run, &outlook, &mut reached_sets[index])?,
+                None => waiting.push(index),
+            }
+        }
+        outlooks.make_room();
+    }
+    narrow(&mut choices, tests, &reached_sets, criteria);
+    let unreached = selector.changes.into_iter().filter(|&(_, number)| !selector.is_reached[number]);
+    Ok(Selection { choices, unreached: unreached.map(|(change, _)| change).collect() })
+}
+
+struct Selector<'a> {
+    models: &'a Models<'a>,
+    criteria: &'a Criteria<'a>,
+    /// Numbers the changes of all images and builds.
+    changes: BTreeMap<Change, usize>,
+    is_reached: Vec<bool>,
+}
+
+impl Selector<'_> {
+    fn choose(&mut self, test: &Test, run: &Run, outlook: &Outlook, reached: &mut BTreeSet<usize>) -> Result<Choice, QueryError> {
+        let has_failed = run.verdict == Verdict::Failed;
+        let in_code = match self.reason_in_code(run, outlook, reached) {
+            Err(QueryError::Run(RunError::NoSuchProbe)) => Some(Reason::Doubtful(Doubt::Overwritten)),
+            result => result?,
+        };
+        let reason = (run.doubt.clone().map(Reason::Doubtful))
+            .or_else(|| outlook.reason.clone())
+            .or(in_code)
+            .or_else(|| outlook.reason_for_lists.clone().filter(|_| test.case.is_none()))
+            .or_else(|| (has_failed && !self.criteria.changed_only).then_some(Reason::LastResult(run.outcome)))
+            .or_else(|| outlook.reason_for_failures.clone().filter(|_| has_failed))
+            .or_else(|| (self.criteria.is_always_run)(test).then_some(Reason::AlwaysRun));
+        Ok(Choice { reason, micros: Some(run.micros), has_failed })
+    }
+
+    fn reason_in_code(&mut self, run: &Run, outlook: &Outlook, reached: &mut BTreeSet<usize>) -> Result<Option<Reason>, QueryError> {
+        if outlook.images.is_empty() {
+            return Ok(None);
+        }
+        let execution = self.models.execution(run)?;
+        let (mut first, mut total) = (None, 0);
+        for (image, compared) in outlook.images.iter().enumerate() {
+            let numbers = compared.numbers.get_or_init(|| compared.targets.changes.values().iter().map(|change| self.number(change)).collect());
+            for id in compared.targets.reached_by(&execution, image)? {
+                self.is_reached[numbers[id]] = true;
+                reached.extend((self.criteria.technique == Technique::Minimize).then_some(numbers[id]));
+                first.get_or_insert(&compared.targets.changes[id]);
+                total += 1;
+            }
+        }
+        Ok(first.map(|change| Reason::Reaches { change: change.clone(), total }))
+    }
+
+    fn number(&mut self, change: &Change) -> usize {
+        *self.changes.entry(change.clone()).or_insert_with(|| {
+            self.is_reached.push(false);
+            self.is_reached.len() - 1
+        })
+    }
+}
+
+/// Applies the techniques that look at the whole suite.
+fn narrow(choices: &mut [Choice], tests: &[Test], reached_sets: &[BTreeSet<usize>], criteria: &Criteria) {
+    let by_technique = || Reason::Technique(criteria.technique);
+    match criteria.technique {
+        Technique::All => choices.iter_mut().for_each(|choice| _ = choice.reason.get_or_insert_with(by_technique)),
+        Technique::Random(percent) => {
+            let drawn = sample(tests.iter().map(|test| test.name.as_str()), percent, criteria.seed);
+            for (index, choice) in choices.iter_mut().enumerate() {
+                choice.reason = drawn.contains(&index).then(by_technique);
+            }
+        }
+        Technique::Minimize => {
+            let kept = cover(reached_sets);
+            for (index, choice) in choices.iter_mut().enumerate() {
+                choice.reason.take_if(|reason| matches!(reason, Reason::Reaches { .. }) && !kept.contains(&index));
+            }
+        }
+        Technique::Dejavu | Technique::Pythia | Technique::Testtube => {}
+    }
+}
