@@ -44,7 +44,7 @@ pub trait SharedInputs: Serialize + DeserializeOwned {
 /// What is the same for all tests that are recorded together.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Surroundings {
-    /// A one-way hash of each inherited variable's value.
+    /// A one-way hash of each inherited variable's value, or zeros if the variable was ignored.
     pub variables: BTreeMap<String, Digest>,
     /// The globs of the files that were left out.
     pub ignored: Vec<String>,
@@ -67,6 +67,8 @@ pub struct FileInput {
     pub aspect: Aspect,
     /// As it was when the test first looked.
     pub state: State,
+    /// As the test left it, if that differs only by what the test created.
+    pub left: Option<State>,
 }
 
 /// How much of a file a test could learn.

@@ -1,1 +1,14 @@
-//! What a test depends on besides code with probes.
+//! What a test depends on besides code with probes: its definition, its environment and files. See docs/inputs.md.
+//!
+//! The recorder notes these, and a [`Checker`] later says whether any of them has changed.
+
+mod change;
+mod checker;
+mod inspector;
+mod root;
+mod scope;
+mod variables;
+
+pub use change::{Difference, InputChange};
+pub use checker::Checker;
+pub use scope::{Scope, ScopeError, Settings};

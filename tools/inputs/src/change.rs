@@ -1,0 +1,99 @@
+//! Why a test's inputs choose it.
+
+use std::fmt;
+
+use serde::Serialize;
+use spectrace_model::inputs::Unwatched;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(tag = "input", rename_all = "kebab-case")]
+pub enum InputChange {
+    /// The command, the working directory or a property.
+    Definition,
+    Variable {
+        name: String,
+        difference: Difference,
+    },
+    File {
+        path: String,
+        difference: Difference,
+    },
+    /// The names in a folder.
+    Listing {
+        path: String,
+    },
+    /// A file that the `inputs` setting matches.
+    Declared {
+        path: String,
+        difference: Difference,
+    },
+    /// The recording left out files that now count.
+    NoLongerIgnored {
+        glob: String,
+    },
+    Unwatched {
+        why: Unwatched,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Difference {
+    Added,
+    Changed,
+    Removed,
+}
+
+impl InputChange {
+    /// A few words under which a summary can count tests.
+    pub fn cause(&self) -> String {
+        match self {
+            Self::Definition => "the test's command or properties changed".into(),
+            Self::Variable { name, difference } => format!("the variable {name} {difference}"),
+            Self::File { path, difference } | Self::Declared { path, difference } => format!("{path} {difference}"),
+            Self::Listing { path } => format!("the entries of {path} changed"),
+            Self::NoLongerIgnored { glob } => format!("`{glob}` is no longer ignored"),
+            Self::Unwatched { why } => format!("files are unknown because {why}"),
+        }
+    }
+}
+
+impl fmt::Display for InputChange {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Definition => write!(formatter, "its command or properties changed"),
+            Self::Variable { name, difference } => {
+                write!(formatter, "it inherits the variable {name}, which {difference}")
+            }
+            Self::File { path, difference: Difference::Added } => {
+                write!(formatter, "it looked for {path}, which now exists")
+            }
+            Self::File { path, difference } => write!(formatter, "it used {path}, which {difference}"),
+            Self::Listing { path } => write!(formatter, "it listed {path}, whose entries changed"),
+            Self::Declared { path, difference } => write!(formatter, "the declared input {path} {difference}"),
+            Self::NoLongerIgnored { glob } => write!(formatter, "it was recorded while `{glob}` was ignored"),
+            Self::Unwatched { why } => write!(formatter, "its files are unknown because {why}"),
+        }
+    }
+}
+
+impl Difference {
+    pub(crate) fn between<T: PartialEq>(old: Option<T>, new: Option<T>) -> Option<Self> {
+        match (old, new) {
+            (old, new) if old == new => None,
+            (None, _) => Some(Self::Added),
+            (_, None) => Some(Self::Removed),
+            _ => Some(Self::Changed),
+        }
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Added => "is new",
+            Self::Changed => "changed",
+            Self::Removed => "is gone",
+        })
+    }
+}

@@ -1,0 +1,118 @@
+//! Compares the inputs of recorded runs with what is there now.
+
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+
+use spectrace_model::inputs::{Aspect, FileInput, FileSet, PathBytes, State, Surroundings, Unwatched};
+use spectrace_model::run::{Digest, Run};
+use spectrace_runners::Test;
+use spectrace_store::{Store, StoreError};
+
+use crate::inspector::Inspector;
+use crate::{Difference, InputChange, Scope};
+
+/// Looks at each file and each shared set once, so it must not outlive a change to the files.
+pub struct Checker<'a> {
+    scope: &'a Scope,
+    inspector: Inspector<'a>,
+    now: Surroundings,
+    surroundings: HashMap<Digest, Compared>,
+    file_sets: HashMap<Digest, Option<InputChange>>,
+    states: HashMap<(PathBytes, Aspect), State>,
+}
+
+/// How recorded surroundings differ from today's.
+struct Compared {
+    variables: Vec<(String, Difference)>,
+    files: Option<InputChange>,
+    has_declared_inputs: bool,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(scope: &'a Scope) -> Self {
+        Self {
+            scope,
+            inspector: Inspector::new(scope),
+            now: scope.surroundings(),
+            surroundings: HashMap::new(),
+            file_sets: HashMap::new(),
+            states: HashMap::new(),
+        }
+    }
+
+    /// The first reason why `test` may not get the inputs that it had in `run`.
+    pub fn change(&mut self, test: &Test, run: &Run, store: &Store) -> Result<Option<InputChange>, StoreError> {
+        let inputs = &run.inputs;
+        if inputs.definition != self.scope.definition(test) {
+            return Ok(Some(InputChange::Definition));
+        }
+        let compared = match self.surroundings.entry(inputs.surroundings) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(compare(self.scope, &store.inputs(inputs.surroundings)?, &self.now)),
+        };
+        let is_inherited = |(name, _): &&(String, _)| !test.entry.environment.contains_key(name);
+        if let Some((name, difference)) = compared.variables.iter().find(is_inherited).cloned() {
+            return Ok(Some(InputChange::Variable { name, difference }));
+        }
+        if compared.files.is_some() {
+            return Ok(compared.files.clone());
+        }
+        // No list of files covers the code that a fixture's process went on to run.
+        let unwatched = inputs.unwatched.filter(|&why| !compared.has_declared_inputs || why == Unwatched::Outlived);
+        for &digest in &inputs.files {
+            if let Some(change) = self.file_set_change(digest, store)? {
+                return Ok(Some(change));
+            }
+        }
+        Ok(unwatched.map(|why| InputChange::Unwatched { why }))
+    }
+
+    fn file_set_change(&mut self, digest: Digest, store: &Store) -> Result<Option<InputChange>, StoreError> {
+        if let Some(known) = self.file_sets.get(&digest) {
+            return Ok(known.clone());
+        }
+        let FileSet(files) = store.inputs(digest)?;
+        let change = files.into_iter().find_map(|file| self.file_change(file));
+        self.file_sets.insert(digest, change.clone());
+        Ok(change)
+    }
+
+    fn file_change(&mut self, FileInput { path, aspect, state, left }: FileInput) -> Option<InputChange> {
+        let absolute = self.scope.root.locate(&path);
+        if self.scope.ignores_file(&absolute) {
+            return None;
+        }
+        let now = *self.states.entry((path.clone(), aspect)).or_insert_with(|| self.inspector.state(&absolute, aspect));
+        let existing = |state| Some(state).filter(|&state| state != State::Absent);
+        let difference = Difference::between(existing(state), existing(now)).filter(|_| left != Some(now))?;
+        let path = String::from_utf8_lossy(&path).into();
+        Some(match (aspect, difference) {
+            (Aspect::Listing, Difference::Changed) => InputChange::Listing { path },
+            _ => InputChange::File { path, difference },
+        })
+    }
+}
+
+fn compare(scope: &Scope, old: &Surroundings, new: &Surroundings) -> Compared {
+    let variables = differences(&old.variables, &new.variables).filter(|(name, _)| !scope.ignores_variable(name));
+    let unignored = old.ignored.iter().find(|glob| !new.ignored.contains(glob));
+    let none = BTreeMap::new();
+    let declared = new.declared.as_ref().and_then(|new| {
+        let mut changed = differences(old.declared.as_ref().unwrap_or(&none), new);
+        let (path, difference) = changed.find(|(path, _)| !scope.ignores_file(&scope.root.locate(path)))?;
+        Some(InputChange::Declared { path: String::from_utf8_lossy(&path).into(), difference })
+    });
+    Compared {
+        variables: variables.collect(),
+        files: unignored.map(|glob| InputChange::NoLongerIgnored { glob: glob.clone() }).or(declared),
+        has_declared_inputs: new.declared.is_some(),
+    }
+}
+
+fn differences<'a, K: Ord + Clone, V: PartialEq>(
+    old: &'a BTreeMap<K, V>,
+    new: &'a BTreeMap<K, V>,
+) -> impl Iterator<Item = (K, Difference)> {
+    let keys = old.keys().chain(new.keys().filter(|key| !old.contains_key(key)));
+    keys.filter_map(|key| Difference::between(old.get(key), new.get(key)).map(|difference| (key.clone(), difference)))
+}

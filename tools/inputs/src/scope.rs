@@ -1,0 +1,129 @@
+//! What counts as an input in a project.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use globset::{GlobBuilder, GlobSet};
+use spectrace_model::inputs::{Aspect, PathBytes, State, Surroundings};
+use spectrace_model::run::Digest;
+use spectrace_runners::Test;
+use walkdir::WalkDir;
+
+use crate::inspector::Inspector;
+use crate::root::Root;
+use crate::variables;
+
+/// What the user may say about inputs.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Globs of files that every test depends on. Even an empty list vouches for tests that were not watched.
+    pub inputs: Option<Vec<String>>,
+    /// Globs of files that no test depends on.
+    pub ignore: Vec<String>,
+    /// Globs of variables that no test depends on, beyond the default ones.
+    pub ignore_env: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ScopeError {
+    #[error("{0}\nWrite a glob such as `data/**` or `*.log`, with a backslash before a plain bracket or brace.")]
+    Glob(#[from] globset::Error),
+    #[error("cannot find the working directory: {0}\nRun spectrace from the project's root.")]
+    NoRoot(#[from] io::Error),
+}
+
+#[derive(Clone, Debug)]
+pub struct Scope {
+    pub(crate) root: Root,
+    pub(crate) settings: Settings,
+    store: PathBuf,
+    ignored_files: GlobSet,
+    ignored_variables: GlobSet,
+    declared: GlobSet,
+}
+
+impl Scope {
+    /// The working directory is the project's root. `store` is the store's folder, which is never an input.
+    pub fn new(settings: Settings, store: &Path) -> Result<Self, ScopeError> {
+        Self::at(&env::current_dir()?, settings, store)
+    }
+
+    pub fn at(root: &Path, settings: Settings, store: &Path) -> Result<Self, ScopeError> {
+        let root = Root::new(fs::canonicalize(root)?);
+        let store = root.path().join(store);
+        let variables = variables::VOLATILE.split_whitespace().chain(settings.ignore_env.iter().map(String::as_str));
+        Ok(Self {
+            store: fs::canonicalize(&store).unwrap_or(store),
+            ignored_files: compile(settings.ignore.iter().map(|glob| plain(&root, glob)))?,
+            ignored_variables: compile(variables)?,
+            declared: compile(settings.inputs.iter().flatten().map(|glob| plain(&root, glob)))?,
+            root,
+            settings,
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        self.root.path()
+    }
+
+    pub fn definition(&self, test: &Test) -> Digest {
+        self.root.masked_digest(test.definition().as_bytes())
+    }
+
+    /// As they are now.
+    pub fn surroundings(&self) -> Surroundings {
+        let hash = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+            let name = name.to_string_lossy().into_owned();
+            let is_ignored = self.ignores_variable(&name);
+            let digest = if is_ignored { Digest::default() } else { variables::hash(&self.root, &name, &value) };
+            (name, digest)
+        };
+        Surroundings {
+            variables: env::vars_os().map(hash).collect(),
+            ignored: self.settings.ignore.clone(),
+            declared: self.settings.inputs.as_deref().map(|globs| self.declared_files(globs)),
+        }
+    }
+
+    pub(crate) fn ignores_variable(&self, name: &str) -> bool {
+        self.ignored_variables.is_match(name)
+    }
+
+    /// `path` is absolute.
+    pub(crate) fn ignores_file(&self, path: &Path) -> bool {
+        path.starts_with(&self.store) || self.matches(&self.ignored_files, path)
+    }
+
+    /// A glob that matches a folder matches all that is in it.
+    fn matches(&self, globs: &GlobSet, path: &Path) -> bool {
+        !globs.is_empty()
+            && self.root.relative(path).ancestors().any(|path| !path.as_os_str().is_empty() && globs.is_match(path))
+    }
+
+    fn declared_files(&self, globs: &[String]) -> BTreeMap<PathBytes, State> {
+        let inspector = Inspector::new(self);
+        let walk = |glob: &String| {
+            let is_literal = |part: &&std::ffi::OsStr| !part.to_string_lossy().contains(['*', '?', '[', '{', '\\']);
+            let start: PathBuf = Path::new(plain(&self.root, glob)).iter().take_while(is_literal).collect();
+            let entries = WalkDir::new(self.root().join(start)).follow_links(true).into_iter();
+            entries.filter_entry(|entry| !self.ignores_file(entry.path())).flatten()
+        };
+        let files = globs.iter().flat_map(walk).filter(|entry| self.matches(&self.declared, entry.path()));
+        files.map(|file| (self.root.to_stored(file.path()), inspector.state(file.path(), Aspect::Content))).collect()
+    }
+}
+
+/// The glob as it must be to match stored paths.
+fn plain<'a>(root: &Root, glob: &'a str) -> &'a str {
+    let relative = root.relative(Path::new(glob)).to_str().unwrap_or(glob);
+    match relative.trim_start_matches("./").trim_end_matches('/') {
+        "." | "" => "**",
+        plain => plain,
+    }
+}
+
+fn compile<'a>(globs: impl Iterator<Item = &'a str>) -> Result<GlobSet, globset::Error> {
+    let globs = globs.map(|glob| GlobBuilder::new(glob).literal_separator(true).build());
+    GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)
+}
