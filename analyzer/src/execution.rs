@@ -70,7 +70,9 @@ impl Execution<'_> {
     /// How often the traces have each of an image's slots.
     fn tally(&self, image: usize) -> Result<Vec<u64>, RunError> {
         let mut counts = Vec::new();
-        for sequence in self.run.sequences.iter().filter(|sequence| sequence.bases.iter().any(|base| base.1 as usize == image)) {
+        for sequence in
+            self.run.sequences.iter().filter(|sequence| sequence.bases.iter().any(|base| base.1 as usize == image))
+        {
             counts.resize(self.programs[image].layout.end(), 0);
             self.for_each_event(sequence, |of_image, offset| {
                 if of_image == image {

@@ -51,7 +51,8 @@ fn possibly_reached(program: &Program, marks: &Marks) -> Reached {
                 pending.push((body, function.graph.edges[edge].to));
             }
         }
-        let callees = program.referents(module, &function.nodes[node]).flat_map(|entity| &program.entities[entity].bodies);
+        let callees =
+            program.referents(module, &function.nodes[node]).flat_map(|entity| &program.entities[entity].bodies);
         pending.extend(callees.filter(|_| node != Graph::ENTRY).map(|&callee| (callee, Graph::ENTRY)));
     }
     reached

@@ -56,7 +56,8 @@ fn changed_referent(old: Side, new: Side, start: (EntityId, EntityId)) -> Option
     let mut pending = vec![(start, None)];
     while let Some(((before, after), owner)) = pending.pop() {
         let name = |program: &Program, entity| names::readable(&program.chosen(entity).name);
-        let is_named = !new.program.chosen(after).name.is_empty() && name(old.program, before) == name(new.program, after);
+        let is_named =
+            !new.program.chosen(after).name.is_empty() && name(old.program, before) == name(new.program, after);
         let owner = if is_named { Some(after) } else { owner };
         if old.meanings.own[before] != new.meanings.own[after] {
             let owner = owner?;

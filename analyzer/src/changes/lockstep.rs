@@ -65,7 +65,9 @@ pub fn walk<'a>(old: Side<'a>, new: Side<'a>) -> Walk<'a> {
             let targets = (old.function.graph.edges[edge].to, new.function.graph.edges[new_edge].to);
             let is_new = !seen.contains(&targets);
             match walker.follow((edge, new_edge), is_new.then_some(targets)) {
-                Err(mismatch) => walk.divergences.push(Divergence { edge, new_node: targets.1, mismatch: Some(mismatch) }),
+                Err(mismatch) => {
+                    walk.divergences.push(Divergence { edge, new_node: targets.1, mismatch: Some(mismatch) })
+                }
                 Ok(()) if is_new => {
                     seen.insert(targets);
                     walk.pairs.push(targets);
@@ -86,7 +88,8 @@ fn paired_edges(old: Side, new: Side, sources: (NodeId, NodeId)) -> Vec<(EdgeId,
         edges.sort_unstable();
         edges
     };
-    let find = |edges: &[(Label, EdgeId)], label| Some(edges[edges.binary_search_by_key(&label, |edge| edge.0).ok()?].1);
+    let find =
+        |edges: &[(Label, EdgeId)], label| Some(edges[edges.binary_search_by_key(&label, |edge| edge.0).ok()?].1);
     let taken_for = |edges: &[(Label, EdgeId)], label| match label {
         Label::Case(_) => find(edges, label).or(find(edges, Label::Default)),
         _ => find(edges, label),

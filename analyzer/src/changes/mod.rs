@@ -40,7 +40,10 @@ pub struct Change {
 pub enum ChangeKind {
     Code,
     /// The code is as it was, but not the data or the function without probes that it leads to.
-    Referent { name: String, defined_at: Location },
+    Referent {
+        name: String,
+        defined_at: Location,
+    },
     Removed,
 }
 

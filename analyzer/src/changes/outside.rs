@@ -159,7 +159,8 @@ pub fn changed_lookup(library: &Comparison, loaded: &[&Comparison]) -> bool {
 impl Comparison {
     /// Whether a test was added to a framework's list, or taken from it.
     pub fn has_other_tests(&self) -> bool {
-        let (before, after) = (registrations(&self.old, &self.old_meanings), registrations(&self.new, self.new.meanings()));
+        let (before, after) =
+            (registrations(&self.old, &self.old_meanings), registrations(&self.new, self.new.meanings()));
         !before.keys().eq(after.keys())
     }
 

@@ -43,7 +43,8 @@ impl Program {
         for (id, symbol) in Arc::clone(&self.modules[module]).symbols.iter() {
             let mention = Mention { module, symbol: id };
             let key = key(symbol, scope);
-            let mut add = || self.entities.push(Entity { key, chosen: mention, copies: Vec::new(), bodies: Vec::new() });
+            let mut add =
+                || self.entities.push(Entity { key, chosen: mention, copies: Vec::new(), bodies: Vec::new() });
             let entity = if symbol.name.is_empty() { add() } else { *by_key.entry(key).or_insert_with(add) };
             resolved.push(entity);
             if symbol.function().is_some() {

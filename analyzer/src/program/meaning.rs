@@ -120,7 +120,8 @@ pub fn looks_up_symbols(name: &str) -> bool {
 fn exported(program: &Program) -> Vec<EntityId> {
     let exports: FxHashSet<Fingerprint> = program.image.exports.iter().copied().collect();
     let named = |entity| (names::fingerprint(&program.chosen(entity).name), entity);
-    let defined = program.entities.ids().filter(|&entity| program.is_global(entity) && program.definition(entity).is_some());
+    let defined =
+        program.entities.ids().filter(|&entity| program.is_global(entity) && program.definition(entity).is_some());
     let mut exported: Vec<_> = defined.map(named).filter(|(name, _)| exports.contains(name)).collect();
     exported.sort_unstable();
     exported.into_iter().map(|(_, entity)| entity).collect()
@@ -129,5 +130,6 @@ fn exported(program: &Program) -> Vec<EntityId> {
 /// Whether a Rust function lets a program see the lines that are otherwise printed only by a panic.
 fn shows_hidden_lines(name: &str) -> bool {
     let reads_location = || ["4line", "6column", "3fmt", "3cmp", "4hash"].iter().any(|method| name.contains(method));
-    names::is_rust(name) && (name.contains("8location8Location") && reads_location() || name.contains("13PanicHookInfo"))
+    names::is_rust(name)
+        && (name.contains("8location8Location") && reads_location() || name.contains("13PanicHookInfo"))
 }

@@ -28,14 +28,15 @@ struct Area {
 
 impl Layout {
     pub fn new(program: &Program) -> Self {
-        let area = |((id, module), linked): ((ModuleId, &std::sync::Arc<Module>), &spectrace_model::image::LinkedModule)| {
-            let start = u64::from(linked.slots_offset);
-            let firsts = module.bundles.iter().scan(module.planned_slots, |next, bundle| {
-                Some(std::mem::replace(next, *next + bundle.slot_count()))
-            });
-            let len = u64::from(module.slot_count()) * u64::from(module.mode.slot_size());
-            Area { bytes: start..start + len, module: id, bodies: Vec::new(), bundles: firsts.collect() }
-        };
+        let area =
+            |((id, module), linked): ((ModuleId, &std::sync::Arc<Module>), &spectrace_model::image::LinkedModule)| {
+                let start = u64::from(linked.slots_offset);
+                let firsts = module.bundles.iter().scan(module.planned_slots, |next, bundle| {
+                    Some(std::mem::replace(next, *next + bundle.slot_count()))
+                });
+                let len = u64::from(module.slot_count()) * u64::from(module.mode.slot_size());
+                Area { bytes: start..start + len, module: id, bodies: Vec::new(), bundles: firsts.collect() }
+            };
         let mut areas: Vec<Area> = program.modules.iter().zip(&program.image.modules).map(area).collect();
         for (body, mention) in program.bodies.iter() {
             areas[usize::from(mention.module)].bodies.push((program.function(body).slots.first, body));
@@ -103,14 +104,19 @@ impl Program {
         for area in &self.layout.areas {
             let module = &self.modules[area.module];
             let offset = |slot: u32| area.bytes.start as usize + slot as usize * module.mode.slot_size() as usize;
-            let wanted: Vec<SlotRange> =
-                area.bodies.iter().filter(|(_, body)| is_wanted(*body)).map(|&(_, body)| self.function(body).slots).collect();
+            let wanted: Vec<SlotRange> = area
+                .bodies
+                .iter()
+                .filter(|(_, body)| is_wanted(*body))
+                .map(|&(_, body)| self.function(body).slots)
+                .collect();
             if wanted.is_empty() {
                 continue;
             }
             ranges.extend(wanted.iter().map(|slots| offset(slots.first)..offset(slots.first + slots.len)));
             let has_wanted = |part: &SlotRange| area.owner(self, part.first).is_some_and(|(body, _)| is_wanted(body));
-            let bundles = module.bundles.iter().zip(&area.bundles).filter(|(bundle, _)| bundle.parts.iter().any(has_wanted));
+            let bundles =
+                module.bundles.iter().zip(&area.bundles).filter(|(bundle, _)| bundle.parts.iter().any(has_wanted));
             ranges.extend(bundles.map(|(bundle, &first)| offset(first)..offset(first + bundle.slot_count())));
         }
         ranges

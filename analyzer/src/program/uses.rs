@@ -50,7 +50,8 @@ impl Program {
             let mut pointed_to = FxHashSet::default();
             for (module, code, has_probes) in self.codes() {
                 let pointers = code.references.iter().filter(|reference| !(has_probes && reference.is_call));
-                pointed_to.extend(pointers.map(|reference| self.entity_of(Mention { module, symbol: reference.symbol })));
+                pointed_to
+                    .extend(pointers.map(|reference| self.entity_of(Mention { module, symbol: reference.symbol })));
             }
             let is_indirect = |entity| {
                 let is_named = || self.chosen(entity).name == "main" || self.is_named_outside(entity);

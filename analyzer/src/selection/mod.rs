@@ -43,7 +43,8 @@ impl FromStr for Technique {
             "minimize" => Technique::Minimize,
             "all" => Technique::All,
             other => {
-                let percent = other.strip_prefix("random:").and_then(|percent| percent.trim_end_matches('%').parse().ok());
+                let percent =
+                    other.strip_prefix("random:").and_then(|percent| percent.trim_end_matches('%').parse().ok());
                 Technique::Random(percent.filter(|&percent| percent <= 100).ok_or(UnknownTechnique)?)
             }
         })

@@ -9,7 +9,8 @@ use spectrace_model::Fingerprinter;
 pub fn cover<T: Ord>(sets: &[BTreeSet<T>]) -> BTreeSet<usize> {
     let mut covered = BTreeSet::new();
     let mut chosen = BTreeSet::new();
-    let mut candidates: BinaryHeap<_> = sets.iter().enumerate().map(|(index, set)| (set.len(), Reverse(index))).collect();
+    let mut candidates: BinaryHeap<_> =
+        sets.iter().enumerate().map(|(index, set)| (set.len(), Reverse(index))).collect();
     // A set's gain only shrinks, so one whose gain is still as queued is the best.
     while let Some((queued @ 1.., Reverse(index))) = candidates.pop() {
         let gain = sets[index].iter().filter(|element| !covered.contains(element)).count();

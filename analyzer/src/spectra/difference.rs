@@ -120,7 +120,9 @@ impl Named<'_> {
         };
         for &(image, body, ref counts) in &self.counts {
             let (program, names) = (&self.execution.programs[image], (self.naming)(image, body));
-            for (edge, &count) in counts.edges.iter().filter(|&(edge, &count)| count != 0 && program.label(body, edge).is_branch()) {
+            for (edge, &count) in
+                counts.edges.iter().filter(|&(edge, &count)| count != 0 && program.label(body, edge).is_branch())
+            {
                 add(&mut branches, names[edge].name, count);
             }
             for path in &counts.paths {

@@ -26,11 +26,16 @@ pub fn elements<'a>(execution: &'a Execution, counts: &[(usize, BodyId, Counts)]
     for &(image, body, ref counts) in counts {
         let program = &*execution.programs[image];
         let mut add = |location: Location, id: u32, label: String, count: i64| {
-            let total = &mut merged.entry((location, program.linker_name(body), id, label)).or_insert((program.name(body), 0)).1;
+            let total = &mut merged
+                .entry((location, program.linker_name(body), id, label))
+                .or_insert((program.name(body), 0))
+                .1;
             *total = total.saturating_add(count);
         };
         if matches!(kind, Kind::Bhs | Kind::Bcs) {
-            for (edge, &count) in counts.edges.iter().filter(|&(edge, &count)| count > 0 && program.label(body, edge).is_branch()) {
+            for (edge, &count) in
+                counts.edges.iter().filter(|&(edge, &count)| count > 0 && program.label(body, edge).is_branch())
+            {
                 add(program.edge_location(body, edge), edge.0, program.label(body, edge).to_string(), count);
             }
         } else {
@@ -41,8 +46,12 @@ pub fn elements<'a>(execution: &'a Execution, counts: &[(usize, BodyId, Counts)]
         }
     }
     let most = if matches!(kind, Kind::Bhs | Kind::Phs) { 1 } else { i64::MAX };
-    let element = |((location, _, id, label), (function, count)): (_, (_, i64))| {
-        Element { function, location, id, label, count: count.min(most) }
+    let element = |((location, _, id, label), (function, count)): (_, (_, i64))| Element {
+        function,
+        location,
+        id,
+        label,
+        count: count.min(most),
     };
     merged.into_iter().map(element).collect()
 }

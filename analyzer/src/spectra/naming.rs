@@ -55,7 +55,8 @@ pub fn of_old(comparison: &Comparison, body: BodyId, scope: u64) -> EdgeNames {
 pub fn of_new(comparison: &Comparison, body: BodyId, scope: u64) -> EdgeNames {
     let (old, new) = (&comparison.old, &comparison.new);
     let mut names = own(new, body, scope);
-    let old_bodies = comparison.predecessors[new.entity_of(new.bodies[body])].map(|entity| &old.entities[entity].bodies);
+    let old_bodies =
+        comparison.predecessors[new.entity_of(new.bodies[body])].map(|entity| &old.entities[entity].bodies);
     let mut alignments = old_bodies.into_iter().flatten().filter_map(|&body| Some((body, comparison.alignment(body)?)));
     let has_this_graph = |copy| new.function(copy).graph.edges == new.function(body).graph.edges;
     if let Some((old_body, alignment)) = alignments.find(|(_, alignment)| has_this_graph(alignment.counterpart)) {

@@ -87,7 +87,8 @@ pub fn digest(execution: &Execution, kind: Kind) -> Result<Digest, RunError> {
         _ => naming::own(&execution.programs[image], body, 0),
     };
     let hashes = hashes(execution, &naming)?;
-    let bytes: Vec<u8> = hashes.iter().flat_map(|(hash, _)| [hash.value, hash.scale]).flat_map(u64::to_le_bytes).collect();
+    let bytes: Vec<u8> =
+        hashes.iter().flat_map(|(hash, _)| [hash.value, hash.scale]).flat_map(u64::to_le_bytes).collect();
     Ok(Digest::of(&bytes))
 }
 

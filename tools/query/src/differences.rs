@@ -34,11 +34,17 @@ impl<'a> Differ<'a> {
                 let targets = Targets::new(&comparison, Technique::Dejavu);
                 Rc::new((comparison, targets))
             };
-            let compared = self.compared.entry((old.images[one].model, new.images[other].model)).or_insert_with(compare);
+            let compared =
+                self.compared.entry((old.images[one].model, new.images[other].model)).or_insert_with(compare);
             pairs.push((one, other, compared.clone()));
         }
         let pairings: Vec<Pairing> = (pairs.iter())
-            .map(|&(old_image, new_image, ref both)| Pairing { old_image, new_image, comparison: &both.0, targets: &both.1 })
+            .map(|&(old_image, new_image, ref both)| Pairing {
+                old_image,
+                new_image,
+                comparison: &both.0,
+                targets: &both.1,
+            })
             .collect();
         match Difference::new(&before, &after, &pairings) {
             Err(RunError::NoSuchProbe) => Ok(Difference::of_results(&before, &after)),

@@ -139,7 +139,11 @@ impl<'a> Outlooks<'a> {
         };
         binary.program.get_or_init(|| new.clone());
         let comparison = Comparison::new(old, new);
-        let compared = Rc::new(Compared { targets: Targets::new(&comparison, self.technique), comparison, numbers: OnceCell::new() });
+        let compared = Rc::new(Compared {
+            targets: Targets::new(&comparison, self.technique),
+            comparison,
+            numbers: OnceCell::new(),
+        });
         self.compared.insert(build.clone(), compared.clone());
         Ok(compared)
     }

@@ -4,18 +4,30 @@ use std::fmt;
 
 use spectrace_analyzer::changes::{Change, OutsideChange};
 use spectrace_analyzer::selection::Technique;
+use spectrace_inputs::InputChange;
 use spectrace_model::run::{Doubt, Outcome};
+use spectrace_runners::Unrecordable;
 
 #[derive(Clone, Debug)]
 pub enum Reason {
     New,
     AlwaysRun,
+    Unrecordable(Unrecordable),
     Doubtful(Doubt),
     /// A binary that the test ran is gone, or has lost its probes. The message says which.
     NoBinary(String),
-    Outside { binary: String, change: OutsideChange },
+    Outside {
+        binary: String,
+        change: OutsideChange,
+    },
     /// The first of the changes that the test reached, and how many there are.
-    Reaches { change: Change, total: usize },
+    Reaches {
+        change: Change,
+        total: usize,
+    },
+    Input(InputChange),
+    /// It uses what this other chosen test leaves behind.
+    Needs(String),
     LastResult(Outcome),
     Technique(Technique),
 }
@@ -26,7 +38,9 @@ impl Reason {
         match self {
             Reason::New => "new",
             Reason::AlwaysRun => "always",
-            Reason::Doubtful(_) => "doubt",
+            Reason::Doubtful(_) | Reason::Unrecordable(_) => "doubt",
+            Reason::Input(_) => "input",
+            Reason::Needs(_) => "fixture",
             Reason::NoBinary(_) | Reason::Outside { .. } => "binary",
             Reason::Reaches { .. } => "code",
             Reason::LastResult(_) => "last-result",
@@ -38,6 +52,7 @@ impl Reason {
     pub fn cause(&self) -> String {
         match self {
             Reason::Reaches { change, .. } => format!("reaches {change}"),
+            Reason::Input(change) => change.cause(),
             Reason::LastResult(Outcome::Exit(_) | Outcome::Signal(_)) => "failed last time".into(),
             _ => self.to_string(),
         }
@@ -50,6 +65,9 @@ impl fmt::Display for Reason {
             Reason::New => formatter.write_str("has no recording"),
             Reason::AlwaysRun => formatter.write_str("is on the always-run list"),
             Reason::Doubtful(doubt) => write!(formatter, "has no sound recording: {doubt}"),
+            Reason::Unrecordable(why) => write!(formatter, "always runs: {why}"),
+            Reason::Input(change) => change.fmt(formatter),
+            Reason::Needs(test) => write!(formatter, "needs {test}, which is chosen"),
             Reason::NoBinary(message) => formatter.write_str(&message.replace('\n', ". ")),
             Reason::Outside { binary, change } => write!(formatter, "runs {binary}: {change}"),
             Reason::Reaches { change, total: 1 } => write!(formatter, "reaches {change}"),

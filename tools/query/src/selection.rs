@@ -1,20 +1,20 @@
 //! Decides for each test of a suite whether it must run.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use spectrace_analyzer::RunError;
 use spectrace_analyzer::changes::Change;
 use spectrace_analyzer::selection::{Technique, cover, sample};
+use spectrace_inputs::{Checker, Scope};
 use spectrace_model::run::{Doubt, Run, Verdict};
-use spectrace_runners::Test;
+use spectrace_runners::{Test, dependents};
 use spectrace_store::{Recording, Store};
 
 use crate::outlook::{Outlook, Outlooks};
 use crate::{Models, QueryError, Reason};
 
 pub struct Criteria<'a> {
-    pub root: &'a Path,
+    pub scope: &'a Scope,
     pub technique: Technique,
     /// For `random`.
     pub seed: u64,
@@ -35,15 +35,29 @@ pub struct Choice {
 pub struct Selection {
     /// One for each test, in order.
     pub choices: Vec<Choice>,
+    /// In code with probes.
+    pub change_count: usize,
     /// The changes in code that no test reached.
     pub unreached: Vec<Change>,
 }
 
 /// Without a recording, every test is new.
-pub fn select(store: &Store, recording: Option<Recording>, tests: &[Test], criteria: &Criteria) -> Result<Selection, QueryError> {
+pub fn select(
+    store: &Store,
+    recording: Option<Recording>,
+    tests: &[Test],
+    criteria: &Criteria,
+) -> Result<Selection, QueryError> {
     let models = Models::new(store);
-    let mut outlooks = Outlooks::new(&models, criteria.root, criteria.technique);
-    let mut selector = Selector { models: &models, criteria, changes: BTreeMap::new(), is_reached: Vec::new() };
+    let mut outlooks = Outlooks::new(&models, criteria.scope.root(), criteria.technique);
+    let mut selector = Selector {
+        store,
+        models: &models,
+        criteria,
+        inputs: Checker::new(criteria.scope),
+        changes: BTreeMap::new(),
+        is_reached: Vec::new(),
+    };
     let mut choices = vec![Choice::default(); tests.len()];
     // Only `minimize` needs these.
     let mut reached_sets = vec![BTreeSet::new(); tests.len()];
@@ -55,19 +69,25 @@ pub fn select(store: &Store, recording: Option<Recording>, tests: &[Test], crite
                 continue;
             };
             match outlooks.of(&run.images)? {
-                Some(outlook) => choices[index] = selector.choose(&tests[index], &run, &outlook, &mut reached_sets[index])?,
+                Some(outlook) => {
+                    choices[index] = selector.choose(&tests[index], &run, &outlook, &mut reached_sets[index])?
+                }
                 None => waiting.push(index),
             }
         }
         outlooks.make_room();
     }
+    add_dependents(&mut choices, tests);
     narrow(&mut choices, tests, &reached_sets, criteria);
     let unreached = selector.changes.into_iter().filter(|&(_, number)| !selector.is_reached[number]);
-    Ok(Selection { choices, unreached: unreached.map(|(change, _)| change).collect() })
+    let unreached = unreached.map(|(change, _)| change).collect();
+    Ok(Selection { choices, change_count: selector.is_reached.len(), unreached })
 }
 
 struct Selector<'a> {
+    store: &'a Store,
     models: &'a Models<'a>,
+    inputs: Checker<'a>,
     criteria: &'a Criteria<'a>,
     /// Numbers the changes of all images and builds.
     changes: BTreeMap<Change, usize>,
@@ -75,30 +95,48 @@ struct Selector<'a> {
 }
 
 impl Selector<'_> {
-    fn choose(&mut self, test: &Test, run: &Run, outlook: &Outlook, reached: &mut BTreeSet<usize>) -> Result<Choice, QueryError> {
+    fn choose(
+        &mut self,
+        test: &Test,
+        run: &Run,
+        outlook: &Outlook,
+        reached: &mut BTreeSet<usize>,
+    ) -> Result<Choice, QueryError> {
         let has_failed = run.verdict == Verdict::Failed;
         let in_code = match self.reason_in_code(run, outlook, reached) {
             Err(QueryError::Run(RunError::NoSuchProbe)) => Some(Reason::Doubtful(Doubt::Overwritten)),
             result => result?,
         };
-        let reason = (run.doubt.clone().map(Reason::Doubtful))
+        let mut reason = (test.unrecordable.map(Reason::Unrecordable))
+            .or_else(|| run.doubt.clone().map(Reason::Doubtful))
             .or_else(|| outlook.reason.clone())
             .or(in_code)
-            .or_else(|| outlook.reason_for_lists.clone().filter(|_| test.case.is_none()))
+            .or_else(|| outlook.reason_for_lists.clone().filter(|_| test.case.is_none()));
+        if reason.is_none() {
+            reason = self.inputs.change(test, run, self.store)?.map(Reason::Input);
+        }
+        let reason = reason
             .or_else(|| (has_failed && !self.criteria.changed_only).then_some(Reason::LastResult(run.outcome)))
             .or_else(|| outlook.reason_for_failures.clone().filter(|_| has_failed))
             .or_else(|| (self.criteria.is_always_run)(test).then_some(Reason::AlwaysRun));
         Ok(Choice { reason, micros: Some(run.micros), has_failed })
     }
 
-    fn reason_in_code(&mut self, run: &Run, outlook: &Outlook, reached: &mut BTreeSet<usize>) -> Result<Option<Reason>, QueryError> {
+    fn reason_in_code(
+        &mut self,
+        run: &Run,
+        outlook: &Outlook,
+        reached: &mut BTreeSet<usize>,
+    ) -> Result<Option<Reason>, QueryError> {
         if outlook.images.is_empty() {
             return Ok(None);
         }
         let execution = self.models.execution(run)?;
         let (mut first, mut total) = (None, 0);
         for (image, compared) in outlook.images.iter().enumerate() {
-            let numbers = compared.numbers.get_or_init(|| compared.targets.changes.values().iter().map(|change| self.number(change)).collect());
+            let numbers = compared
+                .numbers
+                .get_or_init(|| compared.targets.changes.values().iter().map(|change| self.number(change)).collect());
             for id in compared.targets.reached_by(&execution, image)? {
                 self.is_reached[numbers[id]] = true;
                 reached.extend((self.criteria.technique == Technique::Minimize).then_some(numbers[id]));
@@ -114,6 +152,14 @@ impl Selector<'_> {
             self.is_reached.push(false);
             self.is_reached.len() - 1
         })
+    }
+}
+
+fn add_dependents(choices: &mut [Choice], tests: &[Test]) {
+    let is_changed = |&index: &usize| !matches!(choices[index].reason, None | Some(Reason::AlwaysRun));
+    let changed: Vec<usize> = (0..tests.len()).filter(is_changed).collect();
+    for (dependent, needed) in dependents(tests, &changed) {
+        choices[dependent].reason = Some(Reason::Needs(tests[needed].name.clone()));
     }
 }
 

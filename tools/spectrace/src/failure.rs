@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use spectrace_image::ImageError;
+use spectrace_query::QueryError;
 use spectrace_recorder::RecorderError;
 use spectrace_runners::SuiteError;
 use spectrace_store::StoreError;
@@ -23,7 +25,11 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
         return ExitCode::SUCCESS;
     }
     note(&format!("error: {}", format!("{error:#}").replace('\n', "\n  ")));
-    ExitCode::from(if is_bad_input(error) { BAD_INPUT } else { TOOL_FAILED })
+    ExitCode::from(status(error))
+}
+
+pub fn status(error: &anyhow::Error) -> u8 {
+    if is_bad_input(error) { BAD_INPUT } else { TOOL_FAILED }
 }
 
 /// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
@@ -34,6 +40,8 @@ pub fn note(line: &str) {
 fn is_bad_input(error: &anyhow::Error) -> bool {
     error.is::<Usage>()
         || error.is::<SuiteError>()
+        || error.downcast_ref().is_some_and(QueryError::is_bad_input)
+        || error.downcast_ref().is_some_and(ImageError::is_bad_input)
         || error.downcast_ref().is_some_and(StoreError::is_bad_input)
         || error.downcast_ref().is_some_and(RecorderError::is_bad_input)
         || error.downcast_ref().is_some_and(ToolchainError::is_bad_input)

@@ -3,6 +3,8 @@
 mod commands;
 mod failure;
 mod flags;
+mod output;
+mod selecting;
 mod wrappers;
 
 use std::process::ExitCode;
@@ -20,7 +22,9 @@ struct Arguments {
 const EXAMPLE: &str = "\
 Example:
   make CC=spectrace-cc
-  spectrace record --commands tests.txt";
+  spectrace record --commands tests.txt
+  make CC=spectrace-cc    # after a change
+  spectrace select";
 
 #[derive(Subcommand)]
 enum Command {
@@ -32,6 +36,12 @@ enum Command {
     /// Build Rust with probes. Takes cargo's arguments
     Cargo,
     Record(commands::record::Record),
+    Select(commands::select::Select),
+    Why(commands::why::Why),
+    Spectra(commands::spectra::Spectra),
+    Diff(commands::diff::Diff),
+    Flags(commands::flags::Flags),
+    Doctor(commands::doctor::Doctor),
 }
 
 fn main() -> ExitCode {
@@ -42,6 +52,12 @@ fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Cc | Command::Cpp | Command::Cargo => unreachable!("these are listed only for the help"),
         Command::Record(record) => record.run(),
+        Command::Select(select) => select.run(),
+        Command::Why(why) => why.run(),
+        Command::Spectra(spectra) => spectra.run(),
+        Command::Diff(diff) => diff.run(),
+        Command::Flags(flags) => flags.run(),
+        Command::Doctor(doctor) => doctor.run(),
     };
     let status = result.unwrap_or_else(|error| failure::report(&error));
     spectrace_recorder::interrupt::exit_if_caught();

@@ -1,3 +1,9 @@
 //! One file for each command.
 
+pub mod diff;
+pub mod doctor;
+pub mod flags;
 pub mod record;
+pub mod select;
+pub mod spectra;
+pub mod why;

@@ -1,0 +1,138 @@
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Args;
+use serde_json::{Value, json};
+use spectrace_analyzer::spectra::{Difference, Kind, Parting, Place};
+use spectrace_query::{Differ, Models};
+
+use crate::failure::note;
+use crate::flags::StoreFlags;
+use crate::output::{Format, Out, Table, counted};
+
+/// Say which spectra differ for each test of two recordings, and where the runs first part
+#[derive(Args)]
+#[command(after_help = EXAMPLE)]
+pub struct Diff {
+    /// A recording's name, as given to `record --as`
+    old: String,
+    /// Another recording's name
+    new: String,
+    /// Exit with 1 if anything differs
+    #[arg(long)]
+    exit_code: bool,
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    store: StoreFlags,
+}
+
+const EXAMPLE: &str = "\
+Example:
+  spectrace record --commands tests.txt --as before
+  make CC=spectrace-cc    # after a change
+  spectrace record --as after
+  spectrace diff before after";
+
+const COLUMNS: &[&str] = &["test", "bhs", "bcs", "phs", "pcs", "cps", "ets", "frs", "parting", "change"];
+/// CSV has no place for the nested ones.
+const FLAT_COLUMNS: usize = 8;
+
+impl Diff {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let store = self.store.open()?;
+        let (old, new) = (store.recording(&self.old)?, store.recording(&self.new)?);
+        let models = Models::new(&store);
+        let mut differ = Differ::new(&models);
+        let columns = if self.format == Format::Csv { &COLUMNS[..FLAT_COLUMNS] } else { COLUMNS };
+        let mut table = Table::new(self.format, columns);
+        let mut only_new: HashSet<String> = new.tests()?.into_iter().map(|test| test.name).collect();
+        let mut tally = Tally::default();
+        for named in old.runs()? {
+            let (name, before) = named?;
+            only_new.remove(&name);
+            let Some(after) = new.run(&name)? else {
+                tally.only_old += 1;
+                continue;
+            };
+            let difference = differ.difference(&before, &after)?;
+            tally.add(&difference);
+            let verdicts = Kind::ALL.map(|kind| json!(difference.differs(kind)));
+            let places = [json!(difference.parting), json!(difference.change)];
+            let cells: Vec<Value> = [json!(name)].into_iter().chain(verdicts).chain(places).collect();
+            table.row(&cells[..columns.len()], |out| describe(out, &name, &difference))?;
+        }
+        table.finish()?;
+        tally.only_new = only_new.len();
+        self.summarize(&tally);
+        let has_difference = tally.differing + tally.only_old + tally.only_new > 0;
+        Ok(ExitCode::from(u8::from(self.exit_code && has_difference)))
+    }
+
+    fn summarize(&self, tally: &Tally) {
+        let told = || Kind::ALL.into_iter().zip(tally.by_kind);
+        let counts: Vec<String> = told().filter_map(|(kind, count)| Some(format!("{kind} {}", count?))).collect();
+        note(&format!("{} of {} differ: {}", tally.differing, counted(tally.compared, "test"), counts.join(", ")));
+        if tally.compared > 0 && told().any(|(_, count)| count.is_none()) {
+            note("For the other spectra, and for where runs first part, build with SPECTRACE_PROBES=trace.");
+        }
+        for (count, recording) in [(tally.only_old, &self.old), (tally.only_new, &self.new)] {
+            if count > 0 {
+                note(&format!("left out {} that only `{recording}` has", counted(count, "test")));
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    compared: usize,
+    differing: usize,
+    /// `None` for a spectrum that no test's probes could tell.
+    by_kind: [Option<usize>; Kind::ALL.len()],
+    only_old: usize,
+    only_new: usize,
+}
+
+impl Tally {
+    fn add(&mut self, difference: &Difference) {
+        self.compared += 1;
+        self.differing += usize::from(differing_kinds(difference).next().is_some());
+        for (count, kind) in self.by_kind.iter_mut().zip(Kind::ALL) {
+            if let Some(differs) = difference.differs(kind) {
+                *count.get_or_insert(0) += usize::from(differs);
+            }
+        }
+    }
+}
+
+fn differing_kinds(difference: &Difference) -> impl Iterator<Item = &'static str> {
+    Kind::ALL.into_iter().filter(|&kind| difference.differs(kind) == Some(true)).map(Kind::name)
+}
+
+fn describe(out: &mut Out, name: &str, difference: &Difference) -> io::Result<()> {
+    let kinds: Vec<&str> = differing_kinds(difference).collect();
+    if kinds.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "{name}\n  differs in {}", kinds.join(" "))?;
+    if let Some(change) = &difference.change {
+        writeln!(out, "  reaches {change}")?;
+    }
+    let step = |place: &Option<Place>| match place {
+        Some(Place { location, function, label }) => format!("takes `{label}` at {location}, in {function}"),
+        None => "has ended".into(),
+    };
+    match &difference.parting {
+        Some(Parting { old: Some(old), new: Some(new) }) if old.function == new.function => {
+            let Place { location, function, label } = new;
+            let before = if old.location == *location { String::new() } else { format!(" at {}", old.location) };
+            writeln!(out, "  first parts at {location}, in {function}: `{label}`, and before `{}`{before}", old.label)
+        }
+        Some(Parting { old, new }) => {
+            writeln!(out, "  first parts where the new run {}, and the old one {}", step(new), step(old))
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,39 @@
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Args;
+use spectrace_toolchain::{Kit, clang};
+
+/// Print clang's flags for a build that cannot use the wrappers
+///
+/// With no option it prints the flags for a command that both compiles and links. The probes are those that
+/// SPECTRACE_PROBES names now. No wrapper sees what such a build links, so any change to a binary chooses all its tests.
+#[derive(Args)]
+#[command(after_help = EXAMPLE)]
+#[group(multiple = false)]
+pub struct Flags {
+    /// Only the flags for compiling
+    #[arg(long)]
+    compile: bool,
+    /// Only the flags for linking
+    #[arg(long)]
+    link: bool,
+    /// Only the plugin's path, for `opt -load-pass-plugin=PATH -passes=spectrace`
+    #[arg(long)]
+    plugin: bool,
+}
+
+const EXAMPLE: &str = "\
+Example:
+  make CC=clang-22 CFLAGS=\"-O2 $(spectrace flags --compile)\" LDFLAGS=\"$(spectrace flags --link)\"";
+
+impl Flags {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let kit = Kit::unpack()?;
+        let compile = clang::compile_flags(&kit).into_iter().filter(|_| !self.link);
+        let link = clang::link_flags(&kit).into_iter().filter(|_| !self.compile);
+        let words = if self.plugin { vec![kit.plugin().display().to_string()] } else { compile.chain(link).collect() };
+        writeln!(io::stdout(), "{}", words.join(" "))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,191 @@
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Args;
+use serde_json::{Value, json};
+use spectrace_analyzer::spectra::{self, Kind};
+use spectrace_analyzer::{Execution, RunError, Step};
+use spectrace_model::Mode;
+use spectrace_model::run::{Doubt, Run};
+use spectrace_query::{Models, QueryError};
+use spectrace_store::DEFAULT_RECORDING;
+
+use super::why::find;
+use crate::failure::{Usage, note};
+use crate::flags::StoreFlags;
+use crate::output::{Format, Table};
+
+/// Print what each test ran
+#[derive(Args)]
+#[command(after_help = EXAMPLE)]
+pub struct Spectra {
+    /// Branch hits (bhs) or counts (bcs), path hits (phs) or counts (pcs), the complete path (cps), the execution
+    /// trace (ets), or the output and status (frs)
+    #[arg(long, default_value = "bhs")]
+    kind: Kind,
+    /// Only this test, by its name or a part that only its name has. May be repeated
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+    test: Vec<String>,
+    /// For cps and ets, print each edge in order in place of a digest
+    #[arg(long)]
+    full: bool,
+    /// Only the functions whose names hold this text
+    #[arg(long, value_name = "TEXT")]
+    function: Option<String>,
+    /// With --full, only this thread. They are numbered from 1, over all of a test's processes
+    #[arg(long, value_name = "N", requires = "full")]
+    thread: Option<usize>,
+    /// The recording to read
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_RECORDING)]
+    recording: String,
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    store: StoreFlags,
+}
+
+const EXAMPLE: &str = "\
+Example:
+  spectrace spectra --kind bcs --format csv
+  spectrace spectra --kind cps --full --test './app 1' --function parse";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    Elements,
+    Digests,
+    Steps,
+}
+
+impl Spectra {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let shape = self.shape()?;
+        let store = self.store.open()?;
+        let recording = store.recording(&self.recording)?;
+        let tests = recording.tests()?;
+        let mut names: Vec<&str> = tests.iter().map(|test| test.name.as_str()).collect();
+        if !self.test.is_empty() {
+            names = self.test.iter().map(|wanted| Ok(names[find(&names, wanted)?])).collect::<Result<_, Usage>>()?;
+        }
+        let models = Models::new(&store);
+        let mut table = Table::new(
+            self.format,
+            match shape {
+                Shape::Elements => &["test", "function", "file", "line", "id", "count", "label", "recording"],
+                Shape::Digests => &["test", "digest", "status", "recording"],
+                Shape::Steps => &["test", "thread", "function", "file", "line", "id", "label"],
+            },
+        );
+        for name in names {
+            let Some(run) = recording.run(name)? else { continue };
+            self.print(&mut table, shape, name, &run, &models).map_err(|error| match error.downcast::<RunError>() {
+                Ok(error) => anyhow::Error::from(QueryError::from(error)).context(format!("`{name}`")),
+                Err(other) => other,
+            })?;
+        }
+        table.finish()?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn shape(&self) -> Result<Shape, Usage> {
+        match (self.kind, self.full) {
+            (Kind::Cps | Kind::Ets, true) => Ok(Shape::Steps),
+            (_, true) => Err(Usage("only a sequence can be printed in full\nAdd --kind cps.".into())),
+            (Kind::Cps | Kind::Ets | Kind::Frs, _) if self.function.is_some() => Err(Usage(
+                "a digest covers all functions\nLeave out --function or, for cps and ets, add --full.".into(),
+            )),
+            (Kind::Cps | Kind::Ets | Kind::Frs, _) => Ok(Shape::Digests),
+            _ => Ok(Shape::Elements),
+        }
+    }
+
+    fn print(&self, table: &mut Table, shape: Shape, name: &str, run: &Run, models: &Models) -> anyhow::Result<()> {
+        let soundness = soundness(run);
+        let print_digest = |table: &mut Table, digest: String| {
+            let cells = [json!(name), json!(digest), json!(run.outcome.to_string()), json!(soundness)];
+            table.row(&cells, |out| writeln!(out, "{digest}  {:<9}  {name}", run.outcome.to_string()))
+        };
+        if self.kind == Kind::Frs {
+            return Ok(print_digest(table, spectra::result_digest(run).to_string())?);
+        }
+        if let Some(doubt) = &run.doubt {
+            note(&format!("`{name}` is left out: {doubt}"));
+            return Ok(());
+        }
+        let execution = models.execution(run)?;
+        let counts = execution.counts()?;
+        require(self.kind, execution.mode(&counts))?;
+        if shape == Shape::Digests {
+            return Ok(print_digest(table, spectra::digest(&execution, self.kind)?.to_string())?);
+        }
+        table.heading(&if run.is_cut_off() { format!("{name} (cut off, so approximate)") } else { name.into() })?;
+        if shape == Shape::Steps {
+            return self.print_steps(table, name, &execution);
+        }
+        for element in
+            spectra::elements(&execution, &counts, self.kind).iter().filter(|element| self.shows(element.function))
+        {
+            let spectra::Element { function, location, id, label, count } = element;
+            let cells: [Value; 8] = [
+                json!(name),
+                json!(function),
+                json!(location.file),
+                json!(location.line),
+                json!(id),
+                json!(count),
+                json!(label),
+                json!(soundness),
+            ];
+            table.row(&cells, |out| writeln!(out, "{count:>10}  {location}  {function}  {label}"))?;
+        }
+        Ok(())
+    }
+
+    fn print_steps(&self, table: &mut Table, name: &str, execution: &Execution) -> anyhow::Result<()> {
+        let threads = (1..).zip(&execution.run.sequences);
+        for (thread, sequence) in threads.filter(|(thread, _)| self.thread.is_none_or(|wanted| wanted == *thread)) {
+            table.heading(&format!("  thread {thread}"))?;
+            for step in execution.steps(sequence) {
+                let Step { image, body, edge } = step?;
+                let program = &execution.programs[image];
+                let function = program.name(body);
+                if self.shows(function) {
+                    let (location, label) = (program.edge_location(body, edge), program.label(body, edge).to_string());
+                    let cells = [
+                        json!(name),
+                        json!(thread),
+                        json!(function),
+                        json!(location.file),
+                        json!(location.line),
+                        json!(edge.0),
+                        json!(label),
+                    ];
+                    table.row(&cells, |out| writeln!(out, "    {location}  {function}  {label}"))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn shows(&self, function: &str) -> bool {
+        self.function.as_ref().is_none_or(|text| function.contains(text))
+    }
+}
+
+fn soundness(run: &Run) -> &'static str {
+    match run.doubt {
+        Some(Doubt::NoProbes | Doubt::Unrecordable) => "none",
+        Some(_) => "lost",
+        None if run.is_cut_off() => "approximate",
+        None => "exact",
+    }
+}
+
+fn require(kind: Kind, mode: Option<Mode>) -> Result<(), Usage> {
+    match (kind.needs(), mode) {
+        (Some(needed), Some(mode)) if mode < needed => Err(Usage(format!(
+            "`{mode}` probes cannot tell the spectrum `{kind}`\n\
+             Build everything again with SPECTRACE_PROBES={needed}, and record again."
+        ))),
+        _ => Ok(()),
+    }
+}

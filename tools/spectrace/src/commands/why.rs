@@ -1,0 +1,68 @@
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Args;
+use spectrace_runners::Test;
+
+use super::select::{self, Subject};
+use crate::failure::Usage;
+use crate::output::{self, Format, counted};
+
+/// Say why a test is chosen or skipped
+#[derive(Args)]
+#[command(after_help = EXAMPLE)]
+pub struct Why {
+    /// The test's name, or a part that only its name has
+    test: String,
+    #[command(flatten)]
+    subject: Subject,
+    #[arg(long, value_parser = output::text_or_json(), ignore_case = true, default_value = "text")]
+    format: Format,
+}
+
+const EXAMPLE: &str = "\
+Example:
+  spectrace why Parser.RejectsEmptyInput";
+
+impl Why {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let (tests, selection) = self.subject.select()?;
+        let index = find(&tests.iter().map(|test: &Test| test.name.as_str()).collect::<Vec<_>>(), &self.test)?;
+        let (test, choice) = (&tests[index], &selection.choices[index]);
+        if self.format == Format::Json {
+            let mut object = select::object(test, choice);
+            object["chosen"] = choice.reason.is_some().into();
+            output::print_json(&object)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let verdict = match (&choice.reason, selection.change_count) {
+            (Some(reason), _) => format!("chosen: {reason}"),
+            (None, _) if !self.subject.technique().is_safe() => {
+                format!("skipped: `{}` does not take it", self.subject.technique())
+            }
+            (None, 0) => "skipped: neither its code nor its inputs have changed".into(),
+            (None, count) => {
+                format!("skipped: its inputs are the same, and it misses the {} in the code", counted(count, "change"))
+            }
+        };
+        writeln!(io::stdout(), "{}\n  {verdict}", test.name)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// The index of the name that is `wanted`, or else of the only one that holds it.
+pub fn find(names: &[&str], wanted: &str) -> Result<usize, Usage> {
+    if let Some(exact) = names.iter().position(|&name| name == wanted) {
+        return Ok(exact);
+    }
+    match (0..names.len()).filter(|&index| names[index].contains(wanted)).collect::<Vec<_>>()[..] {
+        [only] => Ok(only),
+        [] => {
+            Err(Usage(format!("no test is named `{wanted}`\n`spectrace spectra --kind frs` lists the recorded tests.")))
+        }
+        [first, second, ..] => Err(Usage(format!(
+            "several tests match `{wanted}`, such as `{}` and `{}`\nGive a whole name.",
+            names[first], names[second]
+        ))),
+    }
+}

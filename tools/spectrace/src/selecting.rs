@@ -1,0 +1,87 @@
+//! What `select`, `why` and `test` share: the flags that steer selection, and its summary.
+
+use std::collections::BTreeMap;
+
+use clap::Args;
+use spectrace_analyzer::selection::Technique;
+use spectrace_inputs::Scope;
+use spectrace_query::{Criteria, Selection};
+use spectrace_runners::Test;
+use spectrace_store::{Recording, Store};
+
+use crate::failure::note;
+use crate::output::{counted, seconds};
+
+#[derive(Args)]
+pub struct SelectionFlags {
+    /// dejavu, pythia, testtube or all, which are safe; or minimize or random:N, which are not
+    #[arg(long, value_name = "NAME", default_value = "dejavu")]
+    pub technique: Technique,
+    /// The seed of random:N
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Leave out the tests whose only reason is that they failed or timed out last time
+    #[arg(long)]
+    changed_only: bool,
+}
+
+/// How many causes and unreached changes a summary lists.
+const MOST_LINES: usize = 8;
+
+impl SelectionFlags {
+    pub fn select(
+        &self,
+        store: &Store,
+        recording: Option<Recording>,
+        tests: &[Test],
+        scope: &Scope,
+    ) -> anyhow::Result<Selection> {
+        if !self.technique.is_safe() {
+            note(&format!("warning: `{}` is not safe: it can skip a test that fails", self.technique));
+        }
+        let Self { technique, seed, changed_only } = *self;
+        let criteria = Criteria { scope, technique, seed, changed_only, is_always_run: &|_| false };
+        Ok(spectrace_query::select(store, recording, tests, &criteria)?)
+    }
+}
+
+/// How many tests have each cause, the commonest first.
+pub fn causes(selection: &Selection) -> Vec<(String, usize)> {
+    let mut causes: BTreeMap<String, usize> = BTreeMap::new();
+    for reason in selection.choices.iter().filter_map(|choice| choice.reason.as_ref()) {
+        *causes.entry(reason.cause()).or_default() += 1;
+    }
+    let mut causes: Vec<_> = causes.into_iter().collect();
+    causes.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    causes
+}
+
+/// What the chosen tests, or the skipped ones, took when they last ran.
+pub fn recorded_seconds(selection: &Selection, of_chosen: bool) -> f64 {
+    let choices = selection.choices.iter().filter(|choice| choice.reason.is_some() == of_chosen);
+    seconds(choices.filter_map(|choice| choice.micros).sum())
+}
+
+pub fn summarize(selection: &Selection) {
+    let (causes, total) = (causes(selection), selection.choices.len());
+    let chosen: usize = causes.iter().map(|(_, count)| count).sum();
+    let (expected, skipped) = (recorded_seconds(selection, true), recorded_seconds(selection, false));
+    note(&format!(
+        "chose {chosen} of {} ({expected:.2} s of {:.2} s as recorded)",
+        counted(total, "test"),
+        expected + skipped
+    ));
+    list(causes.iter().map(|(cause, count)| format!("{count:>6}  {cause}")));
+    if !selection.unreached.is_empty() {
+        note(&format!("no recorded test reaches {}", counted(selection.unreached.len(), "change")));
+        list(selection.unreached.iter().map(|change| format!("        {change}")));
+    }
+}
+
+fn list(lines: impl ExactSizeIterator<Item = String>) {
+    let more = lines.len().saturating_sub(MOST_LINES);
+    lines.take(MOST_LINES).for_each(|line| note(&line));
+    if more > 0 {
+        note(&format!("        and {more} more, which `spectrace select --format json` lists"));
+    }
+}
