@@ -5,7 +5,7 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
@@ -13,29 +13,31 @@ use spectrace_model::inputs::{Aspect, State};
 use spectrace_model::run::Digest;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::Scope;
+use crate::{Scope, interpreter};
 
 /// A file up to this size may be a generated script that names the root, and is read whole so that it can be masked.
 const MAX_MASKED_LEN: u64 = 1 << 20;
 const BUFFER_LEN: usize = 256 << 10;
 
+/// Threads can share one, and then read each file once between them.
 pub struct Inspector<'a> {
-    scope: &'a Scope,
+    pub(crate) scope: &'a Scope,
     contents: Memo<Digest>,
+    interpreters: Memo<Option<PathBuf>>,
 }
 
 impl<'a> Inspector<'a> {
     pub fn new(scope: &'a Scope) -> Self {
-        Self { scope, contents: Memo::default() }
+        Self { scope, contents: Memo::default(), interpreters: Memo::default() }
     }
 
     /// `path` is absolute.
-    pub fn state(&self, path: &Path, aspect: Aspect) -> State {
+    pub(crate) fn state(&self, path: &Path, aspect: Aspect) -> State {
         self.state_without(path, aspect, |_| false)
     }
 
     /// Leaves the entries that are `hidden` out of a listing.
-    pub fn state_without(&self, path: &Path, aspect: Aspect, hidden: impl Fn(&Path) -> bool) -> State {
+    pub(crate) fn state_without(&self, path: &Path, aspect: Aspect, hidden: impl Fn(&Path) -> bool) -> State {
         let look = || {
             let metadata = if aspect == Aspect::LinkStatus { fs::symlink_metadata(path) } else { fs::metadata(path) }?;
             let root = &self.scope.root;
@@ -55,6 +57,11 @@ impl<'a> Inspector<'a> {
             libc::ENOENT => State::Absent,
             number => State::Unreachable(number),
         })
+    }
+
+    pub(crate) fn interpreter(&self, program: &Path) -> Option<PathBuf> {
+        let metadata = fs::metadata(program).ok().filter(Metadata::is_file)?;
+        self.interpreters.get(&metadata, || Ok(interpreter::of(File::open(program)?))).ok()?
     }
 
     fn content(&self, path: &Path, metadata: &Metadata) -> io::Result<Digest> {
@@ -85,7 +92,7 @@ impl<'a> Inspector<'a> {
 }
 
 /// Remembers something that was read from a file, for as long as the file is not written to.
-pub struct Memo<T>(Mutex<HashMap<(u64, u64), (Duration, T)>>);
+struct Memo<T>(Mutex<HashMap<(u64, u64), (Duration, T)>>);
 
 impl<T> Default for Memo<T> {
     fn default() -> Self {
@@ -94,7 +101,7 @@ impl<T> Default for Memo<T> {
 }
 
 impl<T: Clone> Memo<T> {
-    pub fn get(&self, metadata: &Metadata, read: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    fn get(&self, metadata: &Metadata, read: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let file = (metadata.dev(), metadata.ino());
         let changed = Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);

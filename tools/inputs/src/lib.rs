@@ -4,11 +4,17 @@
 
 mod change;
 mod checker;
+mod footprint;
 mod inspector;
+mod interpreter;
+mod resolve;
 mod root;
 mod scope;
 mod variables;
+pub mod watch;
 
 pub use change::{Difference, InputChange};
 pub use checker::Checker;
+pub use footprint::{Access, Footprint};
+pub use inspector::Inspector;
 pub use scope::{Scope, ScopeError, Settings};

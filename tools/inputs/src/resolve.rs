@@ -1,0 +1,83 @@
+//! Follows a path as the kernel would for another process, and says what the answer rests on.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// The kernel gives up after as many.
+const MAX_LINKS: usize = 40;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Resolved {
+    /// Has no link or `..`, as far as it exists.
+    pub path: PathBuf,
+    pub links: Vec<PathBuf>,
+    /// The folders that were left by `..`.
+    pub left_folders: Vec<PathBuf>,
+}
+
+/// `start` is a canonical folder. `process` is what `/proc/self` stands for.
+pub fn resolve(start: &Path, path: &Path, follows_last: bool, process: u32) -> Resolved {
+    let parts = |path: &Path| path.iter().rev().map(OsString::from).collect::<Vec<_>>();
+    // `Path` drops a last `/` or `/.`, after which the kernel follows a link.
+    let follows_last =
+        follows_last || [&b"/"[..], b"/."].iter().any(|end| path.as_os_str().as_encoded_bytes().ends_with(end));
+    let mut resolved = Resolved { path: start.into(), ..Resolved::default() };
+    let Resolved { path: current, links, left_folders } = &mut resolved;
+    let mut rest = parts(path);
+    while let Some(part) = rest.pop() {
+        match part.as_encoded_bytes() {
+            b"." => continue,
+            b".." => {
+                left_folders.push(current.clone());
+                current.pop();
+                continue;
+            }
+            b"self" | b"thread-self" if current == Path::new("/proc") => current.push(process.to_string()),
+            _ => current.push(part),
+        }
+        if rest.is_empty() && !follows_last {
+            break;
+        }
+        match fs::read_link(&current) {
+            Err(error) if error.raw_os_error() == Some(libc::EINVAL) => {}
+            Ok(target) if links.len() < MAX_LINKS && !is_nameless(current, &target) => {
+                links.push(current.clone());
+                current.pop();
+                rest.extend(parts(&target));
+            }
+            _ => current.extend(rest.drain(..).rev()),
+        }
+    }
+    resolved
+}
+
+/// Whether the link is a descriptor of a file that no path leads to.
+fn is_nameless(link: &Path, target: &Path) -> bool {
+    link.starts_with("/proc") && target.as_os_str().as_encoded_bytes().ends_with(b" (deleted)")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn a_path_leads_where_the_kernel_takes_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        fs::create_dir_all(root.join("a/b")).unwrap();
+        for (link, target) in [("deep", "a/b"), ("a/up", ".."), ("dangling", "a/absent"), ("loop", "loop")] {
+            symlink(target, root.join(link)).unwrap();
+        }
+        let follow = |path: &str| resolve(&root, Path::new(path), true, std::process::id());
+        for path in ["deep", "deep/..", "./a//up/deep/../b/", "a/up/..", "/", "/proc/self/exe", "/proc/self/cwd/."] {
+            assert_eq!(follow(path).path, root.join(path).canonicalize().unwrap(), "{path}");
+        }
+        assert_eq!(follow("dangling/x").path, root.join("a/absent/x"));
+        assert_eq!(follow("a/up/deep").links, [root.join("a/up"), root.join("deep")]);
+        assert_eq!(follow("loop").path, root.join("loop"));
+        assert_eq!(resolve(&root, Path::new("a/up/deep"), false, 0).path, root.join("deep"));
+    }
+}
