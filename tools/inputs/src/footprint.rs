@@ -81,6 +81,11 @@ impl<'a> Footprint<'a> {
         }
     }
 
+    /// Notes what the recorder does on the test's behalf. A relative path starts at the root.
+    pub fn note_own(&mut self, path: &Path, access: Access) {
+        self.note(std::process::id(), self.inspector.scope.root(), path, access);
+    }
+
     /// The test did something whose files cannot be told.
     pub fn lose_track(&mut self) {
         self.is_incomplete = true;

@@ -23,6 +23,8 @@ pub struct Settings {
     pub ignore: Vec<String>,
     /// Globs of variables that no test depends on, beyond the default ones.
     pub ignore_env: Vec<String>,
+    /// Names of tests with inputs that cannot be seen, such as the network. `*` stands for any text.
+    pub always_run: Vec<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -41,6 +43,7 @@ pub struct Scope {
     ignored_files: GlobSet,
     ignored_variables: GlobSet,
     declared: GlobSet,
+    always_run: GlobSet,
 }
 
 impl Scope {
@@ -58,6 +61,7 @@ impl Scope {
             ignored_files: compile(settings.ignore.iter().map(|glob| plain(&root, glob)))?,
             ignored_variables: compile(variables)?,
             declared: compile(settings.inputs.iter().flatten().map(|glob| plain(&root, glob)))?,
+            always_run: compile_names(&settings.always_run)?,
             root,
             settings,
         })
@@ -69,6 +73,10 @@ impl Scope {
 
     pub fn definition(&self, test: &Test) -> Digest {
         self.root.masked_digest(test.definition().as_bytes())
+    }
+
+    pub fn always_runs(&self, test: &Test) -> bool {
+        self.always_run.is_match(&test.name)
     }
 
     /// As they are now.
@@ -126,4 +134,14 @@ fn plain<'a>(root: &Root, glob: &'a str) -> &'a str {
 fn compile<'a>(globs: impl Iterator<Item = &'a str>) -> Result<GlobSet, globset::Error> {
     let globs = globs.map(|glob| GlobBuilder::new(glob).literal_separator(true).build());
     GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)
+}
+
+/// Test names are full of brackets and backslashes, so only `*` is special.
+fn compile_names(patterns: &[String]) -> Result<GlobSet, globset::Error> {
+    let glob = |pattern: &String| {
+        let mut glob: Vec<char> = globset::escape(pattern).replace("[*]", "*").chars().collect();
+        glob.dedup_by(|a, b| (*a, *b) == ('*', '*'));
+        GlobBuilder::new(&String::from_iter(glob)).backslash_escape(false).build()
+    };
+    GlobSet::new(patterns.iter().map(glob).collect::<Result<Vec<_>, _>>()?)
 }

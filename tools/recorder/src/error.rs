@@ -1,4 +1,5 @@
 use std::io;
+use std::path::PathBuf;
 
 use spectrace_image::ImageError;
 use spectrace_store::StoreError;
@@ -22,8 +23,10 @@ pub enum RecorderError {
          Lift it with `ulimit -f unlimited`."
     )]
     FileSizeLimit(u64),
-    #[error("cannot find the working directory: {0}\nRun spectrace from the project's root.")]
-    NoRoot(io::Error),
+    #[error("cannot make a folder in {}: {cause}\nSet TMPDIR to a folder that may be written.", parent.display())]
+    NoScratch { parent: PathBuf, cause: io::Error },
+    #[error("cannot write {}: {cause}\nName a file that may be written.", path.display())]
+    Report { path: PathBuf, cause: io::Error },
     #[error("cannot run a test: {0}\nCheck the limits that `ulimit -a` shows, or use fewer --jobs.")]
     Resources(io::Error),
     #[error(transparent)]
@@ -36,8 +39,8 @@ impl RecorderError {
     /// Whether the fault is in what the user gave, and not in the surroundings.
     pub fn is_bad_input(&self) -> bool {
         match self {
-            Self::NoProbes { .. } | Self::TooLong { .. } => true,
-            Self::LockLimit(_) | Self::FileSizeLimit(_) | Self::NoRoot(_) | Self::Resources(_) => false,
+            Self::NoProbes { .. } | Self::TooLong { .. } | Self::Report { .. } => true,
+            Self::LockLimit(_) | Self::FileSizeLimit(_) | Self::NoScratch { .. } | Self::Resources(_) => false,
             Self::Image(error) => error.is_bad_input(),
             Self::Store(error) => error.is_bad_input(),
         }

@@ -6,7 +6,9 @@ use std::io::{self, PipeReader, Read};
 use spectrace_model::run::Digest;
 use xxhash_rust::xxh3::Xxh3Default;
 
-const TAIL_LEN: usize = 8 << 10;
+pub const TAIL_LEN: usize = 8 << 10;
+/// How much is kept where the output decides the verdict.
+pub const WHOLE_LEN: usize = 256 << 20;
 /// A pipe's capacity, so that one read empties it.
 pub const BUFFER_LEN: usize = 64 << 10;
 const STDOUT: usize = 0;
@@ -16,11 +18,12 @@ pub struct Output {
     pipes: [Option<PipeReader>; 2],
     hasher: Xxh3Default,
     tail: VecDeque<u8>,
+    tail_len: usize,
 }
 
 impl Output {
-    pub fn new(stdout: PipeReader, stderr: PipeReader) -> Self {
-        Self { pipes: [Some(stdout), Some(stderr)], hasher: Xxh3Default::new(), tail: VecDeque::new() }
+    pub fn new(pipes: [PipeReader; 2], tail_len: usize) -> Self {
+        Self { pipes: pipes.map(Some), hasher: Xxh3Default::new(), tail: VecDeque::new(), tail_len }
     }
 
     pub fn pipes(&self) -> [Option<&PipeReader>; 2] {
@@ -40,8 +43,8 @@ impl Output {
         } else if stream == STDOUT {
             self.hasher.update(&buffer[..len]);
         }
-        self.tail.extend(&buffer[len.saturating_sub(TAIL_LEN)..len]);
-        self.tail.drain(..self.tail.len().saturating_sub(TAIL_LEN));
+        self.tail.extend(&buffer[len.saturating_sub(self.tail_len)..len]);
+        self.tail.drain(..self.tail.len().saturating_sub(self.tail_len));
         Ok(())
     }
 
@@ -60,7 +63,7 @@ mod tests {
     #[test]
     fn the_tail_has_the_end_of_both_streams_and_the_digest_all_of_one() {
         let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe().unwrap(), io::pipe().unwrap());
-        let mut output = Output::new(stdout, stderr);
+        let mut output = Output::new([stdout, stderr], TAIL_LEN);
         let mut ends = [stdout_end, stderr_end];
         let page = [b'x'; 4096];
         for (stream, bytes) in [(0, &page[..]), (0, &page), (0, &page), (1, b"error"), (0, b"end")] {

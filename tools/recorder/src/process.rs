@@ -1,12 +1,14 @@
 //! Watches a test's processes until they have ended.
 
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, test_kill_process_group, waitpid};
+use spectrace_inputs::Footprint;
+use spectrace_inputs::watch::Listener;
 use spectrace_model::run::Outcome;
 
 use crate::output::Output;
@@ -21,58 +23,84 @@ pub struct Group {
     /// Is reaped only after the kill, so that its id cannot have passed to another group.
     leader: Pid,
     pidfd: OwnedFd,
+    /// What the leader leaves behind when it exits is there for other tests.
+    is_setup: bool,
     is_reaped: bool,
 }
 
+pub struct Watched<'a, 'b> {
+    pub listener: Listener<'a>,
+    pub footprint: &'a mut Footprint<'b>,
+}
+
 impl Group {
-    pub fn new(leader: Pid, pidfd: OwnedFd) -> Self {
-        Self { leader, pidfd, is_reaped: false }
+    pub fn new(leader: Pid, pidfd: OwnedFd, is_setup: bool) -> Self {
+        Self { leader, pidfd, is_setup, is_reaped: false }
     }
 
-    /// Reads `output` until the test ends, and gives its outcome and the time that its first process took.
+    /// Reads `output` and answers for `watched` until the test ends. Gives its outcome, the time that its first process
+    /// took, and whether a set-up left a process running.
     ///
     /// `tick` is called in between. It says how long it may wait for the next call, or `None` to abandon the test.
     pub fn watch(
         mut self,
         output: &mut Output,
         buffer: &mut [u8],
-        started: Instant,
-        timeout: Duration,
+        mut watched: Option<&mut Watched>,
+        (started, timeout): (Instant, Duration),
         mut tick: impl FnMut() -> Option<Duration>,
-    ) -> io::Result<Option<(Outcome, Duration)>> {
+    ) -> io::Result<Option<(Outcome, Duration, bool)>> {
         let mut exited_after = None;
-        loop {
+        let mut listener = watched.as_ref().map(|watched| watched.listener.as_fd().as_raw_fd());
+        let time = loop {
             let Some(patience) = tick() else { return Ok(None) };
             let [stdout, stderr] = output.pipes().map(|pipe| pipe.map(AsRawFd::as_raw_fd));
             let leader = exited_after.is_none().then(|| self.pidfd.as_raw_fd());
-            let [ready_pipes @ .., has_exited] = poll([stdout, stderr, leader], patience)?;
-            for stream in (0..ready_pipes.len()).filter(|&stream| ready_pipes[stream]) {
+            let [pipes @ .., exit, call] = poll([stdout, stderr, leader, listener], patience)?;
+            for stream in (0..pipes.len()).filter(|&stream| pipes[stream] != 0) {
                 output.read(stream, buffer)?;
             }
-            let elapsed = started.elapsed();
-            exited_after = exited_after.or(has_exited.then_some(elapsed));
-            match exited_after {
-                Some(time) if output.has_ended() || elapsed >= time + GRACE => return Ok(Some((self.end()?, time))),
-                None if elapsed >= timeout => return self.end().map(|_| Some((Outcome::TimedOut, elapsed))),
+            match &mut watched {
+                Some(watched) if call & libc::POLLIN != 0 => watched.listener.answer(watched.footprint),
+                _ if call & libc::POLLHUP != 0 => listener = None,
                 _ => {}
             }
+            let elapsed = started.elapsed();
+            exited_after = exited_after.or((exit != 0).then_some(elapsed));
+            match exited_after {
+                Some(time) if output.has_ended() || elapsed >= time + GRACE => break time,
+                None if elapsed >= timeout => return self.end().map(|_| Some((Outcome::TimedOut, elapsed, false))),
+                _ => {}
+            }
+        };
+        if !self.is_setup {
+            return Ok(Some((self.end()?, time, false)));
         }
+        let outcome = self.reap()?;
+        // A daemon leaves the group, but not the filter.
+        let is_filter_used = listener.is_some() && poll([listener], Duration::ZERO)?[0] & libc::POLLHUP == 0;
+        Ok(Some((outcome, time, is_filter_used || test_kill_process_group(self.leader).is_ok())))
     }
 
     /// Kills what is left, and gives the leader's outcome.
     fn end(&mut self) -> io::Result<Outcome> {
-        self.is_reaped = true;
         let _ = kill_process_group(self.leader, Signal::KILL);
         // The leader may have moved to another group.
         let _ = kill_process(self.leader, Signal::KILL);
-        let waited = retry_on_intr(|| waitpid(Some(self.leader), WaitOptions::empty()))?;
-        let (_, status) = waited.expect("a blocking wait gives a status");
+        let outcome = self.reap()?;
 
         // A process that is still dying could write to the arena while it is read.
         let killed = Instant::now();
         while test_kill_process_group(self.leader).is_ok() && killed.elapsed() < DEATH_WAIT {
             thread::sleep(Duration::from_millis(1));
         }
+        Ok(outcome)
+    }
+
+    fn reap(&mut self) -> io::Result<Outcome> {
+        self.is_reaped = true;
+        let waited = retry_on_intr(|| waitpid(Some(self.leader), WaitOptions::empty()))?;
+        let (_, status) = waited.expect("a blocking wait gives a status");
         Ok(match status.terminating_signal() {
             Some(signal) => Outcome::Signal(signal),
             None => Outcome::Exit(status.exit_status().expect("a process that no signal ended has exited")),
@@ -88,8 +116,8 @@ impl Drop for Group {
     }
 }
 
-/// Says which of the descriptors are readable or at their end.
-fn poll<const N: usize>(descriptors: [Option<i32>; N], patience: Duration) -> io::Result<[bool; N]> {
+/// Waits until a descriptor is readable or at its end, and gives the events of each.
+fn poll<const N: usize>(descriptors: [Option<i32>; N], patience: Duration) -> io::Result<[i16; N]> {
     let mut entries = descriptors.map(|fd| libc::pollfd { fd: fd.unwrap_or(-1), events: libc::POLLIN, revents: 0 });
     // SAFETY: the array has `N` entries.
     if unsafe { libc::poll(entries.as_mut_ptr(), N as libc::nfds_t, patience.as_millis() as i32) } < 0 {
@@ -98,5 +126,5 @@ fn poll<const N: usize>(descriptors: [Option<i32>; N], patience: Duration) -> io
             return Err(error);
         }
     }
-    Ok(entries.map(|entry| entry.revents != 0))
+    Ok(entries.map(|entry| entry.revents))
 }

@@ -1,35 +1,49 @@
 use std::collections::BTreeMap;
 
+use spectrace_model::inputs::Unwatched;
 use spectrace_model::run::{Doubt, Outcome, Run, Verdict};
+
+use crate::Finished;
 
 /// Counts the tests that finished.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
+    /// The chosen tests and their prerequisites. Fewer finish only after an interrupt.
+    pub planned: usize,
     pub passed: usize,
     pub failed: usize,
     pub timed_out: usize,
-    /// These tests are also counted by their outcomes.
+    /// By their own wish.
+    pub skipped: usize,
+    /// This and the counts below are of tests that are also counted by their results.
+    pub flaky: usize,
     pub doubts: BTreeMap<Doubt, usize>,
+    pub unwatched: BTreeMap<Unwatched, usize>,
 }
 
 impl Summary {
     pub fn tests(&self) -> usize {
-        self.passed + self.failed + self.timed_out
+        self.passed + self.failed + self.timed_out + self.skipped
     }
 
-    /// Whether any test ran code with probes. Until one has, no run is stored.
+    /// Whether any test of a recording ran code with probes.
     pub fn has_probes(&self) -> bool {
-        self.tests() > self.doubts.get(&Doubt::NoProbes).copied().unwrap_or(0)
+        self.tests() > [Doubt::NoProbes, Doubt::Unrecordable].iter().filter_map(|doubt| self.doubts.get(doubt)).sum()
     }
 
-    pub(crate) fn count(&mut self, run: &Run) {
-        match run.outcome {
-            Outcome::TimedOut => self.timed_out += 1,
-            _ if run.verdict == Verdict::Passed => self.passed += 1,
-            _ => self.failed += 1,
+    pub(crate) fn count(&mut self, finished: &Finished, run: Option<&Run>) {
+        *match finished.verdict {
+            Verdict::Passed => &mut self.passed,
+            Verdict::Skipped => &mut self.skipped,
+            Verdict::Failed if finished.outcome == Outcome::TimedOut => &mut self.timed_out,
+            Verdict::Failed => &mut self.failed,
+        } += 1;
+        self.flaky += usize::from(finished.is_flaky);
+        if let Some(doubt) = run.and_then(|run| run.doubt.clone()) {
+            *self.doubts.entry(doubt).or_default() += 1;
         }
-        if let Some(doubt) = &run.doubt {
-            *self.doubts.entry(doubt.clone()).or_default() += 1;
+        if let Some(why) = run.and_then(|run| run.inputs.unwatched) {
+            *self.unwatched.entry(why).or_default() += 1;
         }
     }
 }

@@ -1,82 +1,86 @@
 //! One thread that runs tests in turn.
 
-use std::io;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::time::{Duration, Instant};
-use std::{env, fs};
+use std::collections::HashSet;
+use std::num::NonZeroUsize;
 
 use crossbeam::channel::Sender;
-use spectrace_collector::Collector;
 use spectrace_collector::frame::Encoder;
 use spectrace_image::Loaded;
-use spectrace_model::inputs::{Inputs, Unwatched};
-use spectrace_model::run::{Digest, Outcome, Run, Verdict};
-use spectrace_runners::Test;
+use spectrace_model::inputs::Unwatched;
+use spectrace_model::run::{Digest, Doubt, Outcome, Run, Verdict};
+use spectrace_runners::{Batch, EntryId, Test};
 
-use crate::images::{Images, Resolved};
-use crate::output::BUFFER_LEN;
+use crate::launcher::{Ended, IDLE_PATIENCE, Launch, Launcher};
+use crate::output::TAIL_LEN;
+use crate::recording::Recording;
+use crate::retry::{Settled, settle};
+use crate::schedule::{Schedule, Turn};
 use crate::spawn::Spawner;
-use crate::{Finished, RecorderError, interrupt};
-
-/// A ring holds a few milliseconds of events, and its producer waits once it is full.
-const RING_PATIENCE: Duration = Duration::from_millis(1);
-const IDLE_PATIENCE: Duration = Duration::from_millis(5);
-const RETIRE_INTERVAL: Duration = Duration::from_millis(50);
+use crate::units::Unit;
+use crate::{Finished, Options, RecorderError};
 
 pub enum Message {
     Frame(Digest, Vec<u8>),
     Image(Loaded),
-    Finished(Finished),
+    Inputs(Digest, Vec<u8>),
+    Finished(Finished, Option<Run>),
     Failed(RecorderError),
 }
 
+/// Why a worker ends early.
+pub enum Stop {
+    /// The caller or a signal asked for it.
+    Abandoned,
+    Failed(RecorderError),
+}
+
+impl From<RecorderError> for Stop {
+    fn from(error: RecorderError) -> Self {
+        Self::Failed(error)
+    }
+}
+
 pub struct Shared<'a> {
-    pub is_cancelled: AtomicBool,
+    pub schedule: Schedule<'a>,
+    pub options: &'a Options,
+    pub spawner: Spawner,
+    /// Entries that may pass files to each other, and so keep the inherited temporary folder.
+    pub related: HashSet<EntryId>,
     tests: &'a [Test],
-    next_test: AtomicUsize,
-    timeout: Duration,
-    spawner: Spawner,
-    images: Images,
+    recording: Option<Recording<'a>>,
 }
 
 impl<'a> Shared<'a> {
-    pub fn new(tests: &'a [Test], timeout: Duration) -> Result<Self, RecorderError> {
-        let root = env::current_dir().and_then(fs::canonicalize).map_err(RecorderError::NoRoot)?;
-        Ok(Self {
-            is_cancelled: AtomicBool::new(false),
-            tests,
-            next_test: AtomicUsize::new(0),
-            timeout,
-            spawner: Spawner::new()?,
-            images: Images::new(root),
-        })
-    }
-
-    fn should_stop(&self) -> bool {
-        self.is_cancelled.load(Relaxed) || interrupt::was_caught()
-    }
-
-    fn take_test(&self) -> Option<usize> {
-        Some(self.next_test.fetch_add(1, Relaxed)).filter(|&index| index < self.tests.len() && !self.should_stop())
+    pub fn new(
+        tests: &'a [Test],
+        units: Vec<Unit>,
+        options: &'a Options,
+        recording: Option<Recording<'a>>,
+    ) -> Result<Self, RecorderError> {
+        let ordered = tests.iter().map(|test| &test.entry).filter(|entry| !entry.after.is_empty());
+        let related = ordered.flat_map(|entry| entry.after.iter().copied().chain([entry.id])).collect();
+        let spawner = Spawner::new().map_err(RecorderError::Resources)?;
+        Ok(Self { schedule: Schedule::new(tests, units, options.jobs), options, spawner, related, tests, recording })
     }
 }
 
 struct Worker<'a> {
     shared: &'a Shared<'a>,
-    sender: &'a Sender<Message>,
+    sender: Sender<Message>,
+    launcher: Launcher<'a>,
     encoder: Encoder,
-    buffer: Vec<u8>,
 }
 
-pub fn work(shared: &Shared, sender: &Sender<Message>) {
-    let mut worker = Worker { shared, sender, encoder: Encoder::default(), buffer: vec![0; BUFFER_LEN] };
-    while let Some(index) = shared.take_test() {
-        match worker.run(index) {
-            Ok(Some(finished)) => send(sender, Message::Finished(finished)),
-            Ok(None) => return,
-            Err(error) => return send(sender, Message::Failed(error)),
-        }
+type Attempt = (Finished, Option<Run>);
+
+pub fn work<'a>(shared: &'a Shared<'a>, sender: Sender<Message>) {
+    let work = || {
+        let mut worker =
+            Worker { shared, sender: sender.clone(), launcher: Launcher::new(shared)?, encoder: Encoder::default() };
+        std::iter::from_fn(|| shared.schedule.next()).try_for_each(|turn| worker.take(&turn))
+    };
+    if let Err(Stop::Failed(error)) = work() {
+        send(&sender, Message::Failed(error));
     }
 }
 
@@ -86,44 +90,85 @@ fn send(sender: &Sender<Message>, message: Message) {
 }
 
 impl Worker<'_> {
-    /// Gives `None` if the test had to be abandoned.
-    fn run(&mut self, index: usize) -> Result<Option<Finished>, RecorderError> {
-        let Self { shared, sender, encoder, buffer } = self;
-        let test = &shared.tests[index];
-        let mut sink = |digest, frame| send(sender, Message::Frame(digest, frame));
-        let mut collector = Collector::new().map_err(RecorderError::Resources)?;
-
-        let started = Instant::now();
-        let spawned = shared.spawner.spawn(&test.command, collector.ticket());
-        let (group, mut output) = spawned.map_err(|cause| match cause.kind() {
-            io::ErrorKind::ArgumentListTooLong => RecorderError::TooLong { start: format!("{:.60}", test.name) },
-            _ => RecorderError::Resources(cause),
-        })?;
-        let mut last_retired = started;
-        let tick = || {
-            if last_retired.elapsed() >= RETIRE_INTERVAL {
-                collector.retire_finished(encoder, &mut sink);
-                last_retired = Instant::now();
-            }
-            let patience = match collector.drain(encoder, &mut sink) {
-                true => Duration::ZERO,
-                false if collector.has_rings() => RING_PATIENCE,
-                false => IDLE_PATIENCE,
+    fn take(&mut self, turn: &Turn) -> Result<(), Stop> {
+        let failed_setup = turn.failed_setup.map(|name| format!("its fixture `{name}` failed"));
+        let obstacle = failed_setup.or_else(|| self.shared.tests[turn.unit[0]].obstacle());
+        let batch = if turn.unit.len() > 1 && obstacle.is_none() { self.run_batch(&turn.unit)? } else { None };
+        let mut from_batch = batch.into_iter().flatten();
+        for &index in &turn.unit {
+            let (finished, run) = match &obstacle {
+                Some(why) => self.unrecorded(index, Ended::unstarted(why.clone()), Verdict::Failed, Doubt::NoProbes),
+                None => self.run_until_settled(index, from_batch.next())?,
             };
-            (!shared.should_stop()).then_some(patience)
-        };
-        let ended = group.watch(&mut output, buffer, started, shared.timeout, tick);
-        // The signal that stops the recorder may have ended the test too, and that is no result.
-        let ended = ended.map_err(RecorderError::Resources)?.filter(|_| !shared.should_stop());
-        let Some((outcome, time)) = ended else { return Ok(None) };
-
-        let harvest = collector.finish(encoder, &mut sink);
-        let Resolved { images, sequences, doubt } =
-            shared.images.resolve(harvest, |loaded| send(sender, Message::Image(loaded)))?;
-        let (output, tail) = output.finish();
-        let verdict = if outcome == Outcome::Exit(0) { Verdict::Passed } else { Verdict::Failed };
-        let inputs = Inputs { unwatched: Some(Unwatched::Off), ..Inputs::default() };
-        let run = Run { outcome, verdict, output, micros: time.as_micros() as u64, images, sequences, inputs, doubt };
-        Ok(Some(Finished { index, run, tail }))
+            if finished.verdict == Verdict::Failed {
+                turn.fail();
+            }
+            send(&self.sender, Message::Finished(finished, run));
+        }
+        Ok(())
     }
+
+    /// Gives `None` if the process did not account for every case. Each must then run by itself.
+    fn run_batch(&mut self, unit: &[usize]) -> Result<Option<Vec<Finished>>, Stop> {
+        let tests: Vec<&Test> = unit.iter().map(|&index| &self.shared.tests[index]).collect();
+        let report = self.launcher.fresh_scratch()?.join("spectrace-report.xml");
+        // With `--jobs`, the workers are all the parallelism that was asked for.
+        let threads = self.shared.options.jobs.map(|_| NonZeroUsize::MIN);
+        let Some(batch) = Batch::new(&tests, report, threads) else { return Ok(None) };
+        let launch = Launch { command: &batch.command, keeps_all_output: true, ..Launch::plain(tests[0]) };
+        let ended = self.launcher.launch(launch, || IDLE_PATIENCE)?;
+        let Some(results) = batch.results(ended.outcome, &ended.output) else { return Ok(None) };
+        let finished = results.into_iter().zip(unit).map(|(case, &index)| Finished {
+            index,
+            outcome: if case.verdict == Verdict::Failed { ended.outcome } else { Outcome::Exit(0) },
+            verdict: case.verdict,
+            time: case.time.unwrap_or(ended.time / unit.len() as u32),
+            output: case.output.into(),
+            is_flaky: false,
+        });
+        Ok(Some(finished.collect()))
+    }
+
+    fn run_until_settled(&mut self, index: usize, mut first: Option<Finished>) -> Result<Attempt, Stop> {
+        let Shared { tests, recording, options, .. } = self.shared;
+        let is_watched =
+            tests[index].unrecordable.is_none() && recording.as_ref().is_some_and(Recording::watches_files);
+        let settled = settle(is_watched, options.retries, |is_watched| {
+            let attempt = first.take().map_or_else(|| self.attempt(index, is_watched), |first| Ok((first, None)));
+            attempt.map(|attempt| (attempt.0.verdict, attempt))
+        });
+        Ok(match settled? {
+            Settled::Steady(attempt) => attempt,
+            Settled::Flaky((finished, run)) => (Finished { is_flaky: true, ..finished }, run),
+            Settled::Disturbed((finished, mut run)) => {
+                let unwatched = run.iter_mut().flat_map(|run| &mut run.inputs.unwatched);
+                unwatched.filter(|why| **why != Unwatched::Outlived).for_each(|why| *why = Unwatched::Disturbed);
+                (finished, run)
+            }
+        })
+    }
+
+    fn attempt(&mut self, index: usize, is_watched: bool) -> Result<Attempt, Stop> {
+        let test = &self.shared.tests[index];
+        if let Some(recording) = self.shared.recording.as_ref().filter(|_| test.unrecordable.is_none()) {
+            let send = |message| send(&self.sender, message);
+            let (ended, run) = recording.attempt(test, is_watched, &mut self.launcher, &mut self.encoder, &send)?;
+            return Ok((finished(index, ended, run.verdict), Some(run)));
+        }
+        self.launcher.fresh_scratch()?;
+        let ended = self.launcher.launch(Launch::plain(test), || IDLE_PATIENCE)?;
+        let verdict = test.judge(ended.outcome, &ended.output);
+        Ok(self.unrecorded(index, ended, verdict, Doubt::Unrecordable))
+    }
+
+    fn unrecorded(&self, index: usize, ended: Ended, verdict: Verdict, doubt: Doubt) -> Attempt {
+        let Shared { tests, recording, .. } = self.shared;
+        let run = recording.as_ref().map(|recording| recording.bare_run(&tests[index], &ended, verdict, Some(doubt)));
+        (finished(index, ended, verdict), run)
+    }
+}
+
+fn finished(index: usize, ended: Ended, verdict: Verdict) -> Finished {
+    let output = ended.output[ended.output.len().saturating_sub(TAIL_LEN)..].into();
+    Finished { index, outcome: ended.outcome, verdict, time: ended.time, output, is_flaky: false }
 }

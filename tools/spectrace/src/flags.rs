@@ -1,16 +1,21 @@
 //! The flags that several commands share.
 
+use std::env;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
-use std::{env, thread};
 
-use clap::Args;
-use spectrace_recorder::Options;
-use spectrace_runners::Suite;
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, Args};
+use spectrace_inputs::{Scope, Settings};
+use spectrace_recorder::{Options, Shard};
+use spectrace_runners::{Suite, Test};
 use spectrace_store::{DEFAULT_FOLDER, Problem, Store, StoreError};
 
 use crate::failure::Usage;
+
+/// Marks the flags that name suites.
+pub const SUITES_HEADING: &str = "Suites (any number; by default, those last recorded)";
 
 #[derive(Args)]
 pub struct StoreFlags {
@@ -31,24 +36,98 @@ impl StoreFlags {
 
 #[derive(Args)]
 pub struct SuiteFlags {
-    /// A file with one shell command a line, each a test. May be repeated [default: the suites last recorded]
+    #[command(flatten)]
+    sources: Sources,
+    #[command(flatten)]
+    inputs: InputFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = SUITES_HEADING)]
+struct Sources {
+    /// A file with one shell command a line, each a test
     #[arg(long, value_name = "FILE")]
     commands: Vec<PathBuf>,
+    /// CMake's build folder
+    #[arg(long, value_name = "DIR")]
+    ctest: Vec<PathBuf>,
+    /// A GoogleTest executable
+    #[arg(long, value_name = "BINARY")]
+    gtest: Vec<PathBuf>,
+    /// A Catch2 executable
+    #[arg(long, value_name = "BINARY")]
+    catch2: Vec<PathBuf>,
+    /// Meson's build folder
+    #[arg(long, value_name = "DIR")]
+    meson: Vec<PathBuf>,
+    /// Build and list what `cargo test ARGS` would run, as in --cargo='--workspace --release'
+    #[arg(long, value_name = "ARGS", num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    #[arg(value_parser = parse_cargo)]
+    cargo: Vec<Suite>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Inputs (each may be repeated)")]
+struct InputFlags {
+    /// Files that every test depends on. With it, tests whose files were not watched can be skipped
+    #[arg(long, value_name = "GLOB")]
+    inputs: Option<Vec<String>>,
+    /// Files that no test depends on
+    #[arg(long, value_name = "GLOB")]
+    ignore: Vec<String>,
+    /// Environment variables that no test depends on
+    #[arg(long, value_name = "GLOB")]
+    ignore_env: Vec<String>,
+    /// Tests that are never skipped. `*` stands for any text
+    #[arg(long, value_name = "NAME")]
+    always_run: Vec<String>,
+}
+
+impl Sources {
+    fn suites(&self) -> Vec<Suite> {
+        // A path relative to the project still works when the store is restored in another checkout.
+        let root = env::current_dir().unwrap_or_default();
+        let suites = |paths: &[PathBuf], kind: fn(PathBuf) -> Suite| -> Vec<Suite> {
+            let relative = paths.iter().map(|path| path.strip_prefix(&root).unwrap_or(path));
+            relative.map(|path| kind(if path.as_os_str().is_empty() { ".".into() } else { path.into() })).collect()
+        };
+        [
+            suites(&self.commands, Suite::Commands),
+            suites(&self.ctest, Suite::Ctest),
+            suites(&self.gtest, Suite::Gtest),
+            suites(&self.catch2, Suite::Catch2),
+            suites(&self.meson, Suite::Meson),
+            self.cargo.clone(),
+        ]
+        .concat()
+    }
 }
 
 impl SuiteFlags {
+    /// What counts as an input of the suites' tests.
+    pub fn scope(&self, store: &StoreFlags) -> anyhow::Result<Scope> {
+        let InputFlags { inputs, ignore, ignore_env, always_run } = &self.inputs;
+        let globs = |globs: &Vec<String>| globs.iter().filter(|glob| !glob.is_empty()).cloned().collect();
+        let settings = Settings {
+            inputs: inputs.as_ref().map(globs),
+            ignore: globs(ignore),
+            ignore_env: globs(ignore_env),
+            always_run: globs(always_run),
+        };
+        Ok(Scope::new(settings, &store.folder).map_err(|error| Usage(error.to_string()))?)
+    }
+
     /// The suites that were given, or else those that the store remembers for the recording.
     pub fn resolve(&self, store: &StoreFlags, recording: &str) -> anyhow::Result<Vec<Suite>> {
-        if !self.commands.is_empty() {
-            // A path relative to the project still works when the store is restored in another checkout.
-            let root = env::current_dir().unwrap_or_default();
-            let suite = |path: &PathBuf| Suite::Commands(path.strip_prefix(&root).unwrap_or(path).into());
-            return Ok(self.commands.iter().map(suite).collect());
+        let given = self.sources.suites();
+        if !given.is_empty() {
+            return Ok(given);
         }
         match store.open().and_then(|store| store.remembered_suites(recording)) {
             Err(StoreError { problem: Problem::Missing | Problem::NoRecordings, .. }) => {
                 let message = "no suite was given, and none has been recorded\n\
-                               Name the tests with --commands FILE, which has one shell command a line.";
+                               Name the tests with --ctest DIR, --meson DIR, --cargo, --gtest BINARY, \
+                               --catch2 BINARY, or --commands FILE, which has one shell command a line.";
                 Err(Usage(message.into()).into())
             }
             remembered => Ok(remembered?),
@@ -56,22 +135,46 @@ impl SuiteFlags {
     }
 }
 
+/// Builds the tests of a cargo suite with this very executable.
+pub fn list_tests(suites: &[Suite]) -> anyhow::Result<Vec<Test>> {
+    let own = env::current_exe().map_or("spectrace".into(), |path| path.to_string_lossy().into_owned());
+    Ok(spectrace_runners::list(suites, &[own, "cargo".into()])?)
+}
+
 #[derive(Args)]
+#[command(next_help_heading = "Running")]
 pub struct RunFlags {
-    /// How many tests run at once [default: one for each core]
+    /// How many tests run at once [default: as many as the suite's own runner would]
     #[arg(long, short, value_name = "N", value_parser = parse_jobs, allow_negative_numbers = true)]
     jobs: Option<NonZeroUsize>,
-    /// How long a test may take before all its processes are killed
-    #[arg(long, value_name = "SECONDS", default_value = "600")]
-    #[arg(value_parser = parse_seconds, allow_negative_numbers = true)]
-    timeout: Duration,
+    /// How long a test may take before all its processes are killed [default: the test's own limit, or 600]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_negative_numbers = true)]
+    timeout: Option<Duration>,
+    /// How many more times a failing test may try to pass
+    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
+    retries: u32,
+    /// Run only the Kth of N parts of the tests, with K from 1
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    /// Whether to watch which files the tests use
+    #[arg(long, value_name = "on|off", default_value = "on", action = ArgAction::Set, hide_possible_values = true)]
+    #[arg(value_parser = BoolishValueParser::new())]
+    files: bool,
 }
 
 impl RunFlags {
     pub fn options(&self) -> Options {
-        let jobs = self.jobs.or_else(|| thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
-        Options { jobs, timeout: self.timeout }
+        Options { jobs: self.jobs, timeout: self.timeout, retries: self.retries, watches_files: self.files }
     }
+
+    /// Those of `chosen` that belong to `--shard`, in the same order.
+    pub fn in_shard(&self, tests: &[Test], chosen: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        chosen.into_iter().filter(|&index| self.shard.is_none_or(|shard| shard.contains(&tests[index]))).collect()
+    }
+}
+
+fn parse_cargo(text: &str) -> Result<Suite, &'static str> {
+    shlex::split(text).map(Suite::Cargo).ok_or("close the quote in cargo's arguments")
 }
 
 fn parse_jobs(text: &str) -> Result<NonZeroUsize, &'static str> {

@@ -8,7 +8,7 @@ use spectrace_recorder::{Summary, interrupt};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::note;
-use crate::flags::{RunFlags, StoreFlags, SuiteFlags};
+use crate::flags::{RunFlags, StoreFlags, SuiteFlags, list_tests};
 
 /// Run every test and store what it ran
 ///
@@ -16,35 +16,39 @@ use crate::flags::{RunFlags, StoreFlags, SuiteFlags};
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Record {
-    #[command(flatten)]
-    suites: SuiteFlags,
     /// The recording to create or replace
     #[arg(long = "as", value_name = "NAME", default_value = DEFAULT_RECORDING)]
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     name: String,
     #[command(flatten)]
-    running: RunFlags,
-    #[command(flatten)]
     store: StoreFlags,
+    #[command(flatten)]
+    suites: SuiteFlags,
+    #[command(flatten)]
+    running: RunFlags,
 }
 
 const EXAMPLE: &str = "\
 Example:
   spectrace record --commands tests.txt --as before
-  spectrace record --as after";
+  spectrace record --as after
+  spectrace record --ctest build";
 
 impl Record {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let suites = self.suites.resolve(&self.store, &self.name)?;
-        let tests = spectrace_runners::list(&suites, &["spectrace".into(), "cargo".into()])?;
+        let tests = list_tests(&suites)?;
+        let chosen = self.running.in_shard(&tests, 0..tests.len());
         let store = self.store.open_or_create()?;
+        let scope = self.suites.scope(&self.store)?;
         let writer = store.writer(&self.name, &suites)?;
 
         interrupt::catch();
-        let bar = progress_bar(tests.len());
-        let summary = spectrace_recorder::record(&tests, self.running.options(), writer, |_| bar.inc(1));
+        let bar = progress_bar(chosen.len());
+        let summary =
+            spectrace_recorder::record(&tests, &chosen, &self.running.options(), &scope, writer, |_| bar.inc(1));
         bar.finish_and_clear();
-        note(&describe(&summary?, tests.len(), &self.name));
+        note(&describe(&summary?, chosen.len() == tests.len(), &self.name));
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -59,16 +63,20 @@ fn progress_bar(tests: usize) -> ProgressBar {
     bar
 }
 
-fn describe(summary: &Summary, listed: usize, name: &str) -> String {
-    if !summary.has_probes() {
-        return "interrupted: recorded no tests".into();
-    }
-    let Summary { passed, failed, timed_out, doubts } = summary;
+fn describe(summary: &Summary, is_whole_suite: bool, name: &str) -> String {
+    let Summary { planned, passed, failed, timed_out, skipped, flaky, doubts, unwatched } = summary;
     let start = match summary.tests() {
-        finished if finished < listed => format!("interrupted: recorded {finished} of {listed} tests"),
+        finished if finished < *planned && is_whole_suite && !summary.has_probes() => {
+            return "interrupted: recorded no tests".into();
+        }
+        finished if finished < *planned => format!("interrupted: recorded {finished} of {planned} tests"),
         1 => "recorded 1 test".into(),
         finished => format!("recorded {finished} tests"),
     };
-    let doubts: String = doubts.iter().map(|(doubt, count)| format!("; {count} doubtful because {doubt}")).collect();
-    format!("{start} as `{name}`: {passed} passed, {failed} failed, {timed_out} timed out{doubts}")
+    let mut line = format!("{start} as `{name}`: {passed} passed, {failed} failed, {timed_out} timed out");
+    let rare = [(skipped, "skipped"), (flaky, "flaky")].into_iter().filter(|(count, _)| **count > 0);
+    line.extend(rare.map(|(count, word)| format!(", {count} {word}")));
+    line.extend(doubts.iter().map(|(doubt, count)| format!("; {count} doubtful because {doubt}")));
+    line.extend(unwatched.iter().map(|(why, count)| format!("; {count} with unknown files because {why}")));
+    line
 }

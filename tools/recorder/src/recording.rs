@@ -1,0 +1,117 @@
+//! Makes a run of one attempt at a test.
+
+use std::collections::HashSet;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use spectrace_collector::Collector;
+use spectrace_collector::frame::Encoder;
+use spectrace_inputs::watch::{Filter, Keeper};
+use spectrace_inputs::{Footprint, Inspector, Scope};
+use spectrace_model::inputs::{FileSet, Inputs, SharedInputs, Unwatched};
+use spectrace_model::run::{Digest, Doubt, Run, Verdict};
+use spectrace_runners::Test;
+use spectrace_store::Writer;
+
+use crate::images::{Images, Resolved};
+use crate::launcher::{Ended, IDLE_PATIENCE, Launch, Launcher};
+use crate::worker::{Message, Stop};
+use crate::{Options, RecorderError, spawn};
+
+/// A ring holds a few milliseconds of events, and its producer waits once it is full.
+const RING_PATIENCE: Duration = Duration::from_millis(1);
+const RETIRE_INTERVAL: Duration = Duration::from_millis(50);
+
+/// What all workers of a recording share.
+pub struct Recording<'a> {
+    scope: &'a Scope,
+    inspector: Inspector<'a>,
+    images: Images,
+    surroundings: Digest,
+    watcher: Result<(Filter, Keeper), Unwatched>,
+    announced_sets: Mutex<HashSet<Digest>>,
+}
+
+impl<'a> Recording<'a> {
+    pub fn new(scope: &'a Scope, options: &Options, writer: &mut Writer) -> Result<Self, RecorderError> {
+        spawn::check_limits()?;
+        let watcher = match Filter::new() {
+            _ if !options.watches_files => Err(Unwatched::Off),
+            Some(filter) => Ok((filter, Keeper::start().map_err(RecorderError::Resources)?)),
+            None => Err(Unwatched::Refused),
+        };
+        let content = scope.surroundings().encode();
+        let surroundings = Digest::of(&content);
+        writer.add_inputs(surroundings, content)?;
+        let (inspector, images) = (Inspector::new(scope), Images::new(scope.root().into()));
+        Ok(Self { scope, inspector, images, surroundings, watcher, announced_sets: Mutex::default() })
+    }
+
+    pub fn watches_files(&self) -> bool {
+        self.watcher.is_ok()
+    }
+
+    /// All that the run names has been given to `send` when this returns.
+    pub fn attempt(
+        &self,
+        test: &Test,
+        is_watched: bool,
+        launcher: &mut Launcher,
+        encoder: &mut Encoder,
+        send: &impl Fn(Message),
+    ) -> Result<(Ended, Run), Stop> {
+        let mut sink = |digest, frame| send(Message::Frame(digest, frame));
+        let mut collector = Collector::new().map_err(RecorderError::Resources)?;
+        let scratch = launcher.fresh_scratch()?.to_owned();
+        let mut footprint = Footprint::new(&self.inspector, &scratch);
+        let watcher = self.watcher.as_ref().ok().filter(|_| is_watched);
+        let watch = watcher.map(|(filter, keeper)| (filter, keeper, &mut footprint));
+
+        let mut last_retired = Instant::now();
+        let ended =
+            launcher.launch(Launch { ticket: Some(collector.ticket()), watch, ..Launch::plain(test) }, || {
+                if last_retired.elapsed() >= RETIRE_INTERVAL {
+                    collector.retire_finished(encoder, &mut sink);
+                    last_retired = Instant::now();
+                }
+                match collector.drain(encoder, &mut sink) {
+                    true => Duration::ZERO,
+                    false if collector.has_rings() => RING_PATIENCE,
+                    false => IDLE_PATIENCE,
+                }
+            })?;
+
+        let harvest = collector.finish(encoder, &mut sink);
+        let Resolved { images, sequences, doubt } =
+            self.images.resolve(harvest, |loaded| send(Message::Image(loaded))).map_err(RecorderError::Image)?;
+        let (sets, lost) = footprint.finish(&images.iter().map(|image| image.path.as_str()).collect::<Vec<_>>());
+        let unwatched = match &self.watcher {
+            _ if ended.has_survivors => Some(Unwatched::Outlived),
+            Err(why) => Some(*why),
+            Ok(_) if !ended.was_watched => Some(Unwatched::Refused),
+            Ok(_) => lost,
+        };
+        let files = sets.iter().map(|set| self.announce(set, send)).collect();
+        let bare = self.bare_run(test, &ended, test.judge(ended.outcome, &ended.output), doubt);
+        Ok((ended, Run { images, sequences, inputs: Inputs { files, unwatched, ..bare.inputs }, ..bare }))
+    }
+
+    /// A run with a result and no more.
+    pub fn bare_run(&self, test: &Test, ended: &Ended, verdict: Verdict, doubt: Option<Doubt>) -> Run {
+        let inputs =
+            Inputs { definition: self.scope.definition(test), surroundings: self.surroundings, ..Inputs::default() };
+        let (outcome, output, micros) = (ended.outcome, ended.digest, ended.time.as_micros() as u64);
+        Run { outcome, verdict, output, micros, images: Vec::new(), sequences: Vec::new(), inputs, doubt }
+    }
+
+    fn announce(&self, set: &FileSet, send: &impl Fn(Message)) -> Digest {
+        let content = set.encode();
+        let digest = Digest::of(&content);
+        // The lock is held while sending, so that no other worker's run can overtake the set.
+        let mut announced = self.announced_sets.lock().unwrap_or_else(PoisonError::into_inner);
+        if announced.insert(digest) {
+            send(Message::Inputs(digest, content));
+        }
+        digest
+    }
+}
