@@ -20,10 +20,13 @@ pub struct Schedule<'a> {
     is_cancelled: AtomicBool,
 }
 
+/// Units with their places in the caller's order.
+type Queue = VecDeque<(usize, Unit)>;
+
 #[derive(Default)]
 struct State<'a> {
-    /// Each entry's units with their places in the order, by the first of those places.
-    waiting: BTreeMap<usize, (&'a Entry, VecDeque<(usize, Unit)>)>,
+    /// Each entry's units, by the place of the first.
+    waiting: BTreeMap<usize, (&'a Entry, Queue)>,
     running: Vec<&'a Entry>,
     /// How many units of each entry wait or run.
     unfinished: HashMap<EntryId, usize>,

@@ -14,8 +14,8 @@ use spectrace_store::{DEFAULT_FOLDER, Problem, Store, StoreError};
 
 use crate::failure::Usage;
 
-/// Marks the flags that name suites.
-pub const SUITES_HEADING: &str = "Suites (any number; by default, those last recorded)";
+/// The flags that name suites.
+pub const SUITE_GROUP: &str = "suites";
 
 #[derive(Args)]
 pub struct StoreFlags {
@@ -43,31 +43,31 @@ pub struct SuiteFlags {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = SUITES_HEADING)]
+#[group(id = SUITE_GROUP)]
 struct Sources {
-    /// A file with one shell command a line, each a test
+    /// A file with one shell command a line, each a test. Any number of suites may be given [default: the suites last
+    /// recorded]
     #[arg(long, value_name = "FILE")]
     commands: Vec<PathBuf>,
-    /// CMake's build folder
+    /// The tests of a CMake build folder
     #[arg(long, value_name = "DIR")]
     ctest: Vec<PathBuf>,
-    /// A GoogleTest executable
+    /// The cases of a GoogleTest executable
     #[arg(long, value_name = "BINARY")]
     gtest: Vec<PathBuf>,
-    /// A Catch2 executable
+    /// The cases of a Catch2 executable
     #[arg(long, value_name = "BINARY")]
     catch2: Vec<PathBuf>,
-    /// Meson's build folder
+    /// The tests of a meson build folder
     #[arg(long, value_name = "DIR")]
     meson: Vec<PathBuf>,
-    /// Build and list what `cargo test ARGS` would run, as in --cargo='--workspace --release'
+    /// The tests that `cargo test ARGS` would run, which are built first. Write --cargo='--workspace --release'
     #[arg(long, value_name = "ARGS", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     #[arg(value_parser = parse_cargo)]
     cargo: Vec<Suite>,
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Inputs (each may be repeated)")]
 struct InputFlags {
     /// Files that every test depends on. With it, tests whose files were not watched can be skipped
     #[arg(long, value_name = "GLOB")]
@@ -142,7 +142,6 @@ pub fn list_tests(suites: &[Suite]) -> anyhow::Result<Vec<Test>> {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Running")]
 pub struct RunFlags {
     /// How many tests run at once [default: as many as the suite's own runner would]
     #[arg(long, short, value_name = "N", value_parser = parse_jobs, allow_negative_numbers = true)]

@@ -1,6 +1,7 @@
 //! The command line. It parses arguments and prints, and leaves all else to the other crates.
 
 mod commands;
+mod config;
 mod failure;
 mod flags;
 mod output;
@@ -49,7 +50,11 @@ fn main() -> ExitCode {
     if let Some(result) = wrappers::run() {
         return result.unwrap_or_else(|error| failure::report(&error.into()));
     }
-    let result = match Arguments::parse().command {
+    let command = match config::parse::<Arguments>() {
+        Ok(arguments) => arguments.command,
+        Err(error) => return failure::report(&error),
+    };
+    let result = match command {
         Command::Cc | Command::Cpp | Command::Cargo => unreachable!("these are listed only for the help"),
         Command::Record(record) => record.run(),
         Command::Select(select) => select.run(),
