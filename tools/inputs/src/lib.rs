@@ -18,3 +18,4 @@ pub use checker::Checker;
 pub use footprint::{Access, Footprint};
 pub use inspector::Inspector;
 pub use scope::{Scope, ScopeError, Settings};
+pub use variables::VOLATILE_VARIABLES;

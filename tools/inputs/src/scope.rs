@@ -55,7 +55,8 @@ impl Scope {
     pub fn at(root: &Path, settings: Settings, store: &Path) -> Result<Self, ScopeError> {
         let root = Root::new(fs::canonicalize(root)?);
         let store = root.path().join(store);
-        let variables = variables::VOLATILE.split_whitespace().chain(settings.ignore_env.iter().map(String::as_str));
+        let variables =
+            variables::VOLATILE_VARIABLES.split_whitespace().chain(settings.ignore_env.iter().map(String::as_str));
         Ok(Self {
             store: fs::canonicalize(&store).unwrap_or(store),
             ignored_files: compile(settings.ignore.iter().map(|glob| plain(&root, glob)))?,

@@ -8,7 +8,7 @@ use spectrace_model::run::Digest;
 use crate::root::Root;
 
 /// What differs between two shells or two CI jobs on the same code. docs/inputs.md has this list too.
-pub const VOLATILE: &str = "
+pub const VOLATILE_VARIABLES: &str = "
     _ OLDPWD PWD SHLVL HOSTNAME TMPDIR TEST_TMPDIR MAKEFLAGS MAKELEVEL MFLAGS MAKE_TERM* CARGO_MAKEFLAGS SPECTRACE_*
     SSH_* GPG_TTY TMUX TMUX_PANE STY WINDOW WINDOWID TERM_SESSION_ID ITERM_SESSION_ID KITTY_* WEZTERM_* ALACRITTY_*
     GNOME_TERMINAL_* KONSOLE_* VSCODE_* WT_SESSION WSL_INTEROP DIRENV_* XAUTHORITY XDG_SESSION_* SESSION_MANAGER

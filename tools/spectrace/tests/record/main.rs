@@ -1,7 +1,11 @@
 //! `spectrace record`, through the real binary.
 
+mod config;
+mod inputs;
 mod processes;
 mod project;
+mod running;
+mod suites;
 
 use std::fs;
 

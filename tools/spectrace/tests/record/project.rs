@@ -37,6 +37,31 @@ impl Project {
         self.0.path().join(name)
     }
 
+    pub fn write(&self, name: &str, text: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    /// Runs a script that must succeed, in which `$SPECTRACE` is the command. Gives its standard output.
+    pub fn shell(&self, script: &str) -> String {
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", script]).current_dir(&self.0).env("SPECTRACE", env!("CARGO_BIN_EXE_spectrace"));
+        let output = shell.env_remove("CARGO_TARGET_DIR").output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(output.status.success(), "{script}\n{stdout}{stderr}");
+        stdout
+    }
+
+    /// A line for each recorded test, with its verdict and its name.
+    pub fn verdicts(&self) -> String {
+        let tests = self.store().unwrap().recording("latest").unwrap().tests().unwrap();
+        tests.iter().map(|test| format!("{} {}\n", test.verdict, test.name)).collect()
+    }
+
     /// `spectrace record`, with a commands file of `lines` if there are any.
     pub fn command(&self, lines: &[&str], flags: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_spectrace"));

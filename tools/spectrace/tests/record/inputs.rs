@@ -1,0 +1,156 @@
+//! What is recorded of a test's inputs, and which changes to them choose it.
+
+use std::fs;
+use std::path::Path;
+
+use spectrace_inputs::{Checker, Scope, Settings};
+use spectrace_model::inputs::Unwatched;
+use spectrace_model::run::Verdict;
+use spectrace_runners::Suite;
+use spectrace_store::{DEFAULT_FOLDER, Store};
+
+use crate::project::{Project, assert_ends, wait_until};
+
+/// For each test of the commands file, the cause that chooses it or `-`.
+fn causes_at(root: &Path, settings: Settings) -> Vec<String> {
+    let scope = Scope::at(root, settings, Path::new(DEFAULT_FOLDER)).unwrap();
+    let (store, mut checker) = (Store::open(&root.join(DEFAULT_FOLDER)).unwrap(), Checker::new(&scope));
+    let tests = spectrace_runners::list(&[Suite::Commands(root.join("tests.txt"))], &[]).unwrap();
+    let change = tests.iter().map(|test| {
+        let run = store.recording("latest").unwrap().run(&test.name).unwrap().unwrap();
+        checker.change(test, &run, &store).unwrap()
+    });
+    change.map(|change| change.map_or("-".into(), |change| change.cause())).collect()
+}
+
+fn causes(project: &Project) -> Vec<String> {
+    causes_at(&project.path("."), Settings::default())
+}
+
+#[test]
+fn a_change_to_a_file_chooses_just_the_tests_that_could_notice() {
+    for case in include_str!("inputs.txt").split("\n\n").skip(1) {
+        let [start, test, change, cause] = case.lines().collect::<Vec<_>>()[..] else { panic!("bad case: {case}") };
+        let project = Project::new();
+        project.shell(start);
+        project.record(&[&format!("set -e; ./app; {test}")], &[]);
+        assert_eq!((project.runs()[0].verdict, causes(&project)), (Verdict::Passed, vec!["-".into()]), "{case}");
+        project.shell(change);
+        assert_eq!(causes(&project), [cause], "{case}");
+    }
+}
+
+#[test]
+fn a_first_program_is_an_input_though_no_filter_sees_it_start() {
+    let project = Project::new();
+    project.shell("cp /bin/true plain; ln -s app link; cp app other");
+    project.record(&["./plain", "./link", "./absent", "./app"], &[]);
+    project.shell("echo >>plain; ln -sf other link; touch absent");
+    assert_eq!(causes(&project), ["plain changed", "link changed", "absent is new", "-"]);
+}
+
+#[test]
+fn a_moved_checkout_matters_only_to_a_test_that_looks_above_it() {
+    let project = Project::new();
+    project.shell("mkdir -p old/work new; echo 1 >old/above; echo 2 >new/above; cp app old/work");
+    project.write("old/work/tests.txt", "./app; cat \"$(realpath data)\" script\n./app; cat ../above");
+    project.shell("cd old/work; touch data; pwd -P >script");
+    project.command(&[], &["--commands=tests.txt"]).current_dir(project.path("old/work")).output().unwrap();
+    project.shell("mv old/work new/place; cd new/place; pwd -P >script");
+    assert_eq!(causes_at(&project.path("new/place"), Settings::default()), ["-", ".. changed"]);
+}
+
+#[test]
+fn variables_are_compared_but_not_stored() {
+    let project = Project::new();
+    let with = |name: &str, ignored: &[&str]| {
+        project.command(&["./app"], &[]).env(name, "a-secret-value").output().unwrap();
+        let ignore_env = ignored.iter().map(|glob| glob.to_string()).collect();
+        causes_at(&project.path("."), Settings { ignore_env, ..Settings::default() }).remove(0)
+    };
+    assert_eq!(with("APP_MODE", &[]), "the variable APP_MODE is gone");
+    assert_eq!(with("CARGO_PKG_NAME", &[]), "the variable CARGO_PKG_NAME changed");
+    assert_eq!(with("APP_MODE", &["APP_*"]), "-");
+    assert_eq!(with("GITHUB_RUN_ID", &[]), "-");
+    let stored = fs::read(project.path(".spectrace/store.sqlite")).unwrap();
+    let stored = String::from_utf8_lossy(&stored);
+    assert!(stored.contains("APP_MODE") && !stored.contains("a-secret-value"));
+}
+
+#[test]
+fn ignored_files_count_again_when_the_glob_goes() {
+    let project = Project::new();
+    project.write("logs/deep/today", "1");
+    project.record(&["./app; cat logs/deep/today"], &["--ignore=./logs/"]);
+    project.write("logs/deep/today", "2");
+    assert_eq!(
+        causes_at(&project.path("."), Settings { ignore: vec!["./logs/".into()], ..Settings::default() }),
+        ["-"]
+    );
+    assert_eq!(causes(&project), ["`./logs/` is no longer ignored"]);
+    let (status, notes) = project.record(&["./app"], &["--ignore=a["]);
+    assert!(status == 2 && notes.contains("a["), "{notes}");
+}
+
+#[test]
+fn without_watching_only_declared_inputs_let_a_test_be_skipped() {
+    let project = Project::new();
+    project.write("data/a.txt", "1");
+    project.record(&["./app"], &["--files=off", "--inputs=data/*.txt"]);
+    assert_eq!(causes(&project), ["files are unknown because watching was off"]);
+    let settings = Settings { inputs: Some(vec!["data/*.txt".into()]), ..Settings::default() };
+    for (change, cause) in [("touch data/b.log", "-"), ("touch data/b.txt", "data/b.txt is new")] {
+        project.shell(change);
+        assert_eq!(causes_at(&project.path("."), settings.clone()), [cause]);
+    }
+}
+
+#[test]
+fn tests_share_their_sets_of_files() {
+    let project = Project::new();
+    project.record(&["./app 1", "./app 2"], &[]);
+    let runs = project.runs();
+    assert_eq!((runs[0].inputs.files.len(), &runs[0].inputs.files), (2, &runs[1].inputs.files));
+}
+
+#[test]
+fn what_cannot_be_followed_is_doubt() {
+    let project = Project::new();
+    project.shell("mkdir folder");
+    // The filter's own count of filters is the plainest thing that only a watched test can see.
+    let filters = fs::read_to_string("/proc/self/status").unwrap();
+    let filters = filters.lines().find(|line| line.starts_with("Seccomp_filters")).unwrap();
+    let (_, notes) =
+        project.record(&[&format!("./app; grep -x '{filters}' /proc/self/status"), "./app; mv folder moved"], &[]);
+    let runs = project.runs().into_iter().map(|run| (run.verdict, run.inputs.unwatched));
+    let expected = [Unwatched::Disturbed, Unwatched::Hidden].map(|why| (Verdict::Passed, Some(why)));
+    assert_eq!(runs.collect::<Vec<_>>(), expected, "{notes}");
+}
+
+/// Waits for the file `go`, and then uses some more.
+const SURVIVOR: &str = "echo $$ >pid; until test -e go || ! test -e app; do sleep 0.02; done; cat app.c >copy";
+
+#[test]
+fn a_process_that_outlives_the_recorder_can_still_open_files() {
+    for is_killed in [false, true] {
+        let project = Project::new();
+        let wait = if is_killed { "wait" } else { "until test -s pid; do sleep 0.01; done" };
+        let test = format!("./app; setsid sh -c '{SURVIVOR}' >/dev/null 2>&1 & {wait}");
+        let mut recorder = project.command(&[&test], &[]).spawn().unwrap();
+        let survivor = project.pid_in("pid");
+        if is_killed {
+            recorder.kill().unwrap();
+        }
+        recorder.wait().unwrap();
+        project.write("go", "");
+        wait_until(|| project.read("copy") == project.read("app.c"));
+        assert_ends(&survivor);
+    }
+}
+
+#[test]
+fn the_manual_lists_the_ignored_variables() {
+    let manual = include_str!("../../../../docs/inputs.md");
+    let listed = manual.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    assert!(listed.split_whitespace().eq(spectrace_inputs::VOLATILE_VARIABLES.split_whitespace()));
+}

@@ -1,0 +1,39 @@
+//! Retries, shards and scratch folders.
+
+use crate::project::Project;
+
+#[test]
+fn a_flaky_test_passes_only_with_retries() {
+    let flaky = "./app; test -e tried || { touch tried; false; }";
+    for (flags, verdict) in [(&[][..], "failed"), (&["--retries=1"], "passed")] {
+        let project = Project::new();
+        let (_, notes) = project.record(&[flaky], flags);
+        assert_eq!(project.verdicts(), format!("{verdict} {flaky}\n"));
+        assert!(notes.contains("1 flaky"), "{notes}");
+    }
+}
+
+#[test]
+fn shards_run_each_test_once_and_keep_each_others_runs() {
+    let project = Project::new();
+    let lines: Vec<String> = (10..30).map(|number| format!("./app; echo {number} >>log")).collect();
+    let mut counts = Vec::new();
+    for shard in ["--shard=1/3", "--shard=2/3", "--shard=3/3"] {
+        project.record(&lines.iter().map(String::as_str).collect::<Vec<_>>(), &[shard]);
+        counts.push(project.runs().len());
+    }
+    assert!(counts[0] < counts[1] && counts[1] < counts[2] && counts[2] == 20, "{counts:?}");
+    assert_eq!(project.shell("sort log"), project.shell("seq 10 29"));
+    for shard in ["--shard=0/2", "--shard=3/2", "--shard=1", "--shard=1/0"] {
+        assert_eq!(project.record(&[], &[shard]).0, 2, "{shard}");
+    }
+}
+
+#[test]
+fn each_test_finds_an_empty_scratch_folder_that_is_removed_afterwards() {
+    let project = Project::new();
+    let test = "./app && mkdir \"$TEST_TMPDIR/mine\" && echo \"$TMPDIR\" >>folders";
+    project.record(&[test, test], &["--jobs=1"]);
+    let folders = project.read("folders");
+    assert_eq!(folders.lines().map(|folder| project.path(folder).exists()).collect::<Vec<_>>(), [false; 2]);
+}

@@ -1,0 +1,194 @@
+//! Each kind of suite, with its real runner's tools.
+
+use spectrace_model::inputs::Unwatched;
+use spectrace_model::run::{Doubt, Verdict};
+use spectrace_recorder::{Finished, Junit, Options};
+use spectrace_runners::{FilterKind, Suite, Test, filters};
+
+use crate::project::{Project, assert_ends};
+
+fn record(project: &Project, flags: &[&str]) -> String {
+    let (status, notes) = project.record(&[], flags);
+    assert_eq!(status, 0, "{notes}");
+    project.verdicts()
+}
+
+fn configure(project: &Project, tests: &str) {
+    project.write("CMakeLists.txt", &format!("project(sample NONE)\nenable_testing()\n{tests}"));
+    project.shell("cmake -Wno-dev -S . -B build");
+}
+
+fn list(suite: Suite) -> Vec<Test> {
+    spectrace_runners::list(&[suite], &[env!("CARGO_BIN_EXE_spectrace").into(), "cargo".into()]).unwrap()
+}
+
+/// The filter of that kind for the tests whose names end so, quoted for a shell.
+fn filter(tests: &[Test], kind: FilterKind, ends: &[&str]) -> String {
+    let chosen: Vec<usize> =
+        (0..tests.len()).filter(|&at| ends.iter().any(|end| tests[at].name.ends_with(end))).collect();
+    let filter = filters(tests, &chosen).into_iter().find(|filter| filter.kind == kind).unwrap();
+    shlex::try_join(filter.program.iter().chain(&filter.arguments).map(String::as_str)).unwrap()
+}
+
+/// Runs all tests without recording, and gives their results in order.
+fn run(tests: &[Test]) -> Vec<Finished> {
+    let (all, mut results) = (Vec::from_iter(0..tests.len()), Vec::new());
+    spectrace_recorder::run(tests, &all, &Options::default(), |finished| results.push(finished.clone())).unwrap();
+    results.sort_by_key(|finished| finished.index);
+    results
+}
+
+fn assert_same_verdicts(project: &Project, results: &[Finished]) {
+    let recorded: Vec<Verdict> = project.runs().iter().map(|run| run.verdict).collect();
+    assert_eq!(results.iter().map(|finished| finished.verdict).collect::<Vec<_>>(), recorded);
+}
+
+fn failure_output(results: &[Finished]) -> String {
+    let failed = results.iter().filter(|finished| finished.verdict == Verdict::Failed);
+    failed.map(|finished| String::from_utf8_lossy(&finished.output)).collect()
+}
+
+#[test]
+fn ctest_tests_end_as_they_do_under_ctest() {
+    let project = Project::new();
+    project.write("CMakeLists.txt", include_str!("suites/CMakeLists.txt"));
+    project.shell("cmake -S . -B build");
+    let verdicts = record(&project, &["--ctest=build", "--jobs=4"]);
+    let with = |verdict| {
+        let mut names: Vec<&str> = verdicts.lines().filter_map(|line| line.strip_prefix(verdict)).collect();
+        names.sort();
+        names
+    };
+    let failed = project.shell("ctest --test-dir build >/dev/null || cut -d: -f2 build/Testing/*/LastTestsFailed.log");
+    let mut failed: Vec<&str> = failed.lines().collect();
+    failed.sort();
+    assert_eq!((with("failed "), with("skipped "), with("passed ").len()), (failed, vec!["skips"], 8));
+
+    let tests = list(Suite::Ctest(project.path("build")));
+    let listed = project.shell(&format!("ctest --test-dir build -N {}", filter(&tests, FilterKind::Ctest, &["uses"])));
+    let mut names: Vec<&str> =
+        listed.lines().filter(|line| line.contains('#')).flat_map(|line| line.rsplit(' ').next()).collect();
+    names.sort();
+    assert_eq!(names, ["cleans", "sets-up", "uses"]);
+}
+
+#[test]
+fn a_fixtures_server_runs_until_its_clean_up() {
+    let project = Project::new();
+    project.write("start", "../app; sleep 600 >/dev/null 2>&1 & echo $! >../pid");
+    project.write("signal", "! grep -q ') Z ' /proc/$(cat ../pid)/stat && kill $1 $(cat ../pid)");
+    configure(
+        &project,
+        "add_test(start sh ../start)\nset_tests_properties(start PROPERTIES FIXTURES_SETUP server)\n\
+         add_test(use sh ../signal -0)\nset_tests_properties(use PROPERTIES FIXTURES_REQUIRED server)\n\
+         add_test(stop sh ../signal -TERM)\nset_tests_properties(stop PROPERTIES FIXTURES_CLEANUP server)",
+    );
+    assert_eq!(record(&project, &["--ctest=build"]), "passed start\npassed use\npassed stop\n");
+    assert_eq!(project.runs()[0].inputs.unwatched, Some(Unwatched::Outlived));
+    assert_ends(&project.pid_in("pid"));
+}
+
+#[test]
+fn meson_tests_keep_their_properties() {
+    let project = Project::new();
+    project.write("meson.build", include_str!("suites/meson.build"));
+    project.shell("meson setup build");
+    let expected = "passed sample:place\npassed sample:should-fail\nfailed sample:hard-error\nskipped sample:skips\n\
+                    passed sample:tap-passes\nfailed sample:tap-fails\n";
+    assert_eq!(record(&project, &["--meson=build"]), expected);
+    let names = filter(&list(Suite::Meson(project.path("build"))), FilterKind::Meson, &["place", "skips"]);
+    assert_eq!(project.shell(&format!("meson test -C build --no-rebuild --list {names}")).lines().count(), 2);
+}
+
+#[test]
+fn googletest_cases_are_tests() {
+    let project = Project::new();
+    project.write("unit.cpp", include_str!("suites/gtest.cpp"));
+    project.shell("\"$SPECTRACE\" c++ unit.cpp -lgtest_main -lgtest -o unit");
+    let expected = "passed unit::Plain.Passes\nfailed unit::Plain.Fails\nskipped unit::Plain.Skips\n\
+                    failed unit::Plain.NeedsMode\npassed unit::Plain.MayCrash\n\
+                    passed unit::Few/Valued.IsOne/0\nfailed unit::Few/Valued.IsOne/1\n";
+    assert_eq!(record(&project, &["--gtest=unit"]), expected);
+
+    let with = |variables: &str| {
+        let test = format!("add_test(unit {})", project.path("unit").display());
+        configure(&project, &format!("{test}\nset_tests_properties(unit PROPERTIES ENVIRONMENT \"{variables}\")"));
+        list(Suite::Ctest(project.path("build")))
+    };
+    let tests = with("MODE=1;STARTS=../starts");
+    let expected = expected.replace("failed unit::Plain.NeedsMode", "passed unit::Plain.NeedsMode");
+    assert_eq!(record(&project, &["--ctest=build"]), expected);
+    let output = project.shell(&filter(&tests, FilterKind::Gtest, &["Passes", "IsOne/0"]));
+    assert!(output.contains("[  PASSED  ] 2 tests"), "{output}");
+
+    project.write("starts", "");
+    let results = run(&tests);
+    assert_same_verdicts(&project, &results);
+    assert_eq!(project.read("starts"), "start\n");
+    let mut junit = Junit::new(&tests);
+    results[1..].iter().for_each(|finished| junit.add(finished));
+    (0..tests.len()).for_each(|index| junit.add_unchosen(index, "unchanged"));
+    junit.write(&project.path("reports/junit.xml")).unwrap();
+    let xml = project.read("reports/junit.xml");
+    assert!(
+        xml.contains("tests=\"7\"") && xml.contains("failures=\"2\"") && xml.contains("the &lt;evidence&gt;"),
+        "{xml}"
+    );
+    assert_eq!(xml.matches("<skipped").count(), 2);
+
+    let results = run(&with("MODE=1;CRASH=1"));
+    let failed = results.iter().filter(|finished| finished.verdict == Verdict::Failed);
+    assert_eq!(failed.map(|finished| finished.index).collect::<Vec<_>>(), [1, 4, 6]);
+}
+
+#[test]
+fn catch2_cases_are_tests() {
+    let project = Project::new();
+    project.write("unit.cpp", include_str!("suites/catch2.cpp"));
+    project.shell("\"$SPECTRACE\" c++ unit.cpp $(pkg-config --silence-errors --libs catch2-with-main) -o unit");
+    let expected = "passed unit::adds\nfailed unit::adds, wrongly [sic]\npassed unit::-a \"quoted\" \\ name\n";
+    assert_eq!(record(&project, &["--catch2=unit"]), expected);
+    assert_eq!(project.record(&[], &["--gtest=unit"]).0, 2);
+
+    let tests = list(Suite::Catch2(project.path("unit")));
+    let output = project.shell(&filter(&tests, FilterKind::Catch2, &["adds", "name"]));
+    assert!(output.contains("2 assertions in 2 test cases"), "{output}");
+    let results = run(&tests);
+    assert_same_verdicts(&project, &results);
+    assert!(failure_output(&results).contains("1 + 1 == 3"));
+}
+
+#[test]
+fn cargo_tests_are_built_and_doctests_are_doubt() {
+    let project = Project::new();
+    project.write("crate/Cargo.toml", "[package]\nname = 'sample'\nedition = '2024'\n[workspace]");
+    project.write("crate/src/lib.rs", include_str!("suites/lib.rs"));
+    project.write("crate/tests/outer.rs", "#[test]\nfn fails() { assert_eq!(sample::double(0), 0); }");
+    let expected = "failed sample::sample::fails\npassed sample::sample::panics\n\
+                    passed sample::sample::runs_as_under_cargo\npassed sample::outer::fails\npassed sample::doctests\n";
+    let arguments = ["--manifest-path".into(), project.path("crate/Cargo.toml").display().to_string()];
+    assert_eq!(record(&project, &[&format!("--cargo={}", arguments.join(" "))]), expected);
+    let doubts: Vec<_> = project.runs().into_iter().map(|run| run.doubt).collect();
+    assert_eq!(doubts, [None, None, None, None, Some(Doubt::Unrecordable)]);
+
+    let results = run(&list(Suite::Cargo(arguments.into())));
+    assert_same_verdicts(&project, &results);
+    assert!(failure_output(&results).contains("the evidence"));
+}
+
+#[test]
+fn a_wrong_suite_is_explained() {
+    let project = Project::new();
+    let cases = [
+        ("--ctest=.", "has no CTestTestfile.cmake"),
+        ("--meson=absent", "Name the build folder"),
+        ("--gtest=app", "app is not a GoogleTest binary"),
+        ("--catch2=absent", "cannot read absent"),
+        ("--cargo=-- --nocapture", "include `--`"),
+        ("--cargo='", "close the quote"),
+    ];
+    for (flag, message) in cases {
+        let (status, notes) = project.record(&[], &[flag]);
+        assert!(status == 2 && notes.contains(message), "{flag}: {notes}");
+    }
+}
