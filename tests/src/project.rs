@@ -21,6 +21,9 @@ pub type Row = BTreeMap<String, String>;
 
 /// Cargo builds another package's command only for that package's tests, so ask for all of them.
 static BINARIES: LazyLock<PathBuf> = LazyLock::new(|| {
+    if let Some(folder) = env::var_os("SPECTRACE_UNDER_TEST") {
+        return folder.into();
+    }
     let folder = env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned();
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["test", "--workspace", "--no-run", "--quiet"]).args(folder.ends_with("release").then_some("--release"));
