@@ -28,6 +28,10 @@ pub fn resolve(start: &Path, path: &Path, follows_last: bool, process: u32) -> R
     while let Some(part) = rest.pop() {
         match part.as_encoded_bytes() {
             b"." => continue,
+            b"/" => {
+                current.push(part);
+                continue;
+            }
             b".." => {
                 left_folders.push(current.clone());
                 current.pop();

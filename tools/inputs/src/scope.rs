@@ -146,3 +146,16 @@ fn compile_names(patterns: &[String]) -> Result<GlobSet, globset::Error> {
     };
     GlobSet::new(patterns.iter().map(glob).collect::<Result<Vec<_>, _>>()?)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_star_is_special_in_a_name() {
+        let matches = |pattern: &str, name: &str| compile_names(&[pattern.into()]).unwrap().is_match(name);
+        assert!(matches("net::*", "net::Few/Valued.IsOne/0") && matches("**/0", "Few/0"));
+        assert!(matches(r"./app [a] {b} ? \ *", r"./app [a] {b} ? \ c/d"));
+        assert!(!matches("net", "net::a") && !matches("a?", "ab") && !matches("[a]", "a"));
+    }
+}

@@ -49,28 +49,72 @@ impl Filter {
 }
 
 fn program() -> Vec<sock_filter> {
-    let step =
-        |code: u32, k: u32, jt: usize, jf: usize| sock_filter { code: code as u16, jt: jt as u8, jf: jf as u8, k };
     let load = |offset: usize| step(BPF_LD | BPF_W | BPF_ABS, offset as u32, 0, 0);
-    let mut calls: BTreeSet<c_long> = OPERANDS.iter().map(|operand| operand.call).chain(OPAQUE_CALLS).collect();
-    calls.remove(&libc::SYS_execve);
-
-    // A jump counts the steps that it skips. The last two steps allow a call and hold it.
-    let count = calls.len();
-    let mut steps = vec![
+    let calls: BTreeSet<u32> =
+        OPERANDS.iter().map(|operand| operand.call).chain(OPAQUE_CALLS).map(|call| call as u32).collect();
+    let successors: BTreeSet<u32> = calls.iter().map(|call| call + 1).collect();
+    let bounds: Vec<u32> = calls.symmetric_difference(&successors).copied().chain([FIRST_FOREIGN_CALL]).collect();
+    let start = [
         load(offset_of!(seccomp_data, arch)),
-        step(BPF_JMP | BPF_JEQ, ARCHITECTURE, 0, count + 6),
+        step(BPF_JMP | BPF_JEQ, ARCHITECTURE, 0, 4),
         load(offset_of!(seccomp_data, nr)),
-        step(BPF_JMP | BPF_JGE, FIRST_FOREIGN_CALL, count + 4, 0),
-    ];
-    let hold = |(index, &call): (usize, &c_long)| step(BPF_JMP | BPF_JEQ, call as u32, count - index + 3, 0);
-    steps.extend(calls.iter().enumerate().map(hold));
-    steps.extend([
-        step(BPF_JMP | BPF_JEQ, libc::SYS_execve as u32, 0, 2),
+        step(BPF_JMP | BPF_JEQ, libc::SYS_execve as u32, 0, 4),
         load(offset_of!(seccomp_data, args) + 3 * size_of::<u64>()),
-        step(BPF_JMP | BPF_JEQ, Filter::PASS, 0, 1),
-        step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0, 0),
-        step(BPF_RET, libc::SECCOMP_RET_USER_NOTIF, 0, 0),
-    ]);
-    steps
+        step(BPF_JMP | BPF_JEQ, Filter::PASS, 1, 0),
+        decide(true),
+        decide(false),
+    ];
+    [&start[..], &search(&bounds, false)].concat()
+}
+
+/// The decision flips at each of `bounds`. To install a filter the kernel runs it for every call's number, so a binary
+/// search starts each test sooner than a list would.
+fn search(bounds: &[u32], holds_lowest: bool) -> Vec<sock_filter> {
+    let (lower, rest) = bounds.split_at(bounds.len() / 2);
+    let Some((&middle, higher)) = rest.split_first() else { return vec![decide(holds_lowest)] };
+    let below = search(lower, holds_lowest);
+    let above = search(higher, holds_lowest ^ lower.len().is_multiple_of(2));
+    let skipped = below.len().try_into().expect("the calls are few enough for short jumps");
+    [vec![step(BPF_JMP | BPF_JGE, middle, skipped, 0)], below, above].concat()
+}
+
+fn decide(holds: bool) -> sock_filter {
+    step(BPF_RET, if holds { libc::SECCOMP_RET_USER_NOTIF } else { libc::SECCOMP_RET_ALLOW }, 0, 0)
+}
+
+/// A jump skips `jt` steps if its test is true, and `jf` if not.
+fn step(code: u32, k: u32, jt: u8, jf: u8) -> sock_filter {
+    sock_filter { code: code as u16, jt, jf, k }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn holds(program: &[sock_filter], architecture: u32, call: u32, fourth: u32) -> bool {
+        let words = [call, architecture, 0, 0, 0, 0, 0, 0, 0, 0, fourth];
+        let (mut next, mut value) = (0, 0);
+        loop {
+            let sock_filter { code, jt, jf, k } = program[next];
+            next += 1;
+            match u32::from(code) {
+                BPF_RET => return k == libc::SECCOMP_RET_USER_NOTIF,
+                code if code == BPF_JMP | BPF_JEQ => next += usize::from(if value == k { jt } else { jf }),
+                code if code == BPF_JMP | BPF_JGE => next += usize::from(if value >= k { jt } else { jf }),
+                _ => value = words[k as usize / 4],
+            }
+        }
+    }
+
+    #[test]
+    fn just_the_listed_and_foreign_calls_are_held() {
+        let program = program();
+        for call in 0..1000 {
+            let is_listed = OPERANDS.iter().map(|operand| operand.call).chain(OPAQUE_CALLS).any(|it| it == call.into());
+            let is_execve = c_long::from(call) == libc::SYS_execve;
+            assert_eq!(holds(&program, ARCHITECTURE, call, 0), is_listed, "{call}");
+            assert_eq!(holds(&program, ARCHITECTURE, call, Filter::PASS), is_listed && !is_execve, "{call}");
+            assert!(holds(&program, ARCHITECTURE, FIRST_FOREIGN_CALL + call, 0) && holds(&program, 3, call, 0));
+        }
+    }
 }

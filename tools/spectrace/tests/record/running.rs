@@ -1,4 +1,10 @@
-//! Retries, shards and scratch folders.
+//! Order, retries, shards and scratch folders.
+
+use std::num::NonZeroUsize;
+
+use spectrace_inputs::{Scope, Settings};
+use spectrace_recorder::Options;
+use spectrace_runners::Suite;
 
 use crate::project::Project;
 
@@ -36,4 +42,26 @@ fn each_test_finds_an_empty_scratch_folder_that_is_removed_afterwards() {
     project.record(&[test, test], &["--jobs=1"]);
     let folders = project.read("folders");
     assert_eq!(folders.lines().map(|folder| project.path(folder).exists()).collect::<Vec<_>>(), [false; 2]);
+}
+
+#[test]
+fn a_part_is_recorded_in_the_given_order_and_the_rest_is_kept() {
+    let project = Project::new();
+    let lines = ["a", "b", "c"].map(|name| format!("cd {}; ./app; echo {name} >>log", project.path(".").display()));
+    project.record(&lines.each_ref().map(String::as_str), &[]);
+    let before = project.runs();
+    project.write("log", "");
+
+    let suites = [Suite::Commands(project.path("tests.txt"))];
+    let (tests, store) = (spectrace_runners::list(&suites, &[]).unwrap(), project.store().unwrap());
+    let scope = Scope::at(&project.path("."), Settings::default(), store.folder()).unwrap();
+    let options = Options { jobs: Some(NonZeroUsize::MIN), ..Options::default() };
+    for chosen in [&[2, 0][..], &[]] {
+        let writer = store.writer("latest", &suites).unwrap();
+        let summary = spectrace_recorder::record(&tests, chosen, &options, &scope, writer, |_| {}).unwrap();
+        assert_eq!(summary.passed, chosen.len());
+    }
+    assert_eq!(project.read("log"), "c\na\n");
+    assert_eq!(project.runs()[1], before[1]);
+    assert_eq!(project.runs().len(), 3);
 }
