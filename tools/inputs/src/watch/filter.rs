@@ -110,7 +110,8 @@ mod tests {
     fn just_the_listed_and_foreign_calls_are_held() {
         let program = program();
         for call in 0..1000 {
-            let is_listed = OPERANDS.iter().map(|operand| operand.call).chain(OPAQUE_CALLS).any(|it| it == call.into());
+            let is_listed =
+                OPERANDS.iter().map(|operand| operand.call).chain(OPAQUE_CALLS).any(|it| it == c_long::from(call));
             let is_execve = c_long::from(call) == libc::SYS_execve;
             assert_eq!(holds(&program, ARCHITECTURE, call, 0), is_listed, "{call}");
             assert_eq!(holds(&program, ARCHITECTURE, call, Filter::PASS), is_listed && !is_execve, "{call}");
