@@ -4,6 +4,9 @@ use cpp_demangle::DemangleOptions;
 
 use crate::Fingerprint;
 
+/// What code refers to when it reads a line number that the canonical form leaves out. No real symbol has a space.
+pub const HIDDEN_LINES: &str = "line numbers";
+
 /// Stands for a symbol in every build.
 pub fn fingerprint(symbol: &str) -> Fingerprint {
     Fingerprint::of(rust_path(symbol).as_deref().unwrap_or(symbol))

@@ -66,7 +66,9 @@ impl Project {
             Level::O0 => ["-O0 -w", "", "debug"],
             Level::O2 => ["-O2 -w", "--release", "release"],
         };
-        for (name, value) in ["CC", "CXX", "CARGO", "FLAGS", "PROFILE", "OUT"].iter().zip(compilers.iter().chain(&options)) {
+        for (name, value) in
+            ["CC", "CXX", "CARGO", "FLAGS", "PROFILE", "OUT"].iter().zip(compilers.iter().chain(&options))
+        {
             self.set(name, value);
         }
         self.set("SPECTRACE_PROBES", mode.unwrap_or("hit"));

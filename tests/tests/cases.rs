@@ -59,7 +59,9 @@ fn differences(project: &Project) -> BTreeMap<String, Row> {
     project.run("spectrace record --as changed");
     let rows = project.csv("spectrace diff latest changed");
     for row in &rows {
-        for (lower, higher) in [("bhs", "bcs"), ("bhs", "phs"), ("bcs", "pcs"), ("phs", "pcs"), ("pcs", "cps"), ("cps", "ets")] {
+        for (lower, higher) in
+            [("bhs", "bcs"), ("bhs", "phs"), ("bcs", "pcs"), ("phs", "pcs"), ("pcs", "cps"), ("cps", "ets")]
+        {
             assert!(row[lower] != "1" || row[higher] != "0", "{lower} differs and {higher} does not: {row:?}");
         }
     }
@@ -93,13 +95,17 @@ fn counts(case: &Case, level: Level) {
         assert_eq!(project.run("find . | sort"), files, "{mode}, run by itself");
 
         project.run("spectrace record --commands tests.txt --timeout 60");
-        for ((row, (soundness, _)), plain) in project.csv("spectrace spectra --kind frs").iter().zip(&case.tests).zip(&plain) {
+        for ((row, (soundness, _)), plain) in
+            project.csv("spectrace spectra --kind frs").iter().zip(&case.tests).zip(&plain)
+        {
             assert_eq!(&row["recording"], soundness, "{mode}: {row:?}");
             assert_eq!(row["status"] == "exit 0", plain.status == Some(0), "{mode}: {row:?}");
         }
         let mut expected = annotations(case);
         let mut found: Counts = expected.keys().map(|line| (line.clone(), BTreeMap::new())).collect();
-        for row in project.csv(if mode == "hit" { "spectrace spectra --kind bhs" } else { "spectrace spectra --kind bcs" }) {
+        for row in
+            project.csv(if mode == "hit" { "spectrace spectra --kind bhs" } else { "spectrace spectra --kind bcs" })
+        {
             if let Some(labels) = found.get_mut(&(row["file"].clone(), row["line"].parse().unwrap())) {
                 *labels.entry(row["label"].clone()).or_default() += row["count"].parse::<u64>().unwrap();
             }
@@ -115,9 +121,14 @@ fn counts(case: &Case, level: Level) {
 fn annotations(case: &Case) -> Counts {
     let mut counts = Counts::new();
     for (file, text) in &case.files {
-        for (line, (_, labels)) in (1..).zip(text.lines()).filter_map(|(line, text)| Some((line, text.split_once("//=")?))) {
+        for (line, (_, labels)) in
+            (1..).zip(text.lines()).filter_map(|(line, text)| Some((line, text.split_once("//=")?)))
+        {
             let pairs = labels.split(',').filter_map(|pair| pair.trim().split_once(' '));
-            counts.insert((file.clone(), line), pairs.map(|(label, count)| (label.into(), count.parse().unwrap())).collect());
+            counts.insert(
+                (file.clone(), line),
+                pairs.map(|(label, count)| (label.into(), count.parse().unwrap())).collect(),
+            );
         }
     }
     assert!(!counts.is_empty(), "the case expects no counts");

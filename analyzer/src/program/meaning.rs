@@ -127,9 +127,8 @@ fn exported(program: &Program) -> Vec<EntityId> {
     exported.into_iter().map(|(_, entity)| entity).collect()
 }
 
-/// Whether a Rust function lets a program see the lines that are otherwise printed only by a panic.
+/// Whether a symbol lets a program see the lines that are otherwise printed only by a panic.
 fn shows_hidden_lines(name: &str) -> bool {
-    let reads_location = || ["4line", "6column", "3fmt", "3cmp", "4hash"].iter().any(|method| name.contains(method));
-    names::is_rust(name)
-        && (name.contains("8location8Location") && reads_location() || name.contains("13PanicHookInfo"))
+    let is_of_location = || name.contains("5panic8location") && name.contains("3fmt");
+    name == names::HIDDEN_LINES || names::is_rust(name) && (is_of_location() || name.contains("13PanicHookInfo"))
 }

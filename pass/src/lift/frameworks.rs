@@ -168,6 +168,11 @@ fn takes_line(callee: &[u8]) -> bool {
     callee.starts_with(b"_ZN7testing8internal")
 }
 
+/// Whether the instruction reads a field of a Rust `Location`. rustc has often inlined the method that does so.
+pub fn reads_location(instruction: Value) -> bool {
+    instruction.opcode() == LLVMOpcode::LLVMLoad && instruction.source().1.ends_with(b"core/src/panic/location.rs")
+}
+
 /// The bytes of a constant struct's field that hold lines and columns.
 pub struct LineBytes {
     pub field: usize,

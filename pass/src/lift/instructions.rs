@@ -8,7 +8,7 @@ use inkwell::llvm_sys::LLVMOpcode::*;
 use inkwell::llvm_sys::LLVMValueKind;
 use inkwell::llvm_sys::core::*;
 use rustc_hash::FxHashMap;
-use spectrace_model::{IdVec, LocalId, NodeId};
+use spectrace_model::{IdVec, LocalId, NodeId, Reference, names};
 
 use super::listing::{Listing, Tag};
 use super::{Lifter, frameworks};
@@ -113,6 +113,9 @@ impl Lifter {
         if llvm!(LLVMCanValueUseFastMathFlags(raw)) != 0 {
             listing.shape.number(llvm!(LLVMGetFastMathFlags(raw)).into());
         }
+        if frameworks::reads_location(instruction) {
+            listing.references.push(Reference { symbol: self.symbols.named(names::HIDDEN_LINES), is_call: false });
+        }
         match opcode {
             // Their operands are listed with the edges, and with the calls that the handler covers.
             LLVMPHI | LLVMLandingPad => {}
@@ -144,6 +147,7 @@ impl Lifter {
                 self.reference(listing, value, true);
             } else if frameworks::is_hidden_argument(call, index, frame.hides_lines) {
                 listing.tag(Tag::Hidden);
+                self.hidden_lines.number(value.integer().unwrap_or(0));
             } else {
                 self.operand(listing, frame, value);
             }

@@ -2,7 +2,7 @@
 
 use object::elf::{DF_1_PIE, DT_FLAGS_1, DT_NEEDED, DT_RPATH, DT_RUNPATH, ET_DYN, PT_INTERP};
 use object::read::elf::{FileHeader, ProgramHeader};
-use object::{LittleEndian, Object, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
+use object::{LittleEndian, Object, ObjectSymbol};
 use spectrace_model::{Fingerprint, names};
 
 use crate::Elf;
@@ -28,11 +28,7 @@ pub fn exports(elf: &Elf) -> Vec<Fingerprint> {
     exports
 }
 
-/// The names that the loader looks up for a library. It may find them in another image even if the library has them.
-pub fn looked_up<'a>(elf: &Elf<'a>) -> Vec<&'a str> {
-    let name = |(_, relocation): (u64, object::Relocation)| match relocation.target() {
-        RelocationTarget::Symbol(index) => elf.dynamic_symbol_table()?.symbol_by_index(index).ok()?.name().ok(),
-        _ => None,
-    };
-    elf.dynamic_relocations().into_iter().flatten().filter_map(name).collect()
+/// The names that another image can take over from a library: those that it asks the loader for, and its own.
+pub fn contested<'a>(elf: &Elf<'a>) -> impl Iterator<Item = &'a str> {
+    elf.dynamic_symbols().filter_map(|symbol| symbol.name().ok())
 }

@@ -14,7 +14,8 @@ const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 #[derive(Default)]
 pub struct PlainCode {
     pub content: Fingerprinter,
-    /// The symbols that it refers to or competes for.
+    /// The symbols that it refers to or defines. The back end adds calls of its own, such as to `memcpy`, so a module
+    /// that starts to define one of them can change any code.
     pub names: FxHashSet<String>,
     /// Some of it is in a form whose symbols cannot be read here.
     pub has_unknown_names: bool,
@@ -29,7 +30,7 @@ impl PlainCode {
         } else if let Ok(elf) = Elf::parse(file) {
             match elf.kind() {
                 // Its content is an input of the tests that load it.
-                ObjectKind::Dynamic => self.names.extend(dynamic::looked_up(&elf).into_iter().map(Into::into)),
+                ObjectKind::Dynamic => self.names.extend(dynamic::contested(&elf).map(Into::into)),
                 _ if elf.section_by_name(record::SECTION).is_some() => {}
                 _ => self.add_object(&elf),
             }
@@ -67,6 +68,7 @@ impl PlainCode {
             }
         }
         for symbol in elf.symbols().filter(|symbol| symbol.is_global() && !symbol.is_undefined()) {
+            self.names.extend(symbol.name().ok().map(Into::into));
             self.content
                 .bytes(symbol.name_bytes().unwrap_or_default())
                 .number(symbol.address())

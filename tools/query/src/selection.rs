@@ -20,7 +20,6 @@ pub struct Criteria<'a> {
     pub seed: u64,
     /// Leaves out the tests whose only reason is their last result.
     pub changed_only: bool,
-    pub is_always_run: &'a dyn Fn(&Test) -> bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -41,10 +40,35 @@ pub struct Selection {
     pub unreached: Vec<Change>,
 }
 
-/// Without a recording, every test is new.
+impl Selection {
+    pub fn without_recording(tests: usize) -> Self {
+        let new = Choice { reason: Some(Reason::New), ..Choice::default() };
+        Self { choices: vec![new; tests], change_count: 0, unreached: Vec::new() }
+    }
+
+    pub fn has(&self, index: usize) -> bool {
+        self.choices[index].reason.is_some()
+    }
+
+    /// The chosen tests. Among those that reach changes, the first reach the most for their time.
+    pub fn likeliest_failures_first(&self) -> Vec<usize> {
+        let mut chosen: Vec<usize> = (0..self.choices.len()).filter(|&index| self.has(index)).collect();
+        chosen.sort_by_key(|&index| match &self.choices[index] {
+            Choice { has_failed: true, .. } => (0, 0),
+            Choice { reason: Some(Reason::New), .. } => (1, 0),
+            Choice { reason: Some(Reason::Reaches { total, .. }), micros, .. } => {
+                (2, micros.unwrap_or(0) / *total as u64)
+            }
+            Choice { reason: Some(Reason::Input(_) | Reason::Needs(_)), .. } => (3, 0),
+            _ => (4, 0),
+        });
+        chosen
+    }
+}
+
 pub fn select(
     store: &Store,
-    recording: Option<Recording>,
+    recording: Recording,
     tests: &[Test],
     criteria: &Criteria,
 ) -> Result<Selection, QueryError> {
@@ -64,7 +88,7 @@ pub fn select(
     let mut waiting: Vec<usize> = (0..tests.len()).collect();
     while !waiting.is_empty() {
         for index in std::mem::take(&mut waiting) {
-            let Some(run) = recording.map_or(Ok(None), |recording| recording.run(&tests[index].name))? else {
+            let Some(run) = recording.run(&tests[index].name)? else {
                 choices[index].reason = Some(Reason::New);
                 continue;
             };
@@ -118,7 +142,7 @@ impl Selector<'_> {
         let reason = reason
             .or_else(|| (has_failed && !self.criteria.changed_only).then_some(Reason::LastResult(run.outcome)))
             .or_else(|| outlook.reason_for_failures.clone().filter(|_| has_failed))
-            .or_else(|| (self.criteria.is_always_run)(test).then_some(Reason::AlwaysRun));
+            .or_else(|| self.criteria.scope.always_runs(test).then_some(Reason::AlwaysRun));
         Ok(Choice { reason, micros: Some(run.micros), has_failed })
     }
 

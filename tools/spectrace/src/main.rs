@@ -5,6 +5,7 @@ mod config;
 mod failure;
 mod flags;
 mod output;
+mod progress;
 mod selecting;
 mod wrappers;
 
@@ -38,6 +39,7 @@ enum Command {
     Cargo,
     Record(commands::record::Record),
     Select(commands::select::Select),
+    Test(commands::test::Test),
     Why(commands::why::Why),
     Spectra(commands::spectra::Spectra),
     Diff(commands::diff::Diff),
@@ -58,6 +60,7 @@ fn main() -> ExitCode {
         Command::Cc | Command::Cpp | Command::Cargo => unreachable!("these are listed only for the help"),
         Command::Record(record) => record.run(),
         Command::Select(select) => select.run(),
+        Command::Test(test) => test.run(),
         Command::Why(why) => why.run(),
         Command::Spectra(spectra) => spectra.run(),
         Command::Diff(diff) => diff.run(),

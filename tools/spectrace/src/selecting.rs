@@ -32,7 +32,7 @@ impl SelectionFlags {
     pub fn select(
         &self,
         store: &Store,
-        recording: Option<Recording>,
+        recording: Recording,
         tests: &[Test],
         scope: &Scope,
     ) -> anyhow::Result<Selection> {
@@ -40,7 +40,7 @@ impl SelectionFlags {
             note(&format!("warning: `{}` is not safe: it can skip a test that fails", self.technique));
         }
         let Self { technique, seed, changed_only } = *self;
-        let criteria = Criteria { scope, technique, seed, changed_only, is_always_run: &|_| false };
+        let criteria = Criteria { scope, technique, seed, changed_only };
         Ok(spectrace_query::select(store, recording, tests, &criteria)?)
     }
 }

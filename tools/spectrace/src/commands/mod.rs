@@ -6,4 +6,5 @@ pub mod flags;
 pub mod record;
 pub mod select;
 pub mod spectra;
+pub mod test;
 pub mod why;

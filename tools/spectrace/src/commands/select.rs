@@ -4,12 +4,11 @@ use std::process::ExitCode;
 use clap::Args;
 use serde_json::{Value, json};
 use spectrace_analyzer::selection::Technique;
-use spectrace_inputs::{Scope, Settings};
 use spectrace_query::{Choice, Reason, Selection};
 use spectrace_runners::{Test, filters};
 use spectrace_store::DEFAULT_RECORDING;
 
-use crate::flags::{StoreFlags, SuiteFlags};
+use crate::flags::{StoreFlags, SuiteFlags, list_tests};
 use crate::output::{self, Format, Table, seconds};
 use crate::selecting::{self, SelectionFlags};
 
@@ -56,9 +55,9 @@ impl Subject {
         let store = self.store.open()?;
         let recording = store.recording(&self.recording)?;
         let suites = self.suites.resolve(&self.store, &self.recording)?;
-        let tests = spectrace_runners::list(&suites, &["spectrace".into(), "cargo".into()])?;
-        let scope = Scope::new(Settings::default(), store.folder())?;
-        let selection = self.selection.select(&store, Some(recording), &tests, &scope)?;
+        let tests = list_tests(&suites)?;
+        let scope = self.suites.scope(&self.store)?;
+        let selection = self.selection.select(&store, recording, &tests, &scope)?;
         Ok((tests, selection))
     }
 }
@@ -68,7 +67,7 @@ const COLUMNS: &[&str] = &["test", "kind", "reason", "file", "line", "seconds"];
 impl Select {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let (tests, selection) = self.subject.select()?;
-        let chosen: Vec<usize> = (0..tests.len()).filter(|&index| selection.choices[index].reason.is_some()).collect();
+        let chosen: Vec<usize> = (0..tests.len()).filter(|&index| selection.has(index)).collect();
         if self.filters {
             print_filters(&tests, &chosen)?;
         } else if self.format == Format::Json {
