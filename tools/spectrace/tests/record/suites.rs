@@ -14,8 +14,9 @@ fn record(project: &Project, flags: &[&str]) -> String {
 }
 
 fn configure(project: &Project, tests: &str) {
-    project.write("CMakeLists.txt", &format!("project(sample NONE)\nenable_testing()\n{tests}"));
-    project.shell("cmake -Wno-dev -S . -B build");
+    let start = "cmake_minimum_required(VERSION 3.22)\nproject(sample NONE)\nenable_testing()";
+    project.write("CMakeLists.txt", &format!("{start}\n{tests}"));
+    project.shell("cmake -S . -B build");
 }
 
 fn list(suite: Suite) -> Vec<Test> {
