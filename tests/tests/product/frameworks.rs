@@ -1,0 +1,109 @@
+//! A framework's list of tests, and the lines of its assertions, are no change to the other tests.
+
+use spectrace_tests::{Level, Project};
+
+const GOOGLETEST: &str = r#"#include <gtest/gtest.h>
+int twice(int value) { return 2 * value; }
+int half(int value) { return value / 2; }
+// MORE
+TEST(Numbers, Twice) { EXPECT_EQ(twice(2), 4); SCOPED_TRACE("trace"); ASSERT_TRUE(twice(0) == 0) << "zero"; }
+TEST(Numbers, Half) { EXPECT_EQ(half(4), 2); EXPECT_NO_THROW(half(1)); }
+struct Fixture : testing::Test { int value = 3; };
+TEST_F(Fixture, Twice) { EXPECT_EQ(twice(value), 6); }
+struct Even : testing::TestWithParam<int> {};
+TEST_P(Even, Halves) { EXPECT_EQ(half(GetParam()) * 2, GetParam()); }
+INSTANTIATE_TEST_SUITE_P(Small, Even, testing::Values(2, 4));
+template <class T> struct Typed : testing::Test {};
+using Types = testing::Types<int, long>;
+TYPED_TEST_SUITE(Typed, Types);
+TYPED_TEST(Typed, IsWide) { EXPECT_GE(sizeof(TypeParam), 4u); }
+"#;
+
+const CATCH2: &str = r#"#include <catch2/catch.hpp>
+int twice(int value) { return 2 * value; }
+int half(int value) { return value / 2; }
+// MORE
+TEST_CASE("twice") { REQUIRE(twice(2) == 4); SECTION("zero") { CHECK(twice(0) == 0); } }
+TEST_CASE("half", "[tag]") { CHECK(half(4) == 2); }
+"#;
+
+const RUST: &str = r#"pub fn twice(value: u32) -> u32 { 2 * value }
+pub fn half(value: u32) -> u32 { value / 2 }
+#[cfg(test)]
+mod tests {
+    // MORE
+    #[test]
+    fn twice() { assert_eq!(super::twice(2), 4); }
+    #[test]
+    fn half() { assert_eq!(super::half(4), 2); }
+    #[test]
+    #[should_panic(expected = "bounds")]
+    fn panics() { let _ = vec![1][super::twice(1) as usize]; }
+}
+"#;
+const MANIFEST: &str = "[package]\nname = \"numbers\"\nversion = \"0.1.0\"\nedition = \"2024\"\n[lib]\ndoctest = false\n";
+
+/// Applies each `sed` script in turn, and checks what is chosen before `test` catches up.
+fn follow(project: &Project, (file, build, suite): (&str, &str, &str), steps: &[(&str, &[&str])]) {
+    project.run(&format!("{build}; spectrace test {suite}"));
+    for (script, expected) in steps {
+        project.write("edit.sed", script);
+        project.run(&format!("sed -i -f edit.sed {file}; {build}"));
+        let selected = project.attempt("spectrace select");
+        assert_eq!(selected.stdout.lines().collect::<Vec<_>>(), *expected, "after `{script}`: {}", selected.stderr);
+        project.run("spectrace test");
+    }
+}
+
+fn googletest(level: Level) {
+    let mut project = Project::new(&[("a.cpp", GOOGLETEST)]);
+    project.use_probes(Some("hit"), level);
+    let build = "$CXX $FLAGS a.cpp -lgtest -lgtest_main -o app";
+    let halves = ["Numbers.Half", "Small/Even.Halves/0", "Small/Even.Halves/1"];
+    let steps: [(&str, &[&str]); 4] = [
+        ("1i // A comment.", &[]),
+        ("s|// MORE|&\\nTEST(Numbers, Added) { EXPECT_EQ(twice(5), 10); }|", &["Numbers.Added"]),
+        ("s|value / 2|value >> 1|", &halves),
+        ("s|Values(2, 4)|Values(2, 6)|", &[]),
+    ];
+    follow(&project, ("a.cpp", build, "--gtest app"), &steps[..3]);
+    // A new parameter is data that a registration hands to the tests.
+    project.run(&format!("sed -i '{}' a.cpp; {build}", steps[3].0));
+    assert!(project.lines("spectrace select").contains(&halves[2].to_owned()));
+}
+
+#[test]
+fn googletest_unoptimized() {
+    googletest(Level::O0);
+}
+
+#[test]
+fn googletest_optimized() {
+    googletest(Level::O2);
+}
+
+#[test]
+fn catch2() {
+    let project = Project::new(&[("a.cpp", CATCH2), ("main.cpp", "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")]);
+    project.run("$CXX -c main.cpp");
+    let steps: [(&str, &[&str]); 3] = [
+        ("1i // A comment.", &[]),
+        ("s|// MORE|&\\nTEST_CASE(\"added\") { CHECK(twice(5) == 10); }|", &["added"]),
+        ("s|value / 2|value >> 1|", &["half"]),
+    ];
+    follow(&project, ("a.cpp", "$CXX a.cpp main.o -o app", "--catch2 app"), &steps);
+}
+
+#[test]
+fn libtest() {
+    for suite in ["--cargo", "--cargo=--release"] {
+        let project = Project::new(&[("src/lib.rs", RUST), ("Cargo.toml", MANIFEST)]);
+        let steps: [(&str, &[&str]); 4] = [
+            ("1i // A comment.", &[]),
+            ("s|// MORE|&\\n#[test]\\nfn added() { assert!(super::twice(5) == 10); }|", &["numbers::numbers::tests::added"]),
+            ("s|value / 2|value >> 1|", &["numbers::numbers::tests::half"]),
+            ("s|\"bounds\"|\"index\"|", &["numbers::numbers::tests::panics"]),
+        ];
+        follow(&project, ("src/lib.rs", ":", suite), &steps);
+    }
+}

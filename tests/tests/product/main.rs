@@ -1,0 +1,10 @@
+//! The product as its users meet it.
+
+mod architecture;
+mod bad_input;
+mod everyday;
+mod frameworks;
+mod long_trace;
+mod reports;
+mod samples;
+mod sums;
