@@ -1,25 +1,25 @@
-//! A piece of one sequence's events that can be checked and decoded by itself.
+//! A piece of one sequence's events that can be checked and decoded by itself. docs/formats.md has the layout.
 //!
-//! | Offset | Bytes | Field |
-//! | --- | --- | --- |
-//! | 0 | 1 | format version |
-//! | 1 | | a zstd frame, with content size and checksum, of 1 to 2^19 little-endian 32-bit events |
+//! zstd alone cannot keep up with a program. But an event has few successors, so one byte of hash, with that of the
+//! event before, almost always says which it is. Only the first use of such a pair spells the event out.
 
 use spectrace_abi::ring::CHUNK_SIZE;
-use zerocopy::IntoBytes;
+use zerocopy::{FromBytes, IntoBytes, little_endian};
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::{CParameter, compress_bound, get_frame_content_size};
 
 const VERSION: u8 = 1;
 const LEVEL: i32 = 1;
 /// A frame ends with the chunk that brings it to this many events.
-const FULL_EVENTS: usize = 1 << 18;
+const FULL_EVENTS: usize = 1 << 20;
 /// Bounds what a damaged frame can make a reader allocate.
-const MAX_EVENTS: usize = 1 << 19;
-const EVENT_SIZE: usize = size_of::<u32>();
+const MAX_EVENTS: usize = 1 << 21;
+const WORD: usize = size_of::<u32>();
+/// If every event is a surprise.
+const MAX_CONTENT: usize = 1 + MAX_EVENTS * (1 + 2 * WORD) + WORD;
 
-const _: () = assert!(FULL_EVENTS + CHUNK_SIZE / EVENT_SIZE <= MAX_EVENTS);
-const _: () = assert!(cfg!(target_endian = "little"), "events are compressed as they lie in memory");
+const _: () = assert!(FULL_EVENTS + CHUNK_SIZE / WORD <= MAX_EVENTS);
+const _: () = assert!(cfg!(target_endian = "little"), "words are compressed as they lie in memory");
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum FrameError {
@@ -29,18 +29,61 @@ pub enum FrameError {
     Damaged,
 }
 
+/// The event that each pair of codes last stood for.
+struct Meanings(Box<[u32; 1 << 16]>);
+
+impl Default for Meanings {
+    fn default() -> Self {
+        Self(vec![0; 1 << 16].try_into().expect("the length is right"))
+    }
+}
+
+impl Meanings {
+    #[inline]
+    fn of(&mut self, pair: &[u8; 2]) -> &mut u32 {
+        &mut self.0[usize::from(u16::from_le_bytes(*pair))]
+    }
+}
+
+/// Tells nearby slots apart, and needs no multiplication, so that the compiler can vectorize it for any x86-64.
+#[inline]
+fn code(event: u32) -> u8 {
+    (event ^ event >> 8 ^ event >> 16) as u8
+}
+
 /// Events that are in no frame yet.
 #[derive(Default)]
-pub struct PartialFrame(Vec<u32>);
+pub struct PartialFrame {
+    /// A zero, and then one for each event.
+    codes: Vec<u8>,
+    /// For each event that its pair of codes did not predict: how many others came since the last, and the event.
+    gaps: Vec<u32>,
+    surprises: Vec<u32>,
+    /// The number of events up to the last surprise.
+    explained: usize,
+    meanings: Meanings,
+}
 
 impl PartialFrame {
     /// Takes at most one chunk's events, and must not be called on a frame that is full.
     pub fn extend(&mut self, events: &[u32]) {
-        self.0.extend_from_slice(events);
+        self.codes.resize(self.codes.len().max(1), 0);
+        let start = self.codes.len() - 1;
+        self.codes.extend(events.iter().map(|&event| code(event)));
+        for (index, (pair, &event)) in self.codes[start..].array_windows().zip(events).enumerate() {
+            let meaning = self.meanings.of(pair);
+            if *meaning != event {
+                std::hint::cold_path();
+                *meaning = event;
+                self.gaps.push((start + index - self.explained) as u32);
+                self.surprises.push(event);
+                self.explained = start + index + 1;
+            }
+        }
     }
 
     pub fn is_full(&self) -> bool {
-        self.0.len() >= FULL_EVENTS
+        self.codes.len() > FULL_EVENTS
     }
 }
 
@@ -61,38 +104,65 @@ impl Default for Encoder {
 impl Encoder {
     /// Empties `partial` into a frame, unless it has no events.
     pub fn encode(&mut self, partial: &mut PartialFrame) -> Option<Vec<u8>> {
-        if partial.0.is_empty() {
-            return None;
+        let count = partial.codes.len().checked_sub(1).filter(|&count| count > 0)? as u32;
+        let content = &mut partial.codes;
+        for words in [&partial.gaps[..], &partial.surprises, &[count]] {
+            content.extend_from_slice(words.as_bytes());
         }
-        let events = partial.0.as_bytes();
         self.compressed.clear();
-        self.compressed.reserve(compress_bound(events.len()));
-        self.compressor.compress_to_buffer(events, &mut self.compressed).expect("the buffer fits the worst case");
-        partial.0.clear();
+        self.compressed.reserve(compress_bound(content.len()));
+        self.compressor.compress_to_buffer(content, &mut self.compressed).expect("the buffer fits the worst case");
+        content.clear();
+        partial.gaps.clear();
+        partial.surprises.clear();
+        partial.explained = 0;
+        partial.meanings.0.fill(0);
         Some([&[VERSION], self.compressed.as_slice()].concat())
     }
 }
 
 #[derive(Default)]
-pub struct Decoder(Decompressor<'static>);
+pub struct Decoder {
+    decompressor: Decompressor<'static>,
+    content: Vec<u8>,
+    meanings: Meanings,
+}
 
 impl Decoder {
     /// Replaces `events` with the frame's. After an error they mean nothing.
     pub fn decode(&mut self, frame: &[u8], events: &mut Vec<u32>) -> Result<(), FrameError> {
-        let compressed = match frame {
-            [VERSION, compressed @ ..] => compressed,
-            [version, ..] if *version > VERSION => return Err(FrameError::Newer(*version)),
-            _ => return Err(FrameError::Damaged),
-        };
-        let size = get_frame_content_size(compressed).ok().flatten().ok_or(FrameError::Damaged)? as usize;
-        if !(1..=MAX_EVENTS).contains(&(size / EVENT_SIZE)) {
-            return Err(FrameError::Damaged);
-        }
-        events.resize(size / EVENT_SIZE, 0);
-        match self.0.decompress_to_buffer(compressed, events.as_mut_bytes()) {
-            Ok(written) if written == size => Ok(()),
+        match frame {
+            [VERSION, compressed @ ..] => {
+                self.decompress(compressed).and_then(|()| self.expand(events)).ok_or(FrameError::Damaged)
+            }
+            [version, ..] if *version > VERSION => Err(FrameError::Newer(*version)),
             _ => Err(FrameError::Damaged),
         }
+    }
+
+    fn decompress(&mut self, compressed: &[u8]) -> Option<()> {
+        let size = get_frame_content_size(compressed).ok()?.filter(|&size| size <= MAX_CONTENT as u64)? as usize;
+        self.content.resize(size, 0);
+        (self.decompressor.decompress_to_buffer(compressed, &mut self.content[..]).ok()? == size).then_some(())
+    }
+
+    fn expand(&mut self, events: &mut Vec<u32>) -> Option<()> {
+        let (rest, count) = self.content.split_last_chunk()?;
+        let count = Some(u32::from_le_bytes(*count) as usize).filter(|count| (1..=MAX_EVENTS).contains(count))?;
+        let (codes, words) = rest.split_at_checked(count + 1)?;
+        let words = <[little_endian::U32]>::ref_from_bytes(words).ok().filter(|words| words.len() % 2 == 0)?;
+        let (gaps, surprises) = words.split_at(words.len() / 2);
+
+        self.meanings.0.fill(0);
+        events.clear();
+        for (gap, surprise) in gaps.iter().zip(surprises) {
+            let (start, end) = (events.len(), events.len() + gap.get() as usize);
+            events.extend(codes.get(start..=end)?.array_windows().map(|pair| *self.meanings.of(pair)));
+            *self.meanings.of(codes[end..].first_chunk()?) = surprise.get();
+            events.push(surprise.get());
+        }
+        events.extend(codes[events.len()..].array_windows().map(|pair| *self.meanings.of(pair)));
+        Some(())
     }
 }
 
@@ -104,7 +174,9 @@ mod tests {
     use super::*;
 
     fn encode(events: &[u32]) -> Vec<u8> {
-        Encoder::default().encode(&mut PartialFrame(events.to_vec())).unwrap()
+        let mut partial = PartialFrame::default();
+        partial.extend(events);
+        Encoder::default().encode(&mut partial).unwrap()
     }
 
     fn decode(frame: &[u8]) -> Result<Vec<u32>, FrameError> {
@@ -114,7 +186,9 @@ mod tests {
 
     /// Loops, as a trace has.
     fn events() -> impl Strategy<Value = Vec<u32>> {
-        let repeated = (prop::collection::vec(any::<u32>(), 1..8), 1..50usize).prop_map(|(body, n)| body.repeat(n));
+        // Some events share their code.
+        let event = prop_oneof![any::<u32>(), (0..4_u32, 0..3_u32).prop_map(|(low, high)| high << 24 | low)];
+        let repeated = (prop::collection::vec(event, 1..8), 1..50usize).prop_map(|(body, n)| body.repeat(n));
         prop::collection::vec(repeated, 1..8).prop_map(|loops| loops.concat())
     }
 
@@ -125,10 +199,17 @@ mod tests {
         fn frames_of_one_encoder_decode_by_themselves(pieces in prop::collection::vec(events(), 1..4)) {
             let (mut encoder, mut partial) = (Encoder::default(), PartialFrame::default());
             for events in pieces {
-                partial.extend(&events);
+                events.chunks(37).for_each(|chunk| partial.extend(chunk));
                 prop_assert_eq!(decode(&encoder.encode(&mut partial).unwrap()), Ok(events));
             }
             prop_assert_eq!(encoder.encode(&mut partial), None);
+        }
+
+        #[test]
+        fn any_content_is_read_without_a_panic(mut content in prop::collection::vec(0..3_u8, 0..40), count in 0..12_u32) {
+            content.extend(count.to_le_bytes());
+            let frame = [vec![VERSION], zstd::bulk::compress(&content, LEVEL).unwrap()].concat();
+            prop_assert!(decode(&frame).ok().is_none_or(|events| events.len() == count as usize));
         }
 
         #[test]

@@ -79,16 +79,19 @@ impl Harvest {
     }
 
     fn position_of(&mut self, arena: &Arena, entry: &Entry) -> Option<usize> {
-        let mut bytes = [0; size_of::<ImageArea>()];
-        arena.file().read_exact_at(&mut bytes, arena.area(entry)?.start).ok()?;
-        let words = bytes[offset_of!(ImageArea, stamp)..].as_chunks().0;
-        let [inode, size, modified_nanos] = [0, 1, 2].map(|field| u64::from_le_bytes(words[field]));
-        let stamp = FileStamp { inode, size, modified_nanos };
-        let path = CStr::from_bytes_until_nul(&bytes[offset_of!(ImageArea, path)..]).ok()?;
-        let path = PathBuf::from(OsStr::from_bytes(path.to_bytes()));
+        let (path, stamp) = image_file(arena, entry)?;
         Some(self.images.iter().position(|image| image.stamp == stamp && image.path == path).unwrap_or_else(|| {
             self.images.push(LoadedImage { path, stamp, words: BTreeMap::new(), is_cut_off: false });
             self.images.len() - 1
         }))
     }
+}
+
+pub(crate) fn image_file(arena: &Arena, entry: &Entry) -> Option<(PathBuf, FileStamp)> {
+    let mut bytes = [0; size_of::<ImageArea>()];
+    arena.file().read_exact_at(&mut bytes, arena.area(entry)?.start).ok()?;
+    let words = bytes[offset_of!(ImageArea, stamp)..].as_chunks().0;
+    let [inode, size, modified_nanos] = [0, 1, 2].map(|field| u64::from_le_bytes(words[field]));
+    let path = CStr::from_bytes_until_nul(&bytes[offset_of!(ImageArea, path)..]).ok()?;
+    Some((OsStr::from_bytes(path.to_bytes()).into(), FileStamp { inode, size, modified_nanos }))
 }

@@ -9,6 +9,7 @@ mod ring;
 
 use std::collections::BTreeMap;
 use std::io;
+use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::process::{Pid, test_kill_process};
@@ -32,6 +33,7 @@ pub struct Collector {
     unfinished_entries: Vec<usize>,
     /// By the index of their entries.
     processes: BTreeMap<usize, Process>,
+    new_images: Vec<usize>,
     harvest: Harvest,
 }
 
@@ -50,6 +52,7 @@ impl Collector {
             entries_seen: 0,
             unfinished_entries: Vec::new(),
             processes: BTreeMap::new(),
+            new_images: Vec::new(),
             harvest: Harvest::default(),
         })
     }
@@ -66,6 +69,12 @@ impl Collector {
 
     pub fn has_rings(&self) -> bool {
         self.processes.values().any(|process| !process.rings.is_empty())
+    }
+
+    /// The files of the images that have been loaded since the last call.
+    pub fn new_images(&mut self) -> Vec<(PathBuf, FileStamp)> {
+        let entries = &self.arena.header().entries;
+        self.new_images.drain(..).filter_map(|index| harvest::image_file(&self.arena, &entries[index])).collect()
     }
 
     /// Reads the chunks that are waiting, and says whether there were any.
@@ -137,7 +146,10 @@ impl Collector {
                     // The owner's entry was finished first, but may have been passed over a moment ago.
                     let is_owned = matches!(self.arena.entry(owner), Some((Entry::PROCESS, _)));
                     match (kind, is_owned.then(|| self.processes.entry(owner).or_default())) {
-                        (Entry::IMAGE, Some(process)) => process.images.push(index),
+                        (Entry::IMAGE, Some(process)) => {
+                            process.images.push(index);
+                            self.new_images.push(index);
+                        }
                         (Entry::SLOTS, Some(process)) => process.slots.push(index),
                         (Entry::RING, Some(process)) => match RingReader::new(&self.arena, entry) {
                             Some(ring) => process.rings.push(ring),

@@ -43,7 +43,8 @@ fn the_runtime_needs_only_the_shared_layouts() {
 #[test]
 fn the_runtime_calls_no_allocator_and_no_string_function() {
     let project = Project::new(&[]);
-    let undefined = project.lines("nm --undefined-only --format=just-symbols $(spectrace flags --link | cut -d' ' -f4)");
+    let undefined =
+        project.lines("nm --undefined-only --format=just-symbols $(spectrace flags --link | cut -d' ' -f4)");
     assert!(undefined.iter().any(|name| name.contains("pthread_")), "{undefined:?}");
     for name in ["malloc", "calloc", "free", "memcpy", "memmove", "memset", "memcmp", "bcmp", "strlen", "mmap"] {
         assert!(!undefined.contains(&name.to_owned()), "{name}");

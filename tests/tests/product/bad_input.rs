@@ -58,7 +58,8 @@ fn a_truncated_or_newer_store() {
     let whole = fs::read(project.path(STORE)).unwrap();
     Connection::open(project.path(STORE)).unwrap().pragma_update(None, "user_version", 2).unwrap();
     let newer = fs::read(project.path(STORE)).unwrap();
-    for (bytes, message) in [(&newer[..], "Upgrade"), (&whole[..whole.len() / 2], "damaged"), (&whole[..10], "damaged")] {
+    for (bytes, message) in [(&newer[..], "Upgrade"), (&whole[..whole.len() / 2], "damaged"), (&whole[..10], "damaged")]
+    {
         project.write(STORE, bytes);
         for command in READERS.into_iter().chain(["record --commands tests.txt", "test"]) {
             project.refuses(&format!("spectrace {command}"), 2, message);
@@ -69,7 +70,9 @@ fn a_truncated_or_newer_store() {
 
 #[test]
 fn a_truncated_or_newer_trace() {
-    for (change, message) in [("substr(frame, 1, 9)", "damaged"), ("CAST(x'02' || substr(frame, 2) AS BLOB)", "Upgrade")] {
+    for (change, message) in
+        [("substr(frame, 1, 9)", "damaged"), ("CAST(x'02' || substr(frame, 2) AS BLOB)", "Upgrade")]
+    {
         let project = recorded("trace");
         let store = Connection::open(project.path(STORE)).unwrap();
         assert_eq!(store.execute(&format!("UPDATE frames SET frame = {change}"), []), Ok(1));

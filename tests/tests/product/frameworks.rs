@@ -41,7 +41,8 @@ mod tests {
     fn panics() { let _ = vec![1][super::twice(1) as usize]; }
 }
 "#;
-const MANIFEST: &str = "[package]\nname = \"numbers\"\nversion = \"0.1.0\"\nedition = \"2024\"\n[lib]\ndoctest = false\n";
+const MANIFEST: &str =
+    "[package]\nname = \"numbers\"\nversion = \"0.1.0\"\nedition = \"2024\"\n[lib]\ndoctest = false\n";
 
 /// Applies each `sed` script in turn, and checks what is chosen before `test` catches up.
 fn follow(project: &Project, (file, build, suite): (&str, &str, &str), steps: &[(&str, &[&str])]) {
@@ -84,7 +85,8 @@ fn googletest_optimized() {
 
 #[test]
 fn catch2() {
-    let project = Project::new(&[("a.cpp", CATCH2), ("main.cpp", "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")]);
+    let project =
+        Project::new(&[("a.cpp", CATCH2), ("main.cpp", "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")]);
     project.run("$CXX -c main.cpp");
     let steps: [(&str, &[&str]); 3] = [
         ("1i // A comment.", &[]),
@@ -100,7 +102,10 @@ fn libtest() {
         let project = Project::new(&[("src/lib.rs", RUST), ("Cargo.toml", MANIFEST)]);
         let steps: [(&str, &[&str]); 4] = [
             ("1i // A comment.", &[]),
-            ("s|// MORE|&\\n#[test]\\nfn added() { assert!(super::twice(5) == 10); }|", &["numbers::numbers::tests::added"]),
+            (
+                "s|// MORE|&\\n#[test]\\nfn added() { assert!(super::twice(5) == 10); }|",
+                &["numbers::numbers::tests::added"],
+            ),
             ("s|value / 2|value >> 1|", &["numbers::numbers::tests::half"]),
             ("s|\"bounds\"|\"index\"|", &["numbers::numbers::tests::panics"]),
         ];

@@ -19,7 +19,10 @@ fn reasons_name_the_line_and_unreached_changes_are_listed() {
     assert_eq!(report["unreached"], json!([{"change": "code", "file": "a.c", "line": 4, "function": "sub"}]));
     assert_eq!(report["expected_seconds"], report["chosen"][0]["seconds"]);
     let row = &project.csv("spectrace select")[0];
-    assert_eq!(["test", "kind", "file", "line"].map(|column| row[column].as_str()), ["./app mul 2 3 6", "code", "a.c", "3"]);
+    assert_eq!(
+        ["test", "kind", "file", "line"].map(|column| row[column].as_str()),
+        ["./app mul 2 3 6", "code", "a.c", "3"]
+    );
     let summary = project.attempt("spectrace select").stderr;
     assert!(summary.contains(&format!("     1  {reason}\n")) && summary.contains("a.c:4, in sub"), "{summary}");
 }
@@ -59,7 +62,9 @@ fn a_name_stays_text_in_a_spreadsheet() {
 #[test]
 fn a_closed_pipe_is_no_error() {
     let project = tested();
-    for command in ["spectra", "spectra --format csv", "select --technique all --format json", "diff latest latest --format json"] {
+    for command in
+        ["spectra", "spectra --format csv", "select --technique all --format json", "diff latest latest --format json"]
+    {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let output = project.command(&format!("spectrace {command}")).stdout(writer).output().unwrap();

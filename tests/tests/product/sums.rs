@@ -28,7 +28,8 @@ fn recorded(mode: &str, level: Level) -> Project {
 fn spectrum(project: &Project, kind: &str, test: &str) -> Vec<String> {
     let rows = project.csv(&format!("spectrace spectra --kind {kind} --test '{test}'"));
     assert!(rows.iter().all(|row| row["test"] == test && row["function"] == "main" && row["file"] == "sums.c"));
-    let mut elements: Vec<_> = rows.iter().map(|row| format!("{}: {} x{}", row["line"], row["label"], row["count"])).collect();
+    let mut elements: Vec<_> =
+        rows.iter().map(|row| format!("{}: {} x{}", row["line"], row["label"], row["count"])).collect();
     elements.sort();
     elements
 }

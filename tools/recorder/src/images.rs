@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use spectrace_collector::{FileStamp, Harvest, LoadedImage};
+use spectrace_collector::{FileStamp, Harvest};
 use spectrace_image::{ImageError, Loaded, Problem};
 use spectrace_model::run::{Digest, Doubt, ImageRun, Sequence};
 
@@ -34,7 +34,7 @@ impl Images {
         let mut readable = Vec::new();
         for (old_index, loaded) in harvest.images.into_iter().enumerate() {
             let Some(path) = self.relative(&loaded.path).to_str().map(String::from) else { continue };
-            let Some(model) = self.digest(&loaded, &mut announce)? else { continue };
+            let Some(model) = self.digest((loaded.path.clone(), loaded.stamp), &mut announce)? else { continue };
             let words = loaded.words.into_values().collect();
             readable.push((old_index as u32, ImageRun { path, model, words, is_cut_off: loaded.is_cut_off }));
         }
@@ -60,22 +60,26 @@ impl Images {
     }
 
     /// Gives `None` if the file is no longer the one that the test loaded, or cannot be read.
-    fn digest(&self, image: &LoadedImage, announce: &mut impl FnMut(Loaded)) -> Result<Option<Digest>, ImageError> {
-        let key = (image.path.clone(), image.stamp);
+    pub fn digest(
+        &self,
+        key: (PathBuf, FileStamp),
+        announce: &mut impl FnMut(Loaded),
+    ) -> Result<Option<Digest>, ImageError> {
+        let (path, stamp) = (&key.0, key.1);
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&digest) = known.get(&key) {
             return Ok(Some(digest));
         }
-        let is_unchanged = || spectrace_image::stamp(&image.path).is_ok_and(|stamp| stamp == image.stamp);
-        match spectrace_image::read(&image.path, &self.root) {
-            Ok(loaded) if loaded.stamp == image.stamp => {
+        let is_unchanged = || spectrace_image::stamp(path).is_ok_and(|now| now == stamp);
+        match spectrace_image::read(path, &self.root) {
+            Ok(loaded) if loaded.stamp == stamp => {
                 let digest = loaded.image.digest();
                 announce(loaded);
                 known.insert(key, digest);
                 Ok(Some(digest))
             }
             Err(ImageError { problem: problem @ (Problem::Model(_) | Problem::Truncated), .. }) if is_unchanged() => {
-                Err(ImageError { path: self.relative(&image.path).into(), problem })
+                Err(ImageError { path: self.relative(path).into(), problem })
             }
             _ => Ok(None),
         }

@@ -148,7 +148,11 @@ fn store_messages(
     loop {
         match receiver.recv_deadline(next_commit) {
             Ok(Message::Frame(digest, frame)) => writer.add_frame(digest, frame)?,
-            Ok(Message::Image(loaded)) => writer.add_image(&loaded.image, &loaded.payloads)?,
+            Ok(Message::Image(loaded)) => {
+                writer.add_image(&loaded.image, &loaded.payloads)?;
+                // The test may still be running, and then this costs it no time.
+                writer.commit()?;
+            }
             Ok(Message::Inputs(digest, content)) => writer.add_inputs(digest, content)?,
             Ok(Message::Finished(finished, run)) => {
                 summary.count(&finished, run.as_ref());

@@ -71,6 +71,10 @@ impl<'a> Recording<'a> {
         let ended =
             launcher.launch(Launch { ticket: Some(collector.ticket()), watch, ..Launch::plain(test) }, || {
                 if last_retired.elapsed() >= RETIRE_INTERVAL {
+                    // A long test's models are stored while it runs. A fault in one shows again at its end.
+                    for file in collector.new_images() {
+                        let _ = self.images.digest(file, &mut |loaded| send(Message::Image(loaded)));
+                    }
                     collector.retire_finished(encoder, &mut sink);
                     last_retired = Instant::now();
                 }

@@ -42,6 +42,8 @@ pub fn open(folder: &Path) -> Result<Connection, Problem> {
     }
     // A commit then waits for no disk. A power cut can undo the last ones, but only whole and in order.
     connection.pragma_update(None, "synchronous", "NORMAL")?;
+    // The log is copied while tests run, so that little is left for the end.
+    connection.pragma_update(None, "wal_autocheckpoint", 64)?;
     connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
     Ok(connection)
 }
@@ -66,6 +68,8 @@ pub fn create_if_missing(folder: &Path) -> Result<(), Problem> {
     let connection = connect(&draft, OpenFlags::SQLITE_OPEN_CREATE)?;
     connection.execute_batch(&format!(
         "PRAGMA page_size = {PAGE_SIZE};
+         PRAGMA journal_mode = OFF;
+         PRAGMA synchronous = OFF;
          BEGIN;
          PRAGMA application_id = {APPLICATION_ID};
          PRAGMA user_version = {VERSION};
@@ -75,6 +79,7 @@ pub fn create_if_missing(folder: &Path) -> Result<(), Problem> {
         include_str!("schema.sql")
     ))?;
     connection.close().map_err(|(_, error)| error)?;
+    File::open(&draft)?.sync_data()?;
     Ok(fs::rename(draft, folder.join(NAME))?)
 }
 
