@@ -149,23 +149,29 @@ fn counted_identifier(name: &str) -> Option<&str> {
     name.get(start - 2..start + len)
 }
 
-/// `in_registration` says that the call is part of registering a test, where every number is a line.
+/// The functions that take a line only to report a failure, by the start of their names, and that argument's index.
+const LINE_TAKERS: [(&str, usize); 6] = [
+    ("__assert_fail", 2),
+    ("__assert_perror_fail", 2),
+    ("_ZN5Catch14SourceLineInfoC", 2),
+    ("_ZN7testing11ScopedTraceC", 2),
+    ("_ZN7testing8internal12AssertHelperC", 3),
+    ("_ZN7testing8internal9DeathTest6Create", 3),
+];
+/// The same for the methods of GoogleMock's templates, by a part of their names.
+const MOCK_LINE_TAKERS: [&str; 2] = ["18InternalExpectedAtEPKci", "26InternalDefaultActionSetAtEPKci"];
+
+/// `in_registration` says that the call is part of registering a test, where a number near its own line is a line.
 pub fn is_hidden_argument(call: Value, index: usize, in_registration: bool) -> bool {
     let (callee, argument) = (call.callee_name(), call.operand(index as u32));
     let is_line = argument.integer().is_some_and(|number| {
-        let near = u64::from(call.source().2).abs_diff(number) <= 64;
-        in_registration
-            && near
-            && argument.ty().bits() >= Some(32)
-            && call.callee().is_some_and(|callee| !callee.is_intrinsic())
-            && takes_line(callee)
-            || index == 2 && (callee == b"__assert_fail" || callee.starts_with(b"_ZN5Catch14SourceLineInfoC"))
+        let is_near = u64::from(call.source().2).abs_diff(number) <= 64;
+        let is_googletest = callee.starts_with(b"_ZN7testing8internal");
+        in_registration && is_googletest && is_near && argument.ty().bits() >= Some(32)
+            || LINE_TAKERS.iter().any(|&(start, place)| index == place && callee.starts_with(start.as_bytes()))
+            || is_googletest && index == 2 && MOCK_LINE_TAKERS.iter().any(|part| contains(callee, part))
     });
     is_line || in_registration && contains(callee, RUST_HARNESS)
-}
-
-fn takes_line(callee: &[u8]) -> bool {
-    callee.starts_with(b"_ZN7testing8internal")
 }
 
 /// Whether the instruction reads a field of a Rust `Location`. rustc has often inlined the method that does so.
@@ -184,16 +190,22 @@ pub fn line_bytes(global: Value, registrations: &Registrations) -> Option<LineBy
     let content =
         global.initializer().filter(|content| content.kind() == LLVMValueKind::LLVMConstantStructValueKind)?;
     let fields: Vec<Value> = content.operands().collect();
-    // A file's name is followed by its length.
-    let follows_file = |field: usize| {
-        let name = fields[field - 1].initializer()?.data()?;
-        let name = name.strip_suffix(b"\0").unwrap_or(name);
-        let bytes = fields[field].data().filter(|bytes| bytes.starts_with(&(name.len() as u64).to_le_bytes()))?;
-        name.ends_with(b".rs").then_some(bytes)
-    };
-    let (field, bytes) = (1..fields.len()).find_map(|field| Some((field, follows_file(field)?)))?;
-    match (registrations.key(global), fields.len(), bytes.len()) {
-        (None, 2, 16) if global.is_constant_variable() => Some(LineBytes { field, bytes: 8..16 }),
-        _ => None,
+    if registrations.key(global).is_some() {
+        // A descriptor has the line and column of both ends of the test's name, and then four bytes of flags.
+        let (field, bytes) = fields
+            .iter()
+            .enumerate()
+            .rev()
+            .find_map(|(index, field)| Some((index, field.data().filter(|bytes| bytes.len() >= 36)?)))?;
+        let span = bytes.len() - 36..bytes.len() - 4;
+        let is_on_one_line = bytes[span.start..][..8] == bytes[span.start + 16..][..8];
+        return is_on_one_line.then_some(LineBytes { field, bytes: span });
     }
+    // A location has its file's name, the length of that, the line and the column.
+    let [file, numbers] = fields[..] else { return None };
+    let name = file.initializer()?.data()?;
+    let name = name.strip_suffix(b"\0").unwrap_or(name);
+    let fits = |bytes: &[u8]| bytes.len() == 16 && bytes.starts_with(&(name.len() as u64).to_le_bytes());
+    let is_location = name.ends_with(b".rs") && numbers.data().is_some_and(fits) && global.is_constant_variable();
+    is_location.then_some(LineBytes { field: 1, bytes: 8..16 })
 }

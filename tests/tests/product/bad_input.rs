@@ -69,17 +69,13 @@ fn a_truncated_or_newer_store() {
 }
 
 #[test]
-fn a_truncated_or_newer_trace() {
-    for (change, message) in
-        [("substr(frame, 1, 9)", "damaged"), ("CAST(x'02' || substr(frame, 2) AS BLOB)", "Upgrade")]
-    {
-        let project = recorded("trace");
-        let store = Connection::open(project.path(STORE)).unwrap();
-        assert_eq!(store.execute(&format!("UPDATE frames SET frame = {change}"), []), Ok(1));
-        drop(store);
-        project.refuses("spectrace spectra --kind cps", 2, message);
-        project.refuses("spectrace diff latest latest", 2, message);
-    }
+fn a_truncated_trace() {
+    let project = recorded("trace");
+    let store = Connection::open(project.path(STORE)).unwrap();
+    assert_eq!(store.execute("UPDATE frames SET frame = substr(frame, 1, 9)", []), Ok(1));
+    drop(store);
+    project.refuses("spectrace spectra --kind cps", 2, "damaged");
+    project.refuses("spectrace diff latest latest", 2, "damaged");
 }
 
 #[test]

@@ -73,9 +73,9 @@ fn read_only_leaves_the_store_alone() {
 fn new_and_listed_tests_run_and_earlier_failures_come_first() {
     let project = tested();
     project.write("tests.txt", format!("{TESTS}echo old >> order; ./app sub 1 1 1\n"));
-    assert_eq!(test(&project, "--always-run '*mul*' --files off")[1], 2);
+    assert_eq!(test(&project, "--always-run '*mul*' --files off --inputs=")[1], 2);
     project.run("rm order; sed -i '1i echo new >> order; ./app sub 1 1 0' tests.txt");
-    assert_eq!(test(&project, "--jobs 1 --files off --inputs=")[1], 3);
+    assert_eq!(test(&project, "--jobs 1 --files off --inputs=")[1], 2);
     assert_eq!(project.lines("cat order"), ["old", "new"]);
 }
 

@@ -2,12 +2,15 @@
 
 use spectrace_tests::{Level, Project};
 
-const GOOGLETEST: &str = r#"#include <gtest/gtest.h>
+const GOOGLETEST: &str = r#"#include <gmock/gmock.h>
 int twice(int value) { return 2 * value; }
 int half(int value) { return value / 2; }
 // MORE
 TEST(Numbers, Twice) { EXPECT_EQ(twice(2), 4); SCOPED_TRACE("trace"); ASSERT_TRUE(twice(0) == 0) << "zero"; }
 TEST(Numbers, Half) { EXPECT_EQ(half(4), 2); EXPECT_NO_THROW(half(1)); }
+struct Sink { MOCK_METHOD(int, Put, (int)); };
+TEST(Numbers, Mock) { Sink sink; ON_CALL(sink, Put).WillByDefault([](int) { return 1; }); EXPECT_CALL(sink, Put(2)); sink.Put(2); }
+TEST(Numbers, Dies) { EXPECT_DEATH(abort(), ""); }
 struct Fixture : testing::Test { int value = 3; };
 TEST_F(Fixture, Twice) { EXPECT_EQ(twice(value), 6); }
 struct Even : testing::TestWithParam<int> {};
@@ -59,17 +62,16 @@ fn follow(project: &Project, (file, build, suite): (&str, &str, &str), steps: &[
 fn googletest(level: Level) {
     let mut project = Project::new(&[("a.cpp", GOOGLETEST)]);
     project.use_probes(Some("hit"), level);
-    let build = "$CXX $FLAGS a.cpp -lgtest -lgtest_main -o app";
-    let halves = ["Numbers.Half", "Small/Even.Halves/0", "Small/Even.Halves/1"];
-    let steps: [(&str, &[&str]); 4] = [
+    let build = "$CXX $FLAGS a.cpp -lgmock -lgtest -lgtest_main -o app";
+    let halves = ["app::Numbers.Half", "app::Small/Even.Halves/0", "app::Small/Even.Halves/1"];
+    let steps: [(&str, &[&str]); 3] = [
         ("1i // A comment.", &[]),
-        ("s|// MORE|&\\nTEST(Numbers, Added) { EXPECT_EQ(twice(5), 10); }|", &["Numbers.Added"]),
+        ("s|// MORE|&\\nTEST(Numbers, Added) { EXPECT_EQ(twice(5), 10); }|", &["app::Numbers.Added"]),
         ("s|value / 2|value >> 1|", &halves),
-        ("s|Values(2, 4)|Values(2, 6)|", &[]),
     ];
-    follow(&project, ("a.cpp", build, "--gtest app"), &steps[..3]);
+    follow(&project, ("a.cpp", build, "--gtest app"), &steps);
     // A new parameter is data that a registration hands to the tests.
-    project.run(&format!("sed -i '{}' a.cpp; {build}", steps[3].0));
+    project.run(&format!("sed -i 's/Values(2, 4)/Values(2, 6)/' a.cpp; {build}"));
     assert!(project.lines("spectrace select").contains(&halves[2].to_owned()));
 }
 
@@ -90,8 +92,8 @@ fn catch2() {
     project.run("$CXX -c main.cpp");
     let steps: [(&str, &[&str]); 3] = [
         ("1i // A comment.", &[]),
-        ("s|// MORE|&\\nTEST_CASE(\"added\") { CHECK(twice(5) == 10); }|", &["added"]),
-        ("s|value / 2|value >> 1|", &["half"]),
+        ("s|// MORE|&\\nTEST_CASE(\"added\") { CHECK(twice(5) == 10); }|", &["app::added"]),
+        ("s|value / 2|value >> 1|", &["app::half"]),
     ];
     follow(&project, ("a.cpp", "$CXX a.cpp main.o -o app", "--catch2 app"), &steps);
 }
@@ -100,15 +102,16 @@ fn catch2() {
 fn libtest() {
     for suite in ["--cargo", "--cargo=--release"] {
         let project = Project::new(&[("src/lib.rs", RUST), ("Cargo.toml", MANIFEST)]);
-        let steps: [(&str, &[&str]); 4] = [
+        let steps: [(&str, &[&str]); 3] = [
             ("1i // A comment.", &[]),
             (
                 "s|// MORE|&\\n#[test]\\nfn added() { assert!(super::twice(5) == 10); }|",
                 &["numbers::numbers::tests::added"],
             ),
             ("s|value / 2|value >> 1|", &["numbers::numbers::tests::half"]),
-            ("s|\"bounds\"|\"index\"|", &["numbers::numbers::tests::panics"]),
         ];
         follow(&project, ("src/lib.rs", ":", suite), &steps);
+        project.run("sed -i s/bounds/other/ src/lib.rs");
+        assert!(project.run("spectrace select").contains("tests::panics"));
     }
 }

@@ -51,7 +51,8 @@ impl Build {
         let mut known = BTreeMap::new();
         for artifact in self.artifacts.iter().filter(|artifact| artifact.profile.test || has_only_doctests(artifact)) {
             if !known.contains_key(&artifact.package_id) {
-                let metadata = MetadataCommand::new().manifest_path(&artifact.manifest_path).no_deps().exec();
+                let metadata =
+                    MetadataCommand::new().cargo_path("cargo").manifest_path(&artifact.manifest_path).no_deps().exec();
                 let metadata = metadata.map_err(|cause| SuiteError::not_understood("cargo's metadata", cause))?;
                 known.extend(metadata.packages.into_iter().map(|package| (package.id.clone(), package)));
             }
