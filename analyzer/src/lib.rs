@@ -3,6 +3,7 @@
 pub mod changes;
 mod counts;
 mod execution;
+pub mod profile;
 mod program;
 mod reach;
 pub mod selection;

@@ -2,7 +2,7 @@
 
 mod difference;
 mod elements;
-mod naming;
+pub(crate) mod naming;
 mod sequences;
 
 use std::fmt;

@@ -30,6 +30,7 @@ pub enum FrameError {
 }
 
 /// The event that each pair of codes last stood for.
+#[derive(Clone)]
 struct Meanings(Box<[u32; 1 << 16]>);
 
 impl Default for Meanings {
@@ -52,7 +53,7 @@ fn code(event: u32) -> u8 {
 }
 
 /// Events that are in no frame yet.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct PartialFrame {
     /// A zero, and then one for each event.
     codes: Vec<u8>,

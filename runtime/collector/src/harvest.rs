@@ -14,7 +14,7 @@ use spectrace_model::run::{Doubt, Sequence, Word};
 use crate::arena::Arena;
 use crate::{FrameSink, Process, frame};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Harvest {
     pub images: Vec<LoadedImage>,
     /// Their bases index `images`.
@@ -22,7 +22,7 @@ pub struct Harvest {
     pub doubt: Option<Doubt>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct LoadedImage {
     pub path: PathBuf,
     pub stamp: FileStamp,
@@ -41,7 +41,7 @@ impl Harvest {
         &mut self,
         arena: &Arena,
         index: usize,
-        process: Process,
+        process: &mut Process,
         encoder: &mut frame::Encoder,
         sink: FrameSink,
     ) -> Option<()> {
@@ -68,11 +68,10 @@ impl Harvest {
                 }
             };
             arena.read_words(&area, add).ok()?;
-            arena.release(&area);
         }
 
-        for ring in process.rings {
-            let sequences = ring.finish(arena, encoder, sink)?;
+        for ring in &mut process.rings {
+            let sequences = ring.sequences(encoder, sink)?;
             self.sequences.extend(sequences.into_iter().map(|sequence| Sequence { bases: bases.clone(), ..sequence }));
         }
         Some(())

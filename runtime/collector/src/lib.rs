@@ -105,11 +105,27 @@ impl Collector {
         }
     }
 
+    /// All that has been recorded so far. Processes that still run go on undisturbed, and count as cut off.
+    pub fn snapshot(&mut self, encoder: &mut frame::Encoder, sink: FrameSink) -> Harvest {
+        self.read_directory();
+        let retired = self.harvest.clone();
+        self.add_remaining(encoder, sink);
+        std::mem::replace(&mut self.harvest, retired)
+    }
+
     /// Reads all that is left. Call it once the test's processes have ended.
     pub fn finish(mut self, encoder: &mut frame::Encoder, sink: FrameSink) -> Harvest {
         self.read_directory();
-        while let Some((&index, _)) = self.processes.first_key_value() {
-            self.retire(index, encoder, sink);
+        self.add_remaining(encoder, sink);
+        self.processes.values().for_each(|process| self.release(process));
+        self.harvest
+    }
+
+    fn add_remaining(&mut self, encoder: &mut frame::Encoder, sink: FrameSink) {
+        for (&index, process) in &mut self.processes {
+            if self.harvest.add_process(&self.arena, index, process, encoder, sink).is_none() {
+                self.harvest.doubt(Doubt::Overwritten);
+            }
         }
         let losses = self.arena.header().losses.load(Relaxed);
         let meanings = [
@@ -125,14 +141,19 @@ impl Collector {
             let meaning = meanings.into_iter().find(|(loss, _)| losses & *loss as u32 != 0);
             self.harvest.doubt(meaning.map_or(Doubt::Overwritten, |(_, doubt)| doubt));
         }
-        self.harvest
     }
 
     fn retire(&mut self, index: usize, encoder: &mut frame::Encoder, sink: FrameSink) {
-        let process = self.processes.remove(&index).unwrap_or_default();
-        if self.harvest.add_process(&self.arena, index, process, encoder, sink).is_none() {
+        let mut process = self.processes.remove(&index).unwrap_or_default();
+        if self.harvest.add_process(&self.arena, index, &mut process, encoder, sink).is_none() {
             self.harvest.doubt(Doubt::Overwritten);
         }
+        self.release(&process);
+    }
+
+    fn release(&self, process: &Process) {
+        let slots = process.slots.iter().filter_map(|&slots| self.arena.area(&self.arena.header().entries[slots]));
+        slots.chain(process.rings.iter().map(|ring| ring.area.clone())).for_each(|area| self.arena.release(&area));
     }
 
     fn read_directory(&mut self) {

@@ -13,10 +13,16 @@ use crate::arena::Arena;
 use crate::frame::{Encoder, PartialFrame};
 
 pub struct RingReader {
-    area: Range<u64>,
+    pub area: Range<u64>,
     mapping: MmapRaw,
     first_chunk: usize,
     consumed: u32,
+    log: Log,
+}
+
+/// What has been read from a ring.
+#[derive(Clone, Default)]
+struct Log {
     is_overwritten: bool,
     sequences: Vec<Sequence>,
     /// The last sequence's events that are in no frame yet.
@@ -28,15 +34,8 @@ impl RingReader {
         let area = arena.area(entry).filter(|area| area.end - area.start == AREA_SIZE as u64)?;
         let mapping = MmapOptions::new().offset(area.start).len(AREA_SIZE).map_raw(arena.file()).ok()?;
         let first_chunk = header(&mapping).first_chunk.load(Relaxed) as usize;
-        ((PAGE..=PAGE + STRIDE).contains(&first_chunk) && first_chunk.is_multiple_of(PAGE)).then(|| Self {
-            area,
-            mapping,
-            first_chunk,
-            consumed: 0,
-            is_overwritten: false,
-            sequences: Vec::new(),
-            partial: PartialFrame::default(),
-        })
+        let is_inside = (PAGE..=PAGE + STRIDE).contains(&first_chunk) && first_chunk.is_multiple_of(PAGE);
+        is_inside.then(|| Self { area, mapping, first_chunk, consumed: 0, log: Log::default() })
     }
 
     /// Reads the published chunks, and says whether there were any.
@@ -44,35 +43,33 @@ impl RingReader {
         let backlog = header(&self.mapping).indices.backlog(self.consumed);
         if backlog > CHUNKS || header(&self.mapping).canary.load(Relaxed) != CANARY {
             // The events are lost, but the producer must not be left waiting.
-            self.is_overwritten = true;
+            self.log.is_overwritten = true;
             self.consumed = self.consumed.wrapping_add(backlog);
             header(&self.mapping).indices.consume(self.consumed);
             return false;
         }
         for _ in 0..backlog {
-            self.read_chunk(encoder, sink);
+            self.log.add(chunk(&self.mapping, self.first_chunk, self.consumed), encoder, sink);
             self.consumed = self.consumed.wrapping_add(1);
             header(&self.mapping).indices.consume(self.consumed);
         }
         backlog > 0
     }
 
-    /// Reads the rest, with the chunk that the producer was filling. Gives `None` if the ring was written over.
-    pub fn finish(mut self, arena: &Arena, encoder: &mut Encoder, sink: FrameSink) -> Option<Vec<Sequence>> {
+    /// All events so far, with the chunk that the producer is filling. Gives `None` if the ring was written over.
+    pub fn sequences(&mut self, encoder: &mut Encoder, sink: FrameSink) -> Option<Vec<Sequence>> {
         self.drain(encoder, sink);
-        self.read_chunk(encoder, sink);
-        self.end_frame(encoder, sink);
-        arena.release(&self.area);
-        self.sequences.retain(|sequence| sequence.events > 0);
-        (!self.is_overwritten).then_some(self.sequences)
+        // A producer that still runs will publish that chunk later.
+        let mut log = self.log.clone();
+        log.add(chunk(&self.mapping, self.first_chunk, self.consumed), encoder, sink);
+        log.end_frame(encoder, sink);
+        log.sequences.retain(|sequence| sequence.events > 0);
+        (!log.is_overwritten).then_some(log.sequences)
     }
+}
 
-    fn read_chunk(&mut self, encoder: &mut Encoder, sink: FrameSink) {
-        let offset = self.first_chunk + (self.consumed % CHUNKS) as usize * STRIDE;
-        // SAFETY: `new` checked that the chunks are aligned and inside the mapping, which outlives this call. Only a
-        // faulty test writes to them now, and no index below depends on reading a word twice.
-        let chunk =
-            unsafe { std::slice::from_raw_parts(self.mapping.as_ptr().add(offset).cast::<u32>(), CHUNK_SIZE / 4) };
+impl Log {
+    fn add(&mut self, chunk: &[u32], encoder: &mut Encoder, sink: FrameSink) {
         let mut events = &chunk[..filled_len(chunk)];
         if let [NEW_SEQUENCE, rest @ ..] = events {
             self.end_frame(encoder, sink);
@@ -97,6 +94,13 @@ impl RingReader {
             sink(digest, frame);
         }
     }
+}
+
+fn chunk(mapping: &MmapRaw, first_chunk: usize, number: u32) -> &[u32] {
+    let offset = first_chunk + (number % CHUNKS) as usize * STRIDE;
+    // SAFETY: `RingReader::new` checked that the chunks are aligned and inside the mapping. A faulty test may write to
+    // this one, and a live one may append to it, but no index depends on reading a word twice.
+    unsafe { std::slice::from_raw_parts(mapping.as_ptr().add(offset).cast::<u32>(), CHUNK_SIZE / 4) }
 }
 
 fn header(mapping: &MmapRaw) -> &RingHeader {

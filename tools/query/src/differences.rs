@@ -54,7 +54,7 @@ impl<'a> Differ<'a> {
 }
 
 /// By path, then by file name, since each version may have its own build folder, and then in order.
-fn paired_images(old: &[ImageRun], new: &[ImageRun]) -> Vec<(usize, usize)> {
+pub fn paired_images(old: &[ImageRun], new: &[ImageRun]) -> Vec<(usize, usize)> {
     let rules: [fn(&Path, &Path) -> bool; 3] =
         [|one, other| one == other, |one, other| one.file_name() == other.file_name(), |_, _| true];
     let (mut lone_old, mut lone_new): (Vec<usize>, Vec<usize>) = ((0..old.len()).collect(), (0..new.len()).collect());

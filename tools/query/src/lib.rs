@@ -6,7 +6,7 @@ mod outlook;
 mod reason;
 mod selection;
 
-pub use differences::Differ;
+pub use differences::{Differ, paired_images};
 pub use models::Models;
 pub use reason::Reason;
 pub use selection::{Choice, Criteria, Selection, select};

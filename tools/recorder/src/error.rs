@@ -11,6 +11,8 @@ pub enum RecorderError {
          The first test runs `{program}`. Check that it exists, and build it with CC=spectrace-cc."
     )]
     NoProbes { program: String },
+    #[error("cannot start `{program}`: {cause}\nName a program after `--`, such as `-- ./app ARGS`.")]
+    CannotStart { program: String, cause: io::Error },
     #[error("the test `{start}...` is longer than Linux allows a command to be\nMove its arguments into a file.")]
     TooLong { start: String },
     #[error(
@@ -39,7 +41,7 @@ impl RecorderError {
     /// Whether the fault is in what the user gave, and not in the surroundings.
     pub fn is_bad_input(&self) -> bool {
         match self {
-            Self::NoProbes { .. } | Self::TooLong { .. } | Self::Report { .. } => true,
+            Self::NoProbes { .. } | Self::CannotStart { .. } | Self::TooLong { .. } | Self::Report { .. } => true,
             Self::LockLimit(_) | Self::FileSizeLimit(_) | Self::NoScratch { .. } | Self::Resources(_) => false,
             Self::Image(error) => error.is_bad_input(),
             Self::Store(error) => error.is_bad_input(),

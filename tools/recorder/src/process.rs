@@ -6,7 +6,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::io::retry_on_intr;
-use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, test_kill_process_group, waitpid};
+use rustix::process::{
+    Pid, Signal, WaitOptions, WaitStatus, kill_process, kill_process_group, test_kill_process_group, waitpid,
+};
 use spectrace_inputs::Footprint;
 use spectrace_inputs::watch::Listener;
 use spectrace_model::run::Outcome;
@@ -101,10 +103,14 @@ impl Group {
         self.is_reaped = true;
         let waited = retry_on_intr(|| waitpid(Some(self.leader), WaitOptions::empty()))?;
         let (_, status) = waited.expect("a blocking wait gives a status");
-        Ok(match status.terminating_signal() {
-            Some(signal) => Outcome::Signal(signal),
-            None => Outcome::Exit(status.exit_status().expect("a process that no signal ended has exited")),
-        })
+        Ok(outcome(status))
+    }
+}
+
+pub fn outcome(status: WaitStatus) -> Outcome {
+    match status.terminating_signal() {
+        Some(signal) => Outcome::Signal(signal),
+        None => Outcome::Exit(status.exit_status().expect("a process that no signal ended has exited")),
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use spectrace_collector::Collector;
 use spectrace_collector::frame::Encoder;
+use spectrace_collector::{Collector, FrameSink};
 use spectrace_inputs::watch::{Filter, Keeper};
 use spectrace_inputs::{Footprint, Inspector, Scope};
 use spectrace_model::inputs::{FileSet, Inputs, SharedInputs, Unwatched};
@@ -20,7 +20,7 @@ use crate::{Options, RecorderError, spawn};
 
 /// A ring holds a few milliseconds of events, and its producer waits once it is full.
 const RING_PATIENCE: Duration = Duration::from_millis(1);
-const RETIRE_INTERVAL: Duration = Duration::from_millis(50);
+pub const RETIRE_INTERVAL: Duration = Duration::from_millis(50);
 
 /// What all workers of a recording share.
 pub struct Recording<'a> {
@@ -78,11 +78,7 @@ impl<'a> Recording<'a> {
                     collector.retire_finished(encoder, &mut sink);
                     last_retired = Instant::now();
                 }
-                match collector.drain(encoder, &mut sink) {
-                    true => Duration::ZERO,
-                    false if collector.has_rings() => RING_PATIENCE,
-                    false => IDLE_PATIENCE,
-                }
+                drain(&mut collector, encoder, &mut sink)
             })?;
 
         let harvest = collector.finish(encoder, &mut sink);
@@ -117,5 +113,14 @@ impl<'a> Recording<'a> {
             send(Message::Inputs(digest, content));
         }
         digest
+    }
+}
+
+/// Says how long the rings may wait for the next call.
+pub fn drain(collector: &mut Collector, encoder: &mut Encoder, sink: FrameSink) -> Duration {
+    match collector.drain(encoder, sink) {
+        true => Duration::ZERO,
+        false if collector.has_rings() => RING_PATIENCE,
+        false => IDLE_PATIENCE,
     }
 }

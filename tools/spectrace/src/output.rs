@@ -1,6 +1,6 @@
 //! Writes results as text, JSON or CSV.
 
-use std::io::{self, BufWriter, StdoutLock, Write};
+use std::io::{self, BufWriter, Write};
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -21,10 +21,10 @@ pub fn text_or_json() -> impl TypedValueParser<Value = Format> {
     PossibleValuesParser::new(["text", "json"]).map(parse)
 }
 
-pub type Out = BufWriter<StdoutLock<'static>>;
+pub type Out = BufWriter<Box<dyn Write>>;
 
 pub fn stdout() -> Out {
-    BufWriter::new(io::stdout().lock())
+    BufWriter::new(Box::new(io::stdout().lock()))
 }
 
 pub fn print_json(value: &impl Serialize) -> io::Result<()> {
@@ -44,7 +44,11 @@ pub struct Table {
 
 impl Table {
     pub fn new(format: Format, columns: &'static [&'static str]) -> Self {
-        Self { format, columns, out: stdout(), is_empty: true }
+        Self::writing_to(stdout(), format, columns)
+    }
+
+    pub fn writing_to(out: Out, format: Format, columns: &'static [&'static str]) -> Self {
+        Self { format, columns, out, is_empty: true }
     }
 
     /// The start waits for the first row, so that an early error leaves no half result. Says whether it was due.

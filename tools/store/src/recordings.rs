@@ -41,10 +41,12 @@ impl Store {
         self.access(recording_names)
     }
 
-    /// The suites of the named recording or, if there is none such, of the one that was written last.
+    /// The suites of the named recording or, if there is none such, of the last one written that has any. A profile
+    /// has none.
     pub fn remembered_suites(&self, recording: &str) -> Result<Vec<Suite>, StoreError> {
         self.access(|connection| {
-            let select = "SELECT suites FROM recordings ORDER BY name = ? DESC, recency DESC LIMIT 1";
+            let select = "SELECT suites FROM recordings WHERE name = ?1 OR suites != '[]'
+                          ORDER BY name = ?1 DESC, recency DESC LIMIT 1";
             let json: Option<String> = connection.query_row(select, [recording], |row| row.get(0)).optional()?;
             serde_json::from_str(&json.ok_or(Problem::NoRecordings)?)
                 .map_err(|error| if error.is_data() { Problem::UnknownSuite } else { Problem::Damaged })

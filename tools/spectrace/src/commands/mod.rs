@@ -3,6 +3,7 @@
 pub mod diff;
 pub mod doctor;
 pub mod flags;
+pub mod profile;
 pub mod record;
 pub mod select;
 pub mod spectra;

@@ -1,0 +1,51 @@
+//! Counts direct calls: each is made as often as its node runs.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use spectrace_model::Fingerprint;
+
+use super::Caller;
+use super::tally::Tally;
+use crate::Location;
+use crate::program::Mention;
+
+/// By the callee's key, which is the same in every image, and then by the call's line and function.
+pub struct Callers<'a>(BTreeMap<Fingerprint, BTreeMap<(Location, &'a str), u64>>);
+
+impl<'a> Callers<'a> {
+    pub fn new(tallies: &[Tally<'a>]) -> Self {
+        let mut callers = Self(BTreeMap::new());
+        tallies.iter().for_each(|tally| callers.add_calls_in(tally));
+        callers
+    }
+
+    fn add_calls_in(&mut self, tally: &Tally<'a>) {
+        let &Tally { program, body, .. } = tally;
+        for (node, code) in program.function(body).nodes.iter() {
+            let (runs, mut references) = (tally.runs_of(node), code.references.iter());
+            for span in code.spans.iter().filter(|_| runs > 0) {
+                for call in references.by_ref().take(span.references as usize).filter(|reference| reference.is_call) {
+                    let callee = program.entity_of(Mention { symbol: call.symbol, ..program.bodies[body] });
+                    let site = (program.locate(body, span.position), program.name(body));
+                    let total = self.0.entry(program.entities[callee].key).or_default().entry(site).or_default();
+                    *total = total.saturating_add(runs);
+                }
+            }
+        }
+    }
+
+    /// The most frequent first.
+    pub fn of(&self, &Tally { program, body, .. }: &Tally) -> Vec<Caller> {
+        let sites = self.0.get(&program.entities[program.entity_of(program.bodies[body])].key).into_iter().flatten();
+        let mut callers: Vec<Caller> = sites
+            .map(|((location, function), &count)| Caller {
+                function: (*function).into(),
+                location: location.clone(),
+                count,
+            })
+            .collect();
+        callers.sort_by_key(|caller| Reverse(caller.count));
+        callers
+    }
+}

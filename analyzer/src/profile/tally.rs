@@ -1,0 +1,168 @@
+//! Weighs the paths, blocks and branches of one function.
+
+use std::collections::BTreeMap;
+
+use spectrace_model::{Adjacency, EdgeId, Fingerprint, Graph, Label, Mode, NodeId};
+
+use super::{Caller, Detail, Line, Spot, Way, Weight};
+use crate::spectra::naming::EdgeNames;
+use crate::{BodyId, Counts, Location, Program};
+
+pub struct Tally<'a> {
+    pub program: &'a Program,
+    pub body: BodyId,
+    pub names: EdgeNames,
+    pub counts: Counts,
+}
+
+type Named = (Fingerprint, Spot);
+
+impl Tally<'_> {
+    pub fn name(&self) -> Fingerprint {
+        self.names[Graph::ENTRY_EDGE].name
+    }
+
+    pub fn has_paths(&self) -> bool {
+        self.program.mode(self.body) >= Mode::Path
+    }
+
+    pub fn is_like(&self, copy: &Tally) -> bool {
+        self.graph().edges == copy.graph().edges && self.has_paths() == copy.has_paths()
+    }
+
+    pub fn absorb(&mut self, copy: Tally) {
+        for (edge, &count) in copy.counts.edges.iter() {
+            self.counts.edges[edge] = self.counts.edges[edge].saturating_add(count);
+        }
+        self.counts.paths.extend(copy.counts.paths);
+    }
+
+    pub fn function(&self, callers: Vec<Caller>) -> Named {
+        let in_node = |node| self.runs_of(node).saturating_mul(self.size(node));
+        let instructions = self.graph().nodes.ids().map(in_node).fold(0, u64::saturating_add);
+        let weight = Weight { count: self.runs_of(Graph::ENTRY), instructions };
+        (self.name(), self.spot(self.start_of(Graph::ENTRY), weight, Detail::Function { callers }))
+    }
+
+    /// In a comparison, paths also end where those of the other version do.
+    pub fn paths(&self) -> Vec<Named> {
+        let mut parts: BTreeMap<&[EdgeId], i64> = BTreeMap::new();
+        for path in &self.counts.paths {
+            for part in path.edges.split_inclusive(|&edge| self.names[edge].is_cut) {
+                let total = parts.entry(part).or_default();
+                *total = total.saturating_add(path.count);
+            }
+        }
+        parts.into_iter().filter(|&(_, count)| count > 0).map(|(edges, count)| self.path(edges, count as u64)).collect()
+    }
+
+    fn path(&self, edges: &[EdgeId], count: u64) -> Named {
+        let (last, plan) = (edges[edges.len() - 1], self.program.plan(self.body));
+        let end = self.graph().edges[last].to;
+        // The node after a back edge or a cut belongs to the path that goes on from it.
+        let is_break = self.names[last].is_cut || plan.paths.as_ref().is_some_and(|paths| paths.is_break(last));
+        let end = (!is_break || plan.adjacency.is_exit(end)).then_some((end, None));
+        let steps: Vec<_> = edges.iter().map(|&edge| (self.graph().edges[edge].from, Some(edge))).chain(end).collect();
+        let size = steps.iter().map(|&(node, _)| self.size(node)).sum();
+        let name = Fingerprint::of_all(edges.iter().map(|&edge| self.names[edge].name));
+        let detail = Detail::Path { lines: self.lines(&steps) };
+        (name, self.spot(self.start_of(steps[0].0), Weight { count, instructions: count.saturating_mul(size) }, detail))
+    }
+
+    pub fn blocks(&self) -> Vec<Named> {
+        let block = |node| {
+            let count = self.runs_of(node);
+            let weight = Weight { count, instructions: count.saturating_mul(self.size(node)) };
+            let detail = Detail::Block { lines: self.lines(&[(node, None)]) };
+            (self.name_of(node), self.spot(self.start_of(node), weight, detail))
+        };
+        self.graph().nodes.ids().filter(|&node| node != Graph::ENTRY && self.runs_of(node) > 0).map(block).collect()
+    }
+
+    pub fn branches(&self) -> Vec<Named> {
+        let branch = |node| {
+            let outgoing = &self.adjacency().outgoing[node];
+            let weight = Weight { count: self.total(outgoing), instructions: self.total(outgoing) };
+            let ways = outgoing.iter().filter(|&&edge| self.count(edge) > 0).map(|&edge| self.way(edge)).collect();
+            let location = self.program.edge_location(self.body, outgoing[0]);
+            (self.name_of(node), self.spot(location, weight, Detail::Branch { ways }))
+        };
+        self.graph().nodes.ids().filter(|&node| self.decides(node)).map(branch).collect()
+    }
+
+    pub fn runs_of(&self, node: NodeId) -> u64 {
+        if node == Graph::ENTRY { self.count(Graph::ENTRY_EDGE) } else { self.total(&self.adjacency().incoming[node]) }
+    }
+
+    /// A call that could have thrown and never did is not worth showing as a branch.
+    fn decides(&self, node: NodeId) -> bool {
+        let outgoing = &self.adjacency().outgoing[node];
+        let is_choice = |&edge: &EdgeId| self.count(edge) > 0 && self.graph().edges[edge].label != Label::Return;
+        outgoing.len() > 1 && outgoing.iter().any(is_choice)
+    }
+
+    /// Each step is a node and the edge by which it is left. A line is listed where it is first met.
+    fn lines(&self, steps: &[(NodeId, Option<EdgeId>)]) -> Vec<Line> {
+        let mut lines: Vec<Line> = Vec::new();
+        let mut add =
+            |location: Location, way: Option<Way>| match lines.iter_mut().find(|line| line.location == location) {
+                Some(line) => line.ways.extend(way),
+                None => lines.push(Line { location, ways: Vec::from_iter(way) }),
+            };
+        for &(node, edge) in steps {
+            let spans = self.program.function(self.body).nodes[node].spans.iter();
+            for span in spans.filter(|span| span.position.line > 0) {
+                add(self.program.locate(self.body, span.position), None);
+            }
+            if let Some(edge) = edge.filter(|_| self.decides(node)) {
+                add(self.program.edge_location(self.body, edge), Some(self.way(edge)));
+            }
+        }
+        lines
+    }
+
+    fn way(&self, id: EdgeId) -> Way {
+        let (edge, count) = (self.graph().edges[id], self.count(id));
+        let bias = count as f64 / self.total(&self.adjacency().outgoing[edge.from]).max(1) as f64;
+        Way { label: edge.label.to_string(), count, bias }
+    }
+
+    /// An edge keeps its name if its source does, so a node is known by its first way out, or else by its first way in.
+    fn name_of(&self, node: NodeId) -> Fingerprint {
+        match self.adjacency().outgoing[node].first() {
+            Some(&edge) => self.names[edge].name,
+            None => Fingerprint::of_all([self.names[self.adjacency().incoming[node][0]].name]),
+        }
+    }
+
+    fn spot(&self, location: Location, weight: Weight, detail: Detail) -> Spot {
+        Spot { function: self.program.name(self.body).into(), location, weight, before: None, detail }
+    }
+
+    fn start_of(&self, node: NodeId) -> Location {
+        self.program.node_location(self.body, node)
+    }
+
+    /// The entry node holds only the signature.
+    fn size(&self, node: NodeId) -> u64 {
+        let spans = self.program.function(self.body).nodes[node].spans.iter().filter(|_| node != Graph::ENTRY);
+        spans.map(|span| u64::from(span.instructions)).sum()
+    }
+
+    /// What is derived for a thread that was cut off can be below zero.
+    fn count(&self, edge: EdgeId) -> u64 {
+        self.counts.edges[edge].max(0) as u64
+    }
+
+    fn total(&self, edges: &[EdgeId]) -> u64 {
+        edges.iter().map(|&edge| self.count(edge)).fold(0, u64::saturating_add)
+    }
+
+    fn graph(&self) -> &Graph {
+        &self.program.function(self.body).graph
+    }
+
+    fn adjacency(&self) -> &Adjacency {
+        &self.program.plan(self.body).adjacency
+    }
+}
