@@ -1,1 +1,36 @@
+//! Stores and binaries of every format version still work. `tests/samples/make` writes a sample.
 
+use std::fs;
+
+use spectrace_tests::Project;
+
+const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/samples");
+
+fn assert_spectra(project: &Project, recording: &str) {
+    let spectrum = |kind: &str, mode: &str| -> Vec<String> {
+        let rows = project.csv(&format!("spectrace spectra --recording {recording} --kind {kind} --test {mode}"));
+        rows.iter().map(|row| format!("{} x{}", row["label"], row.get("count").map_or("1", String::as_str))).collect()
+    };
+    assert_eq!(spectrum("bhs", "hit"), ["entry x1", "true x1", "false x1", "true x1", "false x1"]);
+    for mode in ["branch", "path", "trace"] {
+        assert_eq!(spectrum("bcs", mode), ["entry x1", "true x5", "false x1", "true x3", "false x2"], "{mode}");
+    }
+    let mut decisions = spectrum("cps --full", "trace");
+    decisions.retain(|step| step != "jump x1");
+    assert_eq!(decisions.len(), 12);
+}
+
+#[test]
+fn every_sample_is_read_and_recorded_again() {
+    let archives = fs::read_dir(SAMPLES).unwrap().map(|entry| entry.unwrap().path().join("project.tar.gz"));
+    let archives: Vec<_> = archives.filter(|archive| archive.exists()).collect();
+    assert!(!archives.is_empty());
+    for archive in archives {
+        let project = Project::new(&[]);
+        project.run(&format!("tar --extract --no-same-owner --file '{}'", archive.display()));
+        assert_spectra(&project, "latest");
+        project.run("spectrace record --as again");
+        assert_spectra(&project, "again");
+        project.run("spectrace diff latest again --exit-code");
+    }
+}
