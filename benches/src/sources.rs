@@ -1,4 +1,4 @@
-//! Finds the C sources, in the packages that `Cargo.lock` pins.
+//! Finds the subjects' sources, in the packages that `Cargo.lock` pins.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -33,11 +33,14 @@ impl Sources {
         serde_json::from_slice(&output.stdout).context("cannot read what cargo metadata printed")
     }
 
+    pub fn package(&self, name: &str) -> Result<PathBuf> {
+        let found = self.packages.iter().find(|candidate| candidate.name == name);
+        Ok(found.with_context(|| format!("{name} is not a dependency"))?.manifest_path.with_file_name(""))
+    }
+
     /// The folder of `package` whose name starts with `prefix`, since some names end in a version.
     pub fn folder(&self, package: &str, prefix: &str) -> Result<PathBuf> {
-        let found = self.packages.iter().find(|candidate| candidate.name == package);
-        let manifest = &found.with_context(|| format!("{package} is not a dependency"))?.manifest_path;
-        entries(&manifest.with_file_name(""))?
+        entries(&self.package(package)?)?
             .into_iter()
             .find(|path| path.is_dir() && file_name(path).starts_with(prefix))
             .with_context(|| format!("{package} has no folder {prefix}*"))

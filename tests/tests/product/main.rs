@@ -4,6 +4,7 @@ mod architecture;
 mod bad_input;
 mod everyday;
 mod frameworks;
+mod interruptions;
 mod long_trace;
 mod reports;
 mod samples;

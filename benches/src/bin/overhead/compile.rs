@@ -15,8 +15,8 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::build::Build;
 use crate::name;
-use crate::sources::own_file;
 use crate::workload::Recipe;
+use spectrace_benches::sources::own_file;
 
 const CLANG: &str = "clang-22";
 

@@ -4,7 +4,7 @@ mod build;
 mod compile;
 mod measure;
 mod report;
-mod sources;
+
 mod workload;
 
 use std::num::NonZeroUsize;
@@ -16,8 +16,8 @@ use clap::{Parser, ValueEnum};
 
 use crate::build::Build;
 use crate::compile::Compiler;
-use crate::sources::Sources;
 use crate::workload::Workload;
+use spectrace_benches::sources::Sources;
 
 /// Times spectrace's probes beside clang's own coverage, and prints Markdown tables.
 #[derive(Parser)]
