@@ -1,20 +1,34 @@
 //! What a clang command line asks for. The line itself is passed on untouched.
 
 use std::ffi::OsString;
-use std::fs;
 
 /// The options whose value is the next argument.
 const TAKE_A_VALUE: &str = "-o -x -I -D -U -L -l -B -F -T -e -u -z -MF -MT -MQ -MJ -include -imacros -include-pch \
     -isystem -iquote -idirafter -iprefix -iwithprefix -iwithprefixbefore -isysroot -ivfsoverlay -cxx-isystem -Xclang \
     -Xlinker -Xassembler -Xpreprocessor -Xanalyzer -mllvm -target -arch -rpath -resource-dir -dumpdir --param \
-    --sysroot --config --serialize-diagnostics --output --include";
+    --sysroot --config --serialize-diagnostics --output --include --imacros -serialize-diagnostics -isystem-after \
+    -iwithsysroot -stdlib++-isystem -vfsoverlay -working-directory -dependency-file -dependency-dot -mthread-model \
+    -Xclangas -Xarch_host -Xarch_device --define-macro --undefine-macro --include-directory --library-directory --std";
 /// The options with which no code is made.
 const MAKE_NO_CODE: [&str; 9] =
     ["-E", "-M", "-MM", "-fsyntax-only", "-###", "--analyze", "--version", "--help", "-cc1"];
 /// Code generation options that cannot change what a program does.
 const HARMLESS: &str = "-fdiagnostics -fno-diagnostics -fcolor -fno-color -fansi -fmessage-length -ferror-limit \
     -fdebug- -ffile-prefix-map -fmacro-prefix-map -fcoverage- -frandom-seed -ftime- -fmodule-file -fmodule-output -fuse-ld";
-const MAX_RESPONSE_DEPTH: u32 = 16;
+/// GCC's long names for the options that matter here.
+const LONG_NAMES: [(&str, &str); 11] = [
+    ("--preprocess", "-E"),
+    ("--dependencies", "-M"),
+    ("--user-dependencies", "-MM"),
+    ("--write-dependencies", "-MD"),
+    ("--write-user-dependencies", "-MMD"),
+    ("--assemble", "-S"),
+    ("--compile", "-c"),
+    ("--debug", "-g"),
+    ("--language", "-x"),
+    ("--shared", "-shared"),
+    ("--static", "-static"),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
@@ -32,21 +46,25 @@ pub struct Arguments {
     options: Vec<(String, Option<String>)>,
     /// Each input, with the last `-x` before it.
     inputs: Vec<(String, String)>,
+    /// The last option would take an added one for its value.
+    lacks_value: bool,
 }
 
 impl Arguments {
+    /// Response files must have been expanded.
     pub fn parse(arguments: &[OsString]) -> Self {
-        let mut words = Vec::new();
-        arguments.iter().for_each(|argument| expand(argument.to_string_lossy().into_owned(), 0, &mut words));
-        let (mut parsed, mut language, mut words) = (Self::default(), String::from("none"), words.into_iter());
+        let mut words = arguments.iter().map(|argument| argument.to_string_lossy().into_owned());
+        let (mut parsed, mut language) = (Self::default(), String::from("none"));
         while let Some(word) = words.next() {
             if word == "--" {
                 parsed.inputs.extend(words.by_ref().map(|input| (input, language.clone())));
             } else if word == "-" || !word.starts_with('-') {
                 parsed.inputs.push((word, language.clone()));
             } else {
-                let value =
-                    TAKE_A_VALUE.split_whitespace().any(|option| option == word).then(|| words.next()).flatten();
+                let word = short_name(word);
+                let takes_value = TAKE_A_VALUE.split_whitespace().any(|option| option == word);
+                let value = takes_value.then(|| words.next()).flatten();
+                parsed.lacks_value = takes_value && value.is_none();
                 match word.strip_prefix("-x") {
                     Some(joined) => language = value.unwrap_or_else(|| joined.into()),
                     None => parsed.options.push((word, value)),
@@ -72,7 +90,8 @@ impl Arguments {
             target.is_some_and(|target| !(target.starts_with("x86_64") && target.contains("linux")))
         };
         let is_query = |(name, _): &(String, _)| name.starts_with("-print-") || name.starts_with("--print-");
-        !(MAKE_NO_CODE.iter().chain(&["-m32", "-mx32", "-m16"]).any(|option| self.has(option))
+        !(self.lacks_value
+            || MAKE_NO_CODE.iter().chain(&["-m32", "-mx32", "-m16"]).any(|option| self.has(option))
             || self.options.iter().any(|option| is_other_target(option) || is_query(option)))
     }
 
@@ -158,13 +177,13 @@ pub fn without_paths<'a>(words: impl Iterator<Item = &'a str>) -> String {
     words.map(|word| word.split('/').next().unwrap_or(word)).collect::<Vec<_>>().join(" ")
 }
 
-/// Like clang, takes `@name` for a plain argument if there is no such file.
-pub fn expand(word: String, depth: u32, words: &mut Vec<String>) {
-    let file = word.strip_prefix('@').filter(|_| depth < MAX_RESPONSE_DEPTH).and_then(|path| fs::read(path).ok());
-    let Some(file) = file else { return words.push(word) };
-    // To clang, unlike a shell, a carriage return is a space and `#` starts no comment.
-    let text = String::from_utf8_lossy(&file).replace(['\r', '\u{feff}'], " ").replace('#', "\\#");
-    shlex::Shlex::new(&text).for_each(|word| expand(word, depth + 1, words));
+fn short_name(option: String) -> String {
+    let (name, value) = option.split_once('=').unwrap_or((&option, ""));
+    match LONG_NAMES.iter().find(|(long, _)| *long == name) {
+        // Clang ignores the level in `--debug=LEVEL`.
+        Some(&(_, short)) => [short, if short == "-x" { value } else { "" }].concat(),
+        None => option,
+    }
 }
 
 fn language(path: &str, given: &str) -> Language {

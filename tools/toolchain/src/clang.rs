@@ -1,16 +1,23 @@
 //! The C and C++ compilers.
 
 use std::ffi::OsString;
-use std::os::unix::fs::MetadataExt;
+use std::io::Write;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
-use std::{env, fs};
+use std::{env, fs, io};
 
 use spectrace_model::{Fingerprint, Settings};
 
 use crate::arguments::{Arguments, Language};
 use crate::linking::{Link, runtime_root};
+use crate::response::Expansion;
 use crate::{Kit, LLVM, ToolchainError};
+
+/// Set for a compiler that is asked for its version, so that one which leads back here does not ask again for ever.
+const ASKING_VARIABLE: &str = "SPECTRACE_INTERNAL_ASKING";
+/// CMake takes `spectrace-` for a cross compiler's prefix, and looks for these under no other name.
+const CMAKE_TOOLS: [&str; 3] = ["llvm-ar", "llvm-ranlib", "clang-scan-deps"];
 
 #[derive(Clone, Copy)]
 pub enum Driver {
@@ -54,7 +61,11 @@ impl Driver {
 }
 
 pub fn version(compiler: &Path) -> Result<String, ToolchainError> {
-    Ok(crate::printed_by(Command::new(compiler).arg("--version"))?.lines().next().unwrap_or_default().to_owned())
+    Ok(crate::printed_by(Command::new(compiler).arg("--version").env(ASKING_VARIABLE, "1"))?
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .to_owned())
 }
 
 pub fn compile_flags(kit: &Kit) -> [String; 2] {
@@ -66,14 +77,22 @@ pub fn link_flags(kit: &Kit) -> [String; 4] {
 }
 
 pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainError> {
+    if env::var_os(ASKING_VARIABLE).is_some() {
+        let _ = writeln!(io::stdout(), "a wrapper that leads back to spectrace");
+        return Ok(ExitCode::SUCCESS);
+    }
     let kit = Kit::unpack()?;
     let compiler = driver.find(&kit)?;
-    let arguments = Arguments::parse(given);
+    let expansion = Expansion::new(given);
+    let given = if expansion.replaces_files { &expansion.words } else { given };
+    let arguments = Arguments::parse(&expansion.words);
     let mut command = Command::new(&compiler);
     let mut added: Vec<String> = Vec::new();
 
-    // ccache sets this for its children. It hashes neither the plugin nor the environment, but it does hash `-E`.
-    if arguments.has("-E") && arguments.compiles() && env::var_os("CCACHE_DISABLE").is_some() {
+    if arguments.inputs(Language::Compiled).any(|(source, _)| source.contains("CompilerId.")) {
+        link_tools_for_cmake(&compiler);
+    }
+    if arguments.compiles() && is_hashed_by_ccache(&arguments) {
         added.extend(["-include".into(), kit.ccache_header().display().to_string()]);
     }
     if arguments.makes_code() && arguments.compiles() {
@@ -102,6 +121,32 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         link.note(&assemble_again(&compiler, &arguments, &link)?, &arguments.link_flags())?;
     }
     Ok(crate::exit_code(status))
+}
+
+/// ccache hashes neither the plugin nor the environment. It hashes what `-E` prints or, in its depend mode, the files
+/// that `-MD` lists.
+fn is_hashed_by_ccache(arguments: &Arguments) -> bool {
+    let is_in_depend_mode = || {
+        crate::printed_by(Command::new("ccache").args(["--get-config", "depend_mode"]))
+            .is_ok_and(|mode| mode.trim() == "true")
+    };
+    // ccache sets this for its children.
+    env::var_os("CCACHE_DISABLE").is_some()
+        && (arguments.has("-E") || (arguments.has("-MD") || arguments.has("-MMD")) && is_in_depend_mode())
+}
+
+/// CMake identifies a compiler before it looks for the tools. Where no link can be made, the user can name them.
+fn link_tools_for_cmake(compiler: &Path) {
+    let (Ok(command), Ok(compiler)) = (env::current_exe(), compiler.canonicalize()) else { return };
+    for name in CMAKE_TOOLS {
+        let tool = which::which(compiler.with_file_name(name)).or_else(|_| which::which(format!("{name}-{LLVM}")));
+        let link = command.with_file_name(format!("spectrace-{name}"));
+        if let Some(tool) = tool.ok().filter(|_| !link.exists()) {
+            // It may lead to a compiler that is gone.
+            let _ = fs::remove_file(&link);
+            let _ = symlink(tool, link);
+        }
+    }
 }
 
 /// Assembly has no probes, and the objects that clang made of it are gone by the time that it exits.

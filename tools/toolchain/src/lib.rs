@@ -6,6 +6,7 @@ pub mod clang;
 mod error;
 mod kit;
 mod linking;
+mod response;
 pub mod rustc;
 mod settings;
 

@@ -1,0 +1,188 @@
+use spectrace_tests::Project;
+
+use crate::{assert_counts_once, entered, two_files};
+
+fn counting() -> Project {
+    let mut project = two_files();
+    project.set("SPECTRACE_PROBES", "branch");
+    project
+}
+
+#[test]
+fn commands_that_make_no_probes_do_just_what_clang_does() {
+    let project = two_files();
+    project.write("a.s", ".text\n.globl f\nf: ret\n");
+    project.write("b.S", "#define R ret\n.text\ng: R\n");
+    project.write("all.h", "int pick(int);\n");
+    project.write("bad.c", "int f( {\n");
+    for arguments in [
+        "-E pick.c",
+        "--preprocess pick.c",
+        "-E -dM -x c /dev/null",
+        "-M pick.c",
+        "-MM pick.c",
+        "--dependencies pick.c",
+        "--user-dependencies pick.c",
+        "-fsyntax-only pick.c",
+        "--version",
+        "-v",
+        "-dumpversion",
+        "-dumpmachine",
+        "-print-search-dirs",
+        "-print-prog-name=ld",
+        "-c a.s -o - | cksum",
+        "-c b.S -o - | cksum",
+        "-S b.S -o -",
+        "-c -x assembler - -o - <a.s | cksum",
+        "all.h -o all.pch",
+        "--target=aarch64-linux-gnu -S pick.c -o -",
+        "-m32 -S pick.c -o -",
+        "-c bad.c",
+        "-c absent.c",
+        "--no-such-option pick.c",
+        "pick.c -o",
+        "-c pick.c -I",
+        "",
+    ] {
+        let [wrapped, plain] =
+            ["spectrace-cc", "clang-22"].map(|cc| project.attempt(&format!("{cc} -Werror {arguments}")));
+        assert_eq!(wrapped, plain, "{arguments}");
+    }
+}
+
+#[test]
+fn every_way_to_an_object_is_silent_and_gives_probes() {
+    let project = counting();
+    project.write("all.h", "int pick(int);\n");
+    project.write("a.s", ".section .note.GNU-stack,\"\",@progbits\n");
+    for steps in [
+        "$C -S pick.c; $C -c pick.s",
+        "$C --assemble pick.c; $C -c pick.s",
+        "$C --compile pick.c",
+        "$C -E pick.c -o pick.i; $C -c pick.i",
+        "$C -c -emit-llvm pick.c; $C -c pick.bc",
+        "$C -c -MD -MF pick.d pick.c; test \"$(cat pick.d)\" = 'pick.o: pick.c'",
+        "$C -c pick.c a.s",
+        "$C -c -save-temps pick.c",
+        "$C -c -O2 -save-temps pick.c",
+        "$C -c -fno-integrated-as pick.c",
+        "$C -c -g -gsplit-dwarf pick.c",
+        "$C -c -g -g0 pick.c",
+        "$C -c -x c - -o pick.o <pick.c",
+        "$C -c -o pick.o -- pick.c",
+        "$C all.h -o all.pch; $C -c -include-pch all.pch pick.c",
+        "$C -r pick.c -o pick.o",
+    ] {
+        let output =
+            project.attempt(&format!("C='spectrace-cc -Wall -Werror'; rm -f pick.o; {steps}; $C main.c pick.o"));
+        assert_eq!((output.status, &*output.stderr), (Some(0), ""), "{steps}");
+        assert_counts_once(&project, &format!("./a.out # {steps}"));
+    }
+}
+
+#[test]
+fn debug_information_is_as_the_user_asked() {
+    let project = two_files();
+    for (flags, expected) in [("", false), ("-g -g0", false), ("-g", true), ("--debug", true), ("-gdwarf-4", true)] {
+        let sections = project.run(&format!("$CC {flags} -c pick.c; readelf -S pick.o"));
+        assert_eq!(sections.contains(".debug_info"), expected, "{flags}");
+    }
+}
+
+#[test]
+fn response_files_are_looked_into() {
+    let project = counting();
+    project.write("compile", "-Werror @inner\r\n-o 'a #1.o'");
+    project.write("inner", "\"-c\" pick.c");
+    project.write("link", "-Werror main.c a\\ #1.o -o app");
+    project.write("preprocess", "-Werror -DA='#' -DB=\"it's\" -E pick.c");
+    project.write("ends", "-Werror -o last -- main.c pick.c");
+    project.write("loop", "@loop @loop @loop @loop");
+    project.run("$CC @compile; $CC @link; $CC @ends");
+    assert_counts_once(&project, "./app");
+    assert_counts_once(&project, "./last");
+    project.run("echo main.c pick.c -o piped | $CC @/dev/stdin");
+    assert_counts_once(&project, "./piped");
+    for file in ["@preprocess", "-c @absent", "-c @loop"] {
+        assert_eq!(project.attempt(&format!("$CC {file}")), project.attempt(&format!("clang-22 {file}")));
+    }
+}
+
+#[test]
+fn ccache_tells_probe_modes_and_rules_apart() {
+    let mut project = two_files();
+    project.set("CCACHE_DIR", project.path("ccache").to_str().unwrap());
+    for cache in ["ccache spectrace-cc", "CCACHE_DEPEND=1 ccache spectrace-cc -MD"] {
+        for settings in ["PROBES=hit", "PROBES=path", "EXCLUDE=function:pick", "PROBES=hit", "PROBES=path"] {
+            project.run(&format!(
+                "export SPECTRACE_{settings}; {cache} -c pick.c -o cached.o; $CC -c pick.c; cmp cached.o pick.o # {cache}"
+            ));
+        }
+    }
+    let statistics = project.run("ccache --print-stats");
+    assert!(!statistics.contains("preprocessed_cache_hit\t0"), "{statistics}");
+}
+
+#[test]
+fn link_time_optimization_adds_no_second_set_of_probes() {
+    let project = counting();
+    for flags in ["-flto", "-flto=thin", "-flto -ffat-lto-objects"] {
+        let plugin = "-Wl,--load-pass-plugin=$(spectrace flags --plugin)";
+        project.run(&format!("$CC -O2 {flags} -c main.c pick.c; $CC -O2 {flags} -fuse-ld=lld {plugin} main.o pick.o"));
+        assert_counts_once(&project, &format!("./a.out # {flags}"));
+    }
+}
+
+#[test]
+fn objects_of_every_mode_and_of_none_link_together() {
+    let project = Project::new(&[("main.c", "int trace(int);\nint main() { return trace(1) + trace(1); }\n")]);
+    let chain = ["trace", "hit", "plain", "branch", "path", "abs"];
+    for pair in chain.windows(2) {
+        let (name, next) = (pair[0], pair[1]);
+        project.write(
+            &format!("{name}.c"),
+            format!("int {next}(int);\nint {name}(int n) {{ return n ? {next}(n) * 0 : 1; }}"),
+        );
+        let compiler = if name == "plain" { "gcc".into() } else { format!("SPECTRACE_PROBES={name} $CC") };
+        project.run(&format!("{compiler} -c {name}.c"));
+    }
+    project.run("$PLAIN_CC -c main.c; $CC *.o");
+    assert_eq!(entered(&project, "./a.out"), ["branch", "hit", "path", "trace"]);
+    let output = project.attempt("spectrace profile --format csv -- ./a.out | grep ^function | cut -d, -f2,5 | sort");
+    assert_eq!(output.stdout, "branch,2\npath,2\ntrace,2\n");
+    assert_eq!(output.stderr, "left out for having `hit` probes: 1 function\n");
+}
+
+#[test]
+fn the_cpp_wrapper_links_the_cpp_library() {
+    let project =
+        Project::new(&[("a.cpp", "#include <string>\nint main(int n, char **v) { return std::string(*v).empty(); }")]);
+    project.run("spectrace --version; spectrace-c++ a.cpp");
+    assert_eq!(entered(&project, "./a.out"), ["main"]);
+}
+
+#[test]
+fn flags_and_the_plugin_work_without_a_wrapper() {
+    let project = counting();
+    for build in [
+        "clang-22 -Werror $(spectrace flags) main.c pick.c",
+        "clang-22 -Werror $(spectrace flags --compile) -c main.c pick.c
+         gcc $(spectrace flags --link) main.o pick.o",
+        "clang-22 -g -S -emit-llvm pick.c
+         opt-22 -load-pass-plugin=$(spectrace flags --plugin) -passes=spectrace,spectrace pick.ll -o pick.bc
+         clang-22 main.c pick.bc $(spectrace flags --link)",
+    ] {
+        project.run(&format!("rm -f a.out; {build}"));
+        assert_counts_once(&project, "./a.out");
+    }
+}
+
+#[test]
+fn a_wrong_setting_or_compiler_is_explained() {
+    let project = two_files();
+    project.refuses("SPECTRACE_PROBES=paths $CC -c pick.c", 2, "`paths` is not a probe mode");
+    project.refuses("SPECTRACE_EXCLUDE=file:a.c $CC -c pick.c", 2, "is not a rule");
+    project.refuses("SPECTRACE_CC=absent $CC -c pick.c", 3, "absent was not found");
+    project.refuses("SPECTRACE_CC=gcc $CC -c pick.c", 3, "spectrace needs clang 22");
+    project.refuses("SPECTRACE_CC=spectrace-cc timeout 20 $CC -c pick.c", 3, "leads back to spectrace");
+}
