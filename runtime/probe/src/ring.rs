@@ -4,7 +4,7 @@ use core::cell::Cell;
 use core::sync::atomic::Ordering::Relaxed;
 
 use spectrace_abi::ring::{AREA_SIZE, CHUNK_SIZE, CHUNKS, NEW_SEQUENCE, RingHeader, STRIDE};
-use spectrace_abi::{Entry, Loss, PAGE};
+use spectrace_abi::{CANARY, Entry, Loss, PAGE};
 
 use crate::process::Process;
 use crate::{linux, x86_64};
@@ -62,11 +62,18 @@ impl Ring {
 
     /// Publishes the current chunk, and waits until the next one is free.
     pub fn advance(&self, process: &Process) -> Option<*mut u32> {
-        let indices = &self.header()?.indices;
+        let RingHeader { canary, indices, .. } = self.header()?;
         let next = self.chunk.get().wrapping_add(1);
         let mut naps = 0;
         while !indices.has_room_for(next, CHUNKS) {
             naps += 1;
+            // The collector reads neither a ring nor a directory that was written over.
+            let is_overwritten =
+                [canary, &process.arena().header.canary].iter().any(|word| word.load(Relaxed) != CANARY);
+            if is_overwritten {
+                self.disown();
+                return None;
+            }
             if naps == MAX_NAPS || !linux::process_exists(process.collector_pid.get()) {
                 process.arena().report(Loss::CollectorStalled);
                 self.disown();
