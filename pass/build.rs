@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::process::Command;
 
 fn main() {
-    println!("cargo::rerun-if-changed=src/shim.cpp");
+    ["shim.cpp", "flags.cpp", "flags.h"].iter().for_each(|file| println!("cargo::rerun-if-changed=src/{file}"));
     cc::Build::new()
         .cpp(true)
         .std("c++17")
-        .file("src/shim.cpp")
+        .files(["src/shim.cpp", "src/flags.cpp"])
         .flag("-isystem")
         .flag(llvm_headers())
         // rustc's LLVM has no type information, and neither has assertions.

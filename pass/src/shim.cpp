@@ -1,9 +1,13 @@
 // What LLVM's C API cannot do. The declarations on the Rust side are in ir/shim.rs.
 
+#include "flags.h"
+
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
+#include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
 
@@ -24,6 +28,7 @@ void spectrace_register(PassBuilder &builder) {
   builder.registerPipelineStartEPCallback([](ModulePassManager &passes, auto...) {
     passes.addPass(Step<spectrace_plan>());
   });
+  builder.registerVectorizerStartEPCallback([](FunctionPassManager &passes, auto...) { passes.addPass(TidyFlags()); });
   builder.registerOptimizerLastEPCallback([](ModulePassManager &passes, auto...) {
     passes.addPass(Step<spectrace_lower>());
   });
@@ -45,6 +50,12 @@ LLVMValueRef spectrace_split_edge(LLVMValueRef terminator, unsigned successor) {
 LLVMValueRef spectrace_rare_dead_end(LLVMValueRef condition, LLVMValueRef before) {
   MDNode *weights = MDBuilder(unwrap(condition)->getContext()).createUnlikelyBranchWeights();
   return wrap(SplitBlockAndInsertIfThen(unwrap(condition), unwrap<Instruction>(before)->getIterator(), true, weights));
+}
+
+void spectrace_promote(LLVMValueRef stack_slot) {
+  auto *slot = unwrap<AllocaInst>(stack_slot);
+  DominatorTree dominators(*slot->getFunction());
+  PromoteMemToReg({slot}, dominators);
 }
 
 bool spectrace_is_address_taken(LLVMValueRef function) { return unwrap<Function>(function)->hasAddressTaken(); }

@@ -5,8 +5,8 @@ use crate::{Adjacency, EdgeId, Graph, IdVec, NodeId};
 /// An edge needs no flag if it is the only way out of a node that control always passes, or if it is the only way
 /// into such a node and that node branches.
 ///
-/// The entry always has a flag. Without it, a process that was cut off could have been in any function.
-pub fn choose(graph: &Graph, adjacency: &Adjacency) -> Vec<EdgeId> {
+/// A function that is pointed to keeps the flag of its entry. Any process that was cut off could else have been in it.
+pub fn choose(graph: &Graph, adjacency: &Adjacency, is_pointed_to: bool) -> Vec<EdgeId> {
     let passes = |node: NodeId| graph.nodes[node].is_conserved();
     let is_only_way_out = |edge: EdgeId| {
         let source = graph.edges[edge].from;
@@ -23,7 +23,10 @@ pub fn choose(graph: &Graph, adjacency: &Adjacency) -> Vec<EdgeId> {
             _ => return true,
         }
     };
-    let needs_flag = |&edge: &EdgeId| edge == Graph::ENTRY_EDGE || !(is_only_way_out(edge) || leads_to_fork(edge));
+    let needs_flag = |&edge: &EdgeId| match edge {
+        Graph::ENTRY_EDGE => is_pointed_to || !leads_to_fork(edge),
+        _ => !(is_only_way_out(edge) || leads_to_fork(edge)),
+    };
     graph.edges.ids().filter(needs_flag).collect()
 }
 

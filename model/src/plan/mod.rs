@@ -66,11 +66,11 @@ impl Placement {
 
 impl Probes {
     /// Chooses the probes. `cold` says which nodes are known to run rarely.
-    pub fn plan(graph: &Graph, mode: Mode, cold: &IdVec<NodeId, bool>) -> (Probes, Placement) {
+    pub fn plan(graph: &Graph, mode: Mode, cold: &IdVec<NodeId, bool>, is_pointed_to: bool) -> (Probes, Placement) {
         let adjacency = Adjacency::new(graph);
         let frequencies = || frequency::estimate(graph, &adjacency, cold);
         let edges = match mode {
-            Mode::Hit => flags::choose(graph, &adjacency),
+            Mode::Hit => flags::choose(graph, &adjacency, is_pointed_to),
             Mode::Branch => counters::choose(graph, &adjacency, &frequencies()),
             Mode::Path | Mode::Trace => {
                 let cuts = paths::choose_cuts(graph, &adjacency);

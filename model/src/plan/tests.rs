@@ -60,7 +60,7 @@ fn graphs_with_runs() -> impl Strategy<Value = (Graph, Vec<Vec<Index>>)> {
 }
 
 fn plan(graph: &Graph, mode: Mode) -> (Probes, Placement) {
-    Probes::plan(graph, mode, &IdVec::filled(graph.nodes.len(), false))
+    Probes::plan(graph, mode, &IdVec::filled(graph.nodes.len(), false), graph.edges.len().is_multiple_of(2))
 }
 
 /// The slots that the probes mark during a run, in order.

@@ -12,7 +12,7 @@ use inkwell::llvm_sys::core::LLVMValueAsBasicBlock;
 use inkwell::values::{FunctionValue, IntValue, PointerValue};
 use rustc_hash::FxHashMap;
 use spectrace_model::plan::{Action, Placement, Probes};
-use spectrace_model::{Adjacency, Body, EdgeId, Graph, IdVec, Label, Module, NodeId, SlotRange};
+use spectrace_model::{Adjacency, Body, EdgeId, Graph, IdVec, Label, Mode, Module, NodeId, SlotRange};
 
 use super::{Built, Emitter};
 use crate::ir::{Unit, Value, llvm, shim};
@@ -21,6 +21,8 @@ use crate::lift::{Blocks, Site};
 /// The unusual address space keeps markers apart from the program's own annotations.
 const ADDRESS_SPACE: u16 = 77;
 pub const INTRINSIC: &str = "llvm.annotation.i64.p77";
+/// Tells flags.cpp that it may tidy the module's markers.
+const ARE_FLAGS: &str = "spectrace.flags";
 
 #[derive(Clone, Copy)]
 pub struct Marker(pub Value);
@@ -56,7 +58,8 @@ pub fn place(unit: &Unit, model: &mut Module, sites: &[Site]) {
         let Some(Body::Probed(function)) = definition.map(|definition| &mut definition.body) else { continue };
         let (graph, blocks) = (&function.graph, &site.blocks);
         let cold = blocks.of_node.iter().map(|(node, &block)| node != Graph::ENTRY && is_cold(block)).collect();
-        let (probes, placement) = Probes::plan(graph, model.mode, &cold);
+        let is_pointed_to = blocks.of_node[NodeId(1)].terminator().function().is_address_taken();
+        let (probes, placement) = Probes::plan(graph, model.mode, &cold, is_pointed_to);
         let len = probes.slot_count(graph, model.mode).expect("the plan was made for this graph");
         (function.probes, function.slots) = (probes, SlotRange { first: model.planned_slots, len });
         model.planned_slots += len;
@@ -68,6 +71,9 @@ pub fn place(unit: &Unit, model: &mut Module, sites: &[Site]) {
             ));
         }
         Placer::new(&emitter, blocks, function.slots.first, &placement).place(graph, &placement);
+    }
+    if model.mode == Mode::Hit {
+        let _ = unit.add_global_metadata(ARE_FLAGS, &emitter.context.metadata_node(&[]));
     }
     // Probes are side effects. The optimizer infers again what is still true.
     for function in unit.functions().into_iter().filter(|_| !sites.is_empty()) {

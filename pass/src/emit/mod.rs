@@ -1,6 +1,7 @@
 //! All that changes the module.
 
 pub mod bundles;
+mod cursor;
 mod handlers;
 pub mod markers;
 pub mod model;
@@ -12,7 +13,7 @@ use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::ContextRef;
 use inkwell::intrinsics::Intrinsic;
 use inkwell::types::{BasicTypeEnum, FunctionType, IntType, PointerType};
-use inkwell::values::{BasicMetadataValueEnum, BasicValue, BasicValueEnum, FunctionValue, IntValue};
+use inkwell::values::{BasicMetadataValueEnum, BasicValue, BasicValueEnum, FunctionValue, IntValue, PointerValue};
 use inkwell::{AddressSpace, GlobalVisibility};
 
 use crate::ir::{Unit, Value, llvm};
@@ -72,6 +73,13 @@ impl<'unit, 'ctx> Emitter<'unit, 'ctx> {
         let function = self.unit.get_function(name).unwrap_or_else(|| self.unit.add_function(name, ty, None));
         function.as_global_value().set_visibility(GlobalVisibility::Hidden);
         function
+    }
+
+    /// A store that sanitizers leave alone, and that link-time optimization keeps.
+    fn store(&self, address: PointerValue<'ctx>, value: BasicValueEnum<'ctx>) {
+        let store = self.builder.build_store(address, value).built();
+        let _ = store.set_metadata(self.context.metadata_node(&[]), self.context.get_kind_id("nosanitize"));
+        let _ = store.set_volatile(true);
     }
 
     /// A load that sanitizers leave alone.

@@ -10,6 +10,7 @@ use spectrace_abi::{Thread, names};
 use spectrace_model::{Mode, Settings};
 
 use super::bundles::Probe;
+use super::cursor::Handovers;
 use super::x86_64::{self, Reach, Snippet};
 use super::{Built, Emitter, handlers};
 use crate::ir::{Unit, Value, llvm, shim};
@@ -37,6 +38,8 @@ pub fn lower<'ctx>(unit: &Unit<'ctx>, mode: Mode, slots: GlobalValue<'ctx>, func
     };
     for (function, probes) in functions {
         let start = function.blocks().next().expect("it has probes").insertion_point();
+        let keeps_cursor = mode == Mode::Trace && !function.has("optnone") && !moves_between_threads(function);
+        let handovers = keeps_cursor.then(|| Handovers::find(function, &probes.iter().map(|probe| probe.at).collect()));
         let shared_view = (!moves_between_threads(function)).then(|| {
             let is_entry = is_entered_from_outside(function);
             let view = lowerer.look_up(start, is_entry);
@@ -45,10 +48,12 @@ pub fn lower<'ctx>(unit: &Unit<'ctx>, mode: Mode, slots: GlobalValue<'ctx>, func
             }
             view
         });
-        for probe in probes {
-            lowerer.probe(&probe, shared_view.unwrap_or_else(|| lowerer.look_up(probe.at, true)));
-            probe.at.typed().erase_from_basic_block();
+        match shared_view.zip(handovers) {
+            Some((view, handovers)) => lowerer.trace_with_kept_cursor(start, view, &probes, &handovers),
+            None => (probes.iter())
+                .for_each(|probe| lowerer.probe(probe, shared_view.unwrap_or_else(|| lowerer.look_up(probe.at, true)))),
         }
+        probes.iter().for_each(|probe| probe.at.typed().erase_from_basic_block());
         for promiser in function.users().filter(|user| user.callee() == Some(function)).chain([function]) {
             promiser.remove("memory");
         }
@@ -123,19 +128,74 @@ impl<'ctx> Lowerer<'_, 'ctx> {
         llvm!(self.emitter.builder.build_gep(element, base, &[index], "")).built()
     }
 
-    fn probe(&self, probe: &Probe<'ctx>, view: View<'ctx>) {
+    /// Also puts the builder before the probe.
+    fn slot(&self, probe: &Probe<'ctx>, view: View<'ctx>) -> PointerValue<'ctx> {
         self.emitter.before(probe.at);
         let size = self.mode.slot_size();
         let row = probe.register.map_or(view.slots, |register| self.add(view.slots, size, register));
-        let slot = self.add(row, size, self.emitter.number(probe.offset));
-        let operands: Vec<BasicValueEnum> = [slot.into()].into_iter().chain(view.cursor).collect();
-        self.assemble(x86_64::probe(self.mode, self.reach), &operands);
+        self.add(row, size, self.emitter.number(probe.offset))
     }
 
-    fn assemble(&self, snippet: Snippet, operands: &[BasicValueEnum<'ctx>]) {
+    fn probe(&self, probe: &Probe<'ctx>, view: View<'ctx>) {
+        let slot = self.slot(probe, view);
+        match self.mode {
+            Mode::Hit => self.set_flag(slot),
+            Mode::Branch | Mode::Path => _ = self.assemble(x86_64::count(self.reach), &[slot.into()]),
+            Mode::Trace => self.store_cursor(view, self.write_event(slot, view, self.load_cursor(view))),
+        }
+    }
+
+    fn set_flag(&self, mut slot: PointerValue<'ctx>) {
+        let Emitter { context, word, ref builder, .. } = self.emitter;
+        if self.reach == Reach::Segment {
+            let in_segment = context.ptr_type(x86_64::SEGMENT_SPACE.into());
+            slot = builder.build_int_to_ptr(builder.build_ptr_to_int(slot, word, "").built(), in_segment, "").built();
+        }
+        self.emitter.store(slot, context.i8_type().const_int(1, false).into());
+    }
+
+    fn trace_with_kept_cursor(&self, start: Value, view: View<'ctx>, probes: &[Probe<'ctx>], handovers: &Handovers) {
+        let Emitter { word, ref builder, .. } = self.emitter;
+        let first = start.function().body().next().expect("it has probes");
+        let kept = self.emitter.before(first).build_alloca(word, "").built();
+        for &at in [start].iter().chain(&handovers.loads) {
+            self.emitter.before(at).build_store(kept, self.load_cursor(view)).built();
+        }
+        for probe in probes {
+            let slot = self.slot(probe, view);
+            let next = self.write_event(slot, view, builder.build_load(word, kept, "").built());
+            builder.build_store(kept, next).built();
+        }
+        for &at in &handovers.stores {
+            self.store_cursor(view, self.emitter.before(at).build_load(word, kept, "").built());
+        }
+        llvm!(shim::spectrace_promote(Value::of(kept).0));
+    }
+
+    fn load_cursor(&self, view: View<'ctx>) -> BasicValueEnum<'ctx> {
+        self.emitter.load(self.emitter.word.into(), view.cursor.unwrap_or_else(|| self.cursor()))
+    }
+
+    fn store_cursor(&self, view: View<'ctx>, cursor: BasicValueEnum<'ctx>) {
+        self.emitter.store(view.cursor.unwrap_or_else(|| self.cursor()).into_pointer_value(), cursor);
+    }
+
+    /// Gives the next cursor.
+    fn write_event(
+        &self,
+        slot: PointerValue<'ctx>,
+        view: View<'ctx>,
+        cursor: BasicValueEnum<'ctx>,
+    ) -> BasicValueEnum<'ctx> {
+        let operands: Vec<BasicValueEnum> = [slot.into(), cursor].into_iter().chain(view.cursor).collect();
+        let outputs = self.assemble(x86_64::event(self.reach), &operands).expect("it has outputs");
+        self.emitter.builder.build_extract_value(outputs.into_struct_value(), 0, "").built()
+    }
+
+    fn assemble(&self, snippet: Snippet, operands: &[BasicValueEnum<'ctx>]) -> Option<BasicValueEnum<'ctx>> {
         let Emitter { context, word, ref builder, .. } = self.emitter;
         let parameters: Vec<BasicMetadataTypeEnum> = operands.iter().map(|operand| operand.get_type().into()).collect();
-        let ty = match snippet.scratch_registers {
+        let ty = match snippet.outputs {
             0 => context.void_type().fn_type(&parameters, false),
             count => context.struct_type(&vec![BasicTypeEnum::from(word); count], false).fn_type(&parameters, false),
         };
@@ -154,5 +214,6 @@ impl<'ctx> Lowerer<'_, 'ctx> {
             );
         }
         let _ = Value::of(call).typed().set_metadata(context.metadata_node(&[]), context.get_kind_id("nosanitize"));
+        call.try_as_basic_value().basic()
     }
 }

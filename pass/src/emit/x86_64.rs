@@ -1,11 +1,12 @@
 //! All that is particular to the processor.
 //!
-//! A probe is assembly so that it is one instruction at every level of optimization, which a signal cannot split.
+//! A counter is assembly so that it is one instruction at every level of optimization, which a signal cannot split.
 
 use spectrace_abi::names::{ADVANCE, ATTACH, EVENT_BIAS, THREAD};
 use spectrace_abi::ring::FULL;
-use spectrace_model::Mode;
 
+/// The address space of `%gs`.
+pub const SEGMENT_SPACE: u16 = 256;
 /// The number of the system call.
 pub const FORK: u64 = 57;
 /// The first bytes of `mov $15, %rax; syscall`, to which the kernel makes a signal handler return.
@@ -29,17 +30,17 @@ pub enum Reach {
 pub struct Snippet {
     pub text: String,
     pub constraints: String,
-    /// The outputs, which come before the inputs and are thrown away.
-    pub scratch_registers: usize,
+    /// They are words, and come before the inputs.
+    pub outputs: usize,
     /// Whether the first input is a slot, as a memory operand.
     pub takes_slot: bool,
 }
 
 /// Out of line, and clear of the red zone. `argument` leaves the routine's argument in `%rax`.
-fn rarely(condition: &str, argument: &str, routine: &str) -> String {
+fn rarely(condition: &str, argument: &str, routine: &str, after: &str) -> String {
     format!(
         "j{condition} 8f\n9:\n.subsection 1\n8:\nleaq -128(%rsp), %rsp\npushq %rax\n{argument}\ncallq {routine}\n\
-         popq %rax\nleaq 128(%rsp), %rsp\njmp 9b\n.subsection 0"
+         popq %rax\nleaq 128(%rsp), %rsp\n{after}jmp 9b\n.subsection 0"
     )
 }
 
@@ -51,28 +52,25 @@ pub fn attach(reach: Reach) -> Snippet {
         }
         Reach::Pointer => ("($0)".to_owned(), "movq $0, %rax".to_owned(), "r,"),
     };
-    let text = format!("cmpq $$0, {cursor}\n{}", rarely("e", &address, ATTACH));
-    Snippet { text, constraints: format!("{input}~{{flags}},~{{memory}}"), scratch_registers: 0, takes_slot: false }
+    let text = format!("cmpq $$0, {cursor}\n{}", rarely("e", &address, ATTACH, ""));
+    Snippet { text, constraints: format!("{input}~{{flags}},~{{memory}}"), outputs: 0, takes_slot: false }
 }
 
-/// Takes the slot and, for a trace with [`Reach::Pointer`], the address of the cursor.
-pub fn probe(mode: Mode, reach: Reach) -> Snippet {
+/// Takes the slot.
+pub fn count(reach: Reach) -> Snippet {
     let segment = if reach == Reach::Segment { "%gs:" } else { "" };
-    let (text, constraints, scratch_registers) = match (mode, reach) {
-        (Mode::Hit, _) => (format!("movb $$1, {segment}$0"), "*m", 0),
-        (Mode::Branch | Mode::Path, _) => (format!("incq {segment}$0"), "*m,~{flags}", 0),
-        (Mode::Trace, Reach::Segment) => {
-            (event("$3", &format!("movq %fs:{THREAD}@tpoff, $2\n"), "$2"), "=r,=r,=r,*m,~{flags}", 3)
-        }
-        (Mode::Trace, Reach::Pointer) => (event("$2", "", "$3"), "=&r,=&r,*m,r,~{flags}", 2),
-    };
-    Snippet { text, constraints: constraints.to_owned(), scratch_registers, takes_slot: true }
+    Snippet { text: format!("incq {segment}$0"), constraints: "*m,~{flags}".into(), outputs: 0, takes_slot: true }
 }
 
-fn event(slot: &str, find_cursor: &str, cursor: &str) -> String {
-    let advance = rarely("ne", &format!("movq {cursor}, %rax"), ADVANCE);
-    format!(
-        "leal {slot}, ${{0:k}}\naddl {EVENT_BIAS}(%rip), ${{0:k}}\n{find_cursor}movq ({cursor}), $1\nmovl ${{0:k}}, ($1)\n\
-         addq $$4, $1\nmovq $1, ({cursor})\ntestl $${FULL}, ${{1:k}}\n{advance}"
-    )
+/// Takes the slot, the cursor and, with [`Reach::Pointer`], the cursor's address. Its first output is the next cursor.
+pub fn event(reach: Reach) -> Snippet {
+    let (address, input) = match reach {
+        Reach::Segment => (format!("%fs:{THREAD}@tpoff"), ""),
+        Reach::Pointer => ("$4".to_owned(), "r,"),
+    };
+    let advance = rarely("ne", &format!("movq {address},%rax"), ADVANCE, &format!("movq {address},$0\nmovq ($0),$0\n"));
+    let text = format!(
+        "leal $2,${{1:k}}\naddl {EVENT_BIAS}(%rip),${{1:k}}\nmovl ${{1:k}},($0)\naddq $$4,$0\ntestl $${FULL},${{0:k}}\n{advance}"
+    );
+    Snippet { text, constraints: format!("=&r,=&r,*m,0,{input}~{{flags}}"), outputs: 2, takes_slot: true }
 }

@@ -8,6 +8,7 @@ unsafe extern "C" {
     pub fn spectrace_register(pass_builder: *mut c_void);
     pub fn spectrace_split_edge(terminator: LLVMValueRef, successor: u32) -> LLVMValueRef;
     pub fn spectrace_rare_dead_end(condition: LLVMValueRef, before: LLVMValueRef) -> LLVMValueRef;
+    pub fn spectrace_promote(stack_slot: LLVMValueRef);
     pub fn spectrace_is_address_taken(function: LLVMValueRef) -> bool;
     pub fn spectrace_is_dso_local(global: LLVMValueRef) -> bool;
     pub fn spectrace_may_be_shared(module: LLVMModuleRef) -> bool;

@@ -1,0 +1,59 @@
+//! Says where a function must hand the ring's cursor over, so that it can keep it in a register everywhere else.
+
+use inkwell::llvm_sys::LLVMOpcode::{LLVMResume, LLVMRet, LLVMUnreachable};
+use rustc_hash::FxHashSet;
+
+use crate::ir::Value;
+
+/// The back end expands a copy of up to this many bytes in place.
+const INLINE_BYTES: u64 = 32;
+
+/// Each is an instruction before which the step goes.
+#[derive(Default)]
+pub struct Handovers {
+    pub loads: Vec<Value>,
+    pub stores: Vec<Value>,
+}
+
+impl Handovers {
+    /// The function is taken to load the cursor when it starts.
+    pub fn find(function: Value, probes: &FxHashSet<Value>) -> Self {
+        let mut handovers = Self::default();
+        let ends_in_call = |block: &Value| may_write_events(block.terminator());
+        let after_calls: Vec<Value> =
+            function.blocks().filter(ends_in_call).flat_map(|block| block.terminator().successors()).collect();
+        let mut loading_blocks = FxHashSet::default();
+        let first_mentions = after_calls.into_iter().filter(|&block| loading_blocks.insert(block));
+        handovers.loads.extend(first_mentions.map(Value::insertion_point));
+        let nexts = function.body().filter(|&at| may_write_events(at)).filter_map(Value::next);
+        handovers.loads.extend(nexts.filter(|next| ![LLVMRet, LLVMUnreachable].contains(&next.opcode())));
+
+        // From each probe, follow every way on to the first place where the stored cursor is read.
+        let needs_store = |at: Value| {
+            may_write_events(at)
+                || [LLVMRet, LLVMResume].contains(&at.opcode())
+                || at.next().is_none() && at.successors().any(|block| loading_blocks.contains(&block))
+        };
+        let mut pending: Vec<Value> = function.body().filter(|at| probes.contains(at)).collect();
+        let mut seen: FxHashSet<Value> = probes.clone();
+        while let Some(at) = pending.pop() {
+            let mut visit = |next: Value| pending.extend(seen.insert(next).then_some(next));
+            match at.next() {
+                _ if needs_store(at) => handovers.stores.push(at),
+                Some(next) => visit(next),
+                None => at.successors().map(Value::insertion_point).for_each(visit),
+            }
+        }
+        handovers
+    }
+}
+
+/// A program may define `memcpy` or `pow` itself, with probes, and assembly may switch stacks.
+fn may_write_events(instruction: Value) -> bool {
+    let Some(callee) = instruction.callee() else { return false };
+    match callee.name() {
+        _ if !callee.is_intrinsic() => true,
+        name if name.starts_with(b"llvm.mem") => instruction.operand(2).integer().is_none_or(|len| len > INLINE_BYTES),
+        name => name.starts_with(b"llvm.eh.") || name.ends_with(b".f32") || name.ends_with(b".f64"),
+    }
+}
