@@ -1,0 +1,63 @@
+//! Lays out what a sound process would, and takes the input as wild stores between the collector's steps.
+
+use std::mem::offset_of;
+use std::os::unix::fs::FileExt;
+
+use spectrace_abi::ring::{AREA_SIZE, NEW_SEQUENCE, RingHeader, STRIDE};
+use spectrace_abi::{CANARY, Entry, Header, PAGE, SLOTS_OFFSET};
+use spectrace_collector::Collector;
+use spectrace_collector::frame::{Decoder, Encoder};
+
+const ENTRIES: usize = offset_of!(Header, entries);
+const IMAGE: usize = size_of::<Header>().next_multiple_of(PAGE);
+const SLOTS: usize = IMAGE + PAGE;
+const RING: usize = SLOTS + PAGE;
+const CHUNK: usize = RING + PAGE;
+const PLACES: [usize; 8] = [0, ENTRIES, ENTRIES + 4 * size_of::<Entry>(), IMAGE, SLOTS, RING, CHUNK, CHUNK + STRIDE];
+
+pub fn read(input: &[u8]) {
+    let mut collector = sound_collector();
+    let (mut encoder, mut decoder) = (Encoder::default(), Decoder::default());
+    let mut sink = |_, frame: Vec<u8>| decoder.decode(&frame, &mut Vec::new()).unwrap();
+    for &[step, word, a, b, c, d] in input.as_chunks().0.iter().take(64) {
+        match usize::from(step % 12) {
+            8 => _ = collector.drain(&mut encoder, &mut sink),
+            9 => collector.retire_finished(&mut encoder, &mut sink),
+            10 => _ = collector.snapshot(&mut encoder, &mut sink),
+            11 => _ = collector.new_images(),
+            place => store(&collector, PLACES[place] + 4 * usize::from(word % 64), &[a, b, c, d]),
+        }
+    }
+    let harvest = collector.finish(&mut encoder, &mut sink);
+    let mut bases = harvest.sequences.iter().flat_map(|sequence| &sequence.bases);
+    assert!(bases.all(|&(_, image)| (image as usize) < harvest.images.len()));
+    assert!(!input.is_empty() || harvest.doubt.is_none() && harvest.sequences[0].events == 2);
+}
+
+fn sound_collector() -> Collector {
+    let collector = Collector::new().unwrap();
+    let set = |offset: usize, value: usize| store(&collector, offset, &(value as u32).to_le_bytes());
+    let entries = [
+        (Entry::PROCESS, 0, 0),
+        (Entry::IMAGE, IMAGE, PAGE),
+        (Entry::SLOTS, SLOTS, PAGE),
+        (Entry::RING, RING, AREA_SIZE),
+    ];
+    for (index, (kind, offset, len)) in entries.into_iter().enumerate() {
+        let entry = ENTRIES + index * size_of::<Entry>();
+        set(entry + offset_of!(Entry, kind), kind as usize);
+        set(entry + offset_of!(Entry, image), 1);
+        set(entry + offset_of!(Entry, offset), offset);
+        set(entry + offset_of!(Entry, len), len);
+        store(&collector, offset, &CANARY.to_le_bytes());
+    }
+    set(offset_of!(Header, entry_count), entries.len());
+    set(SLOTS + SLOTS_OFFSET, 1);
+    set(RING + offset_of!(RingHeader, first_chunk), PAGE);
+    [NEW_SEQUENCE as usize, 8, 9].into_iter().enumerate().for_each(|(index, event)| set(CHUNK + 4 * index, event));
+    collector
+}
+
+fn store(collector: &Collector, offset: usize, bytes: &[u8]) {
+    collector.file().write_all_at(bytes, offset as u64).unwrap();
+}

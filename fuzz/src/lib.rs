@@ -1,0 +1,16 @@
+//! Each reader takes any bytes, and panics only if spectrace has a fault.
+
+mod arena;
+mod frame;
+mod model;
+
+pub type Reader = fn(&[u8]);
+
+pub fn reader(name: &str) -> Option<Reader> {
+    match name {
+        "model" => Some(model::read),
+        "arena" => Some(arena::read),
+        "frame" => Some(frame::read),
+        _ => None,
+    }
+}
