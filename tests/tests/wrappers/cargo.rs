@@ -90,6 +90,20 @@ fn an_incremental_build_follows_edits_modes_and_rules() {
 }
 
 #[test]
+fn a_build_script_and_a_macro_can_use_the_c_of_a_sys_crate() {
+    let project = workspace();
+    project.write("app/build.rs", "fn main() { assert_eq!(pick_sys::choose(0), 2); }");
+    project.write("macros/src/lib.rs", MACRO.replace("twice(2)", "twice(pick_sys::choose(0))"));
+    project.run(
+        r#"printf "\n[build-dependencies]\npick-sys.path = '../pick-sys'" >>app/Cargo.toml
+           printf "\npick-sys.path = '../pick-sys'" >>macros/Cargo.toml"#,
+    );
+    cargo(&project, "SPECTRACE_PROBES=path", "build");
+    assert_counts_once(&project, "target/spectrace/debug/app");
+    cargo(&project, "SPECTRACE_PROBES=path", "check");
+}
+
+#[test]
 fn a_rustc_with_another_llvm_is_refused_with_both_versions() {
     let project = workspace();
     project.write("rustc", "#!/bin/sh\nprintf 'rustc 1.88.0\\nLLVM version: 20.1.5\\n'");

@@ -39,7 +39,8 @@ fn entered(project: &Project, command: &str) -> Vec<String> {
 #[track_caller]
 fn assert_counts_once(project: &Project, command: &str) {
     record(project, command);
-    let rows = project.csv("spectrace spectra --kind bcs --function pick");
+    let mut rows = project.csv("spectrace spectra --kind bcs");
+    rows.retain(|row| row["function"] == "pick");
     let counts: Vec<String> =
         rows.iter().map(|row| format!("{} {} {}", row["line"], row["label"], row["count"])).collect();
     assert_eq!(counts, ["1 entry 3", "2 true 2", "2 false 1"], "{command}");

@@ -37,9 +37,10 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     }
     let options: Vec<&str> = values(&words, "-C").collect();
     if !wants_probes(&words, &options) {
-        // A package with settings of its own can hide the mark, and then a build script links probes after all.
+        // A build script or a macro may link probes after all: those in the C of a `-sys` crate, or in a package whose
+        // own settings hide the mark. The linker takes the runtime only then.
         if env::var_os("CARGO_CRATE_NAME").is_some() && !is_other_target(&words) {
-            command.arg("-L").arg(&kit.folder);
+            bundle_runtime(&mut command, &kit);
         }
         return Err(crate::replace_with(&mut command));
     }
@@ -57,8 +58,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     let flags = without_paths(options.iter().copied().filter(matters));
     command.env(Settings::FLAGS_VARIABLE, &flags);
 
-    // Each library bundles the runtime, so that whatever links it, such as rustdoc or a C build, has one.
-    command.arg("-L").arg(&kit.folder).arg(format!("-lstatic={RUNTIME}"));
+    bundle_runtime(&mut command, &kit);
     let link = Link::new(None)?;
     let is_archive = |kind: &str| ["lib", "rlib", "staticlib"].contains(&kind);
     if words.iter().any(|word| word == "--test") || !values(&words, "--crate-type").all(is_archive) {
@@ -69,6 +69,11 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
         link.note(&[], &flags)?;
     }
     Ok(crate::exit_code(status))
+}
+
+/// Each library holds the runtime, so that whatever links it, such as rustdoc or a C build, has one.
+fn bundle_runtime(command: &mut Command, kit: &Kit) {
+    command.arg("-L").arg(&kit.folder).arg(format!("-lstatic={RUNTIME}"));
 }
 
 fn wants_probes(words: &[String], options: &[&str]) -> bool {
