@@ -100,8 +100,9 @@ impl Lifter {
         }
         let is_wanted = |&function: &Value| {
             let file = self.files.position(function).file;
-            !(too_early.contains(&function) || function.has("naked"))
-                && !(symbols::is_initializer(function) || self.registrations.is_part(function))
+            let cannot_have_probes = too_early.contains(&function) || function.has("naked");
+            let is_start_up = symbols::is_initializer(function) || self.registrations.is_part(function);
+            !(cannot_have_probes || is_start_up)
                 && scope.wants(&String::from_utf8_lossy(function.name()), &self.files.paths[file])
         };
         unit.functions().into_iter().filter(is_wanted).collect()
