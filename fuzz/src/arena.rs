@@ -31,6 +31,7 @@ pub fn read(input: &[u8]) {
     let harvest = collector.finish(&mut encoder, &mut sink);
     let mut bases = harvest.sequences.iter().flat_map(|sequence| &sequence.bases);
     assert!(bases.all(|&(_, image)| (image as usize) < harvest.images.len()));
+    // Were the start not sound, the fuzzer would try only the collector's first check.
     assert!(!input.is_empty() || harvest.doubt.is_none() && harvest.sequences[0].events == 2);
 }
 
