@@ -19,20 +19,24 @@ bool calls(const Instruction &instruction, const Function *marker) {
 
 // A flag that the first turn is sure to set leaves the loop, which may then be vectorized.
 void hoist(Loop &loop, const Function *marker, DominatorTree &dominators, LoopInfo &loops) {
+  SmallVector<BasicBlock *> latches;
+  loop.getLoopLatches(latches);
+  SmallVector<Instruction *> inEveryTurn;
+  for (BasicBlock *block : loop.blocks()) {
+    auto leadsTo = [&](BasicBlock *latch) { return dominators.dominates(block, latch); };
+    if (loops.getLoopFor(block) == &loop && all_of(latches, leadsTo))
+      for (Instruction &at : *block)
+        if (calls(at, marker) && loop.hasLoopInvariantOperands(&at))
+          inEveryTurn.push_back(&at);
+  }
+  // `isGuaranteedToExecute` reads the first turn's values from the preheader, and crashes without one.
+  if (inEveryTurn.empty() || !(loop.getLoopPreheader() || InsertPreheaderForLoop(&loop, &dominators, &loops, nullptr, false)))
+    return;
   ICFLoopSafetyInfo safety;
   safety.computeLoopSafetyInfo(&loop);
-  SmallVector<Instruction *> certain;
-  for (BasicBlock *block : loop.blocks())
-    if (loops.getLoopFor(block) == &loop)
-      for (Instruction &at : *block)
-        if (calls(at, marker) && loop.hasLoopInvariantOperands(&at) && safety.isGuaranteedToExecute(at, &dominators, &loop))
-          certain.push_back(&at);
-  if (certain.empty())
-    return;
-  BasicBlock *before = loop.getLoopPreheader();
-  if (before || (before = InsertPreheaderForLoop(&loop, &dominators, &loops, nullptr, true)))
-    for (Instruction *at : certain)
-      at->moveBefore(before->getTerminator()->getIterator());
+  erase_if(inEveryTurn, [&](Instruction *at) { return !safety.isGuaranteedToExecute(*at, &dominators, &loop); });
+  for (Instruction *at : inEveryTurn)
+    at->moveBefore(loop.getLoopPreheader()->getTerminator()->getIterator());
 }
 
 // Inlining leaves copies of one flag, of which the first may be on every way to the others.
