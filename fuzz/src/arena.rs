@@ -6,7 +6,8 @@ use std::os::unix::fs::FileExt;
 use spectrace_abi::ring::{AREA_SIZE, NEW_SEQUENCE, RingHeader, STRIDE};
 use spectrace_abi::{CANARY, Entry, Header, PAGE, SLOTS_OFFSET};
 use spectrace_collector::Collector;
-use spectrace_collector::frame::{Decoder, Encoder};
+use spectrace_collector::Packer;
+use spectrace_collector::frame::Decoder;
 
 const ENTRIES: usize = offset_of!(Header, entries);
 const IMAGE: usize = size_of::<Header>().next_multiple_of(PAGE);
@@ -17,18 +18,18 @@ const PLACES: [usize; 8] = [0, ENTRIES, ENTRIES + 4 * size_of::<Entry>(), IMAGE,
 
 pub fn read(input: &[u8]) {
     let mut collector = sound_collector();
-    let (mut encoder, mut decoder) = (Encoder::default(), Decoder::default());
+    let (mut packer, mut decoder) = (Packer::default(), Decoder::default());
     let mut sink = |_, frame: Vec<u8>| decoder.decode(&frame, &mut Vec::new()).unwrap();
     for &[step, word, a, b, c, d] in input.as_chunks().0.iter().take(64) {
         match usize::from(step % 12) {
-            8 => _ = collector.drain(&mut encoder, &mut sink),
-            9 => collector.retire_finished(&mut encoder, &mut sink),
-            10 => _ = collector.snapshot(&mut encoder, &mut sink),
+            8 => _ = collector.drain(&mut packer, &mut sink),
+            9 => collector.retire_finished(&mut packer, &mut sink),
+            10 => _ = collector.snapshot(&mut packer, &mut sink),
             11 => _ = collector.new_images(),
             place => store(&collector, PLACES[place] + 4 * usize::from(word % 64), &[a, b, c, d]),
         }
     }
-    let harvest = collector.finish(&mut encoder, &mut sink);
+    let harvest = collector.finish(&mut packer, &mut sink);
     let mut bases = harvest.sequences.iter().flat_map(|sequence| &sequence.bases);
     assert!(bases.all(|&(_, image)| (image as usize) < harvest.images.len()));
     // Were the start not sound, the fuzzer would try only the collector's first check.

@@ -13,8 +13,8 @@ pub fn read(input: &[u8]) {
         input.as_chunks().0.iter().take(CHUNK_SIZE / 4).map(|&word| u32::from_le_bytes(word)).collect();
     let mut partial = PartialFrame::default();
     events.chunks(7).for_each(|chunk| partial.extend(chunk));
-    if let Some(frame) = Encoder::default().encode(&mut partial) {
-        decoder.decode(&frame, &mut decoded).unwrap();
+    if let Some(content) = partial.take_content() {
+        decoder.decode(&Encoder::default().encode(&content), &mut decoded).unwrap();
         assert_eq!(decoded, events);
     }
 }

@@ -7,7 +7,7 @@ use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use crate::PAGE;
 
-pub const CHUNKS: u32 = 32;
+pub const CHUNKS: u32 = 128;
 /// A chunk is full once this bit of the cursor is set, which a probe tests without loading a limit.
 pub const FULL: usize = 1 << 16;
 /// The most events that a probe writes between two such tests.

@@ -86,6 +86,18 @@ impl PartialFrame {
     pub fn is_full(&self) -> bool {
         self.codes.len() > FULL_EVENTS
     }
+
+    /// Empties the frame, and gives what is to be compressed unless it had no events.
+    pub fn take_content(&mut self) -> Option<Vec<u8>> {
+        let count = self.codes.len().checked_sub(1).filter(|&count| count > 0)? as u32;
+        let content = [&self.codes, self.gaps.as_bytes(), self.surprises.as_bytes(), count.as_bytes()].concat();
+        self.codes.clear();
+        self.gaps.clear();
+        self.surprises.clear();
+        self.explained = 0;
+        self.meanings.0.fill(0);
+        Some(content)
+    }
 }
 
 pub struct Encoder {
@@ -103,22 +115,11 @@ impl Default for Encoder {
 }
 
 impl Encoder {
-    /// Empties `partial` into a frame, unless it has no events.
-    pub fn encode(&mut self, partial: &mut PartialFrame) -> Option<Vec<u8>> {
-        let count = partial.codes.len().checked_sub(1).filter(|&count| count > 0)? as u32;
-        let content = &mut partial.codes;
-        for words in [&partial.gaps[..], &partial.surprises, &[count]] {
-            content.extend_from_slice(words.as_bytes());
-        }
+    pub fn encode(&mut self, content: &[u8]) -> Vec<u8> {
         self.compressed.clear();
         self.compressed.reserve(compress_bound(content.len()));
         self.compressor.compress_to_buffer(content, &mut self.compressed).expect("the buffer fits the worst case");
-        content.clear();
-        partial.gaps.clear();
-        partial.surprises.clear();
-        partial.explained = 0;
-        partial.meanings.0.fill(0);
-        Some([&[VERSION], self.compressed.as_slice()].concat())
+        [&[VERSION], self.compressed.as_slice()].concat()
     }
 }
 
@@ -177,7 +178,7 @@ mod tests {
     fn encode(events: &[u32]) -> Vec<u8> {
         let mut partial = PartialFrame::default();
         partial.extend(events);
-        Encoder::default().encode(&mut partial).unwrap()
+        Encoder::default().encode(&partial.take_content().unwrap())
     }
 
     fn decode(frame: &[u8]) -> Result<Vec<u32>, FrameError> {
@@ -201,9 +202,9 @@ mod tests {
             let (mut encoder, mut partial) = (Encoder::default(), PartialFrame::default());
             for events in pieces {
                 events.chunks(37).for_each(|chunk| partial.extend(chunk));
-                prop_assert_eq!(decode(&encoder.encode(&mut partial).unwrap()), Ok(events));
+                prop_assert_eq!(decode(&encoder.encode(&partial.take_content().unwrap())), Ok(events));
             }
-            prop_assert_eq!(encoder.encode(&mut partial), None);
+            prop_assert_eq!(partial.take_content(), None);
         }
 
         #[test]

@@ -12,7 +12,7 @@ use spectrace_abi::{Entry, FileStamp, ImageArea, SLOTS_OFFSET};
 use spectrace_model::run::{Doubt, Sequence, Word};
 
 use crate::arena::Arena;
-use crate::{FrameSink, Process, frame};
+use crate::{FrameSink, Packer, Process};
 
 #[derive(Clone, Debug, Default)]
 pub struct Harvest {
@@ -42,7 +42,7 @@ impl Harvest {
         arena: &Arena,
         index: usize,
         process: &mut Process,
-        encoder: &mut frame::Encoder,
+        packer: &mut Packer,
         sink: FrameSink,
     ) -> Option<()> {
         let entries = &arena.header().entries;
@@ -71,7 +71,7 @@ impl Harvest {
         }
 
         for ring in &mut process.rings {
-            let sequences = ring.sequences(encoder, sink)?;
+            let sequences = ring.sequences(packer, sink)?;
             self.sequences.extend(sequences.into_iter().map(|sequence| Sequence { bases: bases.clone(), ..sequence }));
         }
         Some(())

@@ -5,6 +5,7 @@
 mod arena;
 pub mod frame;
 mod harvest;
+mod packer;
 mod ring;
 
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ use spectrace_abi::{Entry, Loss};
 use spectrace_model::run::{Digest, Doubt};
 
 pub use harvest::{Harvest, LoadedImage};
+pub use packer::Packer;
 pub use spectrace_abi::{FileStamp, Ticket};
 
 use arena::Arena;
@@ -78,17 +80,17 @@ impl Collector {
     }
 
     /// Reads the chunks that are waiting, and says whether there were any.
-    pub fn drain(&mut self, encoder: &mut frame::Encoder, sink: FrameSink) -> bool {
+    pub fn drain(&mut self, packer: &mut Packer, sink: FrameSink) -> bool {
         self.read_directory();
         let mut was_busy = false;
         for ring in self.processes.values_mut().flat_map(|process| &mut process.rings) {
-            was_busy |= ring.drain(encoder, sink);
+            was_busy |= ring.drain(packer, sink);
         }
         was_busy
     }
 
     /// Harvests the processes that have ended, so that a test may start any number in turn.
-    pub fn retire_finished(&mut self, encoder: &mut frame::Encoder, sink: FrameSink) {
+    pub fn retire_finished(&mut self, packer: &mut Packer, sink: FrameSink) {
         let has_finished = |index: usize, process: &Process| {
             // A process in another namespace has an id that means nothing here, so it must also have said goodbye.
             let is_closed = |&image: &usize| self.arena.header().entries[image].is_closed.load(Relaxed) == 1;
@@ -101,29 +103,29 @@ impl Collector {
         let finished: Vec<usize> = finished.map(|(&index, _)| index).collect();
         self.read_directory();
         for index in finished {
-            self.retire(index, encoder, sink);
+            self.retire(index, packer, sink);
         }
     }
 
     /// All that has been recorded so far. Processes that still run go on undisturbed, and count as cut off.
-    pub fn snapshot(&mut self, encoder: &mut frame::Encoder, sink: FrameSink) -> Harvest {
+    pub fn snapshot(&mut self, packer: &mut Packer, sink: FrameSink) -> Harvest {
         self.read_directory();
         let retired = self.harvest.clone();
-        self.add_remaining(encoder, sink);
+        self.add_remaining(packer, sink);
         std::mem::replace(&mut self.harvest, retired)
     }
 
     /// Reads all that is left. Call it once the test's processes have ended.
-    pub fn finish(mut self, encoder: &mut frame::Encoder, sink: FrameSink) -> Harvest {
+    pub fn finish(mut self, packer: &mut Packer, sink: FrameSink) -> Harvest {
         self.read_directory();
-        self.add_remaining(encoder, sink);
+        self.add_remaining(packer, sink);
         self.processes.values().for_each(|process| self.release(process));
         self.harvest
     }
 
-    fn add_remaining(&mut self, encoder: &mut frame::Encoder, sink: FrameSink) {
+    fn add_remaining(&mut self, packer: &mut Packer, sink: FrameSink) {
         for (&index, process) in &mut self.processes {
-            if self.harvest.add_process(&self.arena, index, process, encoder, sink).is_none() {
+            if self.harvest.add_process(&self.arena, index, process, packer, sink).is_none() {
                 self.harvest.doubt(Doubt::Overwritten);
             }
         }
@@ -143,9 +145,9 @@ impl Collector {
         }
     }
 
-    fn retire(&mut self, index: usize, encoder: &mut frame::Encoder, sink: FrameSink) {
+    fn retire(&mut self, index: usize, packer: &mut Packer, sink: FrameSink) {
         let mut process = self.processes.remove(&index).unwrap_or_default();
-        if self.harvest.add_process(&self.arena, index, &mut process, encoder, sink).is_none() {
+        if self.harvest.add_process(&self.arena, index, &mut process, packer, sink).is_none() {
             self.harvest.doubt(Doubt::Overwritten);
         }
         self.release(&process);

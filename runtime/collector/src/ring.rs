@@ -1,8 +1,10 @@
 //! The consumer's end of a ring.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crossbeam::channel::Receiver;
 use memmap2::{MmapOptions, MmapRaw};
 use spectrace_abi::ring::{AREA_SIZE, CHUNK_SIZE, CHUNKS, NEW_SEQUENCE, RingHeader, STRIDE};
 use spectrace_abi::{CANARY, Entry, PAGE};
@@ -10,7 +12,11 @@ use spectrace_model::run::{Digest, Sequence};
 
 use crate::FrameSink;
 use crate::arena::Arena;
-use crate::frame::{Encoder, PartialFrame};
+use crate::frame::PartialFrame;
+use crate::packer::Packer;
+
+/// Bounds the frames that pile up behind one whose thread gets no core.
+const MAX_AWAITED: usize = 32;
 
 pub struct RingReader {
     pub area: Range<u64>,
@@ -25,6 +31,8 @@ pub struct RingReader {
 struct Log {
     is_overwritten: bool,
     sequences: Vec<Sequence>,
+    /// The last sequence's frames that are being compressed, in order.
+    awaited: VecDeque<Receiver<Vec<u8>>>,
     /// The last sequence's events that are in no frame yet.
     partial: PartialFrame,
 }
@@ -39,7 +47,7 @@ impl RingReader {
     }
 
     /// Reads the published chunks, and says whether there were any.
-    pub fn drain(&mut self, encoder: &mut Encoder, sink: FrameSink) -> bool {
+    pub fn drain(&mut self, packer: &mut Packer, sink: FrameSink) -> bool {
         let backlog = header(&self.mapping).indices.backlog(self.consumed);
         if backlog > CHUNKS || header(&self.mapping).canary.load(Relaxed) != CANARY {
             // The events are lost, but the producer must not be left waiting.
@@ -49,7 +57,7 @@ impl RingReader {
             return false;
         }
         for _ in 0..backlog {
-            self.log.add(chunk(&self.mapping, self.first_chunk, self.consumed), encoder, sink);
+            self.log.add(chunk(&self.mapping, self.first_chunk, self.consumed), packer, sink);
             self.consumed = self.consumed.wrapping_add(1);
             header(&self.mapping).indices.consume(self.consumed);
         }
@@ -57,22 +65,23 @@ impl RingReader {
     }
 
     /// All events so far, with the chunk that the producer is filling. Gives `None` if the ring was written over.
-    pub fn sequences(&mut self, encoder: &mut Encoder, sink: FrameSink) -> Option<Vec<Sequence>> {
-        self.drain(encoder, sink);
+    pub fn sequences(&mut self, packer: &mut Packer, sink: FrameSink) -> Option<Vec<Sequence>> {
+        self.drain(packer, sink);
+        self.log.receive_frames(true, sink);
         // A producer that still runs will publish that chunk later.
         let mut log = self.log.clone();
-        log.add(chunk(&self.mapping, self.first_chunk, self.consumed), encoder, sink);
-        log.end_frame(encoder, sink);
+        log.add(chunk(&self.mapping, self.first_chunk, self.consumed), packer, sink);
+        log.end_sequence(packer, sink);
         log.sequences.retain(|sequence| sequence.events > 0);
         (!log.is_overwritten).then_some(log.sequences)
     }
 }
 
 impl Log {
-    fn add(&mut self, chunk: &[u32], encoder: &mut Encoder, sink: FrameSink) {
+    fn add(&mut self, chunk: &[u32], packer: &mut Packer, sink: FrameSink) {
         let mut events = &chunk[..filled_len(chunk)];
         if let [NEW_SEQUENCE, rest @ ..] = events {
-            self.end_frame(encoder, sink);
+            self.end_sequence(packer, sink);
             self.sequences.push(Sequence::default());
             events = rest;
         }
@@ -83,16 +92,27 @@ impl Log {
         sequence.events += events.len() as u64;
         self.partial.extend(events);
         if self.partial.is_full() {
-            self.end_frame(encoder, sink);
+            self.awaited.extend(self.partial.take_content().map(|content| packer.pack_soon(content)));
+            self.receive_frames(self.awaited.len() > MAX_AWAITED, sink);
         }
     }
 
-    fn end_frame(&mut self, encoder: &mut Encoder, sink: FrameSink) {
-        if let Some((sequence, frame)) = self.sequences.last_mut().zip(encoder.encode(&mut self.partial)) {
-            let digest = Digest::of(&frame);
-            sequence.frames.push(digest);
-            sink(digest, frame);
+    fn receive_frames(&mut self, waits: bool, sink: FrameSink) {
+        while let Some(frame) = self.awaited.pop_front_if(|frame| waits || !frame.is_empty()) {
+            self.add_frame(frame.recv().expect("the packer answers every job"), sink);
         }
+    }
+
+    fn end_sequence(&mut self, packer: &mut Packer, sink: FrameSink) {
+        let last = self.partial.take_content().map(|content| packer.pack_now(&content));
+        self.receive_frames(true, sink);
+        last.into_iter().for_each(|frame| self.add_frame(frame, sink));
+    }
+
+    fn add_frame(&mut self, frame: Vec<u8>, sink: FrameSink) {
+        let digest = Digest::of(&frame);
+        self.sequences.last_mut().expect("events belong to a sequence").frames.push(digest);
+        sink(digest, frame);
     }
 }
 

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, setrlimit};
-use spectrace_collector::frame::Encoder;
+use spectrace_collector::Packer;
 use spectrace_collector::{Collector, FrameSink};
 use spectrace_image::Loaded;
 use spectrace_model::inputs::{Inputs, SharedInputs, Surroundings, Unwatched};
@@ -29,7 +29,7 @@ pub struct Foreground<'a> {
     ended: Option<(Outcome, Duration)>,
     collector: Collector,
     last_retired: Instant,
-    encoder: Encoder,
+    packer: Packer,
     images: Images,
     writer: Writer<'a>,
 }
@@ -45,8 +45,8 @@ impl<'a> Foreground<'a> {
         let child = unsafe { command.pre_exec(move || Ok(setrlimit(Resource::Locks, limit)?)) }.spawn();
         let program = command.get_program().to_string_lossy().into_owned();
         let first = Pid::from_child(&child.map_err(|cause| RecorderError::CannotStart { program, cause })?);
-        let (started, encoder, images) = (Instant::now(), Encoder::default(), Images::new(root));
-        Ok(Self { first, descendants, started, ended: None, collector, last_retired: started, encoder, images, writer })
+        let (started, packer, images) = (Instant::now(), Packer::default(), Images::new(root));
+        Ok(Self { first, descendants, started, ended: None, collector, last_retired: started, packer, images, writer })
     }
 
     /// Records for `interval`, and says whether there is more to record. There is not once the command has ended or
@@ -116,10 +116,10 @@ impl<'a> Foreground<'a> {
 
     fn storing_frames<T>(
         &mut self,
-        work: impl FnOnce(&mut Collector, &mut Encoder, FrameSink) -> T,
+        work: impl FnOnce(&mut Collector, &mut Packer, FrameSink) -> T,
     ) -> Result<T, RecorderError> {
         let mut failure = None;
-        let result = work(&mut self.collector, &mut self.encoder, &mut |digest, frame| {
+        let result = work(&mut self.collector, &mut self.packer, &mut |digest, frame| {
             if failure.is_none() {
                 failure = self.writer.add_frame(digest, frame).err();
             }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use spectrace_collector::frame::Encoder;
+use spectrace_collector::Packer;
 use spectrace_collector::{Collector, FrameSink};
 use spectrace_inputs::watch::{Filter, Keeper};
 use spectrace_inputs::{Footprint, Inspector, Scope};
@@ -57,7 +57,7 @@ impl<'a> Recording<'a> {
         test: &Test,
         is_watched: bool,
         launcher: &mut Launcher,
-        encoder: &mut Encoder,
+        packer: &mut Packer,
         send: &impl Fn(Message),
     ) -> Result<(Ended, Run), Stop> {
         let mut sink = |digest, frame| send(Message::Frame(digest, frame));
@@ -75,13 +75,13 @@ impl<'a> Recording<'a> {
                     for file in collector.new_images() {
                         let _ = self.images.digest(file, &mut |loaded| send(Message::Image(loaded)));
                     }
-                    collector.retire_finished(encoder, &mut sink);
+                    collector.retire_finished(packer, &mut sink);
                     last_retired = Instant::now();
                 }
-                drain(&mut collector, encoder, &mut sink)
+                drain(&mut collector, packer, &mut sink)
             })?;
 
-        let harvest = collector.finish(encoder, &mut sink);
+        let harvest = collector.finish(packer, &mut sink);
         let Resolved { images, sequences, doubt } =
             self.images.resolve(harvest, |loaded| send(Message::Image(loaded))).map_err(RecorderError::Image)?;
         let (sets, lost) = footprint.finish(&images.iter().map(|image| image.path.as_str()).collect::<Vec<_>>());
@@ -117,8 +117,8 @@ impl<'a> Recording<'a> {
 }
 
 /// Says how long the rings may wait for the next call.
-pub fn drain(collector: &mut Collector, encoder: &mut Encoder, sink: FrameSink) -> Duration {
-    match collector.drain(encoder, sink) {
+pub fn drain(collector: &mut Collector, packer: &mut Packer, sink: FrameSink) -> Duration {
+    match collector.drain(packer, sink) {
         true => Duration::ZERO,
         false if collector.has_rings() => RING_PATIENCE,
         false => IDLE_PATIENCE,

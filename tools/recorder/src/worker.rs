@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::num::NonZeroUsize;
 
 use crossbeam::channel::Sender;
-use spectrace_collector::frame::Encoder;
+use spectrace_collector::Packer;
 use spectrace_image::Loaded;
 use spectrace_model::inputs::Unwatched;
 use spectrace_model::run::{Digest, Doubt, Outcome, Run, Verdict};
@@ -68,7 +68,7 @@ struct Worker<'a> {
     shared: &'a Shared<'a>,
     sender: Sender<Message>,
     launcher: Launcher<'a>,
-    encoder: Encoder,
+    packer: Packer,
 }
 
 type Attempt = (Finished, Option<Run>);
@@ -76,7 +76,7 @@ type Attempt = (Finished, Option<Run>);
 pub fn work<'a>(shared: &'a Shared<'a>, sender: Sender<Message>) {
     let work = || {
         let mut worker =
-            Worker { shared, sender: sender.clone(), launcher: Launcher::new(shared)?, encoder: Encoder::default() };
+            Worker { shared, sender: sender.clone(), launcher: Launcher::new(shared)?, packer: Packer::default() };
         std::iter::from_fn(|| shared.schedule.next()).try_for_each(|turn| worker.take(&turn))
     };
     if let Err(Stop::Failed(error)) = work() {
@@ -152,7 +152,7 @@ impl Worker<'_> {
         let test = &self.shared.tests[index];
         if let Some(recording) = self.shared.recording.as_ref().filter(|_| test.unrecordable.is_none()) {
             let send = |message| send(&self.sender, message);
-            let (ended, run) = recording.attempt(test, is_watched, &mut self.launcher, &mut self.encoder, &send)?;
+            let (ended, run) = recording.attempt(test, is_watched, &mut self.launcher, &mut self.packer, &send)?;
             return Ok((finished(index, ended, run.verdict), Some(run)));
         }
         self.launcher.fresh_scratch()?;

@@ -30,7 +30,7 @@ struct Options {
     #[arg(long, value_delimiter = ',')]
     builds: Vec<Build>,
     /// How often each build runs. Its best time counts
-    #[arg(long, default_value = "5")]
+    #[arg(long, default_value = "15")]
     rounds: NonZeroUsize,
     /// How many builds compile at once [default: one for each core]
     #[arg(long)]

@@ -1,0 +1,49 @@
+//! Compresses frames on a second thread when it can, since a busy program makes events faster than one thread packs them.
+
+use std::thread;
+
+use crossbeam::channel::{self, Receiver, Sender};
+
+use crate::frame::Encoder;
+
+/// Contents of about a megabyte each, which bridge a spell in which no core is free.
+const QUEUE_LEN: usize = 8;
+
+type Job = (Vec<u8>, Sender<Vec<u8>>);
+
+#[derive(Default)]
+pub struct Packer {
+    encoder: Encoder,
+    /// The thread starts with the first long trace, and ends with the packer.
+    helper: Option<Sender<Job>>,
+}
+
+impl Packer {
+    pub(crate) fn pack_now(&mut self, content: &[u8]) -> Vec<u8> {
+        self.encoder.encode(content)
+    }
+
+    /// The frame comes through the receiver.
+    pub(crate) fn pack_soon(&mut self, content: Vec<u8>) -> Receiver<Vec<u8>> {
+        let (reply, frame) = channel::bounded(1);
+        if let Err(refusal) = self.helper.get_or_insert_with(start_helper).try_send((content, reply)) {
+            pack(&mut self.encoder, refusal.into_inner());
+        }
+        frame
+    }
+}
+
+/// If no thread can start, the queue is closed and refuses every job.
+fn start_helper() -> Sender<Job> {
+    let (sender, jobs) = channel::bounded(QUEUE_LEN);
+    let _ = thread::Builder::new().spawn(move || {
+        let mut encoder = Encoder::default();
+        jobs.iter().for_each(|job| pack(&mut encoder, job));
+    });
+    sender
+}
+
+fn pack(encoder: &mut Encoder, (content, reply): Job) {
+    // Nobody waits for the frames of an abandoned test.
+    let _ = reply.send(encoder.encode(&content));
+}
