@@ -30,7 +30,8 @@ void hoist(Loop &loop, const Function *marker, DominatorTree &dominators, LoopIn
           inEveryTurn.push_back(&at);
   }
   // `isGuaranteedToExecute` reads the first turn's values from the preheader, and crashes without one.
-  if (inEveryTurn.empty() || !(loop.getLoopPreheader() || InsertPreheaderForLoop(&loop, &dominators, &loops, nullptr, false)))
+  if (inEveryTurn.empty() ||
+      !(loop.getLoopPreheader() || InsertPreheaderForLoop(&loop, &dominators, &loops, nullptr, false)))
     return;
   ICFLoopSafetyInfo safety;
   safety.computeLoopSafetyInfo(&loop);

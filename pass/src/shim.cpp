@@ -25,13 +25,11 @@ template <bool (*Run)(LLVMModuleRef)> struct Step : PassInfoMixin<Step<Run>> {
 
 extern "C" {
 void spectrace_register(PassBuilder &builder) {
-  builder.registerPipelineStartEPCallback([](ModulePassManager &passes, auto...) {
-    passes.addPass(Step<spectrace_plan>());
-  });
+  builder.registerPipelineStartEPCallback(
+      [](ModulePassManager &passes, auto...) { passes.addPass(Step<spectrace_plan>()); });
   builder.registerVectorizerStartEPCallback([](FunctionPassManager &passes, auto...) { passes.addPass(TidyFlags()); });
-  builder.registerOptimizerLastEPCallback([](ModulePassManager &passes, auto...) {
-    passes.addPass(Step<spectrace_lower>());
-  });
+  builder.registerOptimizerLastEPCallback(
+      [](ModulePassManager &passes, auto...) { passes.addPass(Step<spectrace_lower>()); });
   builder.registerPipelineParsingCallback(
       [](StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
         if (name != "spectrace")
