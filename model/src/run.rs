@@ -132,4 +132,23 @@ impl Run {
     pub fn is_cut_off(&self) -> bool {
         self.images.iter().any(|image| image.is_cut_off)
     }
+
+    pub fn soundness(&self) -> Soundness {
+        match self.doubt {
+            Some(Doubt::NoProbes | Doubt::Unrecordable) => Soundness::None,
+            Some(_) => Soundness::Lost,
+            None if self.is_cut_off() => Soundness::Approximate,
+            None => Soundness::Exact,
+        }
+    }
+}
+
+/// How far a run's probes can be trusted, from the most to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Soundness {
+    Exact,
+    Approximate,
+    Lost,
+    None,
 }

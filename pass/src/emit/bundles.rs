@@ -5,6 +5,7 @@ use inkwell::values::IntValue;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_model::{Bundle, Mode, Module, SlotRange};
 
+use super::hidden_calls::may_write_events;
 use super::markers::{INTRINSIC, Marker};
 use super::{Built, Emitter};
 use crate::ir::{Unit, Value};
@@ -54,7 +55,8 @@ impl<'ctx> Merger<'_, 'ctx> {
             match instruction.callee() {
                 Some(callee) if callee == self.annotation => {}
                 callee => {
-                    is_open &= !callee.is_some_and(|callee| separates(instruction, callee, is_ordered));
+                    is_open &= !callee.is_some_and(|callee| separates(instruction, callee));
+                    is_open &= !(is_ordered && may_write_events(instruction));
                     computed_since.insert(instruction);
                     continue;
                 }
@@ -125,13 +127,13 @@ impl<'ctx> Merger<'_, 'ctx> {
     }
 }
 
-/// Whether the markers after a call may run without those before it or, in a trace, with other events in between.
-fn separates(call: Value, callee: Value, is_ordered: bool) -> bool {
+/// Whether the markers after a call may run without those before it.
+fn separates(call: Value, callee: Value) -> bool {
     if callee.is_intrinsic() {
         let name = callee.name();
         return name.starts_with(b"llvm.coro.")
             || name.starts_with(b"llvm.eh.sjlj.")
             || call.opcode() != LLVMOpcode::LLVMCall;
     }
-    is_ordered || !call.always_returns()
+    !call.always_returns()
 }

@@ -3,10 +3,8 @@
 use inkwell::llvm_sys::LLVMOpcode::{LLVMResume, LLVMRet, LLVMUnreachable};
 use rustc_hash::FxHashSet;
 
+use super::hidden_calls::may_write_events;
 use crate::ir::Value;
-
-/// The back end expands a copy of up to this many bytes in place.
-const INLINE_BYTES: u64 = 32;
 
 /// Each is an instruction before which the step goes.
 #[derive(Default)]
@@ -45,15 +43,5 @@ impl Handovers {
             }
         }
         handovers
-    }
-}
-
-/// A program may define `memcpy` or `pow` itself, with probes, and assembly may switch stacks.
-fn may_write_events(instruction: Value) -> bool {
-    let Some(callee) = instruction.callee() else { return false };
-    match callee.name() {
-        _ if !callee.is_intrinsic() => true,
-        name if name.starts_with(b"llvm.mem") => instruction.operand(2).integer().is_none_or(|len| len > INLINE_BYTES),
-        name => name.starts_with(b"llvm.eh.") || name.ends_with(b".f32") || name.ends_with(b".f64"),
     }
 }

@@ -36,7 +36,7 @@ pub fn bracket<'ctx>(
     start: Value,
     cursor: impl Fn() -> BasicValueEnum<'ctx>,
 ) {
-    let Emitter { context, pointer, .. } = emitter;
+    let Emitter { context, pointer, word, .. } = emitter;
     // What follows `start` is about to leave the entry block, where alone a stack slot has a fixed place.
     for slot in std::iter::successors(Some(start), |at| at.next()).filter(|at| at.is_stack_slot()).collect::<Vec<_>>() {
         slot.typed().remove_from_basic_block();
@@ -51,7 +51,7 @@ pub fn bracket<'ctx>(
 
     emitter.before(dead_end);
     let cursor = cursor().into();
-    let enter = emitter.runtime_function(names::ENTER_HANDLER, pointer.fn_type(&[(*pointer).into()], false));
+    let enter = emitter.runtime_function(names::ENTER_HANDLER, word.fn_type(&[(*pointer).into()], false));
     let token = emitter.call(enter, &[cursor]).expect("it gives a token");
     let itself = llvm!(FunctionValue::new(function.0)).expect("it is a function");
     let arguments: Vec<BasicMetadataValueEnum> = itself.get_param_iter().map(Into::into).collect();
@@ -61,8 +61,10 @@ pub fn bracket<'ctx>(
         context.create_enum_attribute(Attribute::get_named_enum_kind_id("noinline"), 0),
     );
     Value::of(call).locate_at_start_of(function);
-    let leave =
-        emitter.runtime_function(names::LEAVE_HANDLER, context.void_type().fn_type(&[(*pointer).into(); 2], false));
+    let leave = emitter.runtime_function(
+        names::LEAVE_HANDLER,
+        context.void_type().fn_type(&[(*pointer).into(), (*word).into()], false),
+    );
     emitter.call(leave, &[cursor, token.into()]);
     builder.build_return(None).built();
     dead_end.typed().erase_from_basic_block();

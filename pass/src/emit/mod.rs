@@ -3,6 +3,7 @@
 pub mod bundles;
 mod cursor;
 mod handlers;
+mod hidden_calls;
 pub mod markers;
 pub mod model;
 pub mod probes;

@@ -118,7 +118,9 @@ impl Lifter {
             (LLVMSwitch | LLVMCallBr, 0) => Label::Default,
             (LLVMSwitch, _) => {
                 let value = Value(llvm!(LLVMGetSwitchCaseValue(terminator.0, index)));
-                Label::Case(value.integer().unwrap_or_else(|| Fingerprint::of(value.printed()).0))
+                // IR has no signs. C widens every switch to an `int`, and Rust's narrow ones are mostly on bytes.
+                let widen = |number: u64| if value.ty().bits() == Some(32) { number as i32 as u64 } else { number };
+                Label::Case(value.integer().map_or_else(|| Fingerprint::of(value.printed()).0, widen))
             }
             (LLVMInvoke, 0) => Label::Return,
             (LLVMInvoke, _) => Label::Unwind,

@@ -8,7 +8,8 @@ use loom::thread;
 use spectrace_abi::ring::{Counter, Indices};
 
 const CAPACITY: u32 = 2;
-const CHUNKS_SENT: u32 = 4;
+/// Enough to use a chunk again. Each further one multiplies the interleavings.
+const CHUNKS_SENT: u32 = CAPACITY + 1;
 
 #[derive(Default)]
 struct Modelled(loom::sync::atomic::AtomicU32);

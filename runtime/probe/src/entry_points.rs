@@ -74,12 +74,12 @@ pub extern "C" fn advance(lane: &Lane) {
 }
 
 #[unsafe(export_name = "__spectrace_enter_handler")]
-extern "C" fn enter_handler(lane: &Lane) -> *mut u32 {
+extern "C" fn enter_handler(lane: &Lane) -> usize {
     lane.enter_handler()
 }
 
 #[unsafe(export_name = "__spectrace_leave_handler")]
-extern "C" fn leave_handler(lane: &Lane, token: *mut u32) {
+extern "C" fn leave_handler(lane: &Lane, token: usize) {
     lane.leave_handler(token);
 }
 

@@ -11,7 +11,8 @@ use crate::process::{MAX_IMAGES, Process};
 use crate::ring::{self, Ring};
 use crate::{linux, x86_64};
 
-/// One ring for the thread, and one for each level of signal handlers.
+/// One ring for the thread, and one for each level of signal handlers. A handler that leaves by `siglongjmp` never gives
+/// its level back, so the levels go round, and a handler takes the ring that was interrupted longest ago.
 const MAX_RINGS: usize = 8;
 /// Set in `owner`, above the thread's id, if the thread had a robust list when it came.
 const HAD_ROBUST_LIST: u64 = 1 << 32;
@@ -27,6 +28,8 @@ pub struct Lane {
     thread_pointer: AtomicUsize,
     depth: Cell<usize>,
     rings: [Ring; MAX_RINGS],
+    /// For each ring, the depth that last had it and the cursor to go back to.
+    interrupted: [Cell<(usize, *mut u32)>; MAX_RINGS],
     /// The address of the slots' area for each image, or 0.
     areas: [AtomicUsize; MAX_IMAGES],
 }
@@ -122,7 +125,7 @@ impl Lane {
     }
 
     fn ring(&self) -> Option<(&Ring, &'static Process)> {
-        self.rings.get(self.depth.get()).zip(self.process.get())
+        self.rings.get(self.depth.get() % MAX_RINGS).zip(self.process.get())
     }
 
     pub fn open_ring(&self) {
@@ -142,33 +145,36 @@ impl Lane {
     }
 
     /// A handler can come between any two instructions of a probe, so it gets a ring of its own.
-    /// Gives the cursor to go back to, or null if the ring stays.
-    pub fn enter_handler(&self) -> *mut u32 {
-        let Some(open_handlers) = self.process.get().and_then(Process::open_handlers) else {
-            return core::ptr::null_mut();
-        };
+    /// Gives the handler's depth, or 0 if the ring stays.
+    pub fn enter_handler(&self) -> usize {
+        let Some(open_handlers) = self.process.get().and_then(Process::open_handlers) else { return 0 };
         open_handlers.fetch_add(1, Relaxed);
-        if !self.rings[0].is_open() || self.depth.get() + 1 == MAX_RINGS {
-            return core::ptr::null_mut();
+        if !self.rings[0].is_open() {
+            return 0;
         }
         linux::without_signals(|| {
-            let interrupted = self.cursor.get();
-            self.depth.set(self.depth.get() + 1);
+            let depth = self.depth.get();
+            self.interrupted[depth % MAX_RINGS].set((depth, self.cursor.get()));
+            self.depth.set(depth + 1);
+            self.interrupted[(depth + 1) % MAX_RINGS].set((depth + 1, core::ptr::null_mut()));
             self.start_sequence();
-            interrupted
+            depth + 1
         })
     }
 
-    pub fn leave_handler(&self, interrupted: *mut u32) {
-        if let Some(open_handlers) = self.process.get().and_then(Process::open_handlers) {
+    pub fn leave_handler(&self, own_depth: usize) {
+        let Some(process) = self.process.get() else { return };
+        if let Some(open_handlers) = process.open_handlers() {
             open_handlers.fetch_sub(1, Relaxed);
         }
-        if !interrupted.is_null() {
-            linux::without_signals(|| {
-                self.depth.set(self.depth.get().saturating_sub(1));
-                self.cursor.set(interrupted);
-            });
-        }
+        let Some(depth) = own_depth.checked_sub(1) else { return };
+        linux::without_signals(|| match self.interrupted[depth % MAX_RINGS].get() {
+            (holder, cursor) if holder == depth => {
+                self.depth.set(depth);
+                self.cursor.set(cursor);
+            }
+            _ => process.arena().report(Loss::NoRoom),
+        });
     }
 
     /// In the child of a `fork`, puts new areas at the old addresses, which the thread may hold in its registers.

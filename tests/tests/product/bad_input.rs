@@ -79,6 +79,17 @@ fn a_truncated_trace() {
 }
 
 #[test]
+fn doctor_finds_damaged_content_and_recording_again_mends_it() {
+    let project = recorded("trace");
+    for (table, column) in [("frames", "frame"), ("modules", "payload"), ("images", "image"), ("inputs", "content")] {
+        let damage = format!("UPDATE {table} SET {column} = substr({column}, 1, 3)");
+        Connection::open(project.path(STORE)).unwrap().execute(&damage, []).unwrap();
+        assert!(project.attempt("spectrace doctor").stdout.contains("FAIL  store: "), "{table}");
+        project.run("spectrace record && spectrace doctor && spectrace spectra --kind cps");
+    }
+}
+
+#[test]
 fn a_missing_or_wrong_compiler() {
     let project = recorded("hit");
     project.write("old-clang", "#!/bin/sh\necho 'Debian clang version 14.0.6'\n");

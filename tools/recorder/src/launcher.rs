@@ -102,7 +102,7 @@ impl<'a> Launcher<'a> {
             programs.iter().for_each(|program| footprint.note_own(&directory.join(program), Access::Execute));
             Watched { listener, footprint }
         });
-        let mut output = Output::new(pipes, if keeps_all_output { WHOLE_LEN } else { TAIL_LEN });
+        let mut output = Output::new(pipes, if keeps_all_output { WHOLE_LEN } else { TAIL_LEN }, test.has_framework());
         let deadline = (started, shared.options.timeout_for(entry));
         let tick = || Some(tick()).filter(|_| !shared.schedule.should_stop());
         let ended = group.watch(&mut output, &mut self.buffer, watched.as_mut(), deadline, tick);

@@ -23,6 +23,7 @@ pub use batch::{Batch, CaseResult};
 pub use command::Command;
 pub use error::SuiteError;
 pub use filter::{Filter, FilterKind, filters};
+pub use frameworks::without_noise;
 pub use related::{dependents, with_prerequisites};
 pub use rules::Rules;
 pub use test::{Case, Entry, EntryId, Framework, Runner, Test, Unrecordable};

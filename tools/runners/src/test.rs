@@ -98,6 +98,12 @@ impl Test {
         Self { name, command, entry: Arc::new(entry), case: None, unrecordable: None }
     }
 
+    /// Whether a test framework is known to write the output.
+    pub fn has_framework(&self) -> bool {
+        let is_filter = |word: &String| word.starts_with(crate::frameworks::gtest::FILTER);
+        self.case.is_some() || self.command.words.iter().flatten().any(is_filter)
+    }
+
     /// The test for one of this one's cases.
     pub(crate) fn part(&self, case: Case) -> Self {
         let command =

@@ -61,6 +61,10 @@ impl Table {
         Ok(std::mem::replace(&mut self.is_empty, false))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.is_empty
+    }
+
     /// A line that only text has.
     pub fn heading(&mut self, line: &str) -> io::Result<()> {
         if self.format == Format::Text { writeln!(self.out, "{line}") } else { Ok(()) }

@@ -8,44 +8,81 @@ use spectrace_model::{Module, record};
 
 use crate::{Problem, Store, StoreError};
 
+/// A table whose rows are a digest and the bytes that have it.
+#[derive(Clone, Copy)]
+pub struct Table {
+    name: &'static str,
+    column: &'static str,
+}
+
+pub const IMAGES: Table = Table { name: "images", column: "image" };
+pub const FRAMES: Table = Table { name: "frames", column: "frame" };
+pub const INPUTS: Table = Table { name: "inputs", column: "content" };
+
+impl Table {
+    pub fn insert_or_mend(self) -> String {
+        let Self { name, column } = self;
+        format!("INSERT INTO {name} VALUES (?1, ?2) ON CONFLICT DO UPDATE SET {column} = ?2 WHERE {column} != ?2")
+    }
+
+    fn read(self, connection: &Connection, digest: Digest) -> Result<Vec<u8>, Problem> {
+        let select = format!("SELECT {} FROM {} WHERE digest = ?", self.column, self.name);
+        verify(connection.prepare_cached(&select)?.query_row([digest.0], |row| row.get(0))?, digest)
+    }
+}
+
 impl Store {
     pub fn image(&self, digest: Digest) -> Result<Image, StoreError> {
-        self.access(|connection| {
-            let bytes = verified_blob(connection, "SELECT image FROM images WHERE digest = ?", digest)?;
-            Ok(postcard::from_bytes(&bytes)?)
-        })
+        self.access(|connection| Ok(postcard::from_bytes(&IMAGES.read(connection, digest)?)?))
     }
 
     pub fn module(&self, digest: Digest) -> Result<Module, StoreError> {
-        self.access(|connection| {
-            let mut select = connection.prepare_cached("SELECT version, payload FROM modules WHERE digest = ?")?;
-            let (version, compressed): (u32, Vec<u8>) = select.query_row([digest.0], |row| row.try_into())?;
-            if version > record::VERSION {
-                return Err(Problem::NewerModel(version));
-            }
-            record::decode(&verify(decompress(&compressed)?, digest)?).map_err(|_| Problem::Damaged)
+        self.access(|connection| record::decode(&payload(connection, digest)?).map_err(|_| Problem::Damaged))
+    }
+
+    /// A damaged one counts as absent, so that recording again mends it.
+    pub(crate) fn has_module(&self, digest: Digest) -> Result<bool, StoreError> {
+        self.access(|connection| match payload(connection, digest) {
+            Err(Problem::Damaged) => Ok(false),
+            result => result.map(|_| true),
         })
     }
 
     pub fn inputs<T: SharedInputs>(&self, digest: Digest) -> Result<T, StoreError> {
-        self.access(|connection| {
-            let bytes = verified_blob(connection, "SELECT content FROM inputs WHERE digest = ?", digest)?;
-            Ok(postcard::from_bytes(&bytes)?)
-        })
+        self.access(|connection| Ok(postcard::from_bytes(&INPUTS.read(connection, digest)?)?))
     }
 
     /// A trace frame as the collector encoded it.
     pub fn frame(&self, digest: Digest) -> Result<Vec<u8>, StoreError> {
-        self.access(|connection| verified_blob(connection, "SELECT frame FROM frames WHERE digest = ?", digest))
+        self.access(|connection| FRAMES.read(connection, digest))
     }
+
+    /// Reads all content, and compares it with its digests.
+    pub fn check_content(&self) -> Result<(), StoreError> {
+        self.access(|connection| {
+            let digests = |table: &str| -> rusqlite::Result<Vec<Digest>> {
+                let mut select = connection.prepare(&format!("SELECT digest FROM {table}"))?;
+                select.query_map([], |row| row.get(0).map(Digest))?.collect()
+            };
+            for table in [IMAGES, FRAMES, INPUTS] {
+                digests(table.name)?.into_iter().try_for_each(|digest| table.read(connection, digest).map(drop))?;
+            }
+            digests("modules")?.into_iter().try_for_each(|digest| payload(connection, digest).map(drop))
+        })
+    }
+}
+
+fn payload(connection: &Connection, digest: Digest) -> Result<Vec<u8>, Problem> {
+    let mut select = connection.prepare_cached("SELECT version, payload FROM modules WHERE digest = ?")?;
+    let (version, compressed): (u32, Vec<u8>) = select.query_row([digest.0], |row| row.try_into())?;
+    if version > record::VERSION {
+        return Err(Problem::NewerModel(version));
+    }
+    verify(decompress(&compressed)?, digest)
 }
 
 pub fn decompress(compressed: &[u8]) -> Result<Vec<u8>, Problem> {
     zstd::decode_all(compressed).map_err(|_| Problem::Damaged)
-}
-
-fn verified_blob(connection: &Connection, select: &str, digest: Digest) -> Result<Vec<u8>, Problem> {
-    verify(connection.prepare_cached(select)?.query_row([digest.0], |row| row.get(0))?, digest)
 }
 
 fn verify(bytes: Vec<u8>, digest: Digest) -> Result<Vec<u8>, Problem> {

@@ -13,6 +13,7 @@ use spectrace_runners::Suite;
 use zstd::bulk::Compressor;
 use zstd::zstd_safe::CParameter;
 
+use crate::content::{FRAMES, IMAGES, INPUTS, Table};
 use crate::{Problem, Store, StoreError};
 
 const MAX_BATCH_BYTES: usize = 4 << 20;
@@ -31,9 +32,7 @@ pub struct Writer<'a> {
 /// A row of one of the tables, less the blob that each has.
 enum Key {
     Module(Digest),
-    Image(Digest),
-    Frame(Digest),
-    Inputs(Digest),
+    Content(Table, Digest),
     Run { test: String, position: i64, outcome: Vec<u8>, micros: i64 },
 }
 
@@ -62,24 +61,21 @@ impl Writer<'_> {
     /// `payloads` are those of the image's modules.
     pub fn add_image(&mut self, image: &Image, payloads: &[(Digest, Vec<u8>)]) -> Result<(), StoreError> {
         for (digest, payload) in payloads {
-            let is_stored = self.store.access(|connection| {
-                Ok(connection.prepare_cached("SELECT 1 FROM modules WHERE digest = ?")?.exists([digest.0])?)
-            })?;
-            if !is_stored {
+            if !self.store.has_module(*digest)? {
                 let compressed = self.compress(payload)?;
                 self.add(Key::Module(*digest), compressed)?;
             }
         }
-        self.add(Key::Image(image.digest()), image.encode())
+        self.add(Key::Content(IMAGES, image.digest()), image.encode())
     }
 
     pub fn add_frame(&mut self, digest: Digest, frame: Vec<u8>) -> Result<(), StoreError> {
-        self.add(Key::Frame(digest), frame)
+        self.add(Key::Content(FRAMES, digest), frame)
     }
 
     /// `content` is an encoded [`spectrace_model::inputs::SharedInputs`].
     pub fn add_inputs(&mut self, digest: Digest, content: Vec<u8>) -> Result<(), StoreError> {
-        self.add(Key::Inputs(digest), content)
+        self.add(Key::Content(INPUTS, digest), content)
     }
 
     /// Replaces the test's run. The images, frames and inputs that it names must have been added before.
@@ -153,17 +149,13 @@ impl Writer<'_> {
         }
         for (key, blob) in &self.batch {
             match key {
-                Key::Module(digest) => connection
-                    .prepare_cached("INSERT OR IGNORE INTO modules VALUES (?, ?, ?)")?
-                    .execute((digest.0, record::VERSION, blob)),
-                Key::Image(digest) => {
-                    connection.prepare_cached("INSERT OR IGNORE INTO images VALUES (?, ?)")?.execute((digest.0, blob))
-                }
-                Key::Frame(digest) => {
-                    connection.prepare_cached("INSERT OR IGNORE INTO frames VALUES (?, ?)")?.execute((digest.0, blob))
-                }
-                Key::Inputs(digest) => {
-                    connection.prepare_cached("INSERT OR IGNORE INTO inputs VALUES (?, ?)")?.execute((digest.0, blob))
+                Key::Module(digest) => connection.prepare_cached("REPLACE INTO modules VALUES (?, ?, ?)")?.execute((
+                    digest.0,
+                    record::VERSION,
+                    blob,
+                )),
+                Key::Content(table, digest) => {
+                    connection.prepare_cached(&table.insert_or_mend())?.execute((digest.0, blob))
                 }
                 Key::Run { test, position, outcome, micros } => connection
                     .prepare_cached(

@@ -103,6 +103,15 @@ pub fn was_skipped(framework: Framework, outcome: Outcome, output: &[u8]) -> boo
     }
 }
 
+/// A line of a framework's report, less the time or the seed that differs on every run.
+pub fn without_noise(line: &[u8]) -> &[u8] {
+    static NOISE: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?-u)(; finished in [\d.]+s| \(\d+ ms( total)?\)|Randomness seeded to: \d+)\n$";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    NOISE.find(line).map_or(line, |noise| &line[..noise.start()])
+}
+
 /// Only reads the file: an unknown program might do anything with a flag that is meant for a framework.
 fn recognize(path: &Path) -> io::Result<Option<Framework>> {
     // Opening a named pipe would block.

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use clap::Args;
 use serde_json::{Value, json};
 use spectrace_analyzer::spectra::{Difference, Kind, Parting, Place};
+use spectrace_model::run::{Run, Soundness};
 use spectrace_query::{Differ, Models};
 
 use crate::failure::note;
@@ -35,8 +36,8 @@ Example:
   spectrace record --as after
   spectrace diff before after";
 
-const COLUMNS: &[&str] = &["test", "bhs", "bcs", "phs", "pcs", "cps", "ets", "frs", "parting", "change"];
-/// CSV has no place for the nested ones.
+const COLUMNS: &[&str] = &["test", "bhs", "bcs", "phs", "pcs", "cps", "ets", "frs", "parting", "change", "recording"];
+/// CSV has only the verdicts.
 const FLAT_COLUMNS: usize = 8;
 
 impl Diff {
@@ -57,11 +58,12 @@ impl Diff {
                 continue;
             };
             let difference = differ.difference(&before, &after)?;
-            tally.add(&difference);
+            let soundness = before.soundness().max(after.soundness());
+            tally.add(&difference, soundness);
             let verdicts = Kind::ALL.map(|kind| json!(difference.differs(kind)));
-            let places = [json!(difference.parting), json!(difference.change)];
+            let places = [json!(difference.parting), json!(difference.change), json!(soundness)];
             let cells: Vec<Value> = [json!(name)].into_iter().chain(verdicts).chain(places).collect();
-            table.row(&cells[..columns.len()], |out| describe(out, &name, &difference))?;
+            table.row(&cells[..columns.len()], |out| describe(out, &name, &difference, [&before, &after]))?;
         }
         table.finish()?;
         tally.only_new = only_new.len();
@@ -74,8 +76,17 @@ impl Diff {
         let told = || Kind::ALL.into_iter().zip(tally.by_kind);
         let counts: Vec<String> = told().filter_map(|(kind, count)| Some(format!("{kind} {}", count?))).collect();
         note(&format!("{} of {} differ: {}", tally.differing, counted(tally.compared, "test"), counts.join(", ")));
-        if tally.compared > 0 && told().any(|(_, count)| count.is_none()) {
-            note("For the other spectra, and for where runs first part, build with SPECTRACE_PROBES=trace.");
+        for (count, caveat) in [
+            (tally.cut_off, "cut off in a recording, so compared approximately"),
+            (tally.unsound, "with no probes or a lost recording, so compared by frs alone"),
+            (
+                tally.untraced,
+                "without a trace. For all spectra, and where runs part, build with SPECTRACE_PROBES=trace",
+            ),
+        ] {
+            if count > 0 {
+                note(&format!("{} {caveat}", counted(count, "test")));
+            }
         }
         for (count, recording) in [(tally.only_old, &self.old), (tally.only_new, &self.new)] {
             if count > 0 {
@@ -91,13 +102,22 @@ struct Tally {
     differing: usize,
     /// `None` for a spectrum that no test's probes could tell.
     by_kind: [Option<usize>; Kind::ALL.len()],
+    cut_off: usize,
+    unsound: usize,
+    untraced: usize,
     only_old: usize,
     only_new: usize,
 }
 
 impl Tally {
-    fn add(&mut self, difference: &Difference) {
+    fn add(&mut self, difference: &Difference, soundness: Soundness) {
         self.compared += 1;
+        self.cut_off += usize::from(soundness == Soundness::Approximate);
+        match (difference.differs(Kind::Bhs), difference.differs(Kind::Cps)) {
+            (None, _) => self.unsound += 1,
+            (_, None) => self.untraced += 1,
+            _ => {}
+        }
         self.differing += usize::from(differing_kinds(difference).next().is_some());
         for (count, kind) in self.by_kind.iter_mut().zip(Kind::ALL) {
             if let Some(differs) = difference.differs(kind) {
@@ -111,12 +131,14 @@ fn differing_kinds(difference: &Difference) -> impl Iterator<Item = &'static str
     Kind::ALL.into_iter().filter(|&kind| difference.differs(kind) == Some(true)).map(Kind::name)
 }
 
-fn describe(out: &mut Out, name: &str, difference: &Difference) -> io::Result<()> {
+fn describe(out: &mut Out, name: &str, difference: &Difference, runs: [&Run; 2]) -> io::Result<()> {
     let kinds: Vec<&str> = differing_kinds(difference).collect();
     if kinds.is_empty() {
         return Ok(());
     }
-    writeln!(out, "{name}\n  differs in {}", kinds.join(" "))?;
+    let [is_old_cut_off, is_new_cut_off] = runs.map(Run::is_cut_off);
+    let caveat = if is_old_cut_off || is_new_cut_off { " (cut off, so approximate)" } else { "" };
+    writeln!(out, "{name}{caveat}\n  differs in {}", kinds.join(" "))?;
     if let Some(change) = &difference.change {
         writeln!(out, "  reaches {change}")?;
     }
@@ -130,9 +152,16 @@ fn describe(out: &mut Out, name: &str, difference: &Difference) -> io::Result<()
             let before = if old.location == *location { String::new() } else { format!(" at {}", old.location) };
             writeln!(out, "  first parts at {location}, in {function}: `{label}`, and before `{}`{before}", old.label)
         }
+        // The edges since a cut-off run's last event are unknown, so the runs may have gone on together.
+        Some(Parting { old: Some(place), new: None }) if is_new_cut_off => describe_cut(out, place, "new"),
+        Some(Parting { old: None, new: Some(place) }) if is_old_cut_off => describe_cut(out, place, "old"),
         Some(Parting { old, new }) => {
             writeln!(out, "  first parts where the new run {}, and the old one {}", step(new), step(old))
         }
         None => Ok(()),
     }
+}
+
+fn describe_cut(out: &mut Out, Place { location, function, .. }: &Place, run: &str) -> io::Result<()> {
+    writeln!(out, "  first parts at or after {location}, in {function}, where the {run} run's trace ends")
 }

@@ -65,6 +65,7 @@ impl Doctor {
             Err(StoreError { problem: Problem::Missing, .. }) => return Ok("none yet".into()),
             store => store?,
         };
+        store.check_content()?;
         let describe = |name: String| {
             let count = store.recording(&name)?.runs()?.try_fold(0, |count, run| run.map(|_| count + 1))?;
             Ok(format!("`{name}` has {}", counted(count, "test")))

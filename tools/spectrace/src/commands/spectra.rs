@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 use spectrace_analyzer::spectra::{self, Kind};
 use spectrace_analyzer::{Execution, RunError, Step};
 use spectrace_model::Mode;
-use spectrace_model::run::{Doubt, Run};
+use spectrace_model::run::Run;
 use spectrace_query::{Models, QueryError};
 use spectrace_store::DEFAULT_RECORDING;
 
 use super::why::find;
 use crate::failure::{Usage, note};
 use crate::flags::StoreFlags;
-use crate::output::{Format, Table};
+use crate::output::{Format, Table, counted};
 
 /// Print what each test ran
 #[derive(Args)]
@@ -75,12 +75,24 @@ impl Spectra {
                 Shape::Steps => &["test", "thread", "function", "file", "line", "id", "label"],
             },
         );
+        let mut too_weak = Vec::new();
         for name in names {
             let Some(run) = recording.run(name)? else { continue };
-            self.print(&mut table, shape, name, &run, &models).map_err(|error| match error.downcast::<RunError>() {
-                Ok(error) => anyhow::Error::from(QueryError::from(error)).context(format!("`{name}`")),
-                Err(other) => other,
-            })?;
+            let Err(error) = self.print(&mut table, shape, name, &run, &models) else { continue };
+            match error.downcast::<RunError>() {
+                Ok(error) => return Err(anyhow::Error::from(QueryError::from(error)).context(format!("`{name}`"))),
+                Err(other) => too_weak.push((name, other.downcast::<Usage>()?)),
+            }
+        }
+        match too_weak.first() {
+            Some(_) if table.is_empty() => return Err(too_weak.swap_remove(0).1.into()),
+            Some((name, why)) => {
+                note(&format!("left out {}, such as `{name}`: {why}", counted(too_weak.len(), "test")))
+            }
+            None if table.is_empty() && (self.function.is_some() || self.thread.is_some()) => {
+                note("No such function or thread ran.");
+            }
+            None => {}
         }
         table.finish()?;
         Ok(ExitCode::SUCCESS)
@@ -99,7 +111,7 @@ impl Spectra {
     }
 
     fn print(&self, table: &mut Table, shape: Shape, name: &str, run: &Run, models: &Models) -> anyhow::Result<()> {
-        let soundness = soundness(run);
+        let soundness = run.soundness();
         let print_digest = |table: &mut Table, digest: String| {
             let cells = [json!(name), json!(digest), json!(run.outcome.to_string()), json!(soundness)];
             table.row(&cells, |out| writeln!(out, "{digest}  {:<9}  {name}", run.outcome.to_string()))
@@ -168,15 +180,6 @@ impl Spectra {
 
     fn shows(&self, function: &str) -> bool {
         self.function.as_ref().is_none_or(|text| function.contains(text))
-    }
-}
-
-fn soundness(run: &Run) -> &'static str {
-    match run.doubt {
-        Some(Doubt::NoProbes | Doubt::Unrecordable) => "none",
-        Some(_) => "lost",
-        None if run.is_cut_off() => "approximate",
-        None => "exact",
     }
 }
 

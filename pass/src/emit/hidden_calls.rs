@@ -1,0 +1,39 @@
+//! The back end turns some instructions into calls, and a program may define `memcpy` or `fmod` itself, with probes.
+
+use inkwell::llvm_sys::LLVMOpcode::*;
+use inkwell::llvm_sys::LLVMTypeKind::{LLVMBFloatTypeKind, LLVMFP128TypeKind, LLVMHalfTypeKind, LLVMVectorTypeKind};
+
+use crate::ir::{Type, Value};
+
+/// The back end expands a copy of up to this many bytes in place.
+const INLINE_BYTES: u64 = 32;
+/// The common intrinsics on floats that are never calls.
+const INLINE_MATHS: [&[u8]; 3] = [b"llvm.fabs.", b"llvm.fmuladd.", b"llvm.copysign."];
+const FLOAT_SUFFIXES: [&[u8]; 5] = [b"f16", b"f32", b"f64", b"f80", b"f128"];
+
+/// Whether code with probes may run during the instruction. Assembly counts, since it may switch stacks.
+pub fn may_write_events(instruction: Value) -> bool {
+    let has_emulated_type =
+        || [instruction].into_iter().chain(instruction.operands()).any(|value| is_emulated(value.ty()));
+    match instruction.opcode() {
+        LLVMFRem => true,
+        LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem | LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv | LLVMFCmp
+        | LLVMFPExt | LLVMFPTrunc | LLVMFPToSI | LLVMFPToUI | LLVMSIToFP | LLVMUIToFP => has_emulated_type(),
+        _ => instruction.callee().is_some_and(|callee| match callee.name() {
+            _ if !callee.is_intrinsic() => true,
+            name if name.starts_with(b"llvm.mem") => {
+                instruction.operand(2).integer().is_none_or(|len| len > INLINE_BYTES)
+            }
+            name if INLINE_MATHS.iter().any(|start| name.starts_with(start)) => has_emulated_type(),
+            name => name.starts_with(b"llvm.eh.") || FLOAT_SUFFIXES.iter().any(|end| name.ends_with(end)),
+        }),
+    }
+}
+
+fn is_emulated(ty: Type) -> bool {
+    match ty.kind() {
+        LLVMVectorTypeKind => is_emulated(ty.parts()[0]),
+        LLVMHalfTypeKind | LLVMBFloatTypeKind | LLVMFP128TypeKind => true,
+        _ => ty.bits() > Some(64),
+    }
+}
