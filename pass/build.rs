@@ -4,11 +4,14 @@ use std::path::PathBuf;
 use std::process::Command;
 
 fn main() {
-    ["shim.cpp", "flags.cpp", "flags.h"].iter().for_each(|file| println!("cargo::rerun-if-changed=src/{file}"));
+    let sources = ["src/shim.cpp", "src/flags.cpp", "src/unwinding.cpp"];
+    for file in sources.iter().chain(&["src/flags.h", "src/unwinding.h"]) {
+        println!("cargo::rerun-if-changed={file}");
+    }
     cc::Build::new()
         .cpp(true)
         .std("c++17")
-        .files(["src/shim.cpp", "src/flags.cpp"])
+        .files(sources)
         .flag("-isystem")
         .flag(llvm_headers())
         // rustc's LLVM has no type information, and neither has assertions.

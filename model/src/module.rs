@@ -36,7 +36,7 @@ pub struct Symbol {
 pub enum Linkage {
     /// The one definition of its name, or a declaration.
     Strong,
-    /// The linker keeps the first of these unless there is a strong one.
+    /// The linker keeps the first of these unless there is a strong one. Such a declaration takes nothing from an archive.
     Weak,
     /// A copy that is only there to be inlined.
     Inline,

@@ -17,6 +17,16 @@ pub fn is_rust(symbol: &str) -> bool {
     symbol.starts_with("_R")
 }
 
+/// Whether the function can reach any exported symbol by its name.
+pub fn looks_up_symbols(name: &str) -> bool {
+    matches!(name, "dlopen" | "dlmopen" | "dlsym" | "dlvsym")
+}
+
+/// Whether the language makes all definitions of the name the same.
+pub fn has_one_definition(symbol: &str) -> bool {
+    symbol.starts_with("_Z") || is_rust(symbol)
+}
+
 /// A Rust symbol's path, without the hashes that change from build to build.
 pub fn rust_path(symbol: &str) -> Option<String> {
     let demangled = is_rust(symbol).then(|| rustc_demangle::try_demangle(symbol))?.ok()?;

@@ -47,6 +47,8 @@ unsafe extern "C" fn spectrace_plan(module: LLVMModuleRef) -> bool {
     if !emit::x86_64::is_target(unit.target()) || !emit::model::claim(&unit) {
         return false;
     }
+    // SAFETY: nothing refers to the module's instructions yet.
+    unsafe { ir::shim::spectrace_settle_unwinding(module) };
     let (mut model, sites) = lift::lift(&unit, &settings::load());
     emit::markers::place(&unit, &mut model, &sites);
     emit::process::announce_exits_and_forks(&unit);

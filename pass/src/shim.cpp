@@ -1,6 +1,7 @@
 // What LLVM's C API cannot do. The declarations on the Rust side are in ir/shim.rs.
 
 #include "flags.h"
+#include "unwinding.h"
 
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/MDBuilder.h"
@@ -39,6 +40,8 @@ void spectrace_register(PassBuilder &builder) {
         return true;
       });
 }
+
+void spectrace_settle_unwinding(LLVMModuleRef module) { settleUnwinding(*unwrap(module)); }
 
 LLVMValueRef spectrace_split_edge(LLVMValueRef terminator, unsigned successor) {
   auto options = CriticalEdgeSplittingOptions().setKeepOneInputPHIs();

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use spectrace_model::image::Link;
-use spectrace_model::{Body, Fingerprint, Linkage, Opaque, Role, names};
+use spectrace_model::{Body, Fingerprint, Linkage, Opaque, Role, Symbol, names};
 
 use super::Comparison;
 use crate::Program;
-use crate::program::{EntityId, Meanings, looks_up_symbols};
+use crate::program::{EntityId, Meanings};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, thiserror::Error)]
 #[serde(tag = "change", content = "name", rename_all = "kebab-case")]
@@ -32,7 +32,7 @@ pub enum OutsideChange {
     Registration,
     #[error("{0} is new or changed, and code without probes can use it")]
     UsedFromOutside(String),
-    #[error("the names that the library exports changed")]
+    #[error("the names that the binary exports changed")]
     Exports,
     #[error("the framework's list of tests changed, and this test is not one case of it")]
     TestList,
@@ -141,19 +141,40 @@ fn used_from_outside(comparison: &Comparison) -> Option<OutsideChange> {
     Some(OutsideChange::UsedFromOutside(names::readable(&symbol.name)))
 }
 
-/// Whether a name that a library gained or lost can be asked for by one of the images that were loaded with it.
-pub fn changed_lookup(library: &Comparison, loaded: &[&Comparison]) -> bool {
+/// Whether a name that an image gained or lost matters to one of the images that were loaded with it.
+pub fn changed_lookup(image: &Comparison, loaded: &[&Comparison]) -> bool {
     let exports = |program: &Program| program.image.exports.iter().copied().collect::<BTreeSet<_>>();
-    let changed = &exports(&library.old) ^ &exports(&library.new);
+    let changed = &exports(&image.old) ^ &exports(&image.new);
     let imports = |program: &Program| -> BTreeSet<String> {
         let undefined = program.entities.ids().filter(|&entity| program.definition(entity).is_none());
         let asked = undefined.map(|entity| &program.chosen(entity).name);
-        asked.filter(|name| looks_up_symbols(name) || changed.contains(&names::fingerprint(name))).cloned().collect()
+        asked
+            .filter(|name| names::looks_up_symbols(name) || changed.contains(&names::fingerprint(name)))
+            .cloned()
+            .collect()
     };
-    library.old.image.is_library
-        && !changed.is_empty()
-        && (loaded.iter().all(|image| image.old.image.is_library)
-            || loaded.iter().any(|image| !imports(&image.old).is_disjoint(&imports(&image.new))))
+    // Which image's copy of an inline function runs makes no difference.
+    let rivals = |program: &Program| -> BTreeSet<Fingerprint> {
+        let defined = program.entities.ids().filter(|&id| program.is_global(id) && program.definition(id).is_some());
+        let is_inline = |symbol: &&Symbol| {
+            let is_data = symbol.definition.as_ref().is_some_and(|definition| matches!(definition.body, Body::Data(_)));
+            symbol.linkage != Linkage::Strong && names::has_one_definition(&symbol.name) && !is_data
+        };
+        let symbols = defined.map(|entity| program.chosen(entity)).filter(|symbol| !is_inline(symbol));
+        symbols.map(|symbol| names::fingerprint(&symbol.name)).filter(|name| changed.contains(name)).collect()
+    };
+    let is_asked_for = || {
+        loaded.iter().all(|other| other.old.image.is_library)
+            || loaded.iter().any(|other| !imports(&other.old).is_disjoint(&imports(&other.new)))
+    };
+    let is_defined_twice = || {
+        loaded.iter().filter(|other| !std::ptr::eq(**other, image)).any(|other| {
+            let is_exported =
+                |name| [&other.old, &other.new].iter().any(|it| it.image.exports.binary_search(name).is_ok());
+            rivals(&other.old).intersection(&rivals(&other.new)).any(is_exported)
+        })
+    };
+    !changed.is_empty() && (image.old.image.is_library && is_asked_for() || is_defined_twice())
 }
 
 impl Comparison {

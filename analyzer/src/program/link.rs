@@ -52,6 +52,8 @@ impl Program {
             }
             if symbol.definition.is_some() && self.entities[entity].chosen != mention {
                 self.add_definition(entity, mention);
+            } else if self.definition(entity).is_none() && symbol.linkage < self.chosen(entity).linkage {
+                self.entities[entity].chosen = mention;
             }
         }
         self.resolved.push(resolved);

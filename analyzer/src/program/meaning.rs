@@ -88,11 +88,11 @@ fn part(program: &Program, mention: Mention, identity: Fingerprint) -> Part {
     let mut shape = Fingerprinter::default();
     let mut referents = Vec::new();
     match symbol.definition.as_ref().map(|definition| &definition.body) {
-        None if looks_up_symbols(&symbol.name) => {
+        None if names::looks_up_symbols(&symbol.name) => {
             shape.bytes(&symbol.name);
             referents = exported(program);
         }
-        None => _ = shape.part(names::fingerprint(&symbol.name)),
+        None => _ = shape.part(names::fingerprint(&symbol.name)).number(symbol.linkage as u64),
         Some(Body::Probed(_)) => _ = shape.number(0).part(identity),
         Some(Body::Unprobed(code)) => {
             // Rust does not promise that two functions have two addresses, so equal code is the same function.
@@ -110,11 +110,6 @@ fn part(program: &Program, mention: Mention, identity: Fingerprint) -> Part {
         }
     }
     Part { shape: shape.finish(), referents }
-}
-
-/// Whether the function can reach any exported symbol by its name.
-pub fn looks_up_symbols(name: &str) -> bool {
-    matches!(name, "dlopen" | "dlmopen" | "dlsym" | "dlvsym")
 }
 
 fn exported(program: &Program) -> Vec<EntityId> {

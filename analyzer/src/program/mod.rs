@@ -9,6 +9,7 @@ mod uses;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 use spectrace_model::image::Image;
 use spectrace_model::plan::PathPlan;
@@ -17,7 +18,7 @@ use spectrace_model::{
     Position, Symbol, SymbolId, id_type, names,
 };
 
-pub(crate) use meaning::{Meanings, looks_up_symbols};
+pub(crate) use meaning::Meanings;
 use slots::Layout;
 
 id_type!(
@@ -43,7 +44,7 @@ pub(crate) struct Mention {
 pub(crate) struct Entity {
     /// Unique in the program, but for literals. It is the same in another build if the linker's name is.
     pub key: Fingerprint,
-    /// The definition that the linker chose, or any mention if there is none.
+    /// The definition that the linker chose, or the strongest mention if there is none.
     pub chosen: Mention,
     /// The other definitions, which may have been inlined where they stand.
     pub copies: Vec<Mention>,
@@ -137,6 +138,15 @@ impl Program {
 
     pub fn symbol_count(&self) -> usize {
         self.modules.values().iter().map(|module| module.symbols.len()).sum()
+    }
+
+    /// The names of the functions with probes, in the modules that have code from one of the files.
+    pub fn functions_in<'a>(&self, files: impl Iterator<Item = &'a str>) -> FxHashSet<&str> {
+        let files: FxHashSet<&str> = files.collect();
+        let has_file =
+            |module: &Arc<Module>| module.files.values().iter().any(|file| files.contains(self.relative(file)));
+        let is_wanted: IdVec<ModuleId, bool> = self.modules.values().iter().map(has_file).collect();
+        self.bodies.iter().filter(|(_, mention)| is_wanted[mention.module]).map(|(body, _)| self.name(body)).collect()
     }
 
     pub(crate) fn symbol(&self, mention: Mention) -> &Symbol {

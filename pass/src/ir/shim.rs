@@ -6,6 +6,7 @@ use inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 
 unsafe extern "C" {
     pub fn spectrace_register(pass_builder: *mut c_void);
+    pub fn spectrace_settle_unwinding(module: LLVMModuleRef);
     pub fn spectrace_split_edge(terminator: LLVMValueRef, successor: u32) -> LLVMValueRef;
     pub fn spectrace_rare_dead_end(condition: LLVMValueRef, before: LLVMValueRef) -> LLVMValueRef;
     pub fn spectrace_promote(stack_slot: LLVMValueRef);

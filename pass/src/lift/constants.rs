@@ -126,19 +126,6 @@ impl Lifter {
         listing.tag(Tag::Offset).number(offset);
     }
 
-    /// Any word of assembly may name a symbol.
-    pub(super) fn assembly(&mut self, listing: &mut Listing, assembly: &[u8]) {
-        listing.shape.bytes(assembly);
-        let text = String::from_utf8_lossy(assembly);
-        let mut words: Vec<&str> = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
-        words.retain(|word| word.starts_with(|letter: char| !letter.is_ascii_digit()));
-        words.sort_unstable();
-        words.dedup();
-        listing
-            .references
-            .extend(words.into_iter().map(|word| Reference { symbol: self.symbols.named(word), is_call: false }));
-    }
-
     /// The number by which both a label's address and the edges of a computed `goto` know a block.
     pub(super) fn jump_target(&mut self, function: Value, block: Value) -> u32 {
         let targets = self.jump_targets.entry(function).or_insert_with(|| {

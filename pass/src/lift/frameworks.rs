@@ -1,6 +1,7 @@
 //! What test frameworks and assertions add to a program that is no part of any test's behaviour: the list of tests,
 //! and line numbers that only a failure would print. Whatever is not recognised here is compared in full.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use inkwell::llvm_sys::{LLVMOpcode, LLVMValueKind};
@@ -30,6 +31,8 @@ const REGISTRATION_TEMPLATES: [&str; 4] = [
 /// Catch2 names a test's function and its registrar with these and a counter.
 const COUNTED_NAMES: [&str; 4] =
     ["CATCH2_INTERNAL_TEST_", "C_A_T_C_H_T_E_S_T_", "____C_A_T_C_H____T_E_S_T____", "autoRegistrar"];
+/// The functions that tell GoogleTest a test's fixture.
+const TYPE_IDS: [&str; 2] = ["8internal9GetTypeIdI", "8internal13GetTestTypeIdE"];
 const RUST_HARNESS: &str = "4test16test_main_static";
 
 #[derive(Default)]
@@ -40,6 +43,8 @@ pub struct Registrations {
     parts: FxHashSet<Value>,
     /// Mangled identifiers with a counter in them, and others that depend on the test's name alone.
     renames: FxHashMap<String, String>,
+    /// Each GoogleTest suite's name, with a fixture that one of its tests has.
+    pub fixtures: BTreeSet<(Fingerprint, Fingerprint)>,
 }
 
 fn contains(name: &[u8], part: &str) -> bool {
@@ -82,18 +87,21 @@ impl Registrations {
             initializer.body().flat_map(Value::operands).filter(|value| value.is_global()).collect();
         let counted: Vec<&str> =
             globals.iter().filter_map(|global| counted_identifier(str::from_utf8(global.name()).ok()?)).collect();
+        let is_name = |text: &&[u8]| {
+            ![".cpp\0", ".cc\0", ".cxx\0", ".hpp\0", ".h\0"].iter().any(|end| text.ends_with(end.as_bytes()))
+        };
+        let mut names = globals.iter().filter_map(|global| global.initializer()?.data()).filter(is_name);
         let mut key = Fingerprinter::default();
         if counted.is_empty() {
+            let fixture = globals.iter().find(|global| TYPE_IDS.iter().any(|part| contains(global.name(), part)));
+            let suite = names.next().map(Fingerprint::of);
+            self.fixtures.extend(suite.zip(fixture.map(|fixture| Fingerprint::of(fixture.name()))));
             let stores = initializer.body().filter(|at| at.opcode() == LLVMOpcode::LLVMStore);
             for place in stores.map(|store| store.operand(1)).filter(|place| place.is_global()) {
                 key.bytes(place.name());
             }
         } else {
-            let is_name = |text: &&[u8]| {
-                ![".cpp\0", ".cc\0", ".cxx\0", ".hpp\0", ".h\0"].iter().any(|end| text.ends_with(end.as_bytes()))
-            };
-            let texts = globals.iter().filter_map(|global| global.initializer()?.data());
-            for text in texts.filter(is_name) {
+            for text in names {
                 key.bytes(text);
             }
         }
@@ -203,8 +211,8 @@ pub fn line_bytes(global: Value, registrations: &Registrations) -> Option<LineBy
     }
     // A location has its file's name, the length of that, the line and the column.
     let [file, numbers] = fields[..] else { return None };
-    let name = file.initializer()?.data()?;
-    let name = name.strip_suffix(b"\0").unwrap_or(name);
+    // The zero after the name tells it from a user's struct that starts with a `&str`.
+    let name = file.initializer()?.data()?.strip_suffix(b"\0")?;
     let fits = |bytes: &[u8]| bytes.len() == 16 && bytes.starts_with(&(name.len() as u64).to_le_bytes());
     let is_location = name.ends_with(b".rs") && numbers.data().is_some_and(fits) && global.is_constant_variable();
     is_location.then_some(LineBytes { field: 1, bytes: 8..16 })

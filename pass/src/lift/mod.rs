@@ -1,5 +1,6 @@
 //! From IR to the model. Nothing here changes the module.
 
+mod assembly;
 mod constants;
 mod files;
 mod flow;
@@ -9,9 +10,9 @@ mod instructions;
 mod listing;
 mod symbols;
 
-use inkwell::llvm_sys::core::LLVMIsThreadLocal;
+use inkwell::llvm_sys::core::{LLVMGetAlignment, LLVMIsThreadLocal};
 use rustc_hash::{FxHashMap, FxHashSet};
-use spectrace_model::{Body, Definition, Fingerprint, Fingerprinter, Module, Opaque, Role, Settings, SymbolId};
+use spectrace_model::{Body, Code, Definition, Fingerprint, Fingerprinter, Module, Opaque, Role, Settings, SymbolId};
 
 pub use function::Blocks;
 
@@ -73,6 +74,7 @@ pub fn lift(unit: &Unit, settings: &Settings) -> (Module, Vec<Site>) {
         lifter.symbols.table[symbol].definition = Some(definition);
     }
     lifter.module_assembly(unit.assembly());
+    lifter.suites();
 
     let module = Module {
         unit: lifter.files.unit().to_owned(),
@@ -126,13 +128,25 @@ impl Lifter {
         let content = global.operand(0);
         listing.shape.number(global.kind() as u64).number(global.is_constant_variable().into());
         if global.is_variable() {
-            listing.shape.number(llvm!(LLVMIsThreadLocal(global.0)) as u64);
+            listing
+                .shape
+                .number(llvm!(LLVMIsThreadLocal(global.0)) as u64)
+                .number(llvm!(LLVMGetAlignment(global.0)).into());
         }
         let text = content.data().and_then(constants::text_with_absolute_path);
         if text.is_none() {
             self.initial_value(&mut listing, global, content);
         }
         Opaque { code: listing.finish(), text }
+    }
+
+    /// GoogleTest fails the tests of a suite whose fixture is not that of the first, so another fixture is a change.
+    fn suites(&mut self) {
+        for &(suite, fixture) in &self.registrations.fixtures {
+            let body = Body::Data(Opaque { code: Code { shape: fixture, ..Code::default() }, text: None });
+            let role = Role::Registration(suite);
+            self.symbols.add_nameless(Definition { position: Default::default(), role, body });
+        }
     }
 
     fn module_assembly(&mut self, assembly: &[u8]) {

@@ -68,7 +68,7 @@ impl Symbols {
             _ if name.is_empty() => Linkage::Local,
             LLVMInternalLinkage | LLVMPrivateLinkage | LLVMAppendingLinkage => Linkage::Local,
             LLVMAvailableExternallyLinkage => Linkage::Inline,
-            LLVMExternalLinkage | LLVMExternalWeakLinkage => Linkage::Strong,
+            LLVMExternalLinkage => Linkage::Strong,
             _ => Linkage::Weak,
         };
         let id = self.table.push(Symbol { name, linkage, definition: None });

@@ -64,8 +64,9 @@ fn googletest(level: Level) {
     project.use_probes(Some("hit"), level);
     let build = "$CXX $FLAGS a.cpp -lgmock -lgtest -lgtest_main -o app";
     let halves = ["app::Numbers.Half", "app::Small/Even.Halves/0", "app::Small/Even.Halves/1"];
-    let steps: [(&str, &[&str]); 3] = [
+    let steps: [(&str, &[&str]); 4] = [
         ("1i // A comment.", &[]),
+        ("s|^int twice|TEST(First, InFile) {}\\n&|", &["app::First.InFile"]),
         ("s|// MORE|&\\nTEST(Numbers, Added) { EXPECT_EQ(twice(5), 10); }|", &["app::Numbers.Added"]),
         ("s|value / 2|value >> 1|", &halves),
     ];
@@ -73,6 +74,9 @@ fn googletest(level: Level) {
     // A new parameter is data that a registration hands to the tests.
     project.run(&format!("sed -i 's/Values(2, 4)/Values(2, 6)/' a.cpp; {build}"));
     assert!(project.lines("spectrace select").contains(&halves[2].to_owned()));
+    // The first test of a suite decides which fixture the others must have.
+    project.run(&format!("spectrace test; sed -i 's/^struct Fixture/TEST(Fixture, Plain) {{}}\\n&/' a.cpp; {build}"));
+    assert!(project.attempt("spectrace test").stdout.contains("FAILED (exit 1): app::Fixture.Twice"));
 }
 
 #[test]

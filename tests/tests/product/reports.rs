@@ -25,6 +25,20 @@ fn reasons_name_the_line_and_unreached_changes_are_listed() {
     );
     let summary = project.attempt("spectrace select").stderr;
     assert!(summary.contains(&format!("     1  {reason}\n")) && summary.contains("a.c:4, in sub"), "{summary}");
+
+    project.run("spectrace test");
+    assert_eq!(project.json("spectrace select")["unreached"], json!([]));
+    change(&project, "b - a", "a ^ b");
+    assert_eq!(project.json("spectrace select")["unreached"], report["unreached"]);
+}
+
+#[test]
+fn the_umask_is_an_input() {
+    let project = tested();
+    project.run("umask 022; spectrace record");
+    let causes = |script: &str| project.json(&format!("{script} spectrace select"))["causes"].clone();
+    assert_eq!(causes("umask 022;"), json!([]));
+    assert_eq!(causes("umask 027;"), json!([{"cause": "the variable (umask) changed", "tests": 3}]));
 }
 
 #[test]

@@ -5,20 +5,21 @@
 //! | 0 | 1 | format version, or 0 if no wrapper ran the linker |
 //! | 1 | | the [`LinkFacts`] in postcard encoding, then zeros |
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
-use object::{Object, ObjectSection};
+use object::{Object, ObjectSection, ObjectSymbol};
 use spectrace_abi::names::{LINK_SECTION, LINK_SECTION_SIZE};
 use spectrace_model::image::{Link, LinkFacts};
 use spectrace_model::record::{self, RecordError};
-use spectrace_model::{Fingerprint, Linkage, names};
+use spectrace_model::{Fingerprint, Fingerprinter, Linkage, Module, Symbol, names};
 
-use crate::plain::{PlainCode, loaded_sections};
-use crate::{Elf, Problem};
+use crate::plain::{Output, PlainCode, loaded_sections};
+use crate::{Elf, Problem, dynamic};
 
 const VERSION: u8 = 1;
 
@@ -43,15 +44,26 @@ pub fn note(output: &Path, inputs: &[PathBuf], flags: &str) -> io::Result<()> {
     let model = elf.section_by_name(record::SECTION).and_then(|section| section.data().ok());
     let (Some((offset, _)), Some(model)) = (place, model) else { return Ok(()) };
 
+    let decode = |record: record::Record| record::decode(record.payload);
+    let modules: Vec<Module> =
+        record::split(model).and_then(|records| records.into_iter().map(decode).collect()).map_err(io::Error::other)?;
+    let symbols = || modules.iter().flat_map(|module| module.symbols.values());
+    let made = Output {
+        defined: elf.symbols().filter(|symbol| !symbol.is_undefined()).flat_map(|symbol| symbol.name()).collect(),
+        modelled: symbols().map(|symbol| symbol.name.as_str()).collect(),
+    };
     let mut plain = PlainCode::default();
-    for file in inputs.iter().filter_map(|input| File::open(input).ok()) {
-        // SAFETY: the build that has just linked the file does not shorten it meanwhile.
-        plain.add(&unsafe { Mmap::map(&file) }?);
+    for input in inputs {
+        match File::open(input) {
+            // SAFETY: the build that has just linked the file does not shorten it meanwhile.
+            Ok(file) => plain.add(&unsafe { Mmap::map(&file) }?, &made),
+            Err(_) => plain.pass_object_with_probes(),
+        }
     }
     let mut facts = LinkFacts {
         flags: Fingerprint::of(flags),
-        plain_code: plain.content.finish(),
-        used_from_outside: used_from_outside(model, &plain),
+        plain_code: Fingerprint::of_all([plain.content.finish()].into_iter().chain(contests(symbols(), &plain, &made))),
+        used_from_outside: (!plain.has_unknown_names).then(|| used_from_outside(symbols(), &plain, &elf)),
     };
     let encode = |facts: &LinkFacts| postcard::to_extend(facts, vec![VERSION]).map_err(io::Error::other);
     if encode(&facts)?.len() > LINK_SECTION_SIZE {
@@ -60,20 +72,27 @@ pub fn note(output: &Path, inputs: &[PathBuf], flags: &str) -> io::Result<()> {
     File::options().write(true).open(output)?.write_all_at(&encode(&facts)?, offset)
 }
 
-fn used_from_outside(model: &[u8], plain: &PlainCode) -> Option<Vec<Fingerprint>> {
-    let mut used = Vec::new();
-    for record in record::split(model).ok().filter(|_| !plain.has_unknown_names)? {
-        let module = record::decode(record.payload).ok()?;
-        let defined = module
-            .symbols
-            .values()
-            .iter()
-            .filter(|symbol| symbol.definition.is_some() && symbol.linkage < Linkage::Inline);
-        used.extend(
-            defined.filter(|symbol| plain.names.contains(&symbol.name)).map(|symbol| names::fingerprint(&symbol.name)),
-        );
+/// What decides the linker's choice for each name that code without probes defines, where the choice is open:
+/// the order of two weak definitions, and whether a weak reference found one.
+fn contests<'a>(symbols: impl Iterator<Item = &'a Symbol>, plain: &PlainCode, made: &Output) -> BTreeSet<Fingerprint> {
+    let contest = |Symbol { name, linkage, definition }: &Symbol| {
+        let place = *plain.places.get(name)?;
+        match (linkage, definition) {
+            (Linkage::Weak, Some(_)) if names::has_one_definition(name) => None,
+            (Linkage::Weak, Some(_)) => Some(Fingerprinter::default().bytes(name).number(place).finish()),
+            (Linkage::Weak, None) => made.defined.contains(name.as_str()).then(|| Fingerprint::of(name)),
+            _ => None,
+        }
+    };
+    symbols.filter_map(contest).collect()
+}
+
+fn used_from_outside<'a>(symbols: impl Iterator<Item = &'a Symbol>, plain: &PlainCode, elf: &Elf) -> Vec<Fingerprint> {
+    let defined = symbols.filter(|symbol| symbol.definition.is_some() && symbol.linkage < Linkage::Inline);
+    let named = defined.filter(|symbol| plain.names.contains(&symbol.name));
+    let mut used: BTreeSet<Fingerprint> = named.map(|symbol| names::fingerprint(&symbol.name)).collect();
+    if plain.loads_plugins && !dynamic::is_library(elf) {
+        used.extend(dynamic::exports(elf));
     }
-    used.sort();
-    used.dedup();
-    Some(used)
+    used.into_iter().collect()
 }

@@ -4,12 +4,20 @@ use object::elf::SHF_ALLOC;
 use object::read::archive::ArchiveFile;
 use object::read::elf::SectionHeader;
 use object::{LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationTarget};
-use rustc_hash::FxHashSet;
-use spectrace_model::{Fingerprinter, record};
+use rustc_hash::{FxHashMap, FxHashSet};
+use spectrace_model::{Fingerprinter, names, record};
 
 use crate::{Elf, dynamic};
 
 const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+
+/// What the linker made of its inputs.
+pub struct Output<'a> {
+    /// All that it defines, which is nothing if it was stripped.
+    pub defined: FxHashSet<&'a str>,
+    /// All that its modules mention.
+    pub modelled: FxHashSet<&'a str>,
+}
 
 #[derive(Default)]
 pub struct PlainCode {
@@ -19,20 +27,35 @@ pub struct PlainCode {
     pub names: FxHashSet<String>,
     /// Some of it is in a form whose symbols cannot be read here.
     pub has_unknown_names: bool,
+    /// A library can load others, which may use anything that the output exports.
+    pub loads_plugins: bool,
+    /// For each name that it defines, how many objects with probes came before.
+    pub places: FxHashMap<String, u64>,
+    objects_with_probes: u64,
 }
 
 impl PlainCode {
-    pub fn add(&mut self, file: &[u8]) {
+    pub fn pass_object_with_probes(&mut self) {
+        self.objects_with_probes += 1;
+    }
+
+    pub fn add(&mut self, file: &[u8], output: &Output) {
         if let Ok(archive) = ArchiveFile::parse(file) {
             // A thin archive's members are files of their own, which the linker lists too.
             let members = archive.members().flatten().filter(|member| !member.is_thin());
-            members.filter_map(|member| member.data(file).ok()).for_each(|member| self.add(member));
+            members.filter_map(|member| member.data(file).ok()).for_each(|member| self.add(member, output));
         } else if let Ok(elf) = Elf::parse(file) {
             match elf.kind() {
                 // Its content is an input of the tests that load it.
-                ObjectKind::Dynamic => self.names.extend(dynamic::contested(&elf).map(Into::into)),
-                _ if elf.section_by_name(record::SECTION).is_some() => {}
-                _ => self.add_object(&elf),
+                ObjectKind::Dynamic => {
+                    self.names.extend(dynamic::contested(&elf).map(Into::into));
+                    let imports = elf.dynamic_symbols().filter(|symbol| symbol.is_undefined());
+                    self.loads_plugins |= imports.flat_map(|symbol| symbol.name()).any(names::looks_up_symbols);
+                }
+                _ if elf.section_by_name(record::SECTION).is_some() && !is_mixed(&elf, output) => {
+                    self.pass_object_with_probes();
+                }
+                _ => self.add_object(&elf, output),
             }
         } else if !file.starts_with(BITCODE_MAGIC) {
             self.content.bytes(file);
@@ -43,7 +66,7 @@ impl PlainCode {
     }
 
     /// Leaves out debug information, which holds the path of the checkout.
-    fn add_object(&mut self, elf: &Elf) {
+    fn add_object(&mut self, elf: &Elf, output: &Output) {
         for section in loaded_sections(elf) {
             self.content.bytes(section.name_bytes().unwrap_or_default()).number(section.size());
             self.content.bytes(section.data().unwrap_or_default());
@@ -68,13 +91,33 @@ impl PlainCode {
             }
         }
         for symbol in elf.symbols().filter(|symbol| symbol.is_global() && !symbol.is_undefined()) {
-            self.names.extend(symbol.name().ok().map(Into::into));
+            let name = symbol.name().unwrap_or_default();
+            self.names.insert(name.into());
+            self.places.entry(name.into()).or_insert(self.objects_with_probes);
             self.content
                 .bytes(symbol.name_bytes().unwrap_or_default())
                 .number(symbol.address())
                 .number(symbol.is_weak().into());
         }
+        // A new call can take a member from an archive, whose constructors then run in every test.
+        if elf.sections().flat_map(|section| section.name()).any(|name| name.starts_with(".init_array")) {
+            self.content.number(strong_definitions(elf).any(|name| output.defined.contains(name)).into());
+        }
     }
+}
+
+fn strong_definitions<'a>(elf: &Elf<'a>) -> impl Iterator<Item = &'a str> {
+    let strong = elf.symbols().filter(|symbol| symbol.is_global() && !symbol.is_weak() && !symbol.is_undefined());
+    strong.flat_map(|symbol| symbol.name())
+}
+
+/// Whether `ld -r` has joined code without probes to the object. Names that compilers make up after the pass are
+/// reserved, or are no identifiers.
+fn is_mixed(elf: &Elf, output: &Output) -> bool {
+    let is_from_source = |name: &&str| !name.starts_with("__") && !name.contains(['.', '@']);
+    strong_definitions(elf)
+        .filter(is_from_source)
+        .any(|name| output.defined.contains(name) && !output.modelled.contains(name))
 }
 
 pub fn loaded_sections<'a, 'file>(

@@ -145,8 +145,8 @@ impl<'a> Footprint<'a> {
     }
 
     fn write(&mut self, path: PathBuf, creates: bool, truncates: bool) {
-        // Had the file been there, its content would have stayed.
-        if !truncates && !path.exists() {
+        // The content stays, and the descriptor tells its size.
+        if !truncates {
             self.look(&path, Aspect::Status);
         }
         if !creates {

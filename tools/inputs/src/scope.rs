@@ -89,7 +89,7 @@ impl Scope {
             (name, digest)
         };
         Surroundings {
-            variables: env::vars_os().map(hash).collect(),
+            variables: env::vars_os().chain(variables::of_machine()).map(hash).collect(),
             ignored: self.settings.ignore.clone(),
             declared: self.settings.inputs.as_deref().map(|globs| self.declared_files(globs)),
         }

@@ -1,7 +1,8 @@
 //! Environment variables.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::{fs, thread};
 
 use spectrace_model::run::Digest;
 
@@ -17,6 +18,21 @@ pub const VOLATILE_VARIABLES: &str = "
     BUILD_ID BUILD_NUMBER BUILD_TAG BUILD_URL BUILD_DISPLAY_NAME BUILD_BUILD* BUILD_SOURCE* BUILD_REASON
     BUILD_REQUESTED* JENKINS_* HUDSON_* JOB_* RUN_*_URL EXECUTOR_NUMBER NODE_NAME STAGE_NAME BRANCH_NAME CHANGE_*
     GIT_COMMIT GIT_BRANCH GIT_PREVIOUS_* AGENT_* SYSTEM_JOB* SYSTEM_PLANID SYSTEM_TIMELINEID SYSTEM_PULLREQUEST_*";
+
+/// What else a test inherits, under names that no shell gives to a variable.
+pub fn of_machine() -> [(OsString, OsString); 4] {
+    let field = |file: &str, name: &str| {
+        let text = fs::read_to_string(file).unwrap_or_default();
+        text.lines().find(|line| line.starts_with(name)).unwrap_or_default().to_owned()
+    };
+    [
+        ("(user)", field("/proc/self/status", "Uid:")),
+        ("(umask)", field("/proc/self/status", "Umask:")),
+        ("(processors)", thread::available_parallelism().map_or(0, usize::from).to_string()),
+        ("(processor features)", field("/proc/cpuinfo", "flags")),
+    ]
+    .map(|(name, value)| (name.into(), value.into()))
+}
 
 /// A value may be a secret and a store may be shared, so this hash is a cryptographic one.
 pub fn hash(root: &Root, name: &str, value: &OsStr) -> Digest {

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use spectrace_analyzer::RunError;
-use spectrace_analyzer::changes::Change;
+use spectrace_analyzer::changes::{Change, ChangeKind};
 use spectrace_analyzer::selection::{Technique, cover, sample};
 use spectrace_inputs::{Checker, Scope};
-use spectrace_model::run::{Doubt, Run, Verdict};
+use spectrace_model::run::{Digest, Doubt, Run, Verdict};
 use spectrace_runners::{Test, dependents};
 use spectrace_store::{Recording, Store};
 
@@ -34,16 +34,14 @@ pub struct Choice {
 pub struct Selection {
     /// One for each test, in order.
     pub choices: Vec<Choice>,
-    /// In code with probes.
-    pub change_count: usize,
-    /// The changes in code that no test reached.
+    /// The changes in code that no test reached, less those that some test has already run with.
     pub unreached: Vec<Change>,
 }
 
 impl Selection {
     pub fn without_recording(tests: usize) -> Self {
         let new = Choice { reason: Some(Reason::New), ..Choice::default() };
-        Self { choices: vec![new; tests], change_count: 0, unreached: Vec::new() }
+        Self { choices: vec![new; tests], unreached: Vec::new() }
     }
 
     pub fn has(&self, index: usize) -> bool {
@@ -81,6 +79,7 @@ pub fn select(
         inputs: Checker::new(criteria.scope),
         changes: BTreeMap::new(),
         is_reached: Vec::new(),
+        builds: BTreeMap::new(),
     };
     let mut choices = vec![Choice::default(); tests.len()];
     // Only `minimize` needs these.
@@ -103,9 +102,7 @@ pub fn select(
     }
     add_dependents(&mut choices, tests);
     narrow(&mut choices, tests, &reached_sets, criteria);
-    let unreached = selector.changes.into_iter().filter(|&(_, number)| !selector.is_reached[number]);
-    let unreached = unreached.map(|(change, _)| change).collect();
-    Ok(Selection { choices, change_count: selector.is_reached.len(), unreached })
+    Ok(Selection { choices, unreached: selector.unreached()? })
 }
 
 struct Selector<'a> {
@@ -116,6 +113,8 @@ struct Selector<'a> {
     /// Numbers the changes of all images and builds.
     changes: BTreeMap<Change, usize>,
     is_reached: Vec<bool>,
+    /// Each build on which a test last ran, with the numbers of the changes since.
+    builds: BTreeMap<Digest, BTreeSet<usize>>,
 }
 
 impl Selector<'_> {
@@ -153,6 +152,7 @@ impl Selector<'_> {
         reached: &mut BTreeSet<usize>,
     ) -> Result<Option<Reason>, QueryError> {
         if outlook.images.is_empty() {
+            run.images.iter().for_each(|image| _ = self.builds.entry(image.model).or_default());
             return Ok(None);
         }
         let execution = self.models.execution(run)?;
@@ -161,6 +161,7 @@ impl Selector<'_> {
             let numbers = compared
                 .numbers
                 .get_or_init(|| compared.targets.changes.values().iter().map(|change| self.number(change)).collect());
+            self.builds.entry(run.images[image].model).or_insert_with(|| numbers.values().iter().copied().collect());
             for id in compared.targets.reached_by(&execution, image)? {
                 self.is_reached[numbers[id]] = true;
                 reached.extend((self.criteria.technique == Technique::Minimize).then_some(numbers[id]));
@@ -169,6 +170,23 @@ impl Selector<'_> {
             }
         }
         Ok(first.map(|change| Reason::Reaches { change: change.clone(), total }))
+    }
+
+    /// A skipped test keeps its old build, against which a change stays a change after its own tests have run again.
+    fn unreached(mut self) -> Result<Vec<Change>, QueryError> {
+        self.changes.retain(|_, number| !self.is_reached[*number]);
+        for (&build, since) in &self.builds {
+            if self.changes.values().any(|number| !since.contains(number)) {
+                let program = self.models.stored(build)?;
+                let functions = program.functions_in(self.changes.keys().map(|change| change.location.file.as_str()));
+                self.changes.retain(|change, number| {
+                    let is_gone = change.kind == ChangeKind::Removed;
+                    since.contains(number) || functions.contains(change.function.as_str()) == is_gone
+                });
+                self.models.forget_stored();
+            }
+        }
+        Ok(self.changes.into_keys().collect())
     }
 
     fn number(&mut self, change: &Change) -> usize {

@@ -6,7 +6,7 @@ use spectrace_runners::Test;
 
 use super::select::{self, Subject};
 use crate::failure::Usage;
-use crate::output::{self, Format, counted};
+use crate::output::{self, Format};
 
 /// Say why a test is chosen or skipped
 #[derive(Args)]
@@ -35,15 +35,12 @@ impl Why {
             output::print_json(&object)?;
             return Ok(ExitCode::SUCCESS);
         }
-        let verdict = match (&choice.reason, selection.change_count) {
-            (Some(reason), _) => format!("chosen: {reason}"),
-            (None, _) if !self.subject.technique().is_safe() => {
+        let verdict = match &choice.reason {
+            Some(reason) => format!("chosen: {reason}"),
+            None if !self.subject.technique().is_safe() => {
                 format!("skipped: `{}` does not take it", self.subject.technique())
             }
-            (None, 0) => "skipped: neither its code nor its inputs have changed".into(),
-            (None, count) => {
-                format!("skipped: its inputs are the same, and it misses the {} in the code", counted(count, "change"))
-            }
+            None => "skipped: neither the code that it runs nor its inputs have changed".into(),
         };
         writeln!(io::stdout(), "{}\n  {verdict}", test.name)?;
         Ok(ExitCode::SUCCESS)

@@ -1,0 +1,55 @@
+//! The canonical form of assembly, with the files that it takes in.
+
+use std::path::Path;
+use std::time::SystemTime;
+use std::{env, fs};
+
+use spectrace_model::Reference;
+
+use super::Lifter;
+use super::listing::Listing;
+
+/// A file may include itself under a condition.
+const MAX_DEPTH: u32 = 8;
+
+impl Lifter {
+    pub(super) fn assembly(&mut self, listing: &mut Listing, assembly: &[u8]) {
+        self.assembly_at(listing, assembly, 0);
+    }
+
+    fn assembly_at(&mut self, listing: &mut Listing, assembly: &[u8], depth: u32) {
+        listing.shape.bytes(assembly);
+        let text = String::from_utf8_lossy(assembly);
+        // Any word may name a symbol.
+        let mut words: Vec<&str> = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
+        words.retain(|word| word.starts_with(|letter: char| !letter.is_ascii_digit()));
+        words.sort_unstable();
+        words.dedup();
+        let reference = |word| Reference { symbol: self.symbols.named(word), is_call: false };
+        listing.references.extend(words.into_iter().map(reference));
+
+        let lowercase = text.to_ascii_lowercase();
+        for (start, directive) in lowercase.match_indices(".incbin").chain(lowercase.match_indices(".include")) {
+            match included(&text[start + directive.len()..]) {
+                Some(content) if directive == ".include" && depth < MAX_DEPTH => {
+                    self.assembly_at(listing, &content, depth + 1);
+                }
+                Some(content) => _ = listing.shape.bytes(content),
+                // The name comes from a macro, or the folder from a response file. Any compilation may be a change.
+                None => _ = listing.shape.bytes(format!("{:?}", SystemTime::now())),
+            }
+        }
+    }
+}
+
+/// The assembler looks in the working directory, and then in the folders of the compiler's `-I` options.
+fn included(operands: &str) -> Option<Vec<u8>> {
+    let (name, _) = operands.trim_start().strip_prefix('"')?.split_once('"')?;
+    let arguments: Vec<String> = env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
+    let options: Vec<&str> = arguments.iter().flat_map(|argument| argument.split(',')).collect();
+    let folders = options.iter().enumerate().filter_map(|(index, option)| match option.strip_prefix("-I")? {
+        "" => options.get(index + 1).copied(),
+        joined => Some(joined),
+    });
+    [""].into_iter().chain(folders).find_map(|folder| fs::read(Path::new(folder).join(name)).ok())
+}

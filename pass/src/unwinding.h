@@ -1,0 +1,6 @@
+#pragma once
+
+#include "llvm/IR/Module.h"
+
+// Gives each C++ function a form that does not depend on the order in which clang emitted the module.
+void settleUnwinding(llvm::Module &module);
