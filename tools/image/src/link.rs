@@ -16,7 +16,7 @@ use object::{Object, ObjectSection, ObjectSymbol};
 use spectrace_abi::names::{LINK_SECTION, LINK_SECTION_SIZE};
 use spectrace_model::image::{Link, LinkFacts};
 use spectrace_model::record::{self, RecordError};
-use spectrace_model::{Fingerprint, Fingerprinter, Linkage, Module, Symbol, names};
+use spectrace_model::{Body, Definition, Fingerprint, Fingerprinter, Linkage, Module, Role, Symbol, names};
 
 use crate::plain::{Output, PlainCode, loaded_sections};
 use crate::{Elf, Problem, dynamic};
@@ -50,7 +50,7 @@ pub fn note(output: &Path, inputs: &[PathBuf], flags: &str) -> io::Result<()> {
     let symbols = || modules.iter().flat_map(|module| module.symbols.values());
     let made = Output {
         defined: elf.symbols().filter(|symbol| !symbol.is_undefined()).flat_map(|symbol| symbol.name()).collect(),
-        modelled: symbols().map(|symbol| symbol.name.as_str()).collect(),
+        modelled: modules.iter().flat_map(defined_names).collect(),
     };
     let mut plain = PlainCode::default();
     for input in inputs {
@@ -70,6 +70,20 @@ pub fn note(output: &Path, inputs: &[PathBuf], flags: &str) -> io::Result<()> {
         facts.used_from_outside = None;
     }
     File::options().write(true).open(output)?.write_all_at(&encode(&facts)?, offset)
+}
+
+/// Module-level assembly may define any name that it has.
+fn defined_names(module: &Module) -> impl Iterator<Item = &str> {
+    module.symbols.values().iter().flat_map(|symbol| {
+        let in_assembly = match &symbol.definition {
+            Some(Definition { role: Role::Gathered(_), body: Body::Data(data), .. }) if symbol.name.is_empty() => {
+                &data.code.references[..]
+            }
+            _ => &[],
+        };
+        let words = in_assembly.iter().map(|word| &module.symbols[word.symbol]);
+        words.chain(symbol.definition.is_some().then_some(symbol)).map(|named| named.name.as_str())
+    })
 }
 
 /// What decides the linker's choice for each name that code without probes defines, where the choice is open:

@@ -15,7 +15,7 @@ const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 pub struct Output<'a> {
     /// All that it defines, which is nothing if it was stripped.
     pub defined: FxHashSet<&'a str>,
-    /// All that its modules mention.
+    /// All that its modules define.
     pub modelled: FxHashSet<&'a str>,
 }
 
