@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use spectrace_model::plan::{self, PathPlan};
+use spectrace_model::run::Run;
 use spectrace_model::{EdgeId, Graph, IdVec, Mode, PathId};
 
 use crate::{BodyId, Execution, Program, RunError};
@@ -81,5 +82,12 @@ impl Execution<'_> {
     pub fn mode(&self, counts: &[(usize, BodyId, Counts)]) -> Option<Mode> {
         let ran = counts.iter().map(|&(image, body, _)| self.programs[image].mode(body)).min();
         ran.or_else(|| self.programs.iter().filter_map(|program| program.weakest_mode()).min())
+    }
+
+    /// The same, where nothing else is wanted of the traces. No mode is above theirs.
+    pub(crate) fn mode_without_decoding(&self) -> Result<Option<Mode>, RunError> {
+        let run = Run { sequences: Vec::new(), ..self.run.clone() };
+        let counts = Execution::new(&run, self.programs.clone(), self.frames).counts()?;
+        Ok(if counts.is_empty() && !self.run.sequences.is_empty() { Some(Mode::Trace) } else { self.mode(&counts) })
     }
 }

@@ -1,12 +1,15 @@
 //! One run, with the models that give its numbers a meaning.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::sync::Arc;
 
 use bitvec::prelude::*;
+use rustc_hash::FxHashMap;
 use spectrace_model::run::{Digest, Run, Sequence};
 
+use crate::event_cache::EventCache;
 use crate::{BodyId, Program};
 
 /// Puts the events of a stored trace frame in a buffer.
@@ -26,8 +29,11 @@ pub struct Execution<'a> {
     pub run: &'a Run,
     /// One for each of the run's images.
     pub programs: Vec<Arc<Program>>,
-    pub frames: &'a dyn FrameReader,
+    pub(crate) frames: &'a dyn FrameReader,
+    tally: OnceCell<Tally>,
 }
+
+type Tally = Vec<((usize, u32), u64)>;
 
 /// For each body that ran, how often each of its slots was marked. A slot can be listed more than once.
 pub(crate) type Marks = BTreeMap<BodyId, Vec<(u32, u64)>>;
@@ -50,7 +56,11 @@ impl Focus {
     }
 }
 
-impl Execution<'_> {
+impl<'a> Execution<'a> {
+    pub fn new(run: &'a Run, programs: Vec<Arc<Program>>, frames: &'a dyn FrameReader) -> Self {
+        Self { run, programs, frames, tally: OnceCell::new() }
+    }
+
     /// With a focus, the marks of other bodies may be missing.
     pub(crate) fn marks(&self, image: usize, focus: Option<&Focus>) -> Result<Marks, RunError> {
         let program = &self.programs[image];
@@ -62,41 +72,44 @@ impl Execution<'_> {
         for word in self.run.images[image].words.iter().filter(|word| is_wanted(word.index)) {
             program.marks_in(word)?.into_iter().try_for_each(&mut add)?;
         }
-        let traced = (0..).zip(self.tally(image)?).filter(|&(offset, count)| count > 0 && is_wanted(offset / 8));
-        traced.into_iter().try_for_each(add)?;
+        let traced = self.tally()?.iter().filter(|((of_image, offset), _)| *of_image == image && is_wanted(offset / 8));
+        traced.map(|&((_, offset), count)| (offset, count)).try_for_each(add)?;
         Ok(marks)
     }
 
-    /// How often the traces have each of an image's slots.
-    fn tally(&self, image: usize) -> Result<Vec<u64>, RunError> {
-        let mut counts = Vec::new();
-        for sequence in
-            self.run.sequences.iter().filter(|sequence| sequence.bases.iter().any(|base| base.1 as usize == image))
-        {
-            counts.resize(self.programs[image].layout.end(), 0);
-            self.for_each_event(sequence, |of_image, offset| {
-                if of_image == image {
-                    *counts.get_mut(offset as usize).ok_or(RunError::NoSuchProbe)? += 1;
-                }
+    /// How often the traces have each slot that they have at all, as an image and an offset.
+    fn tally(&self) -> Result<&Tally, RunError> {
+        if let Some(tally) = self.tally.get() {
+            return Ok(tally);
+        }
+        let (mut tally, mut positions) = (Tally::new(), FxHashMap::default());
+        for sequence in &self.run.sequences {
+            let mut cache = EventCache::new(sequence);
+            self.for_each_event(sequence, |event| {
+                let position = cache.get(event, || {
+                    let slot = self.split(sequence, event)?;
+                    Ok(*positions.entry(slot).or_insert_with(|| {
+                        tally.push((slot, 0));
+                        tally.len() - 1
+                    }))
+                })?;
+                tally[position].1 += 1;
                 Ok(())
             })?;
         }
-        Ok(counts)
+        tally.sort_unstable();
+        Ok(self.tally.get_or_init(|| tally))
     }
 
-    /// Gives each event as an image and an offset into its slots.
     pub(crate) fn for_each_event(
         &self,
         sequence: &Sequence,
-        mut visit: impl FnMut(usize, u32) -> Result<(), RunError>,
+        mut visit: impl FnMut(u32) -> Result<(), RunError>,
     ) -> Result<(), RunError> {
         let mut events = Vec::new();
         for &frame in &sequence.frames {
             self.read_frame(frame, &mut events)?;
-            for &event in &events {
-                let (image, offset) = self.split(sequence, event)?;
-                visit(image, offset)?;
-            }
+            events.iter().try_for_each(|&event| visit(event))?;
         }
         Ok(())
     }
@@ -106,10 +119,12 @@ impl Execution<'_> {
         self.frames.read(frame, events).map_err(RunError::Frame)
     }
 
-    #[inline]
+    /// An event's image, and its offset into that image's slots.
     pub(crate) fn split(&self, sequence: &Sequence, event: u32) -> Result<(usize, u32), RunError> {
+        let has =
+            |image, offset| self.programs.get(image as usize).is_some_and(|of| (offset as usize) < of.layout.end());
         match sequence.bases.iter().rev().find(|(base, _)| *base <= event) {
-            Some(&(base, image)) if (image as usize) < self.programs.len() => Ok((image as usize, event - base)),
+            Some(&(base, image)) if has(image, event - base) => Ok((image as usize, event - base)),
             _ => Err(RunError::NoSuchProbe),
         }
     }

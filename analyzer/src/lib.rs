@@ -2,6 +2,7 @@
 
 pub mod changes;
 mod counts;
+mod event_cache;
 mod execution;
 pub mod profile;
 mod program;

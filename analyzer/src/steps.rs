@@ -55,15 +55,25 @@ impl Steps<'_> {
             if let Some(index) = self.current.next() {
                 return Ok(Some(self.steps[index]));
             }
-            if let Some(&event) = self.events.get(self.next_event) {
-                self.next_event += 1;
-                self.current = self.decode(event)?;
-                continue;
-            }
-            let Some(&frame) = self.sequence.frames.get(self.next_frame) else { return Ok(None) };
+            let Some(&event) = self.next_events()?.first() else { return Ok(None) };
+            self.skip_events(1);
+            self.current = self.decode(event)?;
+        }
+    }
+
+    /// The rest of the frame, or nothing in the middle of an event and at the end of the sequence.
+    pub(crate) fn next_events(&mut self) -> Result<&[u32], RunError> {
+        while self.next_event == self.events.len()
+            && let Some(&frame) = self.sequence.frames.get(self.next_frame)
+        {
             (self.next_frame, self.next_event) = (self.next_frame + 1, 0);
             self.execution.read_frame(frame, &mut self.events)?;
         }
+        Ok(if self.current.is_empty() { &self.events[self.next_event..] } else { &[] })
+    }
+
+    pub(crate) fn skip_events(&mut self, count: usize) {
+        self.next_event += count;
     }
 
     fn decode(&mut self, event: u32) -> Result<Range<usize>, RunError> {

@@ -39,8 +39,8 @@ pub fn read(input: &[u8]) {
     let [first, second, ..] = &modules[..] else { return };
     let (old, new) = (link(&modules[..1]), link(&modules[1..]));
     let (old_run, new_run) = (run(first, noise[0]), run(second, noise[1]));
-    let before = Execution { run: &old_run, programs: vec![old.clone()], frames: &Frames };
-    let after = Execution { run: &new_run, programs: vec![new.clone()], frames: &Frames };
+    let before = Execution::new(&old_run, vec![old.clone()], &Frames);
+    let after = Execution::new(&new_run, vec![new.clone()], &Frames);
 
     if let Ok(counts) = before.counts() {
         spectra::elements(&before, &counts, Kind::Bcs);

@@ -14,6 +14,7 @@ const WORD: u32 = 8;
 pub struct Layout {
     /// In order of offset.
     areas: Vec<Area>,
+    end: usize,
 }
 
 /// The slots of one module.
@@ -44,12 +45,12 @@ impl Layout {
         areas.retain(|area| !area.bodies.is_empty());
         areas.iter_mut().for_each(|area| area.bodies.sort_unstable());
         areas.sort_by_key(|area| area.bytes.start);
-        Self { areas }
+        Self { end: areas.iter().map(|area| area.bytes.end).max().unwrap_or(0) as usize, areas }
     }
 
     /// The offset after the last slot.
     pub fn end(&self) -> usize {
-        self.areas.iter().map(|area| area.bytes.end).max().unwrap_or(0) as usize
+        self.end
     }
 
     fn area_at(&self, offset: u32) -> Result<&Area, RunError> {

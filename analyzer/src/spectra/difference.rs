@@ -1,16 +1,16 @@
 //! Compares a test's runs on two versions, through the alignment of their graphs.
 
 use rustc_hash::FxHashMap;
-use serde::Serialize;
-use spectrace_model::run::Sequence;
+use spectrace_model::run::Run;
 use spectrace_model::{Fingerprint, Mode};
 
 use super::naming::{self, Naming};
-use super::sequences::{Names, SequenceHash, hashes};
+use super::parting::{Parting, first_parting};
+use super::sequences::Hasher;
 use super::{Kind, result_digest};
 use crate::changes::{Change, Comparison};
 use crate::selection::Targets;
-use crate::{BodyId, Counts, Execution, Location, RunError, Step};
+use crate::{BodyId, Counts, Execution, RunError};
 
 /// An image of the old run, and the one of the new run that it became.
 pub struct Pairing<'a> {
@@ -28,21 +28,6 @@ pub struct Difference {
     pub parting: Option<Parting>,
     /// A change that the old run reached.
     pub change: Option<Change>,
-}
-
-/// Each run's next edge. A run that had ended has none.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Parting {
-    pub old: Option<Place>,
-    pub new: Option<Place>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Place {
-    #[serde(flatten)]
-    pub location: Location,
-    pub function: String,
-    pub label: String,
 }
 
 /// One run, with the names that it shares with the other.
@@ -69,6 +54,12 @@ impl Difference {
 
     pub fn new(old: &Execution, new: &Execution, pairings: &[Pairing]) -> Result<Self, RunError> {
         let mut difference = Self::of_results(old, new);
+        if has_same_marks(old.run, new.run) {
+            let mode = new.mode_without_decoding()?;
+            let told = Kind::ALL.into_iter().filter(|kind| kind.needs().is_some() && kind.needs() <= mode);
+            told.for_each(|kind| difference.verdicts[kind as usize] = Some(false));
+            return Ok(difference);
+        }
         for pairing in pairings {
             let reached = pairing.targets.reached_by(old, pairing.old_image)?;
             difference.change = difference.change.or(reached.first().map(|&id| pairing.targets.changes[id].clone()));
@@ -93,7 +84,8 @@ impl Difference {
         let mode = modes.into_iter().flatten().min();
         let ((old_branches, old_paths), (new_branches, new_paths)) = (old.spectra(), new.spectra());
         if mode == Some(Mode::Trace) {
-            self.parting = first_parting(old, new)?;
+            self.parting =
+                first_parting(Hasher::new(old.execution, old.naming), Hasher::new(new.execution, new.naming))?;
         }
         let verdicts = [
             (Kind::Bhs, !has_same_elements(&old_branches, &new_branches)),
@@ -135,16 +127,12 @@ impl Named<'_> {
         paths.retain(|_, count| *count != 0);
         (branches, paths)
     }
+}
 
-    fn place(&self, Step { image, body, edge }: Step) -> Place {
-        let program = &self.execution.programs[image];
-        let (function, label) = (program.name(body).into(), program.label(body, edge).to_string());
-        Place { location: program.edge_location(body, edge), function, label }
-    }
-
-    fn first_name(&self, sequence: &Sequence) -> Result<Option<Fingerprint>, RunError> {
-        Ok(self.execution.steps(sequence).next().transpose()?.map(|step| Names::new(self.naming).of(step)))
-    }
+/// Frames are named by their digests, so equal traces of one build need no decoding.
+fn has_same_marks(old: &Run, new: &Run) -> bool {
+    let [before, after] = [old, new].map(|run| run.images.iter().map(|image| (image.model, &image.words)));
+    old.sequences == new.sequences && before.eq(after)
 }
 
 fn has_same_elements(one: &Spectrum, other: &Spectrum) -> bool {
@@ -152,43 +140,4 @@ fn has_same_elements(one: &Spectrum, other: &Spectrum) -> bool {
         part.iter().all(|(name, &count)| count < 0 || whole.get(name).is_some_and(|&count| count > 0))
     };
     is_within(one, other) && is_within(other, one)
-}
-
-/// Compares two threads that have no equal in the other run, and that start alike if any do.
-fn first_parting(old: &Named, new: &Named) -> Result<Option<Parting>, RunError> {
-    let (before, after) = (hashes(old.execution, old.naming)?, hashes(new.execution, new.naming)?);
-    let (before, after) = (unmatched(&before, &after), unmatched(&after, &before));
-    let mut starts = FxHashMap::default();
-    for &sequence in &before {
-        starts.entry(old.first_name(sequence)?).or_insert(sequence);
-    }
-    let empty = Sequence::default();
-    let mut pair = (before.first().copied().unwrap_or(&empty), after.first().copied().unwrap_or(&empty));
-    for &sequence in &after {
-        if let Some(&alike) = starts.get(&new.first_name(sequence)?) {
-            pair = (alike, sequence);
-            break;
-        }
-    }
-    let (mut old_steps, mut new_steps) = (old.execution.steps(pair.0), new.execution.steps(pair.1));
-    let (mut old_names, mut new_names) = (Names::new(old.naming), Names::new(new.naming));
-    loop {
-        let (one, other) = (old_steps.next().transpose()?, new_steps.next().transpose()?);
-        if one.map(|step| old_names.of(step)) != other.map(|step| new_names.of(step)) {
-            return Ok(Some(Parting { old: one.map(|step| old.place(step)), new: other.map(|step| new.place(step)) }));
-        }
-        if one.is_none() {
-            return Ok(None);
-        }
-    }
-}
-
-/// The multiset difference of two lists that are in order of hash.
-fn unmatched<'a>(own: &[(SequenceHash, &'a Sequence)], other: &[(SequenceHash, &Sequence)]) -> Vec<&'a Sequence> {
-    let mut others = other.iter().map(|&(hash, _)| hash).peekable();
-    let is_unmatched = |&&(hash, _): &&(SequenceHash, &Sequence)| {
-        while others.next_if(|&next| next < hash).is_some() {}
-        others.next_if_eq(&hash).is_none()
-    };
-    own.iter().filter(is_unmatched).map(|&(_, sequence)| sequence).collect()
 }

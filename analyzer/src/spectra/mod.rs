@@ -3,13 +3,15 @@
 mod difference;
 mod elements;
 pub(crate) mod naming;
+mod parting;
 mod sequences;
 
 use std::fmt;
 use std::str::FromStr;
 
-pub use difference::{Difference, Pairing, Parting, Place};
+pub use difference::{Difference, Pairing};
 pub use elements::{Element, elements};
+pub use parting::{Parting, Place};
 pub use sequences::digest;
 use spectrace_model::Mode;
 use spectrace_model::run::{Digest, Run};

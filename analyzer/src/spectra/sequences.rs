@@ -6,10 +6,11 @@ use spectrace_model::run::{Digest, Sequence};
 
 use super::Kind;
 use super::naming::{self, EdgeNames, Naming};
+use crate::event_cache::EventCache;
 use crate::{BodyId, Execution, RunError, Step};
 
 /// A polynomial hash modulo a Mersenne prime. Two sequences of n edges collide with a chance of about n / 2^61.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SequenceHash {
     value: u64,
     /// `BASE` to the power of the length.
@@ -39,45 +40,48 @@ fn multiply_add(factor: u64, other: u64, addend: u64) -> u64 {
     if folded >= PRIME { folded - PRIME } else { folded }
 }
 
-/// Remembers the names of each body's edges.
-pub struct Names<'a> {
+/// Remembers the names of one run's edges, and the hashes of its events.
+pub struct Hasher<'a> {
+    pub execution: &'a Execution<'a>,
     naming: Naming<'a>,
-    known: FxHashMap<(usize, BodyId), EdgeNames>,
+    names: FxHashMap<(usize, BodyId), EdgeNames>,
+    hashes: FxHashMap<(usize, u32), SequenceHash>,
 }
 
-impl<'a> Names<'a> {
-    pub fn new(naming: Naming<'a>) -> Self {
-        Self { naming, known: FxHashMap::default() }
+impl<'a> Hasher<'a> {
+    pub fn new(execution: &'a Execution<'a>, naming: Naming<'a>) -> Self {
+        Self { execution, naming, names: FxHashMap::default(), hashes: FxHashMap::default() }
     }
 
-    pub fn of(&mut self, Step { image, body, edge }: Step) -> Fingerprint {
-        self.known.entry((image, body)).or_insert_with(|| (self.naming)(image, body))[edge].name
+    pub fn name(&mut self, Step { image, body, edge }: Step) -> Fingerprint {
+        self.names.entry((image, body)).or_insert_with(|| (self.naming)(image, body))[edge].name
     }
-}
 
-/// The hash of each sequence that has an edge, in order of hash.
-pub fn hashes<'a>(execution: &Execution<'a>, naming: Naming) -> Result<Vec<(SequenceHash, &'a Sequence)>, RunError> {
-    let mut names = Names::new(naming);
-    let mut of_event: Vec<FxHashMap<u32, SequenceHash>> = vec![FxHashMap::default(); execution.programs.len()];
-    let mut hashes = Vec::new();
-    for sequence in &execution.run.sequences {
+    pub fn hash_event(&mut self, sequence: &Sequence, event: u32) -> Result<SequenceHash, RunError> {
+        let (image, offset) = self.execution.split(sequence, event)?;
+        if let Some(&known) = self.hashes.get(&(image, offset)) {
+            return Ok(known);
+        }
         let mut hash = SequenceHash::EMPTY;
-        execution.for_each_event(sequence, |image, offset| {
-            let next = match of_event[image].get(&offset) {
-                Some(&known) => known,
-                None => {
-                    let mut next = SequenceHash::EMPTY;
-                    execution.steps_of(image, offset, |step| next = next.then(SequenceHash::of(names.of(step))))?;
-                    *of_event[image].entry(offset).or_insert(next)
-                }
-            };
-            hash = hash.then(next);
-            Ok(())
-        })?;
-        hashes.extend((hash != SequenceHash::EMPTY).then_some((hash, sequence)));
+        self.execution.steps_of(image, offset, |step| hash = hash.then(SequenceHash::of(self.name(step))))?;
+        self.hashes.insert((image, offset), hash);
+        Ok(hash)
     }
-    hashes.sort_by_key(|&(hash, _)| hash);
-    Ok(hashes)
+
+    /// The hash of each sequence that has an edge, in order of hash.
+    pub fn hash_sequences(&mut self) -> Result<Vec<(SequenceHash, &'a Sequence)>, RunError> {
+        let mut hashes = Vec::new();
+        for sequence in &self.execution.run.sequences {
+            let (mut hash, mut cache) = (SequenceHash::EMPTY, EventCache::new(sequence));
+            self.execution.for_each_event(sequence, |event| {
+                hash = hash.then(cache.get(event, || self.hash_event(sequence, event))?);
+                Ok(())
+            })?;
+            hashes.extend((hash != SequenceHash::EMPTY).then_some((hash, sequence)));
+        }
+        hashes.sort_by_key(|&(hash, _)| hash);
+        Ok(hashes)
+    }
 }
 
 /// The digest of a run's CPS or ETS. Only those of one build can be compared, since they hold its edges' ids.
@@ -86,7 +90,7 @@ pub fn digest(execution: &Execution, kind: Kind) -> Result<Digest, RunError> {
         Kind::Ets => naming::with_code(&execution.programs[image], body),
         _ => naming::own(&execution.programs[image], body, 0),
     };
-    let hashes = hashes(execution, &naming)?;
+    let hashes = Hasher::new(execution, &naming).hash_sequences()?;
     let bytes: Vec<u8> =
         hashes.iter().flat_map(|(hash, _)| [hash.value, hash.scale]).flat_map(u64::to_le_bytes).collect();
     Ok(Digest::of(&bytes))

@@ -47,3 +47,41 @@ fn a_hundred_rings_lose_no_event_and_take_little_memory() {
     assert_eq!(counts, [1, turns, 1, odd, turns - odd]);
     assert!(rows.iter().all(|row| row["recording"] == "exact"));
 }
+
+/// The optimizer unrolls the loop and bundles its events. The change is first felt three frames into the trace.
+const LATE_CHANGE: &str = "static volatile int sink;
+static void step(int turn) {
+  if (turn % 3) sink++;
+}
+int main(void) {
+  for (int turn = 0; turn < 1500000; turn++) {
+    for (int inner = 0; inner < 2; inner++) step(turn);
+    if (turn == LATE) sink--;
+  }
+}
+";
+
+#[test]
+fn traces_part_at_the_same_edge_however_their_builds_divide_them() {
+    let mut project = Project::new(&[("a.c", LATE_CHANGE), ("tests.txt", "./app")]);
+    project.use_probes(Some("trace"), Level::O2);
+    for (name, flags) in [("old", "-DLATE=1400000 -fno-inline"), ("same", "-DLATE=1400000"), ("new", "-DLATE=1400001")]
+    {
+        project.run(&format!("$CC $FLAGS {flags} a.c -o app; spectrace record --commands tests.txt --as {name}"));
+    }
+    assert_eq!(project.csv("spectrace diff old same")[0]["cps"], "0");
+    let parting = &project.json("spectrace diff old new")[0]["parting"];
+    let side = |name: &str| (parting[name]["line"].as_u64(), parting[name]["label"].as_str());
+    assert_eq!([side("old"), side("new")], [(Some(8), Some("true")), (Some(8), Some("false"))]);
+}
+
+#[test]
+fn equal_traces_are_compared_without_their_frames() {
+    let mut project = Project::new(&[("a.c", PROGRAM), ("tests.txt", "./app 1000")]);
+    project.use_probes(Some("trace"), Level::O2);
+    project.run("$CC $FLAGS a.c -o app; spectrace record --commands tests.txt; spectrace record --as again");
+    let store = rusqlite::Connection::open(project.path(".spectrace/store.sqlite")).unwrap();
+    assert_eq!(store.execute("DELETE FROM frames", []), Ok(1));
+    let verdicts = project.lines("spectrace diff latest again --format csv");
+    assert_eq!(verdicts[1], "./app 1000,0,0,0,0,0,0,0");
+}

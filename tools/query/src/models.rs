@@ -31,7 +31,7 @@ impl<'a> Models<'a> {
 
     pub fn execution<'r>(&'r self, run: &'r Run) -> Result<Execution<'r>, QueryError> {
         let programs = run.images.iter().map(|image| self.stored(image.model)).collect::<Result<_, _>>()?;
-        Ok(Execution { run, programs, frames: self })
+        Ok(Execution::new(run, programs, self))
     }
 
     pub(crate) fn stored(&self, digest: Digest) -> Result<Arc<Program>, QueryError> {

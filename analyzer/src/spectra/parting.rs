@@ -1,0 +1,119 @@
+//! Finds where two traces first take different edges.
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use spectrace_model::Fingerprint;
+use spectrace_model::run::Sequence;
+
+use super::sequences::{Hasher, SequenceHash};
+use crate::event_cache::EventCache;
+use crate::{Location, RunError, Step, Steps};
+
+/// Each run's next edge. A run that had ended has none.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Parting {
+    pub old: Option<Place>,
+    pub new: Option<Place>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Place {
+    #[serde(flatten)]
+    pub location: Location,
+    pub function: String,
+    pub label: String,
+}
+
+/// One of the two sequences that are compared.
+struct Walk<'a, 'b> {
+    hasher: &'b mut Hasher<'a>,
+    sequence: &'b Sequence,
+    steps: Steps<'b>,
+    cache: EventCache<SequenceHash>,
+}
+
+pub fn first_parting(mut old: Hasher, mut new: Hasher) -> Result<Option<Parting>, RunError> {
+    let empty = Sequence::default();
+    let (before, after) = match (&old.execution.run.sequences[..], &new.execution.run.sequences[..]) {
+        ([before], [after]) => (Some(before), Some(after)),
+        _ => unequal_sequences(&mut old, &mut new)?,
+    };
+    let (mut old, mut new) =
+        (Walk::new(&mut old, before.unwrap_or(&empty)), Walk::new(&mut new, after.unwrap_or(&empty)));
+    loop {
+        // Two builds may divide the same edges into other events. They go edge by edge until both are between events.
+        while old.skip_equal_events(&mut new)? {}
+        match (old.next()?, new.next()?) {
+            (None, None) => return Ok(None),
+            (Some((_, one)), Some((_, other))) if one == other => {}
+            (one, other) => {
+                let (old, new) = (one.map(|(step, _)| old.place(step)), other.map(|(step, _)| new.place(step)));
+                return Ok(Some(Parting { old, new }));
+            }
+        }
+    }
+}
+
+/// Two threads that have no equal in the other run, and that start alike if any do.
+fn unequal_sequences<'a, 'b>(
+    old: &mut Hasher<'a>,
+    new: &mut Hasher<'b>,
+) -> Result<(Option<&'a Sequence>, Option<&'b Sequence>), RunError> {
+    let (before, after) = (old.hash_sequences()?, new.hash_sequences()?);
+    let (before, after) = (unmatched(&before, &after), unmatched(&after, &before));
+    let mut starts = FxHashMap::default();
+    for &sequence in &before {
+        starts.entry(first_name(old, sequence)?).or_insert(sequence);
+    }
+    for &sequence in &after {
+        if let Some(&alike) = starts.get(&first_name(new, sequence)?) {
+            return Ok((Some(alike), Some(sequence)));
+        }
+    }
+    Ok((before.first().copied(), after.first().copied()))
+}
+
+fn first_name(hasher: &mut Hasher, sequence: &Sequence) -> Result<Option<Fingerprint>, RunError> {
+    Ok(Walk::new(hasher, sequence).next()?.map(|(_, name)| name))
+}
+
+/// The multiset difference of two lists that are in order of hash.
+fn unmatched<'a>(own: &[(SequenceHash, &'a Sequence)], other: &[(SequenceHash, &Sequence)]) -> Vec<&'a Sequence> {
+    let mut others = other.iter().map(|&(hash, _)| hash).peekable();
+    let is_unmatched = |&&(hash, _): &&(SequenceHash, &Sequence)| {
+        while others.next_if(|&next| next < hash).is_some() {}
+        others.next_if_eq(&hash).is_none()
+    };
+    own.iter().filter(is_unmatched).map(|&(_, sequence)| sequence).collect()
+}
+
+impl<'a, 'b> Walk<'a, 'b> {
+    fn new(hasher: &'b mut Hasher<'a>, sequence: &'b Sequence) -> Self {
+        Self { steps: hasher.execution.steps(sequence), hasher, sequence, cache: EventCache::new(sequence) }
+    }
+
+    fn next(&mut self) -> Result<Option<(Step, Fingerprint)>, RunError> {
+        Ok(self.steps.next().transpose()?.map(|step| (step, self.hasher.name(step))))
+    }
+
+    /// Goes no further than the end of a frame, and says whether it moved.
+    fn skip_equal_events(&mut self, other: &mut Walk) -> Result<bool, RunError> {
+        let mut count = 0;
+        for (&own, &others) in self.steps.next_events()?.iter().zip(other.steps.next_events()?) {
+            let own = self.cache.get(own, || self.hasher.hash_event(self.sequence, own))?;
+            if own != other.cache.get(others, || other.hasher.hash_event(other.sequence, others))? {
+                break;
+            }
+            count += 1;
+        }
+        self.steps.skip_events(count);
+        other.steps.skip_events(count);
+        Ok(count > 0)
+    }
+
+    fn place(&self, Step { image, body, edge }: Step) -> Place {
+        let program = &self.hasher.execution.programs[image];
+        let (function, label) = (program.name(body).into(), program.label(body, edge).to_string());
+        Place { location: program.edge_location(body, edge), function, label }
+    }
+}
