@@ -119,3 +119,17 @@ fn libtest() {
         assert!(project.run("spectrace select").contains("tests::panics"));
     }
 }
+
+#[test]
+fn cases_that_need_each_other_can_stay_whole() {
+    let source =
+        "#include <gtest/gtest.h>\nint made;\nTEST(A, Makes) { made++; }\nTEST(A, Uses) { EXPECT_EQ(made, 1); }";
+    let listing = "add_test(chain ./app)\nadd_test(makes ./app --gtest_filter=*Makes)";
+    let project = Project::new(&[("a.cpp", source), ("CTestTestfile.cmake", listing)]);
+    project.run("$CXX $FLAGS a.cpp -lgtest -lgtest_main -o app");
+    assert_eq!(project.attempt("spectrace test --ctest .").status, Some(1));
+    project.write("spectrace.toml", "whole = 'ch*'");
+    project.run("spectrace test");
+    assert_eq!(project.lines("spectrace select --technique all")[0], "chain");
+    assert_eq!(project.run("spectrace select"), "");
+}

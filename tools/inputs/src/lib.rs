@@ -17,5 +17,5 @@ pub use change::{Difference, InputChange};
 pub use checker::Checker;
 pub use footprint::{Access, Footprint};
 pub use inspector::Inspector;
-pub use scope::{Scope, ScopeError, Settings};
+pub use scope::{Scope, ScopeError, Settings, compile_names};
 pub use variables::VOLATILE_VARIABLES;

@@ -47,15 +47,16 @@ pub enum Suite {
 }
 
 /// The tests of all suites, in order. `cargo` is the command that stands for cargo, such as `spectrace cargo`. It
-/// builds the tests of a [`Suite::Cargo`]; nothing else is built.
-pub fn list(suites: &[Suite], cargo: &[String]) -> Result<Vec<Test>, SuiteError> {
+/// builds the tests of a [`Suite::Cargo`]; nothing else is built. `stays_whole` is asked with the name of each CTest or
+/// meson test.
+pub fn list(suites: &[Suite], cargo: &[String], stays_whole: &dyn Fn(&str) -> bool) -> Result<Vec<Test>, SuiteError> {
     let mut splitter = Splitter::default();
     let mut tests = Vec::new();
     for (index, suite) in suites.iter().enumerate() {
         let listed = match suite {
             Suite::Commands(path) => commands_file::read(index, path)?,
-            Suite::Ctest(folder) => splitter.split_all(ctest::read(index, folder)?),
-            Suite::Meson(folder) => splitter.split_all(meson::read(index, folder)?),
+            Suite::Ctest(folder) => splitter.split_all(ctest::read(index, folder)?, stays_whole),
+            Suite::Meson(folder) => splitter.split_all(meson::read(index, folder)?, stays_whole),
             Suite::Gtest(binary) => splitter.read_binary(index, binary, Framework::GoogleTest)?,
             Suite::Catch2(binary) => splitter.read_binary(index, binary, Framework::Catch2)?,
             Suite::Cargo(arguments) => cargo::read(index, cargo, arguments)?,

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args};
-use spectrace_inputs::{Scope, Settings};
+use spectrace_inputs::{Scope, Settings, compile_names};
 use spectrace_recorder::{Options, Shard};
 use spectrace_runners::{Suite, Test};
 use spectrace_store::{DEFAULT_FOLDER, Problem, Store, StoreError};
@@ -38,6 +38,9 @@ impl StoreFlags {
 pub struct SuiteFlags {
     #[command(flatten)]
     sources: Sources,
+    /// CTest or meson tests that are not split into cases, because those need each other. `*` stands for any text
+    #[arg(long, value_name = "NAME")]
+    whole: Vec<String>,
     #[command(flatten)]
     inputs: InputFlags,
 }
@@ -133,12 +136,13 @@ impl SuiteFlags {
             remembered => Ok(remembered?),
         }
     }
-}
 
-/// Builds the tests of a cargo suite with this very executable.
-pub fn list_tests(suites: &[Suite]) -> anyhow::Result<Vec<Test>> {
-    let own = env::current_exe().map_or("spectrace".into(), |path| path.to_string_lossy().into_owned());
-    Ok(spectrace_runners::list(suites, &[own, "cargo".into()])?)
+    /// Builds the tests of a cargo suite with this very executable.
+    pub fn list_tests(&self, suites: &[Suite]) -> anyhow::Result<Vec<Test>> {
+        let own = env::current_exe().map_or("spectrace".into(), |path| path.to_string_lossy().into_owned());
+        let whole = compile_names(&self.whole)?;
+        Ok(spectrace_runners::list(suites, &[own, "cargo".into()], &|name| whole.is_match(name))?)
+    }
 }
 
 #[derive(Args)]

@@ -43,8 +43,10 @@ pub struct Splitter {
 
 impl Splitter {
     /// A test that cannot be split stays whole, and then runs as its runner would run it.
-    pub fn split_all(&mut self, tests: Vec<Test>) -> Vec<Test> {
-        tests.into_iter().flat_map(|test| self.split(&test).unwrap_or_else(|| vec![test])).collect()
+    pub fn split_all(&mut self, tests: Vec<Test>, stays_whole: &dyn Fn(&str) -> bool) -> Vec<Test> {
+        let parts =
+            |test: Test| if stays_whole(&test.name) { None } else { self.split(&test) }.unwrap_or_else(|| vec![test]);
+        tests.into_iter().flat_map(parts).collect()
     }
 
     pub fn read_binary(&mut self, suite: usize, path: &Path, framework: Framework) -> Result<Vec<Test>, SuiteError> {

@@ -6,7 +6,7 @@ use spectrace_recorder::{Summary, interrupt};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::note;
-use crate::flags::{RunFlags, StoreFlags, SuiteFlags, list_tests};
+use crate::flags::{RunFlags, StoreFlags, SuiteFlags};
 use crate::progress;
 
 /// Run every test and store what it ran
@@ -36,7 +36,7 @@ Example:
 impl Record {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let suites = self.suites.resolve(&self.store, &self.name)?;
-        let tests = list_tests(&suites)?;
+        let tests = self.suites.list_tests(&suites)?;
         let chosen = self.running.in_shard(&tests, 0..tests.len());
         let store = self.store.open_or_create()?;
         let scope = self.suites.scope(&self.store)?;

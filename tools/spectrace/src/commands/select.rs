@@ -8,7 +8,7 @@ use spectrace_query::{Choice, Reason, Selection};
 use spectrace_runners::{Test, filters};
 use spectrace_store::DEFAULT_RECORDING;
 
-use crate::flags::{StoreFlags, SuiteFlags, list_tests};
+use crate::flags::{StoreFlags, SuiteFlags};
 use crate::output::{self, Format, Table, seconds};
 use crate::selecting::{self, SelectionFlags};
 
@@ -55,7 +55,7 @@ impl Subject {
         let store = self.store.open()?;
         let recording = store.recording(&self.recording)?;
         let suites = self.suites.resolve(&self.store, &self.recording)?;
-        let tests = list_tests(&suites)?;
+        let tests = self.suites.list_tests(&suites)?;
         let scope = self.suites.scope(&self.store)?;
         let selection = self.selection.select(&store, recording, &tests, &scope)?;
         Ok((tests, selection))

@@ -12,7 +12,7 @@ use spectrace_runners::Test as Listed;
 use spectrace_store::{DEFAULT_RECORDING, Problem, Store, StoreError};
 
 use crate::failure::note;
-use crate::flags::{RunFlags, StoreFlags, SuiteFlags, list_tests};
+use crate::flags::{RunFlags, StoreFlags, SuiteFlags};
 use crate::output::{self, Format, counted, seconds};
 use crate::progress;
 use crate::selecting::{self, SelectionFlags};
@@ -70,7 +70,7 @@ struct Report<'a> {
 impl Test {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let suites = self.suites.resolve(&self.store, &self.recording)?;
-        let tests = list_tests(&suites)?;
+        let tests = self.suites.list_tests(&suites)?;
         let started = Instant::now();
         let store = self.open_store()?;
         let scope = self.suites.scope(&self.store)?;

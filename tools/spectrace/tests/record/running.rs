@@ -53,7 +53,7 @@ fn a_part_is_recorded_in_the_given_order_and_the_rest_is_kept() {
     project.write("log", "");
 
     let suites = [Suite::Commands(project.path("tests.txt"))];
-    let (tests, store) = (spectrace_runners::list(&suites, &[]).unwrap(), project.store().unwrap());
+    let (tests, store) = (spectrace_runners::list(&suites, &[], &|_| false).unwrap(), project.store().unwrap());
     let scope = Scope::at(&project.path("."), Settings::default(), store.folder()).unwrap();
     let options = Options { jobs: Some(NonZeroUsize::MIN), ..Options::default() };
     for chosen in [&[2, 0][..], &[]] {

@@ -20,7 +20,7 @@ fn configure(project: &Project, tests: &str) {
 }
 
 fn list(suite: Suite) -> Vec<Test> {
-    spectrace_runners::list(&[suite], &[env!("CARGO_BIN_EXE_spectrace").into(), "cargo".into()]).unwrap()
+    spectrace_runners::list(&[suite], &[env!("CARGO_BIN_EXE_spectrace").into(), "cargo".into()], &|_| false).unwrap()
 }
 
 /// The filter of that kind for the tests whose names end so, quoted for a shell.
