@@ -2,13 +2,14 @@
 
 use clap::ValueEnum;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Build {
     Plain,
     BoolFlag,
     Pgo,
     Gcov,
     LlvmCov,
+    Atomic,
     Hit,
     Branch,
     Path,
@@ -23,8 +24,12 @@ impl Build {
             Build::Branch => Some("branch"),
             Build::Path => Some("path"),
             Build::Trace => Some("trace"),
-            Build::Plain | Build::BoolFlag | Build::Pgo | Build::Gcov | Build::LlvmCov => None,
+            _ => None,
         }
+    }
+
+    pub fn is_peer(self) -> bool {
+        !self.flags().is_empty()
     }
 
     /// The flags that turn on clang's own instrumentation.
@@ -34,6 +39,7 @@ impl Build {
             Build::Pgo => &["-fprofile-generate", "-mllvm", "-disable-vp"],
             Build::Gcov => &["-fprofile-arcs"],
             Build::LlvmCov => &["-fprofile-instr-generate"],
+            Build::Atomic => &["-fprofile-instr-generate", "-fprofile-update=atomic"],
             Build::Plain | Build::Hit | Build::Branch | Build::Path | Build::Trace => &[],
         }
     }

@@ -1,5 +1,6 @@
 //! Compiles each workload in each way, and keeps the programs for the next run.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::num::NonZeroUsize;
@@ -15,7 +16,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::build::Build;
 use crate::name;
-use crate::workload::Recipe;
+use crate::workload::{Recipe, Source};
 use spectrace_benches::sources::own_file;
 
 const CLANG: &str = "clang-22";
@@ -57,7 +58,10 @@ impl<'a> Compiler<'a> {
         builds: &[Build],
         jobs: NonZeroUsize,
     ) -> Result<Vec<Program<'r>>> {
-        let wanted = recipes.iter().flat_map(|recipe| builds.iter().map(move |&build| (recipe, build)));
+        let wanted = recipes.iter().flat_map(|recipe| {
+            let measured: BTreeSet<Build> = builds.iter().filter_map(|&row| recipe.workload.measured_as(row)).collect();
+            measured.into_iter().map(move |build| (recipe, build))
+        });
         let queue = Mutex::new(wanted.enumerate());
         let next = || queue.lock().expect("no thread panics with the lock").next();
         let work = || {
@@ -80,9 +84,10 @@ impl<'a> Compiler<'a> {
 
     fn compile<'r>(&self, recipe: &'r Recipe, build: Build) -> Result<Program<'r>> {
         let folder = self.folder.join(name(recipe.workload)).join(name(build));
-        let (path, stamp_path) = (folder.join("program"), folder.join("stamp.json"));
-        let (mut command, inputs) = self.command(recipe, build);
-        command.arg("-o").arg(&path).current_dir(&folder);
+        let program = if let Source::Cargo(_) = recipe.source { "release/spectrace-workload" } else { "program" };
+        let (path, stamp_path) = (folder.join(program), folder.join("stamp.json"));
+        let (mut command, inputs) = self.command(&recipe.source, build);
+        command.current_dir(&folder);
         let key = self.key(&command, &inputs)?;
 
         let kept = fs::read(&stamp_path).ok().and_then(|bytes| serde_json::from_slice::<Stamp>(&bytes).ok());
@@ -102,20 +107,37 @@ impl<'a> Compiler<'a> {
     }
 
     /// The command, and those of its inputs that can change while their paths stay the same.
-    fn command(&self, recipe: &Recipe, build: Build) -> (Command, Vec<PathBuf>) {
-        let mut inputs = vec![recipe.driver.clone()];
-        let mut command = Command::new(CLANG);
+    fn command(&self, source: &Source, build: Build) -> (Command, Vec<PathBuf>) {
+        let (plain, wrapper) = match source {
+            Source::Clang { driver, .. } if driver.extension() == Some("c".as_ref()) => (CLANG, "cc"),
+            Source::Clang { .. } => ("clang++-22", "c++"),
+            Source::Cargo(_) => ("cargo", "cargo"),
+        };
+        let (mut command, mut inputs) = (Command::new(plain), Vec::new());
         if let Some(probes) = build.probes() {
             command = Command::new(self.spectrace);
-            command.arg("cc").env("SPECTRACE_PROBES", probes);
+            command.arg(wrapper).env("SPECTRACE_PROBES", probes);
             inputs.push(self.spectrace.to_owned());
         }
-        command.arg("-O2").args(build.flags()).arg("-I").arg(&recipe.include);
-        command.arg(&recipe.driver).args(&recipe.library).args(recipe.flags);
-        if build == Build::BoolFlag {
-            let runtime = own_file("bool_flag.c");
-            command.arg("-fno-sanitize-link-runtime").arg(&runtime);
-            inputs.push(runtime);
+        match source {
+            Source::Clang { driver, library, includes, flags } => {
+                command.args(["-O2", "-o", "program"]).args(build.flags()).arg(driver).args(library).args(*flags);
+                for folder in includes {
+                    command.args(["-I", "--embed-dir="].map(|flag| format!("{flag}{}", folder.display())));
+                }
+                inputs.push(driver.clone());
+                if build == Build::BoolFlag {
+                    let runtime = own_file("bool_flag.c");
+                    command.args(["-fno-sanitize-link-runtime", "-xc"]).arg(&runtime);
+                    inputs.push(runtime);
+                }
+            }
+            Source::Cargo(package) => {
+                command.args(["build", "--release", "--locked", "--jobs", "1", "--target-dir", ".", "--manifest-path"]);
+                command.arg(package.join("Cargo.toml")).env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "2");
+                command.envs(build.is_peer().then_some(("RUSTFLAGS", "-Cinstrument-coverage")));
+                inputs.push(package.join("src/main.rs"));
+            }
         }
         (command, inputs)
     }

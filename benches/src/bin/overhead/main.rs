@@ -4,7 +4,7 @@ mod build;
 mod compile;
 mod measure;
 mod report;
-
+mod traces;
 mod workload;
 
 use std::num::NonZeroUsize;

@@ -1,10 +1,10 @@
 //! Runs the programs, and accepts a time only from a run that did all the work.
 
+use std::fs;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::process::{Command, Output};
 use std::time::Instant;
-use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -12,6 +12,7 @@ use serde::Deserialize;
 use crate::build::Build;
 use crate::compile::Program;
 use crate::name;
+use crate::traces::{self, Trace};
 use crate::workload::Workload;
 
 const OUTPUT_FILE: &str = "output.txt";
@@ -24,13 +25,12 @@ pub struct Measurement {
     pub run_seconds: f64,
     pub compile_seconds: f64,
     pub program_bytes: u64,
-    pub store_bytes: Option<u64>,
+    pub trace: Option<Trace>,
 }
 
 struct Run {
     seconds: f64,
     output: Vec<u8>,
-    store_bytes: Option<u64>,
 }
 
 /// Runs every program once in each round, so that a slow spell of the machine falls on all builds alike.
@@ -49,7 +49,7 @@ pub fn interleaved(
             run_seconds: f64::INFINITY,
             compile_seconds: program.compile_seconds,
             program_bytes: program.bytes,
-            store_bytes: None,
+            trace: None,
         })
         .collect();
     let mut plain_output = Vec::new();
@@ -69,7 +69,9 @@ pub fn interleaved(
                 String::from_utf8_lossy(&plain_output)
             );
             measurement.run_seconds = measurement.run_seconds.min(run.seconds);
-            measurement.store_bytes = run.store_bytes;
+            if program.build == Build::Trace && program.recipe.workload != Workload::Threads && round == 1 {
+                measurement.trace = Some(traces::measure(spectrace, scratch)?);
+            }
         }
     }
     Ok(measurements)
@@ -96,12 +98,10 @@ fn run(program: &Program, spectrace: &Path, scratch: &Path) -> Result<Run> {
     succeed(command.current_dir(scratch))?;
     let seconds = start.elapsed().as_secs_f64();
 
-    let mut store_bytes = None;
     if recorded {
-        store_bytes = Some(bytes_under(&scratch.join(STORE))?);
         check_recording(spectrace, scratch)?;
     }
-    Ok(Run { seconds, output: fs::read(scratch.join(OUTPUT_FILE))?, store_bytes })
+    Ok(Run { seconds, output: fs::read(scratch.join(OUTPUT_FILE))? })
 }
 
 /// `record` exits 0 even when its test fails or loses events, either of which would flatter its time.
@@ -120,19 +120,10 @@ fn check_recording(spectrace: &Path, scratch: &Path) -> Result<()> {
     Ok(())
 }
 
-fn succeed(command: &mut Command) -> Result<Output> {
+pub fn succeed(command: &mut Command) -> Result<Output> {
     let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
     ensure!(output.status.success(), "{command:?}: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
     Ok(output)
-}
-
-fn bytes_under(path: &Path) -> io::Result<u64> {
-    let metadata = fs::symlink_metadata(path)?;
-    if metadata.is_dir() {
-        fs::read_dir(path)?.map(|entry| bytes_under(&entry?.path())).sum()
-    } else {
-        Ok(metadata.len())
-    }
 }
 
 pub fn make_empty(folder: &Path) -> Result<()> {

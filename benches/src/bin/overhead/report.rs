@@ -2,17 +2,27 @@
 
 use crate::build::Build;
 use crate::measure::Measurement;
+use crate::traces::Trace;
 use crate::workload::Workload;
 
 pub fn markdown(workloads: &[Workload], builds: &[Build], measurements: &[Measurement], rounds: usize) -> String {
-    let results = Results { workloads, builds, measurements };
+    let (threaded, single): (Vec<_>, Vec<_>) = workloads.iter().partition(|&&workload| workload == Workload::Threads);
     let run_time = format!("Wall-clock time relative to plain `-O2`, best of {rounds}");
-    let mut tables = vec![
-        results.ratios(&run_time, "s", |measured| measured.run_seconds),
-        results.ratios("Processor time to compile and link", "s", |measured| measured.compile_seconds),
-        results.ratios("Size of the program", "MB", |measured| megabytes(measured.program_bytes)),
-    ];
-    tables.extend(results.stores());
+    let mut tables = Vec::new();
+    if !single.is_empty() {
+        let builds: Vec<_> = builds.iter().copied().filter(|&build| build != Build::Atomic).collect();
+        let results = Results { workloads: &single, builds: &builds, measurements };
+        tables.extend([
+            results.ratios(&run_time, "s", |measured| measured.run_seconds),
+            results.ratios("Processor time to compile and link", "s", |measured| measured.compile_seconds),
+            results.ratios("Size of the program", "MB", |measured| megabytes(measured.program_bytes)),
+        ]);
+        tables.extend(builds.contains(&Build::Trace).then(|| results.traces()));
+    }
+    if !threaded.is_empty() {
+        let results = Results { workloads: &threaded, builds, measurements };
+        tables.push(results.ratios(&run_time, "s", |measured| measured.run_seconds));
+    }
     tables.join("\n")
 }
 
@@ -26,8 +36,10 @@ impl Results<'_> {
     /// One measurement for each workload, in the order of the columns.
     fn of(&self, build: Build) -> impl Iterator<Item = &Measurement> {
         self.workloads.iter().map(move |&workload| {
-            let found =
-                self.measurements.iter().find(|measured| (measured.workload, measured.build) == (workload, build));
+            let found = self
+                .measurements
+                .iter()
+                .find(|measured| measured.workload == workload && Some(measured.build) == workload.measured_as(build));
             found.expect("every build of every workload is measured")
         })
     }
@@ -35,31 +47,41 @@ impl Results<'_> {
     /// The plain build's row is in `unit`, and the others are ratios to it.
     fn ratios(&self, title: &str, unit: &str, value: fn(&Measurement) -> f64) -> String {
         let plain: Vec<_> = self.of(Build::Plain).map(value).collect();
+        let has_mean = self.workloads.len() > 1;
         let rows = self.builds.iter().map(|&build| {
             let cells = if build == Build::Plain {
-                plain.iter().map(|value| format!("{value:.2} {unit}")).chain([String::new()]).collect()
+                plain.iter().map(|value| format!("{value:.2} {unit}")).chain(has_mean.then(String::new)).collect()
             } else {
                 let ratios: Vec<_> = self.of(build).map(value).zip(&plain).map(|(own, plain)| own / plain).collect();
-                ratios.iter().chain([&geometric_mean(&ratios)]).map(|ratio| format!("{ratio:.2}")).collect()
+                let mean = has_mean.then(|| geometric_mean(&ratios));
+                ratios.iter().chain(&mean).map(|ratio| format!("{ratio:.2}")).collect()
             };
-            (build, cells)
+            (build.label(), cells)
         });
-        self.table(title, Some("Geometric mean"), rows.collect())
+        self.table(title, has_mean.then_some("Geometric mean"), rows.collect())
     }
 
-    fn stores(&self) -> Option<String> {
-        let cell = |measured: &Measurement| Some(format!("{:.2} MB", megabytes(measured.store_bytes?)));
-        let row = |&build| Some((build, self.of(build).map(cell).collect::<Option<_>>()?));
-        let rows: Vec<_> = self.builds.iter().filter_map(row).collect();
-        (!rows.is_empty()).then(|| self.table("Size of the store after one run", None, rows))
+    fn traces(&self) -> String {
+        let row = |label: &str, decimals: usize, value: fn(&Trace) -> f64| {
+            let traces = self.of(Build::Trace).filter_map(|measured| measured.trace.as_ref());
+            (label.to_owned(), traces.map(|trace| format!("{:.decimals$}", value(trace))).collect())
+        };
+        let rows = vec![
+            row("Million paths", 0, |trace| trace.paths / 1e6),
+            row("Stored bits for each branch", 2, |trace| trace.bits / trace.branches),
+            row("Million paths decoded a second", 0, |trace| trace.paths / 1e6 / trace.decode_seconds),
+            row("Million paths compared a second", 0, |trace| 2.0 * trace.paths / 1e6 / trace.compare_seconds),
+            row("Seconds to compare equal traces", 2, |trace| trace.recognize_seconds),
+        ];
+        self.table("Traces", None, rows)
     }
 
-    fn table(&self, title: &str, last_heading: Option<&str>, rows: Vec<(Build, Vec<String>)>) -> String {
+    fn table(&self, title: &str, last_heading: Option<&str>, rows: Vec<(String, Vec<String>)>) -> String {
         let headings: Vec<_> = self.workloads.iter().map(|workload| workload.label()).chain(last_heading).collect();
-        let mut text = format!("{title}:\n\n| Build | {} |\n", headings.join(" | "));
+        let mut text = format!("{title}:\n\n| | {} |\n", headings.join(" | "));
         text += &format!("| --- |{}\n", " ---: |".repeat(headings.len()));
-        for (build, cells) in rows {
-            text += &format!("| {} | {} |\n", build.label(), cells.join(" | "));
+        for (label, cells) in rows {
+            text += &format!("| {label} | {} |\n", cells.join(" | "));
         }
         text
     }
@@ -79,25 +101,21 @@ mod tests {
 
     #[test]
     fn each_ratio_is_to_the_plain_build_of_its_own_workload() {
-        let measured = |workload, build, run_seconds, store_bytes| Measurement {
+        let measured = |workload, build, run_seconds| Measurement {
             workload,
             build,
             run_seconds,
             compile_seconds: 1.0,
             program_bytes: 1,
-            store_bytes,
+            trace: None,
         };
         let measurements = [
-            measured(Workload::Lua, Build::Plain, 0.5, None),
-            measured(Workload::Lua, Build::Trace, 1.0, Some(250_000)),
-            measured(Workload::Zlib, Build::Plain, 2.0, None),
-            measured(Workload::Zlib, Build::Trace, 16.0, Some(3_000_000)),
+            measured(Workload::Lua, Build::Plain, 0.5),
+            measured(Workload::Lua, Build::Gcov, 1.0),
+            measured(Workload::Rust, Build::Plain, 2.0),
+            measured(Workload::Rust, Build::LlvmCov, 16.0),
         ];
-        let text = markdown(&[Workload::Lua, Workload::Zlib], &[Build::Plain, Build::Trace], &measurements, 1);
-        assert!(
-            text.contains("| plain | 0.50 s | 2.00 s |  |\n| spectrace `trace` | 2.00 | 8.00 | 4.00 |\n"),
-            "{text}"
-        );
-        assert!(text.ends_with("---: |\n| spectrace `trace` | 0.25 MB | 3.00 MB |\n"), "{text}");
+        let text = markdown(&[Workload::Lua, Workload::Rust], &[Build::Plain, Build::Gcov], &measurements, 1);
+        assert!(text.contains("| plain | 0.50 s | 2.00 s |  |\n| `-fprofile-arcs` | 2.00 | 8.00 | 4.00 |\n"), "{text}");
     }
 }
