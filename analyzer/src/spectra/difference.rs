@@ -10,7 +10,7 @@ use super::sequences::Hasher;
 use super::{Kind, result_digest};
 use crate::changes::{Change, Comparison};
 use crate::selection::Targets;
-use crate::{BodyId, Counts, Execution, RunError};
+use crate::{Execution, RunError};
 
 /// An image of the old run, and the one of the new run that it became.
 pub struct Pairing<'a> {
@@ -34,7 +34,6 @@ pub struct Difference {
 struct Named<'a> {
     execution: &'a Execution<'a>,
     naming: Naming<'a>,
-    counts: Vec<(usize, BodyId, Counts)>,
 }
 
 type Spectrum = FxHashMap<Fingerprint, i64>;
@@ -73,20 +72,23 @@ impl Difference {
             Some(pairing) => naming::of_new(pairing.comparison, body, image as u64),
             None => naming::own(&new.programs[image], body, image as u64),
         };
-        let old = Named { execution: old, naming: &old_naming, counts: old.counts()? };
-        let new = Named { execution: new, naming: &new_naming, counts: new.counts()? };
-        difference.compare(&old, &new)?;
+        difference
+            .compare(&Named { execution: old, naming: &old_naming }, &Named { execution: new, naming: &new_naming })?;
         Ok(difference)
     }
 
     fn compare(&mut self, old: &Named, new: &Named) -> Result<(), RunError> {
-        let modes = [old, new].map(|run| run.execution.mode(&run.counts));
-        let mode = modes.into_iter().flatten().min();
-        let ((old_branches, old_paths), (new_branches, new_paths)) = (old.spectra(), new.spectra());
+        let mode = [old.execution.mode_without_decoding()?, new.execution.mode_without_decoding()?];
+        let mode = mode.into_iter().flatten().min();
         if mode == Some(Mode::Trace) {
             self.parting =
                 first_parting(Hasher::new(old.execution, old.naming), Hasher::new(new.execution, new.naming))?;
         }
+        // Runs that take the same edges in the same order have the same counts, which need not be read then.
+        let ((old_branches, old_paths), (new_branches, new_paths)) = match (mode, &self.parting) {
+            (Some(Mode::Trace), None) => Default::default(),
+            _ => (old.spectra()?, new.spectra()?),
+        };
         let verdicts = [
             (Kind::Bhs, !has_same_elements(&old_branches, &new_branches)),
             (Kind::Bcs, old_branches != new_branches),
@@ -104,13 +106,13 @@ impl Difference {
 
 impl Named<'_> {
     /// The counts of the branches, and of the paths when they are split at the cuts of either version.
-    fn spectra(&self) -> (Spectrum, Spectrum) {
+    fn spectra(&self) -> Result<(Spectrum, Spectrum), RunError> {
         let (mut branches, mut paths) = (Spectrum::default(), Spectrum::default());
         let add = |spectrum: &mut Spectrum, name, count: i64| {
             let total = spectrum.entry(name).or_default();
             *total = total.wrapping_add(count);
         };
-        for &(image, body, ref counts) in &self.counts {
+        for (image, body, counts) in self.execution.counts()? {
             let (program, names) = (&self.execution.programs[image], (self.naming)(image, body));
             for (edge, &count) in
                 counts.edges.iter().filter(|&(edge, &count)| count != 0 && program.label(body, edge).is_branch())
@@ -125,7 +127,7 @@ impl Named<'_> {
         }
         branches.retain(|_, count| *count != 0);
         paths.retain(|_, count| *count != 0);
-        (branches, paths)
+        Ok((branches, paths))
     }
 }
 

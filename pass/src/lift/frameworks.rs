@@ -34,6 +34,8 @@ const COUNTED_NAMES: [&str; 4] =
 /// The functions that tell GoogleTest a test's fixture.
 const TYPE_IDS: [&str; 2] = ["8internal9GetTypeIdI", "8internal13GetTestTypeIdE"];
 const RUST_HARNESS: &str = "4test16test_main_static";
+/// libstdc++'s `<iostream>` gives each file one, so each new file of tests has it.
+const STREAM_GUARD: &[u8] = b"_ZStL8__ioinit";
 
 #[derive(Default)]
 pub struct Registrations {
@@ -135,11 +137,14 @@ impl Registrations {
         self.parts.contains(&function)
     }
 
-    /// Whether a constructor registers tests and does nothing else.
+    /// Whether a constructor does nothing but register tests and see that the standard streams are open.
     pub fn only_registers(&self, constructor: Value) -> bool {
-        let registers = |at: Value| {
-            at.opcode() == LLVMOpcode::LLVMRet || at.callee().is_some_and(|callee| self.keys.contains_key(&callee))
+        let opens_streams = |callee: Value| {
+            is_initializer(callee)
+                && callee.body().flat_map(Value::operands).any(|used| used.is_global() && used.name() == STREAM_GUARD)
         };
+        let is_harmless = |callee| self.keys.contains_key(&callee) || opens_streams(callee);
+        let registers = |at: Value| at.opcode() == LLVMOpcode::LLVMRet || at.callee().is_some_and(is_harmless);
         self.keys.contains_key(&constructor) || is_initializer(constructor) && constructor.body().all(registers)
     }
 

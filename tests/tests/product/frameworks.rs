@@ -80,6 +80,17 @@ fn googletest(level: Level) {
 }
 
 #[test]
+fn a_new_file_of_tests_chooses_only_those_unless_it_has_an_initializer_of_its_own() {
+    let file = |name: &str| format!("#include <gtest/gtest.h>\nTEST(File, {name}) {{}}\n");
+    let project = Project::new(&[("a.cpp", &file("Old")), ("b.cpp", &file("New"))]);
+    let link = "$CXX *.o -lgtest -lgtest_main -o app";
+    project.run(&format!("$CXX -c a.cpp; {link}; spectrace test --gtest app; $CXX -c b.cpp; {link}"));
+    assert_eq!(project.lines("spectrace select"), ["app::File.New"]);
+    project.run(&format!("echo 'int seeded = rand();' >> b.cpp; $CXX -c b.cpp; {link}"));
+    assert_eq!(project.lines("spectrace select"), ["app::File.Old", "app::File.New"]);
+}
+
+#[test]
 fn googletest_unoptimized() {
     googletest(Level::O0);
 }
