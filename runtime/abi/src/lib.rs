@@ -20,6 +20,9 @@ pub const MAX_ENTRIES: usize = 1 << 18;
 /// Slots start this far into their area, after the canary's cache line.
 pub const SLOTS_OFFSET: usize = 64;
 
+/// With this as its fourth argument, an `execve`, `open` or `stat` is spectrace's own, and the watcher lets it pass.
+pub const OWN_CALL: u32 = u32::from_be_bytes(*b"SPTR");
+
 /// Tells a process where its arena is: at `/proc/PID/fd/FD`.
 ///
 /// It travels as the soft `RLIMIT_LOCKS`, which Linux inherits but no longer enforces. Unlike a variable or a

@@ -2,7 +2,7 @@
 
 use core::mem::MaybeUninit;
 
-use spectrace_abi::FileStamp;
+use spectrace_abi::{FileStamp, OWN_CALL};
 
 use crate::x86_64::{call, stat, system_call};
 
@@ -134,7 +134,7 @@ pub fn file_stamp(path: &[u8]) -> Option<FileStamp> {
     let mut status = MaybeUninit::<[u64; stat::WORDS]>::uninit();
     // SAFETY: the kernel stops reading at the zero, and fills in all of `status` if it succeeds.
     let status = unsafe {
-        system_call(call::STAT, [path.as_ptr() as usize, status.as_mut_ptr() as usize]).ok()?;
+        system_call(call::STAT, [path.as_ptr() as usize, status.as_mut_ptr() as usize, 0, OWN_CALL as usize]).ok()?;
         status.assume_init_ref()
     };
     let modified_nanos =
@@ -150,7 +150,7 @@ impl File {
         const CLOSE_ON_EXEC: usize = 0o200_0000;
         let flags = CLOSE_ON_EXEC | if is_writable { 2 } else { 0 };
         // SAFETY: the kernel stops reading at the zero.
-        unsafe { system_call(call::OPEN, [path.as_ptr() as usize, flags]) }.ok().map(Self)
+        unsafe { system_call(call::OPEN, [path.as_ptr() as usize, flags, 0, OWN_CALL as usize]) }.ok().map(Self)
     }
 
     pub fn map_shared(&self, len: usize) -> Option<usize> {

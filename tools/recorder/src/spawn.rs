@@ -15,7 +15,7 @@ use std::{env, io, ptr};
 
 use libc::syscall;
 use rustix::process::{Pid, Resource, getrlimit};
-use spectrace_abi::ARENA_SIZE;
+use spectrace_abi::{ARENA_SIZE, OWN_CALL};
 use spectrace_collector::Ticket;
 use spectrace_inputs::watch::Filter;
 use spectrace_runners::{Command, Entry};
@@ -240,7 +240,7 @@ fn unshare_descriptors() -> bool {
 /// # Safety
 /// The lists in `launch` must hold valid strings, and end with a null pointer.
 unsafe fn execute(launch: &mut Launch) {
-    let (environment, pass) = (launch.environment.as_ptr(), c_long::from(Filter::PASS));
+    let (environment, pass) = (launch.environment.as_ptr(), c_long::from(OWN_CALL));
     let execve = |program: &CStr, arguments: &[*const c_char]| {
         // SAFETY: as this function requires.
         unsafe { syscall(libc::SYS_execve, program.as_ptr(), arguments.as_ptr(), environment, pass) };

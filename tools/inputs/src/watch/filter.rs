@@ -6,19 +6,20 @@ use std::mem::offset_of;
 use std::os::fd::RawFd;
 
 use libc::{BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_LD, BPF_RET, BPF_W, seccomp_data, sock_filter, syscall};
+use spectrace_abi::OWN_CALL;
 
 use super::x86_64::{ARCHITECTURE, FIRST_FOREIGN_CALL, OPAQUE_CALLS, OPERANDS};
 
 /// Before it, a listener is not told when its last process has ended.
 const OLDEST_LINUX: [u32; 2] = [5, 8];
 
+/// These have no fourth argument, so [`OWN_CALL`] can stand there. The probes' runtime uses it to save time. A child
+/// that borrows its parent's memory needs it, because the parent sleeps until `execve` is over.
+const PASSABLE: [c_long; 3] = [libc::SYS_execve, libc::SYS_open, libc::SYS_stat];
+
 pub struct Filter(Vec<sock_filter>);
 
 impl Filter {
-    /// An `execve` with this as its fourth argument is not held. A child that borrows its parent's memory needs that,
-    /// because the parent sleeps until the call is over.
-    pub const PASS: u32 = u32::from_be_bytes(*b"SPTR");
-
     /// Gives `None` if the kernel is too old.
     pub fn new() -> Option<Self> {
         let system = rustix::system::uname();
@@ -56,11 +57,13 @@ fn program() -> Vec<sock_filter> {
     let bounds: Vec<u32> = calls.symmetric_difference(&successors).copied().chain([FIRST_FOREIGN_CALL]).collect();
     let start = [
         load(offset_of!(seccomp_data, arch)),
-        step(BPF_JMP | BPF_JEQ, ARCHITECTURE, 0, 4),
+        step(BPF_JMP | BPF_JEQ, ARCHITECTURE, 0, 6),
         load(offset_of!(seccomp_data, nr)),
-        step(BPF_JMP | BPF_JEQ, libc::SYS_execve as u32, 0, 4),
+        step(BPF_JMP | BPF_JEQ, PASSABLE[0] as u32, 2, 0),
+        step(BPF_JMP | BPF_JEQ, PASSABLE[1] as u32, 1, 0),
+        step(BPF_JMP | BPF_JEQ, PASSABLE[2] as u32, 0, 4),
         load(offset_of!(seccomp_data, args) + 3 * size_of::<u64>()),
-        step(BPF_JMP | BPF_JEQ, Filter::PASS, 1, 0),
+        step(BPF_JMP | BPF_JEQ, OWN_CALL, 1, 0),
         decide(true),
         decide(false),
     ];
@@ -112,9 +115,9 @@ mod tests {
         for call in 0..1000 {
             let is_listed =
                 OPERANDS.iter().map(|operand| operand.call).chain(OPAQUE_CALLS).any(|it| it == c_long::from(call));
-            let is_execve = c_long::from(call) == libc::SYS_execve;
+            let is_passable = PASSABLE.contains(&call.into());
             assert_eq!(holds(&program, ARCHITECTURE, call, 0), is_listed, "{call}");
-            assert_eq!(holds(&program, ARCHITECTURE, call, Filter::PASS), is_listed && !is_execve, "{call}");
+            assert_eq!(holds(&program, ARCHITECTURE, call, OWN_CALL), is_listed && !is_passable, "{call}");
             assert!(holds(&program, ARCHITECTURE, FIRST_FOREIGN_CALL + call, 0) && holds(&program, 3, call, 0));
         }
     }
