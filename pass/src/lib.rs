@@ -61,12 +61,12 @@ unsafe extern "C" fn spectrace_plan(module: LLVMModuleRef) -> bool {
 
 /// Says whether the module changed.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn spectrace_lower(module: LLVMModuleRef) -> bool {
+unsafe extern "C" fn spectrace_lower(module: LLVMModuleRef, is_for_thin_lto: bool) -> bool {
     // SAFETY: as in `spectrace_plan`.
     let unit = unsafe { Unit::new(module) };
     let Some(mut model) = emit::model::take_back(&unit) else { return false };
     let probes = emit::bundles::merge_markers(&unit, &mut model);
-    let slots = emit::model::embed(&unit, &model);
+    let slots = emit::model::embed(&unit, &model, is_for_thin_lto);
     emit::probes::lower(&unit, model.mode, slots, probes);
     true
 }

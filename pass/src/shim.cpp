@@ -13,7 +13,7 @@
 using namespace llvm;
 
 extern "C" bool spectrace_plan(LLVMModuleRef);
-extern "C" bool spectrace_lower(LLVMModuleRef);
+extern "C" bool spectrace_lower(LLVMModuleRef, bool is_for_thin_lto);
 
 namespace {
 template <bool (*Run)(LLVMModuleRef)> struct Step : PassInfoMixin<Step<Run>> {
@@ -22,6 +22,8 @@ template <bool (*Run)(LLVMModuleRef)> struct Step : PassInfoMixin<Step<Run>> {
   }
   static bool isRequired() { return true; }
 };
+
+template <bool IsForThinLto> bool lower(LLVMModuleRef module) { return spectrace_lower(module, IsForThinLto); }
 } // namespace
 
 extern "C" {
@@ -29,14 +31,19 @@ void spectrace_register(PassBuilder &builder) {
   builder.registerPipelineStartEPCallback(
       [](ModulePassManager &passes, auto...) { passes.addPass(Step<spectrace_plan>()); });
   builder.registerVectorizerStartEPCallback([](FunctionPassManager &passes, auto...) { passes.addPass(TidyFlags()); });
-  builder.registerOptimizerLastEPCallback(
-      [](ModulePassManager &passes, auto...) { passes.addPass(Step<spectrace_lower>()); });
+  builder.registerOptimizerLastEPCallback([](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase phase) {
+    if (phase != ThinOrFullLTOPhase::ThinLTOPreLink)
+      return passes.addPass(Step<lower<false>>());
+    // Before a ThinLTO link, the pipeline stops short of the vectorizer.
+    passes.addPass(createModuleToFunctionPassAdaptor(TidyFlags()));
+    passes.addPass(Step<lower<true>>());
+  });
   builder.registerPipelineParsingCallback(
       [](StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
         if (name != "spectrace")
           return false;
         passes.addPass(Step<spectrace_plan>());
-        passes.addPass(Step<spectrace_lower>());
+        passes.addPass(Step<lower<false>>());
         return true;
       });
 }
@@ -72,11 +79,15 @@ void spectrace_put_in_zero_section(LLVMValueRef global, const char *name, size_t
   unwrap<GlobalVariable>(global)->addAttribute("bss-section", StringRef(name, len));
 }
 
-void spectrace_keep_untouched(LLVMValueRef global) {
-  auto *variable = unwrap<GlobalVariable>(global);
+void spectrace_hide_from_sanitizers(LLVMValueRef global) {
   GlobalValue::SanitizerMetadata exemptions;
   exemptions.NoAddress = exemptions.NoHWAddress = true;
-  variable->setSanitizerMetadata(exemptions);
+  unwrap<GlobalVariable>(global)->setSanitizerMetadata(exemptions);
+}
+
+void spectrace_keep_untouched(LLVMValueRef global) {
+  spectrace_hide_from_sanitizers(global);
+  auto *variable = unwrap<GlobalVariable>(global);
   appendToUsed(*variable->getParent(), {variable});
 }
 }

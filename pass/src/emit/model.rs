@@ -1,8 +1,10 @@
 //! Carries the model through the optimizer, and embeds it at the end.
 
+use inkwell::GlobalVisibility;
 use inkwell::module::Linkage;
 use inkwell::values::{AsValueRef, GlobalValue};
 use spectrace_abi::names;
+use spectrace_model::run::Digest;
 use spectrace_model::{Module, record};
 
 use super::Emitter;
@@ -33,7 +35,7 @@ pub fn take_back(unit: &Unit) -> Option<Module> {
 }
 
 /// Gives the module's slots.
-pub fn embed<'ctx>(unit: &Unit<'ctx>, model: &Module) -> GlobalValue<'ctx> {
+pub fn embed<'ctx>(unit: &Unit<'ctx>, model: &Module, is_for_thin_lto: bool) -> GlobalValue<'ctx> {
     let Emitter { context, word, .. } = Emitter::new(unit);
     let size = (model.slot_count() * model.mode.slot_size()).next_multiple_of(8);
     let zeros = context.i8_type().array_type(size).const_zero();
@@ -60,7 +62,17 @@ pub fn embed<'ctx>(unit: &Unit<'ctx>, model: &Module) -> GlobalValue<'ctx> {
     for global in [slots, embedded] {
         global.set_linkage(Linkage::Internal);
         global.set_alignment(record::ALIGNMENT as u32);
-        llvm!(shim::spectrace_keep_untouched(global.as_value_ref()));
+    }
+    llvm!(shim::spectrace_keep_untouched(embedded.as_value_ref()));
+    if is_for_thin_lto {
+        // ThinLTO imports no function with assembly from a module that lists a local name as used. The model's
+        // reference keeps the slots.
+        embedded.set_name(&format!("__spectrace_model_{}", Digest::of(&bytes)));
+        embedded.set_linkage(Linkage::WeakAny);
+        embedded.set_visibility(GlobalVisibility::Hidden);
+        llvm!(shim::spectrace_hide_from_sanitizers(slots.as_value_ref()));
+    } else {
+        llvm!(shim::spectrace_keep_untouched(slots.as_value_ref()));
     }
     slots
 }

@@ -14,6 +14,7 @@ unsafe extern "C" {
     pub fn spectrace_is_dso_local(global: LLVMValueRef) -> bool;
     pub fn spectrace_may_be_shared(module: LLVMModuleRef) -> bool;
     pub fn spectrace_put_in_zero_section(global: LLVMValueRef, name: *const u8, len: usize);
+    pub fn spectrace_hide_from_sanitizers(global: LLVMValueRef);
     pub fn spectrace_keep_untouched(global: LLVMValueRef);
 
     /// Part of the C API, but llvm-sys declares the length as a value.

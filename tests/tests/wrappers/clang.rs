@@ -134,6 +134,17 @@ fn link_time_optimization_adds_no_second_set_of_probes() {
 }
 
 #[test]
+fn thin_lto_inlines_a_function_with_probes_across_files() {
+    let mut project = counting();
+    for mode in ["branch", "path", "trace"] {
+        project.set("SPECTRACE_PROBES", mode);
+        project.run("$CC -O2 -flto=thin -fuse-ld=lld main.c pick.c -Wl,--gc-sections");
+        assert_eq!(project.run("nm a.out | grep -w pick || true"), "", "{mode}");
+        assert_counts_once(&project, &format!("./a.out # {mode}"));
+    }
+}
+
+#[test]
 fn objects_of_every_mode_and_of_none_link_together() {
     let project = Project::new(&[("main.c", "int trace(int);\nint main() { return trace(1) + trace(1); }\n")]);
     let chain = ["trace", "hit", "plain", "branch", "path", "abs"];
