@@ -31,6 +31,8 @@ struct Options {
 const PROBED: &str = "export OUT=probed CC='spectrace cc' CXX='spectrace c++' CARGO='spectrace cargo'";
 const COVERED: &str = "flags='-fprofile-instr-generate -fcoverage-mapping'
     export OUT=covered CC=\"clang-22 $flags\" CXX=\"clang++-22 $flags\" CARGO=cargo RUSTFLAGS=-Cinstrument-coverage";
+/// As a recording gives each test. In a shared folder, one of GoogleTest's lives on what another has left.
+const FRESH_SCRATCH: &str = "rm -rf scratch; mkdir scratch; export TMPDIR=$PWD/scratch TEST_TMPDIR=$PWD/scratch";
 
 /// Sums over all mutants, in tests.
 #[derive(Default)]
@@ -123,7 +125,7 @@ fn study(subject: Subject, folder: &Folder, options: &Options) -> Result<Totals>
 
 /// The status and the output, less libtest's time.
 fn result(folder: &Folder, test: &str) -> Result<String> {
-    let output = folder.command(&format!("exec timeout 10 {test}")).output()?;
+    let output = folder.command(&format!("{FRESH_SCRATCH}; exec timeout 10 {test}")).output()?;
     let text = String::from_utf8_lossy(&output.stdout);
     Ok(format!("{} {}", output.status, text.split("finished in").next().unwrap_or_default()))
 }
@@ -138,7 +140,8 @@ fn line_coverage(
     let mut runners = BTreeMap::new();
     for arguments in tests {
         let lcov = folder.run(&format!(
-            "LLVM_PROFILE_FILE=test.profraw covered/tests {arguments} > /dev/null || true
+            "{FRESH_SCRATCH}
+             LLVM_PROFILE_FILE=test.profraw covered/tests {arguments} > /dev/null || true
              llvm-profdata-22 merge test.profraw -o test.profdata
              llvm-cov-22 export --format lcov --skip-functions --instr-profile test.profdata covered/tests {}",
             files.join(" ")
