@@ -12,6 +12,7 @@ pub mod plan;
 pub mod record;
 pub mod run;
 mod settings;
+mod words;
 
 pub use code::{Code, Position, Reference, Span};
 pub use fingerprint::{Fingerprint, Fingerprinter};

@@ -67,13 +67,14 @@ pub struct ImageRun {
     pub path: String,
     pub model: Digest,
     /// The words of the image's slots that are not zero, in order.
+    #[serde(with = "crate::words")]
     pub words: Vec<Word>,
     /// A thread may have ended between two probes, so that counts are approximate.
     pub is_cut_off: bool,
 }
 
 /// Eight bytes of slots, over all threads. Only the model says whether they are a counter or flags.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Word {
     pub index: u32,
     pub sum: u64,

@@ -1,10 +1,14 @@
 //! Reads what is stored once by digest. A digest comes from a stored run or image, so one that is absent is damage.
 
+use std::cell::RefCell;
+use std::io::Read;
+
 use rusqlite::Connection;
 use spectrace_model::image::Image;
 use spectrace_model::inputs::SharedInputs;
 use spectrace_model::run::Digest;
 use spectrace_model::{Module, record};
+use zstd::zstd_safe::{DCtx, ResetDirective};
 
 use crate::{Problem, Store, StoreError};
 
@@ -82,7 +86,16 @@ fn payload(connection: &Connection, digest: Digest) -> Result<Vec<u8>, Problem> 
 }
 
 pub fn decompress(compressed: &[u8]) -> Result<Vec<u8>, Problem> {
-    zstd::decode_all(compressed).map_err(|_| Problem::Damaged)
+    thread_local! {
+        /// Making one asks the processor for its features, which is slow in a virtual machine.
+        static CONTEXT: RefCell<DCtx<'static>> = RefCell::default();
+    }
+    CONTEXT.with_borrow_mut(|context| {
+        let mut bytes = Vec::new();
+        context.reset(ResetDirective::SessionOnly).map_err(|_| Problem::Damaged)?;
+        zstd::Decoder::with_context(compressed, context).read_to_end(&mut bytes).map_err(|_| Problem::Damaged)?;
+        Ok(bytes)
+    })
 }
 
 fn verify(bytes: Vec<u8>, digest: Digest) -> Result<Vec<u8>, Problem> {

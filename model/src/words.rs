@@ -1,0 +1,76 @@
+//! How a run stores its words. Most of a run is flags, and `select` reads every run.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::run::Word;
+
+const LOW_BITS: u64 = 0x0101_0101_0101_0101;
+
+#[derive(Serialize, Deserialize)]
+enum Value {
+    /// The sum and the union are the same, and each of their bytes is 0 or 1.
+    Bits(u8),
+    Same(u64),
+    Both {
+        sum: u64,
+        union: u64,
+    },
+}
+
+pub fn serialize<S: Serializer>(words: &[Word], serializer: S) -> Result<S::Ok, S::Error> {
+    let mut last = 0;
+    serializer.collect_seq(words.iter().map(|&Word { index, sum, union }| {
+        let value = match sum == union {
+            true if sum & !LOW_BITS == 0 => {
+                Value::Bits((0..8).fold(0, |bits, byte| bits | (sum >> (7 * byte)) as u8 & 1 << byte))
+            }
+            true => Value::Same(sum),
+            false => Value::Both { sum, union },
+        };
+        (index.wrapping_sub(std::mem::replace(&mut last, index)), value)
+    }))
+}
+
+pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Word>, D::Error> {
+    let mut index = 0_u32;
+    let word = |(step, value): (u32, Value)| {
+        index = index.wrapping_add(step);
+        let (sum, union) = match value {
+            Value::Bits(bits) => {
+                let flags = (0..8).fold(0, |flags, byte| flags | u64::from(bits) << (7 * byte)) & LOW_BITS;
+                (flags, flags)
+            }
+            Value::Same(value) => (value, value),
+            Value::Both { sum, union } => (sum, union),
+        };
+        Word { index, sum, union }
+    };
+    Ok(Vec::deserialize(deserializer)?.into_iter().map(word).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Stored(#[serde(with = "super")] Vec<Word>);
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn words_are_read_as_they_were_written(drawn in vec(any::<(u32, u64, u64, u8)>(), 0..20)) {
+            let word = |(index, sum, union, kind): (u32, u64, u64, u8)| match kind % 3 {
+                0 => Word { index, sum: sum & LOW_BITS, union: sum & LOW_BITS },
+                1 => Word { index, sum, union: sum },
+                _ => Word { index, sum, union },
+            };
+            let stored = Stored(drawn.into_iter().map(word).collect());
+            prop_assert_eq!(postcard::from_bytes(&postcard::to_stdvec(&stored).unwrap()), Ok(stored));
+        }
+    }
+}
