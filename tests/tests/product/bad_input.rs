@@ -75,7 +75,9 @@ fn a_truncated_trace() {
     assert_eq!(store.execute("UPDATE frames SET frame = substr(frame, 1, 9)", []), Ok(1));
     drop(store);
     project.refuses("spectrace spectra --kind cps", 2, "damaged");
-    project.refuses("spectrace diff latest latest", 2, "damaged");
+    // An equal trace would mend the frame, and would not be read.
+    project.run("echo 'int main(int n) { while (n--); }' > a.c; $CC -w a.c -o app; spectrace record --as other");
+    project.refuses("spectrace diff latest other", 2, "damaged");
 }
 
 #[test]
