@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use spectrace_model::plan::{self, PathPlan};
-use spectrace_model::run::Run;
 use spectrace_model::{EdgeId, Graph, IdVec, Mode, PathId};
 
 use crate::{BodyId, Execution, Program, RunError};
@@ -86,8 +85,10 @@ impl Execution<'_> {
 
     /// The same, where nothing else is wanted of the traces. No mode is above theirs.
     pub(crate) fn mode_without_decoding(&self) -> Result<Option<Mode>, RunError> {
-        let run = Run { sequences: Vec::new(), ..self.run.clone() };
-        let counts = Execution::new(&run, self.programs.clone(), self.frames).counts()?;
-        Ok(if counts.is_empty() && !self.run.sequences.is_empty() { Some(Mode::Trace) } else { self.mode(&counts) })
+        let mut ran = Vec::from_iter((!self.run.sequences.is_empty()).then_some(Mode::Trace));
+        for (image, program) in self.programs.iter().enumerate() {
+            ran.extend(self.untraced_marks(image)?.into_keys().map(|body| program.mode(body)));
+        }
+        Ok(ran.into_iter().min().or_else(|| self.mode(&[])))
     }
 }

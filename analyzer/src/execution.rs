@@ -29,7 +29,7 @@ pub struct Execution<'a> {
     pub run: &'a Run,
     /// One for each of the run's images.
     pub programs: Vec<Arc<Program>>,
-    pub(crate) frames: &'a dyn FrameReader,
+    frames: &'a dyn FrameReader,
     tally: OnceCell<Tally>,
 }
 
@@ -63,6 +63,15 @@ impl<'a> Execution<'a> {
 
     /// With a focus, the marks of other bodies may be missing.
     pub(crate) fn marks(&self, image: usize, focus: Option<&Focus>) -> Result<Marks, RunError> {
+        self.marks_with(self.tally()?, image, focus)
+    }
+
+    /// The marks of flags and counters alone, for which no frame is read.
+    pub(crate) fn untraced_marks(&self, image: usize) -> Result<Marks, RunError> {
+        self.marks_with(&Tally::new(), image, None)
+    }
+
+    fn marks_with(&self, tally: &Tally, image: usize, focus: Option<&Focus>) -> Result<Marks, RunError> {
         let program = &self.programs[image];
         let is_wanted = |word: u32| focus.is_none_or(|focus| focus.has(word));
         let mut marks = Marks::new();
@@ -72,7 +81,7 @@ impl<'a> Execution<'a> {
         for word in self.run.images[image].words.iter().filter(|word| is_wanted(word.index)) {
             program.marks_in(word)?.into_iter().try_for_each(&mut add)?;
         }
-        let traced = self.tally()?.iter().filter(|((of_image, offset), _)| *of_image == image && is_wanted(offset / 8));
+        let traced = tally.iter().filter(|((of_image, offset), _)| *of_image == image && is_wanted(offset / 8));
         traced.map(|&((_, offset), count)| (offset, count)).try_for_each(add)?;
         Ok(marks)
     }

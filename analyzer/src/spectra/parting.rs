@@ -74,7 +74,7 @@ fn unequal_sequences<'a, 'b>(
 }
 
 fn first_name(hasher: &mut Hasher, sequence: &Sequence) -> Result<Option<Fingerprint>, RunError> {
-    Ok(Walk::new(hasher, sequence).next()?.map(|(_, name)| name))
+    Ok(hasher.execution.steps(sequence).next().transpose()?.map(|step| hasher.name(step)))
 }
 
 /// The multiset difference of two lists that are in order of hash.

@@ -138,7 +138,6 @@ fn compile<'a>(globs: impl Iterator<Item = &'a str>) -> Result<GlobSet, globset:
 }
 
 /// Test names are full of brackets and backslashes, so only `*` is special.
-/// In a pattern, `*` stands for any text and nothing else is special.
 pub fn compile_names(patterns: &[String]) -> Result<GlobSet, globset::Error> {
     let glob = |pattern: &String| {
         let mut glob: Vec<char> = globset::escape(pattern).replace("[*]", "*").chars().collect();

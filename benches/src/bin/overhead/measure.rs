@@ -16,7 +16,7 @@ use crate::traces::{self, Trace};
 use crate::workload::Workload;
 
 const OUTPUT_FILE: &str = "output.txt";
-const STORE: &str = ".spectrace";
+pub const STORE: &str = ".spectrace";
 
 pub struct Measurement {
     pub workload: Workload,

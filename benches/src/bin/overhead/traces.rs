@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use crate::measure::succeed;
+use crate::measure::{STORE, succeed};
 
 const TRIES: usize = 3;
 
@@ -31,7 +31,7 @@ struct Element {
 
 /// `scratch` has the commands file, and a store with one recording of it.
 pub fn measure(spectrace: &Path, scratch: &Path) -> Result<Trace> {
-    let store = scratch.join(".spectrace");
+    let store = scratch.join(STORE);
     let bits = 8.0 * fs::metadata(store.join("store.sqlite"))?.len() as f64;
     // Some workloads hash with addresses, which `setarch` holds still.
     let run = |folder: &Path, arguments: &str| {

@@ -44,8 +44,10 @@ pub struct Splitter {
 impl Splitter {
     /// A test that cannot be split stays whole, and then runs as its runner would run it.
     pub fn split_all(&mut self, tests: Vec<Test>, stays_whole: &dyn Fn(&str) -> bool) -> Vec<Test> {
-        let parts =
-            |test: Test| if stays_whole(&test.name) { None } else { self.split(&test) }.unwrap_or_else(|| vec![test]);
+        let parts = |test: Test| {
+            let cases = if stays_whole(&test.name) { None } else { self.split(&test) };
+            cases.unwrap_or_else(|| vec![test])
+        };
         tests.into_iter().flat_map(parts).collect()
     }
 
