@@ -97,7 +97,7 @@ pub enum Doubt {
     NoRoom,
     #[error("a process gave up waiting for the collector")]
     CollectorStalled,
-    #[error("a binary was linked by another version of spectrace")]
+    #[error("a binary was linked by another version of spectrace (build it again)")]
     OtherRuntime,
     #[error("a process forked in a signal handler")]
     ForkInHandler,
@@ -107,6 +107,32 @@ pub enum Doubt {
     NoProbes,
     #[error("the test cannot be recorded")]
     Unrecordable,
+    #[error(
+        "{0} has probes and started, but recorded nothing: it may have died before its first function, been built by \
+         another spectrace, or had no descriptor or address space left (build it again, or loosen its limits)"
+    )]
+    NeverCheckedIn(String),
+    #[error("the test's trace passed its size limit (raise --trace-limit, or use `path` probes)")]
+    TraceLimit,
+    #[error("a process had too little address space or memory to record (raise its limit, such as `ulimit -v`)")]
+    NoAddressSpace,
+    #[error(
+        "two writers shared one trace, as a signal handler without probes, a raw `clone` or a fiber that changes \
+         threads can (give the handler probes, or use `hit` probes)"
+    )]
+    MixedTrace,
+    #[error("signal handlers were nested too deeply for a trace (use `path` probes)")]
+    NestedHandlers,
+    #[error(
+        "an ifunc resolver ran code with probes before its library was relocated (link each library with those that it \
+         calls)"
+    )]
+    BeforeRelocation,
+    #[error(
+        "a deep recursion went on by tail calls, past probes that depend on how those calls end (return the call's \
+         result as it is, or build with -O0)"
+    )]
+    SkippedReturns,
 }
 
 impl fmt::Display for Verdict {

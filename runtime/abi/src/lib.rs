@@ -24,6 +24,19 @@ pub const SLOTS_OFFSET: usize = 64;
 /// With this as its fourth argument, an `execve`, `open` or `stat` is spectrace's own, and the watcher lets it pass.
 pub const OWN_CALL: u32 = u32::from_be_bytes(*b"SPTR");
 
+/// A process that cannot use its [`Ticket`] turns to the watcher, whose filter no user, namespace or limit sheds.
+///
+/// It calls `openat` with an empty path and one of these as the mode. Where nobody watches, the call just fails.
+pub mod request {
+    /// Gives a descriptor of the arena.
+    pub const ARENA: u64 = u32::from_be_bytes(*b"SPTA") as u64;
+    /// The fifth argument is an address in an image. Fills in the [`crate::ImageArea`] whose offset is the sixth, and
+    /// fails with [`DONE`].
+    pub const IDENTIFY: u64 = u32::from_be_bytes(*b"SPTI") as u64;
+    /// `EALREADY`. Success would look like a new descriptor to a tool such as valgrind.
+    pub const DONE: i32 = 114;
+}
+
 /// Tells a process where its arena is: at `/proc/PID/fd/FD`.
 ///
 /// It travels as the soft `RLIMIT_LOCKS`, which Linux inherits but no longer enforces. Unlike a variable or a
@@ -106,8 +119,10 @@ pub struct Entry {
     /// The area, in the arena.
     pub offset: AtomicU64,
     pub len: AtomicU64,
+    /// Images: how often the process has loaded it. One that it has from a `fork` starts at 0.
+    pub loads: AtomicU32,
     /// Processes: a number that `exec` changes and `fork` keeps.
-    pub identity: AtomicU64,
+    pub identity: AtomicU32,
     /// Processes: where their private state is, so that all their libraries find the same.
     pub address: AtomicU64,
 }

@@ -5,6 +5,7 @@ use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -12,7 +13,7 @@ use memmap2::{MmapOptions, MmapRaw};
 use rustix::fs::{FallocateFlags, MemfdFlags, SealFlags, SeekFrom, fallocate, fcntl_add_seals, memfd_create, seek};
 use spectrace_abi::{ARENA_SIZE, CANARY, Entry, Header, MAX_ENTRIES, PAGE, Ticket, VERSION};
 
-const FIRST_AREA: u64 = size_of::<Header>().next_multiple_of(PAGE) as u64;
+pub const FIRST_AREA: u64 = size_of::<Header>().next_multiple_of(PAGE) as u64;
 /// No image has more slots than events can number.
 const MAX_AREA: u64 = 1 << 32;
 
@@ -20,7 +21,7 @@ static NEXT_GENERATION: AtomicU32 = AtomicU32::new(0);
 
 pub struct Arena {
     ticket: Ticket,
-    file: File,
+    file: Arc<File>,
     header: MmapRaw,
 }
 
@@ -35,7 +36,8 @@ impl Arena {
             descriptor: file.as_raw_fd().try_into().map_err(|_| rustix::io::Errno::MFILE)?,
             generation: NEXT_GENERATION.fetch_add(1, Relaxed) % Ticket::GENERATIONS,
         };
-        let arena = Self { ticket, header: MmapOptions::new().len(size_of::<Header>()).map_raw(&file)?, file };
+        let header = MmapOptions::new().len(size_of::<Header>()).map_raw(&file)?;
+        let arena = Self { ticket, header, file: Arc::new(file) };
         arena.header().version.store(VERSION, Relaxed);
         arena.header().generation.store(ticket.generation, Relaxed);
         arena.header().next_offset.store(FIRST_AREA, Relaxed);
@@ -46,6 +48,10 @@ impl Arena {
 
     pub fn file(&self) -> &File {
         &self.file
+    }
+
+    pub fn shared_file(&self) -> Arc<File> {
+        self.file.clone()
     }
 
     pub fn ticket(&self) -> Ticket {

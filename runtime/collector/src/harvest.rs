@@ -29,6 +29,16 @@ pub struct LoadedImage {
     /// By index.
     pub words: BTreeMap<u32, Word>,
     pub is_cut_off: bool,
+    /// One for each process that executed or loaded the image itself, and did not only inherit it by a `fork`.
+    pub check_ins: Vec<CheckIn>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CheckIn {
+    /// As the process knows itself. In another pid namespace that is not the recorder's number for it.
+    pub pid: u32,
+    /// More than 1 for a library that was unloaded and loaded again.
+    pub loads: u32,
 }
 
 impl Harvest {
@@ -52,6 +62,8 @@ impl Harvest {
         for &image in &process.images {
             let position = self.position_of(arena, &entries[image])?;
             positions.insert(image, position);
+            let check_in = CheckIn { pid: entries[index].pid.load(Relaxed), loads: entries[image].loads.load(Relaxed) };
+            self.images[position].check_ins.extend((check_in.loads > 0).then_some(check_in));
             bases.push((entries[image].event_base.load(Relaxed), position as u32));
         }
         bases.sort();
@@ -80,7 +92,13 @@ impl Harvest {
     fn position_of(&mut self, arena: &Arena, entry: &Entry) -> Option<usize> {
         let (path, stamp) = image_file(arena, entry)?;
         Some(self.images.iter().position(|image| image.stamp == stamp && image.path == path).unwrap_or_else(|| {
-            self.images.push(LoadedImage { path, stamp, words: BTreeMap::new(), is_cut_off: false });
+            self.images.push(LoadedImage {
+                path,
+                stamp,
+                words: BTreeMap::new(),
+                is_cut_off: false,
+                check_ins: Vec::new(),
+            });
             self.images.len() - 1
         }))
     }

@@ -7,6 +7,7 @@ pub mod frame;
 mod harvest;
 mod packer;
 mod ring;
+mod server;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -17,8 +18,9 @@ use rustix::process::{Pid, test_kill_process};
 use spectrace_abi::{Entry, Loss};
 use spectrace_model::run::{Digest, Doubt};
 
-pub use harvest::{Harvest, LoadedImage};
+pub use harvest::{CheckIn, Harvest, LoadedImage};
 pub use packer::Packer;
+pub use server::ArenaServer;
 pub use spectrace_abi::{FileStamp, Ticket};
 
 use arena::Arena;
@@ -62,6 +64,11 @@ impl Collector {
     /// What the test's first process needs in order to find this collector.
     pub fn ticket(&self) -> Ticket {
         self.arena.ticket()
+    }
+
+    /// What the watcher needs in order to serve the processes that cannot use the ticket.
+    pub fn server(&self) -> ArenaServer {
+        ArenaServer::new(self.arena.shared_file())
     }
 
     /// The arena's file, so that a test of the collector can play the part of a faulty program.

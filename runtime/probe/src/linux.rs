@@ -66,11 +66,11 @@ pub fn has_robust_list(tid: u32) -> bool {
 }
 
 /// Random bytes that the kernel draws at each `exec`. The C library makes its guards from them, so they are mixed.
-pub fn program_identity() -> u64 {
+pub fn program_identity() -> u32 {
     const AT_RANDOM: usize = 25;
     // SAFETY: Linux always supplies these 16 bytes.
     let [low, high] = unsafe { (getauxval(AT_RANDOM) as *const [u64; 2]).read_unaligned() };
-    low.wrapping_mul(high | 1)
+    (low.wrapping_mul(high | 1) >> 32) as u32
 }
 
 pub fn file_lock_limit() -> u64 {

@@ -117,6 +117,7 @@ impl Process {
             // SAFETY: the area was never listed.
             unsafe { linux::unmap(area.address, area.len) };
             self.set_closed(index, false);
+            arena.entry(self.images.get(index)?.get().entry)?.loads.fetch_add(1, Relaxed);
             return Some(index);
         }
 
@@ -127,6 +128,7 @@ impl Process {
         self.events_used.set(events_used);
         cell.set(Image { entry: 0, event_base, slots_size, area });
         self.announce_image(cell, 0)?;
+        arena.entry(cell.get().entry)?.loads.fetch_add(1, Relaxed);
         // Release pairs with the Acquire in `images`.
         self.image_count.store(index as u32 + 1, Release);
         Some(index)

@@ -20,7 +20,9 @@ enum { PROCESS = 1, IMAGE, SLOTS, RING, PAGE = 4096 };
 struct entry {
     _Atomic uint32_t kind;
     uint32_t process, image, previous, pid, open_handlers, event_base, is_closed;
-    uint64_t offset, len, identity, address;
+    uint64_t offset, len;
+    uint32_t loads, flags;
+    uint64_t address;
 };
 
 static struct {
@@ -39,7 +41,7 @@ static void *map(uint64_t offset, uint64_t len) {
 
 static uint64_t *add_area(uint64_t len, struct entry *entry) {
     uint64_t offset = (header->next_offset += len) - len, *area = map(offset, len);
-    *entry = (struct entry){.process = process, .image = image, .event_base = 8, .is_closed = 1, offset, len};
+    *entry = (struct entry){.process = process, .image = image, .event_base = 8, .is_closed = 1, offset, len, 1};
     area[0] = header->canary;
     return area;
 }
