@@ -10,6 +10,8 @@ pub struct Case {
     /// Each test's expectation and its command.
     pub tests: Vec<(String, String)>,
     pub change: Option<String>,
+    /// Why it is right to choose every test, if it is.
+    pub everything: Option<String>,
 }
 
 const DEFAULT_BUILDS: [(&str, &str); 3] = [
@@ -19,16 +21,22 @@ const DEFAULT_BUILDS: [(&str, &str); 3] = [
 ];
 const MANIFEST: &str = "[package]\nname = \"app\"\nversion = \"0.1.0\"\nedition = \"2021\"\n";
 
+/// Gives the text of each section by its name.
+pub fn sections(text: &str) -> BTreeMap<String, String> {
+    let mut sections: BTreeMap<String, String> = BTreeMap::new();
+    let mut section = None;
+    for line in text.lines() {
+        match line.strip_prefix("-- ").and_then(|rest| rest.strip_suffix(" --")) {
+            Some(name) => section = Some(sections.entry(name.into()).or_default()),
+            None => section.iter_mut().for_each(|content| content.extend([line, "\n"])),
+        }
+    }
+    sections
+}
+
 impl Case {
     pub fn parse(text: &str) -> Self {
-        let mut files: BTreeMap<String, String> = BTreeMap::new();
-        let mut section = None;
-        for line in text.lines() {
-            match line.strip_prefix("-- ").and_then(|rest| rest.strip_suffix(" --")) {
-                Some(name) => section = Some(files.entry(name.into()).or_default()),
-                None => section.iter_mut().for_each(|content| content.extend([line, "\n"])),
-            }
-        }
+        let mut files = sections(text);
         let tests = files.remove("tests").expect("a case has tests");
         let tests: Vec<(String, String)> =
             tests.lines().map(|line| line.split_once(' ').map(|(a, b)| (a.into(), b.into())).unwrap()).collect();
@@ -40,7 +48,7 @@ impl Case {
             files.entry("Cargo.toml".into()).or_insert(MANIFEST.into());
         }
         files.insert("tests.txt".into(), tests.iter().flat_map(|(_, command)| [command, "\n"]).collect());
-        Self { change: files.remove("change"), files, build, tests }
+        Self { change: files.remove("change"), everything: files.remove("everything"), files, build, tests }
     }
 
     pub fn built(&self, mode: Option<&str>, level: Level) -> Project {

@@ -2,9 +2,11 @@
 
 mod case;
 mod project;
+mod seeds;
 
-pub use case::Case;
+pub use case::{Case, sections};
 pub use project::{Level, MODES, Output, Project, Row, columns};
+pub use seeds::seeds;
 
 /// A subject for seeded faults. It prints a score, from its argument or its input, with a grade.
 pub const GRADE: &str = include_str!("grade.c");

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use libtest_mimic::{Arguments, Trial};
-use spectrace_tests::{Case, Level, MODES, Project, Row};
+use spectrace_tests::{Case, Level, MODES, Project, Row, columns};
 
 type Check = fn(&Case, Level);
 
@@ -29,9 +29,10 @@ fn main() {
 }
 
 fn selection(case: &Case, level: Level) {
-    let modes = match level {
-        Level::O0 => ["branch", "path"],
-        Level::O2 => ["hit", "trace"],
+    assert_shows_precision(case);
+    let modes: &[&str] = match level {
+        Level::O0 => &["hit", "branch", "path"],
+        Level::O2 => &["hit", "trace"],
     };
     for mode in modes {
         let project = case.changed(mode, level);
@@ -44,12 +45,25 @@ fn selection(case: &Case, level: Level) {
         let differences = differences(&project);
         for (verdict, test) in &case.tests {
             let outcome = (differences[test]["frs"] == "1", chosen.contains(test));
+            assert!(outcome.1 || case.everything.is_none(), "`{test}` is not chosen with {mode}, so it is a skip");
             match verdict.as_str() {
                 "must" => assert_eq!(outcome, (true, true), "(changed, chosen) of `{test}` with {mode}: {}", why()),
                 "skip" => assert_eq!(outcome, (false, false), "(changed, chosen) of `{test}` with {mode}: {}", why()),
                 "may" => assert!(!outcome.0, "`{test}` changed its result, so it is a must"),
                 other => panic!("unknown verdict {other}"),
             }
+        }
+    }
+}
+
+/// Choosing every test would pass a case that has no `skip`, so such a case must say that this is right.
+fn assert_shows_precision(case: &Case) {
+    let has_skip = case.tests.iter().any(|(verdict, _)| verdict == "skip");
+    match &case.everything {
+        None => assert!(has_skip, "add a `skip` test, or say in a section `everything` why all are chosen"),
+        Some(why) => {
+            assert!(!has_skip && !why.trim().is_empty(), "`everything` needs a reason, and allows no `skip`");
+            assert!(case.tests.len() > 1, "`everything` needs a second test, which runs another part of the program");
         }
     }
 }
@@ -95,9 +109,9 @@ fn counts(case: &Case, level: Level) {
         assert_eq!(project.run("find . | sort"), files, "{mode}, run by itself");
 
         project.run("spectrace record --commands tests.txt --timeout 60");
-        for ((row, (soundness, _)), plain) in
-            project.csv("spectrace spectra --kind frs").iter().zip(&case.tests).zip(&plain)
-        {
+        let rows = project.csv("spectrace spectra --kind frs");
+        assert_eq!(columns(&rows, "test"), Vec::from_iter(case.tests.iter().map(|(_, test)| test.as_str())), "{mode}");
+        for ((row, (soundness, _)), plain) in rows.iter().zip(&case.tests).zip(&plain) {
             assert_eq!(&row["recording"], soundness, "{mode}: {row:?}");
             assert_eq!(row["status"] == "exit 0", plain.status == Some(0), "{mode}: {row:?}");
         }

@@ -3,10 +3,8 @@
 //! `SPECTRACE_SEEDS=1-1000` runs those seeds in place of the usual few.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::env;
-use std::ops::RangeInclusive;
 
-use spectrace_tests::{Level, MODES, Project, Row};
+use spectrace_tests::{Level, MODES, Project, Row, seeds};
 
 /// A two-way branch that ran.
 #[derive(Debug, PartialEq)]
@@ -30,17 +28,10 @@ impl Split {
     }
 }
 
-fn seeds(usual: RangeInclusive<u32>) -> RangeInclusive<u32> {
-    let Ok(text) = env::var("SPECTRACE_SEEDS") else { return usual };
-    let (first, last) = text.split_once('-').unwrap_or((&text, &text));
-    let number = |text: &str| text.parse().expect("SPECTRACE_SEEDS is a range such as 1-1000");
-    number(first)..=number(last)
-}
-
 #[test]
 fn csmith_programs_keep_their_output_and_have_the_counts_of_llvm_cov() {
-    let (mut programs, mut branches) = (0, 0);
-    for seed in seeds(1..=8) {
+    let (mut programs, mut branches, seeds) = (0, 0, seeds(1..=8));
+    for seed in seeds.clone() {
         print!("seed {seed}: ");
         match check_program(seed) {
             Some(agreed) => {
@@ -51,7 +42,9 @@ fn csmith_programs_keep_their_output_and_have_the_counts_of_llvm_cov() {
         }
     }
     println!("{programs} programs and {branches} branches agree");
-    assert!(branches > 0);
+    // About one program in eight runs too long. Many more would mean that the check has stopped checking.
+    let (total, left_out) = (seeds.clone().count(), seeds.count() - programs);
+    assert!(left_out <= total / 4 + 1 && branches > 0, "{left_out} of {total} seeds were left out");
 }
 
 /// Gives the number of branches that ran.
@@ -75,6 +68,7 @@ fn check_program(seed: u32) -> Option<usize> {
 
     project.run("spectrace record --commands tests.txt --files off");
     let results = project.csv("spectrace spectra --kind frs");
+    assert_eq!(results.len(), MODES.len() + 1);
     assert!(results.iter().all(|row| row["recording"] == "exact" && row["digest"] == results[0]["digest"]));
     assert_modes_agree(&project, "bhs", &MODES);
     assert_modes_agree(&project, "bcs", &MODES[1..]);
