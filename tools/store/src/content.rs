@@ -24,6 +24,7 @@ pub const MODULES: Table = Table { name: "modules", column: "payload" };
 pub const IMAGES: Table = Table { name: "images", column: "image" };
 pub const FRAMES: Table = Table { name: "frames", column: "frame" };
 pub const INPUTS: Table = Table { name: "inputs", column: "content" };
+pub const CONTENT: [Table; 4] = [MODULES, IMAGES, FRAMES, INPUTS];
 
 impl Table {
     pub fn insert_or_mend(self) -> String {

@@ -1,7 +1,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use rusqlite::ErrorCode;
+use rusqlite::{ErrorCode, ffi};
 use spectrace_model::record::RecordError;
 
 use crate::file::VERSION;
@@ -34,8 +34,20 @@ pub enum Problem {
     UnknownSuite,
     #[error("cannot keep a suite whose path is not UTF-8\nRename the file.")]
     SuitePath,
-    #[error("is on a full disk\nFree some space and run again. The tests that were stored are kept.")]
+    #[error(
+        "is on a full disk\nRun `spectrace gc` or free some space, and run again. The tests that were stored are kept."
+    )]
     Full,
+    #[error(
+        "is on a full disk, and no other has room for what it keeps\nSet TMPDIR to a folder with room, and run again."
+    )]
+    NoRoomForCopy,
+    #[error("is in {} for now, since its disk is still full\nFree some space. The next command moves it back.", .0.display())]
+    Displaced(PathBuf),
+    #[error("cannot be written\nCheck its permissions, use `test --read-only`, or name another store with --store.")]
+    ReadOnly,
+    #[error("was changed by another process while it was read\nRun again.")]
+    Disturbed,
     #[error("is locked by another process\nRun again when that has ended.")]
     Busy,
     #[error("cannot be used: {0}\nCheck its permissions and the free space, or name another store with --store.")]
@@ -45,7 +57,8 @@ pub enum Problem {
 impl StoreError {
     /// Whether the fault is in what the user gave, and not in the surroundings.
     pub fn is_bad_input(&self) -> bool {
-        !matches!(self.problem, Problem::Full | Problem::Busy | Problem::Unusable(_))
+        use Problem::{Busy, Displaced, Disturbed, Full, NoRoomForCopy, ReadOnly, Unusable};
+        !matches!(self.problem, Full | NoRoomForCopy | Displaced(_) | ReadOnly | Disturbed | Busy | Unusable(_))
     }
 }
 
@@ -53,6 +66,10 @@ impl From<rusqlite::Error> for Problem {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => Problem::Full,
+            // The index of the log could not grow.
+            _ if error.sqlite_error().is_some_and(|error| error.extended_code.get() == ffi::SQLITE_IOERR_SHMSIZE) => {
+                Problem::Full
+            }
             Some(ErrorCode::DatabaseBusy) => Problem::Busy,
             // The statements are fixed, so a missing table, row or value is damage too.
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) | None => Problem::Damaged,
@@ -64,7 +81,7 @@ impl From<rusqlite::Error> for Problem {
 impl From<io::Error> for Problem {
     fn from(error: io::Error) -> Self {
         match error.kind() {
-            io::ErrorKind::StorageFull => Problem::Full,
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Problem::Full,
             io::ErrorKind::NotADirectory | io::ErrorKind::AlreadyExists => Problem::NotFolder,
             _ => Problem::Unusable(error.into()),
         }

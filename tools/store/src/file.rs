@@ -1,72 +1,58 @@
-//! Creates the SQLite file, and refuses one that is not a whole store of a known format.
+//! The files of a store, and how a new one is made.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::thread;
 use std::time::Duration;
 
-use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::Problem;
 
-pub const VERSION: i32 = 1;
+/// Format 2 has the tables of format 1. Its stored enums have more variants, which older releases cannot read.
+pub const VERSION: i32 = 2;
 
-const APPLICATION_ID: i32 = i32::from_be_bytes(*b"SPTS");
-const PAGE_SIZE: u64 = 4096;
-const NAME: &str = "store.sqlite";
-const LOG_NAME: &str = "store.sqlite-wal";
-const DRAFT_NAME: &str = "store.sqlite.new";
+pub const APPLICATION_ID: i32 = i32::from_be_bytes(*b"SPTS");
+pub const PAGE_SIZE: u64 = 4096;
+pub const NAME: &str = "store.sqlite";
+pub const LOG_NAME: &str = "store.sqlite-wal";
+pub const INDEX_NAME: &str = "store.sqlite-shm";
+pub const DRAFT_NAME: &str = "store.sqlite.new";
 const WRITERS_LOCK_NAME: &str = "writers.lock";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub fn open(folder: &Path) -> Result<Connection, Problem> {
-    let len = match fs::metadata(folder.join(NAME)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Err(Problem::Missing),
-        metadata => metadata?.len(),
-    };
-    // SQLite takes an empty file for a new database, and pads a short last page with zeros. Only a checkpoint that was
-    // cut off may leave such a page, and then the log still has all of it.
-    let has_log = fs::metadata(folder.join(LOG_NAME)).is_ok_and(|log| log.len() > 0);
-    if len < PAGE_SIZE || !(len.is_multiple_of(PAGE_SIZE) || has_log) {
-        return Err(Problem::Damaged);
-    }
-
-    let connection = connect(&folder.join(NAME), OpenFlags::empty())?;
-    // Closing would otherwise copy the log into a file that was refused.
-    connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
-    match (pragma("application_id")?, pragma("user_version")?) {
-        (APPLICATION_ID, VERSION) => {}
-        (APPLICATION_ID, version) if version > VERSION => return Err(Problem::Newer(version)),
-        _ => return Err(Problem::Damaged),
-    }
-    // A commit then waits for no disk. A power cut can undo the last ones, but only whole and in order.
-    connection.pragma_update(None, "synchronous", "NORMAL")?;
-    // The log is copied while tests run, so that little is left for the end.
-    connection.pragma_update(None, "wal_autocheckpoint", 64)?;
-    connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-    Ok(connection)
-}
-
-/// The file gets its name only once it is whole, so no kill leaves one that looks damaged.
 pub fn create_if_missing(folder: &Path) -> Result<(), Problem> {
     fs::create_dir_all(folder)?;
     let lock = File::open(folder)?;
-    lock.lock()?;
-    if folder.join(NAME).try_exists()? {
-        return Ok(());
+    while !folder.join(NAME).try_exists()? {
+        match lock.try_lock() {
+            // Waiting for the lock could take as long as another creator goes on to use the store.
+            Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(5)),
+            Err(TryLockError::Error(error)) => return Err(error.into()),
+            Ok(()) if folder.join(NAME).try_exists()? => {}
+            Ok(()) => {
+                // A folder that already holds something is the user's.
+                if fs::read_dir(folder)?.next().is_none() {
+                    fs::write(folder.join(".gitignore"), "*\n")?;
+                }
+                create(folder, |_| Ok(()))?;
+            }
+        }
     }
-    // A folder that already holds something is the user's.
-    if fs::read_dir(folder)?.next().is_none() {
-        fs::write(folder.join(".gitignore"), "*\n")?;
-    }
+    Ok(())
+}
+
+/// Makes a store, to which `fill` may add rows. The file gets its name only once it is whole, so no kill leaves one
+/// that looks damaged.
+pub fn create(folder: &Path, fill: impl FnOnce(&Connection) -> Result<(), Problem>) -> Result<(), Problem> {
     let draft = folder.join(DRAFT_NAME);
     remove_if_present(&draft)?;
     // The log of a deleted store would be replayed into this one.
     remove_if_present(&folder.join(LOG_NAME))?;
 
-    let connection = connect(&draft, OpenFlags::SQLITE_OPEN_CREATE)?;
+    // SQLite would take a relative path that starts with `file:` for a URI.
+    let connection = connect(&Path::new(".").join(&draft), OpenFlags::SQLITE_OPEN_CREATE)?;
     connection.execute_batch(&format!(
         "PRAGMA page_size = {PAGE_SIZE};
          PRAGMA journal_mode = OFF;
@@ -74,14 +60,25 @@ pub fn create_if_missing(folder: &Path) -> Result<(), Problem> {
          BEGIN;
          PRAGMA application_id = {APPLICATION_ID};
          PRAGMA user_version = {VERSION};
-         {}
-         COMMIT;
-         PRAGMA journal_mode = WAL;",
+         {}",
         include_str!("schema.sql")
     ))?;
+    fill(&connection)?;
+    connection.execute_batch("COMMIT; PRAGMA journal_mode = WAL;")?;
     connection.close().map_err(|(_, error)| error)?;
     File::open(&draft)?.sync_data()?;
     Ok(fs::rename(draft, folder.join(NAME))?)
+}
+
+/// Every user of a store shares a lock on its folder, so that the file is replaced only when nobody has it open.
+pub fn mark_in_use(folder: &Path) -> Result<File, Problem> {
+    let lock = match File::open(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Err(Problem::Missing),
+        lock => lock?,
+    };
+    // A file system without locks gives nobody the exclusive one either.
+    let _ = lock.lock_shared();
+    Ok(lock)
 }
 
 /// Writers share its lock. Their content comes before the runs that name it, and meanwhile looks like garbage.
@@ -94,14 +91,19 @@ pub fn size(folder: &Path) -> u64 {
     [NAME, LOG_NAME].iter().filter_map(|name| fs::metadata(folder.join(name)).ok()).map(|file| file.len()).sum()
 }
 
-fn connect(path: &Path, flags: OpenFlags) -> Result<Connection, Problem> {
-    // SQLite would take a relative path that starts with `file:` for a URI.
+/// Moves all that the log holds into the database. SQLite reports a reader that is in the way as a row, not an error.
+pub fn empty_log(connection: &Connection) -> Result<(), Problem> {
+    let is_blocked: bool = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+    if is_blocked { Err(Problem::Busy) } else { Ok(()) }
+}
+
+pub fn connect(path: &Path, flags: OpenFlags) -> Result<Connection, Problem> {
     let flags = flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let connection = Connection::open_with_flags(Path::new(".").join(path), flags)?;
+    let connection = Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     Ok(connection)
 }
 
-fn remove_if_present(path: &Path) -> io::Result<()> {
+pub fn remove_if_present(path: &Path) -> io::Result<()> {
     fs::remove_file(path).or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }

@@ -1,6 +1,10 @@
 //! Frees what no recording needs.
 
-use crate::content::{FRAMES, IMAGES, INPUTS, MODULES};
+use std::fs::File;
+
+use rusqlite::Connection;
+
+use crate::content::CONTENT;
 use crate::needs::Needs;
 use crate::{Problem, Store, StoreError, file};
 
@@ -11,38 +15,80 @@ pub struct Freed {
     pub after: u64,
 }
 
+/// Says which rows stay.
+pub struct Kept {
+    /// The names of the recordings that go, as a JSON array.
+    pub forgotten: String,
+    pub needs: Needs,
+}
+
+impl Kept {
+    /// For each table that holds no content, the condition of the rows that stay. `?1` is `forgotten`.
+    /// A table comes after those that it refers to.
+    pub const CONDITIONS: [(&str, &str); 4] = [
+        ("recordings", "name NOT IN (SELECT value FROM json_each(?1))"),
+        ("runs", "recording IN (SELECT id FROM recordings WHERE name NOT IN (SELECT value FROM json_each(?1)))"),
+        ("shards", "recording NOT IN (SELECT value FROM json_each(?1))"),
+        // Between the shards of one round, the weights must stay as they are.
+        (
+            "weights",
+            "EXISTS (SELECT 1 FROM shards WHERE recording NOT IN (SELECT value FROM json_each(?1)))
+             OR EXISTS (SELECT 1 FROM recordings CROSS JOIN runs ON recording = id AND runs.test = weights.test
+                        WHERE name NOT IN (SELECT value FROM json_each(?1)))",
+        ),
+    ];
+
+    fn delete_the_rest(&self, connection: &Connection) -> Result<(), Problem> {
+        for (table, condition) in Self::CONDITIONS.iter().rev() {
+            connection.execute(&format!("DELETE FROM {table} WHERE NOT ({condition})"), [&self.forgotten])?;
+        }
+        for table in CONTENT {
+            let mut delete = connection.prepare(&format!("DELETE FROM {} WHERE digest = ?", table.name))?;
+            for digest in table.digests(connection)?.into_iter().filter(|&digest| !self.needs.has(table, digest)) {
+                delete.execute([digest.0])?;
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Store {
     /// Drops the `forgotten` recordings too. A run that cannot be read stops it before anything is dropped.
-    pub fn collect_garbage(&self, forgotten: &[String]) -> Result<Freed, StoreError> {
-        let _alone = self.access(|_| {
-            let lock = file::writers_lock(&self.folder)?;
-            lock.try_lock().map_err(|_| Problem::Busy)?;
-            Ok(lock)
-        })?;
+    ///
+    /// The file is written anew, so no byte of a dropped row stays in it or in its log.
+    pub fn collect_garbage(self, forgotten: &[String]) -> Result<Freed, StoreError> {
+        let (folder, _alone) = (self.folder.clone(), self.access(|_| self.shut_out_writers())?);
         forgotten.iter().try_for_each(|name| self.recording(name).map(drop))?;
-        let (before, mut needs) = (file::size(&self.folder), Needs::default());
+        let (before, kept) = (file::size(&folder), self.kept(forgotten)?);
+        let in_place = self.change(|connection| kept.delete_the_rest(connection)).and_then(|()| {
+            self.access(|connection| {
+                connection.execute_batch("VACUUM")?;
+                file::empty_log(connection)
+            })
+        });
+        match in_place {
+            Err(StoreError { problem: Problem::Full, .. }) => {
+                self.rescue(&kept).map_err(|problem| StoreError { folder: folder.clone(), problem })?;
+            }
+            result => result?,
+        }
+        Ok(Freed { before, after: file::size(&folder) })
+    }
+
+    pub(crate) fn kept(&self, forgotten: &[String]) -> Result<Kept, StoreError> {
+        let mut needs = Needs::default();
         for name in self.recording_names()?.iter().filter(|name| !forgotten.contains(name)) {
             self.recording(name)?.runs()?.try_for_each(|named| needs.add(self, &named?.1).map(drop))?;
         }
-        self.change(|connection| {
-            for name in forgotten {
-                connection
-                    .execute("DELETE FROM runs WHERE recording = (SELECT id FROM recordings WHERE name = ?)", [name])?;
-                connection.execute("DELETE FROM recordings WHERE name = ?", [name])?;
-                connection.execute("DELETE FROM shards WHERE recording = ?", [name])?;
-            }
-            for table in [MODULES, IMAGES, FRAMES, INPUTS] {
-                let mut delete = connection.prepare(&format!("DELETE FROM {} WHERE digest = ?", table.name))?;
-                for digest in table.digests(connection)?.into_iter().filter(|&digest| !needs.has(table, digest)) {
-                    delete.execute([digest.0])?;
-                }
-            }
-            // Between the shards of one round, the weights must stay as they are.
-            let delete =
-                "DELETE FROM weights WHERE test NOT IN (SELECT test FROM runs) AND NOT EXISTS (SELECT 1 FROM shards)";
-            Ok(connection.execute(delete, []).map(drop)?)
-        })?;
-        self.access(|connection| Ok(connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")?))?;
-        Ok(Freed { before, after: file::size(&self.folder) })
+        Ok(Kept { forgotten: serde_json::Value::from(forgotten).to_string(), needs })
+    }
+
+    fn shut_out_writers(&self) -> Result<File, Problem> {
+        if let Err(Problem::ReadOnly) = self.opened.check_writable() {
+            return Err(Problem::ReadOnly);
+        }
+        let lock = file::writers_lock(&self.folder)?;
+        lock.try_lock().map_err(|_| Problem::Busy)?;
+        Ok(lock)
     }
 }

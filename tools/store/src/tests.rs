@@ -2,7 +2,7 @@ use std::fs;
 
 use spectrace_model::image::{Image, LinkedModule};
 use spectrace_model::inputs::Inputs;
-use spectrace_model::run::{Digest, Outcome, Run, Verdict};
+use spectrace_model::run::{Digest, ImageRun, Outcome, Run, Verdict};
 use spectrace_model::{Module, record};
 use spectrace_runners::Suite;
 use tempfile::{TempDir, tempdir};
@@ -99,12 +99,16 @@ fn content_is_read_back_and_verified() {
     assert!(matches!(store.recording("a").unwrap_err().problem, Problem::NoRecordings));
 
     let other = zstd::encode_all(postcard::to_stdvec(&Module::default()).unwrap().as_slice(), 1).unwrap();
-    store.connection.execute("UPDATE modules SET payload = ?", [other]).unwrap();
-    store.connection.execute_batch("UPDATE images SET image = x'0000'; UPDATE frames SET frame = x'01'").unwrap();
+    store.opened.connection.execute("UPDATE modules SET payload = ?", [other]).unwrap();
+    store
+        .opened
+        .connection
+        .execute_batch("UPDATE images SET image = x'0000'; UPDATE frames SET frame = x'01'")
+        .unwrap();
     for error in [store.image(image).err(), store.module(module).err(), store.frame(frame).err()] {
         assert!(matches!(error.unwrap().problem, Problem::Damaged));
     }
-    store.connection.execute("UPDATE modules SET version = ?", [record::VERSION + 1]).unwrap();
+    store.opened.connection.execute("UPDATE modules SET version = ?", [record::VERSION + 1]).unwrap();
     assert!(matches!(store.module(module).unwrap_err().problem, Problem::NewerModel(_)));
 }
 
@@ -112,7 +116,7 @@ fn content_is_read_back_and_verified() {
 fn a_full_disk_keeps_the_last_commit() {
     let (folder, store) = new_store();
     record_all(&store, "a", &["t"], 0);
-    store.connection.pragma_update(None, "max_page_count", 32).unwrap();
+    store.opened.connection.pragma_update(None, "max_page_count", 32).unwrap();
     let mut writer = store.writer("a", &[]).unwrap();
     writer.add_frame(Digest::default(), vec![0; 1 << 20]).unwrap();
     assert!(matches!(writer.commit().unwrap_err().problem, Problem::Full));
@@ -165,6 +169,107 @@ fn a_bad_file_is_refused_and_left_alone() {
     }
     assert!(matches!(refusal(&[b'x'; 8192]), Problem::Damaged));
     // SQLite's header has the user version at 60, and the application's id at 68.
-    assert!(matches!(refusal(&with_byte(63, 2)), Problem::Newer(2)));
+    assert!(matches!(refusal(&with_byte(63, 3)), Problem::Newer(3)));
     assert!(matches!(refusal(&with_byte(68, 0)), Problem::Damaged));
+}
+
+fn format_of(store: &Store) -> i32 {
+    open::version(&store.opened.connection).unwrap()
+}
+
+/// Makes a store of format 1, whose one run names a model of format 1.
+fn old_store(recording: &str) -> (TempDir, Store) {
+    let (folder, store) = new_store();
+    let [model, ..] = add_content(&store, &Module { unit: recording.into(), ..Module::default() });
+    let image = ImageRun { path: "app".into(), model, words: Vec::new(), is_cut_off: false };
+    let mut writer = store.writer(recording, &[]).unwrap();
+    writer.add_run(0, "t", &Run { images: vec![image], ..run(0) }).unwrap();
+    writer.finish(["t"]).unwrap();
+    store.opened.connection.execute_batch("PRAGMA user_version = 1; UPDATE modules SET version = 1").unwrap();
+    drop(store);
+    let store = Store::open(folder.path()).unwrap();
+    (folder, store)
+}
+
+fn model_versions(folder: &Path) -> Vec<u32> {
+    let store = Store::open(folder).unwrap();
+    let mut select = store.opened.connection.prepare("SELECT version FROM modules ORDER BY version").unwrap();
+    select.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+}
+
+#[test]
+fn an_old_store_keeps_its_format_until_it_is_written() {
+    let (_folder, store) = old_store("a");
+    assert_eq!((runs(&store, "a").len(), format_of(&store)), (1, 1));
+    record_all(&store, "b", &["t"], 0);
+    assert_eq!((runs(&store, "a").len(), format_of(&store)), (1, 2));
+}
+
+#[test]
+fn each_model_keeps_its_version_through_merge_and_gc() {
+    let [(_one, old), (_other, new)] = ["old", "new"].map(old_store);
+    new.change(|connection| Ok(connection.execute("UPDATE modules SET version = ?", [record::VERSION])?)).unwrap();
+    let (sources, (folder, store)) = ([old, new], new_store());
+    store.merge(&sources, |_| true).unwrap();
+    assert_eq!(sources.each_ref().map(format_of), [1, 2]);
+    assert_eq!(model_versions(folder.path()), [1, record::VERSION]);
+    store.collect_garbage(&[]).unwrap();
+    assert_eq!(model_versions(folder.path()), [1, record::VERSION]);
+
+    let store = Store::open(folder.path()).unwrap();
+    let kept = store.kept(&[]).unwrap();
+    store.rescue(&kept).unwrap();
+    assert_eq!(model_versions(folder.path()), [1, record::VERSION]);
+}
+
+#[test]
+fn gc_leaves_no_byte_of_what_it_drops() {
+    for is_rescue in [false, true] {
+        let (folder, store) = new_store();
+        record_all(&store, "a", &["t"], 0);
+        record_all(&store, "secret", &["secret"], 0);
+        store.settle("secret").unwrap();
+        let mut writer = store.writer("a", &[]).unwrap();
+        // The short ones share a page with other rows, and the long ones have pages of their own.
+        for frame in [1, 10, 10_000].map(|times| b"secret".repeat(times)) {
+            writer.add_frame(Digest::of(&frame), frame).unwrap();
+        }
+        writer.finish(["t"]).unwrap();
+        let has_secret = || {
+            let mut files = fs::read_dir(folder.path()).unwrap().map(|file| fs::read(file.unwrap().path()).unwrap());
+            files.any(|bytes| bytes.windows(6).any(|word| word == b"secret"))
+        };
+        assert!(has_secret());
+        let forgotten = ["secret".into()];
+        if is_rescue {
+            let kept = store.kept(&forgotten).unwrap();
+            store.rescue(&kept).unwrap();
+        } else {
+            // The log outlives `gc` when another command has the store open.
+            let _other = Store::open(folder.path()).unwrap();
+            store.collect_garbage(&forgotten).unwrap();
+            assert!(!has_secret());
+        }
+        assert!(!has_secret());
+        assert_eq!(runs(&Store::open(folder.path()).unwrap(), "a"), [("t".into(), run(0))]);
+    }
+}
+
+#[test]
+fn a_store_that_is_open_elsewhere_is_not_replaced() {
+    let (folder, store) = new_store();
+    let (_other, kept) = (Store::open(folder.path()).unwrap(), store.kept(&[]).unwrap());
+    assert!(matches!(store.rescue(&kept), Err(Problem::Busy)));
+}
+
+#[test]
+fn a_reader_without_locks_notices_a_writer() {
+    let (folder, store) = new_store();
+    drop(store);
+    let opened =
+        Opened::without_locks(folder.path(), open::Obstacle::Permissions, &folder.path().join(file::LOG_NAME)).unwrap();
+    let reader = Store { folder: folder.path().into(), opened, in_use: file::mark_in_use(folder.path()).unwrap() };
+    assert!(reader.recording_names().unwrap().is_empty());
+    record_all(&Store::open(folder.path()).unwrap(), "a", &[&"long".repeat(5000)], 0);
+    assert!(matches!(reader.recording_names().unwrap_err().problem, Problem::Disturbed));
 }

@@ -50,6 +50,7 @@ impl Store {
     /// The suites are in JSON.
     pub(crate) fn writer_with(&self, recording: &str, suites: String) -> Result<Writer<'_>, StoreError> {
         self.access(|_| {
+            self.opened.check_writable()?;
             let lock = file::writers_lock(&self.folder)?;
             lock.lock_shared()?;
             let mut compressor = Compressor::new(LEVEL)?;

@@ -1,0 +1,140 @@
+//! Connects to a store in the best way that its permissions and its disk allow.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
+use rusqlite::{Connection, OpenFlags};
+use rustix::fs::{Access, AtFlags, CWD, accessat};
+
+use crate::Problem;
+use crate::file::{self, APPLICATION_ID, NAME, PAGE_SIZE, VERSION};
+
+/// Why a connection can only read.
+#[derive(Clone, Copy, Debug)]
+pub enum Obstacle {
+    Permissions,
+    FullDisk,
+}
+
+#[derive(Debug)]
+pub struct Opened {
+    pub connection: Connection,
+    obstacle: Option<Obstacle>,
+    /// The state of the file when it was opened, if the connection takes none of SQLite's locks.
+    unlocked_since: Option<Stamp>,
+}
+
+/// A file's length and the time of its last change.
+type Stamp = (u64, SystemTime);
+
+impl Opened {
+    pub fn new(folder: &Path) -> Result<Self, Problem> {
+        let (len, _) = stamp(folder)?;
+        // If the name is a link, SQLite keeps the log beside the file that it leads to.
+        let real = folder.join(NAME).canonicalize()?;
+        let [log, index] = ["-wal", "-shm"].map(|ending| {
+            let mut path = real.clone().into_os_string();
+            path.push(ending);
+            PathBuf::from(path)
+        });
+        // SQLite takes an empty file for a new database, and pads a short last page with zeros. Only a checkpoint that
+        // was cut off may leave such a page, and then the log still has all of it.
+        if len < PAGE_SIZE || !(len.is_multiple_of(PAGE_SIZE) || has_bytes(&log)) {
+            return Err(Problem::Damaged);
+        }
+
+        let is_writable = |path: &Path| accessat(CWD, path, Access::WRITE_OK, AtFlags::EACCESS).is_ok();
+        let obstacle = if is_writable(folder) && is_writable(&folder.join(NAME)) {
+            match to_write(folder) {
+                Err(Problem::Full) => Obstacle::FullDisk,
+                connection => return Ok(Self { connection: connection?, obstacle: None, unlocked_since: None }),
+            }
+        } else {
+            // SQLite's locks are in the log's index. If this user made that, the store's owner could not write it.
+            if log.exists()
+                && index.exists()
+                && let Ok(connection) = connect(folder, "mode=ro").and_then(checked)
+            {
+                return Ok(Self { connection, obstacle: Some(Obstacle::Permissions), unlocked_since: None });
+            }
+            Obstacle::Permissions
+        };
+        Self::without_locks(folder, obstacle, &log)
+    }
+
+    /// Creates and changes no file.
+    pub fn without_locks(folder: &Path, obstacle: Obstacle, log: &Path) -> Result<Self, Problem> {
+        let unlocked_since = Some(stamp(folder)?);
+        // An immutable database ignores its log. In exclusive mode, SQLite reads the log and keeps its index in memory.
+        let connection = connect(folder, if has_bytes(log) { "mode=ro&vfs=unix-none" } else { "mode=ro&immutable=1" })?;
+        connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
+        Ok(Self { connection: checked(connection)?, obstacle: Some(obstacle), unlocked_since })
+    }
+
+    pub fn check_writable(&self) -> Result<(), Problem> {
+        match self.obstacle {
+            None => Ok(()),
+            Some(Obstacle::Permissions) => Err(Problem::ReadOnly),
+            Some(Obstacle::FullDisk) => Err(Problem::Full),
+        }
+    }
+
+    /// No lock keeps a writer from a connection that takes none, so what it has read is good only if this holds after.
+    /// A writer overwrites nothing in the log before it has changed the file.
+    pub fn check_undisturbed(&self, folder: &Path) -> Result<(), Problem> {
+        match self.unlocked_since {
+            Some(earlier) if stamp(folder)? != earlier => Err(Problem::Disturbed),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn stamp(folder: &Path) -> Result<Stamp, Problem> {
+    match fs::metadata(folder.join(NAME)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Err(Problem::Missing),
+        metadata => Ok(metadata.and_then(|file| Ok((file.len(), file.modified()?)))?),
+    }
+}
+
+fn has_bytes(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.len() > 0)
+}
+
+fn to_write(folder: &Path) -> Result<Connection, Problem> {
+    let connection = checked(connect(folder, "mode=rw")?)?;
+    // A commit then waits for no disk. A power cut can undo the last ones, but only whole and in order.
+    connection.pragma_update(None, "synchronous", "NORMAL")?;
+    // The log is copied while tests run, so that little is left for the end.
+    connection.pragma_update(None, "wal_autocheckpoint", 64)?;
+    connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+    Ok(connection)
+}
+
+fn connect(folder: &Path, parameters: &str) -> Result<Connection, Problem> {
+    let path: String = folder.join(NAME).as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+    let connection = file::connect(format!("file:{path}?{parameters}").as_ref(), OpenFlags::SQLITE_OPEN_URI)?;
+    // Closing would otherwise copy the log into a file that was refused.
+    connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    Ok(connection)
+}
+
+/// Refuses a file that is not a store of a known format.
+fn checked(connection: Connection) -> Result<Connection, Problem> {
+    if connection.pragma_query_value(None, "application_id", |row| row.get::<_, i32>(0))? != APPLICATION_ID {
+        return Err(Problem::Damaged);
+    }
+    version(&connection).map(|_| connection)
+}
+
+/// Gives the store's format, if this release knows it.
+pub fn version(connection: &Connection) -> Result<i32, Problem> {
+    match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
+        ..1 => Err(Problem::Damaged),
+        known @ 1..=VERSION => Ok(known),
+        newer => Err(Problem::Newer(newer)),
+    }
+}
