@@ -57,3 +57,43 @@ fn a_study_on_slurm_gives_the_tables_of_one_at_home() {
         assert_eq!(project.read(&format!("away/{table}.csv")), project.read(&format!("home/{table}.csv")), "{table}");
     }
 }
+
+/// Stands in for Slurm with a local cluster and one named `far`. The job runs only once `squeue` has asked there, as if
+/// it had waited in that queue. With `$SITE_DEFAULT`, only the answer of `sbatch` says where the job went.
+fn with_far_cluster() -> Project {
+    let project = graded();
+    let sbatch = r#"for script; do :; done; echo "$script" >> submitted
+        echo "Submitted batch job 7${SITE_DEFAULT:+ on cluster far}""#;
+    let squeue = r#"case "$*" in *--clusters=*far*) echo 'CLUSTER: far' ;; *) exit 0 ;; esac
+        if [ -e cancelled ]; then exit 0; elif [ -e hold ]; then touch asked
+        else SLURM_ARRAY_TASK_ID=1 bash "$(tail -n1 submitted)" >&2; fi; echo 7_1"#;
+    for (name, script) in [("sbatch", sbatch), ("squeue", squeue), ("scancel", r#"echo "$*" >> cancelled"#)] {
+        project.write(&format!("mock/{name}"), format!("#!/bin/sh\n{script}\n"));
+    }
+    project.run("chmod +x mock/*");
+    project
+}
+
+#[test]
+fn a_job_on_another_cluster_is_awaited_there() {
+    let project = with_far_cluster();
+    for (variable, flag) in
+        [("", "--sbatch='-M near,far'"), ("SBATCH_CLUSTERS=far", ""), ("SITE_DEFAULT=1", "--sbatch=--clusters=all")]
+    {
+        project.run(&format!("rm -f submitted; PATH=$PWD/mock:$PATH {variable} spectrace record --slurm=1 {flag}"));
+        assert_eq!(project.read("submitted").lines().count(), 1, "{variable}{flag}");
+    }
+    assert_eq!(content(&project, ".spectrace"), content(&project, "whole"));
+}
+
+#[test]
+fn the_next_command_cancels_a_job_that_a_kill_left_on_another_cluster() {
+    let project = with_far_cluster();
+    project.run(
+        "touch hold; PATH=$PWD/mock:$PATH; spectrace record --slurm=1 --sbatch=--cluster=far &
+         until [ -e asked ] || ! kill -0 $!; do sleep 0.1; done; kill -KILL $!; wait $! || true
+         printf '#!/bin/sh\\nexit 1\\n' > mock/sbatch; ! spectrace record --slurm=1",
+    );
+    let cancelled = project.read("cancelled");
+    assert!(cancelled.lines().next().unwrap().ends_with("--clusters=far"), "{cancelled}");
+}

@@ -10,7 +10,8 @@ use spectrace_model::Fingerprint;
 use spectrace_store::{Problem, Store, StoreError};
 use spectrace_versions::{At, check_interrupt, end_of_log, remove_folder};
 
-use crate::{ClusterError, Progress, Slurm, Task, slurm, task};
+use crate::slurm::Job;
+use crate::{ClusterError, Progress, Slurm, Task, task};
 
 const TRIES: usize = 4;
 const BAD_INPUT: u8 = 2;
@@ -21,7 +22,7 @@ const QUEUE_PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs
 /// The tasks that work for one store, in a folder of that store.
 pub struct Array {
     folder: PathBuf,
-    job_name: String,
+    job: Job,
     _lock: File,
 }
 
@@ -36,10 +37,11 @@ impl Array {
         let (folder, lock_path) = (store.canonicalize().at(store)?.join("tasks"), store.join("tasks.lock"));
         let lock = File::create(&lock_path).at(lock_path)?;
         lock.try_lock().map_err(|_| ClusterError::Busy(store.into()))?;
-        let job_name = format!("spectrace-{:016x}", Fingerprint::of(folder.as_os_str().as_encoded_bytes()).0);
-        let array = Self { folder, job_name, _lock: lock };
+        let name = format!("spectrace-{:016x}", Fingerprint::of(folder.as_os_str().as_encoded_bytes()).0);
+        let job = Job { name, clusters_file: folder.join("clusters") };
+        let array = Self { folder, job, _lock: lock };
         // The folder may have been brought to a machine without Slurm.
-        if Self::is_left_in(store) && slurm::cancel(&array.job_name).is_ok() {
+        if Self::is_left_in(store) && array.job.cancel().is_ok() {
             array.wait(|| false)?;
         }
         Ok(array)
@@ -69,7 +71,7 @@ impl Array {
         let result = self.try_until_done(slurm, orders.len(), progress);
         if result.is_err() {
             // The first error is the one to report, and the next command cancels again.
-            let _ = slurm::cancel(&self.job_name);
+            let _ = self.job.cancel();
         }
         result
     }
@@ -79,9 +81,9 @@ impl Array {
         fs::write(&script, task::script(&self.folder)?).at(&script)?;
         for attempt in 0..TRIES {
             pending.iter().try_for_each(|&number| self.task(number).forget_status())?;
-            slurm.submit(&self.job_name, &script, &pending)?;
+            slurm.submit(&self.job, &script, &pending)?;
             let verb = if attempt == 0 { "submitted" } else { "lost, and submitted again:" };
-            progress(format!("{verb} {} of {count} tasks, as the job {}", pending.len(), self.job_name));
+            progress(format!("{verb} {} of {count} tasks, as the job {}", pending.len(), self.job.name));
             let statuses = || pending.iter().map(|&number| self.task(number).status());
             self.wait(|| {
                 statuses().all(|status| status.is_some()) || statuses().any(|status| status == Some(BAD_INPUT))
@@ -107,7 +109,7 @@ impl Array {
             sleep(GLANCE.max(pause / 30));
             check_interrupt()?;
             if asked.elapsed() >= pause {
-                match slurm::is_queued(&self.job_name) {
+                match self.job.is_queued() {
                     Ok(false) => break,
                     Ok(true) => answered = Instant::now(),
                     Err(error) if answered.elapsed() > 20 * QUEUE_PAUSES[1] => return Err(error),
