@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -12,6 +12,7 @@ use std::{env, thread};
 use rustix::process::{Pid, Signal, kill_process_group};
 use spectrace_model::Mode;
 use spectrace_runners::quoted;
+use tempfile::TempDir;
 
 use crate::{At, VersionError, check_interrupt};
 
@@ -20,12 +21,14 @@ const PATIENCE: Duration = Duration::from_millis(5);
 pub struct Builder {
     /// Holds a script under each usual name of a compiler, since many makefiles name theirs.
     shims: Option<PathBuf>,
+    /// Holds a link `bin` to the shims, if their own path cannot stand in `PATH` or in `CC`.
+    alias: Option<TempDir>,
 }
 
 impl Builder {
     /// Leaves the compilers to the command.
     pub fn plain() -> Self {
-        Self { shims: None }
+        Self { shims: None, alias: None }
     }
 
     /// The flags go before and after those of each call of a C or C++ compiler.
@@ -44,7 +47,14 @@ impl Builder {
                     .at(shim)?;
             }
         }
-        Ok(Self { shims: Some(shims.into()) })
+        // A colon would split the path in `PATH`, and makefiles give `CC` to a shell without quotes.
+        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"/._-+@,".contains(byte);
+        let mut alias = None;
+        if !shims.as_os_str().as_encoded_bytes().iter().all(is_plain) {
+            let folder = alias.insert(tempfile::tempdir().at(env::temp_dir())?);
+            symlink(shims, folder.path().join("bin")).at(folder.path())?;
+        }
+        Ok(Self { shims: Some(shims.into()), alias })
     }
 
     /// The words that stand for cargo in `root`.
@@ -66,8 +76,8 @@ impl Builder {
         shell.env("CARGO_TARGET_DIR", root.join("target"));
         // For a command that names the wrappers itself. Only traces say where two runs part.
         shell.env("SPECTRACE_PROBES", env::var_os("SPECTRACE_PROBES").unwrap_or_else(|| Mode::Trace.name().into()));
-        if let Some(shims) = &self.shims {
-            let mut path = OsString::from(shims);
+        if let Some(shims) = self.alias.as_ref().map(|alias| alias.path().join("bin")).or(self.shims.clone()) {
+            let mut path = OsString::from(&shims);
             path.extend([":".into(), env::var_os("PATH").unwrap_or_default()]);
             shell.env("PATH", path).env("CC", shims.join("clang")).env("CXX", shims.join("clang++"));
         }

@@ -1,6 +1,7 @@
 //! Lays out the versions of a project in folders of their own, and builds them. The originals are only ever read.
 
 mod builder;
+mod checkout;
 mod edits;
 mod parallel;
 mod repository;
@@ -29,6 +30,13 @@ pub enum VersionError {
     NoRepository { path: PathBuf, cause: String },
     #[error("the repository has no revision `{0}`\nName a commit, a tag or a branch that `git log` shows.")]
     UnknownRevision(String),
+    #[error(
+        "the submodule {} is needed at commit {commit:.10}, which this clone does not have\n\
+         Run `git submodule update --init --recursive` at a version that has it, or leave it empty with \
+         `git config submodule.{name}.update none`.",
+        path.display()
+    )]
+    MissingSubmodule { path: PathBuf, commit: String, name: String },
     #[error("`git {command}` failed: {cause}\nCheck the repository with `git fsck`.")]
     Git { command: String, cause: String },
     #[error("{} does not apply: {cause}\nMake it again with `git diff` or `diff -u`.", patch.display())]
@@ -41,7 +49,10 @@ impl VersionError {
     /// Whether the fault is in what the user gave, and not in the surroundings.
     pub fn is_bad_input(&self) -> bool {
         match self {
-            Self::NoRepository { .. } | Self::UnknownRevision(_) | Self::Patch { .. } => true,
+            Self::NoRepository { .. }
+            | Self::UnknownRevision(_)
+            | Self::MissingSubmodule { .. }
+            | Self::Patch { .. } => true,
             Self::File { cause, .. } => {
                 use io::ErrorKind::{FileTooLarge, IsADirectory, NotADirectory, NotFound};
                 matches!(cause.kind(), NotFound | NotADirectory | IsADirectory | FileTooLarge)

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use serde::Serialize;
-use spectrace_model::run::Digest;
 
 use crate::{At, VersionError, check_interrupt};
 
@@ -53,19 +52,23 @@ pub unsafe fn forget_callers_repository() {
 impl Repository {
     /// The one that `folder` is in.
     pub fn open(folder: &Path) -> Result<Self, VersionError> {
-        let anywhere = Self { root: folder.into(), git_folder: PathBuf::new(), objects: None };
-        let find = |flag| match anywhere.bytes(&["rev-parse", flag]) {
+        let anywhere = Self::at(folder.into(), PathBuf::new());
+        let find = |flag| match anywhere.path(&["rev-parse", flag]) {
             Err(VersionError::Git { cause, .. }) => Err(VersionError::NoRepository { path: folder.into(), cause }),
-            path => Ok(PathBuf::from(OsStr::from_bytes(path?.trim_ascii_end()))),
+            path => path,
         };
-        Ok(Self { root: find("--show-toplevel")?, git_folder: find("--absolute-git-dir")?, objects: None })
+        Ok(Self::at(find("--show-toplevel")?, find("--absolute-git-dir")?))
+    }
+
+    pub(crate) fn at(root: PathBuf, git_folder: PathBuf) -> Self {
+        Self { root, git_folder, objects: None }
     }
 
     /// Lets trees be made, whose objects go to `folder`.
     pub fn with_own_objects(self, folder: &Path) -> Result<Self, VersionError> {
         fs::create_dir_all(folder).at(folder)?;
-        let shared = self.bytes(&["rev-parse", "--path-format=absolute", "--git-path", "objects"])?;
-        Ok(Self { objects: Some([folder.into(), OsStr::from_bytes(shared.trim_ascii_end()).into()]), ..self })
+        let shared = self.path(&["rev-parse", "--path-format=absolute", "--git-path", "objects"])?;
+        Ok(Self { objects: Some([folder.into(), shared]), ..self })
     }
 
     pub fn is_shallow(&self) -> Result<bool, VersionError> {
@@ -104,33 +107,10 @@ impl Repository {
         Ok(self.text(&[&start, arguments, &["--"]].concat())?.split('\0').filter_map(commit).collect())
     }
 
-    /// Makes `folder` hold a commit's files. `indices` is a folder that remembers what it held, so that the files which
-    /// stay the same keep their times. Files that git does not track stay too.
-    pub fn check_out(&self, id: &str, folder: &Path, indices: &Path) -> Result<(), VersionError> {
-        [folder, indices].into_iter().try_for_each(|folder| fs::create_dir_all(folder).at(folder))?;
-        let in_folder = |arguments: &[&str]| {
-            let mut git = self.git();
-            git.current_dir(folder).env("GIT_DIR", &self.git_folder).env("GIT_WORK_TREE", folder);
-            git.env("GIT_INDEX_FILE", indices.join(Digest::of(folder.as_os_str().as_bytes()).to_string()));
-            // The folder may be a copy.
-            git.args(["-c", "core.checkStat=minimal", "-c", "core.trustctime=false"]);
-            finish(git, arguments)
-        };
-        in_folder(&["read-tree", "--reset", "-u", "--no-recurse-submodules", id])?;
-        for (path, commit) in self.submodules(id)? {
-            if self.root.join(&path).join(".git").exists() {
-                Self::open(&self.root.join(&path))?.check_out(&commit, &folder.join(path), indices)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn submodules(&self, id: &str) -> Result<Vec<(String, String)>, VersionError> {
-        let submodule = |entry: &str| {
-            let (commit, path) = entry.strip_prefix("160000 commit ")?.split_once('\t')?;
-            Some((path.into(), commit.into()))
-        };
-        Ok(self.text(&["ls-tree", "-r", "-z", id])?.split('\0').filter_map(submodule).collect())
+    /// Gives the one path that a git command prints, which can end in white space itself.
+    pub(crate) fn path(&self, arguments: &[&str]) -> Result<PathBuf, VersionError> {
+        let line = self.bytes(arguments)?;
+        Ok(OsStr::from_bytes(line.strip_suffix(b"\n").unwrap_or(&line)).into())
     }
 
     pub fn text(&self, arguments: &[&str]) -> Result<String, VersionError> {
@@ -152,20 +132,26 @@ impl Repository {
         Ok(String::from_utf8_lossy(finish(git, arguments)?.trim_ascii_end()).into())
     }
 
-    fn git(&self) -> Command {
+    pub(crate) fn git(&self) -> Command {
         let mut git = Command::new("git");
         git.arg("--no-optional-locks").current_dir(&self.root).stdin(Stdio::null());
         for setting in ["sparseCheckout=false", "splitIndex=false", "fsmonitor=false", "hooksPath=/dev/null"] {
             git.args(["-c", &format!("core.{setting}")]);
         }
         if let Some([own, shared]) = &self.objects {
-            git.env("GIT_OBJECT_DIRECTORY", own).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", shared);
+            git.env("GIT_OBJECT_DIRECTORY", own).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", as_list_entry(shared));
         }
         git
     }
 }
 
-fn finish(mut git: Command, arguments: &[&str]) -> Result<Vec<u8>, VersionError> {
+/// Quotes a path as C would, which git accepts in a list whose entries are separated by colons.
+fn as_list_entry(path: &Path) -> String {
+    let escaped: String = path.as_os_str().as_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
+    format!("\"{escaped}\"")
+}
+
+pub(crate) fn finish(mut git: Command, arguments: &[&str]) -> Result<Vec<u8>, VersionError> {
     let output = git.args(arguments).output().map_err(|cause| VersionError::CannotStart { program: "git", cause })?;
     check_interrupt()?;
     match output.status.success() {

@@ -75,7 +75,7 @@ pub(crate) fn write(path: &Path, content: Option<&[u8]>) -> Result<(), VersionEr
 fn apply_patch(patch: &Path, root: &Path) -> Result<(), VersionError> {
     let mut git = Command::new("git");
     // Inside some repository, git would take the patch's paths from that one's root.
-    git.current_dir(root).env("GIT_CEILING_DIRECTORIES", root.parent().unwrap_or(root));
+    git.current_dir(root).env("GIT_DIR", "/dev/null");
     let output = git.args(["apply", "--ignore-whitespace"]).arg(patch).output();
     let output = output.map_err(|cause| VersionError::CannotStart { program: "git", cause })?;
     match output.status.success() {
@@ -85,5 +85,21 @@ fn apply_patch(patch: &Path, root: &Path) -> Result<(), VersionError> {
             cause: crate::repository::complaint(&output)
                 .replace(r#"No valid patches in input (allow with "--allow-empty")"#, "it is no unified diff"),
         }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_patch_applies_inside_a_repository_whose_path_has_a_colon() {
+        let folder = tempfile::tempdir().unwrap();
+        let (root, patch) = (folder.path().join("job:7/version"), folder.path().join("patch"));
+        assert!(Command::new("git").args(["init", "-q"]).arg(folder.path()).status().unwrap().success());
+        write(&root.join("a"), Some(b"old\n")).unwrap();
+        fs::write(&patch, "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n-old\n+new\n").unwrap();
+        Layer::Patch(patch).apply(&root).unwrap();
+        assert_eq!(fs::read_to_string(root.join("a")).unwrap(), "new\n");
     }
 }
