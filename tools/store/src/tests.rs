@@ -183,7 +183,9 @@ fn old_store(recording: &str) -> (TempDir, Store) {
     let [model, ..] = add_content(&store, &Module { unit: recording.into(), ..Module::default() });
     let image = ImageRun { path: "app".into(), model, words: Vec::new(), is_cut_off: false };
     let mut writer = store.writer(recording, &[]).unwrap();
-    writer.add_run(0, "t", &Run { images: vec![image], ..run(0) }).unwrap();
+    let inputs = Inputs { surroundings: Digest::of(b"inputs"), ..Inputs::default() };
+    writer.add_inputs(inputs.surroundings, b"inputs".into()).unwrap();
+    writer.add_run(0, "t", &Run { images: vec![image], inputs, ..run(0) }).unwrap();
     writer.finish(["t"]).unwrap();
     store.opened.connection.execute_batch("PRAGMA user_version = 1; UPDATE modules SET version = 1").unwrap();
     drop(store);
