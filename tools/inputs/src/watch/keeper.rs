@@ -3,24 +3,26 @@
 //! When the last descriptor of a listener closes, every held call fails with `ENOSYS`. A server that a test started,
 //! or any process after the recorder was killed, could then open no file. The keeper has each listener from the start,
 //! and ends when the recorder and all filtered processes have.
+//!
+//! The recorder has threads, and one of them may hold any lock when it forks. So the keeper makes only system calls, on
+//! memory that was set aside before: it neither allocates nor panics.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
-use std::panic;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, IntoRawFd, OwnedFd, RawFd};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use memmap2::MmapRaw;
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::epoll::{self, CreateFlags, Event, EventData, EventFlags};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::retry_on_intr;
 use rustix::net::{
     AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
     SendFlags, SocketFlags, SocketType, recvmsg, sendmsg, socketpair,
 };
-use rustix::process::{Pid, WaitOptions, waitpid};
+use rustix::process::{Pid, Resource, WaitOptions, getrlimit, waitpid};
 
 use super::listener;
 
@@ -51,29 +53,35 @@ impl CurrentCalls {
     }
 }
 
-struct Kept {
-    listener: OwnedFd,
-    /// While the recorder answers for it.
-    number: Option<RawFd>,
-}
-
 impl Keeper {
+    /// Returns once the keeper is ready.
     pub fn start() -> io::Result<Self> {
         let (near, far) = socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
-        let current_calls = CurrentCalls::new()?;
-        // SAFETY: the children take no lock but the allocator's, which the C library makes safe, and never return.
-        match unsafe { libc::fork() } {
+        let (current_calls, mut held) = (CurrentCalls::new()?, vec![0; CurrentCalls::LEN]);
+        // The C library's `fork` would run handlers and take locks, also for the second fork.
+        // SAFETY: the children make only system calls, and never return.
+        match unsafe { libc::syscall(libc::SYS_fork) } {
             -1 => return Err(io::Error::last_os_error()),
             // SAFETY: as above. The second fork leaves the recorder no child to reap.
             0 => unsafe {
-                if libc::fork() == 0 {
-                    let _ = panic::catch_unwind(|| detach(&far).map(|()| keep(far, &current_calls)));
+                match libc::syscall(libc::SYS_fork) {
+                    -1 => report(&far, io::Error::last_os_error().raw_os_error().unwrap_or(libc::EAGAIN)),
+                    0 => match detach(&far) {
+                        Ok(epoll) => keep(&far, &epoll, &current_calls, &mut held),
+                        Err(error) => report(&far, error.raw_os_error()),
+                    },
+                    _ => {}
                 }
                 libc::_exit(0)
             },
-            child => drop(retry_on_intr(|| waitpid(Pid::from_raw(child), WaitOptions::empty()))),
+            child => drop(retry_on_intr(|| waitpid(Pid::from_raw(child as i32), WaitOptions::empty()))),
         }
-        Ok(Self { socket: near, current_calls })
+        drop(far);
+        match receive(&near) {
+            Some((0, _)) => Ok(Self { socket: near, current_calls }),
+            Some((error, _)) => Err(io::Error::from_raw_os_error(error)),
+            None => Err(io::Error::other("the process that outlives the file watcher ended at once")),
+        }
     }
 
     pub(super) fn current_call(&self, listener: RawFd) -> &AtomicU64 {
@@ -81,73 +89,103 @@ impl Keeper {
     }
 
     pub(super) fn hold(&self, listener: BorrowedFd) {
-        self.send(listener.as_raw_fd(), &[listener]);
+        send(&self.socket, listener.as_raw_fd(), &[listener]);
     }
 
     pub(super) fn hand_over(&self, listener: BorrowedFd) {
-        self.send(listener.as_raw_fd(), &[]);
-    }
-
-    /// A keeper that someone has killed does not stop the recording.
-    fn send(&self, number: RawFd, descriptors: &[BorrowedFd]) {
-        let mut space = [MaybeUninit::uninit(); CONTROL_LEN];
-        let mut control = SendAncillaryBuffer::new(&mut space);
-        if !descriptors.is_empty() {
-            control.push(SendAncillaryMessage::ScmRights(descriptors));
-        }
-        let number = number.to_ne_bytes();
-        let _ = retry_on_intr(|| sendmsg(&self.socket, &[IoSlice::new(&number)], &mut control, SendFlags::NOSIGNAL));
+        send(&self.socket, listener.as_raw_fd(), &[]);
     }
 }
 
-/// Leaves the terminal, and lets go of the pipes, locks and folder that others may be waiting for.
-fn detach(socket: &OwnedFd) -> io::Result<()> {
+/// Tells the recorder the number of the error that stopped the keeper, or 0 once it is ready.
+fn report(socket: &OwnedFd, error: i32) {
+    send(socket, error, &[]);
+}
+
+/// A keeper that someone has killed does not stop the recording.
+fn send(socket: &OwnedFd, number: i32, descriptors: &[BorrowedFd]) {
+    let mut space = [MaybeUninit::uninit(); CONTROL_LEN];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    if !descriptors.is_empty() {
+        control.push(SendAncillaryMessage::ScmRights(descriptors));
+    }
+    let number = number.to_ne_bytes();
+    let _ = retry_on_intr(|| sendmsg(socket, &[IoSlice::new(&number)], &mut control, SendFlags::NOSIGNAL));
+}
+
+/// Leaves the terminal, and lets go of the pipes, locks and folder that others may be waiting for. Gives an epoll
+/// instance that has the socket.
+fn detach(socket: &OwnedFd) -> rustix::io::Result<OwnedFd> {
     rustix::process::setsid()?;
-    rustix::process::chdir("/")?;
-    let names = fs::read_dir("/proc/self/fd")?.flatten().map(|entry| entry.file_name());
-    let open: Vec<RawFd> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
+    rustix::process::chdir(c"/")?;
+    let (own, limit) = (socket.as_raw_fd() as u32, getrlimit(Resource::Nofile).current.unwrap_or(0) as u32);
     // SAFETY: the owners of these descriptors never run in this process, and no handler is installed.
     unsafe {
-        open.into_iter().filter(|&fd| fd != socket.as_raw_fd()).for_each(|fd| _ = libc::close(fd));
+        for (first, end) in [(0, own), (own + 1, u32::MAX)] {
+            // Linux 5.8 lacks `close_range`.
+            if first < end && libc::syscall(libc::SYS_close_range, u64::from(first), u64::from(end - 1), 0_u64) != 0 {
+                (first..end.min(limit)).for_each(|descriptor| _ = libc::close(descriptor as RawFd));
+            }
+        }
         libc::signal(libc::SIGTERM, libc::SIG_DFL);
     }
-    Ok(())
+    let epoll = epoll::create(CreateFlags::empty())?;
+    epoll::add(&epoll, socket, tag(socket.as_raw_fd(), 0), EventFlags::IN)?;
+    Ok(epoll)
 }
 
-fn keep(socket: OwnedFd, current_calls: &CurrentCalls) {
-    let take_over = |kept: &mut Kept| {
-        if let Some(number) = kept.number.take() {
-            listener::release(kept.listener.as_fd(), current_calls.of(number).load(Relaxed));
+/// Names a descriptor of the keeper's, and its place among those that are held.
+fn tag(descriptor: RawFd, place: usize) -> EventData {
+    EventData::new_u64((place as u64) << 32 | descriptor as u64)
+}
+
+/// For each listener that the recorder still answers for, `held` has the keeper's descriptor plus 1, and else 0.
+fn keep(socket: &OwnedFd, epoll: &OwnedFd, current_calls: &CurrentCalls, held: &mut [RawFd]) {
+    let take_over = |place: usize, slot: &mut RawFd| {
+        if let descriptor @ 0.. = std::mem::take(slot) - 1 {
+            // SAFETY: a descriptor leaves `held` before it is closed.
+            let listener = unsafe { BorrowedFd::borrow_raw(descriptor) };
+            let _ = epoll::modify(epoll, listener, tag(descriptor, place), EventFlags::IN);
+            listener::release(listener, current_calls.of(place as RawFd).load(Relaxed));
         }
     };
-    let (mut socket, mut kept) = (Some(socket), Vec::<Kept>::new());
-    while socket.is_some() || !kept.is_empty() {
-        let wanted = |kept: &Kept| if kept.number.is_some() { PollFlags::empty() } else { PollFlags::IN };
-        let mut polled: Vec<PollFd> = kept.iter().map(|kept| PollFd::new(&kept.listener, wanted(kept))).collect();
-        polled.extend(socket.iter().map(|socket| PollFd::new(socket, PollFlags::IN)));
-        let _ = poll(&mut polled, None);
-        let mut events = polled.iter().map(PollFd::revents).collect::<Vec<_>>().into_iter();
-
-        kept.retain(|kept| {
-            let events = events.next().unwrap_or(PollFlags::empty());
-            if events.contains(PollFlags::IN) {
-                listener::answer(kept.listener.as_fd(), |_| {});
+    report(socket, 0);
+    let mut open = 1;
+    while open > 0 {
+        let mut space = [MaybeUninit::<Event>::uninit()];
+        let Ok((&mut [Event { flags, data, .. }], _)) = epoll::wait(epoll, &mut space, None) else { continue };
+        let (descriptor, place) = (data.u64() as RawFd, (data.u64() >> 32) as usize);
+        if descriptor == socket.as_raw_fd() {
+            match receive(socket).map(|(number, listener)| (number as usize % CurrentCalls::LEN, listener)) {
+                Some((place, Some(listener))) => {
+                    // Even without flags, epoll tells when the listener's last process has ended.
+                    if epoll::add(epoll, &listener, tag(listener.as_raw_fd(), place), EventFlags::empty()).is_ok() {
+                        held[place] = listener.into_raw_fd() + 1;
+                        open += 1;
+                    }
+                }
+                Some((place, None)) => take_over(place, &mut held[place]),
+                None => {
+                    let _ = epoll::delete(epoll, socket);
+                    open -= 1;
+                    held.iter_mut().enumerate().for_each(|(place, slot)| take_over(place, slot));
+                }
             }
-            !events.contains(PollFlags::HUP)
-        });
-        let Some(ready) = socket.as_ref().filter(|_| events.any(|events| !events.is_empty())) else { continue };
-        match receive(ready) {
-            Some((number, Some(listener))) => kept.push(Kept { listener, number: Some(number) }),
-            Some((number, None)) => kept.iter_mut().filter(|kept| kept.number == Some(number)).for_each(take_over),
-            None => {
-                socket = None;
-                kept.iter_mut().for_each(take_over);
+        } else if flags.contains(EventFlags::HUP) {
+            if held[place] == descriptor + 1 {
+                held[place] = 0;
             }
+            // SAFETY: the keeper owns the descriptor, and nothing else names it now.
+            let _ = epoll::delete(epoll, unsafe { OwnedFd::from_raw_fd(descriptor) });
+            open -= 1;
+        } else if flags.contains(EventFlags::IN) {
+            // SAFETY: a descriptor leaves the epoll instance before it is closed.
+            listener::answer(unsafe { BorrowedFd::borrow_raw(descriptor) }, |_| {});
         }
     }
 }
 
-/// Gives `None` once the recorder has gone.
+/// Gives `None` once the other side has gone.
 fn receive(socket: &OwnedFd) -> Option<(RawFd, Option<OwnedFd>)> {
     let (mut number, mut space) = ([0; size_of::<RawFd>()], [MaybeUninit::uninit(); CONTROL_LEN]);
     let mut control = RecvAncillaryBuffer::new(&mut space);
