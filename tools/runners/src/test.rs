@@ -38,6 +38,15 @@ pub struct Case {
     pub name: String,
     /// The program and the arguments that all cases of the entry share.
     pub(crate) base: Arc<[String]>,
+    /// What runs all of those cases.
+    pub whole: Arc<Command>,
+}
+
+impl Case {
+    /// Whether the output of the case's own command shows that it ran. A filter that matches nothing exits with 0 too.
+    pub fn is_shown_in(&self, output: &[u8]) -> bool {
+        frameworks::ran_a_case(self.framework, output)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -128,7 +137,7 @@ impl Test {
     /// `output` is both streams: all of them if [`Rules::reads_output`], or else their end.
     pub fn judge(&self, outcome: Outcome, output: &[u8]) -> Verdict {
         let verdict = self.entry.rules.judge(outcome, output);
-        let skipped_itself = |case: &Case| frameworks::was_skipped(case.framework, outcome, output);
+        let skipped_itself = |case: &Case| frameworks::was_skipped(case.framework, outcome, verdict, output);
         if self.case.as_ref().is_some_and(skipped_itself) { Verdict::Skipped } else { verdict }
     }
 

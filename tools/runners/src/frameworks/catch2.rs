@@ -31,16 +31,21 @@ pub fn list(entry: &Entry, words: &[String]) -> Result<Option<Cases>, SuiteError
     let mut output = tool::run(&mut command)?;
     let text = String::from_utf8_lossy(&output.stdout).into_owned();
     if let Some(names) = parse_xml_list(&text) {
-        return Ok(Some(Cases { base, names }));
+        return Ok(selectable(base, names));
     }
     if text.contains("test cases:") {
         command = lister(&["--list-test-names-only"]);
         output = tool::run(&mut command)?;
         if let Some(names) = output.status.code().and_then(|count| parse_plain_list(&output.stdout, count)) {
-            return Ok(Some(Cases { base, names }));
+            return Ok(selectable(base, names));
         }
     }
     Err(tool::failure(&command, &output))
+}
+
+/// Even in quotes, a spec that starts so runs every case but the one that it names.
+fn selectable(base: Vec<String>, names: Vec<String>) -> Option<Cases> {
+    names.iter().all(|name| !name.starts_with("exclude:")).then_some(Cases { base, names })
 }
 
 /// Gives the program with its options, and the test specs.

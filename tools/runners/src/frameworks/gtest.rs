@@ -1,6 +1,7 @@
 //! GoogleTest's flags, list and report.
 
 use std::collections::HashMap;
+use std::env;
 use std::path::Path;
 use std::time::Duration;
 
@@ -12,18 +13,42 @@ use crate::{CaseResult, Entry, SuiteError, tool};
 
 pub const FILTER: &str = "--gtest_filter=";
 const LIST: &str = "--gtest_list_tests";
+const RUN_DISABLED: &str = "--gtest_also_run_disabled_tests";
+
+/// With one of these, the binary runs other cases than it lists, or a case's own filter would mean something else.
+const WHOLE_FLAGS: [&str; 3] = ["gtest_flagfile", "gtest_list_tests", "gtest_also_run_disabled_tests"];
+const WHOLE_VARIABLES: [&str; 4] =
+    ["GTEST_FLAGFILE", "GTEST_ALSO_RUN_DISABLED_TESTS", "GTEST_TOTAL_SHARDS", "GTEST_SHARD_INDEX"];
 
 pub fn list(entry: &Entry, words: &[String]) -> Result<Option<Cases>, SuiteError> {
     // `gtest_discover_tests` makes a test of each case, and to list each would start thousands of processes.
     let filter = words.iter().rev().find_map(|word| word.strip_prefix(FILTER));
-    if filter.is_some_and(|filter| !filter.contains(['*', '?', ':', '-'])) || words.iter().any(|word| word == LIST) {
+    if filter.is_some_and(|filter| !filter.contains(['*', '?', ':', '-'])) || must_stay_whole(entry, words) {
         return Ok(None);
     }
     let listing = tool::output(entry.process(words).args([LIST, "--gtest_output="]))?;
-    let runs_disabled = words.iter().any(|word| word == "--gtest_also_run_disabled_tests");
+    let runs_disabled = words.iter().any(|word| word == RUN_DISABLED);
     let mut names = parse_list(&listing);
     names.retain(|name| runs_disabled || !name.split(['.', '/']).any(|part| part.starts_with("DISABLED_")));
     Ok(Some(Cases { base: words.iter().filter(|word| !word.starts_with(FILTER)).cloned().collect(), names }))
+}
+
+fn must_stay_whole(entry: &Entry, words: &[String]) -> bool {
+    let is_set =
+        |name: &&str| entry.environment.get(*name).map_or_else(|| env::var_os(name).is_some(), Option::is_some);
+    // GoogleTest takes several spellings of a flag.
+    let is_flag = |word: &String| {
+        let name = word.trim_start_matches(['-', '/']).replace('-', "_");
+        word != RUN_DISABLED && WHOLE_FLAGS.iter().any(|flag| name.starts_with(flag))
+    };
+    WHOLE_VARIABLES.iter().any(is_set) || words.iter().skip(1).any(is_flag)
+}
+
+/// The argument that runs these cases. A filter cannot quote the characters that mean something in it, so any
+/// character stands in for each.
+pub fn filter(names: &[&str]) -> String {
+    let patterns: Vec<String> = names.iter().map(|name| name.replace([':', '-', '*'], "?")).collect();
+    format!("{FILTER}{}", patterns.join(":"))
 }
 
 /// The program may print other lines before and after the list.

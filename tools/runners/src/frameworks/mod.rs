@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock};
 
 use memmap2::Mmap;
 use regex::bytes::Regex;
-use spectrace_model::run::Outcome;
+use spectrace_model::run::{Outcome, Verdict};
 
 use crate::{Case, Command, Entry, EntryId, Framework, Runner, Suite, SuiteError, Test};
 
@@ -60,7 +60,8 @@ impl Splitter {
         let entry =
             Entry { id: EntryId { suite, index: 0 }, runner: Runner::Binary, name: name.clone(), ..Entry::default() };
         let program = Path::new(".").join(&name).display().to_string();
-        Ok(cases(&Test::whole(name, Command::from_words(vec![program]), entry), framework)?.unwrap_or_default())
+        let whole = Test::whole(name, Command::from_words(vec![program]), entry);
+        Ok(cases(&whole, framework)?.unwrap_or_else(|| vec![whole]))
     }
 
     fn split(&mut self, test: &Test) -> Option<Vec<Test>> {
@@ -82,28 +83,49 @@ pub fn cases(test: &Test, framework: Framework) -> Result<Option<Vec<Test>>, Sui
         Framework::Libtest => Some(libtest::list(&test.entry, words)?),
     };
     Ok(cases.map(|Cases { base, names }| {
-        let base: Arc<[String]> = base.into();
-        names.into_iter().map(|name| test.part(Case { framework, name, base: base.clone() })).collect()
+        let (base, whole): (Arc<[String]>, _) = (base.into(), Arc::new(test.command.clone()));
+        names
+            .into_iter()
+            .map(|name| test.part(Case { framework, name, base: base.clone(), whole: whole.clone() }))
+            .collect()
     }))
 }
 
 /// The arguments that run just these cases, of which there must be one at least.
 pub fn selector(framework: Framework, names: &[&str]) -> Vec<String> {
     match framework {
-        Framework::GoogleTest => vec![format!("{}{}", gtest::FILTER, names.join(":"))],
+        Framework::GoogleTest => vec![gtest::filter(names)],
         Framework::Catch2 => vec![names.iter().map(|name| catch2::quote(name)).collect::<Vec<_>>().join(",")],
         Framework::Libtest => ["--exact"].iter().chain(names).map(|word| word.to_string()).collect(),
     }
 }
 
-/// Whether a case that ran by itself asked to be skipped.
-pub fn was_skipped(framework: Framework, outcome: Outcome, output: &[u8]) -> bool {
+/// Whether a case that ran by itself asked to be skipped. `verdict` is what its runner's rules make of it.
+pub fn was_skipped(framework: Framework, outcome: Outcome, verdict: Verdict, output: &[u8]) -> bool {
     let has = |text: &str| String::from_utf8_lossy(output).contains(text);
     match framework {
-        Framework::GoogleTest => outcome == Outcome::Exit(0) && has("[  SKIPPED ] 1 test"),
-        // Version 2 exits with the number of failed assertions, and cannot skip.
-        Framework::Catch2 => outcome == Outcome::Exit(4) && has("1 skipped"),
+        Framework::GoogleTest => verdict == Verdict::Passed && has("[  SKIPPED ] 1 test"),
+        // Four failed assertions give this status too, and then the case counts as failed in this line.
+        Framework::Catch2 => outcome == Outcome::Exit(4) && has("test cases: 1 | 1 skipped\n"),
         Framework::Libtest => false,
+    }
+}
+
+/// Whether the output has the framework's summary, with a count above 0.
+pub fn ran_a_case(framework: Framework, output: &[u8]) -> bool {
+    static SUMMARIES: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+        let patterns = [
+            r"(?-u)[ m][1-9]\d* tests? from \d+ test \w+ ran\.",
+            r"(?-u)All tests passed.{0,8} \(\d+ assertions? in [1-9]|test cases: +[1-9]",
+            r"(?-u)test result: .{0,16}ok.{0,16}\. [1-9]\d* passed",
+        ];
+        patterns.map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
+    });
+    let [gtest, catch2, libtest] = &*SUMMARIES;
+    match framework {
+        Framework::GoogleTest => gtest.is_match(output),
+        Framework::Catch2 => catch2.is_match(output),
+        Framework::Libtest => libtest.is_match(output),
     }
 }
 
