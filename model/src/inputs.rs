@@ -19,7 +19,7 @@ pub struct Inputs {
     pub unwatched: Option<Unwatched>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "kebab-case")]
 pub enum Unwatched {
     #[error("watching was off")]
@@ -32,6 +32,23 @@ pub enum Unwatched {
     Hidden,
     #[error("the fixture left a process running")]
     Outlived,
+    /// Has the call's name, or its number if it is newer than spectrace.
+    #[error("a process made the system call {0}, which cannot be followed (list what the test reads in `inputs`)")]
+    SystemCall(String),
+    /// Has the name of a socket, pipe, device or process, as `ignore` would match it.
+    #[error("the test used {0}, which is served from outside it (start the server in the test, or `ignore` that name)")]
+    Outsider(String),
+    #[error("the test read descriptor {0}, a pipe or socket that spectrace inherited (give it a file instead)")]
+    InheritedStream(i32),
+    #[error("the test runs {0}, which gains no privilege while it is watched (list what the test reads in `inputs`)")]
+    Privileged(String),
+}
+
+impl Unwatched {
+    /// Whether only files are unknown, so that the user's list of `inputs` can make up for it.
+    pub fn is_about_files(&self) -> bool {
+        !matches!(self, Self::Outlived | Self::Outsider(_) | Self::InheritedStream(_))
+    }
 }
 
 /// What many runs have in common, and so is stored once by digest.
@@ -67,22 +84,34 @@ pub struct FileInput {
     pub aspect: Aspect,
     /// As it was when the test first looked.
     pub state: State,
-    /// As the test left it, if that differs only by what the test created.
+    /// As the test left it, if its next run would do the same with that.
     pub left: Option<State>,
 }
 
 /// How much of a file a test could learn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Aspect {
-    /// What `stat` tells.
+    /// What `stat` tells, with the content in place of the size and times that programs take for it.
     Status,
-    /// What `lstat` and `readlink` tell.
+    /// The same for `lstat`.
     LinkStatus,
     Content,
     /// The names in a folder.
     Listing,
     /// Only which file the path leads to, because that binary is compared by its model.
     Identity,
+    /// What `access`, `readlink` and `unlink` tell: the kind, the permissions and a link's target.
+    Presence,
+    /// What a descriptor that is only for writing tells.
+    Size,
+    /// What stands in the way of writing the file anew. An absent file and one that may be written are alike.
+    Obstacle,
+    /// The extended attributes.
+    Attributes,
+    /// No file: the path is the name of a local port, abstract socket or IPC key that nobody held.
+    Endpoint,
+    /// No file: the path is an entry of the list of variables that differ between jobs, and the test names it.
+    Variable,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -22,6 +22,14 @@ pub enum InputChange {
     Listing {
         path: String,
     },
+    /// A file that the test writes to without emptying it.
+    Appended {
+        path: String,
+    },
+    /// A port or the like that was free.
+    Endpoint {
+        name: String,
+    },
     /// A file that the `inputs` setting matches.
     Declared {
         path: String,
@@ -52,8 +60,10 @@ impl InputChange {
             Self::Variable { name, difference } => format!("the variable {name} {difference}"),
             Self::File { path, difference } | Self::Declared { path, difference } => format!("{path} {difference}"),
             Self::Listing { path } => format!("the entries of {path} changed"),
+            Self::Appended { path } => format!("the size of {path} changed (`ignore` it if it is only a log)"),
+            Self::Endpoint { name } => format!("{name} is now in use"),
             Self::NoLongerIgnored { glob } => format!("`{glob}` is no longer ignored"),
-            Self::Unwatched { why } => format!("files are unknown because {why}"),
+            Self::Unwatched { why } => format!("{} are unknown because {why}", unknown(why)),
         }
     }
 }
@@ -70,11 +80,19 @@ impl fmt::Display for InputChange {
             }
             Self::File { path, difference } => write!(formatter, "it used {path}, which {difference}"),
             Self::Listing { path } => write!(formatter, "it listed {path}, whose entries changed"),
+            Self::Appended { path } => {
+                write!(formatter, "it appends to {path}, whose size changed (`ignore` it if it is only a log)")
+            }
+            Self::Endpoint { name } => write!(formatter, "it found {name} free, which is now in use"),
             Self::Declared { path, difference } => write!(formatter, "the declared input {path} {difference}"),
             Self::NoLongerIgnored { glob } => write!(formatter, "it was recorded while `{glob}` was ignored"),
-            Self::Unwatched { why } => write!(formatter, "its files are unknown because {why}"),
+            Self::Unwatched { why } => write!(formatter, "its {} are unknown because {why}", unknown(why)),
         }
     }
+}
+
+fn unknown(why: &Unwatched) -> &'static str {
+    if why.is_about_files() { "files" } else { "inputs" }
 }
 
 impl Difference {

@@ -3,13 +3,13 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
-use spectrace_model::inputs::{Aspect, FileInput, FileSet, PathBytes, State, Surroundings, Unwatched};
+use spectrace_model::inputs::{Aspect, FileInput, FileSet, PathBytes, State, Surroundings};
 use spectrace_model::run::{Digest, Run};
 use spectrace_runners::Test;
 use spectrace_store::{Store, StoreError};
 
 use crate::inspector::Inspector;
-use crate::{Difference, InputChange, Scope};
+use crate::{Difference, InputChange, Scope, endpoints, variables};
 
 /// Looks at each file and each shared set once, so it must not outlive a change to the files.
 pub struct Checker<'a> {
@@ -57,8 +57,7 @@ impl<'a> Checker<'a> {
         if compared.files.is_some() {
             return Ok(compared.files.clone());
         }
-        // No list of files covers the code that a fixture's process went on to run.
-        let unwatched = inputs.unwatched.filter(|&why| !compared.has_declared_inputs || why == Unwatched::Outlived);
+        let unwatched = inputs.unwatched.clone().filter(|why| !(compared.has_declared_inputs && why.is_about_files()));
         for &digest in &inputs.files {
             if let Some(change) = self.file_set_change(digest, store)? {
                 return Ok(Some(change));
@@ -78,23 +77,34 @@ impl<'a> Checker<'a> {
     }
 
     fn file_change(&mut self, FileInput { path, aspect, state, left }: FileInput) -> Option<InputChange> {
-        let absolute = self.scope.root.locate(&path);
-        if self.scope.ignores_file(&absolute) {
+        let (name, absolute) = (String::from_utf8_lossy(&path).into_owned(), self.scope.root.locate(&path));
+        let is_ignored = match aspect {
+            Aspect::Variable => self.scope.ignores_variable(&name),
+            _ => self.scope.ignores_file(&absolute),
+        };
+        if is_ignored {
             return None;
         }
-        let now = *self.states.entry((path.clone(), aspect)).or_insert_with(|| self.inspector.state(&absolute, aspect));
+        let now = *self.states.entry((path, aspect)).or_insert_with(|| match aspect {
+            Aspect::Variable => variables::state(self.scope, &name),
+            Aspect::Endpoint => endpoints::state(&name),
+            _ => self.inspector.state(&absolute, aspect),
+        });
         let existing = |state| Some(state).filter(|&state| state != State::Absent);
         let difference = Difference::between(existing(state), existing(now)).filter(|_| left != Some(now))?;
-        let path = String::from_utf8_lossy(&path).into();
         Some(match (aspect, difference) {
-            (Aspect::Listing, Difference::Changed) => InputChange::Listing { path },
-            _ => InputChange::File { path, difference },
+            (Aspect::Variable, _) => InputChange::Variable { name, difference },
+            (Aspect::Endpoint, _) => InputChange::Endpoint { name },
+            (Aspect::Listing, Difference::Changed) => InputChange::Listing { path: name },
+            (Aspect::Size, Difference::Changed) => InputChange::Appended { path: name },
+            (Aspect::Obstacle, _) => InputChange::File { path: name, difference: Difference::Changed },
+            _ => InputChange::File { path: name, difference },
         })
     }
 }
 
 fn compare(scope: &Scope, old: &Surroundings, new: &Surroundings) -> Compared {
-    let variables = differences(&old.variables, &new.variables).filter(|(name, _)| !scope.ignores_variable(name));
+    let variables = differences(&old.variables, &new.variables).filter(|(name, _)| scope.counts_for_all(name));
     let unignored = old.ignored.iter().find(|glob| !new.ignored.contains(glob));
     let none = BTreeMap::new();
     let declared = new.declared.as_ref().and_then(|new| {

@@ -1,56 +1,69 @@
 //! Finds the state of a file. Recording and checking share this, so they cannot disagree.
 
-use std::collections::HashMap;
-use std::fs::{self, File, Metadata};
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File, FileType, Metadata};
 use std::io::{self, BufRead, BufReader};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use rustix::fs::{Access, access, lgetxattr, llistxattr};
 use spectrace_model::inputs::{Aspect, State};
 use spectrace_model::run::Digest;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::{Scope, interpreter};
+use crate::Scope;
+use crate::executable::Executable;
+use crate::mentions::Mentions;
+use crate::process::is_system_file;
 
 /// A file up to this size may be a generated script that names the root, and is read whole so that it can be masked.
 const MAX_MASKED_LEN: u64 = 1 << 20;
+/// To read a larger file that a test only asks about would hold the test up for too long.
+const MAX_ASKED_LEN: u64 = 256 << 20;
 const BUFFER_LEN: usize = 256 << 10;
+/// `XATTR_SIZE_MAX` and `XATTR_LIST_MAX`.
+const MAX_ATTRIBUTE_LEN: usize = 64 << 10;
+
+/// The entries of folders that a test has added or removed, each with the kind that it had before, if it was there.
+pub(crate) type Originals = HashMap<PathBuf, Option<FileType>>;
 
 /// Threads can share one, and then read each file once between them.
 pub struct Inspector<'a> {
     pub(crate) scope: &'a Scope,
     contents: Memo<Digest>,
-    interpreters: Memo<Option<PathBuf>>,
+    executables: Memo<Executable>,
+    mentions: Memo<Mentions>,
+    /// What every test names through its environment.
+    pub(crate) inherited_mentions: Mentions,
+    declared_mentions: OnceLock<Mentions>,
 }
 
 impl<'a> Inspector<'a> {
     pub fn new(scope: &'a Scope) -> Self {
-        Self { scope, contents: Memo::default(), interpreters: Memo::default() }
+        let (contents, executables, mentions, declared_mentions) = Default::default();
+        let inherited_mentions = Mentions::in_environment();
+        Self { scope, contents, executables, mentions, inherited_mentions, declared_mentions }
     }
 
     /// `path` is absolute.
     pub(crate) fn state(&self, path: &Path, aspect: Aspect) -> State {
-        self.state_without(path, aspect, |_| false)
+        self.state_before(path, aspect, &Originals::new())
     }
 
-    /// Leaves the entries that are `hidden` out of a listing.
-    pub(crate) fn state_without(&self, path: &Path, aspect: Aspect, hidden: impl Fn(&Path) -> bool) -> State {
+    /// Gives a listing as it was before the test changed the `originals`.
+    pub(crate) fn state_before(&self, path: &Path, aspect: Aspect, originals: &Originals) -> State {
         let look = || {
-            let metadata = if aspect == Aspect::LinkStatus { fs::symlink_metadata(path) } else { fs::metadata(path) }?;
-            let root = &self.scope.root;
-            let detail = match aspect {
-                Aspect::Identity => Digest::of(&root.to_stored(&fs::canonicalize(path)?)),
-                Aspect::Listing if metadata.is_dir() => self.listing(path, hidden)?,
-                Aspect::Content if metadata.is_file() => {
-                    self.contents.get(&metadata, || self.content(path, &metadata))?
-                }
-                _ if metadata.is_symlink() => root.masked_digest(fs::read_link(path)?.as_os_str().as_bytes()),
-                _ if metadata.is_file() => u128::from(metadata.len()).into(),
-                _ => Digest::default(),
-            };
+            let follows = matches!(aspect, Aspect::Status | Aspect::Content | Aspect::Listing | Aspect::Identity);
+            let metadata = if follows { fs::metadata(path) } else { fs::symlink_metadata(path) }?;
+            if aspect == Aspect::Obstacle && metadata.is_file() && access(path, Access::WRITE_OK).is_ok() {
+                return Ok(State::Absent);
+            }
+            let Digest(detail) = self.detail(path, aspect, &metadata, originals)?;
+            let detail =
+                Digest::of(&[&detail[..], &metadata.uid().to_le_bytes(), &metadata.gid().to_le_bytes()].concat());
             Ok(State::Present { mode: metadata.mode(), detail })
         };
         look().unwrap_or_else(|error: io::Error| match error.raw_os_error().unwrap_or(libc::EIO) {
@@ -59,9 +72,51 @@ impl<'a> Inspector<'a> {
         })
     }
 
-    pub(crate) fn interpreter(&self, program: &Path) -> Option<PathBuf> {
-        let metadata = fs::metadata(program).ok().filter(Metadata::is_file)?;
-        self.interpreters.get(&metadata, || Ok(interpreter::of(File::open(program)?))).ok()?
+    fn detail(&self, path: &Path, aspect: Aspect, metadata: &Metadata, originals: &Originals) -> io::Result<Digest> {
+        let root = &self.scope.root;
+        let content = || self.contents.get(metadata, || self.content(path, metadata));
+        Ok(match aspect {
+            Aspect::Identity => Digest::of(&root.to_stored(&fs::canonicalize(path)?)),
+            Aspect::Attributes => self.attributes(path)?,
+            Aspect::Listing if metadata.is_dir() => self.listing(path, originals)?,
+            _ if metadata.is_symlink() => root.masked_digest(fs::read_link(path)?.as_os_str().as_bytes()),
+            _ if !metadata.is_file() => Digest::default(),
+            Aspect::Content => content()?,
+            // Python, make and cargo take a file's size and time for its content. A fresh checkout has other times,
+            // so the content is compared wherever it can be had.
+            Aspect::Status | Aspect::LinkStatus => {
+                (metadata.len() <= MAX_ASKED_LEN).then(content).and_then(Result::ok).unwrap_or_else(|| {
+                    Digest::of(format!("{} {} {}", metadata.len(), metadata.mtime(), metadata.mtime_nsec()).as_bytes())
+                })
+            }
+            Aspect::Size => u128::from(metadata.len()).into(),
+            _ => Digest::default(),
+        })
+    }
+
+    pub(crate) fn executable(&self, path: &Path, metadata: &Metadata) -> Executable {
+        let read = || self.executables.get(metadata, || Ok(Executable::read(File::open(path)?))).ok();
+        metadata.is_file().then(read).flatten().unwrap_or_default()
+    }
+
+    pub(crate) fn mentions(&self, path: &Path, metadata: &Metadata) -> Mentions {
+        let scan = || {
+            let executable = self.executable(path, metadata);
+            let is_own_code = executable.has_probes || (executable.is_elf && !is_system_file(path));
+            Mentions::in_file(path, is_own_code)
+        };
+        metadata.is_file().then(|| self.mentions.get(metadata, scan).ok()).flatten().unwrap_or_default()
+    }
+
+    /// What the files that the `inputs` setting matches name.
+    pub(crate) fn declared_mentions(&self) -> &Mentions {
+        self.declared_mentions.get_or_init(|| {
+            let mut mentions = Mentions::default();
+            for path in self.scope.declared_paths() {
+                fs::metadata(&path).iter().for_each(|metadata| mentions.add(&self.mentions(&path, metadata)));
+            }
+            mentions
+        })
     }
 
     fn content(&self, path: &Path, metadata: &Metadata) -> io::Result<Digest> {
@@ -76,18 +131,29 @@ impl<'a> Inspector<'a> {
         Ok(hasher.digest128().into())
     }
 
-    fn listing(&self, folder: &Path, hidden: impl Fn(&Path) -> bool) -> io::Result<Digest> {
-        let mut entries = Vec::new();
-        for entry in fs::read_dir(folder)? {
-            let entry = entry?;
-            let (path, kind) = (entry.path(), entry.file_type()?);
-            if !self.scope.ignores_file(&path) && !hidden(&path) {
-                let kind = [0, kind.is_file().into(), kind.is_dir().into(), kind.is_symlink().into()];
-                entries.push([entry.file_name().into_vec(), kind.into()].concat());
-            }
+    fn listing(&self, folder: &Path, originals: &Originals) -> io::Result<Digest> {
+        let entries = fs::read_dir(folder)?.map(|entry| entry.and_then(|it| Ok((it.path(), Some(it.file_type()?)))));
+        let mut entries: BTreeMap<PathBuf, Option<FileType>> = entries.collect::<io::Result<_>>()?;
+        let changed = originals.iter().filter(|(path, _)| path.parent() == Some(folder));
+        entries.extend(changed.map(|(path, kind)| (path.clone(), *kind)));
+        let mut text = Vec::new();
+        for (path, kind) in entries.iter().filter(|(path, _)| !self.scope.ignores_file(path)) {
+            let Some((name, kind)) = path.file_name().zip(*kind) else { continue };
+            text.extend(name.as_bytes());
+            text.extend([0, kind.is_file().into(), kind.is_dir().into(), kind.is_symlink().into()]);
         }
-        entries.sort();
-        Ok(Digest::of(&entries.concat()))
+        Ok(Digest::of(&text))
+    }
+
+    fn attributes(&self, path: &Path) -> io::Result<Digest> {
+        let (mut names, mut value) = (vec![0_u8; MAX_ATTRIBUTE_LEN], vec![0_u8; MAX_ATTRIBUTE_LEN]);
+        let len = llistxattr(path, &mut names[..])?;
+        let mut attributes = BTreeMap::new();
+        for name in names[..len].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
+            let len = lgetxattr(path, name, &mut value[..])?;
+            attributes.insert(name, self.scope.root.masked_digest(&value[..len]));
+        }
+        Ok(Digest::of(format!("{attributes:?}").as_bytes()))
     }
 }
 

@@ -2,20 +2,31 @@
 //!
 //! The recorder notes these, and a [`Checker`] later says whether any of them has changed.
 
+mod access;
 mod change;
 mod checker;
+mod descriptors;
+mod endpoints;
+mod executable;
 mod footprint;
 mod inspector;
-mod interpreter;
+mod machine;
+mod mentions;
+mod peers;
+mod process;
+mod pseudo_files;
 mod resolve;
 mod root;
 mod scope;
+mod starts;
 mod variables;
 pub mod watch;
 
+pub use access::Access;
 pub use change::{Difference, InputChange};
 pub use checker::Checker;
-pub use footprint::{Access, Footprint};
+pub use footprint::{Findings, Footprint};
 pub use inspector::Inspector;
 pub use scope::{Scope, ScopeError, Settings, compile_names};
+pub use starts::RecordedImage;
 pub use variables::VOLATILE_VARIABLES;

@@ -16,8 +16,24 @@ pub struct Resolved {
     pub left_folders: Vec<PathBuf>,
 }
 
-/// `start` is a canonical folder. `process` is what `/proc/self` stands for.
-pub fn resolve(start: &Path, path: &Path, follows_last: bool, process: u32) -> Resolved {
+/// Where a process's path starts. The folders are canonical.
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
+    /// What `/proc/self` stands for.
+    pub process: u32,
+    /// For a relative path.
+    pub start: &'a Path,
+    /// For an absolute one. No `..` leads above it.
+    pub top: &'a Path,
+}
+
+impl<'a> Origin<'a> {
+    pub fn new(process: u32, start: &'a Path) -> Self {
+        Self { process, start, top: Path::new("/") }
+    }
+}
+
+pub fn resolve(Origin { process, start, top }: Origin, path: &Path, follows_last: bool) -> Resolved {
     let parts = |path: &Path| path.iter().rev().map(OsString::from).collect::<Vec<_>>();
     // `Path` drops a last `/` or `/.`, after which the kernel follows a link.
     let follows_last =
@@ -29,9 +45,10 @@ pub fn resolve(start: &Path, path: &Path, follows_last: bool, process: u32) -> R
         match part.as_encoded_bytes() {
             b"." => continue,
             b"/" => {
-                current.push(part);
+                current.push(top);
                 continue;
             }
+            b".." if current == top => continue,
             b".." => {
                 left_folders.push(current.clone());
                 current.pop();
@@ -75,13 +92,19 @@ mod tests {
         for (link, target) in [("deep", "a/b"), ("a/up", ".."), ("dangling", "a/absent"), ("loop", "loop")] {
             symlink(target, root.join(link)).unwrap();
         }
-        let follow = |path: &str| resolve(&root, Path::new(path), true, std::process::id());
+        let follow = |path: &str| resolve(Origin::new(std::process::id(), &root), Path::new(path), true);
         for path in ["deep", "deep/..", "./a//up/deep/../b/", "a/up/..", "/", "/proc/self/exe", "/proc/self/cwd/."] {
             assert_eq!(follow(path).path, root.join(path).canonicalize().unwrap(), "{path}");
         }
         assert_eq!(follow("dangling/x").path, root.join("a/absent/x"));
         assert_eq!(follow("a/up/deep").links, [root.join("a/up"), root.join("deep")]);
         assert_eq!(follow("loop").path, root.join("loop"));
-        assert_eq!(resolve(&root, Path::new("a/up/deep"), false, 0).path, root.join("deep"));
+        assert_eq!(resolve(Origin::new(0, &root), Path::new("a/up/deep"), false).path, root.join("deep"));
+
+        symlink("/a/b", root.join("absolute")).unwrap();
+        for path in ["/a/b", "../../deep", "absolute"] {
+            let origin = Origin { process: 0, start: &root, top: &root };
+            assert_eq!(resolve(origin, Path::new(path), true).path, root.join("a/b"), "{path}");
+        }
     }
 }

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use memchr::memmem::Finder;
 use spectrace_model::inputs::PathBytes;
 use spectrace_model::run::Digest;
-use xxhash_rust::xxh3::Xxh3Default;
 
 #[derive(Clone, Debug)]
 pub struct Root {
@@ -42,7 +41,7 @@ impl Root {
     }
 
     /// Feeds a hash with the pieces between mentions of the root. Their lengths keep different texts apart.
-    pub fn mask(&self, text: &[u8], mut update: impl FnMut(&[u8])) {
+    fn mask(&self, text: &[u8], mut update: impl FnMut(&[u8])) {
         let mut start = 0;
         for end in self.finder.find_iter(text).chain([text.len()]) {
             update(&(end - start).to_le_bytes());
@@ -51,10 +50,12 @@ impl Root {
         }
     }
 
+    /// The text may be a secret and a store may be shared, so this hash is a cryptographic one.
     pub fn masked_digest(&self, text: &[u8]) -> Digest {
-        let mut hasher = Xxh3Default::new();
-        self.mask(text, |piece| hasher.update(piece));
-        hasher.digest128().into()
+        let (mut hasher, mut digest) = (blake3::Hasher::new(), Digest::default());
+        self.mask(text, |piece| _ = hasher.update(piece));
+        hasher.finalize_xof().fill(&mut digest.0);
+        digest
     }
 }
 

@@ -12,7 +12,7 @@ use walkdir::WalkDir;
 
 use crate::inspector::Inspector;
 use crate::root::Root;
-use crate::variables;
+use crate::{descriptors, machine, variables};
 
 /// What the user may say about inputs.
 #[derive(Clone, Debug, Default)]
@@ -21,7 +21,7 @@ pub struct Settings {
     pub inputs: Option<Vec<String>>,
     /// Globs of files that no test depends on.
     pub ignore: Vec<String>,
-    /// Globs of variables that no test depends on, beyond the default ones.
+    /// Globs of variables that no test depends on.
     pub ignore_env: Vec<String>,
     /// Names of tests with inputs that cannot be seen, such as the network. `*` stands for any text.
     pub always_run: Vec<String>,
@@ -55,12 +55,10 @@ impl Scope {
     pub fn at(root: &Path, settings: Settings, store: &Path) -> Result<Self, ScopeError> {
         let root = Root::new(fs::canonicalize(root)?);
         let store = root.path().join(store);
-        let variables =
-            variables::VOLATILE_VARIABLES.split_whitespace().chain(settings.ignore_env.iter().map(String::as_str));
         Ok(Self {
             store: fs::canonicalize(&store).unwrap_or(store),
             ignored_files: compile(settings.ignore.iter().map(|glob| plain(&root, glob)))?,
-            ignored_variables: compile(variables)?,
+            ignored_variables: compile(settings.ignore_env.iter().map(String::as_str))?,
             declared: compile(settings.inputs.iter().flatten().map(|glob| plain(&root, glob)))?,
             always_run: compile_names(&settings.always_run)?,
             root,
@@ -84,15 +82,20 @@ impl Scope {
     pub fn surroundings(&self) -> Surroundings {
         let hash = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
             let name = name.to_string_lossy().into_owned();
-            let is_ignored = self.ignores_variable(&name);
-            let digest = if is_ignored { Digest::default() } else { variables::hash(&self.root, &name, &value) };
+            let counts = self.counts_for_all(&name);
+            let digest = if counts { variables::hash(&self.root, &name, &value) } else { Digest::default() };
             (name, digest)
         };
         Surroundings {
-            variables: env::vars_os().chain(variables::of_machine()).map(hash).collect(),
+            variables: env::vars_os().chain(machine::facts()).chain(descriptors::files(self)).map(hash).collect(),
             ignored: self.settings.ignore.clone(),
-            declared: self.settings.inputs.as_deref().map(|globs| self.declared_files(globs)),
+            declared: self.settings.inputs.is_some().then(|| self.declared_files()),
         }
+    }
+
+    /// Whether every test depends on the variable. A volatile one counts only for the tests that name it.
+    pub(crate) fn counts_for_all(&self, name: &str) -> bool {
+        !self.ignores_variable(name) && !variables::is_volatile(name)
     }
 
     pub(crate) fn ignores_variable(&self, name: &str) -> bool {
@@ -110,16 +113,23 @@ impl Scope {
             && self.root.relative(path).ancestors().any(|path| !path.as_os_str().is_empty() && globs.is_match(path))
     }
 
-    fn declared_files(&self, globs: &[String]) -> BTreeMap<PathBytes, State> {
+    fn declared_files(&self) -> BTreeMap<PathBytes, State> {
         let inspector = Inspector::new(self);
+        self.declared_paths()
+            .map(|path| (self.root.to_stored(&path), inspector.state(&path, Aspect::Content)))
+            .collect()
+    }
+
+    /// The files and folders that the `inputs` setting matches.
+    pub(crate) fn declared_paths(&self) -> impl Iterator<Item = PathBuf> {
         let walk = |glob: &String| {
             let is_literal = |part: &&std::ffi::OsStr| !part.to_string_lossy().contains(['*', '?', '[', '{', '\\']);
             let start: PathBuf = Path::new(plain(&self.root, glob)).iter().take_while(is_literal).collect();
             let entries = WalkDir::new(self.root().join(start)).follow_links(true).into_iter();
             entries.filter_entry(|entry| !self.ignores_file(entry.path())).flatten()
         };
-        let files = globs.iter().flat_map(walk).filter(|entry| self.matches(&self.declared, entry.path()));
-        files.map(|file| (self.root.to_stored(file.path()), inspector.state(file.path(), Aspect::Content))).collect()
+        let paths = self.settings.inputs.iter().flatten().flat_map(walk).map(walkdir::DirEntry::into_path);
+        paths.filter(|path| self.matches(&self.declared, path))
     }
 }
 

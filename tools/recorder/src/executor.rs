@@ -48,7 +48,13 @@ impl Executor<'_> {
         let messages = RefCell::new(Vec::new());
         let send = |message| messages.borrow_mut().push(message);
         let is_watched = self.recording.watches_files();
-        let (ended, run) = match self.recording.attempt(test, is_watched, &mut self.launcher, &mut self.packer, &send) {
+        let (ended, run) = match self.recording.attempt(
+            (test, &test.command),
+            is_watched,
+            &mut self.launcher,
+            &mut self.packer,
+            &send,
+        ) {
             Ok(attempt) => attempt,
             Err(Stop::Abandoned) => return Ok(None),
             Err(Stop::Failed(error)) => return Err(error),

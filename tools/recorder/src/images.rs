@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use spectrace_collector::{FileStamp, Harvest};
 use spectrace_image::{ImageError, Loaded, Problem};
@@ -10,9 +10,13 @@ use spectrace_model::run::{Digest, Doubt, ImageRun, Sequence};
 
 pub struct Images {
     root: PathBuf,
-    /// The images that have been announced.
-    known: Mutex<HashMap<(PathBuf, FileStamp), Digest>>,
+    /// Each image has a lock of its own, so that reading one holds up nobody who needs another.
+    known: Mutex<HashMap<Key, Arc<Slot>>>,
 }
+
+type Key = (PathBuf, FileStamp);
+/// Has the digest once the image has been announced.
+type Slot = Mutex<Option<Digest>>;
 
 /// The parts of a run that come from its probes.
 #[derive(Debug, PartialEq)]
@@ -60,24 +64,41 @@ impl Images {
     }
 
     /// Gives `None` if the file is no longer the one that the test loaded, or cannot be read.
-    pub fn digest(
+    pub fn digest(&self, key: Key, announce: &mut impl FnMut(Loaded)) -> Result<Option<Digest>, ImageError> {
+        self.fill(&key, &mut self.slot(&key).lock().unwrap_or_else(PoisonError::into_inner), announce)
+    }
+
+    /// Announces the image while a test runs, and so never waits for another thread that is doing the same. A fault
+    /// in the image shows again in [`Self::resolve`].
+    pub fn read_ahead(&self, key: Key, announce: &mut impl FnMut(Loaded)) {
+        if let Ok(mut known) = self.slot(&key).try_lock() {
+            let _ = self.fill(&key, &mut known, announce);
+        }
+    }
+
+    fn slot(&self, key: &Key) -> Arc<Slot> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner).entry(key.clone()).or_default().clone()
+    }
+
+    fn fill(
         &self,
-        key: (PathBuf, FileStamp),
+        &(ref path, stamp): &Key,
+        known: &mut Option<Digest>,
         announce: &mut impl FnMut(Loaded),
     ) -> Result<Option<Digest>, ImageError> {
-        let (path, stamp) = (&key.0, key.1);
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&digest) = known.get(&key) {
-            return Ok(Some(digest));
+        if known.is_some() {
+            return Ok(*known);
         }
         let is_unchanged = || spectrace_image::stamp(path).is_ok_and(|now| now == stamp);
         match spectrace_image::read(path, &self.root) {
             Ok(loaded) if loaded.stamp == stamp => {
                 let digest = loaded.image.digest();
                 announce(loaded);
-                known.insert(key, digest);
-                Ok(Some(digest))
+                *known = Some(digest);
+                Ok(*known)
             }
+            // A binary of an earlier release has no model that can be used, and its test keeps its verdict.
+            Err(error) if error.is_absence() => Ok(None),
             Err(ImageError { problem: problem @ (Problem::Model(_) | Problem::Truncated), .. }) if is_unchanged() => {
                 Err(ImageError { path: self.relative(path).into(), problem })
             }
@@ -87,5 +108,44 @@ impl Images {
 
     fn relative<'a>(&self, path: &'a Path) -> &'a Path {
         path.strip_prefix(&self.root).unwrap_or(path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+    use std::sync::mpsc;
+    use std::time::Duration;
+    use std::{fs, thread};
+
+    use spectrace_model::{Module, record};
+
+    use super::*;
+
+    const PROGRAM: &str = r#".globl _start; _start: ret
+        .section spectrace_slots,"aw",@nobits; 1: .zero 8
+        .section spectrace_model,"aR"; .balign 8; .incbin "model", 0, 8; .quad 1b - .; .incbin "model", 16"#;
+
+    #[test]
+    fn a_thread_that_announces_an_image_holds_up_no_other() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("model"), record::encode(&Module::default())).unwrap();
+        fs::write(folder.path().join("a.s"), PROGRAM).unwrap();
+        let script = "clang-22 -fuse-ld=lld -nostdlib -static a.s -o one && cp one other";
+        assert!(Command::new("sh").args(["-c", script]).current_dir(&folder).status().unwrap().success());
+        let key = |name| (folder.path().join(name), spectrace_image::stamp(&folder.path().join(name)).unwrap());
+
+        let (images, (done, wait)) = (Images::new(folder.path().into()), mpsc::channel());
+        thread::scope(|scope| {
+            let mut announce = |_| {
+                scope.spawn(|| {
+                    images.read_ahead(key("one"), &mut |_| panic!("announced twice"));
+                    done.send(images.digest(key("other"), &mut drop).unwrap().is_some()).unwrap();
+                });
+                // The limit only turns a hang into a failure.
+                assert_eq!(wait.recv_timeout(Duration::from_secs(60)), Ok(true));
+            };
+            assert!(images.digest(key("one"), &mut announce).unwrap().is_some());
+        });
     }
 }

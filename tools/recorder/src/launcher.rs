@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{env, fs, io};
 
-use spectrace_collector::Ticket;
+use spectrace_collector::{ArenaServer, Ticket};
 use spectrace_inputs::watch::{Filter, Keeper, Listener};
 use spectrace_inputs::{Access, Footprint};
 use spectrace_model::run::{Digest, Outcome};
@@ -28,11 +28,18 @@ pub struct Launcher<'a> {
 
 pub struct Launch<'a, 'b> {
     pub test: &'a Test,
-    /// The test's own, or that of a batch that it leads.
+    /// The test's own, that of a batch that it leads, or that of its whole binary.
     pub command: &'a Command,
     pub keeps_all_output: bool,
     pub ticket: Option<Ticket>,
-    pub watch: Option<(&'a Filter, &'a Keeper, &'a mut Footprint<'b>)>,
+    pub watch: Option<Watch<'a, 'b>>,
+}
+
+pub struct Watch<'a, 'b> {
+    pub filter: &'a Filter,
+    pub keeper: &'a Keeper,
+    pub footprint: &'a mut Footprint<'b>,
+    pub server: ArenaServer,
 }
 
 pub struct Ended {
@@ -86,10 +93,10 @@ impl<'a> Launcher<'a> {
         let Launch { test, command, keeps_all_output, ticket, mut watch } = launch;
         let (shared, entry) = (self.shared, &*test.entry);
         let scratch = (!shared.related.contains(&entry.id)).then(|| self.scratch.path());
-        let (filter, limits) = (watch.as_ref().map(|watch| watch.0), shared.options.limits);
+        let (filter, limits) = (watch.as_ref().map(|watch| watch.filter), shared.options.limits);
         let request = Request { command, entry, scratch, ticket, filter, limits };
-        if let Some((input, (.., footprint))) = command.input.as_ref().zip(watch.as_mut()) {
-            footprint.note_own(&entry.locate(input), Access::Read);
+        if let Some((input, Watch { footprint, .. })) = command.input.as_ref().zip(watch.as_mut()) {
+            footprint.note_own(&entry.locate(input), Access::Read { instruction: None });
         }
         let started = Instant::now();
         let Spawned { group, pipes, listener, programs } =
@@ -98,13 +105,13 @@ impl<'a> Launcher<'a> {
                 _ => RecorderError::Resources(cause),
             })?;
 
-        let mut watched = listener.zip(watch).map(|(listener, (_, keeper, footprint))| {
-            let listener = Listener::new(listener, keeper);
+        let mut watched = listener.zip(watch).map(|(listener, Watch { filter, keeper, footprint, server })| {
+            let listener = Listener::new(listener, filter, keeper);
             // These were used before there was anyone to listen.
             let places = entry.directory.iter().chain(&entry.required_files);
-            places.for_each(|path| footprint.note_own(path, Access::Status));
+            places.for_each(|path| footprint.note_own(path, Access::Presence));
             programs.iter().for_each(|program| footprint.note_own(&entry.locate(program), Access::Execute));
-            Watched { listener, footprint }
+            Watched { listener, footprint, server }
         });
         let tail_len = if keeps_all_output { WHOLE_LEN } else { TAIL_LEN };
         let mut output = Output::new(pipes, tail_len, OutputDigest::new(shared.root(), test.has_framework()));

@@ -37,7 +37,7 @@ use spectrace_store::Writer;
 pub use error::RecorderError;
 pub use executor::{Attempt, Executor, with_executor};
 pub use junit::Junit;
-pub use options::{Limits, Options};
+pub use options::{DEFAULT_TRACE_LIMIT, Limits, Options};
 pub use shards::{Shard, Split};
 pub use summary::Summary;
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use spectrace_runners::Test;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+pub const DEFAULT_TRACE_LIMIT: u64 = 256 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -16,6 +17,8 @@ pub struct Options {
     /// How many more times a failing test may try to pass.
     pub retries: u32,
     pub watches_files: bool,
+    /// How many bytes of one run's compressed trace may be stored.
+    pub trace_limit: u64,
     pub limits: Option<Limits>,
 }
 
@@ -30,7 +33,14 @@ pub struct Limits {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { jobs: None, timeout: None, retries: 0, watches_files: true, limits: None }
+        Self {
+            jobs: None,
+            timeout: None,
+            retries: 0,
+            watches_files: true,
+            trace_limit: DEFAULT_TRACE_LIMIT,
+            limits: None,
+        }
     }
 }
 

@@ -9,6 +9,7 @@ use rustix::io::retry_on_intr;
 use rustix::process::{
     Pid, Signal, WaitOptions, WaitStatus, kill_process, kill_process_group, test_kill_process_group, waitpid,
 };
+use spectrace_collector::ArenaServer;
 use spectrace_inputs::Footprint;
 use spectrace_inputs::watch::Listener;
 use spectrace_model::run::Outcome;
@@ -33,6 +34,7 @@ pub struct Group {
 pub struct Watched<'a, 'b> {
     pub listener: Listener<'a>,
     pub footprint: &'a mut Footprint<'b>,
+    pub server: ArenaServer,
 }
 
 impl Group {
@@ -63,7 +65,9 @@ impl Group {
                 output.read(stream, buffer)?;
             }
             match &mut watched {
-                Some(watched) if call & libc::POLLIN != 0 => watched.listener.answer(watched.footprint),
+                Some(Watched { listener, footprint, server }) if call & libc::POLLIN != 0 => {
+                    listener.answer(footprint, |listener, call| server.answer(listener, call));
+                }
                 _ if call & libc::POLLHUP != 0 => listener = None,
                 _ => {}
             }

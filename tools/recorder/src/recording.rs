@@ -1,20 +1,20 @@
 //! Makes a run of one attempt at a test.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use spectrace_collector::Packer;
-use spectrace_collector::{Collector, FrameSink};
+use spectrace_collector::{Collector, FrameSink, LoadedImage, Packer};
 use spectrace_inputs::watch::{Filter, Keeper};
-use spectrace_inputs::{Footprint, Inspector, Scope};
+use spectrace_inputs::{Findings, Footprint, Inspector, RecordedImage, Scope};
 use spectrace_model::inputs::{FileSet, Inputs, SharedInputs, Unwatched};
 use spectrace_model::run::{Digest, Doubt, Run, Verdict};
-use spectrace_runners::Test;
+use spectrace_runners::{Command, Test};
 use spectrace_store::Writer;
 
 use crate::images::{Images, Resolved};
-use crate::launcher::{Ended, IDLE_PATIENCE, Launch, Launcher};
+use crate::launcher::{Ended, IDLE_PATIENCE, Launch, Launcher, Watch};
 use crate::worker::{Message, Stop};
 use crate::{Options, RecorderError, spawn};
 
@@ -28,6 +28,7 @@ pub struct Recording<'a> {
     inspector: Inspector<'a>,
     images: Images,
     surroundings: Digest,
+    trace_limit: u64,
     watcher: Result<(Filter, Keeper), Unwatched>,
     announced_sets: Mutex<HashSet<Digest>>,
 }
@@ -44,53 +45,76 @@ impl<'a> Recording<'a> {
         let surroundings = Digest::of(&content);
         writer.add_inputs(surroundings, content)?;
         let (inspector, images) = (Inspector::new(scope), Images::new(scope.root().into()));
-        Ok(Self { scope, inspector, images, surroundings, watcher, announced_sets: Mutex::default() })
+        let (trace_limit, announced_sets) = (options.trace_limit, Mutex::default());
+        Ok(Self { scope, inspector, images, surroundings, trace_limit, watcher, announced_sets })
     }
 
     pub fn watches_files(&self) -> bool {
         self.watcher.is_ok()
     }
 
-    /// All that the run names has been given to `send` when this returns.
+    /// Runs `command` for the test. All that the run names has been given to `send` when this returns.
     pub fn attempt(
         &self,
-        test: &Test,
+        (test, command): (&Test, &Command),
         is_watched: bool,
         launcher: &mut Launcher,
         packer: &mut Packer,
         send: &impl Fn(Message),
     ) -> Result<(Ended, Run), Stop> {
-        let mut sink = |digest, frame| send(Message::Frame(digest, frame));
+        // Past the limit the rings are still drained, so that the test runs on as it would.
+        let room = Cell::new(Some(self.trace_limit));
+        let mut sink = |digest, frame: Vec<u8>| {
+            room.set(room.get().and_then(|room| room.checked_sub(frame.len() as u64)));
+            if room.get().is_some() {
+                send(Message::Frame(digest, frame));
+            }
+        };
         let mut collector = Collector::new().map_err(RecorderError::Resources)?;
         let scratch = launcher.fresh_scratch()?.to_owned();
-        let mut footprint = Footprint::new(&self.inspector, &scratch);
+        let mut footprint = Footprint::new(&self.inspector, &scratch, test);
         let watcher = self.watcher.as_ref().ok().filter(|_| is_watched);
-        let watch = watcher.map(|(filter, keeper)| (filter, keeper, &mut footprint));
+        let watch = watcher.map(|(filter, keeper)| Watch {
+            filter,
+            keeper,
+            footprint: &mut footprint,
+            server: collector.server(),
+        });
 
         let mut last_retired = Instant::now();
-        let ended =
-            launcher.launch(Launch { ticket: Some(collector.ticket()), watch, ..Launch::plain(test) }, || {
+        let ended = launcher.launch(
+            Launch { command, ticket: Some(collector.ticket()), watch, ..Launch::plain(test) },
+            || {
                 if last_retired.elapsed() >= RETIRE_INTERVAL {
-                    // A long test's models are stored while it runs. A fault in one shows again at its end.
+                    // A long test's models are stored while it runs.
                     for file in collector.new_images() {
-                        let _ = self.images.digest(file, &mut |loaded| send(Message::Image(loaded)));
+                        self.images.read_ahead(file, &mut |loaded| send(Message::Image(loaded)));
                     }
                     collector.retire_finished(packer, &mut sink);
                     last_retired = Instant::now();
                 }
                 drain(&mut collector, packer, &mut sink)
-            })?;
+            },
+        )?;
 
         let harvest = collector.finish(packer, &mut sink);
-        let Resolved { images, sequences, doubt } =
+        let recorded: Vec<RecordedImage> = harvest.images.iter().map(recorded_image).collect();
+        let Resolved { images, mut sequences, doubt } =
             self.images.resolve(harvest, |loaded| send(Message::Image(loaded))).map_err(RecorderError::Image)?;
-        let (sets, lost) = footprint.finish(&images.iter().map(|image| image.path.as_str()).collect::<Vec<_>>());
-        let unwatched = match &self.watcher {
-            _ if ended.has_survivors => Some(Unwatched::Outlived),
-            Err(why) => Some(*why),
-            Ok(_) if !ended.was_watched => Some(Unwatched::Refused),
-            Ok(_) => lost,
+        if ended.has_survivors {
+            footprint.lose_track(Unwatched::Outlived);
+        } else if !ended.was_watched {
+            footprint.lose_track(self.watcher.as_ref().err().cloned().unwrap_or(Unwatched::Refused));
+        }
+        let Findings { sets, unwatched, lost_image } = footprint.finish(&recorded);
+        let mut doubt = match doubt {
+            None | Some(Doubt::NoProbes) => lost_image.map(Doubt::NeverCheckedIn).or(doubt),
+            _ => doubt,
         };
+        if room.get().is_none() {
+            sequences.clear();
+            doubt.get_or_insert(Doubt::TraceLimit);
+        }
         let files = sets.iter().map(|set| self.announce(set, send)).collect();
         let bare = self.bare_run(test, &ended, test.judge(ended.outcome, &ended.output), doubt);
         Ok((ended, Run { images, sequences, inputs: Inputs { files, unwatched, ..bare.inputs }, ..bare }))
@@ -113,6 +137,15 @@ impl<'a> Recording<'a> {
             send(Message::Inputs(digest, content));
         }
         digest
+    }
+}
+
+fn recorded_image(image: &LoadedImage) -> RecordedImage {
+    RecordedImage {
+        path: image.path.clone(),
+        stamp: image.stamp,
+        starts: image.check_ins.iter().map(|check_in| check_in.loads as usize).sum(),
+        processes: image.check_ins.iter().map(|check_in| check_in.pid).collect(),
     }
 }
 

@@ -6,14 +6,14 @@ use spectrace_model::run::Verdict;
 #[derive(Debug, PartialEq)]
 pub enum Settled<T> {
     Steady(T),
-    /// It both failed and passed when it was run in the same way.
+    /// It failed and then passed. This is the pass if the user asked for retries, and else the failure.
     Flaky(T),
-    /// It passes only without the file watcher, and this is that attempt.
+    /// With retries, it passed only without the file watcher, and this is that attempt.
     Disturbed(T),
 }
 
-/// `attempt` runs the test, watched or not. A watched failure is tried without the watcher, and that takes the place
-/// of a retry if it fails too.
+/// `attempt` runs the test, watched or not. A watched failure is tried once without the watcher. That is the first
+/// retry if there are any, and else serves only for advice.
 pub fn settle<T, E>(
     is_watched: bool,
     retries: u32,
@@ -23,21 +23,22 @@ pub fn settle<T, E>(
     if verdict != Verdict::Failed {
         return Ok(Settled::Steady(first));
     }
-    let (mut tries, mut unwatched_pass) = (retries, None);
-    if is_watched {
-        match attempt(false)? {
-            (Verdict::Failed, _) => tries = retries.saturating_sub(1),
-            // One more watched attempt tells a test that the watcher disturbs from a flaky one.
-            (_, pass) => (tries, unwatched_pass) = (1, Some(pass)),
+    if is_watched && let (Verdict::Passed, pass) = attempt(false)? {
+        if retries == 0 {
+            return Ok(Settled::Flaky(first));
+        }
+        // The test has passed. One more attempt may give it a recording with its files.
+        return Ok(match attempt(true)? {
+            (Verdict::Passed, watched) => Settled::Flaky(watched),
+            _ => Settled::Disturbed(pass),
+        });
+    }
+    for _ in u32::from(is_watched)..retries {
+        if let (Verdict::Passed, later) = attempt(is_watched)? {
+            return Ok(Settled::Flaky(later));
         }
     }
-    for _ in 0..tries {
-        let (verdict, later) = attempt(is_watched)?;
-        if verdict != Verdict::Failed {
-            return Ok(Settled::Flaky(if retries > 0 { later } else { first }));
-        }
-    }
-    Ok(unwatched_pass.map_or(Settled::Steady(first), Settled::Disturbed))
+    Ok(Settled::Steady(first))
 }
 
 #[cfg(test)]
@@ -46,16 +47,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_failure_stands_unless_a_retry_or_the_watcher_explains_it() {
-        // Each letter is an attempt that passes or fails, and a capital is one that must be watched.
+    fn a_failure_stands_unless_a_retry_that_was_asked_for_passes() {
+        // Each letter is an attempt that passes, fails or skips itself, and a capital is one that must be watched.
         let cases = [
             ("P", 0, Steady(0)),
             ("f", 0, Steady(0)),
             ("Ff", 0, Steady(0)),
             ("FfF", 2, Steady(0)),
             ("fff", 2, Steady(0)),
-            ("FpF", 0, Disturbed(1)),
-            ("FpP", 0, Flaky(0)),
+            ("Fp", 0, Flaky(0)),
+            ("fs", 1, Steady(0)),
+            ("FpF", 1, Disturbed(1)),
             ("FpP", 1, Flaky(2)),
             ("FfP", 2, Flaky(2)),
             ("fp", 3, Flaky(1)),
@@ -65,7 +67,12 @@ mod tests {
             let settled = settle(script.starts_with(char::is_uppercase), retries, |is_watched| {
                 let (number, letter) = attempts.next().ok_or("too many attempts")?;
                 assert_eq!(is_watched, letter.is_uppercase(), "{script}");
-                Ok((if "Pp".contains(letter) { Verdict::Passed } else { Verdict::Failed }, number))
+                let verdict = match letter {
+                    'P' | 'p' => Verdict::Passed,
+                    's' => Verdict::Skipped,
+                    _ => Verdict::Failed,
+                };
+                Ok((verdict, number))
             });
             assert_eq!((settled, attempts.next()), (Ok::<_, &str>(expected), None), "{script}");
         }

@@ -63,7 +63,12 @@ impl Spawner {
     pub fn new() -> io::Result<Self> {
         // SAFETY: no handler is installed. If the signal were left ignored, Linux would discard the tests' statuses.
         unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
-        let variables = env::vars_os().map(|(name, value)| Ok((name.clone(), assignment(&name, &value)?)));
+        // As a shell does, this mends a PWD that leads elsewhere. So no test can depend on the inherited one.
+        let here = env::current_dir()?;
+        let spelled = env::var_os("PWD").map(PathBuf::from).filter(|path| path.is_absolute());
+        let here = spelled.filter(|path| path.canonicalize().is_ok_and(|path| path == here)).unwrap_or(here);
+        let variables = env::vars_os().filter(|(name, _)| name != "PWD").chain([("PWD".into(), here.into())]);
+        let variables = variables.map(|(name, value)| Ok((name.clone(), assignment(&name, &value)?)));
         Ok(Self {
             null: File::open("/dev/null")?,
             environment: variables.collect::<io::Result<_>>()?,

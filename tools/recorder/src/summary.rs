@@ -64,7 +64,7 @@ impl Summary {
         if let Some(doubt) = run.and_then(|run| run.doubt.clone()) {
             *self.doubts.entry(doubt).or_default() += 1;
         }
-        if let Some(why) = run.and_then(|run| run.inputs.unwatched) {
+        if let Some(why) = run.and_then(|run| run.inputs.unwatched.clone()) {
             *self.unwatched.entry(why).or_default() += 1;
         }
     }

@@ -9,7 +9,7 @@ use spectrace_collector::Packer;
 use spectrace_image::Loaded;
 use spectrace_model::inputs::Unwatched;
 use spectrace_model::run::{Digest, Doubt, Outcome, Run, Verdict};
-use spectrace_runners::{Batch, EntryId, Test};
+use spectrace_runners::{Batch, Case, Command, EntryId, Test};
 
 use crate::launcher::{Ended, IDLE_PATIENCE, Launch, Launcher};
 use crate::output::TAIL_LEN;
@@ -19,6 +19,11 @@ use crate::schedule::{Schedule, Turn};
 use crate::spawn::Spawner;
 use crate::units::Unit;
 use crate::{Finished, Options, RecorderError};
+
+const RETRY_ADVICE: &str = "spectrace: it passed when it ran again without the file watcher. Use --retries if it is \
+                            flaky, or --files off if the watcher disturbs it.";
+const BATCH_ADVICE: &str = "spectrace: the process that ran this case with others failed, though each passes alone. \
+                            The fault may be in any of them.";
 
 pub enum Message {
     Frame(Digest, Vec<u8>),
@@ -79,6 +84,15 @@ struct Worker<'a> {
 
 type Attempt = (Finished, Option<Run>);
 
+/// What a process with several cases gave.
+enum Batched {
+    Results(Vec<Finished>),
+    /// It failed, and its report does not say for which case.
+    Failure(Ended),
+    /// Its report lacks a case, and nothing says that one failed.
+    Unknown,
+}
+
 pub fn work<'a>(shared: &'a Shared<'a>, sender: Sender<Message>) {
     let work = || {
         let mut worker =
@@ -99,13 +113,26 @@ impl Worker<'_> {
     fn take(&mut self, turn: &Turn) -> Result<(), Stop> {
         let failed_setup = turn.failed_setup.map(|name| format!("its fixture `{name}` failed"));
         let obstacle = failed_setup.or_else(|| self.shared.tests[turn.unit[0]].obstacle());
-        let batch = if turn.unit.len() > 1 && obstacle.is_none() { self.run_batch(&turn.unit)? } else { None };
-        let mut from_batch = batch.into_iter().flatten();
+        let is_batch = turn.unit.len() > 1 && obstacle.is_none();
+        let (results, mut unexplained) = match if is_batch { self.run_batch(&turn.unit)? } else { Batched::Unknown } {
+            Batched::Results(results) => (results, None),
+            Batched::Failure(ended) => (Vec::new(), Some(ended)),
+            Batched::Unknown => (Vec::new(), None),
+        };
+        let mut from_batch = results.into_iter();
         for &index in &turn.unit {
-            let (finished, run) = match &obstacle {
+            let (mut finished, run) = match &obstacle {
                 Some(why) => self.unrecorded(index, Ended::unstarted(why.clone()), Verdict::Failed, Doubt::NoProbes),
                 None => self.run_until_settled(index, from_batch.next())?,
             };
+            // Running the cases alone only finds out whose the batch's failure is. If it is nobody's, the last has it.
+            unexplained.take_if(|_| finished.verdict == Verdict::Failed);
+            if let Some(ended) = unexplained.take_if(|_| turn.unit.last() == Some(&index)) {
+                finished = match self.shared.options.retries {
+                    0 => advised(self::finished(index, ended, Verdict::Failed), BATCH_ADVICE),
+                    _ => Finished { is_flaky: true, ..finished },
+                };
+            }
             if finished.verdict == Verdict::Failed {
                 turn.fail();
             }
@@ -114,16 +141,22 @@ impl Worker<'_> {
         Ok(())
     }
 
-    /// Gives `None` if the process did not account for every case. Each must then run by itself.
-    fn run_batch(&mut self, unit: &[usize]) -> Result<Option<Vec<Finished>>, Stop> {
-        let tests: Vec<&Test> = unit.iter().map(|&index| &self.shared.tests[index]).collect();
+    fn run_batch(&mut self, unit: &[usize]) -> Result<Batched, Stop> {
+        let Shared { tests, options, .. } = self.shared;
+        let tests: Vec<&Test> = unit.iter().map(|&index| &tests[index]).collect();
         let report = self.launcher.fresh_scratch()?.join("spectrace-report.xml");
         // With `--jobs`, the workers are all the parallelism that was asked for.
-        let threads = self.shared.options.jobs.map(|_| NonZeroUsize::MIN);
-        let Some(batch) = Batch::new(&tests, report, threads) else { return Ok(None) };
+        let threads = options.jobs.map(|_| NonZeroUsize::MIN);
+        let Some(batch) = Batch::new(&tests, report, threads) else { return Ok(Batched::Unknown) };
         let launch = Launch { command: &batch.command, keeps_all_output: true, ..Launch::plain(tests[0]) };
         let ended = self.launcher.launch(launch, || IDLE_PATIENCE)?;
-        let Some(results) = batch.results(ended.outcome, &ended.output) else { return Ok(None) };
+        let Some(results) = batch.results(ended.outcome, &ended.output) else {
+            // Only the runner's own limit is one on all the cases together.
+            let is_entrys_limit = tests[0].entry.timeout == Some(options.timeout_for(tests[0]));
+            let has_failed = tests[0].judge(ended.outcome, &ended.output) == Verdict::Failed
+                && (ended.outcome != Outcome::TimedOut || is_entrys_limit);
+            return Ok(if has_failed { Batched::Failure(ended) } else { Batched::Unknown });
+        };
         let finished = results.into_iter().zip(unit).map(|(case, &index)| Finished {
             index,
             outcome: if case.verdict == Verdict::Failed { ended.outcome } else { Outcome::Exit(0) },
@@ -132,7 +165,7 @@ impl Worker<'_> {
             output: case.output.into(),
             is_flaky: false,
         });
-        Ok(Some(finished.collect()))
+        Ok(Batched::Results(finished.collect()))
     }
 
     fn run_until_settled(&mut self, index: usize, mut first: Option<Finished>) -> Result<Attempt, Stop> {
@@ -145,24 +178,48 @@ impl Worker<'_> {
         });
         Ok(match settled? {
             Settled::Steady(attempt) => attempt,
+            Settled::Flaky((finished, run)) if finished.verdict == Verdict::Failed => {
+                (Finished { is_flaky: true, ..advised(finished, RETRY_ADVICE) }, run)
+            }
             Settled::Flaky((finished, run)) => (Finished { is_flaky: true, ..finished }, run),
-            Settled::Disturbed((finished, mut run)) => {
-                let unwatched = run.iter_mut().flat_map(|run| &mut run.inputs.unwatched);
-                unwatched.filter(|why| **why != Unwatched::Outlived).for_each(|why| *why = Unwatched::Disturbed);
-                (finished, run)
+            Settled::Disturbed((finished, run)) => {
+                (Finished { is_flaky: true, ..finished }, run.map(|run| unwatched_because(Unwatched::Disturbed, run)))
             }
         })
     }
 
+    /// A case passes only on evidence that it ran. Where there is none, its whole binary runs in its place.
     fn attempt(&mut self, index: usize, is_watched: bool) -> Result<Attempt, Stop> {
+        let test = &self.shared.tests[index];
+        let attempt = self.attempt_with(index, &test.command, is_watched)?;
+        let is_unproven = |case: &&Case| attempt.0.verdict == Verdict::Passed && !case.is_shown_in(&attempt.0.output);
+        let Some(case) = test.case.as_ref().filter(is_unproven) else { return Ok(attempt) };
+        // The binary may only have a printer of its own. Its framework still writes the report of a batch.
+        match self.run_batch(&[index])? {
+            Batched::Results(results) if results.iter().all(|result| result.verdict != Verdict::Failed) => Ok(attempt),
+            Batched::Results(mut results) => Ok(overruled(attempt, results.remove(0))),
+            Batched::Failure(ended) => Ok(overruled(attempt, finished(index, ended, Verdict::Failed))),
+            Batched::Unknown => self.attempt_with(index, &case.whole, is_watched),
+        }
+    }
+
+    fn attempt_with(&mut self, index: usize, command: &Command, is_watched: bool) -> Result<Attempt, Stop> {
         let test = &self.shared.tests[index];
         if let Some(recording) = self.shared.recording.as_ref().filter(|_| test.unrecordable.is_none()) {
             let send = |message| send(&self.sender, message);
-            let (ended, run) = recording.attempt(test, is_watched, &mut self.launcher, &mut self.packer, &send)?;
+            let mut record = |is_watched| {
+                recording.attempt((test, command), is_watched, &mut self.launcher, &mut self.packer, &send)
+            };
+            let (mut ended, mut run) = record(is_watched)?;
+            // Whatever its result, that was not the run that the test's own runner would have had.
+            if let Some(why @ Unwatched::Privileged(_)) = run.inputs.unwatched.clone() {
+                (ended, run) = record(false)?;
+                run = unwatched_because(why, run);
+            }
             return Ok((finished(index, ended, run.verdict), Some(run)));
         }
         self.launcher.fresh_scratch()?;
-        let ended = self.launcher.launch(Launch::plain(test), || IDLE_PATIENCE)?;
+        let ended = self.launcher.launch(Launch { command, ..Launch::plain(test) }, || IDLE_PATIENCE)?;
         let verdict = test.judge(ended.outcome, &ended.output);
         Ok(self.unrecorded(index, ended, verdict, Doubt::Unrecordable))
     }
@@ -177,4 +234,21 @@ impl Worker<'_> {
 fn finished(index: usize, ended: Ended, verdict: Verdict) -> Finished {
     let output = ended.output[ended.output.len().saturating_sub(TAIL_LEN)..].into();
     Finished { index, outcome: ended.outcome, verdict, time: ended.time, output, is_flaky: false }
+}
+
+fn advised(mut finished: Finished, advice: &str) -> Finished {
+    finished.output.extend(finished.output.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
+    finished.output.extend(advice.bytes());
+    finished
+}
+
+fn overruled((_, run): Attempt, failure: Finished) -> Attempt {
+    let run = run.map(|run| Run { outcome: failure.outcome, verdict: failure.verdict, ..run });
+    (failure, run)
+}
+
+/// Gives the reason why a run had no watcher.
+fn unwatched_because(why: Unwatched, mut run: Run) -> Run {
+    run.inputs.unwatched = run.inputs.unwatched.filter(|known| !known.is_about_files()).or(Some(why));
+    run
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args};
 use spectrace_inputs::{Scope, Settings, compile_names};
-use spectrace_recorder::Options;
+use spectrace_recorder::{DEFAULT_TRACE_LIMIT, Options};
 use spectrace_runners::{Suite, Test};
 use spectrace_store::{DEFAULT_FOLDER, Problem, Store, StoreError};
 
@@ -160,6 +160,10 @@ pub struct RunFlags {
     #[arg(long, value_name = "on|off", default_value = "on", action = ArgAction::Set, hide_possible_values = true)]
     #[arg(value_parser = BoolishValueParser::new())]
     files: bool,
+    /// How much of one test's compressed trace may be stored, such as 500M or 2G. Past it the test is always chosen
+    /// [default: 256M]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size, allow_negative_numbers = true)]
+    trace_limit: Option<u64>,
 }
 
 impl RunFlags {
@@ -169,6 +173,7 @@ impl RunFlags {
             timeout: self.timeout,
             retries: self.retries,
             watches_files: self.files,
+            trace_limit: self.trace_limit.unwrap_or(DEFAULT_TRACE_LIMIT),
             limits: None,
         }
     }
@@ -176,6 +181,17 @@ impl RunFlags {
 
 fn parse_cargo(text: &str) -> Result<Suite, &'static str> {
     shlex::split(text).map(Suite::Cargo).ok_or("close the quote in cargo's arguments")
+}
+
+/// Takes a number of bytes, or of KiB, MiB, GiB or TiB after their first letter.
+fn parse_size(text: &str) -> Result<u64, &'static str> {
+    let (digits, unit) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(text.len()));
+    let unit = unit.trim().to_uppercase();
+    let power = ["", "K", "M", "G", "T"]
+        .iter()
+        .position(|letter| ["", "B", "IB"].iter().any(|end| unit == format!("{letter}{end}")));
+    let size = digits.parse().ok().zip(power).and_then(|(count, power): (u64, _)| count.checked_mul(1 << (10 * power)));
+    size.filter(|&size| size > 0).ok_or("give a size above 0, such as 500M or 2G")
 }
 
 pub fn parse_count(text: &str) -> Result<NonZeroUsize, &'static str> {

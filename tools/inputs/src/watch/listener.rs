@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use libc::{ioctl, seccomp_notif, seccomp_notif_resp};
 
-use super::{Keeper, request};
+use super::{Filter, Keeper, call};
 use crate::Footprint;
 
 /// `SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP`, from Linux 6.6: the two sides take turns on one core.
@@ -16,24 +16,29 @@ const SYNC_WAKE_UP: u64 = 1;
 /// Once this is dropped, the keeper answers for the processes that are left.
 pub struct Listener<'a> {
     descriptor: OwnedFd,
+    filter: &'a Filter,
     keeper: &'a Keeper,
     /// Where the keeper can find the id of the call that is being answered.
     current_call: &'a AtomicU64,
 }
 
 impl<'a> Listener<'a> {
-    pub fn new(descriptor: OwnedFd, keeper: &'a Keeper) -> Self {
+    pub fn new(descriptor: OwnedFd, filter: &'a Filter, keeper: &'a Keeper) -> Self {
         // SAFETY: the argument is a number. An older kernel refuses it, and is only slower.
         unsafe { ioctl(descriptor.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
         keeper.hold(descriptor.as_fd());
-        Self { current_call: keeper.current_call(descriptor.as_raw_fd()), descriptor, keeper }
+        Self { current_call: keeper.current_call(descriptor.as_raw_fd()), descriptor, filter, keeper }
     }
 
-    /// Notes one call and lets it go on. It blocks unless `poll` has found the listener readable.
-    pub fn answer(&self, footprint: &mut Footprint) {
-        answer(self.as_fd(), |call| {
-            self.current_call.store(call.id, Relaxed);
-            request::note(call, footprint);
+    /// Notes one call and lets it go on, unless `serve` says that it has answered the call itself. It blocks unless
+    /// `poll` has found the listener readable.
+    pub fn answer(&self, footprint: &mut Footprint, serve: impl FnOnce(BorrowedFd, &seccomp_notif) -> bool) {
+        answer(self.as_fd(), |held| {
+            // Relaxed is enough: the keeper looks only after a message from this process, or after its end.
+            self.current_call.store(held.id, Relaxed);
+            if !serve(self.as_fd(), held) {
+                call::note(held, &self.filter.streams, footprint);
+            }
         });
     }
 }

@@ -1,11 +1,15 @@
-//! Sees the paths that a process tree uses, through seccomp's user notification (`seccomp_unotify(2)`).
+//! Sees what a process tree takes from outside, through seccomp's user notification (`seccomp_unotify(2)`).
 //!
-//! The kernel holds each such call until a [`Listener`] has answered. Every answer lets the call go on unchanged.
+//! The kernel holds each call that is not known to be harmless until a [`Listener`] has answered. Every answer lets the
+//! call go on unchanged.
 
+mod call;
 mod filter;
+mod harmless;
+mod ipc;
 mod keeper;
 mod listener;
-mod request;
+mod paths;
 mod x86_64;
 
 pub use filter::Filter;

@@ -1,22 +1,22 @@
-//! The system calls that take a path, and where their arguments are.
+//! The system calls that are followed, and where their arguments are. The numbers are positions among the arguments.
 
 use std::ffi::c_long;
 
 use libc::*;
 
-use crate::Access::{self, Alias, Execute, LinkStatus, List, Make, Read, Status};
-use Use::{Fixed, Open, OpenHow, StatusBy};
+use crate::Access::{self, Alias, Attributes, Execute, List, Make, Presence, Remove, Status};
+use Use::{AtFlags, Follows, Open, OpenHow, Stays, When};
 
 /// `AUDIT_ARCH_X86_64`.
 pub const ARCHITECTURE: u32 = 0xc000_003e;
-/// The numbers from here on are those of the x32 interface.
-pub const FIRST_FOREIGN_CALL: u32 = 0x4000_0000;
 
-/// After one of these, a path may be used unseen or may mean something else than it does to the recorder.
-pub const OPAQUE_CALLS: [c_long; 7] =
-    [SYS_io_uring_setup, SYS_open_by_handle_at, SYS_chroot, SYS_pivot_root, SYS_mount, SYS_move_mount, SYS_setns];
+// The `libc` crate lacks these numbers of `arch/x86/entry/syscalls/syscall_64.tbl`.
+const SETXATTRAT: c_long = 463;
+const GETXATTRAT: c_long = 464;
+const LISTXATTRAT: c_long = 465;
+const REMOVEXATTRAT: c_long = 466;
 
-/// One path of a call. The numbers are positions among the call's arguments.
+/// One path of a call.
 #[derive(Clone, Copy)]
 pub struct Operand {
     pub call: c_long,
@@ -29,13 +29,18 @@ pub struct Operand {
 
 #[derive(Clone, Copy)]
 pub enum Use {
-    Fixed(Access),
+    /// The call follows a symbolic link at the end of the path.
+    Follows(Access),
+    /// It does not.
+    Stays(Access),
+    /// It does unless the argument holds `AT_SYMLINK_NOFOLLOW`.
+    AtFlags(usize, Access),
+    /// The path is used so only if the argument holds the flag.
+    When(usize, u64, Access),
     /// The argument holds the flags of `open`.
     Open(usize),
-    /// The argument points at those flags.
+    /// The argument points at an `open_how`.
     OpenHow(usize),
-    /// The argument may hold `AT_SYMLINK_NOFOLLOW`.
-    StatusBy(usize),
 }
 
 const fn plain(call: c_long, path: usize, usage: Use) -> Operand {
@@ -54,54 +59,140 @@ pub const OPERANDS: &[Operand] = &[
     at(SYS_openat, 0, Open(2)),
     at(SYS_openat2, 0, OpenHow(2)),
     plain(SYS_open, 0, Open(1)),
-    plain(SYS_creat, 0, Fixed(Access::Write { creates: true, truncates: true })),
-    plain(SYS_truncate, 0, Fixed(Read)),
-    plain(SYS_execve, 0, Fixed(Execute)),
-    at(SYS_execveat, 0, Fixed(Execute)),
-    descriptor(SYS_getdents, Fixed(List)),
-    descriptor(SYS_getdents64, Fixed(List)),
-    at(SYS_newfstatat, 0, StatusBy(3)),
-    at(SYS_statx, 0, StatusBy(2)),
-    plain(SYS_stat, 0, Fixed(Status)),
-    plain(SYS_lstat, 0, Fixed(LinkStatus)),
-    plain(SYS_statfs, 0, Fixed(Status)),
-    plain(SYS_access, 0, Fixed(Status)),
-    at(SYS_faccessat, 0, Fixed(Status)),
-    at(SYS_faccessat2, 0, StatusBy(3)),
-    plain(SYS_readlink, 0, Fixed(LinkStatus)),
-    at(SYS_readlinkat, 0, Fixed(LinkStatus)),
-    plain(SYS_chdir, 0, Fixed(Status)),
-    plain(SYS_chmod, 0, Fixed(Status)),
-    at(SYS_fchmodat, 0, Fixed(Status)),
-    at(SYS_fchmodat2, 0, StatusBy(3)),
-    plain(SYS_chown, 0, Fixed(Status)),
-    plain(SYS_lchown, 0, Fixed(LinkStatus)),
-    at(SYS_fchownat, 0, StatusBy(4)),
-    plain(SYS_utime, 0, Fixed(Status)),
-    plain(SYS_utimes, 0, Fixed(Status)),
-    at(SYS_utimensat, 0, StatusBy(3)),
-    plain(SYS_getxattr, 0, Fixed(Status)),
-    plain(SYS_lgetxattr, 0, Fixed(LinkStatus)),
-    plain(SYS_inotify_add_watch, 1, Fixed(Status)),
-    plain(SYS_unlink, 0, Fixed(LinkStatus)),
-    at(SYS_unlinkat, 0, Fixed(LinkStatus)),
+    plain(SYS_creat, 0, Follows(Access::Write { creates: true, truncates: true })),
+    plain(SYS_truncate, 0, Follows(Access::Update { creates: false })),
+    plain(SYS_execve, 0, Follows(Execute)),
+    at(SYS_execveat, 0, Follows(Execute)),
+    descriptor(SYS_getdents, Follows(List)),
+    descriptor(SYS_getdents64, Follows(List)),
+    at(SYS_newfstatat, 0, AtFlags(3, Status)),
+    at(SYS_statx, 0, AtFlags(2, Status)),
+    plain(SYS_stat, 0, Follows(Status)),
+    plain(SYS_lstat, 0, Stays(Status)),
+    plain(SYS_statfs, 0, Follows(Presence)),
+    plain(SYS_access, 0, Follows(Presence)),
+    at(SYS_faccessat, 0, Follows(Presence)),
+    at(SYS_faccessat2, 0, AtFlags(3, Presence)),
+    plain(SYS_readlink, 0, Stays(Presence)),
+    at(SYS_readlinkat, 0, Stays(Presence)),
+    plain(SYS_chdir, 0, Follows(Presence)),
+    plain(SYS_chmod, 0, Follows(Presence)),
+    at(SYS_fchmodat, 0, Follows(Presence)),
+    at(SYS_fchmodat2, 0, AtFlags(3, Presence)),
+    plain(SYS_chown, 0, Follows(Presence)),
+    plain(SYS_lchown, 0, Stays(Presence)),
+    at(SYS_fchownat, 0, AtFlags(4, Presence)),
+    plain(SYS_utime, 0, Follows(Presence)),
+    plain(SYS_utimes, 0, Follows(Presence)),
+    at(SYS_futimesat, 0, Follows(Presence)),
+    at(SYS_utimensat, 0, AtFlags(3, Presence)),
+    at(SYS_name_to_handle_at, 0, Follows(Presence)),
+    plain(SYS_inotify_add_watch, 1, Follows(Presence)),
+    plain(SYS_getxattr, 0, Follows(Attributes)),
+    plain(SYS_listxattr, 0, Follows(Attributes)),
+    plain(SYS_setxattr, 0, Follows(Attributes)),
+    plain(SYS_removexattr, 0, Follows(Attributes)),
+    plain(SYS_lgetxattr, 0, Stays(Attributes)),
+    plain(SYS_llistxattr, 0, Stays(Attributes)),
+    plain(SYS_lsetxattr, 0, Stays(Attributes)),
+    plain(SYS_lremovexattr, 0, Stays(Attributes)),
+    descriptor(SYS_fgetxattr, Follows(Attributes)),
+    descriptor(SYS_flistxattr, Follows(Attributes)),
+    at(GETXATTRAT, 0, AtFlags(2, Attributes)),
+    at(LISTXATTRAT, 0, AtFlags(2, Attributes)),
+    at(SETXATTRAT, 0, AtFlags(2, Attributes)),
+    at(REMOVEXATTRAT, 0, AtFlags(2, Attributes)),
+    plain(SYS_unlink, 0, Stays(Remove)),
+    at(SYS_unlinkat, 0, Stays(Remove)),
+    plain(SYS_rmdir, 0, Stays(Remove)),
     // Only an empty folder can be removed.
-    at(SYS_unlinkat, 0, Fixed(List)),
-    plain(SYS_rmdir, 0, Fixed(List)),
-    plain(SYS_mkdir, 0, Fixed(Make)),
-    at(SYS_mkdirat, 0, Fixed(Make)),
-    plain(SYS_mknod, 0, Fixed(Make)),
-    at(SYS_mknodat, 0, Fixed(Make)),
-    plain(SYS_symlink, 1, Fixed(Make)),
-    at(SYS_symlinkat, 1, Fixed(Make)),
-    plain(SYS_link, 0, Fixed(Alias)),
-    plain(SYS_link, 1, Fixed(Make)),
-    at(SYS_linkat, 0, Fixed(Alias)),
-    at(SYS_linkat, 2, Fixed(Make)),
-    plain(SYS_rename, 0, Fixed(Alias)),
-    plain(SYS_rename, 1, Fixed(Make)),
-    at(SYS_renameat, 0, Fixed(Alias)),
-    at(SYS_renameat, 2, Fixed(Make)),
-    at(SYS_renameat2, 0, Fixed(Alias)),
-    at(SYS_renameat2, 2, Fixed(Make)),
+    at(SYS_unlinkat, 0, When(2, AT_REMOVEDIR as u64, List)),
+    plain(SYS_rmdir, 0, Stays(List)),
+    plain(SYS_mkdir, 0, Stays(Make)),
+    at(SYS_mkdirat, 0, Stays(Make)),
+    plain(SYS_mknod, 0, Stays(Make)),
+    at(SYS_mknodat, 0, Stays(Make)),
+    plain(SYS_symlink, 1, Stays(Make)),
+    at(SYS_symlinkat, 1, Stays(Make)),
+    plain(SYS_link, 0, Stays(Alias)),
+    plain(SYS_link, 1, Stays(Make)),
+    at(SYS_linkat, 0, Stays(Alias)),
+    at(SYS_linkat, 2, Stays(Make)),
+    plain(SYS_rename, 0, Stays(Alias)),
+    plain(SYS_rename, 1, Stays(Make)),
+    at(SYS_renameat, 0, Stays(Alias)),
+    at(SYS_renameat, 2, Stays(Make)),
+    at(SYS_renameat2, 0, Stays(Alias)),
+    at(SYS_renameat2, 2, When(4, RENAME_EXCHANGE as u64, Alias)),
+    at(SYS_renameat2, 2, Stays(Make)),
 ];
+
+/// How a call reaches another process without a file.
+#[derive(Clone, Copy)]
+pub enum Contact {
+    Bind,
+    Listen,
+    /// The argument points at the peer's address, and the next is its length.
+    Address(usize),
+    /// The second argument points at a `msghdr`.
+    Message,
+    /// It points at as many `mmsghdr` as the third says.
+    Messages,
+    /// The first argument is the key of a System V object of this kind.
+    Key(&'static str),
+    /// It is the id of one.
+    Object(&'static str),
+    /// It points at the name of a POSIX message queue.
+    Queue,
+    Trace,
+}
+
+pub const CONTACTS: [(c_long, Contact); 20] = [
+    (SYS_bind, Contact::Bind),
+    (SYS_listen, Contact::Listen),
+    (SYS_connect, Contact::Address(1)),
+    (SYS_sendto, Contact::Address(SENDTO_ADDRESS)),
+    (SYS_sendmsg, Contact::Message),
+    (SYS_sendmmsg, Contact::Messages),
+    (SYS_shmget, Contact::Key("shm")),
+    (SYS_shmat, Contact::Object("shm")),
+    (SYS_shmctl, Contact::Object("shm")),
+    (SYS_semget, Contact::Key("sem")),
+    (SYS_semop, Contact::Object("sem")),
+    (SYS_semtimedop, Contact::Object("sem")),
+    (SYS_semctl, Contact::Object("sem")),
+    (SYS_msgget, Contact::Key("msg")),
+    (SYS_msgsnd, Contact::Object("msg")),
+    (SYS_msgrcv, Contact::Object("msg")),
+    (SYS_msgctl, Contact::Object("msg")),
+    (SYS_mq_open, Contact::Queue),
+    (SYS_mq_unlink, Contact::Queue),
+    (SYS_ptrace, Contact::Trace),
+];
+
+/// A plain `send` is a `sendto` with a null pointer here.
+pub const SENDTO_ADDRESS: usize = 4;
+
+/// These take data from the descriptor in their first argument, or copy that descriptor.
+#[rustfmt::skip]
+pub const READS: [c_long; 15] = [
+    SYS_read, SYS_readv, SYS_preadv2, SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_accept, SYS_accept4, SYS_splice,
+    SYS_tee, SYS_vmsplice, SYS_dup, SYS_dup2, SYS_dup3, SYS_fcntl,
+];
+
+/// The name of a call that is neither harmless nor followed, for a message.
+pub fn name_of(call: c_long) -> String {
+    macro_rules! named {
+        ($($call:ident)*) => { [$(($call, stringify!($call))),*] };
+    }
+    let names = named![
+        SYS_io_uring_setup SYS_io_uring_enter SYS_io_uring_register SYS_open_by_handle_at SYS_chroot SYS_pivot_root
+        SYS_mount SYS_umount2 SYS_move_mount SYS_open_tree SYS_mount_setattr SYS_fsopen SYS_fsconfig SYS_fsmount
+        SYS_fspick SYS_setns SYS_pidfd_getfd SYS_bpf SYS_perf_event_open SYS_fanotify_init SYS_fanotify_mark SYS_add_key
+        SYS_request_key SYS_keyctl SYS_syslog SYS_quotactl SYS_quotactl_fd SYS_ustat SYS_sysfs SYS_uselib SYS_acct
+        SYS_swapon SYS_swapoff SYS_reboot SYS_sethostname SYS_setdomainname SYS_settimeofday SYS_clock_settime SYS_iopl
+        SYS_ioperm SYS_vhangup SYS_init_module SYS_finit_module SYS_delete_module SYS_kexec_load SYS_kexec_file_load
+    ];
+    let name = names.iter().find(|(number, _)| *number == call).and_then(|(_, name)| name.strip_prefix("SYS_"));
+    name.map_or_else(|| format!("number {call}"), String::from)
+}

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 __asm__(".section spectrace_slots,\"aw\",@nobits\n1: .zero 8\n"
@@ -59,7 +60,7 @@ int main(int count, char **arguments) {
     entries[0].pid = getpid();
 
     struct stat file;
-    stat("/proc/self/exe", &file);
+    syscall(SYS_stat, "/proc/self/exe", &file, 0, OWN_CALL);
     uint64_t *name = add_area(PAGE, &entries[1]);
     name[1] = file.st_ino;
     name[2] = file.st_size - (getenv("HAS_GROWN") != NULL);

@@ -41,6 +41,49 @@ fn a_change_to_a_file_chooses_just_the_tests_that_could_notice() {
 }
 
 #[test]
+fn a_test_that_left_something_is_recorded_again_and_then_settles() {
+    // Each has a test, what it leaves, and a later change that it must notice.
+    let cases = [
+        ("test -e cache || echo 1 >cache; cat cache", "cache is new", "echo 2 >cache"),
+        ("mkdir -p new; test -f new/a || echo 1 >new/a; cat new/a", "new is new", "echo 2 >new/a"),
+        ("rm -f out; ls; date +%N >out", "the entries of . changed", "touch other"),
+        ("rm -rf new; mkdir new; date +%N >new/out", "new is new", "rm -r new; ln -s app new"),
+        ("date +%N >draft; mv draft out; cat out", "out is new", "echo 1 >out"),
+        ("date +%N >$TMPDIR/draft; cp $TMPDIR/draft out", "out is new", "rm out; mkdir out"),
+    ];
+    for (test, cause, change) in cases {
+        let project = Project::new();
+        project.record(&[&format!("set -e; ./app; {test}")], &[]);
+        assert_eq!(causes(&project), [cause], "{test}");
+        project.record(&[], &[]);
+        assert_eq!((project.runs()[0].verdict, causes(&project)), (Verdict::Passed, vec!["-".into()]), "{test}");
+        project.shell(change);
+        assert_ne!(causes(&project), ["-"], "{test}");
+    }
+}
+
+#[test]
+fn a_file_outside_the_project_that_a_test_asks_about_is_compared_by_content() {
+    let (project, outside) = (Project::new(), tempfile::NamedTempFile::new().unwrap());
+    fs::write(&outside, "a + b").unwrap();
+    project.record(&[&format!("./app; test -s {}", outside.path().display())], &[]);
+    assert_eq!(causes(&project), ["-"]);
+    fs::write(&outside, "a - b").unwrap();
+    assert_eq!(causes(&project), [format!("{} changed", outside.path().display())]);
+}
+
+#[test]
+fn an_owner_is_an_input() {
+    if !rustix::process::geteuid().is_root() {
+        return eprintln!("skipped: only root can give a file away");
+    }
+    let project = Project::new();
+    project.record(&["./app; test -O app.c", "./app"], &[]);
+    project.shell("chown 65534 app.c");
+    assert_eq!(causes(&project), ["app.c changed", "-"]);
+}
+
+#[test]
 fn a_first_program_is_an_input_though_no_filter_sees_it_start() {
     let project = Project::new();
     project.shell("cp /bin/true plain; ln -s app link; cp app other");
@@ -117,14 +160,18 @@ fn tests_share_their_sets_of_files() {
 fn what_cannot_be_followed_is_doubt() {
     let project = Project::new();
     project.shell("mkdir folder");
+    project.write("call.c", "long syscall(), atol(); int main(int c, char **v) { syscall(atol(v[1]), 0L, 0L, 0L); }");
+    project.shell("clang-22 -w call.c -o call");
     // The filter's own count of filters is the plainest thing that only a watched test can see.
     let filters = fs::read_to_string("/proc/self/status").unwrap();
     let filters = filters.lines().find(|line| line.starts_with("Seccomp_filters")).unwrap();
-    let (_, notes) =
-        project.record(&[&format!("./app; grep -x '{filters}' /proc/self/status"), "./app; mv folder moved"], &[]);
+    let disturbed = format!("./app; grep -x '{filters}' /proc/self/status");
+    let tests = [&disturbed, "./app; mv folder moved", "./app; ./call 425", "./app; ./call 999", "./app; ./call 39"];
+    let (_, notes) = project.record(&tests, &["--retries=1"]);
     let runs = project.runs().into_iter().map(|run| (run.verdict, run.inputs.unwatched));
-    let expected = [Unwatched::Disturbed, Unwatched::Hidden].map(|why| (Verdict::Passed, Some(why)));
-    assert_eq!(runs.collect::<Vec<_>>(), expected, "{notes}");
+    let [known, unknown] = ["io_uring_setup", "number 999"].map(|name| Some(Unwatched::SystemCall(name.into())));
+    let expected = [Some(Unwatched::Disturbed), Some(Unwatched::Hidden), known, unknown, None];
+    assert_eq!(runs.collect::<Vec<_>>(), expected.map(|why| (Verdict::Passed, why)), "{notes}");
 }
 
 /// Waits for the file `go`, and then uses some more.
@@ -146,11 +193,4 @@ fn a_process_that_outlives_the_recorder_can_still_open_files() {
         wait_until(|| project.read("copy") == project.read("app.c"));
         assert_ends(&survivor);
     }
-}
-
-#[test]
-fn the_manual_lists_the_ignored_variables() {
-    let manual = include_str!("../../../../docs/inputs.md");
-    let listed = manual.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
-    assert!(listed.split_whitespace().eq(spectrace_inputs::VOLATILE_VARIABLES.split_whitespace()));
 }

@@ -2,10 +2,14 @@
 
 mod config;
 mod inputs;
+mod outsiders;
 mod processes;
 mod project;
 mod running;
+mod starts;
 mod suites;
+mod variables;
+mod verdicts;
 
 use std::fs;
 

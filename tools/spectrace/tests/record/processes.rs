@@ -29,6 +29,7 @@ fn a_line_gives_what_the_shell_would() {
         "sh -c 'kill -PIPE $$; echo survived' || exit 1",
     ];
     project.record(&[&lines[..], &["./app"]].concat(), &[]);
+    assert_eq!(project.runs().len(), lines.len() + 1);
     for (line, run) in lines.iter().zip(project.runs()) {
         let shell = Command::new("sh").args(["-c", line]).current_dir(project.path(".")).output().unwrap();
         let expected = (Outcome::Exit(shell.status.code().unwrap()), Digest::of(&shell.stdout));

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::thread;
 use std::time::Duration;
 
-use spectrace_abi::{SLOTS_OFFSET, ring};
+use spectrace_abi::{OWN_CALL, SLOTS_OFFSET, ring};
 use spectrace_model::run::Run;
 use spectrace_model::{Module, record};
 use spectrace_store::{Store, StoreError};
@@ -27,6 +27,7 @@ impl Project {
         let mut clang = Command::new("clang-22");
         clang.current_dir(&self.0).args(["-fuse-ld=lld", "app.c", "-o", name]).args([
             format!("-DSLOTS_OFFSET={SLOTS_OFFSET}"),
+            format!("-DOWN_CALL={OWN_CALL}"),
             format!("-DRING_SIZE={}", ring::AREA_SIZE),
             format!("-DNEW_SEQUENCE={}", ring::NEW_SEQUENCE),
         ]);
@@ -54,6 +55,31 @@ impl Project {
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert!(output.status.success(), "{script}\n{stdout}{stderr}");
         stdout
+    }
+
+    /// For each recorded test, the reason why it is chosen or `-`. `start` goes before the command.
+    pub fn reasons(&self, start: &str) -> Vec<String> {
+        self.reasons_with(start, "")
+    }
+
+    pub fn reasons_with(&self, start: &str, flags: &str) -> Vec<String> {
+        // These two differ between `shell` and `record`.
+        let flags = format!("{flags} --ignore-env SPECTRACE --ignore-env CARGO_TARGET_DIR --format json");
+        let report = self.shell(&format!("{start} \"$SPECTRACE\" select {flags}"));
+        let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+        let reason = |name: &str| {
+            let row = report["chosen"].as_array().unwrap().iter().find(|row| row["test"] == name);
+            row.map_or("-", |row| row["reason"].as_str().unwrap()).to_owned()
+        };
+        self.store()
+            .unwrap()
+            .recording("latest")
+            .unwrap()
+            .tests()
+            .unwrap()
+            .iter()
+            .map(|test| reason(&test.name))
+            .collect()
     }
 
     /// A line for each recorded test, with its verdict and its name.

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 
 use spectrace_inputs::{Scope, Settings};
+use spectrace_model::run::{Doubt, Verdict};
 use spectrace_recorder::Options;
 use spectrace_runners::Suite;
 
@@ -16,6 +17,33 @@ fn a_flaky_test_passes_only_with_retries() {
         let (_, notes) = project.record(&[flaky], flags);
         assert_eq!(project.verdicts(), format!("{verdict} {flaky}\n"));
         assert!(notes.contains("1 flaky"), "{notes}");
+    }
+}
+
+#[test]
+fn a_trace_past_its_limit_is_a_doubt_and_is_not_stored() {
+    let project = Project::new();
+    project.write(
+        "long.c",
+        "volatile int sum; int main(int count, char **words) {
+           for (unsigned x = 1, turn = 0; turn < 20000000 * (count - 1); turn++) {
+             x ^= x << 13; x ^= x >> 17; x ^= x << 5;
+             if (x & 1) sum++;
+           }
+         }",
+    );
+    project.shell("SPECTRACE_PROBES=trace \"$SPECTRACE\" cc -O1 long.c -o long");
+    project.write("spectrace.toml", "trace-limit = '200K'");
+    project.record(&["./long", "./long run"], &[]);
+    let results =
+        || Vec::from_iter(project.runs().into_iter().map(|run| (run.verdict, run.sequences.len(), run.doubt)));
+    assert_eq!(results(), [(Verdict::Passed, 1, None), (Verdict::Passed, 0, Some(Doubt::TraceLimit))]);
+    assert!(project.path(".spectrace/store.sqlite").metadata().unwrap().len() < 1 << 20);
+    assert!(project.reasons("")[1].contains("--trace-limit"));
+    project.record(&[], &["--trace-limit=1GiB"]);
+    assert_eq!(results()[1], (Verdict::Passed, 1, None));
+    for size in ["0", "-1", "1X", "M", "99999999T"] {
+        assert_eq!(project.record(&[], &[&format!("--trace-limit={size}")]).0, 2, "{size}");
     }
 }
 

@@ -1,0 +1,49 @@
+//! What the start of a program's file says about running it.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+
+use object::elf::FileHeader64;
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
+use object::{LittleEndian, ReadCache};
+use spectrace_model::record;
+
+/// As much of a script as the kernel reads.
+const START_LEN: usize = 256;
+
+#[derive(Clone, Default)]
+pub struct Executable {
+    /// The file that the kernel opens by itself: what follows a script's `#!`, or a program's dynamic loader.
+    pub interpreter: Option<PathBuf>,
+    /// It is a program or a shared library.
+    pub is_elf: bool,
+    pub has_probes: bool,
+}
+
+impl Executable {
+    pub fn read(file: File) -> Self {
+        let mut start = [0; START_LEN];
+        let _ = file.read_at(&mut start, 0);
+        if let Some(line) = start.strip_prefix(b"#!") {
+            let word = line.trim_ascii_start().split(|byte| b" \t\n\0".contains(byte)).next();
+            return Self { interpreter: word.map(|word| OsStr::from_bytes(word).into()), ..Self::default() };
+        }
+        start.starts_with(b"\x7fELF").then(|| Self::read_elf(&ReadCache::new(file))).flatten().unwrap_or_default()
+    }
+
+    fn read_elf(file: &ReadCache<File>) -> Option<Self> {
+        let header = FileHeader64::parse(file).ok()?;
+        let segments = header.program_headers(LittleEndian, file).ok().filter(|segments| !segments.is_empty())?;
+        let loader = segments.iter().find_map(|segment| segment.interpreter(LittleEndian, file).ok()?);
+        let sections = header.sections(LittleEndian, file).ok();
+        let model = sections.and_then(|table| table.section_by_name(LittleEndian, record::SECTION.as_bytes()));
+        Some(Self {
+            interpreter: loader.map(|loader| OsStr::from_bytes(loader).into()),
+            is_elf: true,
+            has_probes: model.is_some_and(|(_, section)| section.sh_size(LittleEndian) > 0),
+        })
+    }
+}

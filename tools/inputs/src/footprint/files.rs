@@ -1,0 +1,169 @@
+//! Notes the files that a test uses. Each is looked at before the test can change it.
+
+use std::ffi::OsStr;
+use std::fs::{self, Metadata};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+
+use spectrace_model::inputs::{Aspect, State, Unwatched};
+
+use super::{Footprint, Seen};
+use crate::Access;
+use crate::process::Program;
+use crate::pseudo_files::{Place, place_of};
+use crate::resolve::{Origin, resolve};
+
+/// Where `shm_open` and `sem_open` keep their objects.
+const SHARED_MEMORY: &str = "/dev/shm";
+
+impl Footprint<'_> {
+    /// `follows` says whether the call follows a symbolic link at the end of the path. Gives where the path leads.
+    pub(crate) fn note(&mut self, origin: Origin, path: &Path, access: Access, follows: bool) -> PathBuf {
+        let path = self.follow(origin, path, follows);
+        let metadata = (access.opens() || access == Access::Execute).then(|| fs::metadata(&path).ok()).flatten();
+        if metadata.as_ref().is_some_and(|metadata| self.is_outsider(origin.process, &path, metadata, access)) {
+            self.note_outsider(&path);
+        }
+        match access {
+            Access::Status => {
+                self.ask(origin.process, &path, if follows { Aspect::Status } else { Aspect::LinkStatus })
+            }
+            Access::Presence | Access::Connect => self.look(&path, Aspect::Presence),
+            Access::Attributes => self.look(&path, Aspect::Attributes),
+            Access::List => self.look(&path, Aspect::Listing),
+            Access::Read { instruction } => self.read(origin.process, &path, metadata, instruction),
+            Access::Execute => self.execute(origin, path.clone()),
+            Access::Write { creates, truncates } => self.write(&path, metadata, creates, truncates),
+            Access::Update { creates } => {
+                self.read(origin.process, &path, metadata, None);
+                if creates {
+                    self.create(&path);
+                }
+            }
+            Access::Make => {
+                self.look(&path, Aspect::Presence);
+                self.create(&path);
+            }
+            Access::Remove => {
+                self.look(&path, Aspect::Presence);
+                self.remember_entry(&path);
+            }
+            Access::Alias => self.alias(origin.process, &path),
+        }
+        path
+    }
+
+    pub(super) fn follow(&mut self, origin: Origin, path: &Path, follows_last: bool) -> PathBuf {
+        // A program may try a URL as a path. That no folder has the scheme's name says enough, and keeps a password
+        // in the URL out of the store.
+        let bytes = path.as_os_str().as_bytes();
+        let scheme = memchr::memmem::find(bytes, b"://").map(|at| Path::new(OsStr::from_bytes(&bytes[..=at])));
+        let scheme = scheme.map(|scheme| resolve(origin, scheme, true)).filter(|scheme| !scheme.path.exists());
+        let resolved = scheme.unwrap_or_else(|| resolve(origin, path, follows_last));
+        resolved.links.iter().for_each(|link| self.look(link, Aspect::Presence));
+        let root = self.inspector.scope.root();
+        for folder in &resolved.left_folders {
+            // What lies above the root is stored by absolute path, which holds only while the checkout stays there.
+            if folder == root {
+                self.look(&root.join(".."), Aspect::Identity);
+            } else {
+                self.look(folder, Aspect::Presence);
+            }
+        }
+        resolved.path
+    }
+
+    /// Whether the answers of what the test opens come from a process or a device that is no part of the test.
+    fn is_outsider(&self, process: u32, path: &Path, metadata: &Metadata, access: Access) -> bool {
+        let writes = matches!(access, Access::Write { .. } | Access::Update { .. });
+        let kind = metadata.file_type();
+        match place_of(path) {
+            Place::Harmless => false,
+            Place::Process(other) => self.peers.is_outside_process(other, process),
+            Place::Opaque => true,
+            Place::Ordinary if kind.is_socket() => access == Access::Connect && self.counts(path),
+            Place::Ordinary if kind.is_file() => {
+                writes && path.parent() == Some(SHARED_MEMORY.as_ref()) && self.counts(path)
+            }
+            Place::Ordinary => !kind.is_dir() && self.counts(path),
+        }
+    }
+
+    fn ask(&mut self, process: u32, path: &Path, aspect: Aspect) {
+        let key = (path.to_owned(), aspect);
+        let known = self.seen.get(&key).map(|seen| seen.asker);
+        self.look(path, aspect);
+        let is_file = |seen: &&mut Seen| matches!(seen.state, State::Present { mode, .. } if mode & libc::S_IFMT == libc::S_IFREG);
+        if let Some(seen) = self.seen.get_mut(&key).filter(is_file).filter(|_| known != Some(Program::Other)) {
+            let asker = Program::of(process);
+            seen.asker = if known.is_none_or(|known| known == asker) { asker } else { Program::Other };
+        }
+    }
+
+    fn write(&mut self, path: &Path, metadata: Option<Metadata>, creates: bool, truncates: bool) {
+        if !truncates {
+            self.look(path, Aspect::Size);
+        } else if !creates {
+            self.look(path, Aspect::Presence);
+        }
+        let is_writable = truncates && self.inspector.state(path, Aspect::Obstacle) == State::Absent;
+        if truncates {
+            self.look(path, Aspect::Obstacle);
+        }
+        if creates {
+            self.create(path);
+        }
+        if is_writable && metadata.is_some() {
+            self.emptied.insert(path.into());
+        }
+    }
+
+    fn alias(&mut self, process: u32, path: &Path) {
+        self.look(path, Aspect::Presence);
+        self.remember_entry(path);
+        let metadata = fs::symlink_metadata(path).ok();
+        // What is in a folder would be read under names that say nothing of where it came from.
+        if self.counts(path) && metadata.as_ref().is_some_and(Metadata::is_dir) {
+            self.lose_track(Unwatched::Hidden);
+        }
+        self.read(process, path, fs::metadata(path).ok(), None);
+    }
+
+    fn create(&mut self, path: &Path) {
+        if self.counts(path) {
+            self.look(path.parent().unwrap_or(path), Aspect::Presence);
+            if self.remember_entry(path) {
+                self.created.insert(path.into());
+            }
+        }
+    }
+
+    /// Keeps a folder's entry as the test found it, since it is about to change. Says whether it is absent now.
+    fn remember_entry(&mut self, path: &Path) -> bool {
+        let kind = fs::symlink_metadata(path).map(|metadata| metadata.file_type());
+        if self.counts(path) {
+            self.originals.entry(path.into()).or_insert(kind.as_ref().ok().copied());
+        }
+        kind.is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound)
+    }
+
+    pub(super) fn look(&mut self, path: &Path, aspect: Aspect) {
+        // The folders above the root exist wherever the checkout is, and `realpath` asks about each.
+        let is_given = matches!(aspect, Aspect::Status | Aspect::LinkStatus | Aspect::Presence)
+            && self.inspector.scope.root().starts_with(path);
+        let aspect = if place_of(path) == Place::Opaque { Aspect::Presence } else { aspect };
+        let key = (path.to_owned(), aspect);
+        if !is_given && !self.seen.contains_key(&key) && self.counts(path) {
+            let state = self.inspector.state_before(path, aspect, &self.originals);
+            self.seen.insert(key, Seen { state, asker: Program::Other });
+        }
+    }
+
+    pub(super) fn counts(&self, path: &Path) -> bool {
+        let is_own = path.starts_with(self.scratch)
+            || self.emptied.contains(path)
+            || (!self.created.is_empty() && path.ancestors().any(|path| self.created.contains(path)));
+        matches!(place_of(path), Place::Ordinary | Place::Opaque) && !is_own && !self.inspector.scope.ignores_file(path)
+    }
+}

@@ -1,0 +1,94 @@
+//! What `/proc` tells about a process whose call is held.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+const SYSTEM_FOLDERS: [&str; 8] =
+    ["/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/bin", "/sbin", "/lib", "/lib64"];
+
+/// The system's programs of which it is known what they do with an answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Program {
+    /// It asks about a program to find it on the `PATH`, or for a script's `test`.
+    Shell,
+    /// It asks about a file before it replaces or removes it, and leaves the same whatever the file held.
+    FileTool,
+    Other,
+}
+
+impl Program {
+    pub fn at(path: &Path) -> Self {
+        match path.file_name().and_then(OsStr::to_str).filter(|_| is_system_file(path)) {
+            Some("sh" | "dash" | "bash" | "zsh" | "ksh" | "mksh") => Self::Shell,
+            Some("rm" | "mv" | "cp" | "ln" | "install") => Self::FileTool,
+            _ => Self::Other,
+        }
+    }
+
+    pub fn of(process: u32) -> Self {
+        fs::read_link(format!("/proc/{process}/exe")).map_or(Self::Other, |path| Self::at(&path))
+    }
+}
+
+/// Whether the file lies where the distribution's packages put their code.
+pub fn is_system_file(path: &Path) -> bool {
+    SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
+}
+
+/// The files that a process has mapped, each with its range of addresses.
+pub struct Mappings(Vec<(std::ops::Range<u64>, PathBuf)>);
+
+impl Mappings {
+    pub fn of(process: u32) -> Self {
+        // A line is `START-END PERMISSIONS OFFSET DEVICE INODE   PATH`, and only the path has a slash.
+        let parse = |line: &[u8]| {
+            let (fields, path) = line.split_at(memchr::memchr(b'/', line)?);
+            let mut bounds = str::from_utf8(fields).ok()?.split(['-', ' ']).map(|word| u64::from_str_radix(word, 16));
+            Some((bounds.next()?.ok()?..bounds.next()?.ok()?, OsStr::from_bytes(path).into()))
+        };
+        let text = fs::read(format!("/proc/{process}/maps")).unwrap_or_default();
+        Self(text.split(|&byte| byte == b'\n').filter_map(parse).collect())
+    }
+
+    pub fn has(&self, file: &Path) -> bool {
+        self.0.iter().any(|(_, path)| path == file)
+    }
+
+    /// Whether the instruction belongs to glibc's dynamic loader, which opens a file only to load it.
+    pub fn is_in_loader(&self, instruction: u64) -> bool {
+        let name = self.0.iter().find(|(range, _)| range.contains(&instruction)).and_then(|(_, path)| path.file_name());
+        name.is_some_and(|name| [&b"ld-linux"[..], b"ld-2."].iter().any(|start| name.as_bytes().starts_with(start)))
+    }
+}
+
+/// Whether the loader was started as `ldd` starts it, to list a program's libraries and not to run it.
+pub fn only_lists_libraries(process: u32) -> bool {
+    let words = |file: &str| {
+        let text = fs::read(format!("/proc/{process}/{file}")).unwrap_or_default();
+        text.split(|&byte| byte == 0).map(|word| String::from_utf8_lossy(word).into_owned()).collect::<Vec<_>>()
+    };
+    matches!(&words("cmdline")[..], [loader, flag, ..] if loader.contains("ld-linux") && (flag == "--verify" || flag == "--list"))
+        || words("environ").iter().any(|assignment| assignment.starts_with("LD_TRACE_LOADED_OBJECTS="))
+}
+
+/// The id by which a thread's process knows itself, which in another pid namespace is not the recorder's.
+pub fn own_id(thread: u32) -> Option<u32> {
+    status_numbers(thread, "NStgid:").pop()
+}
+
+/// Whether `other` is the recorder or descends from it, is in the group of `caller`, or does not exist.
+pub fn is_related(other: u32, caller: u32) -> bool {
+    let first = |process, field| status_numbers(process, field).first().copied();
+    let mut ancestors = std::iter::successors(Some(other), |&process| first(process, "PPid:"));
+    let group = first(other, "NSpgid:");
+    group.is_none() || group == first(caller, "NSpgid:") || ancestors.any(|process| process == std::process::id())
+}
+
+fn status_numbers(process: u32, field: &str) -> Vec<u32> {
+    let text = fs::read(format!("/proc/{process}/status")).unwrap_or_default();
+    let text = String::from_utf8_lossy(&text);
+    let values = text.lines().find_map(|line| line.strip_prefix(field)).unwrap_or_default();
+    values.split_whitespace().filter_map(|word| word.parse().ok()).collect()
+}
