@@ -56,7 +56,7 @@ fn a_truncated_or_newer_model() {
 fn a_truncated_or_newer_store() {
     let project = recorded("hit");
     let whole = fs::read(project.path(STORE)).unwrap();
-    Connection::open(project.path(STORE)).unwrap().pragma_update(None, "user_version", 2).unwrap();
+    Connection::open(project.path(STORE)).unwrap().pragma_update(None, "user_version", 3).unwrap();
     let newer = fs::read(project.path(STORE)).unwrap();
     for (bytes, message) in [(&newer[..], "Upgrade"), (&whole[..whole.len() / 2], "damaged"), (&whole[..10], "damaged")]
     {
