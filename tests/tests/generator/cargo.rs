@@ -19,7 +19,7 @@ impl Layout {
     pub fn new(random: &mut Rng) -> Self {
         let settings = ["debug = false", "debug = false", "debug = true", "codegen-units = 1", "opt-level = 1"];
         Self {
-            crates: [1, 2, 2, 3][random.usize(..4)],
+            crates: [1, 1, 2, 2, 3][random.usize(..5)],
             is_release: random.u8(..3) == 0,
             settings: settings[random.usize(..settings.len())],
         }

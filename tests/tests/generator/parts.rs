@@ -54,7 +54,7 @@ impl Part {
         part
     }
 
-    /// With these, a part builds in every layout.
+    /// These are the ones that should build in every layout.
     pub fn take_first_choices(&mut self) {
         self.choices.iter_mut().for_each(|choice| choice.taken = 0);
     }

@@ -80,7 +80,7 @@ impl Subject {
         };
         let layout = match language {
             Language::Rust => Layout::Cargo(cargo::Layout::new(random)),
-            _ => Layout::Clang(clang::Layout::new(random)),
+            _ => Layout::Clang(clang::Layout::new(language, random)),
         };
         let mut parts = Vec::new();
         for (index, part) in draw_parts(language, random).into_iter().enumerate() {

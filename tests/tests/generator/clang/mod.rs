@@ -43,13 +43,14 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(random: &mut Rng) -> Self {
+    pub fn new(language: Language, random: &mut Rng) -> Self {
         use Form::*;
         let mut pick = |options: &[&'static str]| options[random.usize(..options.len())];
         let level = pick(&["-O0", "-O0 -g", "-O2", "-O2", "-O2 -g", "-O1"]);
-        let lto = pick(&["", "", "", "", "", "", "", "", "", "", "-flto", "-flto=thin"]);
-        // GNU ld needs a plugin for LTO.
-        let linker = pick(if lto.is_empty() { &["lld", "lld", "bfd"] } else { &["lld"] });
+        // LTO is slow, and so is GNU ld on the C++ library. GNU ld would also need a plugin for LTO.
+        let lto = pick(&[&[""; 18][..], &["-flto", "-flto=thin"]].concat());
+        let lld_share = if language == Language::Cpp { 7 } else { 2 };
+        let linker = if lto.is_empty() { pick(&[&vec!["lld"; lld_share][..], &["bfd"]].concat()) } else { "lld" };
         let kind = pick(&["", "", "", "", "", "", "-no-pie", "-no-pie", "-rdynamic", "-static"]);
         let collects = !pick(&["", "", "gc"]).is_empty();
         let (sections, gc) =
