@@ -42,7 +42,7 @@ fn csmith_programs_keep_their_output_and_have_the_counts_of_llvm_cov() {
         }
     }
     println!("{programs} programs and {branches} branches agree");
-    // About one program in eight runs too long. Many more would mean that the check has stopped checking.
+    // A few programs run too long. Many would mean that the check has stopped checking.
     let (total, left_out) = (seeds.clone().count(), seeds.count() - programs);
     assert!(left_out <= total / 4 + 1 && branches > 0, "{left_out} of {total} seeds were left out");
 }

@@ -41,6 +41,8 @@ pub fn run(seed: u32, tally: &Mutex<Tally>) {
         let Some(edit) = edits::apply(&mut edited, &mut random) else { continue };
         let plan = edited.plan();
         if plain.make(&plan).is_err() {
+            // Both folders take the same steps, since what a program exports depends on when it was last linked.
+            let _ = probed.make(&plan);
             tally.lock().unwrap().undone += 1;
             continue;
         }
