@@ -7,6 +7,7 @@ fn main() {
     let sources = [
         "src/shim.cpp",
         "src/flags.cpp",
+        "src/properties.cpp",
         "src/saturation.cpp",
         "src/unwinding.cpp",
         "src/values.cpp",

@@ -13,7 +13,6 @@ use spectrace_model::image::{Image, LinkedModule};
 use spectrace_model::run::{Digest, ImageRun, Outcome, Run, Sequence, Verdict, Word};
 use spectrace_model::{Mode, Module, record};
 
-const HEADER_SIZE: usize = 32;
 /// More slots only make each run slower.
 const MAX_SLOTS: u32 = 1 << 12;
 
@@ -31,9 +30,9 @@ pub fn read(input: &[u8]) {
     let _ = record::split(input);
     let records = (0..input.len()).filter(|&start| input[start..].starts_with(b"SPTM")).take(3);
     let decoded = records.filter_map(|start| {
-        let (header, payload) = input[start..].split_first_chunk::<HEADER_SIZE>()?;
+        let (header, payload) = input[start..].split_first_chunk::<{ record::HEADER_SIZE }>()?;
         let module = record::decode(payload).ok().filter(|module| module.slot_count() <= MAX_SLOTS)?;
-        Some((Arc::new(module), *header.last_chunk()?))
+        Some((Arc::new(module), *header[..record::SEAL_FIELD.start].last_chunk()?))
     });
     let (modules, noise): (Vec<Arc<Module>>, Vec<[u8; 16]>) = decoded.unzip();
     let [first, second, ..] = &modules[..] else { return };

@@ -17,6 +17,23 @@ pub struct Image {
     /// The names that other images can look up in it, in order. See [`crate::names::fingerprint`].
     pub exports: Vec<Fingerprint>,
     pub link: Link,
+    /// An image from a store of format 1 has none.
+    pub loading: Option<Loading>,
+}
+
+/// What can keep an image from loading, or a thread from starting, before any of its code has run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Loading {
+    /// Of the file's kind, its loader, its stack and its dynamic flags.
+    pub settings: Fingerprint,
+    /// For each of [`Image::exports`], a fingerprint of its kind, visibility and version.
+    pub export_kinds: Vec<Fingerprint>,
+    /// The names that it needs, and that no library had when it was linked, in order.
+    pub unresolved: Vec<Fingerprint>,
+    /// What each thread gets of its thread-local variables.
+    pub thread_bytes: u64,
+    /// The size of the variables that start as zeros, which take memory and no room in the file.
+    pub zeroed_bytes: u64,
 }
 
 /// What went into the image besides its modules.
@@ -25,6 +42,8 @@ pub enum Link {
     Seen(LinkFacts),
     /// No wrapper ran the linker, so any difference in the loaded bytes, which this stands for, may be in plain code.
     Unseen(Fingerprint),
+    /// The loaded bytes, which this stands for, are no longer those that the linker wrote.
+    Edited(Fingerprint),
 }
 
 impl Default for Link {
@@ -53,6 +72,12 @@ pub struct LinkedModule {
 impl Image {
     pub fn encode(&self) -> Vec<u8> {
         postcard::to_stdvec(self).expect("an image has no sequence of unknown length")
+    }
+
+    /// Takes an image of any store format so far.
+    pub fn decode(bytes: &[u8]) -> postcard::Result<Self> {
+        // Format 1 ends before the last field, and a zero is `None`. After a whole image the zero is not read.
+        postcard::from_bytes(&[bytes, &[0]].concat())
     }
 
     /// What [`crate::run::ImageRun::model`] calls this image.

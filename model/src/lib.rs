@@ -6,6 +6,7 @@ mod graph;
 mod ids;
 pub mod image;
 pub mod inputs;
+pub mod masked;
 mod module;
 pub mod names;
 pub mod plan;
@@ -19,5 +20,7 @@ pub use code::{Code, Position, Reference, Span};
 pub use fingerprint::{Fingerprint, Fingerprinter};
 pub use graph::{Adjacency, Edge, Flow, Graph, Label};
 pub use ids::{EdgeId, FileId, IdVec, LocalId, NodeId, PathId, SymbolId};
-pub use module::{Access, Body, Bundle, Definition, Function, Linkage, Module, Opaque, Role, SlotRange, Symbol};
+pub use module::{
+    Access, Body, Bundle, Definition, Function, Linkage, Module, Opaque, Role, SlotRange, StackFrame, Symbol, Text,
+};
 pub use settings::{Mode, Rule, Settings};

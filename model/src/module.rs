@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::masked::{self, MaskedText};
 use crate::plan::Probes;
 use crate::values::{MAX_VARIABLES, Observed};
 use crate::{Code, EdgeId, Fingerprint, Graph, IdVec, Mode, NodeId, Position, SymbolId};
@@ -25,6 +26,18 @@ pub struct Module {
     /// The slots that the functions' plans use, with [`Module::SPARE_SLOT`]. The bundles' slots follow them.
     pub planned_slots: u32,
     pub bundles: Vec<Bundle>,
+    /// One for each function with a body. A model of format 1 has none.
+    pub frames: Vec<StackFrame>,
+}
+
+/// What one call of a function takes of the stack, whichever of its branches run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StackFrame {
+    pub function: SymbolId,
+    /// The size of its variables before optimization.
+    pub bytes: u64,
+    /// It calls through a pointer, which may lead back to it.
+    pub calls_indirectly: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,6 +75,8 @@ pub enum Role {
     Gathered(String),
     /// It adds the test with this key to a framework's list. Adding or removing one is no change to the others.
     Registration(Fingerprint),
+    /// It is a line number that only a failure prints, so it counts only for a test in which something failed.
+    Line,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,8 +91,33 @@ pub enum Body {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Opaque {
     pub code: Code,
-    /// The content itself when it holds an absolute path, so that the project's root can be left out later.
-    pub text: Option<String>,
+    pub text: Text,
+}
+
+/// Content that may hold a path. It is kept apart from the code, so that the project's root can be left out later.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Text {
+    #[default]
+    None,
+    /// Only a stored model of format 1 has the text itself.
+    Plain(String),
+    Masked(MaskedText),
+}
+
+impl Text {
+    pub fn without_root(&self, root: &str) -> Fingerprint {
+        match self {
+            Text::None => Fingerprint::default(),
+            Text::Plain(text) => masked::without_root(text.as_bytes(), root),
+            Text::Masked(text) => text.without_root(root),
+        }
+    }
+}
+
+impl From<Code> for Body {
+    fn from(code: Code) -> Self {
+        Body::Data(Opaque { code, text: Text::None })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -194,8 +234,19 @@ impl Module {
         };
         self.slot_count() <= Self::MAX_SLOTS
             && self.mode != Mode::Values
+            && self.frames.iter().all(|frame| self.symbols.has(frame.function))
             && self.bundles.iter().flat_map(|bundle| &bundle.parts).all(|part| part.len > 0 && is_planned(part))
             && self.symbols.values().iter().filter_map(|symbol| symbol.definition.as_ref()).all(definition_is_sound)
+    }
+}
+
+impl Definition {
+    /// The table that it adds an entry to. A list of constructors is empty once those that only register tests are
+    /// left out.
+    pub fn table(&self) -> Option<&str> {
+        let Role::Gathered(table) = &self.role else { return None };
+        let is_empty = matches!(&self.body, Body::Data(Opaque { code, .. }) if code.references.is_empty());
+        (table != "constructors" || !is_empty).then_some(table)
     }
 }
 

@@ -4,8 +4,11 @@ use cpp_demangle::DemangleOptions;
 
 use crate::Fingerprint;
 
-/// What code refers to when it reads a line number that the canonical form leaves out. No real symbol has a space.
-pub const HIDDEN_LINES: &str = "line numbers";
+/// What code refers to when it reads or prints a [`crate::Role::Line`]. No real symbol has a space.
+pub const SHOWS_LINES: &str = "line numbers";
+/// The function with probes, `spectrace::failure`, that code without probes calls before it panics or fails an
+/// assertion. As a Rust name, it means the same in every module.
+pub const FAILURE_MARKER: &str = "_RNvC9spectrace7failure";
 
 /// Stands for a symbol in every build.
 pub fn fingerprint(symbol: &str) -> Fingerprint {

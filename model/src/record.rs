@@ -7,23 +7,28 @@
 //! | 8 | 8 | address of the module's slots, less the address of this field |
 //! | 16 | 8 | length of the payload |
 //! | 24 | 8 | XXH3 of the payload |
-//! | 32 | | the [`Module`] in postcard encoding, then zeros up to a multiple of 8 |
+//! | 32 | 8 | the seal of the object file, or 0 if no wrapper compiled it |
+//! | 40 | | the [`Module`] in postcard encoding, then zeros up to a multiple of 8 |
 
 use crate::{Fingerprint, Module};
 
 pub const SECTION: &str = "spectrace_model";
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 pub const ALIGNMENT: usize = 8;
 /// Where the linker writes the distance to the slots.
 pub const SLOTS_FIELD: std::ops::Range<usize> = 8..16;
+/// Where a wrapper writes a fingerprint of the object that holds the record, so that a later edit shows.
+pub const SEAL_FIELD: std::ops::Range<usize> = 32..40;
+pub const HEADER_SIZE: usize = 40;
 
 const MAGIC: &[u8; 4] = b"SPTM";
-const HEADER_SIZE: usize = 32;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RecordError {
     #[error("has a model of format {0}, and this spectrace reads up to format {VERSION}\nUpgrade spectrace.")]
     Newer(u32),
+    #[error("was built by an older spectrace\nClean the build, and build it again.")]
+    Older,
     #[error("has a damaged model\nBuild it again.")]
     Damaged,
 }
@@ -35,7 +40,7 @@ pub fn encode(module: &Module) -> Vec<u8> {
 /// Puts a header before an encoded module.
 pub fn frame(payload: &[u8]) -> Vec<u8> {
     let mut record = [MAGIC.as_slice(), &VERSION.to_le_bytes()].concat();
-    for word in [0, payload.len() as u64, Fingerprint::of(payload).0] {
+    for word in [0, payload.len() as u64, Fingerprint::of(payload).0, 0] {
         record.extend(word.to_le_bytes());
     }
     record.extend(payload);
@@ -60,6 +65,7 @@ pub fn split(section: &[u8]) -> Result<Vec<Record<'_>>, RecordError> {
         match (tag >> 32) as u32 {
             _ if !header.starts_with(MAGIC) => return Err(RecordError::Damaged),
             version if version > VERSION => return Err(RecordError::Newer(version)),
+            version if version < VERSION => return Err(RecordError::Older),
             _ => {}
         }
         let payload = rest.get(..len as usize).filter(|payload| Fingerprint::of(payload).0 == checksum);
@@ -72,6 +78,12 @@ pub fn split(section: &[u8]) -> Result<Vec<Record<'_>>, RecordError> {
 
 pub fn decode(payload: &[u8]) -> Result<Module, RecordError> {
     postcard::from_bytes(payload).ok().filter(Module::is_well_formed).ok_or(RecordError::Damaged)
+}
+
+/// Decodes a payload from a store, which may be of any format so far.
+pub fn decode_stored(version: u32, payload: &[u8]) -> Result<Module, RecordError> {
+    // Format 1 ends before the last field, a list, and a zero is an empty list.
+    if version == 1 { decode(&[payload, &[0]].concat()) } else { decode(payload) }
 }
 
 #[cfg(test)]
@@ -100,9 +112,11 @@ mod tests {
     }
 
     #[test]
-    fn a_newer_record_is_refused_as_such() {
+    fn a_record_of_another_format_is_refused_as_such() {
         let mut record = encode(&module("a.c"));
         record[4] += 1;
         assert_eq!(split(&record).err(), Some(RecordError::Newer(VERSION + 1)));
+        record[4] -= 2;
+        assert_eq!(split(&record).err(), Some(RecordError::Older));
     }
 }

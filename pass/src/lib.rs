@@ -49,7 +49,10 @@ unsafe extern "C" fn spectrace_plan(module: LLVMModuleRef) -> bool {
     }
     // SAFETY: nothing refers to the module's instructions yet.
     unsafe { ir::shim::spectrace_settle_unwinding(module) };
-    let (mut model, sites) = lift::lift(&unit, &settings::load());
+    let settings = settings::load();
+    let mut choice = lift::Choice::new(&unit, &settings);
+    emit::failures::mark(&unit, &mut choice);
+    let (mut model, sites) = lift::lift(&unit, &settings, choice);
     if model.has_values && !sites.is_empty() {
         emit::values::observe(&unit, &mut model, &sites);
     }

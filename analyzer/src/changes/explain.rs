@@ -8,9 +8,9 @@ use super::{Change, ChangeKind, Side};
 use crate::Program;
 use crate::program::EntityId;
 
-pub fn removal(old: Side) -> Change {
-    let location = old.program.node_location(old.body, Graph::ENTRY);
-    Change { location, function: old.program.name(old.body).into(), kind: ChangeKind::Removed }
+pub fn whole_function(side: Side, kind: ChangeKind) -> Change {
+    let location = side.program.node_location(side.body, Graph::ENTRY);
+    Change { location, function: side.program.name(side.body).into(), kind }
 }
 
 pub fn divergence(old: Side, new: Side, divergence: &Divergence) -> Change {

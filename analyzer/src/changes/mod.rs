@@ -2,9 +2,11 @@
 
 mod align;
 mod explain;
+mod loading;
 mod lockstep;
 mod matching;
 mod outside;
+mod stack;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -14,9 +16,10 @@ use serde::Serialize;
 use spectrace_model::{Code, EdgeId, Fingerprint, Function, Graph, IdVec, id_type};
 
 pub(crate) use align::Alignment;
-pub use outside::{OutsideChange, changed_lookup};
+pub use loading::changed_lookup;
+pub use outside::OutsideChange;
 
-use crate::program::{EntityId, Meanings, ModuleId};
+use crate::program::{EntityId, Lines, Meanings, ModuleId};
 use crate::{BodyId, Location, Program};
 
 id_type!(
@@ -45,6 +48,10 @@ pub enum ChangeKind {
         defined_at: Location,
     },
     Removed,
+    /// The function, or one that it calls, has variables of another size.
+    Stack,
+    /// A line number that only a failure prints.
+    Line,
 }
 
 impl fmt::Display for Change {
@@ -56,6 +63,8 @@ impl fmt::Display for Change {
                 write!(formatter, "a use of the changed {name} ({defined_at}) at {location}, in {function}")
             }
             ChangeKind::Removed => write!(formatter, "{function} ({location}), which is gone"),
+            ChangeKind::Stack => write!(formatter, "{function} ({location}), whose use of the stack changed"),
+            ChangeKind::Line => write!(formatter, "a moved line that it may print, at {location}, in {function}"),
         }
     }
 }
@@ -73,6 +82,7 @@ pub struct Comparison {
     /// The new entity that each old one has become, and the reverse.
     pub(crate) successors: IdVec<EntityId, Option<EntityId>>,
     pub(crate) predecessors: IdVec<EntityId, Option<EntityId>>,
+    lines: Lines,
     /// With each entity known by its successor's key.
     old_meanings: Meanings,
     alignments: IdVec<BodyId, OnceLock<Option<Alignment>>>,
@@ -106,11 +116,28 @@ impl<'a> Side<'a> {
 impl Comparison {
     pub fn new(old: Arc<Program>, new: Arc<Program>) -> Self {
         let successors = matching::successors(&old, &new);
+        Self::of_matched(old, new, successors, Lines::LeftOut)
+    }
+
+    /// The comparison that holds for a run which shows the lines of failures, if the old version has such lines.
+    ///
+    /// Its changes are meant for a run that reaches none of this one's, and so are all called moved lines.
+    pub fn with_lines(&self) -> Option<Self> {
+        let compare = || Self::of_matched(self.old.clone(), self.new.clone(), self.successors.clone(), Lines::Counted);
+        (!Arc::ptr_eq(&self.old, &self.new) && self.old.has_hidden_lines()).then(compare)
+    }
+
+    fn of_matched(
+        old: Arc<Program>,
+        new: Arc<Program>,
+        successors: IdVec<EntityId, Option<EntityId>>,
+        lines: Lines,
+    ) -> Self {
         let mut predecessors = IdVec::filled(new.entities.len(), None);
         for (entity, successor) in successors.iter().filter_map(|(entity, successor)| Some((entity, (*successor)?))) {
             predecessors[successor] = Some(entity);
         }
-        let old_meanings = Meanings::new(&old, |entity| match successors[entity] {
+        let old_meanings = Meanings::new(&old, lines, |entity| match successors[entity] {
             Some(successor) => new.entities[successor].key,
             None if old.chosen(entity).name.is_empty() => old.entities[entity].key,
             // Another entity may have taken its name.
@@ -125,6 +152,7 @@ impl Comparison {
             outside: None,
             successors,
             predecessors,
+            lines,
             old_meanings,
         };
         comparison.outside = outside::first_change(&comparison);
@@ -136,22 +164,36 @@ impl Comparison {
         let mut changes = IdVec::default();
         let mut known: BTreeMap<Change, ChangeId> = BTreeMap::new();
         let mut dangerous = DangerousEdges::new();
+        let mut add = |body, edge, mut change: Change| {
+            if self.lines == Lines::Counted {
+                change.kind = ChangeKind::Line;
+            }
+            let id = *known.entry(change).or_insert_with_key(|change| changes.push(change.clone()));
+            dangerous.entry(body).or_default().push((edge, id));
+        };
         for body in self.old.bodies.ids() {
-            let mut add = |edge, change| {
-                let id = *known.entry(change).or_insert_with_key(|change| changes.push(change.clone()));
-                dangerous.entry(body).or_default().push((edge, id));
-            };
             let (old, counterparts) = (self.old_side(body), self.counterparts(body));
             if counterparts.is_empty() {
-                add(Graph::ENTRY_EDGE, explain::removal(old));
+                add(body, Graph::ENTRY_EDGE, explain::whole_function(old, ChangeKind::Removed));
             }
             for new in counterparts.into_iter().filter(|&new| !lockstep::is_identical(old, new)) {
                 for divergence in lockstep::walk(old, new).divergences {
-                    add(divergence.edge, explain::divergence(old, new, &divergence));
+                    add(body, divergence.edge, explain::divergence(old, new, &divergence));
+                }
+            }
+        }
+        if self.lines == Lines::LeftOut {
+            for body in stack::changed_frames(self) {
+                for new in self.counterparts(body).into_iter().take(1) {
+                    add(body, Graph::ENTRY_EDGE, explain::whole_function(new, ChangeKind::Stack));
                 }
             }
         }
         (changes, dangerous)
+    }
+
+    fn new_meanings(&self) -> &Meanings {
+        self.new.meanings(self.lines)
     }
 
     pub(crate) fn old_side(&self, body: BodyId) -> Side<'_> {
@@ -174,7 +216,7 @@ impl Comparison {
             (own, Some(chosen)) => [chosen].into_iter().chain(own).collect(),
         };
         counterparts.dedup();
-        counterparts.into_iter().map(|body| Side::new(&self.new, self.new.meanings(), body)).collect()
+        counterparts.into_iter().map(|body| Side::new(&self.new, self.new_meanings(), body)).collect()
     }
 
     /// How an old body's edges map to those of its first counterpart, if it has one.

@@ -5,15 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use spectrace_model::image::Link;
-use spectrace_model::{Body, Fingerprint, Linkage, Opaque, Role, Symbol, names};
+use spectrace_model::{Body, Definition, Fingerprint, Linkage, Role, names};
 
-use super::Comparison;
+use super::{Comparison, loading};
 use crate::Program;
 use crate::program::{EntityId, Meanings};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, thiserror::Error)]
 #[serde(tag = "change", content = "name", rename_all = "kebab-case")]
 pub enum OutsideChange {
+    #[error("the test was recorded by an older spectrace, which compared less, so it runs once more")]
+    OlderRecording,
     #[error("the compiler of {0} changed")]
     Compiler(String),
     #[error("the compiler's flags for {0} changed")]
@@ -24,6 +26,16 @@ pub enum OutsideChange {
     PlainCode,
     #[error("the binary changed, and no wrapper saw what was linked into it")]
     UnseenLink,
+    #[error("the binary changed, and it was edited after it was linked")]
+    EditedBinary,
+    #[error("what the binary asks of the loader changed")]
+    LoaderSettings,
+    #[error("the size of its thread-local variables changed")]
+    ThreadSize,
+    #[error("the size of its variables changed by a megabyte or more")]
+    MemorySize,
+    #[error("the names that it needs, and that nothing defines, changed")]
+    Imports,
     #[error("the list of shared libraries changed")]
     Libraries,
     #[error("the {0} changed")]
@@ -36,7 +48,7 @@ pub enum OutsideChange {
     Exports,
     #[error("the framework's list of tests changed, and this test is not one case of it")]
     TestList,
-    #[error("the test failed, and the line numbers that its framework prints have moved")]
+    #[error("line numbers that the test may print have moved")]
     AssertionLines,
 }
 
@@ -45,9 +57,12 @@ pub fn first_change(comparison: &Comparison) -> Option<OutsideChange> {
     let libraries = |program: &Program| -> Vec<String> {
         program.image.dependencies.iter().map(|name| program.without_root(name)).collect()
     };
-    toolchain(old, new)
+    (old.image.loading.is_none() != new.image.loading.is_none())
+        .then_some(OutsideChange::OlderRecording)
+        .or_else(|| toolchain(old, new))
         .or_else(|| (libraries(old) != libraries(new)).then_some(OutsideChange::Libraries))
         .or_else(|| link(&old.image.link, &new.image.link))
+        .or_else(|| loading::first_change(old.image.loading.as_ref()?, new.image.loading.as_ref()?))
         .or_else(|| tables(comparison))
         .or_else(|| used_from_outside(comparison))
 }
@@ -73,17 +88,18 @@ fn link(old: &Link, new: &Link) -> Option<OutsideChange> {
     match (old, new) {
         (Link::Seen(old), Link::Seen(new)) if old.flags != new.flags => Some(OutsideChange::LinkFlags),
         (Link::Seen(old), Link::Seen(new)) => (old.plain_code != new.plain_code).then_some(OutsideChange::PlainCode),
+        (Link::Edited(_), _) | (_, Link::Edited(_)) => (old != new).then_some(OutsideChange::EditedBinary),
         _ => (old != new).then_some(OutsideChange::UnseenLink),
     }
 }
 
 fn tables(comparison: &Comparison) -> Option<OutsideChange> {
     let (old, new) = (&*comparison.old, &*comparison.new);
-    let (before, after) = (gathered(old, &comparison.old_meanings), gathered(new, new.meanings()));
+    let (before, after) = (gathered(old, &comparison.old_meanings), gathered(new, comparison.new_meanings()));
     if let Some(name) = before.keys().chain(after.keys()).find(|&name| before.get(name) != after.get(name)) {
         return Some(OutsideChange::Gathered((*name).to_owned()));
     }
-    let (before, after) = (registrations(old, &comparison.old_meanings), registrations(new, new.meanings()));
+    let (before, after) = (registrations(old, &comparison.old_meanings), registrations(new, comparison.new_meanings()));
     let is_changed = before.iter().any(|(key, meanings)| after.get(key).is_some_and(|now| now != meanings));
     is_changed.then_some(OutsideChange::Registration)
 }
@@ -92,12 +108,7 @@ fn tables(comparison: &Comparison) -> Option<OutsideChange> {
 fn gathered<'a>(program: &'a Program, meanings: &Meanings) -> BTreeMap<&'a str, Vec<Fingerprint>> {
     let mut tables: BTreeMap<&str, Vec<Fingerprint>> = BTreeMap::new();
     for entity in program.entities.ids() {
-        let Some(definition) = program.definition(entity) else { continue };
-        let Role::Gathered(table) = &definition.role else { continue };
-        // A list of constructors is empty once those that only register tests are left out.
-        let is_empty = table == "constructors"
-            && matches!(&definition.body, Body::Data(Opaque { code, .. }) if code.references.is_empty());
-        if !is_empty {
+        if let Some(table) = program.definition(entity).and_then(Definition::table) {
             tables.entry(table).or_default().push(meanings.whole[entity]);
         }
     }
@@ -126,62 +137,27 @@ fn used_from_outside(comparison: &Comparison) -> Option<OutsideChange> {
         let is_root = new.chosen(entity).linkage == Linkage::Strong
             && !referenced.contains(&entity)
             && new.definition(entity).is_some_and(|definition| matches!(definition.body, Body::Unprobed(_)));
-        comparison.old_meanings.whole[before] != new.meanings().whole[entity]
+        comparison.old_meanings.whole[before] != comparison.new_meanings().whole[entity]
             && (is_root || new.is_named_outside(entity) || is_exported(new, entity))
     });
     let removed = || {
         let is_gone = |&entity: &EntityId| is_definition(old, entity) && comparison.successors[entity].is_none();
         old.entities.ids().filter(is_gone).find(|&entity| {
             let symbol = old.chosen(entity);
-            symbol.function().is_none()
-                && (old.is_named_outside(entity) || symbol.linkage == Linkage::Strong && is_exported(old, entity))
+            // A weak reference tells whether a function exists without calling it.
+            old.is_named_outside(entity)
+                || symbol.function().is_none() && symbol.linkage == Linkage::Strong && is_exported(old, entity)
         })
     };
     let symbol = changed.map(|entity| new.chosen(entity)).or_else(|| Some(old.chosen(removed()?)))?;
     Some(OutsideChange::UsedFromOutside(names::readable(&symbol.name)))
 }
 
-/// Whether a name that an image gained or lost matters to one of the images that were loaded with it.
-pub fn changed_lookup(image: &Comparison, loaded: &[&Comparison]) -> bool {
-    let exports = |program: &Program| program.image.exports.iter().copied().collect::<BTreeSet<_>>();
-    let changed = &exports(&image.old) ^ &exports(&image.new);
-    let imports = |program: &Program| -> BTreeSet<String> {
-        let undefined = program.entities.ids().filter(|&entity| program.definition(entity).is_none());
-        let asked = undefined.map(|entity| &program.chosen(entity).name);
-        asked
-            .filter(|name| names::looks_up_symbols(name) || changed.contains(&names::fingerprint(name)))
-            .cloned()
-            .collect()
-    };
-    // Which image's copy of an inline function runs makes no difference.
-    let rivals = |program: &Program| -> BTreeSet<Fingerprint> {
-        let defined = program.entities.ids().filter(|&id| program.is_global(id) && program.definition(id).is_some());
-        let is_inline = |symbol: &&Symbol| {
-            let is_data = symbol.definition.as_ref().is_some_and(|definition| matches!(definition.body, Body::Data(_)));
-            symbol.linkage != Linkage::Strong && names::has_one_definition(&symbol.name) && !is_data
-        };
-        let symbols = defined.map(|entity| program.chosen(entity)).filter(|symbol| !is_inline(symbol));
-        symbols.map(|symbol| names::fingerprint(&symbol.name)).filter(|name| changed.contains(name)).collect()
-    };
-    let is_asked_for = || {
-        loaded.iter().all(|other| other.old.image.is_library)
-            || loaded.iter().any(|other| !imports(&other.old).is_disjoint(&imports(&other.new)))
-    };
-    let is_defined_twice = || {
-        loaded.iter().filter(|other| !std::ptr::eq(**other, image)).any(|other| {
-            let is_exported =
-                |name| [&other.old, &other.new].iter().any(|it| it.image.exports.binary_search(name).is_ok());
-            rivals(&other.old).intersection(&rivals(&other.new)).any(is_exported)
-        })
-    };
-    !changed.is_empty() && (image.old.image.is_library && is_asked_for() || is_defined_twice())
-}
-
 impl Comparison {
     /// Whether a test was added to a framework's list, or taken from it.
     pub fn has_other_tests(&self) -> bool {
         let (before, after) =
-            (registrations(&self.old, &self.old_meanings), registrations(&self.new, self.new.meanings()));
+            (registrations(&self.old, &self.old_meanings), registrations(&self.new, self.new_meanings()));
         !before.keys().eq(after.keys())
     }
 
@@ -190,6 +166,6 @@ impl Comparison {
         let lines = |program: &Program| -> BTreeSet<Fingerprint> {
             program.modules.values().iter().map(|module| module.hidden_lines).collect()
         };
-        lines(&self.old) != lines(&self.new) && !registrations(&self.new, self.new.meanings()).is_empty()
+        lines(&self.old) != lines(&self.new) && !registrations(&self.new, self.new_meanings()).is_empty()
     }
 }

@@ -19,7 +19,8 @@ impl Program {
             bodies: IdVec::default(),
             layout: Layout::default(),
             plans: IdVec::default(),
-            meanings: OnceLock::new(),
+            meanings: Default::default(),
+            line_readers: OnceLock::new(),
             indirect_entries: OnceLock::new(),
             names: IdVec::default(),
         };

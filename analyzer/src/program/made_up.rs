@@ -1,6 +1,6 @@
 //! Code that the compiler adds, and that no test is expected to run.
 
-use spectrace_model::{Edge, EdgeId, Label, NodeId};
+use spectrace_model::{Edge, EdgeId, Label, NodeId, names};
 
 use super::{BodyId, Mention, Program};
 
@@ -17,7 +17,8 @@ const NEVER_CALLED: [&str; 2] = ["::assert_fields_are_eq", "::assert_receiver_is
 
 impl Program {
     pub(crate) fn is_never_called(&self, body: BodyId) -> bool {
-        self.is_rust(body) && NEVER_CALLED.iter().any(|ending| self.name(body).ends_with(ending))
+        self.linker_name(body) == names::FAILURE_MARKER
+            || self.is_rust(body) && NEVER_CALLED.iter().any(|ending| self.name(body).ends_with(ending))
     }
 
     /// Whether the source has no such way: it is a check's failure, or the default of a switch that has every case.

@@ -4,10 +4,17 @@
 //! belongs to whoever refers to it, with all that it refers to in turn.
 
 use rustc_hash::FxHashSet;
-use spectrace_model::{Body, Code, Fingerprint, Fingerprinter, IdVec, Opaque, names};
+use spectrace_model::{Body, Code, Fingerprint, Fingerprinter, IdVec, Opaque, Role, names};
 
 use super::components::for_each_component;
 use super::{EntityId, Mention, ModuleId, Program};
+
+/// Whether the line numbers that only a failure prints are part of what code means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lines {
+    LeftOut,
+    Counted,
+}
 
 pub struct Meanings {
     /// Of the identity and the content, with a hole for each reference.
@@ -22,9 +29,9 @@ struct Part {
 }
 
 impl Meanings {
-    pub fn new(program: &Program, identity: impl Fn(EntityId) -> Fingerprint) -> Self {
+    pub fn new(program: &Program, lines: Lines, identity: impl Fn(EntityId) -> Fingerprint) -> Self {
         let parts: IdVec<EntityId, Vec<Part>> =
-            program.entities.ids().map(|entity| parts(program, entity, identity(entity))).collect();
+            program.entities.ids().map(|entity| parts(program, entity, lines, identity(entity))).collect();
         let own: IdVec<EntityId, Fingerprint> = parts.values().iter().map(|parts| parts[0].shape).collect();
         let referents = |parts: &Vec<Part>| parts.iter().flat_map(|part| &part.referents).map(|id| id.0).collect();
         let successors: Vec<Vec<u32>> = parts.values().iter().map(referents).collect();
@@ -78,13 +85,14 @@ fn combine(parts: &[Part], whole: &IdVec<EntityId, Fingerprint>) -> Fingerprint 
 }
 
 /// The chosen definition comes first.
-fn parts(program: &Program, entity: EntityId, identity: Fingerprint) -> Vec<Part> {
+fn parts(program: &Program, entity: EntityId, lines: Lines, identity: Fingerprint) -> Vec<Part> {
     let entity = &program.entities[entity];
-    [entity.chosen].iter().chain(&entity.copies).map(|&mention| part(program, mention, identity)).collect()
+    [entity.chosen].iter().chain(&entity.copies).map(|&mention| part(program, mention, lines, identity)).collect()
 }
 
-fn part(program: &Program, mention: Mention, identity: Fingerprint) -> Part {
+fn part(program: &Program, mention: Mention, lines: Lines, identity: Fingerprint) -> Part {
     let symbol = program.symbol(mention);
+    let is_line = symbol.definition.as_ref().is_some_and(|definition| definition.role == Role::Line);
     let mut shape = Fingerprinter::default();
     let mut referents = Vec::new();
     match symbol.definition.as_ref().map(|definition| &definition.body) {
@@ -93,6 +101,7 @@ fn part(program: &Program, mention: Mention, identity: Fingerprint) -> Part {
             referents = exported(program);
         }
         None => _ = shape.part(names::fingerprint(&symbol.name)).number(symbol.linkage as u64),
+        Some(_) if lines == Lines::LeftOut && is_line => {}
         Some(Body::Probed(_)) => _ = shape.number(0).part(identity),
         Some(Body::Unprobed(code)) => {
             // Rust does not promise that two functions have two addresses, so equal code is the same function.
@@ -100,13 +109,8 @@ fn part(program: &Program, mention: Mention, identity: Fingerprint) -> Part {
             referents.extend(program.referents(mention.module, code));
         }
         Some(Body::Data(Opaque { code, text })) => {
-            shape.number(2).part(code.shape).part(identity).bytes(program.without_root(text.as_deref().unwrap_or("")));
+            shape.number(2).part(code.shape).part(identity).part(text.without_root(&program.image.root));
             referents.extend(program.referents(mention.module, code));
-        }
-    }
-    if shows_hidden_lines(&symbol.name) {
-        for module in program.modules.values() {
-            shape.part(module.hidden_lines);
         }
     }
     Part { shape: shape.finish(), referents }
@@ -120,10 +124,4 @@ fn exported(program: &Program) -> Vec<EntityId> {
     let mut exported: Vec<_> = defined.map(named).filter(|(name, _)| exports.contains(name)).collect();
     exported.sort_unstable();
     exported.into_iter().map(|(_, entity)| entity).collect()
-}
-
-/// Whether a symbol lets a program see the lines that are otherwise printed only by a panic.
-fn shows_hidden_lines(name: &str) -> bool {
-    let is_of_location = || name.contains("5panic8location") && name.contains("3fmt");
-    name == names::HIDDEN_LINES || names::is_rust(name) && (is_of_location() || name.contains("13PanicHookInfo"))
 }

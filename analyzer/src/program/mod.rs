@@ -1,10 +1,12 @@
 //! An image's modules, joined as the linker joined them.
 
 mod components;
+mod lines;
 mod link;
 mod made_up;
 mod meaning;
 mod slots;
+mod stack;
 mod uses;
 
 use std::fmt;
@@ -19,8 +21,9 @@ use spectrace_model::{
     Position, Symbol, SymbolId, id_type, names,
 };
 
-pub(crate) use meaning::Meanings;
+pub(crate) use meaning::{Lines, Meanings};
 use slots::Layout;
+pub(crate) use stack::StackUse;
 
 id_type!(
     /// A module of one program, in link order.
@@ -68,7 +71,9 @@ pub struct Program {
     pub(crate) layout: Layout,
     plans: IdVec<BodyId, OnceLock<Plan>>,
     names: IdVec<BodyId, OnceLock<String>>,
-    meanings: OnceLock<Meanings>,
+    /// One for each kind of [`Lines`].
+    meanings: [OnceLock<Meanings>; 2],
+    line_readers: OnceLock<IdVec<EntityId, bool>>,
     indirect_entries: OnceLock<Vec<BodyId>>,
 }
 
@@ -209,8 +214,8 @@ impl Program {
     }
 
     /// With each entity known by its own key.
-    pub(crate) fn meanings(&self) -> &Meanings {
-        self.meanings.get_or_init(|| Meanings::new(self, |entity| self.entities[entity].key))
+    pub(crate) fn meanings(&self, lines: Lines) -> &Meanings {
+        self.meanings[lines as usize].get_or_init(|| Meanings::new(self, lines, |entity| self.entities[entity].key))
     }
 
     pub(crate) fn location(&self, module: ModuleId, position: Position) -> Location {

@@ -4,26 +4,28 @@ use rustc_hash::FxHashSet;
 use spectrace_model::image::{Link, LinkFacts};
 use spectrace_model::{Body, Code, Fingerprint, Opaque, names};
 
-use super::{BodyId, EntityId, Mention, ModuleId, Program};
+use super::{BodyId, EntityId, Mention, Program};
 
 impl Program {
-    /// Each piece of code and data, with its module and whether it has probes.
-    fn codes(&self) -> impl Iterator<Item = (ModuleId, &Code, bool)> {
+    /// Each piece of code and data, with the definition that it is part of and whether that has probes.
+    pub(super) fn codes(&self) -> impl Iterator<Item = (Mention, &Code, bool)> {
         self.modules.iter().flat_map(|(id, module)| {
-            let definitions = module.symbols.values().iter().filter_map(|symbol| symbol.definition.as_ref());
-            definitions.flat_map(move |definition| {
+            let definitions =
+                module.symbols.iter().filter_map(|(symbol, named)| Some((symbol, named.definition.as_ref()?)));
+            definitions.flat_map(move |(symbol, definition)| {
                 let (function, plain) = match &definition.body {
                     Body::Probed(function) => (Some(function), None),
                     Body::Unprobed(code) | Body::Data(Opaque { code, .. }) => (None, Some(code)),
                 };
+                let owner = Mention { module: id, symbol };
                 let probed = function.into_iter().flat_map(|function| function.codes());
-                probed.map(move |code| (id, code, true)).chain(plain.map(|code| (id, code, false)))
+                probed.map(move |code| (owner, code, true)).chain(plain.map(|code| (owner, code, false)))
             })
         })
     }
 
     pub(crate) fn referenced(&self) -> FxHashSet<EntityId> {
-        self.codes().flat_map(|(module, code, _)| self.referents(module, code)).collect()
+        self.codes().flat_map(|(owner, code, _)| self.referents(owner.module, code)).collect()
     }
 
     fn name_fingerprint(&self, entity: EntityId) -> Fingerprint {
@@ -48,7 +50,7 @@ impl Program {
     pub(crate) fn indirect_entries(&self) -> &[BodyId] {
         self.indirect_entries.get_or_init(|| {
             let mut pointed_to = FxHashSet::default();
-            for (module, code, has_probes) in self.codes() {
+            for (Mention { module, .. }, code, has_probes) in self.codes() {
                 let pointers = code.references.iter().filter(|reference| !(has_probes && reference.is_call));
                 pointed_to
                     .extend(pointers.map(|reference| self.entity_of(Mention { module, symbol: reference.symbol })));

@@ -1,11 +1,13 @@
 //! The techniques of regression test selection.
 
+mod lines;
 mod subsets;
 mod targets;
 
 use std::fmt;
 use std::str::FromStr;
 
+pub use lines::MovedLines;
 pub use subsets::{cover, sample};
 pub use targets::Targets;
 

@@ -3,6 +3,7 @@
 use spectrace_model::{EdgeId, Fingerprint, Fingerprinter, IdVec};
 
 use crate::changes::Comparison;
+use crate::program::Lines;
 use crate::{BodyId, Program};
 
 #[derive(Clone, Copy)]
@@ -29,7 +30,7 @@ pub fn with_code(program: &Program, body: BodyId) -> EdgeNames {
     let (function, module) = (program.function(body), program.bodies[body].module);
     let of_code = |code: &spectrace_model::Code| {
         let locals = code.locals.iter().map(|local| Fingerprint(local.0.into()));
-        Fingerprint::of_all(locals.chain([program.meanings().of_code(program, module, code)]))
+        Fingerprint::of_all(locals.chain([program.meanings(Lines::LeftOut).of_code(program, module, code)]))
     };
     let mut names = own(program, body, 0);
     for (id, edge) in function.graph.edges.iter() {

@@ -2,6 +2,7 @@
 
 pub mod bundles;
 mod cursor;
+pub mod failures;
 mod handlers;
 mod hidden_calls;
 pub mod markers;

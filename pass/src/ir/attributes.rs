@@ -4,7 +4,7 @@ use inkwell::llvm_sys::LLVMAttributeFunctionIndex;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::LLVMAttributeRef;
 
-use super::{Type, Value, borrow, llvm};
+use super::{Value, borrow, llvm};
 
 /// What an attribute is attached to: 0 is the result, and the parameters count from 1.
 #[derive(Clone, Copy)]
@@ -25,10 +25,6 @@ pub fn kind(name: &str) -> u32 {
 impl Attribute {
     pub fn kind(self) -> Option<u32> {
         (llvm!(LLVMIsStringAttribute(self.0)) == 0).then(|| llvm!(LLVMGetEnumAttributeKind(self.0)))
-    }
-
-    pub fn ty(self) -> Option<Type> {
-        (llvm!(LLVMIsTypeAttribute(self.0)) != 0).then(|| Type(llvm!(LLVMGetTypeAttributeValue(self.0))))
     }
 
     pub fn text<'a>(self) -> Option<(&'a [u8], &'a [u8])> {

@@ -3,12 +3,14 @@
 
 mod attributes;
 mod module;
+mod properties;
 pub mod shim;
 mod types;
 mod value;
 
-pub use attributes::{Place, kind as attribute_kind};
+pub use attributes::kind as attribute_kind;
 pub use module::Unit;
+pub use properties::Properties;
 pub use types::{Layout, Type};
 pub use value::Value;
 

@@ -78,6 +78,14 @@ impl Unit<'_> {
         text.map_or(&[], Value::metadata_text)
     }
 
+    /// With `-fno-ident` the compiler does not name itself, and its LLVM has to stand for it.
+    pub fn compiler_or_llvm(&self) -> String {
+        match self.compiler() {
+            [] => format!("LLVM {:?}", inkwell::support::get_llvm_version()),
+            name => String::from_utf8_lossy(name).into_owned(),
+        }
+    }
+
     /// Whether the code is compiled so that it can go into a shared library.
     pub fn may_be_shared(&self) -> bool {
         llvm!(shim::spectrace_may_be_shared(self.as_mut_ptr()))

@@ -91,10 +91,6 @@ impl Value {
         (self.kind() == LLVMValueKind::LLVMInlineAsmValueKind)
             .then(|| borrow(|len| llvm!(LLVMGetInlineAsmAsmString(self.0, len))))
     }
-
-    pub fn constraints<'a>(self) -> &'a [u8] {
-        borrow(|len| llvm!(LLVMGetInlineAsmConstraintString(self.0, len)))
-    }
 }
 
 /// Globals.

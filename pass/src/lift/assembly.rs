@@ -20,8 +20,9 @@ impl Lifter {
     fn assembly_at(&mut self, listing: &mut Listing, assembly: &[u8], depth: u32) {
         listing.shape.bytes(assembly);
         let text = String::from_utf8_lossy(assembly);
-        // Any word may name a symbol.
-        let mut words: Vec<&str> = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
+        // Any word may name a symbol. Names are stored as text, so the words of a string must not be taken for some.
+        let mut words: Vec<&str> =
+            text.lines().flat_map(outside_strings).flat_map(|code| code.split(is_separator)).collect();
         words.retain(|word| word.starts_with(|letter: char| !letter.is_ascii_digit()));
         words.sort_unstable();
         words.dedup();
@@ -40,6 +41,22 @@ impl Lifter {
             }
         }
     }
+}
+
+fn is_separator(letter: char) -> bool {
+    !letter.is_alphanumeric() && letter != '_'
+}
+
+/// The parts of a line that are no string's content. Without a directive for strings, quotes hold a symbol's name.
+fn outside_strings(line: &str) -> impl Iterator<Item = &str> {
+    let has_strings = [".asci", ".string"].iter().any(|directive| line.to_ascii_lowercase().contains(directive));
+    let mut is_escaped = false;
+    let is_quote = move |letter| {
+        let is_quote = has_strings && letter == '"' && !is_escaped;
+        is_escaped = letter == '\\' && !is_escaped;
+        is_quote
+    };
+    line.split(is_quote).step_by(2)
 }
 
 /// The assembler looks in the working directory, and then in the folders of the compiler's `-I` options.

@@ -4,19 +4,11 @@ use inkwell::llvm_sys::core::LLVMGetGEPSourceElementType;
 use inkwell::llvm_sys::core::{LLVMBasicBlockAsValue, LLVMGetBlockAddressBasicBlock, LLVMGetBlockAddressFunction};
 use inkwell::llvm_sys::{LLVMOpcode, LLVMTypeKind, LLVMValueKind};
 use rustc_hash::FxHashMap;
-use spectrace_model::{Fingerprint, Fingerprinter, Reference};
+use spectrace_model::{Code, Definition, Fingerprint, Fingerprinter, Reference, Role};
 
 use super::listing::{Listing, Tag};
-use super::{Lifter, frameworks};
+use super::{Lifter, lines};
 use crate::ir::{Type, Value, llvm};
-
-const MAX_PATH: usize = 4096;
-
-pub fn text_with_absolute_path(bytes: &[u8]) -> Option<String> {
-    let starts_path = |pair: &[u8]| b" \t\"'(=:".contains(&pair[0]) && pair[1] == b'/';
-    let has_path = bytes.len() <= MAX_PATH && (bytes.starts_with(b"/") || bytes.windows(2).any(starts_path));
-    has_path.then(|| String::from_utf8(bytes.to_vec()).ok())?
-}
 
 impl Lifter {
     /// By structure, since the names of types change with the order in which they are first used.
@@ -39,15 +31,15 @@ impl Lifter {
                 .filter(|entry| !self.registrations.only_registers(entry.operand(1)))
                 .collect::<Vec<_>>()
             {
-                self.constant(listing, entry.operand(0));
-                self.constant(listing, entry.operand(1));
+                entry.operands().for_each(|field| self.constant(listing, field));
             }
-        } else if let Some(lines) = frameworks::line_bytes(global, &self.registrations) {
+        } else if let Some(lines) = lines::line_bytes(global, &self.registrations) {
             for (index, field) in content.operands().enumerate() {
                 match field.data().filter(|_| index == lines.field) {
                     Some(bytes) => {
                         listing.tag(Tag::Hidden).bytes(&bytes[..lines.bytes.start]).bytes(&bytes[lines.bytes.end..]);
-                        self.hidden_lines.bytes(bytes);
+                        let is_registration = self.registrations.key(global).is_some();
+                        self.hide_line(listing, Fingerprint::of(&bytes[lines.bytes.clone()]), is_registration);
                     }
                     None => self.constant(listing, field),
                 }
@@ -57,11 +49,21 @@ impl Lifter {
         }
     }
 
+    /// Keeps a line number apart from the code. That of a registration is the same for every test, and so for none.
+    pub(super) fn hide_line(&mut self, listing: &mut Listing, line: Fingerprint, is_registration: bool) {
+        self.hidden_lines.part(line);
+        if !is_registration {
+            let body = Code { shape: line, ..Code::default() }.into();
+            let symbol = self.symbols.add_nameless(Definition { position: Default::default(), role: Role::Line, body });
+            listing.references.push(Reference { symbol, is_call: false });
+        }
+    }
+
     pub(super) fn reference(&mut self, listing: &mut Listing, global: Value, is_call: bool) {
         if global.is_intrinsic() {
             listing.tag(Tag::Constant).bytes(global.name());
         } else {
-            listing.tag(Tag::Symbol);
+            listing.tag(Tag::Symbol).part(self.view(global));
             listing.references.push(Reference { symbol: self.symbols.id(global), is_call });
         }
     }
@@ -77,11 +79,11 @@ impl Lifter {
             _ if let Some(integer) = constant.integer() => _ = shape.number(integer),
             _ if let Some(bytes) = constant.data() => _ = shape.bytes(bytes),
             _ if let Some(assembly) = constant.assembly() => {
-                shape.bytes(constant.constraints());
+                shape.part(self.properties.of(constant));
                 self.assembly(listing, assembly);
             }
             LLVMConstantIntValueKind | LLVMConstantFPValueKind => _ = shape.bytes(constant.printed()),
-            LLVMMetadataAsValueValueKind => _ = shape.bytes(constant.metadata_text()),
+            LLVMMetadataAsValueValueKind => _ = shape.part(self.properties.of(constant)),
             LLVMBlockAddressValueKind => {
                 let function = Value(llvm!(LLVMGetBlockAddressFunction(constant.0)));
                 let block = Value(llvm!(LLVMBasicBlockAsValue(LLVMGetBlockAddressBasicBlock(constant.0))));
@@ -89,11 +91,12 @@ impl Lifter {
                 self.reference(listing, function, false);
             }
             LLVMConstantExprValueKind if constant.opcode() == LLVMOpcode::LLVMGetElementPtr => {
+                shape.part(self.properties.of(constant));
                 self.address(listing, constant, &mut Self::constant);
             }
             kind => {
                 if kind == LLVMConstantExprValueKind {
-                    shape.number(constant.opcode() as u64);
+                    shape.number(constant.opcode() as u64).part(self.properties.of(constant));
                 }
                 constant.operands().for_each(|part| self.constant(listing, part));
             }

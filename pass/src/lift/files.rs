@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use rustc_hash::FxHashMap;
+use spectrace_model::masked::PossibleRoots;
 use spectrace_model::{FileId, IdVec, Position};
 
 use crate::ir::{Unit, Value};
@@ -37,6 +38,15 @@ impl Files {
 
     pub fn unit(&self) -> &str {
         &self.paths[FileId(0)]
+    }
+
+    /// The project holds the source, or the folder in which it is compiled, or what a build script generated.
+    pub fn possible_roots(&self) -> PossibleRoots {
+        let mut roots = PossibleRoots::default();
+        roots.add(&self.working_directory);
+        roots.add(self.unit().as_ref());
+        roots.add(std::env::var_os("OUT_DIR").unwrap_or_default().as_ref());
+        roots
     }
 
     /// Of an instruction or a global. Without debug information, that is line 0 of the unit.

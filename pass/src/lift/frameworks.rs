@@ -1,10 +1,9 @@
-//! What test frameworks and assertions add to a program that is no part of any test's behaviour: the list of tests,
-//! and line numbers that only a failure would print. Whatever is not recognised here is compared in full.
+//! A framework's list of tests, which is no part of any one test's behaviour. Whatever is not recognised here is
+//! compared in full.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
-use inkwell::llvm_sys::{LLVMOpcode, LLVMValueKind};
+use inkwell::llvm_sys::LLVMOpcode;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_model::{Fingerprint, Fingerprinter};
 
@@ -33,7 +32,7 @@ const COUNTED_NAMES: [&str; 4] =
     ["CATCH2_INTERNAL_TEST_", "C_A_T_C_H_T_E_S_T_", "____C_A_T_C_H____T_E_S_T____", "autoRegistrar"];
 /// The functions that tell GoogleTest a test's fixture.
 const TYPE_IDS: [&str; 2] = ["8internal9GetTypeIdI", "8internal13GetTestTypeIdE"];
-const RUST_HARNESS: &str = "4test16test_main_static";
+pub const RUST_HARNESS: &str = "4test16test_main_static";
 /// libstdc++'s `<iostream>` gives each file one, so each new file of tests has it.
 const STREAM_GUARD: &[u8] = b"_ZStL8__ioinit";
 
@@ -49,7 +48,7 @@ pub struct Registrations {
     pub fixtures: BTreeSet<(Fingerprint, Fingerprint)>,
 }
 
-fn contains(name: &[u8], part: &str) -> bool {
+pub fn contains(name: &[u8], part: &str) -> bool {
     name.windows(part.len()).any(|window| window == part.as_bytes())
 }
 
@@ -160,65 +159,4 @@ fn counted_identifier(name: &str) -> Option<&str> {
     let start = COUNTED_NAMES.iter().find_map(|stem| name.find(stem))?;
     let len: usize = name.get(start.checked_sub(2)?..start)?.parse().ok()?;
     name.get(start - 2..start + len)
-}
-
-/// The functions that take a line only to report a failure, by the start of their names, and that argument's index.
-const LINE_TAKERS: [(&str, usize); 6] = [
-    ("__assert_fail", 2),
-    ("__assert_perror_fail", 2),
-    ("_ZN5Catch14SourceLineInfoC", 2),
-    ("_ZN7testing11ScopedTraceC", 2),
-    ("_ZN7testing8internal12AssertHelperC", 3),
-    ("_ZN7testing8internal9DeathTest6Create", 3),
-];
-/// The same for the methods of GoogleMock's templates, by a part of their names.
-const MOCK_LINE_TAKERS: [&str; 2] = ["18InternalExpectedAtEPKci", "26InternalDefaultActionSetAtEPKci"];
-
-/// `in_registration` says that the call is part of registering a test, where a number near its own line is a line.
-pub fn is_hidden_argument(call: Value, index: usize, in_registration: bool) -> bool {
-    let (callee, argument) = (call.callee_name(), call.operand(index as u32));
-    let is_line = argument.integer().is_some_and(|number| {
-        let is_near = u64::from(call.source().2).abs_diff(number) <= 64;
-        let is_googletest = callee.starts_with(b"_ZN7testing8internal");
-        in_registration && is_googletest && is_near && argument.ty().bits() >= Some(32)
-            || LINE_TAKERS.iter().any(|&(start, place)| index == place && callee.starts_with(start.as_bytes()))
-            || is_googletest && index == 2 && MOCK_LINE_TAKERS.iter().any(|part| contains(callee, part))
-    });
-    is_line || in_registration && contains(callee, RUST_HARNESS)
-}
-
-/// Whether the instruction reads a field of a Rust `Location`. rustc has often inlined the method that does so.
-pub fn reads_location(instruction: Value) -> bool {
-    instruction.opcode() == LLVMOpcode::LLVMLoad && instruction.source().1.ends_with(b"core/src/panic/location.rs")
-}
-
-/// The bytes of a constant struct's field that hold lines and columns.
-pub struct LineBytes {
-    pub field: usize,
-    pub bytes: Range<usize>,
-}
-
-/// Finds the position in a Rust `Location` or test descriptor.
-pub fn line_bytes(global: Value, registrations: &Registrations) -> Option<LineBytes> {
-    let content =
-        global.initializer().filter(|content| content.kind() == LLVMValueKind::LLVMConstantStructValueKind)?;
-    let fields: Vec<Value> = content.operands().collect();
-    if registrations.key(global).is_some() {
-        // A descriptor has the line and column of both ends of the test's name, and then four bytes of flags.
-        let (field, bytes) = fields
-            .iter()
-            .enumerate()
-            .rev()
-            .find_map(|(index, field)| Some((index, field.data().filter(|bytes| bytes.len() >= 36)?)))?;
-        let span = bytes.len() - 36..bytes.len() - 4;
-        let is_on_one_line = bytes[span.start..][..8] == bytes[span.start + 16..][..8];
-        return is_on_one_line.then_some(LineBytes { field, bytes: span });
-    }
-    // A location has its file's name, the length of that, the line and the column.
-    let [file, numbers] = fields[..] else { return None };
-    // The zero after the name tells it from a user's struct that starts with a `&str`.
-    let name = file.initializer()?.data()?.strip_suffix(b"\0")?;
-    let fits = |bytes: &[u8]| bytes.len() == 16 && bytes.starts_with(&(name.len() as u64).to_le_bytes());
-    let is_location = name.ends_with(b".rs") && numbers.data().is_some_and(fits) && global.is_constant_variable();
-    is_location.then_some(LineBytes { field: 1, bytes: 8..16 })
 }

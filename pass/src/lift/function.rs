@@ -1,15 +1,17 @@
 //! A function's graph, and the code of its nodes and edges.
 
 use inkwell::llvm_sys::LLVMOpcode::*;
-use inkwell::llvm_sys::core::LLVMGetSwitchCaseValue;
+use inkwell::llvm_sys::core::{LLVMGetAllocatedType, LLVMGetSwitchCaseValue};
 use rustc_hash::{FxHashMap, FxHashSet};
-use spectrace_model::{Code, Edge, EdgeId, Fingerprint, Fingerprinter, Flow, Function, Graph, IdVec, Label, NodeId};
+use spectrace_model::{
+    Code, Edge, EdgeId, Fingerprint, Fingerprinter, Flow, Function, Graph, IdVec, Label, NodeId, StackFrame,
+};
 
 use super::Lifter;
 use super::flow::Flows;
 use super::instructions::Frame;
 use super::listing::Listing;
-use crate::ir::{Value, llvm};
+use crate::ir::{Type, Value, llvm};
 
 /// The IR behind a graph.
 pub struct Blocks {
@@ -20,13 +22,12 @@ pub struct Blocks {
 }
 
 impl Lifter {
-    pub(super) fn function(&mut self, function: Value, flows: &Flows) -> (Function, Blocks) {
+    pub(super) fn function(&mut self, function: Value, flows: &Flows, has_probes: bool) -> (Function, Blocks) {
         let (graph, blocks) = self.graph(function, flows);
-        let checks_lifetimes = function.has("sanitize_address");
         let listed: IdVec<NodeId, Vec<Value>> = (blocks.of_node.iter())
             .map(|(node, &block)| match node {
                 Graph::ENTRY => Vec::new(),
-                _ => block.instructions().filter(|&at| self.is_listed(at, checks_lifetimes)).collect(),
+                _ => block.instructions().filter(|&at| self.is_listed(at)).collect(),
             })
             .collect();
         let mut frame = Frame {
@@ -37,7 +38,8 @@ impl Lifter {
             exports: IdVec::filled(graph.nodes.len(), false),
             variables: FxHashMap::default(),
             here: None,
-            hides_lines: self.registrations.is_part(function),
+            has_probes,
+            is_registration: self.registrations.is_part(function),
         };
 
         let mut nodes: IdVec<NodeId, Code> = IdVec::default();
@@ -61,6 +63,21 @@ impl Lifter {
         let unreachable = listed.ids().filter(is_unreachable).collect();
         let (probes, slots, observed) = Default::default();
         (Function { graph, nodes, moves, local_count, probes, slots, accesses, observed, unreachable }, blocks)
+    }
+
+    pub(super) fn stack_frame(&mut self, function: Value) -> StackFrame {
+        let slots = function.blocks().take(1).flat_map(Value::instructions).filter(|at| at.is_stack_slot());
+        let size = |slot: Value| {
+            self.layout
+                .size(Type(llvm!(LLVMGetAllocatedType(slot.0))))
+                .saturating_mul(slot.operand(0).integer().unwrap_or(1))
+        };
+        let is_pointer = |callee: Value| !callee.is_global() && callee.assembly().is_none();
+        StackFrame {
+            bytes: slots.map(size).fold(0, u64::saturating_add),
+            calls_indirectly: function.body().filter_map(Value::callee).any(is_pointer),
+            function: self.symbols.id(function),
+        }
     }
 
     fn moves(&mut self, frame: &mut Frame, graph: &Graph, blocks: &Blocks) -> Vec<(EdgeId, Code)> {
@@ -142,6 +159,9 @@ pub fn fold(function: &Function) -> Code {
         for local in &code.locals {
             shape.number(local.0.into());
         }
+    }
+    for (edge, _) in &function.moves {
+        shape.number(edge.0.into());
     }
     for edge in function.graph.edges.values() {
         let case = match edge.label {

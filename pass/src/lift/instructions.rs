@@ -1,25 +1,14 @@
 //! The canonical form of instructions.
-//!
-//! Flags and attributes that only promise the absence of undefined behaviour are left out.
-
-use std::sync::LazyLock;
 
 use inkwell::llvm_sys::LLVMOpcode::*;
 use inkwell::llvm_sys::LLVMValueKind;
 use inkwell::llvm_sys::core::*;
 use rustc_hash::FxHashMap;
-use spectrace_model::{IdVec, LocalId, NodeId, Reference, names};
+use spectrace_model::{Fingerprint, IdVec, LocalId, NodeId, Reference, names};
 
 use super::listing::{Listing, Tag};
-use super::{Lifter, frameworks};
-use crate::ir::{Place, Type, Value, attribute_kind, llvm};
-
-/// The attributes that change how a value is passed, or what the back end makes of a function.
-static MEANINGFUL: LazyLock<Vec<u32>> = LazyLock::new(|| {
-    let passing = ["byval", "sret", "inalloca", "inreg", "nest", "signext", "zeroext"];
-    let functions = ["naked", "strictfp", "returns_twice", "sanitize_address", "sanitize_memory", "sanitize_thread"];
-    passing.into_iter().chain(functions).map(attribute_kind).collect()
-});
+use super::{Lifter, lines};
+use crate::ir::{Type, Value, llvm};
 
 /// Where each value of one function comes from.
 pub struct Frame {
@@ -30,7 +19,8 @@ pub struct Frame {
     pub variables: FxHashMap<Value, LocalId>,
     /// The node that is being listed, or none for an edge.
     pub here: Option<NodeId>,
-    pub hides_lines: bool,
+    pub has_probes: bool,
+    pub is_registration: bool,
 }
 
 impl Frame {
@@ -41,35 +31,15 @@ impl Frame {
 }
 
 impl Lifter {
-    pub(super) fn is_listed(&self, instruction: Value, checks_lifetimes: bool) -> bool {
-        let callee = instruction.callee_name();
+    /// A stack slot is listed with each of its uses, and a test's registration by itself.
+    pub(super) fn is_listed(&self, instruction: Value) -> bool {
         !(instruction.is_stack_slot()
-            || callee.starts_with(b"llvm.lifetime.") && !checks_lifetimes
-            || callee.starts_with(b"llvm.experimental.noalias.")
             || instruction.callee().is_some_and(|callee| self.registrations.key(callee).is_some()))
     }
 
     pub(super) fn signature(&mut self, listing: &mut Listing, frame: &mut Frame, function: Value) {
-        let ty = self.type_shape(function.value_type());
-        listing.shape.part(ty).number(llvm!(LLVMGetFunctionCallConv(function.0)).into());
+        listing.shape.part(self.type_shape(function.value_type())).part(self.global_properties(function));
         listing.locals.extend(function.parameters().map(|parameter| frame.variable(parameter)));
-        self.attributes(listing, function, listing.locals.len() as u32);
-        // The vector width follows from the body, where a change is seen in its own place.
-        let options = function.attributes(Place::FUNCTION).filter_map(|attribute| attribute.text());
-        for (key, value) in options.filter(|(key, _)| *key != b"min-legal-vector-width") {
-            listing.shape.bytes(key).bytes(value);
-        }
-    }
-
-    fn attributes(&mut self, listing: &mut Listing, owner: Value, parameters: u32) {
-        for place in (0..=parameters).map(Place).chain([Place::FUNCTION]) {
-            for attribute in owner.attributes(place) {
-                if let Some(index) = MEANINGFUL.iter().position(|&kind| attribute.kind() == Some(kind)) {
-                    let size = attribute.ty().map_or(0, |ty| self.layout.size(ty));
-                    listing.tag(Tag::Attribute).number(place.0.into()).number(index as u64).number(size);
-                }
-            }
-        }
     }
 
     pub(super) fn operand(&mut self, listing: &mut Listing, frame: &mut Frame, value: Value) {
@@ -100,21 +70,16 @@ impl Lifter {
 
     fn allocation(&mut self, listing: &mut Listing, alloca: Value) {
         let size = self.layout.size(Type(llvm!(LLVMGetAllocatedType(alloca.0))));
-        listing.shape.number(size).number(llvm!(LLVMGetAlignment(alloca.0)).into());
+        listing.shape.number(size).part(self.properties.of(alloca));
     }
 
     pub(super) fn instruction(&mut self, listing: &mut Listing, frame: &mut Frame, instruction: Value) {
-        let (raw, opcode, ty) = (instruction.0, instruction.opcode(), self.type_shape(instruction.ty()));
+        let (opcode, ty) = (instruction.opcode(), self.type_shape(instruction.ty()));
         listing.move_to(self.files.position(instruction));
-        listing.tag(Tag::Instruction).number(opcode as u64).part(ty);
-        for detail in details(instruction) {
-            listing.shape.number(detail);
-        }
-        if llvm!(LLVMCanValueUseFastMathFlags(raw)) != 0 {
-            listing.shape.number(llvm!(LLVMGetFastMathFlags(raw)).into());
-        }
-        if frameworks::reads_location(instruction) {
-            listing.references.push(Reference { symbol: self.symbols.named(names::HIDDEN_LINES), is_call: false });
+        listing.tag(Tag::Instruction).number(opcode as u64).part(ty).part(self.properties.of(instruction));
+        // In code without probes, a failure is noticed by the marker's own probe.
+        if lines::reads_location(instruction) || frame.has_probes && lines::reports_failure(instruction) {
+            listing.references.push(Reference { symbol: self.symbols.named(names::SHOWS_LINES), is_call: false });
         }
         match opcode {
             // Their operands are listed with the edges, and with the calls that the handler covers.
@@ -135,19 +100,14 @@ impl Lifter {
 
     fn call(&mut self, listing: &mut Listing, frame: &mut Frame, call: Value) {
         let ty = self.type_shape(Type(llvm!(LLVMGetCalledFunctionType(call.0))));
-        listing
-            .shape
-            .part(ty)
-            .number(llvm!(LLVMGetInstructionCallConv(call.0)).into())
-            .number(call.is_musttail().into());
-        self.attributes(listing, call, call.argument_count());
+        listing.shape.part(ty);
         let callee_index = call.operands().count() - 1;
         for (index, value) in call.operands().enumerate() {
             if index == callee_index && value.is_global() {
                 self.reference(listing, value, true);
-            } else if frameworks::is_hidden_argument(call, index, frame.hides_lines) {
+            } else if lines::is_hidden_argument(call, index, frame.is_registration) {
                 listing.tag(Tag::Hidden);
-                self.hidden_lines.number(value.integer().unwrap_or(0));
+                self.hide_line(listing, Fingerprint(value.integer().unwrap_or(0)), frame.is_registration);
             } else {
                 self.operand(listing, frame, value);
             }
@@ -161,32 +121,5 @@ impl Lifter {
             }
             self.constant(listing, Value(llvm!(LLVMGetPersonalityFn(call.function().0))));
         }
-    }
-}
-
-/// What an instruction holds besides its opcode, type and operands.
-fn details(instruction: Value) -> Vec<u64> {
-    let raw = instruction.0;
-    let access = || [llvm!(LLVMGetAlignment(raw)).into(), llvm!(LLVMGetVolatile(raw)) as u64];
-    let ordering = || llvm!(LLVMGetOrdering(raw)) as u64;
-    match instruction.opcode() {
-        LLVMICmp => vec![llvm!(LLVMGetICmpPredicate(raw)) as u64],
-        LLVMFCmp => vec![llvm!(LLVMGetFCmpPredicate(raw)) as u64],
-        LLVMLoad | LLVMStore => [&access()[..], &[ordering()]].concat(),
-        LLVMFence => vec![ordering(), llvm!(LLVMIsAtomicSingleThread(raw)) as u64],
-        LLVMAtomicRMW => [&access()[..], &[ordering(), llvm!(LLVMGetAtomicRMWBinOp(raw)) as u64]].concat(),
-        LLVMAtomicCmpXchg => {
-            let orderings =
-                llvm!([LLVMGetCmpXchgSuccessOrdering(raw) as u64, LLVMGetCmpXchgFailureOrdering(raw) as u64]);
-            [&access()[..], &orderings, &[llvm!(LLVMGetWeak(raw)) as u64]].concat()
-        }
-        LLVMExtractValue | LLVMInsertValue => {
-            let indices = llvm!(std::slice::from_raw_parts(LLVMGetIndices(raw), LLVMGetNumIndices(raw) as usize));
-            indices.iter().map(|&index| index.into()).collect()
-        }
-        LLVMShuffleVector => {
-            (0..llvm!(LLVMGetNumMaskElements(raw))).map(|lane| llvm!(LLVMGetMaskValue(raw, lane)) as u64).collect()
-        }
-        _ => Vec::new(),
     }
 }

@@ -14,7 +14,6 @@ pub enum Tag {
     Constant,
     Hidden,
     Offset,
-    Attribute,
 }
 
 #[derive(Default)]

@@ -57,9 +57,9 @@ impl Symbols {
         })
     }
 
-    pub fn add_nameless(&mut self, definition: Definition) {
+    pub fn add_nameless(&mut self, definition: Definition) -> SymbolId {
         let definition = Some(definition);
-        self.table.push(Symbol { name: String::new(), linkage: Linkage::Local, definition });
+        self.table.push(Symbol { name: String::new(), linkage: Linkage::Local, definition })
     }
 
     fn add(&mut self, global: Value, name: String) -> SymbolId {

@@ -118,10 +118,11 @@ fn libtest() {
     for suite in ["--cargo", "--cargo=--release"] {
         let project = Project::new(&[("src/lib.rs", RUST), ("Cargo.toml", MANIFEST)]);
         let steps: [(&str, &[&str]); 3] = [
-            ("1i // A comment.", &[]),
+            // The panic prints its line.
+            ("1i // A comment.", &["numbers::numbers::tests::panics"]),
             (
                 "s|// MORE|&\\n#[test]\\nfn added() { assert!(super::twice(5) == 10); }|",
-                &["numbers::numbers::tests::added"],
+                &["numbers::numbers::tests::added", "numbers::numbers::tests::panics"],
             ),
             ("s|value / 2|value >> 1|", &["numbers::numbers::tests::half"]),
         ];

@@ -1,4 +1,4 @@
-//! Stores and binaries of every format version still work. `tests/samples/make` writes a sample.
+//! Stores of every format version still open, and give the same spectra. `tests/samples/make` writes a sample.
 
 use std::fs;
 use std::path::PathBuf;
@@ -44,12 +44,32 @@ fn every_reflected_fix_still_counts() {
     }
 }
 
+const REBUILD: &str =
+    "for mode in hit branch path trace values; do SPECTRACE_PROBES=$mode $CC -O2 -s sample.c -o $mode; done";
+
 #[test]
 fn every_sample_is_read_and_recorded_again() {
     for project in unpacked("project.tar.gz") {
         assert_spectra(&project, "latest");
-        project.run("spectrace record --as again");
+        project.run("spectrace export lcov --out lcov.info");
+        project.run(&format!("{REBUILD}; spectrace record --as again"));
         assert_spectra(&project, "again");
-        project.run("spectrace diff latest again --exit-code");
+        project.run("spectrace diff latest again --exit-code; spectrace gc");
+        assert_spectra(&project, "latest");
     }
+}
+
+#[test]
+fn tests_of_format_1_are_chosen_once_and_its_binaries_must_be_built_again() {
+    let project = Project::new(&[]);
+    project.run(&format!("tar --extract --no-same-owner --file '{SAMPLES}/1/project.tar.gz'"));
+    let assert_all_chosen = |reason: &str| {
+        let rows = project.csv("spectrace select");
+        assert_eq!(rows.iter().filter(|row| row["reason"].contains(reason)).count(), 5, "{rows:?}");
+    };
+    assert_all_chosen("was built by an older spectrace. Clean the build");
+    project.run(REBUILD);
+    assert_all_chosen("was recorded by an older spectrace");
+    project.run("spectrace test");
+    assert_eq!(project.run("spectrace select"), "");
 }

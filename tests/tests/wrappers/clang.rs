@@ -81,6 +81,47 @@ fn every_way_to_an_object_is_silent_and_gives_probes() {
 }
 
 #[test]
+fn every_way_to_name_the_linkers_inputs_gets_the_runtime() {
+    let project = counting();
+    project.run("$CC -c main.c pick.c; echo main.o pick.o > objects");
+    for inputs in [
+        "-nodefaultlibs main.o pick.o -lc",
+        "-static -nodefaultlibs main.o pick.o -Wl,--start-group -lc -lgcc -lgcc_eh -Wl,--end-group",
+        "-Wl,@objects",
+        "-Xlinker main.o -Wl,pick.o",
+    ] {
+        project.run(&format!("rm -f a.out; $CC {inputs}"));
+        assert_counts_once(&project, &format!("./a.out # {inputs}"));
+    }
+}
+
+#[test]
+fn a_model_holds_no_literal_and_no_definition() {
+    let source = r#"const char *url = URL, *path = "/srv/SECRET", *plain = "SECRET", *own = __FILE__ " SECRET";
+        __asm__(".data\n.asciz \"a \\\" SECRET\"\n.text");
+        int main(void) {}"#;
+    let project = Project::new(&[("a.c", source)]);
+    project.run(r#"$CC -DURL='"postgres://ci:SECRET@db/x"' -Xclang -DKEY=SECRET -Wp,-DOTHER=SECRET $PWD/a.c"#);
+    let found = project.run("objcopy -O binary -j spectrace_model a.out model; grep -ao 'SECRET\\|main' model");
+    assert_eq!(found, "main\n");
+}
+
+#[test]
+fn a_file_that_an_option_names_counts_by_its_content() {
+    let project = two_files();
+    project.write("tests.txt", "./a.out\n");
+    for (option, reason) in
+        [("--config=./named", "compiler's flags"), ("-Wl,--retain-symbols-file=named", "linker's flags")]
+    {
+        let build = format!("$CC {option} main.c pick.c");
+        project.run(&format!("echo -fno-plt > named; {build}; spectrace record --commands tests.txt; {build}"));
+        assert_eq!(project.run("spectrace select --changed-only"), "");
+        project.run(&format!("echo -fno-jump-tables > named; {build}"));
+        assert!(project.csv("spectrace select --changed-only")[0]["reason"].contains(reason), "{option}");
+    }
+}
+
+#[test]
 fn debug_information_is_as_the_user_asked() {
     let project = two_files();
     for (flags, expected) in [("", false), ("-g -g0", false), ("-g", true), ("--debug", true), ("-gdwarf-4", true)] {

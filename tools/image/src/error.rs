@@ -28,9 +28,12 @@ pub enum Problem {
 }
 
 impl ImageError {
-    /// Whether there is simply no binary with probes at the path.
+    /// Whether there is simply no binary at the path whose probes this release can use.
     pub fn is_absence(&self) -> bool {
-        matches!(self.problem, Problem::Missing | Problem::NoProbes | Problem::NotElf)
+        matches!(
+            self.problem,
+            Problem::Missing | Problem::NoProbes | Problem::NotElf | Problem::Model(RecordError::Older)
+        )
     }
 
     /// Whether the fault is in what the user gave, and not in the surroundings.

@@ -1,9 +1,13 @@
 //! Reads the model that an executable or a shared library carries.
 
+mod content;
 mod dynamic;
 mod error;
+mod inputs;
 pub mod link;
+mod order;
 mod plain;
+mod seal;
 
 use std::fs::{self, File, Metadata};
 use std::io;
@@ -20,6 +24,7 @@ use spectrace_model::record::{self, RecordError};
 use spectrace_model::run::Digest;
 
 pub use error::{ImageError, Problem};
+pub use seal::seal;
 pub use spectrace_abi::FileStamp;
 
 type Elf<'a> = object::read::elf::ElfFile64<'a, LittleEndian>;
@@ -62,16 +67,21 @@ fn load(path: &Path, root: &Path) -> Result<Loaded, Problem> {
     let sections = Sections::find(&bytes)?;
 
     let elf = Elf::parse(&*bytes).map_err(|_| Problem::Truncated)?;
+    let records = record::split(sections.model)?;
+    let root = root.to_string_lossy().into_owned();
+    let (link, unresolved) = link::read(&elf, &root)?;
+    let (exports, export_kinds) = dynamic::exports(&elf).into_iter().unzip();
     let mut image = Image {
-        root: root.to_string_lossy().into_owned(),
+        root,
         modules: Vec::new(),
         is_library: dynamic::is_library(&elf),
         dependencies: dynamic::dependencies(&elf).ok_or(Problem::Truncated)?,
-        exports: dynamic::exports(&elf),
-        link: link::read(&elf)?,
+        exports,
+        link,
+        loading: Some(dynamic::loading(&elf, export_kinds, unresolved).ok_or(Problem::Truncated)?),
     };
     let mut payloads = Vec::new();
-    for record in record::split(sections.model)? {
+    for record in records {
         let digest = Digest::of(record.payload);
         let slots_offset = sections.slots_offset(record.slots).ok_or(RecordError::Damaged)?;
         image.modules.push(LinkedModule { digest, slots_offset });

@@ -1,27 +1,45 @@
-//! Sums up a linker's inputs that have no probes.
+//! Sums up a linker's inputs that have no probes, and the choices that the linker made about them.
 
-use object::elf::SHF_ALLOC;
-use object::read::archive::ArchiveFile;
-use object::read::elf::SectionHeader;
-use object::{LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationTarget};
+use std::collections::BTreeSet;
+
+use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use rustc_hash::{FxHashMap, FxHashSet};
-use spectrace_model::{Fingerprinter, names, record};
+use spectrace_model::run::Digest;
+use spectrace_model::{Fingerprint, Fingerprinter, Linkage, Module, Symbol, names};
 
-use crate::{Elf, dynamic};
+use crate::inputs::Input;
+use crate::order::TableOrder;
+use crate::{Elf, content, dynamic};
 
-const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+/// The starts of the names of the sections that do nothing unless code refers to them.
+const ORDINARY_SECTIONS: [&str; 9] =
+    [".text", ".data", ".rodata", ".bss", ".tdata", ".tbss", ".eh_frame", ".gcc_except_table", ".note"];
 
 /// What the linker made of its inputs.
 pub struct Output<'a> {
-    /// All that it defines, which is nothing if it was stripped.
+    /// The names of all its symbols, local ones too. It has none if it was stripped.
     pub defined: FxHashSet<&'a str>,
-    /// All that its modules define.
-    pub modelled: FxHashSet<&'a str>,
+    pub modules: Vec<(Digest, Module)>,
 }
 
-#[derive(Default)]
-pub struct PlainCode {
-    pub content: Fingerprinter,
+impl Output<'_> {
+    pub fn symbols(&self) -> impl Iterator<Item = &Symbol> {
+        self.modules.iter().flat_map(|(_, module)| module.symbols.values())
+    }
+}
+
+/// A member of an archive, which the linker takes only if something refers to it.
+struct Member {
+    /// What it defines, less what the language makes the same everywhere.
+    names: Vec<String>,
+    has_table: bool,
+    /// Whether the output has one of its global names, of its local functions, and of its files' names.
+    signs_of_being_taken: [bool; 3],
+}
+
+pub struct PlainCode<'a> {
+    output: &'a Output<'a>,
+    content: Fingerprinter,
     /// The symbols that it refers to or defines. The back end adds calls of its own, such as to `memcpy`, so a module
     /// that starts to define one of them can change any code.
     pub names: FxHashSet<String>,
@@ -29,99 +47,140 @@ pub struct PlainCode {
     pub has_unknown_names: bool,
     /// A library can load others, which may use anything that the output exports.
     pub loads_plugins: bool,
+    /// What the shared libraries define.
+    pub shared_names: FxHashSet<String>,
     /// For each name that it defines, how many objects with probes came before.
-    pub places: FxHashMap<String, u64>,
+    places: FxHashMap<String, u64>,
     objects_with_probes: u64,
+    /// How many objects define each name, or refer to it weakly.
+    claims: FxHashMap<String, u32>,
+    members: Vec<Member>,
+    order: TableOrder,
 }
 
-impl PlainCode {
-    pub fn pass_object_with_probes(&mut self) {
-        self.objects_with_probes += 1;
-    }
-
-    pub fn add(&mut self, file: &[u8], output: &Output) {
-        if let Ok(archive) = ArchiveFile::parse(file) {
-            // A thin archive's members are files of their own, which the linker lists too.
-            let members = archive.members().flatten().filter(|member| !member.is_thin());
-            members.filter_map(|member| member.data(file).ok()).for_each(|member| self.add(member, output));
-        } else if let Ok(elf) = Elf::parse(file) {
-            match elf.kind() {
-                // Its content is an input of the tests that load it.
-                ObjectKind::Dynamic => {
-                    self.names.extend(dynamic::contested(&elf).map(Into::into));
-                    let imports = elf.dynamic_symbols().filter(|symbol| symbol.is_undefined());
-                    self.loads_plugins |= imports.flat_map(|symbol| symbol.name()).any(names::looks_up_symbols);
-                }
-                _ if elf.section_by_name(record::SECTION).is_some() && !is_mixed(&elf, output) => {
-                    self.pass_object_with_probes();
-                }
-                _ => self.add_object(&elf, output),
-            }
-        } else if !file.starts_with(BITCODE_MAGIC) {
-            self.content.bytes(file);
-        } else if !file.windows(record::SECTION.len()).any(|window| window == record::SECTION.as_bytes()) {
-            self.content.bytes(file);
-            self.has_unknown_names = true;
+impl<'a> PlainCode<'a> {
+    pub fn new(output: &'a Output<'a>) -> Self {
+        let (content, names, shared_names, places, claims, members, order) = Default::default();
+        let (has_unknown_names, loads_plugins, objects_with_probes) = Default::default();
+        Self {
+            output,
+            content,
+            names,
+            has_unknown_names,
+            loads_plugins,
+            shared_names,
+            places,
+            objects_with_probes,
+            claims,
+            members,
+            order,
         }
     }
 
-    /// Leaves out debug information, which holds the path of the checkout.
-    fn add_object(&mut self, elf: &Elf, output: &Output) {
-        for section in loaded_sections(elf) {
-            self.content.bytes(section.name_bytes().unwrap_or_default()).number(section.size());
-            self.content.bytes(section.data().unwrap_or_default());
-            for (offset, relocation) in section.relocations() {
-                self.content.number(offset).number(relocation.addend() as u64);
-                if let RelocationTarget::Symbol(index) = relocation.target()
-                    && let Ok(symbol) = elf.symbol_by_index(index)
-                {
-                    let section = symbol.section_index().map_or(0, |index| index.0 as u64);
-                    self.content
-                        .bytes(symbol.name_bytes().unwrap_or_default())
-                        .number(section)
-                        .number(symbol.address());
-                    self.names.extend(
-                        symbol
-                            .name()
-                            .ok()
-                            .filter(|name| symbol.is_global() && !self.names.contains(*name))
-                            .map(Into::into),
-                    );
-                }
+    pub fn add(&mut self, input: Input) {
+        match input {
+            Input::Probed(modules) => {
+                self.objects_with_probes += 1;
+                self.order.add_modules(modules);
             }
+            Input::ProbedUnread => {
+                self.objects_with_probes += 1;
+                self.order.add_unread();
+            }
+            Input::Object { elf, is_member } => self.add_object(elf, is_member),
+            // Its content is an input of the tests that load it.
+            Input::SharedLibrary(elf) => {
+                self.names.extend(dynamic::contested(elf).map(Into::into));
+                let (imports, exports): (Vec<_>, Vec<_>) =
+                    elf.dynamic_symbols().partition(|symbol| symbol.is_undefined());
+                self.loads_plugins |= imports.iter().flat_map(|symbol| symbol.name()).any(names::looks_up_symbols);
+                self.shared_names.extend(exports.iter().flat_map(|symbol| symbol.name()).map(Into::into));
+            }
+            Input::Bitcode(file) => {
+                self.content.bytes(file);
+                self.has_unknown_names = true;
+                self.order.add_plain();
+            }
+            Input::Other(file) => _ = self.content.bytes(file),
         }
-        for symbol in elf.symbols().filter(|symbol| symbol.is_global() && !symbol.is_undefined()) {
-            let name = symbol.name().unwrap_or_default();
+    }
+
+    fn add_object(&mut self, elf: &Elf, is_member: bool) {
+        self.content.part(content::of_object(elf));
+        // GCC's objects for link-time optimization keep their symbols in sections of their own.
+        self.has_unknown_names |=
+            elf.sections().flat_map(|section| section.name()).any(|name| name.starts_with(".gnu.lto_"));
+        let mut loaded = elf.sections().filter(|section| content::is_loaded(section) && section.size() > 0);
+        let has_table = loaded
+            .any(|section| !ORDINARY_SECTIONS.iter().any(|start| section.name().is_ok_and(|it| it.starts_with(start))));
+        if has_table {
+            self.order.add_plain();
+        }
+
+        let mut member = Member { names: Vec::new(), has_table, signs_of_being_taken: [false; 3] };
+        for (symbol, name) in elf.symbols().filter_map(|symbol| Some((symbol, symbol.name().ok()?))) {
+            let sign = match symbol.kind() {
+                _ if symbol.is_global() => (!symbol.is_undefined() && !symbol.is_weak()).then_some(0),
+                SymbolKind::Text => Some(1),
+                SymbolKind::File => Some(2),
+                _ => None,
+            };
+            if let Some(sign) = sign {
+                member.signs_of_being_taken[sign] |= self.output.defined.contains(name);
+            }
+            if !symbol.is_global() {
+                continue;
+            }
             self.names.insert(name.into());
-            self.places.entry(name.into()).or_insert(self.objects_with_probes);
-            self.content
-                .bytes(symbol.name_bytes().unwrap_or_default())
-                .number(symbol.address())
-                .number(symbol.is_weak().into());
+            if !symbol.is_undefined() {
+                self.places.entry(name.into()).or_insert(self.objects_with_probes);
+            }
+            if (!symbol.is_undefined() || symbol.is_weak()) && !(symbol.is_weak() && names::has_one_definition(name)) {
+                *self.claims.entry(name.into()).or_default() += 1;
+                member.names.extend((!symbol.is_undefined()).then(|| name.into()));
+            }
         }
-        // A new call can take a member from an archive, whose constructors then run in every test.
-        if elf.sections().flat_map(|section| section.name()).any(|name| name.starts_with(".init_array")) {
-            self.content.number(strong_definitions(elf).any(|name| output.defined.contains(name)).into());
-        }
+        self.members.extend(is_member.then_some(member));
     }
-}
 
-fn strong_definitions<'a>(elf: &Elf<'a>) -> impl Iterator<Item = &'a str> {
-    let strong = elf.symbols().filter(|symbol| symbol.is_global() && !symbol.is_weak() && !symbol.is_undefined());
-    strong.flat_map(|symbol| symbol.name())
-}
+    /// Of the code, and of all that decides which of it runs.
+    pub fn fingerprint(&self) -> Fingerprint {
+        let parts = [self.content.finish(), self.order.fingerprint(&self.output.modules), self.taken_members()];
+        Fingerprint::of_all(parts.into_iter().chain(self.contests()))
+    }
 
-/// Whether `ld -r` has joined code without probes to the object. Names that compilers make up after the pass are
-/// reserved, or are no identifiers.
-fn is_mixed(elf: &Elf, output: &Output) -> bool {
-    let is_from_source = |name: &&str| !name.starts_with("__") && !name.contains(['.', '@']);
-    strong_definitions(elf)
-        .filter(is_from_source)
-        .any(|name| output.defined.contains(name) && !output.modelled.contains(name))
-}
+    /// A call that no test reaches can take a member from an archive. That changes every test if the member has a
+    /// constructor or another table's entry, or a name that would otherwise be found elsewhere or nowhere.
+    fn taken_members(&self) -> Fingerprint {
+        let is_weak = |symbol: &&Symbol| symbol.linkage == Linkage::Weak && !names::has_one_definition(&symbol.name);
+        let weak: FxHashSet<&str> = self.output.symbols().filter(is_weak).map(|symbol| symbol.name.as_str()).collect();
+        let has_rival =
+            |name: &String| self.claims[name] > 1 || self.shared_names.contains(name) || weak.contains(name.as_str());
+        let mut taken = Fingerprinter::default();
+        for (member, index) in self.members.iter().zip(0..) {
+            if member.signs_of_being_taken.contains(&true) && (member.has_table || member.names.iter().any(has_rival)) {
+                taken.number(index).bytes(member.signs_of_being_taken.map(u8::from));
+            }
+        }
+        taken.finish()
+    }
 
-pub fn loaded_sections<'a, 'file>(
-    elf: &'file Elf<'a>,
-) -> impl Iterator<Item = <Elf<'a> as Object<'a>>::Section<'file>> {
-    elf.sections().filter(|section| section.elf_section_header().sh_flags(LittleEndian).contains(SHF_ALLOC))
+    /// What decides the linker's choice for each name that code without probes defines, where the choice is open:
+    /// the order of two weak definitions, and whether a weak reference found one.
+    fn contests(&self) -> BTreeSet<Fingerprint> {
+        let contest = |Symbol { name, linkage, definition }: &Symbol| {
+            let place = *self.places.get(name)?;
+            match (linkage, definition) {
+                // A stripped output does not say which members were taken, so every reference to one counts.
+                (_, None) if self.output.defined.is_empty() => {
+                    Some(Fingerprinter::default().bytes(name).number(*linkage as u64).finish())
+                }
+                (Linkage::Weak, Some(_)) if names::has_one_definition(name) => None,
+                (Linkage::Weak, Some(_)) => Some(Fingerprinter::default().bytes(name).number(place).finish()),
+                (Linkage::Weak, None) => self.output.defined.contains(name.as_str()).then(|| Fingerprint::of(name)),
+                _ => None,
+            }
+        };
+        self.output.symbols().filter_map(contest).collect()
+    }
 }

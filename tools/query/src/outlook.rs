@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use spectrace_analyzer::Program;
 use spectrace_analyzer::changes::{ChangeId, Comparison, OutsideChange, changed_lookup};
-use spectrace_analyzer::selection::{Targets, Technique};
+use spectrace_analyzer::selection::{MovedLines, Targets, Technique};
 use spectrace_image::{ImageError, Loaded};
 use spectrace_model::IdVec;
 use spectrace_model::run::{Digest, ImageRun};
@@ -24,6 +24,8 @@ pub struct Outlook {
     pub reason_for_lists: Option<Reason>,
     /// Chooses those that failed.
     pub reason_for_failures: Option<Reason>,
+    /// A framework may print lines though no probe shows it.
+    pub may_print_lines_unseen: bool,
     /// One for each image, unless no binary changed or all tests are chosen.
     pub images: Vec<Rc<Compared>>,
 }
@@ -31,6 +33,8 @@ pub struct Outlook {
 pub struct Compared {
     pub comparison: Comparison,
     pub targets: Targets,
+    /// The changes for a run that shows the lines of failures, unless there are none.
+    pub moved_lines: Option<MovedLines>,
     /// Each change's number among those of all images.
     pub numbers: OnceCell<IdVec<ChangeId, usize>>,
 }
@@ -102,9 +106,10 @@ impl<'a> Outlooks<'a> {
         };
         Ok(Outlook {
             reason: first(&|image| image.outside.clone())
-                .or_else(|| first(&|image| changed_lookup(image, &comparisons).then_some(OutsideChange::Exports))),
+                .or_else(|| first(&|image| changed_lookup(image, &comparisons))),
             reason_for_lists: first(&|image| image.has_other_tests().then_some(OutsideChange::TestList)),
             reason_for_failures: first(&|image| image.has_moved_assertions().then_some(OutsideChange::AssertionLines)),
+            may_print_lines_unseen: comparisons.iter().any(|image| image.old.may_print_lines_unseen()),
             images,
         })
     }
@@ -136,6 +141,7 @@ impl<'a> Outlooks<'a> {
         let comparison = Comparison::new(old, new);
         let compared = Rc::new(Compared {
             targets: Targets::new(&comparison, self.technique),
+            moved_lines: MovedLines::new(&comparison),
             comparison,
             numbers: OnceCell::new(),
         });

@@ -13,7 +13,7 @@ use spectrace_runners::{Test, dependents};
 use spectrace_store::{Recording, Store};
 
 use crate::outlook::{Outlook, Outlooks};
-use crate::{Baseline, Models, QueryError, Reason};
+use crate::{Baseline, Models, QueryError, Reason, lines};
 
 pub struct Criteria<'a> {
     pub scope: &'a Scope,
@@ -158,7 +158,11 @@ impl Selector<'_> {
     ) -> Result<Choice, QueryError> {
         let mut reached = BTreeSet::new();
         let has_failed = run.verdict == Verdict::Failed;
-        let in_code = match self.reason_in_code(run, reach, outlook, &mut reached) {
+        let in_code = self.reason_in_code(run, reach, outlook, &mut reached).and_then(|reason| match reason {
+            None => lines::reason(self.models, test, run, outlook),
+            reason => Ok(reason),
+        });
+        let in_code = match in_code {
             Err(QueryError::Run(RunError::NoSuchProbe)) => Some(Reason::Doubtful(Doubt::Overwritten)),
             result => result?,
         };

@@ -45,11 +45,14 @@ impl Table {
 
 impl Store {
     pub fn image(&self, digest: Digest) -> Result<Image, StoreError> {
-        self.access(|connection| Ok(postcard::from_bytes(&IMAGES.read(connection, digest)?)?))
+        self.access(|connection| Ok(Image::decode(&IMAGES.read(connection, digest)?)?))
     }
 
     pub fn module(&self, digest: Digest) -> Result<Module, StoreError> {
-        self.access(|connection| record::decode(&payload(connection, digest)?.1).map_err(|_| Problem::Damaged))
+        self.access(|connection| {
+            let (version, payload) = payload(connection, digest)?;
+            record::decode_stored(version, &payload).map_err(|_| Problem::Damaged)
+        })
     }
 
     /// A damaged one counts as absent, so that recording again mends it.

@@ -1,6 +1,9 @@
 //! What a clang command line asks for. The line itself is passed on untouched.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::response;
 
 /// The options whose value is the next argument.
 const TAKE_A_VALUE: &str = "-o -x -I -D -U -L -l -B -F -T -e -u -z -MF -MT -MQ -MJ -include -imacros -include-pch \
@@ -8,13 +11,11 @@ const TAKE_A_VALUE: &str = "-o -x -I -D -U -L -l -B -F -T -e -u -z -MF -MT -MQ -
     -Xlinker -Xassembler -Xpreprocessor -Xanalyzer -mllvm -target -arch -rpath -resource-dir -dumpdir --param \
     --sysroot --config --serialize-diagnostics --output --include --imacros -serialize-diagnostics -isystem-after \
     -iwithsysroot -stdlib++-isystem -vfsoverlay -working-directory -dependency-file -dependency-dot -mthread-model \
-    -Xclangas -Xarch_host -Xarch_device --define-macro --undefine-macro --include-directory --library-directory --std";
+    -Xclangas -Xarch_host -Xarch_device --define-macro --undefine-macro --include-directory --library-directory --std \
+    --for-linker --force-link";
 /// The options with which no code is made.
 const MAKE_NO_CODE: [&str; 9] =
     ["-E", "-M", "-MM", "-fsyntax-only", "-###", "--analyze", "--version", "--help", "-cc1"];
-/// Code generation options that cannot change what a program does.
-const HARMLESS: &str = "-fdiagnostics -fno-diagnostics -fcolor -fno-color -fansi -fmessage-length -ferror-limit \
-    -fdebug- -ffile-prefix-map -fmacro-prefix-map -fcoverage- -frandom-seed -ftime- -fmodule-file -fmodule-output -fuse-ld";
 /// GCC's long names for the options that matter here.
 const LONG_NAMES: [(&str, &str); 11] = [
     ("--preprocess", "-E"),
@@ -46,6 +47,8 @@ pub struct Arguments {
     options: Vec<(String, Option<String>)>,
     /// Each input, with the last `-x` before it.
     inputs: Vec<(String, String)>,
+    /// For each input, how many options come before it.
+    input_places: Vec<usize>,
     /// The last option would take an added one for its value.
     lacks_value: bool,
 }
@@ -70,6 +73,7 @@ impl Arguments {
                     None => parsed.options.push((word, value)),
                 }
             }
+            parsed.input_places.resize(parsed.inputs.len(), parsed.options.len());
         }
         parsed
     }
@@ -102,8 +106,9 @@ impl Arguments {
     /// Whether the result is a program or a shared library.
     pub fn links(&self) -> bool {
         let has_input = self.inputs.len() > self.inputs(Language::Header).count()
-            || self.options.iter().any(|(name, _)| name.starts_with("-l"));
-        let is_partial = self.linker_words().any(|word| ["-r", "--relocatable", "-i"].contains(&word));
+            || self.options.iter().any(|(name, _)| name.starts_with("-l"))
+            || !self.linker_words().is_empty();
+        let is_partial = self.linker_words().iter().any(|word| ["-r", "--relocatable", "-i"].contains(&word.as_str()));
         has_input
             && !is_partial
             && !["-c", "-S", "-r", "--precompile", "--emit-static-lib"].iter().any(|option| self.has(option))
@@ -118,40 +123,25 @@ impl Arguments {
         self.options.iter().map(|(name, _)| name).rfind(sets_level).is_some_and(|name| !name.ends_with('0'))
     }
 
-    /// The options that can change the machine code without changing the IR.
-    pub fn code_flags(&self) -> String {
-        let matters = |name: &str| {
-            ["-O", "-f", "-m", "-Xclang", "-Wa,", "-Xassembler"].iter().any(|kind| name.starts_with(kind))
-                && !HARMLESS.split_whitespace().any(|kind| name.starts_with(kind))
-        };
-        without_paths(self.words(matters))
+    /// Each option with its separate value, and the inputs that come before it. The last has only inputs.
+    pub fn in_order(&self) -> impl Iterator<Item = (&[(String, String)], Option<&(String, Option<String>)>)> {
+        let count_before = |place: usize| self.input_places.partition_point(|&own| own < place);
+        (0..=self.options.len())
+            .map(move |place| (&self.inputs[count_before(place)..count_before(place + 1)], self.options.get(place)))
     }
 
-    /// Of the options for the linker. The files that they name are among the linker's inputs.
-    pub fn link_flags(&self) -> String {
-        let kinds = [
-            "-static",
-            "-shared",
-            "-pie",
-            "-no-pie",
-            "-rdynamic",
-            "-nostd",
-            "-fuse-ld",
-            "-flto",
-            "-O",
-            "-u",
-            "-z",
-            "-e",
-        ];
-        let linker = self.linker_words().filter(|word| !word.contains("dependency-file") && !word.ends_with(".d"));
-        without_paths(self.words(|name| kinds.iter().any(|kind| name.starts_with(kind))).chain(linker))
-    }
-
-    /// The file in which the user has asked the linker to list its inputs.
-    pub fn dependency_file(&self) -> Option<&str> {
-        let mut words =
-            self.linker_words().skip_while(|word| !word.trim_start_matches('-').starts_with("dependency-file"));
-        words.next()?.split_once('=').map(|(_, path)| path).or_else(|| words.next())
+    /// The objects that `-c` makes of C and C++ sources. One that is made of IR is left out: the IR may have got its
+    /// probes earlier, and been edited since.
+    pub fn objects(&self) -> Vec<PathBuf> {
+        let named = self.options.iter().rev().find_map(|(name, value)| match name.as_str() {
+            "-o" | "--output" => value.as_deref(),
+            _ => name.strip_prefix("--output=").or(name.strip_prefix("-o").filter(|_| !name.starts_with("-obj"))),
+        });
+        let extension = if self.has("-emit-llvm") { "bc" } else { "o" };
+        let derived =
+            |source: &str| Path::new(Path::new(source).file_name().unwrap_or_default()).with_extension(extension);
+        let sources = self.inputs(Language::Compiled).filter(|&input| self.has("-c") && !is_ir(input));
+        sources.map(|(source, _)| named.map_or_else(|| derived(source), Into::into)).collect()
     }
 
     /// All options but those that name the output.
@@ -164,17 +154,22 @@ impl Arguments {
         options.flat_map(|(name, value)| [name.as_str()].into_iter().chain(value.as_deref()))
     }
 
-    fn linker_words(&self) -> impl Iterator<Item = &str> {
-        self.options.iter().flat_map(|(name, value)| {
-            let joined = name.strip_prefix("-Wl,").into_iter().flat_map(|words| words.split(','));
-            joined.chain(value.as_deref().filter(|_| name == "-Xlinker"))
-        })
+    /// With the linker's own response files expanded.
+    pub fn linker_words(&self) -> Vec<String> {
+        self.options.iter().flat_map(|(name, value)| linker_words(name, value.as_deref())).collect()
     }
 }
 
-/// A path would make a moved checkout look like a change.
-pub fn without_paths<'a>(words: impl Iterator<Item = &'a str>) -> String {
-    words.map(|word| word.split('/').next().unwrap_or(word)).collect::<Vec<_>>().join(" ")
+/// What one option hands to the linker, with the linker's own response files expanded.
+pub fn linker_words(name: &str, value: Option<&str>) -> Vec<String> {
+    let joined = name.strip_prefix("-Wl,").into_iter().flat_map(|words| words.split(','));
+    let single = value.filter(|_| name == "-Xlinker" || name == "--for-linker").or(name.strip_prefix("--for-linker="));
+    joined.chain(single).flat_map(response::for_linker).collect()
+}
+
+/// Takes an input with the last `-x` before it.
+pub fn is_ir((path, given): (&str, &str)) -> bool {
+    given == "ir" || given == "none" && (path.ends_with(".ll") || path.ends_with(".bc"))
 }
 
 fn short_name(option: String) -> String {
@@ -218,6 +213,7 @@ mod tests {
             ("-c a.S", false, false),
             ("-x c++-header all.cpp", false, false),
             ("-v", false, false),
+            ("-Wl,a.o -o app", false, true),
             ("a.o -Wl,-r -o b.o", false, false),
         ] {
             assert_eq!((parse(line).compiles(), parse(line).links()), (compiles, links), "{line}");
@@ -233,11 +229,14 @@ mod tests {
     }
 
     #[test]
-    fn flags_leave_out_paths_and_messages() {
-        let line =
-            "-O2 -I /x -Wall -fcolor-diagnostics -fwrapv -mllvm -foo -Wl,-rpath,/x/lib,--dependency-file=a.d a.c";
-        assert_eq!(parse(line).code_flags(), "-O2 -fwrapv -mllvm -foo");
-        assert_eq!(parse(line).link_flags(), "-O2 -rpath ");
-        assert_eq!(parse(line).dependency_file(), Some("a.d"));
+    fn objects_are_named_as_clang_names_them() {
+        for (line, objects) in [
+            ("-c src/a.c b.x.cpp c.s d.bc", &["a.o", "b.x.o"][..]),
+            ("-c a.c -oout/a.obj", &["out/a.obj"]),
+            ("-c -emit-llvm a.c", &["a.bc"]),
+            ("-S a.c -o a.s", &[]),
+        ] {
+            assert_eq!(parse(line).objects(), objects.iter().map(PathBuf::from).collect::<Vec<_>>(), "{line}");
+        }
     }
 }

@@ -9,10 +9,10 @@ use std::{env, fs, io};
 
 use spectrace_model::{Fingerprint, Mode, Settings};
 
-use crate::arguments::{Arguments, Language};
+use crate::arguments::{Arguments, Language, is_ir};
 use crate::linking::{Link, runtime_root};
 use crate::response::Expansion;
-use crate::{Kit, LLVM, ToolchainError};
+use crate::{Kit, LLVM, ToolchainError, flags};
 
 /// Set for a compiler that is asked for its version, so that one which leads back here does not ask again for ever.
 const ASKING_VARIABLE: &str = "SPECTRACE_INTERNAL_ASKING";
@@ -108,7 +108,7 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
     }
     if arguments.makes_code() && arguments.compiles() {
         added.extend(plugin_flags(&kit));
-        command.env(Settings::FLAGS_VARIABLE, arguments.code_flags());
+        command.env(Settings::FLAGS_VARIABLE, flags::for_code(&arguments));
         if !arguments.has_debug_information() {
             added.push(debug_level(&kit).into());
             command.env(Settings::DROP_LINES_VARIABLE, "1");
@@ -118,17 +118,30 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         }
     }
     let link =
-        (arguments.makes_code() && arguments.links()).then(|| Link::new(arguments.dependency_file())).transpose()?;
+        (arguments.makes_code() && arguments.links()).then(|| Link::new(flags::for_link(&arguments))).transpose()?;
     if let Some(link) = &link {
-        added.extend(link_flags(&kit).into_iter().chain(["-Xlinker".into(), link.linker_argument()]));
+        // The runtime comes first, so that the C library follows it wherever the user has put that.
+        command.args(link_flags(&kit));
+        added.extend(["-Xlinker".into(), link.linker_argument()]);
     }
 
     let (options, inputs) = given.split_at(given.iter().position(|argument| argument == "--").unwrap_or(given.len()));
     command.args(options).args(added).args(inputs);
-    let Some(link) = link else { return Err(crate::replace_with(&mut command)) };
+    let objects = if arguments.makes_code() { arguments.objects() } else { Vec::new() };
+    if link.is_none() && objects.is_empty() {
+        return Err(crate::replace_with(&mut command));
+    }
     let status = crate::run(&mut command)?;
     if status.success() {
-        link.note(&assemble_again(&compiler, &arguments, &link)?, &arguments.link_flags())?;
+        objects.iter().try_for_each(|object| spectrace_image::seal(object)).map_err(ToolchainError::CannotNote)?;
+        if let Some((link, (output, mut inputs))) = link.as_ref().and_then(|link| Some((link, link.files()?))) {
+            inputs.extend(assemble_again(&compiler, &arguments, link)?);
+            // IR may have got its probes earlier, and been edited since.
+            inputs.extend(
+                arguments.inputs(Language::Compiled).filter(|&input| is_ir(input)).map(|(path, _)| path.into()),
+            );
+            link.note(&output, &inputs)?;
+        }
     }
     Ok(crate::exit_code(status))
 }

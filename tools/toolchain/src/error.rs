@@ -22,8 +22,10 @@ pub enum ToolchainError {
     NoCache { folder: PathBuf, cause: io::Error },
     #[error("rustc cannot load a plugin from {}, which has a space\nSet SPECTRACE_CACHE to a folder without one.", .0.display())]
     SpaceInCache(PathBuf),
-    #[error("cannot note what was linked: {0}\nCheck that the disk has room, and link again.")]
-    CannotNoteLink(io::Error),
+    #[error("cannot note what was built: {0}\nCheck that the disk has room, and build again.")]
+    CannotNote(io::Error),
+    #[error(transparent)]
+    Output(#[from] spectrace_image::ImageError),
 }
 
 impl ToolchainError {

@@ -4,6 +4,7 @@ mod arguments;
 pub mod cargo;
 pub mod clang;
 mod error;
+mod flags;
 mod kit;
 mod linking;
 mod response;

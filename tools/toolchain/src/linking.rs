@@ -1,13 +1,14 @@
 //! Learns from the linker what it read, and notes that in its output.
 
 use std::ffi::OsStr;
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::time::SystemTime;
 
 use tempfile::TempDir;
 
-use crate::ToolchainError;
+use crate::{ToolchainError, flags};
 
 /// Makes the linker take the runtime from its archive even if no probe refers to it.
 pub fn runtime_root() -> String {
@@ -16,33 +17,52 @@ pub fn runtime_root() -> String {
 
 pub struct Link {
     pub scratch: TempDir,
-    pub dependency_file: PathBuf,
+    dependency_file: PathBuf,
+    /// The linker's flags, each with the time at which the file that it names was last written.
+    flags: Vec<(String, Option<SystemTime>)>,
 }
 
 impl Link {
-    /// The linker writes one such file only, so one that the user has asked for is shared.
-    pub fn new(dependency_file: Option<&str>) -> Result<Self, ToolchainError> {
-        let scratch = tempfile::tempdir().map_err(ToolchainError::CannotNoteLink)?;
-        Ok(Self {
-            dependency_file: dependency_file.map_or_else(|| scratch.path().join("inputs.d"), Into::into),
-            scratch,
-        })
+    /// The linker lists its inputs in one file only, so one that the flags ask for is shared.
+    pub fn new(mut flags: Vec<String>) -> Result<Self, ToolchainError> {
+        let scratch = tempfile::tempdir().map_err(ToolchainError::CannotNote)?;
+        let mut dependency_file = scratch.path().join("inputs.d");
+        while let Some(index) =
+            flags.iter().position(|word| word.trim_start_matches('-').starts_with("dependency-file"))
+        {
+            match flags.remove(index).split_once('=') {
+                Some((_, path)) => dependency_file = path.into(),
+                None if index < flags.len() => dependency_file = flags.remove(index).into(),
+                None => {}
+            }
+        }
+        let flags = flags.into_iter().map(|word| (written_at(&word), word)).map(|(time, word)| (word, time)).collect();
+        Ok(Self { scratch, dependency_file, flags })
     }
 
     pub fn linker_argument(&self) -> String {
         format!("--dependency-file={}", self.dependency_file.display())
     }
 
-    /// Does nothing if the linker did not run, or wrote to something like `/dev/null`.
-    pub fn note(&self, more_inputs: &[PathBuf], flags: &str) -> Result<(), ToolchainError> {
-        let note = || -> io::Result<()> {
-            let Ok(rule) = fs::read(&self.dependency_file) else { return Ok(()) };
-            let (output, mut inputs) = parse(&rule);
-            inputs.extend_from_slice(more_inputs);
-            if output.is_file() { spectrace_image::link::note(&output, &inputs, flags) } else { Ok(()) }
-        };
-        note().map_err(ToolchainError::CannotNoteLink)
+    /// Gives the output and the inputs. There are none if the linker did not run, or wrote to `/dev/null`.
+    pub fn files(&self) -> Option<(PathBuf, Vec<PathBuf>)> {
+        Some(parse(&fs::read(&self.dependency_file).ok()?)).filter(|(output, _)| output.is_file())
     }
+
+    pub fn note(&self, output: &Path, inputs: &[PathBuf]) -> Result<(), ToolchainError> {
+        // Linkers do not list every file that a flag names. One that the link wrote, such as a map, is no input.
+        let describe = |(word, time): &(String, Option<SystemTime>)| {
+            let is_listed =
+                flags::named_file(word).is_some_and(|named| inputs.iter().any(|input| input == Path::new(named)));
+            if is_listed || written_at(word) != *time { word.clone() } else { flags::with_named_file(word) }
+        };
+        let flags = self.flags.iter().map(describe).collect::<Vec<_>>().join("\0");
+        Ok(spectrace_image::link::note(output, inputs, &flags)?)
+    }
+}
+
+fn written_at(word: &str) -> Option<SystemTime> {
+    fs::metadata(flags::named_file(word)?).and_then(|file| file.modified()).ok()
 }
 
 /// The file is a make rule for the output, and then an empty rule for each input on a line of its own.

@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
+use std::time::SystemTime;
 
 #[derive(Default)]
 pub struct Expansion {
@@ -38,6 +39,15 @@ impl Expansion {
         self.open.push((file.dev(), file.ino()));
         Some(text)
     }
+}
+
+/// Expands a word that the linker gets, by the same rules. A pipe is left for the linker, since it can be read only
+/// once, and the time stands for what it holds.
+pub fn for_linker(word: &str) -> Vec<String> {
+    if word.strip_prefix('@').is_some_and(|path| fs::metadata(path).is_ok_and(|file| !file.is_file())) {
+        return vec![format!("{word} {:?}", SystemTime::now())];
+    }
+    Expansion::new(&[word.into()]).words.iter().map(|word| word.to_string_lossy().into_owned()).collect()
 }
 
 /// Unlike a shell, clang knows no comments, honours a backslash in either kind of quotes, and lets a quote stay open.

@@ -3,14 +3,16 @@
 use std::env;
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use spectrace_model::{Mode, Settings};
 
-use crate::arguments::without_paths;
+use crate::arguments::Arguments;
 use crate::kit::RUNTIME;
 use crate::linking::{Link, runtime_root};
-use crate::{Kit, ToolchainError};
+use crate::response::Expansion;
+use crate::{Kit, ToolchainError, flags};
 
 /// The name under which the command is this wrapper.
 pub const ALIAS: &str = "spectrace-rustc";
@@ -18,7 +20,7 @@ pub(crate) const NIGHTLY_VARIABLE: &str = "SPECTRACE_INTERNAL_NIGHTLY";
 /// Cargo does not tell a wrapper what it builds for build scripts and proc macros. This odd setting, near their
 /// default of 256, marks all that and keeps cargo from sharing it with the program.
 pub(crate) const HOST_CODEGEN_UNITS: &str = "251";
-/// Code generation options that cannot change what a program does.
+/// The code generation options that only name files and symbols, or add debug information.
 const HARMLESS: [&str; 7] =
     ["metadata", "extra-filename", "incremental", "debuginfo", "split-debuginfo", "strip", "embed-bitcode"];
 
@@ -35,7 +37,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
         let _ = writeln!(std::io::stdout(), "spectrace: {}", kit.folder.file_name().unwrap_or_default().display());
         return Ok(crate::exit_code(status));
     }
-    let options: Vec<&str> = values(&words, "-C").collect();
+    let options: Vec<&str> = values(&words, "-C").chain(values(&words, "--codegen")).collect();
     if !wants_probes(&words, &options) {
         // A build script or a macro may link probes after all: those in the C of a `-sys` crate, or in a package whose
         // own settings hide the mark. The linker takes the runtime only then.
@@ -55,21 +57,61 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
         let level = if kit.settings.mode == Mode::Values { "2" } else { "line-tables-only" };
         command.arg(format!("-Cdebuginfo={level}")).env(Settings::DROP_LINES_VARIABLE, "1");
     }
-    let matters = |option: &&str| !HARMLESS.iter().any(|name| option.split('=').next() == Some(name));
-    let flags = without_paths(options.iter().copied().filter(matters));
-    command.env(Settings::FLAGS_VARIABLE, &flags);
+    let (code_flags, link_flags) = counted_flags(&words, &options);
+    command.env(Settings::FLAGS_VARIABLE, code_flags);
 
     bundle_runtime(&mut command, &kit);
-    let link = Link::new(None)?;
-    let is_archive = |kind: &str| ["lib", "rlib", "staticlib"].contains(&kind);
-    if words.iter().any(|word| word == "--test") || !values(&words, "--crate-type").all(is_archive) {
+    let link = Link::new(link_flags)?;
+    let kinds = || values(&words, "--crate-type").flat_map(|kinds| kinds.split(','));
+    if words.iter().any(|word| word == "--test") || !kinds().all(|kind| ["lib", "rlib", "staticlib"].contains(&kind)) {
         command.args([runtime_root(), link.linker_argument()].map(|argument| format!("-Clink-arg=-Wl,{argument}")));
     }
     let status = crate::run(&mut command)?;
     if status.success() {
-        link.note(&[], &flags)?;
+        if let Some(library) = static_library(&words, &options).filter(|_| kinds().any(|kind| kind == "staticlib")) {
+            spectrace_image::seal(&library).map_err(ToolchainError::CannotNote)?;
+        }
+        if let Some((output, inputs)) = link.files() {
+            link.note(&output, &inputs.into_iter().map(|input| original_of(input, &words)).collect::<Vec<_>>())?;
+        }
     }
     Ok(crate::exit_code(status))
+}
+
+/// The options that can change the machine code without changing the IR, and those for the linker.
+fn counted_flags(words: &[String], options: &[&str]) -> (String, Vec<String>) {
+    let (mut for_code, mut for_driver) = (Vec::new(), Vec::new());
+    for option in options {
+        match option.split_once('=').unwrap_or((option, "")) {
+            ("link-arg", word) => for_driver.push(word.into()),
+            ("link-args", list) => for_driver.extend(list.split_whitespace().map(OsString::from)),
+            (name, _) if HARMLESS.contains(&name) => {}
+            _ => for_code.push(flags::with_named_file(option)),
+        }
+    }
+    // The rest of the line names the crate, its configuration and its dependencies, which all show in the IR.
+    let others = values(words, "-Z")
+        .chain(values(words, "--target"))
+        .chain(words.iter().map(String::as_str).filter(|&word| word == "-O"));
+    for_code.extend(others.map(flags::with_named_file));
+    let mut for_link = flags::for_link(&Arguments::parse(&Expansion::new(&for_driver).words));
+    for_link.extend(values(words, "-l").map(Into::into).chain(for_code.clone()));
+    (for_code.join(" "), for_link)
+}
+
+fn static_library(words: &[String], options: &[&str]) -> Option<PathBuf> {
+    let suffix = options.iter().find_map(|option| option.strip_prefix("extra-filename=")).unwrap_or("");
+    let name = format!("lib{}{suffix}.a", values(words, "--crate-name").next()?);
+    Some(Path::new(values(words, "--out-dir").next()?).join(name))
+}
+
+/// With link-time optimization, rustc links a temporary copy of each rlib that holds C objects.
+fn original_of(input: PathBuf, words: &[String]) -> PathBuf {
+    let is_copy = input.extension().is_some_and(|extension| extension == "rlib") && !input.exists();
+    let folders = values(words, "-L").map(|folder| folder.split_once('=').map_or(folder, |(_, path)| path));
+    let mut originals =
+        folders.filter(|_| is_copy).filter_map(|folder| Some(Path::new(folder).join(input.file_name()?)));
+    originals.find(|original| original.exists()).unwrap_or_else(|| input.clone())
 }
 
 /// Each library holds the runtime, so that whatever links it, such as rustdoc or a C build, has one.

@@ -114,6 +114,7 @@ fn describe(binary: &Path) -> anyhow::Result<String> {
         functions.iter().map(|(mode, &count)| format!("{} with `{mode}` probes", counted(count, "function"))).collect();
     let link = match loaded.image.link {
         Link::Seen(_) => "",
+        Link::Edited(_) => "\nIt was edited after it was linked, so any change to it chooses all its tests.",
         Link::Unseen(_) => "\nNo wrapper linked it, so any change to it chooses all its tests.",
     };
     Ok(format!("{} has {}{link}", binary.display(), by_mode.join(" and ")))

@@ -1,0 +1,95 @@
+//! Differences in what the loader does with an image. They take effect before any probe can run.
+
+use std::collections::BTreeSet;
+
+use spectrace_model::image::Loading;
+use spectrace_model::{Body, Fingerprint, Linkage, Symbol, names};
+
+use super::{Comparison, OutsideChange};
+use crate::Program;
+
+/// Variables that start as zeros take no memory until they are used, so only a limit on address space notices them.
+const LARGE_MEMORY_CHANGE: u64 = 1 << 20;
+/// Thread-local variables come out of each thread's stack. Padding alone moves their size by less than this.
+const LARGE_THREAD_CHANGE: u64 = 128;
+
+pub fn first_change(old: &Loading, new: &Loading) -> Option<OutsideChange> {
+    let changes = [
+        (old.settings != new.settings, OutsideChange::LoaderSettings),
+        (old.thread_bytes.abs_diff(new.thread_bytes) >= LARGE_THREAD_CHANGE, OutsideChange::ThreadSize),
+        (old.zeroed_bytes.abs_diff(new.zeroed_bytes) >= LARGE_MEMORY_CHANGE, OutsideChange::MemorySize),
+    ];
+    changes.into_iter().find_map(|(is_changed, change)| is_changed.then_some(change))
+}
+
+/// A change in how the names of an image are resolved among those that were loaded with it.
+pub fn changed_lookup(image: &Comparison, loaded: &[&Comparison]) -> Option<OutsideChange> {
+    let exports = has_other_exports(image, loaded) || binds_otherwise(image);
+    exports
+        .then_some(OutsideChange::Exports)
+        .or_else(|| has_other_imports(image, loaded).then_some(OutsideChange::Imports))
+}
+
+/// Whether a name that a library keeps has another visibility or version, which decides whose definition is used.
+fn binds_otherwise(image: &Comparison) -> bool {
+    let kinds = |program: &Program| -> BTreeSet<(Fingerprint, Fingerprint)> {
+        let kinds = program.image.loading.iter().flat_map(|loading| &loading.export_kinds);
+        program.image.exports.iter().copied().zip(kinds.copied()).collect()
+    };
+    let is_kept =
+        |name| [&image.old, &image.new].iter().all(|program| program.image.exports.binary_search(name).is_ok());
+    image.old.image.is_library && (&kinds(&image.old) ^ &kinds(&image.new)).iter().any(|(name, _)| is_kept(name))
+}
+
+/// A name that nothing defines keeps an image from loading, though the code that uses it never runs.
+fn has_other_imports(image: &Comparison, loaded: &[&Comparison]) -> bool {
+    let missing = |version: fn(&Comparison) -> &Program| -> Vec<Fingerprint> {
+        // Every image sees the executable's names. Those of another library may be out of its scope.
+        let executables = || loaded.iter().map(|other| &version(other).image).filter(|other| !other.is_library);
+        let is_defined = |name: &Fingerprint| {
+            executables().next().is_some() && executables().all(|other| other.exports.binary_search(name).is_ok())
+        };
+        let unresolved = version(image).image.loading.iter().flat_map(|loading| &loading.unresolved);
+        unresolved.copied().filter(|name| !is_defined(name)).collect()
+    };
+    missing(|comparison| &comparison.old) != missing(|comparison| &comparison.new)
+}
+
+/// Whether a name that an image gained or lost matters to one of the images that were loaded with it.
+fn has_other_exports(image: &Comparison, loaded: &[&Comparison]) -> bool {
+    let exports = |program: &Program| program.image.exports.iter().copied().collect::<BTreeSet<_>>();
+    let changed = &exports(&image.old) ^ &exports(&image.new);
+    let imports = |program: &Program| -> BTreeSet<String> {
+        let undefined = program.entities.ids().filter(|&entity| program.definition(entity).is_none());
+        let asked = undefined.map(|entity| &program.chosen(entity).name);
+        // An executable's exports are part of what its own calls of `dlsym` mean.
+        let may_look_up = |name: &str| image.old.image.is_library && names::looks_up_symbols(name);
+        asked.filter(|name| may_look_up(name) || changed.contains(&names::fingerprint(name))).cloned().collect()
+    };
+    // Which image's copy of an inline function runs makes no difference.
+    let rivals = |program: &Program| -> BTreeSet<Fingerprint> {
+        let defined = program.entities.ids().filter(|&id| program.is_global(id) && program.definition(id).is_some());
+        let is_inline = |symbol: &&Symbol| {
+            let is_data = symbol.definition.as_ref().is_some_and(|definition| matches!(definition.body, Body::Data(_)));
+            symbol.linkage != Linkage::Strong && names::has_one_definition(&symbol.name) && !is_data
+        };
+        let symbols = defined.map(|entity| program.chosen(entity)).filter(|symbol| !is_inline(symbol));
+        symbols.map(|symbol| names::fingerprint(&symbol.name)).filter(|name| changed.contains(name)).collect()
+    };
+    let is_asked_for = || {
+        loaded.iter().all(|other| other.old.image.is_library)
+            || image.new.entities.ids().any(|entity| {
+                let is_changed = || changed.contains(&names::fingerprint(&image.new.chosen(entity).name));
+                image.new.is_global(entity) && is_changed() && image.new.is_named_outside(entity)
+            })
+            || loaded.iter().any(|other| !imports(&other.old).is_disjoint(&imports(&other.new)))
+    };
+    let is_defined_twice = || {
+        loaded.iter().filter(|other| !std::ptr::eq(**other, image)).any(|other| {
+            let is_exported =
+                |name| [&other.old, &other.new].iter().any(|it| it.image.exports.binary_search(name).is_ok());
+            rivals(&other.old).intersection(&rivals(&other.new)).any(is_exported)
+        })
+    };
+    !changed.is_empty() && (is_asked_for() || is_defined_twice())
+}

@@ -1,0 +1,27 @@
+//! Changes in the use of the stack. A function takes its whole frame when it is entered, so a variable in a branch
+//! that a test never takes can still make it overflow.
+
+use super::Comparison;
+use crate::BodyId;
+use crate::program::StackUse;
+
+/// A function that is not recursive is on the stack once, so a smaller change only moves addresses a little.
+const LARGE_FRAME_CHANGE: u64 = 1 << 10;
+/// A change of this size counts for every caller, since the compiler may have inlined the function into any.
+const HUGE_FRAME_CHANGE: u64 = 64 << 10;
+
+/// The old bodies whose runs may now need another amount of stack.
+pub fn changed_frames(comparison: &Comparison) -> Vec<BodyId> {
+    let (old, new) = (&*comparison.old, &*comparison.new);
+    let (before, after) = (old.stack_uses(), new.stack_uses());
+    let is_changed = |&body: &BodyId| {
+        let entity = old.entity_of(old.bodies[body]);
+        comparison.successors[entity].is_some_and(|successor| differs(before[entity], after[successor]))
+    };
+    old.bodies.ids().filter(is_changed).collect()
+}
+
+fn differs(old: StackUse, new: StackUse) -> bool {
+    let least = if old.is_recursive || new.is_recursive { 1 } else { LARGE_FRAME_CHANGE };
+    old.frame.abs_diff(new.frame) >= least || old.largest_below.abs_diff(new.largest_below) >= HUGE_FRAME_CHANGE
+}

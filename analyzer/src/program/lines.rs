@@ -1,0 +1,58 @@
+//! Whether a run could show the line numbers that only a failure prints.
+
+use spectrace_model::{IdVec, Role, names};
+
+use super::{EntityId, Program};
+use crate::Reach;
+
+/// Parts of the names of the functions through which Catch2 and GoogleMock get lines. Their libraries print those
+/// without any call that a probe could notice.
+const UNSEEN_REPORTS: [&str; 3] = ["5Catch14SourceLineInfo", "18InternalExpectedAt", "26InternalDefaultActionSetAt"];
+
+impl Program {
+    pub(crate) fn has_hidden_lines(&self) -> bool {
+        self.entities
+            .ids()
+            .any(|entity| self.definition(entity).is_some_and(|definition| definition.role == Role::Line))
+    }
+
+    /// Whether a test framework may print lines though the run does not show it.
+    pub fn may_print_lines_unseen(&self) -> bool {
+        self.entities.ids().any(|entity| UNSEEN_REPORTS.iter().any(|part| self.chosen(entity).name.contains(part)))
+    }
+
+    /// Whether the run failed an assertion, panicked, or read a Rust `Location`.
+    pub fn shows_lines(&self, reach: &Reach) -> bool {
+        let readers = self.line_readers();
+        reach.0.iter().any(|(&body, taken)| {
+            let function = self.function(body);
+            let codes = taken.iter_ones().map(|edge| &function.nodes[function.graph.edges[edge.into()].to]);
+            self.linker_name(body) == names::FAILURE_MARKER && taken.any()
+                || codes.flat_map(|code| self.referents(self.bodies[body].module, code)).any(|entity| readers[entity])
+        })
+    }
+
+    /// What shows lines, and the data and code without probes that lead to it.
+    fn line_readers(&self) -> &IdVec<EntityId, bool> {
+        self.line_readers.get_or_init(|| {
+            let mut referrers = IdVec::filled(self.entities.len(), Vec::new());
+            for (owner, code, _) in self.codes().filter(|&(.., has_probes)| !has_probes) {
+                self.referents(owner.module, code).for_each(|entity| referrers[entity].push(self.entity_of(owner)));
+            }
+            let mut readers = IdVec::filled(self.entities.len(), false);
+            let mut pending: Vec<EntityId> =
+                self.entities.ids().filter(|&id| is_reader(&self.chosen(id).name)).collect();
+            while let Some(entity) = pending.pop() {
+                if !std::mem::replace(&mut readers[entity], true) {
+                    pending.extend(&referrers[entity]);
+                }
+            }
+            readers
+        })
+    }
+}
+
+fn is_reader(name: &str) -> bool {
+    let is_of_location = || name.contains("5panic8location") && name.contains("3fmt");
+    name == names::SHOWS_LINES || names::is_rust(name) && (is_of_location() || name.contains("13PanicHookInfo"))
+}

@@ -1,0 +1,20 @@
+//! The line numbers that only a failure prints, and that have moved.
+
+use super::{Targets, Technique};
+use crate::changes::Comparison;
+
+pub struct MovedLines {
+    /// Some are in code that no probe speaks for, such as a static initializer.
+    pub are_outside: bool,
+    pub targets: Targets,
+}
+
+impl MovedLines {
+    /// Gives `None` if no run can tell a difference from them.
+    pub fn new(comparison: &Comparison) -> Option<Self> {
+        let comparison = comparison.with_lines()?;
+        let are_outside = comparison.outside.is_some();
+        (are_outside || !comparison.changes.is_empty())
+            .then(|| Self { are_outside, targets: Targets::new(&comparison, Technique::Dejavu) })
+    }
+}

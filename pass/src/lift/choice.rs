@@ -1,0 +1,52 @@
+//! Which functions of a module get probes.
+
+use rustc_hash::FxHashSet;
+use spectrace_model::Settings;
+
+use super::files::Files;
+use super::frameworks::Registrations;
+use super::{lines, symbols};
+use crate::ir::{Unit, Value};
+use crate::scope::Scope;
+
+pub struct Choice {
+    pub probed: FxHashSet<Value>,
+    /// The calls that report a failure in the other functions, where no probe would notice them.
+    pub unseen_failures: Vec<Value>,
+    pub(super) files: Files,
+    pub(super) registrations: Registrations,
+}
+
+impl Choice {
+    pub fn new(unit: &Unit, settings: &Settings) -> Self {
+        let (scope, too_early) = (Scope::new(settings), resolvers_and_callees(unit));
+        let (probed, unseen_failures) = Default::default();
+        let mut choice =
+            Self { probed, unseen_failures, files: Files::new(unit), registrations: Registrations::find(unit) };
+        for function in unit.functions() {
+            if too_early.contains(&function) || function.has("naked") {
+                continue;
+            }
+            let file = choice.files.position(function).file;
+            let is_start_up = symbols::is_initializer(function) || choice.registrations.is_part(function);
+            if !is_start_up && scope.wants(&String::from_utf8_lossy(function.name()), &choice.files.paths[file]) {
+                choice.probed.insert(function);
+            } else {
+                choice.unseen_failures.extend(function.body().filter(|&at| lines::reports_failure(at)));
+            }
+        }
+        choice
+    }
+}
+
+/// An ifunc's resolver runs before relocations and thread-locals are ready, and so do its callees.
+fn resolvers_and_callees(unit: &Unit) -> FxHashSet<Value> {
+    let mut found = FxHashSet::default();
+    let mut pending: Vec<Value> = unit.indirect_functions().map(|function| function.operand(0)).collect();
+    while let Some(function) = pending.pop() {
+        if function.is_function() && found.insert(function) {
+            pending.extend(function.body().filter_map(Value::callee));
+        }
+    }
+    found
+}

@@ -1,0 +1,89 @@
+//! The canonical form of what a module defines besides functions, and of what it says about each global.
+
+use inkwell::llvm_sys::LLVMValueKind;
+use spectrace_model::{Code, Definition, Fingerprint, Fingerprinter, Opaque, Role, Text};
+
+use super::Lifter;
+use super::listing::Listing;
+use crate::ir::{Properties, Value};
+
+/// Longer text is taken to be data, and is hashed once however many paths it has.
+const MAX_PATH: usize = 4096;
+
+/// rustc deals a crate out to modules as it likes. Which of them defines a Rust name, and how the others see it, is
+/// then no change: the definition and each call carry the attributes themselves.
+fn is_dealt_out(global: Value) -> bool {
+    global.name().starts_with(b"_R")
+}
+
+impl Lifter {
+    pub(super) fn role(&self, global: Value) -> Role {
+        let section = if global.is_function() || global.is_variable() { global.section() } else { &[] };
+        // Code in `.text.cold` and the like runs only when it is called, and only a debugger reads `.debug_gdb_scripts`.
+        let is_table = !(section.is_empty()
+            || section.starts_with(b".debug")
+            || global.is_function() && section.starts_with(b".text"));
+        match (global.name(), self.registrations.key(global)) {
+            (_, Some(key)) => Role::Registration(key),
+            (b"llvm.global_ctors", _) => Role::Gathered("constructors".into()),
+            (b"llvm.global_dtors", _) => Role::Gathered("destructors".into()),
+            _ if is_table => Role::Gathered(format!("section {}", String::from_utf8_lossy(section))),
+            _ => Role::Ordinary,
+        }
+    }
+
+    /// All that the module says about a global, but for its name, type and content.
+    pub(super) fn global_properties(&mut self, global: Value) -> Fingerprint {
+        let binding = (!is_dealt_out(global)).then(|| Properties::binding(global));
+        Fingerprint::of_all([self.properties.of(global)].into_iter().chain(binding))
+    }
+
+    /// What the compiler takes on trust about a global whose definition here, if any, may not be the one that is used.
+    pub(super) fn view(&mut self, global: Value) -> Fingerprint {
+        if let Some(&known) = self.views.get(&global) {
+            return known;
+        }
+        let is_defined_here = if global.is_function() { global.is_final() } else { !global.is_declaration() };
+        let mut view = Fingerprinter::default();
+        if !(is_defined_here || is_dealt_out(global)) {
+            view.part(self.type_shape(global.value_type())).part(self.global_properties(global));
+        }
+        *self.views.entry(global).or_insert(view.finish())
+    }
+
+    pub(super) fn data(&mut self, global: Value) -> Opaque {
+        let mut listing = Listing::default();
+        let content = global.operand(0);
+        listing.shape.number(global.kind() as u64).part(self.global_properties(global));
+        let is_string = || {
+            content.kind() == LLVMValueKind::LLVMConstantDataArrayValueKind && content.ty().parts()[0].bits() == Some(8)
+        };
+        let text = match content.data().filter(|bytes| bytes.len() <= MAX_PATH && bytes.contains(&b'/') && is_string())
+        {
+            Some(bytes) => Text::Masked(self.roots.mask(bytes)),
+            None => {
+                self.initial_value(&mut listing, global, content);
+                Text::None
+            }
+        };
+        Opaque { code: listing.finish(), text }
+    }
+
+    /// GoogleTest fails the tests of a suite whose fixture is not that of the first, so another fixture is a change.
+    pub(super) fn suites(&mut self) {
+        for &(suite, fixture) in &self.registrations.fixtures {
+            let body = Code { shape: fixture, ..Code::default() }.into();
+            let role = Role::Registration(suite);
+            self.symbols.add_nameless(Definition { position: Default::default(), role, body });
+        }
+    }
+
+    pub(super) fn module_assembly(&mut self, assembly: &[u8]) {
+        if !assembly.is_empty() {
+            let mut listing = Listing::default();
+            self.assembly(&mut listing, assembly);
+            let role = Role::Gathered("assembly".into());
+            self.symbols.add_nameless(Definition { position: Default::default(), role, body: listing.finish().into() });
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Line numbers that only a failure would print, and the code that prints them.
+//!
+//! A comment moves such lines, so they are kept apart from the code and count only for a test in which something
+//! failed. A line that is not recognised here is a constant like any other.
+
+use std::ops::Range;
+
+use inkwell::llvm_sys::{LLVMOpcode, LLVMValueKind};
+use spectrace_model::names;
+
+use super::frameworks::{RUST_HARNESS, Registrations, contains};
+use crate::ir::Value;
+
+const ASSERT_HELPER: &str = "_ZN7testing8internal12AssertHelperC";
+/// The starts of the names of the functions that report a failed assertion, or that catch GoogleTest's reports.
+const REPORTERS: [&str; 4] =
+    ["__assert_fail", "__assert_perror_fail", ASSERT_HELPER, "_ZN7testing32ScopedFakeTestPartResultReporterC"];
+
+/// The functions that take a line only to report a failure, by the start of their names, and that argument's index.
+const LINE_TAKERS: [(&str, usize); 6] = [
+    ("__assert_fail", 2),
+    ("__assert_perror_fail", 2),
+    ("_ZN5Catch14SourceLineInfoC", 2),
+    ("_ZN7testing11ScopedTraceC", 2),
+    (ASSERT_HELPER, 3),
+    ("_ZN7testing8internal9DeathTest6Create", 3),
+];
+/// The same for the methods of GoogleMock's templates, by a part of their names.
+const MOCK_LINE_TAKERS: [&str; 2] = ["18InternalExpectedAtEPKci", "26InternalDefaultActionSetAtEPKci"];
+
+/// `in_registration` says that the call is part of registering a test, where a number near its own line is a line.
+pub fn is_hidden_argument(call: Value, index: usize, in_registration: bool) -> bool {
+    let (callee, argument) = (call.callee_name(), call.operand(index as u32));
+    let is_line = argument.integer().is_some_and(|number| {
+        let is_near = u64::from(call.source().2).abs_diff(number) <= 64;
+        let is_googletest = callee.starts_with(b"_ZN7testing8internal");
+        in_registration && is_googletest && is_near && argument.ty().bits() >= Some(32)
+            || LINE_TAKERS.iter().any(|&(start, place)| index == place && callee.starts_with(start.as_bytes()))
+            || is_googletest && index == 2 && MOCK_LINE_TAKERS.iter().any(|part| contains(callee, part))
+    });
+    is_line || in_registration && contains(callee, RUST_HARNESS)
+}
+
+/// Whether the instruction reads a field of a Rust `Location`. rustc has often inlined the method that does so.
+pub fn reads_location(instruction: Value) -> bool {
+    instruction.opcode() == LLVMOpcode::LLVMLoad && instruction.source().1.ends_with(b"core/src/panic/location.rs")
+}
+
+/// Whether the instruction is a call that prints lines: that of a failed assertion, or one that starts a Rust panic.
+pub fn reports_failure(instruction: Value) -> bool {
+    let Some(callee) = instruction.callee().filter(|callee| callee.is_function()) else { return false };
+    let name = callee.name();
+    let is_of_rust_library =
+        || matches!(str::from_utf8(name).ok().and_then(names::rust_crate), Some("core" | "alloc" | "std"));
+    let panics = || instruction.has("noreturn") && is_of_rust_library() && !contains(name, "7process4exit");
+    // `SUCCEED()` makes a helper of kind 0, which prints nothing.
+    let succeeds = || name.starts_with(ASSERT_HELPER.as_bytes()) && instruction.operand(1).integer() == Some(0);
+    REPORTERS.iter().any(|start| name.starts_with(start.as_bytes())) && !succeeds()
+        || name.starts_with(b"_R") && callee.is_declaration() && panics()
+}
+
+/// The bytes of a constant struct's field that hold lines and columns.
+pub struct LineBytes {
+    pub field: usize,
+    pub bytes: Range<usize>,
+}
+
+/// Finds the position in a Rust `Location` or test descriptor.
+pub fn line_bytes(global: Value, registrations: &Registrations) -> Option<LineBytes> {
+    let content =
+        global.initializer().filter(|content| content.kind() == LLVMValueKind::LLVMConstantStructValueKind)?;
+    let fields: Vec<Value> = content.operands().collect();
+    if registrations.key(global).is_some() {
+        // A descriptor has the line and column of both ends of the test's name, and then four bytes of flags.
+        let (field, bytes) = fields
+            .iter()
+            .enumerate()
+            .rev()
+            .find_map(|(index, field)| Some((index, field.data().filter(|bytes| bytes.len() >= 36)?)))?;
+        let span = bytes.len() - 36..bytes.len() - 4;
+        let is_on_one_line = bytes[span.start..][..8] == bytes[span.start + 16..][..8];
+        return is_on_one_line.then_some(LineBytes { field, bytes: span });
+    }
+    // A location has its file's name, the length of that, the line and the column.
+    let [file, numbers] = fields[..] else { return None };
+    // The zero after the name tells it from a user's struct that starts with a `&str`.
+    let name = file.initializer()?.data()?.strip_suffix(b"\0")?;
+    let fits = |bytes: &[u8]| bytes.len() == 16 && bytes.starts_with(&(name.len() as u64).to_le_bytes());
+    let is_location = name.ends_with(b".rs") && numbers.data().is_some_and(fits) && global.is_constant_variable();
+    is_location.then_some(LineBytes { field: 1, bytes: 8..16 })
+}

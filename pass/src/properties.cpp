@@ -1,0 +1,229 @@
+// Hashes all that a value carries besides its type and operands: flags, attributes, metadata, linkage and the like.
+// It takes LLVM's own bit fields and lists whole, so that nothing counts only because someone thought of it.
+// The declarations on the Rust side are in ir/properties.rs.
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Operator.h"
+#include "llvm/Support/xxhash.h"
+
+using namespace llvm;
+
+namespace {
+// Positions in the source, which move with every comment and make no code.
+constexpr StringLiteral HarmlessAttachments[] = {"dbg", "srcloc", "DIAssignID"};
+// Debug information, the compiler's version, which is compared by itself, and the pass's own mark. The module's flags
+// are taken one by one.
+constexpr StringLiteral HarmlessModuleMetadata[] = {
+    "llvm.dbg.cu", "Debug Info Version", "Dwarf Version",    "debug-info-assignment-tracking",
+    "llvm.ident",  "spectrace.probed",   "llvm.module.flags"};
+
+// The compiler derives these from a function's body, where a change is seen in its own place.
+bool followsFromBody(Attribute attribute) {
+  return attribute.hasAttribute(Attribute::NoUnwind) || attribute.hasAttribute("min-legal-vector-width");
+}
+
+class Hash {
+  SmallVector<uint64_t, 32> words;
+
+public:
+  Hash &operator<<(uint64_t word) {
+    words.push_back(word);
+    return *this;
+  }
+  Hash &operator<<(StringRef text) { return *this << xxh3_64bits(text); }
+  uint64_t finish() const {
+    return xxh3_64bits(ArrayRef(reinterpret_cast<const uint8_t *>(words.data()), words.size() * sizeof(uint64_t)));
+  }
+};
+
+// The bits in which each kind of instruction keeps its predicate, alignment, ordering or convention.
+struct SubclassData : Value {
+  static unsigned of(const Value &value) { return (value.*&SubclassData::getSubclassDataFromValue)(); }
+};
+
+class Properties {
+  const Module &module;
+  SmallVector<StringRef> kinds;
+  SmallPtrSet<const GlobalValue *, 4> kept[2];
+  DenseMap<const Metadata *, uint64_t> nodes;
+  DenseMap<const void *, uint64_t> lists[2];
+
+  uint64_t ofMetadata(const Metadata *metadata) {
+    // A node that leads back to itself finds the zero.
+    if (auto [known, isNew] = nodes.try_emplace(metadata, 0); !isNew || !metadata)
+      return known->second;
+    Hash hash;
+    if (auto *text = dyn_cast<MDString>(metadata)) {
+      hash << text->getString();
+    } else if (auto *tuple = dyn_cast<MDTuple>(metadata)) {
+      // Every other kind of node is debug information.
+      for (const Metadata *part : tuple->operands())
+        if (!isa_and_present<MDNode>(part) || isa<MDTuple>(part))
+          hash << ofMetadata(part);
+    } else if (auto *number = mdconst::dyn_extract<ConstantInt>(metadata)) {
+      hash << toString(number->getValue(), 16, false);
+    } else if (auto *constant = dyn_cast<ConstantAsMetadata>(metadata)) {
+      std::string printed;
+      raw_string_ostream stream(printed);
+      constant->getValue()->printAsOperand(stream, true, &module);
+      hash << printed;
+    }
+    return nodes[metadata] = hash.finish();
+  }
+
+  // An access's tag lists every field of its struct, and alias analysis follows only the way to the accessed one.
+  uint64_t ofAccessTag(const MDNode *tag) {
+    auto offsetAt = [](const MDNode *node, unsigned index) {
+      return mdconst::extract<ConstantInt>(node->getOperand(index))->getZExtValue();
+    };
+    auto *type = tag->getNumOperands() == 3 ? dyn_cast<MDNode>(tag->getOperand(0)) : nullptr;
+    if (!type || !isa<MDString>(type->getOperand(0)))
+      return ofMetadata(tag);
+    Hash hash;
+    for (uint64_t offset = offsetAt(tag, 2); type;) {
+      hash << ofMetadata(type->getOperand(0)) << offset;
+      // After its name, a type has each field's type and offset, in order.
+      unsigned field = 0;
+      for (unsigned next = 1; next + 1 < type->getNumOperands() && offsetAt(type, next + 1) <= offset; next += 2)
+        field = next;
+      offset -= field ? offsetAt(type, field + 1) : 0;
+      type = field ? dyn_cast<MDNode>(type->getOperand(field)) : nullptr;
+    }
+    return (hash << ofMetadata(tag->getOperand(1))).finish();
+  }
+
+  template <typename Owner> void addAttachments(Hash &hash, const Owner &owner) {
+    SmallVector<std::pair<unsigned, MDNode *>> attachments;
+    owner.getAllMetadata(attachments);
+    for (auto [kind, node] : attachments)
+      if (!is_contained(HarmlessAttachments, kinds[kind]))
+        hash << kinds[kind] << (kind == LLVMContext::MD_tbaa ? ofAccessTag(node) : ofMetadata(node));
+  }
+
+  uint64_t ofAttributes(AttributeList list, bool hasBody) {
+    auto [known, isNew] = lists[hasBody].try_emplace(list.getRawPointer(), 0);
+    if (!isNew)
+      return known->second;
+    Hash hash;
+    for (unsigned place : list.indexes())
+      for (Attribute attribute : list.getAttributes(place)) {
+        if (hasBody && followsFromBody(attribute))
+          continue;
+        // The name of a type changes with the order in which types are first used.
+        if (Type *type = attribute.isTypeAttribute() ? attribute.getValueAsType() : nullptr; type && type->isSized())
+          hash << place << attribute.getKindAsEnum() << module.getDataLayout().getTypeAllocSize(type);
+        else
+          hash << place << attribute.getAsString();
+      }
+    return known->second = hash.finish();
+  }
+
+  void addInstruction(Hash &hash, const Instruction &instruction) {
+    hash << SubclassData::of(instruction) << getAtomicSyncScopeID(&instruction).value_or(0);
+    addAttachments(hash, instruction);
+    if (auto *call = dyn_cast<CallBase>(&instruction)) {
+      hash << ofAttributes(call->getAttributes(), false);
+      for (const CallBase::BundleOpInfo &bundle : call->bundle_op_infos())
+        hash << bundle.Tag->getKey() << bundle.Begin;
+    } else if (auto *shuffle = dyn_cast<ShuffleVectorInst>(&instruction)) {
+      for (int lane : shuffle->getShuffleMask())
+        hash << lane;
+    } else if (auto *extraction = dyn_cast<ExtractValueInst>(&instruction)) {
+      for (unsigned index : extraction->indices())
+        hash << index;
+    } else if (auto *insertion = dyn_cast<InsertValueInst>(&instruction)) {
+      for (unsigned index : insertion->indices())
+        hash << index;
+    }
+  }
+
+  void addGlobal(Hash &hash, const GlobalValue &global) {
+    hash << global.getThreadLocalMode() << global.getAddressSpace() << global.getPartition() << global.getSection()
+         << kept[0].contains(&global) << kept[1].contains(&global);
+    if (global.hasSanitizerMetadata()) {
+      const GlobalValue::SanitizerMetadata &marks = global.getSanitizerMetadata();
+      hash << marks.NoAddress << marks.NoHWAddress << marks.Memtag << marks.IsDynInit;
+    }
+    if (auto *function = dyn_cast<Function>(&global)) {
+      hash << function->getAlign().valueOrOne().value() << function->getCallingConv() << function->hasGC()
+           << function->hasPrefixData() << function->hasPrologueData()
+           << ofAttributes(function->getAttributes(), !function->isDeclaration());
+      addAttachments(hash, *function);
+    } else if (auto *variable = dyn_cast<GlobalVariable>(&global)) {
+      hash << variable->getAlign().valueOrOne().value() << variable->isConstant() << variable->isExternallyInitialized()
+           << variable->getCodeModelRaw() << variable->getAttributes().getAsString();
+      addAttachments(hash, *variable);
+    }
+  }
+
+public:
+  explicit Properties(const Module &module) : module(module) {
+    module.getMDKindNames(kinds);
+    for (bool isForCompiler : {false, true}) {
+      SmallVector<GlobalValue *> listed;
+      collectUsedGlobalVariables(module, listed, isForCompiler);
+      kept[isForCompiler].insert_range(listed);
+    }
+  }
+
+  uint64_t of(const Value &value) {
+    Hash hash;
+    // These bits are `nsw`, `exact`, `inbounds`, the fast-math flags and their like.
+    hash << value.getRawSubclassOptionalData();
+    if (auto *instruction = dyn_cast<Instruction>(&value))
+      addInstruction(hash, *instruction);
+    else if (auto *global = dyn_cast<GlobalValue>(&value))
+      addGlobal(hash, *global);
+    else if (auto *assembly = dyn_cast<InlineAsm>(&value))
+      hash << assembly->getConstraintString() << assembly->hasSideEffects() << assembly->isAlignStack()
+           << assembly->getDialect() << assembly->canThrow();
+    else if (auto *wrapped = dyn_cast<MetadataAsValue>(&value))
+      hash << ofMetadata(wrapped->getMetadata());
+    else if (auto *address = dyn_cast<GEPOperator>(&value))
+      if (std::optional<ConstantRange> range = address->getInRange())
+        hash << range->getLower().getLimitedValue() << range->getUpper().getLimitedValue();
+    return hash.finish();
+  }
+
+  uint64_t ofModule() {
+    Hash hash;
+    hash << module.getDataLayoutStr() << module.getTargetTriple().str();
+    SmallVector<Module::ModuleFlagEntry> flags;
+    module.getModuleFlagsMetadata(flags);
+    for (const Module::ModuleFlagEntry &flag : flags)
+      if (!is_contained(HarmlessModuleMetadata, flag.Key->getString()))
+        hash << flag.Key->getString() << ofMetadata(flag.Val);
+    for (const NamedMDNode &list : module.named_metadata())
+      if (!is_contained(HarmlessModuleMetadata, list.getName()))
+        for (const MDNode *node : list.operands())
+          hash << list.getName() << ofMetadata(node);
+    return hash.finish();
+  }
+};
+} // namespace
+
+extern "C" {
+void *spectrace_properties_new(LLVMModuleRef module) { return new Properties(*unwrap(module)); }
+
+void spectrace_properties_delete(void *properties) { delete static_cast<Properties *>(properties); }
+
+uint64_t spectrace_properties_of(void *properties, LLVMValueRef value) {
+  return static_cast<Properties *>(properties)->of(*unwrap(value));
+}
+
+uint64_t spectrace_properties_of_module(void *properties) { return static_cast<Properties *>(properties)->ofModule(); }
+
+uint64_t spectrace_binding_of(LLVMValueRef value) {
+  const auto &global = *unwrap<GlobalValue>(value);
+  const Comdat *group = global.getComdat();
+  Hash hash;
+  hash << global.getLinkage() << global.getVisibility() << global.isDSOLocal() << global.getDLLStorageClass()
+       << static_cast<uint64_t>(global.getUnnamedAddr()) << (group ? group->getSelectionKind() + 1 : 0);
+  return hash.finish();
+}
+}
