@@ -7,6 +7,8 @@ mod lockstep;
 mod matching;
 mod outside;
 mod stack;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::fmt;
