@@ -24,13 +24,13 @@ pub struct Inputs {
 pub enum Unwatched {
     #[error("watching was off")]
     Off,
-    #[error("the system refused the seccomp filter")]
+    #[error("the system refused the seccomp filter (allow it, or list what the tests read in `inputs`)")]
     Refused,
-    #[error("the test ended otherwise when it was watched")]
+    #[error("the test ended otherwise when it was watched (list what it reads in `inputs`)")]
     Disturbed,
-    #[error("a process used files in a way that cannot be followed")]
+    #[error("a process used files in a way that cannot be followed (list what the test reads in `inputs`)")]
     Hidden,
-    #[error("the fixture left a process running")]
+    #[error("the fixture left a process running (start the server in each test that needs it)")]
     Outlived,
     /// Has the call's name, or its number if it is newer than spectrace.
     #[error("a process made the system call {0}, which cannot be followed (list what the test reads in `inputs`)")]

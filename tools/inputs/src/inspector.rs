@@ -103,7 +103,11 @@ impl<'a> Inspector<'a> {
         let scan = || {
             let executable = self.executable(path, metadata);
             let is_own_code = executable.has_probes || (executable.is_elf && !is_system_file(path));
-            Mentions::in_file(path, is_own_code)
+            let mut mentions = Mentions::in_file(path, is_own_code)?;
+            // CMake, cargo and curl carry an SSH client that few tests use. One that does connects to the agent's
+            // socket, which the watcher sees.
+            mentions.variables.retain(|&name| name != "SSH_AUTH_SOCK" || executable.has_probes || !executable.is_elf);
+            Ok(mentions)
         };
         metadata.is_file().then(|| self.mentions.get(metadata, scan).ok()).flatten().unwrap_or_default()
     }

@@ -102,8 +102,9 @@ impl Mentions {
         }
         let is_in_name = |byte: &u8| byte.is_ascii_uppercase() || byte.is_ascii_digit() || *byte == b'_';
         let starts_word = !before.last().is_some_and(is_in_name);
+        let goes_on = |byte: &u8| is_in_name(byte) || (byte.is_ascii_lowercase() && !is_own_code);
         // Python's bytecode, Java's classes and Rust's format strings give a text's length before it, and no end.
-        let ends_at = |len: usize| !rest.get(len).is_some_and(is_in_name) || before.last() == Some(&(len as u8));
+        let ends_at = |len: usize| !rest.get(len).is_some_and(goes_on) || before.last() == Some(&(len as u8));
         let stands_alone = |name: &str| match name.len() {
             len if !is_own_code || len <= STEM_LEN => starts_word && ends_at(len),
             // Rust puts nothing between literals, and a linker may keep one literal as the end of another.
@@ -149,7 +150,7 @@ mod tests {
         let cases: [(&[u8], bool, &str); 14] = [
             (b"echo $GITHUB_SHA ${SHLVL}", false, "GITHUB_SHA SHLVL"),
             (b"os.environ['GITHUB_ACTOR']", false, "GITHUB_*"),
-            (b"MY_BUILD_ID BUILD_IDS BUILD_LIST JOB CI WINDOWS", false, ""),
+            (b"MY_BUILD_ID BUILD_IDS BUILD_LIST BRANCH_next JOB CI WINDOWS", false, ""),
             (b"\0JOB_%s\0", false, "JOB_BASE_NAME JOB_DISPLAY_URL JOB_NAME JOB_URL"),
             (b"\"CI_NODE\" + x", false, "CI_NODE_INDEX CI_NODE_TOTAL"),
             (b"\0GITLAB\0", false, "GITLAB_* GITLAB_CI"),

@@ -15,6 +15,8 @@ pub enum Program {
     Shell,
     /// It asks about a file before it replaces or removes it, and leaves the same whatever the file held.
     FileTool,
+    /// It takes a folder's time for the folder's entries.
+    BuildTool,
     Other,
 }
 
@@ -23,6 +25,7 @@ impl Program {
         match path.file_name().and_then(OsStr::to_str).filter(|_| is_system_file(path)) {
             Some("sh" | "dash" | "bash" | "zsh" | "ksh" | "mksh") => Self::Shell,
             Some("rm" | "mv" | "cp" | "ln" | "install") => Self::FileTool,
+            Some("make" | "gmake" | "ninja") => Self::BuildTool,
             _ => Self::Other,
         }
     }

@@ -94,10 +94,18 @@ impl Footprint<'_> {
         let key = (path.to_owned(), aspect);
         let known = self.seen.get(&key).map(|seen| seen.asker);
         self.look(path, aspect);
-        let is_file = |seen: &&mut Seen| matches!(seen.state, State::Present { mode, .. } if mode & libc::S_IFMT == libc::S_IFREG);
-        if let Some(seen) = self.seen.get_mut(&key).filter(is_file).filter(|_| known != Some(Program::Other)) {
-            let asker = Program::of(process);
-            seen.asker = if known.is_none_or(|known| known == asker) { asker } else { Program::Other };
+        let Some(Seen { state: State::Present { mode, .. }, asker }) = self.seen.get_mut(&key) else { return };
+        match *mode & libc::S_IFMT {
+            libc::S_IFREG if known != Some(Program::Other) => {
+                let program = Program::of(process);
+                *asker = if known.is_none_or(|known| known == program) { program } else { Program::Other };
+            }
+            libc::S_IFDIR
+                if path.starts_with(self.inspector.scope.root()) && Program::of(process) == Program::BuildTool =>
+            {
+                self.look(path, Aspect::Listing);
+            }
+            _ => {}
         }
     }
 

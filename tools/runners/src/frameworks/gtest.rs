@@ -17,8 +17,7 @@ const RUN_DISABLED: &str = "--gtest_also_run_disabled_tests";
 
 /// With one of these, the binary runs other cases than it lists, or a case's own filter would mean something else.
 const WHOLE_FLAGS: [&str; 3] = ["gtest_flagfile", "gtest_list_tests", "gtest_also_run_disabled_tests"];
-const WHOLE_VARIABLES: [&str; 4] =
-    ["GTEST_FLAGFILE", "GTEST_ALSO_RUN_DISABLED_TESTS", "GTEST_TOTAL_SHARDS", "GTEST_SHARD_INDEX"];
+const WHOLE_VARIABLES: [&str; 3] = ["GTEST_ALSO_RUN_DISABLED_TESTS", "GTEST_TOTAL_SHARDS", "GTEST_SHARD_INDEX"];
 
 pub fn list(entry: &Entry, words: &[String]) -> Result<Option<Cases>, SuiteError> {
     // `gtest_discover_tests` makes a test of each case, and to list each would start thousands of processes.

@@ -65,13 +65,16 @@ fn a_server_is_a_doubt_unless_the_test_started_it_and_its_absence_is_an_input() 
 }
 
 #[test]
-fn only_a_process_outside_the_test_is_a_doubt() {
+fn only_processes_outside_the_test_are_a_doubt() {
     let project = Project::new();
     let outsider = format!("/proc/{}/status", process::id());
     let own = "./app; sleep 600 & cat /proc/$!/status /proc/$$/status; id; ls -l . /proc/self/fd";
-    project.record(&[own, &format!("./app; cat {outsider}")], &[]);
+    project.record(
+        &[own, &format!("./app; cat {outsider}"), "./app; ls /proc", "./app; cat /proc/sys/fs/pipe-max-size"],
+        &[],
+    );
     let unwatched = Vec::from_iter(project.runs().into_iter().map(|run| run.inputs.unwatched));
-    assert_eq!(unwatched, [None, Some(Unwatched::Outsider(outsider))]);
+    assert_eq!(unwatched, [None, Some(Unwatched::Outsider(outsider)), Some(Unwatched::Outsider("/proc".into())), None]);
 }
 
 #[test]

@@ -58,7 +58,7 @@ fn a_binary_that_only_runs_is_compared_by_its_model_and_any_other_by_its_bytes()
         ("./host load ./libbroken.so", "it used libbroken.so, which changed"),
         ("./host read", "it used host, which changed"),
         ("./host; nm liblinked.so", "it used liblinked.so, which changed"),
-        ("./app; ldd ./host", "it used host, which changed"),
+        (&format!("./app; {LOADER} --list ./host"), "it used host, which changed"),
     ];
     project.record(&tests.map(|(test, _)| test), &[]);
     assert_eq!(project.reasons(""), ["-"; 7]);

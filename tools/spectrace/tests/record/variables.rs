@@ -3,7 +3,7 @@
 use crate::project::Project;
 
 const JOB: &str = "env GITHUB_RUN_ID=1 GITHUB_RUN_NUMBER=1 GITHUB_SHA=1 CI_JOB_ID=1 BUILD_NUMBER=1 JOB_NAME=1 SHLVL=1 \
-                   SSH_CLIENT=1 SSH_TTY=1 HOSTNAME=1 OLDPWD=/1 PWD=/1 _=1 RUNNER_NAME=1 SLURM_JOB_ID=1 GITHUB_ACTIONS=true";
+                   SSH_CLIENT=1 SSH_AUTH_SOCK=1 HOSTNAME=1 OLDPWD=/1 PWD=/1 _=1 RUNNER_NAME=1 SLURM_JOB_ID=1 GITHUB_ACTIONS=true";
 
 const READERS: [(&str, &str); 7] = [
     ("literal.c", "char *getenv(); int main() { return !getenv(\"GITHUB_RUN_ID\"); }"),
@@ -42,7 +42,7 @@ fn a_volatile_variable_counts_only_for_the_tests_that_name_it() {
         ("./app; sh unset.sh", "CHANGE_ID, which is new"),
         ("./app; env | wc -c", "BUILD_NUMBER, which changed"),
         ("./none", "-"),
-        ("./app; bash -c 'env ls; mktemp'", "-"),
+        ("./app; bash -c 'env ls; mktemp; cmake -E true; perl -e 1'", "-"),
         ("./app; /usr/bin/python3 -c 'import subprocess, tempfile, unittest'", "-"),
     ];
     project.write("tests.txt", &tests.map(|(test, _)| test).join("\n"));

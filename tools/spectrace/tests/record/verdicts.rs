@@ -42,6 +42,28 @@ fn a_failure_stands_whatever_a_second_run_gives() {
 }
 
 #[test]
+fn a_program_that_the_loader_refuses_is_a_failed_test() {
+    let project = Project::new();
+    project.write("tests.txt", "./main");
+    project.shell(
+        "echo 'int gone;' | clang-22 -shared -xc - -o libgone.so
+         echo 'extern int gone; int main(void) { return gone; }' >main.c
+         \"$SPECTRACE\" cc main.c -L. -lgone -o main",
+    );
+    assert_eq!(status(&project, "\"$SPECTRACE\" test --commands tests.txt"), 1, "{}", project.read("log"));
+}
+
+#[test]
+fn a_rust_case_that_ends_its_process_early_takes_the_whole_binarys_verdict() {
+    let project = Project::new();
+    project.write("Cargo.toml", "[package]\nname = 'sample'\nedition = '2024'\n[lib]\ndoctest = false\n[workspace]");
+    let status = "if std::env::args().len() > 1 { 0 } else { 3 }";
+    project.write("src/lib.rs", &format!("#[test]\nfn leaves() {{ std::process::exit({status}) }}"));
+    assert_eq!(self::status(&project, "\"$SPECTRACE\" test --cargo"), 1);
+    assert!(project.read("log").contains("FAILED (exit 3)"), "{}", project.read("log"));
+}
+
+#[test]
 fn googletest_verdicts_are_the_binarys_own() {
     let project = Project::new();
     project.write("unit.cpp", GOOGLETEST);
@@ -62,7 +84,6 @@ fn googletest_verdicts_are_the_binarys_own() {
         ("GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1 FAILS=first", 0),
         ("GTEST_FILTER=-*.First FAILS=first", 0),
         ("GTEST_ALSO_RUN_DISABLED_TESTS=1", 1),
-        ("GTEST_FLAGFILE=flags", 1),
         ("GTEST_REPEAT=0 FAILS=first", 0),
         ("GTEST_REPEAT=2 GTEST_BRIEF=1 GTEST_COLOR=yes FAILS=first", 1),
     ];
@@ -73,6 +94,9 @@ fn googletest_verdicts_are_the_binarys_own() {
             assert_eq!(found, expected, "{variables} {flags}: {}", project.read("log"));
         }
     }
+    project.write("CTestTestfile.cmake", "add_test(unit ./unit --gtest_flagfile=flags)");
+    assert_eq!(["ctest", "\"$SPECTRACE\" test --ctest ."].map(|command| status(&project, command)), [8, 1]);
+
     // Each name runs its own case, and so only that case fails.
     project.shell("FAILS=1 \"$SPECTRACE\" record --gtest unit");
     assert_eq!(project.verdicts().matches("failed").collect::<String>(), "failed", "{}", project.verdicts());
