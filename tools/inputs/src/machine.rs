@@ -1,9 +1,10 @@
 //! What a test inherits besides its environment, as variables with names that no shell would give.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::{fs, thread};
 
-use rustix::process::{Resource, getrlimit};
+use rustix::process::{Gid, Resource, getrlimit};
 
 /// Each limit that Linux enforces, and the value above which all count as one. Linux and systemd derive the last
 /// three from the size of the memory, which differs a little between machines of one kind.
@@ -28,9 +29,13 @@ pub fn facts() -> impl Iterator<Item = (OsString, OsString)> {
         ["/proc/self/status", "/proc/cpuinfo"].map(|file| fs::read_to_string(file).unwrap_or_default());
     let field =
         |text: &str, name: &str| text.lines().find(|line| line.starts_with(name)).unwrap_or_default().to_owned();
+    // Some ways to start a process repeat its own group among the others, and some do not.
+    let groups = rustix::process::getgroups().unwrap_or_default().into_iter().map(Gid::as_raw);
+    let group = rustix::process::getegid().as_raw();
+    let others: BTreeSet<_> = groups.filter(|&other| other != group).collect();
     let facts = [
         ("user", field(&status, "Uid:")),
-        ("groups", field(&status, "Gid:") + &field(&status, "Groups:")),
+        ("groups", format!("{group} {others:?}")),
         ("capabilities", field(&status, "CapEff:")),
         ("umask", field(&status, "Umask:")),
         ("processors", thread::available_parallelism().map_or(0, usize::from).to_string()),

@@ -44,7 +44,7 @@ pub fn filters(tests: &[Test], chosen: &[usize]) -> Vec<Filter> {
     let mut chosen = with_prerequisites(tests, chosen);
     chosen.sort();
     for test in chosen.into_iter().map(|index| &tests[index]) {
-        if test.case.is_some() {
+        if test.case.is_some() || test.entry.runner == Runner::Binary {
             by_binary.entry(test.entry.id).or_default().push(test);
         }
         let kind = match test.entry.runner {
@@ -89,7 +89,8 @@ fn suite_arguments(kind: FilterKind, tests: &[&Test]) -> Vec<String> {
 }
 
 fn for_binary(tests: &[&Test]) -> Option<Filter> {
-    let (suite, first) = (tests.first()?.entry.id.suite, tests.first()?.case.as_ref()?);
+    let suite = tests.first()?.entry.id.suite;
+    let Some(first) = &tests[0].case else { return Some(for_whole_binary(suite, tests[0].command.program())) };
     let names: Vec<&str> = tests.iter().filter_map(|test| Some(test.case.as_ref()?.name.as_str())).collect();
     let kind = match first.framework {
         Framework::GoogleTest => FilterKind::Gtest,
@@ -102,4 +103,13 @@ fn for_binary(tests: &[&Test]) -> Option<Filter> {
         program: first.base.first().cloned(),
         arguments: frameworks::selector(first.framework, &names),
     })
+}
+
+/// For a binary that could not be split into its cases.
+fn for_whole_binary(suite: usize, program: &str) -> Filter {
+    let (kind, all) = match frameworks::recognize(program.as_ref()) {
+        Ok(Some(Framework::Catch2)) => (FilterKind::Catch2, "~[.]"),
+        _ => (FilterKind::Gtest, "--gtest_filter=*"),
+    };
+    Filter { kind, suite, program: Some(program.into()), arguments: vec![all.into()] }
 }

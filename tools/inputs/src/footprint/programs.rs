@@ -57,7 +57,8 @@ impl Footprint<'_> {
 
     fn read_bytes(&mut self, path: &Path, metadata: Option<&Metadata>) {
         // What the test wrote itself came from what it had read.
-        if let Some(metadata) = metadata.filter(|_| self.counts(path)) {
+        let is_new = self.counts(path) && !self.seen.contains_key(&(path.into(), Aspect::Content));
+        if let Some(metadata) = metadata.filter(|_| is_new) {
             self.mentions.add(&self.inspector.mentions(path, metadata));
         }
         self.look(path, Aspect::Content);

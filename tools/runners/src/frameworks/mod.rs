@@ -139,7 +139,7 @@ pub fn without_noise(line: &[u8]) -> &[u8] {
 }
 
 /// Only reads the file: an unknown program might do anything with a flag that is meant for a framework.
-fn recognize(path: &Path) -> io::Result<Option<Framework>> {
+pub fn recognize(path: &Path) -> io::Result<Option<Framework>> {
     // Opening a named pipe would block.
     if !fs::metadata(path)?.is_file() {
         return Ok(None);

@@ -1,6 +1,7 @@
 //! What answers a test from outside it: servers, IPC objects, other processes and inherited descriptors.
 
 use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
 use std::process::{self, Child, Command, Stdio};
 
 use spectrace_model::inputs::Unwatched;
@@ -62,6 +63,20 @@ fn a_server_is_a_doubt_unless_the_test_started_it_and_its_absence_is_an_input() 
         let _server = Server::start(&project, kind, &name);
         assert!(project.reasons("")[0].contains(&outsider), "{kind}");
     }
+}
+
+#[test]
+fn a_listener_on_all_addresses_is_found_under_each() {
+    let Ok(listener) = TcpListener::bind("[::]:0") else { return eprintln!("skipped: this machine has no IPv6") };
+    let (project, port) = (Project::new(), listener.local_addr().unwrap().port());
+    let tests =
+        ["::1", "127.0.0.2", "::ffff:127.0.0.1"].map(|host| format!("./app; bash -c ': </dev/tcp/{host}/{port}'"));
+    project.record(&tests.each_ref().map(String::as_str), &[]);
+    let unwatched = Vec::from_iter(project.runs().into_iter().map(|run| run.inputs.unwatched));
+    assert_eq!(
+        unwatched,
+        ["[::1]", "127.0.0.2", "127.0.0.1"].map(|host| Some(Unwatched::Outsider(format!("tcp:{host}:{port}"))))
+    );
 }
 
 #[test]

@@ -101,6 +101,9 @@ fn googletest_verdicts_are_the_binarys_own() {
     project.shell("FAILS=1 \"$SPECTRACE\" record --gtest unit");
     assert_eq!(project.verdicts().matches("failed").collect::<String>(), "failed", "{}", project.verdicts());
 
+    let filters = project.shell("GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1 \"$SPECTRACE\" select --filters");
+    assert!(filters.starts_with("gtest\t") && filters.contains("--gtest_filter=*"), "{filters}");
+
     // A batch's failure stands though each of its cases passes alone.
     for variables in ["FAILS=together", "FAILS=crash"] {
         let test = format!("rm -rf .spectrace; {variables} \"$SPECTRACE\" test --gtest unit --read-only");
