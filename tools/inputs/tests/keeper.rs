@@ -6,7 +6,9 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{env, process};
 
-use rustix::process::{Resource, Rlimit, geteuid, setrlimit};
+use rustix::process::{
+    Resource, Rlimit, WaitId, WaitIdOptions, geteuid, getpid, set_child_subreaper, setrlimit, waitid,
+};
 use spectrace_inputs::watch::Keeper;
 
 /// Ends a forked child that allocates, where another thread's lock could have stopped it for ever.
@@ -30,9 +32,25 @@ unsafe impl GlobalAlloc for NotAfterFork {
 #[global_allocator]
 static ALLOCATOR: NotAfterFork = NotAfterFork(AtomicU32::new(0));
 
+/// Says whether this process is the test's own. If not, it runs the test in one that is.
+fn is_alone(test: &str) -> bool {
+    if env::var_os("ALONE").is_some() {
+        return true;
+    }
+    let output = Command::new(env::current_exe().unwrap()).arg(test).env("ALONE", "1").output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && report.contains("1 passed"), "{report}");
+    false
+}
+
 #[test]
-fn it_gets_ready_without_allocating() {
-    Keeper::start().unwrap();
+fn it_never_allocates() {
+    if is_alone("it_never_allocates") {
+        set_child_subreaper(Some(getpid())).unwrap();
+        drop(Keeper::start().unwrap());
+        let keeper = waitid(WaitId::All, WaitIdOptions::EXITED).unwrap().unwrap();
+        assert_eq!(keeper.exit_status(), Some(0));
+    }
 }
 
 #[test]
@@ -40,10 +58,8 @@ fn a_failed_second_fork_is_an_error() {
     if !geteuid().is_root() {
         return eprintln!("skipped: only root can become a user whose processes can be counted");
     }
-    if env::var_os("ALONE").is_none() {
-        let mut alone = Command::new(env::current_exe().unwrap());
-        let output = alone.arg("a_failed_second_fork").env("ALONE", "1").output().unwrap();
-        return assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    if !is_alone("a_failed_second_fork") {
+        return;
     }
     // The limit counts this process's threads, and leaves room for one fork.
     let tasks = Some(std::fs::read_dir("/proc/self/task").unwrap().count() as u64 + 1);
