@@ -100,6 +100,11 @@ fn part(program: &Program, mention: Mention, lines: Lines, identity: Fingerprint
             shape.bytes(&symbol.name);
             referents = exported(program);
         }
+        None if prints_backtrace(&symbol.name) => {
+            for span in program.codes().flat_map(|(_, code, _)| &code.spans) {
+                shape.number(span.position.line.into());
+            }
+        }
         None => _ = shape.part(names::fingerprint(&symbol.name)).number(symbol.linkage as u64),
         Some(_) if lines == Lines::LeftOut && is_line => {}
         Some(Body::Probed(_)) => _ = shape.number(0).part(identity),
@@ -124,4 +129,9 @@ fn exported(program: &Program) -> Vec<EntityId> {
     let mut exported: Vec<_> = defined.map(named).filter(|(name, _)| exports.contains(name)).collect();
     exported.sort_unstable();
     exported.into_iter().map(|(_, entity)| entity).collect()
+}
+
+/// Whether a symbol formats a Rust `Backtrace`, which can show any line of the program.
+fn prints_backtrace(name: &str) -> bool {
+    names::is_rust(name) && name.contains("3std9backtrace") && name.contains("9Backtrace") && name.ends_with("3fmt")
 }

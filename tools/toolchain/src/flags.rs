@@ -35,12 +35,17 @@ fn is_harmless(name: &str, value: Option<&str>) -> bool {
     HARMLESS_NAMES.contains(&name) || !is_for_other_tool && starts.any(|start| name.starts_with(start))
 }
 
+/// Clang edits its own command line as this variable says. It may add a definition, so only its hash is kept.
+fn overrides() -> Option<String> {
+    Some(format!("{:016x}", Fingerprint::of(env::var_os("CCC_OVERRIDE_OPTIONS")?.as_encoded_bytes()).0))
+}
+
 /// The options that can change the machine code without changing the IR.
 pub fn for_code(arguments: &Arguments) -> String {
     let is_for_linker = |name: &str| {
         ["-Wl,", "-Xlinker", "--for-linker", "-l", "-T", "-fuse-ld"].iter().any(|start| name.starts_with(start))
     };
-    let mut words = Vec::from_iter(env::var("CCC_OVERRIDE_OPTIONS"));
+    let mut words = Vec::from_iter(overrides());
     for (name, value) in arguments.in_order().filter_map(|(_, option)| option) {
         if !is_harmless(name, value.as_deref()) && !is_for_linker(name) {
             words.extend([name].into_iter().chain(value).map(|word| with_named_file(word)));
@@ -63,7 +68,7 @@ pub fn named_file(word: &str) -> Option<&str> {
 
 /// The words that tell the linker how to treat its inputs.
 pub fn for_link(arguments: &Arguments) -> Vec<String> {
-    let mut words = Vec::from_iter(env::var("CCC_OVERRIDE_OPTIONS"));
+    let mut words = Vec::from_iter(overrides());
     let (mut libraries, mut has_state) = (BTreeSet::new(), false);
     for (inputs, option) in arguments.in_order() {
         libraries.extend(inputs.iter().map(|(path, _)| path.clone()).filter(|path| path.ends_with(".a")));
