@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use spectrace_tests::Project;
+use spectrace_tests::{Project, columns};
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/samples");
 
@@ -72,4 +72,24 @@ fn tests_of_format_1_are_chosen_once_and_its_binaries_must_be_built_again() {
     assert_all_chosen("was recorded by an older spectrace");
     project.run("spectrace test");
     assert_eq!(project.run("spectrace select"), "");
+}
+
+const STUDY: &str = "spectrace study subject --out results --suites 10";
+
+#[test]
+fn every_study_gives_its_tables_again() {
+    for project in unpacked("study.tar.gz") {
+        let tables = project.run("cat results/*.csv");
+        project.run(&format!("rm results/*.csv; {STUDY}"));
+        assert_eq!(project.run("cat results/*.csv"), tables);
+        let rows = project.csv("spectrace diff original one --store results/store");
+        assert_eq!(columns(&rows, "test frs"), ["./a.out 5 1", "./a.out 0 0"]);
+    }
+}
+
+#[test]
+fn a_study_of_format_1_is_not_mixed_with_new_builds() {
+    let project = Project::new(&[]);
+    project.run(&format!("tar --extract --no-same-owner --file '{SAMPLES}/1/study.tar.gz'; rm results/findings/*"));
+    project.refuses(STUDY, 2, "holds the runs of an older spectrace");
 }

@@ -55,6 +55,12 @@ impl Store {
         })
     }
 
+    /// Whether any model is of an earlier format, so that today's builds cannot be compared with it.
+    pub fn has_older_models(&self) -> Result<bool, StoreError> {
+        let select = "SELECT EXISTS (SELECT 1 FROM modules WHERE version < ?)";
+        self.access(|connection| Ok(connection.query_row(select, [record::VERSION], |row| row.get(0))?))
+    }
+
     /// A damaged one counts as absent, so that recording again mends it.
     pub(crate) fn has_module(&self, digest: Digest) -> Result<bool, StoreError> {
         self.access(|connection| match payload(connection, digest) {

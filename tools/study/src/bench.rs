@@ -89,6 +89,15 @@ impl<'a> Bench<'a> {
         if !self.builder.build(&self.subject.build, root, &log)? {
             return Ok(Err(format!("it does not build: {}", local(end_of_log(&log)))));
         }
+        // Every test would seem to be chosen, and the tables would mix that with the earlier versions' figures.
+        if self.folder.store()?.has_older_models()? {
+            return Err(StudyError::Input(format!(
+                "{} holds the runs of an older spectrace, with which `{}` cannot be compared\n\
+                 Its results stay as they are. To run more versions, name another folder with --out.",
+                self.settings.out.display(),
+                version.name
+            )));
+        }
         let tests = match tests {
             Tests::Universe(universe) => {
                 universe.tests(root, &format!("{}.exe", self.subject.name), &self.folder.scratch("inputs"))
@@ -103,7 +112,7 @@ impl<'a> Bench<'a> {
         };
         let mut inputs = self.subject.inputs.clone();
         // A study compares versions, and not the machines that it is spread over.
-        inputs.ignore_env.push("(processor*".into());
+        inputs.ignore_env.push("(*)".into());
         let scope = Scope::at(root, inputs, &self.folder.store_path());
         let scope = scope.map_err(|error| StudyError::Input(error.to_string()))?;
         Ok(Ok(Built { name: version.name.clone(), tests, scope, edits, _place: place }))
