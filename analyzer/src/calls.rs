@@ -3,9 +3,10 @@
 use rustc_hash::FxHashMap;
 use spectrace_model::plan::End;
 use spectrace_model::run::Sequence;
-use spectrace_model::{Graph, NodeId, PathId};
+use spectrace_model::{Flow, Graph, Mode, NodeId, PathId, Reference};
 
-use crate::{BodyId, Execution, RunError};
+use crate::program::Mention;
+use crate::{BodyId, Execution, Program, RunError};
 
 /// An image's index, and one of its functions.
 pub type Callee = (usize, BodyId);
@@ -26,6 +27,76 @@ struct Stretch {
     to: NodeId,
     instructions: u64,
     returns: bool,
+    /// How many traced functions the node `to` is about to call by name.
+    calls: usize,
+}
+
+/// A call that has not been left.
+struct Frame {
+    callee: Callee,
+    node: NodeId,
+    /// Those of its node's calls that have yet to start.
+    calls: usize,
+    /// The work of its last stretch, if that was written down ahead of a tail call. The frame is left after that call.
+    last_work: Option<u64>,
+}
+
+#[derive(Default)]
+struct Stack(Vec<Frame>);
+
+impl Stack {
+    fn follow<E>(&mut self, stretch: &Stretch, visit: &mut impl FnMut(Move) -> Result<(), E>) -> Result<(), E> {
+        let &Stretch { callee, from, to, instructions, returns, calls } = stretch;
+        match self.resumed_by(stretch) {
+            Some(depth) if returns && self.awaits_tail_call(depth, from) => {
+                self.0[depth].last_work = Some(instructions);
+                return Ok(());
+            }
+            Some(depth) => {
+                self.leave_while(|stack| stack.len() > depth + 1, visit)?;
+                self.0.pop();
+            }
+            None => {
+                if let Some(caller) = self.0.last_mut() {
+                    caller.calls = caller.calls.saturating_sub(1);
+                }
+                visit(Move::Enter(callee))?;
+            }
+        }
+        visit(Move::Work(instructions))?;
+        if !returns {
+            self.0.push(Frame { callee, node: to, calls, last_work: None });
+            return Ok(());
+        }
+        visit(Move::Leave(callee))?;
+        self.leave_while(|stack| stack.last().is_some_and(|top| top.last_work.is_some() && top.calls == 0), visit)
+    }
+
+    fn resumed_by(&self, &Stretch { callee, from, .. }: &Stretch) -> Option<usize> {
+        let is_open = |frame: &Frame| frame.callee == callee && frame.last_work.is_none();
+        let waiting = || self.0.iter().rposition(|frame| is_open(frame) && frame.node == from);
+        (from != Graph::ENTRY).then(|| waiting().or_else(|| self.0.iter().rposition(is_open)))?
+    }
+
+    /// Whether the frame's node has a call left to make, itself or through callees that were inlined into it.
+    fn awaits_tail_call(&self, depth: usize, from: NodeId) -> bool {
+        let is_waiting = self.0[depth + 1..].iter().all(|frame| frame.last_work.is_some());
+        self.0[depth].node == from && is_waiting && self.0.last().is_some_and(|top| top.calls > 0)
+    }
+
+    fn leave_while<E>(
+        &mut self,
+        goes_on: impl Fn(&[Frame]) -> bool,
+        visit: &mut impl FnMut(Move) -> Result<(), E>,
+    ) -> Result<(), E> {
+        while goes_on(&self.0)
+            && let Some(frame) = self.0.pop()
+        {
+            frame.last_work.into_iter().try_for_each(|work| visit(Move::Work(work)))?;
+            visit(Move::Leave(frame.callee))?;
+        }
+        Ok(())
+    }
 }
 
 impl Execution<'_> {
@@ -36,29 +107,15 @@ impl Execution<'_> {
         mut visit: impl FnMut(Move) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut decoded = FxHashMap::default();
-        let mut stack: Vec<(Callee, NodeId)> = Vec::new();
+        let mut stack = Stack::default();
         self.for_each_event::<E>(sequence, |event| {
             let stretches = decoded.entry(event).or_insert_with(Vec::new);
             if stretches.is_empty() {
                 *stretches = self.stretches(sequence, event)?;
             }
-            for &Stretch { callee, from, to, instructions, returns } in &*stretches {
-                let resumed = || {
-                    let waiting = stack.iter().rposition(|&call| call == (callee, from));
-                    waiting.or_else(|| stack.iter().rposition(|call| call.0 == callee))
-                };
-                match (from != Graph::ENTRY).then(resumed).flatten() {
-                    Some(depth) => {
-                        stack.drain(depth..).skip(1).rev().try_for_each(|call| visit(Move::Leave(call.0)))?
-                    }
-                    None => visit(Move::Enter(callee))?,
-                }
-                visit(Move::Work(instructions))?;
-                if returns { visit(Move::Leave(callee))? } else { stack.push((callee, to)) }
-            }
-            Ok(())
+            stretches.iter().try_for_each(|stretch| stack.follow(stretch, &mut visit))
         })?;
-        stack.iter().rev().try_for_each(|call| visit(Move::Leave(call.0)))
+        stack.leave_while(|stack| !stack.is_empty(), &mut visit)
     }
 
     /// The instructions that each function ran itself. This needs counts, and no trace.
@@ -91,9 +148,24 @@ impl Execution<'_> {
                     to,
                     instructions: fresh.map(|edge| program.size(body, edge.to)).sum(),
                     returns: matches!(path.end, End::Exit(_)),
+                    calls: if path.end == End::Stop(to) { traced_calls(program, body, to) } else { 0 },
                 }
             }));
         })?;
         stretches.into_iter().collect::<Option<_>>().ok_or(RunError::NoSuchProbe)
     }
+}
+
+/// A node that can be entered again may run only a part of its calls, so it counts as having none.
+fn traced_calls(program: &Program, body: BodyId, node: NodeId) -> usize {
+    let function = program.function(body);
+    let is_traced = |reference: &&Reference| {
+        let callee = program.entity_of(Mention { symbol: reference.symbol, ..program.bodies[body] });
+        let is_traced = |&body: &BodyId| program.mode(body) == Mode::Trace;
+        reference.is_call
+            && program.chosen(callee).function().is_some()
+            && program.entities[callee].bodies.iter().all(is_traced)
+    };
+    let references = function.nodes[node].references.iter().filter(|_| function.graph.nodes[node] != Flow::Reenters);
+    references.filter(is_traced).count()
 }
