@@ -6,14 +6,18 @@ use std::process::Command;
 fn main() {
     let sources = [
         "src/shim.cpp",
+        "src/deep_calls.cpp",
         "src/flags.cpp",
         "src/properties.cpp",
+        "src/recursion.cpp",
         "src/saturation.cpp",
+        "src/tail_calls.cpp",
         "src/unwinding.cpp",
         "src/values.cpp",
         "src/variables.cpp",
     ];
-    for file in sources.iter().chain(&["src/flags.h", "src/saturation.h", "src/unwinding.h", "src/variables.h"]) {
+    let headers = ["deep_calls", "flags", "markers", "recursion", "saturation", "tail_calls", "unwinding", "variables"];
+    for file in sources.map(String::from).into_iter().chain(headers.map(|name| format!("src/{name}.h"))) {
         println!("cargo::rerun-if-changed={file}");
     }
     cc::Build::new()

@@ -3,14 +3,14 @@
 use std::mem::offset_of;
 use std::os::unix::fs::FileExt;
 
-use spectrace_abi::ring::{AREA_SIZE, NEW_SEQUENCE, RingHeader, STRIDE};
-use spectrace_abi::{CANARY, Entry, Header, PAGE, SLOTS_OFFSET};
+use spectrace_abi::ring::{AREA_SIZE, EVENT_TAG, NEW_SEQUENCE, RingHeader, STRIDE};
+use spectrace_abi::{CANARY, Directory, Entry, Header, PAGE, SLOTS_OFFSET};
 use spectrace_collector::Collector;
 use spectrace_collector::Packer;
 use spectrace_collector::frame::Decoder;
 
-const ENTRIES: usize = offset_of!(Header, entries);
-const IMAGE: usize = size_of::<Header>().next_multiple_of(PAGE);
+const ENTRIES: usize = offset_of!(Directory, entries);
+const IMAGE: usize = size_of::<Directory>().next_multiple_of(PAGE);
 const SLOTS: usize = IMAGE + PAGE;
 const RING: usize = SLOTS + PAGE;
 const CHUNK: usize = RING + PAGE;
@@ -56,7 +56,8 @@ fn sound_collector() -> Collector {
     set(offset_of!(Header, entry_count), entries.len());
     set(SLOTS + SLOTS_OFFSET, 1);
     set(RING + offset_of!(RingHeader, first_chunk), PAGE);
-    [NEW_SEQUENCE as usize, 8, 9].into_iter().enumerate().for_each(|(index, event)| set(CHUNK + 4 * index, event));
+    let words = [NEW_SEQUENCE, EVENT_TAG | 8, EVENT_TAG | 9];
+    words.into_iter().enumerate().for_each(|(index, word)| set(CHUNK + 4 * index, word as usize));
     collector
 }
 

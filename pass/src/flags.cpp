@@ -2,6 +2,7 @@
 
 #include "flags.h"
 
+#include "markers.h"
 #include "saturation.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -60,7 +61,7 @@ void removeRepeats(const Function *marker, DominatorTree &dominators) {
 } // namespace
 
 PreservedAnalyses TidyFlags::run(Function &function, FunctionAnalysisManager &analyses) {
-  const Function *marker = function.getParent()->getFunction("llvm.annotation.i64.p77");
+  const Function *marker = function.getParent()->getFunction(MarkerName);
   if (!marker || !function.getParent()->getNamedMetadata("spectrace.flags"))
     return PreservedAnalyses::all();
   auto &dominators = analyses.getResult<DominatorTreeAnalysis>(function);

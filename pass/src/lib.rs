@@ -57,7 +57,7 @@ unsafe extern "C" fn spectrace_plan(module: LLVMModuleRef) -> bool {
         emit::values::observe(&unit, &mut model, &sites);
     }
     emit::markers::place(&unit, &mut model, &sites);
-    emit::process::announce_exits_and_forks(&unit);
+    emit::process::announce_changes(&unit);
     if std::env::var_os(Settings::DROP_LINES_VARIABLE).is_some() {
         unit.strip_debug_info();
     }
@@ -74,7 +74,7 @@ unsafe extern "C" fn spectrace_lower(module: LLVMModuleRef, is_for_thin_lto: boo
     let probes = emit::bundles::merge_markers(&unit, &mut model);
     let slots = emit::model::embed(&unit, &model, is_for_thin_lto);
     emit::values::point_to_slots(&unit, slots);
-    emit::probes::lower(&unit, model.mode, slots, probes);
+    emit::probes::lower(&unit, &model, slots, probes);
     true
 }
 

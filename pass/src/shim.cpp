@@ -1,11 +1,13 @@
 // What LLVM's C API cannot do. The declarations on the Rust side are in ir/shim.rs.
 
 #include "flags.h"
+#include "tail_calls.h"
 #include "unwinding.h"
 
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Transforms/Scalar/TailRecursionElimination.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
@@ -24,6 +26,20 @@ template <bool (*Run)(LLVMModuleRef)> struct Step : PassInfoMixin<Step<Run>> {
 };
 
 template <bool IsForThinLto> bool lower(LLVMModuleRef module) { return spectrace_lower(module, IsForThinLto); }
+
+void addLastPasses(ModulePassManager &passes, OptimizationLevel level, ThinOrFullLTOPhase phase) {
+  bool isForThinLto = phase == ThinOrFullLTOPhase::ThinLTOPreLink;
+  if (level != OptimizationLevel::O0) {
+    // Before a ThinLTO link the pipeline stops short of the vectorizer, and of the pass that marks tail calls.
+    if (isForThinLto)
+      passes.addPass(createModuleToFunctionPassAdaptor(TailCallElimPass()));
+    passes.addPass(KeepTailCalls(isForThinLto || phase == ThinOrFullLTOPhase::FullLTOPreLink));
+  }
+  if (!isForThinLto)
+    return passes.addPass(Step<lower<false>>());
+  passes.addPass(createModuleToFunctionPassAdaptor(TidyFlags()));
+  passes.addPass(Step<lower<true>>());
+}
 } // namespace
 
 extern "C" {
@@ -31,13 +47,7 @@ void spectrace_register(PassBuilder &builder) {
   builder.registerPipelineStartEPCallback(
       [](ModulePassManager &passes, auto...) { passes.addPass(Step<spectrace_plan>()); });
   builder.registerVectorizerStartEPCallback([](FunctionPassManager &passes, auto...) { passes.addPass(TidyFlags()); });
-  builder.registerOptimizerLastEPCallback([](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase phase) {
-    if (phase != ThinOrFullLTOPhase::ThinLTOPreLink)
-      return passes.addPass(Step<lower<false>>());
-    // Before a ThinLTO link, the pipeline stops short of the vectorizer.
-    passes.addPass(createModuleToFunctionPassAdaptor(TidyFlags()));
-    passes.addPass(Step<lower<true>>());
-  });
+  builder.registerOptimizerLastEPCallback(addLastPasses);
   builder.registerPipelineParsingCallback(
       [](StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
         if (name != "spectrace")
@@ -58,6 +68,14 @@ LLVMValueRef spectrace_split_edge(LLVMValueRef terminator, unsigned successor) {
 LLVMValueRef spectrace_rare_dead_end(LLVMValueRef condition, LLVMValueRef before) {
   MDNode *weights = MDBuilder(unwrap(condition)->getContext()).createUnlikelyBranchWeights();
   return wrap(SplitBlockAndInsertIfThen(unwrap(condition), unwrap<Instruction>(before)->getIterator(), true, weights));
+}
+
+void spectrace_rare_fork(LLVMValueRef condition, LLVMValueRef before, LLVMValueRef jumps[2]) {
+  MDNode *weights = MDBuilder(unwrap(condition)->getContext()).createUnlikelyBranchWeights();
+  Instruction *rare, *usual;
+  SplitBlockAndInsertIfThenElse(unwrap(condition), unwrap<Instruction>(before)->getIterator(), &rare, &usual, weights);
+  jumps[0] = wrap(rare);
+  jumps[1] = wrap(usual);
 }
 
 void spectrace_promote(LLVMValueRef stack_slot) {

@@ -23,6 +23,9 @@ struct Request {
 namespace {
 // Relations cost the square of this. The result's variables come on top.
 constexpr size_t MaxAtEntry = 32;
+// On the store that hands the runtime a global of another file. That store is volatile, so the optimizer leaves it
+// whole.
+constexpr StringLiteral RootMark = "spectrace.root";
 
 uint32_t lineOf(const Instruction *at) { return at->getDebugLoc() ? at->getDebugLoc().getLine() : 0; }
 
@@ -215,7 +218,11 @@ private:
         root =
             stackSlot(std::max<uint64_t>(copied, function.getDataLayout().getTypeAllocSize(function.getReturnType())));
       }
-      builder.CreateStore(root, builder.CreateConstGEP1_32(builder.getPtrTy(), list, index));
+      StoreInst *store = builder.CreateStore(root, builder.CreateConstGEP1_32(builder.getPtrTy(), list, index));
+      if (global && global->isDeclaration()) {
+        store->setVolatile(true);
+        store->setMetadata(RootMark, MDNode::get(function.getContext(), {}));
+      }
     }
     return root;
   }
@@ -268,4 +275,17 @@ extern "C" void spectrace_observe(const Request *request) {
   if (description && description->getUnit()->getEmissionKind() == DICompileUnit::FullDebug &&
       !function.isPresplitCoroutine())
     Observer(*request, function).run();
+}
+
+// A global that only dead code used need not be defined anywhere, so the probes alone must not make the linker ask for
+// it.
+extern "C" void spectrace_weaken_unused_roots(LLVMModuleRef module) {
+  auto isRoot = [](User *user) { return isa<StoreInst>(user) && cast<StoreInst>(user)->hasMetadata(RootMark); };
+  for (GlobalVariable &global : unwrap(module)->globals()) {
+    global.removeDeadConstantUsers();
+    if (global.isDeclaration() && !global.use_empty() && all_of(global.users(), isRoot)) {
+      global.setLinkage(GlobalValue::ExternalWeakLinkage);
+      global.setDSOLocal(global.isImplicitDSOLocal());
+    }
+  }
 }

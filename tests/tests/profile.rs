@@ -206,3 +206,23 @@ fn bad_input_is_refused_before_the_command_runs() {
     project.refuses("spectrace profile -- ./absent", 2, "cannot start `./absent`");
     project.refuses("spectrace profile -- true", 2, "ran no code with probes");
 }
+
+#[test]
+fn call_stacks_keep_the_callers_of_direct_tail_calls() {
+    const FIRST: &str = "int odd(int), leaf(int); volatile int three = 3;
+static int step(int left) { return odd(left - 1); }
+int even(int left) { if (left == 0) return leaf(1); return step(left); }
+int sum(int left) { return left ? left + sum(left - 1) : leaf(0); }
+int main(void) { even(three + 1); sum(three); leaf(2); }";
+    const SECOND: &str = "int even(int); volatile int sink;
+int leaf(int value) { return sink = value; }
+int odd(int left) { leaf(left); return even(left - 1); }";
+    let [unoptimized, optimized] = [Level::O0, Level::O2].map(|level| {
+        let mut project = Project::new(&[("a.c", FIRST), ("b.c", SECOND), ("tests.txt", "./app")]);
+        project.use_probes(Some("trace"), level);
+        project.run("$CC $FLAGS a.c b.c -o app && spectrace record --commands tests.txt");
+        project.lines("spectrace export folded --out /dev/stdout | cut -d ' ' -f 1 | sort")
+    });
+    assert!(unoptimized.iter().any(|stack| stack.ends_with("main;even;step;odd;even;step;odd;even;leaf")));
+    assert_eq!(optimized, unoptimized);
+}

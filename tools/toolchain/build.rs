@@ -7,7 +7,7 @@ use std::{env, fs};
 use spectrace_abi::names;
 
 const SOURCES: [&str; 6] = ["Cargo.lock", "Cargo.toml", "model", "pass", "runtime/abi", "runtime/probe"];
-const ENTRY_POINTS: [&str; 10] = [
+const ENTRY_POINTS: [&str; 17] = [
     names::SAMPLE,
     names::ATTACH,
     names::ADVANCE,
@@ -17,7 +17,14 @@ const ENTRY_POINTS: [&str; 10] = [
     names::LEAVE_HANDLER,
     names::CLOSE,
     names::REOPEN,
-    names::FORKED,
+    names::MAY_HAVE_FORKED,
+    names::WILL_CLONE,
+    names::WILL_SWITCH,
+    names::SWITCHED,
+    names::SKIP_RETURN,
+    names::IS_READY,
+    names::ATTACH_EXECUTABLE,
+    names::FIND_THREAD,
 ];
 
 fn main() {

@@ -24,7 +24,13 @@ impl Handovers {
         let first_mentions = after_calls.into_iter().filter(|&block| loading_blocks.insert(block));
         handovers.loads.extend(first_mentions.map(Value::insertion_point));
         let nexts = function.body().filter(|&at| may_write_events(at)).filter_map(Value::next);
-        handovers.loads.extend(nexts.filter(|next| ![LLVMRet, LLVMUnreachable].contains(&next.opcode())));
+        // A load that nothing needs would keep the call from being a tail call.
+        let leaves_at_once = |next: Value| {
+            let mut rest = std::iter::successors(Some(next), |at| at.next());
+            rest.find(|at| probes.contains(at) || may_write_events(*at) || at.next().is_none())
+                .is_some_and(|at| [LLVMRet, LLVMUnreachable].contains(&at.opcode()))
+        };
+        handovers.loads.extend(nexts.filter(|&next| !leaves_at_once(next)));
 
         // From each probe, follow every way on to the first place where the stored cursor is read.
         let needs_store = |at: Value| {

@@ -36,11 +36,7 @@ pub fn bracket<'ctx>(
     cursor: impl Fn() -> BasicValueEnum<'ctx>,
 ) {
     let Emitter { context, pointer, word, .. } = emitter;
-    // What follows `start` is about to leave the entry block, where alone a stack slot has a fixed place.
-    for slot in std::iter::successors(Some(start), |at| at.next()).filter(|at| at.is_stack_slot()).collect::<Vec<_>>() {
-        slot.typed().remove_from_basic_block();
-        emitter.before(start).insert_instruction(&slot.typed(), None);
-    }
+    emitter.gather_stack_slots(start);
     let builder = emitter.before(start);
     let return_address =
         emitter.call(emitter.intrinsic("llvm.returnaddress", &[]), &[context.i32_type().const_zero().into()]);

@@ -9,6 +9,7 @@ pub mod markers;
 pub mod model;
 pub mod probes;
 pub mod process;
+mod segment;
 pub mod values;
 pub mod x86_64;
 
@@ -82,17 +83,44 @@ impl<'unit, 'ctx> Emitter<'unit, 'ctx> {
         let function = self.unit.get_function(name).unwrap_or_else(|| self.unit.add_function(name, ty, None));
         function.as_global_value().set_visibility(GlobalVisibility::Hidden);
         function
+            .add_attribute(AttributeLoc::Function, self.context.create_enum_attribute(attribute_kind("nounwind"), 0));
+        function
     }
 
     fn ask_runtime_for(&self, name: &str) {
-        let byte = self.context.i8_type();
-        let wish = self.unit.add_global(byte, None, name);
-        wish.set_initializer(&byte.const_zero());
-        wish.set_constant(true);
-        wish.set_linkage(Linkage::WeakAny);
-        wish.set_visibility(GlobalVisibility::Hidden);
-        // Link-time optimization cannot see that the runtime refers to it.
-        llvm!(shim::spectrace_keep_untouched(Value::of(wish).0));
+        self.leave_note(name, b"");
+    }
+
+    /// Defines a string that many modules may define, and that the runtime or a wrapper looks for.
+    fn leave_note(&self, name: &str, text: &[u8]) -> GlobalValue<'ctx> {
+        let text = self.context.const_string(text, true);
+        let note = self.unit.add_global(text.get_type(), None, name);
+        note.set_initializer(&text);
+        note.set_constant(true);
+        note.set_linkage(Linkage::WeakAny);
+        note.set_visibility(GlobalVisibility::Hidden);
+        // Link-time optimization cannot see that anything refers to it.
+        llvm!(shim::spectrace_keep_untouched(Value::of(note).0));
+        note
+    }
+
+    /// The runtime's byte that says whether a probe may go straight to thread-local storage.
+    fn is_ready(&self) -> GlobalValue<'ctx> {
+        self.unit.get_global(names::IS_READY).unwrap_or_else(|| {
+            let flag = self.unit.add_global(self.context.i8_type(), None, names::IS_READY);
+            flag.set_visibility(GlobalVisibility::Hidden);
+            flag
+        })
+    }
+
+    /// What follows `start` is about to leave the entry block, where alone a stack slot has a fixed place.
+    fn gather_stack_slots(&self, start: Value) {
+        let slots: Vec<Value> =
+            std::iter::successors(Some(start), |at| at.next()).filter(|at| at.is_stack_slot()).collect();
+        for slot in slots {
+            slot.typed().remove_from_basic_block();
+            self.before(start).insert_instruction(&slot.typed(), None);
+        }
     }
 
     fn thread(&self) -> GlobalValue<'ctx> {

@@ -1,31 +1,47 @@
 //! Turns markers into instructions, and attaches each thread before it runs one.
 
+use inkwell::IntPredicate;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::types::{AnyType, BasicMetadataTypeEnum, BasicTypeEnum};
-use inkwell::values::{BasicMetadataValueEnum, BasicValueEnum, GlobalValue, PointerValue};
-use rustc_hash::FxHashSet;
+use inkwell::values::{AsValueRef, BasicMetadataValueEnum, BasicValueEnum, GlobalValue, PointerValue};
+use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_abi::{Thread, names};
-use spectrace_model::{Mode, Settings};
+use spectrace_model::{Mode, Module, Settings};
 
 use super::bundles::Probe;
 use super::cursor::Handovers;
 use super::markers::{Marker, QUERY};
 use super::x86_64::{self, Reach, Snippet};
-use super::{Built, Emitter, handlers};
+use super::{Built, Emitter, handlers, segment};
 use crate::ir::{Unit, Value, llvm, shim};
 
-pub fn lower<'ctx>(unit: &Unit<'ctx>, mode: Mode, slots: GlobalValue<'ctx>, functions: Vec<(Value, Vec<Probe<'ctx>>)>) {
+pub fn lower<'ctx>(
+    unit: &Unit<'ctx>,
+    model: &Module,
+    slots: GlobalValue<'ctx>,
+    functions: Vec<(Value, Vec<Probe<'ctx>>)>,
+) {
+    let (emitter, mode) = (Emitter::new(unit), model.mode);
+    let uses_segment = segment::is_used_by_program(unit);
+    if uses_segment {
+        emitter.leave_note(names::USES_SEGMENT, unit.source_name()).set_section(Some(names::USES_SEGMENT_SECTION));
+    }
     if functions.is_empty() {
         return;
     }
     let is_shared = unit.may_be_shared() || std::env::var_os(Settings::SHARED_VARIABLE).is_some();
-    let reach = if is_shared { Reach::Pointer } else { Reach::Segment };
-    let lowerer = Lowerer { emitter: Emitter::new(unit), mode, reach, slots: slots.as_pointer_value() };
-    match (mode, reach) {
-        (Mode::Trace, _) => lowerer.emitter.ask_runtime_for(names::WANTS_RING),
-        (_, Reach::Segment) => lowerer.emitter.ask_runtime_for(names::WANTS_SEGMENT),
-        (_, Reach::Pointer) => {}
+    let reach = if is_shared || uses_segment { Reach::Pointer } else { Reach::Segment };
+    if mode == Mode::Trace {
+        emitter.ask_runtime_for(names::WANTS_RING);
+    } else if reach == Reach::Segment {
+        emitter.leave_note(names::WANTS_SEGMENT, b"").set_section(Some(names::WANTS_SEGMENT_SECTION));
     }
+    // A flag that lands among another thread's is as good.
+    if reach == Reach::Pointer && (mode != Mode::Hit || model.has_values) {
+        emitter.ask_runtime_for(names::KEEPS_VIEWS);
+    }
+    let lowerer = Lowerer { emitter, mode, reach, slots: slots.as_pointer_value() };
+    let mut lookups = thread_lookups(unit);
 
     // A coroutine that is yet to be split may go on in another thread after any suspension.
     let moves_between_threads = |function: Value| function.has("presplitcoroutine");
@@ -38,13 +54,14 @@ pub fn lower<'ctx>(unit: &Unit<'ctx>, mode: Mode, slots: GlobalValue<'ctx>, func
     let query = unit.get_function(QUERY).map(Value::of);
     for (function, probes) in functions {
         let start = function.blocks().next().expect("it has probes").insertion_point();
+        let lookups = lookups.remove(&function).unwrap_or_default();
         let keeps_cursor = mode == Mode::Trace && !function.has("optnone") && !moves_between_threads(function);
         let handovers = keeps_cursor.then(|| Handovers::find(function, &probes.iter().map(|probe| probe.at).collect()));
         let shared_view = (!moves_between_threads(function)).then(|| {
             let is_entry = is_entered_from_outside(function);
             let view = lowerer.look_up(start, is_entry);
             if is_entry && handlers::could_be_handler(unit, function) {
-                handlers::bracket(&lowerer.emitter, function, start, || lowerer.cursor());
+                handlers::bracket(&lowerer.emitter, function, start, || lowerer.cursor(view));
             }
             view
         });
@@ -57,11 +74,27 @@ pub fn lower<'ctx>(unit: &Unit<'ctx>, mode: Mode, slots: GlobalValue<'ctx>, func
             let queries: Vec<Value> = function.body().filter(|at| at.callee() == Some(query)).collect();
             queries.into_iter().for_each(|at| lowerer.read_flag(Marker(at), view));
         }
+        if let Some(thread) = shared_view.and_then(|view| view.thread) {
+            for lookup in lookups {
+                llvm!(PointerValue::new(lookup.0)).replace_all_uses_with(thread);
+                lookup.typed().erase_from_basic_block();
+            }
+        }
         probes.iter().for_each(|probe| probe.at.typed().erase_from_basic_block());
         for promiser in function.users().filter(|user| user.callee() == Some(function)).chain([function]) {
             promiser.remove("memory");
         }
     }
+}
+
+/// By function, where samples and deep calls take the address of the thread-local, which may not exist yet.
+fn thread_lookups(unit: &Unit) -> FxHashMap<Value, Vec<Value>> {
+    let mut lookups: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
+    let users = unit.get_global(names::THREAD).into_iter().flat_map(|thread| Value::of(thread).users());
+    for lookup in users.filter(|user| user.callee_name().starts_with(b"llvm.threadlocal.address")) {
+        lookups.entry(lookup.function()).or_default().push(lookup);
+    }
+    lookups
 }
 
 struct Lowerer<'a, 'ctx> {
@@ -75,6 +108,8 @@ struct Lowerer<'a, 'ctx> {
 #[derive(Clone, Copy)]
 struct View<'ctx> {
     slots: PointerValue<'ctx>,
+    /// With [`Reach::Pointer`], the thread's state and, in a trace, its cursor.
+    thread: Option<PointerValue<'ctx>>,
     cursor: Option<BasicValueEnum<'ctx>>,
 }
 
@@ -85,29 +120,56 @@ impl<'ctx> Lowerer<'_, 'ctx> {
         self.emitter.call(address_of, &[thread.as_pointer_value().into()]).expect("it gives a pointer")
     }
 
-    fn cursor(&self) -> BasicValueEnum<'ctx> {
-        self.emitter.load(self.emitter.pointer.into(), self.thread())
+    /// The address of the ring's cursor.
+    fn cursor(&self, view: View<'ctx>) -> BasicValueEnum<'ctx> {
+        let thread = || view.thread.map_or_else(|| self.thread(), Into::into);
+        view.cursor.unwrap_or_else(|| self.emitter.load(self.emitter.pointer.into(), thread()))
     }
 
     fn look_up(&self, before: Value, may_be_new: bool) -> View<'ctx> {
-        self.emitter.before(before);
+        let view = View { slots: self.slots, thread: None, cursor: None };
         if self.reach == Reach::Segment {
+            self.emitter.before(before);
             if may_be_new {
                 self.assemble(x86_64::attach(self.reach), &[]);
             }
-            return View { slots: self.slots, cursor: None };
+            return view;
         }
-        let thread = self.thread();
-        if may_be_new {
-            self.assemble(x86_64::attach(self.reach), &[thread]);
-        }
+        let thread = self.attached_thread(before);
+        let view = View { thread: Some(thread), ..view };
         if self.mode == Mode::Trace {
-            return View { slots: self.slots, cursor: Some(self.emitter.load(self.emitter.pointer.into(), thread)) };
+            return View { cursor: Some(self.cursor(view)), ..view };
         }
         let field = self.emitter.number(std::mem::offset_of!(Thread, distance) as i64);
-        let distance =
-            self.emitter.load(self.emitter.word.into(), self.add(thread.into_pointer_value(), 1, field).into());
-        View { slots: self.add(self.slots, 1, distance.into_int_value()), cursor: None }
+        let distance = self.emitter.load(self.emitter.word.into(), self.add(thread, 1, field).into());
+        View { slots: self.add(self.slots, 1, distance.into_int_value()), ..view }
+    }
+
+    /// A library's thread-locals are out of reach while it is being loaded, so until then the runtime finds a stand-in.
+    /// That can end between a call and its callee, so a function cannot rely on its caller to have attached the thread.
+    fn attached_thread(&self, before: Value) -> PointerValue<'ctx> {
+        let Emitter { context, pointer, ref builder, .. } = self.emitter;
+        self.emitter.gather_stack_slots(before);
+        self.emitter.before(before);
+        let flag = self.emitter.load(context.i8_type().into(), self.emitter.is_ready().as_pointer_value().into());
+        let _ = Value::of(flag).typed().set_volatile(true);
+        let is_early =
+            builder.build_int_compare(IntPredicate::EQ, flag.into_int_value(), context.i8_type().const_zero(), "");
+        let mut jumps = [std::ptr::null_mut(); 2];
+        llvm!(shim::spectrace_rare_fork(is_early.built().as_value_ref(), before.0, &mut jumps));
+        let [early, usual] = jumps.map(Value);
+
+        self.emitter.before(early);
+        let stand_in = self.assemble(x86_64::find_thread(), &[]).expect("it has an output").into_int_value();
+        let stand_in = builder.build_int_to_ptr(stand_in, pointer, "").built();
+        self.emitter.before(usual);
+        let own = self.thread();
+        self.assemble(x86_64::attach(self.reach), &[own]);
+
+        let thread = self.emitter.before(before).build_phi(pointer, "").built();
+        let block = |jump: Value| jump.typed().get_parent().expect("it ends a block");
+        thread.add_incoming(&[(&stand_in, block(early)), (&own, block(usual))]);
+        thread.as_basic_value().into_pointer_value()
     }
 
     fn add(&self, base: PointerValue<'ctx>, stride: u32, index: inkwell::values::IntValue<'ctx>) -> PointerValue<'ctx> {
@@ -172,11 +234,11 @@ impl<'ctx> Lowerer<'_, 'ctx> {
     }
 
     fn load_cursor(&self, view: View<'ctx>) -> BasicValueEnum<'ctx> {
-        self.emitter.load(self.emitter.word.into(), view.cursor.unwrap_or_else(|| self.cursor()))
+        self.emitter.load(self.emitter.word.into(), self.cursor(view))
     }
 
     fn store_cursor(&self, view: View<'ctx>, cursor: BasicValueEnum<'ctx>) {
-        self.emitter.store(view.cursor.unwrap_or_else(|| self.cursor()).into_pointer_value(), cursor);
+        self.emitter.store(self.cursor(view).into_pointer_value(), cursor);
     }
 
     /// Gives the next cursor.
@@ -196,6 +258,7 @@ impl<'ctx> Lowerer<'_, 'ctx> {
         let parameters: Vec<BasicMetadataTypeEnum> = operands.iter().map(|operand| operand.get_type().into()).collect();
         let ty = match snippet.outputs {
             0 => context.void_type().fn_type(&parameters, false),
+            1 => word.fn_type(&parameters, false),
             count => context.struct_type(&vec![BasicTypeEnum::from(word); count], false).fn_type(&parameters, false),
         };
         let assembly = context.create_inline_asm(ty, snippet.text, snippet.constraints, true, false, None, false);

@@ -11,7 +11,7 @@ use spectrace_model::values::{self as stored, Kind, Observed, Phase, Variable, w
 use spectrace_model::{Body, Graph, Module};
 
 use super::Emitter;
-use crate::ir::{Unit, llvm};
+use crate::ir::{Unit, llvm, shim};
 use crate::lift::Site;
 
 /// Stands for the module's slots until those exist.
@@ -73,7 +73,9 @@ pub fn point_to_slots<'ctx>(unit: &Unit<'ctx>, slots: GlobalValue<'ctx>) {
     if let Some(stand_in) = unit.get_global(SLOTS) {
         stand_in.as_pointer_value().replace_all_uses_with(slots.as_pointer_value());
         llvm!(stand_in.delete());
+        llvm!(shim::spectrace_weaken_unused_roots(unit.as_mut_ptr()));
         Emitter::new(unit).ask_runtime_for(names::WANTS_RING);
+        Emitter::new(unit).ask_runtime_for(names::WRITES_SAMPLES);
     }
 }
 

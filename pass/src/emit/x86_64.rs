@@ -2,13 +2,17 @@
 //!
 //! A counter is assembly so that it is one instruction at every level of optimization, which a signal cannot split.
 
-use spectrace_abi::names::{ADVANCE, ATTACH, EVENT_BIAS, THREAD};
+use spectrace_abi::names::{ADVANCE, ATTACH, ATTACH_EXECUTABLE, EVENT_BIAS, FIND_THREAD, IS_READY, THREAD};
 use spectrace_abi::ring::FULL;
 
 /// The address space of `%gs`.
 pub const SEGMENT_SPACE: u16 = 256;
-/// The number of the system call.
-pub const FORK: u64 = 57;
+pub const SYSTEM_CALL: &str = "syscall";
+/// The numbers of `clone`, `fork` and `clone3`.
+pub const FORKS: [u64; 3] = [56, 57, 435];
+pub const ARCH_PRCTL: u64 = 158;
+/// `ARCH_SET_GS` and `ARCH_GET_GS`.
+pub const SEGMENT_CODES: [u64; 2] = [0x1001, 0x1004];
 /// The first bytes of `mov $15, %rax; syscall`, to which the kernel makes a signal handler return.
 pub const SIGRETURN: i64 = i64::from_le_bytes([0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f]);
 
@@ -46,14 +50,20 @@ fn rarely(condition: &str, argument: &str, routine: &str, after: &str) -> String
 
 /// With [`Reach::Pointer`], takes the address of the thread-local.
 pub fn attach(reach: Reach) -> Snippet {
-    let (cursor, address, input) = match reach {
+    let (text, input) = match reach {
         Reach::Segment => {
-            (format!("%fs:{THREAD}@tpoff"), format!("movq %fs:0, %rax\nleaq {THREAD}@tpoff(%rax), %rax"), "")
+            let call = rarely("e", &format!("movq $${THREAD}@tpoff, %rax"), ATTACH_EXECUTABLE, "");
+            (format!("cmpb $$0, {IS_READY}(%rip)\nje 8f\ncmpq $$0, %fs:{THREAD}@tpoff\n{call}"), "")
         }
-        Reach::Pointer => ("($0)".to_owned(), "movq $0, %rax".to_owned(), "r,"),
+        Reach::Pointer => (format!("cmpq $$0, ($0)\n{}", rarely("e", "movq $0, %rax", ATTACH, "")), "r,"),
     };
-    let text = format!("cmpq $$0, {cursor}\n{}", rarely("e", &address, ATTACH, ""));
     Snippet { text, constraints: format!("{input}~{{flags}},~{{memory}}"), outputs: 0, takes_slot: false }
+}
+
+/// Gives the address of a stand-in for the thread-local.
+pub fn find_thread() -> Snippet {
+    let text = format!("leaq -128(%rsp), %rsp\ncallq {FIND_THREAD}\nleaq 128(%rsp), %rsp");
+    Snippet { text, constraints: "={ax},~{flags},~{memory}".into(), outputs: 1, takes_slot: false }
 }
 
 /// Takes the slot.
@@ -63,6 +73,7 @@ pub fn count(reach: Reach) -> Snippet {
 }
 
 /// Takes the slot, the cursor and, with [`Reach::Pointer`], the cursor's address. Its first output is the next cursor.
+/// The word is added and not stored, for the reason that [`spectrace_abi::ring::EVENT_TAG`] gives.
 pub fn event(reach: Reach) -> Snippet {
     let (address, input) = match reach {
         Reach::Segment => (format!("%fs:{THREAD}@tpoff"), ""),
@@ -70,7 +81,7 @@ pub fn event(reach: Reach) -> Snippet {
     };
     let advance = rarely("ne", &format!("movq {address},%rax"), ADVANCE, &format!("movq {address},$0\nmovq ($0),$0\n"));
     let text = format!(
-        "leal $2,${{1:k}}\naddl {EVENT_BIAS}(%rip),${{1:k}}\nmovl ${{1:k}},($0)\naddq $$4,$0\ntestl $${FULL},${{0:k}}\n{advance}"
+        "leal $2,${{1:k}}\naddl {EVENT_BIAS}(%rip),${{1:k}}\naddl ${{1:k}},($0)\naddq $$4,$0\ntestl $${FULL},${{0:k}}\n{advance}"
     );
     Snippet { text, constraints: format!("=&r,=&r,*m,0,{input}~{{flags}}"), outputs: 2, takes_slot: true }
 }

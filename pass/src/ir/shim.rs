@@ -9,6 +9,9 @@ unsafe extern "C" {
     pub fn spectrace_settle_unwinding(module: LLVMModuleRef);
     pub fn spectrace_split_edge(terminator: LLVMValueRef, successor: u32) -> LLVMValueRef;
     pub fn spectrace_rare_dead_end(condition: LLVMValueRef, before: LLVMValueRef) -> LLVMValueRef;
+    /// Gives the jumps that end the arm for a true condition and the other one.
+    pub fn spectrace_rare_fork(condition: LLVMValueRef, before: LLVMValueRef, jumps: &mut [LLVMValueRef; 2]);
+    pub fn spectrace_weaken_unused_roots(module: LLVMModuleRef);
     pub fn spectrace_promote(stack_slot: LLVMValueRef);
     pub fn spectrace_is_address_taken(function: LLVMValueRef) -> bool;
     pub fn spectrace_is_dso_local(global: LLVMValueRef) -> bool;

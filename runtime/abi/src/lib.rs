@@ -1,20 +1,21 @@
 //! The layouts that a probed program shares with its collector, and the names that it shares with the pass.
 //!
-//! All processes of one test write to one sparse file, the arena. It starts with a [`Header`], whose directory lists
-//! the areas that follow. Every field is atomic, because neither side trusts the other to leave it alone.
+//! All processes of one test write to one sparse file, the arena. It starts with a [`Directory`], which lists the
+//! areas that follow. Every field is atomic, because neither side trusts the other to leave it alone.
 
 #![no_std]
 
 pub mod names;
+pub mod owner;
 pub mod ring;
 pub mod values;
 
-use core::sync::atomic::{AtomicU32, AtomicU64};
+use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
 
 pub const PAGE: usize = 4096;
 /// The first word of the header and of every area. A store that runs over a mapping destroys it.
 pub const CANARY: u64 = u64::from_le_bytes(*b"SPTARENA");
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// The size of the arena. Only the pages that a test touches take memory.
 pub const ARENA_SIZE: u64 = 1 << 44;
 pub const MAX_ENTRIES: usize = 1 << 18;
@@ -71,6 +72,12 @@ impl Ticket {
 }
 
 #[repr(C)]
+pub struct Directory {
+    pub header: Header,
+    pub entries: [Entry; MAX_ENTRIES],
+}
+
+#[repr(C)]
 pub struct Header {
     /// These three keep their places in every version, so that a runtime of another one can say so.
     pub canary: AtomicU64,
@@ -82,21 +89,29 @@ pub struct Header {
     pub entry_count: AtomicU64,
     /// That of the [`Ticket`] for this arena.
     pub generation: AtomicU32,
+    pub collector_pid: AtomicU32,
+    /// The inode of the collector's pid namespace.
+    pub pid_namespace: AtomicU32,
     /// Hash buckets by process id: one more than the index of the latest process's entry.
-    pub latest_process: [AtomicU32; 247],
-    pub entries: [Entry; MAX_ENTRIES],
+    pub latest_process: [AtomicU32; 245],
 }
 
 /// Why a process could not record all that it ran.
 #[derive(Clone, Copy)]
 pub enum Loss {
     OtherVersion = 1,
-    /// A mapping failed, or a table was full.
+    /// A table was full.
     NoRoom = 2,
     CollectorStalled = 4,
     /// A binary could not find its own file.
     UnknownImage = 8,
     ForkInHandler = 16,
+    /// A mapping failed.
+    NoAddressSpace = 32,
+    MixedTrace = 64,
+    NestedHandlers = 128,
+    BeforeRelocation = 256,
+    SkippedReturns = 512,
 }
 
 /// One line of the directory. `kind` is stored last, with Release, and is 0 until then.
@@ -121,8 +136,8 @@ pub struct Entry {
     pub len: AtomicU64,
     /// Images: how often the process has loaded it. One that it has from a `fork` starts at 0.
     pub loads: AtomicU32,
-    /// Processes: a number that `exec` changes and `fork` keeps.
-    pub identity: AtomicU32,
+    /// Processes: a set of [`Entry::HAS_FOREIGN_PID`] and [`Entry::SHARES_LANES`]. Images: [`Entry::WRITES_SAMPLES`].
+    pub flags: AtomicU32,
     /// Processes: where their private state is, so that all their libraries find the same.
     pub address: AtomicU64,
 }
@@ -134,6 +149,13 @@ impl Entry {
     /// One thread's flags and counters for one image.
     pub const SLOTS: u32 = 3;
     pub const RING: u32 = 4;
+
+    /// The process may be in another pid namespace, so its id means nothing to the collector.
+    pub const HAS_FOREIGN_PID: u32 = 1;
+    /// Two threads or processes may have raced on one set of slots.
+    pub const SHARES_LANES: u32 = 2;
+    /// The image has `values` probes.
+    pub const WRITES_SAMPLES: u32 = 4;
 }
 
 /// Names an image's file as it was when it was loaded.
@@ -157,9 +179,13 @@ pub struct FileStamp {
 #[repr(C)]
 pub struct Thread {
     /// Where the next event goes. Null until the thread is attached.
-    pub cursor: *mut *mut u32,
+    pub cursor: AtomicPtr<*mut u32>,
     /// The address of the thread's slots, less the address of the image's slot section.
-    pub distance: usize,
+    pub distance: AtomicUsize,
+    /// How many calls are open that would be tail calls but for their probes. See pass/src/deep_calls.cpp.
+    pub depth: AtomicUsize,
+    /// The stack pointer at the innermost of those.
+    pub stack: AtomicUsize,
 }
 
-const _: () = assert!(size_of::<Entry>() == 64 && size_of::<ImageArea>() == PAGE);
+const _: () = assert!(size_of::<Header>() == 1024 && size_of::<Entry>() == 64 && size_of::<ImageArea>() == PAGE);

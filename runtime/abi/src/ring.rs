@@ -22,6 +22,9 @@ pub const AREA_SIZE: usize = PAGE + STRIDE * (1 + CHUNKS as usize);
 /// The first word of a chunk that starts the events of another thread, or of one call of a signal handler.
 pub const NEW_SEQUENCE: u32 = 1;
 pub const FIRST_EVENT: u32 = 8;
+/// Set in the word of each path's event. A probe adds its word to the cleared chunk, so where two writers have met, the
+/// tags have run over into the top bit and the collector can tell.
+pub const EVENT_TAG: u32 = 1 << 30;
 
 #[repr(C)]
 pub struct RingHeader {

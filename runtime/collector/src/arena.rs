@@ -4,16 +4,16 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use memmap2::{MmapOptions, MmapRaw};
 use rustix::fs::{FallocateFlags, MemfdFlags, SealFlags, SeekFrom, fallocate, fcntl_add_seals, memfd_create, seek};
-use spectrace_abi::{ARENA_SIZE, CANARY, Entry, Header, MAX_ENTRIES, PAGE, Ticket, VERSION};
+use spectrace_abi::{ARENA_SIZE, CANARY, Directory, Entry, Header, MAX_ENTRIES, PAGE, Ticket, VERSION};
 
-pub const FIRST_AREA: u64 = size_of::<Header>().next_multiple_of(PAGE) as u64;
+pub const FIRST_AREA: u64 = size_of::<Directory>().next_multiple_of(PAGE) as u64;
 /// No image has more slots than events can number.
 const MAX_AREA: u64 = 1 << 32;
 
@@ -22,7 +22,7 @@ static NEXT_GENERATION: AtomicU32 = AtomicU32::new(0);
 pub struct Arena {
     ticket: Ticket,
     file: Arc<File>,
-    header: MmapRaw,
+    directory: MmapRaw,
 }
 
 impl Arena {
@@ -36,10 +36,13 @@ impl Arena {
             descriptor: file.as_raw_fd().try_into().map_err(|_| rustix::io::Errno::MFILE)?,
             generation: NEXT_GENERATION.fetch_add(1, Relaxed) % Ticket::GENERATIONS,
         };
-        let header = MmapOptions::new().len(size_of::<Header>()).map_raw(&file)?;
-        let arena = Self { ticket, header, file: Arc::new(file) };
+        let directory = MmapOptions::new().len(size_of::<Directory>()).map_raw(&file)?;
+        let arena = Self { ticket, directory, file: Arc::new(file) };
         arena.header().version.store(VERSION, Relaxed);
         arena.header().generation.store(ticket.generation, Relaxed);
+        arena.header().collector_pid.store(ticket.pid, Relaxed);
+        let namespace = std::fs::metadata("/proc/self/ns/pid").map_or(0, |namespace| namespace.ino());
+        arena.header().pid_namespace.store(namespace as u32, Relaxed);
         arena.header().next_offset.store(FIRST_AREA, Relaxed);
         // Last, because a process left over from another test may be looking already.
         arena.header().canary.store(CANARY, Release);
@@ -58,9 +61,17 @@ impl Arena {
         self.ticket
     }
 
+    fn directory(&self) -> &Directory {
+        // SAFETY: the mapping is aligned and large enough, and a directory is all atomics.
+        unsafe { &*self.directory.as_ptr().cast() }
+    }
+
     pub fn header(&self) -> &Header {
-        // SAFETY: the mapping is aligned and large enough, and a header is all atomics.
-        unsafe { &*self.header.as_ptr().cast() }
+        &self.directory().header
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.directory().entries
     }
 
     pub fn is_intact(&self) -> bool {
@@ -73,7 +84,7 @@ impl Arena {
 
     /// The entry and its kind, once it is filled in.
     pub fn entry(&self, index: usize) -> Option<(u32, &Entry)> {
-        let entry = self.header().entries.get(index)?;
+        let entry = self.entries().get(index)?;
         // Acquire pairs with the Release in the probe's `Arena::add_entry`.
         Some((entry.kind.load(Acquire), entry)).filter(|(kind, _)| *kind != 0)
     }

@@ -12,6 +12,7 @@ use spectrace_abi::{Entry, FileStamp, ImageArea, SLOTS_OFFSET};
 use spectrace_model::run::{Doubt, Sequence, Word};
 
 use crate::arena::Arena;
+use crate::ring::Events;
 use crate::{FrameSink, Packer, Process};
 
 #[derive(Clone, Debug, Default)]
@@ -46,7 +47,6 @@ impl Harvest {
         self.doubt.get_or_insert(doubt);
     }
 
-    /// Gives `None` if the process's entries make no sense.
     pub(crate) fn add_process(
         &mut self,
         arena: &Arena,
@@ -54,9 +54,24 @@ impl Harvest {
         process: &mut Process,
         packer: &mut Packer,
         sink: FrameSink,
+    ) {
+        if self.try_to_add(arena, index, process, packer, sink).is_none() {
+            self.doubt(Doubt::Overwritten);
+        }
+    }
+
+    /// Gives `None` if the process's entries make no sense.
+    fn try_to_add(
+        &mut self,
+        arena: &Arena,
+        index: usize,
+        process: &mut Process,
+        packer: &mut Packer,
+        sink: FrameSink,
     ) -> Option<()> {
-        let entries = &arena.header().entries;
+        let entries = arena.entries();
         let was_interrupted = entries[index].open_handlers.load(Relaxed) != 0;
+        let has_raced = entries[index].flags.load(Relaxed) & Entry::SHARES_LANES != 0;
         let mut positions = BTreeMap::new();
         let mut bases = Vec::new();
         for &image in &process.images {
@@ -71,7 +86,7 @@ impl Harvest {
         for &slots in &process.slots {
             let image = entries[slots].image.load(Relaxed) as usize;
             let loaded = &mut self.images[*positions.get(&image)?];
-            loaded.is_cut_off |= was_interrupted || entries[image].is_closed.load(Relaxed) != 1;
+            loaded.is_cut_off |= was_interrupted || has_raced || entries[image].is_closed.load(Relaxed) != 1;
             let area = arena.area(&entries[slots])?;
             let add = |offset: u64, value: u64| {
                 if let Some(index) = offset.checked_sub(SLOTS_OFFSET as u64).map(|offset| (offset / 8) as u32) {
@@ -83,7 +98,13 @@ impl Harvest {
         }
 
         for ring in &mut process.rings {
-            let sequences = ring.sequences(packer, sink)?;
+            let has_samples = |&image: &usize| entries[image].flags.load(Relaxed) & Entry::WRITES_SAMPLES != 0;
+            let Events { sequences, has_untagged_words } = ring.events(packer, sink)?;
+            // Two writers met, or the ring was written over. The words mean nothing then.
+            if has_untagged_words && !process.images.iter().any(has_samples) {
+                self.doubt(Doubt::MixedTrace);
+                continue;
+            }
             self.sequences.extend(sequences.into_iter().map(|sequence| Sequence { bases: bases.clone(), ..sequence }));
         }
         Some(())

@@ -82,7 +82,7 @@ impl Collector {
 
     /// The files of the images that have been loaded since the last call.
     pub fn new_images(&mut self) -> Vec<(PathBuf, FileStamp)> {
-        let entries = &self.arena.header().entries;
+        let entries = self.arena.entries();
         self.new_images.drain(..).filter_map(|index| harvest::image_file(&self.arena, &entries[index])).collect()
     }
 
@@ -99,10 +99,11 @@ impl Collector {
     /// Harvests the processes that have ended, so that a test may start any number in turn.
     pub fn retire_finished(&mut self, packer: &mut Packer, sink: FrameSink) {
         let has_finished = |index: usize, process: &Process| {
-            // A process in another namespace has an id that means nothing here, so it must also have said goodbye.
-            let is_closed = |&image: &usize| self.arena.header().entries[image].is_closed.load(Relaxed) == 1;
-            let pid = Pid::from_raw((self.arena.header().entries[index].pid.load(Relaxed) as i32).max(0));
-            !process.images.is_empty()
+            // A process that did not say goodbye may have left a child that shares its areas.
+            let is_closed = |&image: &usize| self.arena.entries()[image].is_closed.load(Relaxed) == 1;
+            let pid = Pid::from_raw((self.arena.entries()[index].pid.load(Relaxed) as i32).max(0));
+            self.arena.entries()[index].flags.load(Relaxed) & (Entry::HAS_FOREIGN_PID | Entry::SHARES_LANES) == 0
+                && !process.images.is_empty()
                 && process.images.iter().all(is_closed)
                 && pid.is_some_and(|pid| test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
         };
@@ -132,9 +133,7 @@ impl Collector {
 
     fn add_remaining(&mut self, packer: &mut Packer, sink: FrameSink) {
         for (&index, process) in &mut self.processes {
-            if self.harvest.add_process(&self.arena, index, process, packer, sink).is_none() {
-                self.harvest.doubt(Doubt::Overwritten);
-            }
+            self.harvest.add_process(&self.arena, index, process, packer, sink);
         }
         let losses = self.arena.header().losses.load(Relaxed);
         let meanings = [
@@ -143,25 +142,30 @@ impl Collector {
             (Loss::CollectorStalled, Doubt::CollectorStalled),
             (Loss::UnknownImage, Doubt::UnreadableImage),
             (Loss::ForkInHandler, Doubt::ForkInHandler),
+            (Loss::NoAddressSpace, Doubt::NoAddressSpace),
+            (Loss::MixedTrace, Doubt::MixedTrace),
+            (Loss::NestedHandlers, Doubt::NestedHandlers),
+            (Loss::BeforeRelocation, Doubt::BeforeRelocation),
+            (Loss::SkippedReturns, Doubt::SkippedReturns),
         ];
         if !self.arena.is_intact() {
             self.harvest.doubt(Doubt::Overwritten);
         } else if losses != 0 {
-            let meaning = meanings.into_iter().find(|(loss, _)| losses & *loss as u32 != 0);
-            self.harvest.doubt(meaning.map_or(Doubt::Overwritten, |(_, doubt)| doubt));
+            let is_known = losses & !meanings.iter().fold(0, |all, (loss, _)| all | *loss as u32) == 0;
+            let meaning = meanings.into_iter().find(|(loss, _)| is_known && losses & *loss as u32 != 0);
+            // The process knows the cause of what may look like damage from here.
+            self.harvest.doubt = Some(meaning.map_or(Doubt::Overwritten, |(_, doubt)| doubt));
         }
     }
 
     fn retire(&mut self, index: usize, packer: &mut Packer, sink: FrameSink) {
         let mut process = self.processes.remove(&index).unwrap_or_default();
-        if self.harvest.add_process(&self.arena, index, &mut process, packer, sink).is_none() {
-            self.harvest.doubt(Doubt::Overwritten);
-        }
+        self.harvest.add_process(&self.arena, index, &mut process, packer, sink);
         self.release(&process);
     }
 
     fn release(&self, process: &Process) {
-        let slots = process.slots.iter().filter_map(|&slots| self.arena.area(&self.arena.header().entries[slots]));
+        let slots = process.slots.iter().filter_map(|&slots| self.arena.area(&self.arena.entries()[slots]));
         slots.chain(process.rings.iter().map(|ring| ring.area.clone())).for_each(|area| self.arena.release(&area));
     }
 

@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crossbeam::channel::Receiver;
 use memmap2::{MmapOptions, MmapRaw};
-use spectrace_abi::ring::{AREA_SIZE, CHUNK_SIZE, CHUNKS, NEW_SEQUENCE, RingHeader, STRIDE};
+use spectrace_abi::ring::{AREA_SIZE, CHUNK_SIZE, CHUNKS, EVENT_TAG, NEW_SEQUENCE, RingHeader, STRIDE};
 use spectrace_abi::{CANARY, Entry, PAGE};
 use spectrace_model::run::{Digest, Sequence};
 
@@ -24,12 +25,21 @@ pub struct RingReader {
     first_chunk: usize,
     consumed: u32,
     log: Log,
+    /// A copy of the chunk that is being read, which its producer cannot change.
+    copy: Vec<u32>,
+}
+
+pub struct Events {
+    pub sequences: Vec<Sequence>,
+    /// Whether any word was not the event of a path. Samples are not, and nor is the sum of two events.
+    pub has_untagged_words: bool,
 }
 
 /// What has been read from a ring.
 #[derive(Clone, Default)]
 struct Log {
     is_overwritten: bool,
+    has_untagged_words: bool,
     sequences: Vec<Sequence>,
     /// The last sequence's frames that are being compressed, in order.
     awaited: VecDeque<Receiver<Vec<u8>>>,
@@ -43,7 +53,7 @@ impl RingReader {
         let mapping = MmapOptions::new().offset(area.start).len(AREA_SIZE).map_raw(arena.file()).ok()?;
         let first_chunk = header(&mapping).first_chunk.load(Relaxed) as usize;
         let is_inside = (PAGE..=PAGE + STRIDE).contains(&first_chunk) && first_chunk.is_multiple_of(PAGE);
-        is_inside.then(|| Self { area, mapping, first_chunk, consumed: 0, log: Log::default() })
+        is_inside.then(|| Self { area, mapping, first_chunk, consumed: 0, log: Log::default(), copy: Vec::new() })
     }
 
     /// Reads the published chunks, and says whether there were any.
@@ -57,7 +67,8 @@ impl RingReader {
             return false;
         }
         for _ in 0..backlog {
-            self.log.add(chunk(&self.mapping, self.first_chunk, self.consumed), packer, sink);
+            self.copy_chunk();
+            self.log.add(&mut self.copy, packer, sink);
             self.consumed = self.consumed.wrapping_add(1);
             header(&self.mapping).indices.consume(self.consumed);
         }
@@ -65,25 +76,41 @@ impl RingReader {
     }
 
     /// All events so far, with the chunk that the producer is filling. Gives `None` if the ring was written over.
-    pub fn sequences(&mut self, packer: &mut Packer, sink: FrameSink) -> Option<Vec<Sequence>> {
+    pub fn events(&mut self, packer: &mut Packer, sink: FrameSink) -> Option<Events> {
         self.drain(packer, sink);
         self.log.receive_frames(true, sink);
         // A producer that still runs will publish that chunk later.
         let mut log = self.log.clone();
-        log.add(chunk(&self.mapping, self.first_chunk, self.consumed), packer, sink);
+        self.copy_chunk();
+        log.add(&mut self.copy, packer, sink);
         log.end_sequence(packer, sink);
         log.sequences.retain(|sequence| sequence.events > 0);
-        (!log.is_overwritten).then_some(log.sequences)
+        (!log.is_overwritten).then_some(Events { sequences: log.sequences, has_untagged_words: log.has_untagged_words })
+    }
+
+    /// Copies the words of the first chunk that has not been consumed. A live test may be appending to it and a faulty
+    /// one may write anywhere, so each word is read atomically.
+    fn copy_chunk(&mut self) {
+        let offset = self.first_chunk + (self.consumed % CHUNKS) as usize * STRIDE;
+        // SAFETY: `new` checked that the chunks are aligned and inside the mapping, and atomics may be shared.
+        let chunk: &[AtomicU32] =
+            unsafe { std::slice::from_raw_parts(self.mapping.as_ptr().add(offset).cast(), CHUNK_SIZE / 4) };
+        self.copy.clear();
+        self.copy.extend(chunk[..filled_len(chunk)].iter().map(|word| word.load(Relaxed)));
     }
 }
 
 impl Log {
-    fn add(&mut self, chunk: &[u32], packer: &mut Packer, sink: FrameSink) {
-        let mut events = &chunk[..filled_len(chunk)];
-        if let [NEW_SEQUENCE, rest @ ..] = events {
+    fn add(&mut self, mut events: &mut [u32], packer: &mut Packer, sink: FrameSink) {
+        if events.first() == Some(&NEW_SEQUENCE) {
             self.end_sequence(packer, sink);
             self.sequences.push(Sequence::default());
-            events = rest;
+            events = &mut events[1..];
+        }
+        for word in events.iter_mut() {
+            let is_tagged = (EVENT_TAG..2 * EVENT_TAG).contains(word);
+            self.has_untagged_words |= !is_tagged;
+            *word -= if is_tagged { EVENT_TAG } else { 0 };
         }
         let Some(sequence) = self.sequences.last_mut() else {
             self.is_overwritten |= !events.is_empty();
@@ -119,23 +146,16 @@ impl Log {
     }
 }
 
-fn chunk(mapping: &MmapRaw, first_chunk: usize, number: u32) -> &[u32] {
-    let offset = first_chunk + (number % CHUNKS) as usize * STRIDE;
-    // SAFETY: `RingReader::new` checked that the chunks are aligned and inside the mapping. A faulty test may write to
-    // this one, and a live one may append to it, but no index depends on reading a word twice.
-    unsafe { std::slice::from_raw_parts(mapping.as_ptr().add(offset).cast::<u32>(), CHUNK_SIZE / 4) }
-}
-
 fn header(mapping: &MmapRaw) -> &RingHeader {
     // SAFETY: the mapping is aligned and longer than a header, which is all atomics.
     unsafe { &*mapping.as_ptr().cast() }
 }
 
 /// Searches from the front in growing steps, so that a short trace touches none of the chunk's later pages.
-fn filled_len(chunk: &[u32]) -> usize {
+fn filled_len(chunk: &[AtomicU32]) -> usize {
     let mut end = 64;
-    while end < chunk.len() && chunk[end] != 0 {
+    while end < chunk.len() && chunk[end].load(Relaxed) != 0 {
         end *= 2;
     }
-    chunk[..end.min(chunk.len())].partition_point(|&event| event != 0)
+    chunk[..end.min(chunk.len())].partition_point(|word| word.load(Relaxed) != 0)
 }

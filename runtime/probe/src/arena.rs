@@ -1,14 +1,21 @@
 //! The file that all processes of one test share with the collector.
 
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::mem::offset_of;
+use core::sync::atomic::Ordering::{Relaxed, Release};
+use core::sync::atomic::{AtomicU64, AtomicUsize};
 
-use spectrace_abi::{ARENA_SIZE, CANARY, Entry, Header, Loss, PAGE, Ticket, VERSION};
+use spectrace_abi::{ARENA_SIZE, CANARY, Directory, Entry, Header, Loss, MAX_ENTRIES, PAGE, Ticket, VERSION, request};
 
 use crate::linux::{self, File};
 
-#[derive(Clone, Copy)]
+/// The directory is mapped in blocks of this size as they are needed, to spare a process's limit on address space.
+const BLOCK_SIZE: usize = 16 * PAGE;
+
 pub struct Arena {
-    pub header: &'static Header,
+    /// The address of each block, or 0. The first starts with the header.
+    blocks: [AtomicUsize; size_of::<Directory>().div_ceil(BLOCK_SIZE)],
+    /// The limit that held the ticket, since the program may change it.
+    limit: AtomicU64,
 }
 
 /// A part of the arena, as this process has mapped it.
@@ -19,77 +26,140 @@ pub struct Area {
     pub len: usize,
 }
 
-impl Arena {
+/// An open descriptor of the arena.
+pub struct ArenaFile {
+    file: File,
+    limit: u64,
+    generation: u32,
+    /// The watcher gave it, since the ticket was of no use.
+    pub is_served: bool,
+}
+
+impl ArenaFile {
     /// Gives `None` outside a recording, and once the process's own test has ended.
-    pub fn open() -> Option<(Self, Ticket)> {
-        let ticket = Ticket::from_limit(linux::file_lock_limit())?;
-        let address = File::open(&descriptor_path(ticket), true)?.map_shared(size_of::<Header>())?;
-        // SAFETY: the mapping is large enough, and every bit pattern is a valid header.
-        let arena = Self { header: unsafe { &*(address as *const Header) } };
-        // Acquire pairs with the Release in the collector's `Arena::new`.
-        if arena.header.canary.load(Acquire) != CANARY {
+    pub fn open() -> Option<Self> {
+        Self::open_with(linux::file_lock_limit())
+    }
+
+    fn open_with(limit: u64) -> Option<Self> {
+        let by_ticket = Ticket::from_limit(limit).and_then(|ticket| {
+            let found = Self::check(File::open(&descriptor_path(ticket), true)?, limit, false)?;
+            (found.generation == ticket.generation).then_some(found)
+        });
+        by_ticket.or_else(|| Self::check(linux::ask_watcher(request::ARENA, 0, 0).ok()?, limit, true))
+    }
+
+    /// In another pid namespace a ticket can lead to any file, so nothing is mapped before its start has been read.
+    fn check(file: File, limit: u64, is_served: bool) -> Option<Self> {
+        let words: [u32; offset_of!(Header, generation) / 4 + 1] = file.read_start()?;
+        if u64::from(words[1]) << 32 | u64::from(words[0]) != CANARY {
             return None;
         }
-        arena.require((arena.header.version.load(Relaxed) == VERSION).then_some(()), Loss::OtherVersion)?;
-        if arena.header.generation.load(Relaxed) != ticket.generation {
-            // SAFETY: this is the only handle.
-            unsafe { arena.close() };
+        let found = Self { file, limit, generation: words[offset_of!(Header, generation) / 4], is_served };
+        if words[offset_of!(Header, version) / 4] != VERSION {
+            found.report(Loss::OtherVersion);
             return None;
         }
-        Some((arena, ticket))
+        Some(found)
+    }
+
+    /// For a process that has no [`Arena`].
+    pub fn report(&self, loss: Loss) {
+        // SAFETY: the mapping replaces nothing, is large enough for a header, and is used only here.
+        unsafe {
+            let Some(address) = self.file.map_shared(0, PAGE, None) else { return };
+            (*(address as *const Header)).losses.fetch_or(loss as u32, Relaxed);
+            linux::unmap(address, PAGE);
+        }
+    }
+}
+
+impl Arena {
+    /// Must succeed before any other method is called.
+    pub fn map_header(&self, found: &ArenaFile) -> Option<()> {
+        // SAFETY: replaces nothing.
+        self.blocks[0].store(unsafe { found.file.map_shared(0, BLOCK_SIZE, None) }?, Relaxed);
+        self.limit.store(found.limit, Relaxed);
+        Some(())
     }
 
     /// # Safety
-    /// No other copy of this handle may be used afterwards.
-    pub unsafe fn close(self) {
-        // SAFETY: as the caller vouches.
-        unsafe { linux::unmap(self.address(), size_of::<Header>()) }
+    /// Neither the header nor an entry may be used afterwards.
+    pub unsafe fn close(&self) {
+        for address in self.blocks.iter().map(|block| block.load(Relaxed)).filter(|&address| address != 0) {
+            // SAFETY: as the caller vouches.
+            unsafe { linux::unmap(address, BLOCK_SIZE) }
+        }
     }
 
-    fn address(self) -> usize {
-        core::ptr::from_ref(self.header) as usize
+    pub fn header(&self) -> &Header {
+        // SAFETY: `map_header` has mapped enough, and every bit pattern is a valid header.
+        unsafe { &*(self.blocks[0].load(Relaxed) as *const Header) }
     }
 
-    pub fn report(self, loss: Loss) {
-        self.header.losses.fetch_or(loss as u32, Relaxed);
+    pub fn report(&self, loss: Loss) {
+        self.header().losses.fetch_or(loss as u32, Relaxed);
     }
 
     /// Reports the loss if there is no value.
-    pub fn require<T>(self, value: Option<T>, loss: Loss) -> Option<T> {
+    pub fn require<T>(&self, value: Option<T>, loss: Loss) -> Option<T> {
         if value.is_none() {
             self.report(loss);
         }
         value
     }
 
-    pub fn entry(self, index: u32) -> Option<&'static Entry> {
-        self.header.entries.get(index as usize)
+    pub fn entry(&self, index: u32) -> Option<&Entry> {
+        let offset = offset_of!(Directory, entries) + index as usize * size_of::<Entry>();
+        let block = self.blocks.get(offset / BLOCK_SIZE).filter(|_| (index as usize) < MAX_ENTRIES)?;
+        if block.load(Relaxed) == 0 {
+            // SAFETY: replaces nothing. If two threads map the block at once, either mapping will do.
+            block.store(unsafe { self.map(offset - offset % BLOCK_SIZE, BLOCK_SIZE, None) }?, Relaxed);
+        }
+        // SAFETY: no entry crosses the end of a block, and every bit pattern is a valid one.
+        Some(unsafe { &*((block.load(Relaxed) + offset % BLOCK_SIZE) as *const Entry) })
     }
 
     /// Adds an entry, which the collector sees only once `fill` is done.
-    pub fn add_entry(self, kind: u32, fill: impl FnOnce(&Entry)) -> Option<u32> {
-        let index = self.header.entry_count.fetch_add(1, Relaxed);
-        let entry = self.require(self.header.entries.get(index as usize), Loss::NoRoom)?;
+    pub fn add_entry(&self, kind: u32, fill: impl FnOnce(&Entry)) -> Option<u32> {
+        let index = self.header().entry_count.fetch_add(1, Relaxed);
+        let index = self.require((index < MAX_ENTRIES as u64).then_some(index as u32), Loss::NoRoom)?;
+        let entry = self.entry(index)?;
         fill(entry);
         // Release pairs with the Acquire in the collector's `Arena::entry`.
         entry.kind.store(kind, Release);
-        Some(index as u32)
+        Some(index)
     }
 
     /// Maps a new, zero-filled area and writes its canary.
     ///
     /// # Safety
     /// If `over` is given, it must be an area of the same length, which the new one replaces.
-    pub unsafe fn add_area(self, len: usize, over: Option<usize>) -> Option<Area> {
+    pub unsafe fn add_area(&self, len: usize, over: Option<usize>) -> Option<Area> {
         let len = len.next_multiple_of(PAGE);
-        let offset = self.header.next_offset.fetch_add(len as u64, Relaxed);
-        let fits = offset <= ARENA_SIZE - len as u64;
-        // SAFETY: the header is a shared mapping of the arena's start, and the caller vouches for `over`.
-        let address = fits.then(|| unsafe { linux::map_more(self.address(), offset as usize, len, over) }).flatten();
-        let address = self.require(address, Loss::NoRoom)?;
+        let offset = self.header().next_offset.fetch_add(len as u64, Relaxed);
+        self.require((offset <= ARENA_SIZE - len as u64).then_some(()), Loss::NoRoom)?;
+        // SAFETY: as the caller vouches.
+        let address = unsafe { self.map(offset as usize, len, over) }?;
         // SAFETY: the area is mapped and aligned to a page.
         unsafe { (address as *mut u64).write(CANARY) };
         Some(Area { address, offset, len })
+    }
+
+    /// Growing the header's mapping needs no descriptor and no access. But valgrind refuses it, and for a moment it
+    /// takes address space for all that lies before `offset`. So the file is opened again if that fails.
+    ///
+    /// # Safety
+    /// If `over` is given, the new mapping replaces what is there.
+    unsafe fn map(&self, offset: usize, len: usize, over: Option<usize>) -> Option<usize> {
+        let is_same = |found: &ArenaFile| found.generation == self.header().generation.load(Relaxed);
+        let reopen = || ArenaFile::open_with(self.limit.load(Relaxed)).filter(is_same);
+        // SAFETY: the first block is a shared mapping of the arena's start, and the caller vouches for `over`.
+        let address = unsafe {
+            linux::map_more(self.blocks[0].load(Relaxed), offset, len, over)
+                .or_else(|| reopen()?.file.map_shared(offset, len, over))
+        };
+        self.require(address, Loss::NoAddressSpace)
     }
 }
 

@@ -2,75 +2,52 @@
 
 use core::mem::MaybeUninit;
 use core::slice;
-use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize};
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::{Relaxed, Release};
 
+use spectrace_abi::ring::EVENT_TAG;
 use spectrace_abi::values::{PAYLOAD_BITS, Read};
 use spectrace_abi::{Loss, Thread};
 
 use crate::lane::Lane;
-use crate::process::Process;
+use crate::start::{self, EVENT_BIAS, recording};
 use crate::values::Sampler;
-use crate::{image, linux, x86_64};
+use crate::{linux, x86_64};
 
-#[unsafe(export_name = "__spectrace_event_bias")]
-static EVENT_BIAS: AtomicU32 = AtomicU32::new(0);
-
-static HAS_STARTED: AtomicBool = AtomicBool::new(false);
-static PROCESS: AtomicPtr<Process> = AtomicPtr::new(core::ptr::null_mut());
-static IMAGE_INDEX: AtomicUsize = AtomicUsize::new(0);
-
-/// The process and this image's index in it, if this image is being recorded.
-fn recording() -> Option<(&'static Process, usize)> {
-    // SAFETY: the state is never freed. Acquire pairs with the Release in `start`.
-    Some((unsafe { PROCESS.load(Acquire).as_ref() }?, IMAGE_INDEX.load(Relaxed)))
-}
-
-/// Another image's constructor may call into this one first, so `attach` starts it too.
-fn start() -> Option<()> {
-    if HAS_STARTED.swap(true, AcqRel) || image::slots().is_empty() {
-        return None;
-    }
-    let process = Process::join()?;
-    let index = process.add_this_image()?;
-    EVENT_BIAS.store(process.images().get(index)?.get().event_base.wrapping_sub(image::slots().start as u32), Relaxed);
-    IMAGE_INDEX.store(index, Relaxed);
-    // Release pairs with the Acquire in `recording`.
-    PROCESS.store(core::ptr::from_ref(process).cast_mut(), Release);
-    Some(())
-}
+/// In an executable, the distance from the thread pointer to the thread-local [`Thread`]. It is 0 until it is known.
+static THREAD_OFFSET: AtomicUsize = AtomicUsize::new(0);
 
 pub extern "C" fn load() {
-    linux::without_signals(start);
+    start::allow_thread_locals();
+    linux::without_signals(start::catch_up);
     if let Some((process, _)) = recording() {
-        process.arena().require(linux::on_fork(forked), Loss::NoRoom);
+        process.arena.require(linux::on_fork(after_fork), Loss::NoAddressSpace);
     }
 }
 
 pub extern "C" fn unload() {
-    if let Some((process, index)) = recording().filter(|(process, _)| process.pid.get() == linux::process_id()) {
+    if let Some((process, index)) = recording().filter(|(process, _)| process.is_current()) {
         process.set_closed(index, true);
     }
 }
 
-pub extern "C" fn attach(thread: &mut Thread) {
-    let find_lane = || {
-        let (process, index) = recording()?;
-        let lane = process.lane_of_this_thread()?;
-        let distance = lane.slots(index)?.wrapping_sub(image::slots().start);
-        if image::wants_segment() {
-            process.arena().require(x86_64::set_segment(distance), Loss::NoRoom)?;
-        }
-        if image::wants_ring() {
-            lane.open_ring();
-        }
-        Some((lane, distance))
-    };
-    linux::without_signals(|| {
-        start();
-        let (lane, distance) = find_lane().unwrap_or_else(|| (Lane::unrecorded(), 0));
-        *thread = Thread { cursor: core::ptr::from_ref(lane).cast_mut().cast(), distance };
-    });
+pub extern "C" fn find_thread() -> &'static Thread {
+    start::find_thread()
+}
+
+pub extern "C" fn attach(thread: &Thread) {
+    let found = start::find_thread();
+    thread.distance.store(found.distance.load(Relaxed), Relaxed);
+    // Release keeps the distance before the cursor, which a signal handler's probes test.
+    thread.cursor.store(found.cursor.load(Relaxed), Release);
+}
+
+pub extern "C" fn attach_executable(offset: usize) {
+    THREAD_OFFSET.store(offset, Relaxed);
+    let pointer = x86_64::provide_thread_pointer(offset.wrapping_neg());
+    start::allow_thread_locals();
+    // SAFETY: the linker put a `Thread` that far from each thread's pointer.
+    attach(unsafe { &*(pointer.wrapping_add(offset) as *const Thread) });
 }
 
 pub extern "C" fn advance(lane: &Lane) {
@@ -80,7 +57,7 @@ pub extern "C" fn advance(lane: &Lane) {
 /// `saved` has a word for each read and one more, and lasts from a function's entry to its exit.
 #[unsafe(export_name = "__spectrace_sample")]
 unsafe extern "C" fn sample(
-    thread: *mut Thread,
+    thread: &Thread,
     slot: usize,
     reads: *const Read,
     count: usize,
@@ -88,19 +65,19 @@ unsafe extern "C" fn sample(
     saved: *mut u64,
     is_exit: usize,
 ) {
-    // SAFETY: the pass gives the thread's own state, and a table that fits the roots and `saved`.
+    if thread.cursor.load(Relaxed).is_null() {
+        attach(thread);
+    }
+    let Some((process, _)) = recording() else { return };
+    let event = (slot as u32).wrapping_add(EVENT_BIAS.load(Relaxed)).wrapping_sub(EVENT_TAG);
+    if event >> PAYLOAD_BITS != 0 {
+        return process.arena.report(Loss::NoRoom);
+    }
+    // SAFETY: a cursor is the start of a lane, and the pass gives a table that fits the roots and `saved`.
     unsafe {
-        if (*thread).cursor.is_null() {
-            attach(&mut *thread);
-        }
-        let Some((process, _)) = recording() else { return };
-        let event = (slot as u32).wrapping_add(EVENT_BIAS.load(Relaxed));
-        if event >> PAYLOAD_BITS != 0 {
-            return process.arena().report(Loss::NoRoom);
-        }
         let (reads, saved) = (slice::from_raw_parts(reads, count), slice::from_raw_parts_mut(saved, count + 1));
         let mut window = MaybeUninit::uninit();
-        let mut sampler = Sampler::new(&*(*thread).cursor.cast::<Lane>(), process.pid.get(), roots, &mut window);
+        let mut sampler = Sampler::new(&*thread.cursor.load(Relaxed).cast::<Lane>(), process.pid(), roots, &mut window);
         if is_exit == 0 { sampler.enter(event, reads, saved) } else { sampler.leave(event, reads, saved) }
     }
 }
@@ -117,7 +94,7 @@ extern "C" fn leave_handler(lane: &Lane, token: usize) {
 
 /// The child of a `vfork` shares its parent's state, and must not speak for it.
 fn set_all_closed(is_closed: bool) {
-    if let Some((process, _)) = recording().filter(|(process, _)| process.pid.get() == linux::process_id()) {
+    if let Some((process, _)) = recording().filter(|(process, _)| process.is_current()) {
         (0..process.images().len()).for_each(|index| process.set_closed(index, is_closed));
     }
 }
@@ -132,9 +109,55 @@ extern "C" fn reopen() {
     set_all_closed(false);
 }
 
-#[unsafe(export_name = "__spectrace_forked")]
-extern "C" fn forked() {
+/// The C library vouches for the `fork`, so this works even where the kernel wipes no page.
+extern "C" fn after_fork() {
+    linux::without_signals(|| {
+        if let Some((process, _)) = recording().filter(|(process, _)| !process.is_current()) {
+            process.mark_as_copy();
+        }
+        start::catch_up();
+    });
+}
+
+#[unsafe(export_name = "__spectrace_may_have_forked")]
+extern "C" fn may_have_forked() {
+    if !start::is_ready() && recording().is_some() {
+        linux::without_signals(start::catch_up);
+    }
+}
+
+#[unsafe(export_name = "__spectrace_will_clone")]
+extern "C" fn will_clone(flags: usize) {
+    const CLONE_VM: usize = 0x100;
+    const CLONE_VFORK: usize = 0x4000;
+    if let Some((process, _)) = recording().filter(|_| flags & (CLONE_VM | CLONE_VFORK) == CLONE_VM) {
+        process.note_shared_lane();
+    }
+}
+
+#[unsafe(export_name = "__spectrace_will_switch")]
+extern "C" fn will_switch() -> usize {
+    x86_64::thread_pointer()
+}
+
+#[unsafe(export_name = "__spectrace_switched")]
+extern "C" fn switched(last_pointer: usize) {
+    let (pointer, offset) = (x86_64::thread_pointer(), THREAD_OFFSET.load(Relaxed));
+    if pointer == last_pointer {
+        return;
+    }
+    // SAFETY: as in `attach_executable`.
+    if offset != 0 && unsafe { &*(pointer.wrapping_add(offset) as *const Thread) }.cursor.load(Relaxed).is_null() {
+        attach_executable(offset);
+    }
+    if let Some((process, _)) = recording().filter(|(process, _)| process.keeps_views()) {
+        process.note_shared_lane();
+    }
+}
+
+#[unsafe(export_name = "__spectrace_skip_return")]
+extern "C" fn skip_return() {
     if let Some((process, _)) = recording() {
-        linux::without_signals(|| process.separate_from_parent());
+        process.arena.report(Loss::SkippedReturns);
     }
 }

@@ -2,8 +2,9 @@
 
 use core::ops::Range;
 
-use spectrace_abi::ImageArea;
+use spectrace_abi::{ImageArea, request};
 
+use crate::arena::Area;
 use crate::linux::{self, File};
 use crate::x86_64::weak_address;
 
@@ -20,9 +21,35 @@ pub fn wants_segment() -> bool {
     weak_address!("__spectrace_wants_segment") != 0
 }
 
-/// Fills in the path and stamp of the file that this function is mapped from. `area` must be zero-filled.
-pub fn identify(area: &mut ImageArea) -> Option<()> {
+pub fn writes_samples() -> bool {
+    weak_address!("__spectrace_writes_samples") != 0
+}
+
+pub fn keeps_views() -> bool {
+    weak_address!("__spectrace_keeps_views") != 0
+}
+
+/// The loader can call an ifunc resolver of a library before it has relocated that library. The addresses above are
+/// then wrong.
+pub fn is_relocated() -> bool {
+    static TARGET: u8 = 0;
+    static POINTER: &u8 = &TARGET;
+    // SAFETY: reads a static.
+    unsafe { (&raw const POINTER).cast::<*const u8>().read_volatile() == &raw const TARGET }
+}
+
+/// Fills in the path and stamp of the file that this function is mapped from. A process that needed the watcher to
+/// reach the arena may have another view of the files than the recorder, or no `/proc`, so it asks the watcher first.
+///
+/// # Safety
+/// `area` must be a zero-filled [`ImageArea`] that nothing else uses.
+pub unsafe fn identify(area: Area, is_served: bool) -> Option<()> {
     let here = identify as *const () as usize;
+    if is_served && linux::ask_watcher(request::IDENTIFY, here, area.offset).err() == Some(request::DONE as usize) {
+        return Some(());
+    }
+    // SAFETY: as the caller vouches.
+    let area = unsafe { &mut *(area.address as *mut ImageArea) };
     // A line is `START-END PERMISSIONS OFFSET DEVICE INODE   PATH`, and only the path has a slash.
     let (mut bounds, mut field, mut len) = ([0_usize; 2], 0, 0);
     let capacity = area.path.len() - 1;

@@ -1,8 +1,9 @@
 //! The runtime inside a probed program. Each executable and shared library has its own hidden copy.
 //!
-//! It starts no thread, uses no heap, takes no lock and keeps no descriptor open. It makes its own system calls, so
-//! that `errno` stays as it was and no sanitizer or probed `memset` sees it. Outside a recording, probes write to the
-//! image's own zero-filled section and to a scratch chunk, which nobody reads.
+//! It starts no thread, uses no heap and keeps no descriptor open. It makes its own system calls, so that it needs no C
+//! library, `errno` stays as it was, and no sanitizer or probed `memset` sees it.
+//!
+//! Outside a recording, probes write to the image's own zero-filled section and to a scratch chunk, which nobody reads.
 
 #![no_std]
 
@@ -11,8 +12,10 @@ mod entry_points;
 mod image;
 mod lane;
 mod linux;
+mod lock;
 mod process;
 mod ring;
+mod start;
 mod values;
 mod x86_64;
 

@@ -1,16 +1,14 @@
 //! The few services of Linux that the runtime uses.
 
 use core::mem::MaybeUninit;
+use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::Relaxed;
 
-use spectrace_abi::{FileStamp, OWN_CALL};
+use spectrace_abi::{FileStamp, OWN_CALL, PAGE};
 
-use crate::x86_64::{call, stat, system_call};
+use crate::x86_64::{call, stat, system_call, weak_address};
 
-unsafe extern "C" {
-    safe fn getauxval(kind: usize) -> usize;
-    safe fn pthread_atfork(before: usize, in_parent: usize, in_child: extern "C" fn()) -> i32;
-}
-
+const CLOSE_ON_EXEC: usize = 0o200_0000;
 const READ_WRITE: usize = 3;
 const NO_SUCH_PROCESS: usize = 3;
 
@@ -20,12 +18,61 @@ fn plain_call<const N: usize>(number: usize, arguments: [usize; N]) -> Result<us
     unsafe { system_call(number, arguments) }
 }
 
-pub fn auxiliary_value(kind: usize) -> usize {
-    getauxval(kind)
+/// A value that the kernel gave the program when it started.
+pub fn auxiliary_value(kind: u64) -> Option<u64> {
+    let (mut pair, mut len) = (0_u128, 0);
+    File::open(b"/proc/self/auxv\0", false)?.scan(|byte| {
+        (pair, len) = (pair >> 8 | u128::from(byte) << 120, len + 1);
+        (len % 16 == 0 && pair as u64 == kind).then_some((pair >> 64) as u64)
+    })
 }
 
+/// Has glibc call `in_child` after each `fork`, for as long as this image is loaded. With another C library, or none,
+/// the child is noticed by a [`WipedFlag`].
 pub fn on_fork(in_child: extern "C" fn()) -> Option<()> {
-    (pthread_atfork(0, 0, in_child) == 0).then_some(())
+    type Register = extern "C" fn(before: usize, in_parent: usize, in_child: extern "C" fn(), image: usize) -> i32;
+    // SAFETY: that is the function's signature in the Linux Standard Base, and null stands for `None`.
+    let register =
+        unsafe { core::mem::transmute::<usize, Option<Register>>(weak_address!(global "__register_atfork")) };
+    // SAFETY: the start files define it as a pointer.
+    let image = unsafe { (weak_address!("__dso_handle") as *const usize).as_ref() };
+    register.zip(image).is_none_or(|(register, &image)| register(0, 0, in_child, image) == 0).then_some(())
+}
+
+/// A flag with a page to itself, so that the kernel can clear it in the child of any `fork`.
+#[repr(C, align(4096))]
+pub struct WipedFlag(AtomicBool);
+
+impl WipedFlag {
+    pub const fn new() -> Self {
+        Self(AtomicBool::new(false))
+    }
+
+    pub fn wipe_on_fork(&self) {
+        const MADV_WIPEONFORK: usize = 18;
+        // SAFETY: the page holds only the flag, which may be zero.
+        let _ = unsafe { system_call(call::MADVISE, [core::ptr::from_ref(self) as usize, PAGE, MADV_WIPEONFORK]) };
+    }
+
+    pub fn get(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+
+    pub fn set(&self) {
+        self.0.store(true, Relaxed);
+    }
+
+    pub fn clear(&self) {
+        self.0.store(false, Relaxed);
+    }
+}
+
+/// Whether the word at an address that may not be readable has this value.
+pub fn memory_holds(address: usize, value: u32) -> bool {
+    const COMPARE_AND_REQUEUE_PRIVATE: usize = 4 | 128;
+    let arguments = [address, COMPARE_AND_REQUEUE_PRIVATE, 0, 0, address, value as usize];
+    // SAFETY: the kernel checks the address, compares the word, and wakes and moves no waiter.
+    unsafe { system_call(call::FUTEX, arguments) }.is_ok()
 }
 
 /// Copies from an address of this process that may not be readable.
@@ -65,12 +112,17 @@ pub fn has_robust_list(tid: u32) -> bool {
     result.is_ok() && head != 0
 }
 
-/// Random bytes that the kernel draws at each `exec`. The C library makes its guards from them, so they are mixed.
-pub fn program_identity() -> u32 {
-    const AT_RANDOM: usize = 25;
-    // SAFETY: Linux always supplies these 16 bytes.
-    let [low, high] = unsafe { (getauxval(AT_RANDOM) as *const [u64; 2]).read_unaligned() };
-    (low.wrapping_mul(high | 1) >> 32) as u32
+/// The inode that stands for this process's pid namespace.
+pub fn pid_namespace() -> Option<u32> {
+    Some(file_stamp(b"/proc/self/ns/pid\0")?.inode as u32)
+}
+
+/// Makes one of [`spectrace_abi::request`]. Gives the descriptor that comes back, or the error's number.
+pub fn ask_watcher(request: u64, address: usize, offset: u64) -> Result<File, usize> {
+    const WORKING_DIRECTORY: usize = -100_isize as usize;
+    let (path, request, offset) = (c"".as_ptr() as usize, request as usize, offset as usize);
+    // SAFETY: the kernel reads only the empty path.
+    unsafe { system_call(call::OPENAT, [WORKING_DIRECTORY, path, CLOSE_ON_EXEC, request, address, offset]) }.map(File)
 }
 
 pub fn file_lock_limit() -> u64 {
@@ -109,10 +161,13 @@ pub fn without_signals<T>(work: impl FnOnce() -> T) -> T {
 /// # Safety
 /// All zeros must be a valid `T`.
 pub unsafe fn allocate<T>() -> Option<&'static T> {
-    const PRIVATE_ANONYMOUS: usize = 0x22;
-    let address = plain_call(call::MMAP, [0, size_of::<T>(), READ_WRITE, PRIVATE_ANONYMOUS, usize::MAX, 0]).ok()?;
     // SAFETY: the mapping is new, aligned to a page and large enough.
-    Some(unsafe { &*(address as *const T) })
+    Some(unsafe { &*(map_zeros(size_of::<T>())? as *const T) })
+}
+
+pub fn map_zeros(len: usize) -> Option<usize> {
+    const PRIVATE_ANONYMOUS: usize = 0x22;
+    plain_call(call::MMAP, [0, len, READ_WRITE, PRIVATE_ANONYMOUS, usize::MAX, 0]).ok()
 }
 
 /// # Safety
@@ -158,15 +213,30 @@ pub struct File(usize);
 impl File {
     /// `path` must end with a zero.
     pub fn open(path: &[u8], is_writable: bool) -> Option<Self> {
-        const CLOSE_ON_EXEC: usize = 0o200_0000;
-        let flags = CLOSE_ON_EXEC | if is_writable { 2 } else { 0 };
+        // The file may turn out to be a terminal or a pipe.
+        const NO_TERMINAL_NO_WAIT: usize = 0o400 | 0o4000;
+        let flags = CLOSE_ON_EXEC | NO_TERMINAL_NO_WAIT | if is_writable { 2 } else { 0 };
         // SAFETY: the kernel stops reading at the zero.
         unsafe { system_call(call::OPEN, [path.as_ptr() as usize, flags, 0, OWN_CALL as usize]) }.ok().map(Self)
     }
 
-    pub fn map_shared(&self, len: usize) -> Option<usize> {
+    /// # Safety
+    /// If `over` is given, the new mapping replaces what is there.
+    pub unsafe fn map_shared(&self, offset: usize, len: usize, over: Option<usize>) -> Option<usize> {
         const SHARED: usize = 1;
-        plain_call(call::MMAP, [0, len, READ_WRITE, SHARED, self.0, 0]).ok()
+        const FIXED: usize = 0x10;
+        let (address, flags) = over.map_or((0, SHARED), |address| (address, SHARED | FIXED));
+        // SAFETY: as the caller vouches.
+        unsafe { system_call(call::MMAP, [address, len, READ_WRITE, flags, self.0, offset]) }.ok()
+    }
+
+    pub fn read_start<const N: usize>(&self) -> Option<[u32; N]> {
+        let mut words = MaybeUninit::<[u32; N]>::uninit();
+        // SAFETY: the kernel fills in as many bytes as it says.
+        unsafe {
+            let len = system_call(call::PREAD, [self.0, words.as_mut_ptr() as usize, 4 * N, 0]);
+            (len == Ok(4 * N)).then(|| words.assume_init())
+        }
     }
 
     /// Gives each byte to `visit` until it has a result.

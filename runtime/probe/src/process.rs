@@ -1,198 +1,302 @@
 //! What all images of one process share: the arena, the list of images, and the threads' lanes.
 
-use core::cell::Cell;
+use core::mem::offset_of;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicPtr, AtomicU32};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
 
-use spectrace_abi::ring::FIRST_EVENT;
-use spectrace_abi::{Entry, ImageArea, Loss};
+use spectrace_abi::ring::{EVENT_TAG, FIRST_EVENT};
+use spectrace_abi::{Entry, ImageArea, Loss, PAGE};
 
-use crate::arena::{Area, Arena};
-use crate::lane::Lane;
-use crate::{image, linux};
+use crate::arena::{Area, Arena, ArenaFile};
+use crate::image;
+use crate::lane::{Lane, ThreadId};
+use crate::linux::{self, WipedFlag};
+use crate::lock::Lock;
 
 pub const MAX_IMAGES: usize = 256;
+const SIGNATURE: u32 = u32::from_be_bytes(*b"SPTP");
 
-/// The cells change only while an image is being loaded, under the loader's lock, and in the child of a `fork`.
+/// The list of images changes only under `lock`, and the rest only in the child of a `fork`, which has one thread.
 #[repr(C)]
 pub struct Process {
-    arena: Cell<Option<Arena>>,
-    pub pid: Cell<u32>,
-    pub collector_pid: Cell<u32>,
-    entry: Cell<u32>,
-    events_used: Cell<u32>,
+    /// Clear in the child of a `fork` until it has areas of its own.
+    is_original: WipedFlag,
+    signature: AtomicU32,
+    entry: AtomicU32,
+    pid: AtomicU32,
+    /// The recorder's, or 0 if this process cannot see it.
+    collector_pid: AtomicU32,
+    events_used: AtomicU32,
     image_count: AtomicU32,
+    keeps_views: AtomicBool,
+    has_rings: AtomicBool,
+    lock: Lock,
     lanes: AtomicPtr<Lane>,
-    images: [Cell<Image>; MAX_IMAGES],
+    pub arena: Arena,
+    images: [Image; MAX_IMAGES],
 }
 
-#[derive(Clone, Copy)]
 pub struct Image {
-    pub entry: u32,
-    pub event_base: u32,
-    pub slots_size: usize,
-    area: Area,
+    entry: AtomicU32,
+    event_base: AtomicU32,
+    flags: AtomicU32,
+    slots_size: AtomicUsize,
+    /// Of its [`ImageArea`].
+    address: AtomicUsize,
+    offset: AtomicU64,
+}
+
+impl Image {
+    pub fn entry(&self) -> u32 {
+        self.entry.load(Relaxed)
+    }
+
+    pub fn event_base(&self) -> u32 {
+        self.event_base.load(Relaxed)
+    }
+
+    pub fn slots_size(&self) -> usize {
+        self.slots_size.load(Relaxed)
+    }
+
+    fn area(&self) -> Area {
+        Area { address: self.address.load(Relaxed), offset: self.offset.load(Relaxed), len: PAGE }
+    }
 }
 
 impl Process {
-    /// Finds the state that an earlier image made, or makes it. Gives `None` outside a recording.
-    pub fn join() -> Option<&'static Self> {
-        let (arena, ticket) = Arena::open()?;
-        if let Some(process) = Self::find(arena) {
-            // SAFETY: the process has its own mapping of the header.
-            unsafe { arena.close() };
-            return Some(process);
-        }
+    /// Adds this image to the state that an earlier one made, or makes that state, and gives the image's index too.
+    /// Gives `None` outside a recording.
+    pub fn join() -> Option<(&'static Self, usize)> {
+        let found = ArenaFile::open()?;
         // SAFETY: every field may be zero.
-        let process = arena.require(unsafe { linux::allocate::<Self>() }, Loss::NoRoom)?;
-        process.arena.set(Some(arena));
-        process.collector_pid.set(ticket.pid);
-        process.events_used.set(FIRST_EVENT);
-        process.announce(0)?;
-        Some(process)
+        let Some(new) = unsafe { linux::allocate::<Self>() }.filter(|new| new.arena.map_header(&found).is_some())
+        else {
+            found.report(Loss::NoAddressSpace);
+            return None;
+        };
+        let is_served = found.is_served;
+        // The process may have only one descriptor to spare.
+        drop(found);
+        let process = match Self::find(&new.arena) {
+            Some(earlier) => {
+                // SAFETY: nothing else knows of the new state, and the earlier one has its own mappings.
+                unsafe {
+                    new.arena.close();
+                    linux::unmap(core::ptr::from_ref(new) as usize, size_of::<Self>());
+                }
+                earlier
+            }
+            None => {
+                new.signature.store(SIGNATURE, Relaxed);
+                new.events_used.store(FIRST_EVENT, Relaxed);
+                new.is_original.wipe_on_fork();
+                new.announce(0)?;
+                new
+            }
+        };
+        Some((process, process.lock.hold(|| process.add_this_image(is_served))?))
     }
 
-    fn find(arena: Arena) -> Option<&'static Self> {
-        let (pid, identity) = (linux::process_id(), linux::program_identity());
-        // Acquire pairs with the swap in `announce`.
-        let latest = bucket(arena, pid).load(Acquire);
-        let links = core::iter::successors(arena.entry(latest.wrapping_sub(1)), |entry| {
-            arena.entry(entry.previous.load(Relaxed).wrapping_sub(1))
-        });
-        let mut links = links.take(spectrace_abi::MAX_ENTRIES);
-        let entry = links.find(|entry| entry.pid.load(Relaxed) == pid && entry.identity.load(Relaxed) == identity)?;
-        // SAFETY: this very process stored the address, and the state is never freed.
-        unsafe { (entry.address.load(Relaxed) as *const Self).as_ref() }
+    /// An entry with this process's id may be from before an `exec`, or from another pid namespace. Its address then
+    /// leads to no state that names the entry.
+    fn find(arena: &Arena) -> Option<&'static Self> {
+        let pid = linux::process_id();
+        let follow = |link: u32| link.checked_sub(1).and_then(|index| Some((index, arena.entry(index)?)));
+        // Acquire pairs with the update in `announce`.
+        let latest = follow(bucket(arena, pid).load(Acquire));
+        let links = core::iter::successors(latest, |(_, entry)| follow(entry.previous.load(Relaxed)));
+        let mut namesakes = links.take(spectrace_abi::MAX_ENTRIES).filter(|(_, entry)| entry.pid.load(Relaxed) == pid);
+        namesakes.find_map(|(index, entry)| {
+            let address = entry.address.load(Relaxed) as usize;
+            let holds = |offset: usize, value: u32| linux::memory_holds(address.wrapping_add(offset), value);
+            let is_ours = holds(offset_of!(Self, signature), SIGNATURE) && holds(offset_of!(Self, entry), index);
+            // SAFETY: this very process stored the address, and the state is never freed.
+            is_ours.then(|| unsafe { &*(address as *const Self) })
+        })
     }
 
     fn announce(&self, open_handlers: u32) -> Option<()> {
-        let (arena, pid) = (self.arena(), linux::process_id());
-        self.pid.set(pid);
-        let index = arena.add_entry(Entry::PROCESS, |entry| {
+        let (header, pid) = (self.arena.header(), linux::process_id());
+        let is_foreign = linux::pid_namespace() != Some(header.pid_namespace.load(Relaxed));
+        self.pid.store(pid, Relaxed);
+        self.collector_pid.store(if is_foreign { 0 } else { header.collector_pid.load(Relaxed) }, Relaxed);
+        self.is_original.set();
+        let index = self.arena.add_entry(Entry::PROCESS, |entry| {
             entry.pid.store(pid, Relaxed);
+            entry.flags.store(if is_foreign { Entry::HAS_FOREIGN_PID } else { 0 }, Relaxed);
             entry.open_handlers.store(open_handlers, Relaxed);
-            entry.identity.store(linux::program_identity(), Relaxed);
             entry.address.store(core::ptr::from_ref(self) as u64, Relaxed);
         })?;
-        self.entry.set(index);
-        let previous = &arena.entry(index)?.previous;
+        self.entry.store(index, Relaxed);
+        let previous = &self.arena.entry(index)?.previous;
         // AcqRel pairs with the Acquire in `find`: the link is in place before the entry can be found.
-        let _ = bucket(arena, pid).fetch_update(AcqRel, Acquire, |latest| {
+        let _ = bucket(&self.arena, pid).fetch_update(AcqRel, Acquire, |latest| {
             previous.store(latest, Relaxed);
             Some(index + 1)
         });
         Some(())
     }
 
-    pub fn arena(&self) -> Arena {
-        // SAFETY: `join` sets it before it gives the process to anyone.
-        unsafe { self.arena.get().unwrap_unchecked() }
+    pub fn pid(&self) -> u32 {
+        self.pid.load(Relaxed)
+    }
+
+    /// False in a child that shares its parent's memory, and in a copy.
+    pub fn is_current(&self) -> bool {
+        !self.is_copy() && self.pid() == linux::process_id()
+    }
+
+    /// Whether this is the child of a `fork` that still writes to its parent's areas.
+    pub fn is_copy(&self) -> bool {
+        !self.is_original.get()
+    }
+
+    pub fn mark_as_copy(&self) {
+        self.is_original.clear();
+    }
+
+    pub fn has_lost_collector(&self) -> bool {
+        let pid = self.collector_pid.load(Relaxed);
+        pid != 0 && !linux::process_exists(pid)
     }
 
     pub fn entry_index(&self) -> u32 {
-        self.entry.get()
+        self.entry.load(Relaxed)
     }
 
-    pub fn open_handlers(&self) -> Option<&'static AtomicU32> {
-        Some(&self.arena().entry(self.entry.get())?.open_handlers)
+    pub fn open_handlers(&self) -> Option<&AtomicU32> {
+        Some(&self.arena.entry(self.entry_index())?.open_handlers)
     }
 
-    pub fn images(&self) -> &[Cell<Image>] {
+    /// Whether some image's functions keep their thread's counters or ring at hand across their calls.
+    pub fn keeps_views(&self) -> bool {
+        self.keeps_views.load(Relaxed)
+    }
+
+    /// Two threads may write to one lane from now on. That can lose counts, but leaves no slot at zero that was marked.
+    /// In a ring it can lose events.
+    pub fn note_shared_lane(&self) {
+        if let Some(entry) = self.arena.entry(self.entry_index()) {
+            entry.flags.fetch_or(Entry::SHARES_LANES, Relaxed);
+        }
+        if self.has_rings.load(Relaxed) {
+            self.arena.report(Loss::MixedTrace);
+        }
+    }
+
+    pub fn images(&self) -> &[Image] {
         // Acquire pairs with the Release in `add_this_image`.
         self.images.get(..self.image_count.load(Acquire) as usize).unwrap_or_default()
     }
 
     /// Gives the image's index. A library that is loaded again gets its old one, and so its old slots.
-    pub fn add_this_image(&self) -> Option<usize> {
-        let arena = self.arena();
+    fn add_this_image(&self, is_served: bool) -> Option<usize> {
+        // SAFETY: replaces nothing.
+        let area = unsafe { self.arena.add_area(size_of::<ImageArea>(), None) }?;
         // SAFETY: the area is new, zero-filled and of the right size, and nothing else in the process knows of it.
-        let (area, file) = unsafe {
-            let area = arena.add_area(size_of::<ImageArea>(), None)?;
-            (area, &mut *(area.address as *mut ImageArea))
+        self.arena.require(unsafe { image::identify(area, is_served) }, Loss::UnknownImage)?;
+        self.keeps_views.fetch_or(image::keeps_views(), Relaxed);
+        self.has_rings.fetch_or(image::wants_ring(), Relaxed);
+        // SAFETY: this area and those of listed images are mapped.
+        let stamp_of = |area: Area| unsafe { (*(area.address as *const ImageArea)).stamp };
+        let index = match self.images().iter().position(|known| stamp_of(known.area()) == stamp_of(area)) {
+            Some(index) => {
+                // SAFETY: the area was never listed.
+                unsafe { linux::unmap(area.address, area.len) };
+                self.set_closed(index, false);
+                index
+            }
+            None => self.add_new_image(area)?,
         };
-        arena.require(image::identify(file), Loss::UnknownImage)?;
-        // SAFETY: the areas of listed images stay mapped.
-        let stamp_of = |image: Image| unsafe { (*(image.area.address as *const ImageArea)).stamp };
-        if let Some(index) = self.images().iter().position(|known| stamp_of(known.get()) == file.stamp) {
-            // SAFETY: the area was never listed.
-            unsafe { linux::unmap(area.address, area.len) };
-            self.set_closed(index, false);
-            arena.entry(self.images.get(index)?.get().entry)?.loads.fetch_add(1, Relaxed);
-            return Some(index);
-        }
+        self.arena.entry(self.images.get(index)?.entry())?.loads.fetch_add(1, Relaxed);
+        Some(index)
+    }
 
-        let (index, slots_size, event_base) = (self.images().len(), image::slots().len(), self.events_used.get());
-        // The words with the top bit set are those of samples.
-        let events_used = i32::try_from(event_base as usize + slots_size).ok().map(i32::cast_unsigned);
-        let (cell, events_used) = arena.require(self.images.get(index).zip(events_used), Loss::NoRoom)?;
-        self.events_used.set(events_used);
-        cell.set(Image { entry: 0, event_base, slots_size, area });
-        self.announce_image(cell, 0)?;
-        arena.entry(cell.get().entry)?.loads.fetch_add(1, Relaxed);
+    fn add_new_image(&self, area: Area) -> Option<usize> {
+        let (index, slots_size, event_base) =
+            (self.images().len(), image::slots().len(), self.events_used.load(Relaxed));
+        let events_used = event_base as usize + slots_size;
+        let image = self.images.get(index).filter(|_| events_used <= EVENT_TAG as usize);
+        let image = self.arena.require(image, Loss::NoRoom)?;
+        self.events_used.store(events_used as u32, Relaxed);
+        image.event_base.store(event_base, Relaxed);
+        image.flags.store(if image::writes_samples() { Entry::WRITES_SAMPLES } else { 0 }, Relaxed);
+        image.slots_size.store(slots_size, Relaxed);
+        image.address.store(area.address, Relaxed);
+        image.offset.store(area.offset, Relaxed);
+        self.announce_image(image, 0)?;
         // Release pairs with the Acquire in `images`.
         self.image_count.store(index as u32 + 1, Release);
         Some(index)
     }
 
-    fn announce_image(&self, cell: &Cell<Image>, is_closed: u32) -> Option<()> {
-        let image = cell.get();
-        let entry = self.arena().add_entry(Entry::IMAGE, |entry| {
-            image.area.describe(entry, self.entry.get());
-            entry.event_base.store(image.event_base, Relaxed);
+    fn announce_image(&self, image: &Image, is_closed: u32) -> Option<()> {
+        let entry = self.arena.add_entry(Entry::IMAGE, |entry| {
+            image.area().describe(entry, self.entry_index());
+            entry.event_base.store(image.event_base(), Relaxed);
+            entry.flags.store(image.flags.load(Relaxed), Relaxed);
             entry.is_closed.store(is_closed, Relaxed);
         })?;
-        cell.set(Image { entry, ..image });
+        image.entry.store(entry, Relaxed);
         Some(())
     }
 
     /// An image can be closed only if no other thread may still be in its code.
     pub fn set_closed(&self, image: usize, is_closed: bool) {
-        let is_busy = || self.lanes().any(|lane| lane.has_entered(image) && !lane.is_mine() && lane.is_in_use());
-        if let Some(entry) = self.images().get(image).and_then(|image| self.arena().entry(image.get().entry)) {
+        let thread = ThreadId::current(self);
+        let is_busy = || self.lanes().any(|lane| lane.has_entered(image) && !lane.is_of(thread) && lane.is_in_use());
+        if let Some(entry) = self.images().get(image).and_then(|image| self.arena.entry(image.entry())) {
             entry.is_closed.store(u32::from(is_closed && !is_busy()), Relaxed);
         }
     }
 
-    pub fn lanes(&self) -> impl Iterator<Item = &'static Lane> {
-        // SAFETY: lanes are never freed. Acquire pairs with the Release in `lane_of_this_thread`.
-        core::iter::successors(unsafe { self.lanes.load(Acquire).as_ref() }, |lane| unsafe { lane.next.get().as_ref() })
+    fn lanes(&self) -> impl Iterator<Item = &'static Lane> {
+        // SAFETY: lanes are never freed. Acquire pairs with the Release in `lane_of`.
+        core::iter::successors(unsafe { self.lanes.load(Acquire).as_ref() }, |lane| unsafe {
+            lane.next.load(Relaxed).as_ref()
+        })
     }
 
-    /// The lane that this thread has from another image, or else that of a finished thread, or else a new one.
-    pub fn lane_of_this_thread(&'static self) -> Option<&'static Lane> {
-        if let Some(lane) =
-            self.lanes().find(|lane| lane.is_mine()).or_else(|| self.lanes().find(|lane| lane.take_over()))
-        {
+    /// The lane that the calling thread already has, or else that of a finished thread, or else a new one.
+    pub fn lane_of(&'static self, thread: ThreadId) -> Option<&'static Lane> {
+        if let Some(lane) = self.lanes().find(|lane| lane.is_of(thread)) {
+            lane.follow_pointer(thread);
             return Some(lane);
         }
-        let lane = self.arena().require(Lane::create(self), Loss::NoRoom)?;
+        // The one with this thread's pointer comes first, so that no two lanes ever have the same.
+        let mut candidates = self.lanes().filter(|lane| lane.has_pointer_of(thread)).chain(self.lanes());
+        if let Some(lane) = candidates.find(|lane| lane.take_over(thread)) {
+            return Some(lane);
+        }
+        let lane = self.arena.require(Lane::create(self, thread), Loss::NoAddressSpace)?;
         // Release pairs with the Acquire in `lanes`.
         let _ = self.lanes.fetch_update(Release, Relaxed, |first| {
-            lane.next.set(first);
+            lane.next.store(first, Relaxed);
             Some(core::ptr::from_ref(lane).cast_mut())
         });
         Some(lane)
     }
 
-    /// Gives the child of a `fork` its own areas. Every image calls this, and only the first call does anything.
+    /// Gives the child of a `fork` its own areas.
     pub fn separate_from_parent(&self) -> Option<()> {
-        if self.pid.get() == linux::process_id() {
+        if linux::thread_id() != linux::process_id() {
+            // A raw `fork` went unnoticed until the child had started threads, which may be using any lane.
+            self.note_shared_lane();
             return None;
         }
-        // The parent's thread ids mean nothing here, so the lane is found before the process id changes.
-        let mine = self.lanes().find(|lane| lane.is_mine()).or_else(|| self.lanes().find(|lane| lane.has_my_pointer()));
         self.announce(self.open_handlers()?.load(Relaxed))?;
         for image in self.images() {
-            self.announce_image(image, self.arena().entry(image.get().entry)?.is_closed.load(Relaxed))?;
+            self.announce_image(image, self.arena.entry(image.entry())?.is_closed.load(Relaxed))?;
         }
-        for lane in self.lanes() {
-            if mine.is_some_and(|mine| core::ptr::eq(mine, lane)) { lane.renew() } else { lane.abandon() }
-        }
+        // The parent's thread ids mean nothing here.
+        let thread = ThreadId::current(self);
+        self.lanes().for_each(|lane| if lane.has_pointer_of(thread) { lane.renew(thread) } else { lane.abandon() });
         Some(())
     }
 }
 
-fn bucket(arena: Arena, pid: u32) -> &'static AtomicU32 {
-    let buckets = &arena.header.latest_process;
+fn bucket(arena: &Arena, pid: u32) -> &AtomicU32 {
+    let buckets = &arena.header().latest_process;
     &buckets[pid as usize % buckets.len()]
 }

@@ -1,7 +1,7 @@
 //! The producer's end of a ring.
 
-use core::cell::Cell;
 use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 use spectrace_abi::ring::{AREA_SIZE, CHUNK_SIZE, CHUNKS, NEW_SEQUENCE, RingHeader, STRIDE};
 use spectrace_abi::{CANARY, Entry, Loss, PAGE};
@@ -13,12 +13,13 @@ const NAP_MICROS: usize = 50;
 /// A collector that frees no chunk in this many naps, ten seconds or more, is taken for dead.
 const MAX_NAPS: usize = 200_000;
 
+/// Only the owner of its lane touches it.
 pub struct Ring {
     /// 0 until the ring is opened.
-    address: Cell<usize>,
+    address: AtomicUsize,
     /// The number of the chunk that is being filled.
-    chunk: Cell<u32>,
-    is_disowned: Cell<bool>,
+    chunk: AtomicU32,
+    is_disowned: AtomicBool,
 }
 
 /// A chunk that nobody reads.
@@ -29,24 +30,26 @@ pub fn scratch_chunk() -> *mut u32 {
 
 impl Ring {
     pub fn is_open(&self) -> bool {
-        self.address.get() != 0
+        self.address.load(Relaxed) != 0
     }
 
     fn header(&self) -> Option<&RingHeader> {
         // SAFETY: an open ring's area is mapped, and starts with its header.
-        unsafe { (self.address.get() as *const RingHeader).as_ref() }.filter(|_| !self.is_disowned.get())
+        unsafe { (self.address.load(Relaxed) as *const RingHeader).as_ref() }
+            .filter(|_| !self.is_disowned.load(Relaxed))
     }
 
     fn chunk_address(&self) -> usize {
-        (self.address.get() + PAGE).next_multiple_of(STRIDE) + (self.chunk.get() % CHUNKS) as usize * STRIDE
+        (self.address.load(Relaxed) + PAGE).next_multiple_of(STRIDE)
+            + (self.chunk.load(Relaxed) % CHUNKS) as usize * STRIDE
     }
 
     fn open(&self, process: &Process) -> Option<*mut u32> {
         // SAFETY: replaces nothing.
-        let area = unsafe { process.arena().add_area(AREA_SIZE, None) }?;
-        self.address.set(area.address);
+        let area = unsafe { process.arena.add_area(AREA_SIZE, None) }?;
+        self.address.store(area.address, Relaxed);
         self.header()?.first_chunk.store((self.chunk_address() - area.address) as u64, Relaxed);
-        process.arena().add_entry(Entry::RING, |entry| area.describe(entry, process.entry_index()))?;
+        process.arena.add_entry(Entry::RING, |entry| area.describe(entry, process.entry_index()))?;
         Some(self.chunk_address() as *mut u32)
     }
 
@@ -63,25 +66,25 @@ impl Ring {
     /// Publishes the current chunk, and waits until the next one is free.
     pub fn advance(&self, process: &Process) -> Option<*mut u32> {
         let RingHeader { canary, indices, .. } = self.header()?;
-        let next = self.chunk.get().wrapping_add(1);
+        let next = self.chunk.load(Relaxed).wrapping_add(1);
         let mut naps = 0;
         while !indices.has_room_for(next, CHUNKS) {
             naps += 1;
             // The collector reads neither a ring nor a directory that was written over.
             let is_overwritten =
-                [canary, &process.arena().header.canary].iter().any(|word| word.load(Relaxed) != CANARY);
+                [canary, &process.arena.header().canary].iter().any(|word| word.load(Relaxed) != CANARY);
             if is_overwritten {
                 self.disown();
                 return None;
             }
-            if naps == MAX_NAPS || !linux::process_exists(process.collector_pid.get()) {
-                process.arena().report(Loss::CollectorStalled);
+            if naps == MAX_NAPS || process.has_lost_collector() {
+                process.arena.report(Loss::CollectorStalled);
                 self.disown();
                 return None;
             }
             linux::sleep_micros(NAP_MICROS);
         }
-        self.chunk.set(next);
+        self.chunk.store(next, Relaxed);
         // The chunk is cleared before the last is published. Wherever the process dies, the first unpublished chunk
         // then holds new events or none, and never those of an earlier lap.
         if next >= CHUNKS {
@@ -94,16 +97,16 @@ impl Ring {
 
     /// Sends all later events to the scratch chunk.
     pub fn disown(&self) {
-        self.is_disowned.set(true);
+        self.is_disowned.store(true, Relaxed);
     }
 
     /// Forgets a ring that belongs to the parent process.
     pub fn close(&self) {
         if self.is_open() {
             // SAFETY: probes load the cursor anew after every call, and the caller replaces it.
-            unsafe { linux::unmap(self.address.replace(0), AREA_SIZE) };
+            unsafe { linux::unmap(self.address.swap(0, Relaxed), AREA_SIZE) };
         }
-        self.chunk.set(0);
-        self.is_disowned.set(false);
+        self.chunk.store(0, Relaxed);
+        self.is_disowned.store(false, Relaxed);
     }
 }

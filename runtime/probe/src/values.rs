@@ -1,6 +1,7 @@
 //! Writes the values of a function's variables to its thread's ring.
 
 use core::mem::MaybeUninit;
+use core::sync::atomic::Ordering::Relaxed;
 
 use spectrace_abi::PAGE;
 use spectrace_abi::ring::FULL;
@@ -59,6 +60,11 @@ impl<'a> Sampler<'a> {
     fn variable(&mut self, read: &Read) -> Option<i64> {
         // SAFETY: the creator vouched for the reads.
         let root = unsafe { *self.roots.add(read.root as usize) };
+        // A global that only dead code uses may have no definition.
+        if root == 0 {
+            self.number(None);
+            return None;
+        }
         // SAFETY: as above.
         let word_at = |offset: u32| unsafe { load(root + offset as usize, 8) };
         let address = match read.inner {
@@ -121,13 +127,12 @@ impl<'a> Sampler<'a> {
     }
 
     fn write(&self, word: u32) {
-        let cursor = self.lane.cursor.get();
+        let cursor = self.lane.cursor.load(Relaxed);
         // SAFETY: a cursor always has room for one more word.
-        unsafe {
-            cursor.write_volatile(word);
-            self.lane.cursor.set(cursor.add(1));
-        }
-        if self.lane.cursor.get() as usize & FULL != 0 {
+        unsafe { cursor.write_volatile(word) };
+        let next = cursor.wrapping_add(1);
+        self.lane.cursor.store(next, Relaxed);
+        if next as usize & FULL != 0 {
             self.lane.advance();
         }
     }

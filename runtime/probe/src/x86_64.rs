@@ -2,7 +2,10 @@
 
 use core::arch::{asm, global_asm};
 
-use crate::entry_points;
+use spectrace_abi::PAGE;
+use spectrace_abi::names::OWN_SEGMENT_MARK;
+
+use crate::{entry_points, linux};
 
 pub mod call {
     pub const READ: usize = 0;
@@ -12,14 +15,18 @@ pub mod call {
     pub const MMAP: usize = 9;
     pub const MUNMAP: usize = 11;
     pub const SIGPROCMASK: usize = 14;
+    pub const PREAD: usize = 17;
     pub const MREMAP: usize = 25;
+    pub const MADVISE: usize = 28;
     pub const NANOSLEEP: usize = 35;
     pub const GETPID: usize = 39;
     pub const KILL: usize = 62;
     pub const GETRLIMIT: usize = 97;
     pub const ARCH_PRCTL: usize = 158;
     pub const GETTID: usize = 186;
+    pub const FUTEX: usize = 202;
     pub const TGKILL: usize = 234;
+    pub const OPENAT: usize = 257;
     pub const GET_ROBUST_LIST: usize = 274;
     pub const PROCESS_VM_READV: usize = 310;
 }
@@ -57,17 +64,51 @@ pub fn thread_pointer() -> usize {
     pointer
 }
 
-/// Makes `%gs` add `distance` to every address of this thread's probes.
-pub fn set_segment(distance: usize) -> Option<()> {
-    const AT_HWCAP2: usize = 26;
-    const HAS_FSGSBASE: usize = 2;
-    const ARCH_SET_GS: usize = 0x1001;
-    if crate::linux::auxiliary_value(AT_HWCAP2) & HAS_FSGSBASE == 0 {
-        // SAFETY: takes no pointer. The kernel refuses a negative distance, which only the instruction can set.
-        return unsafe { system_call(call::ARCH_PRCTL, [ARCH_SET_GS, distance]) }.ok().map(drop);
+/// The same, or 0 where the thread has none yet and [`thread_pointer`] would crash.
+pub fn ask_for_thread_pointer() -> usize {
+    const ARCH_GET_FS: usize = 0x1003;
+    let mut pointer = 0_usize;
+    // SAFETY: the kernel writes one word.
+    let asked = unsafe { system_call(call::ARCH_PRCTL, [ARCH_GET_FS, &raw mut pointer as usize]) };
+    // Only a sandbox refuses, and that is set up long after the pointer.
+    if asked.is_ok() { pointer } else { thread_pointer() }
+}
+
+/// Gives the thread pointer. A static program runs its ifunc resolvers before it has one, and a program without a C
+/// library may never get one. Such a thread gets `len` bytes of thread-local storage, until it sets up its own.
+pub fn provide_thread_pointer(len: usize) -> usize {
+    const ARCH_SET_FS: usize = 0x1002;
+    let pointer = ask_for_thread_pointer();
+    if pointer != 0 {
+        return pointer;
     }
+    let len = len.next_multiple_of(PAGE);
+    // No probe can run without it.
+    let pointer = linux::map_zeros(len + PAGE).unwrap_or_else(|| trap()) + len;
+    // SAFETY: the storage lies below the pointer, which leads to itself as the ABI wants. Nothing used the register.
+    unsafe {
+        (pointer as *mut usize).write(pointer);
+        let _ = system_call(call::ARCH_PRCTL, [ARCH_SET_FS, pointer]);
+    }
+    pointer
+}
+
+/// Makes `%gs` add `distance` to every address of this thread's probes. A link is refused if other code sets that
+/// register, so neither way here may look like such code.
+pub fn set_segment(distance: usize) -> Option<()> {
+    const AT_HWCAP2: u64 = 26;
+    const HAS_FSGSBASE: u64 = 2;
+    static ARCH_SET_GS: usize = 0x1001;
+    // SAFETY: the call takes no pointer. The kernel refuses a negative distance, which only the instruction can set.
+    if unsafe { system_call(call::ARCH_PRCTL, [(&raw const ARCH_SET_GS).read_volatile(), distance]) }.is_ok() {
+        return Some(());
+    }
+    linux::auxiliary_value(AT_HWCAP2).filter(|features| features & HAS_FSGSBASE != 0)?;
     // SAFETY: the kernel allows the instruction, and the difference of two user addresses is canonical.
-    unsafe { asm!("wrgsbase {}", in(reg) distance, options(nostack, preserves_flags)) };
+    unsafe {
+        asm!(".quad {}", "wrgsbase {}", const u64::from_le_bytes(OWN_SEGMENT_MARK), in(reg) distance,
+            options(nostack, preserves_flags));
+    }
     Some(())
 }
 
@@ -78,32 +119,39 @@ pub unsafe fn clear(start: *mut u8, len: usize) {
     unsafe { asm!("rep stosb", inout("rdi") start => _, inout("rcx") len => _, in("al") 0_u8, options(nostack)) };
 }
 
-#[cfg(panic = "abort")]
 pub fn trap() -> ! {
     // SAFETY: raises SIGILL and nothing else.
     unsafe { asm!("ud2", options(noreturn)) }
 }
 
-/// The address of a symbol of this image, or 0 if nothing defines it. Stable Rust has no weak references.
+/// The address of a symbol of this image or, with `global`, of any. It is 0 if nothing defines the symbol. Stable Rust
+/// has no weak references.
 macro_rules! weak_address {
-    ($symbol:literal) => {{
+    ($symbol:literal) => {
+        weak_address!($symbol, ".hidden ")
+    };
+    (global $symbol:literal) => {
+        weak_address!($symbol, ".weak ")
+    };
+    ($symbol:literal, $directive:literal) => {{
         let address: usize;
         // SAFETY: reads one entry of the global offset table.
+        #[allow(unused_unsafe, reason = "some callers are in an unsafe block")]
         unsafe {
-            core::arch::asm!(concat!(".weak ", $symbol), concat!(".hidden ", $symbol),
+            core::arch::asm!(concat!(".weak ", $symbol), concat!($directive, $symbol),
                 concat!("mov {}, [rip + ", $symbol, "@GOTPCREL]"), out(reg) address,
-                options(nostack, pure, nomem, preserves_flags));
+                options(nostack, pure, readonly, preserves_flags));
         }
         address
     }};
 }
 pub(crate) use weak_address;
 
-// A probe calls these from anywhere in a function, so they keep every register. The runtime is compiled without AVX,
-// which leaves the upper halves of the vector registers alone.
+// A probe calls these from anywhere in a function, so they keep every register but for a result. The runtime is
+// compiled without AVX, which leaves the upper halves of the vector registers alone.
 global_asm!(
     r#"
-    .macro preserving name, target
+    .macro preserving name, target, has_result=0
     .section .text.\name, "ax", @progbits
     .globl \name
     .type \name, @function
@@ -118,6 +166,9 @@ global_asm!(
     fxsave64 [rsp]
     mov rdi, rax
     call \target
+    .if \has_result
+    mov [rbp - 8], rax
+    .endif
     fxrstor64 [rsp]
     lea rsp, [rbp - 72]
     .irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
@@ -129,6 +180,8 @@ global_asm!(
     .endm
 
     preserving __spectrace_attach, {attach}
+    preserving __spectrace_attach_executable, {attach_executable}
+    preserving __spectrace_find_thread, {find_thread}, 1
     preserving __spectrace_advance, {advance}
 
     .section .tbss.__spectrace_thread, "awT", @nobits
@@ -151,6 +204,8 @@ __spectrace_thread:
     .text
     "#,
     attach = sym entry_points::attach,
+    attach_executable = sym entry_points::attach_executable,
+    find_thread = sym entry_points::find_thread,
     advance = sym entry_points::advance,
     load = sym entry_points::load,
     unload = sym entry_points::unload,

@@ -8,6 +8,7 @@ pub mod link;
 mod order;
 mod plain;
 mod seal;
+pub mod segment;
 
 use std::fs::{self, File, Metadata};
 use std::io;

@@ -16,7 +16,7 @@ __asm__(".section spectrace_slots,\"aw\",@nobits\n1: .zero 8\n"
         ".section spectrace_model,\"aR\"\n.balign 8\n"
         ".incbin \"model\", 0, 8\n.quad 1b - .\n.incbin \"model\", 16\n.text");
 
-enum { PROCESS = 1, IMAGE, SLOTS, RING, PAGE = 4096 };
+enum { PROCESS = 1, IMAGE, SLOTS, RING, PAGE = 4096, EVENT_TAG = 1 << 30 };
 
 struct entry {
     _Atomic uint32_t kind;
@@ -29,7 +29,7 @@ struct entry {
 static struct {
     uint64_t canary, version;
     _Atomic uint64_t next_offset, entry_count;
-    uint32_t generation, latest_process[247];
+    uint32_t generation, collector_pid, pid_namespace, latest_process[245];
     struct entry entries[];
 } *header;
 
@@ -72,7 +72,7 @@ int main(int count, char **arguments) {
     uint64_t *ring = add_area(RING_SIZE, &entries[3]);
     uint32_t *chunk = (uint32_t *)&ring[PAGE / 8];
     ring[1] = PAGE;
-    chunk[0] = NEW_SEQUENCE, chunk[1] = 8, chunk[2] = 9;
+    chunk[0] = NEW_SEQUENCE, chunk[1] = EVENT_TAG | 8, chunk[2] = EVENT_TAG | 9;
 
     for (int kind = PROCESS; kind <= RING; kind++) entries[kind - PROCESS].kind = kind;
 }

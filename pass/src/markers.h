@@ -1,0 +1,16 @@
+#pragma once
+
+#include "llvm/IR/IntrinsicInst.h"
+
+// INTRINSIC of emit/markers.rs.
+constexpr llvm::StringLiteral MarkerName = "llvm.annotation.i64.p77";
+
+inline bool isMarker(const llvm::Instruction &at) {
+  auto *call = llvm::dyn_cast<llvm::IntrinsicInst>(&at);
+  return call && call->getCalledFunction()->getName() == MarkerName;
+}
+
+// Whether the instruction only informs the optimizer, and so may be left out.
+inline bool isHint(const llvm::Instruction &at) {
+  return at.isLifetimeStartOrEnd() || llvm::isa<llvm::AssumeInst, llvm::NoAliasScopeDeclInst>(at);
+}
