@@ -42,12 +42,15 @@ pub fn announce_changes<'ctx>(unit: &Unit<'ctx>) {
     for (_, next) in forks.chain(system_calls_in_assembly(unit)) {
         announce(next, names::MAY_HAVE_FORKED, &[]);
     }
-    for (call, _) in calls_of("clone") {
-        // A program may have a `clone` of its own.
-        if call.argument_count() >= 4 && call.operand(2).ty().bits() == Some(32) {
-            let flags = emitter.before(call).build_int_z_extend(emitter.integer(call.operand(2)), emitter.word, "");
-            announce(call, names::WILL_CLONE, &[flags.built().into()]);
-        }
+    let is_clone = |(call, _): &Call| call.argument_count() > 1 && call.operand(0).integer() == Some(x86_64::CLONE);
+    // A program may have a `clone` of its own.
+    let of_library = calls_of("clone").into_iter().filter(|(call, _)| call.argument_count() >= 4);
+    let clones = of_library.map(|(call, _)| (call, call.operand(2)));
+    let clones =
+        clones.chain(calls_of("syscall").into_iter().filter(is_clone).map(|(call, _)| (call, call.operand(1))));
+    for (call, flags) in clones.filter(|(_, flags)| flags.ty().bits().is_some()) {
+        let flags = emitter.before(call).build_int_cast(emitter.integer(flags), emitter.word, "").built();
+        announce(call, names::WILL_CLONE, &[flags.into()]);
     }
 
     for (call, next) in FIBER_SWITCHES.into_iter().flat_map(calls_of) {

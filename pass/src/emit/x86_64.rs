@@ -8,8 +8,9 @@ use spectrace_abi::ring::FULL;
 /// The address space of `%gs`.
 pub const SEGMENT_SPACE: u16 = 256;
 pub const SYSTEM_CALL: &str = "syscall";
+pub const CLONE: u64 = 56;
 /// The numbers of `clone`, `fork` and `clone3`.
-pub const FORKS: [u64; 3] = [56, 57, 435];
+pub const FORKS: [u64; 3] = [CLONE, 57, 435];
 pub const ARCH_PRCTL: u64 = 158;
 /// `ARCH_SET_GS` and `ARCH_GET_GS`.
 pub const SEGMENT_CODES: [u64; 2] = [0x1001, 0x1004];

@@ -19,12 +19,13 @@ pub struct Choice {
 
 impl Choice {
     pub fn new(unit: &Unit, settings: &Settings) -> Self {
-        let (scope, too_early) = (Scope::new(settings), resolvers_and_callees(unit));
+        let scope = Scope::new(settings);
         let (probed, unseen_failures) = Default::default();
         let mut choice =
             Self { probed, unseen_failures, files: Files::new(unit), registrations: Registrations::find(unit) };
         for function in unit.functions() {
-            if too_early.contains(&function) || function.has("naked") {
+            // The compiler makes up the resolver of a function with several versions, so its branches are in no source.
+            if function.name().ends_with(b".resolver") || function.has("naked") {
                 continue;
             }
             let file = choice.files.position(function).file;
@@ -37,16 +38,4 @@ impl Choice {
         }
         choice
     }
-}
-
-/// An ifunc's resolver runs before relocations and thread-locals are ready, and so do its callees.
-fn resolvers_and_callees(unit: &Unit) -> FxHashSet<Value> {
-    let mut found = FxHashSet::default();
-    let mut pending: Vec<Value> = unit.indirect_functions().map(|function| function.operand(0)).collect();
-    while let Some(function) = pending.pop() {
-        if function.is_function() && found.insert(function) {
-            pending.extend(function.body().filter_map(Value::callee));
-        }
-    }
-    found
 }

@@ -50,7 +50,7 @@ fn user_in(elf: &Elf, path: &Path) -> Option<String> {
     let sections = elf.sections().filter(|section| section.kind() == SectionKind::Text);
     let mut codes = sections.filter_map(|section| section.data().ok());
     let is_user = codes.any(|code| writes_base(code) || asks_kernel(code, calls_wrapper));
-    is_user.then(|| format!("code without probes in {}", path.display()))
+    is_user.then(|| format!("code in {}", path.display()))
 }
 
 /// `wrgsbase` of a 64-bit register is `F3 48|49 0F AE D8..DF`.

@@ -24,6 +24,8 @@ pub enum ToolchainError {
     SpaceInCache(PathBuf),
     #[error("cannot note what was built: {0}\nCheck that the disk has room, and build again.")]
     CannotNote(io::Error),
+    #[error("{user} uses %gs, and so do the probes of {}\nCompile the program's files with -fPIC, whose probes do not.", output.display())]
+    UsesSegment { user: String, output: PathBuf },
     #[error(transparent)]
     Output(#[from] spectrace_image::ImageError),
 }
@@ -35,6 +37,6 @@ impl ToolchainError {
 
     /// Whether the fault is in what the user gave, and not in the surroundings.
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::BadSetting { .. })
+        matches!(self, Self::BadSetting { .. } | Self::UsesSegment { .. })
     }
 }

@@ -50,6 +50,11 @@ impl Link {
     }
 
     pub fn note(&self, output: &Path, inputs: &[PathBuf]) -> Result<(), ToolchainError> {
+        if let Some(user) = spectrace_image::segment::conflict(output, inputs) {
+            // A build tool would take the file for finished.
+            let _ = fs::remove_file(output);
+            return Err(ToolchainError::UsesSegment { user, output: output.into() });
+        }
         // Linkers do not list every file that a flag names. One that the link wrote, such as a map, is no input.
         let describe = |(word, time): &(String, Option<SystemTime>)| {
             let is_listed =
