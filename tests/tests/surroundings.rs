@@ -210,3 +210,43 @@ int main(void) { return picked(0); }
         assert_eq!(record(&project, "./app").0, "exit 0 exact", "{flags}");
     }
 }
+
+#[test]
+fn a_resolver_that_runs_before_its_library_is_relocated_works_and_is_doubted() {
+    const PICK: &str = "static int one(void) { return 1; }
+static void *pick(void) { return one; }
+int picked(void) __attribute__((ifunc(\"pick\")));";
+    let files = [
+        ("pick.c", PICK),
+        ("user.c", "int picked(void); int use(void) { return picked(); }"),
+        ("main.c", "int use(void); int main(void) { return use() - 1; }"),
+    ];
+    for mode in MODES {
+        let project = project(mode, &files);
+        // The loader relocates the last library first, since that one does not say what it needs.
+        project
+            .run("$CC $FLAGS -fPIC -shared pick.c -o libpick.so && $CC -fPIC -shared user.c -Wl,-z,now -o libuser.so");
+        project.run("$CC main.c -Wl,--no-as-needed ./libpick.so ./libuser.so -o app && ./app");
+        let (result, why) = record(&project, "./app");
+        assert!(result == "exit 0 lost" && why.contains("before its library was relocated"), "{mode}: {result}: {why}");
+    }
+}
+
+#[test]
+fn handlers_that_are_nested_too_deeply_for_a_trace_are_named() {
+    const APP: &str = r#"#include <signal.h>
+#include <stdlib.h>
+static volatile int left;
+static void handler(int signal) { if (--left > 0) raise(signal); }
+int main(int count, char **arguments) {
+  left = atoi(arguments[1]);
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_NODEFER}, 0);
+  raise(SIGUSR1);
+}
+"#;
+    let project = project("trace", &[("app.c", APP)]);
+    project.run("$CC $FLAGS app.c -o app");
+    assert_eq!(record(&project, "./app 7").0, "exit 0 exact");
+    let (result, why) = record(&project, "./app 8");
+    assert!(result == "exit 0 lost" && why.contains("nested too deeply"), "{result}: {why}");
+}
