@@ -1,12 +1,13 @@
-// The optimizer makes a tail call of `if (!all(next)) return false; return true;`, and of a call whose clean-up turns
-// out to be empty. Which markers follow such a call depends on how it ends, so they cannot run before it. The call
-// therefore stays a plain one while few are open. Past that it is a tail call, and the recording says that it is
-// incomplete.
+// The optimizer makes a tail call of `if (!all(next)) return false; return true;`, of `max(deepest(next), own)`, and of
+// a call whose clean-up turns out to be empty. Which markers follow such a call depends on how it ends, so they cannot
+// run before it. The call therefore stays a plain one while few are open. Past that it is a tail call, and the
+// recording says that it is incomplete.
 
 #include "deep_calls.h"
 
 #include "markers.h"
 
+#include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -14,6 +15,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
+#include "llvm/Transforms/Scalar/TailRecursionElimination.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -63,25 +65,54 @@ bool returnsAtOnce(CallInst &call) {
               : result->DoPHITranslation(exit->getParent(), call.getParent())) == &call;
 }
 
-// Asks the optimizer, on a copy of the function.
-bool isTailCallWithoutMarkers(CallBase &call, FunctionAnalysisManager &analyses) {
-  ValueToValueMapTy copyOf;
-  Function *copy = CloneFunction(call.getFunction(), copyOf);
-  WeakTrackingVH copiedCall = copyOf[&call];
-  for (Instruction &at : make_early_inc_range(instructions(copy)))
-    if (isMarker(at) || isHint(at))
-      at.eraseFromParent();
+void simplify(Function &function, FunctionAnalysisManager &analyses) {
   FunctionPassManager passes;
   for (int round = 0; round < 2; round++) {
     passes.addPass(SimplifyCFGPass(SimplifyCFGOptions().convertSwitchRangeToICmp(true)));
     passes.addPass(InstCombinePass());
   }
-  passes.run(*copy, analyses);
+  analyses.invalidate(function, PreservedAnalyses::none());
+  passes.run(function, analyses);
+}
+
+void eraseMarkers(BasicBlock &block) {
+  for (Instruction &at : make_early_inc_range(block))
+    if (isMarker(at) || isHint(at))
+      at.eraseFromParent();
+}
+
+// Lets loads move above the call, as they would without the callee's markers.
+void forgetMarkersOfCallee(CallBase &call) {
+  if (!call.use_empty() && readsOnlyButForMarkers(call)) {
+    call.setOnlyReadsMemory();
+    call.addFnAttr(Attribute::WillReturn);
+  }
+}
+
+enum class Fate : uint8_t { PlainCall, TailCall, Loop };
+
+// Asks the optimizer, on a copy of the function.
+Fate fateWithoutMarkers(CallBase &call, FunctionAnalysisManager &analyses) {
+  ValueToValueMapTy copyOf;
+  Function *copy = CloneFunction(call.getFunction(), copyOf);
+  WeakTrackingVH copiedCall = copyOf[&call];
+  for_each(*copy, eraseMarkers);
+  simplify(*copy, analyses);
   auto *plain = dyn_cast_or_null<CallInst>(copiedCall);
-  bool isTailCall = plain && returnsAtOnce(*plain);
+  Fate fate = plain && returnsAtOnce(*plain) ? Fate::TailCall : Fate::PlainCall;
+  // A function's call of itself becomes a loop even if one operation takes its result.
+  if (fate == Fate::PlainCall && plain && isa<CallInst>(call) && plain->getCalledFunction() == call.getFunction()) {
+    WeakVH survivor = plain;
+    forgetMarkersOfCallee(*plain);
+    plain->setCalledFunction(copy);
+    simplify(*copy, analyses);
+    TailCallElimPass().run(*copy, analyses);
+    fate = survivor ? Fate::PlainCall : Fate::Loop;
+  }
   analyses.clear(*copy, copy->getName());
+  copy->dropAllReferences();
   copy->eraseFromParent();
-  return isTailCall;
+  return fate;
 }
 
 Value *wordOfThread(IRBuilder<> &builder, Module &module, unsigned word) {
@@ -92,11 +123,32 @@ Value *wordOfThread(IRBuilder<> &builder, Module &module, unsigned word) {
   return builder.CreateConstGEP1_32(builder.getInt64Ty(), builder.CreateThreadLocalAddress(thread), word);
 }
 
-void returnByTailCall(CallBase &call, Instruction *deadEnd) {
-  IRBuilder<> builder(deadEnd);
-  FunctionCallee skipReturn = call.getModule()->getOrInsertFunction(SkipReturnName, builder.getVoidTy());
+void reportSkippedReturn(Instruction *before) {
+  IRBuilder<> builder(before);
+  FunctionCallee skipReturn = before->getModule()->getOrInsertFunction(SkipReturnName, builder.getVoidTy());
   cast<Function>(skipReturn.getCallee())->setVisibility(GlobalValue::HiddenVisibility);
   builder.CreateCall(skipReturn)->setDoesNotThrow();
+}
+
+// Goes on in a copy of the call and of all that follows it, without markers. The call must start its block.
+void returnByUnmarkedCopy(CallBase &call, Instruction *deadEnd) {
+  ValueToValueMapTy copyOf;
+  SmallVector<BasicBlock *> originals = to_vector(depth_first(call.getParent())), copies;
+  for (BasicBlock *block : originals)
+    copyOf[block] = copies.emplace_back(CloneBasicBlock(block, copyOf, "", call.getFunction()));
+  remapInstructionsInBlocks(copies, copyOf);
+  auto *copiedCall = cast<CallBase>(copyOf[&call]);
+  for (BasicBlock *block : copies) {
+    for (PHINode &phi : block->phis())
+      phi.removeIncomingValueIf([&](unsigned way) { return !is_contained(copies, phi.getIncomingBlock(way)); }, false);
+    eraseMarkers(*block);
+  }
+  forgetMarkersOfCallee(*copiedCall);
+  ReplaceInstWithInst(deadEnd, BranchInst::Create(copies.front()));
+}
+
+void returnByTailCall(CallBase &call, Instruction *deadEnd) {
+  IRBuilder<> builder(deadEnd);
   auto *invoke = dyn_cast<InvokeInst>(&call);
   Instruction *tailCall = builder.Insert(invoke ? createCallMatchingInvoke(invoke) : call.clone());
   builder.CreateRet(call.getFunction()->getReturnType()->isVoidTy() ? nullptr : tailCall);
@@ -110,8 +162,10 @@ bool addDeepTailCall(CallBase &call, FunctionAnalysisManager &analyses) {
   auto hasSlots = [&] { return any_of(instructions(call.getFunction()), IsaPred<AllocaInst>); };
   Type *result = call.getFunction()->getReturnType();
   if ((!result->isVoidTy() && result != call.getType()) || !leadsOnlyToMarkers(call) ||
-      call.getFunction()->getInstructionCount() > MaxFunctionSize || (invoke && hasSlots()) ||
-      !isTailCallWithoutMarkers(call, analyses))
+      call.getFunction()->getInstructionCount() > MaxFunctionSize || (invoke && hasSlots()))
+    return false;
+  Fate fate = fateWithoutMarkers(call, analyses);
+  if (fate == Fate::PlainCall)
     return false;
 
   IRBuilder<> builder(&call);
@@ -122,7 +176,9 @@ bool addDeepTailCall(CallBase &call, FunctionAnalysisManager &analyses) {
   Value *depth = builder.CreateSelect(builder.CreateICmpULT(stack, outerStack), outerDepth, builder.getInt64(0));
   Value *isDeep = builder.CreateICmpUGE(depth, builder.getInt64(MaxOpenCalls));
   MDNode *rarely = MDBuilder(call.getContext()).createUnlikelyBranchWeights();
-  returnByTailCall(call, SplitBlockAndInsertIfThen(isDeep, call.getIterator(), true, rarely));
+  Instruction *deadEnd = SplitBlockAndInsertIfThen(isDeep, call.getIterator(), true, rarely);
+  reportSkippedReturn(deadEnd);
+  fate == Fate::Loop ? returnByUnmarkedCopy(call, deadEnd) : returnByTailCall(call, deadEnd);
 
   auto noteInnermost = [&](BasicBlock::iterator before, Value *itsDepth, Value *itsStack) {
     builder.SetInsertPoint(before);
@@ -133,6 +189,8 @@ bool addDeepTailCall(CallBase &call, FunctionAnalysisManager &analyses) {
   noteInnermost(call.getIterator(), builder.CreateAdd(depth, builder.getInt64(1)), stack);
   if (!invoke) {
     noteInnermost(call.getNextNode()->getIterator(), outerDepth, outerStack);
+    if (fate == Fate::Loop)
+      simplify(*call.getFunction(), analyses);
     return true;
   }
   for (BasicBlock *next : to_vector(successors(invoke)))

@@ -14,3 +14,9 @@ inline bool isMarker(const llvm::Instruction &at) {
 inline bool isHint(const llvm::Instruction &at) {
   return at.isLifetimeStartOrEnd() || llvm::isa<llvm::AssumeInst, llvm::NoAliasScopeDeclInst>(at);
 }
+
+// Whether a call would be known to return and to write nothing, if the callee had no markers.
+inline bool readsOnlyButForMarkers(const llvm::CallBase &call) {
+  return call.doesNotThrow() && call.hasFnAttr(llvm::Attribute::MustProgress) &&
+         call.getMemoryEffects().getWithoutLoc(llvm::IRMemLocation::InaccessibleMem).onlyReadsMemory();
+}

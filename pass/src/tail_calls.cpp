@@ -132,9 +132,7 @@ private:
   // load above the call, as in `sum(node->next) + node->value`.
   bool canLoadFirst(Instruction &at) const {
     auto *load = dyn_cast<LoadInst>(&at);
-    MemoryEffects effects = call.getMemoryEffects();
-    return load && load->isSimple() && call.doesNotThrow() && call.hasFnAttr(Attribute::MustProgress) &&
-           !isModSet(effects.getModRef(IRMemLocation::ArgMem) | effects.getModRef(IRMemLocation::Other));
+    return load && load->isSimple() && readsOnlyButForMarkers(call);
   }
 };
 

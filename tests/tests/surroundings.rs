@@ -196,6 +196,46 @@ int main(int count, char **arguments) {
 }
 
 #[test]
+fn a_recursion_that_accumulates_under_a_condition_stays_a_loop() {
+    const APP: &str = r#"#include <stdio.h>
+#include <stdlib.h>
+struct node { struct node *next; int value; };
+int sum(struct node *p, int x) { if (!p) return 0; int v = p->value; return sum(p->next, x) + (v > x ? v : x); }
+int late(struct node *p, int x) { if (!p) return 0; return late(p->next, x) + (p->value > x ? p->value : x); }
+int count(struct node *p, int x) { if (!p) return 0; int v = p->value, n = count(p->next, x); if (v == x) n++; return n; }
+int most(struct node *p, int x) { if (!p) return 0; int v = p->value, m = most(p->next, x); return m > v ? m : v; }
+int (*volatile functions[])(struct node *, int) = {sum, late, count, most};
+int main(int argc, char **argv) {
+  int len = atoi(argv[1]);
+  struct node *list = (struct node *)calloc(len, sizeof *list);
+  for (int i = 0; i + 1 < len; i++) list[i] = (struct node){list + i + 1, i % 1000};
+  for (int i = 0; i < 4; i++) printf("%d\n", functions[i](list, 5));
+}
+"#;
+    for mode in MODES {
+        let project = project(mode, &[("app.c", APP)]);
+        // Only C++ promises that the recursion ends, which lets the load in `late` move above it.
+        project.run("$CC $FLAGS -x c++ app.c -o app; $PLAIN_CC $FLAGS -x c++ app.c -o plain");
+        for len in [100, 100_000] {
+            let [found, expected] = ["app", "plain"].map(|name| project.run(&format!("ulimit -s 256; ./{name} {len}")));
+            assert_eq!(found, expected, "{mode}");
+        }
+        assert_eq!(record(&project, "./app 100").0, "exit 0 exact", "{mode}");
+    }
+}
+
+#[test]
+fn errno_is_read_after_the_recursion_that_sets_it() {
+    const APP: &str = r#"#include <errno.h>
+#include <math.h>
+int walk(double x, int n) { if (n == 0) return log(x) > 1; return walk(x, n - 1) | errno; }
+int (*volatile start)(double, int) = walk;
+int main(void) { errno = 0; return start(-1, 3) != EDOM; }
+"#;
+    project("hit", &[("app.c", APP)]).run("$CC $FLAGS app.c -lm -o app; ./app");
+}
+
+#[test]
 fn values_probes_need_no_global_that_only_dead_code_uses_and_run_in_a_resolver() {
     const APP: &str = r#"extern int nowhere;
 int helper(int);
