@@ -1,6 +1,7 @@
 //! Finds the state of a file. Recording and checking share this, so they cannot disagree.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ffi::OsString;
 use std::fs::{self, File, FileType, Metadata};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::ffi::OsStrExt;
@@ -39,13 +40,17 @@ pub struct Inspector<'a> {
     /// What every test names through its environment.
     pub(crate) inherited_mentions: Mentions,
     declared_mentions: OnceLock<Mentions>,
+    /// The values of the variables, which may be secrets, less those that are plainly paths.
+    pub(crate) values: HashSet<OsString>,
 }
 
 impl<'a> Inspector<'a> {
     pub fn new(scope: &'a Scope) -> Self {
         let (contents, executables, mentions, declared_mentions) = Default::default();
         let inherited_mentions = Mentions::in_environment();
-        Self { scope, contents, executables, mentions, inherited_mentions, declared_mentions }
+        let values =
+            std::env::vars_os().map(|(_, value)| value).filter(|value| Path::new(value).is_relative()).collect();
+        Self { scope, contents, executables, mentions, inherited_mentions, declared_mentions, values }
     }
 
     /// `path` is absolute.

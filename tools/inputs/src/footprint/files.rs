@@ -20,6 +20,15 @@ const SHARED_MEMORY: &str = "/dev/shm";
 impl Footprint<'_> {
     /// `follows` says whether the call follows a symbolic link at the end of the path. Gives where the path leads.
     pub(crate) fn note(&mut self, origin: Origin, path: &Path, access: Access, follows: bool) -> PathBuf {
+        // A setting may be "a file, or else the key itself". That its folder has no such name says enough.
+        let only_looks = matches!(access, Access::Status | Access::Presence | Access::Read { .. });
+        if only_looks && self.inspector.values.contains(path.as_os_str()) {
+            let tried = resolve(origin, path, follows).path;
+            if let Some(folder) = tried.ancestors().find(|it| it.symlink_metadata().is_ok()).filter(|it| *it != tried) {
+                self.look(folder, Aspect::Listing);
+                return tried;
+            }
+        }
         let path = self.follow(origin, path, follows);
         let metadata = (access.opens() || access == Access::Execute).then(|| fs::metadata(&path).ok()).flatten();
         if metadata.as_ref().is_some_and(|metadata| self.is_outsider(origin.process, &path, metadata, access)) {

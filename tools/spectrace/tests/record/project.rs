@@ -63,8 +63,9 @@ impl Project {
     }
 
     pub fn reasons_with(&self, start: &str, flags: &str) -> Vec<String> {
-        // These two differ between `shell` and `record`.
-        let flags = format!("{flags} --ignore-env SPECTRACE --ignore-env CARGO_TARGET_DIR --format json");
+        // These differ between `shell` and `record`. A shell drops a name with a hyphen, and cargo sets one.
+        let ignored = "--ignore-env SPECTRACE --ignore-env CARGO_TARGET_DIR --ignore-env CARGO_BIN_EXE_spectrace-cc";
+        let flags = format!("{flags} {ignored} --format json");
         let report = self.shell(&format!("{start} \"$SPECTRACE\" select {flags}"));
         let report: serde_json::Value = serde_json::from_str(&report).unwrap();
         let reason = |name: &str| {

@@ -105,6 +105,16 @@ fn no_value_and_no_text_of_a_file_is_stored() {
 }
 
 #[test]
+fn a_value_that_is_tried_as_a_path_is_not_stored_and_still_counts() {
+    let project = Project::new();
+    project.write("tests.txt", "test ! -e \"$KEY\" && ./app\n");
+    project.shell("KEY=madeupsecret \"$SPECTRACE\" record --commands tests.txt; ! grep -rq madeupsecret .spectrace");
+    assert_eq!(project.reasons("KEY=madeupsecret"), ["-"]);
+    project.write("madeupsecret", "");
+    assert_ne!(project.reasons("KEY=madeupsecret"), ["-"]);
+}
+
+#[test]
 fn the_manual_lists_the_volatile_variables() {
     let manual = include_str!("../../../../docs/inputs.md");
     let listed = manual.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
