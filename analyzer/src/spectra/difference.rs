@@ -8,7 +8,7 @@ use super::naming;
 use super::parting::{Parting, first_parting};
 use super::sequences::{Hasher, Memo};
 use super::{Kind, result_digest};
-use crate::changes::{Change, Comparison};
+use crate::changes::{Change, Comparison, OutsideChange};
 use crate::selection::Targets;
 use crate::{Execution, RunError};
 
@@ -82,6 +82,11 @@ impl Difference {
         };
         difference
             .compare(&mut Hasher::new(old, &old_naming, old_memo), &mut Hasher::new(new, &new_naming, new_memo))?;
+        // Two formats of the model hash the same code differently.
+        if pairings.iter().any(|pairing| pairing.comparison.outside == Some(OutsideChange::OlderRecording)) {
+            difference.change = None;
+            difference.verdicts[Kind::Ets as usize] = difference.parting.as_ref().map(|_| true);
+        }
         Ok(difference)
     }
 
