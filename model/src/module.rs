@@ -38,6 +38,9 @@ pub struct StackFrame {
     pub bytes: u64,
     /// It calls through a pointer, which may lead back to it.
     pub calls_indirectly: bool,
+    /// How many things keep the frame alive during a call, so that a tail call cannot reuse it: variables whose
+    /// addresses are handed on, `alloca`s and `setjmp`s.
+    pub pins: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -218,6 +218,11 @@ uint64_t spectrace_properties_of(void *properties, LLVMValueRef value) {
 
 uint64_t spectrace_properties_of_module(void *properties) { return static_cast<Properties *>(properties)->ofModule(); }
 
+bool spectrace_has_section_by_pragma(LLVMValueRef value) {
+  const auto *variable = dyn_cast<GlobalVariable>(unwrap(value));
+  return variable && variable->hasImplicitSection();
+}
+
 uint64_t spectrace_binding_of(LLVMValueRef value) {
   const auto &global = *unwrap<GlobalValue>(value);
   const Comdat *group = global.getComdat();

@@ -22,6 +22,10 @@ pub fn changed_frames(comparison: &Comparison) -> Vec<BodyId> {
 }
 
 fn differs(old: StackUse, new: StackUse) -> bool {
-    let least = if old.is_recursive || new.is_recursive { 1 } else { LARGE_FRAME_CHANGE };
-    old.frame.abs_diff(new.frame) >= least || old.largest_below.abs_diff(new.largest_below) >= HUGE_FRAME_CHANGE
+    // Each level of a recursion has the frame again, with those of the callees that were inlined.
+    let differs_on_each_level =
+        old.frame != new.frame || old.pins != new.pins || old.callees.abs_diff(new.callees) >= LARGE_FRAME_CHANGE;
+    (old.is_recursive || new.is_recursive) && differs_on_each_level
+        || old.frame.abs_diff(new.frame) >= LARGE_FRAME_CHANGE
+        || old.largest_below.abs_diff(new.largest_below) >= HUGE_FRAME_CHANGE
 }

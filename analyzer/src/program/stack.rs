@@ -11,6 +11,10 @@ pub struct StackUse {
     pub frame: u64,
     /// The largest frame of all that it leads to by direct calls. Inlining can make that part of its own.
     pub largest_below: u64,
+    /// The sum, over the functions that it calls, of the largest frame at or below each.
+    pub callees: u64,
+    /// See [`spectrace_model::StackFrame::pins`].
+    pub pins: u32,
     /// It is on a cycle of direct calls, or it both calls through a pointer and is pointed to.
     pub is_recursive: bool,
 }
@@ -32,6 +36,7 @@ impl Program {
             for frame in &module.frames {
                 let entity = self.entity_of(Mention { module: id, symbol: frame.function });
                 uses[entity].frame = uses[entity].frame.max(frame.bytes);
+                uses[entity].pins = uses[entity].pins.max(frame.pins);
                 uses[entity].is_recursive |= frame.calls_indirectly && is_pointed_to[entity];
             }
         }
@@ -44,6 +49,12 @@ impl Program {
                 uses[EntityId(member)].is_recursive |= is_cycle;
             }
         });
+        for (entity, mut called) in self.entities.ids().zip(callees) {
+            called.sort_unstable();
+            called.dedup();
+            let largest = called.iter().map(|&callee| uses[EntityId(callee)]).map(|it| it.frame.max(it.largest_below));
+            uses[entity].callees = largest.fold(0, u64::saturating_add);
+        }
         uses
     }
 }

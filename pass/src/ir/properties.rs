@@ -12,6 +12,7 @@ unsafe extern "C" {
     fn spectrace_properties_delete(properties: *mut c_void);
     fn spectrace_properties_of(properties: *mut c_void, value: LLVMValueRef) -> u64;
     fn spectrace_properties_of_module(properties: *mut c_void) -> u64;
+    fn spectrace_has_section_by_pragma(global: LLVMValueRef) -> bool;
     fn spectrace_binding_of(global: LLVMValueRef) -> u64;
 }
 
@@ -36,6 +37,13 @@ impl Properties {
     /// Of what tells the linker and the loader how to treat a global's name: its linkage and its visibility.
     pub fn binding(global: Value) -> Fingerprint {
         Fingerprint(llvm!(spectrace_binding_of(global.0)))
+    }
+}
+
+impl Value {
+    /// `#pragma clang section` gives a variable attributes in place of a section.
+    pub fn has_section_by_pragma(self) -> bool {
+        llvm!(spectrace_has_section_by_pragma(self.0))
     }
 }
 

@@ -1,17 +1,15 @@
 //! A function's graph, and the code of its nodes and edges.
 
 use inkwell::llvm_sys::LLVMOpcode::*;
-use inkwell::llvm_sys::core::{LLVMGetAllocatedType, LLVMGetSwitchCaseValue};
+use inkwell::llvm_sys::core::LLVMGetSwitchCaseValue;
 use rustc_hash::{FxHashMap, FxHashSet};
-use spectrace_model::{
-    Code, Edge, EdgeId, Fingerprint, Fingerprinter, Flow, Function, Graph, IdVec, Label, NodeId, StackFrame,
-};
+use spectrace_model::{Code, Edge, EdgeId, Fingerprint, Fingerprinter, Flow, Function, Graph, IdVec, Label, NodeId};
 
 use super::Lifter;
 use super::flow::Flows;
-use super::instructions::Frame;
+use super::instructions::{Frame, is_lifetime_marker};
 use super::listing::Listing;
-use crate::ir::{Type, Value, llvm};
+use crate::ir::{Value, llvm};
 
 /// The IR behind a graph.
 pub struct Blocks {
@@ -58,26 +56,16 @@ impl Lifter {
         nodes.ids().for_each(|node| nodes[node].exports = frame.exports[node]);
 
         let local_count = (graph.nodes.len() + frame.variables.len()) as u32;
+        let listed: IdVec<NodeId, Vec<Value>> = listed
+            .values()
+            .iter()
+            .map(|all| all.iter().copied().filter(|&at| !is_lifetime_marker(at)).collect())
+            .collect();
         let accesses = if self.lists_accesses { super::accesses::list(&listed, &frame) } else { Vec::new() };
         let is_unreachable = |&node: &NodeId| matches!(listed[node][..], [only] if only.opcode() == LLVMUnreachable);
         let unreachable = listed.ids().filter(is_unreachable).collect();
         let (probes, slots, observed) = Default::default();
         (Function { graph, nodes, moves, local_count, probes, slots, accesses, observed, unreachable }, blocks)
-    }
-
-    pub(super) fn stack_frame(&mut self, function: Value) -> StackFrame {
-        let slots = function.blocks().take(1).flat_map(Value::instructions).filter(|at| at.is_stack_slot());
-        let size = |slot: Value| {
-            self.layout
-                .size(Type(llvm!(LLVMGetAllocatedType(slot.0))))
-                .saturating_mul(slot.operand(0).integer().unwrap_or(1))
-        };
-        let is_pointer = |callee: Value| !callee.is_global() && callee.assembly().is_none();
-        StackFrame {
-            bytes: slots.map(size).fold(0, u64::saturating_add),
-            calls_indirectly: function.body().filter_map(Value::callee).any(is_pointer),
-            function: self.symbols.id(function),
-        }
     }
 
     fn moves(&mut self, frame: &mut Frame, graph: &Graph, blocks: &Blocks) -> Vec<(EdgeId, Code)> {

@@ -28,6 +28,7 @@ impl Lifter {
             (b"llvm.global_ctors", _) => Role::Gathered("constructors".into()),
             (b"llvm.global_dtors", _) => Role::Gathered("destructors".into()),
             _ if is_table => Role::Gathered(format!("section {}", String::from_utf8_lossy(section))),
+            _ if global.has_section_by_pragma() => Role::Gathered("section that a pragma names".into()),
             _ => Role::Ordinary,
         }
     }

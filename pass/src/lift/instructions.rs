@@ -30,6 +30,11 @@ impl Frame {
     }
 }
 
+/// Such a call only tells the optimizer where a variable lives. It counts as a change, but is no line of the source.
+pub fn is_lifetime_marker(instruction: Value) -> bool {
+    instruction.callee_name().starts_with(b"llvm.lifetime.")
+}
+
 impl Lifter {
     /// A stack slot is listed with each of its uses, and a test's registration by itself.
     pub(super) fn is_listed(&self, instruction: Value) -> bool {
@@ -75,7 +80,9 @@ impl Lifter {
 
     pub(super) fn instruction(&mut self, listing: &mut Listing, frame: &mut Frame, instruction: Value) {
         let (opcode, ty) = (instruction.opcode(), self.type_shape(instruction.ty()));
-        listing.move_to(self.files.position(instruction));
+        if !is_lifetime_marker(instruction) {
+            listing.move_to(self.files.position(instruction));
+        }
         listing.tag(Tag::Instruction).number(opcode as u64).part(ty).part(self.properties.of(instruction));
         // In code without probes, a failure is noticed by the marker's own probe.
         if lines::reads_location(instruction) || frame.has_probes && lines::reports_failure(instruction) {

@@ -12,6 +12,7 @@ mod globals;
 mod instructions;
 mod lines;
 mod listing;
+mod stack;
 mod symbols;
 
 use rustc_hash::FxHashMap;

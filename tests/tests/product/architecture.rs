@@ -45,7 +45,7 @@ fn the_runtime_calls_no_allocator_and_no_string_function() {
     let project = Project::new(&[]);
     let undefined =
         project.lines("nm --undefined-only --format=just-symbols $(spectrace flags --link | cut -d' ' -f4)");
-    assert!(undefined.iter().any(|name| name.contains("pthread_")), "{undefined:?}");
+    assert!(undefined.iter().any(|name| name == "__register_atfork"), "{undefined:?}");
     for name in ["malloc", "calloc", "free", "memcpy", "memmove", "memset", "memcmp", "bcmp", "strlen", "mmap"] {
         assert!(!undefined.contains(&name.to_owned()), "{name}");
     }

@@ -101,7 +101,7 @@ fn a_model_holds_no_literal_and_no_definition() {
         __asm__(".data\n.asciz \"a \\\" SECRET\"\n.text");
         int main(void) {}"#;
     let project = Project::new(&[("a.c", source)]);
-    project.run(r#"$CC -DURL='"postgres://ci:SECRET@db/x"' -Xclang -DKEY=SECRET -Wp,-DOTHER=SECRET $PWD/a.c"#);
+    project.run(r#"$CC -DURL='"postgres://ci:SECRET@db/x"' -Xclang -DKEY=SECRET -Xclang -D -Xclang APART=SECRET -Wp,-DOTHER=SECRET $PWD/a.c"#);
     let found = project.run("objcopy -O binary -j spectrace_model a.out model; grep -ao 'SECRET\\|main' model");
     assert_eq!(found, "main\n");
 }

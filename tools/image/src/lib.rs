@@ -7,6 +7,7 @@ mod inputs;
 pub mod link;
 mod order;
 mod plain;
+mod scripts;
 mod seal;
 pub mod segment;
 

@@ -21,7 +21,7 @@ use spectrace_model::run::Digest;
 use spectrace_model::{Fingerprint, Linkage, names};
 
 use crate::plain::{Output, PlainCode};
-use crate::{Elf, ImageError, Problem, content, dynamic, inputs};
+use crate::{Elf, ImageError, Problem, content, dynamic, inputs, scripts};
 
 const VERSION: u8 = 2;
 
@@ -50,7 +50,7 @@ pub(crate) fn read(elf: &Elf, root: &str) -> Result<(Link, Vec<Fingerprint>), Pr
 
 /// Writes the note into a file that has just been linked. One without probes is left alone.
 ///
-/// An input that is gone was the compiler's own temporary object, and had probes. If any other cannot be read, there
+/// An input that is gone was the compiler's own temporary object, and had probes. If the rest cannot be summed up, there
 /// is no note, and the file is compared as bytes.
 pub fn note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), ImageError> {
     write_note(output, inputs, flags).map_err(|problem| ImageError { path: output.into(), problem })
@@ -69,9 +69,12 @@ fn write_note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), Prob
         modules: record::split(model)?.iter().map(decode).collect::<Result<_, RecordError>>()?,
     };
     let mut plain = PlainCode::new(&made);
-    if inputs.iter().try_for_each(|input| inputs::read(input, &mut |input| plain.add(input))).is_err() {
+    if inputs.iter().try_for_each(|input| inputs::read(input, &mut |input| plain.add(input))).is_err()
+        || plain.lays_out_used_data()
+    {
         return Ok(());
     }
+    plain.names.extend(scripts::names_in_flags(flags));
     let mut roots = PossibleRoots::default();
     roots.add(&env::current_dir()?);
     made.modules.iter().for_each(|(_, module)| roots.add(module.unit.as_ref()));

@@ -9,7 +9,7 @@ use spectrace_model::{Fingerprint, Fingerprinter, Linkage, Module, Symbol, names
 
 use crate::inputs::Input;
 use crate::order::TableOrder;
-use crate::{Elf, content, dynamic};
+use crate::{Elf, content, dynamic, scripts};
 
 /// The starts of the names of the sections that do nothing unless code refers to them.
 const ORDINARY_SECTIONS: [&str; 9] =
@@ -49,6 +49,8 @@ pub struct PlainCode<'a> {
     pub loads_plugins: bool,
     /// What the shared libraries define.
     pub shared_names: FxHashSet<String>,
+    /// The words of the scripts that lay out sections.
+    layout_names: FxHashSet<String>,
     /// For each name that it defines, how many objects with probes came before.
     places: FxHashMap<String, u64>,
     objects_with_probes: u64,
@@ -60,7 +62,7 @@ pub struct PlainCode<'a> {
 
 impl<'a> PlainCode<'a> {
     pub fn new(output: &'a Output<'a>) -> Self {
-        let (content, names, shared_names, places, claims, members, order) = Default::default();
+        let (content, names, shared_names, layout_names, places, claims, members, order) = Default::default();
         let (has_unknown_names, loads_plugins, objects_with_probes) = Default::default();
         Self {
             output,
@@ -69,6 +71,7 @@ impl<'a> PlainCode<'a> {
             has_unknown_names,
             loads_plugins,
             shared_names,
+            layout_names,
             places,
             objects_with_probes,
             claims,
@@ -101,7 +104,14 @@ impl<'a> PlainCode<'a> {
                 self.has_unknown_names = true;
                 self.order.add_plain();
             }
-            Input::Other(file) => _ = self.content.bytes(file),
+            Input::Other(file) => {
+                self.content.bytes(file);
+                let script = String::from_utf8_lossy(file);
+                self.names.extend(scripts::names_in_script(&script).map(Into::into));
+                if script.contains("SECTIONS") {
+                    self.layout_names.extend(scripts::names_in_script(&script).map(Into::into));
+                }
+            }
         }
     }
 
@@ -141,6 +151,16 @@ impl<'a> PlainCode<'a> {
             }
         }
         self.members.extend(is_member.then_some(member));
+    }
+
+    /// Whether a module refers to a name that a script gives to some place, such as the start of a table. Any data may
+    /// be there.
+    pub fn lays_out_used_data(&self) -> bool {
+        let named = || self.output.symbols().filter(|symbol| self.layout_names.contains(&symbol.name));
+        let defined: FxHashSet<&String> = named().filter(|it| it.definition.is_some()).map(|it| &it.name).collect();
+        let is_defined =
+            |name| defined.contains(name) || self.places.contains_key(name) || self.shared_names.contains(name);
+        named().any(|symbol| !is_defined(&symbol.name))
     }
 
     /// Of the code, and of all that decides which of it runs.

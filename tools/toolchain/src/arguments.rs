@@ -41,10 +41,12 @@ pub enum Language {
     Linked,
 }
 
+/// An option, with its value if that is a separate argument.
+type Flag = (String, Option<String>);
+
 #[derive(Debug, Default)]
 pub struct Arguments {
-    /// Each option, with its value if that is a separate argument.
-    options: Vec<(String, Option<String>)>,
+    options: Vec<Flag>,
     /// Each input, with the last `-x` before it.
     inputs: Vec<(String, String)>,
     /// For each input, how many options come before it.
@@ -124,7 +126,7 @@ impl Arguments {
     }
 
     /// Each option with its separate value, and the inputs that come before it. The last has only inputs.
-    pub fn in_order(&self) -> impl Iterator<Item = (&[(String, String)], Option<&(String, Option<String>)>)> {
+    pub fn in_order(&self) -> impl Iterator<Item = (&[(String, String)], Option<&Flag>)> {
         let count_before = |place: usize| self.input_places.partition_point(|&own| own < place);
         (0..=self.options.len())
             .map(move |place| (&self.inputs[count_before(place)..count_before(place + 1)], self.options.get(place)))

@@ -176,6 +176,10 @@ fn link_tools_for_cmake(compiler: &Path) {
 fn assemble_again(compiler: &Path, arguments: &Arguments, link: &Link) -> Result<Vec<PathBuf>, ToolchainError> {
     let assemble = |(index, (source, language))| {
         let object = link.scratch.path().join(format!("{index}.o"));
+        // A pipe has been read already. The object that is then missing leaves the link without a note.
+        if !Path::new(source).is_file() {
+            return Ok(object);
+        }
         let mut command = Command::new(compiler);
         command.args(arguments.common_options()).args(["-Qunused-arguments", "-c", "-x", language, source, "-o"]);
         crate::run(command.arg(&object).stdin(Stdio::null()).stderr(Stdio::null())).map(|_| object)

@@ -48,7 +48,11 @@ pub fn for_code(arguments: &Arguments) -> String {
     let mut words = Vec::from_iter(overrides());
     for (name, value) in arguments.in_order().filter_map(|(_, option)| option) {
         if !is_harmless(name, value.as_deref()) && !is_for_linker(name) {
-            words.extend([name].into_iter().chain(value).map(|word| with_named_file(word)));
+            // What `-Xclang` passes on may be the value of a definition.
+            let is_secret = |word: &str| name == "-Xclang" && !word.starts_with('-');
+            let hidden =
+                |word: String| if is_secret(&word) { format!("{:016x}", Fingerprint::of(word).0) } else { word };
+            words.extend([name].into_iter().chain(value).map(|word| hidden(with_named_file(word))));
         }
     }
     words.join(" ")

@@ -55,6 +55,10 @@ impl Link {
             let _ = fs::remove_file(output);
             return Err(ToolchainError::UsesSegment { user, output: output.into() });
         }
+        // lld tidies the paths that it lists, so that some lead nowhere. Without a note the output is compared as bytes.
+        if !inputs.iter().all(|input| input.exists() || is_temporary(input)) {
+            return Ok(());
+        }
         // Linkers do not list every file that a flag names. One that the link wrote, such as a map, is no input.
         let describe = |(word, time): &(String, Option<SystemTime>)| {
             let is_listed =
@@ -64,6 +68,15 @@ impl Link {
         let flags = self.flags.iter().map(describe).collect::<Vec<_>>().join("\0");
         Ok(spectrace_image::link::note(output, inputs, &flags)?)
     }
+}
+
+/// Whether a compiler names its temporary files so: clang's `NAME-1a2b3c.o`, and rustc's objects and scratch folder.
+fn is_temporary(input: &Path) -> bool {
+    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let is_random = |suffix: &str| suffix.len() == 6 && suffix.bytes().all(|byte| byte.is_ascii_hexdigit());
+    name(input).strip_suffix(".o").and_then(|stem| stem.rsplit_once('-')).is_some_and(|(_, suffix)| is_random(suffix))
+        || name(input).ends_with(".rcgu.o")
+        || input.ancestors().skip(1).take(2).any(|folder| name(folder).starts_with("rustc") && !folder.exists())
 }
 
 fn written_at(word: &str) -> Option<SystemTime> {

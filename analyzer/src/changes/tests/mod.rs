@@ -141,7 +141,7 @@ proptest! {
             let references = callees.iter().map(|&callee| Reference { symbol: callee.into(), is_call: true }).collect();
             defined(format!("f{index}"), Body::Unprobed(Code { references, ..Code::default() }))
         });
-        let frames = functions.iter().enumerate().map(|(index, &(bytes, _))| StackFrame { function: index.into(), bytes, calls_indirectly: false });
+        let frames = functions.iter().enumerate().map(|(index, &(bytes, _))| StackFrame { function: index.into(), bytes, calls_indirectly: false, pins: 0 });
         for (entity, found) in linked(symbols.collect(), frames.collect()).stack_uses().iter() {
             let mut below = BTreeSet::from_iter(functions[usize::from(entity)].1.iter().copied());
             for _ in 0..functions.len() {
