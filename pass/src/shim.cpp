@@ -92,9 +92,11 @@ bool spectrace_may_be_shared(LLVMModuleRef module) {
   return unwrap(module)->getPICLevel() != PICLevel::NotPIC && unwrap(module)->getPIELevel() == PIELevel::Default;
 }
 
-// An ordinary section name would make the zeros take room in the file.
+// An ordinary section name would make the zeros take room in the file. With `-fno-zero-initialized-in-bss` they do so
+// anyway, and count as data.
 void spectrace_put_in_zero_section(LLVMValueRef global, const char *name, size_t len) {
-  unwrap<GlobalVariable>(global)->addAttribute("bss-section", StringRef(name, len));
+  for (const char *kind : {"bss-section", "data-section"})
+    unwrap<GlobalVariable>(global)->addAttribute(kind, StringRef(name, len));
 }
 
 void spectrace_hide_from_sanitizers(LLVMValueRef global) {

@@ -1,6 +1,7 @@
 //! Carries the model through the optimizer, and embeds it at the end.
 
 use inkwell::GlobalVisibility;
+use inkwell::llvm_sys::core::LLVMAppendModuleInlineAsm;
 use inkwell::module::Linkage;
 use inkwell::values::{AsValueRef, GlobalValue};
 use spectrace_abi::names;
@@ -11,6 +12,7 @@ use super::Emitter;
 use crate::ir::{Unit, Value, llvm, shim};
 
 const CLAIM: &str = "spectrace.probed";
+const SLOTS: &str = "__spectrace_slots";
 const SET_ASIDE: &str = "__spectrace_unfinished_model";
 
 /// Says whether the module has yet to get probes. Bitcode can come through a pipeline twice.
@@ -38,14 +40,7 @@ pub fn take_back(unit: &Unit) -> Option<Module> {
 pub fn embed<'ctx>(unit: &Unit<'ctx>, model: &Module, is_for_thin_lto: bool) -> GlobalValue<'ctx> {
     let Emitter { context, word, .. } = Emitter::new(unit);
     let size = (model.slot_count() * model.mode.slot_size()).next_multiple_of(8);
-    let zeros = context.i8_type().array_type(size).const_zero();
-    let slots = unit.add_global(zeros.get_type(), None, "__spectrace_slots");
-    slots.set_initializer(&zeros);
-    llvm!(shim::spectrace_put_in_zero_section(
-        slots.as_value_ref(),
-        names::SLOTS_SECTION.as_ptr(),
-        names::SLOTS_SECTION.len()
-    ));
+    let slots = reserve_slots(unit, size, &model.flags, is_for_thin_lto);
 
     let bytes = record::encode(model);
     let head = context.const_string(&bytes[..record::SLOTS_FIELD.start], false);
@@ -59,10 +54,8 @@ pub fn embed<'ctx>(unit: &Unit<'ctx>, model: &Module, is_for_thin_lto: bool) -> 
     embedded.set_constant(true);
     embedded.set_section(Some(record::SECTION));
 
-    for global in [slots, embedded] {
-        global.set_linkage(Linkage::Internal);
-        global.set_alignment(record::ALIGNMENT as u32);
-    }
+    embedded.set_linkage(Linkage::Internal);
+    embedded.set_alignment(record::ALIGNMENT as u32);
     llvm!(shim::spectrace_keep_untouched(embedded.as_value_ref()));
     if is_for_thin_lto {
         // ThinLTO imports no function with assembly from a module that lists a local name as used. The model's
@@ -70,9 +63,33 @@ pub fn embed<'ctx>(unit: &Unit<'ctx>, model: &Module, is_for_thin_lto: bool) -> 
         embedded.set_name(&format!("__spectrace_model_{}", Digest::of(&bytes)));
         embedded.set_linkage(Linkage::WeakAny);
         embedded.set_visibility(GlobalVisibility::Hidden);
-        llvm!(shim::spectrace_hide_from_sanitizers(slots.as_value_ref()));
-    } else {
-        llvm!(shim::spectrace_keep_untouched(slots.as_value_ref()));
+    }
+    slots
+}
+
+fn reserve_slots<'ctx>(unit: &Unit<'ctx>, size: u32, flags: &str, is_for_thin_lto: bool) -> GlobalValue<'ctx> {
+    let zeros = unit.get_context().i8_type().array_type(size).const_zero();
+    let slots = unit.add_global(zeros.get_type(), None, SLOTS);
+    slots.set_alignment(record::ALIGNMENT as u32);
+    let section = names::SLOTS_SECTION;
+    // With this flag the back end would make a section of another kind, which GNU ld keeps apart from the other
+    // modules' slots. Link-time optimization does not get the flag.
+    let has_flag = |start| flags.split(' ').any(|flag| flag.starts_with(start));
+    if has_flag("-fno-zero-initialized-in-bss") && !has_flag("-flto") {
+        slots.set_visibility(GlobalVisibility::Hidden);
+        let assembly = format!(
+            ".pushsection {section},\"awR\",@nobits\n.balign {}\n{SLOTS}: .zero {size}\n.popsection\n",
+            record::ALIGNMENT
+        );
+        llvm!(LLVMAppendModuleInlineAsm(unit.as_mut_ptr(), assembly.as_ptr().cast(), assembly.len()));
+        return slots;
+    }
+    slots.set_initializer(&zeros);
+    slots.set_linkage(Linkage::Internal);
+    llvm!(shim::spectrace_put_in_zero_section(slots.as_value_ref(), section.as_ptr(), section.len()));
+    match is_for_thin_lto {
+        true => llvm!(shim::spectrace_hide_from_sanitizers(slots.as_value_ref())),
+        false => llvm!(shim::spectrace_keep_untouched(slots.as_value_ref())),
     }
     slots
 }

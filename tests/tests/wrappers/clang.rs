@@ -68,6 +68,7 @@ fn every_way_to_an_object_is_silent_and_gives_probes() {
         "$C -c -fno-integrated-as pick.c",
         "$C -c -g -gsplit-dwarf pick.c",
         "$C -c -g -g0 pick.c",
+        "$C -c -fno-zero-initialized-in-bss pick.c",
         "$C -c -x c - -o pick.o <pick.c",
         "$C -c -o pick.o -- pick.c",
         "$C all.h -o all.pch; $C -c -include-pch all.pch pick.c",
