@@ -53,7 +53,10 @@ pub struct PlainCode<'a> {
     layout_names: FxHashSet<String>,
     /// For each name that it defines, how many objects with probes came before.
     places: FxHashMap<String, u64>,
+    /// The same for each module whose object could be read.
+    module_places: FxHashMap<Digest, u64>,
     objects_with_probes: u64,
+    weak_references: Vec<String>,
     /// How many objects define each name, or refer to it weakly.
     claims: FxHashMap<String, u32>,
     members: Vec<Member>,
@@ -63,7 +66,8 @@ pub struct PlainCode<'a> {
 impl<'a> PlainCode<'a> {
     pub fn new(output: &'a Output<'a>) -> Self {
         let (content, names, shared_names, layout_names, places, claims, members, order) = Default::default();
-        let (has_unknown_names, loads_plugins, objects_with_probes) = Default::default();
+        let (has_unknown_names, loads_plugins, module_places, objects_with_probes, weak_references) =
+            Default::default();
         Self {
             output,
             content,
@@ -73,7 +77,9 @@ impl<'a> PlainCode<'a> {
             shared_names,
             layout_names,
             places,
+            module_places,
             objects_with_probes,
+            weak_references,
             claims,
             members,
             order,
@@ -83,6 +89,7 @@ impl<'a> PlainCode<'a> {
     pub fn add(&mut self, input: Input) {
         match input {
             Input::Probed(modules) => {
+                self.module_places.extend(modules.iter().map(|&digest| (digest, self.objects_with_probes)));
                 self.objects_with_probes += 1;
                 self.order.add_modules(modules);
             }
@@ -144,6 +151,8 @@ impl<'a> PlainCode<'a> {
             self.names.insert(name.into());
             if !symbol.is_undefined() {
                 self.places.entry(name.into()).or_insert(self.objects_with_probes);
+            } else if symbol.is_weak() {
+                self.weak_references.push(name.into());
             }
             if (!symbol.is_undefined() || symbol.is_weak()) && !(symbol.is_weak() && names::has_one_definition(name)) {
                 *self.claims.entry(name.into()).or_default() += 1;
@@ -185,22 +194,30 @@ impl<'a> PlainCode<'a> {
         taken.finish()
     }
 
-    /// What decides the linker's choice for each name that code without probes defines, where the choice is open:
-    /// the order of two weak definitions, and whether a weak reference found one.
+    /// What decides the linker's choice for each name where the choice is open: the order of two weak definitions, and
+    /// whether a weak reference found one.
     fn contests(&self) -> BTreeSet<Fingerprint> {
-        let contest = |Symbol { name, linkage, definition }: &Symbol| {
-            let place = *self.places.get(name)?;
-            match (linkage, definition) {
-                // A stripped output does not say which members were taken, so every reference to one counts.
-                (_, None) if self.output.defined.is_empty() => {
-                    Some(Fingerprinter::default().bytes(name).number(*linkage as u64).finish())
+        let mut contests = BTreeSet::new();
+        for ((digest, module), index) in self.output.modules.iter().zip(0..) {
+            for Symbol { name, linkage, definition } in module.symbols.values() {
+                let mut contest = Fingerprinter::default();
+                match (self.places.get(name), linkage, definition) {
+                    // A stripped output does not say which members were taken, so every reference to one counts.
+                    (Some(_), _, None) if self.output.defined.is_empty() => _ = contest.number(*linkage as u64),
+                    (Some(_), Linkage::Weak, None) if self.output.defined.contains(name.as_str()) => {}
+                    (Some(&place), Linkage::Weak, Some(_)) if !names::has_one_definition(name) => {
+                        // A module's place among the inputs may be unknown, and that in the output leaves out members.
+                        contest.number(place).number(index).number(self.module_places.get(digest).map_or(0, |&it| it));
+                    }
+                    _ => continue,
                 }
-                (Linkage::Weak, Some(_)) if names::has_one_definition(name) => None,
-                (Linkage::Weak, Some(_)) => Some(Fingerprinter::default().bytes(name).number(place).finish()),
-                (Linkage::Weak, None) => self.output.defined.contains(name.as_str()).then(|| Fingerprint::of(name)),
-                _ => None,
+                contests.insert(contest.bytes(name).finish());
             }
-        };
-        self.output.symbols().filter_map(contest).collect()
+        }
+        // An executable asks the loader for a weak name only if a library had it at the link.
+        let weak = self.output.symbols().filter(|it| it.linkage == Linkage::Weak && it.definition.is_none());
+        let weak = weak.map(|symbol| &symbol.name).chain(&self.weak_references);
+        contests.extend(weak.filter(|name| self.shared_names.contains(*name)).map(Fingerprint::of));
+        contests
     }
 }
