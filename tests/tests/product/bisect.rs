@@ -172,8 +172,10 @@ fn an_interrupt_leaves_the_repository_as_it_was() {
     let project = history(&[("break", BREAK)]);
     project.run("echo stashed >> grade.c; git stash -q; echo staged > new; git add new; echo '// edited' >> grade.c");
     let before = project.run(STATE);
-    let stopped =
-        project.attempt("exec spectrace bisect --good good --build 'kill -INT $PPID; sleep 60' --test ./grade");
+    // A shell's `&` starts these tests with the signal ignored.
+    let stopped = project.attempt(
+        "exec env --default-signal=INT spectrace bisect --good good --build 'kill -INT $PPID; sleep 60' --test ./grade",
+    );
     assert_eq!((stopped.status, project.run(STATE)), (None, before));
     assert_eq!(project.attempt(&format!("{BISECT} --test './grade 90' --exit-code")).status, Some(1));
 }
