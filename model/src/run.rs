@@ -101,7 +101,10 @@ pub enum Doubt {
     OtherRuntime,
     #[error("a process forked in a signal handler")]
     ForkInHandler,
-    #[error("a binary with probes was gone or replaced before it could be read")]
+    #[error(
+        "a binary with probes was gone or replaced before it could be read (run it where the build left it, or through \
+         a symbolic link, and not as a temporary copy)"
+    )]
     UnreadableImage,
     #[error("the test ran no code with probes")]
     NoProbes,
