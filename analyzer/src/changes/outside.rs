@@ -36,6 +36,8 @@ pub enum OutsideChange {
     MemorySize,
     #[error("the names that it needs, and that nothing defines, changed")]
     Imports,
+    #[error("it needs {0}, which none of the libraries that the test loads has")]
+    MissingImport(String),
     #[error("the list of shared libraries changed")]
     Libraries,
     #[error("the {0} changed")]

@@ -10,6 +10,7 @@ mod plain;
 mod scripts;
 mod seal;
 pub mod segment;
+mod symbols;
 
 use std::fs::{self, File, Metadata};
 use std::io;
@@ -28,6 +29,7 @@ use spectrace_model::run::Digest;
 pub use error::{ImageError, Problem};
 pub use seal::seal;
 pub use spectrace_abi::FileStamp;
+pub use symbols::{DynamicSymbols, Import};
 
 type Elf<'a> = object::read::elf::ElfFile64<'a, LittleEndian>;
 

@@ -2,6 +2,9 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use spectrace_model::inputs::{Aspect, FileInput, FileSet, PathBytes, State, Surroundings};
 use spectrace_model::run::{Digest, Run};
@@ -18,6 +21,8 @@ pub struct Checker<'a> {
     now: Surroundings,
     surroundings: HashMap<Digest, Compared>,
     file_sets: HashMap<Digest, Option<InputChange>>,
+    /// The files of each set that may be executables or shared libraries.
+    programs: HashMap<Digest, Vec<PathBuf>>,
     states: HashMap<(PathBytes, Aspect), State>,
 }
 
@@ -36,6 +41,7 @@ impl<'a> Checker<'a> {
             now: scope.surroundings(),
             surroundings: HashMap::new(),
             file_sets: HashMap::new(),
+            programs: HashMap::new(),
             states: HashMap::new(),
         }
     }
@@ -66,11 +72,19 @@ impl<'a> Checker<'a> {
         Ok(unwatched.map(|why| InputChange::Unwatched { why }))
     }
 
+    /// The executables and shared libraries without probes that a run may have loaded, once [`Self::change`] has found
+    /// its inputs unchanged.
+    pub fn programs(&self, run: &Run) -> impl Iterator<Item = &Path> {
+        run.inputs.files.iter().filter_map(|digest| self.programs.get(digest)).flatten().map(PathBuf::as_path)
+    }
+
     fn file_set_change(&mut self, digest: Digest, store: &Store) -> Result<Option<InputChange>, StoreError> {
         if let Some(known) = self.file_sets.get(&digest) {
             return Ok(known.clone());
         }
         let FileSet(files) = store.inputs(digest)?;
+        let programs = files.iter().filter(|file| may_be_program(file));
+        self.programs.insert(digest, programs.map(|file| OsStr::from_bytes(&file.path).into()).collect());
         let change = files.into_iter().find_map(|file| self.file_change(file));
         self.file_sets.insert(digest, change.clone());
         Ok(change)
@@ -101,6 +115,13 @@ impl<'a> Checker<'a> {
             _ => InputChange::File { path: name, difference },
         })
     }
+}
+
+/// A shared library need not be executable.
+fn may_be_program(file: &FileInput) -> bool {
+    let State::Present { mode, .. } = file.state else { return false };
+    let is_library = memchr::memmem::find(&file.path, b".so").is_some();
+    file.aspect == Aspect::Content && mode & libc::S_IFMT == libc::S_IFREG && (mode & 0o111 != 0 || is_library)
 }
 
 fn compare(scope: &Scope, old: &Surroundings, new: &Surroundings) -> Compared {

@@ -5,6 +5,7 @@ mod census;
 mod daikon;
 mod differences;
 mod guide;
+mod imports;
 mod lines;
 mod models;
 mod outlook;

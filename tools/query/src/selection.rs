@@ -12,6 +12,7 @@ use spectrace_model::run::{Digest, Doubt, Run, Verdict};
 use spectrace_runners::{Test, dependents};
 use spectrace_store::{Recording, Store};
 
+use crate::imports::Imports;
 use crate::outlook::{Outlook, Outlooks};
 use crate::{Baseline, Models, QueryError, Reason, lines};
 
@@ -101,6 +102,7 @@ pub fn select(
         models: &models,
         criteria,
         inputs: Checker::new(criteria.scope),
+        imports: Imports::new(criteria.scope.root()),
         changes: BTreeMap::new(),
         is_reached: Vec::new(),
         builds: BTreeMap::new(),
@@ -140,6 +142,7 @@ struct Selector<'a> {
     store: &'a Store,
     models: &'a Models<'a>,
     inputs: Checker<'a>,
+    imports: Imports<'a>,
     criteria: &'a Criteria<'a>,
     /// Numbers the changes of all images and builds.
     changes: BTreeMap<Change, usize>,
@@ -173,6 +176,9 @@ impl Selector<'_> {
             .or_else(|| outlook.reason_for_lists.clone().filter(|_| test.case.is_none()));
         if reason.is_none() {
             reason = self.inputs.change(test, run, self.store)?.map(Reason::Input);
+        }
+        if reason.is_none() && !outlook.images.is_empty() {
+            reason = self.imports.reason(run, outlook, self.inputs.programs(run));
         }
         let reason = reason
             .or_else(|| (has_failed && !self.criteria.changed_only).then_some(Reason::LastResult(run.outcome)))
