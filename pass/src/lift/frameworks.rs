@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use inkwell::llvm_sys::LLVMOpcode;
 use rustc_hash::{FxHashMap, FxHashSet};
-use spectrace_model::{Fingerprint, Fingerprinter};
+use spectrace_model::{Fingerprint, Fingerprinter, names};
 
 use super::symbols::is_initializer;
 use crate::ir::{Unit, Value};
@@ -29,7 +29,8 @@ const REGISTRATION_TEMPLATES: [&str; 4] = [
 ];
 /// Catch2 names a test's function and its registrar with these and a counter.
 const COUNTED_NAMES: [&str; 4] =
-    ["CATCH2_INTERNAL_TEST_", "C_A_T_C_H_T_E_S_T_", "____C_A_T_C_H____T_E_S_T____", "autoRegistrar"];
+    ["CATCH2_INTERNAL_TEST_", "C_A_T_C_H_T_E_S_T_", "____C_A_T_C_H____T_E_S_T____", CATCH2_REGISTRAR];
+const CATCH2_REGISTRAR: &str = "autoRegistrar";
 /// The functions that tell GoogleTest a test's fixture.
 const TYPE_IDS: [&str; 2] = ["8internal9GetTypeIdI", "8internal13GetTestTypeIdE"];
 pub const RUST_HARNESS: &str = "4test16test_main_static";
@@ -106,25 +107,31 @@ impl Registrations {
                 key.bytes(text);
             }
         }
+        // A test's own function is renamed with its key, so that other tags are a change to it. A registration of a
+        // function with a name of its own has no such tie, and stays an ordinary initializer.
+        if counted.is_empty() || counted.iter().any(|identifier| !identifier.contains(CATCH2_REGISTRAR)) {
+            self.keys.insert(initializer, key.finish());
+        }
         for identifier in counted {
             let stem = identifier.trim_matches(|letter: char| letter.is_ascii_digit());
             let stable = format!("{stem}{:016x}", key.finish().0);
             self.renames.insert(identifier.to_owned(), format!("{}{stable}", stable.len()));
         }
-        self.keys.insert(initializer, key.finish());
     }
 
-    /// The harness is given an array of descriptors, each of which points to its test's function.
+    /// The harness is given an array of descriptors, each of which points to its test's function. Its arguments are
+    /// left out of the comparison only if every descriptor is found.
     fn add_rust_tests(&mut self, call: Value) {
-        self.parts.insert(call.function());
-        for descriptor in call.operand(0).initializer().into_iter().flat_map(Value::operands) {
-            let mut fields = descriptor.initializer().into_iter().flat_map(Value::operands);
-            if let Some(function) = fields.find(|field| field.is_function()) {
-                self.keys.insert(
-                    descriptor,
-                    Fingerprint::of(spectrace_model::names::readable(&String::from_utf8_lossy(function.name()))),
-                );
-            }
+        let key = |descriptor: Value| {
+            let function = descriptor.initializer()?.operands().find(|field| field.is_function())?;
+            Some((descriptor, Fingerprint::of(names::readable(&String::from_utf8_lossy(function.name())))))
+        };
+        // For one test, rustc makes a lone pointer and no array.
+        let descriptors = |list: Value| if list.is_global() { vec![list] } else { list.operands().collect() };
+        let keys: Vec<_> = call.operand(0).initializer().into_iter().flat_map(descriptors).filter_map(key).collect();
+        if call.operand(1).integer() == Some(keys.len() as u64) {
+            self.parts.insert(call.function());
+            self.keys.extend(keys);
         }
     }
 

@@ -30,6 +30,11 @@ TEST_CASE("twice") { REQUIRE(twice(2) == 4); SECTION("zero") { CHECK(twice(0) ==
 TEST_CASE("half", "[tag]") { CHECK(half(4) == 2); }
 "#;
 
+const CATCH2_METHOD: &str = r#"#include <catch2/catch.hpp>
+struct Fixture { void method() { CHECK(true); } };
+METHOD_AS_TEST_CASE(Fixture::method, "method", "[tag]")
+"#;
+
 const RUST: &str = r#"pub fn twice(value: u32) -> u32 { 2 * value }
 pub fn half(value: u32) -> u32 { value / 2 }
 #[cfg(test)]
@@ -111,6 +116,23 @@ fn catch2() {
         ("s|value / 2|value >> 1|", &["app::half"]),
     ];
     follow(&project, ("a.cpp", "$CXX a.cpp main.o -o app", "--catch2 app"), &steps);
+
+    project.write("b.cpp", CATCH2_METHOD);
+    let build = "$CXX b.cpp main.o -o app";
+    follow(&project, ("b.cpp", build, "--catch2 app"), &[("1i // A comment.", &[])]);
+    project.run(&format!("sed -i 's/\\[tag/[!shouldfail/' b.cpp; {build}"));
+    assert_eq!(project.attempt("spectrace test").status, Some(1));
+}
+
+#[test]
+fn a_lone_rust_test_is_registered_like_any_other() {
+    let source = "#[test]\n#[should_panic(expected = \"one\")]\nfn panics() { panic!(\"one\") }\n";
+    let project = Project::new(&[("src/lib.rs", source), ("Cargo.toml", MANIFEST)]);
+    let steps: [(&str, &[&str]); 2] =
+        [("$a #[test] fn added() {}", &["numbers::numbers::added"]), ("/fn added/d", &[])];
+    follow(&project, ("src/lib.rs", ":", "--cargo"), &steps);
+    project.run("sed -i '2s/one/two/' src/lib.rs");
+    assert_eq!(project.attempt("spectrace test").status, Some(1));
 }
 
 #[test]
