@@ -20,8 +20,10 @@ impl Lifter {
     pub(super) fn role(&self, global: Value) -> Role {
         let section = if global.is_function() || global.is_variable() { global.section() } else { &[] };
         // Code in `.text.cold` and the like runs only when it is called, and only a debugger reads `.debug_gdb_scripts`.
+        // Clang's coverage maps are not loaded at all.
         let is_table = !(section.is_empty()
             || section.starts_with(b".debug")
+            || [&b"__llvm_covfun"[..], b"__llvm_covmap"].contains(&section)
             || global.is_function() && section.starts_with(b".text"));
         match (global.name(), self.registrations.key(global)) {
             (_, Some(key)) => Role::Registration(key),
