@@ -12,7 +12,7 @@ use super::{Footprint, Seen};
 use crate::Access;
 use crate::process::Program;
 use crate::pseudo_files::{Place, place_of};
-use crate::resolve::{Origin, resolve};
+use crate::resolve::{Origin, Resolved, resolve};
 
 /// Where `shm_open` and `sem_open` keep their objects.
 const SHARED_MEMORY: &str = "/dev/shm";
@@ -23,10 +23,11 @@ impl Footprint<'_> {
         // A setting may be "a file, or else the key itself". That its folder has no such name says enough.
         let only_looks = matches!(access, Access::Status | Access::Presence | Access::Read { .. });
         if only_looks && self.inspector.values.contains(path.as_os_str()) {
-            let tried = resolve(origin, path, follows).path;
-            if let Some(folder) = tried.ancestors().find(|it| it.symlink_metadata().is_ok()).filter(|it| *it != tried) {
+            let tried = resolve(origin, path, follows);
+            let last_found = tried.path.ancestors().find(|it| it.symlink_metadata().is_ok());
+            if let Some(folder) = last_found.filter(|it| *it != tried.path) {
                 self.look(folder, Aspect::Listing);
-                return tried;
+                return self.pass_through(tried);
             }
         }
         let path = self.follow(origin, path, follows);
@@ -69,7 +70,11 @@ impl Footprint<'_> {
         let bytes = path.as_os_str().as_bytes();
         let scheme = memchr::memmem::find(bytes, b"://").map(|at| Path::new(OsStr::from_bytes(&bytes[..=at])));
         let scheme = scheme.map(|scheme| resolve(origin, scheme, true)).filter(|scheme| !scheme.path.exists());
-        let resolved = scheme.unwrap_or_else(|| resolve(origin, path, follows_last));
+        self.pass_through(scheme.unwrap_or_else(|| resolve(origin, path, follows_last)))
+    }
+
+    /// Notes the links and folders on the way to a path, and gives that path.
+    fn pass_through(&mut self, resolved: Resolved) -> PathBuf {
         resolved.links.iter().for_each(|link| self.look(link, Aspect::Presence));
         let root = self.inspector.scope.root();
         for folder in &resolved.left_folders {

@@ -112,6 +112,11 @@ fn a_value_that_is_tried_as_a_path_is_not_stored_and_still_counts() {
     assert_eq!(project.reasons("KEY=madeupsecret"), ["-"]);
     project.write("madeupsecret", "");
     assert_ne!(project.reasons("KEY=madeupsecret"), ["-"]);
+
+    project.shell("mkdir one two; touch two/key; ln -s one link; KEY=link/key \"$SPECTRACE\" record");
+    assert_eq!(project.reasons("KEY=link/key"), ["-"]);
+    project.shell("ln -sfn two link");
+    assert_ne!(project.reasons("KEY=link/key"), ["-"]);
 }
 
 #[test]
