@@ -128,7 +128,8 @@ pub fn trap() -> ! {
 /// has no weak references.
 macro_rules! weak_address {
     ($symbol:literal) => {
-        weak_address!($symbol, ".hidden ")
+        // gold leaves an undefined name to the loader, which takes it for the start of the image.
+        Some(weak_address!($symbol, ".hidden ")).filter(|&it| it != weak_address!("__ehdr_start", ".hidden ")).unwrap_or(0)
     };
     (global $symbol:literal) => {
         weak_address!($symbol, ".weak ")

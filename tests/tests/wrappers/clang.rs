@@ -97,6 +97,20 @@ fn every_way_to_name_the_linkers_inputs_gets_the_runtime() {
 }
 
 #[test]
+fn a_library_from_any_linker_is_recorded_and_exports_what_a_plain_one_does() {
+    let project = counting();
+    project.write("versions", "V1 { global: pick; local: *; };");
+    project.write("script", "VERSION { V1 { global: pick; local: *; }; }");
+    for flags in ["", "-fuse-ld=gold", "-fuse-ld=lld", "-Wl,--version-script,versions", "script", "-Wl,script"] {
+        let exports =
+            |cc| project.run(&format!("{cc} {flags} -fPIC -shared pick.c -o pick.so; nm -jD --defined-only pick.so"));
+        assert_eq!(exports("clang-22"), exports("$CC"), "{flags}");
+        project.run("$CC main.c ./pick.so");
+        assert_counts_once(&project, &format!("./a.out # {flags}"));
+    }
+}
+
+#[test]
 fn a_model_holds_no_literal_and_no_definition() {
     let source = r#"const char *url = URL, *path = "/srv/SECRET", *plain = "SECRET", *own = __FILE__ " SECRET";
         __asm__(".data\n.asciz \"a \\\" SECRET\"\n.text");
@@ -235,6 +249,7 @@ fn a_wrong_setting_or_compiler_is_explained() {
     let project = two_files();
     project.refuses("SPECTRACE_PROBES=paths $CC -c pick.c", 2, "`paths` is not a probe mode");
     project.refuses("SPECTRACE_EXCLUDE=file:a.c $CC -c pick.c", 2, "is not a rule");
+    project.refuses("$CC -femulated-tls -c pick.c", 2, "Build without -femulated-tls");
     project.refuses("SPECTRACE_CC=absent $CC -c pick.c", 3, "absent was not found");
     project.refuses("SPECTRACE_CC=gcc $CC -c pick.c", 3, "spectrace needs clang 22");
     project.refuses("SPECTRACE_CC=spectrace-cc timeout 20 $CC -c pick.c", 3, "leads back to spectrace");

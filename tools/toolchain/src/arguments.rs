@@ -125,6 +125,24 @@ impl Arguments {
         self.options.iter().map(|(name, _)| name).rfind(sets_level).is_some_and(|name| !name.ends_with('0'))
     }
 
+    pub fn emulates_thread_locals(&self) -> bool {
+        self.options.iter().rfind(|(name, _)| name.ends_with("emulated-tls")).is_some_and(|it| it.0 == "-femulated-tls")
+    }
+
+    /// Whether the linker may get versions for its symbols: from a flag, or from a script, which can be any input that
+    /// is no object or library.
+    pub fn may_name_versions(&self) -> bool {
+        let is_script = |path: &str| {
+            ![".o", ".lo", ".os", ".a", ".so"].iter().any(|end| path.ends_with(end)) && !path.contains(".so.")
+        };
+        let is_about_versions = |word: &String| match word.strip_prefix('-') {
+            Some(flag) => flag.starts_with('T') || flag.contains("script") || flag.contains("symver"),
+            None => is_script(word) && std::path::Path::new(word).is_file(),
+        };
+        self.inputs(Language::Linked).any(|(path, _)| is_script(path))
+            || self.options.iter().map(|(name, _)| name).chain(&self.linker_words()).any(is_about_versions)
+    }
+
     /// Each option with its separate value, and the inputs that come before it. The last has only inputs.
     pub fn in_order(&self) -> impl Iterator<Item = (&[(String, String)], Option<&Flag>)> {
         let count_before = |place: usize| self.input_places.partition_point(|&own| own < place);

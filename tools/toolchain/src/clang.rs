@@ -107,6 +107,9 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         added.extend(["-include".into(), kit.ccache_header().display().to_string()]);
     }
     if arguments.makes_code() && arguments.compiles() {
+        if arguments.emulates_thread_locals() {
+            return Err(ToolchainError::EmulatedThreadLocals);
+        }
         added.extend(plugin_flags(&kit));
         command.env(Settings::FLAGS_VARIABLE, flags::for_code(&arguments));
         if !arguments.has_debug_information() {
@@ -123,6 +126,10 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         // The runtime comes first, so that the C library follows it wherever the user has put that.
         command.args(link_flags(&kit));
         added.extend(["-Xlinker".into(), link.linker_argument()]);
+        // Linkers refuse a script without a version's name beside any other.
+        if arguments.has("-shared") && !arguments.may_name_versions() {
+            added.extend(["-Xlinker".into(), format!("--version-script={}", kit.version_script().display())]);
+        }
     }
 
     let (options, inputs) = given.split_at(given.iter().position(|argument| argument == "--").unwrap_or(given.len()));

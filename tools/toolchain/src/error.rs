@@ -26,6 +26,8 @@ pub enum ToolchainError {
     CannotNote(io::Error),
     #[error("{user} uses %gs, and so do the probes of {}\nCompile the program's files with -fPIC, whose probes do not.", output.display())]
     UsesSegment { user: String, output: PathBuf },
+    #[error("probes need the processor's own thread-local storage\nBuild without -femulated-tls.")]
+    EmulatedThreadLocals,
     #[error(transparent)]
     Output(#[from] spectrace_image::ImageError),
 }
@@ -37,6 +39,6 @@ impl ToolchainError {
 
     /// Whether the fault is in what the user gave, and not in the surroundings.
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::BadSetting { .. } | Self::UsesSegment { .. })
+        matches!(self, Self::BadSetting { .. } | Self::UsesSegment { .. } | Self::EmulatedThreadLocals)
     }
 }

@@ -13,6 +13,7 @@ const PLUGIN: &str = "libspectrace_pass.so";
 pub(crate) const RUNTIME: &str = "spectrace_runtime";
 const HARNESS: &str = "harness.c";
 const CCACHE_HEADER: &str = "ccache.h";
+const VERSION_SCRIPT: &str = "unexported.map";
 
 /// A folder whose name stands for all that it holds, so that a tool which notices a path notices any change.
 pub struct Kit {
@@ -60,6 +61,11 @@ impl Kit {
         self.folder.join(CCACHE_HEADER)
     }
 
+    /// Keeps the bounds of the slots out of a library's exports. GNU ld lists them there although they are hidden.
+    pub(crate) fn version_script(&self) -> PathBuf {
+        self.folder.join(VERSION_SCRIPT)
+    }
+
     /// A link to this command under another name, which tells it what to be.
     pub(crate) fn alias(&self, name: &str) -> Result<PathBuf, ToolchainError> {
         let link = || {
@@ -81,10 +87,11 @@ fn write_folder(folder: &Path, settings: &[u8]) -> io::Result<()> {
     let cache = folder.parent().expect("it was joined to the cache");
     fs::create_dir_all(cache)?;
     let draft = tempfile::tempdir_in(cache)?;
-    let files: [(&str, &[u8]); 5] = [
+    let files: [(&str, &[u8]); 6] = [
         (PLUGIN, include_bytes!(concat!(env!("OUT_DIR"), "/plugin.so"))),
         (&format!("lib{RUNTIME}.a"), include_bytes!(concat!(env!("OUT_DIR"), "/runtime.a"))),
         (Settings::FILE_NAME, settings),
+        (VERSION_SCRIPT, b"{ local: __st*_spectrace_slots; };\n"),
         (HARNESS, include_bytes!("harness.c")),
         (
             CCACHE_HEADER,
