@@ -28,6 +28,8 @@ pub struct Loading {
     pub settings: Fingerprint,
     /// For each of [`Image::exports`], a fingerprint of its kind, visibility and version.
     pub export_kinds: Vec<Fingerprint>,
+    /// Of each name that it asks the loader for, with its version and how it is bound, in order.
+    pub imports: Vec<Fingerprint>,
     /// The names that it needs, and that no library had when it was linked, in order.
     pub unresolved: Vec<Fingerprint>,
     /// What each thread gets of its thread-local variables.

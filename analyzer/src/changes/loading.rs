@@ -22,6 +22,35 @@ pub fn first_change(old: &Loading, new: &Loading) -> Option<OutsideChange> {
     changes.into_iter().find_map(|(is_changed, change)| is_changed.then_some(change))
 }
 
+/// The names by which a rebuilt image can fail to fit the files that are loaded with it.
+pub struct NameChanges {
+    pub new_imports: BTreeSet<Fingerprint>,
+    /// These two are a library's. What other files use of an executable is compared with its link.
+    pub new_exports: BTreeSet<Fingerprint>,
+    pub lost_exports: BTreeSet<Fingerprint>,
+}
+
+impl NameChanges {
+    pub fn new(Comparison { old, new, .. }: &Comparison) -> Self {
+        let imports = |program: &Program| -> BTreeSet<Fingerprint> {
+            program.image.loading.iter().flat_map(|loading| &loading.imports).copied().collect()
+        };
+        let exports = |program: &Program| -> BTreeSet<Fingerprint> {
+            program.image.exports.iter().copied().filter(|_| program.image.is_library).collect()
+        };
+        let (before, after) = (exports(old), exports(new));
+        Self {
+            new_imports: &imports(new) - &imports(old),
+            new_exports: &after - &before,
+            lost_exports: &before - &after,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.new_imports.is_empty() && self.new_exports.is_empty() && self.lost_exports.is_empty()
+    }
+}
+
 /// A change in how the names of an image are resolved among those that were loaded with it.
 pub fn changed_lookup(image: &Comparison, loaded: &[&Comparison]) -> Option<OutsideChange> {
     let exports = has_other_exports(image, loaded) || binds_otherwise(image);

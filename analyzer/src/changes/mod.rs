@@ -18,7 +18,7 @@ use serde::Serialize;
 use spectrace_model::{Code, EdgeId, Fingerprint, Function, Graph, IdVec, id_type};
 
 pub(crate) use align::Alignment;
-pub use loading::changed_lookup;
+pub use loading::{NameChanges, changed_lookup};
 pub use outside::OutsideChange;
 
 use crate::program::{EntityId, Lines, Meanings, ModuleId};

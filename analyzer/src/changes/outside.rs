@@ -36,7 +36,7 @@ pub enum OutsideChange {
     MemorySize,
     #[error("the names that it needs, and that nothing defines, changed")]
     Imports,
-    #[error("it needs {0}, which none of the libraries that the test loads has")]
+    #[error("it now needs {0}, which a library or program that the test loads it with lacks")]
     MissingImport(String),
     #[error("the list of shared libraries changed")]
     Libraries,

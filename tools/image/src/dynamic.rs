@@ -9,7 +9,7 @@ use spectrace_abi::names::SLOTS_SECTION;
 use spectrace_model::image::Loading;
 use spectrace_model::{Fingerprint, Fingerprinter, names};
 
-use crate::{Elf, content};
+use crate::{DynamicSymbols, Elf, Import, content};
 
 pub fn is_library(elf: &Elf) -> bool {
     let has_loader = elf.elf_program_headers().iter().any(|segment| segment.p_type(LittleEndian) == PT_INTERP);
@@ -71,7 +71,9 @@ pub fn loading(elf: &Elf, export_kinds: Vec<Fingerprint>, unresolved: Vec<Finger
     let zeroed =
         elf.sections().filter(|it| it.kind() == SectionKind::UninitializedData && it.name() != Ok(SLOTS_SECTION));
     let zeroed_bytes = zeroed.map(|section| section.size()).fold(0, u64::saturating_add);
-    Some(Loading { settings: settings.finish(), export_kinds, unresolved, thread_bytes, zeroed_bytes })
+    let mut imports: Vec<_> = DynamicSymbols::of(elf)?.imports.iter().map(Import::fingerprint).collect();
+    imports.sort();
+    Some(Loading { settings: settings.finish(), export_kinds, imports, unresolved, thread_bytes, zeroed_bytes })
 }
 
 /// The names that another image can take over from a library: those that it asks the loader for, and its own.

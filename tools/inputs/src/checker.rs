@@ -72,7 +72,7 @@ impl<'a> Checker<'a> {
         Ok(unwatched.map(|why| InputChange::Unwatched { why }))
     }
 
-    /// The executables and shared libraries without probes that a run may have loaded, once [`Self::change`] has found
+    /// The executables and shared libraries that a run may have loaded, once [`Self::change`] has found
     /// its inputs unchanged.
     pub fn programs(&self, run: &Run) -> impl Iterator<Item = &Path> {
         run.inputs.files.iter().filter_map(|digest| self.programs.get(digest)).flatten().map(PathBuf::as_path)
@@ -117,11 +117,15 @@ impl<'a> Checker<'a> {
     }
 }
 
-/// A shared library need not be executable.
+/// A shared library need not be executable, and may be known only by the name of a symbolic link to it.
 fn may_be_program(file: &FileInput) -> bool {
     let State::Present { mode, .. } = file.state else { return false };
     let is_library = memchr::memmem::find(&file.path, b".so").is_some();
-    file.aspect == Aspect::Content && mode & libc::S_IFMT == libc::S_IFREG && (mode & 0o111 != 0 || is_library)
+    match mode & libc::S_IFMT {
+        libc::S_IFREG => file.aspect == Aspect::Content && (mode & 0o111 != 0 || is_library),
+        libc::S_IFLNK => is_library,
+        _ => false,
+    }
 }
 
 fn compare(scope: &Scope, old: &Surroundings, new: &Surroundings) -> Compared {

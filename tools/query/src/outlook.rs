@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use spectrace_analyzer::Program;
-use spectrace_analyzer::changes::{ChangeId, Comparison, OutsideChange, changed_lookup};
+use spectrace_analyzer::changes::{ChangeId, Comparison, NameChanges, OutsideChange, changed_lookup};
 use spectrace_analyzer::selection::{MovedLines, Targets, Technique};
 use spectrace_image::{ImageError, Loaded};
 use spectrace_model::IdVec;
@@ -33,6 +33,7 @@ pub struct Outlook {
 pub struct Compared {
     pub comparison: Comparison,
     pub targets: Targets,
+    pub names: NameChanges,
     /// The changes for a run that shows the lines of failures, unless there are none.
     pub moved_lines: Option<MovedLines>,
     /// Each change's number among those of all images.
@@ -141,6 +142,7 @@ impl<'a> Outlooks<'a> {
         let comparison = Comparison::new(old, new);
         let compared = Rc::new(Compared {
             targets: Targets::new(&comparison, self.technique),
+            names: NameChanges::new(&comparison),
             moved_lines: MovedLines::new(&comparison),
             comparison,
             numbers: OnceCell::new(),

@@ -177,7 +177,7 @@ impl Selector<'_> {
         if reason.is_none() {
             reason = self.inputs.change(test, run, self.store)?.map(Reason::Input);
         }
-        if reason.is_none() && !outlook.images.is_empty() {
+        if reason.is_none() {
             reason = self.imports.reason(run, outlook, self.inputs.programs(run));
         }
         let reason = reason
