@@ -80,6 +80,8 @@ pub enum Role {
     Registration(Fingerprint),
     /// It is a line number that only a failure prints, so it counts only for a test in which something failed.
     Line,
+    /// It is marked weak. Unlike a copy of an inline function, it may differ from the other definitions of its name.
+    Replaceable,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -254,6 +256,12 @@ impl Definition {
 }
 
 impl Symbol {
+    /// Whether all definitions of its name are the same, so that it makes no difference which one is used.
+    pub fn is_one_of_equals(&self) -> bool {
+        let is_replaceable = self.definition.as_ref().is_some_and(|definition| definition.role == Role::Replaceable);
+        self.linkage != Linkage::Strong && !is_replaceable && crate::names::has_one_definition(&self.name)
+    }
+
     pub fn function(&self) -> Option<&Function> {
         match &self.definition.as_ref()?.body {
             Body::Probed(function) => Some(function),

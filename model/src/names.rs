@@ -25,7 +25,7 @@ pub fn looks_up_symbols(name: &str) -> bool {
     matches!(name, "dlopen" | "dlmopen" | "dlsym" | "dlvsym")
 }
 
-/// Whether the language makes all definitions of the name the same.
+/// Whether the language makes all definitions of the name the same, unless they are marked weak.
 pub fn has_one_definition(symbol: &str) -> bool {
     symbol.starts_with("_Z") || is_rust(symbol)
 }

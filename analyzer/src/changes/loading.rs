@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use spectrace_model::image::Loading;
-use spectrace_model::{Body, Fingerprint, Linkage, Symbol, names};
+use spectrace_model::{Body, Fingerprint, Symbol, names};
 
 use super::{Comparison, OutsideChange};
 use crate::Program;
@@ -100,7 +100,7 @@ fn has_other_exports(image: &Comparison, loaded: &[&Comparison]) -> bool {
         let defined = program.entities.ids().filter(|&id| program.is_global(id) && program.definition(id).is_some());
         let is_inline = |symbol: &&Symbol| {
             let is_data = symbol.definition.as_ref().is_some_and(|definition| matches!(definition.body, Body::Data(_)));
-            symbol.linkage != Linkage::Strong && names::has_one_definition(&symbol.name) && !is_data
+            symbol.is_one_of_equals() && !is_data
         };
         let symbols = defined.map(|entity| program.chosen(entity)).filter(|symbol| !is_inline(symbol));
         symbols.map(|symbol| names::fingerprint(&symbol.name)).filter(|name| changed.contains(name)).collect()

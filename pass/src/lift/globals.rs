@@ -1,6 +1,6 @@
 //! The canonical form of what a module defines besides functions, and of what it says about each global.
 
-use inkwell::llvm_sys::LLVMValueKind;
+use inkwell::llvm_sys::{LLVMLinkage, LLVMValueKind};
 use spectrace_model::{Code, Definition, Fingerprint, Fingerprinter, Opaque, Role, Text};
 
 use super::Lifter;
@@ -31,6 +31,7 @@ impl Lifter {
             (b"llvm.global_dtors", _) => Role::Gathered("destructors".into()),
             _ if is_table => Role::Gathered(format!("section {}", String::from_utf8_lossy(section))),
             _ if global.has_section_by_pragma() => Role::Gathered("section that a pragma names".into()),
+            _ if global.linkage() == LLVMLinkage::LLVMWeakAnyLinkage => Role::Replaceable,
             _ => Role::Ordinary,
         }
     }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
+use object::elf::SHF_GROUP;
+use object::read::elf::SectionHeader;
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_model::run::Digest;
 use spectrace_model::{Fingerprint, Fingerprinter, Linkage, Module, Symbol, names};
@@ -154,7 +156,12 @@ impl<'a> PlainCode<'a> {
             } else if symbol.is_weak() {
                 self.weak_references.push(name.into());
             }
-            if (!symbol.is_undefined() || symbol.is_weak()) && !(symbol.is_weak() && names::has_one_definition(name)) {
+            // An inline function is in a group, and one that is only marked weak is not.
+            let section = symbol.section_index().and_then(|index| elf.section_by_index(index).ok());
+            let is_in_group =
+                section.is_some_and(|it| it.elf_section_header().sh_flags(LittleEndian).contains(SHF_GROUP));
+            let is_inline = symbol.is_weak() && is_in_group && names::has_one_definition(name);
+            if (!symbol.is_undefined() || symbol.is_weak()) && !is_inline {
                 *self.claims.entry(name.into()).or_default() += 1;
                 member.names.extend((!symbol.is_undefined()).then(|| name.into()));
             }
@@ -181,7 +188,9 @@ impl<'a> PlainCode<'a> {
     /// A call that no test reaches can take a member from an archive. That changes every test if the member has a
     /// constructor or another table's entry, or a name that would otherwise be found elsewhere or nowhere.
     fn taken_members(&self) -> Fingerprint {
-        let is_weak = |symbol: &&Symbol| symbol.linkage == Linkage::Weak && !names::has_one_definition(&symbol.name);
+        let is_weak = |symbol: &&Symbol| {
+            symbol.linkage == Linkage::Weak && (symbol.definition.is_none() || !symbol.is_one_of_equals())
+        };
         let weak: FxHashSet<&str> = self.output.symbols().filter(is_weak).map(|symbol| symbol.name.as_str()).collect();
         let has_rival =
             |name: &String| self.claims[name] > 1 || self.shared_names.contains(name) || weak.contains(name.as_str());
@@ -199,13 +208,13 @@ impl<'a> PlainCode<'a> {
     fn contests(&self) -> BTreeSet<Fingerprint> {
         let mut contests = BTreeSet::new();
         for ((digest, module), index) in self.output.modules.iter().zip(0..) {
-            for Symbol { name, linkage, definition } in module.symbols.values() {
+            for symbol @ Symbol { name, linkage, definition } in module.symbols.values() {
                 let mut contest = Fingerprinter::default();
                 match (self.places.get(name), linkage, definition) {
                     // A stripped output does not say which members were taken, so every reference to one counts.
                     (Some(_), _, None) if self.output.defined.is_empty() => _ = contest.number(*linkage as u64),
                     (Some(_), Linkage::Weak, None) if self.output.defined.contains(name.as_str()) => {}
-                    (Some(&place), Linkage::Weak, Some(_)) if !names::has_one_definition(name) => {
+                    (Some(&place), Linkage::Weak, Some(_)) if !symbol.is_one_of_equals() => {
                         // A module's place among the inputs may be unknown, and that in the output leaves out members.
                         contest.number(place).number(index).number(self.module_places.get(digest).map_or(0, |&it| it));
                     }
