@@ -63,7 +63,10 @@ impl<'a> Inspector<'a> {
         let look = || {
             let follows = matches!(aspect, Aspect::Status | Aspect::Content | Aspect::Listing | Aspect::Identity);
             let metadata = if follows { fs::metadata(path) } else { fs::symlink_metadata(path) }?;
-            if aspect == Aspect::Obstacle && metadata.is_file() && access(path, Access::WRITE_OK).is_ok() {
+            // Writing a file anew keeps its permissions, and a new one could be read but not executed.
+            let is_like_new =
+                || metadata.mode() & 0o111 == 0 && access(path, Access::READ_OK | Access::WRITE_OK).is_ok();
+            if aspect == Aspect::Obstacle && metadata.is_file() && is_like_new() {
                 return Ok(State::Absent);
             }
             let Digest(detail) = self.detail(path, aspect, &metadata, originals)?;

@@ -129,14 +129,14 @@ impl Footprint<'_> {
         } else if !creates {
             self.look(path, Aspect::Presence);
         }
-        let is_writable = truncates && self.inspector.state(path, Aspect::Obstacle) == State::Absent;
+        let is_writable = || rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok();
         if truncates {
             self.look(path, Aspect::Obstacle);
         }
         if creates {
             self.create(path);
         }
-        if is_writable && metadata.is_some() {
+        if truncates && metadata.is_some_and(|metadata| metadata.is_file()) && is_writable() {
             self.emptied.insert(path.into());
         }
     }
