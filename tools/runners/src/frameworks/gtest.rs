@@ -26,10 +26,23 @@ pub fn list(entry: &Entry, words: &[String]) -> Result<Option<Cases>, SuiteError
         return Ok(None);
     }
     let listing = tool::output(entry.process(words).args([LIST, "--gtest_output="]))?;
-    let runs_disabled = words.iter().any(|word| word == RUN_DISABLED);
     let mut names = parse_list(&listing);
-    names.retain(|name| runs_disabled || !name.split(['.', '/']).any(|part| part.starts_with("DISABLED_")));
+    let is_disabled = |name: &String| name.split(['.', '/']).any(|part| part.starts_with("DISABLED_"));
+    if let Some(disabled) = names.iter().find(|name| is_disabled(name))
+        && !runs_disabled(entry, words, disabled)?
+    {
+        names.retain(|name| !is_disabled(name));
+    }
     Ok(Some(Cases { base: words.iter().filter(|word| !word.starts_with(FILTER)).cloned().collect(), names }))
+}
+
+/// A program's own `main` can turn disabled cases on. The list does not show that, so this asks for one of them.
+fn runs_disabled(entry: &Entry, words: &[String], case: &str) -> Result<bool, SuiteError> {
+    if words.iter().any(|word| word == RUN_DISABLED) {
+        return Ok(true);
+    }
+    let output = tool::run(entry.process(words).args([&filter(&[case]), "--gtest_output="]))?;
+    Ok(String::from_utf8_lossy(&output.stdout).contains("[ RUN      ]"))
 }
 
 fn must_stay_whole(entry: &Entry, words: &[String]) -> bool {
