@@ -104,7 +104,8 @@ pub enum Aspect {
     Presence,
     /// What a descriptor that is only for writing tells.
     Size,
-    /// What stands in the way of writing the file anew. An absent file and one that may be written are alike.
+    /// What stands in the way of writing the file anew. An absent file is like one that may be read and written, and not
+    /// executed.
     Obstacle,
     /// The extended attributes.
     Attributes,
@@ -112,6 +113,8 @@ pub enum Aspect {
     Endpoint,
     /// No file: the path is an entry of the list of variables that differ between jobs, and the test names it.
     Variable,
+    /// Nothing to compare: it notes that the test started this binary with probes more than once.
+    Restart,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -48,7 +48,7 @@ pub enum OutsideChange {
     UsedFromOutside(String),
     #[error("the names that the binary exports changed")]
     Exports,
-    #[error("the framework's list of tests changed, and this test is not one case of it")]
+    #[error("the framework's list of tests changed, and this test may run more than one case of it")]
     TestList,
     #[error("line numbers that the test may print have moved")]
     AssertionLines,
@@ -119,12 +119,18 @@ fn gathered<'a>(program: &'a Program, meanings: &Meanings) -> BTreeMap<&'a str, 
 
 fn registrations(program: &Program, meanings: &Meanings) -> BTreeMap<Fingerprint, BTreeSet<Fingerprint>> {
     let mut registrations: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for entity in program.entities.ids() {
-        if let Some(&Role::Registration(key)) = program.definition(entity).map(|definition| &definition.role) {
-            registrations.entry(key).or_default().insert(meanings.whole[entity]);
-        }
+    for (key, entity) in registered(program) {
+        registrations.entry(key).or_default().insert(meanings.whole[entity]);
     }
     registrations
+}
+
+/// Each registration with its key, in the order in which they run.
+fn registered(program: &Program) -> impl Iterator<Item = (Fingerprint, EntityId)> {
+    program.entities.ids().filter_map(|entity| match program.definition(entity)?.role {
+        Role::Registration(key) => Some((key, entity)),
+        _ => None,
+    })
 }
 
 /// A definition that code without probes can name is part of that code, unless its own probes speak for it.
@@ -156,11 +162,9 @@ fn used_from_outside(comparison: &Comparison) -> Option<OutsideChange> {
 }
 
 impl Comparison {
-    /// Whether a test was added to a framework's list, or taken from it.
+    /// Whether a test was added to a framework's list, taken from it, or moved in it.
     pub fn has_other_tests(&self) -> bool {
-        let (before, after) =
-            (registrations(&self.old, &self.old_meanings), registrations(&self.new, self.new_meanings()));
-        !before.keys().eq(after.keys())
+        !registered(&self.old).map(|(key, _)| key).eq(registered(&self.new).map(|(key, _)| key))
     }
 
     /// Whether a test framework would print other line numbers when it reports a failure.
@@ -168,6 +172,6 @@ impl Comparison {
         let lines = |program: &Program| -> BTreeSet<Fingerprint> {
             program.modules.values().iter().map(|module| module.hidden_lines).collect()
         };
-        lines(&self.old) != lines(&self.new) && !registrations(&self.new, self.new_meanings()).is_empty()
+        lines(&self.old) != lines(&self.new) && registered(&self.new).next().is_some()
     }
 }

@@ -1,7 +1,7 @@
 //! A framework's list of tests, which is no part of any one test's behaviour. Whatever is not recognised here is
 //! compared in full.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use inkwell::llvm_sys::LLVMOpcode;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -11,13 +11,14 @@ use super::symbols::is_initializer;
 use crate::ir::{Unit, Value};
 
 /// Parts of the mangled names of the functions that add a test to GoogleTest's or Catch2's list.
-const REGISTRARS: [&str; 7] = [
+const REGISTRARS: [&str; 8] = [
     "7testing8internal23MakeAndRegisterTestInfo",
     "14AddTestPatternE",
     "25AddTestSuiteInstantiationE",
     "7testing8internal21TypeParameterizedTestI",
     "7testing8internal26TypeParameterizedTestSuiteI",
     "7testing8internal20TypedTestSuitePState11AddTestName",
+    "7testing8internal20TypedTestSuitePState25VerifyRegisteredTestNames",
     "5Catch7AutoRegC",
 ];
 /// The templates that each registration instantiates. With probes, every test would run every test's instance.
@@ -33,6 +34,8 @@ const COUNTED_NAMES: [&str; 4] =
 const CATCH2_REGISTRAR: &str = "autoRegistrar";
 /// The functions that tell GoogleTest a test's fixture.
 const TYPE_IDS: [&str; 2] = ["8internal9GetTypeIdI", "8internal13GetTestTypeIdE"];
+/// Part of the name of the function that makes the values of an `INSTANTIATE_TEST_SUITE_P`.
+const GENERATOR: &str = "_EvalGenerator_";
 pub const RUST_HARNESS: &str = "4test16test_main_static";
 /// libstdc++'s `<iostream>` gives each file one, so each new file of tests has it.
 const STREAM_GUARD: &[u8] = b"_ZStL8__ioinit";
@@ -45,8 +48,10 @@ pub struct Registrations {
     parts: FxHashSet<Value>,
     /// Mangled identifiers with a counter in them, and others that depend on the test's name alone.
     renames: FxHashMap<String, String>,
-    /// Each GoogleTest suite's name, with a fixture that one of its tests has.
-    pub fixtures: BTreeSet<(Fingerprint, Fingerprint)>,
+    /// The function that identifies each fixture of a GoogleTest suite, by the names of the suite and the function.
+    pub fixtures: BTreeMap<(Fingerprint, Fingerprint), Value>,
+    /// The initializers whose parameters are made by the program's own code. That runs whichever case is asked for.
+    with_effects: FxHashSet<Value>,
 }
 
 pub fn contains(name: &[u8], part: &str) -> bool {
@@ -89,15 +94,17 @@ impl Registrations {
             initializer.body().flat_map(Value::operands).filter(|value| value.is_global()).collect();
         let counted: Vec<&str> =
             globals.iter().filter_map(|global| counted_identifier(str::from_utf8(global.name()).ok()?)).collect();
-        let is_name = |text: &&[u8]| {
-            ![".cpp\0", ".cc\0", ".cxx\0", ".hpp\0", ".h\0"].iter().any(|end| text.ends_with(end.as_bytes()))
-        };
+        let files: FxHashSet<&[u8]> = initializer.body().map(|at| file_name(at.source().1)).collect();
+        let is_name = |text: &&[u8]| !text.strip_suffix(b"\0").is_some_and(|text| files.contains(file_name(text)));
         let mut names = globals.iter().filter_map(|global| global.initializer()?.data()).filter(is_name);
         let mut key = Fingerprinter::default();
         if counted.is_empty() {
             let fixture = globals.iter().find(|global| TYPE_IDS.iter().any(|part| contains(global.name(), part)));
             let suite = names.next().map(Fingerprint::of);
-            self.fixtures.extend(suite.zip(fixture.map(|fixture| Fingerprint::of(fixture.name()))));
+            let entry = |(suite, &fixture): (_, &Value)| ((suite, Fingerprint::of(fixture.name())), fixture);
+            self.fixtures.extend(suite.zip(fixture).map(entry));
+            let generators = globals.iter().filter(|global| global.is_function() && contains(global.name(), GENERATOR));
+            self.with_effects.extend(generators.copied().any(may_have_effects).then_some(initializer));
             let stores = initializer.body().filter(|at| at.opcode() == LLVMOpcode::LLVMStore);
             for place in stores.map(|store| store.operand(1)).filter(|place| place.is_global()) {
                 key.bytes(place.name());
@@ -139,6 +146,10 @@ impl Registrations {
         self.keys.get(&global).copied()
     }
 
+    pub fn has_effects(&self, initializer: Value) -> bool {
+        self.with_effects.contains(&initializer)
+    }
+
     pub fn is_part(&self, function: Value) -> bool {
         self.parts.contains(&function)
     }
@@ -159,6 +170,20 @@ impl Registrations {
             counted_identifier(name).and_then(|counted| Some(name.replace(counted, self.renames.get(counted)?)));
         renamed.unwrap_or_else(|| name.to_owned())
     }
+}
+
+/// Whether a function uses a variable, or calls anything but GoogleTest and the language's own library.
+fn may_have_effects(function: Value) -> bool {
+    let of_libraries =
+        ["_ZN7testing", "_ZNK7testing", "_ZSt", "_ZNS", "_ZNKS", "__cxa_", "__gxx_", "__clang_", "llvm."];
+    let is_harmless = |global: Value| {
+        global.is_constant_variable() || of_libraries.iter().any(|start| global.name().starts_with(start.as_bytes()))
+    };
+    !function.body().flat_map(Value::operands).filter(|operand| operand.is_global()).all(is_harmless)
+}
+
+fn file_name(path: &[u8]) -> &[u8] {
+    path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)
 }
 
 /// The part of a mangled name that is one of [`COUNTED_NAMES`], from its length to the end of its counter.

@@ -1,7 +1,7 @@
 //! The canonical form of what a module defines besides functions, and of what it says about each global.
 
 use inkwell::llvm_sys::{LLVMLinkage, LLVMValueKind};
-use spectrace_model::{Code, Definition, Fingerprint, Fingerprinter, Opaque, Role, Text};
+use spectrace_model::{Definition, Fingerprint, Fingerprinter, Opaque, Role, Text};
 
 use super::Lifter;
 use super::listing::Listing;
@@ -26,6 +26,7 @@ impl Lifter {
             || [&b"__llvm_covfun"[..], b"__llvm_covmap"].contains(&section)
             || global.is_function() && section.starts_with(b".text"));
         match (global.name(), self.registrations.key(global)) {
+            _ if self.registrations.has_effects(global) => Role::Gathered("code that makes tests' parameters".into()),
             (_, Some(key)) => Role::Registration(key),
             (b"llvm.global_ctors", _) => Role::Gathered("constructors".into()),
             (b"llvm.global_dtors", _) => Role::Gathered("destructors".into()),
@@ -75,8 +76,11 @@ impl Lifter {
 
     /// GoogleTest fails the tests of a suite whose fixture is not that of the first, so another fixture is a change.
     pub(super) fn suites(&mut self) {
-        for &(suite, fixture) in &self.registrations.fixtures {
-            let body = Code { shape: fixture, ..Code::default() }.into();
+        for ((suite, _), fixture) in self.registrations.fixtures.clone() {
+            // A reference tells fixtures of one name apart, if each is in its own file's anonymous namespace.
+            let mut listing = Listing::default();
+            self.reference(&mut listing, fixture, false);
+            let body = listing.finish().into();
             let role = Role::Registration(suite);
             self.symbols.add_nameless(Definition { position: Default::default(), role, body });
         }

@@ -32,7 +32,7 @@ const MOCK_LINE_TAKERS: [&str; 2] = ["18InternalExpectedAtEPKci", "26InternalDef
 pub fn is_hidden_argument(call: Value, index: usize, in_registration: bool) -> bool {
     let (callee, argument) = (call.callee_name(), call.operand(index as u32));
     let is_line = argument.integer().is_some_and(|number| {
-        let is_near = u64::from(call.source().2).abs_diff(number) <= 64;
+        let is_near = number > 0 && u64::from(call.source().2).abs_diff(number) <= 64;
         let is_googletest = callee.starts_with(b"_ZN7testing8internal");
         in_registration && is_googletest && is_near && argument.ty().bits() >= Some(32)
             || LINE_TAKERS.iter().any(|&(start, place)| index == place && callee.starts_with(start.as_bytes()))

@@ -20,6 +20,11 @@ template <class T> struct Typed : testing::Test {};
 using Types = testing::Types<int, long>;
 TYPED_TEST_SUITE(Typed, Types);
 TYPED_TEST(Typed, IsWide) { EXPECT_GE(sizeof(TypeParam), 4u); }
+template <class T> struct Pattern : testing::Test {};
+TYPED_TEST_SUITE_P(Pattern);
+TYPED_TEST_P(Pattern, IsZero) { EXPECT_EQ(TypeParam(), 0); }
+REGISTER_TYPED_TEST_SUITE_P(Pattern, IsZero);
+INSTANTIATE_TYPED_TEST_SUITE_P(Whole, Pattern, Types);
 "#;
 
 const CATCH2: &str = r#"#include <catch2/catch.hpp>
@@ -68,9 +73,12 @@ fn googletest(level: Level) {
     let mut project = Project::new(&[("a.cpp", GOOGLETEST)]);
     project.use_probes(Some("hit"), level);
     let build = "$CXX $FLAGS a.cpp -lgmock -lgtest -lgtest_main -o app";
-    let halves = ["app::Numbers.Half", "app::Small/Even.Halves/0", "app::Small/Even.Halves/1"];
-    let steps: [(&str, &[&str]); 4] = [
-        ("1i // A comment.", &[]),
+    let halves =
+        ["app::Numbers.Half", "app::Small/Even.Halves/0", "app::Small/Even.Halves/1", "app::Large/Even.Halves/0"];
+    let comments = format!("1i {}", "// A comment.\\n".repeat(100));
+    let steps: [(&str, &[&str]); 5] = [
+        (&comments, &[]),
+        ("$a INSTANTIATE_TEST_SUITE_P(Large, Even, testing::Values(8));", &["app::Large/Even.Halves/0"]),
         ("s|^int twice|TEST(First, InFile) {}\\n&|", &["app::First.InFile"]),
         ("s|// MORE|&\\nTEST(Numbers, Added) { EXPECT_EQ(twice(5), 10); }|", &["app::Numbers.Added"]),
         ("s|value / 2|value >> 1|", &halves),
@@ -93,6 +101,71 @@ fn a_new_file_of_tests_chooses_only_those_unless_it_has_an_initializer_of_its_ow
     assert_eq!(project.lines("spectrace select"), ["app::File.New"]);
     project.run(&format!("echo 'int seeded = rand();' >> b.cpp; $CXX -c b.cpp; {link}"));
     assert_eq!(project.lines("spectrace select"), ["app::File.Old", "app::File.New"]);
+}
+
+/// Builds the GoogleTest files that `order` lists, and checks that a change which fails `app` fails `spectrace test`.
+fn fails_after(files: &[(&str, &str)], suite: &str, change: &str) {
+    let project = Project::new(files);
+    let build =
+        "for file in $(cat order); do [ $file.o -nt $file ] || $CXX -include gtest/gtest.h -c $file -o $file.o; done
+                 $CXX $(sed 's/[^ ]\\+/&.o/g' order) -lgtest -lgtest_main -o app";
+    project.run(&format!("{build}; spectrace test {suite}; {change}; {build}"));
+    assert_eq!(project.attempt("./app").status, Some(1));
+    assert_eq!(project.attempt("spectrace test").status, Some(1));
+}
+
+#[test]
+fn the_order_of_cases_counts_for_a_binary_that_runs_whole() {
+    let (makes, uses) =
+        ("int made; TEST(A, Makes) { made++; }", "extern int made; TEST(A, Uses) { EXPECT_EQ(made, 1); }");
+    let files = [("a.cpp", makes), ("b.cpp", uses), ("order", "a.cpp b.cpp"), ("tests.txt", "./app")];
+    fails_after(&files, "--commands tests.txt", "echo b.cpp a.cpp > order");
+    let both = format!("{makes}\n{uses}\n");
+    let files = [("a.cpp", &*both), ("order", "a.cpp"), ("tests.txt", "./app")];
+    fails_after(&files, "--commands tests.txt", "tac a.cpp > b.cpp; mv b.cpp a.cpp");
+}
+
+#[test]
+fn a_new_fixture_of_the_same_name_fails_the_old_tests() {
+    let source = "namespace { struct Parser : testing::Test {}; TEST_F(Parser, Old) {} }";
+    fails_after(&[("b.C", source), ("order", "b.C")], "--gtest app", "sed s/Old/New/ b.C > a.C; echo a.C b.C > order");
+}
+
+#[test]
+fn new_parameters_count_for_all_if_the_program_makes_them() {
+    let source = "int last; int set(int value) { return last = value; }
+        TEST(A, Reads) { EXPECT_EQ(last, 0); }
+        struct B : testing::TestWithParam<int> {}; TEST_P(B, Passes) {}
+        INSTANTIATE_TEST_SUITE_P(One, B, testing::Values(set(0)));\n";
+    let change = "echo 'INSTANTIATE_TEST_SUITE_P(Two, B, testing::Values(set(2)));' >> a.cpp";
+    fails_after(&[("a.cpp", source), ("order", "a.cpp")], "--gtest app", change);
+}
+
+#[test]
+fn disabled_cases_run_if_main_turns_them_on() {
+    let source = "TEST(A, Runs) {} TEST(A, DISABLED_Slow) { EXPECT_EQ(1, 1); }
+        int main(int count, char **words) {
+          testing::InitGoogleTest(&count, words);
+          GTEST_FLAG_SET(also_run_disabled_tests, true);
+          return RUN_ALL_TESTS();
+        }";
+    fails_after(&[("a.cpp", source), ("order", "a.cpp")], "--gtest app", "sed -i 's/1, 1/1, 2/' a.cpp");
+}
+
+#[test]
+fn a_case_that_starts_a_test_binary_depends_on_its_list() {
+    let starts = |command: &str| format!("TEST(A, Starts) {{ EXPECT_EQ(system(\"{command}\"), 0); }}\n");
+    let (itself, other) = (starts("./app --gtest_filter=B.* --gtest_also_run_disabled_tests"), starts("./other"));
+    let change = "echo 'TEST(B, DISABLED_Fails) { FAIL(); }' >> a.cpp";
+    fails_after(&[("a.cpp", &itself), ("order", "a.cpp")], "--gtest app", change);
+
+    let project = Project::new(&[("a.cpp", &other), ("b.cpp", "TEST(B, Passes) {}\n")]);
+    let [app, other] = ["a.cpp -o app", "b.cpp -o other"]
+        .map(|files| format!("$CXX -include gtest/gtest.h {files} -lgtest -lgtest_main"));
+    project.run(&format!("{app}; {other}; spectrace test --gtest app; echo 'TEST(A, Added) {{}}' >> a.cpp; {app}"));
+    assert_eq!(project.lines("spectrace select"), ["app::A.Added"]);
+    project.run(&format!("echo 'TEST(B, Added) {{}}' >> b.cpp; {other}"));
+    assert_eq!(project.lines("spectrace select"), ["app::A.Starts", "app::A.Added"]);
 }
 
 #[test]

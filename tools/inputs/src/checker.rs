@@ -22,7 +22,7 @@ pub struct Checker<'a> {
     surroundings: HashMap<Digest, Compared>,
     file_sets: HashMap<Digest, Option<InputChange>>,
     /// The files of each set that may be executables or shared libraries.
-    programs: HashMap<Digest, Vec<PathBuf>>,
+    programs: HashMap<Digest, Vec<(PathBuf, Aspect)>>,
     states: HashMap<(PathBytes, Aspect), State>,
 }
 
@@ -75,7 +75,16 @@ impl<'a> Checker<'a> {
     /// The executables and shared libraries that a run may have loaded, once [`Self::change`] has found
     /// its inputs unchanged.
     pub fn programs(&self, run: &Run) -> impl Iterator<Item = &Path> {
-        run.inputs.files.iter().filter_map(|digest| self.programs.get(digest)).flatten().map(PathBuf::as_path)
+        self.programs_in(run).map(|(path, _)| path.as_path())
+    }
+
+    /// Those of [`Self::programs`] that have probes and started more than once.
+    pub fn restarted(&self, run: &Run) -> Vec<&Path> {
+        self.programs_in(run).filter(|(_, aspect)| *aspect == Aspect::Restart).map(|(path, _)| path.as_path()).collect()
+    }
+
+    fn programs_in(&self, run: &Run) -> impl Iterator<Item = &(PathBuf, Aspect)> {
+        run.inputs.files.iter().filter_map(|digest| self.programs.get(digest)).flatten()
     }
 
     fn file_set_change(&mut self, digest: Digest, store: &Store) -> Result<Option<InputChange>, StoreError> {
@@ -84,7 +93,8 @@ impl<'a> Checker<'a> {
         }
         let FileSet(files) = store.inputs(digest)?;
         let programs = files.iter().filter(|file| may_be_program(file));
-        self.programs.insert(digest, programs.map(|file| OsStr::from_bytes(&file.path).into()).collect());
+        self.programs
+            .insert(digest, programs.map(|file| (OsStr::from_bytes(&file.path).into(), file.aspect)).collect());
         let change = files.into_iter().find_map(|file| self.file_change(file));
         self.file_sets.insert(digest, change.clone());
         Ok(change)
@@ -102,6 +112,7 @@ impl<'a> Checker<'a> {
         let now = *self.states.entry((path, aspect)).or_insert_with(|| match aspect {
             Aspect::Variable => variables::state(self.scope, &name),
             Aspect::Endpoint => endpoints::state(&name),
+            Aspect::Restart => State::Absent,
             _ => self.inspector.state(&absolute, aspect),
         });
         let existing = |state| Some(state).filter(|&state| state != State::Absent);
@@ -119,7 +130,7 @@ impl<'a> Checker<'a> {
 
 /// A shared library need not be executable, and may be known only by the name of a symbolic link to it.
 fn may_be_program(file: &FileInput) -> bool {
-    let State::Present { mode, .. } = file.state else { return false };
+    let State::Present { mode, .. } = file.state else { return file.aspect == Aspect::Restart };
     let is_library = memchr::memmem::find(&file.path, b".so").is_some();
     match mode & libc::S_IFMT {
         libc::S_IFREG => file.aspect == Aspect::Content && (mode & 0o111 != 0 || is_library),

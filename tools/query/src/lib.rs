@@ -7,6 +7,7 @@ mod differences;
 mod guide;
 mod imports;
 mod lines;
+mod lists;
 mod models;
 mod outlook;
 mod pool;

@@ -20,8 +20,6 @@ use crate::{Models, QueryError, Reason};
 pub struct Outlook {
     /// Chooses all of them.
     pub reason: Option<Reason>,
-    /// Chooses those that run a framework's whole list, and not one case.
-    pub reason_for_lists: Option<Reason>,
     /// Chooses those that failed.
     pub reason_for_failures: Option<Reason>,
     /// A framework may print lines though no probe shows it.
@@ -34,6 +32,8 @@ pub struct Compared {
     pub comparison: Comparison,
     pub targets: Targets,
     pub names: NameChanges,
+    /// A framework's list of cases has changed.
+    pub has_other_tests: bool,
     /// The changes for a run that shows the lines of failures, unless there are none.
     pub moved_lines: Option<MovedLines>,
     /// Each change's number among those of all images.
@@ -108,7 +108,6 @@ impl<'a> Outlooks<'a> {
         Ok(Outlook {
             reason: first(&|image| image.outside.clone())
                 .or_else(|| first(&|image| changed_lookup(image, &comparisons))),
-            reason_for_lists: first(&|image| image.has_other_tests().then_some(OutsideChange::TestList)),
             reason_for_failures: first(&|image| image.has_moved_assertions().then_some(OutsideChange::AssertionLines)),
             may_print_lines_unseen: comparisons.iter().any(|image| image.old.may_print_lines_unseen()),
             images,
@@ -143,6 +142,7 @@ impl<'a> Outlooks<'a> {
         let compared = Rc::new(Compared {
             targets: Targets::new(&comparison, self.technique),
             names: NameChanges::new(&comparison),
+            has_other_tests: comparison.has_other_tests(),
             moved_lines: MovedLines::new(&comparison),
             comparison,
             numbers: OnceCell::new(),

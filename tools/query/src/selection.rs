@@ -14,7 +14,7 @@ use spectrace_store::{Recording, Store};
 
 use crate::imports::Imports;
 use crate::outlook::{Outlook, Outlooks};
-use crate::{Baseline, Models, QueryError, Reason, lines};
+use crate::{Baseline, Models, QueryError, Reason, lines, lists};
 
 pub struct Criteria<'a> {
     pub scope: &'a Scope,
@@ -172,15 +172,13 @@ impl Selector<'_> {
         let mut reason = (test.unrecordable.map(Reason::Unrecordable))
             .or_else(|| run.doubt.clone().map(Reason::Doubtful))
             .or_else(|| outlook.reason.clone())
-            .or(in_code)
-            .or_else(|| outlook.reason_for_lists.clone().filter(|_| test.case.is_none()));
+            .or(in_code);
         if reason.is_none() {
             reason = self.inputs.change(test, run, self.store)?.map(Reason::Input);
         }
-        if reason.is_none() {
-            reason = self.imports.reason(run, outlook, self.inputs.programs(run));
-        }
         let reason = reason
+            .or_else(|| lists::reason(test, run, outlook, &self.inputs.restarted(run)))
+            .or_else(|| self.imports.reason(run, outlook, self.inputs.programs(run)))
             .or_else(|| (has_failed && !self.criteria.changed_only).then_some(Reason::LastResult(run.outcome)))
             .or_else(|| outlook.reason_for_failures.clone().filter(|_| has_failed))
             .or_else(|| self.criteria.scope.always_runs(test).then_some(Reason::AlwaysRun));

@@ -115,6 +115,9 @@ impl<'a> Footprint<'a> {
         for name in &self.peers.free {
             add(false, name.clone().into(), Aspect::Endpoint, State::Absent, None);
         }
+        for image in images.iter().filter(|image| image.starts > 1) {
+            add(false, root.to_stored(&image.path), Aspect::Restart, State::Absent, None);
+        }
         for &entry in &self.mentions.variables {
             add(false, entry.into(), Aspect::Variable, variables::state(self.inspector.scope, entry), None);
         }
