@@ -63,7 +63,9 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     bundle_runtime(&mut command, &kit);
     let link = Link::new(link_flags)?;
     let kinds = || values(&words, "--crate-type").flat_map(|kinds| kinds.split(','));
-    if words.iter().any(|word| word == "--test") || !kinds().all(|kind| ["lib", "rlib", "staticlib"].contains(&kind)) {
+    // A test, with a harness or without, names no kind.
+    let is_program = words.iter().any(|word| word == "--test") || kinds().next().is_none();
+    if is_program || !kinds().all(|kind| ["lib", "rlib", "staticlib"].contains(&kind)) {
         command.args([runtime_root(), link.linker_argument()].map(|argument| format!("-Clink-arg=-Wl,{argument}")));
     }
     let status = crate::run(&mut command)?;
