@@ -118,6 +118,10 @@ pub const OPERANDS: &[Operand] = &[
     plain(SYS_link, 1, Stays(Make)),
     at(SYS_linkat, 0, Stays(Alias)),
     at(SYS_linkat, 2, Stays(Make)),
+    // Only an empty folder can be replaced.
+    plain(SYS_rename, 1, Stays(List)),
+    at(SYS_renameat, 2, Stays(List)),
+    at(SYS_renameat2, 2, Stays(List)),
     plain(SYS_rename, 0, Stays(Alias)),
     plain(SYS_rename, 1, Stays(Make)),
     at(SYS_renameat, 0, Stays(Alias)),
