@@ -34,8 +34,8 @@ const COUNTED_NAMES: [&str; 4] =
 const CATCH2_REGISTRAR: &str = "autoRegistrar";
 /// The functions that tell GoogleTest a test's fixture.
 const TYPE_IDS: [&str; 2] = ["8internal9GetTypeIdI", "8internal13GetTestTypeIdE"];
-/// Part of the name of the function that makes the values of an `INSTANTIATE_TEST_SUITE_P`.
-const GENERATOR: &str = "_EvalGenerator_";
+/// Part of the names of the functions that make the values of an `INSTANTIATE_TEST_SUITE_P`, and their names.
+const GENERATOR: &str = "_EvalGenerat";
 pub const RUST_HARNESS: &str = "4test16test_main_static";
 /// libstdc++'s `<iostream>` gives each file one, so each new file of tests has it.
 const STREAM_GUARD: &[u8] = b"_ZStL8__ioinit";
@@ -172,14 +172,23 @@ impl Registrations {
     }
 }
 
-/// Whether a function uses a variable, or calls anything but GoogleTest and the language's own library.
+/// Whether a function, or one that it refers to, uses a variable or code that cannot be seen here. GoogleTest and the
+/// language's own library are taken to have no effect on a test.
 fn may_have_effects(function: Value) -> bool {
     let of_libraries =
         ["_ZN7testing", "_ZNK7testing", "_ZSt", "_ZNS", "_ZNKS", "__cxa_", "__gxx_", "__clang_", "llvm."];
-    let is_harmless = |global: Value| {
+    let is_harmless = |global: &Value| {
         global.is_constant_variable() || of_libraries.iter().any(|start| global.name().starts_with(start.as_bytes()))
     };
-    !function.body().flat_map(Value::operands).filter(|operand| operand.is_global()).all(is_harmless)
+    let (mut pending, mut seen) = (vec![function], FxHashSet::default());
+    while let Some(global) = pending.pop() {
+        if !global.is_function() || global.is_declaration() {
+            return true;
+        }
+        let used = global.body().flat_map(Value::operands).filter(|operand| operand.is_global());
+        pending.extend(used.filter(|used| !is_harmless(used) && seen.insert(*used)));
+    }
+    false
 }
 
 fn file_name(path: &[u8]) -> &[u8] {

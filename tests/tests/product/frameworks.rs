@@ -78,7 +78,10 @@ fn googletest(level: Level) {
     let comments = format!("1i {}", "// A comment.\\n".repeat(100));
     let steps: [(&str, &[&str]); 5] = [
         (&comments, &[]),
-        ("$a INSTANTIATE_TEST_SUITE_P(Large, Even, testing::Values(8));", &["app::Large/Even.Halves/0"]),
+        (
+            "$a INSTANTIATE_TEST_SUITE_P(Large, Even, testing::Values(8), [](auto &) { return \"0\"; });",
+            &["app::Large/Even.Halves/0"],
+        ),
         ("s|^int twice|TEST(First, InFile) {}\\n&|", &["app::First.InFile"]),
         ("s|// MORE|&\\nTEST(Numbers, Added) { EXPECT_EQ(twice(5), 10); }|", &["app::Numbers.Added"]),
         ("s|value / 2|value >> 1|", &halves),
@@ -139,12 +142,15 @@ fn new_parameters_count_for_all_if_the_program_makes_them() {
         INSTANTIATE_TEST_SUITE_P(One, B, testing::Values(set(0)));\n";
     let change = "echo 'INSTANTIATE_TEST_SUITE_P(Two, B, testing::Values(set(2)));' >> a.cpp";
     fails_after(&[("a.cpp", source), ("order", "a.cpp")], "--gtest app", change);
+    let change = "echo 'INSTANTIATE_TEST_SUITE_P(Two, B, testing::Values(2), [](auto &) { return std::to_string(set(2)); });' >> a.cpp";
+    fails_after(&[("a.cpp", source), ("order", "a.cpp")], "--gtest app", change);
 }
 
 #[test]
 fn disabled_cases_run_if_main_turns_them_on() {
     let source = "TEST(A, Runs) {} TEST(A, DISABLED_Slow) { EXPECT_EQ(1, 1); }
         int main(int count, char **words) {
+          GTEST_FLAG_SET(brief, true);
           testing::InitGoogleTest(&count, words);
           GTEST_FLAG_SET(also_run_disabled_tests, true);
           return RUN_ALL_TESTS();
@@ -195,6 +201,15 @@ fn catch2() {
     follow(&project, ("b.cpp", build, "--catch2 app"), &[("1i // A comment.", &[])]);
     project.run(&format!("sed -i 's/\\[tag/[!shouldfail/' b.cpp; {build}"));
     assert_eq!(project.attempt("spectrace test").status, Some(1));
+}
+
+#[test]
+fn a_rust_test_without_a_harness_is_compared_by_its_model() {
+    let manifest = format!("{MANIFEST}[[test]]\nname = \"own\"\nharness = false\n");
+    let source = "fn main() { assert_eq!(numbers::twice(2), 4); }\n";
+    let project = Project::new(&[("src/lib.rs", RUST), ("tests/own.rs", source), ("Cargo.toml", &manifest)]);
+    let steps: [(&str, &[&str]); 2] = [("1i // A comment.", &[]), ("s/(2), 4/(3), 6/", &["numbers::own"])];
+    follow(&project, ("tests/own.rs", ":", "--cargo='--test own'"), &steps);
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! GoogleTest's flags, list and report.
 
 use std::collections::HashMap;
-use std::env;
 use std::path::Path;
 use std::time::Duration;
+use std::{env, fs};
 
 use roxmltree::{Document, Node};
 use spectrace_model::run::Verdict;
@@ -41,8 +41,12 @@ fn runs_disabled(entry: &Entry, words: &[String], case: &str) -> Result<bool, Su
     if words.iter().any(|word| word == RUN_DISABLED) {
         return Ok(true);
     }
-    let output = tool::run(entry.process(words).args([&filter(&[case]), "--gtest_output="]))?;
-    Ok(String::from_utf8_lossy(&output.stdout).contains("[ RUN      ]"))
+    let cannot_start = |cause| SuiteError::CannotStart { program: words[0].clone(), cause };
+    let report = tempfile::Builder::new().suffix(".xml").tempfile().map_err(cannot_start)?;
+    let output = tool::run(entry.process(words).arg(filter(&[case])).args(report_arguments(report.path())))?;
+    // The program can replace what is printed, or send the report elsewhere. So either one serves as evidence.
+    let is_reported = fs::read_to_string(&report).is_ok_and(|xml| xml.contains(r#"status="notrun""#));
+    Ok(!is_reported && !String::from_utf8_lossy(&output.stdout).contains(" 0 tests from 0 test "))
 }
 
 fn must_stay_whole(entry: &Entry, words: &[String]) -> bool {
