@@ -9,7 +9,7 @@ use spectrace_abi::names::SLOTS_SECTION;
 use spectrace_model::image::Loading;
 use spectrace_model::{Fingerprint, Fingerprinter, names};
 
-use crate::{DynamicSymbols, Elf, Import, content};
+use crate::{Elf, Import, content, symbols};
 
 pub fn is_library(elf: &Elf) -> bool {
     let has_loader = elf.elf_program_headers().iter().any(|segment| segment.p_type(LittleEndian) == PT_INTERP);
@@ -71,7 +71,7 @@ pub fn loading(elf: &Elf, export_kinds: Vec<Fingerprint>, unresolved: Vec<Finger
     let zeroed =
         elf.sections().filter(|it| it.kind() == SectionKind::UninitializedData && it.name() != Ok(SLOTS_SECTION));
     let zeroed_bytes = zeroed.map(|section| section.size()).fold(0, u64::saturating_add);
-    let mut imports: Vec<_> = DynamicSymbols::of(elf)?.imports.iter().map(Import::fingerprint).collect();
+    let mut imports: Vec<_> = symbols::imports(elf, |_, _| {})?.iter().map(Import::fingerprint).collect();
     imports.sort();
     Some(Loading { settings: settings.finish(), export_kinds, imports, unresolved, thread_bytes, zeroed_bytes })
 }

@@ -40,8 +40,8 @@ pub fn read(path: &Path, visit: &mut dyn FnMut(Input)) -> io::Result<()> {
     Ok(())
 }
 
-fn map(path: &Path) -> io::Result<Mmap> {
-    // SAFETY: the build that has just linked the file does not shorten it meanwhile.
+pub fn map(path: &Path) -> io::Result<Mmap> {
+    // SAFETY: nothing may shorten the file while it is mapped. Linkers replace their output, which leaves a mapping whole.
     unsafe { Mmap::map(&File::open(path)?) }
 }
 
