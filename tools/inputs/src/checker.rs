@@ -78,9 +78,9 @@ impl<'a> Checker<'a> {
         self.programs_in(run).map(|(path, _)| path.as_path())
     }
 
-    /// Those of [`Self::programs`] that have probes and started more than once.
-    pub fn restarted(&self, run: &Run) -> Vec<&Path> {
-        self.programs_in(run).filter(|(_, aspect)| *aspect == Aspect::Restart).map(|(path, _)| path.as_path()).collect()
+    /// Whether one of [`Self::programs`] has probes and started more than once.
+    pub fn was_restarted(&self, run: &Run, binary: &Path) -> bool {
+        self.programs_in(run).any(|(path, aspect)| *aspect == Aspect::Restart && path == binary)
     }
 
     fn programs_in(&self, run: &Run) -> impl Iterator<Item = &(PathBuf, Aspect)> {

@@ -1,7 +1,5 @@
 //! Chooses a test that may print the line of a failed assertion or a panic, when that line has moved.
 
-use std::path::Path;
-
 use spectrace_analyzer::changes::OutsideChange;
 use spectrace_model::run::{Outcome, Run};
 use spectrace_runners::Test;
@@ -37,7 +35,6 @@ pub fn reason(models: &Models, test: &Test, run: &Run, outlook: &Outlook) -> Res
 
 /// Whether the test is one program with probes that succeeded, so that nothing looked at what it printed.
 fn passed_by_status_alone(test: &Test, run: &Run) -> bool {
-    let is_program = |path: &str| Path::new(path).file_name() == Path::new(test.command.program()).file_name();
-    let is_alone = test.case.is_some() || run.images.iter().any(|image| is_program(&image.path));
+    let is_alone = test.case.is_some() || run.images.iter().any(|image| test.command.starts(&image.path));
     is_alone && run.outcome == Outcome::Exit(0) && !test.entry.rules.reads_output()
 }

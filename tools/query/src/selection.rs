@@ -177,7 +177,7 @@ impl Selector<'_> {
             reason = self.inputs.change(test, run, self.store)?.map(Reason::Input);
         }
         let reason = reason
-            .or_else(|| lists::reason(test, run, outlook, &self.inputs.restarted(run)))
+            .or_else(|| lists::reason(test, run, outlook, &self.inputs))
             .or_else(|| self.imports.reason(run, outlook, self.inputs.programs(run)))
             .or_else(|| (has_failed && !self.criteria.changed_only).then_some(Reason::LastResult(run.outcome)))
             .or_else(|| outlook.reason_for_failures.clone().filter(|_| has_failed))

@@ -1,5 +1,7 @@
 //! Which command lines can start without a shell.
 
+use std::path::Path;
+
 /// The keywords and builtins of dash and bash, either of which may be `sh`. Some are programs too, but differ.
 const SHELL_WORDS: &str = ". : [ alias bg bind break builtin caller case cd chdir command compgen complete compopt \
     continue coproc declare dirs disown do done echo elif else enable esac eval exec exit export false fc fg fi for \
@@ -18,6 +20,11 @@ pub struct Command {
 }
 
 impl Command {
+    /// Whether the binary has the file name of the command's own program.
+    pub fn starts(&self, binary: impl AsRef<Path>) -> bool {
+        binary.as_ref().file_name() == Path::new(self.program()).file_name()
+    }
+
     pub fn from_line(line: &str) -> Self {
         let words_of = |text| has_only_words_and_quotes(text).then(|| shlex::split(text)).flatten();
         // Without a blank before it, `<` may follow the number of another descriptor.
