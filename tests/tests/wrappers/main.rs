@@ -4,6 +4,8 @@ mod build_systems;
 mod cargo;
 mod clang;
 mod rules;
+mod sccache;
+mod user_wrapper;
 
 use spectrace_tests::Project;
 

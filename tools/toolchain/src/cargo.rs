@@ -2,10 +2,11 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use crate::clang::Driver;
-use crate::{Kit, LLVM, ToolchainError, rustc};
+use crate::{Kit, LLVM, ToolchainError, rustc, sccache, user_wrapper};
 
 /// The first line of `rustc -vV`, if that compiler can load the plugin. `toolchain` is rustup's `+NAME`.
 pub fn check_rustc(toolchain: Option<&OsString>) -> Result<String, ToolchainError> {
@@ -27,7 +28,14 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     let version = check_rustc(toolchain)?;
 
     let mut cargo = Command::new("cargo");
-    cargo.args(arguments).env("RUSTC_WRAPPER", kit.alias(rustc::ALIAS)?);
+    let wrapper = user_wrapper::find(arguments);
+    // Cargo remembers what rustc answered, failures too, until the wrapper that it knows of changes.
+    let variant = wrapper.as_ref().map(|wrapper| format!("{wrapper:?}{:?}", kit.digest(wrapper).ok()));
+    cargo.args(arguments).env("RUSTC_WRAPPER", kit.alias(rustc::ALIAS, &variant.unwrap_or_default())?);
+    match &wrapper {
+        Some(wrapper) => cargo.env(user_wrapper::VARIABLE, wrapper),
+        None => cargo.env_remove(user_wrapper::VARIABLE),
+    };
     if version.contains("-nightly") || version.contains("-dev") {
         cargo.env(rustc::NIGHTLY_VARIABLE, "1");
     }
@@ -40,10 +48,19 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     // The `cc` crate prefers these to `CC`, so they are left alone if the user has chosen a compiler.
     for (chosen, preferred, driver) in [("CC", "HOST_CC", Driver::C), ("CXX", "HOST_CXX", Driver::Cpp)] {
         if env::var_os(chosen).or(env::var_os(preferred)).is_none() && driver.find(&kit).is_ok() {
-            cargo.env(preferred, kit.alias(driver.alias())?);
+            cargo.env(preferred, with_launcher(wrapper.as_deref(), kit.alias(driver.alias(), "")?));
         }
     }
     Err(crate::replace_with(&mut cargo))
+}
+
+/// The `cc` crate uses sccache for C if `RUSTC_WRAPPER` names it, or if it is the first of the compiler's words.
+fn with_launcher(wrapper: Option<&Path>, compiler: PathBuf) -> OsString {
+    let is_one_word = |wrapper: &&Path| !wrapper.to_string_lossy().contains(char::is_whitespace);
+    match wrapper.filter(|wrapper| wrapper.ends_with(sccache::NAME)).filter(is_one_word) {
+        Some(wrapper) => [wrapper.as_os_str(), compiler.as_os_str()].join(" ".as_ref()),
+        None => compiler.into(),
+    }
 }
 
 /// Keeps builds with probes apart from plain ones, unless the user has named a directory.

@@ -12,7 +12,7 @@ use spectrace_model::{Fingerprint, Mode, Settings};
 use crate::arguments::{Arguments, Language, is_ir};
 use crate::linking::{Link, runtime_root};
 use crate::response::Expansion;
-use crate::{Kit, LLVM, ToolchainError, flags};
+use crate::{Kit, LLVM, ToolchainError, flags, sccache};
 
 /// Set for a compiler that is asked for its version, so that one which leads back here does not ask again for ever.
 const ASKING_VARIABLE: &str = "SPECTRACE_INTERNAL_ASKING";
@@ -44,7 +44,7 @@ impl Driver {
             Ok(name) if !name.is_empty() => vec![name],
             _ => vec![format!("{plain}-{LLVM}"), plain.into()],
         };
-        let path = names.iter().find_map(|name| which::which(name).ok());
+        let path = names.iter().find_map(|name| behind_sccache(which::which(name).ok()?));
         let path = path.ok_or_else(|| ToolchainError::NoCompiler { name: names[0].clone(), variable })?;
 
         let stamp = fs::metadata(&path).map(|file| (file.ino(), file.ctime(), file.size())).ok();
@@ -58,6 +58,14 @@ impl Driver {
         }
         Ok(path)
     }
+}
+
+/// Passes over a link to sccache that has the compiler's name. Below the wrapper, its key would lack line numbers.
+fn behind_sccache(compiler: PathBuf) -> Option<PathBuf> {
+    if !sccache::is_program(&compiler) {
+        return Some(compiler);
+    }
+    which::which_all(compiler.file_name()?).ok()?.find(|other| !sccache::is_program(other))
 }
 
 pub fn version(compiler: &Path) -> Result<String, ToolchainError> {
@@ -97,6 +105,9 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
     let expansion = Expansion::new(given);
     let given = if expansion.replaces_files { &expansion.words } else { given };
     let arguments = Arguments::parse(&expansion.words);
+    if arguments.has("-E") && arguments.compiles() && sccache::is_caller() {
+        return Err(sccache::preprocess(&kit, &compiler, &expansion.words, &arguments));
+    }
     let mut command = Command::new(&compiler);
     let mut added: Vec<String> = Vec::new();
 
@@ -109,6 +120,11 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
     if arguments.makes_code() && arguments.compiles() {
         if arguments.emulates_thread_locals() {
             return Err(ToolchainError::EmulatedThreadLocals);
+        }
+        // A version of sccache that caches such a file names its language, and hashes it without running `-E`.
+        let preprocessed = arguments.inputs(Language::Compiled).find(|(_, given)| given.ends_with("cpp-output"));
+        if let Some((source, _)) = preprocessed.filter(|_| sccache::is_caller()) {
+            return Err(ToolchainError::PreprocessedForSccache(source.into()));
         }
         added.extend(plugin_flags(&kit));
         command.env(Settings::FLAGS_VARIABLE, flags::for_code(&arguments));

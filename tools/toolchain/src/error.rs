@@ -28,6 +28,8 @@ pub enum ToolchainError {
     UsesSegment { user: String, output: PathBuf },
     #[error("probes need the processor's own thread-local storage\nBuild without -femulated-tls.")]
     EmulatedThreadLocals,
+    #[error("sccache cannot tell the probes of preprocessed source apart\nCompile {0} without sccache.")]
+    PreprocessedForSccache(String),
     #[error(transparent)]
     Output(#[from] spectrace_image::ImageError),
 }
@@ -39,6 +41,12 @@ impl ToolchainError {
 
     /// Whether the fault is in what the user gave, and not in the surroundings.
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::BadSetting { .. } | Self::UsesSegment { .. } | Self::EmulatedThreadLocals)
+        matches!(
+            self,
+            Self::BadSetting { .. }
+                | Self::UsesSegment { .. }
+                | Self::EmulatedThreadLocals
+                | Self::PreprocessedForSccache(_)
+        )
     }
 }

@@ -1,6 +1,7 @@
 //! The plugin and the runtime that the command carries, unpacked where compilers can load them.
 
-use std::os::unix::fs::symlink;
+use std::ffi::OsStr;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -44,6 +45,11 @@ impl Kit {
         unpack().map_err(|cause| ToolchainError::NoCache { folder: cache.clone(), cause })
     }
 
+    /// Stands for the plugin, the runtime and the settings.
+    pub(crate) fn name(&self) -> &OsStr {
+        self.folder.file_name().unwrap_or_default()
+    }
+
     pub fn plugin(&self) -> PathBuf {
         self.folder.join(PLUGIN)
     }
@@ -66,12 +72,26 @@ impl Kit {
         self.folder.join(VERSION_SCRIPT)
     }
 
-    /// A link to this command under another name, which tells it what to be.
-    pub(crate) fn alias(&self, name: &str) -> Result<PathBuf, ToolchainError> {
+    /// A fingerprint of a program's content, which is read once for each kit.
+    pub(crate) fn digest(&self, program: &Path) -> io::Result<String> {
+        let program = which::which(program).unwrap_or_else(|_| program.into());
+        let file = fs::metadata(&program)?;
+        let stamp = format!("{program:?}{:?}", (file.ino(), file.ctime(), file.ctime_nsec(), file.size()));
+        // Unlike a file, a link appears together with its text.
+        let note = self.folder.join(format!("digest-{:016x}", Fingerprint::of(stamp).0));
+        if let Ok(digest) = fs::read_link(&note) {
+            return Ok(digest.display().to_string());
+        }
+        let digest = format!("{:016x}", Fingerprint::of(fs::read(program)?).0);
+        let _ = symlink(&digest, note);
+        Ok(digest)
+    }
+
+    /// A link to this command under another name, which tells it what to be. Each variant has its own path.
+    pub(crate) fn alias(&self, name: &str, variant: &str) -> Result<PathBuf, ToolchainError> {
         let link = || {
             let command = env::current_exe()?;
-            let folder =
-                self.folder.join(format!("{:016x}", Fingerprint::of(command.as_os_str().as_encoded_bytes()).0));
+            let folder = self.folder.join(format!("{:016x}", Fingerprint::of(format!("{command:?}{variant}")).0));
             fs::create_dir_all(&folder)?;
             match symlink(command, folder.join(name)) {
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),

@@ -9,7 +9,10 @@ mod kit;
 mod linking;
 mod response;
 pub mod rustc;
+mod sccache;
 mod settings;
+mod surroundings;
+mod user_wrapper;
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};

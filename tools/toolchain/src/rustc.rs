@@ -12,7 +12,7 @@ use crate::arguments::Arguments;
 use crate::kit::RUNTIME;
 use crate::linking::{Link, runtime_root};
 use crate::response::Expansion;
-use crate::{Kit, ToolchainError, flags};
+use crate::{Kit, ToolchainError, flags, sccache, surroundings, user_wrapper};
 
 /// The name under which the command is this wrapper.
 pub const ALIAS: &str = "spectrace-rustc";
@@ -24,17 +24,24 @@ pub(crate) const HOST_CODEGEN_UNITS: &str = "251";
 const HARMLESS: [&str; 7] =
     ["metadata", "extra-filename", "incremental", "debuginfo", "split-debuginfo", "strip", "embed-bitcode"];
 
-/// The first argument is the real compiler.
+/// The first argument is the real compiler, or the user's workspace wrapper, which the compiler then follows.
 pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
+    // The user's wrapper runs below this one, so that a cache sees the arguments that rustc gets.
+    let wrapper = env::var_os(user_wrapper::VARIABLE).filter(|wrapper| !wrapper.is_empty());
+    let arguments: Vec<OsString> = wrapper.into_iter().chain(arguments.iter().cloned()).collect();
     let mut command = Command::new(arguments.first().map_or("rustc".as_ref(), OsString::as_os_str));
-    command.args(arguments.iter().skip(1));
+    // That wrapper may lead back here, where there is then nothing more to add.
+    command.args(arguments.iter().skip(1)).env_remove(user_wrapper::VARIABLE);
+    let words = words(&arguments);
+    if words.contains(&runtime_argument()) {
+        return Err(crate::replace_with(&mut command));
+    }
     let kit = Kit::unpack()?;
-    let words = words(arguments);
 
     // Cargo rebuilds all when this answer changes, and notices nothing else about a wrapper.
     if words.iter().any(|word| word == "-vV") {
         let status = crate::run(&mut command)?;
-        let _ = writeln!(std::io::stdout(), "spectrace: {}", kit.folder.file_name().unwrap_or_default().display());
+        let _ = writeln!(std::io::stdout(), "spectrace: {}", kit.name().display());
         return Ok(crate::exit_code(status));
     }
     let options: Vec<&str> = values(&words, "-C").chain(values(&words, "--codegen")).collect();
@@ -57,8 +64,13 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
         let level = if kit.settings.mode == Mode::Values { "2" } else { "line-tables-only" };
         command.arg(format!("-Cdebuginfo={level}")).env(Settings::DROP_LINES_VARIABLE, "1");
     }
-    let (code_flags, link_flags) = counted_flags(&words, &options);
+    let wrappers = wrappers(&arguments);
+    let (code_flags, link_flags) = counted_flags(&words, &options, wrapper_digests(wrappers, &kit)?);
     command.env(Settings::FLAGS_VARIABLE, code_flags);
+    if !wrappers.is_empty() {
+        // Any of them may be a cache, or start one. An option that no code asks about changes nothing but the key.
+        command.arg(format!("--cfg=spectrace_{:016x}", surroundings::of(&command).0));
+    }
 
     bundle_runtime(&mut command, &kit);
     let link = Link::new(link_flags)?;
@@ -80,9 +92,25 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     Ok(crate::exit_code(status))
 }
 
+/// The programs before the compiler. Cargo starts the compiler's own arguments with an option or a response file.
+fn wrappers(arguments: &[OsString]) -> &[OsString] {
+    let is_program = |word: &&OsString| !matches!(word.as_encoded_bytes().first(), Some(b'-' | b'@'));
+    &arguments[..arguments.iter().take_while(is_program).count().saturating_sub(1)]
+}
+
+/// A wrapper may add options that are not seen here, so its content counts as one. sccache adds none.
+fn wrapper_digests(wrappers: &[OsString], kit: &Kit) -> Result<Vec<String>, ToolchainError> {
+    let describe = |wrapper: &Path| {
+        let digest =
+            kit.digest(wrapper).map_err(|cause| ToolchainError::CannotStart { program: wrapper.into(), cause })?;
+        Ok(format!("wrapper#{digest}"))
+    };
+    wrappers.iter().map(Path::new).filter(|wrapper| !sccache::is_program(wrapper)).map(describe).collect()
+}
+
 /// The options that can change the machine code without changing the IR, and those for the linker.
-fn counted_flags(words: &[String], options: &[&str]) -> (String, Vec<String>) {
-    let (mut for_code, mut for_driver) = (Vec::new(), Vec::new());
+fn counted_flags(words: &[String], options: &[&str], wrappers: Vec<String>) -> (String, Vec<String>) {
+    let (mut for_code, mut for_driver) = (wrappers, Vec::new());
     for option in options {
         match option.split_once('=').unwrap_or((option, "")) {
             ("link-arg", word) => for_driver.push(word.into()),
@@ -118,7 +146,11 @@ fn original_of(input: PathBuf, words: &[String]) -> PathBuf {
 
 /// Each library holds the runtime, so that whatever links it, such as rustdoc or a C build, has one.
 fn bundle_runtime(command: &mut Command, kit: &Kit) {
-    command.arg("-L").arg(&kit.folder).arg(format!("-lstatic={RUNTIME}"));
+    command.arg("-L").arg(&kit.folder).arg(runtime_argument());
+}
+
+fn runtime_argument() -> String {
+    format!("-lstatic={RUNTIME}")
 }
 
 fn wants_probes(words: &[String], options: &[&str]) -> bool {
@@ -145,7 +177,7 @@ fn words(arguments: &[OsString]) -> Vec<String> {
 }
 
 /// The values of an option, whether joined to it or in the next word.
-fn values<'a>(words: &'a [String], option: &'a str) -> impl Iterator<Item = &'a str> {
+pub(crate) fn values<'a>(words: &'a [String], option: &'a str) -> impl Iterator<Item = &'a str> {
     words.iter().enumerate().filter_map(move |(index, word)| match word.strip_prefix(option)? {
         "" => words.get(index + 1).map(String::as_str),
         joined if option.starts_with("--") => joined.strip_prefix('='),
