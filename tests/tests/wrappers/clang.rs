@@ -180,6 +180,14 @@ fn ccache_tells_probe_modes_and_rules_apart() {
 }
 
 #[test]
+fn ccache_tells_folders_apart() {
+    let mut project = two_files();
+    project.set("CCACHE_DIR", project.path("ccache").to_str().unwrap());
+    project.run("ccache spectrace-cc -c pick.c; mkdir moved; cp pick.c moved");
+    project.run("cd moved; ccache spectrace-cc -c pick.c -o cached.o; $CC -c pick.c; cmp cached.o pick.o");
+}
+
+#[test]
 fn link_time_optimization_adds_no_second_set_of_probes() {
     let project = counting();
     for flags in ["-flto", "-flto=thin", "-flto -ffat-lto-objects"] {

@@ -12,7 +12,7 @@ use spectrace_model::{Fingerprint, Mode, Settings};
 use crate::arguments::{Arguments, Language, is_ir};
 use crate::linking::{Link, runtime_root};
 use crate::response::Expansion;
-use crate::{Kit, LLVM, ToolchainError, flags, sccache};
+use crate::{Kit, LLVM, ToolchainError, flags, sccache, surroundings};
 
 /// Set for a compiler that is asked for its version, so that one which leads back here does not ask again for ever.
 const ASKING_VARIABLE: &str = "SPECTRACE_INTERNAL_ASKING";
@@ -115,7 +115,7 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         link_tools_for_cmake(&compiler);
     }
     if arguments.compiles() && is_hashed_by_ccache(&arguments) {
-        added.extend(["-include".into(), kit.ccache_header().display().to_string()]);
+        added.extend(["-include".into(), kit.ccache_header(surroundings::of(&command))?.display().to_string()]);
     }
     if arguments.makes_code() && arguments.compiles() {
         if arguments.emulates_thread_locals() {

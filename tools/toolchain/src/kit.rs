@@ -63,8 +63,13 @@ impl Kit {
         self.folder.join(HARNESS)
     }
 
-    pub(crate) fn ccache_header(&self) -> PathBuf {
-        self.folder.join(CCACHE_HEADER)
+    /// A header whose path stands for the kit and for the compiler's surroundings.
+    pub(crate) fn ccache_header(&self, surroundings: Fingerprint) -> Result<PathBuf, ToolchainError> {
+        let link = self.folder.join(format!("ccache-{:016x}.h", surroundings.0));
+        match symlink(CCACHE_HEADER, &link) {
+            Err(cause) if !link.exists() => Err(ToolchainError::NoCache { folder: self.folder.clone(), cause }),
+            _ => Ok(link),
+        }
     }
 
     /// Keeps the bounds of the slots out of a library's exports. GNU ld lists them there although they are hidden.
