@@ -6,9 +6,13 @@ use crate::Fingerprint;
 
 /// What code refers to when it reads or prints a [`crate::Role::Line`]. No real symbol has a space.
 pub const SHOWS_LINES: &str = "line numbers";
+/// The key of a [`crate::Role::Registration`] which says that some test depends on the framework's whole list.
+pub const WHOLE_LIST: &str = "the whole list\0";
 /// The function with probes, `spectrace::failure`, that code without probes calls before it panics or fails an
 /// assertion. As a Rust name, it means the same in every module.
 pub const FAILURE_MARKER: &str = "_RNvC9spectrace7failure";
+/// The function that clang writes, always the same, for each file in which an exception can end the program.
+pub const CALL_TERMINATE: &str = "__clang_call_terminate";
 
 /// Stands for a symbol in every build.
 pub fn fingerprint(symbol: &str) -> Fingerprint {
@@ -25,9 +29,13 @@ pub fn looks_up_symbols(name: &str) -> bool {
     matches!(name, "dlopen" | "dlmopen" | "dlsym" | "dlvsym")
 }
 
+pub fn is_mangled(symbol: &str) -> bool {
+    symbol.starts_with("_Z") || is_rust(symbol)
+}
+
 /// Whether the language makes all definitions of the name the same, unless they are marked weak.
 pub fn has_one_definition(symbol: &str) -> bool {
-    symbol.starts_with("_Z") || is_rust(symbol)
+    is_mangled(symbol) || symbol == CALL_TERMINATE
 }
 
 /// A Rust symbol's path, without the hashes that change from build to build.

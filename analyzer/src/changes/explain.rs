@@ -4,13 +4,13 @@ use rustc_hash::FxHashSet;
 use spectrace_model::{Body, Code, Graph, Opaque, Span, names};
 
 use super::lockstep::{Divergence, Mismatch};
-use super::{Change, ChangeKind, Side};
+use super::{Change, ChangeKind, Side, source_names};
 use crate::Program;
 use crate::program::EntityId;
 
 pub fn whole_function(side: Side, kind: ChangeKind) -> Change {
     let location = side.program.node_location(side.body, Graph::ENTRY);
-    Change { location, function: side.program.name(side.body).into(), kind }
+    Change::new(side.program, side.body, location, kind)
 }
 
 pub fn divergence(old: Side, new: Side, divergence: &Divergence) -> Change {
@@ -22,7 +22,7 @@ pub fn divergence(old: Side, new: Side, divergence: &Divergence) -> Change {
         Some(span) => new.program.locate(new.body, span.position),
         None => new.program.node_location(new.body, divergence.new_node),
     };
-    Change { location, function: new.program.name(new.body).into(), kind }
+    Change::new(new.program, new.body, location, kind)
 }
 
 fn first_difference<'a>(old: Side<'a>, new: Side<'a>, mismatch: &Mismatch<'a>) -> (Option<&'a Span>, ChangeKind) {
@@ -58,21 +58,30 @@ fn changed_referent(old: Side, new: Side, start: (EntityId, EntityId)) -> Option
         let name = |program: &Program, entity| names::readable(&program.chosen(entity).name);
         let is_named =
             !new.program.chosen(after).name.is_empty() && name(old.program, before) == name(new.program, after);
-        let owner = if is_named { Some(after) } else { owner };
+        let named = is_named.then(|| source_name(new.program, after)).flatten();
+        let owner = named.map(|name| (after, name)).or(owner);
         if old.meanings.own[before] != new.meanings.own[after] {
-            let owner = owner?;
+            let (owner, name) = owner?;
             let module = new.program.entities[owner].chosen.module;
             let defined_at = new.program.location(module, new.program.definition(owner)?.position);
-            return Some(ChangeKind::Referent { name: name(new.program, owner), defined_at });
+            return Some(ChangeKind::Referent { name, defined_at });
         }
         let next = referents(old.program, before).into_iter().zip(referents(new.program, after));
         let differing = next.filter(|&(one, other)| old.meanings.whole[one] != new.meanings.whole[other]);
-        pending.extend(differing.filter(|&pair| seen.insert(pair)).map(|pair| (pair, owner)));
+        pending.extend(differing.filter(|&pair| seen.insert(pair)).map(|pair| (pair, owner.clone())));
     }
     None
 }
 
-fn referents(program: &Program, entity: EntityId) -> Vec<EntityId> {
+pub fn source_name(program: &Program, entity: EntityId) -> Option<String> {
+    let name = &program.chosen(entity).name;
+    match program.definition(entity)?.body {
+        Body::Data(_) => source_names::data(name),
+        _ => source_names::function(name),
+    }
+}
+
+pub fn referents(program: &Program, entity: EntityId) -> Vec<EntityId> {
     match program.definition(entity).map(|definition| &definition.body) {
         Some(Body::Unprobed(code) | Body::Data(Opaque { code, .. })) => {
             program.referents(program.entities[entity].chosen.module, code).collect()

@@ -1,75 +1,35 @@
 //! What differs between two versions of a program.
 
 mod align;
+mod change;
 mod explain;
+mod initializers;
 mod loading;
 mod lockstep;
 mod matching;
 mod outside;
+pub mod source_names;
 mod stack;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use serde::Serialize;
-use spectrace_model::{Code, EdgeId, Fingerprint, Function, Graph, IdVec, id_type};
+use spectrace_model::{Code, EdgeId, Fingerprint, Function, Graph, IdVec, id_type, names};
 
 pub(crate) use align::Alignment;
+pub use change::{Brevity, Change, ChangeKind, fit};
 pub use loading::{NameChanges, changed_lookup};
 pub use outside::OutsideChange;
 
 use crate::program::{EntityId, Lines, Meanings, ModuleId};
-use crate::{BodyId, Location, Program};
+use crate::{BodyId, Program};
 
 id_type!(
     /// An entry in one comparison's list of changes.
     ChangeId
 );
-
-/// A difference in code that has probes.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct Change {
-    /// In the new version, unless the function is gone.
-    #[serde(flatten)]
-    pub location: Location,
-    pub function: String,
-    #[serde(flatten)]
-    pub kind: ChangeKind,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(tag = "change", rename_all = "kebab-case")]
-pub enum ChangeKind {
-    Code,
-    /// The code is as it was, but not the data or the function without probes that it leads to.
-    Referent {
-        name: String,
-        defined_at: Location,
-    },
-    Removed,
-    /// The function, or one that it calls, has variables of another size.
-    Stack,
-    /// A line number that only a failure prints.
-    Line,
-}
-
-impl fmt::Display for Change {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self { location, function, kind } = self;
-        match kind {
-            ChangeKind::Code => write!(formatter, "changed code at {location}, in {function}"),
-            ChangeKind::Referent { name, defined_at } => {
-                write!(formatter, "a use of the changed {name} ({defined_at}) at {location}, in {function}")
-            }
-            ChangeKind::Removed => write!(formatter, "{function} ({location}), which is gone"),
-            ChangeKind::Stack => write!(formatter, "{function} ({location}), whose use of the stack changed"),
-            ChangeKind::Line => write!(formatter, "a moved line that it may print, at {location}, in {function}"),
-        }
-    }
-}
 
 /// For each old body that has any, the edges after which the versions run different code.
 pub(crate) type DangerousEdges = BTreeMap<BodyId, Vec<(EdgeId, ChangeId)>>;
@@ -175,7 +135,9 @@ impl Comparison {
         };
         for body in self.old.bodies.ids() {
             let (old, counterparts) = (self.old_side(body), self.counterparts(body));
-            if counterparts.is_empty() {
+            // These are in no source, and go only with a change to the code that called them.
+            let is_generated = [names::FAILURE_MARKER, names::CALL_TERMINATE].contains(&self.old.linker_name(body));
+            if counterparts.is_empty() && !is_generated {
                 add(body, Graph::ENTRY_EDGE, explain::whole_function(old, ChangeKind::Removed));
             }
             for new in counterparts.into_iter().filter(|&new| !lockstep::is_identical(old, new)) {

@@ -7,9 +7,9 @@ use serde::Serialize;
 use spectrace_model::image::Link;
 use spectrace_model::{Body, Definition, Fingerprint, Linkage, Role, names};
 
-use super::{Comparison, loading};
-use crate::Program;
+use super::{Brevity, Comparison, explain, initializers, loading, source_names};
 use crate::program::{EntityId, Meanings};
+use crate::{Location, Program};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, thiserror::Error)]
 #[serde(tag = "change", content = "name", rename_all = "kebab-case")]
@@ -36,14 +36,18 @@ pub enum OutsideChange {
     MemorySize,
     #[error("the names that it needs, and that nothing defines, changed")]
     Imports,
-    #[error("it now needs {0}, which a library or program that the test loads it with lacks")]
+    #[error("it now needs {0}, which a file that it is loaded with lacks")]
     MissingImport(String),
     #[error("the list of shared libraries changed")]
     Libraries,
     #[error("the {0} changed")]
     Gathered(String),
-    #[error("the way in which a test is registered changed")]
-    Registration,
+    #[error("{}", self.describe(Brevity::FULL))]
+    Initializer { variable: Option<String>, location: Location },
+    #[error("{}", self.describe(Brevity::FULL))]
+    Registration(Location),
+    #[error("the framework's list of tests changed, and some tests depend on the others")]
+    DependentTests,
     #[error("{0} is new or changed, and code without probes can use it")]
     UsedFromOutside(String),
     #[error("the names that the binary exports changed")]
@@ -52,6 +56,24 @@ pub enum OutsideChange {
     TestList,
     #[error("line numbers that the test may print have moved")]
     AssertionLines,
+}
+
+impl OutsideChange {
+    /// The change in words, with its names and paths shortened.
+    pub fn describe(&self, brief: Brevity) -> String {
+        match self {
+            Self::Initializer { variable: Some(name), location } => {
+                format!("the initializer of {}{} changed", brief.name(name), brief.aside(location))
+            }
+            Self::Initializer { location, .. } => format!("a static initializer{} changed", brief.aside(location)),
+            Self::Registration(at) => format!("the way in which a test is registered changed{}", brief.aside(at)),
+            Self::Compiler(unit) => Self::Compiler(brief.path(unit)).to_string(),
+            Self::Flags(unit) => Self::Flags(brief.path(unit)).to_string(),
+            Self::MissingImport(name) => Self::MissingImport(brief.name(name)).to_string(),
+            Self::UsedFromOutside(name) => Self::UsedFromOutside(brief.name(name)).to_string(),
+            _ => self.to_string(),
+        }
+    }
 }
 
 pub fn first_change(comparison: &Comparison) -> Option<OutsideChange> {
@@ -63,7 +85,11 @@ pub fn first_change(comparison: &Comparison) -> Option<OutsideChange> {
         .then_some(OutsideChange::OlderRecording)
         .or_else(|| toolchain(old, new))
         .or_else(|| (libraries(old) != libraries(new)).then_some(OutsideChange::Libraries))
-        .or_else(|| link(&old.image.link, &new.image.link))
+        .or_else(|| match link(&old.image.link, &new.image.link) {
+            // A file's first constructor also changes where the objects without probes stand among the constructors.
+            Some(OutsideChange::PlainCode) => tables(comparison).or(Some(OutsideChange::PlainCode)),
+            change => change,
+        })
         .or_else(|| loading::first_change(old.image.loading.as_ref()?, new.image.loading.as_ref()?))
         .or_else(|| tables(comparison))
         .or_else(|| used_from_outside(comparison))
@@ -99,11 +125,20 @@ fn tables(comparison: &Comparison) -> Option<OutsideChange> {
     let (old, new) = (&*comparison.old, &*comparison.new);
     let (before, after) = (gathered(old, &comparison.old_meanings), gathered(new, comparison.new_meanings()));
     if let Some(name) = before.keys().chain(after.keys()).find(|&name| before.get(name) != after.get(name)) {
-        return Some(OutsideChange::Gathered((*name).to_owned()));
+        let initializer = (*name == "constructors").then(|| initializers::first_change(comparison)).flatten();
+        return initializer.or_else(|| Some(OutsideChange::Gathered((*name).to_owned())));
     }
     let (before, after) = (registrations(old, &comparison.old_meanings), registrations(new, comparison.new_meanings()));
-    let is_changed = before.iter().any(|(key, meanings)| after.get(key).is_some_and(|now| now != meanings));
-    is_changed.then_some(OutsideChange::Registration)
+    let meanings = |entries: &[(Fingerprint, EntityId)]| entries.iter().map(|entry| entry.0).collect::<Vec<_>>();
+    let mut kept = before.iter().filter_map(|(key, then)| Some((then, after.get(key)?)));
+    if let Some((then, now)) = kept.find(|(then, now)| meanings(then) != meanings(now)) {
+        let changed = now.iter().find(|(meaning, _)| !meanings(then).contains(meaning)).unwrap_or(&now[0]).1;
+        let position = new.definition(changed).map(|definition| definition.position).unwrap_or_default();
+        return Some(OutsideChange::Registration(new.location(new.entities[changed].chosen.module, position)));
+    }
+    let whole_list = Fingerprint::of(names::WHOLE_LIST);
+    let has_dependents = before.contains_key(&whole_list) || after.contains_key(&whole_list);
+    (has_dependents && comparison.has_other_tests()).then_some(OutsideChange::DependentTests)
 }
 
 /// The entries of each table, in link order.
@@ -117,10 +152,11 @@ fn gathered<'a>(program: &'a Program, meanings: &Meanings) -> BTreeMap<&'a str, 
     tables
 }
 
-fn registrations(program: &Program, meanings: &Meanings) -> BTreeMap<Fingerprint, BTreeSet<Fingerprint>> {
-    let mut registrations: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for (key, entity) in registered(program) {
-        registrations.entry(key).or_default().insert(meanings.whole[entity]);
+/// The distinct registrations of each key, in order. A later one can override a suite's decorators.
+fn registrations(program: &Program, meanings: &Meanings) -> BTreeMap<Fingerprint, Vec<(Fingerprint, EntityId)>> {
+    let (mut registrations, mut seen) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+    for (key, entity) in registered(program).filter(|&(key, entity)| seen.insert((key, meanings.whole[entity]))) {
+        registrations.entry(key).or_default().push((meanings.whole[entity], entity));
     }
     registrations
 }
@@ -136,7 +172,12 @@ fn registered(program: &Program) -> impl Iterator<Item = (Fingerprint, EntityId)
 /// A definition that code without probes can name is part of that code, unless its own probes speak for it.
 fn used_from_outside(comparison: &Comparison) -> Option<OutsideChange> {
     let (old, new) = (&*comparison.old, &*comparison.new);
-    let is_definition = |program: &Program, entity| program.definition(entity).is_some() && program.is_global(entity);
+    let is_definition = |program: &Program, entity| {
+        // It makes no difference whose copy of clang's helper the linker takes.
+        program.definition(entity).is_some()
+            && program.is_global(entity)
+            && program.chosen(entity).name != names::CALL_TERMINATE
+    };
     let referenced = new.referenced();
     let is_exported = |program: &Program, entity| program.image.is_library && program.is_exported(entity);
     let changed = new.entities.ids().filter(|&entity| is_definition(new, entity)).find(|&entity| {
@@ -157,8 +198,9 @@ fn used_from_outside(comparison: &Comparison) -> Option<OutsideChange> {
                 || symbol.function().is_none() && symbol.linkage == Linkage::Strong && is_exported(old, entity)
         })
     };
-    let symbol = changed.map(|entity| new.chosen(entity)).or_else(|| Some(old.chosen(removed()?)))?;
-    Some(OutsideChange::UsedFromOutside(names::readable(&symbol.name)))
+    let (program, entity) = changed.map(|entity| (new, entity)).or_else(|| Some((old, removed()?)))?;
+    let name = explain::source_name(program, entity).unwrap_or_else(|| source_names::GENERATED_CODE.into());
+    Some(OutsideChange::UsedFromOutside(name))
 }
 
 impl Comparison {

@@ -5,9 +5,16 @@ use spectrace_model::{IdVec, Role, names};
 use super::{EntityId, Program};
 use crate::Reach;
 
-/// Parts of the names of the functions through which Catch2 and GoogleMock get lines. Their libraries print those
-/// without any call that a probe could notice.
-const UNSEEN_REPORTS: [&str; 3] = ["5Catch14SourceLineInfo", "18InternalExpectedAt", "26InternalDefaultActionSetAt"];
+/// Parts of the names of the functions through which Catch2, GoogleMock, doctest and Boost.Test get lines. Their
+/// libraries print those without any call that a probe could notice.
+const UNSEEN_REPORTS: [&str; 6] = [
+    "5Catch14SourceLineInfo",
+    "18InternalExpectedAt",
+    "26InternalDefaultActionSetAt",
+    "7doctest6detail",
+    "5boost9unit_test",
+    "5boost10test_tools",
+];
 
 impl Program {
     pub(crate) fn has_hidden_lines(&self) -> bool {

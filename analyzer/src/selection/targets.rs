@@ -25,11 +25,8 @@ impl Targets {
             Technique::Pythia => {
                 for body in comparison.old.bodies.ids() {
                     for node in touched_by_diff(comparison, body) {
-                        let change = changes.push(Change {
-                            location: comparison.old.node_location(body, node),
-                            function: comparison.old.name(body).into(),
-                            kind: ChangeKind::Code,
-                        });
+                        let location = comparison.old.node_location(body, node);
+                        let change = changes.push(Change::new(&comparison.old, body, location, ChangeKind::Code));
                         let into = edges_into(comparison, body, node).iter().map(|&edge| (edge, change));
                         edges.entry(body).or_default().extend(into);
                     }

@@ -64,6 +64,15 @@ impl Value {
             .then(|| llvm!(LLVMConstIntGetZExtValue(self.0)))
     }
 
+    /// Whether the value is a constant, which every global is.
+    pub fn is_constant(self) -> bool {
+        llvm!(LLVMIsConstant(self.0)) != 0
+    }
+
+    pub fn is_zero(self) -> bool {
+        llvm!(LLVMIsNull(self.0)) != 0
+    }
+
     /// The content of an array or a vector of plain numbers.
     pub fn data<'a>(self) -> Option<&'a [u8]> {
         Value::new(llvm!(LLVMIsAConstantDataSequential(self.0)))?;
@@ -117,6 +126,15 @@ impl Value {
 
     pub fn is_local(self) -> bool {
         matches!(self.linkage(), LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage)
+    }
+
+    pub fn is_strong(self) -> bool {
+        self.linkage() == LLVMLinkage::LLVMExternalLinkage
+    }
+
+    /// Whether the definition is another module's, and is only here to be inlined.
+    pub fn is_inlined_copy(self) -> bool {
+        self.linkage() == LLVMLinkage::LLVMAvailableExternallyLinkage
     }
 
     /// Whether a call is sure to run this body, or one from the same source.

@@ -29,7 +29,9 @@ impl Choice {
                 continue;
             }
             let file = choice.files.position(function).file;
-            let is_start_up = symbols::is_initializer(function) || choice.registrations.is_part(function);
+            let is_start_up = symbols::is_initializer(function)
+                || choice.registrations.is_part(function)
+                || choice.registrations.is_helper(function);
             if !is_start_up && scope.wants(&String::from_utf8_lossy(function.name()), &choice.files.paths[file]) {
                 choice.probed.insert(function);
             } else {

@@ -1,11 +1,13 @@
 //! The canonical form of what a module defines besides functions, and of what it says about each global.
 
 use inkwell::llvm_sys::{LLVMLinkage, LLVMValueKind};
-use spectrace_model::{Definition, Fingerprint, Fingerprinter, Opaque, Role, Text};
+use spectrace_model::{Code, Definition, Fingerprint, Fingerprinter, Opaque, Role, Text};
 
 use super::Lifter;
+use super::frameworks::is_unread_type_name;
 use super::listing::Listing;
-use crate::ir::{Properties, Value};
+use super::symbols::initialized_variable;
+use crate::ir::{Properties, Unit, Value};
 
 /// Longer text is taken to be data, and is hashed once however many paths it has.
 const MAX_PATH: usize = 4096;
@@ -37,6 +39,22 @@ impl Lifter {
         }
     }
 
+    /// Gives each initializer and its variable one position, so that a change in the first can name the second. With
+    /// line tables alone, neither has one.
+    pub(super) fn locate_initializers(&mut self, unit: &Unit) {
+        for initializer in unit.functions().into_iter().filter(|it| it.name().starts_with(b"__cxx_global_var_init")) {
+            let variable = initialized_variable(initializer);
+            let mut positions = variable.into_iter().chain(initializer.body()).map(|at| self.files.position(at));
+            let Some(position) = positions.find(|position| position.line > 0) else { continue };
+            for global in variable.into_iter().chain([initializer]) {
+                let symbol = self.symbols.id(global);
+                if let Some(definition) = &mut self.symbols.table[symbol].definition {
+                    definition.position = position;
+                }
+            }
+        }
+    }
+
     /// All that the module says about a global, but for its name, type and content.
     pub(super) fn global_properties(&mut self, global: Value) -> Fingerprint {
         let binding = (!is_dealt_out(global)).then(|| Properties::binding(global));
@@ -57,6 +75,9 @@ impl Lifter {
     }
 
     pub(super) fn data(&mut self, global: Value) -> Opaque {
+        if is_unread_type_name(global) {
+            return Opaque::default();
+        }
         let mut listing = Listing::default();
         let content = global.operand(0);
         listing.shape.number(global.kind() as u64).part(self.global_properties(global));
@@ -74,14 +95,19 @@ impl Lifter {
         Opaque { code: listing.finish(), text }
     }
 
-    /// GoogleTest fails the tests of a suite whose fixture is not that of the first, so another fixture is a change.
+    /// Adds the registrations that have no definition of their own.
     pub(super) fn suites(&mut self) {
+        // GoogleTest fails the tests of a suite whose fixture is not that of the first, so another one is a change.
         for ((suite, _), fixture) in self.registrations.fixtures.clone() {
             // A reference tells fixtures of one name apart, if each is in its own file's anonymous namespace.
             let mut listing = Listing::default();
             self.reference(&mut listing, fixture, false);
             let body = listing.finish().into();
             let role = Role::Registration(suite);
+            self.symbols.add_nameless(Definition { position: Default::default(), role, body });
+        }
+        for (key, shape) in std::mem::take(&mut self.registrations.facts) {
+            let (role, body) = (Role::Registration(key), Code { shape, ..Code::default() }.into());
             self.symbols.add_nameless(Definition { position: Default::default(), role, body });
         }
     }

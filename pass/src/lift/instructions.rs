@@ -39,12 +39,13 @@ impl Lifter {
     /// A stack slot is listed with each of its uses, and a test's registration by itself.
     pub(super) fn is_listed(&self, instruction: Value) -> bool {
         !(instruction.is_stack_slot()
-            || instruction.callee().is_some_and(|callee| self.registrations.key(callee).is_some()))
+            || instruction.callee().is_some_and(|callee| self.registrations.is_unlisted(callee)))
     }
 
     pub(super) fn signature(&mut self, listing: &mut Listing, frame: &mut Frame, function: Value) {
         listing.shape.part(self.type_shape(function.value_type())).part(self.global_properties(function));
         listing.locals.extend(function.parameters().map(|parameter| frame.variable(parameter)));
+        self.registrations.context(function).into_iter().for_each(|earlier| self.reference(listing, earlier, false));
     }
 
     pub(super) fn operand(&mut self, listing: &mut Listing, frame: &mut Frame, value: Value) {

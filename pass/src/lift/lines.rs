@@ -8,37 +8,16 @@ use std::ops::Range;
 use inkwell::llvm_sys::{LLVMOpcode, LLVMValueKind};
 use spectrace_model::names;
 
-use super::frameworks::{RUST_HARNESS, Registrations, contains};
+use super::frameworks::{self, Registrations, contains};
 use crate::ir::Value;
 
-const ASSERT_HELPER: &str = "_ZN7testing8internal12AssertHelperC";
-/// The starts of the names of the functions that report a failed assertion, or that catch GoogleTest's reports.
-const REPORTERS: [&str; 4] =
-    ["__assert_fail", "__assert_perror_fail", ASSERT_HELPER, "_ZN7testing32ScopedFakeTestPartResultReporterC"];
+/// The C library's functions that report a failed assertion. Their third argument is its line.
+const REPORTERS: [&[u8]; 2] = [b"__assert_fail", b"__assert_perror_fail"];
 
-/// The functions that take a line only to report a failure, by the start of their names, and that argument's index.
-const LINE_TAKERS: [(&str, usize); 6] = [
-    ("__assert_fail", 2),
-    ("__assert_perror_fail", 2),
-    ("_ZN5Catch14SourceLineInfoC", 2),
-    ("_ZN7testing11ScopedTraceC", 2),
-    (ASSERT_HELPER, 3),
-    ("_ZN7testing8internal9DeathTest6Create", 3),
-];
-/// The same for the methods of GoogleMock's templates, by a part of their names.
-const MOCK_LINE_TAKERS: [&str; 2] = ["18InternalExpectedAtEPKci", "26InternalDefaultActionSetAtEPKci"];
-
-/// `in_registration` says that the call is part of registering a test, where a number near its own line is a line.
+/// `in_registration` says that the call is part of registering a test.
 pub fn is_hidden_argument(call: Value, index: usize, in_registration: bool) -> bool {
-    let (callee, argument) = (call.callee_name(), call.operand(index as u32));
-    let is_line = argument.integer().is_some_and(|number| {
-        let is_near = number > 0 && u64::from(call.source().2).abs_diff(number) <= 64;
-        let is_googletest = callee.starts_with(b"_ZN7testing8internal");
-        in_registration && is_googletest && is_near && argument.ty().bits() >= Some(32)
-            || LINE_TAKERS.iter().any(|&(start, place)| index == place && callee.starts_with(start.as_bytes()))
-            || is_googletest && index == 2 && MOCK_LINE_TAKERS.iter().any(|part| contains(callee, part))
-    });
-    is_line || in_registration && contains(callee, RUST_HARNESS)
+    index == 2 && REPORTERS.contains(&call.callee_name()) && call.operand(2).integer().is_some()
+        || frameworks::is_hidden_argument(call, index, in_registration)
 }
 
 /// Whether the instruction reads a field of a Rust `Location`. rustc has often inlined the method that does so.
@@ -53,9 +32,9 @@ pub fn reports_failure(instruction: Value) -> bool {
     let is_of_rust_library =
         || matches!(str::from_utf8(name).ok().and_then(names::rust_crate), Some("core" | "alloc" | "std"));
     let panics = || instruction.has("noreturn") && is_of_rust_library() && !contains(name, "7process4exit");
-    // `SUCCEED()` makes a helper of kind 0, which prints nothing.
-    let succeeds = || name.starts_with(ASSERT_HELPER.as_bytes()) && instruction.operand(1).integer() == Some(0);
-    REPORTERS.iter().any(|start| name.starts_with(start.as_bytes())) && !succeeds()
+    REPORTERS.contains(&name)
+        || frameworks::fails_assertion(instruction)
+        || frameworks::catches_failures(instruction)
         || name.starts_with(b"_R") && callee.is_declaration() && panics()
 }
 

@@ -89,6 +89,7 @@ pub fn lift(unit: &Unit, settings: &Settings, choice: Choice) -> (Module, Vec<Si
     }
     lifter.module_assembly(unit.assembly());
     lifter.suites();
+    lifter.locate_initializers(unit);
 
     let given_flags = std::env::var(Settings::FLAGS_VARIABLE).unwrap_or_default();
     let module = Module {

@@ -1,5 +1,6 @@
 //! The module's symbol table, with the names that the compiler made up left out.
 
+use inkwell::llvm_sys::LLVMOpcode;
 use rustc_hash::FxHashMap;
 use spectrace_model::{Definition, IdVec, Linkage, Symbol, SymbolId};
 
@@ -21,6 +22,17 @@ pub fn is_modelled(global: Value) -> bool {
 pub fn is_initializer(global: Value) -> bool {
     let prefixes: [&[u8]; 3] = [b"__cxx_global_", b"_GLOBAL__", b"__dtor_"];
     global.is_function() && prefixes.iter().any(|prefix| global.name().starts_with(prefix))
+}
+
+/// The variable that an initializer sets: the last one that it stores to, or hands to a call as the object or result.
+pub fn initialized_variable(initializer: Value) -> Option<Value> {
+    let target = |at: Value| match at.opcode() {
+        LLVMOpcode::LLVMStore => Some(at.operand(1)),
+        _ if at.callee_name() == b"__cxa_atexit" => Some(at.operand(1)),
+        _ => at.callee().map(|_| at.operand(0)),
+    };
+    let is_defined = |it: &Value| it.is_variable() && !it.is_declaration() && !it.is_constant_variable();
+    initializer.body().filter_map(target).filter(|it| is_defined(it) && !it.name().starts_with(b"_ZGV")).last()
 }
 
 impl Symbols {

@@ -3,6 +3,7 @@
 mod architecture;
 mod bad_input;
 mod bisect;
+mod causes;
 mod caveats;
 mod clusters;
 mod difftest;
@@ -19,6 +20,7 @@ mod pages;
 mod promises;
 mod ranking;
 mod reasons;
+mod registrations;
 mod repositories;
 mod samples;
 mod shards;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spectrace_analyzer::changes::{NameChanges, OutsideChange};
+use spectrace_analyzer::changes::{NameChanges, OutsideChange, source_names};
 use spectrace_image::{DynamicSymbols, Import};
 use spectrace_model::names;
 use spectrace_model::run::{Digest, Run};
@@ -74,7 +74,7 @@ fn missing_import(binary: &File, changes: &NameChanges, files: &[File]) -> Optio
     let is_new = |import: &&Import| !import.is_optional && changes.new_imports.contains(&import.fingerprint());
     let Import { name, version, .. } = binary.symbols.imports.iter().filter(is_new).find(|import| !is_found(import))?;
     let at = if version.is_empty() { "" } else { "@" };
-    Some(OutsideChange::MissingImport(format!("{}{at}{version}", names::readable(name))))
+    Some(OutsideChange::MissingImport(format!("{}{at}{version}", source_names::symbol(name))))
 }
 
 /// Whether a file has the name, or every copy of one of its libraries provides it. A library with no copy among the

@@ -2,11 +2,14 @@
 
 use std::fmt;
 
-use spectrace_analyzer::changes::{Change, OutsideChange};
+use spectrace_analyzer::changes::{Change, OutsideChange, fit};
 use spectrace_analyzer::selection::Technique;
 use spectrace_inputs::InputChange;
 use spectrace_model::run::{Doubt, Outcome};
 use spectrace_runners::Unrecordable;
+
+/// The columns that a cause may take.
+const CAUSE_WIDTH: usize = 110;
 
 #[derive(Clone, Debug)]
 pub enum Reason {
@@ -51,7 +54,10 @@ impl Reason {
     /// What many tests' reasons have in common.
     pub fn cause(&self) -> String {
         match self {
-            Reason::Reaches { change, .. } => format!("reaches {change}"),
+            Reason::Reaches { change, .. } => format!("reaches {}", change.cause()),
+            Reason::Outside { binary, change } => {
+                fit(CAUSE_WIDTH, |brief| format!("runs {}: {}", brief.path(binary), change.describe(brief)))
+            }
             Reason::Input(change) => change.cause(),
             Reason::LastResult(Outcome::Exit(_) | Outcome::Signal(_)) => "failed last time".into(),
             _ => self.to_string(),

@@ -1,0 +1,53 @@
+//! Finds the variable whose initializer made the constructors differ.
+
+use rustc_hash::FxHashSet;
+use spectrace_model::{Body, Definition, Fingerprint};
+
+use super::explain::referents;
+use super::{Comparison, OutsideChange, source_names};
+use crate::Program;
+use crate::program::{EntityId, Meanings};
+
+/// Gives `None` if only the order differs, or if no initializer has a line.
+pub fn first_change(comparison: &Comparison) -> Option<OutsideChange> {
+    let (old, new) = (&*comparison.old, &*comparison.new);
+    let (before, after) = (initializers(old, &comparison.old_meanings), initializers(new, comparison.new_meanings()));
+    let first_own = |these: &[(EntityId, Fingerprint)], those: &[(EntityId, Fingerprint)]| {
+        let known: FxHashSet<Fingerprint> = those.iter().map(|&(_, meaning)| meaning).collect();
+        these.iter().find(|(_, meaning)| !known.contains(meaning)).map(|&(entity, _)| entity)
+    };
+    let changed = first_own(&after, &before).map(|entity| (new, entity));
+    let (program, initializer) = changed.or_else(|| Some((old, first_own(&before, &after)?)))?;
+
+    // The pass gives an initializer the position of its variable.
+    let position = program.definition(initializer)?.position;
+    let is_variable = |it: &Definition| it.position == position && matches!(it.body, Body::Data(_));
+    let variable =
+        referents(program, initializer).into_iter().rfind(|&it| program.definition(it).is_some_and(is_variable));
+    Some(OutsideChange::Initializer {
+        variable: variable.and_then(|variable| source_names::data(&program.chosen(variable).name)),
+        location: program.location(program.entities[initializer].chosen.module, position),
+    })
+}
+
+/// The nameless functions with a line that the constructors lead to, each after those that it refers to.
+fn initializers(program: &Program, meanings: &Meanings) -> Vec<(EntityId, Fingerprint)> {
+    let is_table = |&id: &EntityId| program.definition(id).and_then(Definition::table) == Some("constructors");
+    let is_initializer = |&id: &EntityId| {
+        program.chosen(id).name.is_empty()
+            && program.definition(id).is_some_and(|it| matches!(it.body, Body::Unprobed(_)))
+    };
+    let mut pending: Vec<(EntityId, bool)> = program.entities.ids().filter(is_table).map(|id| (id, false)).collect();
+    pending.reverse();
+    let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+    while let Some((entity, is_expanded)) = pending.pop() {
+        if is_expanded {
+            let has_line = program.definition(entity).is_some_and(|it| it.position.line > 0);
+            found.extend(has_line.then_some((entity, meanings.whole[entity])));
+        } else if seen.insert(entity) {
+            pending.push((entity, true));
+            pending.extend(referents(program, entity).into_iter().rev().filter(is_initializer).map(|id| (id, false)));
+        }
+    }
+    found
+}
