@@ -27,6 +27,25 @@ bool followsFromBody(Attribute attribute) {
   return attribute.hasAttribute(Attribute::NoUnwind) || attribute.hasAttribute("min-legal-vector-width");
 }
 
+// doctest and Catch2 number the types that they make for a case. No code can name those of two cases, so alias
+// analysis has no use for the number.
+std::string withoutCounters(StringRef text) {
+  constexpr StringLiteral Stems[] = {"DOCTEST_ANON_", "CATCH2_INTERNAL_", "C_A_T_C_H_"};
+  constexpr StringLiteral Digits = "0123456789";
+  std::string name = text.str();
+  if (!text.contains("_ZTS"))
+    return name;
+  for (StringRef stem : Stems)
+    for (size_t start = name.find(stem); start != std::string::npos; start = name.find(stem, start + 1)) {
+      if (size_t counter = name.find_first_of(Digits, start + stem.size()); counter != std::string::npos)
+        name.erase(counter, name.find_first_not_of(Digits, counter) - counter);
+      // The identifier's length comes before it.
+      for (; start > 0 && isDigit(name[start - 1]); start--)
+        name.erase(start - 1, 1);
+    }
+  return name;
+}
+
 class Hash {
   SmallVector<uint64_t, 32> words;
 
@@ -59,7 +78,7 @@ class Properties {
       return known->second;
     Hash hash;
     if (auto *text = dyn_cast<MDString>(metadata)) {
-      hash << text->getString();
+      hash << withoutCounters(text->getString());
     } else if (auto *tuple = dyn_cast<MDTuple>(metadata)) {
       // Every other kind of node is debug information.
       for (const Metadata *part : tuple->operands())

@@ -12,7 +12,7 @@ const GENERATED: [&str; 12] = [
     "__dtor_",
     "__const.",
     "__omp_",
-    "__rust_",
+    "__rust",
     "__RUST_",
     "switch.table.",
     "vtable.",

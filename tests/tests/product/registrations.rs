@@ -140,7 +140,7 @@ fn doctest() {
     let header = "#include <doctest/doctest.h>";
     let main = format!("#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN\n{header}\n");
     let commands = commands("--test-case", "twice half fixture inner fails 'typed<int>'");
-    let suite = Suite::new(Level::O0, (header, &main, ""), DOCTEST, &commands);
+    let suite = Suite::new(Level::O2, (header, &main, ""), DOCTEST, &commands);
     suite.chooses(COMMENTS, &[]);
     suite.chooses(SHIFT, &["half"]);
     // That renumbers all that follows.

@@ -32,7 +32,12 @@ pub fn find(found: &mut Registrations, functions: &[Value]) {
     if !functions.iter().any(|function| function.name().starts_with(SET_SUITE.as_bytes())) {
         return;
     }
-    let is_helper = |function: &&Value| is_iterator(function.name()) || is_suite_of_block(**function);
+    let is_helper = |function: &&Value| {
+        let name = function.name();
+        is_iterator(name)
+            || name.starts_with(b"_ZN7doctest6detail19instantiationHelperI")
+            || is_suite_of_block(**function)
+    };
     found.helpers.extend(functions.iter().filter(is_helper));
 
     let (mut sequence, initializers) = (Sequence::new(found), in_order(functions));
