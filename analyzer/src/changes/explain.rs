@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use spectrace_model::{Body, Code, Graph, Opaque, Span, names};
 
 use super::lockstep::{Divergence, Mismatch};
-use super::{Change, ChangeKind, Side, source_names};
+use super::{Change, ChangeKind, Side, initializers, source_names};
 use crate::Program;
 use crate::program::EntityId;
 
@@ -58,8 +58,8 @@ fn changed_referent(old: Side, new: Side, start: (EntityId, EntityId)) -> Option
         let name = |program: &Program, entity| names::readable(&program.chosen(entity).name);
         let is_named =
             !new.program.chosen(after).name.is_empty() && name(old.program, before) == name(new.program, after);
-        let named = is_named.then(|| source_name(new.program, after)).flatten();
-        let owner = named.map(|name| (after, name)).or(owner);
+        let named = is_named.then_some(after).or_else(|| initializers::variable(new.program, after));
+        let owner = named.and_then(|entity| Some((entity, source_name(new.program, entity)?))).or(owner);
         if old.meanings.own[before] != new.meanings.own[after] {
             let (owner, name) = owner?;
             let module = new.program.entities[owner].chosen.module;

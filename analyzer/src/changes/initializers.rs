@@ -19,24 +19,31 @@ pub fn first_change(comparison: &Comparison) -> Option<OutsideChange> {
     let changed = first_own(&after, &before).map(|entity| (new, entity));
     let (program, initializer) = changed.or_else(|| Some((old, first_own(&before, &after)?)))?;
 
-    // The pass gives an initializer the position of its variable.
     let position = program.definition(initializer)?.position;
-    let is_variable = |it: &Definition| it.position == position && matches!(it.body, Body::Data(_));
-    let variable =
-        referents(program, initializer).into_iter().rfind(|&it| program.definition(it).is_some_and(is_variable));
     Some(OutsideChange::Initializer {
-        variable: variable.and_then(|variable| source_names::data(&program.chosen(variable).name)),
+        variable: variable(program, initializer)
+            .and_then(|variable| source_names::data(&program.chosen(variable).name)),
         location: program.location(program.entities[initializer].chosen.module, position),
     })
+}
+
+/// The variable that an entity sets, if it is an initializer. The pass gives both the same position.
+pub fn variable(program: &Program, entity: EntityId) -> Option<EntityId> {
+    let position = program.definition(entity).filter(|_| is_initializer(program, entity))?.position;
+    let is_variable = |it: &Definition| it.position == position && matches!(it.body, Body::Data(_));
+    let mut referents = referents(program, entity).into_iter().filter(|&it| !program.chosen(it).name.is_empty());
+    referents.rfind(|&it| position.line > 0 && program.definition(it).is_some_and(is_variable))
+}
+
+fn is_initializer(program: &Program, entity: EntityId) -> bool {
+    let symbol = program.chosen(entity);
+    symbol.name.is_empty() && symbol.definition.as_ref().is_some_and(|it| matches!(it.body, Body::Unprobed(_)))
 }
 
 /// The nameless functions with a line that the constructors lead to, each after those that it refers to.
 fn initializers(program: &Program, meanings: &Meanings) -> Vec<(EntityId, Fingerprint)> {
     let is_table = |&id: &EntityId| program.definition(id).and_then(Definition::table) == Some("constructors");
-    let is_initializer = |&id: &EntityId| {
-        program.chosen(id).name.is_empty()
-            && program.definition(id).is_some_and(|it| matches!(it.body, Body::Unprobed(_)))
-    };
+    let is_next = |&id: &EntityId| is_initializer(program, id);
     let mut pending: Vec<(EntityId, bool)> = program.entities.ids().filter(is_table).map(|id| (id, false)).collect();
     pending.reverse();
     let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
@@ -46,7 +53,7 @@ fn initializers(program: &Program, meanings: &Meanings) -> Vec<(EntityId, Finger
             found.extend(has_line.then_some((entity, meanings.whole[entity])));
         } else if seen.insert(entity) {
             pending.push((entity, true));
-            pending.extend(referents(program, entity).into_iter().rev().filter(is_initializer).map(|id| (id, false)));
+            pending.extend(referents(program, entity).into_iter().rev().filter(is_next).map(|id| (id, false)));
         }
     }
     found

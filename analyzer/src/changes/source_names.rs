@@ -104,7 +104,12 @@ pub fn data(symbol: &str) -> Option<String> {
     for (tags, what) in [(["_ZTV", "_ZTT"], "virtual table"), (["_ZTI", "_ZTS"], "type information")] {
         if let Some(class) = tags.iter().find_map(|tag| symbol.strip_prefix(tag)) {
             // A type's mangled name is also that of a variable with its path.
-            return Some(data(&format!("_Z{class}")).map_or(what.into(), |class| format!("{what} of {class}")));
+            let class = format!("_Z{class}");
+            let case = || {
+                let name = segments(&demangled(&class)?).pop()?;
+                (name.ends_with("_Test") || is_of_test_case(&name)).then(|| googletest_case(&name))
+            };
+            return Some(case().or_else(|| data(&class)).map_or(what.into(), |class| format!("{what} of {class}")));
         }
     }
     let symbol = subject(symbol);
@@ -172,24 +177,28 @@ fn is_of_test_case(segment: &str) -> bool {
 /// Describes a function that a C++ framework's macro wrote for a case.
 fn test_case(path: &[&str], is_cpp: bool) -> Option<String> {
     let is_of_googletest = |class: &str, member: &str| {
-        class.ends_with("_Test") && [class, "AddToRegistry"].contains(&member.trim_start_matches('~'))
+        class.ends_with("_Test") && [class, "TestBody", "AddToRegistry"].contains(&member.trim_start_matches('~'))
     };
     match path {
         _ if !is_cpp => None,
-        // An underscore in the suite's or the case's name hides where the first ends.
-        [.., class, "TestBody"] => match class.strip_suffix("_Test").map(|name| name.split('_').collect::<Vec<_>>()) {
-            Some(names) if names.len() == 2 => Some(format!("the test {}", names.join("."))),
-            _ => Some(TEST_CASE.into()),
-        },
+        [.., class, member] if is_of_googletest(class, member) => Some(googletest_case(class)),
+        [.., name] if name.starts_with("gtest_") && name.contains("_EvalGenerat") => Some("a test's parameters".into()),
         [suites @ .., name, class, "test_method" | "_impl"] if class.strip_suffix("case") == Some(name) => {
             Some(format!("the test {}", [suites, &[name]].concat().join("/")))
         }
         [names @ .., "test_method"] if !names.is_empty() => Some(format!("the test {}", names.join("/"))),
-        [.., class, member] if is_of_googletest(class, member) => Some(TEST_CASE.into()),
         _ => {
             let is_invoker = matches!(path, [.., name] | [.., name, "run"] if name.ends_with("_invoker"));
             (is_invoker || path.iter().any(|segment| is_of_test_case(segment))).then(|| TEST_CASE.into())
         }
+    }
+}
+
+/// An underscore in the suite's or the case's name hides where the first ends.
+fn googletest_case(class: &str) -> String {
+    match class.split('_').collect::<Vec<_>>()[..] {
+        [suite, case, "Test"] => format!("the test {suite}.{case}"),
+        _ => TEST_CASE.into(),
     }
 }
 
@@ -312,7 +321,7 @@ mod tests {
             _ZZNK3Box3getEvENKUliE_clEi Box::get
             _ZN18Numbers_Twice_Test8TestBodyEv the test Numbers.Twice
             _ZN18Numbers_Of_No_Test8TestBodyEv a test case
-            _ZN18Numbers_Twice_TestC2Ev a test case
+            _ZN18Numbers_Twice_TestC2Ev the test Numbers.Twice
             _ZL22CATCH2_INTERNAL_TEST_0v a test case
             _ZZL19DOCTEST_ANON_FUNC_2vENK3$_0clEPSo a test case
             _ZN21DOCTEST_ANON_SUITE_20L6helperEv helper
@@ -350,6 +359,8 @@ mod tests {
             _ZN18Numbers_Twice_Test10test_info_E -
             _ZTV5Shape virtual table of Shape
             _ZTVN3geo3BoxIiEE virtual table of geo::Box
+            _ZTV18Numbers_Twice_Test virtual table of the test Numbers.Twice
+            _ZN12_GLOBAL__N_135ns_CATCH2_INTERNAL_TEMPLATE_TEST_1417globalRegistrar15E -
             _ZTI5Shape type information of Shape
             _RNvCs1a_3app5TABLE app::TABLE",
         );

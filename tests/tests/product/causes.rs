@@ -15,14 +15,14 @@ struct Calculator { static int add(const std::string &text) { return text.size()
 }
 const char *names[] = {"zero", "one"};
 int lookup(int index) { static const int table[] = {5, 6}; return table[index]; }
-int seed = atoi("7");
+int seed = atoi("7"); thread_local int depth = atoi("0");
 int main(int count, char **words) {
   auto offset = [](auto value) { return value + 8; };
   geometry::Square square;
   geometry::Shape &shape = square;
   switch (atoi(words[1])) {
   case 1: return !geometry::scale(1) + !geometry::scale('a') + !offset(1) + !*names[0];
-  case 2: return !geometry::scale(1.0) + !offset(1.0) + !lookup(0);
+  case 2: return !geometry::scale(1.0) + !offset(1.0) + !lookup(0) + depth;
   case 3: return !*names[1] + !a_namespace_with_a_name_that_goes_on_and_on::and_another_one_that_is_just_as_long_as_it::Calculator::add("");
   case 4: return geometry::unused(1) + geometry::unused(1L) + geometry::scale(1L) + shape.sides();
   }
@@ -59,7 +59,7 @@ fn check(project: &Project, file: &str, build: &str, steps: &[(&str, &[&str])]) 
 #[test]
 fn cpp() {
     let project = Project::new(&[("a.cpp", CPP), ("tests.txt", "./app 1\n./app 2\n./app 3")]);
-    let steps: [(&str, &[&str]); 8] = [
+    let steps: [(&str, &[&str]); 9] = [
         (
             "s/value + 3/value - 3/",
             &["no recorded test reaches 1 change", "changed code at a.cpp:5, in geometry::unused"],
@@ -72,6 +72,7 @@ fn cpp() {
             r"s|/\* METHODS \*/|int sides() { return 4; }|",
             &["3  reaches a use of the changed virtual table of geometry::Square"],
         ),
+        (r#"s/"0"/"1"/"#, &["1  reaches a use of the changed depth (a.cpp:14)"]),
         (r#"s/"7"/"8"/"#, &["3  runs app: the initializer of seed (a.cpp:14) changed"]),
         (r"s/value \* 2/value * 3/", &["2  reaches changed code at a.cpp:4, in geometry::scale"]),
     ];
