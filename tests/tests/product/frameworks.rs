@@ -33,6 +33,9 @@ int half(int value) { return value / 2; }
 // MORE
 TEST_CASE("twice") { REQUIRE(twice(2) == 4); SECTION("zero") { CHECK(twice(0) == 0); } }
 TEST_CASE("half", "[tag]") { CHECK(half(4) == 2); }
+struct Fixture { int value = 3; };
+TEST_CASE_METHOD(Fixture, "fixture") { CHECK(twice(value) == 6); }
+TEMPLATE_TEST_CASE("typed", "[tag]", int, long) { CHECK(sizeof(TestType) >= 4); }
 "#;
 
 const CATCH2_METHOD: &str = r#"#include <catch2/catch.hpp>
