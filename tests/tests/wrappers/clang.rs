@@ -262,3 +262,10 @@ fn a_wrong_setting_or_compiler_is_explained() {
     project.refuses("SPECTRACE_CC=gcc $CC -c pick.c", 3, "spectrace needs clang 22");
     project.refuses("SPECTRACE_CC=spectrace-cc timeout 20 $CC -c pick.c", 3, "leads back to spectrace");
 }
+
+#[test]
+fn gcov_gets_its_notes_and_counts_without_debug_information() {
+    let project = Project::new(&[("a.c", "int main(void) { return 0; }")]);
+    project.run("$CC --coverage -c a.c; $CC --coverage a.o -o app; ./app");
+    assert!(project.run("llvm-cov-22 gcov a.c").contains("Lines executed:100.00% of 1"));
+}

@@ -130,7 +130,11 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         command.env(Settings::FLAGS_VARIABLE, flags::for_code(&arguments));
         if !arguments.has_debug_information() {
             added.push(debug_level(&kit).into());
-            command.env(Settings::DROP_LINES_VARIABLE, "1");
+            // The pass of gcov comes later, and writes nothing for code without lines.
+            if !["--coverage", "-coverage", "-ftest-coverage", "-fprofile-arcs"].iter().any(|flag| arguments.has(flag))
+            {
+                command.env(Settings::DROP_LINES_VARIABLE, "1");
+            }
         }
         if arguments.has("-shared") {
             command.env(Settings::SHARED_VARIABLE, "1");
