@@ -1,12 +1,12 @@
 //! The edges that a run may have taken. They are exact, unless a thread was cut off between two probes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bitvec::prelude::*;
-use spectrace_model::{EdgeId, Flow, Graph, IdVec, NodeId};
+use spectrace_model::{Body, Definition, EdgeId, Flow, Graph, IdVec, NodeId, names};
 
 use crate::execution::{Focus, Marks};
-use crate::{BodyId, Counts, Execution, Program, RunError};
+use crate::{BodyId, Counts, Execution, Location, Program, RunError};
 
 /// A bit for each edge of each body that has any set.
 #[derive(Default)]
@@ -56,6 +56,27 @@ impl Execution<'_> {
             go_on(program, &mut reach, indirect_entries(program).collect());
         }
         Ok(reach)
+    }
+}
+
+impl Program {
+    /// Where each function starts that the run entered, that has no probes to tell, or that the Rust crate `unit` has
+    /// made an instance of. That crate's own functions are left out.
+    pub fn functions_that_matter(&self, reach: &Reach, unit: &str) -> BTreeSet<Location> {
+        let entered = reach.0.iter().filter(|(_, edges)| edges.any()).map(|(&body, _)| self.bodies[body]);
+        let mut found = BTreeSet::new();
+        for mention in entered {
+            found.extend(self.symbol(mention).definition.iter().map(|it| self.location(mention.module, it.position)));
+        }
+        // An instance's name ends with the crate that made it.
+        let maker = format!("{}{unit}", unit.len());
+        for (id, module) in self.modules.iter() {
+            for symbol in module.symbols.values().iter().filter(|it| names::rust_crate(&it.name) != Some(unit)) {
+                let matters = |it: &&Definition| symbol.name.contains(&maker) || matches!(it.body, Body::Unprobed(_));
+                found.extend(symbol.definition.iter().filter(matters).map(|it| self.location(id, it.position)));
+            }
+        }
+        found
     }
 }
 

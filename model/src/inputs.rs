@@ -30,7 +30,7 @@ pub enum Unwatched {
     Disturbed,
     #[error("a process used files in a way that cannot be followed (list what the test reads in `inputs`)")]
     Hidden,
-    #[error("the fixture left a process running (start the server in each test that needs it)")]
+    #[error("the test left a process running (have each test stop the servers that it starts)")]
     Outlived,
     /// Has the call's name, or its number if it is newer than spectrace.
     #[error("a process made the system call {0}, which cannot be followed (list what the test reads in `inputs`)")]
@@ -113,8 +113,15 @@ pub enum Aspect {
     Endpoint,
     /// No file: the path is an entry of the list of variables that differ between jobs, and the test names it.
     Variable,
-    /// Nothing to compare: it notes that the test started this binary with probes more than once.
+    /// Nothing to compare: it notes that the test may depend on this binary's list of cases, as it does if it started
+    /// the binary more than once.
     Restart,
+    /// No file: the path names a part of the test's definition, so that a change in that can be named.
+    Definition,
+    /// No file: the path has the lines of a function in a crate that a doctest uses, and the state covers its tokens.
+    Body,
+    /// Nothing to compare: the test made this file, and left it where a later test may use it.
+    Output,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

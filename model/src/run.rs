@@ -136,6 +136,10 @@ pub enum Doubt {
          result as it is, or build with -O0)"
     )]
     SkippedReturns,
+    #[error("its runner failed, and did not say that this test was not the cause")]
+    Unjudged,
+    #[error("it passed only when it was tried again")]
+    Flaky,
 }
 
 impl fmt::Display for Verdict {

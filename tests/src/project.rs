@@ -147,6 +147,8 @@ impl Project {
     pub fn refuses(&self, script: &str, status: i32, what: &str) {
         let Output { status: found, stdout, stderr } = self.attempt(script);
         assert_eq!((found, stdout.as_str()), (Some(status), ""), "`{script}`: {stderr}");
+        // Some errors show only once the tests have run.
+        let stderr = String::from_iter(stderr.split_inclusive('\n').skip_while(|line| line.starts_with("PASS [")));
         assert!(stderr.starts_with("error: ") && stderr.contains(what), "`{script}`: {stderr}");
         assert_eq!((stderr.matches("error: ").count(), stderr.lines().count()), (1, 2), "`{script}`: {stderr}");
     }

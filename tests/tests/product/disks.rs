@@ -10,7 +10,7 @@ const AS_READER: &str = r#"spectrace() {
 }"#;
 const READING: &str = "for command in select 'why 95' 'spectra --kind cps --full' 'diff latest again' \
     'suite minimize --by branch' 'export lcov --out lcov' 'report --out pages' 'test --read-only --format json'
-    do spectrace $command --store $STORE | grep -v saved_seconds || true; done 2>&1; cat lcov";
+    do spectrace $command --store $STORE | grep -v saved_seconds || true; done 2>&1 | grep -v ' s] '; cat lcov";
 
 /// Copies the store `whole` while the recording `again` is only in its log, as a kill leaves it.
 fn leave_log(project: &Project, copy: &str) {

@@ -71,8 +71,6 @@ impl Suite {
         let mut project = Project::new(&files);
         project.use_probes(Some("hit"), level);
         project.write("tests.txt", commands);
-        // Boost.Test looks for a debugger among its process's ancestors.
-        project.write("spectrace.toml", "ignore = ['/proc/*/stat', '/proc/*/exe']");
         let build = format!(
             "for file in *.cpp; do cmp -s $file $file.built || $CXX $FLAGS -include-pch all.pch -c $file; cp $file $file.built; done
              $CXX *.o {libraries} -o t"

@@ -7,8 +7,8 @@ use spectrace_analyzer::selection::Technique;
 use spectrace_inputs::Scope;
 use spectrace_model::run::Run;
 use spectrace_query::{Criteria, LastRuns};
-use spectrace_recorder::{Options, with_executor};
-use spectrace_runners::{Command, Entry, Test, in_turn};
+use spectrace_recorder::Options;
+use spectrace_runners::{Command, Entry, Test};
 use spectrace_store::Store;
 use spectrace_versions::{VersionError, check_interrupt};
 
@@ -116,7 +116,7 @@ impl<'a> Tester<'a> {
                 vec![Test::whole(test.into(), Command::from_line(test), entry)]
             }
             Tests::Named(suites, _) => {
-                spectrace_runners::list_in(&folder, suites, &self.builds.builder.cargo(&folder)).unwrap_or_default()
+                spectrace_runners::list(suites, &self.builds.builder.project(&folder)).unwrap_or_default()
             }
         };
         check_interrupt()?;
@@ -154,18 +154,14 @@ impl<'a> Tester<'a> {
         (self.builds.surroundings.progress)(format!("testing {}", version.title));
         let options = Options { timeout: self.search.timeout, ..Options::default() };
         let mut runs: Vec<Run> = Vec::new();
-        with_executor(tests, &options, scope, self.store.writer(version.tree, &[])?, |executor| {
-            while runs.len() < times && !runs.last().is_some_and(&is_enough) {
-                for turn in in_turn(tests, *index) {
-                    let test = Test { limit: limit.filter(|_| turn == *index), ..tests[turn].clone() };
-                    let attempt = executor.run(&test)?.ok_or(VersionError::Interrupted)?;
-                    if turn == *index {
-                        runs.push(executor.keep(0, &test.name, attempt)?);
-                    }
-                }
-            }
-            Ok::<_, BisectError>(())
-        })?;
+        let mut tests = tests.clone();
+        tests[*index].limit = limit;
+        while runs.len() < times && !runs.last().is_some_and(&is_enough) {
+            let mut writer = self.store.writer(version.tree, &[])?;
+            spectrace_recorder::record((&tests, &[*index]), (&options, scope), (&mut writer, false), || {})?;
+            check_interrupt()?;
+            runs.push(self.store.recording(version.tree)?.run(&tests[*index].name)?.ok_or(VersionError::Interrupted)?);
+        }
         self.runs += runs.len();
         Ok(runs)
     }

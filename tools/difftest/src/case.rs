@@ -123,5 +123,5 @@ pub fn read_suite(path: &Path, programs: &[Program; 2]) -> Result<Vec<Case>, Dif
 }
 
 fn lines(path: &Path) -> Result<Vec<Test>, DifftestError> {
-    Ok(spectrace_runners::list(&[Suite::Commands(path.into())], &[], &|_| false)?)
+    Ok(spectrace_runners::list(&[Suite::Commands(path.into())], &Default::default())?)
 }

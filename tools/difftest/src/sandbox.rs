@@ -65,7 +65,7 @@ pub fn with_sandbox<T>(
     let (link, folder) = (scope.root().join("bin").join(name), scope.root().join("run"));
     fs::create_dir(scope.root().join("bin")).at(scratch)?;
     let models = Models::new(&store);
-    let result = with_executor(&[], &options, &scope, store.writer("unused", &[])?, |executor| {
+    let result = with_executor(&options, &scope, store.writer("unused", &[])?, |executor| {
         work(&mut Sandbox { models: &models, executor, link, folder: folder.clone(), entry })
     });
     remove_folder(&folder)?;

@@ -8,8 +8,11 @@ use spectrace_model::inputs::Unwatched;
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(tag = "input", rename_all = "kebab-case")]
 pub enum InputChange {
-    /// The command, the working directory or a property.
-    Definition,
+    /// The command, the working directory, a variable that the runner sets or a property.
+    Definition {
+        part: String,
+        difference: Difference,
+    },
     Variable {
         name: String,
         difference: Difference,
@@ -56,7 +59,7 @@ impl InputChange {
     /// A few words under which a summary can count tests.
     pub fn cause(&self) -> String {
         match self {
-            Self::Definition => "the test's command or properties changed".into(),
+            Self::Definition { part, difference } => format!("the test's {part} {difference}"),
             Self::Variable { name, difference } => format!("the variable {name} {difference}"),
             Self::File { path, difference } | Self::Declared { path, difference } => format!("{path} {difference}"),
             Self::Listing { path } => format!("the entries of {path} changed"),
@@ -71,7 +74,7 @@ impl InputChange {
 impl fmt::Display for InputChange {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Definition => write!(formatter, "its command or properties changed"),
+            Self::Definition { part, difference } => write!(formatter, "its {part} {difference}"),
             Self::Variable { name, difference } => {
                 write!(formatter, "it inherits the variable {name}, which {difference}")
             }

@@ -1,5 +1,6 @@
 //! Compares the inputs of recorded runs with what is there now.
 
+use std::cell::OnceCell;
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
@@ -14,15 +15,18 @@ use spectrace_store::{Store, StoreError};
 use crate::inspector::Inspector;
 use crate::{Difference, InputChange, Scope, endpoints, variables};
 
-/// Looks at each file and each shared set once, so it must not outlive a change to the files.
+/// Looks at each file and each shared set once, so it must [forget](Self::forget_files) them when they may have changed.
 pub struct Checker<'a> {
     scope: &'a Scope,
     inspector: Inspector<'a>,
-    now: Surroundings,
+    /// They are taken for the first test, since a runner may build some of them.
+    now: OnceCell<Surroundings>,
     surroundings: HashMap<Digest, Compared>,
     file_sets: HashMap<Digest, Option<InputChange>>,
     /// The files of each set that may be executables or shared libraries.
     programs: HashMap<Digest, Vec<(PathBuf, Aspect)>>,
+    /// The files of each set that its test left behind.
+    outputs: HashMap<Digest, Vec<PathBuf>>,
     states: HashMap<(PathBytes, Aspect), State>,
 }
 
@@ -38,23 +42,33 @@ impl<'a> Checker<'a> {
         Self {
             scope,
             inspector: Inspector::new(scope),
-            now: scope.surroundings(),
+            now: OnceCell::new(),
             surroundings: HashMap::new(),
             file_sets: HashMap::new(),
             programs: HashMap::new(),
+            outputs: HashMap::new(),
             states: HashMap::new(),
         }
+    }
+
+    pub fn forget_files(&mut self) {
+        self.file_sets.clear();
+        self.states.clear();
     }
 
     /// The first reason why `test` may not get the inputs that it had in `run`.
     pub fn change(&mut self, test: &Test, run: &Run, store: &Store) -> Result<Option<InputChange>, StoreError> {
         let inputs = &run.inputs;
-        if inputs.definition != self.scope.definition(test) {
-            return Ok(Some(InputChange::Definition));
+        let (definition, parts) = self.scope.definition(test);
+        if inputs.definition != definition {
+            let old = inputs.files.last().map(|&digest| store.inputs(digest)).transpose()?;
+            let text = if test.entry.doctest.is_some() { "text" } else { "command" };
+            return Ok(Some(changed_part(old.unwrap_or_default(), parts, text)));
         }
+        let now = self.now.get_or_init(|| self.scope.surroundings());
         let compared = match self.surroundings.entry(inputs.surroundings) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(compare(self.scope, &store.inputs(inputs.surroundings)?, &self.now)),
+            Entry::Vacant(new) => new.insert(compare(self.scope, &store.inputs(inputs.surroundings)?, now)),
         };
         let is_inherited = |(name, _): &&(String, _)| !test.entry.environment.contains_key(name);
         if let Some((name, difference)) = compared.variables.iter().find(is_inherited).cloned() {
@@ -83,6 +97,12 @@ impl<'a> Checker<'a> {
         self.programs_in(run).any(|(path, aspect)| *aspect == Aspect::Restart && path == binary)
     }
 
+    /// The files that the run left behind and that are gone, once [`Self::change`] has found its inputs unchanged.
+    pub fn lost_outputs(&self, run: &Run) -> impl Iterator<Item = &Path> {
+        let outputs = run.inputs.files.iter().filter_map(|digest| self.outputs.get(digest)).flatten();
+        outputs.map(PathBuf::as_path).filter(|path| self.scope.root().join(path).symlink_metadata().is_err())
+    }
+
     fn programs_in(&self, run: &Run) -> impl Iterator<Item = &(PathBuf, Aspect)> {
         run.inputs.files.iter().filter_map(|digest| self.programs.get(digest)).flatten()
     }
@@ -92,6 +112,8 @@ impl<'a> Checker<'a> {
             return Ok(known.clone());
         }
         let FileSet(files) = store.inputs(digest)?;
+        let outputs = files.iter().filter(|file| file.aspect == Aspect::Output);
+        self.outputs.insert(digest, outputs.map(|file| OsStr::from_bytes(&file.path).into()).collect());
         let programs = files.iter().filter(|file| may_be_program(file));
         self.programs
             .insert(digest, programs.map(|file| (OsStr::from_bytes(&file.path).into(), file.aspect)).collect());
@@ -103,6 +125,7 @@ impl<'a> Checker<'a> {
     fn file_change(&mut self, FileInput { path, aspect, state, left }: FileInput) -> Option<InputChange> {
         let (name, absolute) = (String::from_utf8_lossy(&path).into_owned(), self.scope.root.locate(&path));
         let is_ignored = match aspect {
+            Aspect::Definition | Aspect::Body | Aspect::Output => true,
             Aspect::Variable => self.scope.ignores_variable(&name),
             _ => self.scope.ignores_file(&absolute),
         };
@@ -126,6 +149,16 @@ impl<'a> Checker<'a> {
             _ => InputChange::File { path: name, difference },
         })
     }
+}
+
+/// A run's last set has the parts of its definition, if there are any. `text` names the one that it lacks.
+fn changed_part(old: FileSet, new: FileSet, text: &str) -> InputChange {
+    let [old, new] = [old, new].map(|FileSet(parts)| {
+        let parts = parts.into_iter().filter(|part| part.aspect == Aspect::Definition);
+        BTreeMap::from_iter(parts.map(|part| (String::from_utf8_lossy(&part.path).into_owned(), part.state)))
+    });
+    let (part, difference) = differences(&old, &new).next().unwrap_or((text.into(), Difference::Changed));
+    InputChange::Definition { part, difference }
 }
 
 /// A shared library need not be executable, and may be known only by the name of a symbolic link to it.

@@ -3,6 +3,7 @@
 //! The recorder notes these, and a [`Checker`] later says whether any of them has changed.
 
 mod access;
+mod bodies;
 mod change;
 mod checker;
 mod descriptors;
@@ -23,10 +24,11 @@ mod variables;
 pub mod watch;
 
 pub use access::Access;
+pub use bodies::{set_of_bodies, stored_bodies};
 pub use change::{Difference, InputChange};
 pub use checker::Checker;
 pub use footprint::{Findings, Footprint};
 pub use inspector::Inspector;
-pub use scope::{Scope, ScopeError, Settings, compile_names};
+pub use scope::{Scope, ScopeError, Settings};
 pub use starts::RecordedImage;
 pub use variables::VOLATILE_VARIABLES;

@@ -89,6 +89,12 @@ pub fn is_related(other: u32, caller: u32) -> bool {
     group.is_none() || group == first(caller, "NSpgid:") || ancestors.any(|process| process == std::process::id())
 }
 
+/// Whether the recorder descends from the process.
+pub fn is_ancestor(other: u32) -> bool {
+    let parent = |process: &u32| status_numbers(*process, "PPid:").first().copied();
+    std::iter::successors(Some(std::process::id()), parent).any(|process| process == other)
+}
+
 fn status_numbers(process: u32, field: &str) -> Vec<u32> {
     let text = fs::read(format!("/proc/{process}/status")).unwrap_or_default();
     let text = String::from_utf8_lossy(&text);

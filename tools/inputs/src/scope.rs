@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use globset::{GlobBuilder, GlobSet};
-use spectrace_model::inputs::{Aspect, PathBytes, State, Surroundings};
+use spectrace_model::inputs::{Aspect, FileInput, FileSet, PathBytes, SharedInputs, State, Surroundings};
 use spectrace_model::run::Digest;
-use spectrace_runners::Test;
+use spectrace_runners::{Test, compile_names};
 use walkdir::WalkDir;
 
 use crate::inspector::Inspector;
@@ -70,8 +70,15 @@ impl Scope {
         self.root.path()
     }
 
-    pub fn definition(&self, test: &Test) -> Digest {
-        self.root.masked_digest(test.definition().as_bytes())
+    /// A digest of all that the suite says about the test, and one of each part besides its command.
+    pub fn definition(&self, test: &Test) -> (Digest, FileSet) {
+        let is_ignored = |name: &str| name.strip_prefix("variable ").is_some_and(|name| self.ignores_variable(name));
+        let part = |(name, value): (String, String)| {
+            let state = State::Present { mode: 0, detail: self.root.masked_digest(value.as_bytes()) };
+            FileInput { path: name.into(), aspect: Aspect::Definition, state, left: None }
+        };
+        let parts = FileSet(test.entry.definition().into_iter().filter(|it| !is_ignored(&it.0)).map(part).collect());
+        (self.root.masked_digest(&[test.defining_command().as_bytes(), &parts.encode()].concat()), parts)
     }
 
     pub fn always_runs(&self, test: &Test) -> bool {
@@ -145,27 +152,4 @@ fn plain<'a>(root: &Root, glob: &'a str) -> &'a str {
 fn compile<'a>(globs: impl Iterator<Item = &'a str>) -> Result<GlobSet, globset::Error> {
     let globs = globs.map(|glob| GlobBuilder::new(glob).literal_separator(true).build());
     GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)
-}
-
-/// Test names are full of brackets and backslashes, so only `*` is special.
-pub fn compile_names(patterns: &[String]) -> Result<GlobSet, globset::Error> {
-    let glob = |pattern: &String| {
-        let mut glob: Vec<char> = globset::escape(pattern).replace("[*]", "*").chars().collect();
-        glob.dedup_by(|a, b| (*a, *b) == ('*', '*'));
-        GlobBuilder::new(&String::from_iter(glob)).backslash_escape(false).build()
-    };
-    GlobSet::new(patterns.iter().map(glob).collect::<Result<Vec<_>, _>>()?)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_star_is_special_in_a_name() {
-        let matches = |pattern: &str, name: &str| compile_names(&[pattern.into()]).unwrap().is_match(name);
-        assert!(matches("net::*", "net::Few/Valued.IsOne/0") && matches("**/0", "Few/0"));
-        assert!(matches(r"./app [a] {b} ? \ *", r"./app [a] {b} ? \ c/d"));
-        assert!(!matches("net", "net::a") && !matches("a?", "ab") && !matches("[a]", "a"));
-    }
 }

@@ -16,6 +16,7 @@ use spectrace_analyzer::legend::Legend;
 use spectrace_analyzer::{Execution, FrameReader, Program, RunError};
 use spectrace_model::run::{Digest, Run};
 use spectrace_model::{Fingerprint, Mode};
+use spectrace_runners::is_doctests_image;
 use spectrace_store::{Recording, TestResult};
 
 use crate::{Models, QueryError};
@@ -74,6 +75,10 @@ impl<'a> Census<'a> {
         let mut newest: BTreeMap<String, (i64, Digest)> = BTreeMap::new();
         for (index, test) in tests.iter().enumerate() {
             let images = recording.run(&test.name)?.map(|run| run.images).unwrap_or_default();
+            // A doctest's binary is gone, so nothing could tell where its lines are now.
+            if images.iter().any(|image| is_doctests_image(&image.path)) {
+                continue;
+            }
             groups.entry(images.iter().map(|image| image.model).collect()).or_default().push(index);
             for image in images {
                 let known = newest.entry(image.path).or_insert((test.recorded, image.model));

@@ -2,7 +2,7 @@
 
 use spectrace_analyzer::changes::OutsideChange;
 use spectrace_model::run::{Outcome, Run};
-use spectrace_runners::Test;
+use spectrace_runners::{Judging, Test};
 
 use crate::outlook::Outlook;
 use crate::{Models, QueryError, Reason};
@@ -36,5 +36,5 @@ pub fn reason(models: &Models, test: &Test, run: &Run, outlook: &Outlook) -> Res
 /// Whether the test is one program with probes that succeeded, so that nothing looked at what it printed.
 fn passed_by_status_alone(test: &Test, run: &Run) -> bool {
     let is_alone = test.case.is_some() || run.images.iter().any(|image| test.command.starts(&image.path));
-    is_alone && run.outcome == Outcome::Exit(0) && !test.entry.rules.reads_output()
+    is_alone && run.outcome == Outcome::Exit(0) && test.entry.judging == Judging::Status
 }

@@ -4,18 +4,33 @@ use std::path::Path;
 
 use spectrace_analyzer::changes::OutsideChange;
 use spectrace_inputs::Checker;
-use spectrace_model::run::Run;
-use spectrace_runners::Test;
+use spectrace_model::run::{Outcome, Run, Verdict};
+use spectrace_runners::{Namesakes, Test};
 
 use crate::Reason;
 use crate::outlook::{Compared, Outlook};
 
 /// A case is safe from the list only in the process that was started for it.
-pub fn reason(test: &Test, run: &Run, outlook: &Outlook, inputs: &Checker) -> Option<Reason> {
+pub fn reason(
+    test: &Test,
+    run: &Run,
+    outlook: &Outlook,
+    inputs: &Checker,
+    namesakes: &mut Namesakes,
+) -> Option<Reason> {
     let is_library = |image: &Compared| image.comparison.old.image.is_library;
     let has_one_program = || outlook.images.iter().filter(|image| !is_library(image)).count() == 1;
-    let runs_one_case = |path: &Path| {
-        test.case.is_some() && !inputs.was_restarted(run, path) && (has_one_program() || test.command.starts(path))
+    // Catch2 fails a binary whose cases all skip.
+    let may_fail_alone = run.verdict == Verdict::Skipped
+        && test
+            .case
+            .as_ref()
+            .is_some_and(|case| matches!(run.outcome, Outcome::Exit(status) if case.may_be_skipped_by(status)));
+    let mut runs_one_case = |path: &Path| {
+        !may_fail_alone
+            && !inputs.was_restarted(run, path)
+            && (has_one_program() || test.command.starts(path))
+            && namesakes.is_one_case(test)
     };
     let mut images = run.images.iter().zip(&outlook.images);
     let (image, _) =

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use spectrace_analyzer::Program;
 use spectrace_analyzer::changes::{ChangeId, Comparison, NameChanges, OutsideChange, changed_lookup};
 use spectrace_analyzer::selection::{MovedLines, Targets, Technique};
-use spectrace_image::{ImageError, Loaded};
+use spectrace_image::{FileStamp, ImageError, Loaded};
 use spectrace_model::IdVec;
 use spectrace_model::run::{Digest, ImageRun};
 
@@ -54,14 +54,16 @@ pub struct Outlooks<'a> {
     technique: Technique,
     /// With the message for those that are gone or have no probes.
     binaries: FxHashMap<String, Result<Rc<Binary>, String>>,
+    /// Of each of those when it was read.
+    stamps: FxHashMap<String, Option<FileStamp>>,
     compared: FxHashMap<Build, Rc<Compared>>,
     outlooks: FxHashMap<Vec<Build>, Rc<Outlook>>,
 }
 
 impl<'a> Outlooks<'a> {
     pub fn new(models: &'a Models<'a>, root: &'a Path, technique: Technique) -> Self {
-        let (binaries, compared, outlooks) = Default::default();
-        Self { models, root, technique, binaries, compared, outlooks }
+        let (binaries, stamps, compared, outlooks) = Default::default();
+        Self { models, root, technique, binaries, stamps, compared, outlooks }
     }
 
     /// Gives `None` if there is no room for more builds until [`Self::make_room`].
@@ -78,10 +80,20 @@ impl<'a> Outlooks<'a> {
         Ok(Some(outlook))
     }
 
+    /// Forgets all if one of these binaries has been built again since it was read, and says whether it did.
+    pub fn forget_if_rebuilt(&mut self, images: &[ImageRun]) -> bool {
+        let is_rebuilt = |image: &ImageRun| {
+            let then = self.stamps.get(&image.path);
+            then.is_some_and(|then| *then != spectrace_image::stamp(&self.root.join(&image.path)).ok())
+        };
+        images.iter().any(is_rebuilt).then(|| self.make_room()).is_some()
+    }
+
     pub fn make_room(&mut self) {
         self.compared.clear();
         self.outlooks.clear();
         self.binaries.clear();
+        self.stamps.clear();
         self.models.forget_stored();
     }
 
@@ -116,6 +128,7 @@ impl<'a> Outlooks<'a> {
 
     fn binary(&mut self, path: &str) -> Result<Result<Rc<Binary>, String>, ImageError> {
         if !self.binaries.contains_key(path) {
+            self.stamps.insert(path.into(), spectrace_image::stamp(&self.root.join(path)).ok());
             let read = spectrace_image::read(&self.root.join(path), self.root);
             let binary = match read.map_err(|error| ImageError { path: path.into(), ..error }) {
                 Ok(loaded) => Ok(Rc::new(Binary { digest: loaded.image.digest(), loaded, program: OnceCell::new() })),

@@ -31,6 +31,11 @@ pub enum Reason {
     Input(InputChange),
     /// It uses what this other chosen test leaves behind.
     Needs(String),
+    /// It makes a file that is gone, and that another test uses.
+    Supplies {
+        path: String,
+        user: String,
+    },
     LastResult(Outcome),
     Technique(Technique),
 }
@@ -43,7 +48,7 @@ impl Reason {
             Reason::AlwaysRun => "always",
             Reason::Doubtful(_) | Reason::Unrecordable(_) => "doubt",
             Reason::Input(_) => "input",
-            Reason::Needs(_) => "fixture",
+            Reason::Needs(_) | Reason::Supplies { .. } => "fixture",
             Reason::NoBinary(_) | Reason::Outside { .. } => "binary",
             Reason::Reaches { .. } => "code",
             Reason::LastResult(_) => "last-result",
@@ -74,6 +79,7 @@ impl fmt::Display for Reason {
             Reason::Unrecordable(why) => write!(formatter, "always runs: {why}"),
             Reason::Input(change) => change.fmt(formatter),
             Reason::Needs(test) => write!(formatter, "needs {test}, which is chosen"),
+            Reason::Supplies { path, user } => write!(formatter, "makes {path}, which is gone and which {user} uses"),
             Reason::NoBinary(message) => formatter.write_str(&message.replace('\n', ". ")),
             Reason::Outside { binary, change } => write!(formatter, "runs {binary}: {change}"),
             Reason::Reaches { change, total: 1 } => write!(formatter, "reaches {change}"),

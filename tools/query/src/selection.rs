@@ -1,7 +1,9 @@
 //! Decides for each test of a suite whether it must run.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ops::RangeInclusive;
+use std::slice;
 use std::time::{Duration, Instant};
 
 use spectrace_analyzer::changes::{Change, ChangeKind};
@@ -9,12 +11,13 @@ use spectrace_analyzer::selection::{Technique, cover, sample};
 use spectrace_analyzer::{Reach, RunError};
 use spectrace_inputs::{Checker, Scope};
 use spectrace_model::run::{Digest, Doubt, Run, Verdict};
-use spectrace_runners::{Test, dependents};
+use spectrace_runners::{Doctest, Namesakes, Test, dependents, image_name, is_doctests_image};
 use spectrace_store::{Recording, Store};
 
 use crate::imports::Imports;
 use crate::outlook::{Outlook, Outlooks};
-use crate::{Baseline, Models, QueryError, Reason, lines, lists};
+use crate::suppliers::Suppliers;
+use crate::{Baseline, Models, QueryError, Reason, doctests, lines, lists};
 
 pub struct Criteria<'a> {
     pub scope: &'a Scope,
@@ -43,6 +46,8 @@ pub struct Selection {
     pub unreached: Vec<Change>,
     /// How long it took to read and compare the binaries, which does not grow with the suite.
     pub comparing: Duration,
+    /// How long it took to choose the tests that a runner came to.
+    pub choosing: Duration,
 }
 
 /// Where the tests' last runs are.
@@ -52,14 +57,25 @@ pub enum LastRuns<'a> {
     Held(&'a Baseline),
 }
 
+impl Choice {
+    /// For a test that has no recording.
+    pub fn unrecorded() -> Self {
+        Self { reason: Some(Reason::New), ..Self::default() }
+    }
+}
+
 impl Selection {
     pub fn without_recording(tests: usize) -> Self {
-        let new = Choice { reason: Some(Reason::New), ..Choice::default() };
-        Self { choices: vec![new; tests], unreached: Vec::new(), comparing: Duration::ZERO }
+        Self {
+            choices: vec![Choice::unrecorded(); tests],
+            unreached: Vec::new(),
+            comparing: Duration::ZERO,
+            choosing: Duration::ZERO,
+        }
     }
 
     pub fn has(&self, index: usize) -> bool {
-        self.choices[index].reason.is_some()
+        self.choices.get(index).is_some_and(|choice| choice.reason.is_some())
     }
 
     /// How many tests have each cause, the commonest first.
@@ -72,21 +88,19 @@ impl Selection {
         causes.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         causes
     }
+}
 
-    /// The chosen tests. Among those that reach changes, the first reach the most for their time.
-    pub fn likeliest_failures_first(&self) -> Vec<usize> {
-        let mut chosen: Vec<usize> = (0..self.choices.len()).filter(|&index| self.has(index)).collect();
-        chosen.sort_by_key(|&index| match &self.choices[index] {
-            Choice { has_failed: true, .. } => (0, 0),
-            Choice { reason: Some(Reason::New), .. } => (1, 0),
-            Choice { reason: Some(Reason::Reaches { total, .. }), micros, .. } => {
-                (2, micros.unwrap_or(0) / *total as u64)
-            }
-            Choice { reason: Some(Reason::Input(_) | Reason::Needs(_)), .. } => (3, 0),
-            _ => (4, 0),
-        });
-        chosen
-    }
+/// The chosen tests. Among those that reach changes, the first reach the most for their time.
+pub fn likeliest_failures_first(choices: &[Choice]) -> Vec<usize> {
+    let mut chosen: Vec<usize> = (0..choices.len()).filter(|&index| choices[index].reason.is_some()).collect();
+    chosen.sort_by_key(|&index| match &choices[index] {
+        Choice { has_failed: true, .. } => (0, 0),
+        Choice { reason: Some(Reason::New), .. } => (1, 0),
+        Choice { reason: Some(Reason::Reaches { total, .. }), micros, .. } => (2, micros.unwrap_or(0) / *total as u64),
+        Choice { reason: Some(Reason::Input(_) | Reason::Needs(_)), .. } => (3, 0),
+        _ => (4, 0),
+    });
+    chosen
 }
 
 pub fn select(
@@ -96,62 +110,153 @@ pub fn select(
     criteria: &Criteria,
 ) -> Result<Selection, QueryError> {
     let models = Models::new(store);
-    let mut outlooks = Outlooks::new(&models, criteria.scope.root(), criteria.technique);
-    let mut selector = Selector {
-        store,
-        models: &models,
-        criteria,
-        inputs: Checker::new(criteria.scope),
-        imports: Imports::new(criteria.scope.root()),
-        changes: BTreeMap::new(),
-        is_reached: Vec::new(),
-        builds: BTreeMap::new(),
-    };
-    let mut choices = vec![Choice::default(); tests.len()];
-    let mut comparing = Duration::ZERO;
-    let mut waiting: Vec<usize> = (0..tests.len()).collect();
-    while !waiting.is_empty() {
-        for index in std::mem::take(&mut waiting) {
-            let name = &tests[index].name;
-            let last = match last_runs {
-                LastRuns::Stored(recording) => recording.run(name)?.map(|run| (Cow::Owned(run), None)),
-                LastRuns::Held(baseline) => {
-                    baseline.get(name).map(|held| (Cow::Borrowed(&held.run), held.reach.as_deref()))
-                }
-            };
-            let Some((run, reach)) = last else {
-                choices[index].reason = Some(Reason::New);
-                continue;
-            };
-            let started = Instant::now();
-            let outlook = outlooks.of(&run.images)?;
-            comparing += started.elapsed();
-            match outlook {
-                Some(outlook) => choices[index] = selector.choose(&tests[index], &run, reach, &outlook)?,
-                None => waiting.push(index),
-            }
-        }
-        outlooks.make_room();
-    }
-    add_dependents(&mut choices, tests);
-    narrow(&mut choices, tests, criteria);
-    Ok(Selection { choices, unreached: selector.unreached()?, comparing })
+    let mut selector = Selector::new(store, &models, last_runs, criteria);
+    selector.choose_all(tests)?;
+    selector.finish()
 }
 
-struct Selector<'a> {
+/// Chooses among the tests that are listed beforehand, and then among those that a runner comes to.
+pub struct Selector<'a> {
     store: &'a Store,
     models: &'a Models<'a>,
+    last_runs: LastRuns<'a>,
+    outlooks: Outlooks<'a>,
     inputs: Checker<'a>,
     imports: Imports<'a>,
+    namesakes: Namesakes,
+    suppliers: Suppliers,
     criteria: &'a Criteria<'a>,
+    /// By the test's index.
+    pub choices: Vec<Choice>,
+    comparing: Duration,
+    choosing: Duration,
     /// Numbers the changes of all images and builds.
     changes: BTreeMap<Change, usize>,
     is_reached: Vec<bool>,
+    /// The file and the lines of each changed function that a doctest reached.
+    reached_by_doctests: HashSet<(String, RangeInclusive<u32>)>,
     /// Each build on which a test last ran, with the numbers of the changes since.
     builds: BTreeMap<Digest, BTreeSet<usize>>,
 }
 
-impl Selector<'_> {
+/// A test's last run, and what it reached if that is at hand.
+type LastRun<'a> = (Cow<'a, Run>, Option<&'a [Reach]>);
+
+impl<'a> Selector<'a> {
+    pub fn new(store: &'a Store, models: &'a Models<'a>, last_runs: LastRuns<'a>, criteria: &'a Criteria<'a>) -> Self {
+        let root = criteria.scope.root();
+        let (outlooks, inputs) = (Outlooks::new(models, root, criteria.technique), Checker::new(criteria.scope));
+        let (namesakes, choices, comparing, choosing, changes, is_reached, reached_by_doctests, builds) =
+            Default::default();
+        let imports = Imports::new(root);
+        Self {
+            store,
+            models,
+            last_runs,
+            outlooks,
+            inputs,
+            imports,
+            namesakes,
+            suppliers: Suppliers::default(),
+            criteria,
+            choices,
+            comparing,
+            choosing,
+            changes,
+            is_reached,
+            reached_by_doctests,
+            builds,
+        }
+    }
+
+    pub fn choose_all(&mut self, tests: &[Test]) -> Result<(), QueryError> {
+        self.choices = vec![Choice::default(); tests.len()];
+        let mut waiting: Vec<usize> = (0..tests.len()).collect();
+        while !waiting.is_empty() {
+            for index in std::mem::take(&mut waiting) {
+                match self.try_to_choose(&tests[index], self.last_run(&tests[index])?.as_ref())? {
+                    Some(choice) => self.choices[index] = choice,
+                    None => waiting.push(index),
+                }
+            }
+            if !waiting.is_empty() {
+                self.outlooks.make_room();
+            }
+        }
+        add_dependents(&mut self.choices, tests);
+        narrow(&mut self.choices, tests, self.criteria);
+        Ok(())
+    }
+
+    /// Chooses by the files as they are at this moment, after whatever the runner and the earlier tests have done.
+    pub fn choose_now(&mut self, index: usize, test: &Test) -> Result<bool, QueryError> {
+        let (started, last) = (Instant::now(), self.last_run(test)?);
+        self.inputs.forget_files();
+        if last.as_ref().is_some_and(|(run, _)| self.outlooks.forget_if_rebuilt(&run.images)) {
+            (self.imports, self.namesakes) = (Imports::new(self.criteria.scope.root()), Namesakes::default());
+        }
+        let mut choice = loop {
+            match self.try_to_choose(test, last.as_ref())? {
+                Some(choice) => break choice,
+                None => self.outlooks.make_room(),
+            }
+        };
+        narrow(slice::from_mut(&mut choice), slice::from_ref(test), self.criteria);
+        self.choices.resize(self.choices.len().max(index + 1), Choice::default());
+        self.choices[index] = choice;
+        self.choosing += started.elapsed();
+        Ok(self.choices[index].reason.is_some())
+    }
+
+    pub fn finish(mut self) -> Result<Selection, QueryError> {
+        let (choices, comparing, choosing) = (std::mem::take(&mut self.choices), self.comparing, self.choosing);
+        Ok(Selection { choices, unreached: self.unreached()?, comparing, choosing })
+    }
+
+    fn last_run(&self, test: &Test) -> Result<Option<LastRun<'a>>, QueryError> {
+        Ok(match self.last_runs {
+            LastRuns::Stored(recording) => recording.run(&test.name)?.map(|run| (Cow::Owned(run), None)),
+            LastRuns::Held(baseline) => {
+                baseline.get(&test.name).map(|held| (Cow::Borrowed(&held.run), held.reach.as_deref()))
+            }
+        })
+    }
+
+    /// Gives `None` if there is no room to compare the run's binaries.
+    fn try_to_choose(&mut self, test: &Test, last: Option<&LastRun>) -> Result<Option<Choice>, QueryError> {
+        let Some((run, reach)) = last else { return Ok(Some(Choice::unrecorded())) };
+        let started = Instant::now();
+        if let Some(doctest) = &test.entry.doctest {
+            return self.try_to_choose_doctest(test, doctest, run);
+        }
+        let outlook = self.outlooks.of(&run.images)?;
+        self.comparing += started.elapsed();
+        outlook.map(|outlook| self.choose(test, run, *reach, &outlook)).transpose()
+    }
+
+    fn try_to_choose_doctest(
+        &mut self,
+        test: &Test,
+        doctest: &Doctest,
+        run: &Run,
+    ) -> Result<Option<Choice>, QueryError> {
+        let (own, root) = (image_name(&test.name), self.criteria.scope.root());
+        let others = Vec::from_iter(run.images.iter().filter(|image| image.path != own).cloned());
+        let Some(outlook) = self.outlooks.of(&others)? else { return Ok(None) };
+        let has_other_build = outlook.reason.is_some() || !outlook.images.is_empty();
+        let mut choice = self.choose(test, run, None, &Outlook::default())?;
+        if has_other_build {
+            choice.reason.get_or_insert(Reason::NoBinary("runs another binary with probes, which has changed".into()));
+        }
+        if let Some(image) = run.images.iter().position(|image| image.path == own).filter(|_| choice.reason.is_none()) {
+            let reached = doctests::reached((self.store, self.models, root), doctest, (run, image))?;
+            self.reached_by_doctests
+                .extend(reached.iter().map(|(body, _)| (doctests::relative(body, root), body.lines.clone())));
+            choice.reason = doctests::reason(&reached, root);
+        }
+        Ok(Some(choice))
+    }
+
     fn choose(
         &mut self,
         test: &Test,
@@ -176,8 +281,11 @@ impl Selector<'_> {
         if reason.is_none() {
             reason = self.inputs.change(test, run, self.store)?.map(Reason::Input);
         }
+        if let (None, LastRuns::Stored(recording)) = (&reason, self.last_runs) {
+            reason = self.suppliers.reason((self.store, recording), &test.name, self.inputs.lost_outputs(run))?;
+        }
         let reason = reason
-            .or_else(|| lists::reason(test, run, outlook, &self.inputs))
+            .or_else(|| lists::reason(test, run, outlook, &self.inputs, &mut self.namesakes))
             .or_else(|| self.imports.reason(run, outlook, self.inputs.programs(run)))
             .or_else(|| (has_failed && !self.criteria.changed_only).then_some(Reason::LastResult(run.outcome)))
             .or_else(|| outlook.reason_for_failures.clone().filter(|_| has_failed))
@@ -193,7 +301,10 @@ impl Selector<'_> {
         reached: &mut BTreeSet<usize>,
     ) -> Result<Option<Reason>, QueryError> {
         if outlook.images.is_empty() {
-            run.images.iter().for_each(|image| _ = self.builds.entry(image.model).or_default());
+            run.images
+                .iter()
+                .filter(|image| !is_doctests_image(&image.path))
+                .for_each(|image| _ = self.builds.entry(image.model).or_default());
             return Ok(None);
         }
         let execution = self.models.execution(run)?;
@@ -221,6 +332,10 @@ impl Selector<'_> {
     /// A skipped test keeps its old build, against which a change stays a change after its own tests have run again.
     fn unreached(mut self) -> Result<Vec<Change>, QueryError> {
         self.changes.retain(|_, number| !self.is_reached[*number]);
+        let is_in = |change: &Change, (file, lines): &(String, RangeInclusive<u32>)| {
+            change.location.file == *file && lines.contains(&change.location.line)
+        };
+        self.changes.retain(|change, _| !self.reached_by_doctests.iter().any(|function| is_in(change, function)));
         for (&build, since) in &self.builds {
             if self.changes.values().any(|number| !since.contains(number)) {
                 let program = self.models.stored(build)?;

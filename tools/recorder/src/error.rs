@@ -2,6 +2,7 @@ use std::io;
 use std::path::PathBuf;
 
 use spectrace_image::ImageError;
+use spectrace_runners::SuiteError;
 use spectrace_store::StoreError;
 
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +36,8 @@ pub enum RecorderError {
     Image(#[from] ImageError),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error(transparent)]
+    Suite(#[from] SuiteError),
 }
 
 impl RecorderError {
@@ -44,6 +47,7 @@ impl RecorderError {
             Self::NoProbes { .. } | Self::CannotStart { .. } | Self::TooLong { .. } | Self::Report { .. } => true,
             Self::LockLimit(_) | Self::FileSizeLimit(_) | Self::NoScratch { .. } | Self::Resources(_) => false,
             Self::Image(error) => error.is_bad_input(),
+            Self::Suite(error) => error.is_bad_input(),
             Self::Store(error) => error.is_bad_input(),
         }
     }

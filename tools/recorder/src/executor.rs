@@ -8,14 +8,13 @@ use spectrace_model::run::{Digest, Run};
 use spectrace_runners::Test;
 use spectrace_store::Writer;
 
-use crate::launcher::Launcher;
-use crate::recording::Recording;
+use crate::supervisor::{Job, Supervisor};
 use crate::worker::{Message, Shared, Stop};
 use crate::{Options, RecorderError};
 
 pub struct Executor<'a> {
-    recording: &'a Recording<'a>,
-    launcher: Launcher<'a>,
+    shared: &'a Shared<'a>,
+    supervisor: Supervisor,
     packer: Packer,
     writer: Writer<'a>,
 }
@@ -28,18 +27,15 @@ pub struct Attempt {
     pub output: Vec<u8>,
 }
 
-/// Those of `suite` that depend on each other share their temporary folder.
+/// For tests that have no runner.
 pub fn with_executor<T, E: From<RecorderError>>(
-    suite: &[Test],
     options: &Options,
     scope: &Scope,
-    mut writer: Writer,
+    writer: Writer,
     work: impl FnOnce(&mut Executor) -> Result<T, E>,
 ) -> Result<T, E> {
-    let recording = Recording::new(scope, options, &mut writer)?;
-    let shared = Shared::new(suite, Vec::new(), options, Some(recording))?;
-    let recording = shared.recording.as_ref().expect("it was just given");
-    work(&mut Executor { recording, launcher: Launcher::new(&shared)?, packer: Packer::default(), writer })
+    let shared = &Shared::new(options, scope)?;
+    work(&mut Executor { shared, supervisor: Supervisor::new()?, packer: Packer::default(), writer })
 }
 
 impl Executor<'_> {
@@ -47,14 +43,8 @@ impl Executor<'_> {
     pub fn run(&mut self, test: &Test) -> Result<Option<Attempt>, RecorderError> {
         let messages = RefCell::new(Vec::new());
         let send = |message| messages.borrow_mut().push(message);
-        let is_watched = self.recording.watches_files();
-        let (ended, run) = match self.recording.attempt(
-            (test, &test.command),
-            is_watched,
-            &mut self.launcher,
-            &mut self.packer,
-            &send,
-        ) {
+        let tools = (&mut self.supervisor, &mut self.packer);
+        let (ended, run) = match self.shared.recording.attempt(self.shared, Job::new(test, None), None, tools, &send) {
             Ok(attempt) => attempt,
             Err(Stop::Abandoned) => return Ok(None),
             Err(Stop::Failed(error)) => return Err(error),
@@ -65,18 +55,10 @@ impl Executor<'_> {
                 Message::Frame(digest, frame) => frames.push((digest, frame)),
                 Message::Image(loaded) => self.writer.add_image(&loaded.image, &loaded.payloads)?,
                 Message::Inputs(digest, content) => self.writer.add_inputs(digest, content)?,
-                Message::Finished(..) | Message::Failed(_) => unreachable!("only a worker sends these"),
+                _ => unreachable!("only a worker sends the others"),
             }
         }
         self.writer.commit()?;
         Ok(Some(Attempt { run, frames, output: ended.output }))
-    }
-
-    /// Adds the run to the writer's recording.
-    pub fn keep(&mut self, position: usize, name: &str, attempt: Attempt) -> Result<Run, RecorderError> {
-        attempt.frames.into_iter().try_for_each(|(digest, frame)| self.writer.add_frame(digest, frame))?;
-        self.writer.add_run(position, name, &attempt.run)?;
-        self.writer.commit()?;
-        Ok(attempt.run)
     }
 }

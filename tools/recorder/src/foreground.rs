@@ -105,7 +105,7 @@ impl<'a> Foreground<'a> {
         }
         thread::sleep(self.storing_frames(drain)?);
         if let Some(status) = self.descendants.reap(self.first) {
-            self.ended.get_or_insert((process::outcome(status), self.started.elapsed()));
+            self.ended.get_or_insert((process::outcome(status.into()), self.started.elapsed()));
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Results as JUnit XML, which CI systems show.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -11,18 +11,16 @@ use spectrace_runners::Test;
 
 use crate::{Finished, RecorderError};
 
-/// Lists its cases in the order of the suites, whatever the order in which they are added.
-pub struct Junit<'a> {
-    tests: &'a [Test],
-    cases: BTreeMap<usize, TestCase>,
+/// Has a suite for each test binary that has cases, and one for the other tests of each runner or commands file.
+#[derive(Default)]
+pub struct Junit {
+    suites: Vec<TestSuite>,
+    positions: HashMap<String, usize>,
 }
 
-impl<'a> Junit<'a> {
-    pub fn new(tests: &'a [Test]) -> Self {
-        Self { tests, cases: BTreeMap::new() }
-    }
-
-    pub fn add(&mut self, finished: &Finished) {
+impl Junit {
+    /// `source` names the command or file that the test comes from.
+    pub fn add(&mut self, (test, source): (&Test, &str), finished: &Finished) {
         let mut status = match finished.verdict {
             Verdict::Passed => TestCaseStatus::success(),
             Verdict::Skipped => TestCaseStatus::skipped(),
@@ -37,22 +35,18 @@ impl<'a> Junit<'a> {
         } else if finished.is_flaky {
             status.add_rerun(TestRerun::new(NonSuccessKind::Failure));
         }
-        self.insert(finished.index, status).set_time(finished.time);
+        self.insert((test, source), status, |case| _ = case.set_time(finished.time));
     }
 
-    /// Lists a test that was not chosen as skipped, unless it has a result.
-    pub fn add_unchosen(&mut self, index: usize, why: &str) {
-        if !self.cases.contains_key(&index) {
-            self.insert(index, TestCaseStatus::skipped()).status.set_message(why);
-        }
+    /// Lists a test that did not run as skipped.
+    pub fn add_unrun(&mut self, test: (&Test, &str), why: &str) {
+        self.insert(test, TestCaseStatus::skipped(), |case| _ = case.status.set_message(why));
     }
 
     /// Creates the file's folder if need be.
     pub fn write(self, path: &Path) -> Result<(), RecorderError> {
-        let mut suite = TestSuite::new("spectrace");
-        suite.add_test_cases(self.cases.into_values());
         let mut report = Report::new("spectrace");
-        report.add_test_suite(suite);
+        report.add_test_suites(self.suites);
         let write = || {
             path.parent().map(fs::create_dir_all).transpose()?;
             let mut file = BufWriter::new(File::create(path)?);
@@ -62,10 +56,16 @@ impl<'a> Junit<'a> {
         write().map_err(|cause| RecorderError::Report { path: path.into(), cause })
     }
 
-    fn insert(&mut self, index: usize, status: TestCaseStatus) -> &mut TestCase {
-        let test = &self.tests[index];
+    fn insert(&mut self, (test, source): (&Test, &str), status: TestCaseStatus, finish: impl FnOnce(&mut TestCase)) {
+        let is_part = test.name.strip_prefix(&test.entry.name).is_some_and(|rest| rest.starts_with("::"));
+        let suite = if is_part { &test.entry.name } else { source };
         let mut case = TestCase::new(test.name.as_str(), status);
-        case.set_classname(if test.case.is_some() { test.entry.name.as_str() } else { "spectrace" });
-        self.cases.entry(index).insert_entry(case).into_mut()
+        case.set_classname(test.case.as_ref().and_then(|case| case.class()).unwrap_or(suite));
+        finish(&mut case);
+        let position = *self.positions.entry(suite.into()).or_insert(self.suites.len());
+        if position == self.suites.len() {
+            self.suites.push(TestSuite::new(suite));
+        }
+        self.suites[position].add_test_case(case);
     }
 }

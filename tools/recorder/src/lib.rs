@@ -3,186 +3,196 @@
 //! Workers send content and runs down one bounded queue to the calling thread, which alone writes to the store.
 //! A run is sent after all that it names, and a slow disk makes the tests wait instead of filling memory.
 
-mod child;
 mod descendants;
 mod digest;
 mod error;
 mod executor;
+mod finished;
 pub mod foreground;
+mod group;
 mod images;
 pub mod interrupt;
+mod judgement;
 mod junit;
-mod launcher;
+mod ledger;
 mod options;
 mod output;
 mod process;
 mod recording;
 mod retry;
-mod schedule;
+mod roster;
+mod rounds;
+mod session;
 mod shards;
+mod slow;
 mod spawn;
 mod summary;
-mod units;
+mod supervisor;
 mod worker;
 
-use std::thread;
-use std::time::{Duration, Instant};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
 
-use crossbeam::channel::{self, Receiver, TryRecvError};
 use spectrace_inputs::Scope;
-use spectrace_model::run::{Outcome, Verdict};
-use spectrace_runners::{Test, with_prerequisites};
+use spectrace_runners::{Invocation, Test, with_prerequisites};
 use spectrace_store::Writer;
 
 pub use error::RecorderError;
 pub use executor::{Attempt, Executor, with_executor};
+pub use finished::Finished;
 pub use junit::Junit;
 pub use options::{DEFAULT_TRACE_LIMIT, Limits, Options};
 pub use shards::{Shard, Split};
 pub use summary::Summary;
 
-use recording::Recording;
-use worker::{Message, Shared};
+use ledger::Ledger;
+use roster::Roster;
+use session::Session;
+use worker::Shared;
 
-/// For each worker. A frame is at most about a megabyte, which bounds the queue's memory.
-const QUEUE_LEN: usize = 32;
-/// To wake the writer for each message would cost a short test several percent of its time.
-const WRITER_NAP: Duration = Duration::from_millis(5);
-/// About how long a finished test may wait before it is safe from a kill.
-const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
-
-#[derive(Clone, Debug)]
-pub struct Finished {
-    /// Among the tests that were given.
-    pub index: usize,
-    pub outcome: Outcome,
-    pub verdict: Verdict,
-    pub time: Duration,
-    /// The end of what the test wrote to standard output and standard error, mixed.
-    pub output: Vec<u8>,
-    /// It failed once and passed once.
-    pub is_flaky: bool,
+/// What is to run.
+pub struct Plan {
+    /// Those that are known beforehand. A runner may bring more.
+    pub tests: Vec<Test>,
+    /// In the order in which they are to start, where no runner decides that. Their prerequisites run too.
+    pub chosen: Vec<usize>,
+    pub runners: Vec<Arc<Invocation>>,
+    pub purpose: Purpose,
+    /// Whether it is an error if every test runs, and none has probes.
+    pub needs_probes: bool,
 }
 
-/// Runs and records the `chosen` tests in that order, with their prerequisites. The other tests keep their runs, and
-/// runs of tests that are not in `tests` are dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// A runner stops after a failure if it would by itself.
+    Test,
+    /// A runner goes on after a failure.
+    Record,
+    /// The same, and each chosen test gets a run, and no other does.
+    Fixed,
+    /// No test is split into cases, or recorded.
+    Unsplit,
+}
+
+/// Is called on the thread that called [`execute`].
+pub trait Observer {
+    type Error: From<RecorderError>;
+
+    /// Says whether to run a test that its runner is about to start, and that the plan has not chosen.
+    fn choose(&mut self, index: usize, test: &Test) -> Result<bool, Self::Error>;
+
+    fn notify(&mut self, event: Event);
+}
+
+pub enum Event<'a> {
+    /// The test's process has ended. Its runner may still judge it otherwise, or start it again.
+    Ended(&'a Test, &'a Finished),
+    /// This result stands.
+    Finished(&'a Test, &'a Finished),
+    /// A test, or a runner that prints nothing, has been at work for so long.
+    Slow { name: &'a str, time: Duration },
+    /// A runner printed this.
+    Line(&'a str),
+}
+
+pub struct Results {
+    /// The plan's, and then those that runners brought.
+    pub tests: Vec<Test>,
+    /// The indices of those that exist, in the order of the suites.
+    pub order: Vec<usize>,
+    /// By the test's index.
+    pub finished: BTreeMap<usize, Finished>,
+    pub summary: Summary,
+    /// One for each of the plan's runners that ran to its end.
+    pub runners: Vec<RunnerEnd>,
+}
+
+impl Results {
+    /// Adds a failure that is no listed test's. It is not stored.
+    pub fn add_failure(&mut self, test: Test, mut failure: Finished) -> (&Test, &Finished) {
+        let index = self.tests.len();
+        failure.index = index;
+        self.summary.count(&failure);
+        self.tests.push(test);
+        self.order.push(index);
+        (&self.tests[index], self.finished.entry(index).or_insert(failure))
+    }
+}
+
+#[derive(Default)]
+pub struct RunnerEnd {
+    /// Whether any test reached the launcher.
+    pub has_tests: bool,
+    /// Whether the runner came to every test that it has.
+    pub is_thorough: bool,
+    /// Its outcome and its last lines, if it failed and no test did.
+    pub failure: Option<Finished>,
+}
+
+/// Runs tests, and gives their runs to the writer if there is one. They run in the same way without.
 ///
 /// After an [`interrupt`] or an error, the tests that had finished have new runs and all others keep their old ones.
-pub fn record(
-    tests: &[Test],
-    chosen: &[usize],
-    options: &Options,
-    scope: &Scope,
-    mut writer: Writer,
-    mut on_finished: impl FnMut(&Finished),
-) -> Result<Summary, RecorderError> {
-    let chosen = with_prerequisites(tests, chosen);
+pub fn execute<O: Observer>(
+    plan: Plan,
+    (options, scope): (&Options, &Scope),
+    writer: Option<&mut Writer>,
+    observer: &mut O,
+) -> Result<Results, O::Error> {
+    let chosen = with_prerequisites(&plan.tests, &plan.chosen);
     // A part of a suite may well have no probes, but all of it must have some.
-    let needs_probes = chosen.len() == tests.len() && tests.iter().any(|test| test.unrecordable.is_none());
-    let mut summary = Summary { planned: chosen.len(), ..Summary::default() };
-    if !chosen.is_empty() {
-        let recording = Recording::new(scope, options, &mut writer)?;
-        let shared = Shared::new(tests, units::singles(&chosen), options, Some(recording))?;
-        let result = drive(&shared, |receiver| {
-            store_messages(receiver, tests, needs_probes, &mut writer, &mut summary, &mut on_finished)
-        });
-        let committed = writer.commit();
-        result?;
-        committed?;
+    let ledger = Ledger::new(writer, plan.needs_probes && chosen.len() == plan.tests.len());
+    let of_suite = |suite: Option<usize>| -> Vec<usize> {
+        let is_its = |index: &usize| plan.tests[*index].entry.invocation.as_ref().map(|it| it.suite) == suite;
+        chosen.iter().copied().filter(is_its).collect()
+    };
+    let (direct, by_runner) = (of_suite(None), Vec::from_iter(plan.runners.iter().map(|it| of_suite(Some(it.suite)))));
+    let shared = &Shared::new(options, scope)?;
+    let (roster, (pending, results, round)) = (Roster::new(plan.tests), Default::default());
+    let mut session = Session { shared, purpose: plan.purpose, observer, ledger, roster, pending, results, round };
+    let ran = session.run_directly(&direct).and_then(|()| {
+        let runners = plan.runners.iter().zip(by_runner).take_while(|_| !shared.should_stop());
+        runners.map(|(runner, chosen)| session.run_through(runner, chosen)).collect::<Result<Vec<_>, _>>()
+    });
+    let released = if session.ledger.lacks_probes() { Ok(()) } else { session.ledger.trust_build() };
+    let committed = released.and_then(|()| session.ledger.commit());
+    let runners = ran?;
+    committed.map_err(RecorderError::Store)?;
+
+    let Session { ledger, roster, results: finished, .. } = session;
+    let mut summary = Summary { was_interrupted: interrupt::was_caught(), ..Summary::default() };
+    finished.values().for_each(|finished| summary.count(finished));
+    summary.planned = chosen.len().max(summary.tests());
+    if ledger.lacks_probes() && !summary.was_interrupted {
+        let first = finished.keys().next().map(|&index| roster.tests[index].command.program());
+        return Err(RecorderError::NoProbes { program: first.unwrap_or_default().into() }.into());
     }
-    if summary.is_complete() {
-        if needs_probes {
-            summary.check_probes(tests)?;
-        }
-        writer.finish(tests.iter().map(|test| test.name.as_str()))?;
-    }
-    Ok(summary)
+    Ok(Results { order: roster.order(), tests: roster.tests, finished, summary, runners })
 }
 
-/// Runs the `chosen` tests with their prerequisites, and records nothing. Cases of one binary share a process.
-pub fn run(
-    tests: &[Test],
-    chosen: &[usize],
-    options: &Options,
-    mut on_finished: impl FnMut(&Finished),
-) -> Result<Summary, RecorderError> {
-    let chosen = with_prerequisites(tests, chosen);
-    let mut summary = Summary { planned: chosen.len(), ..Summary::default() };
-    let shared = Shared::new(tests, units::batches(tests, &chosen, options.jobs), options, None)?;
-    drive(&shared, |receiver| {
-        for message in receiver {
-            match message {
-                Message::Finished(finished, _) => {
-                    summary.count(&finished, None);
-                    on_finished(&finished);
-                }
-                Message::Failed(error) => return Err(error),
-                Message::Frame(..) | Message::Image(_) | Message::Inputs(..) => {}
-            }
-        }
-        Ok(())
-    })?;
-    Ok(summary)
-}
+/// Runs and records the `chosen` of some listed tests, with their prerequisites. `needs_probes` is as in a [`Plan`].
+pub fn record(
+    (tests, chosen): (&[Test], &[usize]),
+    surroundings: (&Options, &Scope),
+    (writer, needs_probes): (&mut Writer, bool),
+    on_ended: impl FnMut(),
+) -> Result<Results, RecorderError> {
+    struct Counter<F>(F);
 
-/// Starts the workers, and stops them when `receive` returns.
-fn drive<'a>(
-    shared: &'a Shared<'a>,
-    receive: impl FnOnce(&Receiver<Message>) -> Result<(), RecorderError>,
-) -> Result<(), RecorderError> {
-    let (sender, receiver) = channel::bounded(QUEUE_LEN * shared.schedule.workers());
-    let receiving = &thread::current();
-    thread::scope(|scope| {
-        let started = vec![sender; shared.schedule.workers()].into_iter().try_for_each(|sender| {
-            let work = move || {
-                worker::work(shared, sender);
-                receiving.unpark();
-            };
-            thread::Builder::new().spawn_scoped(scope, work).map(drop)
-        });
-        let result = started.map_err(RecorderError::Resources).and_then(|()| receive(&receiver));
-        shared.schedule.cancel();
-        drop(receiver);
-        result
-    })
-}
+    impl<F: FnMut()> Observer for Counter<F> {
+        type Error = RecorderError;
 
-/// Returns when all workers have ended, or at the first error.
-fn store_messages(
-    receiver: &Receiver<Message>,
-    tests: &[Test],
-    needs_probes: bool,
-    writer: &mut Writer,
-    summary: &mut Summary,
-    on_finished: &mut impl FnMut(&Finished),
-) -> Result<(), RecorderError> {
-    // Runs wait here until one test has shown probes, so that a build without any cannot replace a good recording.
-    let mut held_back = Vec::new();
-    let mut next_commit = Instant::now() + COMMIT_INTERVAL;
-    loop {
-        match receiver.try_recv() {
-            Ok(Message::Frame(digest, frame)) => writer.add_frame(digest, frame)?,
-            Ok(Message::Image(loaded)) => {
-                writer.add_image(&loaded.image, &loaded.payloads)?;
-                // The test may still be running, and then this costs it no time.
-                writer.commit()?;
-            }
-            Ok(Message::Inputs(digest, content)) => writer.add_inputs(digest, content)?,
-            Ok(Message::Finished(finished, run)) => {
-                summary.count(&finished, run.as_ref());
-                on_finished(&finished);
-                held_back.extend(run.map(|run| (finished.index, run)));
-                if summary.has_probes() || !needs_probes {
-                    held_back.drain(..).try_for_each(|(index, run)| writer.add_run(index, &tests[index].name, &run))?;
-                }
-            }
-            Ok(Message::Failed(error)) => return Err(error),
-            Err(TryRecvError::Empty) => thread::park_timeout(WRITER_NAP),
-            Err(TryRecvError::Disconnected) => return Ok(()),
+        fn choose(&mut self, _: usize, _: &Test) -> Result<bool, RecorderError> {
+            Ok(false)
         }
-        if Instant::now() >= next_commit {
-            writer.commit()?;
-            next_commit = Instant::now() + COMMIT_INTERVAL;
+
+        fn notify(&mut self, event: Event) {
+            matches!(event, Event::Ended(..)).then(&mut self.0);
         }
     }
+
+    let runners = chosen.iter().filter_map(|&index| tests[index].entry.invocation.clone());
+    let runners = BTreeMap::from_iter(runners.map(|runner| (runner.suite, runner))).into_values().collect();
+    let plan = Plan { tests: tests.into(), chosen: chosen.into(), runners, purpose: Purpose::Fixed, needs_probes };
+    execute(plan, surroundings, Some(writer), &mut Counter(on_ended))
 }

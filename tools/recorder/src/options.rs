@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use spectrace_runners::Test;
+use spectrace_runners::{Runner, Test};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 pub const DEFAULT_TRACE_LIMIT: u64 = 256 << 20;
@@ -12,11 +12,13 @@ pub const DEFAULT_TRACE_LIMIT: u64 = 256 << 20;
 pub struct Options {
     /// Without it, no more tests run at once than their own runner would start.
     pub jobs: Option<NonZeroUsize>,
-    /// For each test. Without it, a test has its own or ten minutes.
+    /// For each test. Without it, a runner times its own tests, and the others have ten minutes.
     pub timeout: Option<Duration>,
     /// How many more times a failing test may try to pass.
     pub retries: u32,
     pub watches_files: bool,
+    /// Whether a binary runs whole once one of its cases has failed, to tell if that passes beside the others.
+    pub advises: bool,
     /// How many bytes of one run's compressed trace may be stored.
     pub trace_limit: u64,
     pub limits: Option<Limits>,
@@ -38,6 +40,7 @@ impl Default for Options {
             timeout: None,
             retries: 0,
             watches_files: true,
+            advises: false,
             trace_limit: DEFAULT_TRACE_LIMIT,
             limits: None,
         }
@@ -46,6 +49,7 @@ impl Default for Options {
 
 impl Options {
     pub(crate) fn timeout_for(&self, test: &Test) -> Duration {
-        self.timeout.or(test.limit).or(test.entry.timeout).unwrap_or(DEFAULT_TIMEOUT)
+        let by_default = matches!(test.entry.runner, Runner::Shell | Runner::Binary).then_some(DEFAULT_TIMEOUT);
+        self.timeout.or(test.limit).or(by_default).unwrap_or(Duration::MAX)
     }
 }

@@ -1,20 +1,22 @@
 //! Reads a test's output in constant memory.
 
 use std::collections::VecDeque;
-use std::io::{self, PipeReader, Read};
+use std::fs::File;
+use std::io::{self, PipeReader, Read, Write};
+use std::thread;
 
 use spectrace_model::run::Digest;
 
 use crate::digest::OutputDigest;
 
 pub const TAIL_LEN: usize = 8 << 10;
-/// How much is kept where the output decides the verdict.
+/// How much is kept of a framework's report.
 pub const WHOLE_LEN: usize = 256 << 20;
 /// A pipe's capacity, so that one read empties it.
 pub const BUFFER_LEN: usize = 64 << 10;
 const STDOUT: usize = 0;
 
-pub struct Output {
+pub struct Output<'a> {
     /// Standard output and standard error, each until its end.
     pipes: [Option<PipeReader>; 2],
     digest: OutputDigest,
@@ -22,11 +24,13 @@ pub struct Output {
     tail_len: usize,
     /// The test is ended once this many more bytes have come.
     pub room: u64,
+    /// Where the test's runner reads the two streams.
+    pub relay: Option<&'a [File; 2]>,
 }
 
-impl Output {
-    pub fn new(pipes: [PipeReader; 2], tail_len: usize, digest: OutputDigest) -> Self {
-        Self { pipes: pipes.map(Some), digest, tail: VecDeque::new(), tail_len, room: u64::MAX }
+impl Output<'_> {
+    pub fn new(pipes: [Option<PipeReader>; 2], tail_len: usize, digest: OutputDigest) -> Self {
+        Self { pipes, digest, tail: VecDeque::new(), tail_len, room: u64::MAX, relay: None }
     }
 
     pub fn pipes(&self) -> [Option<&PipeReader>; 2] {
@@ -47,8 +51,20 @@ impl Output {
         } else if stream == STDOUT {
             self.digest.update(&buffer[..len]);
         }
+        // A runner that has stopped the test no longer reads.
+        self.relay.take_if(|relay| (&relay[stream]).write_all(&buffer[..len]).is_err());
         self.tail.extend(&buffer[len.saturating_sub(self.tail_len)..len]);
         self.tail.drain(..self.tail.len().saturating_sub(self.tail_len));
+        Ok(())
+    }
+
+    /// Passes on what the test's leftover processes write, so that the runner sees them hold the streams open.
+    pub fn keep_relaying(&mut self) -> io::Result<()> {
+        for (stream, pipe) in self.pipes.iter_mut().enumerate() {
+            let Some(mut pipe) = pipe.take() else { continue };
+            let mut target = self.relay.map_or_else(|| File::create("/dev/null"), |relay| relay[stream].try_clone())?;
+            thread::Builder::new().spawn(move || io::copy(&mut pipe, &mut target))?;
+        }
         Ok(())
     }
 
@@ -67,7 +83,7 @@ mod tests {
     #[test]
     fn the_tail_has_the_end_of_both_streams_and_the_digest_all_of_one() {
         let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe().unwrap(), io::pipe().unwrap());
-        let mut output = Output::new([stdout, stderr], TAIL_LEN, OutputDigest::new(None, false));
+        let mut output = Output::new([Some(stdout), Some(stderr)], TAIL_LEN, OutputDigest::new(None, false));
         let mut ends = [stdout_end, stderr_end];
         let page = [b'x'; 4096];
         for (stream, bytes) in [(0, &page[..]), (0, &page), (0, &page), (1, b"error"), (0, b"end")] {

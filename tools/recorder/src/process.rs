@@ -6,12 +6,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::io::retry_on_intr;
-use rustix::process::{
-    Pid, Signal, WaitOptions, WaitStatus, kill_process, kill_process_group, test_kill_process_group, waitpid,
-};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, test_kill_process_group, waitpid};
 use spectrace_collector::ArenaServer;
 use spectrace_inputs::Footprint;
 use spectrace_inputs::watch::Listener;
+use spectrace_launcher::{Ending, Remote};
 use spectrace_model::run::Outcome;
 
 use crate::output::Output;
@@ -22,12 +21,12 @@ const GRACE: Duration = Duration::from_millis(200);
 const DEATH_WAIT: Duration = Duration::from_millis(50);
 
 /// A test's process group, which is killed when this is dropped.
-pub struct Group {
+pub struct Group<'a> {
     /// Is reaped only after the kill, so that its id cannot have passed to another group.
     leader: Pid,
     pidfd: OwnedFd,
-    /// What the leader leaves behind when it exits is there for other tests.
-    is_setup: bool,
+    /// The leader's parent, if the test has a runner. What such a test leaves running stays, as under the runner alone.
+    launcher: Option<&'a Remote>,
     is_reaped: bool,
 }
 
@@ -37,13 +36,13 @@ pub struct Watched<'a, 'b> {
     pub server: ArenaServer,
 }
 
-impl Group {
-    pub fn new(leader: Pid, pidfd: OwnedFd, is_setup: bool) -> Self {
-        Self { leader, pidfd, is_setup, is_reaped: false }
+impl<'a> Group<'a> {
+    pub fn new(leader: Pid, pidfd: OwnedFd, launcher: Option<&'a Remote>) -> Self {
+        Self { leader, pidfd, launcher, is_reaped: false }
     }
 
     /// Reads `output` and answers for `watched` until the test ends. Gives its outcome, the time that its first process
-    /// took, and whether a set-up left a process running.
+    /// took, and whether it left a process running.
     ///
     /// `tick` is called in between. It says how long it may wait for the next call, or `None` to abandon the test.
     pub fn watch(
@@ -54,9 +53,9 @@ impl Group {
         (started, timeout): (Instant, Duration),
         mut tick: impl FnMut() -> Option<Duration>,
     ) -> io::Result<Option<(Outcome, Duration, bool)>> {
-        let mut exited_after = None;
+        let (mut exited_after, mut reaped) = (None, None);
         let mut listener = watched.as_ref().map(|watched| watched.listener.as_fd().as_raw_fd());
-        let time = loop {
+        let (time, has_survivors) = loop {
             let Some(patience) = tick() else { return Ok(None) };
             let [stdout, stderr] = output.pipes().map(|pipe| pipe.map(AsRawFd::as_raw_fd));
             let leader = exited_after.is_none().then(|| self.pidfd.as_raw_fd());
@@ -73,22 +72,33 @@ impl Group {
             }
             let elapsed = started.elapsed();
             exited_after = exited_after.or((exit != 0).then_some(elapsed));
+            if self.launcher.is_some() && exited_after.is_some() && reaped.is_none() {
+                reaped = Some(self.reap()?);
+            }
+            // A daemon leaves the group, but not the filter.
+            let is_over = |listener: Option<i32>| match reaped {
+                None | Some(Outcome::TimedOut) => true,
+                Some(_) if watched.is_some() => listener.is_none(),
+                Some(_) => test_kill_process_group(self.leader).is_err(),
+            };
             match exited_after {
                 _ if output.room == 0 => {
                     return self.end().map(|_| Some((Outcome::Signal(libc::SIGXFSZ), elapsed, false)));
                 }
-                Some(time) if output.has_ended() || elapsed >= time + GRACE => break time,
+                Some(time) if output.has_ended() && is_over(listener) => break (time, false),
+                Some(time) if elapsed >= time + GRACE => break (time, !is_over(listener)),
                 None if elapsed >= timeout => return self.end().map(|_| Some((Outcome::TimedOut, elapsed, false))),
                 _ => {}
             }
         };
-        if !self.is_setup {
-            return Ok(Some((self.end()?, time, false)));
-        }
-        let outcome = self.reap()?;
-        // A daemon leaves the group, but not the filter.
-        let is_filter_used = listener.is_some() && poll([listener], Duration::ZERO)?[0] & libc::POLLHUP == 0;
-        Ok(Some((outcome, time, is_filter_used || test_kill_process_group(self.leader).is_ok())))
+        Ok(Some(match reaped {
+            None => (self.end()?, time, false),
+            Some(Outcome::TimedOut) => {
+                let _ = kill_process_group(self.leader, Signal::KILL);
+                (Outcome::TimedOut, time, false)
+            }
+            Some(outcome) => (outcome, time, has_survivors),
+        }))
     }
 
     /// Kills what is left, and gives the leader's outcome.
@@ -108,20 +118,23 @@ impl Group {
 
     fn reap(&mut self) -> io::Result<Outcome> {
         self.is_reaped = true;
+        if let Some(launcher) = self.launcher {
+            return Ok(launcher.reap().map_or(Outcome::TimedOut, outcome));
+        }
         let waited = retry_on_intr(|| waitpid(Some(self.leader), WaitOptions::empty()))?;
         let (_, status) = waited.expect("a blocking wait gives a status");
-        Ok(outcome(status))
+        Ok(outcome(status.into()))
     }
 }
 
-pub fn outcome(status: WaitStatus) -> Outcome {
-    match status.terminating_signal() {
-        Some(signal) => Outcome::Signal(signal),
-        None => Outcome::Exit(status.exit_status().expect("a process that no signal ended has exited")),
+pub fn outcome(ending: Ending) -> Outcome {
+    match ending {
+        Ending::Exit(status) => Outcome::Exit(status),
+        Ending::Signal(signal) => Outcome::Signal(signal),
     }
 }
 
-impl Drop for Group {
+impl Drop for Group<'_> {
     fn drop(&mut self) {
         if !self.is_reaped {
             let _ = self.end();

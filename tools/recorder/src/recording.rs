@@ -1,21 +1,20 @@
 //! Makes a run of one attempt at a test.
 
 use std::cell::Cell;
-use std::collections::HashSet;
-use std::sync::{Mutex, PoisonError};
+use std::collections::{HashMap, HashSet};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use spectrace_collector::{Collector, FrameSink, LoadedImage, Packer};
 use spectrace_inputs::watch::{Filter, Keeper};
-use spectrace_inputs::{Findings, Footprint, Inspector, RecordedImage, Scope};
-use spectrace_model::inputs::{FileSet, Inputs, SharedInputs, Unwatched};
-use spectrace_model::run::{Digest, Doubt, Run, Verdict};
-use spectrace_runners::{Command, Test};
-use spectrace_store::Writer;
+use spectrace_inputs::{Findings, Footprint, Inspector, RecordedImage, Scope, set_of_bodies};
+use spectrace_model::inputs::{Aspect, FileInput, FileSet, Inputs, SharedInputs, Unwatched};
+use spectrace_model::run::{Digest, Doubt, Run};
+use spectrace_runners::{Doctest, EntryId, Stage, Test, image_name};
 
 use crate::images::{Images, Resolved};
-use crate::launcher::{Ended, IDLE_PATIENCE, Launch, Launcher, Watch};
-use crate::worker::{Message, Stop};
+use crate::supervisor::{Ended, IDLE_PATIENCE, Job, Supervisor, Watch};
+use crate::worker::{Message, Shared, Stop};
 use crate::{Options, RecorderError, spawn};
 
 /// A ring holds a few milliseconds of events, and its producer waits once it is full.
@@ -24,44 +23,47 @@ pub const RETIRE_INTERVAL: Duration = Duration::from_millis(50);
 
 /// What all workers of a recording share.
 pub struct Recording<'a> {
-    pub scope: &'a Scope,
+    scope: &'a Scope,
     inspector: Inspector<'a>,
     images: Images,
-    surroundings: Digest,
+    /// They are taken when the first test starts, since a runner may build some of them.
+    surroundings: OnceLock<Digest>,
     trace_limit: u64,
     watcher: Result<(Filter, Keeper), Unwatched>,
     announced_sets: Mutex<HashSet<Digest>>,
+    /// What the compiler read for each doctest that has yet to run.
+    compiled: Mutex<HashMap<EntryId, Findings>>,
 }
 
 impl<'a> Recording<'a> {
-    pub fn new(scope: &'a Scope, options: &Options, writer: &mut Writer) -> Result<Self, RecorderError> {
+    pub fn new(scope: &'a Scope, options: &Options) -> Result<Self, RecorderError> {
         spawn::check_limits()?;
         let watcher = match Filter::new() {
             _ if !options.watches_files => Err(Unwatched::Off),
             Some(filter) => Ok((filter, Keeper::start().map_err(RecorderError::Resources)?)),
             None => Err(Unwatched::Refused),
         };
-        let content = scope.surroundings().encode();
-        let surroundings = Digest::of(&content);
-        writer.add_inputs(surroundings, content)?;
         let (inspector, images) = (Inspector::new(scope), Images::new(scope.root().into()));
-        let (trace_limit, announced_sets) = (options.trace_limit, Mutex::default());
-        Ok(Self { scope, inspector, images, surroundings, trace_limit, watcher, announced_sets })
+        let (trace_limit, (surroundings, announced_sets, compiled)) = (options.trace_limit, Default::default());
+        Ok(Self { scope, inspector, images, surroundings, trace_limit, watcher, announced_sets, compiled })
     }
 
     pub fn watches_files(&self) -> bool {
         self.watcher.is_ok()
     }
 
-    /// Runs `command` for the test. All that the run names has been given to `send` when this returns.
+    /// Runs the job, with the watcher unless there is a reason not to. All that the run names has been given to `send`
+    /// when this returns.
     pub fn attempt(
         &self,
-        (test, command): (&Test, &Command),
-        is_watched: bool,
-        launcher: &mut Launcher,
-        packer: &mut Packer,
+        shared: &Shared,
+        job: Job,
+        why_unwatched: Option<Unwatched>,
+        (supervisor, packer): (&mut Supervisor, &mut Packer),
         send: &impl Fn(Message),
     ) -> Result<(Ended, Run), Stop> {
+        let test = job.test;
+        self.surroundings(send);
         // Past the limit the rings are still drained, so that the test runs on as it would.
         let room = Cell::new(Some(self.trace_limit));
         let mut sink = |digest, frame: Vec<u8>| {
@@ -71,9 +73,9 @@ impl<'a> Recording<'a> {
             }
         };
         let mut collector = Collector::new().map_err(RecorderError::Resources)?;
-        let scratch = launcher.fresh_scratch()?.to_owned();
+        let scratch = supervisor.fresh_scratch()?.to_owned();
         let mut footprint = Footprint::new(&self.inspector, &scratch, test);
-        let watcher = self.watcher.as_ref().ok().filter(|_| is_watched);
+        let watcher = self.watcher.as_ref().ok().filter(|_| why_unwatched.is_none());
         let watch = watcher.map(|(filter, keeper)| Watch {
             filter,
             keeper,
@@ -82,50 +84,113 @@ impl<'a> Recording<'a> {
         });
 
         let mut last_retired = Instant::now();
-        let ended = launcher.launch(
-            Launch { command, ticket: Some(collector.ticket()), watch, ..Launch::plain(test) },
-            || {
-                if last_retired.elapsed() >= RETIRE_INTERVAL {
-                    // A long test's models are stored while it runs.
-                    for file in collector.new_images() {
-                        self.images.read_ahead(file, &mut |loaded| send(Message::Image(loaded)));
-                    }
-                    collector.retire_finished(packer, &mut sink);
-                    last_retired = Instant::now();
+        let ended = supervisor.run(shared, job, (Some(collector.ticket()), watch), || {
+            if last_retired.elapsed() >= RETIRE_INTERVAL {
+                // A long test's models are stored while it runs.
+                for file in collector.new_images() {
+                    self.images.read_ahead(file, &mut |loaded| send(Message::Image(loaded)));
                 }
-                drain(&mut collector, packer, &mut sink)
-            },
-        )?;
+                collector.retire_finished(packer, &mut sink);
+                last_retired = Instant::now();
+            }
+            drain(&mut collector, packer, &mut sink)
+        })?;
 
         let harvest = collector.finish(packer, &mut sink);
         let recorded: Vec<RecordedImage> = harvest.images.iter().map(recorded_image).collect();
-        let Resolved { images, mut sequences, doubt } =
+        let Resolved { mut images, mut sequences, mut doubt } =
             self.images.resolve(harvest, |loaded| send(Message::Image(loaded))).map_err(RecorderError::Image)?;
+        if let Some(doctest) = &test.entry.doctest {
+            let binary = doctest.binary.canonicalize().unwrap_or_default();
+            let own = images.iter_mut().filter(|image| self.scope.root().join(&image.path) == binary);
+            own.for_each(|image| image.path = image_name(&test.name));
+            // It may use only macros, types and constants, and those are compared by their source.
+            doubt.take_if(|doubt| *doubt == Doubt::NoProbes);
+        }
         if ended.has_survivors {
             footprint.lose_track(Unwatched::Outlived);
         } else if !ended.was_watched {
-            footprint.lose_track(self.watcher.as_ref().err().cloned().unwrap_or(Unwatched::Refused));
+            footprint.lose_track(self.watcher.as_ref().err().cloned().or(why_unwatched).unwrap_or(Unwatched::Refused));
         }
-        let Findings { sets, unwatched, lost_image } = footprint.finish(&recorded);
+        // A filter that matched nothing would match a new case of that name.
+        if test.split_from().is_none() && test.case.as_ref().is_some_and(|case| !case.is_shown_in(&ended.output)) {
+            footprint.depend_on_lists();
+        }
+        let mut findings = footprint.finish(&recorded);
+        if let Some(compiled) = self.compiled.lock().unwrap_or_else(PoisonError::into_inner).remove(&test.entry.id) {
+            findings.sets.extend(compiled.sets);
+            findings.unwatched = findings.unwatched.or(compiled.unwatched);
+        }
         let mut doubt = match doubt {
-            None | Some(Doubt::NoProbes) => lost_image.map(Doubt::NeverCheckedIn).or(doubt),
+            None | Some(Doubt::NoProbes) => findings.lost_image.clone().map(Doubt::NeverCheckedIn).or(doubt),
             _ => doubt,
         };
         if room.get().is_none() {
             sequences.clear();
             doubt.get_or_insert(Doubt::TraceLimit);
         }
-        let files = sets.iter().map(|set| self.announce(set, send)).collect();
-        let bare = self.bare_run(test, &ended, test.judge(ended.outcome, &ended.output), doubt);
-        Ok((ended, Run { images, sequences, inputs: Inputs { files, unwatched, ..bare.inputs }, ..bare }))
+        let run = Run { images, sequences, doubt, ..self.run_with(test, &ended, findings, send) };
+        Ok((ended, run))
     }
 
-    /// A run with a result and no more.
-    pub fn bare_run(&self, test: &Test, ended: &Ended, verdict: Verdict, doubt: Option<Doubt>) -> Run {
-        let inputs =
-            Inputs { definition: self.scope.definition(test), surroundings: self.surroundings, ..Inputs::default() };
+    /// Runs a doctest's compiler, whose macros and linker may read any file of the project. The run is whole if the
+    /// doctest is only compiled. Otherwise what it read is kept for the doctest's own run.
+    pub fn compile(
+        &self,
+        shared: &Shared,
+        (job, doctest): (Job, &Doctest),
+        supervisor: &mut Supervisor,
+        send: &impl Fn(Message),
+    ) -> Result<(Ended, Run), Stop> {
+        let scratch = supervisor.fresh_scratch()?.to_owned();
+        let mut footprint = Footprint::new(&self.inspector, &scratch, job.test);
+        let server = Collector::new().map_err(RecorderError::Resources)?.server();
+        let watcher = self.watcher.as_ref().ok();
+        let watch = watcher.map(|(filter, keeper)| Watch { filter, keeper, footprint: &mut footprint, server });
+        let ended = supervisor.run(shared, job, (None, watch), || IDLE_PATIENCE)?;
+        if !ended.was_watched {
+            footprint.lose_track(self.watcher.as_ref().err().cloned().unwrap_or(Unwatched::Refused));
+        }
+        let Findings { sets, unwatched, .. } = footprint.finish(&[]);
+        // All else is the toolchain's, or temporary.
+        let is_own = |file: &FileInput| !file.path.starts_with(b"/") && file.aspect <= Aspect::Presence;
+        let files = FileSet(sets.into_iter().flat_map(|set| set.0).filter(is_own).collect());
+        let findings = Findings { sets: vec![files], unwatched, lost_image: None };
+        let run = match doctest.stage {
+            Stage::Check => self.run_with(job.test, &ended, findings, send),
+            _ => {
+                self.compiled.lock().unwrap_or_else(PoisonError::into_inner).insert(job.test.entry.id, findings);
+                self.bare_run(job.test, &ended, Some(Doubt::Unrecordable), send)
+            }
+        };
+        Ok((ended, run))
+    }
+
+    fn run_with(&self, test: &Test, ended: &Ended, findings: Findings, send: &impl Fn(Message)) -> Run {
+        let mut run = self.bare_run(test, ended, None, send);
+        let bodies = test.entry.doctest.as_ref().map(|doctest| set_of_bodies(&doctest.bodies));
+        run.inputs.files.splice(..0, findings.sets.iter().chain(&bodies).map(|set| self.announce(set, send)));
+        run.inputs.unwatched = findings.unwatched;
+        run
+    }
+
+    /// A run with a result and a definition, and no more.
+    pub fn bare_run(&self, test: &Test, ended: &Ended, doubt: Option<Doubt>, send: &impl Fn(Message)) -> Run {
+        let (definition, parts) = self.scope.definition(test);
+        let files = Vec::from_iter((!parts.0.is_empty()).then(|| self.announce(&parts, send)));
+        let inputs = Inputs { definition, surroundings: self.surroundings(send), files, unwatched: None };
         let (outcome, output, micros) = (ended.outcome, ended.digest, ended.time.as_micros() as u64);
+        let verdict = test.judge(outcome, &ended.output);
         Run { outcome, verdict, output, micros, images: Vec::new(), sequences: Vec::new(), inputs, doubt }
+    }
+
+    fn surroundings(&self, send: &impl Fn(Message)) -> Digest {
+        *self.surroundings.get_or_init(|| {
+            let content = self.scope.surroundings().encode();
+            let digest = Digest::of(&content);
+            send(Message::Inputs(digest, content));
+            digest
+        })
     }
 
     fn announce(&self, set: &FileSet, send: &impl Fn(Message)) -> Digest {

@@ -47,8 +47,7 @@ impl Split {
         known.sort_unstable();
         let mean = known.iter().map(|(weight, ..)| weight.0).sum::<u64>() / known.len().max(1) as u64;
 
-        let mut numbers: Vec<u32> =
-            names.iter().map(|name| (xxh3_64(name.as_bytes()) % u64::from(count)) as u32 + 1).collect();
+        let mut numbers: Vec<u32> = names.iter().map(|name| by_name(name, count)).collect();
         let mut loads = vec![0; count as usize];
         (0..names.len())
             .filter(|&index| weight(index).is_none())
@@ -63,9 +62,18 @@ impl Split {
         Self { plan: placements.fold(count.into(), u64::wrapping_add) as u32, numbers, count }
     }
 
+    /// The shard of a test. One that was not listed beforehand goes by its name.
+    pub fn number_of(&self, index: usize, name: &str) -> u32 {
+        self.numbers.get(index).copied().unwrap_or_else(|| by_name(name, self.count))
+    }
+
     pub fn mark(&self, number: u32) -> ShardMark {
         ShardMark { number, count: self.count, plan: self.plan }
     }
+}
+
+fn by_name(name: &str, count: u32) -> u32 {
+    (xxh3_64(name.as_bytes()) % u64::from(count)) as u32 + 1
 }
 
 #[cfg(test)]

@@ -1,45 +1,54 @@
 //! Prepares all that a test's first process needs, and starts it.
 
 use std::collections::BTreeMap;
-use std::ffi::{CString, OsStr, OsString, c_char, c_long};
+use std::ffi::{CString, OsStr, OsString, c_long};
 use std::fs::File;
 use std::io::PipeReader;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::{env, io, ptr};
+use std::{env, io};
 
 use rustix::process::{Resource, getrlimit};
 use spectrace_abi::ARENA_SIZE;
 use spectrace_collector::Ticket;
 use spectrace_inputs::watch::Filter;
-use spectrace_runners::{Command, Entry};
+use spectrace_launcher::{Program, Remote, SHELL, Started};
+use spectrace_runners::{Command, Entry, Judging, Launch};
 
-use crate::child::{Launch, Report, SHELL, start};
 use crate::process::Group;
 use crate::{Limits, RecorderError};
 
 /// What is the same for every test.
 pub struct Spawner {
     null: File,
-    /// Each variable's name, and its whole assignment.
-    environment: Vec<(OsString, CString)>,
-    search_path: Vec<PathBuf>,
+    /// Each assignment that a test without a runner inherits.
+    environment: Vec<CString>,
 }
 
-pub struct Request<'a> {
+/// Where a test starts that has a runner.
+#[derive(Clone, Copy)]
+pub struct Host<'a> {
+    pub launch: &'a Launch,
+    /// The launch's own, or a copy of it.
+    pub launcher: &'a Remote,
+}
+
+pub struct Request<'a, 'h> {
     pub command: &'a Command,
     pub entry: &'a Entry,
+    pub host: Option<Host<'h>>,
     pub scratch: Option<&'a Path>,
     pub ticket: Option<Ticket>,
     pub filter: Option<&'a Filter>,
     pub limits: Option<Limits>,
 }
 
-pub struct Spawned {
-    pub group: Group,
-    /// Standard output and standard error.
-    pub pipes: [PipeReader; 2],
+pub struct Spawned<'h> {
+    pub group: Group<'h>,
+    /// Standard output, and standard error unless it is the same.
+    pub pipes: [Option<PipeReader>; 2],
     /// If a filter was asked for and the system took it.
     pub listener: Option<OwnedFd>,
     /// The paths that the child tried to execute.
@@ -68,61 +77,76 @@ impl Spawner {
         let spelled = env::var_os("PWD").map(PathBuf::from).filter(|path| path.is_absolute());
         let here = spelled.filter(|path| path.canonicalize().is_ok_and(|path| path == here)).unwrap_or(here);
         let variables = env::vars_os().filter(|(name, _)| name != "PWD").chain([("PWD".into(), here.into())]);
-        let variables = variables.map(|(name, value)| Ok((name.clone(), assignment(&name, &value)?)));
-        Ok(Self {
-            null: File::open("/dev/null")?,
-            environment: variables.collect::<io::Result<_>>()?,
-            search_path: env::var_os("PATH").map(|path| env::split_paths(&path).collect()).unwrap_or_default(),
-        })
+        let environment = variables.map(|(name, value)| assignment(&name, &value)).collect::<io::Result<_>>()?;
+        Ok(Self { null: File::open("/dev/null")?, environment })
     }
 
-    pub fn spawn(&self, request: &Request) -> io::Result<Spawned> {
+    pub fn spawn<'h>(&self, request: &Request<'_, 'h>) -> io::Result<Spawned<'h>> {
+        let Request { command, entry, host, .. } = *request;
         // What is no plain file may block when it is opened, and the shell knows what to say of one that is missing.
         let open = |path: PathBuf| path.is_file().then(|| File::open(path).ok()).flatten();
-        let input = request.command.input.as_ref().map(|path| open(request.entry.locate(path)));
-        let words = request.command.words.as_deref().filter(|_| !matches!(input, Some(None))).unwrap_or_default();
-        let stdin = input.iter().flatten().next().unwrap_or(&self.null);
-        let candidates = words.first().map_or(Ok(Vec::new()), |program| self.candidates(program))?;
-        let arguments = words.iter().map(c_string).collect::<io::Result<Vec<_>>>()?;
-        let line = c_string(&request.command.line)?;
-        let changes = changed_variables(request);
-        let assigned = changes.iter().filter_map(|(name, value)| Some(assignment(name, (*value)?)));
-        let assigned = assigned.collect::<io::Result<Vec<_>>>()?;
-        let inherited = self.environment.iter().filter(|(name, _)| !changes.contains_key(name.as_os_str()));
-        let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
-        let mut launch = Launch {
-            candidates: &candidates,
-            arguments: &pointers(&arguments),
-            shell_arguments: [c"sh".as_ptr(), c"-c".as_ptr(), line.as_ptr(), ptr::null()],
-            environment: &pointers(inherited.map(|(_, assignment)| assignment).chain(&assigned)),
-            directory: request.entry.directory.as_ref().map(c_string).transpose()?,
-            streams: [stdin.as_raw_fd(), stdout_end.as_raw_fd(), stderr_end.as_raw_fd()],
+        let input = command.input.as_ref().map(|path| open(entry.locate(path)));
+        let mut program = Program {
+            environment: self.environment(request)?,
+            directory: entry.directory.as_ref().filter(|_| host.is_none()).map(c_string).transpose()?,
             limits: soft_limits(request),
-            filter: request.filter,
-            report: Report::default(),
+            filter: request.filter.map(Filter::words).unwrap_or_default(),
+            ..command.program_to_start(&entry.variable("PATH").unwrap_or_default())?
         };
-        let (leader, pidfd) = start(&mut launch)?;
-        let group = Group::new(leader, pidfd, request.entry.is_setup);
-        let Report { listener, tried_candidates, tried_shell, error } = launch.report;
-        // SAFETY: the child made the descriptor in this process's table, and nothing else owns it.
-        let listener = listener.map(|listener| unsafe { OwnedFd::from_raw_fd(listener) });
-        if error != 0 {
-            return Err(io::Error::from_raw_os_error(error));
+        if let Some(None) = input {
+            program.candidates.clear();
         }
-        let tried = candidates[..tried_candidates].iter().map(CString::as_c_str).chain(tried_shell.then_some(SHELL));
+        let candidates = program.candidates.clone();
+        let (stdout, stdout_end) = io::pipe()?;
+        let (stderr, stderr_end) = if needs_one_pipe(request) { None } else { Some(io::pipe()?) }.unzip();
+        let ends = [stdout_end.as_fd(), stderr_end.as_ref().unwrap_or(&stdout_end).as_fd()];
+        let Started { pid, pidfd, listener, report } = match host {
+            Some(Host { launcher, .. }) => launcher
+                .start(program, &Vec::from_iter(ends.into_iter().chain(input.iter().flatten().map(AsFd::as_fd))))?,
+            None => {
+                let stdin = input.iter().flatten().next().unwrap_or(&self.null);
+                spectrace_launcher::start(&program, [stdin.as_fd(), ends[0], ends[1]].map(|it| it.as_raw_fd()))?
+            }
+        };
+        let group = Group::new(pid, pidfd, host.map(|host| host.launcher));
+        if report.error != 0 {
+            return Err(io::Error::from_raw_os_error(report.error));
+        }
+        let tried = candidates[..report.tried_candidates].iter().map(CString::as_c_str);
+        let tried = tried.chain(report.tried_shell.then_some(SHELL));
         let programs = tried.map(|program| OsStr::from_bytes(program.to_bytes()).into()).collect();
-        Ok(Spawned { group, pipes: [stdout, stderr], listener, programs })
+        Ok(Spawned { group, pipes: [Some(stdout), stderr], listener, programs })
     }
 
-    fn candidates(&self, program: &str) -> io::Result<Vec<CString>> {
-        if program.contains('/') {
-            return Ok(vec![c_string(program)?]);
+    /// What the suite says wins. A runner has applied that already.
+    fn environment(&self, request: &Request) -> io::Result<Vec<CString>> {
+        let Entry { directory, environment, .. } = request.entry;
+        let mut changes: BTreeMap<&str, Option<OsString>> = BTreeMap::new();
+        for name in ["TMPDIR", "TEST_TMPDIR"].into_iter().filter(|name| !environment.contains_key(*name)) {
+            changes.extend(request.scratch.map(|scratch| (name, Some(scratch.into()))));
         }
-        self.search_path.iter().map(|folder| c_string(folder.join(program))).collect()
+        if request.host.is_none() {
+            changes.extend(directory.as_ref().map(|directory| ("PWD", Some(directory.into()))));
+            changes.extend(environment.iter().map(|(name, value)| (name.as_str(), value.as_ref().map(Into::into))));
+        }
+        let is_kept = |assignment: &&CString| {
+            let name = assignment.as_bytes().split(|&byte| byte == b'=').next().unwrap_or_default();
+            !str::from_utf8(name).is_ok_and(|name| changes.contains_key(name))
+        };
+        let inherited = request.host.map_or(&self.environment, |host| &host.launch.environment);
+        let assigned = changes.iter().filter_map(|(name, value)| Some(assignment(name.as_ref(), value.as_ref()?)));
+        inherited.iter().filter(is_kept).cloned().map(Ok).chain(assigned).collect()
     }
 }
 
-fn soft_limits(request: &Request) -> Vec<(c_long, libc::rlimit64)> {
+/// A runner that reads both streams from one pipe, and judges by them, must get them in their order.
+fn needs_one_pipe(request: &Request) -> bool {
+    let identity = |stream: &File| stream.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
+    let is_one = |Host { launch, .. }| identity(&launch.streams[0]) == identity(&launch.streams[1]);
+    request.entry.judging != Judging::Status && request.host.is_some_and(is_one)
+}
+
+fn soft_limits(request: &Request) -> Vec<(c_long, [u64; 2])> {
     let wanted = [
         (Resource::Locks, request.ticket.map(Ticket::to_limit)),
         (Resource::Data, request.limits.and_then(|limits| limits.memory)),
@@ -131,17 +155,9 @@ fn soft_limits(request: &Request) -> Vec<(c_long, libc::rlimit64)> {
     ];
     let limit = |(resource, soft): (Resource, Option<u64>)| {
         let (soft, hard) = (soft?, getrlimit(resource).maximum.unwrap_or(u64::MAX));
-        Some((resource as c_long, libc::rlimit64 { rlim_cur: soft.min(hard), rlim_max: hard }))
+        Some((resource as c_long, [soft.min(hard), hard]))
     };
     wanted.into_iter().filter_map(limit).collect()
-}
-
-/// What the suite says wins. `None` removes a variable.
-fn changed_variables<'a>(request: &Request<'a>) -> BTreeMap<&'a OsStr, Option<&'a OsStr>> {
-    let Entry { directory, environment, .. } = request.entry;
-    let folders = [("TMPDIR", request.scratch), ("TEST_TMPDIR", request.scratch), ("PWD", directory.as_deref())];
-    let folders = folders.into_iter().filter_map(|(name, folder)| Some((OsStr::new(name), Some(folder?.as_os_str()))));
-    folders.chain(environment.iter().map(|(name, value)| (OsStr::new(name), value.as_ref().map(OsStr::new)))).collect()
 }
 
 fn assignment(name: &OsStr, value: &OsStr) -> io::Result<CString> {
@@ -150,8 +166,4 @@ fn assignment(name: &OsStr, value: &OsStr) -> io::Result<CString> {
 
 fn c_string(text: impl AsRef<OsStr>) -> io::Result<CString> {
     Ok(CString::new(text.as_ref().as_bytes())?)
-}
-
-fn pointers<'a>(strings: impl IntoIterator<Item = &'a CString>) -> Vec<*const c_char> {
-    strings.into_iter().map(|string| string.as_ptr()).chain([ptr::null()]).collect()
 }

@@ -9,8 +9,9 @@ use crate::{Finished, RecorderError};
 /// Counts the tests that finished.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
-    /// The chosen tests and their prerequisites. Fewer finish only after an interrupt.
+    /// The tests that were to run, as far as that is known.
     pub planned: usize,
+    pub was_interrupted: bool,
     pub passed: usize,
     pub failed: usize,
     pub timed_out: usize,
@@ -28,7 +29,7 @@ impl Summary {
     }
 
     pub fn is_complete(&self) -> bool {
-        self.tests() == self.planned
+        !self.was_interrupted
     }
 
     /// Whether any test of a recording ran code with probes.
@@ -44,27 +45,27 @@ impl Summary {
         }
     }
 
-    pub(crate) fn count(&mut self, finished: &Finished, run: Option<&Run>) {
+    pub fn count(&mut self, finished: &Finished) {
         self.flaky += usize::from(finished.is_flaky);
-        self.count_result(finished.verdict, finished.outcome, run);
+        self.count_result(finished.verdict, finished.outcome, (&finished.doubt, &finished.unwatched));
     }
 
     /// A run does not say whether its test was flaky.
     pub fn count_stored(&mut self, run: &Run) {
-        self.count_result(run.verdict, run.outcome, Some(run));
+        self.count_result(run.verdict, run.outcome, (&run.doubt, &run.inputs.unwatched));
     }
 
-    fn count_result(&mut self, verdict: Verdict, outcome: Outcome, run: Option<&Run>) {
+    fn count_result(&mut self, verdict: Verdict, outcome: Outcome, gaps: (&Option<Doubt>, &Option<Unwatched>)) {
         *match verdict {
             Verdict::Passed => &mut self.passed,
             Verdict::Skipped => &mut self.skipped,
             Verdict::Failed if outcome == Outcome::TimedOut => &mut self.timed_out,
             Verdict::Failed => &mut self.failed,
         } += 1;
-        if let Some(doubt) = run.and_then(|run| run.doubt.clone()) {
+        if let Some(doubt) = gaps.0.clone() {
             *self.doubts.entry(doubt).or_default() += 1;
         }
-        if let Some(why) = run.and_then(|run| run.inputs.unwatched.clone()) {
+        if let Some(why) = gaps.1.clone() {
             *self.unwatched.entry(why).or_default() += 1;
         }
     }

@@ -1,6 +1,11 @@
 //! Which command lines can start without a shell.
 
+use std::ffi::{CString, OsStr};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::{env, io};
+
+use spectrace_launcher::Program;
 
 /// The keywords and builtins of dash and bash, either of which may be `sh`. Some are programs too, but differ.
 const SHELL_WORDS: &str = ". : [ alias bg bind break builtin caller case cd chdir command compgen complete compopt \
@@ -39,6 +44,23 @@ impl Command {
 
     pub fn from_words(words: Vec<String>) -> Self {
         Self { line: quoted(&words), words: Some(words), input: None }
+    }
+
+    /// How to start it, with nothing yet about its surroundings.
+    pub fn program_to_start(&self, search_path: &OsStr) -> io::Result<Program> {
+        let c_string = |text: &OsStr| CString::new(text.as_bytes());
+        let words = self.words.as_deref().unwrap_or_default();
+        let candidates = match words.first() {
+            None => Vec::new(),
+            Some(program) if program.contains('/') => vec![program.into()],
+            Some(program) => env::split_paths(search_path).map(|folder| folder.join(program)).collect(),
+        };
+        Ok(Program {
+            candidates: candidates.iter().map(|path| c_string(path.as_os_str())).collect::<Result<_, _>>()?,
+            arguments: words.iter().map(|word| c_string(word.as_ref())).collect::<Result<_, _>>()?,
+            line: c_string(self.line.as_ref())?,
+            ..Program::default()
+        })
     }
 
     /// For messages: the program of a plain line, or else all of it.

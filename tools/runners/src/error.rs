@@ -1,7 +1,6 @@
 use std::io;
 use std::path::PathBuf;
 
-/// All of these are faults in what the user gave.
 #[derive(Debug, thiserror::Error)]
 pub enum SuiteError {
     #[error("cannot read {}: {cause}\nGive --commands a file with one shell command a line.", path.display())]
@@ -26,11 +25,21 @@ pub enum SuiteError {
     NotUnderstood { what: String, cause: String },
     #[error("`{0}` has no tests\nCheck that they are built and enabled.")]
     NoTests(String),
-    #[error("cargo's arguments include `--`\nLeave out the test binaries' own: spectrace gives those.")]
-    HarnessArguments,
+    #[error("cannot enter {}: {cause}\nGive the test command again, from the folder in which it runs.", path.display())]
+    NoDirectory { path: PathBuf, cause: io::Error },
+    #[error(
+        "cannot keep the launcher in {}: {cause}\nSet TMPDIR to a folder whose files may be written and executed.",
+        parent.display()
+    )]
+    NoFolder { parent: PathBuf, cause: io::Error },
 }
 
 impl SuiteError {
+    /// Whether the fault is in what the user gave, and not in the surroundings.
+    pub fn is_bad_input(&self) -> bool {
+        !matches!(self, Self::NoFolder { .. })
+    }
+
     pub(crate) fn not_understood(what: impl Into<String>, cause: impl ToString) -> Self {
         Self::NotUnderstood { what: what.into(), cause: cause.to_string() }
     }

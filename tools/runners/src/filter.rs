@@ -1,10 +1,11 @@
 //! Says in each runner's own words which tests to run.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use serde::Serialize;
 
-use crate::{EntryId, Framework, Runner, Test, frameworks, with_prerequisites};
+use crate::{EntryId, Framework, Runner, Test, Unrecordable, frameworks, with_prerequisites};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Filter {
@@ -29,35 +30,43 @@ pub enum FilterKind {
     /// One argument, which is also the line for a `--gtest_flagfile`.
     Gtest,
     Catch2,
+    /// The C++ framework.
+    Doctest,
+    Boost,
     Libtest,
     /// `-E` and an expression. Nextest runs no doctests.
     Nextest,
     /// The arguments of `cargo test` for doctests.
     Doctests,
+    /// `-C`, the folder of one makefile, and its `TESTS`.
+    Automake,
 }
 
 /// A filter for each suite and each binary that has chosen tests, and none for the rest. A case of a CTest test, for
 /// example, is in CTest's filter and in its binary's: use either.
 pub fn filters(tests: &[Test], chosen: &[usize]) -> Vec<Filter> {
-    let mut by_suite: BTreeMap<(usize, FilterKind), Vec<&Test>> = BTreeMap::new();
+    let mut by_suite: BTreeMap<(usize, FilterKind, Option<&Path>), Vec<&Test>> = BTreeMap::new();
     let mut by_binary: BTreeMap<EntryId, Vec<&Test>> = BTreeMap::new();
     let mut chosen = with_prerequisites(tests, chosen);
     chosen.sort();
     for test in chosen.into_iter().map(|index| &tests[index]) {
-        if test.case.is_some() || test.entry.runner == Runner::Binary {
-            by_binary.entry(test.entry.id).or_default().push(test);
+        let entry = &test.entry;
+        if test.split_from().is_some() || entry.runner == Runner::Binary {
+            by_binary.entry(entry.id).or_default().push(test);
         }
-        let kind = match test.entry.runner {
-            Runner::Shell => FilterKind::Commands,
+        let kind = match entry.runner {
+            Runner::Shell | Runner::Unknown => FilterKind::Commands,
             Runner::Ctest => FilterKind::Ctest,
             Runner::Meson => FilterKind::Meson,
-            Runner::Cargo if test.unrecordable.is_some() => FilterKind::Doctests,
-            Runner::Cargo => FilterKind::Nextest,
+            _ if entry.doctest.is_some() || test.unrecordable == Some(Unrecordable::Doctests) => FilterKind::Doctests,
+            Runner::Cargo | Runner::Nextest => FilterKind::Nextest,
+            Runner::Automake => FilterKind::Automake,
             Runner::Binary => continue,
         };
-        by_suite.entry((test.entry.id.suite, kind)).or_default().push(test);
+        let folder = entry.directory.as_deref().filter(|_| kind == FilterKind::Automake);
+        by_suite.entry((entry.id.suite, kind, folder)).or_default().push(test);
     }
-    let for_suite = |((suite, kind), tests): (_, Vec<_>)| Filter {
+    let for_suite = |((suite, kind, _), tests): (_, Vec<_>)| Filter {
         kind,
         suite,
         program: None,
@@ -67,20 +76,24 @@ pub fn filters(tests: &[Test], chosen: &[usize]) -> Vec<Filter> {
 }
 
 fn suite_arguments(kind: FilterKind, tests: &[&Test]) -> Vec<String> {
-    let names: BTreeSet<&String> = tests.iter().map(|test| &test.entry.name).collect();
+    let names: BTreeSet<&String> = tests.iter().map(|test| &test.entry.filter).collect();
     match kind {
         FilterKind::Ctest => {
             let numbers: BTreeSet<usize> = tests.iter().map(|test| test.entry.id.index + 1).collect();
             vec!["-I".into(), numbers.iter().fold("0,0,0".into(), |list, number| list + &format!(",{number}"))]
         }
         FilterKind::Meson => names.into_iter().cloned().collect(),
+        FilterKind::Automake => {
+            let names = Vec::from_iter(names.into_iter().map(String::as_str));
+            vec!["-C".into(), tests[0].entry.locate("").display().to_string(), format!("TESTS={}", names.join(" "))]
+        }
         FilterKind::Doctests => {
             ["--doc".into()].into_iter().chain(names.iter().map(|name| format!("--package={name}"))).collect()
         }
         FilterKind::Nextest => {
             let term = |test: &&Test| match &test.case {
-                Some(case) => format!("(binary_id(={}) & test(={}))", test.entry.name, case.name),
-                None => format!("binary_id(={})", test.entry.name),
+                Some(case) => format!("(binary_id(={}) & test(={}))", test.entry.filter, case.name),
+                None => format!("binary_id(={})", test.entry.filter),
             };
             vec!["-E".into(), tests.iter().map(term).collect::<Vec<_>>().join(" | ")]
         }
@@ -95,12 +108,14 @@ fn for_binary(tests: &[&Test]) -> Option<Filter> {
     let kind = match first.framework {
         Framework::GoogleTest => FilterKind::Gtest,
         Framework::Catch2 => FilterKind::Catch2,
+        Framework::Doctest => FilterKind::Doctest,
+        Framework::Boost => FilterKind::Boost,
         Framework::Libtest => FilterKind::Libtest,
     };
     Some(Filter {
         kind,
         suite,
-        program: first.base.first().cloned(),
+        program: first.base.get(tests[0].entry.wrapper_len).cloned(),
         arguments: frameworks::selector(first.framework, &names),
     })
 }

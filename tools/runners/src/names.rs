@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use globset::{GlobBuilder, GlobSet};
+
 use crate::{Runner, Suite, Test};
 
 pub fn make_unique(tests: &mut [Test], suites: &[Suite]) {
@@ -29,5 +31,28 @@ fn number_repeats(tests: &mut [Test]) {
         if number > 1 {
             test.name = format!("{} #{number}", test.name);
         }
+    }
+}
+
+/// Test names are full of brackets and backslashes, so only `*` is special.
+pub fn compile_names(patterns: &[String]) -> Result<GlobSet, globset::Error> {
+    let glob = |pattern: &String| {
+        let mut glob: Vec<char> = globset::escape(pattern).replace("[*]", "*").chars().collect();
+        glob.dedup_by(|a, b| (*a, *b) == ('*', '*'));
+        GlobBuilder::new(&String::from_iter(glob)).backslash_escape(false).build()
+    };
+    GlobSet::new(patterns.iter().map(glob).collect::<Result<Vec<_>, _>>()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_star_is_special_in_a_name() {
+        let matches = |pattern: &str, name: &str| compile_names(&[pattern.into()]).unwrap().is_match(name);
+        assert!(matches("net::*", "net::Few/Valued.IsOne/0") && matches("**/0", "Few/0"));
+        assert!(matches(r"./app [a] {b} ? \ *", r"./app [a] {b} ? \ c/d"));
+        assert!(!matches("net", "net::a") && !matches("a?", "ab") && !matches("[a]", "a"));
     }
 }

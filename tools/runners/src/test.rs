@@ -1,15 +1,15 @@
 //! A test, and what its runner says about it.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
+use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{env, process, thread};
 
 use spectrace_model::run::{Outcome, Verdict};
 
-use crate::{Command, Rules, frameworks};
+use crate::{Case, Command, Doctest, Invocation};
 
 #[derive(Clone, Debug)]
 pub struct Test {
@@ -17,54 +17,48 @@ pub struct Test {
     pub name: String,
     pub command: Command,
     pub entry: Arc<Entry>,
-    /// Which part of the entry this is, unless it is all of it.
+    /// Which case of a framework's binary this is, if it is one.
     pub case: Option<Case>,
     /// Such a test always runs.
     pub unrecordable: Option<Unrecordable>,
-    /// A caller's limit on its time. Unlike the entry's, it is no part of the test's definition.
+    /// A caller's limit on its time. It is no part of the test's definition.
     pub limit: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unrecordable {
-    #[error("doctests are compiled when they run")]
+    #[error("CTest did not list it before the run, so its properties are unknown")]
+    Unlisted,
+    #[error("doctests that run as one are compiled without probes")]
     Doctests,
-}
-
-#[derive(Clone, Debug)]
-pub struct Case {
-    pub framework: Framework,
-    /// As the framework knows it.
-    pub name: String,
-    /// The program and the arguments that all cases of the entry share.
-    pub(crate) base: Arc<[String]>,
-    /// What runs all of those cases.
-    pub whole: Arc<Command>,
-}
-
-impl Case {
-    /// Whether the output of the case's own command shows that it ran. A filter that matches nothing exits with 0 too.
-    pub fn is_shown_in(&self, output: &[u8]) -> bool {
-        frameworks::ran_a_case(self.framework, output)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Framework {
-    GoogleTest,
-    Catch2,
-    Libtest,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Runner {
+    /// A line of a commands file.
     #[default]
     Shell,
+    /// A GoogleTest or Catch2 binary that was named by itself.
+    Binary,
+    /// A command whose tests spectrace cannot see, and which is one test.
+    Unknown,
     Ctest,
     Meson,
     Cargo,
-    /// A GoogleTest or Catch2 binary that was named by itself.
-    Binary,
+    Nextest,
+    Automake,
+}
+
+/// What a runner's verdict on an entry may depend on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Judging {
+    /// Status 0 passes.
+    #[default]
+    Status,
+    /// The output can fail it too.
+    StatusAndOutput,
+    /// Anything, so that only the runner can tell and a part cannot be judged alone.
+    Whole,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -80,28 +74,33 @@ pub struct EntryId {
 pub struct Entry {
     pub id: EntryId,
     pub runner: Runner,
-    /// As the runner knows it. For cargo, that is nextest's binary id.
+    /// Without one, spectrace starts the test itself.
+    pub invocation: Option<Arc<Invocation>>,
     pub name: String,
+    /// What the runner's own filter calls it.
+    pub filter: String,
     /// Absolute. Without one, the test runs in the project's root.
     pub directory: Option<PathBuf>,
     /// Changes to the inherited environment. `None` removes a variable.
     pub environment: BTreeMap<String, Option<String>>,
-    pub timeout: Option<Duration>,
-    pub rules: Rules,
-    /// Absolute. The test fails without running if one is missing.
-    pub required_files: Vec<PathBuf>,
+    /// All else that the runner says about it. These are only compared.
+    pub properties: BTreeMap<String, String>,
+    /// How many of the command's words are the user's wrapper, such as valgrind.
+    pub wrapper_len: usize,
+    pub judging: Judging,
+    /// The status with which a case asks to be skipped.
+    pub skip_status: Option<i32>,
+    /// It is run and chosen as one.
+    pub stays_whole: bool,
+    /// Its tests never overlap.
     pub is_serial: bool,
-    pub locks: Vec<String>,
-    /// What such a test leaves running is there for other tests.
-    pub is_setup: bool,
-    /// Entries that end before this one starts, if they run at all.
-    pub after: Vec<EntryId>,
-    /// Those of `after` that must run whenever this one does, with their names.
-    pub needs: Vec<(EntryId, String)>,
-    /// Those of `needs` that must also pass.
-    pub setups: Vec<EntryId>,
-    /// Entries that must run once this one has.
-    pub cleanups: Vec<EntryId>,
+    /// It may pass files to other entries, and so keeps the inherited temporary folder.
+    pub is_related: bool,
+    /// The names of the entries that must run whenever this one does, and before it.
+    pub needs: Vec<String>,
+    /// The names of those that must run once this one has.
+    pub cleanups: Vec<String>,
+    pub doctest: Option<Doctest>,
 }
 
 impl Test {
@@ -115,88 +114,72 @@ impl Test {
         self.case.is_some() || self.command.words.iter().flatten().any(is_filter)
     }
 
-    /// The test for one of this one's cases.
-    pub(crate) fn part(&self, case: Case) -> Self {
-        let command =
-            Command::from_words([&case.base[..], &frameworks::selector(case.framework, &[&case.name])].concat());
-        let name = format!("{}::{}", self.name, case.name);
-        Self { name, command, entry: self.entry.clone(), case: Some(case), unrecordable: None, limit: None }
+    /// The command of all the entry's cases, if spectrace has taken this one out of it.
+    pub fn split_from(&self) -> Option<&Command> {
+        self.case.as_ref()?.whole.as_deref()
     }
 
-    /// All that the suite says about how this test runs and is judged, and nothing about its place in the suite.
-    pub fn definition(&self) -> String {
-        let Entry { directory, environment, timeout, rules, required_files, is_serial, locks, needs, .. } =
-            &*self.entry;
-        let paths: Vec<_> = directory.iter().chain(required_files).map(|path| path.to_string_lossy()).collect();
-        let mut needs: Vec<&String> = needs.iter().map(|(_, name)| name).collect();
-        needs.sort();
-        let parts = (&self.command.line, paths, environment, timeout, rules, is_serial, locks, needs);
-        serde_json::to_string(&parts).expect("every key is a string")
+    /// The test that this one was taken out of.
+    pub fn unsplit(&self) -> Option<Self> {
+        Some(Self { name: self.entry.name.clone(), command: self.split_from()?.clone(), case: None, ..self.clone() })
     }
 
-    /// `output` is both streams: all of them if [`Rules::reads_output`], or else their end.
+    /// The command as it is compared. A filter on the other cases of the binary is no part of it.
+    pub fn defining_command(&self) -> String {
+        match self.case.as_ref().filter(|case| case.whole.is_some()) {
+            Some(case) => format!("{:?} {} {}", case.base, case.name, case.copies),
+            None => self.command.line.clone(),
+        }
+    }
+
+    /// What the test's own process says. Unless it is judged by [`Judging::Status`], its runner may see it otherwise.
     pub fn judge(&self, outcome: Outcome, output: &[u8]) -> Verdict {
-        let verdict = self.entry.rules.judge(outcome, output);
-        let skipped_itself = |case: &Case| frameworks::was_skipped(case.framework, outcome, verdict, output);
-        if self.case.as_ref().is_some_and(skipped_itself) { Verdict::Skipped } else { verdict }
+        match outcome {
+            Outcome::Exit(0) if self.case.as_ref().is_some_and(|case| case.is_skipped_in(output)) => Verdict::Skipped,
+            Outcome::Exit(0) => Verdict::Passed,
+            Outcome::Exit(status) if Some(status) == self.entry.skip_status => Verdict::Skipped,
+            _ => Verdict::Failed,
+        }
+    }
+
+    /// Sorts entries in an order that does not depend on which of them the runner happened to start first.
+    pub fn place(&self) -> (usize, usize, &str) {
+        let Entry { id, runner, name, .. } = &*self.entry;
+        match runner {
+            Runner::Nextest => (id.suite, 0, &self.name),
+            Runner::Automake => (id.suite, 0, name),
+            _ => (id.suite, id.index, ""),
+        }
     }
 
     /// Why the test cannot start now, if it cannot.
     pub fn obstacle(&self) -> Option<String> {
         if self.command.line.is_empty() {
-            return Some("the runner cannot find the test's program".into());
+            return Some("the runner cannot find the test's program, or another thing that it needs".into());
         }
-        let missing = self.entry.directory.iter().chain(&self.entry.required_files).find(|path| !path.exists());
+        let missing = self.entry.directory.as_ref().filter(|path| !path.exists());
         missing.map(|path| format!("the test needs {}, which does not exist", path.display()))
     }
 }
 
 impl Entry {
-    /// Whether the project's own runner could have tests of these two entries running at once.
-    pub fn overlaps_by_default(&self, other: &Entry) -> bool {
-        let (is_same_suite, is_same_entry) = (self.id.suite == other.id.suite, self.id == other.id);
-        match self.runner {
-            Runner::Shell => other.runner == Runner::Shell,
-            Runner::Ctest | Runner::Meson => is_same_suite && !is_same_entry,
-            Runner::Cargo => is_same_entry,
-            Runner::Binary => false,
-        }
-    }
-
     /// A path that this entry's tests name, as the working directory would.
     pub fn locate(&self, path: impl AsRef<Path>) -> PathBuf {
         self.directory.clone().unwrap_or_default().join(path)
     }
 
-    /// A command that runs where and as this entry's tests do.
-    pub(crate) fn process(&self, words: &[String]) -> process::Command {
-        let mut command = process::Command::new(words.first().map_or("", String::as_str));
-        command.args(words.iter().skip(1));
-        if let Some(directory) = &self.directory {
-            command.current_dir(directory);
-        }
-        for (name, value) in &self.environment {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
-            };
-        }
-        command
+    /// As this entry's tests get it.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        self.environment.get(name).map_or_else(|| env::var_os(name), |value| value.clone().map(OsString::from))
     }
-}
 
-impl Runner {
-    /// How many tests the runner would run at once if it were given no flag.
-    pub fn default_jobs(self) -> NonZeroUsize {
-        let variable = |name| env::var(name).ok().and_then(|value| value.parse().ok());
-        let cores = || thread::available_parallelism().ok();
-        let jobs = match self {
-            Self::Shell => cores(),
-            Self::Ctest => variable("CTEST_PARALLEL_LEVEL"),
-            Self::Meson => variable("MESON_TESTTHREADS").or_else(cores),
-            Self::Cargo => variable("RUST_TEST_THREADS").or_else(cores),
-            Self::Binary => None,
-        };
-        jobs.unwrap_or(NonZeroUsize::MIN)
+    /// All that the suite says about how this entry runs and is judged besides its command, each part with its name.
+    pub fn definition(&self) -> Vec<(String, String)> {
+        let directory = self.directory.iter().map(|path| ("working directory".into(), path.to_string_lossy().into()));
+        let variables = self.environment.iter().map(|(name, value)| (format!("variable {name}"), format!("{value:?}")));
+        let kind = if matches!(self.runner, Runner::Ctest | Runner::Meson) { "property " } else { "" };
+        let properties = self.properties.iter().map(|(name, value)| (format!("{kind}{name}"), value.clone()));
+        let needs = (!self.needs.is_empty()).then(|| ("list of prerequisites".into(), format!("{:?}", self.needs)));
+        directory.chain(variables).chain(properties).chain(needs).collect()
     }
 }

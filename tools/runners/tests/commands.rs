@@ -9,7 +9,7 @@ fn names(files: &[&[u8]]) -> Result<Vec<String>, SuiteError> {
         fs::write(&path, bytes).unwrap();
         Suite::Commands(path)
     };
-    let tests = list(&files.iter().enumerate().map(suite).collect::<Vec<_>>(), &[], &|_| false)?;
+    let tests = list(&files.iter().enumerate().map(suite).collect::<Vec<_>>(), &Default::default())?;
     Ok(tests.into_iter().map(|test| test.name).collect())
 }
 
@@ -27,7 +27,10 @@ fn repeats_are_numbered_over_all_suites() {
 
 #[test]
 fn bad_files_are_told_apart() {
-    assert!(matches!(list(&[Suite::Commands("absent".into())], &[], &|_| false), Err(SuiteError::Unreadable { .. })));
+    assert!(matches!(
+        list(&[Suite::Commands("absent".into())], &Default::default()),
+        Err(SuiteError::Unreadable { .. })
+    ));
     assert!(matches!(names(&[b""]), Err(SuiteError::Empty(_))));
     assert!(matches!(names(&[b"# only\n\n"]), Err(SuiteError::Empty(_))));
     assert!(matches!(names(&[b"\xff\xfea\0"]), Err(SuiteError::NotText(_))));

@@ -11,8 +11,9 @@ use toml::{Spanned, Value};
 
 use crate::failure::Usage;
 use crate::flags::SUITE_GROUP;
+use crate::root;
 
-const FILE: &str = "spectrace.toml";
+pub const FILE: &str = "spectrace.toml";
 
 struct Setting {
     /// The table that holds it, if it is for one command only.
@@ -28,13 +29,14 @@ pub fn parse<T: Parser>() -> anyhow::Result<T> {
     let program = T::command();
     // Help and mistakes on the command line come first, whatever the file holds.
     let matches = program.clone().get_matches_from(&arguments);
+    let program = root::enter(program, &matches)?;
     if let Some(outer) = matches.subcommand() {
         let ((name, given), depth) = outer.1.subcommand().map_or((outer, 2), |inner| (inner, 3));
         let flags = flags_for(&program, name, given, &read()?)?;
         arguments.splice(depth..depth, flags.into_iter().map(OsString::from));
     }
     let clash = |error| Usage(format!("{FILE} and the command line disagree: {}\nDrop one of them.", gist(&error)));
-    Ok(T::try_parse_from(arguments).map_err(clash)?)
+    Ok(program.try_get_matches_from(arguments).and_then(|matches| T::from_arg_matches(&matches)).map_err(clash)?)
 }
 
 fn read() -> Result<Vec<Setting>, Usage> {
@@ -124,6 +126,13 @@ impl Setting {
         match &self.value {
             // That no file is an input says more than to leave the setting out.
             Value::Array(values) if values.is_empty() && key == "inputs" => Ok(vec!["--inputs=".into()]),
+            // A list holds several commands, or else the words of one.
+            Value::Array(values)
+                if key == "command" && values.iter().any(|it| it.as_str().is_some_and(|it| !it.contains(' '))) =>
+            {
+                let words = values.iter().map(|it| it.as_str().map_or_else(|| it.to_string(), String::from));
+                Ok(vec![format!("--command={}", spectrace_runners::quoted(&Vec::from_iter(words)))])
+            }
             Value::Array(values) => values.iter().map(word).filter_map(Result::transpose).collect(),
             value => Ok(Vec::from_iter(word(value)?)),
         }

@@ -54,7 +54,7 @@ fn describe(outcome: &Outcome, out: &Path) {
     let lines = outcome.lines.map(|lines| format!(" ran {} of {}", lines.covered, counted(lines.all, "line")));
     note(&format!("wrote {}: {}{}", out.display(), counted(tests, "test"), lines.unwrap_or_default()));
     if unsound > 0 {
-        note(&format!("left out {} with no probes or a lost recording", counted(unsound, "test")));
+        note(&format!("left out {} with no probes, a lost recording or no lasting binary", counted(unsound, "test")));
     }
     note_outside(outcome.outside);
     if let Some(first) = outcome.gone.first() {

@@ -45,7 +45,7 @@ pub fn note(line: &str) {
 
 fn is_bad_input(error: &anyhow::Error) -> bool {
     error.is::<Usage>()
-        || error.is::<SuiteError>()
+        || error.downcast_ref().is_some_and(SuiteError::is_bad_input)
         || error.downcast_ref().is_some_and(QueryError::is_bad_input)
         || error.downcast_ref().is_some_and(ImageError::is_bad_input)
         || error.downcast_ref().is_some_and(StoreError::is_bad_input)

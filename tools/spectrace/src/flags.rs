@@ -2,17 +2,18 @@
 
 use std::env;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args};
-use spectrace_inputs::{Scope, Settings, compile_names};
+use spectrace_inputs::{Scope, Settings};
 use spectrace_recorder::{DEFAULT_TRACE_LIMIT, Options};
-use spectrace_runners::{Suite, Test};
+use spectrace_runners::{Project, Suite, Suites, Test, cargo_command, compile_names};
 use spectrace_store::{DEFAULT_FOLDER, Problem, Store, StoreError};
 
-use crate::failure::Usage;
+use crate::failure::{Usage, note};
+use crate::root;
 
 /// The flags that name suites.
 pub const SUITE_GROUP: &str = "suites";
@@ -38,7 +39,7 @@ impl StoreFlags {
 pub struct SuiteFlags {
     #[command(flatten)]
     sources: Sources,
-    /// CTest or meson tests that are not split into cases, because those need each other. `*` stands for any text
+    /// Test binaries that are not split into cases, because those need each other. `*` stands for any text
     #[arg(long, value_name = "NAME")]
     whole: Vec<String>,
     #[command(flatten)]
@@ -48,11 +49,17 @@ pub struct SuiteFlags {
 #[derive(Args)]
 #[group(id = SUITE_GROUP)]
 struct Sources {
-    /// A file with one shell command a line, each a test. Any number of suites may be given [default: the suites last
-    /// recorded]
+    /// Your own test command: ctest, meson test, cargo test, cargo nextest run or automake's make check, with all its
+    /// flags. Any other command is one test [default: the suites last recorded]
+    #[arg(last = true, value_name = "COMMAND")]
+    words: Vec<String>,
+    /// The same in one string, as spectrace.toml holds it. Any number of suites may be given
+    #[arg(long, value_name = "LINE", value_parser = parse_command)]
+    command: Vec<std::vec::Vec<String>>,
+    /// A file with one shell command a line, each a test
     #[arg(long, value_name = "FILE")]
     commands: Vec<PathBuf>,
-    /// The tests of a CMake build folder
+    /// Short for `ctest` in a CMake build folder
     #[arg(long, value_name = "DIR")]
     ctest: Vec<PathBuf>,
     /// The cases of a GoogleTest executable
@@ -61,13 +68,13 @@ struct Sources {
     /// The cases of a Catch2 executable
     #[arg(long, value_name = "BINARY")]
     catch2: Vec<PathBuf>,
-    /// The tests of a meson build folder
+    /// Short for `meson test` in a build folder
     #[arg(long, value_name = "DIR")]
     meson: Vec<PathBuf>,
-    /// The tests that `cargo test ARGS` would run, which are built first. Write --cargo='--workspace --release'
+    /// Short for `cargo test --no-fail-fast ARGS`. Write --cargo='--workspace --release'
     #[arg(long, value_name = "ARGS", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     #[arg(value_parser = parse_cargo)]
-    cargo: Vec<Suite>,
+    cargo: Vec<std::vec::Vec<String>>,
 }
 
 #[derive(Args)]
@@ -94,13 +101,20 @@ impl Sources {
             let relative = paths.iter().map(|path| path.strip_prefix(&root).unwrap_or(path));
             relative.map(|path| kind(if path.as_os_str().is_empty() { ".".into() } else { path.into() })).collect()
         };
+        let directory = root::command_folder();
+        let command = |words: &Vec<String>| Suite::Command { words: words.clone(), directory: directory.clone() };
+        let cargo = |arguments: &Vec<String>| match directory == Path::new(".") {
+            true => Suite::Cargo(arguments.clone()),
+            false => command(&cargo_command(arguments)),
+        };
         [
+            self.command.iter().chain([&self.words]).filter(|words| !words.is_empty()).map(command).collect(),
             suites(&self.commands, Suite::Commands),
             suites(&self.ctest, Suite::Ctest),
             suites(&self.gtest, Suite::Gtest),
             suites(&self.catch2, Suite::Catch2),
             suites(&self.meson, Suite::Meson),
-            self.cargo.clone(),
+            self.cargo.iter().map(cargo).collect(),
         ]
         .concat()
     }
@@ -129,19 +143,32 @@ impl SuiteFlags {
         match store.open().and_then(|store| store.remembered_suites(recording)) {
             Err(StoreError { problem: Problem::Missing | Problem::NoRecordings, .. }) => {
                 let message = "no suite was given, and none has been recorded\n\
-                               Name the tests with --ctest DIR, --meson DIR, --cargo, --gtest BINARY, \
-                               --catch2 BINARY, or --commands FILE, which has one shell command a line.";
+                               Give your test command after `--`, as in `spectrace test -- ctest --test-dir build`, or \
+                               --commands FILE, which has one shell command a line.";
                 Err(Usage(message.into()).into())
             }
-            remembered => Ok(remembered?),
+            remembered => Ok(remembered?).inspect(|suites| {
+                // The last run may have been of a part.
+                for suite in suites.iter().filter(|suite| matches!(suite, Suite::Command { .. })) {
+                    note(&format!("using the last command: {}", suite.label()));
+                }
+            }),
         }
     }
 
     /// Builds the tests of a cargo suite with this very executable.
-    pub fn list_tests(&self, suites: &[Suite]) -> anyhow::Result<Vec<Test>> {
+    pub fn open(&self, suites: &[Suite]) -> anyhow::Result<Suites> {
         let own = env::current_exe().map_or("spectrace".into(), |path| path.to_string_lossy().into_owned());
-        let whole = compile_names(&self.whole)?;
-        Ok(spectrace_runners::list(suites, &[own, "cargo".into()], &|name| whole.is_match(name))?)
+        let project = Project { root: None, cargo: vec![own, "cargo".into()], whole: compile_names(&self.whole)? };
+        let opened = Suites::open(suites, &project)?;
+        crate::running::note_unknown_commands(&opened.tests);
+        Ok(opened)
+    }
+
+    pub fn list_tests(&self, suites: &[Suite]) -> anyhow::Result<Vec<Test>> {
+        let mut opened = self.open(suites)?;
+        opened.rehearse()?;
+        Ok(opened.tests)
     }
 }
 
@@ -150,7 +177,8 @@ pub struct RunFlags {
     /// How many tests run at once [default: as many as the suite's own runner would]
     #[arg(long, short, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
     jobs: Option<NonZeroUsize>,
-    /// How long a test may take before all its processes are killed [default: the test's own limit, or 600]
+    /// How long a test may take before all its processes are killed [default: the runner's limit, or 600 where
+    /// there is no runner]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_negative_numbers = true)]
     timeout: Option<Duration>,
     /// How many more times a failing test may try to pass
@@ -174,13 +202,25 @@ impl RunFlags {
             retries: self.retries,
             watches_files: self.files,
             trace_limit: self.trace_limit.unwrap_or(DEFAULT_TRACE_LIMIT),
-            limits: None,
+            ..Options::default()
         }
     }
 }
 
-fn parse_cargo(text: &str) -> Result<Suite, &'static str> {
-    shlex::split(text).map(Suite::Cargo).ok_or("close the quote in cargo's arguments")
+fn parse_cargo(text: &str) -> Result<Vec<String>, &'static str> {
+    shlex::split(text).ok_or("close the quote in cargo's arguments")
+}
+
+/// A line that needs a shell gets one, and is then no runner's command.
+fn parse_command(text: &str) -> Result<Vec<String>, &'static str> {
+    let words = Some(parse_words(text)?).filter(|words| !words.is_empty()).ok_or("give a command, such as `ctest`")?;
+    let unquoted = String::from_iter(text.split('\'').step_by(2));
+    let expands = |after: &str| after.starts_with(|letter: char| letter.is_alphabetic() || "({_".contains(letter));
+    let needs_shell = words[0].contains('=')
+        || unquoted.contains('`')
+        || unquoted.split('$').skip(1).any(expands)
+        || unquoted.split('"').step_by(2).any(|bare| bare.contains([';', '&', '|', '<', '>', '\n']));
+    Ok(if needs_shell { ["sh", "-c", text].map(String::from).into() } else { words })
 }
 
 /// Takes a number of bytes, or of KiB, MiB, GiB or TiB after their first letter.

@@ -11,6 +11,8 @@ mod grammar;
 mod naming;
 mod output;
 mod progress;
+mod root;
+mod running;
 mod selecting;
 mod sharding;
 mod verdicts;
@@ -31,10 +33,9 @@ struct Arguments {
 
 const EXAMPLE: &str = "\
 Example:
-  make CC=spectrace-cc
-  spectrace record --commands tests.txt
-  make CC=spectrace-cc    # after a change
-  spectrace select";
+  cmake -B build -DCMAKE_C_COMPILER=spectrace-cc
+  cmake --build build && spectrace test -- ctest --test-dir build
+  cmake --build build && spectrace test    # after a change";
 
 #[derive(Subcommand)]
 enum Command {

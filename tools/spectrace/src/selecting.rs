@@ -5,7 +5,7 @@ use spectrace_analyzer::selection::Technique;
 use spectrace_inputs::Scope;
 use spectrace_query::{Criteria, LastRuns, Selection};
 use spectrace_runners::Test;
-use spectrace_store::{DEFAULT_RECORDING, Recording, Store};
+use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::note;
 use crate::flags::{StoreFlags, SuiteFlags};
@@ -28,19 +28,12 @@ pub struct SelectionFlags {
 const MOST_LINES: usize = 8;
 
 impl SelectionFlags {
-    pub fn select(
-        &self,
-        store: &Store,
-        recording: Recording,
-        tests: &[Test],
-        scope: &Scope,
-    ) -> anyhow::Result<Selection> {
+    pub fn criteria<'a>(&self, scope: &'a Scope) -> Criteria<'a> {
         if !self.technique.is_safe() {
             note(&format!("warning: `{}` is not safe: it can skip a test that fails", self.technique));
         }
         let Self { technique, seed, changed_only } = *self;
-        let criteria = Criteria { scope, technique, seed, changed_only };
-        Ok(spectrace_query::select(store, LastRuns::Stored(recording), tests, &criteria)?)
+        Criteria { scope, technique, seed, changed_only }
     }
 }
 
@@ -69,7 +62,8 @@ impl Subject {
         let suites = self.suites.resolve(&self.store, &self.recording)?;
         let tests = self.suites.list_tests(&suites)?;
         let scope = self.suites.scope(&self.store)?;
-        let selection = self.selection.select(&store, recording, &tests, &scope)?;
+        let selection =
+            spectrace_query::select(&store, LastRuns::Stored(recording), &tests, &self.selection.criteria(&scope))?;
         Ok((tests, selection))
     }
 }

@@ -29,6 +29,10 @@ pub struct ShardFlags {
 pub struct Part(Option<(Split, u32)>);
 
 impl ShardFlags {
+    pub fn is_given(&self) -> bool {
+        self.shard.is_some()
+    }
+
     pub fn part(&self, tests: &[Test], store: Option<&Store>) -> Result<Part, StoreError> {
         let Some(Shard { number, count }) = self.shard else { return Ok(Part(None)) };
         let weights = store.filter(|_| self.balance).map_or(Ok(HashMap::new()), Store::weights)?;
@@ -40,10 +44,13 @@ impl ShardFlags {
 }
 
 impl Part {
+    pub fn has(&self, index: usize, test: &Test) -> bool {
+        self.0.as_ref().is_none_or(|(split, number)| split.number_of(index, &test.name) == *number)
+    }
+
     /// In the same order.
-    pub fn of(&self, tests: impl IntoIterator<Item = usize>) -> Vec<usize> {
-        let has = |&index: &usize| self.0.as_ref().is_none_or(|(split, number)| split.numbers[index] == *number);
-        tests.into_iter().filter(has).collect()
+    pub fn of(&self, tests: &[Test], indices: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        indices.into_iter().filter(|&index| self.has(index, &tests[index])).collect()
     }
 
     /// Once all its tests are up to date in the recording.

@@ -42,6 +42,8 @@ impl Kept {
         for (table, condition) in Self::CONDITIONS.iter().rev() {
             connection.execute(&format!("DELETE FROM {table} WHERE NOT ({condition})"), [&self.forgotten])?;
         }
+        let forget = "DELETE FROM listings WHERE recording IN (SELECT value FROM json_each(?))";
+        connection.execute(forget, [&self.forgotten])?;
         for table in CONTENT {
             let mut delete = connection.prepare(&format!("DELETE FROM {} WHERE digest = ?", table.name))?;
             for digest in table.digests(connection)?.into_iter().filter(|&digest| !self.needs.has(table, digest)) {

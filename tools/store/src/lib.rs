@@ -4,6 +4,7 @@ mod content;
 mod error;
 mod file;
 mod garbage;
+mod listings;
 mod merge;
 mod needs;
 mod open;
@@ -70,6 +71,7 @@ impl Store {
             if open::version(&transaction)? < file::VERSION {
                 transaction.pragma_update(None, "user_version", file::VERSION)?;
             }
+            transaction.execute_batch(listings::TABLE)?;
             let result = work(&transaction)?;
             transaction.commit()?;
             Ok(result)

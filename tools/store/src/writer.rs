@@ -3,11 +3,10 @@
 //! Rows wait in a bounded batch and are committed in the order in which they came. SQLite's lock is thus held only for
 //! a moment, and another process can write to the store between two batches.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::time::UNIX_EPOCH;
 
-use rusqlite::Connection;
+use rusqlite::{Connection, OptionalExtension};
 use spectrace_model::image::Image;
 use spectrace_model::record;
 use spectrace_model::run::{Digest, Run};
@@ -24,11 +23,13 @@ const LEVEL: i32 = 1;
 /// What has not been committed is lost when this is dropped, as it is by a kill.
 pub struct Writer<'a> {
     store: &'a Store,
-    recording: String,
-    suites: String,
+    pub(crate) recording: String,
+    pub(crate) suites: String,
     compressor: Compressor<'static>,
     batch: Vec<Row>,
     batch_bytes: usize,
+    /// The suites that the recording had before.
+    pub(crate) earlier_suites: Option<String>,
     _lock: File,
 }
 
@@ -49,8 +50,10 @@ impl Store {
 
     /// The suites are in JSON.
     pub(crate) fn writer_with(&self, recording: &str, suites: String) -> Result<Writer<'_>, StoreError> {
-        self.access(|_| {
+        self.access(|connection| {
             self.opened.check_writable()?;
+            let select = "SELECT suites FROM recordings WHERE name = ?";
+            let earlier_suites = connection.query_row(select, [recording], |row| row.get(0)).optional()?;
             let lock = file::writers_lock(&self.folder)?;
             lock.lock_shared()?;
             let mut compressor = Compressor::new(LEVEL)?;
@@ -62,6 +65,7 @@ impl Store {
                 compressor,
                 batch: Vec::new(),
                 batch_bytes: 0,
+                earlier_suites,
                 _lock: lock,
             })
         })
@@ -116,34 +120,22 @@ impl Writer<'_> {
         self.add(key, compressed)
     }
 
+    /// Changes the run that the test has by now.
+    pub fn amend(&mut self, position: usize, test: &str, change: impl FnOnce(&mut Run)) -> Result<(), StoreError> {
+        if self.batch.iter().any(|(key, _)| matches!(key, Key::Run { test: waiting, .. } if waiting == test)) {
+            self.commit()?;
+        }
+        let Some(mut run) = self.store.recording(&self.recording)?.run(test)? else { return Ok(()) };
+        change(&mut run);
+        self.add_run(position, test, &run)
+    }
+
     /// Stores all that was added or, on an error, nothing more.
     pub fn commit(&mut self) -> Result<(), StoreError> {
         if !self.batch.is_empty() {
             self.commit_with(|_| Ok(()))?;
         }
         Ok(())
-    }
-
-    /// Commits, and drops the runs of all tests but these, which take this order.
-    pub fn finish<'n>(self, tests: impl IntoIterator<Item = &'n str>) -> Result<(), StoreError> {
-        let positions: HashMap<&str, i64> = tests.into_iter().zip(0..).collect();
-        let recording = self.recording.clone();
-        self.close_with(|connection| {
-            let select = "SELECT runs.rowid, test, position FROM runs JOIN recordings ON recording = id WHERE name = ?";
-            let mut select = connection.prepare(select)?;
-            let rows: Vec<(i64, String, i64)> =
-                select.query_map([recording], |row| row.try_into())?.collect::<Result<_, _>>()?;
-            for (row, test, old) in rows {
-                match positions.get(test.as_str()) {
-                    Some(&new) if new == old => continue,
-                    Some(&new) => {
-                        connection.prepare_cached("UPDATE runs SET position = ? WHERE rowid = ?")?.execute([new, row])
-                    }
-                    None => connection.prepare_cached("DELETE FROM runs WHERE rowid = ?")?.execute([row]),
-                }?;
-            }
-            Ok(())
-        })
     }
 
     /// The last commit gives the recording its suites and makes it the newest, though it may have got no run.

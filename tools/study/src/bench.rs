@@ -102,7 +102,7 @@ impl<'a> Bench<'a> {
             Tests::Universe(universe) => {
                 universe.tests(root, &format!("{}.exe", self.subject.name), &self.folder.scratch("inputs"))
             }
-            Tests::Suites(suites) => match spectrace_runners::list_in(root, suites, &self.builder.cargo(root)) {
+            Tests::Suites(suites) => match spectrace_runners::list(suites, &self.builder.project(root)) {
                 Ok(tests) => tests,
                 Err(error) => {
                     check_interrupt()?;

@@ -114,11 +114,11 @@ impl Bench<'_> {
         let missing: Vec<usize> =
             wanted.iter().copied().filter(|&index| !stored.contains(&built.tests[index].name)).collect();
         if !missing.is_empty() {
-            let writer = store.writer(name, &[])?;
-            spectrace_recorder::record(&built.tests, &missing, options, &built.scope, writer, |_| {
-                (self.progress)(Event::Ran)
-            })?;
+            let mut writer = store.writer(name, &[])?;
+            let (tests, surroundings) = ((&built.tests[..], &missing[..]), (options, &built.scope));
+            spectrace_recorder::record(tests, surroundings, (&mut writer, true), || (self.progress)(Event::Ran))?;
             check_interrupt()?;
+            writer.finish(built.tests.iter().map(|test| test.name.as_str()))?;
         }
         let Some(recording) = store.recording_if_any(name)? else { return Ok(Vec::new()) };
         let damaged = || StoreError { folder: store.folder().into(), problem: Problem::Damaged };

@@ -11,7 +11,7 @@ use std::{env, thread};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use spectrace_model::Mode;
-use spectrace_runners::quoted;
+use spectrace_runners::{Project, quoted};
 use tempfile::TempDir;
 
 use crate::{At, VersionError, check_interrupt};
@@ -57,13 +57,12 @@ impl Builder {
         Ok(Self { shims: Some(shims.into()), alias })
     }
 
-    /// The words that stand for cargo in `root`.
-    pub fn cargo(&self, root: &Path) -> Vec<String> {
+    /// For listing and running the suites of a version that is in `root`.
+    pub fn project(&self, root: &Path) -> Project {
         let cargo = self.shims.clone().unwrap_or_default().join("cargo");
         let target = format!("CARGO_TARGET_DIR={}", root.join("target").display());
-        ["env", "-C", &root.to_string_lossy(), &target, "CARGO_TERM_QUIET=true", &cargo.to_string_lossy()]
-            .map(String::from)
-            .into()
+        let cargo = ["env", &target, "CARGO_TERM_QUIET=true", &cargo.to_string_lossy()].map(String::from).into();
+        Project { root: Some(root.into()), cargo, ..Project::default() }
     }
 
     /// Says whether the shell command succeeded. All that it prints goes to `log`.

@@ -80,7 +80,7 @@ fn chosen(findings: &Findings, tests: &[Test], selection: &Selection) -> Markup 
         @if !selection.unreached.is_empty() {
             h3 { "Changes that no test reaches" }
             (table(&["line", "function"], html! { @for change in selection.unreached.iter().take(MAX_LISTED) {
-                tr { td { (findings.link(&change.location)) } td { code { (change.function) } } }
+                tr { td { (findings.link(&change.location)) } td { code { (change.source_name.as_ref().unwrap_or(&change.function)) } } }
             } }))
         }
     }

@@ -10,7 +10,7 @@ use spectrace_model::inputs::{Aspect, State, Unwatched};
 
 use super::{Footprint, Seen};
 use crate::Access;
-use crate::process::Program;
+use crate::process::{Program, is_ancestor};
 use crate::pseudo_files::{Place, place_of};
 use crate::resolve::{Origin, Resolved, resolve};
 
@@ -94,6 +94,8 @@ impl Footprint<'_> {
         let kind = metadata.file_type();
         match place_of(path) {
             Place::Harmless => false,
+            // Boost.Test reads the name of each ancestor here, to tell whether one is a debugger.
+            Place::Process(other) if path.ends_with(format!("{other}/stat")) && is_ancestor(other) => false,
             Place::Process(other) => self.peers.is_outside_process(other, process),
             Place::Opaque => true,
             Place::Ordinary if kind.is_socket() => access == Access::Connect && self.counts(path),

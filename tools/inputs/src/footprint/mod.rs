@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use spectrace_model::inputs::{Aspect, FileInput, FileSet, State, Unwatched};
-use spectrace_runners::Test;
+use spectrace_runners::{Stage, Test};
 
 use crate::inspector::Originals;
 use crate::mentions::Mentions;
@@ -32,6 +32,9 @@ pub struct Footprint<'a> {
     pub(crate) peers: Peers,
     pub(crate) mentions: Mentions,
     unwatched: Option<Unwatched>,
+    depends_on_lists: bool,
+    /// Its runner orders the tests, and nothing says which of them need this one.
+    may_supply_others: bool,
 }
 
 struct Seen {
@@ -56,7 +59,7 @@ impl<'a> Footprint<'a> {
         let texts = test.entry.environment.values().flatten().chain([&test.command.line]);
         texts.for_each(|text| mentions.add(&Mentions::in_text(text.as_bytes())));
         let (seen, created, emptied, originals, readers, starts, peers) = Default::default();
-        Self {
+        let mut footprint = Self {
             inspector,
             scratch,
             seen,
@@ -68,7 +71,21 @@ impl<'a> Footprint<'a> {
             peers,
             mentions,
             unwatched: None,
+            depends_on_lists: false,
+            may_supply_others: test.entry.invocation.is_some() && !test.entry.is_related,
+        };
+        if let Some(doctest) = &test.entry.doctest {
+            // Its binary is made for this run, in a folder of its own. Its libraries are compared by their source.
+            footprint.created.extend(doctest.binary.parent().and_then(|folder| folder.canonicalize().ok()));
+            footprint.created.extend(
+                doctest
+                    .library_folders
+                    .iter()
+                    .filter(|_| doctest.stage != Stage::Run)
+                    .filter_map(|it| it.canonicalize().ok()),
+            );
         }
+        footprint
     }
 
     /// Notes what the recorder does on the test's behalf. A relative path starts at the root.
@@ -82,6 +99,11 @@ impl<'a> Footprint<'a> {
         if self.unwatched.as_ref().is_none_or(|known| rank(&why) > rank(known)) {
             self.unwatched = Some(why);
         }
+    }
+
+    /// The test may run other cases once a binary's list of them changes.
+    pub fn depend_on_lists(&mut self) {
+        self.depends_on_lists = true;
     }
 
     /// The test uses a port, an abstract socket or the like.
@@ -112,10 +134,15 @@ impl<'a> Footprint<'a> {
             let left = self.equivalent_leftover(path, *aspect, seen);
             add(!path.starts_with(root.path()), root.to_stored(path), *aspect, seen.state, left);
         }
+        for path in self.created.iter().chain(&self.emptied).filter(|_| self.may_supply_others) {
+            if path.starts_with(root.path()) && path.symlink_metadata().is_ok() {
+                add(false, root.to_stored(path), Aspect::Output, State::Absent, None);
+            }
+        }
         for name in &self.peers.free {
             add(false, name.clone().into(), Aspect::Endpoint, State::Absent, None);
         }
-        for image in images.iter().filter(|image| image.starts > 1) {
+        for image in images.iter().filter(|image| image.starts > 1 || self.depends_on_lists) {
             add(false, root.to_stored(&image.path), Aspect::Restart, State::Absent, None);
         }
         for &entry in &self.mentions.variables {

@@ -2,9 +2,8 @@
 
 use std::ffi::c_long;
 use std::mem::offset_of;
-use std::os::fd::RawFd;
 
-use libc::{BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_LD, BPF_RET, BPF_W, seccomp_data, sock_filter, syscall};
+use libc::{BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_LD, BPF_RET, BPF_W, seccomp_data, sock_filter};
 use spectrace_abi::OWN_CALL;
 
 use super::harmless::HARMLESS;
@@ -62,24 +61,12 @@ impl Filter {
         (version[..] >= OLDEST_LINUX[..]).then(|| Self { program: program(&numbers), streams })
     }
 
-    /// Puts the calling thread under the filter for good, and gives the listener's descriptor. It makes only raw
-    /// system calls, so it may run between `vfork` and `execve`.
-    pub fn install(&self) -> Option<RawFd> {
-        let program = libc::sock_fprog { len: self.program.len() as u16, filter: self.program.as_ptr().cast_mut() };
-        let install = |flags: u64| {
-            // Without `SPEC_ALLOW`, some kernels turn on mitigations that slow the whole test.
-            let flags = flags | libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-            let mode = c_long::from(libc::SECCOMP_SET_MODE_FILTER);
-            // SAFETY: the kernel only reads the program.
-            Some(unsafe { syscall(libc::SYS_seccomp, mode, flags, &raw const program) } as RawFd).filter(|&fd| fd >= 0)
+    /// The bytes of each step, as the kernel takes them.
+    pub fn words(&self) -> Vec<u64> {
+        let word = |&sock_filter { code, jt, jf, k }: &sock_filter| {
+            u64::from(code) | u64::from(jt) << 16 | u64::from(jf) << 24 | u64::from(k) << 32
         };
-        // Since Linux 5.19, a signal need not interrupt a call that the listener has taken up.
-        let install = || install(libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV).or_else(|| install(0));
-        install().or_else(|| {
-            // SAFETY: no memory is involved. A process without `CAP_SYS_ADMIN` must give up setuid programs first.
-            unsafe { syscall(libc::SYS_prctl, c_long::from(libc::PR_SET_NO_NEW_PRIVS), 1_i64, 0_i64, 0_i64, 0_i64) };
-            install()
-        })
+        self.program.iter().map(word).collect()
     }
 }
 

@@ -2,57 +2,68 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::time::Duration;
 
 use roxmltree::{Document, Node};
 use spectrace_model::run::Verdict;
 
-use super::{Cases, text_of};
-use crate::{CaseResult, Entry, SuiteError, tool};
+use super::{CaseResult, Cases, Lister, is_in, text_of, with};
+use crate::SuiteError;
 
 /// The options that mean the same for each case as for all. Of any other, it is not known whether a value follows.
 const SWITCHES: &str = "-s --success -b --break -i --invisibles -a --abort --skip-benchmarks --allow-running-no-tests";
 const OPTIONS: &str = "-r --reporter -n --name -x --abortx -w --warn -d --durations -D --min-duration -v --verbosity \
     --order --rng-seed --use-colour --colour-mode --benchmark-samples --benchmark-resamples --benchmark-warmup-time";
 
-pub fn list(entry: &Entry, words: &[String]) -> Result<Option<Cases>, SuiteError> {
-    let Some((base, specs)) = separate_specs(words) else { return Ok(None) };
-    // `catch_discover_tests` makes a test of each case, and to list each would start thousands of processes.
-    if matches!(&specs[..], [spec] if names_one_case(spec)) {
-        return Ok(None);
-    }
-    let lister = |flags: &[&str]| {
-        let mut command = entry.process(&base[..1]);
-        command.args(&specs).args(["--order", "decl"]).args(flags);
-        command
-    };
+pub fn one_case(arguments: &[String]) -> Option<String> {
+    let [spec] = &separate_specs(arguments)?.1[..] else { return None };
+    let plain = spec.replace("\\\\", "").replace("\\,", "").replace("\\[", "");
+    let is_one = !plain.contains(['*', '[', ',', '~']) && !plain.starts_with("exclude:");
+    is_one.then(|| spec.split("\\\\").map(|part| part.replace('\\', "")).collect::<Vec<_>>().join("\\"))
+}
+
+pub fn list(arguments: &[String], run: Lister) -> Result<Cases, SuiteError> {
+    let Some((base, specs)) = separate_specs(arguments) else { return Ok(Cases::Whole) };
     // Version 2 ignores the reporter here, and exits with the number of cases.
-    let mut command = lister(&["--list-tests", "--reporter", "xml"]);
-    let mut output = tool::run(&mut command)?;
-    let text = String::from_utf8_lossy(&output.stdout).into_owned();
-    if let Some(names) = parse_xml_list(&text) {
-        return Ok(selectable(base, names));
+    let mut words = with(&specs, &["--order", "decl", "--list-tests", "--reporter", "xml"]);
+    let mut listed = run(&words)?;
+    if let Some(names) = parse_xml_list(&listed.output) {
+        return Ok(selectable(base, names, &specs));
     }
-    if text.contains("test cases:") {
-        command = lister(&["--list-test-names-only"]);
-        output = tool::run(&mut command)?;
-        if let Some(names) = output.status.code().and_then(|count| parse_plain_list(&output.stdout, count)) {
-            return Ok(selectable(base, names));
+    if listed.output.contains("test cases:") {
+        words = with(&specs, &["--order", "decl", "--list-test-names-only"]);
+        listed = run(&words)?;
+        if let Some(names) = listed.status.and_then(|count| parse_plain_list(&listed.output, count)) {
+            return Ok(selectable(base, names, &specs));
         }
     }
-    Err(tool::failure(&command, &output))
+    Err(listed.failure(&words))
 }
 
-/// Even in quotes, a spec that starts so runs every case but the one that it names.
-fn selectable(base: Vec<String>, names: Vec<String>) -> Option<Cases> {
-    names.iter().all(|name| !name.starts_with("exclude:")).then_some(Cases { base, names })
+/// A name matches in any case, with a star at either end as a wildcard, and hidden cases match too. So each is joined
+/// with what the user asked for.
+fn selectable(base: Vec<String>, names: Vec<String>, specs: &[String]) -> Cases {
+    let has_alternatives = specs.iter().any(|spec| spec.contains(','));
+    // Even in quotes, a spec that starts with `exclude:` runs every case but the one that it names.
+    let is_vague = |name: &String| {
+        name.starts_with("exclude:") || has_alternatives && (name.starts_with('*') || name.ends_with('*'))
+    };
+    if names.iter().any(is_vague) {
+        return Cases::Whole;
+    }
+    let case = |name: String| {
+        let selector = match specs {
+            [] => vec![quote(&name) + "~[.]"],
+            _ if has_alternatives => vec![quote(&name)],
+            _ => [&[quote(&name)], specs].concat(),
+        };
+        (name, selector)
+    };
+    Cases::Several { base, cases: names.into_iter().map(case).collect() }
 }
 
-/// Gives the program with its options, and the test specs.
+/// Gives the options, and the test specs.
 fn separate_specs(words: &[String]) -> Option<(Vec<String>, Vec<String>)> {
-    let is_in = |list: &str, word: &str| list.split(' ').any(|known| known == word);
-    let mut words = words.iter().cloned();
-    let (mut base, mut specs) = (vec![words.next()?], Vec::new());
+    let (mut words, mut base, mut specs) = (words.iter().cloned(), Vec::new(), Vec::new());
     while let Some(word) = words.next() {
         match word.split_once('=') {
             _ if !word.starts_with('-') => specs.push(word),
@@ -65,11 +76,6 @@ fn separate_specs(words: &[String]) -> Option<(Vec<String>, Vec<String>)> {
     Some((base, specs))
 }
 
-fn names_one_case(spec: &str) -> bool {
-    let plain = spec.replace("\\\\", "").replace("\\,", "").replace("\\[", "");
-    !plain.contains(['*', '[', ',', '~']) && !plain.starts_with("exclude:")
-}
-
 fn parse_xml_list(text: &str) -> Option<Vec<String>> {
     const END: &str = "</MatchingTests>";
     let document = Document::parse(text.get(text.find("<MatchingTests>")?..text.rfind(END)? + END.len())?).ok()?;
@@ -77,12 +83,12 @@ fn parse_xml_list(text: &str) -> Option<Vec<String>> {
 }
 
 /// `count` is the exit status, which tells whether the program printed lines of its own.
-fn parse_plain_list(output: &[u8], count: i32) -> Option<Vec<String>> {
+fn parse_plain_list(output: &str, count: i32) -> Option<Vec<String>> {
     let name = |line: &str| match line.strip_prefix("\"#").and_then(|rest| rest.strip_suffix('"')) {
         Some(rest) => format!("#{rest}"),
         None => line.into(),
     };
-    let names: Vec<String> = str::from_utf8(output).ok()?.lines().map(name).collect();
+    let names: Vec<String> = output.lines().map(name).collect();
     [names.len() % 256, names.len().min(255)].contains(&(count as usize)).then_some(names)
 }
 
@@ -93,8 +99,18 @@ pub fn quote(name: &str) -> String {
     format!("\"{escaped}\"")
 }
 
-pub fn report_arguments(file: &Path) -> Vec<String> {
-    ["--reporter", "xml", "--durations", "yes", "--out", &file.to_string_lossy()].map(String::from).into()
+/// The command with a report in the place of the user's reporter.
+pub fn with_report(words: &[String], wrapper_len: usize, file: &Path) -> Vec<String> {
+    let (start, arguments) = words.split_at(wrapper_len + 1);
+    let (mut arguments, mut kept) = (arguments.iter(), start.to_vec());
+    while let Some(word) = arguments.next() {
+        match word.split('=').next() {
+            Some("-r" | "--reporter") if !word.contains('=') => _ = arguments.next(),
+            Some("-r" | "--reporter") => {}
+            _ => kept.push(word.clone()),
+        }
+    }
+    with(&kept, &["--reporter", "xml", "--out", &file.to_string_lossy()])
 }
 
 pub fn parse_report(xml: &str) -> Option<HashMap<String, CaseResult>> {
@@ -105,9 +121,7 @@ pub fn parse_report(xml: &str) -> Option<HashMap<String, CaseResult>> {
             ("true", _) => Verdict::Skipped,
             _ => Verdict::Failed,
         };
-        let seconds = overall.attribute("durationInSeconds").and_then(|seconds| seconds.parse().ok());
-        let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        Some((case.attribute("name")?.into(), CaseResult { verdict, time, output: messages(case) }))
+        Some((case.attribute("name")?.into(), CaseResult { verdict, output: messages(case) }))
     };
     Document::parse(xml).ok()?.descendants().filter(|node| node.has_tag_name("TestCase")).map(result).collect()
 }

@@ -1,94 +1,223 @@
 //! Splits a test binary into its cases.
 
-pub mod catch2;
+mod boost;
+mod catch2;
+mod doctest;
 pub mod gtest;
-pub mod libtest;
+mod libtest;
+mod namesakes;
+mod recognition;
+mod report;
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io;
-use std::path::{Path, PathBuf};
+use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use memmap2::Mmap;
 use regex::bytes::Regex;
-use spectrace_model::run::{Outcome, Verdict};
 
-use crate::{Case, Command, Entry, EntryId, Framework, Runner, Suite, SuiteError, Test};
+pub use namesakes::Namesakes;
+pub use recognition::recognize;
+pub use report::{CaseReport, CaseResult};
 
-/// A line of each framework's help if it is linked in, or the symbol that registers a case if it is a shared library.
-/// The brackets keep spectrace's own binary from matching.
-static MARKS: LazyLock<[(Framework, Regex); 2]> = LazyLock::new(|| {
-    [
-        (
-            Framework::GoogleTest,
-            "This program contains tests written usin[g]|_ZN7testing8internal23MakeAndRegisterTestInf[o]",
-        ),
-        (Framework::Catch2, "list all/matching test case[s]|_ZN5Catch7AutoReg[C]"),
-    ]
-    .map(|(framework, mark)| (framework, Regex::new(mark).expect("the pattern is valid")))
-});
+use crate::{Command, Entry, EntryId, Judging, Project, Runner, Suite, SuiteError, Test, quoted, tool};
+
+const EVIDENCE_LINES: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Framework {
+    GoogleTest,
+    Catch2,
+    Doctest,
+    Boost,
+    /// Rust's own harness, and libtest-mimic, which takes the same flags.
+    Libtest,
+}
+
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub framework: Framework,
+    /// As the framework knows it.
+    pub name: String,
+    /// The program and the arguments that all cases of the entry share.
+    pub(crate) base: Arc<[String]>,
+    /// What runs all of those cases, unless the runner itself has asked for just this one.
+    pub(crate) whole: Option<Arc<Command>>,
+    /// How many cases have this name, and so run together.
+    pub(crate) copies: usize,
+    /// How many other cases `whole` runs.
+    siblings: usize,
+}
 
 /// What a framework's binary would run.
-pub struct Cases {
-    /// The command without its filter.
-    base: Vec<String>,
-    names: Vec<String>,
+pub enum Cases {
+    Several {
+        /// The arguments without their filter.
+        base: Vec<String>,
+        /// Each case's name, and the arguments that run it alone.
+        cases: Vec<(String, Vec<String>)>,
+    },
+    /// The arguments would mean something else for a part than for the whole.
+    Whole,
 }
 
-#[derive(Default)]
-pub struct Splitter {
-    recognized: HashMap<PathBuf, Option<Framework>>,
+/// Runs the binary with these arguments.
+pub type Lister<'a> = &'a dyn Fn(&[String]) -> Result<Listed, SuiteError>;
+
+/// What a program printed when it was asked for a list.
+pub struct Listed {
+    /// `None` if a signal ended it.
+    pub status: Option<i32>,
+    pub output: String,
+    pub errors: String,
 }
 
-impl Splitter {
-    /// A test that cannot be split stays whole, and then runs as its runner would run it.
-    pub fn split_all(&mut self, tests: Vec<Test>, stays_whole: &dyn Fn(&str) -> bool) -> Vec<Test> {
-        let parts = |test: Test| {
-            let cases = if stays_whole(&test.name) { None } else { self.split(&test) };
-            cases.unwrap_or_else(|| vec![test])
+impl Listed {
+    pub fn new(status: Option<i32>, output: &[u8], errors: &[u8]) -> Self {
+        Self { status, output: String::from_utf8_lossy(output).into(), errors: String::from_utf8_lossy(errors).into() }
+    }
+
+    pub fn successful(self, words: &[String]) -> Result<Self, SuiteError> {
+        if self.status == Some(0) { Ok(self) } else { Err(self.failure(words)) }
+    }
+
+    fn failure(&self, words: &[String]) -> SuiteError {
+        let lines = Vec::from_iter(self.errors.lines());
+        let tail = lines[lines.len().saturating_sub(EVIDENCE_LINES)..].iter().map(|line| format!("\n| {line}"));
+        let status = self.status.map_or("a signal".into(), |status| format!("exit status: {status}"));
+        SuiteError::ToolFailed { command: quoted(words), evidence: format!(" ({status}){}", tail.collect::<String>()) }
+    }
+}
+
+impl Case {
+    /// A case for which the runner itself starts a process.
+    pub(crate) fn alone(framework: Framework, name: &str, base: &[String]) -> Self {
+        Self { framework, name: name.into(), base: base.into(), whole: None, copies: 1, siblings: 0 }
+    }
+
+    /// Whether the output has the framework's summary, with a count above 0. A filter that matches nothing may exit
+    /// with 0 too.
+    pub fn is_shown_in(&self, output: &[u8]) -> bool {
+        static SUMMARIES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+            let patterns = [
+                r"(?-u)[ m][1-9]\d* tests? from \d+ test \w+ ran\.",
+                r"(?-u)All tests passed.{0,8} \(\d+ assertions? in [1-9]|test cases: +[1-9]",
+                r"(?-u)\*\*\* No errors detected|Test module .* (has passed|was skipped)",
+                r"(?-u)test result: .{0,16}ok.{0,16}\. [1-9]\d* passed",
+            ];
+            patterns.map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
+        });
+        let [gtest, catch2, boost, libtest] = &*SUMMARIES;
+        match self.framework {
+            Framework::GoogleTest => gtest.is_match(output),
+            Framework::Catch2 | Framework::Doctest => catch2.is_match(output),
+            Framework::Boost => boost.is_match(output),
+            Framework::Libtest => libtest.is_match(output),
+        }
+    }
+
+    /// For a process that ran only this case, and exited with 0.
+    pub(crate) fn is_skipped_in(&self, output: &[u8]) -> bool {
+        self.framework == Framework::GoogleTest && String::from_utf8_lossy(output).contains("[  SKIPPED ] 1 test")
+    }
+
+    /// Catch2 3 exits with this status if all that ran was skipped, and also after four failed assertions.
+    pub fn may_be_skipped_by(&self, status: i32) -> bool {
+        self.framework == Framework::Catch2 && status == 4
+    }
+
+    /// Whether spectrace has taken it out of a binary that would run other cases too.
+    pub fn has_siblings(&self) -> bool {
+        self.siblings > 0
+    }
+
+    /// The framework's own suite or module that holds it.
+    pub fn class(&self) -> Option<&str> {
+        let split = match self.framework {
+            Framework::GoogleTest => self.name.rsplit_once('.'),
+            Framework::Boost => self.name.rsplit_once('/'),
+            Framework::Libtest => self.name.rsplit_once("::"),
+            Framework::Catch2 | Framework::Doctest => None,
         };
-        tests.into_iter().flat_map(parts).collect()
-    }
-
-    pub fn read_binary(&mut self, suite: usize, path: &Path, framework: Framework) -> Result<Vec<Test>, SuiteError> {
-        if recognize(path).map_err(|cause| SuiteError::NoBinary { path: path.into(), cause })? != Some(framework) {
-            let framework = if framework == Framework::Catch2 { "Catch2" } else { "GoogleTest" };
-            return Err(SuiteError::OtherBinary { path: path.into(), framework });
-        }
-        let name = Suite::Gtest(path.into()).label();
-        let entry =
-            Entry { id: EntryId { suite, index: 0 }, runner: Runner::Binary, name: name.clone(), ..Entry::default() };
-        let program = Path::new(".").join(&name).display().to_string();
-        let whole = Test::whole(name, Command::from_words(vec![program]), entry);
-        Ok(cases(&whole, framework)?.unwrap_or_else(|| vec![whole]))
-    }
-
-    fn split(&mut self, test: &Test) -> Option<Vec<Test>> {
-        if test.entry.is_setup || !test.entry.rules.hold_for_each_case() {
-            return None;
-        }
-        let program = test.entry.directory.as_ref()?.join(test.command.words.as_ref()?.first()?);
-        let framework = (*self.recognized.entry(program).or_insert_with_key(|path| recognize(path).ok()?))?;
-        cases(test, framework).ok()?.filter(|cases| !cases.is_empty())
+        split.map(|(class, _)| class)
     }
 }
 
-/// Gives `None` if the test's arguments name one case already, or mean something else for a part than for the whole.
-pub fn cases(test: &Test, framework: Framework) -> Result<Option<Vec<Test>>, SuiteError> {
+/// The cases of a binary that was named by itself.
+pub fn read_binary(
+    suite: usize,
+    path: &Path,
+    framework: Framework,
+    project: &Project,
+) -> Result<Vec<Test>, SuiteError> {
+    let name = Suite::Gtest(path.into()).label();
+    let id = EntryId { suite, index: 0 };
+    let (directory, stays_whole) = (project.root.clone(), project.whole.is_match(&name));
+    let entry = Entry { id, runner: Runner::Binary, name: name.clone(), directory, stays_whole, ..Entry::default() };
+    let found = recognize(&entry.locate(path)).map_err(|cause| SuiteError::NoBinary { path: path.into(), cause })?;
+    if found != Some(framework) {
+        let framework = if framework == Framework::Catch2 { "Catch2" } else { "GoogleTest" };
+        return Err(SuiteError::OtherBinary { path: path.into(), framework });
+    }
+    let program = Path::new(".").join(&name).display().to_string();
+    let whole = Test::whole(name, Command::from_words(vec![program]), entry);
+    Ok(split(&whole, &|words| tool::run_as(&whole.entry, words))?.unwrap_or_else(|| vec![whole.clone()]))
+}
+
+/// Gives `None` if the test stays as it is. `run` runs a whole command.
+pub fn split(test: &Test, run: Lister) -> Result<Option<Vec<Test>>, SuiteError> {
+    let entry = &test.entry;
     let words = test.command.words.as_deref().unwrap_or_default();
-    let cases = match framework {
-        Framework::GoogleTest => gtest::list(&test.entry, words)?,
-        Framework::Catch2 => catch2::list(&test.entry, words)?,
-        Framework::Libtest => Some(libtest::list(&test.entry, words)?),
-    };
-    Ok(cases.map(|Cases { base, names }| {
-        let (base, whole): (Arc<[String]>, _) = (base.into(), Arc::new(test.command.clone()));
-        names
-            .into_iter()
-            .map(|name| test.part(Case { framework, name, base: base.clone(), whole: whole.clone() }))
-            .collect()
-    }))
+    let Some((start, arguments)) = words.split_at_checked(entry.wrapper_len + 1) else { return Ok(None) };
+    let Ok(Some(framework)) = recognize(&entry.locate(&start[entry.wrapper_len])) else { return Ok(None) };
+    // `gtest_discover_tests` and its like make thousands of such entries, so they are not listed.
+    if let Some(name) = one_case(framework, arguments) {
+        return Ok(Some(vec![Test { case: Some(Case::alone(framework, &name, start)), ..test.clone() }]));
+    }
+    if entry.stays_whole || entry.judging == Judging::Whole {
+        return Ok(None);
+    }
+    Ok(match list(framework, entry, arguments, &|arguments| run(&[start, arguments].concat()))? {
+        Cases::Whole => None,
+        Cases::Several { base, mut cases } => {
+            let (base, whole): (Arc<[String]>, _) = ([start, &base].concat().into(), Arc::new(test.command.clone()));
+            let mut copies: HashMap<String, usize> = HashMap::new();
+            cases.retain(|(name, _)| *copies.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1) == 1);
+            let part = |(name, selector): (String, Vec<String>)| Test {
+                name: format!("{}::{name}", test.name),
+                command: Command::from_words([&base[..], &selector].concat()),
+                case: Some(Case {
+                    framework,
+                    copies: copies[&name],
+                    siblings: copies.len() - 1,
+                    name,
+                    base: base.clone(),
+                    whole: Some(whole.clone()),
+                }),
+                ..test.clone()
+            };
+            Some(cases.into_iter().map(part).collect())
+        }
+    })
+}
+
+fn one_case(framework: Framework, arguments: &[String]) -> Option<String> {
+    match framework {
+        Framework::GoogleTest => gtest::one_case(arguments),
+        Framework::Catch2 => catch2::one_case(arguments),
+        Framework::Doctest => doctest::one_case(arguments),
+        Framework::Boost | Framework::Libtest => None,
+    }
+}
+
+fn list(framework: Framework, entry: &Entry, arguments: &[String], run: Lister) -> Result<Cases, SuiteError> {
+    match framework {
+        Framework::GoogleTest => gtest::list(entry, arguments, run),
+        Framework::Catch2 => catch2::list(arguments, run),
+        Framework::Doctest => doctest::list(arguments, run),
+        Framework::Boost => boost::list(entry, arguments, run),
+        Framework::Libtest => libtest::list(arguments, run),
+    }
 }
 
 /// The arguments that run just these cases, of which there must be one at least.
@@ -96,36 +225,24 @@ pub fn selector(framework: Framework, names: &[&str]) -> Vec<String> {
     match framework {
         Framework::GoogleTest => vec![gtest::filter(names)],
         Framework::Catch2 => vec![names.iter().map(|name| catch2::quote(name)).collect::<Vec<_>>().join(",")],
+        Framework::Doctest => vec![doctest::filter(names)],
+        Framework::Boost => names.iter().map(|name| format!("--run_test={name}")).collect(),
         Framework::Libtest => ["--exact"].iter().chain(names).map(|word| word.to_string()).collect(),
     }
 }
 
-/// Whether a case that ran by itself asked to be skipped. `verdict` is what its runner's rules make of it.
-pub fn was_skipped(framework: Framework, outcome: Outcome, verdict: Verdict, output: &[u8]) -> bool {
-    let has = |text: &str| String::from_utf8_lossy(output).contains(text);
-    match framework {
-        Framework::GoogleTest => verdict == Verdict::Passed && has("[  SKIPPED ] 1 test"),
-        // Four failed assertions give this status too, and then the case counts as failed in this line.
-        Framework::Catch2 => outcome == Outcome::Exit(4) && has("test cases: 1 | 1 skipped\n"),
-        Framework::Libtest => false,
+fn several(framework: Framework, base: Vec<String>, names: Vec<String>) -> Cases {
+    Cases::Several {
+        base,
+        cases: names.into_iter().map(|name| (name.clone(), selector(framework, &[&name]))).collect(),
     }
 }
 
-/// Whether the output has the framework's summary, with a count above 0.
-pub fn ran_a_case(framework: Framework, output: &[u8]) -> bool {
-    static SUMMARIES: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-        let patterns = [
-            r"(?-u)[ m][1-9]\d* tests? from \d+ test \w+ ran\.",
-            r"(?-u)All tests passed.{0,8} \(\d+ assertions? in [1-9]|test cases: +[1-9]",
-            r"(?-u)test result: .{0,16}ok.{0,16}\. [1-9]\d* passed",
-        ];
-        patterns.map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
-    });
-    let [gtest, catch2, libtest] = &*SUMMARIES;
-    match framework {
-        Framework::GoogleTest => gtest.is_match(output),
-        Framework::Catch2 => catch2.is_match(output),
-        Framework::Libtest => libtest.is_match(output),
+/// How many of its cases the binary itself would run at once.
+pub fn cases_at_once(test: &Test) -> NonZeroUsize {
+    match &test.case {
+        Some(case) if case.framework == Framework::Libtest => libtest::threads(&test.entry, &case.base),
+        _ => NonZeroUsize::MIN,
     }
 }
 
@@ -138,17 +255,12 @@ pub fn without_noise(line: &[u8]) -> &[u8] {
     NOISE.find(line).map_or(line, |noise| &line[..noise.start()])
 }
 
-/// Only reads the file: an unknown program might do anything with a flag that is meant for a framework.
-pub fn recognize(path: &Path) -> io::Result<Option<Framework>> {
-    // Opening a named pipe would block.
-    if !fs::metadata(path)?.is_file() {
-        return Ok(None);
-    }
-    // SAFETY: nothing may shorten the file during this call. Linkers replace their output, which leaves a mapping whole.
-    let bytes = unsafe { Mmap::map(&File::open(path)?) }?;
-    let mut found = MARKS.iter().filter(|(_, mark)| bytes.starts_with(b"\x7fELF") && mark.is_match(&bytes));
-    // Catch2 tests may use Google Mock, which brings GoogleTest with it.
-    Ok(found.next_back().map(|(framework, _)| *framework))
+fn with(arguments: &[String], more: &[&str]) -> Vec<String> {
+    arguments.iter().cloned().chain(more.iter().map(|word| word.to_string())).collect()
+}
+
+fn is_in(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known == word)
 }
 
 /// The text in and under an element, a piece a line.

@@ -3,14 +3,15 @@ use std::process::ExitCode;
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use spectrace_cluster::{Share, Task};
-use spectrace_recorder::{Summary, interrupt};
-use spectrace_runners::{Suite, Test};
-use spectrace_store::{DEFAULT_RECORDING, Store};
+use spectrace_recorder::{Event, Observer, Plan, Purpose, Summary, execute, interrupt};
+use spectrace_runners::{Runner, Suite, Test};
+use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::note;
 use crate::flags::{RunFlags, StoreFlags, SuiteFlags};
 use crate::progress;
-use crate::sharding::{ShardFlags, SlurmFlags};
+use crate::running::{self, Log};
+use crate::sharding::{Part, ShardFlags, SlurmFlags};
 
 /// Run every test and store what it ran
 ///
@@ -38,7 +39,7 @@ const EXAMPLE: &str = "\
 Example:
   spectrace record --commands tests.txt --as before
   spectrace record --as after
-  spectrace record --ctest build --slurm=16";
+  spectrace record --slurm=16 -- ctest --test-dir build";
 
 impl Record {
     pub fn run(self, task: Option<Task>) -> anyhow::Result<ExitCode> {
@@ -46,49 +47,93 @@ impl Record {
             return self.work(&task).map(|()| ExitCode::SUCCESS);
         }
         let suites = self.suites.resolve(&self.store, &self.name)?;
-        let tests = self.suites.list_tests(&suites)?;
-        let store = self.store.open_or_create()?;
-        let summary = if let Some(slurm) = self.cluster.slurm(self.running.options().jobs) {
-            interrupt::catch();
-            spectrace_cluster::record(&slurm, (&store, &self.name), (&suites, &tests), &|line| note(&line))?
-        } else {
-            let part = self.sharding.part(&tests, Some(&store))?;
-            let summary = self.record(&store, &suites, &tests, &part.of(0..tests.len()))?;
-            if summary.is_complete() {
-                part.conclude(&store, &self.name)?;
-            }
-            summary
+        let Some(slurm) = self.cluster.slurm(self.running.options().jobs) else {
+            return self.record(&suites).map(|()| ExitCode::SUCCESS);
         };
-        note(&describe(&summary, summary.planned == tests.len(), &self.name));
+        let (tests, store) = (self.suites.list_tests(&suites)?, self.store.open_or_create()?);
+        interrupt::catch();
+        let summary = spectrace_cluster::record(&slurm, (&store, &self.name), (&suites, &tests), &|line| note(&line))?;
+        note(&describe(&summary, true, &self.name));
         Ok(ExitCode::SUCCESS)
     }
 
     fn work(&self, task: &Task) -> anyhow::Result<()> {
         let (share, store): (Share, _) = (task.order()?, task.store()?);
         let (suites, tests) = (share.suites.clone(), self.suites.list_tests(&share.suites)?);
-        let summary = self.record(&store, &suites, &tests, &share.remaining(&tests, &store, &self.name)?)?;
-        note(&describe(&summary, false, &self.name));
+        let (chosen, scope) = (share.remaining(&tests, &store, &self.name)?, self.suites.scope(&self.store)?);
+        let (options, mut writer) = (self.running.options(), store.writer(&self.name, &suites)?);
+        interrupt::catch();
+        let results = spectrace_recorder::record((&tests, &chosen), (&options, &scope), (&mut writer, true), || {})?;
+        if results.summary.is_complete() {
+            writer.finish(tests.iter().map(|test| test.name.as_str()))?;
+        }
+        note(&describe(&results.summary, false, &self.name));
         Ok(())
     }
 
-    fn record(&self, store: &Store, suites: &[Suite], tests: &[Test], chosen: &[usize]) -> anyhow::Result<Summary> {
-        let (scope, writer) = (self.suites.scope(&self.store)?, store.writer(&self.name, suites)?);
+    fn record(&self, given: &[Suite]) -> anyhow::Result<()> {
+        let mut suites = self.suites.open(given)?;
+        if suites.needs_rehearsal() || self.sharding.is_given() {
+            suites.rehearse()?;
+        }
+        let (store, scope) = (self.store.open_or_create()?, self.suites.scope(&self.store)?);
+        let tests = std::mem::take(&mut suites.tests);
+        let part = self.sharding.part(&tests, Some(&store))?;
+        let (chosen, runners) = (part.of(&tests, 0..tests.len()), suites.runners.clone());
+        let is_whole_suite = chosen.len() == tests.len();
+        let mut observer = Recorded { part: &part, log: Log::new("recording", chosen.len()) };
+        let plan = Plan { tests, chosen, runners, purpose: Purpose::Record, needs_probes: true };
+        let mut writer = store.writer(&self.name, given)?;
         interrupt::catch();
-        let bar = progress::bar("recording", chosen.len());
-        let summary =
-            spectrace_recorder::record(tests, chosen, &self.running.options(), &scope, writer, |_| bar.inc(1));
-        bar.finish_and_clear();
-        Ok(summary?)
+        let results = execute(plan, (&self.running.options(), &scope), Some(&mut writer), &mut observer)?;
+        drop(observer);
+        running::check_runners(&suites, &results)?;
+        for (runner, _) in suites.runners.iter().zip(&results.runners).filter(|(_, end)| end.failure.is_some()) {
+            note(&format!("warning: `{}` failed, though none of its tests did", runner.label()));
+        }
+        if results.summary.is_complete() {
+            // Only a command can leave out a part of its suite.
+            match results.tests.iter().all(|test| matches!(test.entry.runner, Runner::Shell | Runner::Binary))
+                && suites.runners.is_empty()
+            {
+                true => writer.finish(results.tests.iter().map(|test| test.name.as_str()))?,
+                false => running::finish_part(writer, &results)?,
+            }
+            part.conclude(&store, &self.name)?;
+        }
+        note(&describe(&results.summary, is_whole_suite, &self.name));
+        Ok(())
+    }
+}
+
+/// Takes every test of its part that a runner comes to.
+struct Recorded<'a> {
+    part: &'a Part,
+    log: Log,
+}
+
+impl Observer for Recorded<'_> {
+    type Error = anyhow::Error;
+
+    fn choose(&mut self, index: usize, test: &Test) -> anyhow::Result<bool> {
+        Ok(self.part.has(index, test))
+    }
+
+    fn notify(&mut self, event: Event) {
+        self.log.show(&event);
     }
 }
 
 fn describe(summary: &Summary, is_whole_suite: bool, name: &str) -> String {
     let planned = summary.planned;
     let start = match summary.tests() {
-        finished if finished < planned && is_whole_suite && !summary.has_probes() => {
+        _ if summary.was_interrupted && is_whole_suite && !summary.has_probes() => {
             return "interrupted: recorded no tests".into();
         }
-        finished if finished < planned => format!("interrupted: recorded {finished} of {planned} tests"),
+        finished if summary.was_interrupted && finished < planned => {
+            format!("interrupted: recorded {finished} of {planned} tests")
+        }
+        finished if summary.was_interrupted => format!("interrupted: recorded {finished} tests"),
         1 => "recorded 1 test".into(),
         finished => format!("recorded {finished} tests"),
     };

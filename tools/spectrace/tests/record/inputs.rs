@@ -15,7 +15,7 @@ use crate::project::{Project, assert_ends, wait_until};
 fn causes_at(root: &Path, settings: Settings) -> Vec<String> {
     let scope = Scope::at(root, settings, Path::new(DEFAULT_FOLDER)).unwrap();
     let (store, mut checker) = (Store::open(&root.join(DEFAULT_FOLDER)).unwrap(), Checker::new(&scope));
-    let tests = spectrace_runners::list(&[Suite::Commands(root.join("tests.txt"))], &[], &|_| false).unwrap();
+    let tests = spectrace_runners::list(&[Suite::Commands(root.join("tests.txt"))], &Default::default()).unwrap();
     let change = tests.iter().map(|test| {
         let run = store.recording("latest").unwrap().run(&test.name).unwrap().unwrap();
         checker.change(test, &run, &store).unwrap()

@@ -71,7 +71,7 @@ fn an_interrupt_keeps_what_was_finished_and_the_rest_of_the_old() {
 
     let output = recorder.wait_with_output().unwrap();
     assert_eq!(output.status.signal(), Some(Signal::TERM.as_raw()));
-    assert!(output.stderr.starts_with(b"interrupted: recorded 1 of 3 tests"));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("\ninterrupted: recorded 1 of 3 tests"));
     assert_eq!(project.runs().iter().map(|run| run.images[0].words[0].sum).collect::<Vec<_>>(), [1, 3, 2]);
     assert_ends(&sleeper);
 }

@@ -100,11 +100,13 @@ impl Project {
         command
     }
 
-    /// Gives the exit status and standard error.
+    /// Gives the exit status, and standard error less its line for each test.
     pub fn record(&self, lines: &[&str], flags: &[&str]) -> (i32, String) {
         let output = self.command(lines, flags).output().unwrap();
         assert_eq!(output.stdout, b"");
-        (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
+        let log = String::from_utf8(output.stderr).unwrap();
+        let notes = log.split_inclusive('\n').filter(|line| line.get(4..6) != Some(" ["));
+        (output.status.code().unwrap(), notes.collect())
     }
 
     pub fn store(&self) -> Result<Store, StoreError> {

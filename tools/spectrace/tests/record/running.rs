@@ -81,13 +81,14 @@ fn a_part_is_recorded_in_the_given_order_and_the_rest_is_kept() {
     project.write("log", "");
 
     let suites = [Suite::Commands(project.path("tests.txt"))];
-    let (tests, store) = (spectrace_runners::list(&suites, &[], &|_| false).unwrap(), project.store().unwrap());
+    let (tests, store) = (spectrace_runners::list(&suites, &Default::default()).unwrap(), project.store().unwrap());
     let scope = Scope::at(&project.path("."), Settings::default(), store.folder()).unwrap();
     let options = Options { jobs: Some(NonZeroUsize::MIN), ..Options::default() };
     for chosen in [&[2, 0][..], &[]] {
-        let writer = store.writer("latest", &suites).unwrap();
-        let summary = spectrace_recorder::record(&tests, chosen, &options, &scope, writer, |_| {}).unwrap();
-        assert_eq!(summary.passed, chosen.len());
+        let mut writer = store.writer("latest", &suites).unwrap();
+        let results =
+            spectrace_recorder::record((&tests, chosen), (&options, &scope), (&mut writer, true), || {}).unwrap();
+        assert_eq!(results.summary.passed, chosen.len());
     }
     assert_eq!(project.read("log"), "c\na\n");
     assert_eq!(project.runs()[1], before[1]);

@@ -1,8 +1,6 @@
 //! Each kind of suite, with its real runner's tools.
 
 use spectrace_model::inputs::Unwatched;
-use spectrace_model::run::{Doubt, Verdict};
-use spectrace_recorder::{Finished, Junit, Options};
 use spectrace_runners::{FilterKind, Suite, Test, filters};
 
 use crate::project::{Project, assert_ends};
@@ -20,7 +18,7 @@ fn configure(project: &Project, tests: &str) {
 }
 
 fn list(suite: Suite) -> Vec<Test> {
-    spectrace_runners::list(&[suite], &[env!("CARGO_BIN_EXE_spectrace").into(), "cargo".into()], &|_| false).unwrap()
+    spectrace_runners::list(&[suite], &Default::default()).unwrap()
 }
 
 /// The filter of that kind for the tests whose names end so, quoted for a shell.
@@ -31,22 +29,13 @@ fn filter(tests: &[Test], kind: FilterKind, ends: &[&str]) -> String {
     shlex::try_join(filter.program.iter().chain(&filter.arguments).map(String::as_str)).unwrap()
 }
 
-/// Runs all tests without recording, and gives their results in order.
-fn run(tests: &[Test]) -> Vec<Finished> {
-    let (all, mut results) = (Vec::from_iter(0..tests.len()), Vec::new());
-    spectrace_recorder::run(tests, &all, &Options::default(), |finished| results.push(finished.clone())).unwrap();
-    results.sort_by_key(|finished| finished.index);
-    results
-}
-
-fn assert_same_verdicts(project: &Project, results: &[Finished]) {
-    let recorded: Vec<Verdict> = project.runs().iter().map(|run| run.verdict).collect();
-    assert_eq!(results.iter().map(|finished| finished.verdict).collect::<Vec<_>>(), recorded);
-}
-
-fn failure_output(results: &[Finished]) -> String {
-    let failed = results.iter().filter(|finished| finished.verdict == Verdict::Failed);
-    failed.map(|finished| String::from_utf8_lossy(&finished.output)).collect()
+/// Tests without a store, and gives the output. The verdicts must be the recorded ones.
+fn read_only(project: &Project, flags: &str) -> String {
+    let output = project.shell(&format!("\"$SPECTRACE\" test --read-only --store absent {flags} 2>/dev/null || true"));
+    let failed = output.lines().filter_map(|line| Some(line.strip_prefix("FAILED (")?.split_once("): ")?.1));
+    let verdicts = project.verdicts();
+    assert_eq!(Vec::from_iter(failed), Vec::from_iter(verdicts.lines().filter_map(|it| it.strip_prefix("failed "))));
+    output
 }
 
 #[test]
@@ -93,7 +82,7 @@ fn a_fixtures_server_runs_until_its_clean_up() {
 fn meson_tests_keep_their_properties() {
     let project = Project::new();
     project.write("meson.build", include_str!("suites/meson.build"));
-    project.shell("meson setup build");
+    project.shell("CC=cc meson setup build");
     let expected = "passed sample:place\npassed sample:should-fail\nfailed sample:hard-error\nskipped sample:skips\n\
                     passed sample:tap-passes\nfailed sample:tap-fails\n";
     assert_eq!(record(&project, &["--meson=build"]), expected);
@@ -116,30 +105,22 @@ fn googletest_cases_are_tests() {
         configure(&project, &format!("{test}\nset_tests_properties(unit PROPERTIES ENVIRONMENT \"{variables}\")"));
         list(Suite::Ctest(project.path("build")))
     };
-    let tests = with("MODE=1;STARTS=../starts");
+    let tests = with("MODE=1");
     let expected = expected.replace("failed unit::Plain.NeedsMode", "passed unit::Plain.NeedsMode");
     assert_eq!(record(&project, &["--ctest=build"]), expected);
     let output = project.shell(&filter(&tests, FilterKind::Gtest, &["Passes", "IsOne/0"]));
     assert!(output.contains("[  PASSED  ] 2 tests"), "{output}");
 
-    project.write("starts", "");
-    let results = run(&tests);
-    assert_same_verdicts(&project, &results);
-    assert_eq!(project.read("starts"), "start\n");
-    let mut junit = Junit::new(&tests);
-    results[1..].iter().for_each(|finished| junit.add(finished));
-    (0..tests.len()).for_each(|index| junit.add_unchosen(index, "unchanged"));
-    junit.write(&project.path("reports/junit.xml")).unwrap();
+    read_only(&project, "--ctest build --junit reports/junit.xml");
     let xml = project.read("reports/junit.xml");
     assert!(
         xml.contains("tests=\"7\"") && xml.contains("failures=\"2\"") && xml.contains("the &lt;evidence&gt;"),
         "{xml}"
     );
-    assert_eq!(xml.matches("<skipped").count(), 2);
+    assert_eq!(xml.matches("<skipped").count(), 1);
 
-    let results = run(&with("MODE=1;CRASH=1"));
-    let failed = results.iter().filter(|finished| finished.verdict == Verdict::Failed);
-    assert_eq!(failed.map(|finished| finished.index).collect::<Vec<_>>(), [1, 4, 6]);
+    with("MODE=1;CRASH=1");
+    assert_eq!(record(&project, &[]), expected.replace("passed unit::Plain.MayCrash", "failed unit::Plain.MayCrash"));
 }
 
 #[test]
@@ -154,27 +135,21 @@ fn catch2_cases_are_tests() {
     let tests = list(Suite::Catch2(project.path("unit")));
     let output = project.shell(&filter(&tests, FilterKind::Catch2, &["adds", "name"]));
     assert!(output.contains("2 assertions in 2 test cases"), "{output}");
-    let results = run(&tests);
-    assert_same_verdicts(&project, &results);
-    assert!(failure_output(&results).contains("1 + 1 == 3"));
+    assert!(read_only(&project, "--catch2 unit").contains("1 + 1 == 3"));
 }
 
 #[test]
-fn cargo_tests_are_built_and_doctests_are_doubt() {
+fn cargo_tests_are_built_and_doctests_are_recorded() {
     let project = Project::new();
     project.write("crate/Cargo.toml", "[package]\nname = 'sample'\nedition = '2024'\n[workspace]");
     project.write("crate/src/lib.rs", include_str!("suites/lib.rs"));
     project.write("crate/tests/outer.rs", "#[test]\nfn fails() { assert_eq!(sample::double(0), 0); }");
     let expected = "failed sample::sample::fails\npassed sample::sample::panics\n\
-                    passed sample::sample::runs_as_under_cargo\npassed sample::outer::fails\npassed sample::doctests\n";
-    let arguments = ["--manifest-path".into(), project.path("crate/Cargo.toml").display().to_string()];
-    assert_eq!(record(&project, &[&format!("--cargo={}", arguments.join(" "))]), expected);
-    let doubts: Vec<_> = project.runs().into_iter().map(|run| run.doubt).collect();
-    assert_eq!(doubts, [None, None, None, None, Some(Doubt::Unrecordable)]);
-
-    let results = run(&list(Suite::Cargo(arguments.into())));
-    assert_same_verdicts(&project, &results);
-    assert!(failure_output(&results).contains("the evidence"));
+                    passed sample::sample::runs_as_under_cargo\npassed sample::outer::fails\npassed sample::doctests::src/lib.rs - double\n";
+    let flag = "--cargo=--manifest-path crate/Cargo.toml";
+    assert_eq!(record(&project, &[flag]), expected);
+    assert!(project.runs().iter().all(|run| run.doubt.is_none()));
+    assert!(read_only(&project, &format!("'{flag}'")).contains("the evidence"));
 }
 
 #[test]
@@ -185,7 +160,6 @@ fn a_wrong_suite_is_explained() {
         ("--meson=absent", "Name the build folder"),
         ("--gtest=app", "app is not a GoogleTest binary"),
         ("--catch2=absent", "cannot read absent"),
-        ("--cargo=-- --nocapture", "include `--`"),
         ("--cargo='", "close the quote"),
     ];
     for (flag, message) in cases {

@@ -104,12 +104,12 @@ fn googletest_verdicts_are_the_binarys_own() {
     let filters = project.shell("GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1 \"$SPECTRACE\" select --filters");
     assert!(filters.starts_with("gtest\t") && filters.contains("--gtest_filter=*"), "{filters}");
 
-    // A batch's failure stands though each of its cases passes alone.
+    // Only the binary as a whole shows a failure that no case has alone.
     for variables in ["FAILS=together", "FAILS=crash"] {
         let test = format!("rm -rf .spectrace; {variables} \"$SPECTRACE\" test --gtest unit --read-only");
-        assert_eq!(status(&project, &test), 1, "{variables}");
-        assert!(project.read("log").contains("each passes alone"), "{}", project.read("log"));
-        assert_eq!(status(&project, &format!("{test} --retries 1")), 0, "{variables}");
+        assert_eq!(status(&project, &format!("{test} --shadow")), 1, "{variables}");
+        assert!(project.read("log").contains("each case passes alone"), "{}", project.read("log"));
+        assert_eq!(status(&project, &format!("{test} --whole unit")), 1, "{variables}");
     }
 }
 

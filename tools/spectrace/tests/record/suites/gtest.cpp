@@ -1,9 +1,6 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
-#include <fstream>
-
-static const bool started = !!(std::ofstream(std::getenv("STARTS") ?: "/dev/null", std::ios::app) << "start\n");
 
 TEST(Plain, Passes) {}
 TEST(Plain, Fails) { FAIL() << "the <evidence>"; }

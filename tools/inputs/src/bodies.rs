@@ -1,0 +1,30 @@
+//! Keeps with a doctest's run what the functions of its crates were.
+
+use std::ops::RangeInclusive;
+
+use spectrace_model::inputs::{Aspect, FileInput, FileSet, State};
+use spectrace_model::run::{Digest, Run};
+use spectrace_runners::Body;
+use spectrace_store::{Store, StoreError};
+
+pub fn set_of_bodies(bodies: &[Body]) -> FileSet {
+    let input = |body: &Body| FileInput {
+        path: format!("{}-{}", body.lines.start(), body.lines.end()).into(),
+        aspect: Aspect::Body,
+        state: State::Present { mode: 0, detail: body.digest },
+        left: None,
+    };
+    FileSet(bodies.iter().map(input).collect())
+}
+
+/// The lines and the digest of each.
+pub fn stored_bodies(run: &Run, store: &Store) -> Result<Vec<(RangeInclusive<u32>, Digest)>, StoreError> {
+    let body = |input: FileInput| {
+        let State::Present { detail, .. } = input.state else { return None };
+        let (first, last) =
+            str::from_utf8(&input.path).ok().filter(|_| input.aspect == Aspect::Body)?.split_once('-')?;
+        Some((first.parse().ok()?..=last.parse().ok()?, detail))
+    };
+    let sets: Vec<FileSet> = run.inputs.files.iter().map(|&digest| store.inputs(digest)).collect::<Result<_, _>>()?;
+    Ok(sets.into_iter().flat_map(|set| set.0).filter_map(body).collect())
+}

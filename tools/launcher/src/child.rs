@@ -1,0 +1,210 @@
+//! What a test's first process does before it is the test.
+//!
+//! `std::process::Command` can set a limit only after a `fork`, whose cost grows with the recorder's memory. Here the
+//! child borrows that memory until it calls `execve`, so it makes only raw system calls, on data prepared beforehand.
+
+use std::ffi::{CStr, CString, c_char, c_int, c_long, c_void};
+use std::mem::MaybeUninit;
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
+use std::{io, ptr};
+
+use libc::syscall;
+use rustix::process::Pid;
+use serde::{Deserialize, Serialize};
+use spectrace_abi::OWN_CALL;
+
+pub const SHELL: &CStr = c"/bin/sh";
+const STACK_SIZE: usize = 32 << 10;
+const LAST_SIGNAL: c_long = 64;
+const SIGNAL_SET_SIZE: usize = size_of::<u64>();
+
+/// How to start a process.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Program {
+    /// Where a plain command's program may be, in order.
+    pub candidates: Vec<CString>,
+    pub arguments: Vec<CString>,
+    /// What the shell runs if no candidate can be executed.
+    pub line: CString,
+    pub environment: Vec<CString>,
+    pub directory: Option<CString>,
+    /// Each resource with its soft and its hard limit.
+    pub limits: Vec<(c_long, [u64; 2])>,
+    /// A seccomp program, with one `sock_filter` in each word. An empty one is not installed.
+    pub filter: Vec<u64>,
+}
+
+/// The process leads a group of its own. It must be reaped even if its report has an error.
+pub struct Started {
+    pub pid: Pid,
+    pub pidfd: OwnedFd,
+    /// If a filter was asked for and the system took it.
+    pub listener: Option<OwnedFd>,
+    pub report: Report,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Report {
+    pub tried_candidates: usize,
+    pub tried_shell: bool,
+    pub error: c_int,
+}
+
+/// All that the child reads, and what it writes.
+struct Launch<'a> {
+    program: &'a Program,
+    arguments: Vec<*const c_char>,
+    environment: Vec<*const c_char>,
+    streams: [RawFd; 3],
+    listener: Option<RawFd>,
+    report: Report,
+}
+
+pub fn start(program: &Program, streams: [RawFd; 3]) -> io::Result<Started> {
+    let pointers = |strings: &[CString]| strings.iter().map(|string| string.as_ptr()).chain([ptr::null()]).collect();
+    let (arguments, environment) = (pointers(&program.arguments), pointers(&program.environment));
+    let mut launch = Launch { program, arguments, environment, streams, listener: None, report: Report::default() };
+    let mut stack = [MaybeUninit::<u128>::uninit(); STACK_SIZE / size_of::<u128>()];
+    let mut pidfd: c_int = -1;
+    let descriptors = if program.filter.is_empty() { 0 } else { libc::CLONE_FILES };
+    let flags = libc::CLONE_VM | libc::CLONE_VFORK | descriptors | libc::CLONE_PIDFD | libc::SIGCHLD;
+    // One of the recorder's handlers must not run in the child.
+    let mask = swap_signal_mask(u64::MAX);
+    // SAFETY: this thread sleeps until the child has called `execve` or ended, so `stack` and `launch` outlive its use.
+    let pid = unsafe {
+        libc::clone(child, stack.as_mut_ptr_range().end.cast(), flags, (&raw mut launch).cast(), &raw mut pidfd)
+    };
+    let pid = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error);
+    swap_signal_mask(mask);
+    let pid = pid?;
+    if pidfd < 0 {
+        return Err(io::Error::other("spectrace needs Linux 5.3 or later"));
+    }
+    // SAFETY: `clone` and the child made the descriptors in this process's table, and nothing else owns them.
+    let own = |descriptor| unsafe { OwnedFd::from_raw_fd(descriptor) };
+    Ok(Started { pid, pidfd: own(pidfd), listener: launch.listener.map(own), report: launch.report })
+}
+
+extern "C" fn child(launch: *mut c_void) -> c_int {
+    // SAFETY: `start` passes a `Launch` with valid pointers, and sleeps while this runs.
+    unsafe {
+        let launch = &mut *launch.cast::<Launch>();
+        if prepare(launch) {
+            execute(launch);
+        }
+        launch.report.error = errno();
+    }
+    127
+}
+
+/// Says whether every step worked.
+fn prepare(launch: &mut Launch) -> bool {
+    let Program { directory, limits, filter, .. } = launch.program;
+    reset_signals();
+    // SAFETY: the path is a valid string. It comes before the filter, which would hold the call.
+    if directory.as_ref().is_some_and(|path| unsafe { syscall(libc::SYS_chdir, path.as_ptr()) } != 0) {
+        return false;
+    }
+    if !filter.is_empty() {
+        // The table of descriptors is still the parent's, so the listener lands there.
+        launch.listener = install(filter);
+        if !unshare_descriptors() {
+            return false;
+        }
+    }
+    let redirect = |(&from, to): (&RawFd, c_long)| {
+        // SAFETY: the child has its own table of descriptors.
+        c_long::from(from) == to || unsafe { syscall(libc::SYS_dup3, c_long::from(from), to, 0_i64) >= 0 }
+    };
+    // SAFETY: these change only the child, and read only `limits`.
+    let is_set_up = unsafe {
+        syscall(libc::SYS_setpgid, 0_i64, 0_i64) == 0
+            // A recorder that is killed outright can no longer enforce the timeout.
+            && syscall(libc::SYS_prctl, c_long::from(libc::PR_SET_PDEATHSIG), c_long::from(libc::SIGKILL)) == 0
+            && limits.iter().all(|(resource, limit)| syscall(libc::SYS_setrlimit, *resource, ptr::from_ref(limit)) == 0)
+    };
+    is_set_up && launch.streams.iter().zip(0..).all(redirect)
+}
+
+/// Puts the calling thread under the filter for good, and gives the listener's descriptor.
+fn install(filter: &[u64]) -> Option<RawFd> {
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut().cast() };
+    let install = |flags: u64| {
+        // Without `SPEC_ALLOW`, some kernels turn on mitigations that slow the whole test.
+        let flags = flags | libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+        let mode = c_long::from(libc::SECCOMP_SET_MODE_FILTER);
+        // SAFETY: the kernel only reads the program.
+        Some(unsafe { syscall(libc::SYS_seccomp, mode, flags, &raw const program) } as RawFd).filter(|&fd| fd >= 0)
+    };
+    // Since Linux 5.19, a signal need not interrupt a call that the listener has taken up.
+    let install = || install(libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV).or_else(|| install(0));
+    install().or_else(|| {
+        // SAFETY: no memory is involved. A process without `CAP_SYS_ADMIN` must give up setuid programs first.
+        unsafe { syscall(libc::SYS_prctl, c_long::from(libc::PR_SET_NO_NEW_PRIVS), 1_i64, 0_i64, 0_i64, 0_i64) };
+        install()
+    })
+}
+
+/// Containers often forbid `unshare`, and a `close_range` that closes nothing does the same since Linux 5.9.
+fn unshare_descriptors() -> bool {
+    let (none, unshare) = (c_long::from(u32::MAX), c_long::from(libc::CLOSE_RANGE_UNSHARE));
+    // SAFETY: these change only the child.
+    unsafe {
+        syscall(libc::SYS_close_range, none, none, unshare) == 0
+            || syscall(libc::SYS_unshare, c_long::from(libc::CLONE_FILES)) == 0
+    }
+}
+
+/// Returns only if not even the shell can be executed.
+///
+/// # Safety
+/// The lists in `launch` must hold valid strings, and end with a null pointer.
+unsafe fn execute(launch: &mut Launch) {
+    let (environment, pass) = (launch.environment.as_ptr(), c_long::from(OWN_CALL));
+    let execve = |program: &CStr, arguments: &[*const c_char]| {
+        // SAFETY: as this function requires.
+        unsafe { syscall(libc::SYS_execve, program.as_ptr(), arguments.as_ptr(), environment, pass) };
+    };
+    for candidate in &launch.program.candidates {
+        launch.report.tried_candidates += 1;
+        execve(candidate, &launch.arguments);
+        if !matches!(errno(), libc::ENOENT | libc::ENOTDIR) {
+            break;
+        }
+    }
+    // The shell knows what to print, which status to give, and how to run a script without `#!`.
+    launch.report.tried_shell = true;
+    execve(SHELL, &[c"sh".as_ptr(), c"-c".as_ptr(), launch.program.line.as_ptr(), ptr::null()]);
+}
+
+/// Ignored signals stay so, as over any `execve`, except the one that Rust's own start-up ignores.
+fn reset_signals() {
+    /// The kernel's `sigaction`, which starts with the handler. All zeros is the default action.
+    type Action = [usize; 4];
+    let default = Action::default();
+    for signal in 1..=LAST_SIGNAL {
+        let mut old = Action::default();
+        // SAFETY: the child has its own table of actions, and both pointers are to whole ones.
+        unsafe {
+            syscall(libc::SYS_rt_sigaction, signal, &raw const default, &raw mut old, SIGNAL_SET_SIZE);
+            if old[0] == libc::SIG_IGN && signal != c_long::from(libc::SIGPIPE) {
+                syscall(libc::SYS_rt_sigaction, signal, &raw const old, ptr::null_mut::<Action>(), SIGNAL_SET_SIZE);
+            }
+        }
+    }
+    swap_signal_mask(0);
+}
+
+fn swap_signal_mask(mask: u64) -> u64 {
+    let mut old = 0;
+    let how = c_long::from(libc::SIG_SETMASK);
+    // SAFETY: both pointers are to whole sets.
+    unsafe { syscall(libc::SYS_rt_sigprocmask, how, &raw const mask, &raw mut old, SIGNAL_SET_SIZE) };
+    old
+}
+
+/// The child shares this with the sleeping thread that started it.
+fn errno() -> c_int {
+    // SAFETY: every thread has one.
+    unsafe { *libc::__errno_location() }
+}

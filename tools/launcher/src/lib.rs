@@ -1,0 +1,14 @@
+//! Starts a test's first process.
+//!
+//! The recorder does that itself where a suite has no runner. Under a runner, the launcher program in `main.rs` does it
+//! on the recorder's orders, so that the test inherits all that the runner has set up.
+
+mod channel;
+mod child;
+mod messages;
+mod remote;
+
+pub use channel::Channel;
+pub use child::{Program, SHELL, Started, start};
+pub use messages::{Ending, Greeting, Order, Reaped, SOCKET_NAME, StartReply};
+pub use remote::Remote;

@@ -1,0 +1,61 @@
+//! What a launcher and the recorder say to each other. Both come from one build, so there are no versions.
+
+use std::ffi::CString;
+
+use rustix::process::WaitStatus;
+use serde::{Deserialize, Serialize};
+
+use crate::child::{Program, Report};
+
+/// The socket on which the recorder listens. It is in the launcher's own folder, so no variable has to name it.
+pub const SOCKET_NAME: &str = "socket";
+
+/// A launcher's first message. Its three standard streams come with it.
+#[derive(Serialize, Deserialize)]
+pub struct Greeting {
+    pub arguments: Vec<CString>,
+    pub environment: Vec<CString>,
+    pub directory: CString,
+    pub pid: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Order {
+    /// Comes with standard output, standard error and perhaps standard input. The answer is a [`StartReply`].
+    Start(Program),
+    /// Waits for the process that was started. The answer is [`Reaped`].
+    Reap,
+    /// Comes with a socket, on which a copy of the launcher takes orders. So several cases can run at once.
+    Fork,
+    /// Becomes another program, which is then no concern of the recorder's.
+    Exec {
+        arguments: Vec<CString>,
+        environment: Vec<CString>,
+    },
+    End(Ending),
+}
+
+/// The process's id, or the number of an error. Its pidfd comes with it, and then its filter's listener if it has one.
+pub type StartReply = Result<(i32, Report), i32>;
+
+#[derive(Serialize, Deserialize)]
+pub struct Reaped {
+    pub ending: Ending,
+    /// The runner told the launcher to end, as it does at a timeout.
+    pub was_stopped: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    Exit(i32),
+    Signal(i32),
+}
+
+impl From<WaitStatus> for Ending {
+    fn from(status: WaitStatus) -> Self {
+        match status.terminating_signal() {
+            Some(signal) => Self::Signal(signal),
+            None => Self::Exit(status.exit_status().expect("a process that no signal ended has exited")),
+        }
+    }
+}

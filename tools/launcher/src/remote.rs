@@ -1,0 +1,54 @@
+//! The recorder's end of a launcher.
+
+use std::ffi::CString;
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::Pid;
+
+use crate::{Channel, Ending, Order, Program, Reaped, StartReply, Started};
+
+/// The runner may kill its launcher at any time, and then every call here fails.
+#[derive(Debug)]
+pub struct Remote(pub Channel);
+
+impl Remote {
+    /// `streams` are standard output, standard error and, unless the launcher's own will do, standard input.
+    pub fn start(&self, program: Program, streams: &[BorrowedFd]) -> io::Result<Started> {
+        self.0.send(&Order::Start(program), streams)?;
+        let (reply, descriptors): (StartReply, _) = self.0.receive()?;
+        let (pid, report) = reply.map_err(io::Error::from_raw_os_error)?;
+        let mut descriptors = descriptors.into_iter();
+        // The kernel drops the descriptors for which the receiver has no room.
+        let (pid, pidfd) = Pid::from_raw(pid).zip(descriptors.next()).ok_or(rustix::io::Errno::MFILE)?;
+        Ok(Started { pid, pidfd, listener: descriptors.next(), report })
+    }
+
+    /// Waits for the process that was started. Gives `None` if the runner has stopped the launcher.
+    pub fn reap(&self) -> Option<Ending> {
+        let (reaped, _): (Reaped, _) = self.0.send(&Order::Reap, &[]).and_then(|()| self.0.receive()).ok()?;
+        (!reaped.was_stopped).then_some(reaped.ending)
+    }
+
+    /// Another launcher like this one, which ends when it is dropped.
+    pub fn fork(&self) -> io::Result<Self> {
+        let (near, far) = UnixStream::pair()?;
+        self.0.send(&Order::Fork, &[far.as_fd()])?;
+        Ok(Self(Channel(near)))
+    }
+
+    /// Call it only between orders.
+    pub fn is_gone(&self) -> bool {
+        poll(&mut [PollFd::new(&self.0, PollFlags::IN)], Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
+    }
+
+    pub fn exec(&self, arguments: Vec<CString>, environment: Vec<CString>) {
+        let _ = self.0.send(&Order::Exec { arguments, environment }, &[]);
+    }
+
+    pub fn end(&self, ending: Ending) {
+        let _ = self.0.send(&Order::End(ending), &[]);
+    }
+}

@@ -1,0 +1,54 @@
+//! Rust's doctests. Each is compiled only when it runs, so it is compared by the source of the crates that it uses.
+//!
+//! Rustdoc still lists, filters and judges them. The launcher is its compiler and its runner, and for a doctest that is
+//! not chosen it only pretends to be either.
+
+mod dep_info;
+mod libraries;
+mod outline;
+mod rlib;
+mod rustdoc;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use libraries::Built;
+pub use outline::Body;
+pub(crate) use rustdoc::{COMPILER_ALIAS, RUSTDOC_ALIAS, Rustdoc};
+
+/// What rustdoc calls the crate of every doctest.
+pub const OWN_CRATE: &str = "rust_out";
+const IMAGE_PREFIX: &str = "(doctest ";
+
+#[derive(Clone, Debug)]
+pub struct Doctest {
+    pub stage: Stage,
+    /// The bodies of the functions in the local crates that it uses. All else about them is among its properties.
+    pub bodies: Arc<[Body]>,
+    /// A temporary file.
+    pub binary: PathBuf,
+    /// How long it took to compile that, once it has been.
+    pub compiling: Duration,
+    /// Where the compiler looks for the libraries, which are among its properties.
+    pub library_folders: Vec<PathBuf>,
+}
+
+/// Which of a doctest's processes a launch is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// The compiler, for a doctest that is not to run.
+    Check,
+    /// The compiler. If it succeeds, another launch follows.
+    Build,
+    Run,
+}
+
+/// What a run calls the doctest's binary, whose own path is new each time.
+pub fn image_name(test: &str) -> String {
+    format!("{IMAGE_PREFIX}{test})")
+}
+
+pub fn is_doctests_image(path: &str) -> bool {
+    path.starts_with(IMAGE_PREFIX)
+}
