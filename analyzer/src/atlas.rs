@@ -11,12 +11,12 @@ use crate::{BodyId, Execution, Location, Program, RunError};
 
 id_type!(
     /// An edge, in all the builds of one atlas.
-    SiteId
+    IndexedEdgeId
 );
 
 /// As the first build that had it describes it.
 #[derive(Clone, Debug)]
-pub struct Site {
+pub struct IndexedEdge {
     /// Unlike its id, this is the same in two copies of an atlas that have grown apart.
     pub name: Fingerprint,
     pub function: Arc<str>,
@@ -25,34 +25,34 @@ pub struct Site {
     pub label: Label,
 }
 
-type Sites = Arc<IdVec<EdgeId, SiteId>>;
+type IndexedEdges = Arc<IdVec<EdgeId, IndexedEdgeId>>;
 
 #[derive(Clone, Default)]
-pub struct Atlas {
-    pub sites: IdVec<SiteId, Site>,
-    builds: FxHashMap<Digest, Arc<IdVec<BodyId, Sites>>>,
+pub struct EdgeIndex {
+    pub sites: IdVec<IndexedEdgeId, IndexedEdge>,
+    builds: FxHashMap<Digest, Arc<IdVec<BodyId, IndexedEdges>>>,
     /// Lets the copies of a function share their sites, in all the modules and binaries of one version.
-    functions: FxHashMap<(Fingerprint, Fingerprint), Sites>,
+    functions: FxHashMap<(Fingerprint, Fingerprint), IndexedEdges>,
 }
 
 /// What one run took.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Spectrum {
     /// In order, with counts above 0.
-    pub edges: Vec<(SiteId, i64)>,
-    pub paths: Vec<(Box<[SiteId]>, i64)>,
+    pub edges: Vec<(IndexedEdgeId, i64)>,
+    pub paths: Vec<(Box<[IndexedEdgeId]>, i64)>,
     /// For each function, what a thread that was cut off may have taken since its last probe.
-    pub unfinished: Vec<Box<[SiteId]>>,
+    pub unfinished: Vec<Box<[IndexedEdgeId]>>,
 }
 
 impl Spectrum {
-    pub fn may_have_taken(&self, site: SiteId) -> bool {
+    pub fn may_have_taken(&self, site: IndexedEdgeId) -> bool {
         self.edges.binary_search_by_key(&site, |&(site, _)| site).is_ok()
             || self.unfinished.iter().any(|sites| sites.contains(&site))
     }
 }
 
-impl Atlas {
+impl EdgeIndex {
     pub fn has(&self, build: Digest) -> bool {
         self.builds.contains_key(&build)
     }
@@ -63,9 +63,9 @@ impl Atlas {
         build: (Digest, Arc<Program>),
         parent: Option<(Digest, Arc<Program>)>,
         version: Fingerprint,
-    ) -> Vec<SiteId> {
+    ) -> Vec<IndexedEdgeId> {
         let ((digest, program), mut dangerous) = (build, Vec::new());
-        let mut inherited: FxHashMap<Fingerprint, IdVec<EdgeId, Option<SiteId>>> = FxHashMap::default();
+        let mut inherited: FxHashMap<Fingerprint, IdVec<EdgeId, Option<IndexedEdgeId>>> = FxHashMap::default();
         if let Some((parent, old)) = parent {
             let comparison = Comparison::new(old, program.clone());
             dangerous = self.dangerous_sites(parent, &comparison);
@@ -81,7 +81,7 @@ impl Atlas {
             let function: Arc<str> = program.name(body).into();
             let site = |edge: EdgeId| {
                 inherited.get(&identity).and_then(|sites| sites[edge]).unwrap_or_else(|| {
-                    self.sites.push(Site {
+                    self.sites.push(IndexedEdge {
                         name: Fingerprint::of_all([version, identity, Fingerprint(edge.0.into())]),
                         function: function.clone(),
                         location: program.edge_location(body, edge),
@@ -97,12 +97,12 @@ impl Atlas {
         dangerous
     }
 
-    pub(crate) fn sites_of(&self, build: Digest, body: BodyId) -> &IdVec<EdgeId, SiteId> {
+    pub(crate) fn sites_of(&self, build: Digest, body: BodyId) -> &IdVec<EdgeId, IndexedEdgeId> {
         &self.builds[&build][body]
     }
 
     /// The edges of the old build that lead to a change.
-    pub fn dangerous_sites(&self, old: Digest, comparison: &Comparison) -> Vec<SiteId> {
+    pub fn dangerous_sites(&self, old: Digest, comparison: &Comparison) -> Vec<IndexedEdgeId> {
         let edges = comparison.dangerous.iter().flat_map(|(&body, edges)| edges.iter().map(move |edge| (body, edge.0)));
         edges.map(|(body, edge)| self.sites_of(old, body)[edge]).collect()
     }
@@ -130,7 +130,7 @@ impl Atlas {
     }
 }
 
-pub fn describe<'a>(path: impl Iterator<Item = &'a Site>) -> String {
+pub fn describe<'a>(path: impl Iterator<Item = &'a IndexedEdge>) -> String {
     crate::spectra::describe(path.map(|site| (site.location.line, site.label)))
 }
 

@@ -1,7 +1,7 @@
 //! Reads a trace as calls and returns. The clock is the count of instructions, since a trace has no times.
 
 use rustc_hash::FxHashMap;
-use spectrace_model::plan::End;
+use spectrace_model::plan::PathEnd;
 use spectrace_model::run::Sequence;
 use spectrace_model::{Flow, Graph, Mode, NodeId, PathId, Reference};
 
@@ -12,7 +12,7 @@ use crate::{BodyId, Execution, Program, RunError};
 pub type Callee = (usize, BodyId);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Move {
+pub enum CallEvent {
     Enter(Callee),
     /// Instructions of the innermost function.
     Work(u64),
@@ -20,7 +20,7 @@ pub enum Move {
 }
 
 /// What one path adds to those that were written down before it.
-struct Stretch {
+struct PathIncrement {
     callee: Callee,
     /// [`Graph::ENTRY`] for a new call.
     from: NodeId,
@@ -45,8 +45,12 @@ struct Frame {
 struct Stack(Vec<Frame>);
 
 impl Stack {
-    fn follow<E>(&mut self, stretch: &Stretch, visit: &mut impl FnMut(Move) -> Result<(), E>) -> Result<(), E> {
-        let &Stretch { callee, from, to, instructions, returns, calls } = stretch;
+    fn follow<E>(
+        &mut self,
+        stretch: &PathIncrement,
+        visit: &mut impl FnMut(CallEvent) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let &PathIncrement { callee, from, to, instructions, returns, calls } = stretch;
         match self.resumed_by(stretch) {
             Some(depth) if returns && self.awaits_tail_call(depth, from) => {
                 self.0[depth].last_work = Some(instructions);
@@ -60,19 +64,19 @@ impl Stack {
                 if let Some(caller) = self.0.last_mut() {
                     caller.calls = caller.calls.saturating_sub(1);
                 }
-                visit(Move::Enter(callee))?;
+                visit(CallEvent::Enter(callee))?;
             }
         }
-        visit(Move::Work(instructions))?;
+        visit(CallEvent::Work(instructions))?;
         if !returns {
             self.0.push(Frame { callee, node: to, calls, last_work: None });
             return Ok(());
         }
-        visit(Move::Leave(callee))?;
+        visit(CallEvent::Leave(callee))?;
         self.leave_while(|stack| stack.last().is_some_and(|top| top.last_work.is_some() && top.calls == 0), visit)
     }
 
-    fn resumed_by(&self, &Stretch { callee, from, .. }: &Stretch) -> Option<usize> {
+    fn resumed_by(&self, &PathIncrement { callee, from, .. }: &PathIncrement) -> Option<usize> {
         let is_open = |frame: &Frame| frame.callee == callee && frame.last_work.is_none();
         let waiting = || self.0.iter().rposition(|frame| is_open(frame) && frame.node == from);
         (from != Graph::ENTRY).then(|| waiting().or_else(|| self.0.iter().rposition(is_open)))?
@@ -87,13 +91,13 @@ impl Stack {
     fn leave_while<E>(
         &mut self,
         goes_on: impl Fn(&[Frame]) -> bool,
-        visit: &mut impl FnMut(Move) -> Result<(), E>,
+        visit: &mut impl FnMut(CallEvent) -> Result<(), E>,
     ) -> Result<(), E> {
         while goes_on(&self.0)
             && let Some(frame) = self.0.pop()
         {
-            frame.last_work.into_iter().try_for_each(|work| visit(Move::Work(work)))?;
-            visit(Move::Leave(frame.callee))?;
+            frame.last_work.into_iter().try_for_each(|work| visit(CallEvent::Work(work)))?;
+            visit(CallEvent::Leave(frame.callee))?;
         }
         Ok(())
     }
@@ -104,7 +108,7 @@ impl Execution<'_> {
     pub fn walk_calls<E: From<RunError>>(
         &self,
         sequence: &Sequence,
-        mut visit: impl FnMut(Move) -> Result<(), E>,
+        mut visit: impl FnMut(CallEvent) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut decoded = FxHashMap::default();
         let mut stack = Stack::default();
@@ -130,7 +134,7 @@ impl Execution<'_> {
         self.programs[image].name(body)
     }
 
-    fn stretches(&self, sequence: &Sequence, event: u32) -> Result<Vec<Stretch>, RunError> {
+    fn stretches(&self, sequence: &Sequence, event: u32) -> Result<Vec<PathIncrement>, RunError> {
         let (image, offset) = self.split(sequence, event)?;
         let (program, mut stretches) = (&self.programs[image], Vec::new());
         program.probes_at(offset, |body, slot| {
@@ -139,16 +143,16 @@ impl Execution<'_> {
                 let path = plan.decode(graph, PathId(slot));
                 let fresh = path.fresh_edges().iter().map(|&edge| graph.edges[edge]);
                 let to = match path.end {
-                    End::Stop(node) | End::Exit(node) => node,
-                    End::Break(edge) => graph.edges[edge].to,
+                    PathEnd::Stop(node) | PathEnd::Exit(node) => node,
+                    PathEnd::Break(edge) => graph.edges[edge].to,
                 };
-                Stretch {
+                PathIncrement {
                     callee: (image, body),
                     from: fresh.clone().next().map_or(to, |edge| edge.from),
                     to,
                     instructions: fresh.map(|edge| program.size(body, edge.to)).sum(),
-                    returns: matches!(path.end, End::Exit(_)),
-                    calls: if path.end == End::Stop(to) { traced_calls(program, body, to) } else { 0 },
+                    returns: matches!(path.end, PathEnd::Exit(_)),
+                    calls: if path.end == PathEnd::Stop(to) { traced_calls(program, body, to) } else { 0 },
                 }
             }));
         })?;

@@ -8,20 +8,20 @@ use rustc_hash::FxHashMap;
 use spectrace_model::{IdVec, Label};
 
 use crate::Location;
-use crate::atlas::{self, SiteId, Spectrum};
-use crate::legend::{Legend, LineId, Placed};
+use crate::atlas::{self, IndexedEdgeId, Spectrum};
+use crate::legend::{LineId, Placed, SourceMap};
 
 pub struct Coverage<'a> {
-    legend: &'a Legend,
+    legend: &'a SourceMap,
     lines: IdVec<LineId, i64>,
-    sites: IdVec<SiteId, i64>,
+    sites: IdVec<IndexedEdgeId, i64>,
     /// How often each ran, and in how many tests.
-    paths: FxHashMap<Box<[SiteId]>, (i64, usize)>,
+    paths: FxHashMap<Box<[IndexedEdgeId]>, (i64, usize)>,
 }
 
 /// Each list is in the order of the source.
 #[derive(Default)]
-pub struct File {
+pub struct FileCoverage {
     pub lines: BTreeMap<u32, (LineId, i64)>,
     /// The calls of each, by its first line and its name.
     pub functions: BTreeMap<(u32, Arc<str>), i64>,
@@ -31,7 +31,7 @@ pub struct File {
 
 /// How many of some things ran.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Share {
+pub struct CoveredCount {
     pub covered: usize,
     pub all: usize,
 }
@@ -47,7 +47,7 @@ pub struct HotPath {
 }
 
 impl<'a> Coverage<'a> {
-    pub fn new(legend: &'a Legend) -> Self {
+    pub fn new(legend: &'a SourceMap) -> Self {
         let (lines, sites) = (IdVec::filled(legend.lines.len(), 0), IdVec::filled(legend.sites.len(), 0));
         Self { legend, lines, sites, paths: FxHashMap::default() }
     }
@@ -70,8 +70,8 @@ impl<'a> Coverage<'a> {
     }
 
     /// The edges that say whether a call threw are no decisions.
-    pub fn files(&self) -> BTreeMap<&'a str, File> {
-        let mut files: BTreeMap<&str, File> = BTreeMap::new();
+    pub fn files(&self) -> BTreeMap<&'a str, FileCoverage> {
+        let mut files: BTreeMap<&str, FileCoverage> = BTreeMap::new();
         for (id, (location, _)) in self.legend.lines.iter() {
             files.entry(&location.file).or_default().lines.insert(location.line, (id, self.lines[id]));
         }
@@ -132,25 +132,25 @@ impl<'a> Coverage<'a> {
     }
 }
 
-impl File {
-    pub fn line_share(&self) -> Share {
-        Share::of(self.lines.values().map(|(_, count)| count))
+impl FileCoverage {
+    pub fn line_share(&self) -> CoveredCount {
+        CoveredCount::of(self.lines.values().map(|(_, count)| count))
     }
 
-    pub fn branch_share(&self) -> Share {
-        Share::of(self.decisions.values().flatten().flatten())
+    pub fn branch_share(&self) -> CoveredCount {
+        CoveredCount::of(self.decisions.values().flatten().flatten())
     }
 
-    pub fn function_share(&self) -> Share {
-        Share::of(self.functions.values())
+    pub fn function_share(&self) -> CoveredCount {
+        CoveredCount::of(self.functions.values())
     }
 
-    pub fn branches_at(&self, line: u32) -> Share {
-        Share::of(self.decisions.get(&line).into_iter().flatten().flatten())
+    pub fn branches_at(&self, line: u32) -> CoveredCount {
+        CoveredCount::of(self.decisions.get(&line).into_iter().flatten().flatten())
     }
 }
 
-impl Share {
+impl CoveredCount {
     fn of<'a>(counts: impl Iterator<Item = &'a i64>) -> Self {
         counts.map(|&count| Self { covered: (count > 0).into(), all: 1 }).sum()
     }
@@ -161,7 +161,7 @@ impl Share {
     }
 }
 
-impl std::iter::Sum for Share {
+impl std::iter::Sum for CoveredCount {
     fn sum<I: Iterator<Item = Self>>(shares: I) -> Self {
         shares.fold(Self::default(), |sum, one| Self { covered: sum.covered + one.covered, all: sum.all + one.all })
     }

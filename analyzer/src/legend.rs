@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use spectrace_model::run::Digest;
 use spectrace_model::{Graph, IdVec, Label, NodeId, id_type};
 
-use crate::atlas::{Atlas, Site, SiteId, Spectrum};
+use crate::atlas::{EdgeIndex, IndexedEdge, IndexedEdgeId, Spectrum};
 use crate::{BodyId, Location, Program};
 
 id_type!(
@@ -23,45 +23,45 @@ id_type!(
     PieceId
 );
 
-pub struct Legend {
+pub struct SourceMap {
     /// `None` for a site that this version lacks.
-    pub(crate) sites: IdVec<SiteId, Option<Placed>>,
+    pub(crate) sites: IdVec<IndexedEdgeId, Option<Placed>>,
     /// Each with the first function that has code there.
     pub lines: IdVec<LineId, (Arc<Location>, Arc<str>)>,
     line_ids: FxHashMap<Location, LineId>,
     /// The block that each site leads to. These three are flat, since every test of a report goes through them.
-    targets: IdVec<SiteId, Option<BlockId>>,
+    targets: IdVec<IndexedEdgeId, Option<BlockId>>,
     blocks: IdVec<BlockId, Vec<PieceId>>,
     pieces: IdVec<PieceId, LineId>,
 }
 
 #[derive(Clone)]
 pub(crate) struct Placed {
-    pub site: Site,
+    pub site: IndexedEdge,
     /// Those of the block that it leads to.
     pub lines: Vec<LineId>,
     /// The jump that ends that block, if one does.
-    pub next: Option<SiteId>,
+    pub next: Option<IndexedEdgeId>,
     /// The block that it leaves, as its function's entry and its number there.
-    pub source: (SiteId, NodeId),
+    pub source: (IndexedEdgeId, NodeId),
     /// The instructions that it adds to a path: those of the block that it leaves, and those that it adds as the last.
     pub sizes: (u64, u64),
     pub is_made_up: bool,
 }
 
-impl Legend {
-    pub fn new(atlas: &Atlas) -> Self {
+impl SourceMap {
+    pub fn new(atlas: &EdgeIndex) -> Self {
         let (sites, targets) = (IdVec::filled(atlas.sites.len(), None), IdVec::filled(atlas.sites.len(), None));
         let (lines, line_ids, blocks, pieces) = Default::default();
         Self { sites, lines, line_ids, targets, blocks, pieces }
     }
 
-    pub fn add(&mut self, atlas: &Atlas, build: Digest, program: &Program) {
+    pub fn add(&mut self, atlas: &EdgeIndex, build: Digest, program: &Program) {
         for body in program.bodies.ids().filter(|&body| !program.is_never_called(body)) {
             let (graph, sites) = (&program.function(body).graph, atlas.sites_of(build, body));
             let function: Arc<str> = program.name(body).into();
             let jumps = graph.edges.iter().filter(|(_, edge)| edge.label == Label::Jump);
-            let jumps: FxHashMap<NodeId, SiteId> = jumps.map(|(id, edge)| (edge.from, sites[id])).collect();
+            let jumps: FxHashMap<NodeId, IndexedEdgeId> = jumps.map(|(id, edge)| (edge.from, sites[id])).collect();
             let (mut blocks, mut pieces) = (FxHashMap::default(), FxHashMap::default());
             for (id, edge) in graph.edges.iter() {
                 if self.sites[sites[id]].is_none() {
@@ -69,7 +69,7 @@ impl Legend {
                     let lines: Vec<LineId> =
                         nodes.flat_map(|node| self.lines_of(program, body, node, &function)).collect();
                     let location = program.edge_location(body, id);
-                    let site = Site { function: function.clone(), location, ..atlas.sites[sites[id]].clone() };
+                    let site = IndexedEdge { function: function.clone(), location, ..atlas.sites[sites[id]].clone() };
                     let piece = |&line: &LineId| *pieces.entry(line).or_insert_with(|| self.pieces.push(line));
                     let block =
                         blocks.entry(edge.to).or_insert_with(|| self.blocks.push(lines.iter().map(piece).collect()));
@@ -103,15 +103,15 @@ impl Legend {
         lines.iter().filter(|(_, count)| **count > 0).map(|(line, &count)| (line, count)).collect()
     }
 
-    pub fn has(&self, site: SiteId) -> bool {
+    pub fn has(&self, site: IndexedEdgeId) -> bool {
         self.target(site).is_some()
     }
 
-    fn target(&self, site: SiteId) -> Option<BlockId> {
+    fn target(&self, site: IndexedEdgeId) -> Option<BlockId> {
         *self.targets.values().get(usize::from(site))?
     }
 
-    pub(crate) fn get(&self, site: SiteId) -> Option<&Placed> {
+    pub(crate) fn get(&self, site: IndexedEdgeId) -> Option<&Placed> {
         self.sites.values().get(usize::from(site))?.as_ref()
     }
 

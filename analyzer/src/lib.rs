@@ -23,5 +23,5 @@ pub mod suites;
 pub use counts::Counts;
 pub use execution::{Execution, FrameReader, RunError};
 pub use program::{BodyId, Location, Program};
-pub use reach::Reach;
-pub use steps::{Step, Steps};
+pub use reach::ReachedEdges;
+pub use steps::{TraceStep, TraceSteps};

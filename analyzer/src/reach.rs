@@ -10,25 +10,25 @@ use crate::{BodyId, Counts, Execution, Location, Program, RunError};
 
 /// A bit for each edge of each body that has any set.
 #[derive(Default)]
-pub struct Reach(pub(crate) BTreeMap<BodyId, BitVec>);
+pub struct ReachedEdges(pub(crate) BTreeMap<BodyId, BitVec>);
 
 impl Execution<'_> {
-    pub fn reach(&self, image: usize) -> Result<Reach, RunError> {
+    pub fn reach(&self, image: usize) -> Result<ReachedEdges, RunError> {
         self.reach_within(image, None)
     }
 
     /// The edges of bodies outside the focus may be missing.
-    pub(crate) fn reach_within(&self, image: usize, focus: Option<&Focus>) -> Result<Reach, RunError> {
+    pub(crate) fn reach_within(&self, image: usize, focus: Option<&Focus>) -> Result<ReachedEdges, RunError> {
         let program = &self.programs[image];
         if self.run.images[image].is_cut_off {
             return Ok(possibly_reached(program, &self.marks(image, None)?));
         }
         let marks = self.marks(image, focus)?;
-        Ok(Reach(marks.iter().map(|(&body, marks)| (body, taken(&Counts::new(program, body, marks)))).collect()))
+        Ok(ReachedEdges(marks.iter().map(|(&body, marks)| (body, taken(&Counts::new(program, body, marks)))).collect()))
     }
 
     /// What the threads that were cut off may have run since their last probes. Only paths say where they stood.
-    pub(crate) fn unfinished(&self, image: usize) -> Result<Reach, RunError> {
+    pub(crate) fn unfinished(&self, image: usize) -> Result<ReachedEdges, RunError> {
         let (program, marks) = (&*self.programs[image], self.marks(image, None)?);
         if marks.is_empty() || marks.keys().any(|&body| program.plan(body).paths.is_none()) {
             return Ok(possibly_reached(program, &marks));
@@ -50,7 +50,7 @@ impl Execution<'_> {
             };
             standing.extend(graph.nodes.ids().filter(is_last_call).map(|node| (body, node)));
         }
-        let mut reach = Reach::default();
+        let mut reach = ReachedEdges::default();
         let may_call_unknown_code = go_on(program, &mut reach, standing.clone());
         if may_call_unknown_code || standing.is_empty() {
             go_on(program, &mut reach, indirect_entries(program).collect());
@@ -62,7 +62,7 @@ impl Execution<'_> {
 impl Program {
     /// Where each function starts that the run entered, that has no probes to tell, or that the Rust crate `unit` has
     /// made an instance of. That crate's own functions are left out.
-    pub fn functions_that_matter(&self, reach: &Reach, unit: &str) -> BTreeSet<Location> {
+    pub fn functions_that_matter(&self, reach: &ReachedEdges, unit: &str) -> BTreeSet<Location> {
         let entered = reach.0.iter().filter(|(_, edges)| edges.any()).map(|(&body, _)| self.bodies[body]);
         let mut found = BTreeSet::new();
         for mention in entered {
@@ -89,8 +89,8 @@ fn indirect_entries(program: &Program) -> impl Iterator<Item = (BodyId, NodeId)>
 }
 
 /// Goes on from all that the probes saw.
-fn possibly_reached(program: &Program, marks: &Marks) -> Reach {
-    let mut reach = Reach::default();
+fn possibly_reached(program: &Program, marks: &Marks) -> ReachedEdges {
+    let mut reach = ReachedEdges::default();
     let mut starts: Vec<(BodyId, NodeId)> = indirect_entries(program).collect();
     for (&body, marks) in marks {
         let function = program.function(body);
@@ -110,7 +110,7 @@ fn possibly_reached(program: &Program, marks: &Marks) -> Reach {
 
 /// Adds all that a thread can get to without a probe noticing. Says whether it passes a call that the model cannot
 /// follow.
-fn go_on(program: &Program, reach: &mut Reach, mut pending: Vec<(BodyId, NodeId)>) -> bool {
+fn go_on(program: &Program, reach: &mut ReachedEdges, mut pending: Vec<(BodyId, NodeId)>) -> bool {
     let mut may_call_unknown_code = false;
     while let Some((body, node)) = pending.pop() {
         let (function, module) = (program.function(body), program.bodies[body].module);

@@ -9,13 +9,13 @@ use spectrace_model::{EdgeId, PathId};
 use crate::{BodyId, Execution, RunError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Step {
+pub struct TraceStep {
     pub image: usize,
     pub body: BodyId,
     pub edge: EdgeId,
 }
 
-pub struct Steps<'a> {
+pub struct TraceSteps<'a> {
     execution: &'a Execution<'a>,
     sequence: &'a Sequence,
     next_frame: usize,
@@ -23,24 +23,24 @@ pub struct Steps<'a> {
     next_event: usize,
     /// Where `steps` has those of each event so far.
     decoded: FxHashMap<u32, Range<usize>>,
-    steps: Vec<Step>,
+    steps: Vec<TraceStep>,
     current: Range<usize>,
 }
 
 impl<'a> Execution<'a> {
-    pub fn steps(&'a self, sequence: &'a Sequence) -> Steps<'a> {
+    pub fn steps(&'a self, sequence: &'a Sequence) -> TraceSteps<'a> {
         let (events, decoded, steps) = Default::default();
-        Steps { execution: self, sequence, next_frame: 0, events, next_event: 0, decoded, steps, current: 0..0 }
+        TraceSteps { execution: self, sequence, next_frame: 0, events, next_event: 0, decoded, steps, current: 0..0 }
     }
 
     /// The edges that an event adds to those which earlier events have told of.
-    pub(crate) fn steps_of(&self, image: usize, offset: u32, mut visit: impl FnMut(Step)) -> Result<(), RunError> {
+    pub(crate) fn steps_of(&self, image: usize, offset: u32, mut visit: impl FnMut(TraceStep)) -> Result<(), RunError> {
         let program = &self.programs[image];
         let mut is_path = true;
         program.probes_at(offset, |body, slot| match &program.plan(body).paths {
             Some(plan) => {
                 let path = plan.decode(&program.function(body).graph, PathId(slot));
-                path.fresh_edges().iter().for_each(|&edge| visit(Step { image, body, edge }));
+                path.fresh_edges().iter().for_each(|&edge| visit(TraceStep { image, body, edge }));
             }
             None => is_path = false,
         })?;
@@ -48,8 +48,8 @@ impl<'a> Execution<'a> {
     }
 }
 
-impl Steps<'_> {
-    fn advance(&mut self) -> Result<Option<Step>, RunError> {
+impl TraceSteps<'_> {
+    fn advance(&mut self) -> Result<Option<TraceStep>, RunError> {
         loop {
             if let Some(index) = self.current.next() {
                 return Ok(Some(self.steps[index]));
@@ -86,8 +86,8 @@ impl Steps<'_> {
     }
 }
 
-impl Iterator for Steps<'_> {
-    type Item = Result<Step, RunError>;
+impl Iterator for TraceSteps<'_> {
+    type Item = Result<TraceStep, RunError>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.advance().transpose()

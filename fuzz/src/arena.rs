@@ -4,9 +4,9 @@ use std::mem::offset_of;
 use std::os::unix::fs::FileExt;
 
 use spectrace_abi::ring::{AREA_SIZE, EVENT_TAG, NEW_SEQUENCE, RingHeader, STRIDE};
-use spectrace_abi::{CANARY, Directory, Entry, Header, PAGE, SLOTS_OFFSET};
+use spectrace_abi::{ArenaHeader, CANARY, Directory, DirectoryEntry, PAGE, SLOTS_OFFSET};
 use spectrace_collector::Collector;
-use spectrace_collector::Packer;
+use spectrace_collector::FrameCompressor;
 use spectrace_collector::frame::Decoder;
 
 const ENTRIES: usize = offset_of!(Directory, entries);
@@ -14,11 +14,12 @@ const IMAGE: usize = size_of::<Directory>().next_multiple_of(PAGE);
 const SLOTS: usize = IMAGE + PAGE;
 const RING: usize = SLOTS + PAGE;
 const CHUNK: usize = RING + PAGE;
-const PLACES: [usize; 8] = [0, ENTRIES, ENTRIES + 4 * size_of::<Entry>(), IMAGE, SLOTS, RING, CHUNK, CHUNK + STRIDE];
+const PLACES: [usize; 8] =
+    [0, ENTRIES, ENTRIES + 4 * size_of::<DirectoryEntry>(), IMAGE, SLOTS, RING, CHUNK, CHUNK + STRIDE];
 
 pub fn read(input: &[u8]) {
     let mut collector = sound_collector();
-    let (mut packer, mut decoder) = (Packer::default(), Decoder::default());
+    let (mut packer, mut decoder) = (FrameCompressor::default(), Decoder::default());
     let mut sink = |_, frame: Vec<u8>| decoder.decode(&frame, &mut Vec::new()).unwrap();
     for &[step, word, a, b, c, d] in input.as_chunks().0.iter().take(64) {
         match usize::from(step % 12) {
@@ -40,20 +41,20 @@ fn sound_collector() -> Collector {
     let collector = Collector::new().unwrap();
     let set = |offset: usize, value: usize| store(&collector, offset, &(value as u32).to_le_bytes());
     let entries = [
-        (Entry::PROCESS, 0, 0),
-        (Entry::IMAGE, IMAGE, PAGE),
-        (Entry::SLOTS, SLOTS, PAGE),
-        (Entry::RING, RING, AREA_SIZE),
+        (DirectoryEntry::PROCESS, 0, 0),
+        (DirectoryEntry::IMAGE, IMAGE, PAGE),
+        (DirectoryEntry::SLOTS, SLOTS, PAGE),
+        (DirectoryEntry::RING, RING, AREA_SIZE),
     ];
     for (index, (kind, offset, len)) in entries.into_iter().enumerate() {
-        let entry = ENTRIES + index * size_of::<Entry>();
-        set(entry + offset_of!(Entry, kind), kind as usize);
-        set(entry + offset_of!(Entry, image), 1);
-        set(entry + offset_of!(Entry, offset), offset);
-        set(entry + offset_of!(Entry, len), len);
+        let entry = ENTRIES + index * size_of::<DirectoryEntry>();
+        set(entry + offset_of!(DirectoryEntry, kind), kind as usize);
+        set(entry + offset_of!(DirectoryEntry, image), 1);
+        set(entry + offset_of!(DirectoryEntry, offset), offset);
+        set(entry + offset_of!(DirectoryEntry, len), len);
         store(&collector, offset, &CANARY.to_le_bytes());
     }
-    set(offset_of!(Header, entry_count), entries.len());
+    set(offset_of!(ArenaHeader, entry_count), entries.len());
     set(SLOTS + SLOTS_OFFSET, 1);
     set(RING + offset_of!(RingHeader, first_chunk), PAGE);
     let words = [NEW_SEQUENCE, EVENT_TAG | 8, EVENT_TAG | 9];

@@ -5,12 +5,12 @@ use std::error::Error;
 use std::sync::Arc;
 
 use spectrace_analyzer::changes::Comparison;
-use spectrace_analyzer::profile::{Order, Profile};
-use spectrace_analyzer::selection::{Targets, Technique};
-use spectrace_analyzer::spectra::{self, Difference, Kind, Pairing};
+use spectrace_analyzer::profile::{Profile, SortKey};
+use spectrace_analyzer::selection::{TargetEdges, Technique};
+use spectrace_analyzer::spectra::{self, PairedImages, RunDifference, SpectrumKind};
 use spectrace_analyzer::{Execution, FrameReader, Program};
 use spectrace_model::image::{Image, LinkedModule};
-use spectrace_model::run::{Digest, ImageRun, Outcome, Run, Sequence, Verdict, Word};
+use spectrace_model::run::{Digest, ImageRun, Outcome, Run, Sequence, SlotWord, Verdict};
 use spectrace_model::{Mode, Module, record};
 
 /// More slots only make each run slower.
@@ -42,21 +42,21 @@ pub fn read(input: &[u8]) {
     let after = Execution::new(&new_run, vec![new.clone()], &Frames);
 
     if let Ok(counts) = before.counts() {
-        spectra::elements(&before, &counts, Kind::Bcs);
-        spectra::elements(&before, &counts, Kind::Pcs);
+        spectra::elements(&before, &counts, SpectrumKind::Bcs);
+        spectra::elements(&before, &counts, SpectrumKind::Pcs);
     }
-    let _ = spectra::digest(&before, Kind::Ets);
+    let _ = spectra::digest(&before, SpectrumKind::Ets);
     let comparison = Comparison::new(old, new);
     for technique in [Technique::Dejavu, Technique::Pythia, Technique::Testtube] {
-        let targets = &Targets::new(&comparison, technique);
-        let _ = Difference::new(
+        let targets = &TargetEdges::new(&comparison, technique);
+        let _ = RunDifference::new(
             &before,
             &after,
-            &[Pairing { old_image: 0, new_image: 0, comparison: &comparison, targets }],
+            &[PairedImages { old_image: 0, new_image: 0, comparison: &comparison, targets }],
             &mut Default::default(),
         );
     }
-    let _ = Profile::compare(&before, &after, &[(0, 0, comparison)], Order::Instructions);
+    let _ = Profile::compare(&before, &after, &[(0, 0, comparison)], SortKey::Instructions);
 }
 
 fn link(modules: &[Arc<Module>]) -> Arc<Program> {
@@ -70,7 +70,7 @@ fn run(module: &Module, noise: [u8; 16]) -> Run {
     let slots = noise.map(|byte| (u32::from(byte) % module.slot_count().max(1)) as u8);
     let word = |(slot, byte): (u8, u8)| {
         let offset = u32::from(slot) * module.mode.slot_size();
-        Word { index: offset / 8, sum: 1_u64.rotate_left(byte.into()), union: 1 << (offset % 8 * 8) }
+        SlotWord { index: offset / 8, sum: 1_u64.rotate_left(byte.into()), union: 1 << (offset % 8 * 8) }
     };
     let (words, sequences) = match module.mode {
         Mode::Trace => (Vec::new(), vec![Sequence { bases: vec![(0, 0)], frames: vec![Digest(slots)], events: 16 }]),

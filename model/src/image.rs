@@ -18,12 +18,12 @@ pub struct Image {
     pub exports: Vec<Fingerprint>,
     pub link: Link,
     /// An image from a store of format 1 has none.
-    pub loading: Option<Loading>,
+    pub loading: Option<LoadRequirements>,
 }
 
 /// What can keep an image from loading, or a thread from starting, before any of its code has run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Loading {
+pub struct LoadRequirements {
     /// Of the file's kind, its loader, its stack and its dynamic flags.
     pub settings: Fingerprint,
     /// For each of [`Image::exports`], a fingerprint of its kind, visibility and version.

@@ -11,7 +11,7 @@ use crate::run::Digest;
 pub struct Inputs {
     /// Of the test's command, working directory and properties.
     pub definition: Digest,
-    /// Names a [`Surroundings`].
+    /// Names a [`SharedEnvironment`].
     pub surroundings: Digest,
     /// Each names a [`FileSet`].
     pub files: Vec<Digest>,
@@ -60,19 +60,19 @@ pub trait SharedInputs: Serialize + DeserializeOwned {
 
 /// What is the same for all tests that are recorded together.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Surroundings {
+pub struct SharedEnvironment {
     /// A one-way hash of each inherited variable's value, or zeros if the variable was ignored.
     pub variables: BTreeMap<String, Digest>,
     /// The globs of the files that were left out.
     pub ignored: Vec<String>,
     /// The files that the user's `inputs` globs matched, if the user gave that setting.
-    pub declared: Option<BTreeMap<PathBytes, State>>,
+    pub declared: Option<BTreeMap<PathBytes, FileState>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileSet(pub Vec<FileInput>);
 
-impl SharedInputs for Surroundings {}
+impl SharedInputs for SharedEnvironment {}
 impl SharedInputs for FileSet {}
 
 /// Relative to the project's root, if the file is under it. It need not be UTF-8.
@@ -81,16 +81,16 @@ pub type PathBytes = Vec<u8>;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileInput {
     pub path: PathBytes,
-    pub aspect: Aspect,
+    pub aspect: FileAspect,
     /// As it was when the test first looked.
-    pub state: State,
+    pub state: FileState,
     /// As the test left it, if its next run would do the same with that.
-    pub left: Option<State>,
+    pub left: Option<FileState>,
 }
 
 /// How much of a file a test could learn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Aspect {
+pub enum FileAspect {
     /// What `stat` tells, with the content in place of the size and times that programs take for it.
     Status,
     /// The same for `lstat`.
@@ -125,11 +125,11 @@ pub enum Aspect {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum State {
+pub enum FileState {
     Absent,
     /// Looking at it fails with this error number.
     Unreachable(i32),
-    /// `mode` has the kind and the permissions. `detail` covers the rest of the [`Aspect`].
+    /// `mode` has the kind and the permissions. `detail` covers the rest of the [`FileAspect`].
     Present {
         mode: u32,
         detail: Digest,

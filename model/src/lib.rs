@@ -21,6 +21,7 @@ pub use fingerprint::{Fingerprint, Fingerprinter};
 pub use graph::{Adjacency, Edge, Flow, Graph, Label};
 pub use ids::{EdgeId, FileId, IdVec, LocalId, NodeId, PathId, SymbolId};
 pub use module::{
-    Access, Body, Bundle, Definition, Function, Linkage, Module, Opaque, Role, SlotRange, StackFrame, Symbol, Text,
+    Body, Bundle, Definition, Function, Linkage, LocalAccess, Module, OpaqueBody, PathText, SlotRange, StackFrame,
+    Symbol, SymbolRole,
 };
-pub use settings::{Mode, Rule, Settings};
+pub use settings::{FilterRule, Mode, PassSettings};

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::masked::{self, MaskedText};
-use crate::plan::Probes;
-use crate::values::{MAX_VARIABLES, Observed};
+use crate::plan::ProbePlan;
+use crate::values::{MAX_VARIABLES, ObservedValues};
 use crate::{Code, EdgeId, Fingerprint, Graph, IdVec, Mode, NodeId, Position, SymbolId};
 use crate::{FileId, LocalId};
 
@@ -66,13 +66,13 @@ pub enum Linkage {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Definition {
     pub position: Position,
-    pub role: Role,
+    pub role: SymbolRole,
     pub body: Body,
 }
 
 /// How a definition can matter when no code names it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Role {
+pub enum SymbolRole {
     Ordinary,
     /// It joins a table that the linker gathers: a named section, the constructors or destructors, or assembly.
     Gathered(String),
@@ -89,19 +89,19 @@ pub enum Body {
     Probed(Function),
     /// A function without probes. It belongs to whoever refers to it.
     Unprobed(Code),
-    Data(Opaque),
+    Data(OpaqueBody),
 }
 
 /// The initial content of a global, or the target of an alias.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Opaque {
+pub struct OpaqueBody {
     pub code: Code,
-    pub text: Text,
+    pub text: PathText,
 }
 
 /// Content that may hold a path. It is kept apart from the code, so that the project's root can be left out later.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Text {
+pub enum PathText {
     #[default]
     None,
     /// Only a stored model of format 1 has the text itself.
@@ -109,19 +109,19 @@ pub enum Text {
     Masked(MaskedText),
 }
 
-impl Text {
+impl PathText {
     pub fn without_root(&self, root: &str) -> Fingerprint {
         match self {
-            Text::None => Fingerprint::default(),
-            Text::Plain(text) => masked::without_root(text.as_bytes(), root),
-            Text::Masked(text) => text.without_root(root),
+            PathText::None => Fingerprint::default(),
+            PathText::Plain(text) => masked::without_root(text.as_bytes(), root),
+            PathText::Masked(text) => text.without_root(root),
         }
     }
 }
 
 impl From<Code> for Body {
     fn from(code: Code) -> Self {
-        Body::Data(Opaque { code, text: Text::None })
+        Body::Data(OpaqueBody { code, text: PathText::None })
     }
 }
 
@@ -133,18 +133,18 @@ pub struct Function {
     /// The operands that edges give to their targets' `phi`s, in order of edge. Most edges have none.
     pub moves: Vec<(EdgeId, Code)>,
     pub local_count: u32,
-    pub probes: Probes,
+    pub probes: ProbePlan,
     pub slots: SlotRange,
     /// In `trace` mode, in order of node.
-    pub accesses: Vec<Access>,
-    pub observed: Option<Observed>,
+    pub accesses: Vec<LocalAccess>,
+    pub observed: Option<ObservedValues>,
     /// The nodes that only say that no run gets there, in order.
     pub unreachable: Vec<NodeId>,
 }
 
 /// A node reads a local variable before it sets it, or sets it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Access {
+pub struct LocalAccess {
     pub node: NodeId,
     pub is_definition: bool,
     pub variable: LocalId,
@@ -234,7 +234,7 @@ impl Module {
             self.files.has(definition.position.file)
                 && match &definition.body {
                     Body::Probed(function) => function_is_sound(function),
-                    Body::Unprobed(code) | Body::Data(Opaque { code, .. }) => code_is_sound(code, 0),
+                    Body::Unprobed(code) | Body::Data(OpaqueBody { code, .. }) => code_is_sound(code, 0),
                 }
         };
         self.slot_count() <= Self::MAX_SLOTS
@@ -249,8 +249,8 @@ impl Definition {
     /// The table that it adds an entry to. A list of constructors is empty once those that only register tests are
     /// left out.
     pub fn table(&self) -> Option<&str> {
-        let Role::Gathered(table) = &self.role else { return None };
-        let is_empty = matches!(&self.body, Body::Data(Opaque { code, .. }) if code.references.is_empty());
+        let SymbolRole::Gathered(table) = &self.role else { return None };
+        let is_empty = matches!(&self.body, Body::Data(OpaqueBody { code, .. }) if code.references.is_empty());
         (table != "constructors" || !is_empty).then_some(table)
     }
 }
@@ -258,7 +258,8 @@ impl Definition {
 impl Symbol {
     /// Whether all definitions of its name are the same, so that it makes no difference which one is used.
     pub fn is_one_of_equals(&self) -> bool {
-        let is_replaceable = self.definition.as_ref().is_some_and(|definition| definition.role == Role::Replaceable);
+        let is_replaceable =
+            self.definition.as_ref().is_some_and(|definition| definition.role == SymbolRole::Replaceable);
         self.linkage != Linkage::Strong && !is_replaceable && crate::names::has_one_definition(&self.name)
     }
 

@@ -4,9 +4,9 @@ use cpp_demangle::DemangleOptions;
 
 use crate::Fingerprint;
 
-/// What code refers to when it reads or prints a [`crate::Role::Line`]. No real symbol has a space.
+/// What code refers to when it reads or prints a [`crate::SymbolRole::Line`]. No real symbol has a space.
 pub const SHOWS_LINES: &str = "line numbers";
-/// The key of a [`crate::Role::Registration`] which says that some test depends on the framework's whole list.
+/// The key of a [`crate::SymbolRole::Registration`] which says that some test depends on the framework's whole list.
 pub const WHOLE_LIST: &str = "the whole list\0";
 /// The function with probes, `spectrace::failure`, that code without probes calls before it panics or fails an
 /// assertion. As a Rust name, it means the same in every module.

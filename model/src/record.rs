@@ -49,14 +49,14 @@ pub fn frame(payload: &[u8]) -> Vec<u8> {
 }
 
 /// One module's record, whole but not yet decoded.
-pub struct Record<'a> {
+pub struct ModelRecord<'a> {
     /// The address of the module's slots, less the address of the section.
     pub slots: i64,
     pub payload: &'a [u8],
 }
 
 /// Finds the records of a section and checks their checksums.
-pub fn split(section: &[u8]) -> Result<Vec<Record<'_>>, RecordError> {
+pub fn split(section: &[u8]) -> Result<Vec<ModelRecord<'_>>, RecordError> {
     let mut records = Vec::new();
     let mut start = 0;
     while start < section.len() {
@@ -70,7 +70,7 @@ pub fn split(section: &[u8]) -> Result<Vec<Record<'_>>, RecordError> {
         }
         let payload = rest.get(..len as usize).filter(|payload| Fingerprint::of(payload).0 == checksum);
         let payload = payload.ok_or(RecordError::Damaged)?;
-        records.push(Record { slots: (slots as i64).wrapping_add((start + SLOTS_FIELD.start) as i64), payload });
+        records.push(ModelRecord { slots: (slots as i64).wrapping_add((start + SLOTS_FIELD.start) as i64), payload });
         start += (HEADER_SIZE + payload.len()).next_multiple_of(ALIGNMENT);
     }
     Ok(records)

@@ -68,14 +68,14 @@ pub struct ImageRun {
     pub model: Digest,
     /// The words of the image's slots that are not zero, in order.
     #[serde(with = "crate::words")]
-    pub words: Vec<Word>,
+    pub words: Vec<SlotWord>,
     /// A thread may have ended between two probes, so that counts are approximate.
     pub is_cut_off: bool,
 }
 
 /// Eight bytes of slots, over all threads. Only the model says whether they are a counter or flags.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Word {
+pub struct SlotWord {
     pub index: u32,
     pub sum: u64,
     pub union: u64,

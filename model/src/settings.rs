@@ -57,17 +57,17 @@ impl FromStr for Mode {
 
 /// How the pass is to treat every module of a build.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Settings {
+pub struct PassSettings {
     pub mode: Mode,
     /// If there are any, only the functions that one of these matches get probes.
-    pub include: Vec<Rule>,
-    pub exclude: Vec<Rule>,
+    pub include: Vec<FilterRule>,
+    pub exclude: Vec<FilterRule>,
 }
 
 /// A glob over one property of a function.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Rule {
+pub enum FilterRule {
     /// The absolute path of its source file.
     Path(String),
     /// The Rust crate that defines it.
@@ -76,7 +76,7 @@ pub enum Rule {
     Function(String),
 }
 
-impl Settings {
+impl PassSettings {
     /// The file beside the plugin that holds its settings, as JSON. A build tool that notices the plugin's path
     /// therefore notices a change of settings too.
     pub const FILE_NAME: &str = "settings.json";

@@ -16,7 +16,7 @@ pub const MAX_ELEMENTS: usize = 1024;
 pub const MAX_VARIABLES: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Observed {
+pub struct ObservedValues {
     /// The entry's. Each exit's follows.
     pub first_slot: u32,
     pub variables: Vec<Variable>,
@@ -30,13 +30,13 @@ pub struct Variable {
     pub name: String,
     pub type_name: String,
     /// For an array, that of its elements.
-    pub kind: Kind,
+    pub kind: ValueKind,
     pub is_array: bool,
     pub phase: Phase,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Kind {
+pub enum ValueKind {
     Signed,
     Unsigned,
     Float,
@@ -54,7 +54,7 @@ pub enum Phase {
     Result,
 }
 
-impl Observed {
+impl ObservedValues {
     /// What a sample holds, in order, each with whether it is the value at the entry.
     pub fn sampled(&self, is_exit: bool) -> impl Iterator<Item = (&Variable, bool)> {
         let early = self.variables.iter().filter(move |one| one.phase != Phase::Result && !(is_exit && one.is_array));

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::run::Word;
+use crate::run::SlotWord;
 
 const LOW_BITS: u64 = 0x0101_0101_0101_0101;
 
@@ -17,9 +17,9 @@ enum Value {
     },
 }
 
-pub fn serialize<S: Serializer>(words: &[Word], serializer: S) -> Result<S::Ok, S::Error> {
+pub fn serialize<S: Serializer>(words: &[SlotWord], serializer: S) -> Result<S::Ok, S::Error> {
     let mut last = 0;
-    serializer.collect_seq(words.iter().map(|&Word { index, sum, union }| {
+    serializer.collect_seq(words.iter().map(|&SlotWord { index, sum, union }| {
         let value = match sum == union {
             true if sum & !LOW_BITS == 0 => {
                 Value::Bits((0..8).fold(0, |bits, byte| bits | (sum >> (7 * byte)) as u8 & 1 << byte))
@@ -31,7 +31,7 @@ pub fn serialize<S: Serializer>(words: &[Word], serializer: S) -> Result<S::Ok, 
     }))
 }
 
-pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Word>, D::Error> {
+pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<SlotWord>, D::Error> {
     let mut index = 0_u32;
     let word = |(step, value): (u32, Value)| {
         index = index.wrapping_add(step);
@@ -43,7 +43,7 @@ pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Wor
             Value::Same(value) => (value, value),
             Value::Both { sum, union } => (sum, union),
         };
-        Word { index, sum, union }
+        SlotWord { index, sum, union }
     };
     Ok(Vec::deserialize(deserializer)?.into_iter().map(word).collect())
 }
@@ -57,7 +57,7 @@ mod tests {
     use super::*;
 
     #[derive(Debug, PartialEq, Serialize, Deserialize)]
-    struct Stored(#[serde(with = "super")] Vec<Word>);
+    struct Stored(#[serde(with = "super")] Vec<SlotWord>);
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
@@ -65,9 +65,9 @@ mod tests {
         #[test]
         fn words_are_read_as_they_were_written(drawn in vec(any::<(u32, u64, u64, u8)>(), 0..20)) {
             let word = |(index, sum, union, kind): (u32, u64, u64, u8)| match kind % 3 {
-                0 => Word { index, sum: sum & LOW_BITS, union: sum & LOW_BITS },
-                1 => Word { index, sum, union: sum },
-                _ => Word { index, sum, union },
+                0 => SlotWord { index, sum: sum & LOW_BITS, union: sum & LOW_BITS },
+                1 => SlotWord { index, sum, union: sum },
+                _ => SlotWord { index, sum, union },
             };
             let stored = Stored(drawn.into_iter().map(word).collect());
             prop_assert_eq!(postcard::from_bytes(&postcard::to_stdvec(&stored).unwrap()), Ok(stored));

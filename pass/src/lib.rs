@@ -14,7 +14,7 @@ mod settings;
 use std::ffi::{c_char, c_void};
 
 use inkwell::llvm_sys::prelude::LLVMModuleRef;
-use spectrace_model::Settings;
+use spectrace_model::PassSettings;
 
 use crate::ir::Unit;
 
@@ -58,7 +58,7 @@ unsafe extern "C" fn spectrace_plan(module: LLVMModuleRef) -> bool {
     }
     emit::markers::place(&unit, &mut model, &sites);
     emit::process::announce_changes(&unit);
-    if std::env::var_os(Settings::DROP_LINES_VARIABLE).is_some() {
+    if std::env::var_os(PassSettings::DROP_LINES_VARIABLE).is_some() {
         unit.strip_debug_info();
     }
     emit::model::set_aside(&unit, &model);

@@ -1,7 +1,7 @@
 //! Which functions the user wants probes in.
 
 use globset::{GlobBuilder, GlobSet};
-use spectrace_model::{Rule, Settings, names};
+use spectrace_model::{FilterRule, PassSettings, names};
 
 /// Where system headers and Rust's own library are, or claim to be.
 const SYSTEM_PATHS: [&str; 8] = [
@@ -28,7 +28,7 @@ struct Rules {
 }
 
 impl Scope {
-    pub fn new(settings: &Settings) -> Self {
+    pub fn new(settings: &PassSettings) -> Self {
         Self {
             include: (!settings.include.is_empty()).then(|| Rules::new(&settings.include)),
             exclude: Rules::new(&settings.exclude),
@@ -46,12 +46,12 @@ impl Scope {
 }
 
 impl Rules {
-    fn new(rules: &[Rule]) -> Self {
-        let of_kind = |glob: fn(&Rule) -> Option<&str>| glob_set(rules.iter().filter_map(glob));
+    fn new(rules: &[FilterRule]) -> Self {
+        let of_kind = |glob: fn(&FilterRule) -> Option<&str>| glob_set(rules.iter().filter_map(glob));
         Self {
-            paths: of_kind(|rule| if let Rule::Path(glob) = rule { Some(glob) } else { None }),
-            crates: of_kind(|rule| if let Rule::Crate(glob) = rule { Some(glob) } else { None }),
-            functions: of_kind(|rule| if let Rule::Function(glob) = rule { Some(glob) } else { None }),
+            paths: of_kind(|rule| if let FilterRule::Path(glob) = rule { Some(glob) } else { None }),
+            crates: of_kind(|rule| if let FilterRule::Crate(glob) = rule { Some(glob) } else { None }),
+            functions: of_kind(|rule| if let FilterRule::Function(glob) = rule { Some(glob) } else { None }),
         }
     }
 

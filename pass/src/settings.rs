@@ -4,10 +4,10 @@ use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use spectrace_model::Settings;
+use spectrace_model::PassSettings;
 
-pub fn load() -> Settings {
-    let path = plugin_path().with_file_name(Settings::FILE_NAME);
+pub fn load() -> PassSettings {
+    let path = plugin_path().with_file_name(PassSettings::FILE_NAME);
     let settings = std::fs::read(&path).ok().and_then(|json| serde_json::from_slice(&json).ok());
     settings.unwrap_or_else(|| {
         crate::fail(&format!(

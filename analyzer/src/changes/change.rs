@@ -66,7 +66,7 @@ impl Change {
         }
     }
 
-    fn describe(&self, brief: Brevity) -> String {
+    fn describe(&self, brief: Abbreviation) -> String {
         let (at, name) = (brief.location(&self.location), self.source_name.as_deref().map(|name| brief.name(name)));
         let within = name.as_ref().map(|name| format!(", in {name}")).unwrap_or_default();
         let function = name.as_deref().unwrap_or("a function");
@@ -113,21 +113,22 @@ impl Eq for Change {}
 
 /// How much of its names and paths a description keeps.
 #[derive(Clone, Copy)]
-pub struct Brevity {
+pub struct Abbreviation {
     scopes: usize,
     folders: usize,
     letters: usize,
 }
 
 /// The fullest description that fits the width, or else the briefest. Outer scopes go before folders do.
-pub fn fit(width: usize, describe: impl Fn(Brevity) -> String) -> String {
+pub fn fit(width: usize, describe: impl Fn(Abbreviation) -> String) -> String {
     let steps = [(ALL, ALL, ALL), (1, ALL, ALL), (1, 3, ALL), (1, 1, ALL), (0, 1, ALL), (0, 0, ALL), (0, 0, 40)];
-    let mut texts = steps.into_iter().map(|(scopes, folders, letters)| describe(Brevity { scopes, folders, letters }));
-    let briefest = || describe(Brevity { scopes: 0, folders: 0, letters: 20 });
+    let mut texts =
+        steps.into_iter().map(|(scopes, folders, letters)| describe(Abbreviation { scopes, folders, letters }));
+    let briefest = || describe(Abbreviation { scopes: 0, folders: 0, letters: 20 });
     texts.find(|text| text.chars().count() <= width).unwrap_or_else(briefest)
 }
 
-impl Brevity {
+impl Abbreviation {
     pub const FULL: Self = Self { scopes: ALL, folders: ALL, letters: ALL };
 
     /// Shortens the path that ends a name such as `virtual table of geo::Box`.

@@ -1,9 +1,9 @@
 //! Finds the line, and the global, that a difference is due to.
 
 use rustc_hash::FxHashSet;
-use spectrace_model::{Body, Code, Graph, Opaque, Span, names};
+use spectrace_model::{Body, Code, Graph, OpaqueBody, Span, names};
 
-use super::lockstep::{Divergence, Mismatch};
+use super::lockstep::{DangerousEdge, Mismatch};
 use super::{Change, ChangeKind, Side, initializers, source_names};
 use crate::Program;
 use crate::program::EntityId;
@@ -13,7 +13,7 @@ pub fn whole_function(side: Side, kind: ChangeKind) -> Change {
     Change::new(side.program, side.body, location, kind)
 }
 
-pub fn divergence(old: Side, new: Side, divergence: &Divergence) -> Change {
+pub fn divergence(old: Side, new: Side, divergence: &DangerousEdge) -> Change {
     let (span, kind) = match &divergence.mismatch {
         Some(mismatch) => first_difference(old, new, mismatch),
         None => (new.function.nodes[divergence.new_node].spans.last(), ChangeKind::Code),
@@ -83,7 +83,7 @@ pub fn source_name(program: &Program, entity: EntityId) -> Option<String> {
 
 pub fn referents(program: &Program, entity: EntityId) -> Vec<EntityId> {
     match program.definition(entity).map(|definition| &definition.body) {
-        Some(Body::Unprobed(code) | Body::Data(Opaque { code, .. })) => {
+        Some(Body::Unprobed(code) | Body::Data(OpaqueBody { code, .. })) => {
             program.referents(program.entities[entity].chosen.module, code).collect()
         }
         _ => Vec::new(),

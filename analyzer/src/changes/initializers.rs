@@ -6,7 +6,7 @@ use spectrace_model::{Body, Definition, Fingerprint};
 use super::explain::referents;
 use super::{Comparison, OutsideChange, source_names};
 use crate::Program;
-use crate::program::{EntityId, Meanings};
+use crate::program::{EntityId, TransitiveHashes};
 
 /// Gives `None` if only the order differs, or if no initializer has a line.
 pub fn first_change(comparison: &Comparison) -> Option<OutsideChange> {
@@ -41,7 +41,7 @@ fn is_initializer(program: &Program, entity: EntityId) -> bool {
 }
 
 /// The nameless functions with a line that the constructors lead to, each after those that it refers to.
-fn initializers(program: &Program, meanings: &Meanings) -> Vec<(EntityId, Fingerprint)> {
+fn initializers(program: &Program, meanings: &TransitiveHashes) -> Vec<(EntityId, Fingerprint)> {
     let is_table = |&id: &EntityId| program.definition(id).and_then(Definition::table) == Some("constructors");
     let is_next = |&id: &EntityId| is_initializer(program, id);
     let mut pending: Vec<(EntityId, bool)> = program.entities.ids().filter(is_table).map(|id| (id, false)).collect();

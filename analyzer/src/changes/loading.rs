@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use spectrace_model::image::Loading;
+use spectrace_model::image::LoadRequirements;
 use spectrace_model::{Body, Fingerprint, Symbol, names};
 
 use super::{Comparison, OutsideChange};
@@ -13,7 +13,7 @@ const LARGE_MEMORY_CHANGE: u64 = 1 << 20;
 /// Thread-local variables come out of each thread's stack. Padding alone moves their size by less than this.
 const LARGE_THREAD_CHANGE: u64 = 128;
 
-pub fn first_change(old: &Loading, new: &Loading) -> Option<OutsideChange> {
+pub fn first_change(old: &LoadRequirements, new: &LoadRequirements) -> Option<OutsideChange> {
     let changes = [
         (old.settings != new.settings, OutsideChange::LoaderSettings),
         (old.thread_bytes.abs_diff(new.thread_bytes) >= LARGE_THREAD_CHANGE, OutsideChange::ThreadSize),

@@ -9,13 +9,13 @@ use spectrace_model::{Code, EdgeId, Graph, IdVec, Label, LocalId, NodeId};
 
 use super::Side;
 
-pub struct Walk<'a> {
+pub struct LockstepWalk<'a> {
     /// The nodes that were found equal, in the order of the walk.
     pub pairs: Vec<(NodeId, NodeId)>,
-    pub divergences: Vec<Divergence<'a>>,
+    pub divergences: Vec<DangerousEdge<'a>>,
 }
 
-pub struct Divergence<'a> {
+pub struct DangerousEdge<'a> {
     /// Of the old graph.
     pub edge: EdgeId,
     /// The node that the new version goes to, or stands at if it has no such edge.
@@ -40,7 +40,7 @@ pub fn is_identical(old: Side, new: Side) -> bool {
         })
 }
 
-pub fn walk<'a>(old: Side<'a>, new: Side<'a>) -> Walk<'a> {
+pub fn walk<'a>(old: Side<'a>, new: Side<'a>) -> LockstepWalk<'a> {
     let mut walker = Walker {
         old,
         new,
@@ -50,23 +50,23 @@ pub fn walk<'a>(old: Side<'a>, new: Side<'a>) -> Walk<'a> {
     };
     let start = (Graph::ENTRY, Graph::ENTRY);
     if let Err(mismatch) = walker.match_nodes(start) {
-        let divergence = Divergence { edge: Graph::ENTRY_EDGE, new_node: Graph::ENTRY, mismatch: Some(mismatch) };
-        return Walk { pairs: Vec::new(), divergences: vec![divergence] };
+        let divergence = DangerousEdge { edge: Graph::ENTRY_EDGE, new_node: Graph::ENTRY, mismatch: Some(mismatch) };
+        return LockstepWalk { pairs: Vec::new(), divergences: vec![divergence] };
     }
-    let mut walk = Walk { pairs: vec![start], divergences: Vec::new() };
+    let mut walk = LockstepWalk { pairs: vec![start], divergences: Vec::new() };
     let mut seen = FxHashSet::from_iter([start]);
     let mut pending = VecDeque::from([start]);
     while let Some(sources) = pending.pop_front() {
         for (edge, new_edge) in paired_edges(old, new, sources) {
             let Some(new_edge) = new_edge else {
-                walk.divergences.push(Divergence { edge, new_node: sources.1, mismatch: None });
+                walk.divergences.push(DangerousEdge { edge, new_node: sources.1, mismatch: None });
                 continue;
             };
             let targets = (old.function.graph.edges[edge].to, new.function.graph.edges[new_edge].to);
             let is_new = !seen.contains(&targets);
             match walker.follow((edge, new_edge), is_new.then_some(targets)) {
                 Err(mismatch) => {
-                    walk.divergences.push(Divergence { edge, new_node: targets.1, mismatch: Some(mismatch) })
+                    walk.divergences.push(DangerousEdge { edge, new_node: targets.1, mismatch: Some(mismatch) })
                 }
                 Ok(()) if is_new => {
                     seen.insert(targets);

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
-use spectrace_model::{Body, Fingerprint, IdVec, Opaque, names};
+use spectrace_model::{Body, Fingerprint, IdVec, OpaqueBody, names};
 
 use crate::Program;
 use crate::program::EntityId;
@@ -61,7 +61,7 @@ fn candidates(program: &Program) -> Vec<EntityId> {
 fn shape(program: &Program, entity: EntityId) -> Fingerprint {
     match program.definition(entity).map(|definition| &definition.body) {
         Some(Body::Probed(function)) => Fingerprint::of_all(function.codes().map(|code| code.shape)),
-        Some(Body::Unprobed(code) | Body::Data(Opaque { code, .. })) => code.shape,
+        Some(Body::Unprobed(code) | Body::Data(OpaqueBody { code, .. })) => code.shape,
         None => Fingerprint::default(),
     }
 }

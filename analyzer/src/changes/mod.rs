@@ -19,11 +19,11 @@ use std::sync::{Arc, OnceLock};
 use spectrace_model::{Code, EdgeId, Fingerprint, Function, Graph, IdVec, id_type, names};
 
 pub(crate) use align::Alignment;
-pub use change::{Brevity, Change, ChangeKind, fit};
+pub use change::{Abbreviation, Change, ChangeKind, fit};
 pub use loading::{NameChanges, changed_lookup};
 pub use outside::OutsideChange;
 
-use crate::program::{EntityId, Lines, Meanings, ModuleId};
+use crate::program::{EntityId, FailureLines, ModuleId, TransitiveHashes};
 use crate::{BodyId, Program};
 
 id_type!(
@@ -44,9 +44,9 @@ pub struct Comparison {
     /// The new entity that each old one has become, and the reverse.
     pub(crate) successors: IdVec<EntityId, Option<EntityId>>,
     pub(crate) predecessors: IdVec<EntityId, Option<EntityId>>,
-    lines: Lines,
+    lines: FailureLines,
     /// With each entity known by its successor's key.
-    old_meanings: Meanings,
+    old_meanings: TransitiveHashes,
     alignments: IdVec<BodyId, OnceLock<Option<Alignment>>>,
 }
 
@@ -54,14 +54,14 @@ pub struct Comparison {
 #[derive(Clone, Copy)]
 pub(crate) struct Side<'a> {
     program: &'a Program,
-    meanings: &'a Meanings,
+    meanings: &'a TransitiveHashes,
     module: ModuleId,
     pub body: BodyId,
     pub function: &'a Function,
 }
 
 impl<'a> Side<'a> {
-    fn new(program: &'a Program, meanings: &'a Meanings, body: BodyId) -> Self {
+    fn new(program: &'a Program, meanings: &'a TransitiveHashes, body: BodyId) -> Self {
         Self { program, meanings, module: program.bodies[body].module, body, function: program.function(body) }
     }
 
@@ -78,14 +78,15 @@ impl<'a> Side<'a> {
 impl Comparison {
     pub fn new(old: Arc<Program>, new: Arc<Program>) -> Self {
         let successors = matching::successors(&old, &new);
-        Self::of_matched(old, new, successors, Lines::LeftOut)
+        Self::of_matched(old, new, successors, FailureLines::LeftOut)
     }
 
     /// The comparison that holds for a run which shows the lines of failures, if the old version has such lines.
     ///
     /// Its changes are meant for a run that reaches none of this one's, and so are all called moved lines.
     pub fn with_lines(&self) -> Option<Self> {
-        let compare = || Self::of_matched(self.old.clone(), self.new.clone(), self.successors.clone(), Lines::Counted);
+        let compare =
+            || Self::of_matched(self.old.clone(), self.new.clone(), self.successors.clone(), FailureLines::Counted);
         (!Arc::ptr_eq(&self.old, &self.new) && self.old.has_hidden_lines()).then(compare)
     }
 
@@ -93,13 +94,13 @@ impl Comparison {
         old: Arc<Program>,
         new: Arc<Program>,
         successors: IdVec<EntityId, Option<EntityId>>,
-        lines: Lines,
+        lines: FailureLines,
     ) -> Self {
         let mut predecessors = IdVec::filled(new.entities.len(), None);
         for (entity, successor) in successors.iter().filter_map(|(entity, successor)| Some((entity, (*successor)?))) {
             predecessors[successor] = Some(entity);
         }
-        let old_meanings = Meanings::new(&old, lines, |entity| match successors[entity] {
+        let old_meanings = TransitiveHashes::new(&old, lines, |entity| match successors[entity] {
             Some(successor) => new.entities[successor].key,
             None if old.chosen(entity).name.is_empty() => old.entities[entity].key,
             // Another entity may have taken its name.
@@ -127,7 +128,7 @@ impl Comparison {
         let mut known: BTreeMap<Change, ChangeId> = BTreeMap::new();
         let mut dangerous = DangerousEdges::new();
         let mut add = |body, edge, mut change: Change| {
-            if self.lines == Lines::Counted {
+            if self.lines == FailureLines::Counted {
                 change.kind = ChangeKind::Line;
             }
             let id = *known.entry(change).or_insert_with_key(|change| changes.push(change.clone()));
@@ -146,7 +147,7 @@ impl Comparison {
                 }
             }
         }
-        if self.lines == Lines::LeftOut {
+        if self.lines == FailureLines::LeftOut {
             for body in stack::changed_frames(self) {
                 for new in self.counterparts(body).into_iter().take(1) {
                     add(body, Graph::ENTRY_EDGE, explain::whole_function(new, ChangeKind::Stack));
@@ -156,7 +157,7 @@ impl Comparison {
         (changes, dangerous)
     }
 
-    fn new_meanings(&self) -> &Meanings {
+    fn new_meanings(&self) -> &TransitiveHashes {
         self.new.meanings(self.lines)
     }
 

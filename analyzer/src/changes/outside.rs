@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use spectrace_model::image::Link;
-use spectrace_model::{Body, Definition, Fingerprint, Linkage, Role, names};
+use spectrace_model::{Body, Definition, Fingerprint, Linkage, SymbolRole, names};
 
-use super::{Brevity, Comparison, explain, initializers, loading, source_names};
-use crate::program::{EntityId, Meanings};
+use super::{Abbreviation, Comparison, explain, initializers, loading, source_names};
+use crate::program::{EntityId, TransitiveHashes};
 use crate::{Location, Program};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, thiserror::Error)]
@@ -42,9 +42,9 @@ pub enum OutsideChange {
     Libraries,
     #[error("the {0} changed")]
     Gathered(String),
-    #[error("{}", self.describe(Brevity::FULL))]
+    #[error("{}", self.describe(Abbreviation::FULL))]
     Initializer { variable: Option<String>, location: Location },
-    #[error("{}", self.describe(Brevity::FULL))]
+    #[error("{}", self.describe(Abbreviation::FULL))]
     Registration(Location),
     #[error("the framework's list of tests changed, and some tests depend on the others")]
     DependentTests,
@@ -60,7 +60,7 @@ pub enum OutsideChange {
 
 impl OutsideChange {
     /// The change in words, with its names and paths shortened.
-    pub fn describe(&self, brief: Brevity) -> String {
+    pub fn describe(&self, brief: Abbreviation) -> String {
         match self {
             Self::Initializer { variable: Some(name), location } => {
                 format!("the initializer of {}{} changed", brief.name(name), brief.aside(location))
@@ -142,7 +142,7 @@ fn tables(comparison: &Comparison) -> Option<OutsideChange> {
 }
 
 /// The entries of each table, in link order.
-fn gathered<'a>(program: &'a Program, meanings: &Meanings) -> BTreeMap<&'a str, Vec<Fingerprint>> {
+fn gathered<'a>(program: &'a Program, meanings: &TransitiveHashes) -> BTreeMap<&'a str, Vec<Fingerprint>> {
     let mut tables: BTreeMap<&str, Vec<Fingerprint>> = BTreeMap::new();
     for entity in program.entities.ids() {
         if let Some(table) = program.definition(entity).and_then(Definition::table) {
@@ -153,7 +153,10 @@ fn gathered<'a>(program: &'a Program, meanings: &Meanings) -> BTreeMap<&'a str, 
 }
 
 /// The distinct registrations of each key, in order. A later one can override a suite's decorators.
-fn registrations(program: &Program, meanings: &Meanings) -> BTreeMap<Fingerprint, Vec<(Fingerprint, EntityId)>> {
+fn registrations(
+    program: &Program,
+    meanings: &TransitiveHashes,
+) -> BTreeMap<Fingerprint, Vec<(Fingerprint, EntityId)>> {
     let (mut registrations, mut seen) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
     for (key, entity) in registered(program).filter(|&(key, entity)| seen.insert((key, meanings.whole[entity]))) {
         registrations.entry(key).or_default().push((meanings.whole[entity], entity));
@@ -164,7 +167,7 @@ fn registrations(program: &Program, meanings: &Meanings) -> BTreeMap<Fingerprint
 /// Each registration with its key, in the order in which they run.
 fn registered(program: &Program) -> impl Iterator<Item = (Fingerprint, EntityId)> {
     program.entities.ids().filter_map(|entity| match program.definition(entity)?.role {
-        Role::Registration(key) => Some((key, entity)),
+        SymbolRole::Registration(key) => Some((key, entity)),
         _ => None,
     })
 }

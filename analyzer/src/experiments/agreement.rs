@@ -1,22 +1,22 @@
 //! How often each spectrum differs together with each other one.
 
 use super::share;
-use crate::spectra::Kind::{self, *};
-use crate::spectra::Verdicts;
+use crate::spectra::SpectrumKind::{self, *};
+use crate::spectra::SpectrumVerdicts;
 
 /// A difference in the first implies one in the second.
-pub const HIERARCHY: [(Kind, Kind); 7] =
+pub const HIERARCHY: [(SpectrumKind, SpectrumKind); 7] =
     [(Bhs, Bcs), (Bhs, Phs), (Bcs, Pcs), (Phs, Pcs), (Pcs, Cps), (Cps, Ets), (Frs, Ets)];
 
 /// A run counts for a pair of spectra only if the probes can tell both.
 #[derive(Clone, Debug, Default)]
 pub struct Agreement {
     /// By both spectra, and then by whether each differs.
-    counts: [[[[usize; 2]; 2]; Kind::ALL.len()]; Kind::ALL.len()],
+    counts: [[[[usize; 2]; 2]; SpectrumKind::ALL.len()]; SpectrumKind::ALL.len()],
 }
 
 impl Agreement {
-    pub fn add(&mut self, verdicts: Verdicts) {
+    pub fn add(&mut self, verdicts: SpectrumVerdicts) {
         let told = || verdicts.iter().enumerate().filter_map(|(kind, differs)| Some((kind, usize::from((*differs)?))));
         for (one, one_differs) in told() {
             told().for_each(|(other, other_differs)| self.counts[one][other][one_differs][other_differs] += 1);
@@ -28,26 +28,26 @@ impl Agreement {
         self.counts.iter_mut().flatten().flatten().flatten().zip(others).for_each(|(own, other)| *own += other);
     }
 
-    pub fn told(&self, one: Kind, other: Kind) -> usize {
+    pub fn told(&self, one: SpectrumKind, other: SpectrumKind) -> usize {
         self.counts[one as usize][other as usize].iter().flatten().sum()
     }
 
-    pub fn both(&self, one: Kind, other: Kind) -> usize {
+    pub fn both(&self, one: SpectrumKind, other: SpectrumKind) -> usize {
         self.counts[one as usize][other as usize][1][1]
     }
 
     /// The runs that differ in `one` and not in `other`.
-    pub fn only(&self, one: Kind, other: Kind) -> usize {
+    pub fn only(&self, one: SpectrumKind, other: SpectrumKind) -> usize {
         self.counts[one as usize][other as usize][1][0]
     }
 
     /// Of the runs that differ in it, the share whose result is the same.
-    pub fn imprecision(&self, kind: Kind) -> Option<f64> {
+    pub fn imprecision(&self, kind: SpectrumKind) -> Option<f64> {
         share(self.only(kind, Frs), self.only(kind, Frs) + self.both(kind, Frs))
     }
 
     /// Of the runs whose result differs, the share that are the same in it.
-    pub fn unsafety(&self, kind: Kind) -> Option<f64> {
+    pub fn unsafety(&self, kind: SpectrumKind) -> Option<f64> {
         share(self.only(Frs, kind), self.only(Frs, kind) + self.both(kind, Frs))
     }
 }

@@ -7,5 +7,5 @@ mod trial;
 
 pub use agreement::{Agreement, HIERARCHY};
 pub use statistics::{Mean, quartiles, share};
-pub use suites::{Pool, Suite};
-pub use trial::{Candidate, Cost, Effectiveness, SAFE_TECHNIQUES, Scores, TECHNIQUES, Trial};
+pub use suites::{SampledSuite, SuiteSampler};
+pub use trial::{Effectiveness, SAFE_TECHNIQUES, Scores, SelectionCost, TECHNIQUES, Trial, TrialTest};

@@ -3,15 +3,15 @@
 use fastrand::Rng;
 
 /// Indices into a pool.
-pub type Suite = Vec<usize>;
+pub type SampledSuite = Vec<usize>;
 
-pub struct Pool {
+pub struct SuiteSampler {
     /// Each test's index, and the words of its set of covered elements that are not zero.
     tests: Vec<(usize, Vec<(usize, u64)>)>,
     covered: Vec<u64>,
 }
 
-impl Pool {
+impl SuiteSampler {
     /// Takes each test's index, and the elements that it covers in ascending order.
     pub fn new<Elements: IntoIterator<Item = usize>>(tests: impl IntoIterator<Item = (usize, Elements)>) -> Self {
         let mut pool = Self { tests: Vec::new(), covered: Vec::new() };
@@ -31,10 +31,10 @@ impl Pool {
     }
 
     /// Draws tests at random, and keeps those that add coverage, until the suite covers all that the pool does.
-    pub fn adequate(&self, random: &mut Rng) -> Suite {
+    pub fn adequate(&self, random: &mut Rng) -> SampledSuite {
         let mut missing = self.covered.clone();
         let mut left: u32 = missing.iter().map(|word| word.count_ones()).sum();
-        let (mut suite, mut drawn) = (Suite::new(), self.shuffled(random));
+        let (mut suite, mut drawn) = (SampledSuite::new(), self.shuffled(random));
         while left > 0
             && let Some((index, words)) = drawn.next()
         {
@@ -48,7 +48,7 @@ impl Pool {
         suite
     }
 
-    pub fn random(&self, len: usize, random: &mut Rng) -> Suite {
+    pub fn random(&self, len: usize, random: &mut Rng) -> SampledSuite {
         self.shuffled(random).take(len).map(|&(index, _)| index).collect()
     }
 
@@ -74,7 +74,7 @@ mod tests {
 
         #[test]
         fn each_test_adds_coverage_and_together_they_have_all(sets in vec(btree_set(0..200_usize, 0..60), 0..20), seed: u64) {
-            let (pool, mut random) = (Pool::new(sets.iter().cloned().enumerate()), fastrand::Rng::with_seed(seed));
+            let (pool, mut random) = (SuiteSampler::new(sets.iter().cloned().enumerate()), fastrand::Rng::with_seed(seed));
             let suite = pool.adequate(&mut random);
             let mut covered = BTreeSet::new();
             for &index in &suite {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
-use super::{Mean, Suite, share};
+use super::{Mean, SampledSuite, share};
 use crate::selection::Technique::{self, *};
 use crate::selection::cover;
 
@@ -15,7 +15,7 @@ pub const TECHNIQUES: [Technique; 8] = [Dejavu, Pythia, Testtube, Minimize, Rand
 
 /// One test of the old version.
 #[derive(Clone, Debug, Default)]
-pub struct Candidate {
+pub struct TrialTest {
     /// By each of [`SAFE_TECHNIQUES`].
     pub is_chosen: [bool; SAFE_TECHNIQUES.len()],
     /// Numbers of changes in code.
@@ -31,16 +31,16 @@ pub struct Candidate {
 
 /// What selecting takes, in seconds.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Cost {
+pub struct SelectionCost {
     pub fixed: f64,
     pub for_each_test: f64,
 }
 
 pub struct Trial {
     /// `None` for a test that is gone or unstable. Suites are read without those.
-    pub candidates: Vec<Option<Candidate>>,
+    pub candidates: Vec<Option<TrialTest>>,
     pub faults: usize,
-    pub costs: [Cost; SAFE_TECHNIQUES.len()],
+    pub costs: [SelectionCost; SAFE_TECHNIQUES.len()],
 }
 
 /// Means over the suites for which each is defined.
@@ -75,15 +75,15 @@ impl Effectiveness {
 
 /// Sums over some tests.
 #[derive(Default)]
-struct Yield {
+struct TrialSums {
     tests: usize,
     failing: usize,
     faults: u16,
     seconds: f64,
 }
 
-impl Yield {
-    fn of<'a>(tests: impl IntoIterator<Item = &'a Candidate>) -> Self {
+impl TrialSums {
+    fn of<'a>(tests: impl IntoIterator<Item = &'a TrialTest>) -> Self {
         tests.into_iter().fold(Self::default(), |sum, test| Self {
             tests: sum.tests + 1,
             failing: sum.failing + usize::from(test.fails),
@@ -94,18 +94,18 @@ impl Yield {
 }
 
 impl Trial {
-    pub fn score(&self, technique: Technique, suites: &[Suite], random: &mut Rng) -> Scores {
-        let failing_in_pool = Yield::of(self.candidates.iter().flatten()).failing;
+    pub fn score(&self, technique: Technique, suites: &[SampledSuite], random: &mut Rng) -> Scores {
+        let failing_in_pool = TrialSums::of(self.candidates.iter().flatten()).failing;
         let cost = match technique {
-            Random(_) | All => Cost::default(),
+            Random(_) | All => SelectionCost::default(),
             // Minimization needs DejaVu's analysis.
             _ => self.costs[SAFE_TECHNIQUES.iter().position(|&safe| safe == technique).unwrap_or(0)],
         };
         let mut scores = Scores::default();
         for suite in suites {
-            let tests: Vec<&Candidate> = suite.iter().filter_map(|&index| self.candidates[index].as_ref()).collect();
-            let whole = Yield::of(tests.iter().copied());
-            let chosen = Yield::of(choose(technique, tests, random));
+            let tests: Vec<&TrialTest> = suite.iter().filter_map(|&index| self.candidates[index].as_ref()).collect();
+            let whole = TrialSums::of(tests.iter().copied());
+            let chosen = TrialSums::of(choose(technique, tests, random));
             let (selecting, saved) =
                 (cost.fixed + cost.for_each_test * whole.tests as f64, whole.seconds - chosen.seconds);
             let (passing, chosen_passing) = (whole.tests - whole.failing, chosen.tests - chosen.failing);
@@ -122,11 +122,11 @@ impl Trial {
     }
 }
 
-fn choose<'a>(technique: Technique, mut tests: Vec<&'a Candidate>, random: &mut Rng) -> Vec<&'a Candidate> {
+fn choose<'a>(technique: Technique, mut tests: Vec<&'a TrialTest>, random: &mut Rng) -> Vec<&'a TrialTest> {
     match technique {
         Minimize => {
             let kept = cover(tests.iter().map(|test| &test.reached));
-            let is_kept = |(index, test): &(usize, &Candidate)| test.is_forced || kept.contains(index);
+            let is_kept = |(index, test): &(usize, &TrialTest)| test.is_forced || kept.contains(index);
             return tests.into_iter().enumerate().filter(is_kept).map(|(_, test)| test).collect();
         }
         Random(percent) => {
@@ -147,7 +147,7 @@ mod tests {
 
     #[test]
     fn a_worked_example_has_every_score() {
-        let test = |reached: &[usize], reveals: u16| Candidate {
+        let test = |reached: &[usize], reveals: u16| TrialTest {
             is_chosen: [!reached.is_empty(), true, true],
             reached: reached.iter().copied().collect(),
             fails: reveals != 0,
@@ -157,7 +157,7 @@ mod tests {
         };
         let pool = [test(&[0, 1], 0b001), test(&[1], 0b010), test(&[0], 0), test(&[], 0), test(&[2], 0b100)];
         let candidates = pool.into_iter().map(Some).chain([None]).collect();
-        let trial = Trial { candidates, faults: 4, costs: [Cost { fixed: 0.5, for_each_test: 0.25 }; 3] };
+        let trial = Trial { candidates, faults: 4, costs: [SelectionCost { fixed: 0.5, for_each_test: 0.25 }; 3] };
         let score = |technique, suite: &[usize]| {
             let scores = trial.score(technique, &[suite.to_vec()], &mut Rng::with_seed(1));
             let effects = [scores.by_suite, scores.by_test, scores.by_fault];

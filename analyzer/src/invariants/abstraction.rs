@@ -4,47 +4,47 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::claims::{Claim, Grammar, Property, claims};
-use super::state::{EQUAL, State};
-use super::{Catalog, FunctionId, Summary};
+use super::state::{EQUAL, PointState};
+use super::{FunctionCatalog, FunctionId, SampleSummary};
 
 /// It is cheap to copy.
 #[derive(Clone, Default)]
-pub struct Abstraction {
+pub struct OperationalAbstraction {
     functions: BTreeMap<FunctionId, Rc<States>>,
 }
 
 #[derive(Clone)]
 struct States {
-    entry: Rc<State>,
-    all_exits: Rc<State>,
-    exits: BTreeMap<u32, Rc<State>>,
+    entry: Rc<PointState>,
+    all_exits: Rc<PointState>,
+    exits: BTreeMap<u32, Rc<PointState>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Invariant {
-    pub point: Point,
+    pub point: ProgramPoint,
     pub(super) claim: Claim,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Point {
+pub enum ProgramPoint {
     Entry,
     AllExits,
     /// With a claim that holds at this exit and at no other, if there is one.
     Exit(u32, Option<Claim>),
 }
 
-impl Abstraction {
+impl OperationalAbstraction {
     /// Says whether more than the counts changed.
-    pub fn add(&mut self, catalog: &Catalog, summary: &Summary) -> bool {
+    pub fn add(&mut self, catalog: &FunctionCatalog, summary: &SampleSummary) -> bool {
         let mut has_changed = false;
         for ((function, exit), witnesses) in &summary.points {
             let empty = |is_exit: bool| {
-                Rc::new(State::new(&catalog.functions[*function].layouts[usize::from(is_exit)].columns))
+                Rc::new(PointState::new(&catalog.functions[*function].layouts[usize::from(is_exit)].columns))
             };
             let new_states = || Rc::new(States { entry: empty(false), all_exits: empty(true), exits: BTreeMap::new() });
             let states = Rc::make_mut(self.functions.entry(*function).or_insert_with(new_states));
-            let mut merge = |state: &mut Rc<State>| has_changed |= Rc::make_mut(state).merge(witnesses);
+            let mut merge = |state: &mut Rc<PointState>| has_changed |= Rc::make_mut(state).merge(witnesses);
             match exit {
                 None => merge(&mut states.entry),
                 Some(exit) => [&mut states.all_exits, states.exits.entry(*exit).or_insert_with(|| empty(true))]
@@ -59,17 +59,17 @@ impl Abstraction {
         self.functions.keys().copied()
     }
 
-    pub fn samples(&self, function: FunctionId, point: &Point) -> u64 {
+    pub fn samples(&self, function: FunctionId, point: &ProgramPoint) -> u64 {
         let states = &self.functions[&function];
         match point {
-            Point::Entry => states.entry.samples,
-            Point::AllExits => states.all_exits.samples,
-            Point::Exit(exit, _) => states.exits[exit].samples,
+            ProgramPoint::Entry => states.entry.samples,
+            ProgramPoint::AllExits => states.all_exits.samples,
+            ProgramPoint::Exit(exit, _) => states.exits[exit].samples,
         }
     }
 
     /// In order.
-    pub fn invariants(&self, catalog: &Catalog, function: FunctionId, grammar: &Grammar) -> Vec<Invariant> {
+    pub fn invariants(&self, catalog: &FunctionCatalog, function: FunctionId, grammar: &Grammar) -> Vec<Invariant> {
         let Some(States { entry, all_exits, exits }) = self.functions.get(&function).map(|states| &**states) else {
             return Vec::new();
         };
@@ -77,11 +77,12 @@ impl Abstraction {
         let is_of_entry = |claim: &Claim| claim.columns().iter().all(|&column| columns[column].is_at_entry);
         let mut invariants: Vec<Invariant> = claims(entry, at_entry, grammar)
             .into_iter()
-            .map(|claim| Invariant { point: Point::Entry, claim })
+            .map(|claim| Invariant { point: ProgramPoint::Entry, claim })
             .collect();
         let common = claims(all_exits, columns, grammar);
         let postconditions = common.iter().filter(|claim| !is_of_entry(claim));
-        invariants.extend(postconditions.map(|claim| Invariant { point: Point::AllExits, claim: claim.clone() }));
+        invariants
+            .extend(postconditions.map(|claim| Invariant { point: ProgramPoint::AllExits, claim: claim.clone() }));
 
         let is_copy = |column: usize| {
             common.iter().any(|claim| matches!(claim, Claim::Order([_, copy], EQUAL) if *copy == column))
@@ -98,8 +99,9 @@ impl Abstraction {
                 Some(set @ Claim::OneOf(..)) => claim.columns() != set.columns(),
                 _ => Some(claim) != condition.as_ref(),
             });
-            invariants
-                .extend(own.into_iter().map(|claim| Invariant { point: Point::Exit(exit, condition.clone()), claim }));
+            invariants.extend(
+                own.into_iter().map(|claim| Invariant { point: ProgramPoint::Exit(exit, condition.clone()), claim }),
+            );
         }
         invariants
     }

@@ -2,11 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_model::run::Digest;
-use spectrace_model::values::{Observed, Variable};
+use spectrace_model::values::{ObservedValues, Variable};
 use spectrace_model::{Graph, IdVec, id_type};
 
-use super::columns::Layout;
-use super::state::{Row, State, Witnesses};
+use super::columns::RowLayout;
+use super::state::{PointState, SampleRow, Witnesses};
 use crate::{BodyId, Execution, Location, RunError};
 
 id_type!(
@@ -14,34 +14,34 @@ id_type!(
     FunctionId
 );
 
-pub struct Function {
+pub struct ObservedFunction {
     pub name: String,
     pub location: Location,
-    pub observed: Observed,
+    pub observed: ObservedValues,
     pub(super) is_rust: bool,
     /// For the entry, and for the exits.
-    pub(super) layouts: [Layout; 2],
+    pub(super) layouts: [RowLayout; 2],
 }
 
 #[derive(Default)]
-pub struct Catalog {
-    pub functions: IdVec<FunctionId, Function>,
+pub struct FunctionCatalog {
+    pub functions: IdVec<FunctionId, ObservedFunction>,
     by_name: FxHashMap<(String, String, Vec<Variable>, usize), FunctionId>,
     by_body: FxHashMap<(Digest, BodyId), FunctionId>,
-    rows: FxHashSet<Row>,
+    rows: FxHashSet<SampleRow>,
 }
 
 /// All that one test adds to an abstraction. Its size does not follow the test's length.
 #[derive(Clone, Default)]
-pub struct Summary {
+pub struct SampleSummary {
     /// In order, with `None` for an entry.
     pub(super) points: Vec<((FunctionId, Option<u32>), Witnesses)>,
 }
 
-impl Function {
-    pub(super) fn new(name: String, location: Location, observed: Observed, is_rust: bool) -> Self {
+impl ObservedFunction {
+    pub(super) fn new(name: String, location: Location, observed: ObservedValues, is_rust: bool) -> Self {
         Self {
-            layouts: [false, true].map(|is_exit| Layout::new(&observed, is_exit)),
+            layouts: [false, true].map(|is_exit| RowLayout::new(&observed, is_exit)),
             name,
             location,
             observed,
@@ -50,7 +50,7 @@ impl Function {
     }
 }
 
-impl Catalog {
+impl FunctionCatalog {
     /// The body has samples.
     pub fn id(&mut self, execution: &Execution, image: usize, body: BodyId) -> FunctionId {
         *self.by_body.entry((execution.run.images[image].model, body)).or_insert_with(|| {
@@ -58,19 +58,21 @@ impl Catalog {
             let observed = program.function(body).observed.clone().expect("a sample's slot is of such a function");
             let (name, location) = (program.name(body).to_owned(), program.node_location(body, Graph::ENTRY));
             let key = (name.clone(), location.file.clone(), observed.variables.clone(), observed.exits.len());
-            *self
-                .by_name
-                .entry(key)
-                .or_insert_with(|| self.functions.push(Function::new(name, location, observed, program.is_rust(body))))
+            *self.by_name.entry(key).or_insert_with(|| {
+                self.functions.push(ObservedFunction::new(name, location, observed, program.is_rust(body)))
+            })
         })
     }
 
-    pub fn summarize(&mut self, execution: &Execution) -> Result<Summary, RunError> {
+    pub fn summarize(&mut self, execution: &Execution) -> Result<SampleSummary, RunError> {
         let (mut states, mut row) = (FxHashMap::default(), Vec::new());
         execution.for_each_sample(|sample| {
             let (function, state) = states.entry((sample.image, sample.body, sample.exit)).or_insert_with(|| {
                 let function = self.id(execution, sample.image, sample.body);
-                (function, State::new(&self.functions[function].layouts[usize::from(sample.exit.is_some())].columns))
+                (
+                    function,
+                    PointState::new(&self.functions[function].layouts[usize::from(sample.exit.is_some())].columns),
+                )
             });
             if self.functions[*function].layouts[usize::from(sample.exit.is_some())]
                 .read(sample.numbers, &mut row)
@@ -84,11 +86,11 @@ impl Catalog {
         let mut points: Vec<_> =
             states.map(|((.., exit), (function, state))| ((function, exit), state.witnesses())).collect();
         points.sort_by_key(|&(point, _)| point);
-        Ok(Summary { points })
+        Ok(SampleSummary { points })
     }
 
     /// For a summary that is to be kept beside many. Tests have most of their rows in common.
-    pub fn share_rows(&mut self, summary: &mut Summary) {
+    pub fn share_rows(&mut self, summary: &mut SampleSummary) {
         for row in summary.points.iter_mut().flat_map(|(_, witnesses)| &mut witnesses.rows) {
             match self.rows.get(row) {
                 Some(known) => *row = known.clone(),
@@ -98,7 +100,7 @@ impl Catalog {
     }
 }
 
-impl Summary {
+impl SampleSummary {
     pub fn functions(&self) -> impl Iterator<Item = FunctionId> {
         self.points.chunk_by(|one, other| one.0.0 == other.0.0).map(|points| points[0].0.0)
     }

@@ -1,10 +1,10 @@
 //! What is worth saying of a state: what held, less what chance explains or the rest implies.
 
-use spectrace_model::values::Kind;
+use spectrace_model::values::ValueKind;
 use strum::{EnumString, VariantArray, VariantNames};
 
-use super::columns::{self, Column, Role, Value};
-use super::state::{EQUAL, GREATER, LESS, MAX_SET, NOT_NEGATED, State};
+use super::columns::{self, ColumnRole, SampleColumn, SampleValue};
+use super::state::{EQUAL, GREATER, LESS, MAX_SET, NOT_NEGATED, PointState};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantArray, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -34,15 +34,15 @@ pub struct Grammar {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Claim {
     /// In order.
-    OneOf(usize, Vec<Value>),
-    AtLeast(usize, Value),
-    AtMost(usize, Value),
+    OneOf(usize, Vec<SampleValue>),
+    AtLeast(usize, SampleValue),
+    AtMost(usize, SampleValue),
     Nonzero(usize),
     /// With the bits for how the first can compare with the second.
     Order([usize; 2], u8),
     Negation([usize; 2]),
     /// Each column with its factor, and the sum.
-    Linear(Vec<(usize, Value)>, Value),
+    Linear(Vec<(usize, SampleValue)>, SampleValue),
 }
 
 impl Default for Grammar {
@@ -69,9 +69,12 @@ impl Claim {
     }
 
     /// Whether the state proves it false on every row.
-    pub fn never_holds_in(&self, state: &State, columns: &[Column]) -> bool {
+    pub fn never_holds_in(&self, state: &PointState, columns: &[SampleColumn]) -> bool {
         // An empty array has no facts, and one of equal elements no order, yet much holds of them.
-        if self.columns().iter().any(|&column| columns[column].role != Role::Plain && state.ranges[column].absences > 0)
+        if self
+            .columns()
+            .iter()
+            .any(|&column| columns[column].role != ColumnRole::Plain && state.ranges[column].absences > 0)
         {
             return false;
         }
@@ -82,7 +85,7 @@ impl Claim {
         else {
             return false;
         };
-        let lacks = |value: &Value| {
+        let lacks = |value: &SampleValue| {
             !(least..=greatest).contains(value)
                 || *value == 0 && !range.has_zero
                 || range.values.len() <= MAX_SET && !range.values.contains(value)
@@ -101,13 +104,13 @@ impl Claim {
 }
 
 struct Reader<'a> {
-    state: &'a State,
-    columns: &'a [Column],
+    state: &'a PointState,
+    columns: &'a [SampleColumn],
     grammar: &'a Grammar,
 }
 
 /// In order.
-pub fn claims(state: &State, columns: &[Column], grammar: &Grammar) -> Vec<Claim> {
+pub fn claims(state: &PointState, columns: &[SampleColumn], grammar: &Grammar) -> Vec<Claim> {
     let reader = Reader { state, columns, grammar };
     // Of columns that are always equal, the first stands for all.
     let (mut claims, mut leads) = (Vec::new(), vec![true; columns.len()]);
@@ -126,7 +129,7 @@ pub fn claims(state: &State, columns: &[Column], grammar: &Grammar) -> Vec<Claim
 }
 
 impl Reader<'_> {
-    fn ends(&self, column: usize) -> Option<[Value; 2]> {
+    fn ends(&self, column: usize) -> Option<[SampleValue; 2]> {
         self.state.ranges[column].ends.filter(|_| !self.state.ranges[column].has_unknown)
     }
 
@@ -147,56 +150,56 @@ impl Reader<'_> {
 
     fn add_unary(&self, column: usize, claims: &mut Vec<Claim>) {
         let Some([least, greatest]) = self.ends(column) else { return };
-        let (Column { kind, role, .. }, range, grammar) =
+        let (SampleColumn { kind, role, .. }, range, grammar) =
             (&self.columns[column], &self.state.ranges[column], self.grammar);
-        let one = if *kind == Kind::Float { columns::value(*kind, 1_f64.to_bits() as i64) } else { 1 };
-        let is_shown =
-            |bound: Value| grammar.has(Property::Bound) && (grammar.has_all_bounds || [-one, 0, one].contains(&bound));
+        let one = if *kind == ValueKind::Float { columns::value(*kind, 1_f64.to_bits() as i64) } else { 1 };
+        let is_shown = |bound: SampleValue| {
+            grammar.has(Property::Bound) && (grammar.has_all_bounds || [-one, 0, one].contains(&bound))
+        };
         let mut add = |is_due: bool, claim: Claim| claims.extend(is_due.then_some(claim));
         let mut values = range.values.clone();
         values.sort_unstable();
         let (is_true, odds) = ([least, greatest] == [1; 2], values.len() as f64 / (values.len() + 1) as f64);
         match (kind, role) {
-            (_, Role::Ascends | Role::Descends) => add(
+            (_, ColumnRole::Ascends | ColumnRole::Descends) => add(
                 is_true && grammar.has(Property::Sorted) && self.is_no_chance(0.5, &[column]),
                 Claim::Nonzero(column),
             ),
-            (Kind::Pointer, _) if is_true => {
+            (ValueKind::Pointer, _) if is_true => {
                 add(grammar.has(Property::Nonzero) && self.is_no_chance(0.5, &[column]), Claim::Nonzero(column))
             }
             _ if least == greatest && grammar.has(Property::Constant) => add(true, Claim::OneOf(column, values)),
-            (Kind::Pointer | Kind::Bool, _) => {}
+            (ValueKind::Pointer | ValueKind::Bool, _) => {}
             _ => {
                 // That an unsigned number is at least 0 is its type's doing.
                 add(
-                    *role != Role::Greatest && is_shown(least) && (*kind, least) != (Kind::Unsigned, 0),
+                    *role != ColumnRole::Greatest && is_shown(least) && (*kind, least) != (ValueKind::Unsigned, 0),
                     Claim::AtLeast(column, least),
                 );
-                add(*role != Role::Least && is_shown(greatest), Claim::AtMost(column, greatest));
+                add(*role != ColumnRole::Least && is_shown(greatest), Claim::AtMost(column, greatest));
                 let is_set = (2..=MAX_SET).contains(&values.len())
                     && grammar.has(Property::Set)
                     && self.is_no_chance(odds, &[column]);
                 let skips_zero = least < 0
                     && greatest > 0
                     && !range.has_zero
-                    && *kind != Kind::Float
+                    && *kind != ValueKind::Float
                     && grammar.has(Property::Nonzero);
                 let missing_zero = 1.0 - 1.0 / (greatest - least + 1) as f64;
                 add(
-                    *role == Role::Plain && !is_set && skips_zero && self.is_no_chance(missing_zero, &[column]),
+                    *role == ColumnRole::Plain && !is_set && skips_zero && self.is_no_chance(missing_zero, &[column]),
                     Claim::Nonzero(column),
                 );
-                add(*role == Role::Plain && is_set, Claim::OneOf(column, values));
+                add(*role == ColumnRole::Plain && is_set, Claim::OneOf(column, values));
             }
         }
     }
 
     fn add_relations(&self, leads: &[bool], claims: &mut Vec<Claim>) {
         let (grammar, mut orders) = (self.grammar, Vec::new());
-        for (pair, seen) in self
-            .varying_pairs()
-            .filter(|(pair, _)| pair.iter().all(|&column| leads[column] && self.columns[column].kind != Kind::Bool))
-        {
+        for (pair, seen) in self.varying_pairs().filter(|(pair, _)| {
+            pair.iter().all(|&column| leads[column] && self.columns[column].kind != ValueKind::Bool)
+        }) {
             let (ways, [one, other]) = (seen & !NOT_NEGATED, pair.map(|column| self.ends(column).expect("it varies")));
             // Values that never meet are seldom of one sort, and their order says no more than their ranges.
             let do_meet = one[1] > other[0] && other[1] > one[0];

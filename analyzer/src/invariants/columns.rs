@@ -1,26 +1,26 @@
 //! Turns a sample into a row of numbers that compare as its values do. An array becomes a few facts about it.
 
-use spectrace_model::values::{Kind, MAX_ELEMENTS, Observed, Phase, Variable};
+use spectrace_model::values::{MAX_ELEMENTS, ObservedValues, Phase, ValueKind, Variable};
 
 /// Wide enough for either sign. A float is its bits, with the sign moved so that their order is the floats'.
-pub type Value = i128;
+pub type SampleValue = i128;
 /// Behind a pointer that could not be followed. An invariant says nothing of such a sample.
-pub const ABSENT: Value = Value::MIN;
+pub const ABSENT: SampleValue = SampleValue::MIN;
 /// A NaN, or a fact about an array that was too long to read. No invariant holds for it.
-pub const UNKNOWN: Value = Value::MAX;
+pub const UNKNOWN: SampleValue = SampleValue::MAX;
 
 #[derive(Clone, Debug)]
-pub struct Column {
+pub struct SampleColumn {
     pub name: String,
-    pub kind: Kind,
-    pub role: Role,
+    pub kind: ValueKind,
+    pub role: ColumnRole,
     pub is_at_entry: bool,
     /// It is at the entry, and the exit has a column of the same name.
     pub is_original: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum ColumnRole {
     Plain,
     Least,
     Greatest,
@@ -28,26 +28,31 @@ pub enum Role {
     Descends,
 }
 
-pub struct Layout {
-    pub columns: Vec<Column>,
+pub struct RowLayout {
+    pub columns: Vec<SampleColumn>,
     /// The kind of each variable of a sample, and whether it is an array.
-    variables: Vec<(Kind, bool)>,
+    variables: Vec<(ValueKind, bool)>,
 }
 
-impl Layout {
-    pub fn new(observed: &Observed, is_exit: bool) -> Self {
+impl RowLayout {
+    pub fn new(observed: &ObservedValues, is_exit: bool) -> Self {
         let mut layout = Self { columns: Vec::new(), variables: Vec::new() };
         for (Variable { name, kind, is_array, phase, .. }, is_at_entry) in observed.sampled(is_exit) {
             let of_array = [
-                (Role::Least, *kind),
-                (Role::Greatest, *kind),
-                (Role::Ascends, Kind::Bool),
-                (Role::Descends, Kind::Bool),
+                (ColumnRole::Least, *kind),
+                (ColumnRole::Greatest, *kind),
+                (ColumnRole::Ascends, ValueKind::Bool),
+                (ColumnRole::Descends, ValueKind::Bool),
             ];
             let is_original = is_exit && is_at_entry && *phase == Phase::State;
-            let column =
-                |&(role, kind): &(Role, Kind)| Column { name: name.clone(), kind, role, is_at_entry, is_original };
-            let plain = [(Role::Plain, *kind)];
+            let column = |&(role, kind): &(ColumnRole, ValueKind)| SampleColumn {
+                name: name.clone(),
+                kind,
+                role,
+                is_at_entry,
+                is_original,
+            };
+            let plain = [(ColumnRole::Plain, *kind)];
             layout.columns.extend(if *is_array { &of_array[..] } else { &plain }.iter().map(column));
             layout.variables.push((*kind, *is_array));
         }
@@ -55,7 +60,7 @@ impl Layout {
     }
 
     /// Gives `None` if the sample is not whole.
-    pub fn read(&self, mut numbers: &[Option<i64>], row: &mut Vec<Value>) -> Option<()> {
+    pub fn read(&self, mut numbers: &[Option<i64>], row: &mut Vec<SampleValue>) -> Option<()> {
         row.clear();
         for &(kind, is_array) in &self.variables {
             match split(&mut numbers, is_array)? {
@@ -76,7 +81,7 @@ pub fn split<'a>(numbers: &mut &'a [Option<i64>], is_array: bool) -> Option<(Opt
     Some((first, numbers.split_off(..len as usize)?))
 }
 
-fn facts(kind: Kind, elements: &[Option<i64>]) -> Option<[Value; 4]> {
+fn facts(kind: ValueKind, elements: &[Option<i64>]) -> Option<[SampleValue; 4]> {
     let known = |element: &Option<i64>| element.map(|number| value(kind, number)).filter(|&value| value != UNKNOWN);
     let mut last = known(elements.first()?)?;
     let (mut least, mut greatest, mut ascends, mut descends) = (last, last, true, true);
@@ -91,15 +96,15 @@ fn facts(kind: Kind, elements: &[Option<i64>]) -> Option<[Value; 4]> {
 }
 
 #[inline]
-pub fn value(kind: Kind, number: i64) -> Value {
+pub fn value(kind: ValueKind, number: i64) -> SampleValue {
     match kind {
-        Kind::Unsigned => (number as u64).into(),
-        Kind::Float if f64::from_bits(number as u64).is_nan() => UNKNOWN,
-        Kind::Float if number < 0 => -Value::from(number & i64::MAX),
+        ValueKind::Unsigned => (number as u64).into(),
+        ValueKind::Float if f64::from_bits(number as u64).is_nan() => UNKNOWN,
+        ValueKind::Float if number < 0 => -SampleValue::from(number & i64::MAX),
         _ => number.into(),
     }
 }
 
-pub fn float(value: Value) -> f64 {
+pub fn float(value: SampleValue) -> f64 {
     f64::from_bits(value.unsigned_abs() as u64).copysign(value as f64)
 }

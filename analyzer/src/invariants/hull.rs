@@ -1,16 +1,16 @@
 //! The line that the values of two columns lie on, or the plane of three.
 
-use super::columns::{ABSENT, Value};
+use super::columns::{ABSENT, SampleValue};
 
 /// Below this, a determinant of differences fits in 128 bits.
-pub const LIMIT: Value = 1 << 40;
+pub const LIMIT: SampleValue = 1 << 40;
 /// Any two points lie on a line, and any three on a plane. A relation needs so many more.
 const CONFIRMATIONS: usize = 2;
 
 type Point = [i64; 3];
 
 #[derive(Clone, PartialEq, Eq)]
-pub struct Hull {
+pub struct AffineHull {
     /// A pair repeats its last column.
     columns: [u16; 3],
     /// The first `rank` span all the points so far. The distinct ones that confirm it start at 3.
@@ -20,7 +20,7 @@ pub struct Hull {
     pub is_broken: bool,
 }
 
-impl Hull {
+impl AffineHull {
     pub fn new(columns: [usize; 3]) -> Self {
         Self {
             columns: columns.map(|column| column as u16),
@@ -37,7 +37,7 @@ impl Hull {
 
     /// Says whether that told anything new.
     #[inline]
-    pub fn add(&mut self, row: &[Value]) -> bool {
+    pub fn add(&mut self, row: &[SampleValue]) -> bool {
         let value = |axis: usize| row[usize::from(self.columns[axis])];
         let values = [value(0), value(1), value(2)];
         if !values.iter().all(|value| (-LIMIT..LIMIT).contains(value)) {
@@ -78,21 +78,21 @@ impl Hull {
     }
 
     #[inline]
-    fn step_to(&self, point: Point) -> [Value; 3] {
+    fn step_to(&self, point: Point) -> [SampleValue; 3] {
         let along = |axis: usize| (point[axis] - self.points[0][axis]).into();
         [along(0), along(1), along(2)]
     }
 
     /// Of the plane through the first two points and this one.
     #[inline]
-    fn normal(&self, point: Point) -> [Value; 3] {
+    fn normal(&self, point: Point) -> [SampleValue; 3] {
         let (one, other) = (self.step_to(self.points[1]), self.step_to(point));
         let minor = |first: usize, second: usize| one[first] * other[second] - one[second] * other[first];
         [minor(1, 2), minor(2, 0), minor(0, 1)]
     }
 
     /// A factor for each column, in lowest terms and with the last above 0, and what the products sum to.
-    pub fn relation(&self) -> Option<(Vec<Value>, Value)> {
+    pub fn relation(&self) -> Option<(Vec<SampleValue>, SampleValue)> {
         if usize::from(self.rank) < self.columns().len() || usize::from(self.confirmations) < CONFIRMATIONS {
             return None;
         }
@@ -100,19 +100,19 @@ impl Hull {
         let factors = if self.rank == 2 { vec![up, -across] } else { self.normal(self.points[2]).into() };
         let divisor =
             factors.iter().fold(0, |divisor, factor| common_divisor(divisor, factor.abs())) * factors.last()?.signum();
-        let factors: Vec<Value> = factors
+        let factors: Vec<SampleValue> = factors
             .iter()
             .map(|&factor| (factor != 0 && divisor != 0).then(|| factor / divisor))
             .collect::<Option<_>>()?;
-        let sum = factors.iter().zip(self.points[0]).map(|(factor, value)| factor * Value::from(value)).sum();
+        let sum = factors.iter().zip(self.points[0]).map(|(factor, value)| factor * SampleValue::from(value)).sum();
         Some((factors, sum))
     }
 }
 
-fn dot(one: [Value; 3], other: [Value; 3]) -> Value {
+fn dot(one: [SampleValue; 3], other: [SampleValue; 3]) -> SampleValue {
     one.iter().zip(other).map(|(one, other)| one * other).sum()
 }
 
-fn common_divisor(one: Value, other: Value) -> Value {
+fn common_divisor(one: SampleValue, other: SampleValue) -> SampleValue {
     if other == 0 { one } else { common_divisor(other, one % other) }
 }

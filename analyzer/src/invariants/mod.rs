@@ -14,9 +14,9 @@ mod state;
 mod tests;
 mod text;
 
-pub use abstraction::{Abstraction, Invariant, Point};
-pub use catalog::{Catalog, Function, FunctionId, Summary};
+pub use abstraction::{Invariant, OperationalAbstraction, ProgramPoint};
+pub use catalog::{FunctionCatalog, FunctionId, ObservedFunction, SampleSummary};
 pub use claims::{Grammar, Property};
 pub use columns::split;
 pub use samples::Sample;
-pub use text::Statement;
+pub use text::InvariantText;

@@ -2,47 +2,47 @@
 
 use std::rc::Rc;
 
-use spectrace_model::values::Kind;
+use spectrace_model::values::ValueKind;
 
-use super::columns::{ABSENT, Column, Role, UNKNOWN, Value};
-use super::hull::{Hull, LIMIT};
+use super::columns::{ABSENT, ColumnRole, SampleColumn, SampleValue, UNKNOWN};
+use super::hull::{AffineHull, LIMIT};
 
 pub const MAX_SET: usize = 3;
 /// Planes are sought for so many values at the exit, the result first, over pairs of so many at the entry.
 const PLANE_TARGETS: usize = 3;
 const PLANE_INPUTS: usize = 6;
 
-pub type Row = Rc<[Value]>;
+pub type SampleRow = Rc<[SampleValue]>;
 
 #[derive(Clone)]
-pub struct State {
+pub struct PointState {
     pub samples: u64,
-    pub ranges: Vec<Range>,
+    pub ranges: Vec<ColumnRange>,
     /// Those of these two that nothing can be said of any more are dropped.
-    pub pairs: Vec<Pair>,
-    pub hulls: Vec<Hull>,
+    pub pairs: Vec<ColumnPair>,
+    pub hulls: Vec<AffineHull>,
     /// The hulls that a row can change without also changing a range. Most of the others have a constant column.
     awake: Vec<u32>,
     /// The rows that told anything new, besides a new extreme.
-    witnesses: Vec<Row>,
+    witnesses: Vec<SampleRow>,
 }
 
 #[derive(Clone, Default)]
-pub struct Range {
+pub struct ColumnRange {
     /// The least and the greatest, once there is a value.
-    pub ends: Option<[Value; 2]>,
+    pub ends: Option<[SampleValue; 2]>,
     /// The first distinct values, up to one more than a set can have.
-    pub values: Vec<Value>,
+    pub values: Vec<SampleValue>,
     pub has_zero: bool,
     pub has_unknown: bool,
     /// One that is too large for a hull.
     has_large: bool,
     pub absences: u64,
-    witnesses: [Option<Row>; 2],
+    witnesses: [Option<SampleRow>; 2],
 }
 
 #[derive(Clone, Copy)]
-pub struct Pair {
+pub struct ColumnPair {
     pub columns: [u16; 2],
     /// The bits below, for what some row had.
     pub seen: u8,
@@ -57,17 +57,17 @@ const ANYTHING: u8 = 15;
 /// A few rows that give the same state as all.
 #[derive(Clone)]
 pub struct Witnesses {
-    pub rows: Vec<Row>,
+    pub rows: Vec<SampleRow>,
     pub samples: u64,
     absences: Vec<(usize, u64)>,
 }
 
-impl State {
-    pub fn new(columns: &[Column]) -> Self {
-        let is_integer = |&index: &usize| matches!(columns[index].kind, Kind::Signed | Kind::Unsigned);
+impl PointState {
+    pub fn new(columns: &[SampleColumn]) -> Self {
+        let is_integer = |&index: &usize| matches!(columns[index].kind, ValueKind::Signed | ValueKind::Unsigned);
         let mut state = Self {
             samples: 0,
-            ranges: vec![Range::default(); columns.len()],
+            ranges: vec![ColumnRange::default(); columns.len()],
             pairs: vec![],
             hulls: vec![],
             awake: vec![],
@@ -75,22 +75,22 @@ impl State {
         };
         for (second, column) in columns.iter().enumerate() {
             for first in (0..second).filter(|&first| are_comparable(&columns[first], column)) {
-                state.pairs.push(Pair { columns: [first as u16, second as u16], seen: 0 });
-                state.hulls.extend(is_integer(&first).then(|| Hull::new([first, second, second])));
+                state.pairs.push(ColumnPair { columns: [first as u16, second as u16], seen: 0 });
+                state.hulls.extend(is_integer(&first).then(|| AffineHull::new([first, second, second])));
             }
         }
-        let plain = || (0..columns.len()).filter(is_integer).filter(|&index| columns[index].role == Role::Plain);
+        let plain = || (0..columns.len()).filter(is_integer).filter(|&index| columns[index].role == ColumnRole::Plain);
         let inputs: Vec<usize> = plain().filter(|&index| columns[index].is_at_entry).take(PLANE_INPUTS).collect();
         for target in plain().rev().filter(|&index| !columns[index].is_at_entry).take(PLANE_TARGETS) {
             for (place, &second) in inputs.iter().enumerate() {
-                state.hulls.extend(inputs[..place].iter().map(|&first| Hull::new([first, second, target])));
+                state.hulls.extend(inputs[..place].iter().map(|&first| AffineHull::new([first, second, target])));
             }
         }
         state.wake_hulls();
         state
     }
 
-    pub fn add(&mut self, row: &[Value]) {
+    pub fn add(&mut self, row: &[SampleValue]) {
         self.samples += 1;
         for (range, &value) in self.ranges.iter_mut().zip(row) {
             range.absences += u64::from(value == ABSENT);
@@ -107,7 +107,7 @@ impl State {
 
     pub fn witnesses(&self) -> Witnesses {
         let extremes = self.ranges.iter().flat_map(|range| range.witnesses.iter().flatten());
-        let mut rows: Vec<Row> = self.witnesses.iter().chain(extremes).cloned().collect();
+        let mut rows: Vec<SampleRow> = self.witnesses.iter().chain(extremes).cloned().collect();
         rows.sort_unstable_by_key(|row| row.as_ptr());
         rows.dedup_by_key(|row| row.as_ptr());
         rows.shrink_to_fit();
@@ -116,7 +116,7 @@ impl State {
     }
 
     #[inline]
-    fn learn(&mut self, row: &[Value], share: impl Fn() -> Row) -> bool {
+    fn learn(&mut self, row: &[SampleValue], share: impl Fn() -> SampleRow) -> bool {
         let (mut shared, mut is_witness) = (None, false);
         for (range, &value) in self.ranges.iter_mut().zip(row).filter(|(_, value)| **value != ABSENT) {
             is_witness |= range.add(value, || shared.get_or_insert_with(&share).clone());
@@ -139,7 +139,7 @@ impl State {
     }
 
     fn wake_hulls(&mut self) {
-        let is_awake = |hull: &Hull| {
+        let is_awake = |hull: &AffineHull| {
             let mut ranges = hull.columns().iter().map(|&column| &self.ranges[usize::from(column)]);
             !hull.fills(ranges.clone().filter(|range| range.values.len() > 1).count())
                 || ranges.any(|range| range.has_unknown || range.has_large)
@@ -149,10 +149,10 @@ impl State {
     }
 }
 
-impl Range {
+impl ColumnRange {
     /// Says whether anything but an extreme changed.
     #[inline]
-    fn add(&mut self, value: Value, mut share: impl FnMut() -> Row) -> bool {
+    fn add(&mut self, value: SampleValue, mut share: impl FnMut() -> SampleRow) -> bool {
         if value == UNKNOWN {
             return !std::mem::replace(&mut self.has_unknown, true);
         }
@@ -171,9 +171,9 @@ impl Range {
     }
 }
 
-impl Pair {
+impl ColumnPair {
     #[inline]
-    fn add(&mut self, row: &[Value]) -> bool {
+    fn add(&mut self, row: &[SampleValue]) -> bool {
         let (one, other) = (row[usize::from(self.columns[0])], row[usize::from(self.columns[1])]);
         if one == ABSENT || other == ABSENT {
             return false;
@@ -184,13 +184,13 @@ impl Pair {
     }
 }
 
-fn are_comparable(one: &Column, other: &Column) -> bool {
-    let class = |column: &Column| match (column.kind, column.role) {
-        (Kind::Pointer, _) | (_, Role::Ascends | Role::Descends) => None,
-        (Kind::Unsigned, _) => Some(Kind::Signed),
+fn are_comparable(one: &SampleColumn, other: &SampleColumn) -> bool {
+    let class = |column: &SampleColumn| match (column.kind, column.role) {
+        (ValueKind::Pointer, _) | (_, ColumnRole::Ascends | ColumnRole::Descends) => None,
+        (ValueKind::Unsigned, _) => Some(ValueKind::Signed),
         (kind, _) => Some(kind),
     };
-    let are_ends = (one.role, other.role) == (Role::Least, Role::Greatest) && one.name == other.name;
+    let are_ends = (one.role, other.role) == (ColumnRole::Least, ColumnRole::Greatest) && one.name == other.name;
     class(one).is_some() && class(one) == class(other) && !are_ends
 }
 
@@ -207,8 +207,8 @@ mod tests {
 
         #[test]
         fn hulls_that_sleep_miss_nothing(rows in vec((0..9_i128, 0..9_i128, 0..40_usize, 0..4_usize), 0..60)) {
-            let column = |is_at_entry| Column { name: String::new(), kind: Kind::Signed, role: Role::Plain, is_at_entry, is_original: false };
-            let mut state = State::new(&[true, true, true, false].map(column));
+            let column = |is_at_entry| SampleColumn { name: String::new(), kind: ValueKind::Signed, role: ColumnRole::Plain, is_at_entry, is_original: false };
+            let mut state = PointState::new(&[true, true, true, false].map(column));
             let mut every = state.hulls.clone();
             for (one, other, luck, victim) in rows {
                 let mut row = [one, 7, other, 3];

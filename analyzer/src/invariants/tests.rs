@@ -1,11 +1,11 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use spectrace_model::values::{Kind, Observed, Phase, Variable};
+use spectrace_model::values::{ObservedValues, Phase, ValueKind, Variable};
 
 use super::claims::Claim;
-use super::columns::{ABSENT, UNKNOWN, Value};
-use super::state::State;
+use super::columns::{ABSENT, SampleValue, UNKNOWN};
+use super::state::PointState;
 use super::*;
 
 /// An exit, and its numbers.
@@ -14,7 +14,7 @@ type Call = (u32, Vec<Option<i64>>);
 const FUNCTION: FunctionId = FunctionId(0);
 
 /// Of a function of `x`, `y` and the float `f`, which also leaves a result and the array `a`.
-fn catalog() -> Catalog {
+fn catalog() -> FunctionCatalog {
     let variable = |name: &str, kind, phase| Variable {
         name: name.into(),
         type_name: String::new(),
@@ -23,42 +23,46 @@ fn catalog() -> Catalog {
         phase,
     };
     let variables = vec![
-        variable("x", Kind::Signed, Phase::Argument),
-        variable("y", Kind::Signed, Phase::Argument),
-        variable("f", Kind::Float, Phase::Argument),
-        variable("a", Kind::Signed, Phase::State),
-        variable("return", Kind::Signed, Phase::Result),
+        variable("x", ValueKind::Signed, Phase::Argument),
+        variable("y", ValueKind::Signed, Phase::Argument),
+        variable("f", ValueKind::Float, Phase::Argument),
+        variable("a", ValueKind::Signed, Phase::State),
+        variable("return", ValueKind::Signed, Phase::Result),
     ];
-    let mut catalog = Catalog::default();
-    let observed = Observed { first_slot: 1, variables, exits: vec![10, 20] };
-    catalog.functions.push(Function::new("f".into(), Default::default(), observed, false));
+    let mut catalog = FunctionCatalog::default();
+    let observed = ObservedValues { first_slot: 1, variables, exits: vec![10, 20] };
+    catalog.functions.push(ObservedFunction::new("f".into(), Default::default(), observed, false));
     catalog
 }
 
-fn row(catalog: &Catalog, call: &Call) -> Vec<Value> {
+fn row(catalog: &FunctionCatalog, call: &Call) -> Vec<SampleValue> {
     let mut row = Vec::new();
     catalog.functions[FUNCTION].layouts[1].read(&call.1, &mut row).unwrap();
     row
 }
 
-fn summary(catalog: &Catalog, calls: &[Call]) -> Summary {
+fn summary(catalog: &FunctionCatalog, calls: &[Call]) -> SampleSummary {
     let of_exit = |exit: u32| {
-        let mut state = State::new(&catalog.functions[FUNCTION].layouts[1].columns);
+        let mut state = PointState::new(&catalog.functions[FUNCTION].layouts[1].columns);
         calls.iter().filter(|call| call.0 == exit).for_each(|call| state.add(&row(catalog, call)));
         (state.samples > 0).then(|| ((FUNCTION, Some(exit)), state.witnesses()))
     };
-    Summary { points: (0..2).filter_map(of_exit).collect() }
+    SampleSummary { points: (0..2).filter_map(of_exit).collect() }
 }
 
-fn invariants<'a>(catalog: &Catalog, tests: impl Iterator<Item = &'a [Call]>, grammar: &Grammar) -> Vec<Invariant> {
-    let mut abstraction = Abstraction::default();
+fn invariants<'a>(
+    catalog: &FunctionCatalog,
+    tests: impl Iterator<Item = &'a [Call]>,
+    grammar: &Grammar,
+) -> Vec<Invariant> {
+    let mut abstraction = OperationalAbstraction::default();
     tests.for_each(|calls| _ = abstraction.add(catalog, &summary(catalog, calls)));
     abstraction.invariants(catalog, FUNCTION, grammar)
 }
 
 /// `None` if it speaks of something that is absent.
-fn holds(claim: &Claim, row: &[Value]) -> Option<bool> {
-    let values: Vec<Value> = claim.columns().into_iter().map(|column| row[column]).collect();
+fn holds(claim: &Claim, row: &[SampleValue]) -> Option<bool> {
+    let values: Vec<SampleValue> = claim.columns().into_iter().map(|column| row[column]).collect();
     (!values.contains(&ABSENT)).then(|| match claim {
         _ if values.contains(&UNKNOWN) => false,
         Claim::OneOf(_, set) => set.contains(&values[0]),
@@ -67,7 +71,9 @@ fn holds(claim: &Claim, row: &[Value]) -> Option<bool> {
         Claim::Nonzero(_) => values[0] != 0,
         Claim::Order(_, ways) => ways >> (values[0].cmp(&values[1]) as i8 + 1) & 1 == 1,
         Claim::Negation(_) => values[0] == -values[1],
-        Claim::Linear(terms, sum) => terms.iter().map(|&(column, factor)| factor * row[column]).sum::<Value>() == *sum,
+        Claim::Linear(terms, sum) => {
+            terms.iter().map(|&(column, factor)| factor * row[column]).sum::<SampleValue>() == *sum
+        }
     })
 }
 
@@ -96,17 +102,17 @@ proptest! {
         prop_assert_eq!(&merged, &invariants(&catalog, [&calls[..]].into_iter(), &grammar));
 
         let columns = &catalog.functions[FUNCTION].layouts[1].columns;
-        let mut one_pass = State::new(columns);
+        let mut one_pass = PointState::new(columns);
         calls.iter().for_each(|call| one_pass.add(&row(&catalog, call)));
         let mut direct = claims::claims(&one_pass, columns, &grammar);
         direct.retain(|claim| claim.columns().iter().any(|&column| !columns[column].is_at_entry));
-        prop_assert!(direct.iter().eq(merged.iter().filter(|one| one.point == Point::AllExits).map(|one| &one.claim)));
+        prop_assert!(direct.iter().eq(merged.iter().filter(|one| one.point == ProgramPoint::AllExits).map(|one| &one.claim)));
 
         for (invariant, call) in merged.iter().flat_map(|invariant| calls.iter().map(move |call| (invariant, call))) {
             let row = row(&catalog, call);
             let applies = match &invariant.point {
-                Point::Exit(_, Some(condition)) => holds(condition, &row) == Some(true),
-                Point::Exit(exit, None) => *exit == call.0,
+                ProgramPoint::Exit(_, Some(condition)) => holds(condition, &row) == Some(true),
+                ProgramPoint::Exit(exit, None) => *exit == call.0,
                 _ => true,
             };
             prop_assert!(!applies || holds(&invariant.claim, &row) != Some(false), "{:?} on {:?}", invariant, call);

@@ -1,13 +1,13 @@
 //! Writes invariants as expressions of the source.
 
-use spectrace_model::values::Kind;
+use spectrace_model::values::ValueKind;
 
 use super::claims::Claim;
-use super::columns::{self, Column, Role, Value};
+use super::columns::{self, ColumnRole, SampleColumn, SampleValue};
 use super::state::{EQUAL, GREATER, LESS};
-use super::{Function, Invariant, Point};
+use super::{Invariant, ObservedFunction, ProgramPoint};
 
-pub struct Statement {
+pub struct InvariantText {
     /// `pre` or `post`.
     pub point: &'static str,
     pub expression: String,
@@ -16,26 +16,27 @@ pub struct Statement {
 }
 
 impl Invariant {
-    pub fn statement(&self, function: &Function) -> Statement {
+    pub fn statement(&self, function: &ObservedFunction) -> InvariantText {
         let writer = Writer {
-            columns: &function.layouts[usize::from(self.point != Point::Entry)].columns,
+            columns: &function.layouts[usize::from(self.point != ProgramPoint::Entry)].columns,
             is_rust: function.is_rust,
         };
-        let (point, claim) = (if self.point == Point::Entry { "pre" } else { "post" }, writer.claim(&self.claim));
+        let (point, claim) =
+            (if self.point == ProgramPoint::Entry { "pre" } else { "post" }, writer.claim(&self.claim));
         let (expression, key) = match &self.point {
-            Point::Entry | Point::AllExits => (claim, None),
-            Point::Exit(_, Some(condition)) => (format!("{} ==> {claim}", writer.claim(condition)), None),
-            Point::Exit(exit, None) => (
+            ProgramPoint::Entry | ProgramPoint::AllExits => (claim, None),
+            ProgramPoint::Exit(_, Some(condition)) => (format!("{} ==> {claim}", writer.claim(condition)), None),
+            ProgramPoint::Exit(exit, None) => (
                 format!("via line {} ==> {claim}", function.observed.exits[*exit as usize]),
                 Some(format!("{exit} {claim}")),
             ),
         };
-        Statement { key: format!("{point} {}", key.as_ref().unwrap_or(&expression)), point, expression }
+        InvariantText { key: format!("{point} {}", key.as_ref().unwrap_or(&expression)), point, expression }
     }
 }
 
 struct Writer<'a> {
-    columns: &'a [Column],
+    columns: &'a [SampleColumn],
     is_rust: bool,
 }
 
@@ -73,7 +74,7 @@ impl Writer<'_> {
         }
     }
 
-    fn term(&self, column: Option<usize>, factor: Value) -> String {
+    fn term(&self, column: Option<usize>, factor: SampleValue) -> String {
         match (column.map(|column| self.name(column)), factor) {
             (None, _) => factor.to_string(),
             (Some(name), 1) => name,
@@ -82,39 +83,39 @@ impl Writer<'_> {
         }
     }
 
-    fn compared(&self, column: usize, operator: &str, value: Value) -> String {
-        let (Column { kind, role, name: array, .. }, name) = (&self.columns[column], self.name(column));
+    fn compared(&self, column: usize, operator: &str, value: SampleValue) -> String {
+        let (SampleColumn { kind, role, name: array, .. }, name) = (&self.columns[column], self.name(column));
         let value = match kind {
-            _ if matches!(role, Role::Ascends | Role::Descends) => return name,
-            Kind::Pointer if self.is_rust => {
+            _ if matches!(role, ColumnRole::Ascends | ColumnRole::Descends) => return name,
+            ValueKind::Pointer if self.is_rust => {
                 return format!("{}{name}.is_null()", if operator == "==" { "" } else { "!" });
             }
-            Kind::Pointer => "NULL".into(),
-            Kind::Bool => (value != 0).to_string(),
-            Kind::Float => {
+            ValueKind::Pointer => "NULL".into(),
+            ValueKind::Bool => (value != 0).to_string(),
+            ValueKind::Float => {
                 let exact = columns::float(value);
                 let (long, short) =
                     (format!("{exact:?}"), format!("{:?}{}", exact as f32, if self.is_rust { "f32" } else { "f" }));
                 // What was a `float` reads better as one.
                 if f64::from(exact as f32) == exact && short.len() < long.len() { short } else { long }
             }
-            Kind::Signed | Kind::Unsigned => value.to_string(),
+            ValueKind::Signed | ValueKind::Unsigned => value.to_string(),
         };
         match (role, operator) {
-            (Role::Least, ">=") | (Role::Greatest, "<=") => format!("all({array}[i] {operator} {value})"),
+            (ColumnRole::Least, ">=") | (ColumnRole::Greatest, "<=") => format!("all({array}[i] {operator} {value})"),
             _ => format!("{name} {operator} {value}"),
         }
     }
 
     fn name(&self, column: usize) -> String {
-        let Column { name, role, is_original, .. } = &self.columns[column];
+        let SampleColumn { name, role, is_original, .. } = &self.columns[column];
         let function = match role {
-            Role::Plain if *is_original => "orig",
-            Role::Plain => return name.clone(),
-            Role::Least => "min",
-            Role::Greatest => "max",
-            Role::Ascends => "sorted",
-            Role::Descends => "sorted_descending",
+            ColumnRole::Plain if *is_original => "orig",
+            ColumnRole::Plain => return name.clone(),
+            ColumnRole::Least => "min",
+            ColumnRole::Greatest => "max",
+            ColumnRole::Ascends => "sorted",
+            ColumnRole::Descends => "sorted_descending",
         };
         format!("{function}({name})")
     }

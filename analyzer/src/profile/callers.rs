@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use spectrace_model::Fingerprint;
 
 use super::Caller;
-use super::tally::Tally;
+use super::tally::FunctionWeights;
 use crate::Location;
 use crate::program::Mention;
 
@@ -14,14 +14,14 @@ use crate::program::Mention;
 pub struct Callers<'a>(BTreeMap<Fingerprint, BTreeMap<(Location, &'a str), u64>>);
 
 impl<'a> Callers<'a> {
-    pub fn new(tallies: &[Tally<'a>]) -> Self {
+    pub fn new(tallies: &[FunctionWeights<'a>]) -> Self {
         let mut callers = Self(BTreeMap::new());
         tallies.iter().for_each(|tally| callers.add_calls_in(tally));
         callers
     }
 
-    fn add_calls_in(&mut self, tally: &Tally<'a>) {
-        let &Tally { program, body, .. } = tally;
+    fn add_calls_in(&mut self, tally: &FunctionWeights<'a>) {
+        let &FunctionWeights { program, body, .. } = tally;
         for (node, code) in program.function(body).nodes.iter() {
             let (runs, mut references) = (tally.runs_of(node), code.references.iter());
             for span in code.spans.iter().filter(|_| runs > 0) {
@@ -36,7 +36,7 @@ impl<'a> Callers<'a> {
     }
 
     /// The most frequent first.
-    pub fn of(&self, &Tally { program, body, .. }: &Tally) -> Vec<Caller> {
+    pub fn of(&self, &FunctionWeights { program, body, .. }: &FunctionWeights) -> Vec<Caller> {
         let sites = self.0.get(&program.entities[program.entity_of(program.bodies[body])].key).into_iter().flatten();
         let mut callers: Vec<Caller> = sites
             .map(|((location, function), &count)| Caller {

@@ -10,13 +10,13 @@ use serde::Serialize;
 use spectrace_model::{Fingerprint, Mode};
 
 use crate::changes::Comparison;
-use crate::spectra::naming::{self, Naming};
+use crate::spectra::naming::{self, EdgeNamer};
 use crate::{Execution, Location, RunError};
-use tally::Tally;
+use tally::FunctionWeights;
 
 pub struct Profile {
     /// Hottest first or, in a comparison, most changed first.
-    pub spots: Vec<Spot>,
+    pub spots: Vec<Hotspot>,
     pub instructions: u64,
     /// Of the run that this one is compared with.
     pub instructions_before: Option<u64>,
@@ -26,7 +26,7 @@ pub struct Profile {
 
 /// A function, a path, a block or a branch that ran.
 #[derive(Clone, Debug, Serialize)]
-pub struct Spot {
+pub struct Hotspot {
     pub function: String,
     #[serde(flatten)]
     pub location: Location,
@@ -35,7 +35,7 @@ pub struct Spot {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<Weight>,
     #[serde(flatten)]
-    pub detail: Detail,
+    pub detail: HotspotDetail,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -47,19 +47,19 @@ pub struct Weight {
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-pub enum Detail {
+pub enum HotspotDetail {
     Function {
         callers: Vec<Caller>,
     },
     Path {
-        lines: Vec<Line>,
+        lines: Vec<ProfileLine>,
     },
     /// In place of paths, in a function with `branch` probes.
     Block {
-        lines: Vec<Line>,
+        lines: Vec<ProfileLine>,
     },
     Branch {
-        ways: Vec<Way>,
+        ways: Vec<BranchOutcome>,
     },
 }
 
@@ -72,15 +72,15 @@ pub struct Caller {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Line {
+pub struct ProfileLine {
     #[serde(flatten)]
     pub location: Location,
     /// The ways that the path takes at the line's branches.
-    pub ways: Vec<Way>,
+    pub ways: Vec<BranchOutcome>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Way {
+pub struct BranchOutcome {
     pub label: String,
     /// On all paths.
     pub count: u64,
@@ -89,7 +89,7 @@ pub struct Way {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
+pub enum SortKey {
     Count,
     Instructions,
 }
@@ -98,21 +98,21 @@ pub enum Order {
 pub type ImagePair = (usize, usize, Comparison);
 
 /// By kind, and by a name that means the same in both runs of a comparison.
-type Spots = BTreeMap<(&'static str, Fingerprint), Spot>;
+type Hotspots = BTreeMap<(&'static str, Fingerprint), Hotspot>;
 
-impl Detail {
+impl HotspotDetail {
     pub fn kind(&self) -> &'static str {
         match self {
-            Detail::Function { .. } => "function",
-            Detail::Path { .. } => "path",
-            Detail::Block { .. } => "block",
-            Detail::Branch { .. } => "branch",
+            HotspotDetail::Function { .. } => "function",
+            HotspotDetail::Path { .. } => "path",
+            HotspotDetail::Block { .. } => "block",
+            HotspotDetail::Branch { .. } => "branch",
         }
     }
 }
 
 impl Profile {
-    pub fn new(execution: &Execution, order: Order) -> Result<Self, RunError> {
+    pub fn new(execution: &Execution, order: SortKey) -> Result<Self, RunError> {
         let naming = |image: usize, body| naming::own(&execution.programs[image], body, image as u64);
         let (tallies, uncounted) = tallies(execution, &naming)?;
         let spots = spots(&tallies, true);
@@ -125,7 +125,7 @@ impl Profile {
     }
 
     /// Keeps the spots whose weights differ. One that only the old run had has its old location.
-    pub fn compare(old: &Execution, new: &Execution, pairs: &[ImagePair], order: Order) -> Result<Self, RunError> {
+    pub fn compare(old: &Execution, new: &Execution, pairs: &[ImagePair], order: SortKey) -> Result<Self, RunError> {
         let old_naming = |image, body| match pairs.iter().find(|pair| pair.0 == image) {
             Some((_, new_image, comparison)) => naming::of_old(comparison, body, *new_image as u64),
             None => naming::own(&old.programs[image], body, (new.programs.len() + image) as u64),
@@ -136,14 +136,14 @@ impl Profile {
         };
         let ((before, old_uncounted), (after, uncounted)) = (tallies(old, &old_naming)?, tallies(new, &new_naming)?);
         // Paths cannot be compared with blocks.
-        let by_paths = before.iter().chain(&after).all(Tally::has_paths);
+        let by_paths = before.iter().chain(&after).all(FunctionWeights::has_paths);
         let (before, mut after) = (spots(&before, by_paths), spots(&after, by_paths));
         let (instructions_before, instructions) = (Some(instructions(&before)), instructions(&after));
 
         after.values_mut().for_each(|spot| spot.before = Some(Weight::default()));
         for (name, spot) in before {
             let weight = spot.weight;
-            after.entry(name).or_insert(Spot { weight: Weight::default(), ..spot }).before = Some(weight);
+            after.entry(name).or_insert(Hotspot { weight: Weight::default(), ..spot }).before = Some(weight);
         }
         after.retain(|_, spot| spot.before != Some(spot.weight));
         Ok(Self {
@@ -156,8 +156,8 @@ impl Profile {
 }
 
 /// One for each function with counts, and the number of those without. The copies of an inline function count as one.
-fn tallies<'a>(execution: &'a Execution, naming: Naming) -> Result<(Vec<Tally<'a>>, usize), RunError> {
-    let mut merged: BTreeMap<Fingerprint, Vec<Tally>> = BTreeMap::new();
+fn tallies<'a>(execution: &'a Execution, naming: EdgeNamer) -> Result<(Vec<FunctionWeights<'a>>, usize), RunError> {
+    let mut merged: BTreeMap<Fingerprint, Vec<FunctionWeights>> = BTreeMap::new();
     let mut uncounted = 0;
     for (image, body, counts) in execution.counts()? {
         let program = &*execution.programs[image];
@@ -165,7 +165,7 @@ fn tallies<'a>(execution: &'a Execution, naming: Naming) -> Result<(Vec<Tally<'a
             uncounted += 1;
             continue;
         }
-        let tally = Tally { program, body, names: naming(image, body), counts };
+        let tally = FunctionWeights { program, body, names: naming(image, body), counts };
         let copies = merged.entry(tally.name()).or_default();
         match copies.iter_mut().find(|copy| copy.is_like(&tally)) {
             Some(copy) => copy.absorb(tally),
@@ -175,14 +175,15 @@ fn tallies<'a>(execution: &'a Execution, naming: Naming) -> Result<(Vec<Tally<'a
     Ok((merged.into_values().flatten().collect(), uncounted))
 }
 
-fn spots(tallies: &[Tally], by_paths: bool) -> Spots {
+fn spots(tallies: &[FunctionWeights], by_paths: bool) -> Hotspots {
     let callers = callers::Callers::new(tallies);
-    let mut spots = Spots::new();
+    let mut spots = Hotspots::new();
     for tally in tallies {
         let stretches = if by_paths && tally.has_paths() { tally.paths() } else { tally.blocks() };
         for (name, spot) in [tally.function(callers.of(tally))].into_iter().chain(stretches).chain(tally.branches()) {
             let Weight { count, instructions } = spot.weight;
-            let total = spots.entry((spot.detail.kind(), name)).or_insert(Spot { weight: Weight::default(), ..spot });
+            let total =
+                spots.entry((spot.detail.kind(), name)).or_insert(Hotspot { weight: Weight::default(), ..spot });
             total.weight.count = total.weight.count.saturating_add(count);
             total.weight.instructions = total.weight.instructions.saturating_add(instructions);
         }
@@ -190,19 +191,19 @@ fn spots(tallies: &[Tally], by_paths: bool) -> Spots {
     spots
 }
 
-fn instructions(spots: &Spots) -> u64 {
-    let functions = spots.values().filter(|spot| matches!(spot.detail, Detail::Function { .. }));
+fn instructions(spots: &Hotspots) -> u64 {
+    let functions = spots.values().filter(|spot| matches!(spot.detail, HotspotDetail::Function { .. }));
     functions.map(|spot| spot.weight.instructions).fold(0, u64::saturating_add)
 }
 
-fn sorted(spots: Spots, order: Order) -> Vec<Spot> {
-    let heat = |spot: &Spot| {
+fn sorted(spots: Hotspots, order: SortKey) -> Vec<Hotspot> {
+    let heat = |spot: &Hotspot| {
         let before = spot.before.unwrap_or_default();
         let count = spot.weight.count.abs_diff(before.count);
         let instructions = spot.weight.instructions.abs_diff(before.instructions);
-        Reverse(if order == Order::Count { (count, instructions) } else { (instructions, count) })
+        Reverse(if order == SortKey::Count { (count, instructions) } else { (instructions, count) })
     };
-    let mut spots: Vec<Spot> = spots.into_values().collect();
+    let mut spots: Vec<Hotspot> = spots.into_values().collect();
     spots.sort_by(|one, other| (heat(one), &one.location).cmp(&(heat(other), &other.location)));
     spots
 }

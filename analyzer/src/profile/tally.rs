@@ -4,20 +4,20 @@ use std::collections::BTreeMap;
 
 use spectrace_model::{Adjacency, EdgeId, Fingerprint, Graph, Label, Mode, NodeId};
 
-use super::{Caller, Detail, Line, Spot, Way, Weight};
+use super::{BranchOutcome, Caller, Hotspot, HotspotDetail, ProfileLine, Weight};
 use crate::spectra::naming::EdgeNames;
 use crate::{BodyId, Counts, Location, Program};
 
-pub struct Tally<'a> {
+pub struct FunctionWeights<'a> {
     pub program: &'a Program,
     pub body: BodyId,
     pub names: EdgeNames,
     pub counts: Counts,
 }
 
-type Named = (Fingerprint, Spot);
+type Named = (Fingerprint, Hotspot);
 
-impl Tally<'_> {
+impl FunctionWeights<'_> {
     pub fn name(&self) -> Fingerprint {
         self.names[Graph::ENTRY_EDGE].name
     }
@@ -26,11 +26,11 @@ impl Tally<'_> {
         self.program.mode(self.body) >= Mode::Path
     }
 
-    pub fn is_like(&self, copy: &Tally) -> bool {
+    pub fn is_like(&self, copy: &FunctionWeights) -> bool {
         self.graph().edges == copy.graph().edges && self.has_paths() == copy.has_paths()
     }
 
-    pub fn absorb(&mut self, copy: Tally) {
+    pub fn absorb(&mut self, copy: FunctionWeights) {
         for (edge, &count) in copy.counts.edges.iter() {
             self.counts.edges[edge] = self.counts.edges[edge].saturating_add(count);
         }
@@ -40,7 +40,7 @@ impl Tally<'_> {
     pub fn function(&self, callers: Vec<Caller>) -> Named {
         let instructions = self.counts.instructions(self.program, self.body);
         let weight = Weight { count: self.runs_of(Graph::ENTRY), instructions };
-        (self.name(), self.spot(self.start_of(Graph::ENTRY), weight, Detail::Function { callers }))
+        (self.name(), self.spot(self.start_of(Graph::ENTRY), weight, HotspotDetail::Function { callers }))
     }
 
     /// In a comparison, paths also end where those of the other version do.
@@ -63,7 +63,7 @@ impl Tally<'_> {
         let steps: Vec<_> = edges.iter().map(|&edge| (self.graph().edges[edge].from, Some(edge))).chain(end).collect();
         let size = steps.iter().map(|&(node, _)| self.size(node)).sum();
         let name = Fingerprint::of_all(edges.iter().map(|&edge| self.names[edge].name));
-        let detail = Detail::Path { lines: self.lines(&steps) };
+        let detail = HotspotDetail::Path { lines: self.lines(&steps) };
         (name, self.spot(self.start_of(steps[0].0), Weight { count, instructions: count.saturating_mul(size) }, detail))
     }
 
@@ -71,7 +71,7 @@ impl Tally<'_> {
         let block = |node| {
             let count = self.runs_of(node);
             let weight = Weight { count, instructions: count.saturating_mul(self.size(node)) };
-            let detail = Detail::Block { lines: self.lines(&[(node, None)]) };
+            let detail = HotspotDetail::Block { lines: self.lines(&[(node, None)]) };
             (self.name_of(node), self.spot(self.start_of(node), weight, detail))
         };
         self.graph().nodes.ids().filter(|&node| node != Graph::ENTRY && self.runs_of(node) > 0).map(block).collect()
@@ -83,7 +83,7 @@ impl Tally<'_> {
             let weight = Weight { count: self.total(outgoing), instructions: self.total(outgoing) };
             let ways = outgoing.iter().filter(|&&edge| self.count(edge) > 0).map(|&edge| self.way(edge)).collect();
             let location = self.program.edge_location(self.body, outgoing[0]);
-            (self.name_of(node), self.spot(location, weight, Detail::Branch { ways }))
+            (self.name_of(node), self.spot(location, weight, HotspotDetail::Branch { ways }))
         };
         self.graph().nodes.ids().filter(|&node| self.decides(node)).map(branch).collect()
     }
@@ -100,13 +100,15 @@ impl Tally<'_> {
     }
 
     /// Each step is a node and the edge by which it is left. A line is listed where it is first met.
-    fn lines(&self, steps: &[(NodeId, Option<EdgeId>)]) -> Vec<Line> {
-        let mut lines: Vec<Line> = Vec::new();
-        let mut add =
-            |location: Location, way: Option<Way>| match lines.iter_mut().find(|line| line.location == location) {
-                Some(line) => line.ways.extend(way),
-                None => lines.push(Line { location, ways: Vec::from_iter(way) }),
-            };
+    fn lines(&self, steps: &[(NodeId, Option<EdgeId>)]) -> Vec<ProfileLine> {
+        let mut lines: Vec<ProfileLine> = Vec::new();
+        let mut add = |location: Location, way: Option<BranchOutcome>| match lines
+            .iter_mut()
+            .find(|line| line.location == location)
+        {
+            Some(line) => line.ways.extend(way),
+            None => lines.push(ProfileLine { location, ways: Vec::from_iter(way) }),
+        };
         for &(node, edge) in steps {
             let spans = self.program.function(self.body).nodes[node].spans.iter();
             for span in spans.filter(|span| span.position.line > 0) {
@@ -119,10 +121,10 @@ impl Tally<'_> {
         lines
     }
 
-    fn way(&self, id: EdgeId) -> Way {
+    fn way(&self, id: EdgeId) -> BranchOutcome {
         let (edge, count) = (self.graph().edges[id], self.count(id));
         let bias = count as f64 / self.total(&self.adjacency().outgoing[edge.from]).max(1) as f64;
-        Way { label: edge.label.to_string(), count, bias }
+        BranchOutcome { label: edge.label.to_string(), count, bias }
     }
 
     /// An edge keeps its name if its source does, so a node is known by its first way out, or else by its first way in.
@@ -133,8 +135,8 @@ impl Tally<'_> {
         }
     }
 
-    fn spot(&self, location: Location, weight: Weight, detail: Detail) -> Spot {
-        Spot { function: self.program.name(self.body).into(), location, weight, before: None, detail }
+    fn spot(&self, location: Location, weight: Weight, detail: HotspotDetail) -> Hotspot {
+        Hotspot { function: self.program.name(self.body).into(), location, weight, before: None, detail }
     }
 
     fn start_of(&self, node: NodeId) -> Location {

@@ -1,9 +1,9 @@
 //! Whether a run could show the line numbers that only a failure prints.
 
-use spectrace_model::{IdVec, Role, names};
+use spectrace_model::{IdVec, SymbolRole, names};
 
 use super::{EntityId, Program};
-use crate::Reach;
+use crate::ReachedEdges;
 
 /// Parts of the names of the functions through which Catch2, GoogleMock, doctest and Boost.Test get lines. Their
 /// libraries print those without any call that a probe could notice.
@@ -20,7 +20,7 @@ impl Program {
     pub(crate) fn has_hidden_lines(&self) -> bool {
         self.entities
             .ids()
-            .any(|entity| self.definition(entity).is_some_and(|definition| definition.role == Role::Line))
+            .any(|entity| self.definition(entity).is_some_and(|definition| definition.role == SymbolRole::Line))
     }
 
     /// Whether a test framework may print lines though the run does not show it.
@@ -29,7 +29,7 @@ impl Program {
     }
 
     /// Whether the run failed an assertion, panicked, or read a Rust `Location`.
-    pub fn shows_lines(&self, reach: &Reach) -> bool {
+    pub fn shows_lines(&self, reach: &ReachedEdges) -> bool {
         let readers = self.line_readers();
         reach.0.iter().any(|(&body, taken)| {
             let function = self.function(body);

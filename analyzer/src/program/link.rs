@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use spectrace_model::image::Image;
 use spectrace_model::{Fingerprint, Fingerprinter, IdVec, Linkage, Module, Symbol, names};
 
-use super::{Entity, EntityId, Layout, Mention, ModuleId, Program};
+use super::{Entity, EntityId, Mention, ModuleId, Program, SlotLayout};
 
 impl Program {
     /// `modules` are those that the image lists, in its order.
@@ -17,7 +17,7 @@ impl Program {
             entities: IdVec::default(),
             resolved: IdVec::default(),
             bodies: IdVec::default(),
-            layout: Layout::default(),
+            layout: SlotLayout::default(),
             plans: IdVec::default(),
             meanings: Default::default(),
             line_readers: OnceLock::new(),
@@ -35,7 +35,7 @@ impl Program {
         }
         program.plans = program.bodies.ids().map(|_| OnceLock::new()).collect();
         program.names = program.bodies.ids().map(|_| OnceLock::new()).collect();
-        program.layout = Layout::new(&program);
+        program.layout = SlotLayout::new(&program);
         program
     }
 

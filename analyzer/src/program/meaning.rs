@@ -4,19 +4,19 @@
 //! belongs to whoever refers to it, with all that it refers to in turn.
 
 use rustc_hash::FxHashSet;
-use spectrace_model::{Body, Code, Fingerprint, Fingerprinter, IdVec, Opaque, Role, names};
+use spectrace_model::{Body, Code, Fingerprint, Fingerprinter, IdVec, OpaqueBody, SymbolRole, names};
 
 use super::components::for_each_component;
 use super::{EntityId, Mention, ModuleId, Program};
 
 /// Whether the line numbers that only a failure prints are part of what code means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lines {
+pub enum FailureLines {
     LeftOut,
     Counted,
 }
 
-pub struct Meanings {
+pub struct TransitiveHashes {
     /// Of the identity and the content, with a hole for each reference.
     pub own: IdVec<EntityId, Fingerprint>,
     pub whole: IdVec<EntityId, Fingerprint>,
@@ -28,8 +28,8 @@ struct Part {
     referents: Vec<EntityId>,
 }
 
-impl Meanings {
-    pub fn new(program: &Program, lines: Lines, identity: impl Fn(EntityId) -> Fingerprint) -> Self {
+impl TransitiveHashes {
+    pub fn new(program: &Program, lines: FailureLines, identity: impl Fn(EntityId) -> Fingerprint) -> Self {
         let parts: IdVec<EntityId, Vec<Part>> =
             program.entities.ids().map(|entity| parts(program, entity, lines, identity(entity))).collect();
         let own: IdVec<EntityId, Fingerprint> = parts.values().iter().map(|parts| parts[0].shape).collect();
@@ -85,14 +85,14 @@ fn combine(parts: &[Part], whole: &IdVec<EntityId, Fingerprint>) -> Fingerprint 
 }
 
 /// The chosen definition comes first.
-fn parts(program: &Program, entity: EntityId, lines: Lines, identity: Fingerprint) -> Vec<Part> {
+fn parts(program: &Program, entity: EntityId, lines: FailureLines, identity: Fingerprint) -> Vec<Part> {
     let entity = &program.entities[entity];
     [entity.chosen].iter().chain(&entity.copies).map(|&mention| part(program, mention, lines, identity)).collect()
 }
 
-fn part(program: &Program, mention: Mention, lines: Lines, identity: Fingerprint) -> Part {
+fn part(program: &Program, mention: Mention, lines: FailureLines, identity: Fingerprint) -> Part {
     let symbol = program.symbol(mention);
-    let is_line = symbol.definition.as_ref().is_some_and(|definition| definition.role == Role::Line);
+    let is_line = symbol.definition.as_ref().is_some_and(|definition| definition.role == SymbolRole::Line);
     let mut shape = Fingerprinter::default();
     let mut referents = Vec::new();
     match symbol.definition.as_ref().map(|definition| &definition.body) {
@@ -106,14 +106,14 @@ fn part(program: &Program, mention: Mention, lines: Lines, identity: Fingerprint
             }
         }
         None => _ = shape.part(names::fingerprint(&symbol.name)).number(symbol.linkage as u64),
-        Some(_) if lines == Lines::LeftOut && is_line => {}
+        Some(_) if lines == FailureLines::LeftOut && is_line => {}
         Some(Body::Probed(_)) => _ = shape.number(0).part(identity),
         Some(Body::Unprobed(code)) => {
             // Rust does not promise that two functions have two addresses, so equal code is the same function.
             shape.number(1).part(code.shape).part(if names::is_rust(&symbol.name) { code.shape } else { identity });
             referents.extend(program.referents(mention.module, code));
         }
-        Some(Body::Data(Opaque { code, text })) => {
+        Some(Body::Data(OpaqueBody { code, text })) => {
             shape.number(2).part(code.shape).part(identity).part(text.without_root(&program.image.root));
             referents.extend(program.referents(mention.module, code));
         }

@@ -21,8 +21,8 @@ use spectrace_model::{
     Position, Symbol, SymbolId, id_type, names,
 };
 
-pub(crate) use meaning::{Lines, Meanings};
-use slots::Layout;
+pub(crate) use meaning::{FailureLines, TransitiveHashes};
+use slots::SlotLayout;
 pub(crate) use stack::StackUse;
 
 id_type!(
@@ -68,11 +68,11 @@ pub struct Program {
     pub(crate) entities: IdVec<EntityId, Entity>,
     resolved: IdVec<ModuleId, IdVec<SymbolId, EntityId>>,
     pub(crate) bodies: IdVec<BodyId, Mention>,
-    pub(crate) layout: Layout,
+    pub(crate) layout: SlotLayout,
     plans: IdVec<BodyId, OnceLock<Plan>>,
     names: IdVec<BodyId, OnceLock<String>>,
-    /// One for each kind of [`Lines`].
-    meanings: [OnceLock<Meanings>; 2],
+    /// One for each kind of [`FailureLines`].
+    meanings: [OnceLock<TransitiveHashes>; 2],
     line_readers: OnceLock<IdVec<EntityId, bool>>,
     indirect_entries: OnceLock<Vec<BodyId>>,
 }
@@ -214,8 +214,9 @@ impl Program {
     }
 
     /// With each entity known by its own key.
-    pub(crate) fn meanings(&self, lines: Lines) -> &Meanings {
-        self.meanings[lines as usize].get_or_init(|| Meanings::new(self, lines, |entity| self.entities[entity].key))
+    pub(crate) fn meanings(&self, lines: FailureLines) -> &TransitiveHashes {
+        self.meanings[lines as usize]
+            .get_or_init(|| TransitiveHashes::new(self, lines, |entity| self.entities[entity].key))
     }
 
     pub(crate) fn location(&self, module: ModuleId, position: Position) -> Location {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use spectrace_model::run::Word;
+use spectrace_model::run::SlotWord;
 use spectrace_model::{Mode, Module, SlotRange};
 
 use super::{BodyId, ModuleId, Program};
@@ -11,7 +11,7 @@ use crate::RunError;
 const WORD: u32 = 8;
 
 #[derive(Default)]
-pub struct Layout {
+pub struct SlotLayout {
     /// In order of offset.
     areas: Vec<Area>,
     end: usize,
@@ -27,7 +27,7 @@ struct Area {
     bundles: Vec<u32>,
 }
 
-impl Layout {
+impl SlotLayout {
     pub fn new(program: &Program) -> Self {
         let area =
             |((id, module), linked): ((ModuleId, &std::sync::Arc<Module>), &spectrace_model::image::LinkedModule)| {
@@ -98,7 +98,7 @@ impl Program {
     }
 
     /// The offset and the count of each mark in a word of flags or in a counter.
-    pub(crate) fn marks_in(&self, word: &Word) -> Result<Vec<(u32, u64)>, RunError> {
+    pub(crate) fn marks_in(&self, word: &SlotWord) -> Result<Vec<(u32, u64)>, RunError> {
         let start = word.index.checked_mul(WORD).ok_or(RunError::NoSuchProbe)?;
         let mut marks = Vec::new();
         for (offset, _) in (start..).zip(word.union.to_le_bytes()).filter(|(_, byte)| *byte != 0) {

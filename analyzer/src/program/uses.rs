@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use spectrace_model::image::{Link, LinkFacts};
-use spectrace_model::{Body, Code, Fingerprint, Opaque, names};
+use spectrace_model::{Body, Code, Fingerprint, OpaqueBody, names};
 
 use super::{BodyId, EntityId, Mention, Program};
 
@@ -15,7 +15,7 @@ impl Program {
             definitions.flat_map(move |(symbol, definition)| {
                 let (function, plain) = match &definition.body {
                     Body::Probed(function) => (Some(function), None),
-                    Body::Unprobed(code) | Body::Data(Opaque { code, .. }) => (None, Some(code)),
+                    Body::Unprobed(code) | Body::Data(OpaqueBody { code, .. }) => (None, Some(code)),
                 };
                 let owner = Mention { module: id, symbol };
                 let probed = function.into_iter().flat_map(|function| function.codes());

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use strum::{EnumString, IntoStaticStr, VariantArray, VariantNames};
 
-use super::Tally;
+use super::VerdictCounts;
 use crate::Location;
-use crate::atlas::{self, SiteId, Spectrum};
-use crate::legend::{Legend, LineId, Placed};
+use crate::atlas::{self, IndexedEdgeId, Spectrum};
+use crate::legend::{LineId, Placed, SourceMap};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum Grain {
+pub enum Granularity {
     Lines,
     Branches,
     Paths,
@@ -24,7 +24,7 @@ pub struct Suspect {
     pub function: Arc<str>,
     /// The way that a branch went, or those of a path's branches.
     pub label: String,
-    pub tally: Tally,
+    pub tally: VerdictCounts,
     /// No failing test is sure to have run it, but one that was cut off may have.
     pub is_guessed: bool,
     /// The lines that it runs. For a branch, those from its decision to the next one.
@@ -40,32 +40,32 @@ impl Suspect {
     }
 }
 
-pub struct Evidence<'a> {
-    legend: &'a Legend,
-    grain: Grain,
-    pub tests: Tally,
+pub struct SuspectCounts<'a> {
+    legend: &'a SourceMap,
+    grain: Granularity,
+    pub tests: VerdictCounts,
     /// For each line, site or path.
     marks: Vec<Mark>,
     /// The index of each finished path, and of each unfinished one.
-    paths: [FxHashMap<Box<[SiteId]>, usize>; 2],
+    paths: [FxHashMap<Box<[IndexedEdgeId]>, usize>; 2],
 }
 
 #[derive(Clone, Copy, Default)]
 struct Mark {
-    tally: Tally,
+    tally: VerdictCounts,
     /// The number of the last test that was counted, so that none counts twice.
     last_test: u32,
     has_sure_failure: bool,
 }
 
-impl<'a> Evidence<'a> {
-    pub fn new(legend: &'a Legend, grain: Grain) -> Self {
-        Self { legend, grain, tests: Tally::default(), marks: Vec::new(), paths: Default::default() }
+impl<'a> SuspectCounts<'a> {
+    pub fn new(legend: &'a SourceMap, grain: Granularity) -> Self {
+        Self { legend, grain, tests: VerdictCounts::default(), marks: Vec::new(), paths: Default::default() }
     }
 
     pub fn add(&mut self, spectrum: &Spectrum, has_failed: bool) {
         self.count(has_failed);
-        if self.grain == Grain::Paths {
+        if self.grain == Granularity::Paths {
             let finished = spectrum.paths.iter().map(|(path, _)| (path, true));
             for (path, is_sure) in finished.chain(spectrum.unfinished.iter().map(|path| (path, false))) {
                 let (next, known) = (self.marks.len(), &mut self.paths[usize::from(!is_sure)]);
@@ -89,10 +89,10 @@ impl<'a> Evidence<'a> {
         *if has_failed { &mut self.tests.failed } else { &mut self.tests.passed } += 1;
     }
 
-    fn mark_sites(&mut self, sites: impl Iterator<Item = SiteId>, has_failed: bool, is_sure: bool) {
+    fn mark_sites(&mut self, sites: impl Iterator<Item = IndexedEdgeId>, has_failed: bool, is_sure: bool) {
         for site in sites {
             match self.legend.get(site) {
-                Some(placed) if self.grain == Grain::Lines => {
+                Some(placed) if self.grain == Granularity::Lines => {
                     placed.lines.iter().for_each(|&line| self.mark(line.into(), has_failed, is_sure));
                 }
                 Some(placed) if placed.site.label.is_branch() => self.mark(site.into(), has_failed, is_sure),
@@ -116,9 +116,9 @@ impl<'a> Evidence<'a> {
     pub fn suspects(&self) -> Vec<Suspect> {
         let ran = self.marks.iter().enumerate().filter(|(_, mark)| mark.last_test > 0).map(|(index, _)| index);
         match self.grain {
-            Grain::Lines => ran.map(|index| self.line(index)).collect(),
-            Grain::Branches => ran.filter_map(|index| self.branch(index)).collect(),
-            Grain::Paths => {
+            Granularity::Lines => ran.map(|index| self.line(index)).collect(),
+            Granularity::Branches => ran.filter_map(|index| self.branch(index)).collect(),
+            Granularity::Paths => {
                 let [finished, unfinished] = &self.paths;
                 let finished = finished.iter().map(|(path, &index)| self.path(index, path, true));
                 finished
@@ -147,7 +147,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// Gives `None` for a path of an older build that this version lacks.
-    fn path(&self, index: usize, path: &[SiteId], is_finished: bool) -> Option<Suspect> {
+    fn path(&self, index: usize, path: &[IndexedEdgeId], is_finished: bool) -> Option<Suspect> {
         let steps: Vec<&Placed> = path.iter().map(|&site| self.legend.get(site)).collect::<Option<_>>()?;
         let label = if is_finished { atlas::describe(steps.iter().map(|step| &step.site)) } else { UNFINISHED.into() };
         let (start, lines) = (&steps.first()?.site, steps.iter().flat_map(|step| step.lines.iter().copied()));

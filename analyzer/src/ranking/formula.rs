@@ -17,26 +17,26 @@ pub enum Formula {
 
 /// How many tests of each verdict ran something.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct VerdictCounts {
     pub failed: u32,
     pub passed: u32,
 }
 
 impl Formula {
     /// DStar gives infinity to what all failing tests ran and no other.
-    pub fn score(self, ran: Tally, all: Tally) -> f64 {
+    pub fn score(self, ran: VerdictCounts, all: VerdictCounts) -> f64 {
         let (numerator, denominator) = self.fraction(ran, all);
         let quotient = numerator as f64 / denominator as f64;
         if self == Formula::Ochiai { quotient.sqrt() } else { quotient }
     }
 
-    pub(super) fn compare(self, one: Tally, other: Tally, all: Tally) -> Ordering {
+    pub(super) fn compare(self, one: VerdictCounts, other: VerdictCounts, all: VerdictCounts) -> Ordering {
         let (one, other) = (self.fraction(one, all), self.fraction(other, all));
         (one.0 * other.1).cmp(&(other.0 * one.1))
     }
 
     /// For Ochiai, of the score's square.
-    fn fraction(self, ran: Tally, all: Tally) -> (i128, i128) {
+    fn fraction(self, ran: VerdictCounts, all: VerdictCounts) -> (i128, i128) {
         let [failed, passed, all_failed, all_passed] = [ran.failed, ran.passed, all.failed, all.passed].map(i128::from);
         match self {
             Formula::Op2 => (failed * (all_passed + 1) - passed, all_passed + 1),
@@ -57,7 +57,7 @@ mod tests {
 
     use super::*;
 
-    fn textbook(formula: Formula, ran: Tally, all: Tally) -> f64 {
+    fn textbook(formula: Formula, ran: VerdictCounts, all: VerdictCounts) -> f64 {
         let [failed, passed, all_failed, all_passed] = [ran.failed, ran.passed, all.failed, all.passed].map(f64::from);
         match formula {
             Formula::Ochiai => failed / (all_failed * (failed + passed)).sqrt(),
@@ -73,9 +73,9 @@ mod tests {
 
         #[test]
         fn fractions_score_and_order_as_the_textbook_does(drawn in [(0..=6_u32, 0..=9_u32), (1..=6_u32, 0..=9_u32)]) {
-            let [one, other] = drawn.map(|(failed, passed)| Tally { failed, passed });
-            prop_assume!(one != Tally::default());
-            let all = Tally { failed: 6, passed: 9 };
+            let [one, other] = drawn.map(|(failed, passed)| VerdictCounts { failed, passed });
+            prop_assume!(one != VerdictCounts::default());
+            let all = VerdictCounts { failed: 6, passed: 9 };
             for &formula in <Formula as VariantArray>::VARIANTS {
                 let [first, second] = [one, other].map(|ran| textbook(formula, ran, all));
                 let is_close = |one: f64, other: f64| one == other || (one - other).abs() < 1e-12;

@@ -5,8 +5,8 @@ mod formula;
 
 use std::collections::BTreeSet;
 
-pub use evidence::{Evidence, Grain, Suspect};
-pub use formula::{Formula, Tally};
+pub use evidence::{Granularity, Suspect, SuspectCounts};
+pub use formula::{Formula, VerdictCounts};
 
 use crate::Location;
 
@@ -27,7 +27,7 @@ impl Tie<'_> {
 
 /// The place of the first faulty suspect, when those that tie are read in the best, a random or the worst order.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Effort {
+pub struct InspectionEffort {
     pub best: usize,
     pub expected: f64,
     pub worst: usize,
@@ -35,7 +35,7 @@ pub struct Effort {
 }
 
 /// The most suspicious first. `all` counts the tests.
-pub fn rank(suspects: &[Suspect], all: Tally, formula: Formula) -> Vec<Tie<'_>> {
+pub fn rank(suspects: &[Suspect], all: VerdictCounts, formula: Formula) -> Vec<Tie<'_>> {
     let mut order: Vec<&Suspect> = suspects.iter().collect();
     let compare = |one: &Suspect, other: &Suspect| formula.compare(one.tally, other.tally, all);
     order.sort_by(|one, other| {
@@ -49,7 +49,7 @@ pub fn rank(suspects: &[Suspect], all: Tally, formula: Formula) -> Vec<Tie<'_>> 
     ties
 }
 
-impl Effort {
+impl InspectionEffort {
     /// Gives `None` if no suspect runs a faulty line.
     pub fn to_find(faulty_lines: &BTreeSet<Location>, ranking: &[Tie]) -> Option<Self> {
         let is_faulty = |suspect: &&&Suspect| suspect.lines.iter().any(|line| faulty_lines.contains(&**line));
@@ -78,7 +78,7 @@ mod tests {
             location: line(number),
             function: "f".into(),
             label: String::new(),
-            tally: Tally { failed, passed },
+            tally: VerdictCounts { failed, passed },
             is_guessed: false,
             lines: vec![line(number).into()],
         };
@@ -89,15 +89,18 @@ mod tests {
     fn scores_that_are_equal_as_fractions_tie() {
         // Ochiai gives lines 1, 3 and 4 the root of 1/6, which three floating-point divisions would not.
         let suspects = suspects(&[(1, 1), (3, 0), (3, 15), (2, 6), (0, 4)]);
-        let ranking = rank(&suspects, Tally { failed: 3, passed: 20 }, Formula::Ochiai);
+        let ranking = rank(&suspects, VerdictCounts { failed: 3, passed: 20 }, Formula::Ochiai);
         let lines = |tie: &Tie| tie.suspects.iter().map(|suspect| suspect.location.line).collect::<Vec<_>>();
         let found: Vec<_> = ranking.iter().map(|tie| (tie.first, tie.last(), lines(tie))).collect();
         assert_eq!(found, [(1, 1, vec![2]), (2, 4, vec![1, 3, 4]), (5, 5, vec![5])]);
 
-        let effort = |faulty: &[u32]| Effort::to_find(&faulty.iter().copied().map(line).collect(), &ranking);
-        assert_eq!(effort(&[3]), Some(Effort { best: 2, expected: 3.0, worst: 4, suspects: 5 }));
+        let effort = |faulty: &[u32]| InspectionEffort::to_find(&faulty.iter().copied().map(line).collect(), &ranking);
+        assert_eq!(effort(&[3]), Some(InspectionEffort { best: 2, expected: 3.0, worst: 4, suspects: 5 }));
         // Of the three places that the innocent line can take in the tie, one delays the find.
-        assert_eq!(effort(&[1, 4, 5]), Some(Effort { best: 2, expected: 1.0 + 4.0 / 3.0, worst: 3, suspects: 5 }));
+        assert_eq!(
+            effort(&[1, 4, 5]),
+            Some(InspectionEffort { best: 2, expected: 1.0 + 4.0 / 3.0, worst: 3, suspects: 5 })
+        );
         assert_eq!(effort(&[9]), None);
     }
 }

@@ -1,12 +1,12 @@
 //! The line numbers that only a failure prints, and that have moved.
 
-use super::{Targets, Technique};
+use super::{TargetEdges, Technique};
 use crate::changes::Comparison;
 
 pub struct MovedLines {
     /// Some are in code that no probe speaks for, such as a static initializer.
     pub are_outside: bool,
-    pub targets: Targets,
+    pub targets: TargetEdges,
 }
 
 impl MovedLines {
@@ -15,6 +15,6 @@ impl MovedLines {
         let comparison = comparison.with_lines()?;
         let are_outside = comparison.outside.is_some();
         (are_outside || !comparison.changes.is_empty())
-            .then(|| Self { are_outside, targets: Targets::new(&comparison, Technique::Dejavu) })
+            .then(|| Self { are_outside, targets: TargetEdges::new(&comparison, Technique::Dejavu) })
     }
 }

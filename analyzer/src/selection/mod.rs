@@ -9,7 +9,7 @@ use std::str::FromStr;
 
 pub use lines::MovedLines;
 pub use subsets::{cover, sample};
-pub use targets::Targets;
+pub use targets::TargetEdges;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]

@@ -8,15 +8,15 @@ use spectrace_model::{EdgeId, Graph, IdVec, NodeId};
 use super::Technique;
 use crate::changes::{Change, ChangeId, ChangeKind, Comparison, DangerousEdges};
 use crate::execution::Focus;
-use crate::{BodyId, Execution, Reach, RunError};
+use crate::{BodyId, Execution, ReachedEdges, RunError};
 
-pub struct Targets {
+pub struct TargetEdges {
     pub changes: IdVec<ChangeId, Change>,
     edges: DangerousEdges,
     focus: Focus,
 }
 
-impl Targets {
+impl TargetEdges {
     /// Every technique starts from DejaVu's edges, so that the coarser ones choose a superset.
     pub fn new(comparison: &Comparison, technique: Technique) -> Self {
         let (mut changes, mut edges) = (comparison.changes.clone(), comparison.dangerous.clone());
@@ -46,7 +46,7 @@ impl Targets {
         Ok(self.reached_in(&execution.reach_within(image, Some(&self.focus))?))
     }
 
-    pub fn reached_in(&self, reach: &Reach) -> BTreeSet<ChangeId> {
+    pub fn reached_in(&self, reach: &ReachedEdges) -> BTreeSet<ChangeId> {
         let mut changes = BTreeSet::new();
         for (targets, taken) in self.edges.iter().filter_map(|(body, targets)| Some((targets, reach.0.get(body)?))) {
             changes.extend(targets.iter().filter(|&&(edge, _)| taken[usize::from(edge)]).map(|&(_, change)| change));

@@ -5,51 +5,51 @@ use spectrace_model::run::Run;
 use spectrace_model::{Fingerprint, Mode};
 
 use super::naming;
-use super::parting::{Parting, first_parting};
-use super::sequences::{Hasher, Memo};
-use super::{Kind, result_digest};
+use super::parting::{Divergence, first_parting};
+use super::sequences::{HashCache, TraceHasher};
+use super::{SpectrumKind, result_digest};
 use crate::changes::{Change, Comparison, OutsideChange};
-use crate::selection::Targets;
+use crate::selection::TargetEdges;
 use crate::{Execution, RunError};
 
 /// An image of the old run, and the one of the new run that it became.
-pub struct Pairing<'a> {
+pub struct PairedImages<'a> {
     pub old_image: usize,
     pub new_image: usize,
     pub comparison: &'a Comparison,
     /// DejaVu's.
-    pub targets: &'a Targets,
+    pub targets: &'a TargetEdges,
 }
 
 /// Whether each spectrum differs, where the probes can tell.
-pub type Verdicts = [Option<bool>; Kind::ALL.len()];
+pub type SpectrumVerdicts = [Option<bool>; SpectrumKind::ALL.len()];
 
 #[derive(Clone, Debug, Default)]
-pub struct Difference {
-    verdicts: Verdicts,
+pub struct RunDifference {
+    verdicts: SpectrumVerdicts,
     /// Where the traces first take different edges.
-    pub parting: Option<Parting>,
+    pub parting: Option<Divergence>,
     /// A change that the old run reached.
     pub change: Option<Change>,
 }
 
 type Spectrum = FxHashMap<Fingerprint, i64>;
 
-impl Difference {
+impl RunDifference {
     /// `None` where the probes cannot tell.
-    pub fn differs(&self, kind: Kind) -> Option<bool> {
+    pub fn differs(&self, kind: SpectrumKind) -> Option<bool> {
         self.verdicts[kind as usize]
     }
 
-    /// One for each of [`Kind::ALL`].
-    pub fn verdicts(&self) -> Verdicts {
+    /// One for each of [`SpectrumKind::ALL`].
+    pub fn verdicts(&self) -> SpectrumVerdicts {
         self.verdicts
     }
 
     /// All that can be said without trusting the probes.
     pub fn of_results(old: &Execution, new: &Execution) -> Self {
         let mut difference = Self::default();
-        difference.verdicts[Kind::Frs as usize] = Some(result_digest(old.run) != result_digest(new.run));
+        difference.verdicts[SpectrumKind::Frs as usize] = Some(result_digest(old.run) != result_digest(new.run));
         difference
     }
 
@@ -57,13 +57,13 @@ impl Difference {
     pub fn new(
         old: &Execution,
         new: &Execution,
-        pairings: &[Pairing],
-        [old_memo, new_memo]: &mut [Memo; 2],
+        pairings: &[PairedImages],
+        [old_memo, new_memo]: &mut [HashCache; 2],
     ) -> Result<Self, RunError> {
         let mut difference = Self::of_results(old, new);
         if has_same_marks(old.run, new.run) {
             let mode = new.mode_without_decoding()?;
-            let told = Kind::ALL.into_iter().filter(|kind| kind.needs().is_some() && kind.needs() <= mode);
+            let told = SpectrumKind::ALL.into_iter().filter(|kind| kind.needs().is_some() && kind.needs() <= mode);
             told.for_each(|kind| difference.verdicts[kind as usize] = Some(false));
             return Ok(difference);
         }
@@ -80,17 +80,19 @@ impl Difference {
             Some(pairing) => naming::of_new(pairing.comparison, body, image as u64),
             None => naming::own(&new.programs[image], body, image as u64),
         };
-        difference
-            .compare(&mut Hasher::new(old, &old_naming, old_memo), &mut Hasher::new(new, &new_naming, new_memo))?;
+        difference.compare(
+            &mut TraceHasher::new(old, &old_naming, old_memo),
+            &mut TraceHasher::new(new, &new_naming, new_memo),
+        )?;
         // Two formats of the model hash the same code differently.
         if pairings.iter().any(|pairing| pairing.comparison.outside == Some(OutsideChange::OlderRecording)) {
             difference.change = None;
-            difference.verdicts[Kind::Ets as usize] = difference.parting.as_ref().map(|_| true);
+            difference.verdicts[SpectrumKind::Ets as usize] = difference.parting.as_ref().map(|_| true);
         }
         Ok(difference)
     }
 
-    fn compare(&mut self, old: &mut Hasher, new: &mut Hasher) -> Result<(), RunError> {
+    fn compare(&mut self, old: &mut TraceHasher, new: &mut TraceHasher) -> Result<(), RunError> {
         let mode = [old.execution.mode_without_decoding()?, new.execution.mode_without_decoding()?];
         let mode = mode.into_iter().flatten().min();
         if mode == Some(Mode::Trace) {
@@ -102,12 +104,12 @@ impl Difference {
             _ => (old.spectra()?, new.spectra()?),
         };
         let verdicts = [
-            (Kind::Bhs, !has_same_elements(&old_branches, &new_branches)),
-            (Kind::Bcs, old_branches != new_branches),
-            (Kind::Phs, !has_same_elements(&old_paths, &new_paths)),
-            (Kind::Pcs, old_paths != new_paths),
-            (Kind::Cps, self.parting.is_some()),
-            (Kind::Ets, self.parting.is_some() || self.change.is_some()),
+            (SpectrumKind::Bhs, !has_same_elements(&old_branches, &new_branches)),
+            (SpectrumKind::Bcs, old_branches != new_branches),
+            (SpectrumKind::Phs, !has_same_elements(&old_paths, &new_paths)),
+            (SpectrumKind::Pcs, old_paths != new_paths),
+            (SpectrumKind::Cps, self.parting.is_some()),
+            (SpectrumKind::Ets, self.parting.is_some() || self.change.is_some()),
         ];
         for (kind, differs) in verdicts.into_iter().filter(|(kind, _)| kind.needs() <= mode) {
             self.verdicts[kind as usize] = Some(differs);
@@ -116,7 +118,7 @@ impl Difference {
     }
 }
 
-impl Hasher<'_> {
+impl TraceHasher<'_> {
     /// The counts of the branches, and of the paths when they are split at the cuts of either version.
     fn spectra(&mut self) -> Result<(Spectrum, Spectrum), RunError> {
         let (mut branches, mut paths) = (Spectrum::default(), Spectrum::default());

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use spectrace_model::Label;
 
-use super::Kind;
+use super::SpectrumKind;
 use crate::{BodyId, Counts, Execution, Location};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Element<'a> {
+pub struct SpectrumElement<'a> {
     pub function: &'a str,
     /// Of a branch's decision, or of a path's start.
     pub location: Location,
@@ -21,7 +21,11 @@ pub struct Element<'a> {
 }
 
 /// The elements of BHS, BCS, PHS or PCS that ran, in source order. The copies of an inline function count as one.
-pub fn elements<'a>(execution: &'a Execution, counts: &[(usize, BodyId, Counts)], kind: Kind) -> Vec<Element<'a>> {
+pub fn elements<'a>(
+    execution: &'a Execution,
+    counts: &[(usize, BodyId, Counts)],
+    kind: SpectrumKind,
+) -> Vec<SpectrumElement<'a>> {
     let mut merged: BTreeMap<_, (&str, i64)> = BTreeMap::new();
     for &(image, body, ref counts) in counts {
         let program = &*execution.programs[image];
@@ -32,7 +36,7 @@ pub fn elements<'a>(execution: &'a Execution, counts: &[(usize, BodyId, Counts)]
                 .1;
             *total = total.saturating_add(count);
         };
-        if matches!(kind, Kind::Bhs | Kind::Bcs) {
+        if matches!(kind, SpectrumKind::Bhs | SpectrumKind::Bcs) {
             for (edge, &count) in
                 counts.edges.iter().filter(|&(edge, &count)| count > 0 && program.label(body, edge).is_branch())
             {
@@ -47,8 +51,8 @@ pub fn elements<'a>(execution: &'a Execution, counts: &[(usize, BodyId, Counts)]
             }
         }
     }
-    let most = if matches!(kind, Kind::Bhs | Kind::Phs) { 1 } else { i64::MAX };
-    let element = |((location, _, id, label), (function, count)): (_, (_, i64))| Element {
+    let most = if matches!(kind, SpectrumKind::Bhs | SpectrumKind::Phs) { 1 } else { i64::MAX };
+    let element = |((location, _, id, label), (function, count)): (_, (_, i64))| SpectrumElement {
         function,
         location,
         id,

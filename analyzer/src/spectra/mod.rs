@@ -9,15 +9,15 @@ mod sequences;
 use std::fmt;
 use std::str::FromStr;
 
-pub use difference::{Difference, Pairing, Verdicts};
-pub use elements::{Element, describe, elements};
-pub use parting::{Parting, Place};
-pub use sequences::{Memo, digest};
+pub use difference::{PairedImages, RunDifference, SpectrumVerdicts};
+pub use elements::{SpectrumElement, describe, elements};
+pub use parting::{Divergence, Place};
+pub use sequences::{HashCache, digest};
 use spectrace_model::Mode;
 use spectrace_model::run::{Digest, Run};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
+pub enum SpectrumKind {
     Bhs,
     Bcs,
     Phs,
@@ -31,8 +31,16 @@ pub enum Kind {
 #[error("use bhs, bcs, phs, pcs, cps, ets or frs")]
 pub struct UnknownKind;
 
-impl Kind {
-    pub const ALL: [Kind; 7] = [Kind::Bhs, Kind::Bcs, Kind::Phs, Kind::Pcs, Kind::Cps, Kind::Ets, Kind::Frs];
+impl SpectrumKind {
+    pub const ALL: [SpectrumKind; 7] = [
+        SpectrumKind::Bhs,
+        SpectrumKind::Bcs,
+        SpectrumKind::Phs,
+        SpectrumKind::Pcs,
+        SpectrumKind::Cps,
+        SpectrumKind::Ets,
+        SpectrumKind::Frs,
+    ];
 
     pub fn name(self) -> &'static str {
         ["bhs", "bcs", "phs", "pcs", "cps", "ets", "frs"][self as usize]
@@ -41,24 +49,24 @@ impl Kind {
     /// The cheapest probes that give this spectrum, if it needs any.
     pub fn needs(self) -> Option<Mode> {
         match self {
-            Kind::Bhs => Some(Mode::Hit),
-            Kind::Bcs => Some(Mode::Branch),
-            Kind::Phs | Kind::Pcs => Some(Mode::Path),
-            Kind::Cps | Kind::Ets => Some(Mode::Trace),
-            Kind::Frs => None,
+            SpectrumKind::Bhs => Some(Mode::Hit),
+            SpectrumKind::Bcs => Some(Mode::Branch),
+            SpectrumKind::Phs | SpectrumKind::Pcs => Some(Mode::Path),
+            SpectrumKind::Cps | SpectrumKind::Ets => Some(Mode::Trace),
+            SpectrumKind::Frs => None,
         }
     }
 }
 
-impl FromStr for Kind {
+impl FromStr for SpectrumKind {
     type Err = UnknownKind;
 
     fn from_str(text: &str) -> Result<Self, UnknownKind> {
-        Kind::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(text)).ok_or(UnknownKind)
+        SpectrumKind::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(text)).ok_or(UnknownKind)
     }
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for SpectrumKind {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(self.name())
     }

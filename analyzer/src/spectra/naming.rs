@@ -3,7 +3,7 @@
 use spectrace_model::{EdgeId, Fingerprint, Fingerprinter, IdVec};
 
 use crate::changes::Comparison;
-use crate::program::Lines;
+use crate::program::FailureLines;
 use crate::{BodyId, Program};
 
 #[derive(Clone, Copy)]
@@ -16,7 +16,7 @@ pub struct EdgeName {
 pub type EdgeNames = IdVec<EdgeId, EdgeName>;
 
 /// Names the edges of a body in one of a run's images.
-pub type Naming<'a> = &'a dyn Fn(usize, BodyId) -> EdgeNames;
+pub type EdgeNamer<'a> = &'a dyn Fn(usize, BodyId) -> EdgeNames;
 
 /// Edges in different scopes have different names.
 pub fn own(program: &Program, body: BodyId, scope: u64) -> EdgeNames {
@@ -30,7 +30,7 @@ pub fn with_code(program: &Program, body: BodyId) -> EdgeNames {
     let (function, module) = (program.function(body), program.bodies[body].module);
     let of_code = |code: &spectrace_model::Code| {
         let locals = code.locals.iter().map(|local| Fingerprint(local.0.into()));
-        Fingerprint::of_all(locals.chain([program.meanings(Lines::LeftOut).of_code(program, module, code)]))
+        Fingerprint::of_all(locals.chain([program.meanings(FailureLines::LeftOut).of_code(program, module, code)]))
     };
     let mut names = own(program, body, 0);
     for (id, edge) in function.graph.edges.iter() {

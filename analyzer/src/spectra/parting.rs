@@ -7,13 +7,13 @@ use serde::Serialize;
 use spectrace_model::Fingerprint;
 use spectrace_model::run::Sequence;
 
-use super::sequences::{Hasher, SequenceHash};
+use super::sequences::{SequenceHash, TraceHasher};
 use crate::event_cache::EventCache;
-use crate::{Location, RunError, Step, Steps};
+use crate::{Location, RunError, TraceStep, TraceSteps};
 
 /// Each run's next edge. A run that had ended has none.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Parting {
+pub struct Divergence {
     pub old: Option<Place>,
     pub new: Option<Place>,
 }
@@ -27,31 +27,35 @@ pub struct Place {
 }
 
 /// Follows the words "the runs part".
-impl fmt::Display for Parting {
+impl fmt::Display for Divergence {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let step = |place: &Option<Place>| match place {
             Some(Place { location, function, label }) => format!("takes `{label}` at {location}, in {function}"),
             None => "has ended".into(),
         };
         match self {
-            Parting { old: Some(old), new: Some(Place { location, function, label }) } if old.function == *function => {
+            Divergence { old: Some(old), new: Some(Place { location, function, label }) }
+                if old.function == *function =>
+            {
                 let before = if old.location == *location { String::new() } else { format!(" at {}", old.location) };
                 write!(formatter, "at {location}, in {function}: `{label}`, and before `{}`{before}", old.label)
             }
-            Parting { old, new } => write!(formatter, "where the new run {}, and the old one {}", step(new), step(old)),
+            Divergence { old, new } => {
+                write!(formatter, "where the new run {}, and the old one {}", step(new), step(old))
+            }
         }
     }
 }
 
 /// One of the two sequences that are compared.
 struct Walk<'a, 'b> {
-    hasher: &'b mut Hasher<'a>,
+    hasher: &'b mut TraceHasher<'a>,
     sequence: &'b Sequence,
-    steps: Steps<'b>,
+    steps: TraceSteps<'b>,
     cache: EventCache<SequenceHash>,
 }
 
-pub fn first_parting(old: &mut Hasher, new: &mut Hasher) -> Result<Option<Parting>, RunError> {
+pub fn first_parting(old: &mut TraceHasher, new: &mut TraceHasher) -> Result<Option<Divergence>, RunError> {
     let empty = Sequence::default();
     let (before, after) = match (&old.execution.run.sequences[..], &new.execution.run.sequences[..]) {
         ([before], [after]) => (Some(before), Some(after)),
@@ -66,7 +70,7 @@ pub fn first_parting(old: &mut Hasher, new: &mut Hasher) -> Result<Option<Partin
             (Some((_, one)), Some((_, other))) if one == other => {}
             (one, other) => {
                 let (old, new) = (one.map(|(step, _)| old.place(step)), other.map(|(step, _)| new.place(step)));
-                return Ok(Some(Parting { old, new }));
+                return Ok(Some(Divergence { old, new }));
             }
         }
     }
@@ -74,8 +78,8 @@ pub fn first_parting(old: &mut Hasher, new: &mut Hasher) -> Result<Option<Partin
 
 /// Two threads that have no equal in the other run, and that start alike if any do.
 fn unequal_sequences<'a, 'b>(
-    old: &mut Hasher<'a>,
-    new: &mut Hasher<'b>,
+    old: &mut TraceHasher<'a>,
+    new: &mut TraceHasher<'b>,
 ) -> Result<(Option<&'a Sequence>, Option<&'b Sequence>), RunError> {
     let (before, after) = (old.hash_sequences()?, new.hash_sequences()?);
     let (before, after) = (unmatched(&before, &after), unmatched(&after, &before));
@@ -91,7 +95,7 @@ fn unequal_sequences<'a, 'b>(
     Ok((before.first().copied(), after.first().copied()))
 }
 
-fn first_name(hasher: &mut Hasher, sequence: &Sequence) -> Result<Option<Fingerprint>, RunError> {
+fn first_name(hasher: &mut TraceHasher, sequence: &Sequence) -> Result<Option<Fingerprint>, RunError> {
     Ok(hasher.execution.steps(sequence).next().transpose()?.map(|step| hasher.name(step)))
 }
 
@@ -106,11 +110,11 @@ fn unmatched<'a>(own: &[(SequenceHash, &'a Sequence)], other: &[(SequenceHash, &
 }
 
 impl<'a, 'b> Walk<'a, 'b> {
-    fn new(hasher: &'b mut Hasher<'a>, sequence: &'b Sequence) -> Self {
+    fn new(hasher: &'b mut TraceHasher<'a>, sequence: &'b Sequence) -> Self {
         Self { steps: hasher.execution.steps(sequence), hasher, sequence, cache: EventCache::new(sequence) }
     }
 
-    fn next(&mut self) -> Result<Option<(Step, Fingerprint)>, RunError> {
+    fn next(&mut self) -> Result<Option<(TraceStep, Fingerprint)>, RunError> {
         Ok(self.steps.next().transpose()?.map(|step| (step, self.hasher.name(step))))
     }
 
@@ -129,7 +133,7 @@ impl<'a, 'b> Walk<'a, 'b> {
         Ok(count > 0)
     }
 
-    fn place(&self, Step { image, body, edge }: Step) -> Place {
+    fn place(&self, TraceStep { image, body, edge }: TraceStep) -> Place {
         let program = &self.hasher.execution.programs[image];
         let (function, label) = (program.name(body).into(), program.label(body, edge).to_string());
         Place { location: program.edge_location(body, edge), function, label }

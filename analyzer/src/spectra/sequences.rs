@@ -4,10 +4,10 @@ use rustc_hash::FxHashMap;
 use spectrace_model::Fingerprint;
 use spectrace_model::run::{Digest, Sequence};
 
-use super::Kind;
-use super::naming::{self, EdgeNames, Naming};
+use super::SpectrumKind;
+use super::naming::{self, EdgeNamer, EdgeNames};
 use crate::event_cache::EventCache;
-use crate::{BodyId, Execution, RunError, Step};
+use crate::{BodyId, Execution, RunError, TraceStep};
 
 /// A polynomial hash modulo a Mersenne prime. Two sequences of n edges collide with a chance of about n / 2^61.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,20 +42,20 @@ fn multiply_add(factor: u64, other: u64, addend: u64) -> u64 {
 
 /// The names of edges and the hashes of events, which hold for all runs of the same builds under one naming.
 #[derive(Default)]
-pub struct Memo {
+pub struct HashCache {
     names: FxHashMap<(usize, BodyId), EdgeNames>,
     hashes: FxHashMap<(usize, u32), SequenceHash>,
 }
 
 /// One run, with the names that it shares with another.
-pub struct Hasher<'a> {
+pub struct TraceHasher<'a> {
     pub execution: &'a Execution<'a>,
-    naming: Naming<'a>,
-    memo: &'a mut Memo,
+    naming: EdgeNamer<'a>,
+    memo: &'a mut HashCache,
 }
 
-impl<'a> Hasher<'a> {
-    pub fn new(execution: &'a Execution<'a>, naming: Naming<'a>, memo: &'a mut Memo) -> Self {
+impl<'a> TraceHasher<'a> {
+    pub fn new(execution: &'a Execution<'a>, naming: EdgeNamer<'a>, memo: &'a mut HashCache) -> Self {
         Self { execution, naming, memo }
     }
 
@@ -63,7 +63,7 @@ impl<'a> Hasher<'a> {
         self.memo.names.entry((image, body)).or_insert_with(|| (self.naming)(image, body))
     }
 
-    pub fn name(&mut self, Step { image, body, edge }: Step) -> Fingerprint {
+    pub fn name(&mut self, TraceStep { image, body, edge }: TraceStep) -> Fingerprint {
         self.names(image, body)[edge].name
     }
 
@@ -95,13 +95,13 @@ impl<'a> Hasher<'a> {
 }
 
 /// The digest of a run's CPS or ETS. Only those of one build can be compared, since they hold its edges' ids.
-pub fn digest(execution: &Execution, kind: Kind) -> Result<Digest, RunError> {
+pub fn digest(execution: &Execution, kind: SpectrumKind) -> Result<Digest, RunError> {
     let naming = |image: usize, body| match kind {
-        Kind::Ets => naming::with_code(&execution.programs[image], body),
+        SpectrumKind::Ets => naming::with_code(&execution.programs[image], body),
         _ => naming::own(&execution.programs[image], body, 0),
     };
-    let mut memo = Memo::default();
-    let hashes = Hasher::new(execution, &naming, &mut memo).hash_sequences()?;
+    let mut memo = HashCache::default();
+    let hashes = TraceHasher::new(execution, &naming, &mut memo).hash_sequences()?;
     let bytes: Vec<u8> =
         hashes.iter().flat_map(|(hash, _)| [hash.value, hash.scale]).flat_map(u64::to_le_bytes).collect();
     Ok(Digest::of(&bytes))

@@ -3,14 +3,14 @@
 use fastrand::Rng;
 use rustc_hash::FxHashSet;
 
-use super::{Criteria, Criterion, Pool};
+use super::{Criteria, Criterion, TestPool};
 use crate::experiments::Mean;
 
 /// How many stacks are drawn for one curve.
 const STACKS: usize = 1000;
 
-pub struct Experiment<'a> {
-    pub pool: Pool<'a>,
+pub struct CriteriaExperiment<'a> {
+    pub pool: TestPool<'a>,
     /// For each fault, the tests that reveal it. Each has some.
     pub faults: &'a [Vec<usize>],
     pub suites: usize,
@@ -19,7 +19,7 @@ pub struct Experiment<'a> {
 }
 
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
-pub struct Standing {
+pub struct CriteriaScore {
     pub criteria: String,
     /// These three are means over the suites.
     pub size: Option<f64>,
@@ -33,9 +33,9 @@ pub struct Standing {
     pub curve: Vec<f64>,
 }
 
-impl Experiment<'_> {
+impl CriteriaExperiment<'_> {
     /// Random suites come last.
-    pub fn run(&self, all: &[Criteria]) -> Vec<Standing> {
+    pub fn run(&self, all: &[Criteria]) -> Vec<CriteriaScore> {
         let all: Vec<&Criteria> = all.iter().filter(|criteria| !criteria.has(Criterion::Random)).collect();
         let drawn: Vec<Vec<Vec<usize>>> = all.iter().map(|criteria| self.draw(criteria)).collect();
         let sizes: Vec<f64> = drawn
@@ -57,7 +57,7 @@ impl Experiment<'_> {
             let found = |suite: &[usize]| FxHashSet::from_iter(suite.iter().flat_map(|&test| &revealed[test])).len();
             let (curve, own) =
                 (self.stacked_curve(suites, &revealed, by_chance.len()), (size.round() as usize).max(1) - 1);
-            standings.push(Standing {
+            standings.push(CriteriaScore {
                 criteria: criteria.to_string(),
                 size: Some(size),
                 detection: mean(&|suite| Some(found(suite) as f64 / self.faults.len() as f64)),
@@ -70,7 +70,7 @@ impl Experiment<'_> {
             });
         }
         let (size, detection, operational_coverage) = Default::default();
-        standings.push(Standing {
+        standings.push(CriteriaScore {
             criteria: "random".into(),
             size,
             detection,
@@ -139,14 +139,17 @@ impl Experiment<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::suites::Traits;
+    use crate::suites::TestFeatures;
 
     #[test]
     fn a_criterion_that_always_takes_the_one_revealing_test_beats_chance() {
-        let covering = |element: u32| Traits { elements: [vec![element], vec![], vec![], vec![]], ..Traits::default() };
+        let covering = |element: u32| TestFeatures {
+            elements: [vec![element], vec![], vec![], vec![]],
+            ..TestFeatures::default()
+        };
         let (tests, (catalog, grammar)) = ([0, 0, 0, 1].map(covering), Default::default());
-        let pool = Pool { tests: &tests, catalog: &catalog, grammar: &grammar };
-        let standings = Experiment { pool, faults: &[vec![3]], suites: 5, patience: 1, seed: 1 }
+        let pool = TestPool { tests: &tests, catalog: &catalog, grammar: &grammar };
+        let standings = CriteriaExperiment { pool, faults: &[vec![3]], suites: 5, patience: 1, seed: 1 }
             .run(&["statement".parse().unwrap()]);
         let [own, random] = &standings[..] else { panic!() };
         assert_eq!(

@@ -1,12 +1,12 @@
 //! Reads off a trace which definitions of local variables reached which uses.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spectrace_model::{Access, EdgeId, Graph, LocalId, NodeId};
+use spectrace_model::{EdgeId, Graph, LocalAccess, LocalId, NodeId};
 
-use crate::{BodyId, Execution, RunError, Step};
+use crate::{BodyId, Execution, RunError, TraceStep};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Pair {
+pub struct DefUsePair {
     pub variable: LocalId,
     pub definition: NodeId,
     pub node: NodeId,
@@ -19,16 +19,16 @@ struct Call {
     node: NodeId,
     definitions: FxHashMap<LocalId, NodeId>,
     /// What the present node has used.
-    uses: Vec<Pair>,
+    uses: Vec<DefUsePair>,
 }
 
 /// Each with its image and body.
-pub fn pairs(execution: &Execution) -> Result<FxHashSet<(usize, BodyId, Pair)>, RunError> {
+pub fn pairs(execution: &Execution) -> Result<FxHashSet<(usize, BodyId, DefUsePair)>, RunError> {
     let mut pairs = FxHashSet::default();
     for sequence in &execution.run.sequences {
         let mut stacks: FxHashMap<(usize, BodyId), Vec<Call>> = FxHashMap::default();
         for step in execution.steps(sequence) {
-            let Step { image, body, edge: way } = step?;
+            let TraceStep { image, body, edge: way } = step?;
             let (program, stack) = (&execution.programs[image], stacks.entry((image, body)).or_default());
             let (function, adjacency) = (program.function(body), &program.plan(body).adjacency);
             let edge = function.graph.edges[way];
@@ -36,18 +36,18 @@ pub fn pairs(execution: &Execution) -> Result<FxHashSet<(usize, BodyId, Pair)>, 
             while way != Graph::ENTRY_EDGE && stack.pop_if(|call| call.node != edge.from).is_some() {}
             let mut call = stack.pop_if(|_| way != Graph::ENTRY_EDGE).unwrap_or_default();
             // A node's own values stand for the variables that it sets and then decides by.
-            let own = Pair { variable: LocalId(edge.from.0), definition: edge.from, node: edge.from, way: None };
+            let own = DefUsePair { variable: LocalId(edge.from.0), definition: edge.from, node: edge.from, way: None };
             let decided = call.uses.drain(..).chain([own]).filter(|_| edge.label.is_branch());
-            pairs.extend(decided.map(|pair| (image, body, Pair { way: Some(way), ..pair })));
+            pairs.extend(decided.map(|pair| (image, body, DefUsePair { way: Some(way), ..pair })));
 
             call.node = edge.to;
             let start = function.accesses.partition_point(|access| access.node < edge.to);
-            for &Access { node, is_definition, variable } in
+            for &LocalAccess { node, is_definition, variable } in
                 function.accesses[start..].iter().take_while(|access| access.node == edge.to)
             {
                 match (is_definition, call.definitions.get(&variable)) {
                     (true, _) => _ = call.definitions.insert(variable, node),
-                    (false, Some(&definition)) => call.uses.push(Pair { variable, definition, node, way: None }),
+                    (false, Some(&definition)) => call.uses.push(DefUsePair { variable, definition, node, way: None }),
                     (false, None) => {}
                 }
             }

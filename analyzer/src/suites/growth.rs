@@ -4,31 +4,31 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::{Criteria, Criterion, Pool, Traits};
-use crate::invariants::{Abstraction, Catalog, FunctionId, Grammar, Invariant};
+use super::{Criteria, Criterion, TestFeatures, TestPool};
+use crate::invariants::{FunctionCatalog, FunctionId, Grammar, Invariant, OperationalAbstraction};
 
-pub struct Growth<'a> {
+pub struct GrowingSuite<'a> {
     criteria: &'a Criteria,
     grammar: &'a Grammar,
     pub(super) covered: FxHashSet<u32>,
-    abstraction: Abstraction,
+    abstraction: OperationalAbstraction,
     pub(super) invariants: BTreeMap<FunctionId, Vec<Invariant>>,
 }
 
-impl Traits {
+impl TestFeatures {
     pub(super) fn covered(&self, criteria: &Criteria) -> impl Iterator<Item = u32> {
         criteria.0.iter().filter_map(|&criterion| self.elements.get(criterion as usize)).flatten().copied()
     }
 }
 
-impl<'a> Growth<'a> {
+impl<'a> GrowingSuite<'a> {
     pub fn new<'t>(
         criteria: &'a Criteria,
         grammar: &'a Grammar,
-        catalog: &Catalog,
-        tests: impl IntoIterator<Item = &'t Traits>,
+        catalog: &FunctionCatalog,
+        tests: impl IntoIterator<Item = &'t TestFeatures>,
     ) -> Self {
-        let (mut covered, mut abstraction) = (FxHashSet::default(), Abstraction::default());
+        let (mut covered, mut abstraction) = (FxHashSet::default(), OperationalAbstraction::default());
         for test in tests {
             covered.extend(test.covered(criteria));
             if criteria.has(Criterion::Operational) {
@@ -47,16 +47,16 @@ impl<'a> Growth<'a> {
     }
 
     /// Says whether it took the test.
-    pub fn offer(&mut self, catalog: &Catalog, test: &Traits) -> bool {
+    pub fn offer(&mut self, catalog: &FunctionCatalog, test: &TestFeatures) -> bool {
         let covers_more = test.covered(self.criteria).any(|element| !self.covered.contains(&element));
         self.add(catalog, test, covers_more || self.criteria.has(Criterion::Random))
     }
 
-    pub fn take(&mut self, catalog: &Catalog, test: &Traits) {
+    pub fn take(&mut self, catalog: &FunctionCatalog, test: &TestFeatures) {
         self.add(catalog, test, true);
     }
 
-    fn add(&mut self, catalog: &Catalog, test: &Traits, is_new: bool) -> bool {
+    fn add(&mut self, catalog: &FunctionCatalog, test: &TestFeatures, is_new: bool) -> bool {
         if self.criteria.has(Criterion::Operational) {
             let mut grown = self.abstraction.clone();
             grown.add(catalog, &test.summary);
@@ -79,8 +79,8 @@ impl<'a> Growth<'a> {
     }
 
     /// Operational coverage: the harmonic mean of the shares of each one's invariants that the other has.
-    pub fn closeness_to(&self, ideal: &Growth) -> Option<f64> {
-        let count = |growth: &Growth| growth.invariants.values().map(Vec::len).sum::<usize>();
+    pub fn closeness_to(&self, ideal: &GrowingSuite) -> Option<f64> {
+        let count = |growth: &GrowingSuite| growth.invariants.values().map(Vec::len).sum::<usize>();
         let in_both = |(function, own): (&FunctionId, &Vec<Invariant>)| {
             ideal
                 .invariants
@@ -91,9 +91,9 @@ impl<'a> Growth<'a> {
     }
 }
 
-impl<'a> Pool<'a> {
-    pub fn growth(&self, criteria: &'a Criteria, suite: impl IntoIterator<Item = usize>) -> Growth<'a> {
-        Growth::new(criteria, self.grammar, self.catalog, suite.into_iter().map(|index| &self.tests[index]))
+impl<'a> TestPool<'a> {
+    pub fn growth(&self, criteria: &'a Criteria, suite: impl IntoIterator<Item = usize>) -> GrowingSuite<'a> {
+        GrowingSuite::new(criteria, self.grammar, self.catalog, suite.into_iter().map(|index| &self.tests[index]))
     }
 
     /// Adds candidates until `patience` of them in a row change nothing, or the suite has `size` tests. Gives the number

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Criteria, Criterion, Pool};
-use crate::invariants::Abstraction;
+use super::{Criteria, Criterion, TestPool};
+use crate::invariants::OperationalAbstraction;
 
-impl<'a> Pool<'a> {
+impl<'a> TestPool<'a> {
     /// No test of the result can be dropped. It has the suite's order.
     pub fn minimize(&self, criteria: &'a Criteria, suite: &[usize]) -> Vec<usize> {
         let whole = self.growth(criteria, suite.iter().copied());
@@ -14,7 +14,7 @@ impl<'a> Pool<'a> {
             part.covered.len() == whole.covered.len() && part.invariants == whole.invariants
         };
         // One pass leaves few tests. The others can only add to the counts of samples, which some invariants need.
-        let (mut covered, mut abstraction) = (FxHashSet::default(), Abstraction::default());
+        let (mut covered, mut abstraction) = (FxHashSet::default(), OperationalAbstraction::default());
         let (mut kept, mut rest): (Vec<usize>, Vec<usize>) = suite.iter().partition(|&&index| {
             let (test, known) = (&self.tests[index], covered.len());
             covered.extend(test.covered(criteria));

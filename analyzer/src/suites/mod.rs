@@ -9,13 +9,13 @@ mod traits;
 use std::fmt;
 use std::str::FromStr;
 
-pub use comparison::{Experiment, Standing};
-pub use growth::Growth;
+pub use comparison::{CriteriaExperiment, CriteriaScore};
+pub use growth::GrowingSuite;
 use spectrace_model::Mode;
 use strum::{EnumString, IntoStaticStr};
-pub use traits::{Extractor, Traits};
+pub use traits::{FeatureExtractor, TestFeatures};
 
-use crate::invariants::{Catalog, Grammar};
+use crate::invariants::{FunctionCatalog, Grammar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
@@ -35,9 +35,9 @@ pub struct Criteria(pub Vec<Criterion>);
 
 /// Tests to choose from. Suites are lists of their indices.
 #[derive(Clone, Copy)]
-pub struct Pool<'a> {
-    pub tests: &'a [Traits],
-    pub catalog: &'a Catalog,
+pub struct TestPool<'a> {
+    pub tests: &'a [TestFeatures],
+    pub catalog: &'a FunctionCatalog,
     pub grammar: &'a Grammar,
 }
 

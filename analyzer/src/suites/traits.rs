@@ -6,25 +6,30 @@ use spectrace_model::{Fingerprint, Graph};
 
 use super::{Criterion, def_use};
 use crate::atlas::identity;
-use crate::invariants::{Catalog, Summary};
+use crate::invariants::{FunctionCatalog, SampleSummary};
 use crate::{BodyId, Execution, RunError};
 
 #[derive(Clone, Default)]
-pub struct Traits {
+pub struct TestFeatures {
     /// For each structural criterion. No two elements of any have one number.
     pub(super) elements: [Vec<u32>; 4],
-    pub summary: Summary,
+    pub summary: SampleSummary,
 }
 
 #[derive(Default)]
-pub struct Extractor {
-    pub catalog: Catalog,
+pub struct FeatureExtractor {
+    pub catalog: FunctionCatalog,
     identities: FxHashMap<(Digest, BodyId), Fingerprint>,
     numbers: FxHashMap<(Criterion, Fingerprint, [u32; 4]), u32>,
 }
 
-impl Extractor {
-    pub fn add(&mut self, traits: &mut Traits, execution: &Execution, criterion: Criterion) -> Result<(), RunError> {
+impl FeatureExtractor {
+    pub fn add(
+        &mut self,
+        traits: &mut TestFeatures,
+        execution: &Execution,
+        criterion: Criterion,
+    ) -> Result<(), RunError> {
         let mut elements = Vec::new();
         match criterion {
             Criterion::Random => return Ok(()),

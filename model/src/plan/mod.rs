@@ -1,6 +1,6 @@
 //! Where a function's probes go, and what their values say of its edges.
 //!
-//! Choosing is heuristic and may improve. Its result, [`Probes`], is stored, and reading it back is fixed.
+//! Choosing is heuristic and may improve. Its result, [`ProbePlan`], is stored, and reading it back is fixed.
 
 mod counters;
 mod flags;
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use counters::edge_counts;
 pub use flags::implied_edges;
-pub use paths::{End, Path, PathPlan};
+pub use paths::{AcyclicPath, PathEnd, PathPlan};
 
 use crate::{Adjacency, EdgeId, Graph, IdVec, Mode, NodeId, SlotRange};
 
@@ -23,7 +23,7 @@ use crate::{Adjacency, EdgeId, Graph, IdVec, Mode, NodeId, SlotRange};
 /// In `hit` and `branch` mode these have a slot each. In `path` and `trace` mode they are the cuts, and each path has
 /// a slot.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Probes {
+pub struct ProbePlan {
     pub edges: Vec<EdgeId>,
 }
 
@@ -64,9 +64,9 @@ impl Placement {
     }
 }
 
-impl Probes {
+impl ProbePlan {
     /// Chooses the probes. `cold` says which nodes are known to run rarely.
-    pub fn plan(graph: &Graph, mode: Mode, cold: &IdVec<NodeId, bool>, is_pointed_to: bool) -> (Probes, Placement) {
+    pub fn plan(graph: &Graph, mode: Mode, cold: &IdVec<NodeId, bool>, is_pointed_to: bool) -> (ProbePlan, Placement) {
         let adjacency = Adjacency::new(graph);
         let frequencies = || frequency::estimate(graph, &adjacency, cold);
         let edges = match mode {
@@ -75,14 +75,14 @@ impl Probes {
             Mode::Path | Mode::Trace => {
                 let cuts = paths::choose_cuts(graph, &adjacency);
                 let plan = PathPlan::new(graph, &cuts, mode).expect("the cuts bound the number of paths");
-                return (Probes { edges: cuts }, plan.place(graph, &frequencies()));
+                return (ProbePlan { edges: cuts }, plan.place(graph, &frequencies()));
             }
         };
         let mut placement = Placement::empty(graph);
         for (slot, &edge) in edges.iter().enumerate() {
             placement.on_edge[edge].push(Action::mark(slot));
         }
-        (Probes { edges }, placement)
+        (ProbePlan { edges }, placement)
     }
 
     /// How many slots the function needs, or `None` if these probes do not fit the graph.

@@ -14,7 +14,7 @@ const MAX_WAYS: u64 = 128;
 
 /// Where a path is written down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum End {
+pub enum PathEnd {
     /// On arrival at a node whose calls may not return or, in a trace, may write events. The path may go on.
     Stop(NodeId),
     /// At a node that leaves the function.
@@ -24,15 +24,15 @@ pub enum End {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Path {
+pub struct AcyclicPath {
     pub start: NodeId,
     pub edges: Vec<EdgeId>,
-    pub end: End,
+    pub end: PathEnd,
     /// The longest prefix that was itself written down, and its number of edges.
     pub prefix: Option<(PathId, usize)>,
 }
 
-impl Path {
+impl AcyclicPath {
     /// Those after the prefix, of which no earlier event has told.
     pub fn fresh_edges(&self) -> &[EdgeId] {
         &self.edges[self.prefix.map_or(0, |(_, len)| len)..]
@@ -49,7 +49,7 @@ pub struct PathPlan {
     values: IdVec<EdgeId, u32>,
     ways: IdVec<NodeId, u32>,
     /// The first id of each end, in order.
-    ends: Vec<(u32, End)>,
+    ends: Vec<(u32, PathEnd)>,
     stops: IdVec<NodeId, Option<u32>>,
     path_count: u32,
 }
@@ -114,8 +114,8 @@ impl PathPlan {
             let stops = graph.nodes[node] >= stops_from && (!is_exit || mode == Mode::Trace);
             plan.stops[node] = stops.then_some(plan.path_count);
             let breaks = adjacency.outgoing[node].iter().filter(|&&edge| plan.is_break[edge]);
-            let ends = stops.then_some(End::Stop(node)).into_iter().chain(is_exit.then_some(End::Exit(node)));
-            for end in ends.chain(breaks.map(|&edge| End::Break(edge))) {
+            let ends = stops.then_some(PathEnd::Stop(node)).into_iter().chain(is_exit.then_some(PathEnd::Exit(node)));
+            for end in ends.chain(breaks.map(|&edge| PathEnd::Break(edge))) {
                 plan.ends.push((plan.path_count, end));
                 plan.path_count = plan.path_count.checked_add(ways).filter(|&count| count <= Module::MAX_SLOTS)?;
             }
@@ -142,21 +142,21 @@ impl PathPlan {
     pub fn counted_as(&self, id: PathId) -> PathId {
         let next = self.ends.partition_point(|&(first, _)| first <= id.0);
         match (self.ends[next - 1].1, self.ends.get(next)) {
-            (End::Stop(node), Some(&(_, End::Exit(exit)))) if node == exit => PathId(id.0 + self.ways[node]),
+            (PathEnd::Stop(node), Some(&(_, PathEnd::Exit(exit)))) if node == exit => PathId(id.0 + self.ways[node]),
             _ => id,
         }
     }
 
-    pub fn decode(&self, graph: &Graph, id: PathId) -> Path {
+    pub fn decode(&self, graph: &Graph, id: PathId) -> AcyclicPath {
         let (first, end) = self.ends[self.ends.partition_point(|&(first, _)| first <= id.0) - 1];
         let mut way = id.0 - first;
         let mut node = last_node(graph, end);
         let mut edges = Vec::with_capacity(graph.nodes.len().min(16));
-        edges.extend(if let End::Break(edge) = end { Some(edge) } else { None });
+        edges.extend(if let PathEnd::Break(edge) = end { Some(edge) } else { None });
         let mut prefix = None;
         loop {
             if let (None, Some(first)) = (prefix, self.stops[node])
-                && end != End::Stop(node)
+                && end != PathEnd::Stop(node)
             {
                 prefix = Some((PathId(first + way), edges.len()));
             }
@@ -171,7 +171,7 @@ impl PathPlan {
         }
         edges.reverse();
         let prefix = prefix.map(|(id, later_edges)| (id, edges.len() - later_edges));
-        Path { start: node, edges, end, prefix }
+        AcyclicPath { start: node, edges, end, prefix }
     }
 
     /// At each node the register holds the way's number less the node's potential. The potentials make the frequent
@@ -183,11 +183,11 @@ impl PathPlan {
             let node = last_node(graph, end);
             let mark = Action::Mark { slots: SlotRange { first, len: self.ways[node] }, offset: potentials[node] };
             match end {
-                End::Exit(_) if self.mode == Mode::Trace && self.stops_at(node) => {
+                PathEnd::Exit(_) if self.mode == Mode::Trace && self.stops_at(node) => {
                     placement.on_return[node] = Some(mark)
                 }
-                End::Stop(_) | End::Exit(_) => placement.on_arrival[node] = Some(mark),
-                End::Break(edge) => placement.on_edge[edge].push(mark),
+                PathEnd::Stop(_) | PathEnd::Exit(_) => placement.on_arrival[node] = Some(mark),
+                PathEnd::Break(edge) => placement.on_edge[edge].push(mark),
             }
         }
         for (id, edge) in graph.edges.iter().filter(|(_, edge)| self.ways[edge.to] > 1) {
@@ -225,9 +225,9 @@ impl PathPlan {
     }
 }
 
-fn last_node(graph: &Graph, end: End) -> NodeId {
+fn last_node(graph: &Graph, end: PathEnd) -> NodeId {
     match end {
-        End::Stop(node) | End::Exit(node) => node,
-        End::Break(edge) => graph.edges[edge].from,
+        PathEnd::Stop(node) | PathEnd::Exit(node) => node,
+        PathEnd::Break(edge) => graph.edges[edge].from,
     }
 }

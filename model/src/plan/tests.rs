@@ -59,8 +59,8 @@ fn graphs_with_runs() -> impl Strategy<Value = (Graph, Vec<Vec<Index>>)> {
     (graphs(), prop::collection::vec(prop::collection::vec(any::<Index>(), 0..30), 1..8))
 }
 
-fn plan(graph: &Graph, mode: Mode) -> (Probes, Placement) {
-    Probes::plan(graph, mode, &IdVec::filled(graph.nodes.len(), false), graph.edges.len().is_multiple_of(2))
+fn plan(graph: &Graph, mode: Mode) -> (ProbePlan, Placement) {
+    ProbePlan::plan(graph, mode, &IdVec::filled(graph.nodes.len(), false), graph.edges.len().is_multiple_of(2))
 }
 
 /// The slots that the probes mark during a run, in order.
@@ -123,7 +123,7 @@ fn replay(graph: &Graph, mode: Mode, run: &Run) -> Vec<EdgeId> {
         let path = numbering.decode(graph, id);
         assert_eq!(path.prefix.map(|(prefix, _)| prefix), previous);
         edges.extend(&path.edges[path.prefix.map_or(0, |(_, len)| len)..]);
-        previous = matches!(path.end, End::Stop(_)).then_some(id);
+        previous = matches!(path.end, PathEnd::Stop(_)).then_some(id);
     }
     edges
 }

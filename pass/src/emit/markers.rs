@@ -11,7 +11,7 @@ use inkwell::llvm_sys::LLVMValueKind;
 use inkwell::llvm_sys::core::LLVMValueAsBasicBlock;
 use inkwell::values::{FunctionValue, IntValue, PointerValue};
 use rustc_hash::FxHashMap;
-use spectrace_model::plan::{Action, Placement, Probes};
+use spectrace_model::plan::{Action, Placement, ProbePlan};
 use spectrace_model::{Adjacency, Body, EdgeId, Graph, IdVec, Label, Mode, Module, NodeId, SlotRange};
 
 use super::{Built, Emitter};
@@ -61,7 +61,7 @@ pub fn place(unit: &Unit, model: &mut Module, sites: &[Site]) {
         let (graph, blocks) = (&function.graph, &site.blocks);
         let cold = blocks.of_node.iter().map(|(node, &block)| node != Graph::ENTRY && is_cold(block)).collect();
         let is_pointed_to = blocks.of_node[NodeId(1)].terminator().function().is_address_taken();
-        let (probes, placement) = Probes::plan(graph, model.mode, &cold, is_pointed_to);
+        let (probes, placement) = ProbePlan::plan(graph, model.mode, &cold, is_pointed_to);
         let len = probes.slot_count(graph, model.mode).expect("the plan was made for this graph");
         (function.probes, function.slots) = (probes, SlotRange { first: model.planned_slots, len });
         model.planned_slots += len;

@@ -24,7 +24,7 @@ use inkwell::values::{
     PointerValue,
 };
 use inkwell::{AddressSpace, GlobalVisibility, ThreadLocalMode};
-use spectrace_abi::{Thread, names};
+use spectrace_abi::{ThreadView, names};
 
 use crate::ir::{Unit, Value, attribute_kind, llvm, shim};
 
@@ -126,7 +126,7 @@ impl<'unit, 'ctx> Emitter<'unit, 'ctx> {
     fn thread(&self) -> GlobalValue<'ctx> {
         self.unit.get_global(names::THREAD).unwrap_or_else(|| {
             let thread =
-                self.unit.add_global(self.word.array_type(size_of::<Thread>() as u32 / 8), None, names::THREAD);
+                self.unit.add_global(self.word.array_type(size_of::<ThreadView>() as u32 / 8), None, names::THREAD);
             thread.set_thread_local_mode(Some(ThreadLocalMode::GeneralDynamicTLSModel));
             thread.set_visibility(GlobalVisibility::Hidden);
             thread

@@ -5,8 +5,8 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::types::{AnyType, BasicMetadataTypeEnum, BasicTypeEnum};
 use inkwell::values::{AsValueRef, BasicMetadataValueEnum, BasicValueEnum, GlobalValue, PointerValue};
 use rustc_hash::{FxHashMap, FxHashSet};
-use spectrace_abi::{Thread, names};
-use spectrace_model::{Mode, Module, Settings};
+use spectrace_abi::{ThreadView, names};
+use spectrace_model::{Mode, Module, PassSettings};
 
 use super::bundles::Probe;
 use super::cursor::Handovers;
@@ -29,7 +29,7 @@ pub fn lower<'ctx>(
     if functions.is_empty() {
         return;
     }
-    let is_shared = unit.may_be_shared() || std::env::var_os(Settings::SHARED_VARIABLE).is_some();
+    let is_shared = unit.may_be_shared() || std::env::var_os(PassSettings::SHARED_VARIABLE).is_some();
     let reach = if is_shared || uses_segment { Reach::Pointer } else { Reach::Segment };
     if mode == Mode::Trace {
         emitter.ask_runtime_for(names::WANTS_RING);
@@ -140,7 +140,7 @@ impl<'ctx> Lowerer<'_, 'ctx> {
         if self.mode == Mode::Trace {
             return View { cursor: Some(self.cursor(view)), ..view };
         }
-        let field = self.emitter.number(std::mem::offset_of!(Thread, distance) as i64);
+        let field = self.emitter.number(std::mem::offset_of!(ThreadView, distance) as i64);
         let distance = self.emitter.load(self.emitter.word.into(), self.add(thread, 1, field).into());
         View { slots: self.add(self.slots, 1, distance.into_int_value()), ..view }
     }

@@ -6,8 +6,8 @@ use inkwell::GlobalVisibility;
 use inkwell::llvm_sys::prelude::LLVMValueRef;
 use inkwell::values::{AsValueRef, GlobalValue};
 use spectrace_abi::names;
-use spectrace_abi::values::{self as abi, Read};
-use spectrace_model::values::{self as stored, Kind, Observed, Phase, Variable, word};
+use spectrace_abi::values::{self as abi, ValueRead};
+use spectrace_model::values::{self as stored, ObservedValues, Phase, ValueKind, Variable, word};
 use spectrace_model::{Body, Graph, Module};
 
 use super::Emitter;
@@ -31,9 +31,9 @@ struct Request<'a> {
     thread: LLVMValueRef,
     slots: LLVMValueRef,
     first_slot: u32,
-    observed: &'a mut Observed,
-    add_variable: unsafe extern "C" fn(&mut Observed, &Read, *const c_char, *const c_char),
-    add_exit: extern "C" fn(&mut Observed, u32),
+    observed: &'a mut ObservedValues,
+    add_variable: unsafe extern "C" fn(&mut ObservedValues, &ValueRead, *const c_char, *const c_char),
+    add_exit: extern "C" fn(&mut ObservedValues, u32),
 }
 
 unsafe extern "C" {
@@ -50,7 +50,7 @@ pub fn observe(unit: &Unit, model: &mut Module, sites: &[Site]) {
     let slots = unit.add_global(emitter.context.i8_type().array_type(0), None, SLOTS);
     slots.set_visibility(GlobalVisibility::Hidden);
     for site in sites {
-        let mut observed = Observed { first_slot: model.planned_slots, variables: Vec::new(), exits: Vec::new() };
+        let mut observed = ObservedValues { first_slot: model.planned_slots, variables: Vec::new(), exits: Vec::new() };
         llvm!(spectrace_observe(&mut Request {
             function: site.blocks.of_node[Graph::ENTRY].0,
             sample: emitter.runtime_function(names::SAMPLE, signature).as_value_ref(),
@@ -79,13 +79,19 @@ pub fn point_to_slots<'ctx>(unit: &Unit<'ctx>, slots: GlobalValue<'ctx>) {
     }
 }
 
-unsafe extern "C" fn add_variable(observed: &mut Observed, read: &Read, name: *const c_char, type_name: *const c_char) {
+unsafe extern "C" fn add_variable(
+    observed: &mut ObservedValues,
+    read: &ValueRead,
+    name: *const c_char,
+    type_name: *const c_char,
+) {
     let [name, type_name] = [name, type_name].map(|text| llvm!(CStr::from_ptr(text)).to_string_lossy().into_owned());
-    let kind = [Kind::Signed, Kind::Unsigned, Kind::Float, Kind::Bool, Kind::Pointer][read.kind as usize];
+    let kind = [ValueKind::Signed, ValueKind::Unsigned, ValueKind::Float, ValueKind::Bool, ValueKind::Pointer]
+        [read.kind as usize];
     let phase = [Phase::Argument, Phase::State, Phase::Result][read.phase as usize];
     observed.variables.push(Variable { name, type_name, kind, is_array: read.is_array(), phase });
 }
 
-extern "C" fn add_exit(observed: &mut Observed, line: u32) {
+extern "C" fn add_exit(observed: &mut ObservedValues, line: u32) {
     observed.exits.push(line);
 }

@@ -2,13 +2,13 @@
 
 use inkwell::llvm_sys::LLVMOpcode::{LLVMLoad, LLVMStore};
 use rustc_hash::FxHashSet;
-use spectrace_model::{Access, IdVec, NodeId};
+use spectrace_model::{IdVec, LocalAccess, NodeId};
 
 use super::instructions::Frame;
 use crate::ir::Value;
 
 /// A call that is given a variable's address is taken to set it.
-pub fn list(listed: &IdVec<NodeId, Vec<Value>>, frame: &Frame) -> Vec<Access> {
+pub fn list(listed: &IdVec<NodeId, Vec<Value>>, frame: &Frame) -> Vec<LocalAccess> {
     let mut accesses = Vec::new();
     for (node, instructions) in listed.iter() {
         let mut defined = FxHashSet::default();
@@ -21,7 +21,11 @@ pub fn list(listed: &IdVec<NodeId, Vec<Value>>, frame: &Frame) -> Vec<Access> {
             for &variable in
                 addresses.iter().filter(|address| address.is_stack_slot()).filter_map(|slot| frame.variables.get(slot))
             {
-                accesses.extend((!defined.contains(&variable)).then_some(Access { node, is_definition, variable }));
+                accesses.extend((!defined.contains(&variable)).then_some(LocalAccess {
+                    node,
+                    is_definition,
+                    variable,
+                }));
                 defined.extend(is_definition.then_some(variable));
             }
         }

@@ -1,7 +1,7 @@
 //! Which functions of a module get probes.
 
 use rustc_hash::FxHashSet;
-use spectrace_model::Settings;
+use spectrace_model::PassSettings;
 
 use super::files::Files;
 use super::frameworks::Registrations;
@@ -18,7 +18,7 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub fn new(unit: &Unit, settings: &Settings) -> Self {
+    pub fn new(unit: &Unit, settings: &PassSettings) -> Self {
         let scope = Scope::new(settings);
         let (probed, unseen_failures) = Default::default();
         let mut choice =

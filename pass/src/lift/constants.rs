@@ -4,7 +4,7 @@ use inkwell::llvm_sys::core::LLVMGetGEPSourceElementType;
 use inkwell::llvm_sys::core::{LLVMBasicBlockAsValue, LLVMGetBlockAddressBasicBlock, LLVMGetBlockAddressFunction};
 use inkwell::llvm_sys::{LLVMOpcode, LLVMTypeKind, LLVMValueKind};
 use rustc_hash::FxHashMap;
-use spectrace_model::{Code, Definition, Fingerprint, Fingerprinter, Reference, Role};
+use spectrace_model::{Code, Definition, Fingerprint, Fingerprinter, Reference, SymbolRole};
 
 use super::listing::{Listing, Tag};
 use super::{Lifter, lines};
@@ -54,7 +54,8 @@ impl Lifter {
         self.hidden_lines.part(line);
         if !is_registration {
             let body = Code { shape: line, ..Code::default() }.into();
-            let symbol = self.symbols.add_nameless(Definition { position: Default::default(), role: Role::Line, body });
+            let symbol =
+                self.symbols.add_nameless(Definition { position: Default::default(), role: SymbolRole::Line, body });
             listing.references.push(Reference { symbol, is_call: false });
         }
     }

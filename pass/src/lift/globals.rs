@@ -1,7 +1,7 @@
 //! The canonical form of what a module defines besides functions, and of what it says about each global.
 
 use inkwell::llvm_sys::{LLVMLinkage, LLVMValueKind};
-use spectrace_model::{Code, Definition, Fingerprint, Fingerprinter, Opaque, Role, Text};
+use spectrace_model::{Code, Definition, Fingerprint, Fingerprinter, OpaqueBody, PathText, SymbolRole};
 
 use super::Lifter;
 use super::frameworks::is_unread_type_name;
@@ -19,7 +19,7 @@ fn is_dealt_out(global: Value) -> bool {
 }
 
 impl Lifter {
-    pub(super) fn role(&self, global: Value) -> Role {
+    pub(super) fn role(&self, global: Value) -> SymbolRole {
         let section = if global.is_function() || global.is_variable() { global.section() } else { &[] };
         // Code in `.text.cold` and the like runs only when it is called, and only a debugger reads `.debug_gdb_scripts`.
         // Clang's coverage maps are not loaded at all.
@@ -28,14 +28,16 @@ impl Lifter {
             || [&b"__llvm_covfun"[..], b"__llvm_covmap"].contains(&section)
             || global.is_function() && section.starts_with(b".text"));
         match (global.name(), self.registrations.key(global)) {
-            _ if self.registrations.has_effects(global) => Role::Gathered("code that makes tests' parameters".into()),
-            (_, Some(key)) => Role::Registration(key),
-            (b"llvm.global_ctors", _) => Role::Gathered("constructors".into()),
-            (b"llvm.global_dtors", _) => Role::Gathered("destructors".into()),
-            _ if is_table => Role::Gathered(format!("section {}", String::from_utf8_lossy(section))),
-            _ if global.has_section_by_pragma() => Role::Gathered("section that a pragma names".into()),
-            _ if global.linkage() == LLVMLinkage::LLVMWeakAnyLinkage => Role::Replaceable,
-            _ => Role::Ordinary,
+            _ if self.registrations.has_effects(global) => {
+                SymbolRole::Gathered("code that makes tests' parameters".into())
+            }
+            (_, Some(key)) => SymbolRole::Registration(key),
+            (b"llvm.global_ctors", _) => SymbolRole::Gathered("constructors".into()),
+            (b"llvm.global_dtors", _) => SymbolRole::Gathered("destructors".into()),
+            _ if is_table => SymbolRole::Gathered(format!("section {}", String::from_utf8_lossy(section))),
+            _ if global.has_section_by_pragma() => SymbolRole::Gathered("section that a pragma names".into()),
+            _ if global.linkage() == LLVMLinkage::LLVMWeakAnyLinkage => SymbolRole::Replaceable,
+            _ => SymbolRole::Ordinary,
         }
     }
 
@@ -74,9 +76,9 @@ impl Lifter {
         *self.views.entry(global).or_insert(view.finish())
     }
 
-    pub(super) fn data(&mut self, global: Value) -> Opaque {
+    pub(super) fn data(&mut self, global: Value) -> OpaqueBody {
         if is_unread_type_name(global) {
-            return Opaque::default();
+            return OpaqueBody::default();
         }
         let mut listing = Listing::default();
         let content = global.operand(0);
@@ -86,13 +88,13 @@ impl Lifter {
         };
         let text = match content.data().filter(|bytes| bytes.len() <= MAX_PATH && bytes.contains(&b'/') && is_string())
         {
-            Some(bytes) => Text::Masked(self.roots.mask(bytes)),
+            Some(bytes) => PathText::Masked(self.roots.mask(bytes)),
             None => {
                 self.initial_value(&mut listing, global, content);
-                Text::None
+                PathText::None
             }
         };
-        Opaque { code: listing.finish(), text }
+        OpaqueBody { code: listing.finish(), text }
     }
 
     /// Adds the registrations that have no definition of their own.
@@ -103,11 +105,11 @@ impl Lifter {
             let mut listing = Listing::default();
             self.reference(&mut listing, fixture, false);
             let body = listing.finish().into();
-            let role = Role::Registration(suite);
+            let role = SymbolRole::Registration(suite);
             self.symbols.add_nameless(Definition { position: Default::default(), role, body });
         }
         for (key, shape) in std::mem::take(&mut self.registrations.facts) {
-            let (role, body) = (Role::Registration(key), Code { shape, ..Code::default() }.into());
+            let (role, body) = (SymbolRole::Registration(key), Code { shape, ..Code::default() }.into());
             self.symbols.add_nameless(Definition { position: Default::default(), role, body });
         }
     }
@@ -116,7 +118,7 @@ impl Lifter {
         if !assembly.is_empty() {
             let mut listing = Listing::default();
             self.assembly(&mut listing, assembly);
-            let role = Role::Gathered("assembly".into());
+            let role = SymbolRole::Gathered("assembly".into());
             self.symbols.add_nameless(Definition { position: Default::default(), role, body: listing.finish().into() });
         }
     }

@@ -17,7 +17,7 @@ mod symbols;
 
 use rustc_hash::FxHashMap;
 use spectrace_model::masked::PossibleRoots;
-use spectrace_model::{Body, Definition, Fingerprint, Fingerprinter, Mode, Module, Settings, SymbolId};
+use spectrace_model::{Body, Definition, Fingerprint, Fingerprinter, Mode, Module, PassSettings, SymbolId};
 
 pub use choice::Choice;
 pub use function::Blocks;
@@ -52,7 +52,7 @@ struct Lifter {
 }
 
 /// The model's functions have no probes planned yet.
-pub fn lift(unit: &Unit, settings: &Settings, choice: Choice) -> (Module, Vec<Site>) {
+pub fn lift(unit: &Unit, settings: &PassSettings, choice: Choice) -> (Module, Vec<Site>) {
     let Choice { probed, files, registrations, .. } = choice;
     let mut lifter = Lifter {
         layout: unit.layout(),
@@ -91,7 +91,7 @@ pub fn lift(unit: &Unit, settings: &Settings, choice: Choice) -> (Module, Vec<Si
     lifter.suites();
     lifter.locate_initializers(unit);
 
-    let given_flags = std::env::var(Settings::FLAGS_VARIABLE).unwrap_or_default();
+    let given_flags = std::env::var(PassSettings::FLAGS_VARIABLE).unwrap_or_default();
     let module = Module {
         unit: lifter.files.unit().to_owned(),
         compiler: unit.compiler_or_llvm(),

@@ -25,7 +25,7 @@ pub const SLOTS_OFFSET: usize = 64;
 /// With this as its fourth argument, an `execve`, `open` or `stat` is spectrace's own, and the watcher lets it pass.
 pub const OWN_CALL: u32 = u32::from_be_bytes(*b"SPTR");
 
-/// A process that cannot use its [`Ticket`] turns to the watcher, whose filter no user, namespace or limit sheds.
+/// A process that cannot use its [`ArenaHandle`] turns to the watcher, whose filter no user, namespace or limit sheds.
 ///
 /// It calls `openat` with an empty path and one of these as the mode. Where nobody watches, the call just fails.
 pub mod request {
@@ -43,7 +43,7 @@ pub mod request {
 /// It travels as the soft `RLIMIT_LOCKS`, which Linux inherits but no longer enforces. Unlike a variable or a
 /// descriptor, that survives `env -i` and `closefrom`, and leaves the test's environment as it was.
 #[derive(Clone, Copy)]
-pub struct Ticket {
+pub struct ArenaHandle {
     pub pid: u32,
     pub descriptor: u16,
     /// Below [`Self::GENERATIONS`]. The next test reuses the descriptor, and a process that has outlived its own test
@@ -51,7 +51,7 @@ pub struct Ticket {
     pub generation: u32,
 }
 
-impl Ticket {
+impl ArenaHandle {
     pub const GENERATIONS: u32 = 1 << 18;
     /// Linux's `PID_MAX_LIMIT`.
     const PIDS: u32 = 1 << 22;
@@ -73,12 +73,12 @@ impl Ticket {
 
 #[repr(C)]
 pub struct Directory {
-    pub header: Header,
-    pub entries: [Entry; MAX_ENTRIES],
+    pub header: ArenaHeader,
+    pub entries: [DirectoryEntry; MAX_ENTRIES],
 }
 
 #[repr(C)]
-pub struct Header {
+pub struct ArenaHeader {
     /// These three keep their places in every version, so that a runtime of another one can say so.
     pub canary: AtomicU64,
     pub version: AtomicU32,
@@ -87,7 +87,7 @@ pub struct Header {
     /// Where the next area starts.
     pub next_offset: AtomicU64,
     pub entry_count: AtomicU64,
-    /// That of the [`Ticket`] for this arena.
+    /// That of the [`ArenaHandle`] for this arena.
     pub generation: AtomicU32,
     pub collector_pid: AtomicU32,
     /// The inode of the collector's pid namespace.
@@ -116,7 +116,7 @@ pub enum Loss {
 
 /// One line of the directory. `kind` is stored last, with Release, and is 0 until then.
 #[repr(C)]
-pub struct Entry {
+pub struct DirectoryEntry {
     pub kind: AtomicU32,
     /// Images, slots and rings: the index of their process's entry.
     pub process: AtomicU32,
@@ -136,13 +136,13 @@ pub struct Entry {
     pub len: AtomicU64,
     /// Images: how often the process has loaded it. One that it has from a `fork` starts at 0.
     pub loads: AtomicU32,
-    /// Processes: a set of [`Entry::HAS_FOREIGN_PID`] and [`Entry::SHARES_LANES`]. Images: [`Entry::WRITES_SAMPLES`].
+    /// Processes: a set of [`DirectoryEntry::HAS_FOREIGN_PID`] and [`DirectoryEntry::SHARES_LANES`]. Images: [`DirectoryEntry::WRITES_SAMPLES`].
     pub flags: AtomicU32,
     /// Processes: where their private state is, so that all their libraries find the same.
     pub address: AtomicU64,
 }
 
-impl Entry {
+impl DirectoryEntry {
     pub const PROCESS: u32 = 1;
     /// An executable or a shared library. Its area is an [`ImageArea`].
     pub const IMAGE: u32 = 2;
@@ -177,7 +177,7 @@ pub struct FileStamp {
 
 /// A thread's view of one image. The probes read it as the thread-local [`names::THREAD`].
 #[repr(C)]
-pub struct Thread {
+pub struct ThreadView {
     /// Where the next event goes. Null until the thread is attached.
     pub cursor: AtomicPtr<*mut u32>,
     /// The address of the thread's slots, less the address of the image's slot section.
@@ -188,4 +188,5 @@ pub struct Thread {
     pub stack: AtomicUsize,
 }
 
-const _: () = assert!(size_of::<Header>() == 1024 && size_of::<Entry>() == 64 && size_of::<ImageArea>() == PAGE);
+const _: () =
+    assert!(size_of::<ArenaHeader>() == 1024 && size_of::<DirectoryEntry>() == 64 && size_of::<ImageArea>() == PAGE);

@@ -8,7 +8,7 @@ pub const SLOTS_SECTION: &str = "spectrace_slots";
 /// Zeros in the runtime, over which a wrapper writes what it saw the linker do.
 pub const LINK_SECTION: &str = "spectrace_link";
 pub const LINK_SECTION_SIZE: usize = 4096;
-/// A thread-local [`crate::Thread`].
+/// A thread-local [`crate::ThreadView`].
 pub const THREAD: &str = "__spectrace_thread";
 /// A `u32`: the low half of a slot's address, plus this, is the word of its event.
 pub const EVENT_BIAS: &str = "__spectrace_event_bias";

@@ -7,14 +7,14 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicU64, Ordering};
 
 /// An atomic word. The tests put `loom`'s in its place.
-pub trait Word {
+pub trait AtomicWord {
     fn load(&self, order: Ordering) -> u64;
     fn store(&self, value: u64, order: Ordering);
     /// Says whether the word was `old`, and so is now `new`.
     fn replace(&self, old: u64, new: u64, order: Ordering) -> bool;
 }
 
-impl Word for AtomicU64 {
+impl AtomicWord for AtomicU64 {
     fn load(&self, order: Ordering) -> u64 {
         AtomicU64::load(self, order)
     }
@@ -37,7 +37,7 @@ pub struct Owner<W> {
     pointer: W,
 }
 
-impl<W: Word> Owner<W> {
+impl<W: AtomicWord> Owner<W> {
     /// Only for a caller that no other thread can compete with.
     pub fn set(&self, thread: u64, pointer: u64) {
         self.pointer.store(pointer, Relaxed);

@@ -31,16 +31,16 @@ pub struct RingHeader {
     pub canary: AtomicU64,
     /// The offset of chunk 0 in the area.
     pub first_chunk: AtomicU64,
-    pub indices: Indices<AtomicU32>,
+    pub indices: RingIndices<AtomicU32>,
 }
 
 /// An atomic counter. The tests put `loom`'s in its place.
-pub trait Counter {
+pub trait AtomicCounter {
     fn load(&self, order: Ordering) -> u32;
     fn store(&self, value: u32, order: Ordering);
 }
 
-impl Counter for AtomicU32 {
+impl AtomicCounter for AtomicU32 {
     fn load(&self, order: Ordering) -> u32 {
         AtomicU32::load(self, order)
     }
@@ -53,12 +53,12 @@ impl Counter for AtomicU32 {
 /// Both count chunks and wrap around. Each side keeps its own count too, and never reads it back from here.
 #[repr(C)]
 #[derive(Default)]
-pub struct Indices<C> {
+pub struct RingIndices<C> {
     published: C,
     consumed: C,
 }
 
-impl<C: Counter> Indices<C> {
+impl<C: AtomicCounter> RingIndices<C> {
     /// The producer hands over every chunk before `count`.
     pub fn publish(&self, count: u32) {
         // Release pairs with the Acquire in `backlog`: a chunk is whole before it is seen.

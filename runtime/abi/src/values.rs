@@ -16,22 +16,22 @@ pub const MAX_ELEMENTS: u64 = 1024;
 
 /// One variable. pass/src/values.cpp has the same layout and constants.
 #[repr(C)]
-pub struct Read {
+pub struct ValueRead {
     /// Which of the probe's addresses it starts from, and how far on.
     pub root: u32,
     pub offset: u32,
-    /// Unless it is [`Read::NONE`], a pointer lies there, and the variable this far past its target.
+    /// Unless it is [`ValueRead::NONE`], a pointer lies there, and the variable this far past its target.
     pub inner: u32,
     /// Of an array's elements, or else 0.
     pub count: u32,
-    /// Where a slice's length is, from the root, or else [`Read::NONE`].
+    /// Where a slice's length is, from the root, or else [`ValueRead::NONE`].
     pub length_offset: u32,
     pub size: u32,
     pub kind: u32,
     pub phase: u32,
 }
 
-impl Read {
+impl ValueRead {
     pub const NONE: u32 = u32::MAX;
 
     pub const SIGNED: u32 = 0;

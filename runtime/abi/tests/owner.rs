@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use loom::sync::Arc;
 use loom::thread;
-use spectrace_abi::owner::{Owner, Word};
+use spectrace_abi::owner::{AtomicWord, Owner};
 
 const FINISHED: u64 = 1;
 /// That of the finished thread, which the C library gives to a later one.
@@ -14,7 +14,7 @@ const NEW_POINTER: u64 = 200;
 #[derive(Default)]
 struct Modelled(loom::sync::atomic::AtomicU64);
 
-impl Word for Modelled {
+impl AtomicWord for Modelled {
     fn load(&self, order: Ordering) -> u64 {
         self.0.load(order)
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use loom::cell::UnsafeCell;
 use loom::sync::Arc;
 use loom::thread;
-use spectrace_abi::ring::{Counter, Indices};
+use spectrace_abi::ring::{AtomicCounter, RingIndices};
 
 const CAPACITY: u32 = 2;
 /// Enough to use a chunk again. Each further one multiplies the interleavings.
@@ -14,7 +14,7 @@ const CHUNKS_SENT: u32 = CAPACITY + 1;
 #[derive(Default)]
 struct Modelled(loom::sync::atomic::AtomicU32);
 
-impl Counter for Modelled {
+impl AtomicCounter for Modelled {
     fn load(&self, order: Ordering) -> u32 {
         self.0.load(order)
     }
@@ -26,7 +26,7 @@ impl Counter for Modelled {
 
 #[derive(Default)]
 struct Ring {
-    indices: Indices<Modelled>,
+    indices: RingIndices<Modelled>,
     chunks: [UnsafeCell<u32>; CAPACITY as usize],
 }
 

@@ -11,7 +11,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use memmap2::{MmapOptions, MmapRaw};
 use rustix::fs::{FallocateFlags, MemfdFlags, SealFlags, SeekFrom, fallocate, fcntl_add_seals, memfd_create, seek};
-use spectrace_abi::{ARENA_SIZE, CANARY, Directory, Entry, Header, MAX_ENTRIES, PAGE, Ticket, VERSION};
+use spectrace_abi::{
+    ARENA_SIZE, ArenaHandle, ArenaHeader, CANARY, Directory, DirectoryEntry, MAX_ENTRIES, PAGE, VERSION,
+};
 
 pub const FIRST_AREA: u64 = size_of::<Directory>().next_multiple_of(PAGE) as u64;
 /// No image has more slots than events can number.
@@ -20,7 +22,7 @@ const MAX_AREA: u64 = 1 << 32;
 static NEXT_GENERATION: AtomicU32 = AtomicU32::new(0);
 
 pub struct Arena {
-    ticket: Ticket,
+    ticket: ArenaHandle,
     file: Arc<File>,
     directory: MmapRaw,
 }
@@ -31,10 +33,10 @@ impl Arena {
         file.set_len(ARENA_SIZE)?;
         // A test that could shorten the file could kill the collector with SIGBUS.
         fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::SEAL)?;
-        let ticket = Ticket {
+        let ticket = ArenaHandle {
             pid: std::process::id(),
             descriptor: file.as_raw_fd().try_into().map_err(|_| rustix::io::Errno::MFILE)?,
-            generation: NEXT_GENERATION.fetch_add(1, Relaxed) % Ticket::GENERATIONS,
+            generation: NEXT_GENERATION.fetch_add(1, Relaxed) % ArenaHandle::GENERATIONS,
         };
         let directory = MmapOptions::new().len(size_of::<Directory>()).map_raw(&file)?;
         let arena = Self { ticket, directory, file: Arc::new(file) };
@@ -57,7 +59,7 @@ impl Arena {
         self.file.clone()
     }
 
-    pub fn ticket(&self) -> Ticket {
+    pub fn ticket(&self) -> ArenaHandle {
         self.ticket
     }
 
@@ -66,11 +68,11 @@ impl Arena {
         unsafe { &*self.directory.as_ptr().cast() }
     }
 
-    pub fn header(&self) -> &Header {
+    pub fn header(&self) -> &ArenaHeader {
         &self.directory().header
     }
 
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[DirectoryEntry] {
         &self.directory().entries
     }
 
@@ -83,14 +85,14 @@ impl Arena {
     }
 
     /// The entry and its kind, once it is filled in.
-    pub fn entry(&self, index: usize) -> Option<(u32, &Entry)> {
+    pub fn entry(&self, index: usize) -> Option<(u32, &DirectoryEntry)> {
         let entry = self.entries().get(index)?;
         // Acquire pairs with the Release in the probe's `Arena::add_entry`.
         Some((entry.kind.load(Acquire), entry)).filter(|(kind, _)| *kind != 0)
     }
 
     /// The entry's area, if it lies in the arena and its canary is whole.
-    pub fn area(&self, entry: &Entry) -> Option<Range<u64>> {
+    pub fn area(&self, entry: &DirectoryEntry) -> Option<Range<u64>> {
         let (offset, len) = (entry.offset.load(Relaxed), entry.len.load(Relaxed));
         let is_in_range = (PAGE as u64..=MAX_AREA).contains(&len) && (FIRST_AREA..=ARENA_SIZE - len).contains(&offset);
         let mut canary = [0; 8];

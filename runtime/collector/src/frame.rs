@@ -31,15 +31,15 @@ pub enum FrameError {
 
 /// The event that each pair of codes last stood for.
 #[derive(Clone)]
-struct Meanings(Box<[u32; 1 << 16]>);
+struct EventTable(Box<[u32; 1 << 16]>);
 
-impl Default for Meanings {
+impl Default for EventTable {
     fn default() -> Self {
         Self(vec![0; 1 << 16].try_into().expect("the length is right"))
     }
 }
 
-impl Meanings {
+impl EventTable {
     #[inline]
     fn of(&mut self, pair: &[u8; 2]) -> &mut u32 {
         &mut self.0[usize::from(u16::from_le_bytes(*pair))]
@@ -62,11 +62,11 @@ pub struct PartialFrame {
     surprises: Vec<u32>,
     /// The number of events up to the last surprise.
     explained: usize,
-    meanings: Meanings,
+    meanings: EventTable,
 }
 
 /// Clears the entries that a frame's surprises set. For a short trace that is far quicker than to clear all.
-fn forget(meanings: &mut Meanings, codes: &[u8], gaps: impl Iterator<Item = u32>) {
+fn forget(meanings: &mut EventTable, codes: &[u8], gaps: impl Iterator<Item = u32>) {
     let mut pairs = codes.array_windows();
     gaps.map_while(|gap| pairs.nth(gap as usize)).for_each(|pair| *meanings.of(pair) = 0);
 }
@@ -132,7 +132,7 @@ impl Encoder {
 pub struct Decoder {
     decompressor: Decompressor<'static>,
     content: Vec<u8>,
-    meanings: Meanings,
+    meanings: EventTable,
 }
 
 impl Decoder {

@@ -8,15 +8,15 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 
-use spectrace_abi::{Entry, FileStamp, ImageArea, SLOTS_OFFSET};
-use spectrace_model::run::{Doubt, Sequence, Word};
+use spectrace_abi::{DirectoryEntry, FileStamp, ImageArea, SLOTS_OFFSET};
+use spectrace_model::run::{Doubt, Sequence, SlotWord};
 
 use crate::arena::Arena;
-use crate::ring::Events;
-use crate::{FrameSink, Packer, Process};
+use crate::ring::RingEvents;
+use crate::{FrameCompressor, FrameSink, Process};
 
 #[derive(Clone, Debug, Default)]
-pub struct Harvest {
+pub struct CounterSnapshot {
     pub images: Vec<LoadedImage>,
     /// Their bases index `images`.
     pub sequences: Vec<Sequence>,
@@ -28,21 +28,21 @@ pub struct LoadedImage {
     pub path: PathBuf,
     pub stamp: FileStamp,
     /// By index.
-    pub words: BTreeMap<u32, Word>,
+    pub words: BTreeMap<u32, SlotWord>,
     pub is_cut_off: bool,
     /// One for each process that executed or loaded the image itself, and did not only inherit it by a `fork`.
-    pub check_ins: Vec<CheckIn>,
+    pub check_ins: Vec<Registration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct CheckIn {
+pub struct Registration {
     /// As the process knows itself. In another pid namespace that is not the recorder's number for it.
     pub pid: u32,
     /// More than 1 for a library that was unloaded and loaded again.
     pub loads: u32,
 }
 
-impl Harvest {
+impl CounterSnapshot {
     pub(crate) fn doubt(&mut self, doubt: Doubt) {
         self.doubt.get_or_insert(doubt);
     }
@@ -52,7 +52,7 @@ impl Harvest {
         arena: &Arena,
         index: usize,
         process: &mut Process,
-        packer: &mut Packer,
+        packer: &mut FrameCompressor,
         sink: FrameSink,
     ) {
         if self.try_to_add(arena, index, process, packer, sink).is_none() {
@@ -66,18 +66,19 @@ impl Harvest {
         arena: &Arena,
         index: usize,
         process: &mut Process,
-        packer: &mut Packer,
+        packer: &mut FrameCompressor,
         sink: FrameSink,
     ) -> Option<()> {
         let entries = arena.entries();
         let was_interrupted = entries[index].open_handlers.load(Relaxed) != 0;
-        let has_raced = entries[index].flags.load(Relaxed) & Entry::SHARES_LANES != 0;
+        let has_raced = entries[index].flags.load(Relaxed) & DirectoryEntry::SHARES_LANES != 0;
         let mut positions = BTreeMap::new();
         let mut bases = Vec::new();
         for &image in &process.images {
             let position = self.position_of(arena, &entries[image])?;
             positions.insert(image, position);
-            let check_in = CheckIn { pid: entries[index].pid.load(Relaxed), loads: entries[image].loads.load(Relaxed) };
+            let check_in =
+                Registration { pid: entries[index].pid.load(Relaxed), loads: entries[image].loads.load(Relaxed) };
             self.images[position].check_ins.extend((check_in.loads > 0).then_some(check_in));
             bases.push((entries[image].event_base.load(Relaxed), position as u32));
         }
@@ -90,7 +91,7 @@ impl Harvest {
             let area = arena.area(&entries[slots])?;
             let add = |offset: u64, value: u64| {
                 if let Some(index) = offset.checked_sub(SLOTS_OFFSET as u64).map(|offset| (offset / 8) as u32) {
-                    let word = loaded.words.entry(index).or_insert(Word { index, ..Word::default() });
+                    let word = loaded.words.entry(index).or_insert(SlotWord { index, ..SlotWord::default() });
                     (word.sum, word.union) = (word.sum.wrapping_add(value), word.union | value);
                 }
             };
@@ -98,8 +99,8 @@ impl Harvest {
         }
 
         for ring in &mut process.rings {
-            let has_samples = |&image: &usize| entries[image].flags.load(Relaxed) & Entry::WRITES_SAMPLES != 0;
-            let Events { sequences, has_untagged_words } = ring.events(packer, sink)?;
+            let has_samples = |&image: &usize| entries[image].flags.load(Relaxed) & DirectoryEntry::WRITES_SAMPLES != 0;
+            let RingEvents { sequences, has_untagged_words } = ring.events(packer, sink)?;
             // Two writers met, or the ring was written over. The words mean nothing then.
             if has_untagged_words && !process.images.iter().any(has_samples) {
                 self.doubt(Doubt::MixedTrace);
@@ -110,7 +111,7 @@ impl Harvest {
         Some(())
     }
 
-    fn position_of(&mut self, arena: &Arena, entry: &Entry) -> Option<usize> {
+    fn position_of(&mut self, arena: &Arena, entry: &DirectoryEntry) -> Option<usize> {
         let (path, stamp) = image_file(arena, entry)?;
         Some(self.images.iter().position(|image| image.stamp == stamp && image.path == path).unwrap_or_else(|| {
             self.images.push(LoadedImage {
@@ -125,7 +126,7 @@ impl Harvest {
     }
 }
 
-pub(crate) fn image_file(arena: &Arena, entry: &Entry) -> Option<(PathBuf, FileStamp)> {
+pub(crate) fn image_file(arena: &Arena, entry: &DirectoryEntry) -> Option<(PathBuf, FileStamp)> {
     let mut bytes = [0; size_of::<ImageArea>()];
     arena.file().read_exact_at(&mut bytes, arena.area(entry)?.start).ok()?;
     let words = bytes[offset_of!(ImageArea, stamp)..].as_chunks().0;

@@ -15,13 +15,13 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::process::{Pid, test_kill_process};
-use spectrace_abi::{Entry, Loss};
+use spectrace_abi::{DirectoryEntry, Loss};
 use spectrace_model::run::{Digest, Doubt};
 
-pub use harvest::{CheckIn, Harvest, LoadedImage};
-pub use packer::Packer;
+pub use harvest::{CounterSnapshot, LoadedImage, Registration};
+pub use packer::FrameCompressor;
 pub use server::ArenaServer;
-pub use spectrace_abi::{FileStamp, Ticket};
+pub use spectrace_abi::{ArenaHandle, FileStamp};
 
 use arena::Arena;
 use ring::RingReader;
@@ -38,7 +38,7 @@ pub struct Collector {
     /// By the index of their entries.
     processes: BTreeMap<usize, Process>,
     new_images: Vec<usize>,
-    harvest: Harvest,
+    harvest: CounterSnapshot,
 }
 
 /// The indices of a process's entries, and its rings.
@@ -57,12 +57,12 @@ impl Collector {
             unfinished_entries: Vec::new(),
             processes: BTreeMap::new(),
             new_images: Vec::new(),
-            harvest: Harvest::default(),
+            harvest: CounterSnapshot::default(),
         })
     }
 
     /// What the test's first process needs in order to find this collector.
-    pub fn ticket(&self) -> Ticket {
+    pub fn ticket(&self) -> ArenaHandle {
         self.arena.ticket()
     }
 
@@ -87,7 +87,7 @@ impl Collector {
     }
 
     /// Reads the chunks that are waiting, and says whether there were any.
-    pub fn drain(&mut self, packer: &mut Packer, sink: FrameSink) -> bool {
+    pub fn drain(&mut self, packer: &mut FrameCompressor, sink: FrameSink) -> bool {
         self.read_directory();
         let mut was_busy = false;
         for ring in self.processes.values_mut().flat_map(|process| &mut process.rings) {
@@ -97,12 +97,14 @@ impl Collector {
     }
 
     /// Harvests the processes that have ended, so that a test may start any number in turn.
-    pub fn retire_finished(&mut self, packer: &mut Packer, sink: FrameSink) {
+    pub fn retire_finished(&mut self, packer: &mut FrameCompressor, sink: FrameSink) {
         let has_finished = |index: usize, process: &Process| {
             // A process that did not say goodbye may have left a child that shares its areas.
             let is_closed = |&image: &usize| self.arena.entries()[image].is_closed.load(Relaxed) == 1;
             let pid = Pid::from_raw((self.arena.entries()[index].pid.load(Relaxed) as i32).max(0));
-            self.arena.entries()[index].flags.load(Relaxed) & (Entry::HAS_FOREIGN_PID | Entry::SHARES_LANES) == 0
+            self.arena.entries()[index].flags.load(Relaxed)
+                & (DirectoryEntry::HAS_FOREIGN_PID | DirectoryEntry::SHARES_LANES)
+                == 0
                 && !process.images.is_empty()
                 && process.images.iter().all(is_closed)
                 && pid.is_some_and(|pid| test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
@@ -116,7 +118,7 @@ impl Collector {
     }
 
     /// All that has been recorded so far. Processes that still run go on undisturbed, and count as cut off.
-    pub fn snapshot(&mut self, packer: &mut Packer, sink: FrameSink) -> Harvest {
+    pub fn snapshot(&mut self, packer: &mut FrameCompressor, sink: FrameSink) -> CounterSnapshot {
         self.read_directory();
         let retired = self.harvest.clone();
         self.add_remaining(packer, sink);
@@ -124,14 +126,14 @@ impl Collector {
     }
 
     /// Reads all that is left. Call it once the test's processes have ended.
-    pub fn finish(mut self, packer: &mut Packer, sink: FrameSink) -> Harvest {
+    pub fn finish(mut self, packer: &mut FrameCompressor, sink: FrameSink) -> CounterSnapshot {
         self.read_directory();
         self.add_remaining(packer, sink);
         self.processes.values().for_each(|process| self.release(process));
         self.harvest
     }
 
-    fn add_remaining(&mut self, packer: &mut Packer, sink: FrameSink) {
+    fn add_remaining(&mut self, packer: &mut FrameCompressor, sink: FrameSink) {
         for (&index, process) in &mut self.processes {
             self.harvest.add_process(&self.arena, index, process, packer, sink);
         }
@@ -158,7 +160,7 @@ impl Collector {
         }
     }
 
-    fn retire(&mut self, index: usize, packer: &mut Packer, sink: FrameSink) {
+    fn retire(&mut self, index: usize, packer: &mut FrameCompressor, sink: FrameSink) {
         let mut process = self.processes.remove(&index).unwrap_or_default();
         self.harvest.add_process(&self.arena, index, &mut process, packer, sink);
         self.release(&process);
@@ -174,18 +176,18 @@ impl Collector {
         for index in std::mem::take(&mut self.unfinished_entries).into_iter().chain(self.entries_seen..count) {
             match self.arena.entry(index) {
                 None => self.unfinished_entries.push(index),
-                Some((Entry::PROCESS, _)) => drop(self.processes.entry(index).or_default()),
+                Some((DirectoryEntry::PROCESS, _)) => drop(self.processes.entry(index).or_default()),
                 Some((kind, entry)) => {
                     let owner = entry.process.load(Relaxed) as usize;
                     // The owner's entry was finished first, but may have been passed over a moment ago.
-                    let is_owned = matches!(self.arena.entry(owner), Some((Entry::PROCESS, _)));
+                    let is_owned = matches!(self.arena.entry(owner), Some((DirectoryEntry::PROCESS, _)));
                     match (kind, is_owned.then(|| self.processes.entry(owner).or_default())) {
-                        (Entry::IMAGE, Some(process)) => {
+                        (DirectoryEntry::IMAGE, Some(process)) => {
                             process.images.push(index);
                             self.new_images.push(index);
                         }
-                        (Entry::SLOTS, Some(process)) => process.slots.push(index),
-                        (Entry::RING, Some(process)) => match RingReader::new(&self.arena, entry) {
+                        (DirectoryEntry::SLOTS, Some(process)) => process.slots.push(index),
+                        (DirectoryEntry::RING, Some(process)) => match RingReader::new(&self.arena, entry) {
                             Some(ring) => process.rings.push(ring),
                             None => self.harvest.doubt(Doubt::Overwritten),
                         },

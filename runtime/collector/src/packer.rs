@@ -12,7 +12,7 @@ const QUEUE_LEN: usize = 8;
 type Job = (Vec<u8>, Sender<Vec<u8>>);
 
 #[derive(Default)]
-pub struct Packer {
+pub struct FrameCompressor {
     encoder: Encoder,
     /// An empty frame for the next ring, since a new one's table costs a short test more than its trace does.
     pub(crate) spare: Option<PartialFrame>,
@@ -20,7 +20,7 @@ pub struct Packer {
     helper: Option<Sender<Job>>,
 }
 
-impl Packer {
+impl FrameCompressor {
     pub(crate) fn pack_now(&mut self, content: &[u8]) -> Vec<u8> {
         self.encoder.encode(content)
     }

@@ -8,13 +8,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use crossbeam::channel::Receiver;
 use memmap2::{MmapOptions, MmapRaw};
 use spectrace_abi::ring::{AREA_SIZE, CHUNK_SIZE, CHUNKS, EVENT_TAG, NEW_SEQUENCE, RingHeader, STRIDE};
-use spectrace_abi::{CANARY, Entry, PAGE};
+use spectrace_abi::{CANARY, DirectoryEntry, PAGE};
 use spectrace_model::run::{Digest, Sequence};
 
 use crate::FrameSink;
 use crate::arena::Arena;
 use crate::frame::PartialFrame;
-use crate::packer::Packer;
+use crate::packer::FrameCompressor;
 
 /// Bounds the frames that pile up behind one whose thread gets no core.
 const MAX_AWAITED: usize = 32;
@@ -29,7 +29,7 @@ pub struct RingReader {
     copy: Vec<u32>,
 }
 
-pub struct Events {
+pub struct RingEvents {
     pub sequences: Vec<Sequence>,
     /// Whether any word was not the event of a path. Samples are not, and nor is the sum of two events.
     pub has_untagged_words: bool,
@@ -48,7 +48,7 @@ struct Log {
 }
 
 impl RingReader {
-    pub fn new(arena: &Arena, entry: &Entry) -> Option<Self> {
+    pub fn new(arena: &Arena, entry: &DirectoryEntry) -> Option<Self> {
         let area = arena.area(entry).filter(|area| area.end - area.start == AREA_SIZE as u64)?;
         let mapping = MmapOptions::new().offset(area.start).len(AREA_SIZE).map_raw(arena.file()).ok()?;
         let first_chunk = header(&mapping).first_chunk.load(Relaxed) as usize;
@@ -57,7 +57,7 @@ impl RingReader {
     }
 
     /// Reads the published chunks, and says whether there were any.
-    pub fn drain(&mut self, packer: &mut Packer, sink: FrameSink) -> bool {
+    pub fn drain(&mut self, packer: &mut FrameCompressor, sink: FrameSink) -> bool {
         let backlog = header(&self.mapping).indices.backlog(self.consumed);
         if backlog > CHUNKS || header(&self.mapping).canary.load(Relaxed) != CANARY {
             // The events are lost, but the producer must not be left waiting.
@@ -76,7 +76,7 @@ impl RingReader {
     }
 
     /// All events so far, with the chunk that the producer is filling. Gives `None` if the ring was written over.
-    pub fn events(&mut self, packer: &mut Packer, sink: FrameSink) -> Option<Events> {
+    pub fn events(&mut self, packer: &mut FrameCompressor, sink: FrameSink) -> Option<RingEvents> {
         self.drain(packer, sink);
         self.log.receive_frames(true, sink);
         // A producer that still runs will publish that chunk later.
@@ -85,7 +85,8 @@ impl RingReader {
         log.add(&mut self.copy, packer, sink);
         log.end_sequence(packer, sink);
         log.sequences.retain(|sequence| sequence.events > 0);
-        (!log.is_overwritten).then_some(Events { sequences: log.sequences, has_untagged_words: log.has_untagged_words })
+        (!log.is_overwritten)
+            .then_some(RingEvents { sequences: log.sequences, has_untagged_words: log.has_untagged_words })
     }
 
     /// Copies the words of the first chunk that has not been consumed. A live test may be appending to it and a faulty
@@ -101,7 +102,7 @@ impl RingReader {
 }
 
 impl Log {
-    fn add(&mut self, mut events: &mut [u32], packer: &mut Packer, sink: FrameSink) {
+    fn add(&mut self, mut events: &mut [u32], packer: &mut FrameCompressor, sink: FrameSink) {
         if events.first() == Some(&NEW_SEQUENCE) {
             self.end_sequence(packer, sink);
             self.sequences.push(Sequence::default());
@@ -131,7 +132,7 @@ impl Log {
         }
     }
 
-    fn end_sequence(&mut self, packer: &mut Packer, sink: FrameSink) {
+    fn end_sequence(&mut self, packer: &mut FrameCompressor, sink: FrameSink) {
         let Some(mut partial) = self.partial.take() else { return };
         let last = partial.take_content().map(|content| packer.pack_now(&content));
         packer.spare = Some(partial);

@@ -4,9 +4,11 @@ use core::mem::offset_of;
 use core::sync::atomic::Ordering::{Relaxed, Release};
 use core::sync::atomic::{AtomicU64, AtomicUsize};
 
-use spectrace_abi::{ARENA_SIZE, CANARY, Directory, Entry, Header, Loss, MAX_ENTRIES, PAGE, Ticket, VERSION, request};
+use spectrace_abi::{
+    ARENA_SIZE, ArenaHandle, ArenaHeader, CANARY, Directory, DirectoryEntry, Loss, MAX_ENTRIES, PAGE, VERSION, request,
+};
 
-use crate::linux::{self, File};
+use crate::linux::{self, RawFile};
 
 /// The directory is mapped in blocks of this size as they are needed, to spare a process's limit on address space.
 const BLOCK_SIZE: usize = 16 * PAGE;
@@ -28,7 +30,7 @@ pub struct Area {
 
 /// An open descriptor of the arena.
 pub struct ArenaFile {
-    file: File,
+    file: RawFile,
     limit: u64,
     generation: u32,
     /// The watcher gave it, since the ticket was of no use.
@@ -42,21 +44,21 @@ impl ArenaFile {
     }
 
     fn open_with(limit: u64) -> Option<Self> {
-        let by_ticket = Ticket::from_limit(limit).and_then(|ticket| {
-            let found = Self::check(File::open(&descriptor_path(ticket), true)?, limit, false)?;
+        let by_ticket = ArenaHandle::from_limit(limit).and_then(|ticket| {
+            let found = Self::check(RawFile::open(&descriptor_path(ticket), true)?, limit, false)?;
             (found.generation == ticket.generation).then_some(found)
         });
         by_ticket.or_else(|| Self::check(linux::ask_watcher(request::ARENA, 0, 0).ok()?, limit, true))
     }
 
     /// In another pid namespace a ticket can lead to any file, so nothing is mapped before its start has been read.
-    fn check(file: File, limit: u64, is_served: bool) -> Option<Self> {
-        let words: [u32; offset_of!(Header, generation) / 4 + 1] = file.read_start()?;
+    fn check(file: RawFile, limit: u64, is_served: bool) -> Option<Self> {
+        let words: [u32; offset_of!(ArenaHeader, generation) / 4 + 1] = file.read_start()?;
         if u64::from(words[1]) << 32 | u64::from(words[0]) != CANARY {
             return None;
         }
-        let found = Self { file, limit, generation: words[offset_of!(Header, generation) / 4], is_served };
-        if words[offset_of!(Header, version) / 4] != VERSION {
+        let found = Self { file, limit, generation: words[offset_of!(ArenaHeader, generation) / 4], is_served };
+        if words[offset_of!(ArenaHeader, version) / 4] != VERSION {
             found.report(Loss::OtherVersion);
             return None;
         }
@@ -68,7 +70,7 @@ impl ArenaFile {
         // SAFETY: the mapping replaces nothing, is large enough for a header, and is used only here.
         unsafe {
             let Some(address) = self.file.map_shared(0, PAGE, None) else { return };
-            (*(address as *const Header)).losses.fetch_or(loss as u32, Relaxed);
+            (*(address as *const ArenaHeader)).losses.fetch_or(loss as u32, Relaxed);
             linux::unmap(address, PAGE);
         }
     }
@@ -92,9 +94,9 @@ impl Arena {
         }
     }
 
-    pub fn header(&self) -> &Header {
+    pub fn header(&self) -> &ArenaHeader {
         // SAFETY: `map_header` has mapped enough, and every bit pattern is a valid header.
-        unsafe { &*(self.blocks[0].load(Relaxed) as *const Header) }
+        unsafe { &*(self.blocks[0].load(Relaxed) as *const ArenaHeader) }
     }
 
     pub fn report(&self, loss: Loss) {
@@ -109,19 +111,19 @@ impl Arena {
         value
     }
 
-    pub fn entry(&self, index: u32) -> Option<&Entry> {
-        let offset = offset_of!(Directory, entries) + index as usize * size_of::<Entry>();
+    pub fn entry(&self, index: u32) -> Option<&DirectoryEntry> {
+        let offset = offset_of!(Directory, entries) + index as usize * size_of::<DirectoryEntry>();
         let block = self.blocks.get(offset / BLOCK_SIZE).filter(|_| (index as usize) < MAX_ENTRIES)?;
         if block.load(Relaxed) == 0 {
             // SAFETY: replaces nothing. If two threads map the block at once, either mapping will do.
             block.store(unsafe { self.map(offset - offset % BLOCK_SIZE, BLOCK_SIZE, None) }?, Relaxed);
         }
         // SAFETY: no entry crosses the end of a block, and every bit pattern is a valid one.
-        Some(unsafe { &*((block.load(Relaxed) + offset % BLOCK_SIZE) as *const Entry) })
+        Some(unsafe { &*((block.load(Relaxed) + offset % BLOCK_SIZE) as *const DirectoryEntry) })
     }
 
     /// Adds an entry, which the collector sees only once `fill` is done.
-    pub fn add_entry(&self, kind: u32, fill: impl FnOnce(&Entry)) -> Option<u32> {
+    pub fn add_entry(&self, kind: u32, fill: impl FnOnce(&DirectoryEntry)) -> Option<u32> {
         let index = self.header().entry_count.fetch_add(1, Relaxed);
         let index = self.require((index < MAX_ENTRIES as u64).then_some(index as u32), Loss::NoRoom)?;
         let entry = self.entry(index)?;
@@ -164,14 +166,14 @@ impl Arena {
 }
 
 impl Area {
-    pub fn describe(self, entry: &Entry, process: u32) {
+    pub fn describe(self, entry: &DirectoryEntry, process: u32) {
         entry.process.store(process, Relaxed);
         entry.offset.store(self.offset, Relaxed);
         entry.len.store(self.len as u64, Relaxed);
     }
 }
 
-fn descriptor_path(ticket: Ticket) -> [u8; 32] {
+fn descriptor_path(ticket: ArenaHandle) -> [u8; 32] {
     let mut path = *b"/proc/__________/fd/__________\0\0";
     for (field, mut number) in [(6..16, ticket.pid), (20..30, ticket.descriptor.into())] {
         // The kernel refuses leading zeros but not repeated slashes.

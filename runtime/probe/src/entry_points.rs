@@ -6,15 +6,15 @@ use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Relaxed, Release};
 
 use spectrace_abi::ring::EVENT_TAG;
-use spectrace_abi::values::{PAYLOAD_BITS, Read};
-use spectrace_abi::{Loss, Thread};
+use spectrace_abi::values::{PAYLOAD_BITS, ValueRead};
+use spectrace_abi::{Loss, ThreadView};
 
-use crate::lane::Lane;
+use crate::lane::ThreadState;
 use crate::start::{self, EVENT_BIAS, recording};
 use crate::values::Sampler;
 use crate::{linux, x86_64};
 
-/// In an executable, the distance from the thread pointer to the thread-local [`Thread`]. It is 0 until it is known.
+/// In an executable, the distance from the thread pointer to the thread-local [`ThreadView`]. It is 0 until it is known.
 static THREAD_OFFSET: AtomicUsize = AtomicUsize::new(0);
 
 pub extern "C" fn load() {
@@ -31,11 +31,11 @@ pub extern "C" fn unload() {
     }
 }
 
-pub extern "C" fn find_thread() -> &'static Thread {
+pub extern "C" fn find_thread() -> &'static ThreadView {
     start::find_thread()
 }
 
-pub extern "C" fn attach(thread: &Thread) {
+pub extern "C" fn attach(thread: &ThreadView) {
     let found = start::find_thread();
     thread.distance.store(found.distance.load(Relaxed), Relaxed);
     // Release keeps the distance before the cursor, which a signal handler's probes test.
@@ -47,19 +47,19 @@ pub extern "C" fn attach_executable(offset: usize) {
     let pointer = x86_64::provide_thread_pointer(offset.wrapping_neg());
     start::allow_thread_locals();
     // SAFETY: the linker put a `Thread` that far from each thread's pointer.
-    attach(unsafe { &*(pointer.wrapping_add(offset) as *const Thread) });
+    attach(unsafe { &*(pointer.wrapping_add(offset) as *const ThreadView) });
 }
 
-pub extern "C" fn advance(lane: &Lane) {
+pub extern "C" fn advance(lane: &ThreadState) {
     lane.advance();
 }
 
 /// `saved` has a word for each read and one more, and lasts from a function's entry to its exit.
 #[unsafe(export_name = "__spectrace_sample")]
 unsafe extern "C" fn sample(
-    thread: &Thread,
+    thread: &ThreadView,
     slot: usize,
-    reads: *const Read,
+    reads: *const ValueRead,
     count: usize,
     roots: *const usize,
     saved: *mut u64,
@@ -77,18 +77,19 @@ unsafe extern "C" fn sample(
     unsafe {
         let (reads, saved) = (slice::from_raw_parts(reads, count), slice::from_raw_parts_mut(saved, count + 1));
         let mut window = MaybeUninit::uninit();
-        let mut sampler = Sampler::new(&*thread.cursor.load(Relaxed).cast::<Lane>(), process.pid(), roots, &mut window);
+        let mut sampler =
+            Sampler::new(&*thread.cursor.load(Relaxed).cast::<ThreadState>(), process.pid(), roots, &mut window);
         if is_exit == 0 { sampler.enter(event, reads, saved) } else { sampler.leave(event, reads, saved) }
     }
 }
 
 #[unsafe(export_name = "__spectrace_enter_handler")]
-extern "C" fn enter_handler(lane: &Lane) -> usize {
+extern "C" fn enter_handler(lane: &ThreadState) -> usize {
     lane.enter_handler()
 }
 
 #[unsafe(export_name = "__spectrace_leave_handler")]
-extern "C" fn leave_handler(lane: &Lane, token: usize) {
+extern "C" fn leave_handler(lane: &ThreadState, token: usize) {
     lane.leave_handler(token);
 }
 
@@ -147,7 +148,7 @@ extern "C" fn switched(last_pointer: usize) {
         return;
     }
     // SAFETY: as in `attach_executable`.
-    if offset != 0 && unsafe { &*(pointer.wrapping_add(offset) as *const Thread) }.cursor.load(Relaxed).is_null() {
+    if offset != 0 && unsafe { &*(pointer.wrapping_add(offset) as *const ThreadView) }.cursor.load(Relaxed).is_null() {
         attach_executable(offset);
     }
     if let Some((process, _)) = recording().filter(|(process, _)| process.keeps_views()) {

@@ -5,7 +5,7 @@ use core::ops::Range;
 use spectrace_abi::{ImageArea, request};
 
 use crate::arena::Area;
-use crate::linux::{self, File};
+use crate::linux::{self, RawFile};
 use crate::x86_64::weak_address;
 
 /// The section in which the image's modules reserve their slots. It is empty if none has probes.
@@ -53,7 +53,7 @@ pub unsafe fn identify(area: Area, is_served: bool) -> Option<()> {
     // A line is `START-END PERMISSIONS OFFSET DEVICE INODE   PATH`, and only the path has a slash.
     let (mut bounds, mut field, mut len) = ([0_usize; 2], 0, 0);
     let capacity = area.path.len() - 1;
-    File::open(b"/proc/self/maps\0", false)?.scan(|byte| {
+    RawFile::open(b"/proc/self/maps\0", false)?.scan(|byte| {
         let is_here = field == 2 && (bounds[0]..bounds[1]).contains(&here);
         match (bounds.get_mut(field), char::from(byte).to_digit(16)) {
             _ if byte == b'\n' && is_here => return Some(()),

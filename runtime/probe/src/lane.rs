@@ -6,9 +6,9 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
 
 use spectrace_abi::owner::Owner;
-use spectrace_abi::{Entry, Loss, PAGE, SLOTS_OFFSET, Thread};
+use spectrace_abi::{DirectoryEntry, Loss, PAGE, SLOTS_OFFSET, ThreadView};
 
-use crate::process::{MAX_IMAGES, Process};
+use crate::process::{MAX_IMAGES, ProcessState};
 use crate::ring::{self, Ring};
 use crate::{linux, x86_64};
 
@@ -30,7 +30,7 @@ pub struct ThreadId {
 }
 
 impl ThreadId {
-    pub fn current(process: &Process) -> Self {
+    pub fn current(process: &ProcessState) -> Self {
         let tid = linux::thread_id();
         let word = if process.is_current() {
             u64::from(tid) | if linux::has_robust_list(tid) { HAD_ROBUST_LIST } else { 0 }
@@ -44,33 +44,33 @@ impl ThreadId {
 /// Only the owner changes a lane, and the end of one thread comes before another takes over. So every access but those
 /// to `owner` can be relaxed.
 #[repr(C)]
-pub struct Lane {
+pub struct ThreadState {
     /// First, so that the probes' pointer to the cursor is a pointer to the lane.
     pub cursor: AtomicPtr<u32>,
-    pub next: AtomicPtr<Lane>,
-    process: AtomicPtr<Process>,
+    pub next: AtomicPtr<ThreadState>,
+    process: AtomicPtr<ProcessState>,
     owner: Owner<AtomicU64>,
     depth: AtomicUsize,
     rings: [Ring; MAX_RINGS],
     /// For each ring, the depth that last had it and the cursor to go back to.
     interrupted: [(AtomicUsize, AtomicPtr<u32>); MAX_RINGS],
     /// For each image, the address of the slots' area or 0, and what its probes need.
-    images: [(AtomicUsize, Thread); MAX_IMAGES],
+    images: [(AtomicUsize, ThreadView); MAX_IMAGES],
 }
 
 // SAFETY: every field may be zero.
-static UNRECORDED: Lane = unsafe { core::mem::zeroed() };
+static UNRECORDED: ThreadState = unsafe { core::mem::zeroed() };
 
-impl Lane {
+impl ThreadState {
     /// The view of all threads whose marks go nowhere. They race on one cursor, which never leaves the scratch chunk.
-    pub fn unrecorded() -> &'static Thread {
+    pub fn unrecorded() -> &'static ThreadView {
         let view = &UNRECORDED.images[0].1;
         UNRECORDED.set_cursor(None);
         view.cursor.store(UNRECORDED.cursor.as_ptr(), Relaxed);
         view
     }
 
-    pub fn create(process: &'static Process, thread: ThreadId) -> Option<&'static Self> {
+    pub fn create(process: &'static ProcessState, thread: ThreadId) -> Option<&'static Self> {
         // SAFETY: every field may be zero.
         let lane = unsafe { linux::allocate::<Self>() }?;
         lane.process.store(from_ref(process).cast_mut(), Relaxed);
@@ -79,7 +79,7 @@ impl Lane {
         Some(lane)
     }
 
-    fn process(&self) -> Option<&'static Process> {
+    fn process(&self) -> Option<&'static ProcessState> {
         // SAFETY: the state is never freed.
         unsafe { self.process.load(Relaxed).as_ref() }
     }
@@ -108,7 +108,7 @@ impl Lane {
     }
 
     fn is_alive(&self, owner: u64) -> bool {
-        let (tid, pid) = (owner as u32, self.process().map_or(0, Process::pid));
+        let (tid, pid) = (owner as u32, self.process().map_or(0, ProcessState::pid));
         tid != 0 && linux::thread_exists(pid, tid) && (owner & HAD_ROBUST_LIST == 0 || linux::has_robust_list(tid))
     }
 
@@ -129,7 +129,7 @@ impl Lane {
     }
 
     /// The owner's view of the image, whose own slot section starts at `section`.
-    pub fn view(&self, image: usize, section: usize) -> Option<&Thread> {
+    pub fn view(&self, image: usize, section: usize) -> Option<&ThreadView> {
         if !self.has_entered(image) {
             self.map_slots(image, None)?;
         }
@@ -144,7 +144,7 @@ impl Lane {
         let image = process.images().get(index)?;
         // SAFETY: `over` is this lane's area for the same image.
         let area = unsafe { process.arena.add_area(SLOTS_OFFSET + image.slots_size(), over) }?;
-        process.arena.add_entry(Entry::SLOTS, |entry| {
+        process.arena.add_entry(DirectoryEntry::SLOTS, |entry| {
             area.describe(entry, process.entry_index());
             entry.image.store(image.entry(), Relaxed);
         })?;
@@ -152,7 +152,7 @@ impl Lane {
         Some(())
     }
 
-    fn ring(&self) -> Option<(&Ring, &'static Process)> {
+    fn ring(&self) -> Option<(&Ring, &'static ProcessState)> {
         self.rings.get(self.depth.load(Relaxed) % MAX_RINGS).zip(self.process())
     }
 
@@ -178,7 +178,7 @@ impl Lane {
     /// A handler can come between any two instructions of a probe, so it gets a ring of its own.
     /// Gives the handler's depth, or 0 if the ring stays.
     pub fn enter_handler(&self) -> usize {
-        let Some(open_handlers) = self.process().and_then(Process::open_handlers) else { return 0 };
+        let Some(open_handlers) = self.process().and_then(ProcessState::open_handlers) else { return 0 };
         open_handlers.fetch_add(1, Relaxed);
         if !self.rings[0].is_open() {
             return 0;
@@ -230,7 +230,7 @@ impl Lane {
 
     /// In the child of a `fork`, frees the lane of a thread that stayed in the parent.
     pub fn abandon(&self) {
-        let images = self.process().map(Process::images).unwrap_or_default();
+        let images = self.process().map(ProcessState::images).unwrap_or_default();
         for ((area, _), image) in self.images.iter().zip(images).filter(|((area, _), _)| area.load(Relaxed) != 0) {
             // SAFETY: the only thread that used the area does not exist in this process.
             unsafe { linux::unmap(area.swap(0, Relaxed), (SLOTS_OFFSET + image.slots_size()).next_multiple_of(PAGE)) };

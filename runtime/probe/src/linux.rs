@@ -21,7 +21,7 @@ fn plain_call<const N: usize>(number: usize, arguments: [usize; N]) -> Result<us
 /// A value that the kernel gave the program when it started.
 pub fn auxiliary_value(kind: u64) -> Option<u64> {
     let (mut pair, mut len) = (0_u128, 0);
-    File::open(b"/proc/self/auxv\0", false)?.scan(|byte| {
+    RawFile::open(b"/proc/self/auxv\0", false)?.scan(|byte| {
         (pair, len) = (pair >> 8 | u128::from(byte) << 120, len + 1);
         (len % 16 == 0 && pair as u64 == kind).then_some((pair >> 64) as u64)
     })
@@ -118,11 +118,12 @@ pub fn pid_namespace() -> Option<u32> {
 }
 
 /// Makes one of [`spectrace_abi::request`]. Gives the descriptor that comes back, or the error's number.
-pub fn ask_watcher(request: u64, address: usize, offset: u64) -> Result<File, usize> {
+pub fn ask_watcher(request: u64, address: usize, offset: u64) -> Result<RawFile, usize> {
     const WORKING_DIRECTORY: usize = -100_isize as usize;
     let (path, request, offset) = (c"".as_ptr() as usize, request as usize, offset as usize);
     // SAFETY: the kernel reads only the empty path.
-    unsafe { system_call(call::OPENAT, [WORKING_DIRECTORY, path, CLOSE_ON_EXEC, request, address, offset]) }.map(File)
+    unsafe { system_call(call::OPENAT, [WORKING_DIRECTORY, path, CLOSE_ON_EXEC, request, address, offset]) }
+        .map(RawFile)
 }
 
 pub fn file_lock_limit() -> u64 {
@@ -208,9 +209,9 @@ pub fn file_stamp(path: &[u8]) -> Option<FileStamp> {
     Some(FileStamp { inode: status[stat::INODE], size: status[stat::SIZE], modified_nanos })
 }
 
-pub struct File(usize);
+pub struct RawFile(usize);
 
-impl File {
+impl RawFile {
     /// `path` must end with a zero.
     pub fn open(path: &[u8], is_writable: bool) -> Option<Self> {
         // The file may turn out to be a terminal or a pipe.
@@ -256,7 +257,7 @@ impl File {
     }
 }
 
-impl Drop for File {
+impl Drop for RawFile {
     fn drop(&mut self) {
         let _ = plain_call(call::CLOSE, [self.0]);
     }

@@ -5,11 +5,11 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
 
 use spectrace_abi::ring::{EVENT_TAG, FIRST_EVENT};
-use spectrace_abi::{Entry, ImageArea, Loss, PAGE};
+use spectrace_abi::{DirectoryEntry, ImageArea, Loss, PAGE};
 
 use crate::arena::{Area, Arena, ArenaFile};
 use crate::image;
-use crate::lane::{Lane, ThreadId};
+use crate::lane::{ThreadId, ThreadState};
 use crate::linux::{self, WipedFlag};
 use crate::lock::Lock;
 
@@ -18,7 +18,7 @@ const SIGNATURE: u32 = u32::from_be_bytes(*b"SPTP");
 
 /// The list of images changes only under `lock`, and the rest only in the child of a `fork`, which has one thread.
 #[repr(C)]
-pub struct Process {
+pub struct ProcessState {
     /// Clear in the child of a `fork` until it has areas of its own.
     is_original: WipedFlag,
     signature: AtomicU32,
@@ -31,12 +31,12 @@ pub struct Process {
     keeps_views: AtomicBool,
     has_rings: AtomicBool,
     lock: Lock,
-    lanes: AtomicPtr<Lane>,
+    lanes: AtomicPtr<ThreadState>,
     pub arena: Arena,
-    images: [Image; MAX_IMAGES],
+    images: [RegisteredImage; MAX_IMAGES],
 }
 
-pub struct Image {
+pub struct RegisteredImage {
     entry: AtomicU32,
     event_base: AtomicU32,
     flags: AtomicU32,
@@ -46,7 +46,7 @@ pub struct Image {
     offset: AtomicU64,
 }
 
-impl Image {
+impl RegisteredImage {
     pub fn entry(&self) -> u32 {
         self.entry.load(Relaxed)
     }
@@ -64,7 +64,7 @@ impl Image {
     }
 }
 
-impl Process {
+impl ProcessState {
     /// Adds this image to the state that an earlier one made, or makes that state, and gives the image's index too.
     /// Gives `None` outside a recording.
     pub fn join() -> Option<(&'static Self, usize)> {
@@ -122,9 +122,9 @@ impl Process {
         self.pid.store(pid, Relaxed);
         self.collector_pid.store(if is_foreign { 0 } else { header.collector_pid.load(Relaxed) }, Relaxed);
         self.is_original.set();
-        let index = self.arena.add_entry(Entry::PROCESS, |entry| {
+        let index = self.arena.add_entry(DirectoryEntry::PROCESS, |entry| {
             entry.pid.store(pid, Relaxed);
-            entry.flags.store(if is_foreign { Entry::HAS_FOREIGN_PID } else { 0 }, Relaxed);
+            entry.flags.store(if is_foreign { DirectoryEntry::HAS_FOREIGN_PID } else { 0 }, Relaxed);
             entry.open_handlers.store(open_handlers, Relaxed);
             entry.address.store(core::ptr::from_ref(self) as u64, Relaxed);
         })?;
@@ -178,14 +178,14 @@ impl Process {
     /// In a ring it can lose events.
     pub fn note_shared_lane(&self) {
         if let Some(entry) = self.arena.entry(self.entry_index()) {
-            entry.flags.fetch_or(Entry::SHARES_LANES, Relaxed);
+            entry.flags.fetch_or(DirectoryEntry::SHARES_LANES, Relaxed);
         }
         if self.has_rings.load(Relaxed) {
             self.arena.report(Loss::MixedTrace);
         }
     }
 
-    pub fn images(&self) -> &[Image] {
+    pub fn images(&self) -> &[RegisteredImage] {
         // Acquire pairs with the Release in `add_this_image`.
         self.images.get(..self.image_count.load(Acquire) as usize).unwrap_or_default()
     }
@@ -221,7 +221,7 @@ impl Process {
         let image = self.arena.require(image, Loss::NoRoom)?;
         self.events_used.store(events_used as u32, Relaxed);
         image.event_base.store(event_base, Relaxed);
-        image.flags.store(if image::writes_samples() { Entry::WRITES_SAMPLES } else { 0 }, Relaxed);
+        image.flags.store(if image::writes_samples() { DirectoryEntry::WRITES_SAMPLES } else { 0 }, Relaxed);
         image.slots_size.store(slots_size, Relaxed);
         image.address.store(area.address, Relaxed);
         image.offset.store(area.offset, Relaxed);
@@ -231,8 +231,8 @@ impl Process {
         Some(index)
     }
 
-    fn announce_image(&self, image: &Image, is_closed: u32) -> Option<()> {
-        let entry = self.arena.add_entry(Entry::IMAGE, |entry| {
+    fn announce_image(&self, image: &RegisteredImage, is_closed: u32) -> Option<()> {
+        let entry = self.arena.add_entry(DirectoryEntry::IMAGE, |entry| {
             image.area().describe(entry, self.entry_index());
             entry.event_base.store(image.event_base(), Relaxed);
             entry.flags.store(image.flags.load(Relaxed), Relaxed);
@@ -251,7 +251,7 @@ impl Process {
         }
     }
 
-    fn lanes(&self) -> impl Iterator<Item = &'static Lane> {
+    fn lanes(&self) -> impl Iterator<Item = &'static ThreadState> {
         // SAFETY: lanes are never freed. Acquire pairs with the Release in `lane_of`.
         core::iter::successors(unsafe { self.lanes.load(Acquire).as_ref() }, |lane| unsafe {
             lane.next.load(Relaxed).as_ref()
@@ -259,7 +259,7 @@ impl Process {
     }
 
     /// The lane that the calling thread already has, or else that of a finished thread, or else a new one.
-    pub fn lane_of(&'static self, thread: ThreadId) -> Option<&'static Lane> {
+    pub fn lane_of(&'static self, thread: ThreadId) -> Option<&'static ThreadState> {
         if let Some(lane) = self.lanes().find(|lane| lane.is_of(thread)) {
             lane.follow_pointer(thread);
             return Some(lane);
@@ -269,7 +269,7 @@ impl Process {
         if let Some(lane) = candidates.find(|lane| lane.take_over(thread)) {
             return Some(lane);
         }
-        let lane = self.arena.require(Lane::create(self, thread), Loss::NoAddressSpace)?;
+        let lane = self.arena.require(ThreadState::create(self, thread), Loss::NoAddressSpace)?;
         // Release pairs with the Acquire in `lanes`.
         let _ = self.lanes.fetch_update(Release, Relaxed, |first| {
             lane.next.store(first, Relaxed);

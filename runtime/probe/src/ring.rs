@@ -4,9 +4,9 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 use spectrace_abi::ring::{AREA_SIZE, CHUNK_SIZE, CHUNKS, NEW_SEQUENCE, RingHeader, STRIDE};
-use spectrace_abi::{CANARY, Entry, Loss, PAGE};
+use spectrace_abi::{CANARY, DirectoryEntry, Loss, PAGE};
 
-use crate::process::Process;
+use crate::process::ProcessState;
 use crate::{linux, x86_64};
 
 const NAP_MICROS: usize = 50;
@@ -44,17 +44,17 @@ impl Ring {
             + (self.chunk.load(Relaxed) % CHUNKS) as usize * STRIDE
     }
 
-    fn open(&self, process: &Process) -> Option<*mut u32> {
+    fn open(&self, process: &ProcessState) -> Option<*mut u32> {
         // SAFETY: replaces nothing.
         let area = unsafe { process.arena.add_area(AREA_SIZE, None) }?;
         self.address.store(area.address, Relaxed);
         self.header()?.first_chunk.store((self.chunk_address() - area.address) as u64, Relaxed);
-        process.arena.add_entry(Entry::RING, |entry| area.describe(entry, process.entry_index()))?;
+        process.arena.add_entry(DirectoryEntry::RING, |entry| area.describe(entry, process.entry_index()))?;
         Some(self.chunk_address() as *mut u32)
     }
 
     /// Gives the cursor for the first event of another thread or handler.
-    pub fn start_sequence(&self, process: &Process) -> Option<*mut u32> {
+    pub fn start_sequence(&self, process: &ProcessState) -> Option<*mut u32> {
         let cursor = if self.is_open() { self.advance(process) } else { self.open(process) }?;
         // SAFETY: the cursor is at the start of an empty chunk.
         unsafe {
@@ -64,7 +64,7 @@ impl Ring {
     }
 
     /// Publishes the current chunk, and waits until the next one is free.
-    pub fn advance(&self, process: &Process) -> Option<*mut u32> {
+    pub fn advance(&self, process: &ProcessState) -> Option<*mut u32> {
         let RingHeader { canary, indices, .. } = self.header()?;
         let next = self.chunk.load(Relaxed).wrapping_add(1);
         let mut naps = 0;

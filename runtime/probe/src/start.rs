@@ -7,12 +7,12 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize};
 
 use spectrace_abi::ring::EVENT_TAG;
-use spectrace_abi::{Loss, Thread};
+use spectrace_abi::{Loss, ThreadView};
 
-use crate::lane::{Lane, ThreadId};
+use crate::lane::{ThreadId, ThreadState};
 use crate::linux::{self, WipedFlag};
 use crate::lock::Lock;
-use crate::process::Process;
+use crate::process::ProcessState;
 use crate::{image, x86_64};
 
 #[unsafe(export_name = "__spectrace_event_bias")]
@@ -27,11 +27,11 @@ static HAS_THREAD_LOCALS: AtomicBool = AtomicBool::new(false);
 static HAS_RUN_UNRELOCATED: AtomicBool = AtomicBool::new(false);
 static STARTING: Lock = Lock::new();
 static HAS_STARTED: AtomicBool = AtomicBool::new(false);
-static PROCESS: AtomicPtr<Process> = AtomicPtr::new(core::ptr::null_mut());
+static PROCESS: AtomicPtr<ProcessState> = AtomicPtr::new(core::ptr::null_mut());
 static IMAGE_INDEX: AtomicUsize = AtomicUsize::new(0);
 
 /// The process and this image's index in it, if this image is being recorded.
-pub fn recording() -> Option<(&'static Process, usize)> {
+pub fn recording() -> Option<(&'static ProcessState, usize)> {
     // SAFETY: the state is never freed. Acquire pairs with the Release in `join`.
     Some((unsafe { PROCESS.load(Acquire).as_ref() }?, IMAGE_INDEX.load(Relaxed)))
 }
@@ -73,7 +73,7 @@ fn join() -> Option<()> {
     if image::slots().is_empty() {
         return None;
     }
-    let (process, index) = Process::join()?;
+    let (process, index) = ProcessState::join()?;
     let event_base = process.images().get(index)?.event_base();
     EVENT_BIAS.store((EVENT_TAG + event_base).wrapping_sub(image::slots().start as u32), Relaxed);
     IMAGE_INDEX.store(index, Relaxed);
@@ -87,7 +87,7 @@ fn join() -> Option<()> {
 }
 
 /// The calling thread's view of this image, found without thread-local storage.
-pub fn find_thread() -> &'static Thread {
+pub fn find_thread() -> &'static ThreadView {
     let in_lane = || {
         let (process, index) = recording()?;
         let lane = process.lane_of(ThreadId::current(process))?;
@@ -102,6 +102,6 @@ pub fn find_thread() -> &'static Thread {
     };
     linux::without_signals(|| {
         catch_up();
-        in_lane().unwrap_or_else(Lane::unrecorded)
+        in_lane().unwrap_or_else(ThreadState::unrecorded)
     })
 }

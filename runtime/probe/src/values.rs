@@ -5,15 +5,15 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use spectrace_abi::PAGE;
 use spectrace_abi::ring::FULL;
-use spectrace_abi::values::{ABSENT, DIGIT, HEAD, LAST_DIGIT, MAX_ELEMENTS, PAYLOAD_BITS, Read};
+use spectrace_abi::values::{ABSENT, DIGIT, HEAD, LAST_DIGIT, MAX_ELEMENTS, PAYLOAD_BITS, ValueRead};
 
-use crate::lane::Lane;
+use crate::lane::ThreadState;
 use crate::linux;
 
 const WINDOW_SIZE: usize = 512;
 
 pub struct Sampler<'a> {
-    lane: &'a Lane,
+    lane: &'a ThreadState,
     pid: u32,
     roots: *const usize,
     /// A pointer may dangle, so the kernel copies what it leads to. That fails wherever the program itself would.
@@ -26,17 +26,22 @@ pub type Window = [u8; WINDOW_SIZE];
 impl<'a> Sampler<'a> {
     /// # Safety
     /// Each read that is given later must stay within its root, up to any pointer.
-    pub unsafe fn new(lane: &'a Lane, pid: u32, roots: *const usize, window: &'a mut MaybeUninit<Window>) -> Self {
+    pub unsafe fn new(
+        lane: &'a ThreadState,
+        pid: u32,
+        roots: *const usize,
+        window: &'a mut MaybeUninit<Window>,
+    ) -> Self {
         Self { lane, pid, roots, window, copied: 0..0 }
     }
 
     /// `saved` takes a bit for each number that could be read, and then the numbers.
-    pub fn enter(&mut self, event: u32, reads: &[Read], saved: &mut [u64]) {
+    pub fn enter(&mut self, event: u32, reads: &[ValueRead], saved: &mut [u64]) {
         let [present, numbers @ ..] = saved else { return };
         self.write(HEAD | event);
         *present = 0;
         for (index, (read, number)) in
-            reads.iter().zip(numbers).enumerate().filter(|(_, (read, _))| read.phase != Read::RESULT)
+            reads.iter().zip(numbers).enumerate().filter(|(_, (read, _))| read.phase != ValueRead::RESULT)
         {
             if let Some(value) = self.variable(read) {
                 (*present, *number) = (*present | 1 << index, value as u64);
@@ -45,19 +50,19 @@ impl<'a> Sampler<'a> {
     }
 
     /// An exit repeats the numbers of its entry, so that no reader has to pair the two.
-    pub fn leave(&mut self, event: u32, reads: &[Read], saved: &[u64]) {
+    pub fn leave(&mut self, event: u32, reads: &[ValueRead], saved: &[u64]) {
         let [present, numbers @ ..] = saved else { return };
         self.write(HEAD | event);
         for (index, (read, number)) in reads.iter().zip(numbers).enumerate() {
-            if read.phase != Read::RESULT && !read.is_array() {
+            if read.phase != ValueRead::RESULT && !read.is_array() {
                 self.number(if present >> index & 1 == 1 { Some(*number as i64) } else { None });
             }
         }
-        reads.iter().filter(|read| read.phase != Read::ARGUMENT).for_each(|read| _ = self.variable(read));
+        reads.iter().filter(|read| read.phase != ValueRead::ARGUMENT).for_each(|read| _ = self.variable(read));
     }
 
     /// Writes it, and gives it unless it is an array.
-    fn variable(&mut self, read: &Read) -> Option<i64> {
+    fn variable(&mut self, read: &ValueRead) -> Option<i64> {
         // SAFETY: the creator vouched for the reads.
         let root = unsafe { *self.roots.add(read.root as usize) };
         // A global that only dead code uses may have no definition.
@@ -68,7 +73,7 @@ impl<'a> Sampler<'a> {
         // SAFETY: as above.
         let word_at = |offset: u32| unsafe { load(root + offset as usize, 8) };
         let address = match read.inner {
-            Read::NONE => Some(root + read.offset as usize),
+            ValueRead::NONE => Some(root + read.offset as usize),
             inner => Some(word_at(read.offset) as usize)
                 .filter(|&target| target != 0)
                 .map(|target| target.wrapping_add(inner as usize)),
@@ -78,7 +83,7 @@ impl<'a> Sampler<'a> {
             self.number(value);
             return value;
         }
-        let len = if read.length_offset == Read::NONE { read.count.into() } else { word_at(read.length_offset) };
+        let len = if read.length_offset == ValueRead::NONE { read.count.into() } else { word_at(read.length_offset) };
         self.number(address.map(|_| len.min(MAX_ELEMENTS + 1) as i64));
         let start = address.filter(|_| len <= MAX_ELEMENTS)?;
         for index in 0..len as usize {
@@ -88,17 +93,17 @@ impl<'a> Sampler<'a> {
         None
     }
 
-    fn scalar(&mut self, read: &Read, address: usize) -> Option<i64> {
+    fn scalar(&mut self, read: &ValueRead, address: usize) -> Option<i64> {
         let size = read.size as usize;
-        let readable = if read.inner == Read::NONE { address } else { self.copy(address, size)? };
+        let readable = if read.inner == ValueRead::NONE { address } else { self.copy(address, size)? };
         // SAFETY: it is within a root, or within what was copied.
         let bits = unsafe { load(readable, size) };
         let unused = 64 - 8 * read.size;
         Some(match read.kind {
-            Read::SIGNED => (bits << unused) as i64 >> unused,
-            Read::FLOAT if size == 4 => f64::from(f32::from_bits(bits as u32)).to_bits() as i64,
-            Read::BOOL => bits as i64 & 1,
-            Read::POINTER => (bits != 0).into(),
+            ValueRead::SIGNED => (bits << unused) as i64 >> unused,
+            ValueRead::FLOAT if size == 4 => f64::from(f32::from_bits(bits as u32)).to_bits() as i64,
+            ValueRead::BOOL => bits as i64 & 1,
+            ValueRead::POINTER => (bits != 0).into(),
             _ => bits as i64,
         })
     }

@@ -211,5 +211,5 @@ __spectrace_thread:
     load = sym entry_points::load,
     unload = sym entry_points::unload,
     link_size = const spectrace_abi::names::LINK_SECTION_SIZE,
-    thread_size = const size_of::<spectrace_abi::Thread>(),
+    thread_size = const size_of::<spectrace_abi::ThreadView>(),
 );

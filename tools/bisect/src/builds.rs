@@ -11,7 +11,7 @@ use spectrace_model::run::Digest;
 use spectrace_versions::{At, Builder, Repository, copy_tree, end_of_log, remove_folder};
 use walkdir::WalkDir;
 
-use crate::{BisectError, Recipe, Surroundings};
+use crate::{BisectError, BuildEnvironment, BuildRecipe};
 
 /// Past this, the builds that were used longest ago go.
 const MAX_KEPT_BYTES: u64 = 5 << 30;
@@ -20,11 +20,11 @@ const LABEL: &str = "label";
 /// Holds the build's files as they were before any test ran.
 const LISTING: &str = "listing";
 
-pub struct Builds<'a> {
+pub struct BuildCache<'a> {
     pub repository: Repository,
     pub builder: Builder,
-    pub recipe: &'a Recipe,
-    pub surroundings: &'a Surroundings<'a>,
+    pub recipe: &'a BuildRecipe,
+    pub surroundings: &'a BuildEnvironment<'a>,
     pub home: PathBuf,
     pub built: usize,
     pub cached: usize,
@@ -35,11 +35,11 @@ pub struct Builds<'a> {
     _lock: File,
 }
 
-impl<'a> Builds<'a> {
+impl<'a> BuildCache<'a> {
     pub fn open(
         repository: Repository,
-        recipe: &'a Recipe,
-        surroundings: &'a Surroundings,
+        recipe: &'a BuildRecipe,
+        surroundings: &'a BuildEnvironment,
     ) -> Result<Self, BisectError> {
         let name = Digest::of(repository.root.as_os_str().as_encoded_bytes());
         let home = surroundings.cache.join(format!("bisect/{:.12}", name.to_string()));

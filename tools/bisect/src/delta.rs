@@ -6,10 +6,10 @@ pub struct Delta {
     wrong: String,
     /// Each with the wrong tree's content, if it is split into hunks.
     files: Vec<(FileChange, Vec<u8>)>,
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<DeltaPiece>,
 }
 
-pub struct Piece {
+pub struct DeltaPiece {
     file: usize,
     /// From the wrong version to the correct one. Without it, the piece is all of the file's change.
     pub undoing: Option<Hunk>,
@@ -29,8 +29,8 @@ impl Delta {
                 hunks = Hunk::between(new.path.as_ref(), Some(&after), Some(&before));
                 content = after;
             }
-            delta.pieces.extend(hunks.is_empty().then_some(Piece { file, undoing: None }));
-            delta.pieces.extend(hunks.into_iter().map(|hunk| Piece { file, undoing: Some(hunk) }));
+            delta.pieces.extend(hunks.is_empty().then_some(DeltaPiece { file, undoing: None }));
+            delta.pieces.extend(hunks.into_iter().map(|hunk| DeltaPiece { file, undoing: Some(hunk) }));
             delta.files.push((change, content));
         }
         Ok(delta)

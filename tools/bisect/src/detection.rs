@@ -3,33 +3,33 @@
 use spectrace_model::run::Outcome;
 use spectrace_versions::Commit;
 
-use crate::memory::Memory;
+use crate::memory::BisectState;
 use crate::oracle::Oracle;
-use crate::search::Search;
-use crate::tester::{Tester, Version};
-use crate::{BisectError, Class, Step, history};
+use crate::search::HistorySearch;
+use crate::tester::{NamedTree, Tester};
+use crate::{BisectError, ResultClass, VersionResult, history};
 
-pub struct Detector<'a, 'b> {
+pub struct CommitSearch<'a, 'b> {
     pub tester: &'b mut Tester<'a>,
-    pub memory: &'b Memory,
+    pub memory: &'b BisectState,
 }
 
 /// The search for one test's fault.
-pub struct Case {
+pub struct TestSearch {
     pub test: String,
     pub oracle: Oracle,
-    pub steps: Vec<Step>,
+    pub steps: Vec<VersionResult>,
     /// From the last correct commit to the first that shows the fault, once the search is over.
     pub span: Vec<Commit>,
 }
 
-impl Detector<'_, '_> {
+impl CommitSearch<'_, '_> {
     pub fn tree(&self, commit: &Commit) -> Result<Option<String>, BisectError> {
         self.memory.tree_of(&self.tester.builds.repository, commit)
     }
 
     /// Runs the test on both ends of the line. The inner error says why it cannot be searched for, and the next step.
-    pub fn open(&mut self, test: &str, line: &[Commit]) -> Result<Result<Case, String>, BisectError> {
+    pub fn open(&mut self, test: &str, line: &[Commit]) -> Result<Result<TestSearch, String>, BisectError> {
         let (search, ends) = (self.tester.search, [&line[0], &line[line.len() - 1]]);
         let (mut oracle, mut sampled) = (None, Vec::new());
         for (commit, end) in ends.into_iter().zip(["good", "bad"]) {
@@ -37,7 +37,7 @@ impl Detector<'_, '_> {
             let left_out =
                 format!("`reflect` has left out {title}\nName another, or run `spectrace reflect --forget`.");
             let tree = self.tree(commit)?.ok_or(BisectError::Input(left_out))?;
-            let version = Version { tree: &tree, title: &title };
+            let version = NamedTree { tree: &tree, title: &title };
             if let Err(problem) = self.tester.builds.bring_out(&tree, &title)? {
                 let log = self.tester.builds.log(&tree);
                 return Err(BisectError::Input(format!(
@@ -72,16 +72,16 @@ impl Detector<'_, '_> {
         for (tree, runs) in sampled {
             self.tester.conclude(&tree, test, &oracle, runs)?;
         }
-        let mut case = Case { test: test.into(), oracle, steps: Vec::new(), span: Vec::new() };
+        let mut case = TestSearch { test: test.into(), oracle, steps: Vec::new(), span: Vec::new() };
         ends.into_iter().try_for_each(|commit| self.class(&mut case, commit).map(drop))?;
         Ok(Ok(case))
     }
 
     /// All cases walk the line together, so that each version is brought out once.
-    pub fn search(&mut self, cases: &mut [Case], line: &[Commit]) -> Result<(), BisectError> {
-        let mut searches: Vec<Search> =
-            cases.iter().map(|_| Search::new(line.len(), self.tester.search.is_binary)).collect();
-        while let Some(version) = searches.iter().filter_map(Search::next).max() {
+    pub fn search(&mut self, cases: &mut [TestSearch], line: &[Commit]) -> Result<(), BisectError> {
+        let mut searches: Vec<HistorySearch> =
+            cases.iter().map(|_| HistorySearch::new(line.len(), self.tester.search.is_binary)).collect();
+        while let Some(version) = searches.iter().filter_map(HistorySearch::next).max() {
             for (case, search) in
                 cases.iter_mut().zip(&mut searches).filter(|(_, search)| search.next() == Some(version))
             {
@@ -98,33 +98,33 @@ impl Detector<'_, '_> {
         Ok(())
     }
 
-    fn enter_merge(&mut self, case: &mut Case) -> Result<(), BisectError> {
+    fn enter_merge(&mut self, case: &mut TestSearch) -> Result<(), BisectError> {
         let (main, merge) = (case.span[0].clone(), case.span[case.span.len() - 1].clone());
         for parent in merge.parents.iter().filter(|_| merge.parents.len() > 1) {
             let line = history::branch(&self.tester.builds.repository, parent, &main.id)?;
             let is_searched = case.span.iter().any(|commit| commit.id == *parent);
-            if !is_searched && line.len() > 1 && self.class(case, &line[line.len() - 1])? == Class::WrongSameWay {
+            if !is_searched && line.len() > 1 && self.class(case, &line[line.len() - 1])? == ResultClass::WrongSameWay {
                 return self.search(std::slice::from_mut(case), &line);
             }
         }
         Ok(())
     }
 
-    fn class(&mut self, case: &mut Case, commit: &Commit) -> Result<Class, BisectError> {
+    fn class(&mut self, case: &mut TestSearch, commit: &Commit) -> Result<ResultClass, BisectError> {
         if let Some(step) = case.steps.iter().find(|step| step.commit == *commit) {
             return Ok(step.class);
         }
         let (class, note, is_mended) = match self.tree(commit)? {
-            None => (Class::NoOutput, Some("left out by `reflect`".into()), false),
+            None => (ResultClass::NoOutput, Some("left out by `reflect`".into()), false),
             Some(tree) => {
                 let title = format!("{} {}", commit.short_id(), commit.subject);
                 let seen =
-                    self.tester.observe(Version { tree: &tree, title: &title }, &case.test, &case.oracle, false)?;
+                    self.tester.observe(NamedTree { tree: &tree, title: &title }, &case.test, &case.oracle, false)?;
                 let how = seen.run.map_or("not run, since it reaches no change".into(), |run| run.outcome.to_string());
                 (seen.class, seen.problem.or(Some(how)), tree != commit.tree)
             }
         };
-        case.steps.push(Step { commit: commit.clone(), class, note, is_mended });
+        case.steps.push(VersionResult { commit: commit.clone(), class, note, is_mended });
         Ok(class)
     }
 }

@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use serde::Serialize;
 use spectrace_analyzer::Location;
-use spectrace_analyzer::spectra::Parting;
+use spectrace_analyzer::spectra::Divergence;
 use spectrace_versions::Commit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Class {
+pub enum ResultClass {
     Correct,
     WrongSameWay,
     WrongOtherWay,
@@ -18,12 +18,12 @@ pub enum Class {
 }
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct BisectReport {
     pub findings: Vec<Finding>,
     /// The tests that were not searched for, and why.
     pub set_aside: Vec<SetAside>,
     #[serde(flatten)]
-    pub costs: Costs,
+    pub costs: BisectCosts,
 }
 
 #[derive(Serialize)]
@@ -33,7 +33,7 @@ pub struct SetAside {
 }
 
 #[derive(Serialize)]
-pub struct Costs {
+pub struct BisectCosts {
     pub builds: usize,
     pub cached_builds: usize,
     pub runs: usize,
@@ -54,15 +54,15 @@ pub struct Finding {
     /// Whether undoing the sites was seen to make the test correct.
     #[serde(rename = "confirmed")]
     pub is_confirmed: bool,
-    pub sites: Vec<Site>,
-    pub parting: Option<Parting>,
+    pub sites: Vec<CulpritHunk>,
+    pub parting: Option<Divergence>,
     /// The versions that were classed, from the oldest.
-    pub versions: Vec<Step>,
+    pub versions: Vec<VersionResult>,
 }
 
 /// A hunk, in the latest source.
 #[derive(Serialize)]
-pub struct Site {
+pub struct CulpritHunk {
     /// For a deletion, of the line that follows.
     #[serde(flatten)]
     pub location: Location,
@@ -79,16 +79,16 @@ pub struct Site {
 }
 
 #[derive(Clone, Serialize)]
-pub struct Step {
+pub struct VersionResult {
     #[serde(flatten)]
     pub commit: Commit,
-    pub class: Class,
+    pub class: ResultClass,
     pub note: Option<String>,
     #[serde(rename = "mended")]
     pub is_mended: bool,
 }
 
-impl Site {
+impl CulpritHunk {
     /// Each line's number and text.
     pub fn lines(&self, context: u32) -> impl Iterator<Item = (u32, &str)> {
         let numbers = self.location.line.saturating_sub(context).max(1)..=self.last_line + context;
@@ -100,7 +100,7 @@ impl Site {
     }
 }
 
-impl fmt::Display for Site {
+impl fmt::Display for CulpritHunk {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{}: {}", self.location, self.change)?;
         if self.last_line > self.location.line {
@@ -111,7 +111,7 @@ impl fmt::Display for Site {
     }
 }
 
-impl fmt::Display for Class {
+impl fmt::Display for ResultClass {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter
             .write_str(["correct", "wrong in the same way", "wrong in another way", "without output"][*self as usize])

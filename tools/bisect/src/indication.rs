@@ -2,31 +2,31 @@
 
 use std::collections::HashSet;
 
-use spectrace_query::{Differ, Models, lines_reached};
+use spectrace_query::{ModelCache, RunComparer, lines_reached};
 
 use crate::delta::Delta;
-use crate::detection::{Case, Detector};
-use crate::latest::Latest;
-use crate::narrowing::{Coverage, narrow};
-use crate::tester::Version;
-use crate::{BisectError, Class, Finding};
+use crate::detection::{CommitSearch, TestSearch};
+use crate::latest::LineTracker;
+use crate::narrowing::{HunkCoverage, narrow};
+use crate::tester::NamedTree;
+use crate::{BisectError, Finding, ResultClass};
 
-pub fn indicate(detector: &mut Detector, case: Case, latest: &Latest) -> Result<Finding, BisectError> {
-    let Case { test, oracle, steps, mut span } = case;
+pub fn indicate(detector: &mut CommitSearch, case: TestSearch, latest: &LineTracker) -> Result<Finding, BisectError> {
+    let TestSearch { test, oracle, steps, mut span } = case;
     let (commit, last_good) = (span.remove(span.len() - 1), span.remove(0));
     let [correct, wrong] = [&last_good, &commit].map(|commit| detector.tree(commit));
     let trees = [correct?, wrong?].map(|tree| tree.expect("a version that was classed is not left out"));
     let tester = &mut *detector.tester;
-    let (repository, models) = (tester.builds.repository.clone(), Models::new(tester.store));
+    let (repository, models) = (tester.builds.repository.clone(), ModelCache::new(tester.store));
 
-    let (mut runs, mut coverage) = (Vec::new(), Coverage::default());
+    let (mut runs, mut coverage) = (Vec::new(), HunkCoverage::default());
     for ((tree, commit), lines) in trees.iter().zip([&last_good, &commit]).zip(&mut coverage) {
-        let run = tester.observe(Version { tree, title: commit.short_id() }, &test, &oracle, true)?.run;
+        let run = tester.observe(NamedTree { tree, title: commit.short_id() }, &test, &oracle, true)?.run;
         *lines = run.as_ref().map(|run| lines_reached(run, &models)).transpose()?.unwrap_or_default();
         runs.extend(run);
     }
     let mut parting =
-        if let [old, new] = &runs[..] { Differ::new(&models).difference(old, new)?.parting } else { None };
+        if let [old, new] = &runs[..] { RunComparer::new(&models).difference(old, new)?.parting } else { None };
 
     let delta = Delta::new(&repository, &trees[0], &trees[1])?;
     let mut tried = HashSet::from([trees[0].clone()]);
@@ -36,9 +36,9 @@ pub fn indicate(detector: &mut Detector, case: Case, latest: &Latest) -> Result<
             return Ok(None);
         }
         let title = format!("{} without {} of its {} hunks", commit.short_id(), pieces.len(), delta.pieces.len());
-        let class = tester.observe(Version { tree: &tree, title: &title }, &test, &oracle, false)?.class;
+        let class = tester.observe(NamedTree { tree: &tree, title: &title }, &test, &oracle, false)?.class;
         tried.insert(tree);
-        Ok(Some(class == Class::Correct))
+        Ok(Some(class == ResultClass::Correct))
     })?;
 
     let routes = [latest.route(&last_good, &trees[0])?, latest.route(&commit, &trees[1])?];

@@ -3,10 +3,10 @@
 use spectrace_analyzer::Location;
 use spectrace_versions::{Commit, Hunk, Repository, VersionError};
 
-use crate::Site;
+use crate::CulpritHunk;
 use crate::delta::Delta;
 
-pub struct Latest<'a> {
+pub struct LineTracker<'a> {
     repository: &'a Repository,
     commit: Commit,
     /// With what is not committed yet.
@@ -14,21 +14,21 @@ pub struct Latest<'a> {
 }
 
 /// One version's way to the latest.
-pub struct Route<'a> {
-    latest: &'a Latest<'a>,
+pub struct LineMap<'a> {
+    latest: &'a LineTracker<'a>,
     tree: &'a str,
     renames: Vec<[String; 2]>,
 }
 
 /// One file's way.
-struct Followed {
+struct FileLineMap {
     path: String,
     /// `None` if the file is gone.
     text: Option<Vec<u8>>,
     hunks: Vec<Hunk>,
 }
 
-impl<'a> Latest<'a> {
+impl<'a> LineTracker<'a> {
     /// The work tree if it descends from the bad revision, and otherwise that revision.
     pub fn new(repository: &'a Repository, bad: &Commit) -> Result<Self, VersionError> {
         match repository.commit("HEAD") {
@@ -40,15 +40,15 @@ impl<'a> Latest<'a> {
     }
 
     /// `tree` is the commit's, perhaps mended.
-    pub fn route(&'a self, commit: &Commit, tree: &'a str) -> Result<Route<'a>, VersionError> {
+    pub fn route(&'a self, commit: &Commit, tree: &'a str) -> Result<LineMap<'a>, VersionError> {
         let mut renames = self.repository.renames(&commit.id, &self.commit.id)?;
         let uncommitted = self.repository.changes(&self.commit.tree, &self.tree)?;
         renames.extend(uncommitted.into_iter().filter_map(|[old, new]| Some([old?.path, new?.path])));
-        Ok(Route { latest: self, tree, renames })
+        Ok(LineMap { latest: self, tree, renames })
     }
 }
 
-impl Route<'_> {
+impl LineMap<'_> {
     pub fn locate(&self, location: &mut Location) -> Result<(), VersionError> {
         let followed = self.follow(&location.file)?;
         if followed.text.is_some() && location.line > 0 {
@@ -58,7 +58,7 @@ impl Route<'_> {
     }
 
     /// The pieces are in order.
-    pub fn sites(&self, delta: &Delta, pieces: &[usize]) -> Result<Vec<Site>, VersionError> {
+    pub fn sites(&self, delta: &Delta, pieces: &[usize]) -> Result<Vec<CulpritHunk>, VersionError> {
         let mut sites = Vec::new();
         for of_file in pieces.chunk_by(|&one, &other| delta.file(one) == delta.file(other)) {
             let [old, new] =
@@ -79,7 +79,7 @@ impl Route<'_> {
                 let shown = |line: usize| (followed.line(line) + 1).min(source.len()).max(1) as u32;
                 let is_touched = |later: &Hunk| later.old.start.max(lines.start) < later.old.end.min(lines.end);
                 let removed = hunk.and_then(|hunk| hunk.text.as_deref()).unwrap_or_default();
-                sites.push(Site {
+                sites.push(CulpritHunk {
                     location: Location { file: followed.path.clone(), line: shown(lines.start) },
                     last_line: shown(lines.end.saturating_sub(1).max(lines.start)),
                     change,
@@ -96,8 +96,8 @@ impl Route<'_> {
         Ok(sites)
     }
 
-    fn follow(&self, path: &str) -> Result<Followed, VersionError> {
-        let Latest { repository, tree, .. } = self.latest;
+    fn follow(&self, path: &str) -> Result<FileLineMap, VersionError> {
+        let LineTracker { repository, tree, .. } = self.latest;
         let latest = self.renames.iter().fold(path, |name, [old, new]| if name == old { new } else { name });
         let (before, text) = (repository.file(self.tree, path)?, repository.file(tree, latest)?);
         let hunks = if text.is_some() {
@@ -105,11 +105,11 @@ impl Route<'_> {
         } else {
             Vec::new()
         };
-        Ok(Followed { path: latest.into(), text, hunks })
+        Ok(FileLineMap { path: latest.into(), text, hunks })
     }
 }
 
-impl Followed {
+impl FileLineMap {
     /// Lines count from 0. One that was rewritten stays within what replaced it.
     fn line(&self, line: usize) -> usize {
         match self.hunks.iter().rfind(|hunk| hunk.old.start <= line) {

@@ -24,19 +24,19 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use error::BisectError;
-pub use finding::{Class, Costs, Finding, Report, SetAside, Site, Step};
+pub use finding::{BisectCosts, BisectReport, CulpritHunk, Finding, ResultClass, SetAside, VersionResult};
 pub use page::render;
-pub use reflection::{Fate, Reflection, forget, reflect};
+pub use reflection::{ReflectOptions, ReflectOutcome, forget, reflect};
 use spectrace_model::Mode;
 use spectrace_runners::Suite;
 use spectrace_store::Store;
 use spectrace_versions::{Repository, remove_folder};
 
-use crate::memory::{LastSearch, Memory};
+use crate::memory::{BisectState, LastSearch};
 
 /// How versions are built.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-pub struct Recipe {
+pub struct BuildRecipe {
     /// A shell command.
     pub command: String,
     /// Where it and the tests run, from the repository's root.
@@ -47,7 +47,7 @@ pub struct Recipe {
     pub is_incremental: bool,
 }
 
-pub struct Surroundings<'a> {
+pub struct BuildEnvironment<'a> {
     pub cache: PathBuf,
     /// Stands for the compilers and their settings, which builds depend on.
     pub toolchain: String,
@@ -56,18 +56,18 @@ pub struct Surroundings<'a> {
     pub progress: &'a dyn Fn(String),
 }
 
-pub enum Tests {
+pub enum BisectTests {
     /// Shell commands.
     Commands(Vec<String>),
     /// Those of the suites' tests that have these names.
     Named(Vec<Suite>, Vec<String>),
 }
 
-pub struct Search {
+pub struct BisectOptions {
     pub good: String,
     pub bad: String,
-    pub recipe: Recipe,
-    pub tests: Tests,
+    pub recipe: BuildRecipe,
+    pub tests: BisectTests,
     /// A test is correct if it passes, whatever it prints.
     pub trusts_verdicts: bool,
     pub is_binary: bool,
@@ -77,15 +77,19 @@ pub struct Search {
     pub narrowing: usize,
 }
 
-pub fn bisect(repository: Repository, search: &Search, surroundings: &Surroundings) -> Result<Report, BisectError> {
+pub fn bisect(
+    repository: Repository,
+    search: &BisectOptions,
+    surroundings: &BuildEnvironment,
+) -> Result<BisectReport, BisectError> {
     let line = history::between(&repository, &search.good, &search.bad)?;
-    let builds = builds::Builds::open(repository, &search.recipe, surroundings)?;
+    let builds = builds::BuildCache::open(repository, &search.recipe, surroundings)?;
     let (repository, store) = (builds.repository.clone(), Store::open_or_create(&builds.home.join("store"))?);
-    let (mut tester, mut memory) = (tester::Tester::new(builds, &store, search), Memory::load(&repository)?);
-    let mut detector = detection::Detector { tester: &mut tester, memory: &memory };
+    let (mut tester, mut memory) = (tester::Tester::new(builds, &store, search), BisectState::load(&repository)?);
+    let mut detector = detection::CommitSearch { tester: &mut tester, memory: &memory };
 
     let (mut cases, mut set_aside) = (Vec::new(), Vec::new());
-    let (Tests::Commands(names) | Tests::Named(_, names)) = &search.tests;
+    let (BisectTests::Commands(names) | BisectTests::Named(_, names)) = &search.tests;
     for test in names {
         match detector.open(test, &line)? {
             Ok(case) => cases.push(case),
@@ -96,7 +100,7 @@ pub fn bisect(repository: Repository, search: &Search, surroundings: &Surroundin
         return Err(BisectError::Input(set_aside.remove(0).reason));
     }
     detector.search(&mut cases, &line)?;
-    let latest = latest::Latest::new(&repository, &line[line.len() - 1])?;
+    let latest = latest::LineTracker::new(&repository, &line[line.len() - 1])?;
     let findings = cases.into_iter().map(|case| indication::indicate(&mut detector, case, &latest));
     let findings: Vec<Finding> = findings.collect::<Result<_, _>>()?;
 
@@ -106,9 +110,9 @@ pub fn bisect(repository: Repository, search: &Search, surroundings: &Surroundin
     memory.save(&repository)?;
     remove_folder(store.folder())?;
     let (builds, runs, skipped_runs) = (&tester.builds, tester.runs, tester.proved);
-    Ok(Report {
+    Ok(BisectReport {
         findings,
         set_aside,
-        costs: Costs { builds: builds.built, cached_builds: builds.cached, runs, skipped_runs },
+        costs: BisectCosts { builds: builds.built, cached_builds: builds.cached, runs, skipped_runs },
     })
 }

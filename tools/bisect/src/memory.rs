@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use spectrace_model::run::Digest;
 use spectrace_versions::{At, Commit, Repository};
 
-use crate::{BisectError, Recipe};
+use crate::{BisectError, BuildRecipe};
 
 const VERSION: u32 = 1;
 const FILE: &str = "bisect.json";
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Memory {
+pub struct BisectState {
     version: u32,
     pub last_search: Option<LastSearch>,
     /// In the order in which they were reflected.
@@ -24,7 +24,7 @@ pub struct Memory {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LastSearch {
     pub good: String,
-    pub recipe: Recipe,
+    pub recipe: BuildRecipe,
     /// The earliest commit that may hold each fault that was found.
     pub culprits: Vec<String>,
 }
@@ -43,7 +43,7 @@ fn path(repository: &Repository, name: &str) -> PathBuf {
     repository.git_folder.join("spectrace").join(name)
 }
 
-impl Memory {
+impl BisectState {
     pub fn load(repository: &Repository) -> Result<Self, BisectError> {
         let path = path(repository, FILE);
         let bytes = match fs::read(&path) {

@@ -10,11 +10,11 @@ use crate::BisectError;
 use crate::delta::Delta;
 
 /// The lines with code of the correct version and of the wrong one, and whether the test reached each.
-pub type Coverage = [BTreeMap<Location, bool>; 2];
+pub type HunkCoverage = [BTreeMap<Location, bool>; 2];
 
 /// How likely a piece is to matter, from the most to the least.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Standing {
+enum Likelihood {
     Ran,
     /// Data, macros and build files have no lines that run.
     NoCode,
@@ -24,11 +24,11 @@ enum Standing {
 /// `cures` gives `None` once it may try no more versions. Gives `None` if nothing could be ruled out by trying.
 pub fn narrow(
     delta: &Delta,
-    coverage: &Coverage,
+    coverage: &HunkCoverage,
     mut cures: impl FnMut(&[usize]) -> Result<Option<bool>, BisectError>,
 ) -> Result<Option<Vec<usize>>, BisectError> {
-    let standings: Vec<Standing> = (0..delta.pieces.len()).map(|piece| standing(delta, piece, coverage)).collect();
-    for lowest in [Standing::Ran, Standing::NoCode, Standing::DidNotRun] {
+    let standings: Vec<Likelihood> = (0..delta.pieces.len()).map(|piece| standing(delta, piece, coverage)).collect();
+    for lowest in [Likelihood::Ran, Likelihood::NoCode, Likelihood::DidNotRun] {
         let mut candidates: Vec<usize> = (0..standings.len()).filter(|&piece| standings[piece] <= lowest).collect();
         let mut culprits = Vec::new();
         // A fault may need several pieces together, and then undoing any one of them cures it.
@@ -44,7 +44,7 @@ pub fn narrow(
     Ok(None)
 }
 
-fn standing(delta: &Delta, piece: usize, coverage: &Coverage) -> Standing {
+fn standing(delta: &Delta, piece: usize, coverage: &HunkCoverage) -> Likelihood {
     const ALL: Range<usize> = 0..u32::MAX as usize - 1;
     let ranges = delta.pieces[piece].undoing.as_ref().map_or([ALL, ALL], |hunk| [hunk.new.clone(), hunk.old.clone()]);
     let mut reached = Vec::new();
@@ -54,8 +54,8 @@ fn standing(delta: &Delta, piece: usize, coverage: &Coverage) -> Standing {
         reached.extend(lines.range(at(range.start)..at(range.end)).map(|(_, &is_reached)| is_reached));
     }
     match reached.into_iter().max() {
-        Some(true) => Standing::Ran,
-        None => Standing::NoCode,
-        Some(false) => Standing::DidNotRun,
+        Some(true) => Likelihood::Ran,
+        None => Likelihood::NoCode,
+        Some(false) => Likelihood::DidNotRun,
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use spectrace_analyzer::spectra::result_digest;
 use spectrace_model::run::{Run, Verdict};
 
-use crate::Class;
+use crate::ResultClass;
 
 /// A version may be so many times slower than the good one before it counts as hung.
 const SLOWDOWN: u32 = 10;
@@ -40,18 +40,18 @@ impl Oracle {
         (Duration::from_micros(self.good.micros) * SLOWDOWN).max(LEAST_LIMIT)
     }
 
-    pub fn class(&self, run: &Run) -> Class {
+    pub fn class(&self, run: &Run) -> ResultClass {
         match &self.bad {
-            _ if self.is_correct(run) => Class::Correct,
-            Some(bad) if self.is_alike(run, bad) => Class::WrongSameWay,
-            _ if run.outcome.is_orderly() => Class::WrongOtherWay,
-            _ => Class::NoOutput,
+            _ if self.is_correct(run) => ResultClass::Correct,
+            Some(bad) if self.is_alike(run, bad) => ResultClass::WrongSameWay,
+            _ if run.outcome.is_orderly() => ResultClass::WrongOtherWay,
+            _ => ResultClass::NoOutput,
         }
     }
 
     /// Whether further runs of the version could not change its class.
     pub fn settles(&self, run: &Run) -> bool {
-        self.class(run) == if self.is_intermittent { Class::WrongSameWay } else { Class::Correct }
+        self.class(run) == if self.is_intermittent { ResultClass::WrongSameWay } else { ResultClass::Correct }
     }
 
     /// The index of the run that decides its version's class.

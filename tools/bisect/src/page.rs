@@ -3,14 +3,15 @@
 use maud::{Markup, html};
 use spectrace_report::page::{figures, page};
 
-use crate::{Class, Finding, Report, Site};
+use crate::{BisectReport, CulpritHunk, Finding, ResultClass};
 
 const CONTEXT: u32 = 6;
 const MAX_SITES: usize = 50;
 const MAX_LINES: usize = 200;
-const CLASSES: [Class; 4] = [Class::Correct, Class::WrongSameWay, Class::WrongOtherWay, Class::NoOutput];
+const CLASSES: [ResultClass; 4] =
+    [ResultClass::Correct, ResultClass::WrongSameWay, ResultClass::WrongOtherWay, ResultClass::NoOutput];
 
-pub fn render(report: &Report) -> String {
+pub fn render(report: &BisectReport) -> String {
     let costs = &report.costs;
     let headline = [
         (costs.builds, "builds"),
@@ -27,7 +28,7 @@ pub fn render(report: &Report) -> String {
 }
 
 /// A sign as well as a colour, for those who cannot tell the colours apart.
-fn sign(class: Class, title: &str, is_marked: bool) -> Markup {
+fn sign(class: ResultClass, title: &str, is_marked: bool) -> Markup {
     let (colour, sign) = [("good", "○"), ("bad", "×"), ("warm", "–"), ("dull", "△")][class as usize];
     html! { span.sign.(colour).marked[is_marked] title=(title) { (sign) } }
 }
@@ -57,7 +58,7 @@ fn section(finding: &Finding) -> Markup {
     }
 }
 
-fn excerpt(site: &Site) -> Markup {
+fn excerpt(site: &CulpritHunk) -> Markup {
     html! {
         h3 { (site) }
         .source { table { @for (number, text) in site.lines(CONTEXT).take(MAX_LINES) {

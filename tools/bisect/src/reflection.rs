@@ -7,21 +7,21 @@ use std::path::Path;
 use serde::Serialize;
 use spectrace_versions::{At, Commit, Repository, VersionError};
 
-use crate::builds::Builds;
-use crate::memory::{Fix, Memory};
-use crate::{BisectError, Recipe, Surroundings, history};
+use crate::builds::BuildCache;
+use crate::memory::{BisectState, Fix};
+use crate::{BisectError, BuildEnvironment, BuildRecipe, history};
 
 /// What is left out comes from the last search.
-pub struct Reflection {
+pub struct ReflectOptions {
     /// A patch file or a revision. Without one, the changes that are not committed.
     pub fix: Option<String>,
     pub good: Option<String>,
-    pub recipe: Option<Recipe>,
+    pub recipe: Option<BuildRecipe>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Fate {
+pub enum ReflectOutcome {
     Mended,
     /// It is older than the fault, or has the fix already.
     Unaffected,
@@ -32,10 +32,10 @@ pub enum Fate {
 /// Gives the fate of each commit since the good revision, from the oldest.
 pub fn reflect(
     repository: Repository,
-    reflection: Reflection,
-    surroundings: &Surroundings,
-) -> Result<Vec<(Commit, Fate)>, BisectError> {
-    let last = Memory::load(&repository)?.last_search;
+    reflection: ReflectOptions,
+    surroundings: &BuildEnvironment,
+) -> Result<Vec<(Commit, ReflectOutcome)>, BisectError> {
+    let last = BisectState::load(&repository)?.last_search;
     let no_search = || {
         BisectError::Input(
             "no search has been made here\nRun `spectrace bisect` first, or give --good and --build.".into(),
@@ -45,10 +45,10 @@ pub fn reflect(
     let good = reflection.good.or(last.as_ref().map(|last| last.good.clone())).ok_or_else(no_search)?;
     let recipe = reflection.recipe.or(last.map(|last| last.recipe)).ok_or_else(no_search)?;
     let line = history::between(&repository, &good, "HEAD")?;
-    let mut builds = Builds::open(repository, &recipe, surroundings)?;
+    let mut builds = BuildCache::open(repository, &recipe, surroundings)?;
     let (repository, head) = (builds.repository.clone(), &line[line.len() - 1]);
 
-    let mut memory = Memory::load(&repository)?;
+    let mut memory = BisectState::load(&repository)?;
     let (mut fix, fixing_commit) = read_fix(&repository, reflection.fix.as_deref(), head, &memory)?;
     let descendants = |ids: &[String]| -> Result<HashSet<String>, BisectError> {
         let mut all: HashSet<String> = ids.iter().cloned().collect();
@@ -70,14 +70,16 @@ pub fn reflect(
         let has_fault = faulty.as_ref().is_none_or(|faulty| faulty.contains(&commit.id)) && !fixed.contains(&commit.id);
         let mended = if has_fault { fix.apply(&repository, &commit, &tree, &[])? } else { Some(tree.clone()) };
         let fate = match mended {
-            Some(mended) if mended == tree => Fate::Unaffected,
-            Some(mended) if builds.bring_out(&mended, commit.short_id())?.is_ok() => Fate::Mended,
-            Some(_) => Fate::DoesNotBuild,
-            None if fix.apply(&repository, &commit, &tree, &["--reverse"])?.is_some() => Fate::Unaffected,
-            None => Fate::DoesNotApply,
+            Some(mended) if mended == tree => ReflectOutcome::Unaffected,
+            Some(mended) if builds.bring_out(&mended, commit.short_id())?.is_ok() => ReflectOutcome::Mended,
+            Some(_) => ReflectOutcome::DoesNotBuild,
+            None if fix.apply(&repository, &commit, &tree, &["--reverse"])?.is_some() => ReflectOutcome::Unaffected,
+            None => ReflectOutcome::DoesNotApply,
         };
-        fix.mended.extend((fate == Fate::Mended).then(|| commit.id.clone()));
-        fix.left_out.extend(matches!(fate, Fate::DoesNotApply | Fate::DoesNotBuild).then(|| commit.id.clone()));
+        fix.mended.extend((fate == ReflectOutcome::Mended).then(|| commit.id.clone()));
+        fix.left_out.extend(
+            matches!(fate, ReflectOutcome::DoesNotApply | ReflectOutcome::DoesNotBuild).then(|| commit.id.clone()),
+        );
         fates.push((commit, fate));
     }
     if fix.mended.is_empty() {
@@ -100,7 +102,7 @@ fn read_fix(
     repository: &Repository,
     given: Option<&str>,
     head: &Commit,
-    memory: &Memory,
+    memory: &BisectState,
 ) -> Result<(Fix, Option<String>), BisectError> {
     let (patch, commit) = match given {
         Some(path) if Path::new(path).is_file() => (fs::read(path).at(path)?, None),
@@ -132,7 +134,7 @@ fn read_fix(
 
 /// Gives the number of fixes that searches no longer apply.
 pub fn forget(repository: &Repository) -> Result<usize, BisectError> {
-    let mut memory = Memory::load(repository)?;
+    let mut memory = BisectState::load(repository)?;
     let count = std::mem::take(&mut memory.fixes).len();
     memory.save(repository).map(|()| count)
 }

@@ -2,9 +2,9 @@
 //!
 //! The line starts with the oldest version and ends with one that is known to be wrong.
 
-use crate::Class;
+use crate::ResultClass;
 
-pub struct Search {
+pub struct HistorySearch {
     is_binary: bool,
     /// The versions that may still move a bound, in order.
     open: Vec<usize>,
@@ -12,7 +12,7 @@ pub struct Search {
     pub first_bad: usize,
 }
 
-impl Search {
+impl HistorySearch {
     pub fn new(len: usize, is_binary: bool) -> Self {
         Self { is_binary, open: (0..len - 1).collect(), last_good: None, first_bad: len - 1 }
     }
@@ -23,11 +23,11 @@ impl Search {
     }
 
     /// Versions without output, and those that show another fault, say nothing of this one.
-    pub fn learn(&mut self, version: usize, class: Class) {
+    pub fn learn(&mut self, version: usize, class: ResultClass) {
         match class {
-            Class::Correct => self.last_good = Some(version),
-            Class::WrongSameWay => self.first_bad = version,
-            Class::WrongOtherWay | Class::NoOutput => {}
+            ResultClass::Correct => self.last_good = Some(version),
+            ResultClass::WrongSameWay => self.first_bad = version,
+            ResultClass::WrongOtherWay | ResultClass::NoOutput => {}
         }
         self.open.retain(|&other| other != version && Some(other) > self.last_good && other < self.first_bad);
     }
@@ -37,10 +37,11 @@ impl Search {
 mod tests {
     use super::*;
 
-    const CLASSES: [Class; 4] = [Class::Correct, Class::WrongSameWay, Class::WrongOtherWay, Class::NoOutput];
+    const CLASSES: [ResultClass; 4] =
+        [ResultClass::Correct, ResultClass::WrongSameWay, ResultClass::WrongOtherWay, ResultClass::NoOutput];
 
-    fn bounds(line: &[Class], is_binary: bool) -> (usize, usize) {
-        let mut search = Search::new(line.len(), is_binary);
+    fn bounds(line: &[ResultClass], is_binary: bool) -> (usize, usize) {
+        let mut search = HistorySearch::new(line.len(), is_binary);
         while let Some(version) = search.next() {
             search.learn(version, line[version]);
         }
@@ -51,13 +52,15 @@ mod tests {
     fn the_linear_search_finds_the_last_break_and_the_binary_one_some_break() {
         for number in 0..4_usize.pow(6) {
             let middle = (0..6).map(|digit| CLASSES[number >> (2 * digit) & 3]);
-            let line: Vec<Class> = [CLASSES[0]].into_iter().chain(middle).chain([CLASSES[1]]).collect();
+            let line: Vec<ResultClass> = [CLASSES[0]].into_iter().chain(middle).chain([CLASSES[1]]).collect();
             let next_bad = |good: usize| (good..line.len()).find(|&version| line[version] == CLASSES[1]).unwrap();
-            let last_good = line.iter().rposition(|&class| class == Class::Correct).unwrap();
+            let last_good = line.iter().rposition(|&class| class == ResultClass::Correct).unwrap();
             assert_eq!(bounds(&line, false), (last_good, next_bad(last_good)));
             let (good, bad) = bounds(&line, true);
             assert!(
-                line[good] == Class::Correct && bad == next_bad(good) && !line[good + 1..bad].contains(&Class::Correct)
+                line[good] == ResultClass::Correct
+                    && bad == next_bad(good)
+                    && !line[good + 1..bad].contains(&ResultClass::Correct)
             );
         }
     }

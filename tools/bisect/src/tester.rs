@@ -4,24 +4,24 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use spectrace_analyzer::selection::Technique;
-use spectrace_inputs::Scope;
+use spectrace_inputs::InputScope;
 use spectrace_model::run::Run;
-use spectrace_query::{Criteria, LastRuns};
-use spectrace_recorder::Options;
-use spectrace_runners::{Command, Entry, Test};
+use spectrace_query::{LastRuns, SelectionOptions};
+use spectrace_recorder::RunOptions;
+use spectrace_runners::{RunnerEntry, Test, TestCommand};
 use spectrace_store::Store;
 use spectrace_versions::{VersionError, check_interrupt};
 
-use crate::builds::Builds;
+use crate::builds::BuildCache;
 use crate::oracle::Oracle;
-use crate::{BisectError, Class, Search, Tests};
+use crate::{BisectError, BisectOptions, BisectTests, ResultClass};
 
 /// How many of a test's last runs are asked whether they hold for another version.
 const WITNESSES: usize = 3;
 
 #[derive(Clone)]
 pub struct Observation {
-    pub class: Class,
+    pub class: ResultClass,
     /// Why the test could not run.
     pub problem: Option<String>,
     /// Of this very version. One that was proved has none.
@@ -30,15 +30,15 @@ pub struct Observation {
 
 /// A tree, and what to call it.
 #[derive(Clone, Copy)]
-pub struct Version<'a> {
+pub struct NamedTree<'a> {
     pub tree: &'a str,
     pub title: &'a str,
 }
 
 pub struct Tester<'a> {
-    pub builds: Builds<'a>,
+    pub builds: BuildCache<'a>,
     pub store: &'a Store,
-    pub search: &'a Search,
+    pub search: &'a BisectOptions,
     pub runs: usize,
     pub proved: usize,
     known: HashMap<(String, String), Observation>,
@@ -50,18 +50,18 @@ pub struct Tester<'a> {
 pub struct Prepared {
     tests: Vec<Test>,
     index: usize,
-    scope: Scope,
+    scope: InputScope,
 }
 
 impl<'a> Tester<'a> {
-    pub fn new(builds: Builds<'a>, store: &'a Store, search: &'a Search) -> Self {
+    pub fn new(builds: BuildCache<'a>, store: &'a Store, search: &'a BisectOptions) -> Self {
         Self { builds, store, search, runs: 0, proved: 0, known: HashMap::new(), witnesses: HashMap::new() }
     }
 
     /// With `needs_run`, no proof will do.
     pub fn observe(
         &mut self,
-        version: Version,
+        version: NamedTree,
         test: &str,
         oracle: &Oracle,
         needs_run: bool,
@@ -71,7 +71,7 @@ impl<'a> Tester<'a> {
             return Ok(known.clone());
         }
         let observation = match self.prepare(version, test)? {
-            Err(problem) => Observation { class: Class::NoOutput, problem: Some(problem), run: None },
+            Err(problem) => Observation { class: ResultClass::NoOutput, problem: Some(problem), run: None },
             Ok(prepared) => match if needs_run { None } else { self.proof(&prepared)? } {
                 Some(class) => Observation { class, problem: None, run: None },
                 None => {
@@ -105,31 +105,31 @@ impl<'a> Tester<'a> {
     }
 
     /// The inner error says why the test cannot run on the version.
-    pub fn prepare(&mut self, version: Version, test: &str) -> Result<Result<Prepared, String>, BisectError> {
+    pub fn prepare(&mut self, version: NamedTree, test: &str) -> Result<Result<Prepared, String>, BisectError> {
         if let Err(problem) = self.builds.bring_out(version.tree, version.title)? {
             return Ok(Err(format!("does not build: {problem}")));
         }
         let folder = self.builds.folder();
         let tests = match &self.search.tests {
-            Tests::Commands(_) => {
-                let entry = Entry { directory: Some(folder), ..Entry::default() };
-                vec![Test::whole(test.into(), Command::from_line(test), entry)]
+            BisectTests::Commands(_) => {
+                let entry = RunnerEntry { directory: Some(folder), ..RunnerEntry::default() };
+                vec![Test::whole(test.into(), TestCommand::from_line(test), entry)]
             }
-            Tests::Named(suites, _) => {
+            BisectTests::Named(suites, _) => {
                 spectrace_runners::list(suites, &self.builds.builder.project(&folder)).unwrap_or_default()
             }
         };
         check_interrupt()?;
-        let scope = Scope::at(&self.builds.root(), Default::default(), self.store.folder());
+        let scope = InputScope::at(&self.builds.root(), Default::default(), self.store.folder());
         let scope = scope.map_err(|error| BisectError::Input(error.to_string()))?;
         let index = tests.iter().position(|listed| listed.name == test && listed.obstacle().is_none());
         Ok(index.map(|index| Prepared { tests, index, scope }).ok_or_else(|| "has no such test".into()))
     }
 
     /// The class of an earlier run that reaches nothing which differs on this version.
-    fn proof(&mut self, Prepared { tests, index, scope }: &Prepared) -> Result<Option<Class>, BisectError> {
+    fn proof(&mut self, Prepared { tests, index, scope }: &Prepared) -> Result<Option<ResultClass>, BisectError> {
         let (test, criteria) =
-            (&tests[*index], Criteria { scope, technique: Technique::Dejavu, seed: 0, changed_only: true });
+            (&tests[*index], SelectionOptions { scope, technique: Technique::Dejavu, seed: 0, changed_only: true });
         // What a fixture leaves behind is no part of the test's own run.
         for tree in self.witnesses[&test.name].iter().rev().take(WITNESSES).filter(|_| test.entry.needs.is_empty()) {
             let last_runs = LastRuns::Stored(self.store.recording(tree)?);
@@ -144,7 +144,7 @@ impl<'a> Tester<'a> {
     /// Up to `times` runs, or until one is enough.
     pub fn run(
         &mut self,
-        version: Version,
+        version: NamedTree,
         prepared: &Prepared,
         times: usize,
         limit: Option<Duration>,
@@ -152,7 +152,7 @@ impl<'a> Tester<'a> {
     ) -> Result<Vec<Run>, BisectError> {
         let Prepared { tests, index, scope } = prepared;
         (self.builds.surroundings.progress)(format!("testing {}", version.title));
-        let options = Options { timeout: self.search.timeout, ..Options::default() };
+        let options = RunOptions { timeout: self.search.timeout, ..RunOptions::default() };
         let mut runs: Vec<Run> = Vec::new();
         let mut tests = tests.clone();
         tests[*index].limit = limit;

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use spectrace_model::Fingerprint;
-use spectrace_store::{Problem, Store, StoreError};
+use spectrace_store::{Store, StoreError, StoreProblem};
 use spectrace_versions::{At, check_interrupt, end_of_log, remove_folder};
 
-use crate::slurm::Job;
-use crate::{ClusterError, Progress, Slurm, Task, task};
+use crate::slurm::SlurmJob;
+use crate::{ClusterError, Progress, Slurm, SlurmTask, task};
 
 const TRIES: usize = 4;
 const BAD_INPUT: u8 = 2;
@@ -20,13 +20,13 @@ const GLANCE: Duration = Duration::from_millis(200);
 const QUEUE_PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(30)];
 
 /// The tasks that work for one store, in a folder of that store.
-pub struct Array {
+pub struct JobArray {
     folder: PathBuf,
-    job: Job,
+    job: SlurmJob,
     _lock: File,
 }
 
-impl Array {
+impl JobArray {
     /// Whether a command that was cut off has left tasks.
     pub fn is_left_in(store: &Path) -> bool {
         store.join("tasks").exists()
@@ -38,7 +38,7 @@ impl Array {
         let lock = File::create(&lock_path).at(lock_path)?;
         lock.try_lock().map_err(|_| ClusterError::Busy(store.into()))?;
         let name = format!("spectrace-{:016x}", Fingerprint::of(folder.as_os_str().as_encoded_bytes()).0);
-        let job = Job { name, clusters_file: folder.join("clusters") };
+        let job = SlurmJob { name, clusters_file: folder.join("clusters") };
         let array = Self { folder, job, _lock: lock };
         // The folder may have been brought to a machine without Slurm.
         if Self::is_left_in(store) && array.job.cancel().is_ok() {
@@ -48,14 +48,14 @@ impl Array {
     }
 
     /// From 1.
-    pub fn task(&self, number: usize) -> Task {
-        Task { folder: self.folder.join(number.to_string()) }
+    pub fn task(&self, number: usize) -> SlurmTask {
+        SlurmTask { folder: self.folder.join(number.to_string()) }
     }
 
     /// Those that the tasks have now. No task may be running.
     pub fn stores(&self) -> Result<Vec<Store>, StoreError> {
         let stores = (1..).map(|number| Store::open(&self.task(number).store_folder()));
-        stores.take_while(|store| !matches!(store, Err(StoreError { problem: Problem::Missing, .. }))).collect()
+        stores.take_while(|store| !matches!(store, Err(StoreError { problem: StoreProblem::Missing, .. }))).collect()
     }
 
     pub fn clear(&self) -> Result<(), ClusterError> {

@@ -10,13 +10,13 @@ mod task;
 
 use std::path::PathBuf;
 
-pub use array::Array;
-pub use recording::{Share, record};
+pub use array::JobArray;
+pub use recording::{TaskShard, record};
 pub use slurm::Slurm;
 use spectrace_recorder::RecorderError;
 use spectrace_store::StoreError;
 use spectrace_versions::VersionError;
-pub use task::Task;
+pub use task::SlurmTask;
 
 /// Is told what the array is doing, in a line.
 pub type Progress<'a> = &'a (dyn Fn(String) + Sync);

@@ -3,20 +3,20 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use spectrace_recorder::{Split, Summary};
+use spectrace_recorder::{RunSummary, ShardPlan};
 use spectrace_runners::{Suite, Test};
 use spectrace_store::{Store, StoreError};
 
-use crate::{Array, ClusterError, Progress, Slurm};
+use crate::{ClusterError, JobArray, Progress, Slurm};
 
 /// A task's order.
 #[derive(Serialize, Deserialize)]
-pub struct Share {
+pub struct TaskShard {
     pub suites: Vec<Suite>,
     tests: HashSet<String>,
 }
 
-impl Share {
+impl TaskShard {
     /// Those of its tests that no earlier try has stored.
     pub fn remaining(mut self, tests: &[Test], store: &Store, recording: &str) -> Result<Vec<usize>, StoreError> {
         store.tests_of(recording)?.iter().for_each(|stored| _ = self.tests.remove(&stored.name));
@@ -30,19 +30,20 @@ pub fn record(
     (store, recording): (&Store, &str),
     (suites, tests): (&[Suite], &[Test]),
     progress: Progress,
-) -> Result<Summary, ClusterError> {
+) -> Result<RunSummary, ClusterError> {
     let names: Vec<&str> = tests.iter().map(|test| test.name.as_str()).collect();
-    let mut shares = Vec::from_iter((0..slurm.tasks).map(|_| Share { suites: suites.into(), tests: HashSet::new() }));
-    for (&name, number) in names.iter().zip(Split::new(&names, slurm.tasks as u32, &store.weights()?).numbers) {
+    let mut shares =
+        Vec::from_iter((0..slurm.tasks).map(|_| TaskShard { suites: suites.into(), tests: HashSet::new() }));
+    for (&name, number) in names.iter().zip(ShardPlan::new(&names, slurm.tasks as u32, &store.weights()?).numbers) {
         shares[number as usize - 1].tests.insert(name.into());
     }
     shares.retain(|share| !share.tests.is_empty());
 
-    let array = Array::open(store.folder())?;
+    let array = JobArray::open(store.folder())?;
     // What an earlier command has left may be of another build.
     array.clear()?;
     array.run(slurm, &shares, progress)?;
-    let (stores, mut summary) = (array.stores()?, Summary { planned: tests.len(), ..Summary::default() });
+    let (stores, mut summary) = (array.stores()?, RunSummary { planned: tests.len(), ..RunSummary::default() });
     for (own, share) in stores.iter().zip(&shares) {
         for named in own.recording(recording)?.runs()? {
             // A prerequisite runs in every task that needs it.

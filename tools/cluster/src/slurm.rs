@@ -16,7 +16,7 @@ pub struct Slurm {
     pub arguments: Vec<String>,
 }
 
-pub struct Job {
+pub struct SlurmJob {
     pub name: String,
     /// Holds the clusters that may have the job, as `--clusters` takes them. It is empty for the local one.
     pub clusters_file: PathBuf,
@@ -24,7 +24,7 @@ pub struct Job {
 
 impl Slurm {
     /// Each task's log is `NUMBER.log` beside the script.
-    pub(crate) fn submit(&self, job: &Job, script: &Path, numbers: &[usize]) -> Result<(), ClusterError> {
+    pub(crate) fn submit(&self, job: &SlurmJob, script: &Path, numbers: &[usize]) -> Result<(), ClusterError> {
         let note = |clusters: &str| fs::write(&job.clusters_file, clusters).at(&job.clusters_file);
         // This comes first, since a kill can come between the submission and its answer.
         let from_environment = || ["SBATCH_CLUSTERS", "SLURM_CLUSTERS"].iter().find_map(|name| env::var(name).ok());
@@ -41,7 +41,7 @@ impl Slurm {
     }
 }
 
-impl Job {
+impl SlurmJob {
     pub fn is_queued(&self) -> Result<bool, ClusterError> {
         let listing = self.ask("squeue", &["--all", "--noheader", "--format=%i"])?;
         // Some releases print each cluster's heading in spite of `--noheader`.

@@ -13,11 +13,11 @@ const VARIABLE: &str = "SPECTRACE_TASK";
 const ORDER: &str = "order.json";
 const STATUS: &str = "status";
 
-pub struct Task {
+pub struct SlurmTask {
     pub folder: PathBuf,
 }
 
-impl Task {
+impl SlurmTask {
     /// The task that this process is, if it is one. The tests that it runs do not inherit that.
     ///
     /// # Safety

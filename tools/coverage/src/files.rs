@@ -7,7 +7,7 @@ use globset::GlobSet;
 
 use crate::CoverageError;
 
-pub struct Files {
+pub struct FileFilter {
     /// If empty, the files under the root, or all if none is.
     pub include: GlobSet,
     pub exclude: GlobSet,
@@ -19,7 +19,7 @@ pub struct KeptFiles {
     pub outside: usize,
 }
 
-impl Files {
+impl FileFilter {
     pub fn among<'a>(&self, all: impl Iterator<Item = &'a str>) -> Result<KeptFiles, CoverageError> {
         let (Self { include, exclude }, all) = (self, BTreeSet::from_iter(all));
         let first = *all.first().ok_or(CoverageError::NothingRecorded)?;

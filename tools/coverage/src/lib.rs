@@ -8,13 +8,13 @@ mod view;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use export::{Format, export};
-pub use files::{Files, KeptFiles};
+pub use export::{ExportFormat, export};
+pub use files::{FileFilter, KeptFiles};
 pub use pages::{Selected, report};
 use spectrace_analyzer::RunError;
 use spectrace_query::QueryError;
 use spectrace_store::StoreError;
-pub use view::{Outcome, Subject};
+pub use view::{CoverageRequest, CoverageSummary};
 
 #[derive(Debug, thiserror::Error)]
 pub enum CoverageError {
@@ -52,12 +52,12 @@ impl CoverageError {
 /// What can stop a writer, which need not know where it writes.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
-enum Stop {
+enum WriteError {
     Io(#[from] io::Error),
     Other(#[from] CoverageError),
 }
 
-impl Stop {
+impl WriteError {
     fn at(self, path: &Path) -> CoverageError {
         match self {
             Self::Io(cause) if cause.kind() == io::ErrorKind::BrokenPipe => CoverageError::Closed(cause),
@@ -67,19 +67,19 @@ impl Stop {
     }
 }
 
-impl From<QueryError> for Stop {
+impl From<QueryError> for WriteError {
     fn from(error: QueryError) -> Self {
         Self::Other(error.into())
     }
 }
 
-impl From<RunError> for Stop {
+impl From<RunError> for WriteError {
     fn from(error: RunError) -> Self {
         QueryError::from(error).into()
     }
 }
 
-impl From<StoreError> for Stop {
+impl From<StoreError> for WriteError {
     fn from(error: StoreError) -> Self {
         QueryError::from(error).into()
     }

@@ -3,52 +3,52 @@
 use std::fs;
 use std::path::Path;
 
-use spectrace_runners::{Command, Suite, Test};
+use spectrace_runners::{Suite, Test, TestCommand};
 use spectrace_versions::At;
 use walkdir::WalkDir;
 
 use crate::program::{INPUT_MARK, names_file};
-use crate::{DifftestError, Program};
+use crate::{DifftestError, ProgramUnderTest};
 
 const MAX_SEED_BYTES: u64 = 1 << 20;
 const MAX_TOTAL_BYTES: u64 = 256 << 20;
-/// In a [`Case::Line`], stands for the program. No command holds a zero.
+/// In a [`TestInput::Line`], stands for the program. No command holds a zero.
 pub(crate) const PROGRAM_MARK: &str = "\0";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Case {
+pub enum TestInput {
     /// It runs in a scratch folder.
-    Input(Input),
+    Input(GeneratedInput),
     /// A shell command of the user's, which runs where they are.
     Line(String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Input {
+pub struct GeneratedInput {
     /// After those that the program always gets.
     pub arguments: Vec<String>,
     pub content: Vec<u8>,
 }
 
-impl Case {
+impl TestInput {
     pub(crate) fn len(&self) -> usize {
         match self {
-            Case::Input(input) => {
+            TestInput::Input(input) => {
                 input.content.len() + input.arguments.iter().map(|word| word.len() + 1).sum::<usize>()
             }
-            Case::Line(line) => line.len(),
+            TestInput::Line(line) => line.len(),
         }
     }
 }
 
-impl Input {
-    pub(crate) fn is_file_for(&self, program: &Program) -> bool {
+impl GeneratedInput {
+    pub(crate) fn is_file_for(&self, program: &ProgramUnderTest) -> bool {
         program.takes_file() || self.arguments.iter().any(|word| word.contains(INPUT_MARK))
     }
 }
 
 /// Each file of `folder`, and each line of `arguments`. Lines that name no input take the files in turn.
-pub fn read_seeds(folder: Option<&Path>, arguments: Option<&Path>) -> Result<Vec<Case>, DifftestError> {
+pub fn read_seeds(folder: Option<&Path>, arguments: Option<&Path>) -> Result<Vec<TestInput>, DifftestError> {
     let mut total = 0;
     let mut read = |path: &Path| {
         let len = path.metadata().at(path)?.len();
@@ -63,8 +63,8 @@ pub fn read_seeds(folder: Option<&Path>, arguments: Option<&Path>) -> Result<Vec
     for test in arguments.map(lines).transpose()?.unwrap_or_default() {
         let (file, line) = (arguments.unwrap_or(Path::new("")).display(), test.entry.id.index + 1);
         let refusal = |why: &str| DifftestError::Input(format!("{file}:{line}: {why}"));
-        let Command { words: Some(mut words), input, .. } =
-            Command::from_line(&format!("./program {}", test.command.line))
+        let TestCommand { words: Some(mut words), input, .. } =
+            TestCommand::from_line(&format!("./program {}", test.command.line))
         else {
             let advice = "Write arguments, in single quotes if they are special, and at most a last `< FILE`.";
             return Err(refusal(&format!("only a shell could run this\n{advice}")));
@@ -78,7 +78,7 @@ pub fn read_seeds(folder: Option<&Path>, arguments: Option<&Path>) -> Result<Vec
         match input
             .map(|name| folder.map(|folder| folder.join(&name)).filter(|path| path.exists()).unwrap_or(name.into()))
         {
-            Some(path) => seeds.push(Input { arguments: words, content: read(&path)? }),
+            Some(path) => seeds.push(GeneratedInput { arguments: words, content: read(&path)? }),
             None => lone_arguments.push(words),
         }
     }
@@ -96,20 +96,20 @@ pub fn read_seeds(folder: Option<&Path>, arguments: Option<&Path>) -> Result<Vec
                 contents.extend(entry.file_type().is_file().then(|| read(entry.path())).transpose()?);
             }
         }
-        seeds.extend((0..contents.len().max(lone_arguments.len()).max(1)).map(|index| Input {
+        seeds.extend((0..contents.len().max(lone_arguments.len()).max(1)).map(|index| GeneratedInput {
             arguments: lone_arguments.get(index % lone_arguments.len().max(1)).cloned().unwrap_or_default(),
             content: contents.get(index % contents.len().max(1)).cloned().unwrap_or_default(),
         }));
     }
-    Ok(seeds.into_iter().map(Case::Input).collect())
+    Ok(seeds.into_iter().map(TestInput::Input).collect())
 }
 
 /// A line names either program, or else is the arguments for it.
-pub fn read_suite(path: &Path, programs: &[Program; 2]) -> Result<Vec<Case>, DifftestError> {
+pub fn read_suite(path: &Path, programs: &[ProgramUnderTest; 2]) -> Result<Vec<TestInput>, DifftestError> {
     let is_boundary = |letter: char| letter.is_whitespace() || ";|&()`".contains(letter);
     let marked = |piece: &str| {
         let word = piece.trim_end_matches(is_boundary);
-        let names = |program: &Program| {
+        let names = |program: &ProgramUnderTest| {
             word.contains('/')
                 && std::path::absolute(word.trim_matches(['"', '\''])).is_ok_and(|path| path == program.path)
         };
@@ -117,7 +117,7 @@ pub fn read_suite(path: &Path, programs: &[Program; 2]) -> Result<Vec<Case>, Dif
     };
     let case = |test: Test| {
         let line: String = test.command.line.split_inclusive(is_boundary).map(marked).collect();
-        Case::Line(if line.contains(PROGRAM_MARK) { line } else { format!("{PROGRAM_MARK} {line}") })
+        TestInput::Line(if line.contains(PROGRAM_MARK) { line } else { format!("{PROGRAM_MARK} {line}") })
     };
     Ok(lines(path)?.into_iter().map(case).collect())
 }

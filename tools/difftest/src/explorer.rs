@@ -5,57 +5,57 @@ use std::time::Instant;
 
 use rustc_hash::FxHashSet;
 use spectrace_analyzer::changes::Change;
-use spectrace_analyzer::spectra::Parting;
+use spectrace_analyzer::spectra::Divergence;
 use spectrace_model::Fingerprint;
-use spectrace_query::{Differ, Guide, Nearness};
+use spectrace_query::{ChangeDistance, CoverageGuide, RunComparer};
 
-use crate::sandbox::Ran;
+use crate::sandbox::SandboxRun;
 use crate::shrinking::shrink;
-use crate::{Case, DifftestError, Generator, Sandbox, Settings};
+use crate::{DifftestError, DifftestOptions, Generator, Sandbox, TestInput};
 
 const EXAMPLES_IN_GROUP: usize = 3;
 const MAX_SHRUNK_GROUPS: usize = 30;
 
 /// Where the traces part or, if they do not, a change that they reach.
-pub type Cause = (Option<Parting>, Option<Change>);
+pub type DifferenceCause = (Option<Divergence>, Option<Change>);
 
 #[derive(Default)]
-pub struct Explored {
-    pub preserved: Vec<Case>,
-    pub groups: BTreeMap<Cause, Vec<Example>>,
+pub struct Exploration {
+    pub preserved: Vec<TestInput>,
+    pub groups: BTreeMap<DifferenceCause, Vec<Example>>,
     pub tried: u64,
     pub unstable: u64,
     pub over_limits: u64,
 }
 
 pub struct Example {
-    pub case: Case,
+    pub case: TestInput,
     /// The old program's and the new one's.
-    pub results: [Ran; 2],
+    pub results: [SandboxRun; 2],
 }
 
 struct Explorer<'a, 'b, 'c> {
     sandbox: &'a mut Sandbox<'b, 'c>,
-    settings: &'a Settings,
+    settings: &'a DifftestOptions,
     /// The index of the program that the tests are made for.
     home: usize,
     generator: Generator,
-    guide: Guide<'b>,
-    differ: Differ<'b>,
-    seen: FxHashSet<(Fingerprint, Nearness)>,
-    explored: Explored,
+    guide: CoverageGuide<'b>,
+    differ: RunComparer<'b>,
+    seen: FxHashSet<(Fingerprint, ChangeDistance)>,
+    explored: Exploration,
 }
 
 pub fn explore(
     sandbox: &mut Sandbox,
-    settings: &Settings,
+    settings: &DifftestOptions,
     home: usize,
     progress: &dyn Fn(String),
-) -> Result<Explored, DifftestError> {
-    let Settings { programs, cases, .. } = settings;
-    let guide = Guide::new(sandbox.models, &sandbox.sample(&programs[1 - home], &cases[1 - home])?);
+) -> Result<Exploration, DifftestError> {
+    let DifftestOptions { programs, cases, .. } = settings;
+    let guide = CoverageGuide::new(sandbox.models, &sandbox.sample(&programs[1 - home], &cases[1 - home])?);
     let generator = Generator::new(programs, &cases[home], settings.seed.wrapping_mul(2) + home as u64);
-    let (differ, (seen, explored)) = (Differ::new(sandbox.models), Default::default());
+    let (differ, (seen, explored)) = (RunComparer::new(sandbox.models), Default::default());
     let mut explorer = Explorer { sandbox, settings, home, generator, guide, differ, seen, explored };
     cases[home].iter().try_for_each(|case| explorer.try_case(case, true))?;
     let started = Instant::now();
@@ -71,7 +71,7 @@ pub fn explore(
 }
 
 impl Explorer<'_, '_, '_> {
-    fn try_case(&mut self, case: &Case, is_given: bool) -> Result<(), DifftestError> {
+    fn try_case(&mut self, case: &TestInput, is_given: bool) -> Result<(), DifftestError> {
         self.sandbox.models.release_frames();
         self.explored.tried += 1;
         let own = self.sandbox.run(&self.settings.programs[self.home], case)?;
@@ -85,7 +85,7 @@ impl Explorer<'_, '_, '_> {
         if is_new {
             self.generator.keep(case, sighting.nearness);
         }
-        if !(is_new || is_given || sighting.nearness == Nearness::AtChange) {
+        if !(is_new || is_given || sighting.nearness == ChangeDistance::AtChange) {
             return Ok(());
         }
         let mut results = [own, self.sandbox.run(&self.settings.programs[1 - self.home], case)?];
@@ -111,7 +111,7 @@ impl Explorer<'_, '_, '_> {
     }
 
     /// `None` if the results are the same, or if neither program has one.
-    fn cause(&mut self, [old, new]: &[Ran; 2]) -> Result<Option<Cause>, DifftestError> {
+    fn cause(&mut self, [old, new]: &[SandboxRun; 2]) -> Result<Option<DifferenceCause>, DifftestError> {
         if old.is_like(new) || !(old.run.outcome.is_orderly() || new.run.outcome.is_orderly()) {
             return Ok(None);
         }
@@ -120,13 +120,13 @@ impl Explorer<'_, '_, '_> {
         Ok(Some((difference.parting, change)))
     }
 
-    fn run_both(&mut self, case: &Case) -> Result<[Ran; 2], DifftestError> {
+    fn run_both(&mut self, case: &TestInput) -> Result<[SandboxRun; 2], DifftestError> {
         let [old, new] = &self.settings.programs;
         Ok([self.sandbox.run(old, case)?, self.sandbox.run(new, case)?])
     }
 
     /// Whether both programs give their results twice more.
-    fn repeats(&mut self, case: &Case, results: &[Ran; 2]) -> Result<bool, DifftestError> {
+    fn repeats(&mut self, case: &TestInput, results: &[SandboxRun; 2]) -> Result<bool, DifftestError> {
         for _ in 0..2 {
             if !self.run_both(case)?.iter().zip(results).all(|(again, first)| again.is_like(first)) {
                 return Ok(false);
@@ -139,11 +139,11 @@ impl Explorer<'_, '_, '_> {
         let mut groups = std::mem::take(&mut self.explored.groups);
         for (cause, examples) in groups.iter_mut().take(MAX_SHRUNK_GROUPS) {
             let example = examples.iter_mut().min_by_key(|example| example.case.len()).expect("a group has one");
-            let Case::Input(input) = &example.case else { continue };
-            let kinds = |results: &[Ran; 2]| results.each_ref().map(|ran| ran.run.outcome.is_orderly());
-            let case = Case::Input(shrink(input.clone(), |input| {
+            let TestInput::Input(input) = &example.case else { continue };
+            let kinds = |results: &[SandboxRun; 2]| results.each_ref().map(|ran| ran.run.outcome.is_orderly());
+            let case = TestInput::Input(shrink(input.clone(), |input| {
                 self.sandbox.models.release_frames();
-                let results = self.run_both(&Case::Input(input.clone()))?;
+                let results = self.run_both(&TestInput::Input(input.clone()))?;
                 Ok(kinds(&results) == kinds(&example.results) && self.cause(&results)?.as_ref() == Some(cause))
             })?);
             let results = self.run_both(&case)?;

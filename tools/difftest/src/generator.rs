@@ -1,23 +1,24 @@
 //! Makes new inputs from those that have shown something new.
 
 use fastrand::Rng;
-use spectrace_query::Nearness;
+use spectrace_query::ChangeDistance;
 
 use crate::mutation::Mutator;
 use crate::tokens::Tokens;
-use crate::{Case, Input, Program};
+use crate::{GeneratedInput, ProgramUnderTest, TestInput};
 
 const LEAST_MAX_LEN: usize = 4096;
 
 pub struct Generator {
     mutator: Mutator,
     /// By their nearness to a change.
-    corpus: [Vec<Input>; 3],
+    corpus: [Vec<GeneratedInput>; 3],
 }
 
 impl Generator {
-    pub fn new(programs: &[Program], seeds: &[Case], seed: u64) -> Self {
-        let inputs = || seeds.iter().filter_map(|case| if let Case::Input(input) = case { Some(input) } else { None });
+    pub fn new(programs: &[ProgramUnderTest], seeds: &[TestInput], seed: u64) -> Self {
+        let inputs =
+            || seeds.iter().filter_map(|case| if let TestInput::Input(input) = case { Some(input) } else { None });
         let mutator = Mutator {
             random: Rng::with_seed(seed),
             tokens: Tokens::of(programs),
@@ -28,14 +29,14 @@ impl Generator {
         Self { mutator, corpus: [inputs().take(1).cloned().collect(), Vec::new(), Vec::new()] }
     }
 
-    pub fn keep(&mut self, case: &Case, nearness: Nearness) {
-        if let Case::Input(input) = case {
+    pub fn keep(&mut self, case: &TestInput, nearness: ChangeDistance) {
+        if let TestInput::Input(input) = case {
             self.corpus[nearness as usize].push(input.clone());
         }
     }
 
     /// Each step nearer to a change gets twice the draws. Gives `None` if there were no seeds.
-    pub fn generate(&mut self) -> Option<Case> {
+    pub fn generate(&mut self) -> Option<TestInput> {
         let random = &mut self.mutator.random;
         let tiers: Vec<_> =
             [0, 1, 1, 2, 2, 2, 2].iter().map(|&tier| &self.corpus[tier]).filter(|tier| !tier.is_empty()).collect();
@@ -45,6 +46,6 @@ impl Generator {
         };
         let (mut input, donor) = (draw()?.clone(), draw()?);
         self.mutator.mutate(&mut input, donor);
-        Some(Case::Input(input))
+        Some(TestInput::Input(input))
     }
 }

@@ -17,32 +17,32 @@ mod x86_64;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use case::{Case, Input, read_seeds, read_suite};
+pub use case::{GeneratedInput, TestInput, read_seeds, read_suite};
 pub use error::DifftestError;
 use generator::Generator;
-pub use growing::Growing;
-pub use program::Program;
-pub use report::{Behaviour, Group, Judged, Report, Verdict};
-pub use sandbox::Bounds;
+pub use growing::SuiteGenerator;
+pub use program::ProgramUnderTest;
+pub use report::{Behaviour, DifferenceGroup, DifftestReport, FailingTest, FailureKind};
+pub use sandbox::SandboxLimits;
 use sandbox::{Sandbox, with_sandbox};
-use saving::Folder;
+use saving::OutputFolder;
 use spectrace_versions::{At, in_parallel};
 
-pub struct Settings {
+pub struct DifftestOptions {
     /// The old one and the new one. So are the lists below.
-    pub programs: [Program; 2],
+    pub programs: [ProgramUnderTest; 2],
     /// The seeds, or the suites.
-    pub cases: [Vec<Case>; 2],
+    pub cases: [Vec<TestInput>; 2],
     /// For each program, after its given cases.
     pub runs: u64,
     pub time: Duration,
     pub seed: u64,
-    pub bounds: Bounds,
+    pub bounds: SandboxLimits,
     pub out: PathBuf,
 }
 
-pub fn run(settings: &Settings, progress: &(dyn Fn(String) + Sync)) -> Result<Report, DifftestError> {
-    let folder = Folder::open(&settings.out)?;
+pub fn run(settings: &DifftestOptions, progress: &(dyn Fn(String) + Sync)) -> Result<DifftestReport, DifftestError> {
+    let folder = OutputFolder::open(&settings.out)?;
     let scratch = tempfile::tempdir().at(std::env::temp_dir())?;
     let explore = |&home: &usize| {
         let name = settings.programs[1].name();
@@ -51,6 +51,6 @@ pub fn run(settings: &Settings, progress: &(dyn Fn(String) + Sync)) -> Result<Re
         })
     };
     // Two users' suites may write the same files.
-    let jobs = if settings.cases.iter().flatten().any(|case| matches!(case, Case::Line(_))) { 1 } else { 2 };
-    Report::new(in_parallel(jobs, &[0, 1], explore)?, &settings.programs[1], &folder)
+    let jobs = if settings.cases.iter().flatten().any(|case| matches!(case, TestInput::Line(_))) { 1 } else { 2 };
+    DifftestReport::new(in_parallel(jobs, &[0, 1], explore)?, &settings.programs[1], &folder)
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-use crate::Input;
+use crate::GeneratedInput;
 use crate::program::INPUT_MARK;
 use crate::tokens::Tokens;
 
@@ -20,7 +20,7 @@ pub struct Mutator {
 
 impl Mutator {
     /// `donor` is another input, from which pieces may be taken.
-    pub fn mutate(&mut self, input: &mut Input, donor: &Input) {
+    pub fn mutate(&mut self, input: &mut GeneratedInput, donor: &GeneratedInput) {
         if self.random.u8(..3) == 0 && self.try_next_constant(input).is_some() {
             return;
         }
@@ -36,7 +36,7 @@ impl Mutator {
     }
 
     /// Chance alone can take thousands of runs to put one constant in place of a number, and leave the rest alone.
-    fn try_next_constant(&mut self, input: &mut Input) -> Option<()> {
+    fn try_next_constant(&mut self, input: &mut GeneratedInput) -> Option<()> {
         if self.changes_arguments && (input.content.is_empty() || self.random.bool()) {
             let word = self
                 .random

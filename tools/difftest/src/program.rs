@@ -12,7 +12,7 @@ use crate::DifftestError;
 /// Stands for the path of the input.
 pub const INPUT_MARK: &str = "@@";
 
-pub struct Program {
+pub struct ProgramUnderTest {
     /// As the user wrote them, from the program's own name.
     pub(crate) words: Vec<String>,
     /// Absolute.
@@ -20,7 +20,7 @@ pub struct Program {
     pub(crate) content: Vec<u8>,
 }
 
-impl Program {
+impl ProgramUnderTest {
     pub fn find(command: &str) -> Result<Self, DifftestError> {
         let refusal = |why: &str| {
             DifftestError::Input(format!(

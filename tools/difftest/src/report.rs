@@ -6,22 +6,22 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use spectrace_analyzer::changes::Change;
-use spectrace_analyzer::spectra::Parting;
+use spectrace_analyzer::spectra::Divergence;
 
-use crate::explorer::{Cause, Example, Explored};
-use crate::{DifftestError, Folder, Program};
+use crate::explorer::{DifferenceCause, Example, Exploration};
+use crate::{DifftestError, OutputFolder, ProgramUnderTest};
 
 const SHOWN_OUTPUT: usize = 1000;
 
 #[derive(Default, Serialize)]
-pub struct Report {
+pub struct DifftestReport {
     /// Tests of either program that pass on the other.
-    pub preserved: Vec<Judged>,
+    pub preserved: Vec<FailingTest>,
     /// Tests of the old program that do not pass on the new one.
-    pub regressed: Vec<Judged>,
+    pub regressed: Vec<FailingTest>,
     /// Tests of the new program that do not pass on the old one.
-    pub progressed: Vec<Judged>,
-    pub groups: Vec<Group>,
+    pub progressed: Vec<FailingTest>,
+    pub groups: Vec<DifferenceGroup>,
     pub tried: u64,
     pub unstable: u64,
     pub over_limits: u64,
@@ -30,17 +30,17 @@ pub struct Report {
 }
 
 #[derive(Serialize)]
-pub struct Judged {
+pub struct FailingTest {
     pub test: String,
     /// On the other program.
-    pub result: Verdict,
+    pub result: FailureKind,
     /// An index into the groups.
     pub group: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
+pub enum FailureKind {
     Pass,
     Fail,
     /// It crashed, or broke a limit.
@@ -48,8 +48,8 @@ pub enum Verdict {
 }
 
 #[derive(Serialize)]
-pub struct Group {
-    pub parting: Option<Parting>,
+pub struct DifferenceGroup {
+    pub parting: Option<Divergence>,
     pub change: Option<Change>,
     /// The smallest.
     pub test: String,
@@ -64,18 +64,22 @@ pub struct Behaviour {
     pub output: String,
 }
 
-impl Report {
-    pub(crate) fn new(directions: Vec<Explored>, program: &Program, folder: &Folder) -> Result<Self, DifftestError> {
+impl DifftestReport {
+    pub(crate) fn new(
+        directions: Vec<Exploration>,
+        program: &ProgramUnderTest,
+        folder: &OutputFolder,
+    ) -> Result<Self, DifftestError> {
         let (mut report, mut listed) = (Self::default(), HashSet::new());
-        let mut groups: BTreeMap<Cause, Vec<(usize, Example)>> = BTreeMap::new();
+        let mut groups: BTreeMap<DifferenceCause, Vec<(usize, Example)>> = BTreeMap::new();
         for (home, explored) in directions.into_iter().enumerate() {
             report.tried += explored.tried;
             report.unstable += explored.unstable;
             report.over_limits += explored.over_limits;
             for case in explored.preserved.into_iter().filter(|case| listed.insert(case.clone())) {
-                report.preserved.push(Judged {
+                report.preserved.push(FailingTest {
                     test: folder.line(program, &case)?,
-                    result: Verdict::Pass,
+                    result: FailureKind::Pass,
                     group: None,
                 });
             }
@@ -95,10 +99,10 @@ impl Report {
 
     fn add_group(
         &mut self,
-        (mut parting, mut change): Cause,
+        (mut parting, mut change): DifferenceCause,
         mut examples: Vec<(usize, Example)>,
-        program: &Program,
-        folder: &Folder,
+        program: &ProgramUnderTest,
+        folder: &OutputFolder,
     ) -> Result<(), DifftestError> {
         examples.sort_by_key(|(_, example)| example.case.len());
         let mut listed = HashSet::new();
@@ -107,8 +111,8 @@ impl Report {
             let has_result = results.each_ref().map(|ran| ran.run.outcome.is_orderly());
             let owner = if has_result[*home] { *home } else { 1 - home };
             if listed.insert((owner, case)) {
-                let result = if has_result[1 - owner] { Verdict::Fail } else { Verdict::Error };
-                let judged = Judged { test: folder.line(program, case)?, result, group: Some(self.groups.len()) };
+                let result = if has_result[1 - owner] { FailureKind::Fail } else { FailureKind::Error };
+                let judged = FailingTest { test: folder.line(program, case)?, result, group: Some(self.groups.len()) };
                 if owner == 0 { &mut self.regressed } else { &mut self.progressed }.push(judged);
             }
         }
@@ -126,7 +130,7 @@ impl Report {
                 location.file = inside.to_string_lossy().into();
             }
         }
-        self.groups.push(Group { parting, change, test: folder.line(program, case)?, old, new });
+        self.groups.push(DifferenceGroup { parting, change, test: folder.line(program, case)?, old, new });
         Ok(())
     }
 }

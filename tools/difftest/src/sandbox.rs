@@ -6,21 +6,21 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
 
-use spectrace_inputs::Scope;
+use spectrace_inputs::InputScope;
 use spectrace_model::run::{Doubt, Outcome, Run};
-use spectrace_query::Models;
-use spectrace_recorder::{Executor, Limits, Options, with_executor};
-use spectrace_runners::{Command, Entry, Test, quoted};
+use spectrace_query::ModelCache;
+use spectrace_recorder::{Executor, ResourceLimits, RunOptions, with_executor};
+use spectrace_runners::{RunnerEntry, Test, TestCommand, quoted};
 use spectrace_store::Store;
 use spectrace_versions::{At, VersionError, remove_folder};
 
 use crate::case::PROGRAM_MARK;
 use crate::program::{INPUT_MARK, names_file};
-use crate::{Case, DifftestError, Program};
+use crate::{DifftestError, ProgramUnderTest, TestInput};
 
 pub const INPUT_FILE: &str = "input";
 
-pub struct Bounds {
+pub struct SandboxLimits {
     pub timeout: Duration,
     pub memory: u64,
     pub output: u64,
@@ -29,15 +29,15 @@ pub struct Bounds {
 
 pub struct Sandbox<'a, 'b> {
     /// It holds the frames of every run until it is told to release them.
-    pub models: &'a Models<'a>,
+    pub models: &'a ModelCache<'a>,
     executor: &'a mut Executor<'b>,
     /// Programs print their own names, so each is started through this link.
     link: PathBuf,
     folder: PathBuf,
-    entry: Entry,
+    entry: RunnerEntry,
 }
 
-pub struct Ran {
+pub struct SandboxRun {
     pub run: Run,
     pub output: Vec<u8>,
 }
@@ -46,16 +46,21 @@ pub struct Ran {
 pub fn with_sandbox<T>(
     scratch: &Path,
     name: &OsStr,
-    bounds: &Bounds,
+    bounds: &SandboxLimits,
     work: impl FnOnce(&mut Sandbox) -> Result<T, DifftestError>,
 ) -> Result<T, DifftestError> {
     let (store, home) = (Store::open_or_create(&scratch.join("store"))?, tempfile::tempdir_in(scratch).at(scratch)?);
-    let scope = Scope::at(home.path(), Default::default(), store.folder())
+    let scope = InputScope::at(home.path(), Default::default(), store.folder())
         .map_err(|error| DifftestError::Input(error.to_string()))?;
-    let limits = Limits { memory: Some(bounds.memory).filter(|_| !bounds.has_sanitizer), output: bounds.output };
-    let options =
-        Options { timeout: Some(bounds.timeout), watches_files: false, limits: Some(limits), ..Options::default() };
-    let mut entry = Entry::default();
+    let limits =
+        ResourceLimits { memory: Some(bounds.memory).filter(|_| !bounds.has_sanitizer), output: bounds.output };
+    let options = RunOptions {
+        timeout: Some(bounds.timeout),
+        watches_files: false,
+        limits: Some(limits),
+        ..RunOptions::default()
+    };
+    let mut entry = RunnerEntry::default();
     for variable in ["ASAN_OPTIONS", "MSAN_OPTIONS", "TSAN_OPTIONS"].into_iter().filter(|_| bounds.has_sanitizer) {
         let own = env::var(variable).unwrap_or_default();
         entry
@@ -64,7 +69,7 @@ pub fn with_sandbox<T>(
     }
     let (link, folder) = (scope.root().join("bin").join(name), scope.root().join("run"));
     fs::create_dir(scope.root().join("bin")).at(scratch)?;
-    let models = Models::new(&store);
+    let models = ModelCache::new(&store);
     let result = with_executor(&options, &scope, store.writer("unused", &[])?, |executor| {
         work(&mut Sandbox { models: &models, executor, link, folder: folder.clone(), entry })
     });
@@ -73,7 +78,7 @@ pub fn with_sandbox<T>(
 }
 
 impl Sandbox<'_, '_> {
-    pub fn run(&mut self, program: &Program, case: &Case) -> Result<Ran, DifftestError> {
+    pub fn run(&mut self, program: &ProgramUnderTest, case: &TestInput) -> Result<SandboxRun, DifftestError> {
         if !fs::read_link(&self.link).is_ok_and(|target| target == program.path) {
             let _ = fs::remove_file(&self.link);
             symlink(&program.path, &self.link).at(&self.link)?;
@@ -81,34 +86,34 @@ impl Sandbox<'_, '_> {
         // A script may look for files beside itself.
         let start = if program.content.starts_with(b"#!") { &program.path } else { &self.link };
         let placed = |word: &String| match std::path::absolute(word) {
-            Ok(path) if names_file(word) && matches!(case, Case::Input(_)) => path.to_string_lossy().into_owned(),
+            Ok(path) if names_file(word) && matches!(case, TestInput::Input(_)) => path.to_string_lossy().into_owned(),
             _ => word.clone(),
         };
         let words: Vec<String> =
             [start.to_string_lossy().into()].into_iter().chain(program.words[1..].iter().map(placed)).collect();
         let (command, directory) = match case {
-            Case::Line(line) => (Command::from_line(&line.replace(PROGRAM_MARK, &quoted(&words))), None),
-            Case::Input(input) => {
+            TestInput::Line(line) => (TestCommand::from_line(&line.replace(PROGRAM_MARK, &quoted(&words))), None),
+            TestInput::Input(input) => {
                 remove_folder(&self.folder)?;
                 fs::create_dir(&self.folder)
                     .and_then(|()| fs::write(self.folder.join(INPUT_FILE), &input.content))
                     .at(&self.folder)?;
                 let words = words.iter().chain(&input.arguments).map(|word| word.replace(INPUT_MARK, INPUT_FILE));
                 let input = (!input.is_file_for(program)).then(|| INPUT_FILE.into());
-                (Command { input, ..Command::from_words(words.collect()) }, Some(self.folder.clone()))
+                (TestCommand { input, ..TestCommand::from_words(words.collect()) }, Some(self.folder.clone()))
             }
         };
-        let test = Test::whole(command.line.clone(), command, Entry { directory, ..self.entry.clone() });
+        let test = Test::whole(command.line.clone(), command, RunnerEntry { directory, ..self.entry.clone() });
         let attempt = self.executor.run(&test)?.ok_or(VersionError::Interrupted)?;
         self.models.hold_frames(attempt.frames);
-        Ok(Ran { run: attempt.run, output: attempt.output })
+        Ok(SandboxRun { run: attempt.run, output: attempt.output })
     }
 
     /// Any run of the program that has probes, which names its binaries.
-    pub fn sample(&mut self, program: &Program, cases: &[Case]) -> Result<Run, DifftestError> {
+    pub fn sample(&mut self, program: &ProgramUnderTest, cases: &[TestInput]) -> Result<Run, DifftestError> {
         let mut last = String::new();
         for case in cases.iter().take(10) {
-            let Ran { run, output } = self.run(program, case)?;
+            let SandboxRun { run, output } = self.run(program, case)?;
             if run.doubt != Some(Doubt::NoProbes) {
                 return Ok(run);
             }
@@ -124,13 +129,13 @@ impl Sandbox<'_, '_> {
     }
 }
 
-impl Ran {
+impl SandboxRun {
     pub fn is_over_limit(&self) -> bool {
         [Outcome::TimedOut, Outcome::Signal(libc::SIGXFSZ)].contains(&self.run.outcome)
     }
 
     /// How much of its output a crash or a hang leaves is a matter of chance.
-    pub fn is_like(&self, other: &Ran) -> bool {
+    pub fn is_like(&self, other: &SandboxRun) -> bool {
         self.run.outcome == other.run.outcome && (!self.run.outcome.is_orderly() || self.run.output == other.run.output)
     }
 }

@@ -11,12 +11,12 @@ use spectrace_versions::At;
 use crate::case::PROGRAM_MARK;
 use crate::program::{INPUT_MARK, names_file};
 use crate::sandbox::INPUT_FILE;
-use crate::{Case, DifftestError, Program};
+use crate::{DifftestError, ProgramUnderTest, TestInput};
 
 /// What is in it already stays.
-pub struct Folder(PathBuf);
+pub struct OutputFolder(PathBuf);
 
-impl Folder {
+impl OutputFolder {
     pub fn open(path: &Path) -> Result<Self, DifftestError> {
         let existing = path.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(".".as_ref());
         match tempfile::tempfile_in(existing) {
@@ -29,10 +29,10 @@ impl Folder {
     }
 
     /// The command that runs the case from the working directory. Its input is saved.
-    pub fn line(&self, program: &Program, case: &Case) -> Result<String, DifftestError> {
+    pub fn line(&self, program: &ProgramUnderTest, case: &TestInput) -> Result<String, DifftestError> {
         let input = match case {
-            Case::Line(line) => return Ok(line.replace(PROGRAM_MARK, &quoted(&program.words))),
-            Case::Input(input) => input,
+            TestInput::Line(line) => return Ok(line.replace(PROGRAM_MARK, &quoted(&program.words))),
+            TestInput::Input(input) => input,
         };
         let file = self.0.join(format!("inputs/{:.16}", Digest::of(&input.content).to_string()));
         fs::create_dir_all(self.0.join("inputs")).and_then(|()| fs::write(&file, &input.content)).at(&file)?;

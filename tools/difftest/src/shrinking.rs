@@ -4,27 +4,29 @@ use std::time::{Duration, Instant};
 
 use spectrace_analyzer::reduction::reduce;
 
-use crate::{DifftestError, Input};
+use crate::{DifftestError, GeneratedInput};
 
 const MAX_TRIES: usize = 400;
 /// Only inputs that make a program hang come near this.
 const MAX_TIME: Duration = Duration::from_secs(3);
 
 pub fn shrink(
-    mut input: Input,
-    mut holds: impl FnMut(&Input) -> Result<bool, DifftestError>,
-) -> Result<Input, DifftestError> {
+    mut input: GeneratedInput,
+    mut holds: impl FnMut(&GeneratedInput) -> Result<bool, DifftestError>,
+) -> Result<GeneratedInput, DifftestError> {
     let (started, mut tries) = (Instant::now(), 0);
-    let mut holds = |input: Input| {
+    let mut holds = |input: GeneratedInput| {
         tries += 1;
         (tries <= MAX_TRIES && started.elapsed() < MAX_TIME).then(|| holds(&input)).transpose()
     };
-    input.arguments =
-        fewest(input.arguments.clone(), |arguments| holds(Input { arguments: arguments.into(), ..input.clone() }))?;
+    input.arguments = fewest(input.arguments.clone(), |arguments| {
+        holds(GeneratedInput { arguments: arguments.into(), ..input.clone() })
+    })?;
     let cuts: [fn(&u8) -> bool; 3] = [|byte| *byte == b'\n', |byte| !byte.is_ascii_alphanumeric(), |_| true];
     for ends in cuts {
         let pieces = input.content.split_inclusive(ends).collect();
-        input.content = fewest(pieces, |pieces| holds(Input { content: pieces.concat(), ..input.clone() }))?.concat();
+        input.content =
+            fewest(pieces, |pieces| holds(GeneratedInput { content: pieces.concat(), ..input.clone() }))?.concat();
     }
     Ok(input)
 }

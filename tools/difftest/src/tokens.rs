@@ -6,7 +6,7 @@ use fastrand::Rng;
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection};
 
-use crate::{Program, x86_64};
+use crate::{ProgramUnderTest, x86_64};
 
 const EDGE_NUMBERS: [i64; 12] = [0, 1, -1, 2, 10, 100, 127, 255, 1000, 32767, 65535, i32::MAX as i64];
 const WORD_LENGTHS: std::ops::RangeInclusive<usize> = 2..=32;
@@ -20,10 +20,11 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub fn of(programs: &[Program]) -> Self {
-        let numbers =
-            |program: &Program| x86_64::compared_constants(section(program, ".text")).chain(EDGE_NUMBERS).collect();
-        let words = |program: &Program| {
+    pub fn of(programs: &[ProgramUnderTest]) -> Self {
+        let numbers = |program: &ProgramUnderTest| {
+            x86_64::compared_constants(section(program, ".text")).chain(EDGE_NUMBERS).collect()
+        };
+        let words = |program: &ProgramUnderTest| {
             let runs = section(program, ".rodata").split(|byte| !byte.is_ascii_graphic());
             runs.filter(|word| WORD_LENGTHS.contains(&word.len())).map(Vec::from).collect()
         };
@@ -41,7 +42,7 @@ impl Tokens {
     }
 }
 
-fn section<'a>(program: &'a Program, name: &str) -> &'a [u8] {
+fn section<'a>(program: &'a ProgramUnderTest, name: &str) -> &'a [u8] {
     let file = ElfFile64::<LittleEndian>::parse(&*program.content).ok();
     file.and_then(|file| file.section_by_name(name)?.data().ok()).unwrap_or_default()
 }

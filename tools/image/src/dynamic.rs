@@ -6,7 +6,7 @@ use object::elf::{
 use object::read::elf::{FileHeader, ProgramHeader, Sym};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SectionKind};
 use spectrace_abi::names::SLOTS_SECTION;
-use spectrace_model::image::Loading;
+use spectrace_model::image::LoadRequirements;
 use spectrace_model::{Fingerprint, Fingerprinter, names};
 
 use crate::{Elf, Import, content, symbols};
@@ -51,7 +51,7 @@ pub fn needed_names<'a>(elf: &Elf<'a>) -> impl Iterator<Item = &'a str> {
         .filter_map(|symbol| symbol.name().ok())
 }
 
-pub fn loading(elf: &Elf, export_kinds: Vec<Fingerprint>, unresolved: Vec<Fingerprint>) -> Option<Loading> {
+pub fn loading(elf: &Elf, export_kinds: Vec<Fingerprint>, unresolved: Vec<Fingerprint>) -> Option<LoadRequirements> {
     let mut settings = Fingerprinter::default();
     settings.number(elf.elf_header().e_type(LittleEndian).0.into()).part(content::of_stack(elf));
     let flags = [DT_FLAGS, DT_FLAGS_1, DT_SYMBOLIC, DT_TEXTREL];
@@ -73,7 +73,14 @@ pub fn loading(elf: &Elf, export_kinds: Vec<Fingerprint>, unresolved: Vec<Finger
     let zeroed_bytes = zeroed.map(|section| section.size()).fold(0, u64::saturating_add);
     let mut imports: Vec<_> = symbols::imports(elf, |_, _| {})?.iter().map(Import::fingerprint).collect();
     imports.sort();
-    Some(Loading { settings: settings.finish(), export_kinds, imports, unresolved, thread_bytes, zeroed_bytes })
+    Some(LoadRequirements {
+        settings: settings.finish(),
+        export_kinds,
+        imports,
+        unresolved,
+        thread_bytes,
+        zeroed_bytes,
+    })
 }
 
 /// The names that another image can take over from a library: those that it asks the loader for, and its own.

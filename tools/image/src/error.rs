@@ -7,12 +7,12 @@ use spectrace_model::record::RecordError;
 #[error("{} {problem}", path.display())]
 pub struct ImageError {
     pub path: PathBuf,
-    pub problem: Problem,
+    pub problem: ImageProblem,
 }
 
 /// Each message follows the file's path.
 #[derive(Debug, thiserror::Error)]
-pub enum Problem {
+pub enum ImageProblem {
     #[error("does not exist\nBuild it with CC=spectrace-cc.")]
     Missing,
     #[error("cannot be read: {0}\nCheck the file's permissions.")]
@@ -32,21 +32,24 @@ impl ImageError {
     pub fn is_absence(&self) -> bool {
         matches!(
             self.problem,
-            Problem::Missing | Problem::NoProbes | Problem::NotElf | Problem::Model(RecordError::Older)
+            ImageProblem::Missing
+                | ImageProblem::NoProbes
+                | ImageProblem::NotElf
+                | ImageProblem::Model(RecordError::Older)
         )
     }
 
     /// Whether the fault is in what the user gave, and not in the surroundings.
     pub fn is_bad_input(&self) -> bool {
-        !matches!(self.problem, Problem::Unreadable(_))
+        !matches!(self.problem, ImageProblem::Unreadable(_))
     }
 }
 
-impl From<io::Error> for Problem {
+impl From<io::Error> for ImageProblem {
     fn from(error: io::Error) -> Self {
         match error.kind() {
-            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Problem::Missing,
-            _ => Problem::Unreadable(error),
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => ImageProblem::Missing,
+            _ => ImageProblem::Unreadable(error),
         }
     }
 }

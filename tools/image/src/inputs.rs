@@ -14,7 +14,7 @@ use spectrace_model::run::Digest;
 
 use crate::{Elf, seal};
 
-pub enum Input<'a> {
+pub enum LinkerInput<'a> {
     /// An object that is as the compiler left it, with the digests of its modules.
     Probed(Vec<Digest>),
     /// The same, in a form whose modules cannot be read here: bitcode, or the compiler's temporary object.
@@ -32,9 +32,9 @@ pub enum Input<'a> {
 }
 
 /// Calls `visit` for the file or, if it is an archive, for each member.
-pub fn read(path: &Path, visit: &mut dyn FnMut(Input)) -> io::Result<()> {
+pub fn read(path: &Path, visit: &mut dyn FnMut(LinkerInput)) -> io::Result<()> {
     match map(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => visit(Input::ProbedUnread),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => visit(LinkerInput::ProbedUnread),
         file => sort(&file?, path, false, visit)?,
     }
     Ok(())
@@ -45,7 +45,7 @@ pub fn map(path: &Path) -> io::Result<Mmap> {
     unsafe { Mmap::map(&File::open(path)?) }
 }
 
-fn sort(file: &[u8], path: &Path, is_member: bool, visit: &mut dyn FnMut(Input)) -> io::Result<()> {
+fn sort(file: &[u8], path: &Path, is_member: bool, visit: &mut dyn FnMut(LinkerInput)) -> io::Result<()> {
     // Only rustc writes and reads these, so nothing edits the objects in them.
     let is_trusted = path.extension().is_some_and(|extension| extension == "rlib");
     if file.starts_with(&object::archive::MAGIC) || file.starts_with(&object::archive::THIN_MAGIC) {
@@ -64,16 +64,20 @@ fn sort(file: &[u8], path: &Path, is_member: bool, visit: &mut dyn FnMut(Input))
         // In an rlib, the objects of a C library stand beside rustc's own, which have no seal.
         let is_intact = || is_trusted && seal::was_never_sealed(&elf) || seal::is_sealed(&elf);
         match model.and_then(|model| record::split(model).ok()) {
-            _ if elf.kind() == ObjectKind::Dynamic => visit(Input::SharedLibrary(&elf)),
+            _ if elf.kind() == ObjectKind::Dynamic => visit(LinkerInput::SharedLibrary(&elf)),
             Some(records) if is_intact() => {
-                visit(Input::Probed(records.iter().map(|it| Digest::of(it.payload)).collect()))
+                visit(LinkerInput::Probed(records.iter().map(|it| Digest::of(it.payload)).collect()))
             }
-            _ => visit(Input::Object { elf: &elf, is_member }),
+            _ => visit(LinkerInput::Object { elf: &elf, is_member }),
         }
     } else if seal::is_bitcode_with_probes(file) && (is_trusted || seal::is_bitcode_sealed(file)) {
-        visit(Input::ProbedUnread);
+        visit(LinkerInput::ProbedUnread);
     } else {
-        visit(if file.starts_with(seal::BITCODE_MAGIC) { Input::Bitcode(file) } else { Input::Other(file) });
+        visit(if file.starts_with(seal::BITCODE_MAGIC) {
+            LinkerInput::Bitcode(file)
+        } else {
+            LinkerInput::Other(file)
+        });
     }
     Ok(())
 }

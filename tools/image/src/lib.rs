@@ -26,7 +26,7 @@ use spectrace_model::image::{Image, LinkedModule};
 use spectrace_model::record::{self, RecordError};
 use spectrace_model::run::Digest;
 
-pub use error::{ImageError, Problem};
+pub use error::{ImageError, ImageProblem};
 pub use seal::seal;
 pub use spectrace_abi::FileStamp;
 pub use symbols::{DynamicSymbols, Import};
@@ -37,7 +37,7 @@ type Elf<'a> = object::read::elf::ElfFile64<'a, LittleEndian>;
 const ELF_START: &[u8] = b"\x7fELF\x02\x01";
 
 #[derive(Debug)]
-pub struct Loaded {
+pub struct ImageFile {
     pub image: Image,
     /// For each of the image's modules, its digest and what [`record::decode`] takes.
     pub payloads: Vec<(Digest, Vec<u8>)>,
@@ -45,7 +45,7 @@ pub struct Loaded {
 }
 
 /// Reads the file at `path`. `root` is the project's, and is only noted in the image.
-pub fn read(path: &Path, root: &Path) -> Result<Loaded, ImageError> {
+pub fn read(path: &Path, root: &Path) -> Result<ImageFile, ImageError> {
     load(path, root).map_err(|problem| ImageError { path: path.into(), problem })
 }
 
@@ -59,10 +59,10 @@ fn stamp_of(metadata: &Metadata) -> FileStamp {
     FileStamp { inode: metadata.ino(), size: metadata.size(), modified_nanos }
 }
 
-fn load(path: &Path, root: &Path) -> Result<Loaded, Problem> {
+fn load(path: &Path, root: &Path) -> Result<ImageFile, ImageProblem> {
     // Opening a named pipe would block.
     if !fs::metadata(path)?.is_file() {
-        return Err(Problem::NotElf);
+        return Err(ImageProblem::NotElf);
     }
     let file = File::open(path)?;
     let stamp = stamp_of(&file.metadata()?);
@@ -70,7 +70,7 @@ fn load(path: &Path, root: &Path) -> Result<Loaded, Problem> {
     let bytes = unsafe { Mmap::map(&file) }?;
     let sections = Sections::find(&bytes)?;
 
-    let elf = Elf::parse(&*bytes).map_err(|_| Problem::Truncated)?;
+    let elf = Elf::parse(&*bytes).map_err(|_| ImageProblem::Truncated)?;
     let records = record::split(sections.model)?;
     let root = root.to_string_lossy().into_owned();
     let (link, unresolved) = link::read(&elf, &root)?;
@@ -79,10 +79,10 @@ fn load(path: &Path, root: &Path) -> Result<Loaded, Problem> {
         root,
         modules: Vec::new(),
         is_library: dynamic::is_library(&elf),
-        dependencies: dynamic::dependencies(&elf).ok_or(Problem::Truncated)?,
+        dependencies: dynamic::dependencies(&elf).ok_or(ImageProblem::Truncated)?,
         exports,
         link,
-        loading: Some(dynamic::loading(&elf, export_kinds, unresolved).ok_or(Problem::Truncated)?),
+        loading: Some(dynamic::loading(&elf, export_kinds, unresolved).ok_or(ImageProblem::Truncated)?),
     };
     let mut payloads = Vec::new();
     for record in records {
@@ -91,7 +91,7 @@ fn load(path: &Path, root: &Path) -> Result<Loaded, Problem> {
         image.modules.push(LinkedModule { digest, slots_offset });
         payloads.push((digest, record.payload.to_vec()));
     }
-    Ok(Loaded { image, payloads, stamp })
+    Ok(ImageFile { image, payloads, stamp })
 }
 
 struct Sections<'a> {
@@ -102,17 +102,18 @@ struct Sections<'a> {
 }
 
 impl<'a> Sections<'a> {
-    fn find(file: &'a [u8]) -> Result<Self, Problem> {
+    fn find(file: &'a [u8]) -> Result<Self, ImageProblem> {
         if !file.starts_with(ELF_START) {
-            return Err(Problem::NotElf);
+            return Err(ImageProblem::NotElf);
         }
         let table = FileHeader64::parse(file).and_then(|header| header.sections(LittleEndian, file));
-        let table = table.map_err(|_| Problem::Truncated)?;
+        let table = table.map_err(|_| ImageProblem::Truncated)?;
         let named = |name: &str| table.section_by_name(LittleEndian, name.as_bytes()).map(|(_, section)| section);
-        let model = named(record::SECTION).filter(|model| model.sh_size(LittleEndian) > 0).ok_or(Problem::NoProbes)?;
+        let model =
+            named(record::SECTION).filter(|model| model.sh_size(LittleEndian) > 0).ok_or(ImageProblem::NoProbes)?;
         let slots = named(SLOTS_SECTION).ok_or(RecordError::Damaged)?;
         Ok(Self {
-            model: model.data(LittleEndian, file).map_err(|_| Problem::Truncated)?,
+            model: model.data(LittleEndian, file).map_err(|_| ImageProblem::Truncated)?,
             model_address: model.sh_addr(LittleEndian),
             slots_address: slots.sh_addr(LittleEndian),
             slots_size: slots.sh_size(LittleEndian),

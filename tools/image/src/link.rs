@@ -20,8 +20,8 @@ use spectrace_model::record::{self, RecordError};
 use spectrace_model::run::Digest;
 use spectrace_model::{Fingerprint, Linkage, names};
 
-use crate::plain::{Output, PlainCode};
-use crate::{Elf, ImageError, Problem, content, dynamic, inputs, scripts};
+use crate::plain::{LinkerOutput, PlainCode};
+use crate::{Elf, ImageError, ImageProblem, content, dynamic, inputs, scripts};
 
 const VERSION: u8 = 2;
 
@@ -36,7 +36,7 @@ struct Note {
 }
 
 /// Also gives the names that the image needs and that no library had.
-pub(crate) fn read(elf: &Elf, root: &str) -> Result<(Link, Vec<Fingerprint>), Problem> {
+pub(crate) fn read(elf: &Elf, root: &str) -> Result<(Link, Vec<Fingerprint>), ImageProblem> {
     let content = content::of_image(elf);
     let note: Note = match elf.section_by_name(LINK_SECTION).and_then(|section| section.data().ok()) {
         Some([VERSION, note @ ..]) => postcard::from_bytes(note).map_err(|_| RecordError::Damaged)?,
@@ -56,15 +56,15 @@ pub fn note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), ImageE
     write_note(output, inputs, flags).map_err(|problem| ImageError { path: output.into(), problem })
 }
 
-fn write_note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), Problem> {
+fn write_note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), ImageProblem> {
     let linked = fs::read(output)?;
     let Ok(elf) = Elf::parse(&*linked) else { return Ok(()) };
     let place = elf.section_by_name(LINK_SECTION).and_then(|section| section.file_range());
     let model = elf.section_by_name(record::SECTION).and_then(|section| section.data().ok());
     let (Some((offset, _)), Some(model)) = (place, model) else { return Ok(()) };
 
-    let decode = |record: &record::Record| Ok((Digest::of(record.payload), record::decode(record.payload)?));
-    let made = Output {
+    let decode = |record: &record::ModelRecord| Ok((Digest::of(record.payload), record::decode(record.payload)?));
+    let made = LinkerOutput {
         defined: elf.symbols().filter(|symbol| !symbol.is_undefined()).flat_map(|symbol| symbol.name()).collect(),
         modules: record::split(model)?.iter().map(decode).collect::<Result<_, RecordError>>()?,
     };
@@ -102,7 +102,7 @@ fn write_note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), Prob
     Ok(())
 }
 
-fn used_from_outside(made: &Output, plain: &PlainCode, elf: &Elf) -> Vec<Fingerprint> {
+fn used_from_outside(made: &LinkerOutput, plain: &PlainCode, elf: &Elf) -> Vec<Fingerprint> {
     let defined = made.symbols().filter(|symbol| symbol.definition.is_some() && symbol.linkage < Linkage::Inline);
     let named = defined.filter(|symbol| plain.names.contains(&symbol.name));
     let mut used: BTreeSet<Fingerprint> = named.map(|symbol| names::fingerprint(&symbol.name)).collect();

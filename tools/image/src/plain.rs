@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_model::run::Digest;
 use spectrace_model::{Fingerprint, Fingerprinter, Linkage, Module, Symbol, names};
 
-use crate::inputs::Input;
+use crate::inputs::LinkerInput;
 use crate::order::TableOrder;
 use crate::{Elf, content, dynamic, scripts};
 
@@ -18,13 +18,13 @@ const ORDINARY_SECTIONS: [&str; 9] =
     [".text", ".data", ".rodata", ".bss", ".tdata", ".tbss", ".eh_frame", ".gcc_except_table", ".note"];
 
 /// What the linker made of its inputs.
-pub struct Output<'a> {
+pub struct LinkerOutput<'a> {
     /// The names of all its symbols, local ones too. It has none if it was stripped.
     pub defined: FxHashSet<&'a str>,
     pub modules: Vec<(Digest, Module)>,
 }
 
-impl Output<'_> {
+impl LinkerOutput<'_> {
     pub fn symbols(&self) -> impl Iterator<Item = &Symbol> {
         self.modules.iter().flat_map(|(_, module)| module.symbols.values())
     }
@@ -40,7 +40,7 @@ struct Member {
 }
 
 pub struct PlainCode<'a> {
-    output: &'a Output<'a>,
+    output: &'a LinkerOutput<'a>,
     content: Fingerprinter,
     /// The symbols that it refers to or defines. The back end adds calls of its own, such as to `memcpy`, so a module
     /// that starts to define one of them can change any code.
@@ -66,7 +66,7 @@ pub struct PlainCode<'a> {
 }
 
 impl<'a> PlainCode<'a> {
-    pub fn new(output: &'a Output<'a>) -> Self {
+    pub fn new(output: &'a LinkerOutput<'a>) -> Self {
         let (content, names, shared_names, layout_names, places, claims, members, order) = Default::default();
         let (has_unknown_names, loads_plugins, module_places, objects_with_probes, weak_references) =
             Default::default();
@@ -88,32 +88,32 @@ impl<'a> PlainCode<'a> {
         }
     }
 
-    pub fn add(&mut self, input: Input) {
+    pub fn add(&mut self, input: LinkerInput) {
         match input {
-            Input::Probed(modules) => {
+            LinkerInput::Probed(modules) => {
                 self.module_places.extend(modules.iter().map(|&digest| (digest, self.objects_with_probes)));
                 self.objects_with_probes += 1;
                 self.order.add_modules(modules);
             }
-            Input::ProbedUnread => {
+            LinkerInput::ProbedUnread => {
                 self.objects_with_probes += 1;
                 self.order.add_unread();
             }
-            Input::Object { elf, is_member } => self.add_object(elf, is_member),
+            LinkerInput::Object { elf, is_member } => self.add_object(elf, is_member),
             // Its content is an input of the tests that load it.
-            Input::SharedLibrary(elf) => {
+            LinkerInput::SharedLibrary(elf) => {
                 self.names.extend(dynamic::contested(elf).map(Into::into));
                 let (imports, exports): (Vec<_>, Vec<_>) =
                     elf.dynamic_symbols().partition(|symbol| symbol.is_undefined());
                 self.loads_plugins |= imports.iter().flat_map(|symbol| symbol.name()).any(names::looks_up_symbols);
                 self.shared_names.extend(exports.iter().flat_map(|symbol| symbol.name()).map(Into::into));
             }
-            Input::Bitcode(file) => {
+            LinkerInput::Bitcode(file) => {
                 self.content.bytes(file);
                 self.has_unknown_names = true;
                 self.order.add_plain();
             }
-            Input::Other(file) => {
+            LinkerInput::Other(file) => {
                 self.content.bytes(file);
                 let script = String::from_utf8_lossy(file);
                 self.names.extend(scripts::names_in_script(&script).map(Into::into));

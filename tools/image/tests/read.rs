@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use spectrace_image::{Problem, read, stamp};
+use spectrace_image::{ImageProblem, read, stamp};
 use spectrace_model::record::{self, RecordError};
 use spectrace_model::run::Digest;
 use tempfile::tempdir;
@@ -27,7 +27,7 @@ fn link(folder: &Path, assembly: &str, flags: &[&str]) -> PathBuf {
     folder.join("app")
 }
 
-fn problem(path: &Path) -> Problem {
+fn problem(path: &Path) -> ImageProblem {
     read(path, Path::new("/")).unwrap_err().problem
 }
 
@@ -52,11 +52,11 @@ fn files_without_probes_are_told_apart() {
     let plain = link(folder.path(), "", &[]);
     let message = read(&plain, folder.path()).unwrap_err().to_string();
     assert_eq!(message, format!("{} has no probes\nBuild it with CC=spectrace-cc.", plain.display()));
-    assert!(matches!(problem(&folder.path().join("absent")), Problem::Missing));
-    assert!(matches!(problem(&folder.path().join("app.s")), Problem::NotElf));
-    assert!(matches!(problem(folder.path()), Problem::NotElf));
+    assert!(matches!(problem(&folder.path().join("absent")), ImageProblem::Missing));
+    assert!(matches!(problem(&folder.path().join("app.s")), ImageProblem::NotElf));
+    assert!(matches!(problem(folder.path()), ImageProblem::NotElf));
     fs::write(&plain, "").unwrap();
-    assert!(matches!(problem(&plain), Problem::NotElf));
+    assert!(matches!(problem(&plain), ImageProblem::NotElf));
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn a_truncated_file_is_refused() {
     let bytes = fs::read(&path).unwrap();
     for len in (8..bytes.len()).step_by(37) {
         fs::write(&path, &bytes[..len]).unwrap();
-        assert!(matches!(problem(&path), Problem::Truncated), "at {len} bytes");
+        assert!(matches!(problem(&path), ImageProblem::Truncated), "at {len} bytes");
     }
 }
 
@@ -75,7 +75,7 @@ fn slots_outside_their_section_are_damage() {
     let folder = tempdir().unwrap();
     for skew in [-1, 9] {
         let path = link(folder.path(), &module(&record::frame(b"a"), 8, skew), &[]);
-        assert!(matches!(problem(&path), Problem::Model(RecordError::Damaged)));
+        assert!(matches!(problem(&path), ImageProblem::Model(RecordError::Damaged)));
     }
 }
 
@@ -85,5 +85,5 @@ fn a_newer_model_is_refused_as_such() {
     let mut record = record::frame(b"a");
     record[4] += 1;
     let path = link(folder.path(), &module(&record, 8, 0), &[]);
-    assert!(matches!(problem(&path), Problem::Model(RecordError::Newer(_))));
+    assert!(matches!(problem(&path), ImageProblem::Model(RecordError::Newer(_))));
 }

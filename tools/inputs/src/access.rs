@@ -2,7 +2,7 @@
 
 /// What a process is about to do with a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
+pub enum FileAccess {
     /// Learns the file's size and times.
     Status,
     /// Learns only whether the file is there, and what may be done with it.
@@ -32,7 +32,7 @@ pub enum Access {
     Connect,
 }
 
-impl Access {
+impl FileAccess {
     /// Whether the process can then exchange data with what the path leads to.
     pub(crate) fn opens(self) -> bool {
         matches!(self, Self::Read { .. } | Self::List | Self::Write { .. } | Self::Update { .. } | Self::Connect)

@@ -2,16 +2,16 @@
 
 use std::ops::RangeInclusive;
 
-use spectrace_model::inputs::{Aspect, FileInput, FileSet, State};
+use spectrace_model::inputs::{FileAspect, FileInput, FileSet, FileState};
 use spectrace_model::run::{Digest, Run};
-use spectrace_runners::Body;
+use spectrace_runners::FunctionBody;
 use spectrace_store::{Store, StoreError};
 
-pub fn set_of_bodies(bodies: &[Body]) -> FileSet {
-    let input = |body: &Body| FileInput {
+pub fn set_of_bodies(bodies: &[FunctionBody]) -> FileSet {
+    let input = |body: &FunctionBody| FileInput {
         path: format!("{}-{}", body.lines.start(), body.lines.end()).into(),
-        aspect: Aspect::Body,
-        state: State::Present { mode: 0, detail: body.digest },
+        aspect: FileAspect::Body,
+        state: FileState::Present { mode: 0, detail: body.digest },
         left: None,
     };
     FileSet(bodies.iter().map(input).collect())
@@ -20,9 +20,9 @@ pub fn set_of_bodies(bodies: &[Body]) -> FileSet {
 /// The lines and the digest of each.
 pub fn stored_bodies(run: &Run, store: &Store) -> Result<Vec<(RangeInclusive<u32>, Digest)>, StoreError> {
     let body = |input: FileInput| {
-        let State::Present { detail, .. } = input.state else { return None };
+        let FileState::Present { detail, .. } = input.state else { return None };
         let (first, last) =
-            str::from_utf8(&input.path).ok().filter(|_| input.aspect == Aspect::Body)?.split_once('-')?;
+            str::from_utf8(&input.path).ok().filter(|_| input.aspect == FileAspect::Body)?.split_once('-')?;
         Some((first.parse().ok()?..=last.parse().ok()?, detail))
     };
     let sets: Vec<FileSet> = run.inputs.files.iter().map(|&digest| store.inputs(digest)).collect::<Result<_, _>>()?;

@@ -11,15 +11,15 @@ pub enum InputChange {
     /// The command, the working directory, a variable that the runner sets or a property.
     Definition {
         part: String,
-        difference: Difference,
+        difference: InputDifference,
     },
     Variable {
         name: String,
-        difference: Difference,
+        difference: InputDifference,
     },
     File {
         path: String,
-        difference: Difference,
+        difference: InputDifference,
     },
     /// The names in a folder.
     Listing {
@@ -36,7 +36,7 @@ pub enum InputChange {
     /// A file that the `inputs` setting matches.
     Declared {
         path: String,
-        difference: Difference,
+        difference: InputDifference,
     },
     /// The recording left out files that now count.
     NoLongerIgnored {
@@ -49,7 +49,7 @@ pub enum InputChange {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Difference {
+pub enum InputDifference {
     Added,
     Changed,
     Removed,
@@ -78,7 +78,7 @@ impl fmt::Display for InputChange {
             Self::Variable { name, difference } => {
                 write!(formatter, "it inherits the variable {name}, which {difference}")
             }
-            Self::File { path, difference: Difference::Added } => {
+            Self::File { path, difference: InputDifference::Added } => {
                 write!(formatter, "it looked for {path}, which now exists")
             }
             Self::File { path, difference } => write!(formatter, "it used {path}, which {difference}"),
@@ -98,7 +98,7 @@ fn unknown(why: &Unwatched) -> &'static str {
     if why.is_about_files() { "files" } else { "inputs" }
 }
 
-impl Difference {
+impl InputDifference {
     pub(crate) fn between<T: PartialEq>(old: Option<T>, new: Option<T>) -> Option<Self> {
         match (old, new) {
             (old, new) if old == new => None,
@@ -109,7 +109,7 @@ impl Difference {
     }
 }
 
-impl fmt::Display for Difference {
+impl fmt::Display for InputDifference {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(match self {
             Self::Added => "is new",

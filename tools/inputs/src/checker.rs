@@ -7,41 +7,41 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use spectrace_model::inputs::{Aspect, FileInput, FileSet, PathBytes, State, Surroundings};
+use spectrace_model::inputs::{FileAspect, FileInput, FileSet, FileState, PathBytes, SharedEnvironment};
 use spectrace_model::run::{Digest, Run};
 use spectrace_runners::Test;
 use spectrace_store::{Store, StoreError};
 
-use crate::inspector::Inspector;
-use crate::{Difference, InputChange, Scope, endpoints, variables};
+use crate::inspector::FileInspector;
+use crate::{InputChange, InputDifference, InputScope, endpoints, variables};
 
 /// Looks at each file and each shared set once, so it must [forget](Self::forget_files) them when they may have changed.
-pub struct Checker<'a> {
-    scope: &'a Scope,
-    inspector: Inspector<'a>,
+pub struct InputChecker<'a> {
+    scope: &'a InputScope,
+    inspector: FileInspector<'a>,
     /// They are taken for the first test, since a runner may build some of them.
-    now: OnceCell<Surroundings>,
+    now: OnceCell<SharedEnvironment>,
     surroundings: HashMap<Digest, Compared>,
     file_sets: HashMap<Digest, Option<InputChange>>,
     /// The files of each set that may be executables or shared libraries.
-    programs: HashMap<Digest, Vec<(PathBuf, Aspect)>>,
+    programs: HashMap<Digest, Vec<(PathBuf, FileAspect)>>,
     /// The files of each set that its test left behind.
     outputs: HashMap<Digest, Vec<PathBuf>>,
-    states: HashMap<(PathBytes, Aspect), State>,
+    states: HashMap<(PathBytes, FileAspect), FileState>,
 }
 
 /// How recorded surroundings differ from today's.
 struct Compared {
-    variables: Vec<(String, Difference)>,
+    variables: Vec<(String, InputDifference)>,
     files: Option<InputChange>,
     has_declared_inputs: bool,
 }
 
-impl<'a> Checker<'a> {
-    pub fn new(scope: &'a Scope) -> Self {
+impl<'a> InputChecker<'a> {
+    pub fn new(scope: &'a InputScope) -> Self {
         Self {
             scope,
-            inspector: Inspector::new(scope),
+            inspector: FileInspector::new(scope),
             now: OnceCell::new(),
             surroundings: HashMap::new(),
             file_sets: HashMap::new(),
@@ -94,7 +94,7 @@ impl<'a> Checker<'a> {
 
     /// Whether one of [`Self::programs`] has probes and started more than once.
     pub fn was_restarted(&self, run: &Run, binary: &Path) -> bool {
-        self.programs_in(run).any(|(path, aspect)| *aspect == Aspect::Restart && path == binary)
+        self.programs_in(run).any(|(path, aspect)| *aspect == FileAspect::Restart && path == binary)
     }
 
     /// The files that the run left behind and that are gone, once [`Self::change`] has found its inputs unchanged.
@@ -103,7 +103,7 @@ impl<'a> Checker<'a> {
         outputs.map(PathBuf::as_path).filter(|path| self.scope.root().join(path).symlink_metadata().is_err())
     }
 
-    fn programs_in(&self, run: &Run) -> impl Iterator<Item = &(PathBuf, Aspect)> {
+    fn programs_in(&self, run: &Run) -> impl Iterator<Item = &(PathBuf, FileAspect)> {
         run.inputs.files.iter().filter_map(|digest| self.programs.get(digest)).flatten()
     }
 
@@ -112,7 +112,7 @@ impl<'a> Checker<'a> {
             return Ok(known.clone());
         }
         let FileSet(files) = store.inputs(digest)?;
-        let outputs = files.iter().filter(|file| file.aspect == Aspect::Output);
+        let outputs = files.iter().filter(|file| file.aspect == FileAspect::Output);
         self.outputs.insert(digest, outputs.map(|file| OsStr::from_bytes(&file.path).into()).collect());
         let programs = files.iter().filter(|file| may_be_program(file));
         self.programs
@@ -125,27 +125,27 @@ impl<'a> Checker<'a> {
     fn file_change(&mut self, FileInput { path, aspect, state, left }: FileInput) -> Option<InputChange> {
         let (name, absolute) = (String::from_utf8_lossy(&path).into_owned(), self.scope.root.locate(&path));
         let is_ignored = match aspect {
-            Aspect::Definition | Aspect::Body | Aspect::Output => true,
-            Aspect::Variable => self.scope.ignores_variable(&name),
+            FileAspect::Definition | FileAspect::Body | FileAspect::Output => true,
+            FileAspect::Variable => self.scope.ignores_variable(&name),
             _ => self.scope.ignores_file(&absolute),
         };
         if is_ignored {
             return None;
         }
         let now = *self.states.entry((path, aspect)).or_insert_with(|| match aspect {
-            Aspect::Variable => variables::state(self.scope, &name),
-            Aspect::Endpoint => endpoints::state(&name),
-            Aspect::Restart => State::Absent,
+            FileAspect::Variable => variables::state(self.scope, &name),
+            FileAspect::Endpoint => endpoints::state(&name),
+            FileAspect::Restart => FileState::Absent,
             _ => self.inspector.state(&absolute, aspect),
         });
-        let existing = |state| Some(state).filter(|&state| state != State::Absent);
-        let difference = Difference::between(existing(state), existing(now)).filter(|_| left != Some(now))?;
+        let existing = |state| Some(state).filter(|&state| state != FileState::Absent);
+        let difference = InputDifference::between(existing(state), existing(now)).filter(|_| left != Some(now))?;
         Some(match (aspect, difference) {
-            (Aspect::Variable, _) => InputChange::Variable { name, difference },
-            (Aspect::Endpoint, _) => InputChange::Endpoint { name },
-            (Aspect::Listing, Difference::Changed) => InputChange::Listing { path: name },
-            (Aspect::Size, Difference::Changed) => InputChange::Appended { path: name },
-            (Aspect::Obstacle, _) => InputChange::File { path: name, difference: Difference::Changed },
+            (FileAspect::Variable, _) => InputChange::Variable { name, difference },
+            (FileAspect::Endpoint, _) => InputChange::Endpoint { name },
+            (FileAspect::Listing, InputDifference::Changed) => InputChange::Listing { path: name },
+            (FileAspect::Size, InputDifference::Changed) => InputChange::Appended { path: name },
+            (FileAspect::Obstacle, _) => InputChange::File { path: name, difference: InputDifference::Changed },
             _ => InputChange::File { path: name, difference },
         })
     }
@@ -154,25 +154,25 @@ impl<'a> Checker<'a> {
 /// A run's last set has the parts of its definition, if there are any. `text` names the one that it lacks.
 fn changed_part(old: FileSet, new: FileSet, text: &str) -> InputChange {
     let [old, new] = [old, new].map(|FileSet(parts)| {
-        let parts = parts.into_iter().filter(|part| part.aspect == Aspect::Definition);
+        let parts = parts.into_iter().filter(|part| part.aspect == FileAspect::Definition);
         BTreeMap::from_iter(parts.map(|part| (String::from_utf8_lossy(&part.path).into_owned(), part.state)))
     });
-    let (part, difference) = differences(&old, &new).next().unwrap_or((text.into(), Difference::Changed));
+    let (part, difference) = differences(&old, &new).next().unwrap_or((text.into(), InputDifference::Changed));
     InputChange::Definition { part, difference }
 }
 
 /// A shared library need not be executable, and may be known only by the name of a symbolic link to it.
 fn may_be_program(file: &FileInput) -> bool {
-    let State::Present { mode, .. } = file.state else { return file.aspect == Aspect::Restart };
+    let FileState::Present { mode, .. } = file.state else { return file.aspect == FileAspect::Restart };
     let is_library = memchr::memmem::find(&file.path, b".so").is_some();
     match mode & libc::S_IFMT {
-        libc::S_IFREG => file.aspect == Aspect::Content && (mode & 0o111 != 0 || is_library),
+        libc::S_IFREG => file.aspect == FileAspect::Content && (mode & 0o111 != 0 || is_library),
         libc::S_IFLNK => is_library,
         _ => false,
     }
 }
 
-fn compare(scope: &Scope, old: &Surroundings, new: &Surroundings) -> Compared {
+fn compare(scope: &InputScope, old: &SharedEnvironment, new: &SharedEnvironment) -> Compared {
     let variables = differences(&old.variables, &new.variables).filter(|(name, _)| scope.counts_for_all(name));
     let unignored = old.ignored.iter().find(|glob| !new.ignored.contains(glob));
     let none = BTreeMap::new();
@@ -191,7 +191,9 @@ fn compare(scope: &Scope, old: &Surroundings, new: &Surroundings) -> Compared {
 fn differences<'a, K: Ord + Clone, V: PartialEq>(
     old: &'a BTreeMap<K, V>,
     new: &'a BTreeMap<K, V>,
-) -> impl Iterator<Item = (K, Difference)> {
+) -> impl Iterator<Item = (K, InputDifference)> {
     let keys = old.keys().chain(new.keys().filter(|key| !old.contains_key(key)));
-    keys.filter_map(|key| Difference::between(old.get(key), new.get(key)).map(|difference| (key.clone(), difference)))
+    keys.filter_map(|key| {
+        InputDifference::between(old.get(key), new.get(key)).map(|difference| (key.clone(), difference))
+    })
 }

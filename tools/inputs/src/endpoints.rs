@@ -8,16 +8,16 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::net::{IpAddr, SocketAddr, UdpSocket};
 
-use spectrace_model::inputs::State;
+use spectrace_model::inputs::FileState;
 use spectrace_model::run::Digest;
 
 /// The state of a TCP socket that listens.
 const LISTENING: &str = "0A";
 
-pub fn state(name: &str) -> State {
+pub fn state(name: &str) -> FileState {
     match holders(name, std::process::id())[..] {
-        [] => State::Absent,
-        _ => State::Present { mode: 0, detail: Digest::default() },
+        [] => FileState::Absent,
+        _ => FileState::Present { mode: 0, detail: Digest::default() },
     }
 }
 

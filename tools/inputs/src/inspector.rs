@@ -11,13 +11,13 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use rustix::fs::{Access, access, lgetxattr, llistxattr};
-use spectrace_model::inputs::{Aspect, State};
+use spectrace_model::inputs::{FileAspect, FileState};
 use spectrace_model::run::Digest;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::Scope;
+use crate::InputScope;
 use crate::executable::Executable;
-use crate::mentions::Mentions;
+use crate::mentions::VariableMentions;
 use crate::process::is_system_file;
 
 /// A file up to this size may be a generated script that names the root, and is read whole so that it can be masked.
@@ -32,72 +32,79 @@ const MAX_ATTRIBUTE_LEN: usize = 64 << 10;
 pub(crate) type Originals = HashMap<PathBuf, Option<FileType>>;
 
 /// Threads can share one, and then read each file once between them.
-pub struct Inspector<'a> {
-    pub(crate) scope: &'a Scope,
+pub struct FileInspector<'a> {
+    pub(crate) scope: &'a InputScope,
     contents: Memo<Digest>,
     executables: Memo<Executable>,
-    mentions: Memo<Mentions>,
+    mentions: Memo<VariableMentions>,
     /// What every test names through its environment.
-    pub(crate) inherited_mentions: Mentions,
-    declared_mentions: OnceLock<Mentions>,
+    pub(crate) inherited_mentions: VariableMentions,
+    declared_mentions: OnceLock<VariableMentions>,
     /// The values of the variables, which may be secrets, less those that are plainly paths.
     pub(crate) values: HashSet<OsString>,
 }
 
-impl<'a> Inspector<'a> {
-    pub fn new(scope: &'a Scope) -> Self {
+impl<'a> FileInspector<'a> {
+    pub fn new(scope: &'a InputScope) -> Self {
         let (contents, executables, mentions, declared_mentions) = Default::default();
-        let inherited_mentions = Mentions::in_environment();
+        let inherited_mentions = VariableMentions::in_environment();
         let values =
             std::env::vars_os().map(|(_, value)| value).filter(|value| Path::new(value).is_relative()).collect();
         Self { scope, contents, executables, mentions, inherited_mentions, declared_mentions, values }
     }
 
     /// `path` is absolute.
-    pub(crate) fn state(&self, path: &Path, aspect: Aspect) -> State {
+    pub(crate) fn state(&self, path: &Path, aspect: FileAspect) -> FileState {
         self.state_before(path, aspect, &Originals::new())
     }
 
     /// Gives a listing as it was before the test changed the `originals`.
-    pub(crate) fn state_before(&self, path: &Path, aspect: Aspect, originals: &Originals) -> State {
+    pub(crate) fn state_before(&self, path: &Path, aspect: FileAspect, originals: &Originals) -> FileState {
         let look = || {
-            let follows = matches!(aspect, Aspect::Status | Aspect::Content | Aspect::Listing | Aspect::Identity);
+            let follows =
+                matches!(aspect, FileAspect::Status | FileAspect::Content | FileAspect::Listing | FileAspect::Identity);
             let metadata = if follows { fs::metadata(path) } else { fs::symlink_metadata(path) }?;
             // Writing a file anew keeps its permissions, and a new one could be read but not executed.
             let is_like_new =
                 || metadata.mode() & 0o111 == 0 && access(path, Access::READ_OK | Access::WRITE_OK).is_ok();
-            if aspect == Aspect::Obstacle && metadata.is_file() && is_like_new() {
-                return Ok(State::Absent);
+            if aspect == FileAspect::Obstacle && metadata.is_file() && is_like_new() {
+                return Ok(FileState::Absent);
             }
             let Digest(detail) = self.detail(path, aspect, &metadata, originals)?;
             let detail =
                 Digest::of(&[&detail[..], &metadata.uid().to_le_bytes(), &metadata.gid().to_le_bytes()].concat());
-            Ok(State::Present { mode: metadata.mode(), detail })
+            Ok(FileState::Present { mode: metadata.mode(), detail })
         };
         look().unwrap_or_else(|error: io::Error| match error.raw_os_error().unwrap_or(libc::EIO) {
-            libc::ENOENT => State::Absent,
-            number => State::Unreachable(number),
+            libc::ENOENT => FileState::Absent,
+            number => FileState::Unreachable(number),
         })
     }
 
-    fn detail(&self, path: &Path, aspect: Aspect, metadata: &Metadata, originals: &Originals) -> io::Result<Digest> {
+    fn detail(
+        &self,
+        path: &Path,
+        aspect: FileAspect,
+        metadata: &Metadata,
+        originals: &Originals,
+    ) -> io::Result<Digest> {
         let root = &self.scope.root;
         let content = || self.contents.get(metadata, || self.content(path, metadata));
         Ok(match aspect {
-            Aspect::Identity => Digest::of(&root.to_stored(&fs::canonicalize(path)?)),
-            Aspect::Attributes => self.attributes(path)?,
-            Aspect::Listing if metadata.is_dir() => self.listing(path, originals)?,
+            FileAspect::Identity => Digest::of(&root.to_stored(&fs::canonicalize(path)?)),
+            FileAspect::Attributes => self.attributes(path)?,
+            FileAspect::Listing if metadata.is_dir() => self.listing(path, originals)?,
             _ if metadata.is_symlink() => root.masked_digest(fs::read_link(path)?.as_os_str().as_bytes()),
             _ if !metadata.is_file() => Digest::default(),
-            Aspect::Content => content()?,
+            FileAspect::Content => content()?,
             // Python, make and cargo take a file's size and time for its content. A fresh checkout has other times,
             // so the content is compared wherever it can be had.
-            Aspect::Status | Aspect::LinkStatus => {
+            FileAspect::Status | FileAspect::LinkStatus => {
                 (metadata.len() <= MAX_ASKED_LEN).then(content).and_then(Result::ok).unwrap_or_else(|| {
                     Digest::of(format!("{} {} {}", metadata.len(), metadata.mtime(), metadata.mtime_nsec()).as_bytes())
                 })
             }
-            Aspect::Size => u128::from(metadata.len()).into(),
+            FileAspect::Size => u128::from(metadata.len()).into(),
             _ => Digest::default(),
         })
     }
@@ -107,11 +114,11 @@ impl<'a> Inspector<'a> {
         metadata.is_file().then(read).flatten().unwrap_or_default()
     }
 
-    pub(crate) fn mentions(&self, path: &Path, metadata: &Metadata) -> Mentions {
+    pub(crate) fn mentions(&self, path: &Path, metadata: &Metadata) -> VariableMentions {
         let scan = || {
             let executable = self.executable(path, metadata);
             let is_own_code = executable.has_probes || (executable.is_elf && !is_system_file(path));
-            let mut mentions = Mentions::in_file(path, is_own_code)?;
+            let mut mentions = VariableMentions::in_file(path, is_own_code)?;
             // CMake, cargo and curl carry an SSH client that few tests use. One that does connects to the agent's
             // socket, which the watcher sees.
             mentions.variables.retain(|&name| name != "SSH_AUTH_SOCK" || executable.has_probes || !executable.is_elf);
@@ -121,9 +128,9 @@ impl<'a> Inspector<'a> {
     }
 
     /// What the files that the `inputs` setting matches name.
-    pub(crate) fn declared_mentions(&self) -> &Mentions {
+    pub(crate) fn declared_mentions(&self) -> &VariableMentions {
         self.declared_mentions.get_or_init(|| {
-            let mut mentions = Mentions::default();
+            let mut mentions = VariableMentions::default();
             for path in self.scope.declared_paths() {
                 fs::metadata(&path).iter().for_each(|metadata| mentions.add(&self.mentions(&path, metadata)));
             }

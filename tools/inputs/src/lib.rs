@@ -1,6 +1,6 @@
 //! What a test depends on besides code with probes: its definition, its environment and files. See docs/inputs.md.
 //!
-//! The recorder notes these, and a [`Checker`] later says whether any of them has changed.
+//! The recorder notes these, and a [`InputChecker`] later says whether any of them has changed.
 
 mod access;
 mod bodies;
@@ -23,12 +23,12 @@ mod starts;
 mod variables;
 pub mod watch;
 
-pub use access::Access;
+pub use access::FileAccess;
 pub use bodies::{set_of_bodies, stored_bodies};
-pub use change::{Difference, InputChange};
-pub use checker::Checker;
-pub use footprint::{Findings, Footprint};
-pub use inspector::Inspector;
-pub use scope::{Scope, ScopeError, Settings};
+pub use change::{InputChange, InputDifference};
+pub use checker::InputChecker;
+pub use footprint::{InputTracker, ObservedInputs};
+pub use inspector::FileInspector;
+pub use scope::{InputScope, InputSettings, ScopeError};
 pub use starts::RecordedImage;
 pub use variables::VOLATILE_VARIABLES;

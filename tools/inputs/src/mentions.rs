@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-use crate::process::Program;
+use crate::process::KnownProgram;
 use crate::variables::{ENTRIES, entry_of, is_volatile};
 
 const WINDOW_LEN: usize = 1 << 20;
@@ -31,13 +31,13 @@ static STEMS: LazyLock<AhoCorasick> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Mentions {
+pub struct VariableMentions {
     /// Entries of the list of volatile variables. So no text of the file itself is kept.
     pub variables: BTreeSet<&'static str>,
     pub compares_times: bool,
 }
 
-impl Mentions {
+impl VariableMentions {
     /// For a program that prints its whole environment.
     pub fn of_all() -> Self {
         Self { variables: ENTRIES.iter().copied().collect(), compares_times: false }
@@ -58,7 +58,7 @@ impl Mentions {
     /// `is_own_code` says that the file is a binary whose literals may be packed together or into instructions.
     pub fn in_file(path: &Path, is_own_code: bool) -> io::Result<Self> {
         // A shell only keeps these variables for its scripts, which name those that they use.
-        if Program::at(path) == Program::Shell {
+        if KnownProgram::at(path) == KnownProgram::Shell {
             return Ok(Self::default());
         }
         Self::in_stream(File::open(path)?, WINDOW_LEN, is_own_code)
@@ -164,7 +164,7 @@ mod tests {
             (b"\xc7\x44\x24\x18SHLVH", false, ""),
         ];
         for (text, is_own_code, expected) in cases {
-            let found = Mentions::in_stream(text, WINDOW_LEN, is_own_code).unwrap().variables;
+            let found = VariableMentions::in_stream(text, WINDOW_LEN, is_own_code).unwrap().variables;
             assert_eq!(Vec::from_iter(found).join(" "), expected, "{}", text.escape_ascii());
         }
     }
@@ -174,7 +174,10 @@ mod tests {
         for entry in ENTRIES.iter() {
             let name = entry.replace('*', "X");
             assert_eq!(entry_of(&name), Some(*entry));
-            assert!(Mentions::in_text(format!("echo ${name}.").as_bytes()).variables.contains(entry), "{entry}");
+            assert!(
+                VariableMentions::in_text(format!("echo ${name}.").as_bytes()).variables.contains(entry),
+                "{entry}"
+            );
         }
     }
 
@@ -189,7 +192,7 @@ mod tests {
                 text += ["", " ", "_", "X", " -nt "][random.usize(..5)];
             }
             let is_own_code = random.bool();
-            let scan = |window_len| Mentions::in_stream(text.as_bytes(), window_len, is_own_code).unwrap();
+            let scan = |window_len| VariableMentions::in_stream(text.as_bytes(), window_len, is_own_code).unwrap();
             assert_eq!(scan(random.usize(1..200)), scan(WINDOW_LEN), "{text}");
         }
     }

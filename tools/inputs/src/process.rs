@@ -10,7 +10,7 @@ const SYSTEM_FOLDERS: [&str; 8] =
 
 /// The system's programs of which it is known what they do with an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Program {
+pub enum KnownProgram {
     /// It asks about a program to find it on the `PATH`, or for a script's `test`.
     Shell,
     /// It asks about a file before it replaces or removes it, and leaves the same whatever the file held.
@@ -20,7 +20,7 @@ pub enum Program {
     Other,
 }
 
-impl Program {
+impl KnownProgram {
     pub fn at(path: &Path) -> Self {
         match path.file_name().and_then(OsStr::to_str).filter(|_| is_system_file(path)) {
             Some("sh" | "dash" | "bash" | "zsh" | "ksh" | "mksh") => Self::Shell,

@@ -23,7 +23,7 @@ const HARMLESS: &[&str] = &[
 const COMPARED: [&str; 6] = ["/dev", "/proc/sys", "/proc/version", "/proc/cmdline", "/sys/kernel/mm", "/sys/module"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum PseudoFile {
     Ordinary,
     Harmless,
     /// It is about the process with this id.
@@ -33,13 +33,13 @@ pub enum Place {
 }
 
 /// `path` is canonical.
-pub fn place_of(path: &Path) -> Place {
+pub fn place_of(path: &Path) -> PseudoFile {
     let mut parts = path.iter().skip(1).map(|part| part.to_str().unwrap_or_default());
     let is_under = |folders: &[&str]| folders.iter().any(|folder| path.starts_with(folder));
     match (parts.next(), parts.next().and_then(|name| name.parse().ok())) {
-        (Some("proc"), Some(process)) => Place::Process(process),
-        (Some("proc" | "sys" | "dev"), _) if is_under(HARMLESS) => Place::Harmless,
-        (Some("proc" | "sys"), _) if !is_under(&COMPARED) => Place::Opaque,
-        _ => Place::Ordinary,
+        (Some("proc"), Some(process)) => PseudoFile::Process(process),
+        (Some("proc" | "sys" | "dev"), _) if is_under(HARMLESS) => PseudoFile::Harmless,
+        (Some("proc" | "sys"), _) if !is_under(&COMPARED) => PseudoFile::Opaque,
+        _ => PseudoFile::Ordinary,
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 const MAX_LINKS: usize = 40;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Resolved {
+pub struct ResolvedPath {
     /// Has no link or `..`, as far as it exists.
     pub path: PathBuf,
     pub links: Vec<PathBuf>,
@@ -33,13 +33,13 @@ impl<'a> Origin<'a> {
     }
 }
 
-pub fn resolve(Origin { process, start, top }: Origin, path: &Path, follows_last: bool) -> Resolved {
+pub fn resolve(Origin { process, start, top }: Origin, path: &Path, follows_last: bool) -> ResolvedPath {
     let parts = |path: &Path| path.iter().rev().map(OsString::from).collect::<Vec<_>>();
     // `Path` drops a last `/` or `/.`, after which the kernel follows a link.
     let follows_last =
         follows_last || [&b"/"[..], b"/."].iter().any(|end| path.as_os_str().as_encoded_bytes().ends_with(end));
-    let mut resolved = Resolved { path: start.into(), ..Resolved::default() };
-    let Resolved { path: current, links, left_folders } = &mut resolved;
+    let mut resolved = ResolvedPath { path: start.into(), ..ResolvedPath::default() };
+    let ResolvedPath { path: current, links, left_folders } = &mut resolved;
     let mut rest = parts(path);
     while let Some(part) = rest.pop() {
         match part.as_encoded_bytes() {

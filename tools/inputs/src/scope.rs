@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use globset::{GlobBuilder, GlobSet};
-use spectrace_model::inputs::{Aspect, FileInput, FileSet, PathBytes, SharedInputs, State, Surroundings};
+use spectrace_model::inputs::{FileAspect, FileInput, FileSet, FileState, PathBytes, SharedEnvironment, SharedInputs};
 use spectrace_model::run::Digest;
 use spectrace_runners::{Test, compile_names};
 use walkdir::WalkDir;
 
-use crate::inspector::Inspector;
+use crate::inspector::FileInspector;
 use crate::root::Root;
 use crate::{descriptors, machine, variables};
 
 /// What the user may say about inputs.
 #[derive(Clone, Debug, Default)]
-pub struct Settings {
+pub struct InputSettings {
     /// Globs of files that every test depends on. Even an empty list vouches for tests that were not watched.
     pub inputs: Option<Vec<String>>,
     /// Globs of files that no test depends on.
@@ -36,9 +36,9 @@ pub enum ScopeError {
 }
 
 #[derive(Clone, Debug)]
-pub struct Scope {
+pub struct InputScope {
     pub(crate) root: Root,
-    pub(crate) settings: Settings,
+    pub(crate) settings: InputSettings,
     store: PathBuf,
     ignored_files: GlobSet,
     ignored_variables: GlobSet,
@@ -46,13 +46,13 @@ pub struct Scope {
     always_run: GlobSet,
 }
 
-impl Scope {
+impl InputScope {
     /// The working directory is the project's root. `store` is the store's folder, which is never an input.
-    pub fn new(settings: Settings, store: &Path) -> Result<Self, ScopeError> {
+    pub fn new(settings: InputSettings, store: &Path) -> Result<Self, ScopeError> {
         Self::at(&env::current_dir()?, settings, store)
     }
 
-    pub fn at(root: &Path, settings: Settings, store: &Path) -> Result<Self, ScopeError> {
+    pub fn at(root: &Path, settings: InputSettings, store: &Path) -> Result<Self, ScopeError> {
         let root = Root::new(fs::canonicalize(root)?);
         let store = root.path().join(store);
         Ok(Self {
@@ -74,8 +74,8 @@ impl Scope {
     pub fn definition(&self, test: &Test) -> (Digest, FileSet) {
         let is_ignored = |name: &str| name.strip_prefix("variable ").is_some_and(|name| self.ignores_variable(name));
         let part = |(name, value): (String, String)| {
-            let state = State::Present { mode: 0, detail: self.root.masked_digest(value.as_bytes()) };
-            FileInput { path: name.into(), aspect: Aspect::Definition, state, left: None }
+            let state = FileState::Present { mode: 0, detail: self.root.masked_digest(value.as_bytes()) };
+            FileInput { path: name.into(), aspect: FileAspect::Definition, state, left: None }
         };
         let parts = FileSet(test.entry.definition().into_iter().filter(|it| !is_ignored(&it.0)).map(part).collect());
         (self.root.masked_digest(&[test.defining_command().as_bytes(), &parts.encode()].concat()), parts)
@@ -86,14 +86,14 @@ impl Scope {
     }
 
     /// As they are now.
-    pub fn surroundings(&self) -> Surroundings {
+    pub fn surroundings(&self) -> SharedEnvironment {
         let hash = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
             let name = name.to_string_lossy().into_owned();
             let counts = self.counts_for_all(&name);
             let digest = if counts { variables::hash(&self.root, &name, &value) } else { Digest::default() };
             (name, digest)
         };
-        Surroundings {
+        SharedEnvironment {
             variables: env::vars_os().chain(machine::facts()).chain(descriptors::files(self)).map(hash).collect(),
             ignored: self.settings.ignore.clone(),
             declared: self.settings.inputs.is_some().then(|| self.declared_files()),
@@ -120,10 +120,10 @@ impl Scope {
             && self.root.relative(path).ancestors().any(|path| !path.as_os_str().is_empty() && globs.is_match(path))
     }
 
-    fn declared_files(&self) -> BTreeMap<PathBytes, State> {
-        let inspector = Inspector::new(self);
+    fn declared_files(&self) -> BTreeMap<PathBytes, FileState> {
+        let inspector = FileInspector::new(self);
         self.declared_paths()
-            .map(|path| (self.root.to_stored(&path), inspector.state(&path, Aspect::Content)))
+            .map(|path| (self.root.to_stored(&path), inspector.state(&path, FileAspect::Content)))
             .collect()
     }
 

@@ -18,7 +18,7 @@ pub struct RecordedImage {
 }
 
 #[derive(Default)]
-pub struct Starts(Vec<Started>);
+pub struct ImageStarts(Vec<Started>);
 
 struct Started {
     path: PathBuf,
@@ -29,14 +29,14 @@ struct Started {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Fate {
+pub enum StartOutcome {
     Recorded,
     /// A process that was recording opened it and did not start it, as when `dlopen` fails.
     Refused,
     Lost,
 }
 
-impl Starts {
+impl ImageStarts {
     pub fn add_execution(&mut self, path: &Path, metadata: &Metadata) {
         self.of(path, metadata).executions += 1;
     }
@@ -45,7 +45,7 @@ impl Starts {
         self.of(path, metadata).loaders.push(process);
     }
 
-    pub fn fates<'a>(&'a self, images: &'a [RecordedImage]) -> impl Iterator<Item = (&'a Path, Fate)> {
+    pub fn fates<'a>(&'a self, images: &'a [RecordedImage]) -> impl Iterator<Item = (&'a Path, StartOutcome)> {
         let was_recording = |process: &Option<u32>| {
             process.is_some_and(|process| images.iter().any(|image| image.processes.contains(&process)))
         };
@@ -53,9 +53,9 @@ impl Starts {
             let own = images.iter().filter(|image| image.stamp == *stamp && image.path == *path);
             let check_ins: usize = own.map(|image| image.starts).sum();
             let fate = match check_ins.checked_sub(*executions) {
-                Some(loads) if loads >= loaders.len() => Fate::Recorded,
-                Some(_) if loaders.iter().all(was_recording) => Fate::Refused,
-                _ => Fate::Lost,
+                Some(loads) if loads >= loaders.len() => StartOutcome::Recorded,
+                Some(_) if loaders.iter().all(was_recording) => StartOutcome::Refused,
+                _ => StartOutcome::Lost,
             };
             (path.as_path(), fate)
         })

@@ -6,10 +6,10 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::LazyLock;
 
-use spectrace_model::inputs::State;
+use spectrace_model::inputs::FileState;
 use spectrace_model::run::Digest;
 
-use crate::Scope;
+use crate::InputScope;
 use crate::root::Root;
 
 /// What differs between two shells or two CI jobs on the same code, and so counts only for a test that names it.
@@ -61,12 +61,12 @@ pub fn entry_of(name: &str) -> Option<&'static str> {
 }
 
 /// Covers the names and values of all variables that the entry stands for.
-pub fn state(scope: &Scope, entry: &str) -> State {
+pub fn state(scope: &InputScope, entry: &str) -> FileState {
     let named = env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value));
     let members = named.filter(|(name, _)| entry_of(name) == Some(entry) && !scope.ignores_variable(name));
     let members: BTreeMap<_, _> = members.collect();
     let hashes: Vec<u8> = members.iter().flat_map(|(name, value)| hash(&scope.root, name, value).0).collect();
-    if members.is_empty() { State::Absent } else { State::Present { mode: 0, detail: Digest::of(&hashes) } }
+    if members.is_empty() { FileState::Absent } else { FileState::Present { mode: 0, detail: Digest::of(&hashes) } }
 }
 
 pub fn hash(root: &Root, name: &str, value: &OsStr) -> Digest {

@@ -9,7 +9,7 @@ use std::{env, process};
 use rustix::process::{
     Resource, Rlimit, WaitId, WaitIdOptions, geteuid, getpid, set_child_subreaper, setrlimit, waitid,
 };
-use spectrace_inputs::watch::Keeper;
+use spectrace_inputs::watch::SeccompSupervisor;
 
 /// Ends a forked child that allocates, where another thread's lock could have stopped it for ever.
 struct NotAfterFork(AtomicU32);
@@ -47,7 +47,7 @@ fn is_alone(test: &str) -> bool {
 fn it_never_allocates() {
     if is_alone("it_never_allocates") {
         set_child_subreaper(Some(getpid())).unwrap();
-        drop(Keeper::start().unwrap());
+        drop(SeccompSupervisor::start().unwrap());
         let keeper = waitid(WaitId::All, WaitIdOptions::EXITED).unwrap().unwrap();
         assert_eq!(keeper.exit_status(), Some(0));
     }
@@ -66,5 +66,5 @@ fn a_failed_second_fork_is_an_error() {
     // SAFETY: the call involves no memory. No other process has this user's id.
     assert_eq!(unsafe { libc::setuid(3_000_000 + process::id()) }, 0);
     setrlimit(Resource::Nproc, Rlimit { current: tasks, maximum: tasks }).unwrap();
-    assert_eq!(Keeper::start().err().and_then(|error| error.raw_os_error()), Some(libc::EAGAIN));
+    assert_eq!(SeccompSupervisor::start().err().and_then(|error| error.raw_os_error()), Some(libc::EAGAIN));
 }

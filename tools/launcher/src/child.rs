@@ -20,7 +20,7 @@ const SIGNAL_SET_SIZE: usize = size_of::<u64>();
 
 /// How to start a process.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Program {
+pub struct SpawnRequest {
     /// Where a plain command's program may be, in order.
     pub candidates: Vec<CString>,
     pub arguments: Vec<CString>,
@@ -35,35 +35,36 @@ pub struct Program {
 }
 
 /// The process leads a group of its own. It must be reaped even if its report has an error.
-pub struct Started {
+pub struct StartedProcess {
     pub pid: Pid,
     pub pidfd: OwnedFd,
     /// If a filter was asked for and the system took it.
     pub listener: Option<OwnedFd>,
-    pub report: Report,
+    pub report: ExecReport,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Report {
+pub struct ExecReport {
     pub tried_candidates: usize,
     pub tried_shell: bool,
     pub error: c_int,
 }
 
 /// All that the child reads, and what it writes.
-struct Launch<'a> {
-    program: &'a Program,
+struct ChildState<'a> {
+    program: &'a SpawnRequest,
     arguments: Vec<*const c_char>,
     environment: Vec<*const c_char>,
     streams: [RawFd; 3],
     listener: Option<RawFd>,
-    report: Report,
+    report: ExecReport,
 }
 
-pub fn start(program: &Program, streams: [RawFd; 3]) -> io::Result<Started> {
+pub fn start(program: &SpawnRequest, streams: [RawFd; 3]) -> io::Result<StartedProcess> {
     let pointers = |strings: &[CString]| strings.iter().map(|string| string.as_ptr()).chain([ptr::null()]).collect();
     let (arguments, environment) = (pointers(&program.arguments), pointers(&program.environment));
-    let mut launch = Launch { program, arguments, environment, streams, listener: None, report: Report::default() };
+    let mut launch =
+        ChildState { program, arguments, environment, streams, listener: None, report: ExecReport::default() };
     let mut stack = [MaybeUninit::<u128>::uninit(); STACK_SIZE / size_of::<u128>()];
     let mut pidfd: c_int = -1;
     let descriptors = if program.filter.is_empty() { 0 } else { libc::CLONE_FILES };
@@ -82,13 +83,13 @@ pub fn start(program: &Program, streams: [RawFd; 3]) -> io::Result<Started> {
     }
     // SAFETY: `clone` and the child made the descriptors in this process's table, and nothing else owns them.
     let own = |descriptor| unsafe { OwnedFd::from_raw_fd(descriptor) };
-    Ok(Started { pid, pidfd: own(pidfd), listener: launch.listener.map(own), report: launch.report })
+    Ok(StartedProcess { pid, pidfd: own(pidfd), listener: launch.listener.map(own), report: launch.report })
 }
 
 extern "C" fn child(launch: *mut c_void) -> c_int {
     // SAFETY: `start` passes a `Launch` with valid pointers, and sleeps while this runs.
     unsafe {
-        let launch = &mut *launch.cast::<Launch>();
+        let launch = &mut *launch.cast::<ChildState>();
         if prepare(launch) {
             execute(launch);
         }
@@ -98,8 +99,8 @@ extern "C" fn child(launch: *mut c_void) -> c_int {
 }
 
 /// Says whether every step worked.
-fn prepare(launch: &mut Launch) -> bool {
-    let Program { directory, limits, filter, .. } = launch.program;
+fn prepare(launch: &mut ChildState) -> bool {
+    let SpawnRequest { directory, limits, filter, .. } = launch.program;
     reset_signals();
     // SAFETY: the path is a valid string. It comes before the filter, which would hold the call.
     if directory.as_ref().is_some_and(|path| unsafe { syscall(libc::SYS_chdir, path.as_ptr()) } != 0) {
@@ -159,7 +160,7 @@ fn unshare_descriptors() -> bool {
 ///
 /// # Safety
 /// The lists in `launch` must hold valid strings, and end with a null pointer.
-unsafe fn execute(launch: &mut Launch) {
+unsafe fn execute(launch: &mut ChildState) {
     let (environment, pass) = (launch.environment.as_ptr(), c_long::from(OWN_CALL));
     let execve = |program: &CStr, arguments: &[*const c_char]| {
         // SAFETY: as this function requires.

@@ -9,6 +9,6 @@ mod messages;
 mod remote;
 
 pub use channel::Channel;
-pub use child::{Program, SHELL, Started, start};
-pub use messages::{Ending, Greeting, Order, Reaped, SOCKET_NAME, StartReply};
-pub use remote::Remote;
+pub use child::{SHELL, SpawnRequest, StartedProcess, start};
+pub use messages::{Handshake, LauncherRequest, Reaped, SOCKET_NAME, StartReply, Termination};
+pub use remote::RemoteLauncher;

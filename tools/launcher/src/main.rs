@@ -17,7 +17,9 @@ use std::{env, ptr};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitOptions, set_parent_process_death_signal, waitpid};
-use spectrace_launcher::{Channel, Ending, Greeting, Order, Program, Reaped, SOCKET_NAME, StartReply, start};
+use spectrace_launcher::{
+    Channel, Handshake, LauncherRequest, Reaped, SOCKET_NAME, SpawnRequest, StartReply, Termination, start,
+};
 
 /// The signals with which a runner may ask a test to end.
 const STOPPING: [c_int; 7] =
@@ -35,11 +37,11 @@ extern "C" fn main(_: c_int, arguments: *const *const c_char, environment: *cons
     let ending = greet(arguments, environment).and_then(serve).unwrap_or_else(|error| {
         let _ = writeln!(io::stderr(), "spectrace: the test's launcher failed: {error}");
         // A runner could take any status for a failure that it expects.
-        Ending::Signal(libc::SIGKILL)
+        Termination::Signal(libc::SIGKILL)
     });
     match ending {
-        Ending::Exit(status) => status,
-        Ending::Signal(signal) => die_of(signal),
+        Termination::Exit(status) => status,
+        Termination::Signal(signal) => die_of(signal),
     }
 }
 
@@ -58,29 +60,29 @@ fn greet(arguments: Vec<CString>, environment: Vec<CString>) -> io::Result<Chann
     let folder = rustix::fs::open(own.parent().unwrap_or(own), OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
     let channel = Channel(UnixStream::connect(format!("/proc/self/fd/{}/{SOCKET_NAME}", folder.as_raw_fd()))?);
     let directory = CString::new(env::current_dir()?.into_os_string().into_vec())?;
-    let greeting = Greeting { arguments, environment, directory, pid: std::process::id() };
+    let greeting = Handshake { arguments, environment, directory, pid: std::process::id() };
     channel.send(&greeting, &[io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()])?;
     Ok(channel)
 }
 
-fn serve(mut channel: Channel) -> io::Result<Ending> {
+fn serve(mut channel: Channel) -> io::Result<Termination> {
     let mut is_copy = false;
     loop {
         let (order, mut descriptors) = match channel.receive() {
-            Err(_) if is_copy => return Ok(Ending::Exit(0)),
+            Err(_) if is_copy => return Ok(Termination::Exit(0)),
             received => received?,
         };
         match order {
-            Order::Start(program) => launch(&channel, &program, &descriptors)?,
-            Order::Reap => {
+            LauncherRequest::Start(program) => launch(&channel, &program, &descriptors)?,
+            LauncherRequest::Reap => {
                 let (ending, stopped_by) = (reap()?, STOPPED_BY.load(Relaxed));
                 channel.send(&Reaped { ending, was_stopped: stopped_by != 0 }, &[])?;
                 if stopped_by != 0 {
-                    return Ok(Ending::Signal(stopped_by));
+                    return Ok(Termination::Signal(stopped_by));
                 }
             }
             // SAFETY: this process has one thread.
-            Order::Fork => match (unsafe { libc::fork() }, descriptors.pop()) {
+            LauncherRequest::Fork => match (unsafe { libc::fork() }, descriptors.pop()) {
                 (-1, _) => return Err(io::Error::last_os_error()),
                 (0, Some(socket)) => {
                     set_parent_process_death_signal(Some(Signal::KILL))?;
@@ -88,13 +90,13 @@ fn serve(mut channel: Channel) -> io::Result<Ending> {
                 }
                 _ => {}
             },
-            Order::Exec { arguments, environment } => return Err(exec(&arguments, &environment)),
-            Order::End(ending) => return Ok(ending),
+            LauncherRequest::Exec { arguments, environment } => return Err(exec(&arguments, &environment)),
+            LauncherRequest::End(ending) => return Ok(ending),
         }
     }
 }
 
-fn launch(channel: &Channel, program: &Program, streams: &[OwnedFd]) -> io::Result<()> {
+fn launch(channel: &Channel, program: &SpawnRequest, streams: &[OwnedFd]) -> io::Result<()> {
     pass_on_signals();
     let stream = |at: usize| streams.get(at).map_or(0, AsRawFd::as_raw_fd);
     match start(program, [stream(2), stream(0), stream(1)]) {
@@ -109,7 +111,7 @@ fn launch(channel: &Channel, program: &Program, streams: &[OwnedFd]) -> io::Resu
     }
 }
 
-fn reap() -> io::Result<Ending> {
+fn reap() -> io::Result<Termination> {
     let pid = Pid::from_raw(GROUP.load(Relaxed));
     let (_, status) = retry_on_intr(|| waitpid(pid, WaitOptions::empty()))?.expect("a blocking wait gives a status");
     GROUP.store(0, Relaxed);

@@ -5,14 +5,14 @@ use std::ffi::CString;
 use rustix::process::WaitStatus;
 use serde::{Deserialize, Serialize};
 
-use crate::child::{Program, Report};
+use crate::child::{ExecReport, SpawnRequest};
 
 /// The socket on which the recorder listens. It is in the launcher's own folder, so no variable has to name it.
 pub const SOCKET_NAME: &str = "socket";
 
 /// A launcher's first message. Its three standard streams come with it.
 #[derive(Serialize, Deserialize)]
-pub struct Greeting {
+pub struct Handshake {
     pub arguments: Vec<CString>,
     pub environment: Vec<CString>,
     pub directory: CString,
@@ -20,9 +20,9 @@ pub struct Greeting {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Order {
+pub enum LauncherRequest {
     /// Comes with standard output, standard error and perhaps standard input. The answer is a [`StartReply`].
-    Start(Program),
+    Start(SpawnRequest),
     /// Waits for the process that was started. The answer is [`Reaped`].
     Reap,
     /// Comes with a socket, on which a copy of the launcher takes orders. So several cases can run at once.
@@ -32,26 +32,26 @@ pub enum Order {
         arguments: Vec<CString>,
         environment: Vec<CString>,
     },
-    End(Ending),
+    End(Termination),
 }
 
 /// The process's id, or the number of an error. Its pidfd comes with it, and then its filter's listener if it has one.
-pub type StartReply = Result<(i32, Report), i32>;
+pub type StartReply = Result<(i32, ExecReport), i32>;
 
 #[derive(Serialize, Deserialize)]
 pub struct Reaped {
-    pub ending: Ending,
+    pub ending: Termination,
     /// The runner told the launcher to end, as it does at a timeout.
     pub was_stopped: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Ending {
+pub enum Termination {
     Exit(i32),
     Signal(i32),
 }
 
-impl From<WaitStatus> for Ending {
+impl From<WaitStatus> for Termination {
     fn from(status: WaitStatus) -> Self {
         match status.terminating_signal() {
             Some(signal) => Self::Signal(signal),

@@ -8,34 +8,34 @@ use std::os::unix::net::UnixStream;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::Pid;
 
-use crate::{Channel, Ending, Order, Program, Reaped, StartReply, Started};
+use crate::{Channel, LauncherRequest, Reaped, SpawnRequest, StartReply, StartedProcess, Termination};
 
 /// The runner may kill its launcher at any time, and then every call here fails.
 #[derive(Debug)]
-pub struct Remote(pub Channel);
+pub struct RemoteLauncher(pub Channel);
 
-impl Remote {
+impl RemoteLauncher {
     /// `streams` are standard output, standard error and, unless the launcher's own will do, standard input.
-    pub fn start(&self, program: Program, streams: &[BorrowedFd]) -> io::Result<Started> {
-        self.0.send(&Order::Start(program), streams)?;
+    pub fn start(&self, program: SpawnRequest, streams: &[BorrowedFd]) -> io::Result<StartedProcess> {
+        self.0.send(&LauncherRequest::Start(program), streams)?;
         let (reply, descriptors): (StartReply, _) = self.0.receive()?;
         let (pid, report) = reply.map_err(io::Error::from_raw_os_error)?;
         let mut descriptors = descriptors.into_iter();
         // The kernel drops the descriptors for which the receiver has no room.
         let (pid, pidfd) = Pid::from_raw(pid).zip(descriptors.next()).ok_or(rustix::io::Errno::MFILE)?;
-        Ok(Started { pid, pidfd, listener: descriptors.next(), report })
+        Ok(StartedProcess { pid, pidfd, listener: descriptors.next(), report })
     }
 
     /// Waits for the process that was started. Gives `None` if the runner has stopped the launcher.
-    pub fn reap(&self) -> Option<Ending> {
-        let (reaped, _): (Reaped, _) = self.0.send(&Order::Reap, &[]).and_then(|()| self.0.receive()).ok()?;
+    pub fn reap(&self) -> Option<Termination> {
+        let (reaped, _): (Reaped, _) = self.0.send(&LauncherRequest::Reap, &[]).and_then(|()| self.0.receive()).ok()?;
         (!reaped.was_stopped).then_some(reaped.ending)
     }
 
     /// Another launcher like this one, which ends when it is dropped.
     pub fn fork(&self) -> io::Result<Self> {
         let (near, far) = UnixStream::pair()?;
-        self.0.send(&Order::Fork, &[far.as_fd()])?;
+        self.0.send(&LauncherRequest::Fork, &[far.as_fd()])?;
         Ok(Self(Channel(near)))
     }
 
@@ -45,10 +45,10 @@ impl Remote {
     }
 
     pub fn exec(&self, arguments: Vec<CString>, environment: Vec<CString>) {
-        let _ = self.0.send(&Order::Exec { arguments, environment }, &[]);
+        let _ = self.0.send(&LauncherRequest::Exec { arguments, environment }, &[]);
     }
 
-    pub fn end(&self, ending: Ending) {
-        let _ = self.0.send(&Order::End(ending), &[]);
+    pub fn end(&self, ending: Termination) {
+        let _ = self.0.send(&LauncherRequest::End(ending), &[]);
     }
 }

@@ -1,27 +1,27 @@
 //! A recording in memory, so that selecting against many versions decodes each run once.
 
 use rustc_hash::FxHashMap;
-use spectrace_analyzer::{Reach, RunError};
+use spectrace_analyzer::{ReachedEdges, RunError};
 use spectrace_model::run::Run;
 use spectrace_store::Recording;
 
-use crate::{Models, QueryError};
+use crate::{ModelCache, QueryError};
 
 pub struct Baseline {
     /// In the order of the suites.
-    pub tests: Vec<Held>,
+    pub tests: Vec<BaselineTest>,
     positions: FxHashMap<String, usize>,
 }
 
-pub struct Held {
+pub struct BaselineTest {
     pub name: String,
     pub run: Run,
     /// One for each image, unless the run is damaged.
-    pub(crate) reach: Option<Vec<Reach>>,
+    pub(crate) reach: Option<Vec<ReachedEdges>>,
 }
 
 impl Baseline {
-    pub fn load(recording: Recording, models: &Models) -> Result<Self, QueryError> {
+    pub fn load(recording: Recording, models: &ModelCache) -> Result<Self, QueryError> {
         let mut tests = Vec::new();
         for named in recording.runs()? {
             let (name, run) = named?;
@@ -30,7 +30,7 @@ impl Baseline {
                 Err(RunError::NoSuchProbe) => None,
                 reach => Some(reach?),
             };
-            tests.push(Held { name, run, reach });
+            tests.push(BaselineTest { name, run, reach });
         }
         Ok(Self { positions: tests.iter().map(|test| test.name.clone()).zip(0..).collect(), tests })
     }
@@ -39,7 +39,7 @@ impl Baseline {
         self.positions.get(name).copied()
     }
 
-    pub fn get(&self, name: &str) -> Option<&Held> {
+    pub fn get(&self, name: &str) -> Option<&BaselineTest> {
         Some(&self.tests[self.position(name)?])
     }
 }

@@ -11,29 +11,29 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use spectrace_analyzer::atlas::{Atlas, SiteId, Spectrum};
-use spectrace_analyzer::legend::Legend;
+use spectrace_analyzer::atlas::{EdgeIndex, IndexedEdgeId, Spectrum};
+use spectrace_analyzer::legend::SourceMap;
 use spectrace_analyzer::{Execution, FrameReader, Program, RunError};
 use spectrace_model::run::{Digest, Run};
 use spectrace_model::{Fingerprint, Mode};
 use spectrace_runners::is_doctests_image;
 use spectrace_store::{Recording, TestResult};
 
-use crate::{Models, QueryError};
+use crate::{ModelCache, QueryError};
 
 /// How many runs are in memory at once.
 const BATCH: usize = 64;
 /// The time of a binary on disk.
 const NOW: i64 = i64::MAX;
 
-pub struct Census<'a> {
+pub struct MergedCoverage<'a> {
     recording: Recording<'a>,
-    models: &'a Models<'a>,
+    models: &'a ModelCache<'a>,
     tests: &'a [TestResult],
-    pub legend: Legend,
+    pub legend: SourceMap,
     /// The binaries that were sought on disk in vain.
     pub gone: Vec<String>,
-    atlas: Atlas,
+    atlas: EdgeIndex,
     /// The build at each path that gives the lines.
     shown: BTreeMap<String, (Digest, Arc<Program>)>,
     /// The tests that ran each set of builds.
@@ -41,7 +41,7 @@ pub struct Census<'a> {
 }
 
 /// A test whose probes can be trusted.
-pub struct Counted<'a> {
+pub struct CountedTest<'a> {
     /// Among the census's tests.
     pub index: usize,
     pub name: &'a str,
@@ -53,7 +53,7 @@ pub struct Counted<'a> {
 
 /// How many tests there were of each kind.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Standing {
+pub struct TestCounts {
     pub counted: usize,
     /// Of those, the ones with `hit` probes.
     pub without_counts: usize,
@@ -63,11 +63,11 @@ pub struct Standing {
     pub unsound: usize,
 }
 
-impl<'a> Census<'a> {
+impl<'a> MergedCoverage<'a> {
     /// The lines are those of the binaries under `root`. Without it or them, they are those of the last builds recorded.
     pub fn new(
         recording: Recording<'a>,
-        models: &'a Models<'a>,
+        models: &'a ModelCache<'a>,
         tests: &'a [TestResult],
         root: Option<&Path>,
     ) -> Result<Self, QueryError> {
@@ -105,17 +105,20 @@ impl<'a> Census<'a> {
             .filter(|(time, ..)| root.is_some() && time.0 != NOW)
             .map(|(_, path, _)| path.clone())
             .collect();
-        let mut atlas = Atlas::default();
+        let mut atlas = EdgeIndex::default();
         builds.iter().for_each(|(.., build)| _ = atlas.add(build.clone(), None, Fingerprint::default()));
-        let mut legend = Legend::new(&atlas);
+        let mut legend = SourceMap::new(&atlas);
         builds.iter().for_each(|(.., (digest, program))| legend.add(&atlas, *digest, program));
         let shown = builds.into_iter().map(|(_, path, build)| (path, build)).collect();
         Ok(Self { recording, models, tests, legend, gone, atlas, shown, groups })
     }
 
     /// The tests of one build come together, so that few builds are in memory at once.
-    pub fn visit<E: From<QueryError>>(&self, mut visit: impl FnMut(Counted) -> Result<(), E>) -> Result<Standing, E> {
-        let (mut atlas, mut changed, mut standing) = (self.atlas.clone(), FxHashMap::default(), Standing::default());
+    pub fn visit<E: From<QueryError>>(
+        &self,
+        mut visit: impl FnMut(CountedTest) -> Result<(), E>,
+    ) -> Result<TestCounts, E> {
+        let (mut atlas, mut changed, mut standing) = (self.atlas.clone(), FxHashMap::default(), TestCounts::default());
         for (number, batch) in self.groups.iter().flat_map(|group| group.chunks(BATCH).enumerate()) {
             // Within a group, the same builds would only be linked again.
             if number == 0 && self.models.is_full() {
@@ -135,16 +138,16 @@ impl<'a> Census<'a> {
                     spectrum => spectrum.map_err(QueryError::from)?,
                 };
                 let is_reached =
-                    |sites: &FxHashSet<SiteId>| spectrum.edges.iter().any(|(site, _)| sites.contains(site));
+                    |sites: &FxHashSet<IndexedEdgeId>| spectrum.edges.iter().any(|(site, _)| sites.contains(site));
                 let has_counts = !execution.has_probes(Mode::Hit);
                 standing.counted += 1;
                 standing.without_counts += usize::from(!has_counts);
                 standing.stale +=
                     usize::from(run.images.iter().filter_map(|image| changed.get(&image.model)).any(is_reached));
-                visit(Counted { index: *index, name: &self.tests[*index].name, run, spectrum, has_counts })?;
+                visit(CountedTest { index: *index, name: &self.tests[*index].name, run, spectrum, has_counts })?;
             }
         }
-        Ok(Standing { unsound: self.tests.len() - standing.counted, ..standing })
+        Ok(TestCounts { unsound: self.tests.len() - standing.counted, ..standing })
     }
 
     /// Those that are in no doubt.
@@ -159,7 +162,12 @@ impl<'a> Census<'a> {
     }
 
     /// `changed` gets, for each older build, the sites that lead to code in which it differs.
-    fn align(&self, execution: &Execution, atlas: &mut Atlas, changed: &mut FxHashMap<Digest, FxHashSet<SiteId>>) {
+    fn align(
+        &self,
+        execution: &Execution,
+        atlas: &mut EdgeIndex,
+        changed: &mut FxHashMap<Digest, FxHashSet<IndexedEdgeId>>,
+    ) {
         for (image, program) in execution.run.images.iter().zip(&execution.programs) {
             if !atlas.has(image.model) {
                 let (shown, version) = (self.shown.get(&image.path).cloned(), Fingerprint::of(image.model.0));
@@ -173,7 +181,7 @@ impl<'a> Census<'a> {
 }
 
 /// Only this thread can read frames from the store, so it takes the runs with traces, and all cores take the others.
-fn spectra(executions: &[Execution], atlas: &Atlas) -> Vec<Result<Spectrum, RunError>> {
+fn spectra(executions: &[Execution], atlas: &EdgeIndex) -> Vec<Result<Spectrum, RunError>> {
     if executions.iter().any(|execution| execution.has_probes(Mode::Trace)) {
         return executions.iter().map(|execution| atlas.spectrum(execution)).collect();
     }

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use rustc_hash::FxHashMap;
 use spectrace_analyzer::Execution;
 use spectrace_analyzer::RunError;
-use spectrace_analyzer::invariants::{Catalog, Function, FunctionId, Sample, split};
-use spectrace_model::values::{Kind, Phase, Variable};
+use spectrace_analyzer::invariants::{FunctionCatalog, FunctionId, ObservedFunction, Sample, split};
+use spectrace_model::values::{Phase, ValueKind, Variable};
 
 const HEADER: &str = "decl-version 2.0\nvar-comparability none\n\n";
 /// Bounds what calls that never return can leave behind.
@@ -20,9 +20,9 @@ pub enum DaikonError {
     Write(#[from] io::Error),
 }
 
-pub struct Daikon<W> {
+pub struct DaikonWriter<W> {
     trace: W,
-    catalog: Catalog,
+    catalog: FunctionCatalog,
     calls: u64,
     /// A part of the names of the functions to write.
     wanted: String,
@@ -31,10 +31,10 @@ pub struct Daikon<W> {
 /// A call's nonce, and the value of each variable at its entry.
 type Call = (u64, Vec<Option<String>>);
 
-impl<W: Write> Daikon<W> {
+impl<W: Write> DaikonWriter<W> {
     pub fn new(mut trace: W, wanted: &str) -> io::Result<Self> {
         write!(trace, "{HEADER}")?;
-        Ok(Self { trace, catalog: Catalog::default(), calls: 0, wanted: wanted.into() })
+        Ok(Self { trace, catalog: FunctionCatalog::default(), calls: 0, wanted: wanted.into() })
     }
 
     pub fn add(&mut self, execution: &Execution) -> Result<(), DaikonError> {
@@ -107,10 +107,10 @@ impl<W: Write> Daikon<W> {
 fn declare(out: &mut impl Write, variable: &Variable) -> io::Result<()> {
     let kind = if variable.name == "return" { "return" } else { "variable" };
     let representation = match variable.kind {
-        Kind::Signed | Kind::Unsigned => "int",
-        Kind::Float => "double",
-        Kind::Bool => "boolean",
-        Kind::Pointer => "hashcode",
+        ValueKind::Signed | ValueKind::Unsigned => "int",
+        ValueKind::Float => "double",
+        ValueKind::Bool => "boolean",
+        ValueKind::Pointer => "hashcode",
     };
     let (dimension, brackets) = if variable.is_array { ("\n  array 1", "[]") } else { ("", "") };
     let declared = if variable.type_name.is_empty() { representation.into() } else { escaped(&variable.type_name) };
@@ -123,7 +123,7 @@ fn declare(out: &mut impl Write, variable: &Variable) -> io::Result<()> {
 }
 
 /// The values at the entry, and those at the exit.
-fn texts(function: &Function, sample: &Sample) -> Option<[Vec<Option<String>>; 2]> {
+fn texts(function: &ObservedFunction, sample: &Sample) -> Option<[Vec<Option<String>>; 2]> {
     let (mut numbers, mut texts) = (sample.numbers, [Vec::new(), Vec::new()]);
     for (variable, is_at_entry) in function.observed.sampled(sample.exit.is_some()) {
         let text = |number: &Option<i64>| Some(written(variable.kind, (*number)?));
@@ -138,16 +138,16 @@ fn texts(function: &Function, sample: &Sample) -> Option<[Vec<Option<String>>; 2
 }
 
 /// Daikon's integers have 64 bits and a sign.
-fn written(kind: Kind, number: i64) -> String {
+fn written(kind: ValueKind, number: i64) -> String {
     match kind {
-        Kind::Float => format!("{:?}", f64::from_bits(number as u64)).replace("inf", "Infinity"),
-        Kind::Pointer if number == 0 => "null".into(),
+        ValueKind::Float => format!("{:?}", f64::from_bits(number as u64)).replace("inf", "Infinity"),
+        ValueKind::Pointer if number == 0 => "null".into(),
         _ => number.to_string(),
     }
 }
 
 /// Two functions may have one name, and two exits one line, so both are numbered.
-fn point(id: FunctionId, function: &Function, exit: Option<u32>) -> String {
+fn point(id: FunctionId, function: &ObservedFunction, exit: Option<u32>) -> String {
     let (name, parameters) = function.name.split_at(function.name.find('(').unwrap_or(function.name.len()));
     let tag = exit.map_or("ENTER".into(), |exit| format!("EXIT{}", exit + 1));
     escaped(&format!("f{}.{name}{}:::{tag}", id.0, if parameters.is_empty() { "()" } else { parameters }))

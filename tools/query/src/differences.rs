@@ -6,22 +6,22 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use spectrace_analyzer::RunError;
 use spectrace_analyzer::changes::Comparison;
-use spectrace_analyzer::selection::{Targets, Technique};
-use spectrace_analyzer::spectra::{Difference, Memo, Pairing};
+use spectrace_analyzer::selection::{TargetEdges, Technique};
+use spectrace_analyzer::spectra::{HashCache, PairedImages, RunDifference};
 use spectrace_model::run::{Digest, ImageRun, Run};
 
-use crate::{Models, QueryError};
+use crate::{ModelCache, QueryError};
 
-pub struct Differ<'a> {
-    models: &'a Models<'a>,
-    compared: FxHashMap<(Digest, Digest), Rc<(Comparison, Targets)>>,
+pub struct RunComparer<'a> {
+    models: &'a ModelCache<'a>,
+    compared: FxHashMap<(Digest, Digest), Rc<(Comparison, TargetEdges)>>,
     /// The builds that were compared last, which most tests share, and how they were paired.
     last: ([Vec<Digest>; 2], Vec<(usize, usize)>),
-    memos: [Memo; 2],
+    memos: [HashCache; 2],
 }
 
-impl<'a> Differ<'a> {
-    pub fn new(models: &'a Models<'a>) -> Self {
+impl<'a> RunComparer<'a> {
+    pub fn new(models: &'a ModelCache<'a>) -> Self {
         Self { models, compared: FxHashMap::default(), last: Default::default(), memos: Default::default() }
     }
 
@@ -30,10 +30,10 @@ impl<'a> Differ<'a> {
         self.compared.iter().map(|(&(old, _), compared)| (old, &compared.0))
     }
 
-    pub fn difference(&mut self, old: &Run, new: &Run) -> Result<Difference, QueryError> {
+    pub fn difference(&mut self, old: &Run, new: &Run) -> Result<RunDifference, QueryError> {
         let (before, after) = (self.models.execution(old)?, self.models.execution(new)?);
         if old.doubt.is_some() || new.doubt.is_some() {
-            return Ok(Difference::of_results(&before, &after));
+            return Ok(RunDifference::of_results(&before, &after));
         }
         let builds = [old, new].map(|run| run.images.iter().map(|image| image.model).collect());
         let paired = paired_images(&old.images, &new.images);
@@ -44,23 +44,23 @@ impl<'a> Differ<'a> {
         for (one, other) in paired {
             let compare = || {
                 let comparison = Comparison::new(before.programs[one].clone(), after.programs[other].clone());
-                let targets = Targets::new(&comparison, Technique::Dejavu);
+                let targets = TargetEdges::new(&comparison, Technique::Dejavu);
                 Rc::new((comparison, targets))
             };
             let compared =
                 self.compared.entry((old.images[one].model, new.images[other].model)).or_insert_with(compare);
             pairs.push((one, other, compared.clone()));
         }
-        let pairings: Vec<Pairing> = (pairs.iter())
-            .map(|&(old_image, new_image, ref both)| Pairing {
+        let pairings: Vec<PairedImages> = (pairs.iter())
+            .map(|&(old_image, new_image, ref both)| PairedImages {
                 old_image,
                 new_image,
                 comparison: &both.0,
                 targets: &both.1,
             })
             .collect();
-        match Difference::new(&before, &after, &pairings, &mut self.memos) {
-            Err(RunError::NoSuchProbe) => Ok(Difference::of_results(&before, &after)),
+        match RunDifference::new(&before, &after, &pairings, &mut self.memos) {
+            Err(RunError::NoSuchProbe) => Ok(RunDifference::of_results(&before, &after)),
             result => Ok(result?),
         }
     }

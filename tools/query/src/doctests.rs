@@ -7,20 +7,20 @@ use spectrace_analyzer::Location;
 use spectrace_analyzer::changes::{Change, ChangeKind};
 use spectrace_inputs::stored_bodies;
 use spectrace_model::run::Run;
-use spectrace_runners::{Body, Doctest, OWN_CRATE};
+use spectrace_runners::{Doctest, FunctionBody, OWN_CRATE};
 use spectrace_store::Store;
 
-use crate::{Models, QueryError, Reason};
+use crate::{ModelCache, QueryError, Reason};
 
 /// The changed functions that the run depends on. Its definition is unchanged, so the crates have the same functions in
 /// the same order.
 pub fn reached<'a>(
-    (store, models, root): (&Store, &Models, &Path),
+    (store, models, root): (&Store, &ModelCache, &Path),
     doctest: &'a Doctest,
     (run, image): (&Run, usize),
-) -> Result<Vec<(&'a Body, ChangeKind)>, QueryError> {
+) -> Result<Vec<(&'a FunctionBody, ChangeKind)>, QueryError> {
     let old = stored_bodies(run, store)?;
-    let differs = |((lines, digest), body): (&(RangeInclusive<u32>, _), &'a Body)| match body {
+    let differs = |((lines, digest), body): (&(RangeInclusive<u32>, _), &'a FunctionBody)| match body {
         _ if body.digest != *digest => Some((lines.clone(), body, ChangeKind::Code)),
         _ => (body.lines != *lines).then(|| (lines.clone(), body, ChangeKind::Line)),
     };
@@ -46,7 +46,7 @@ pub fn reached<'a>(
     Ok(changed.into_iter().map(|(_, body, kind)| (body, kind)).collect())
 }
 
-pub fn reason(reached: &[(&Body, ChangeKind)], root: &Path) -> Option<Reason> {
+pub fn reason(reached: &[(&FunctionBody, ChangeKind)], root: &Path) -> Option<Reason> {
     let (body, kind) = reached.first()?;
     let location = Location { file: relative(body, root), line: *body.lines.start() };
     let change = Change {
@@ -58,7 +58,7 @@ pub fn reason(reached: &[(&Body, ChangeKind)], root: &Path) -> Option<Reason> {
     Some(Reason::Reaches { change, total: reached.len() })
 }
 
-pub fn relative(body: &Body, root: &Path) -> String {
+pub fn relative(body: &FunctionBody, root: &Path) -> String {
     body.file.strip_prefix(root).unwrap_or(&body.file).display().to_string()
 }
 

@@ -3,14 +3,14 @@
 use rustc_hash::FxHashMap;
 use spectrace_analyzer::RunError;
 use spectrace_analyzer::changes::Comparison;
-use spectrace_analyzer::selection::{Targets, Technique};
+use spectrace_analyzer::selection::{TargetEdges, Technique};
 use spectrace_model::Fingerprint;
 use spectrace_model::run::{Digest, ImageRun, Run};
 
-use crate::{Models, QueryError, paired_images};
+use crate::{ModelCache, QueryError, paired_images};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Nearness {
+pub enum ChangeDistance {
     #[default]
     Away,
     InFunction,
@@ -19,36 +19,36 @@ pub enum Nearness {
 }
 
 #[derive(Default)]
-pub struct Sighting {
+pub struct RunFeedback {
     /// One for each edge that ran, with the magnitude of its count.
     pub features: Vec<Fingerprint>,
-    pub nearness: Nearness,
+    pub nearness: ChangeDistance,
 }
 
-pub struct Guide<'a> {
-    models: &'a Models<'a>,
+pub struct CoverageGuide<'a> {
+    models: &'a ModelCache<'a>,
     other: Vec<ImageRun>,
     /// DejaVu's and TestTube's, unless something has changed that no edge can place.
-    targets: FxHashMap<(Digest, Digest), Option<[Targets; 2]>>,
+    targets: FxHashMap<(Digest, Digest), Option<[TargetEdges; 2]>>,
 }
 
-impl<'a> Guide<'a> {
+impl<'a> CoverageGuide<'a> {
     /// `other` is any run of the other build.
-    pub fn new(models: &'a Models<'a>, other: &Run) -> Self {
+    pub fn new(models: &'a ModelCache<'a>, other: &Run) -> Self {
         Self { models, other: other.images.clone(), targets: FxHashMap::default() }
     }
 
-    pub fn look(&mut self, run: &Run) -> Result<Sighting, QueryError> {
+    pub fn look(&mut self, run: &Run) -> Result<RunFeedback, QueryError> {
         match run.doubt.is_none().then(|| self.look_at_sound(run)) {
             None | Some(Err(QueryError::Run(RunError::NoSuchProbe))) => {
-                Ok(Sighting { features: Vec::new(), nearness: Nearness::AtChange })
+                Ok(RunFeedback { features: Vec::new(), nearness: ChangeDistance::AtChange })
             }
             Some(sighting) => sighting,
         }
     }
 
-    fn look_at_sound(&mut self, run: &Run) -> Result<Sighting, QueryError> {
-        let (execution, mut sighting) = (self.models.execution(run)?, Sighting::default());
+    fn look_at_sound(&mut self, run: &Run) -> Result<RunFeedback, QueryError> {
+        let (execution, mut sighting) = (self.models.execution(run)?, RunFeedback::default());
         for (image, body, counts) in execution.counts()? {
             for (edge, &count) in counts.edges.iter().filter(|(_, count)| **count > 0) {
                 let magnitude = if count < 4 { count as u64 } else { 2 + u64::from(count.ilog2()) };
@@ -58,20 +58,23 @@ impl<'a> Guide<'a> {
         }
         let pairs = paired_images(&run.images, &self.other);
         if pairs.len() < run.images.len() {
-            sighting.nearness = Nearness::AtChange;
+            sighting.nearness = ChangeDistance::AtChange;
         }
         for (own, other) in pairs {
             let other_program = self.models.stored(self.other[other].model)?;
             let targets = self.targets.entry((run.images[own].model, self.other[other].model)).or_insert_with(|| {
                 let comparison = Comparison::new(execution.programs[own].clone(), other_program);
                 let techniques = [Technique::Dejavu, Technique::Testtube];
-                comparison.outside.is_none().then(|| techniques.map(|technique| Targets::new(&comparison, technique)))
+                comparison
+                    .outside
+                    .is_none()
+                    .then(|| techniques.map(|technique| TargetEdges::new(&comparison, technique)))
             });
             let reach = execution.reach(own)?;
             let nearness = match targets {
-                Some([_, functions]) if functions.reached_in(&reach).is_empty() => Nearness::Away,
-                Some([edges, _]) if edges.reached_in(&reach).is_empty() => Nearness::InFunction,
-                _ => Nearness::AtChange,
+                Some([_, functions]) if functions.reached_in(&reach).is_empty() => ChangeDistance::Away,
+                Some([edges, _]) if edges.reached_in(&reach).is_empty() => ChangeDistance::InFunction,
+                _ => ChangeDistance::AtChange,
             };
             sighting.nearness = sighting.nearness.max(nearness);
         }

@@ -13,7 +13,7 @@ use spectrace_model::names;
 use spectrace_model::run::{Digest, Run};
 
 use crate::Reason;
-use crate::outlook::Outlook;
+use crate::outlook::BinaryDiff;
 
 /// Reads each file once, so it must not outlive a change to them.
 pub struct Imports<'a> {
@@ -37,7 +37,7 @@ impl<'a> Imports<'a> {
     pub fn reason<'p>(
         &mut self,
         run: &'p Run,
-        outlook: &Outlook,
+        outlook: &BinaryDiff,
         programs: impl Iterator<Item = &'p Path>,
     ) -> Option<Reason> {
         if outlook.images.iter().all(|image| image.names.is_empty()) {

@@ -19,22 +19,22 @@ mod suppliers;
 mod survey;
 mod suspects;
 
-pub use baseline::{Baseline, Held};
-pub use census::{Census, Counted, Standing};
-pub use daikon::{Daikon, DaikonError};
-pub use differences::{Differ, paired_images};
-pub use guide::{Guide, Nearness, Sighting};
-pub use models::Models;
+pub use baseline::{Baseline, BaselineTest};
+pub use census::{CountedTest, MergedCoverage, TestCounts};
+pub use daikon::{DaikonError, DaikonWriter};
+pub use differences::{RunComparer, paired_images};
+pub use guide::{ChangeDistance, CoverageGuide, RunFeedback};
+pub use models::ModelCache;
 pub use pool::{LoadedPool, add_traits};
 pub use reason::Reason;
-pub use rebuild::{Lack, build_command};
-pub use selection::{Choice, Criteria, LastRuns, Selection, Selector, likeliest_failures_first, select};
+pub use rebuild::{MissingProbes, build_command};
+pub use selection::{Choice, LastRuns, Selection, SelectionOptions, Selector, likeliest_failures_first, select};
 use spectrace_analyzer::RunError;
 use spectrace_collector::frame::FrameError;
 use spectrace_image::ImageError;
 use spectrace_store::StoreError;
-pub use survey::{Survey, lines_reached};
-pub use suspects::{Judged, suspects};
+pub use survey::{SpectraLoader, lines_reached};
+pub use suspects::{SuspectList, suspects};
 
 #[derive(Debug, thiserror::Error)]
 pub enum QueryError {
@@ -45,7 +45,7 @@ pub enum QueryError {
     #[error(transparent)]
     Run(#[from] RunError),
     #[error(transparent)]
-    Lack(#[from] Lack),
+    Lack(#[from] MissingProbes),
 }
 
 impl QueryError {

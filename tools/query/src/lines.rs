@@ -2,12 +2,12 @@
 
 use spectrace_analyzer::changes::OutsideChange;
 use spectrace_model::run::{Outcome, Run};
-use spectrace_runners::{Judging, Test};
+use spectrace_runners::{Test, VerdictSource};
 
-use crate::outlook::Outlook;
-use crate::{Models, QueryError, Reason};
+use crate::outlook::BinaryDiff;
+use crate::{ModelCache, QueryError, Reason};
 
-pub fn reason(models: &Models, test: &Test, run: &Run, outlook: &Outlook) -> Result<Option<Reason>, QueryError> {
+pub fn reason(models: &ModelCache, test: &Test, run: &Run, outlook: &BinaryDiff) -> Result<Option<Reason>, QueryError> {
     if outlook.images.iter().all(|image| image.moved_lines.is_none()) {
         return Ok(None);
     }
@@ -36,5 +36,5 @@ pub fn reason(models: &Models, test: &Test, run: &Run, outlook: &Outlook) -> Res
 /// Whether the test is one program with probes that succeeded, so that nothing looked at what it printed.
 fn passed_by_status_alone(test: &Test, run: &Run) -> bool {
     let is_alone = test.case.is_some() || run.images.iter().any(|image| test.command.starts(&image.path));
-    is_alone && run.outcome == Outcome::Exit(0) && test.entry.judging == Judging::Status
+    is_alone && run.outcome == Outcome::Exit(0) && test.entry.judging == VerdictSource::Status
 }

@@ -3,22 +3,22 @@
 use std::path::Path;
 
 use spectrace_analyzer::changes::OutsideChange;
-use spectrace_inputs::Checker;
+use spectrace_inputs::InputChecker;
 use spectrace_model::run::{Outcome, Run, Verdict};
-use spectrace_runners::{Namesakes, Test};
+use spectrace_runners::{SingleCaseCheck, Test};
 
 use crate::Reason;
-use crate::outlook::{Compared, Outlook};
+use crate::outlook::{BinaryDiff, ImageDiff};
 
 /// A case is safe from the list only in the process that was started for it.
 pub fn reason(
     test: &Test,
     run: &Run,
-    outlook: &Outlook,
-    inputs: &Checker,
-    namesakes: &mut Namesakes,
+    outlook: &BinaryDiff,
+    inputs: &InputChecker,
+    namesakes: &mut SingleCaseCheck,
 ) -> Option<Reason> {
-    let is_library = |image: &Compared| image.comparison.old.image.is_library;
+    let is_library = |image: &ImageDiff| image.comparison.old.image.is_library;
     let has_one_program = || outlook.images.iter().filter(|image| !is_library(image)).count() == 1;
     // Catch2 fails a binary whose cases all skip.
     let may_fail_alone = run.verdict == Verdict::Skipped

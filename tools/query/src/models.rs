@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 use rustc_hash::FxHashMap;
 use spectrace_analyzer::{Execution, FrameReader, Program};
 use spectrace_collector::frame::Decoder;
-use spectrace_image::{ImageError, Loaded};
+use spectrace_image::{ImageError, ImageFile};
 use spectrace_model::run::{Digest, Run};
 use spectrace_model::{Module, record};
 use spectrace_store::Store;
@@ -20,7 +20,7 @@ const SHORT_FRAME_EVENTS: usize = 1 << 14;
 /// Tests may have last run on many builds. This many of their symbols take about 200 MB.
 const MAX_HELD_SYMBOLS: usize = 100_000;
 
-pub struct Models<'a> {
+pub struct ModelCache<'a> {
     store: &'a Store,
     /// Builds share most of their modules.
     modules: RefCell<FxHashMap<Digest, Weak<Module>>>,
@@ -31,7 +31,7 @@ pub struct Models<'a> {
     unstored_frames: RefCell<FxHashMap<Digest, Vec<u8>>>,
 }
 
-impl<'a> Models<'a> {
+impl<'a> ModelCache<'a> {
     pub fn new(store: &'a Store) -> Self {
         let (modules, programs, decoder, last_frames, unstored_frames) = Default::default();
         Self { store, modules, programs, decoder, last_frames, unstored_frames }
@@ -63,7 +63,7 @@ impl<'a> Models<'a> {
         }
     }
 
-    pub(crate) fn link(&self, path: &Path, loaded: &Loaded) -> Result<Arc<Program>, ImageError> {
+    pub(crate) fn link(&self, path: &Path, loaded: &ImageFile) -> Result<Arc<Program>, ImageError> {
         let payloads: FxHashMap<_, _> = loaded.payloads.iter().map(|(digest, payload)| (*digest, payload)).collect();
         let module = |digest| self.module(digest, || record::decode(payloads[&digest]));
         let modules: Result<_, _> = loaded.image.modules.iter().map(|linked| module(linked.digest)).collect();
@@ -90,7 +90,7 @@ impl<'a> Models<'a> {
     }
 }
 
-impl FrameReader for Models<'_> {
+impl FrameReader for ModelCache<'_> {
     fn read(&self, frame: Digest, events: &mut Vec<u32>) -> Result<(), Box<dyn Error + Send + Sync>> {
         let mut last = self.last_frames.borrow_mut();
         if let Some((_, known)) = last.iter().find(|(digest, events)| *digest == frame && !events.is_empty()) {

@@ -8,16 +8,16 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use spectrace_analyzer::Program;
 use spectrace_analyzer::changes::{ChangeId, Comparison, NameChanges, OutsideChange, changed_lookup};
-use spectrace_analyzer::selection::{MovedLines, Targets, Technique};
-use spectrace_image::{FileStamp, ImageError, Loaded};
+use spectrace_analyzer::selection::{MovedLines, TargetEdges, Technique};
+use spectrace_image::{FileStamp, ImageError, ImageFile};
 use spectrace_model::IdVec;
 use spectrace_model::run::{Digest, ImageRun};
 
-use crate::{Models, QueryError, Reason};
+use crate::{ModelCache, QueryError, Reason};
 
 /// What holds for every test that ran one set of binaries.
 #[derive(Default)]
-pub struct Outlook {
+pub struct BinaryDiff {
     /// Chooses all of them.
     pub reason: Option<Reason>,
     /// Chooses those that failed.
@@ -25,12 +25,12 @@ pub struct Outlook {
     /// A framework may print lines though no probe shows it.
     pub may_print_lines_unseen: bool,
     /// One for each image, unless no binary changed or all tests are chosen.
-    pub images: Vec<Rc<Compared>>,
+    pub images: Vec<Rc<ImageDiff>>,
 }
 
-pub struct Compared {
+pub struct ImageDiff {
     pub comparison: Comparison,
-    pub targets: Targets,
+    pub targets: TargetEdges,
     pub names: NameChanges,
     /// A framework's list of cases has changed.
     pub has_other_tests: bool,
@@ -41,33 +41,33 @@ pub struct Compared {
 }
 
 struct Binary {
-    loaded: Loaded,
+    loaded: ImageFile,
     digest: Digest,
     program: OnceCell<Arc<Program>>,
 }
 
 type Build = (String, Digest);
 
-pub struct Outlooks<'a> {
-    models: &'a Models<'a>,
+pub struct BinaryDiffs<'a> {
+    models: &'a ModelCache<'a>,
     root: &'a Path,
     technique: Technique,
     /// With the message for those that are gone or have no probes.
     binaries: FxHashMap<String, Result<Rc<Binary>, String>>,
     /// Of each of those when it was read.
     stamps: FxHashMap<String, Option<FileStamp>>,
-    compared: FxHashMap<Build, Rc<Compared>>,
-    outlooks: FxHashMap<Vec<Build>, Rc<Outlook>>,
+    compared: FxHashMap<Build, Rc<ImageDiff>>,
+    outlooks: FxHashMap<Vec<Build>, Rc<BinaryDiff>>,
 }
 
-impl<'a> Outlooks<'a> {
-    pub fn new(models: &'a Models<'a>, root: &'a Path, technique: Technique) -> Self {
+impl<'a> BinaryDiffs<'a> {
+    pub fn new(models: &'a ModelCache<'a>, root: &'a Path, technique: Technique) -> Self {
         let (binaries, stamps, compared, outlooks) = Default::default();
         Self { models, root, technique, binaries, stamps, compared, outlooks }
     }
 
     /// Gives `None` if there is no room for more builds until [`Self::make_room`].
-    pub fn of(&mut self, images: &[ImageRun]) -> Result<Option<Rc<Outlook>>, QueryError> {
+    pub fn of(&mut self, images: &[ImageRun]) -> Result<Option<Rc<BinaryDiff>>, QueryError> {
         let builds: Vec<Build> = images.iter().map(|image| (image.path.clone(), image.model)).collect();
         if let Some(known) = self.outlooks.get(&builds) {
             return Ok(Some(known.clone()));
@@ -97,19 +97,21 @@ impl<'a> Outlooks<'a> {
         self.models.forget_stored();
     }
 
-    fn look_at(&mut self, builds: &[Build]) -> Result<Outlook, QueryError> {
+    fn look_at(&mut self, builds: &[Build]) -> Result<BinaryDiff, QueryError> {
         let mut binaries = Vec::new();
         for (path, _) in builds {
             match self.binary(path)? {
                 Ok(binary) => binaries.push(binary),
-                Err(message) => return Ok(Outlook { reason: Some(Reason::NoBinary(message)), ..Outlook::default() }),
+                Err(message) => {
+                    return Ok(BinaryDiff { reason: Some(Reason::NoBinary(message)), ..BinaryDiff::default() });
+                }
             }
         }
         if builds.iter().zip(&binaries).all(|((_, recorded), binary)| *recorded == binary.digest) {
-            return Ok(Outlook::default());
+            return Ok(BinaryDiff::default());
         }
         let images = builds.iter().zip(&binaries).map(|(build, binary)| self.compare(build, binary));
-        let images: Vec<Rc<Compared>> = images.collect::<Result<_, _>>()?;
+        let images: Vec<Rc<ImageDiff>> = images.collect::<Result<_, _>>()?;
         let comparisons: Vec<&Comparison> = images.iter().map(|image| &image.comparison).collect();
         let first = |change_in: &dyn Fn(&Comparison) -> Option<OutsideChange>| {
             let reason = |((path, _), image): (&Build, &&Comparison)| {
@@ -117,7 +119,7 @@ impl<'a> Outlooks<'a> {
             };
             builds.iter().zip(&comparisons).find_map(reason)
         };
-        Ok(Outlook {
+        Ok(BinaryDiff {
             reason: first(&|image| image.outside.clone())
                 .or_else(|| first(&|image| changed_lookup(image, &comparisons))),
             reason_for_failures: first(&|image| image.has_moved_assertions().then_some(OutsideChange::AssertionLines)),
@@ -140,7 +142,7 @@ impl<'a> Outlooks<'a> {
         Ok(self.binaries[path].clone())
     }
 
-    fn compare(&mut self, build: &Build, binary: &Binary) -> Result<Rc<Compared>, QueryError> {
+    fn compare(&mut self, build: &Build, binary: &Binary) -> Result<Rc<ImageDiff>, QueryError> {
         if let Some(known) = self.compared.get(build) {
             return Ok(known.clone());
         }
@@ -152,8 +154,8 @@ impl<'a> Outlooks<'a> {
         };
         binary.program.get_or_init(|| new.clone());
         let comparison = Comparison::new(old, new);
-        let compared = Rc::new(Compared {
-            targets: Targets::new(&comparison, self.technique),
+        let compared = Rc::new(ImageDiff {
+            targets: TargetEdges::new(&comparison, self.technique),
             names: NameChanges::new(&comparison),
             has_other_tests: comparison.has_other_tests(),
             moved_lines: MovedLines::new(&comparison),

@@ -1,20 +1,20 @@
 //! The tests of recordings, as suites are chosen from them.
 
 use spectrace_analyzer::invariants::Grammar;
-use spectrace_analyzer::suites::{Criterion, Extractor, Pool, Traits};
+use spectrace_analyzer::suites::{Criterion, FeatureExtractor, TestFeatures, TestPool};
 use spectrace_analyzer::{Execution, RunError};
 use spectrace_store::Recording;
 
-use crate::{Lack, Models, QueryError};
+use crate::{MissingProbes, ModelCache, QueryError};
 
 pub struct LoadedPool {
     pub names: Vec<String>,
-    pub tests: Vec<Traits>,
-    pub extractor: Extractor,
+    pub tests: Vec<TestFeatures>,
+    pub extractor: FeatureExtractor,
     /// Those that were loaded.
     pub criteria: Vec<Criterion>,
     /// Why each of the others was not.
-    pub lacks: Vec<(Criterion, Lack)>,
+    pub lacks: Vec<(Criterion, MissingProbes)>,
 }
 
 impl LoadedPool {
@@ -23,11 +23,12 @@ impl LoadedPool {
     pub fn load(
         names: Vec<String>,
         recordings: &[Recording],
-        models: &Models,
+        models: &ModelCache,
         wanted: &[Criterion],
     ) -> Result<Self, QueryError> {
-        let tests = vec![Traits::default(); names.len()];
-        let mut pool = Self { names, tests, extractor: Extractor::default(), criteria: Vec::new(), lacks: Vec::new() };
+        let tests = vec![TestFeatures::default(); names.len()];
+        let mut pool =
+            Self { names, tests, extractor: FeatureExtractor::default(), criteria: Vec::new(), lacks: Vec::new() };
         for recording in recordings {
             let due: Vec<Criterion> =
                 wanted.iter().copied().filter(|criterion| !pool.criteria.contains(criterion)).collect();
@@ -50,19 +51,19 @@ impl LoadedPool {
         Ok(pool)
     }
 
-    pub fn view<'a>(&'a self, grammar: &'a Grammar) -> Pool<'a> {
-        Pool { tests: &self.tests, catalog: &self.extractor.catalog, grammar }
+    pub fn view<'a>(&'a self, grammar: &'a Grammar) -> TestPool<'a> {
+        TestPool { tests: &self.tests, catalog: &self.extractor.catalog, grammar }
     }
 }
 
 /// A run that wrote over its probes' memory adds nothing.
 pub fn add_traits(
-    extractor: &mut Extractor,
-    traits: &mut Traits,
+    extractor: &mut FeatureExtractor,
+    traits: &mut TestFeatures,
     execution: &Execution,
     criterion: Criterion,
 ) -> Result<(), QueryError> {
-    match Lack::of(execution, criterion.needs()) {
+    match MissingProbes::of(execution, criterion.needs()) {
         Some(lack) => Err(lack.into()),
         None => extractor
             .add(traits, execution, criterion)

@@ -8,9 +8,9 @@ use spectrace_model::Mode;
 /// What is missing, a line break, and the command to build with.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Lack(String);
+pub struct MissingProbes(String);
 
-impl Lack {
+impl MissingProbes {
     /// The run has some binary.
     pub fn of(execution: &Execution, needed: Mode) -> Option<Self> {
         let binary = &execution.run.images.first()?.path;

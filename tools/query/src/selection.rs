@@ -8,19 +8,19 @@ use std::time::{Duration, Instant};
 
 use spectrace_analyzer::changes::{Change, ChangeKind};
 use spectrace_analyzer::selection::{Technique, cover, sample};
-use spectrace_analyzer::{Reach, RunError};
-use spectrace_inputs::{Checker, Scope};
+use spectrace_analyzer::{ReachedEdges, RunError};
+use spectrace_inputs::{InputChecker, InputScope};
 use spectrace_model::run::{Digest, Doubt, Run, Verdict};
-use spectrace_runners::{Doctest, Namesakes, Test, dependents, image_name, is_doctests_image};
+use spectrace_runners::{Doctest, SingleCaseCheck, Test, dependents, image_name, is_doctests_image};
 use spectrace_store::{Recording, Store};
 
 use crate::imports::Imports;
-use crate::outlook::{Outlook, Outlooks};
-use crate::suppliers::Suppliers;
-use crate::{Baseline, Models, QueryError, Reason, doctests, lines, lists};
+use crate::outlook::{BinaryDiff, BinaryDiffs};
+use crate::suppliers::FileProducers;
+use crate::{Baseline, ModelCache, QueryError, Reason, doctests, lines, lists};
 
-pub struct Criteria<'a> {
-    pub scope: &'a Scope,
+pub struct SelectionOptions<'a> {
+    pub scope: &'a InputScope,
     pub technique: Technique,
     /// For `random`.
     pub seed: u64,
@@ -107,9 +107,9 @@ pub fn select(
     store: &Store,
     last_runs: LastRuns,
     tests: &[Test],
-    criteria: &Criteria,
+    criteria: &SelectionOptions,
 ) -> Result<Selection, QueryError> {
-    let models = Models::new(store);
+    let models = ModelCache::new(store);
     let mut selector = Selector::new(store, &models, last_runs, criteria);
     selector.choose_all(tests)?;
     selector.finish()
@@ -118,14 +118,14 @@ pub fn select(
 /// Chooses among the tests that are listed beforehand, and then among those that a runner comes to.
 pub struct Selector<'a> {
     store: &'a Store,
-    models: &'a Models<'a>,
+    models: &'a ModelCache<'a>,
     last_runs: LastRuns<'a>,
-    outlooks: Outlooks<'a>,
-    inputs: Checker<'a>,
+    outlooks: BinaryDiffs<'a>,
+    inputs: InputChecker<'a>,
     imports: Imports<'a>,
-    namesakes: Namesakes,
-    suppliers: Suppliers,
-    criteria: &'a Criteria<'a>,
+    namesakes: SingleCaseCheck,
+    suppliers: FileProducers,
+    criteria: &'a SelectionOptions<'a>,
     /// By the test's index.
     pub choices: Vec<Choice>,
     comparing: Duration,
@@ -140,12 +140,18 @@ pub struct Selector<'a> {
 }
 
 /// A test's last run, and what it reached if that is at hand.
-type LastRun<'a> = (Cow<'a, Run>, Option<&'a [Reach]>);
+type LastRun<'a> = (Cow<'a, Run>, Option<&'a [ReachedEdges]>);
 
 impl<'a> Selector<'a> {
-    pub fn new(store: &'a Store, models: &'a Models<'a>, last_runs: LastRuns<'a>, criteria: &'a Criteria<'a>) -> Self {
+    pub fn new(
+        store: &'a Store,
+        models: &'a ModelCache<'a>,
+        last_runs: LastRuns<'a>,
+        criteria: &'a SelectionOptions<'a>,
+    ) -> Self {
         let root = criteria.scope.root();
-        let (outlooks, inputs) = (Outlooks::new(models, root, criteria.technique), Checker::new(criteria.scope));
+        let (outlooks, inputs) =
+            (BinaryDiffs::new(models, root, criteria.technique), InputChecker::new(criteria.scope));
         let (namesakes, choices, comparing, choosing, changes, is_reached, reached_by_doctests, builds) =
             Default::default();
         let imports = Imports::new(root);
@@ -157,7 +163,7 @@ impl<'a> Selector<'a> {
             inputs,
             imports,
             namesakes,
-            suppliers: Suppliers::default(),
+            suppliers: FileProducers::default(),
             criteria,
             choices,
             comparing,
@@ -193,7 +199,7 @@ impl<'a> Selector<'a> {
         let (started, last) = (Instant::now(), self.last_run(test)?);
         self.inputs.forget_files();
         if last.as_ref().is_some_and(|(run, _)| self.outlooks.forget_if_rebuilt(&run.images)) {
-            (self.imports, self.namesakes) = (Imports::new(self.criteria.scope.root()), Namesakes::default());
+            (self.imports, self.namesakes) = (Imports::new(self.criteria.scope.root()), SingleCaseCheck::default());
         }
         let mut choice = loop {
             match self.try_to_choose(test, last.as_ref())? {
@@ -244,7 +250,7 @@ impl<'a> Selector<'a> {
         let others = Vec::from_iter(run.images.iter().filter(|image| image.path != own).cloned());
         let Some(outlook) = self.outlooks.of(&others)? else { return Ok(None) };
         let has_other_build = outlook.reason.is_some() || !outlook.images.is_empty();
-        let mut choice = self.choose(test, run, None, &Outlook::default())?;
+        let mut choice = self.choose(test, run, None, &BinaryDiff::default())?;
         if has_other_build {
             choice.reason.get_or_insert(Reason::NoBinary("runs another binary with probes, which has changed".into()));
         }
@@ -261,8 +267,8 @@ impl<'a> Selector<'a> {
         &mut self,
         test: &Test,
         run: &Run,
-        reach: Option<&[Reach]>,
-        outlook: &Outlook,
+        reach: Option<&[ReachedEdges]>,
+        outlook: &BinaryDiff,
     ) -> Result<Choice, QueryError> {
         let mut reached = BTreeSet::new();
         let has_failed = run.verdict == Verdict::Failed;
@@ -296,8 +302,8 @@ impl<'a> Selector<'a> {
     fn reason_in_code(
         &mut self,
         run: &Run,
-        reach: Option<&[Reach]>,
-        outlook: &Outlook,
+        reach: Option<&[ReachedEdges]>,
+        outlook: &BinaryDiff,
         reached: &mut BTreeSet<usize>,
     ) -> Result<Option<Reason>, QueryError> {
         if outlook.images.is_empty() {
@@ -367,7 +373,7 @@ fn add_dependents(choices: &mut [Choice], tests: &[Test]) {
 }
 
 /// Applies the techniques that look at the whole suite.
-fn narrow(choices: &mut [Choice], tests: &[Test], criteria: &Criteria) {
+fn narrow(choices: &mut [Choice], tests: &[Test], criteria: &SelectionOptions) {
     let by_technique = || Reason::Technique(criteria.technique);
     match criteria.technique {
         Technique::All => choices.iter_mut().for_each(|choice| _ = choice.reason.get_or_insert_with(by_technique)),

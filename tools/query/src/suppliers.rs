@@ -8,7 +8,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use spectrace_model::inputs::{Aspect, FileSet, State};
+use spectrace_model::inputs::{FileAspect, FileSet, FileState};
 use spectrace_model::run::Verdict;
 use spectrace_store::{Recording, Store};
 
@@ -16,9 +16,9 @@ use crate::{QueryError, Reason};
 
 /// The files of the project that tests found there, each with the first two tests that did.
 #[derive(Default)]
-pub struct Suppliers(Option<BTreeMap<PathBuf, Vec<String>>>);
+pub struct FileProducers(Option<BTreeMap<PathBuf, Vec<String>>>);
 
-impl Suppliers {
+impl FileProducers {
     /// `lost` are the outputs of `test` that are gone. The whole recording is read when there first is one.
     pub fn reason<'p>(
         &mut self,
@@ -50,7 +50,7 @@ fn users(store: &Store, recording: Recording) -> Result<BTreeMap<PathBuf, Vec<St
         {
             let FileSet(files) = store.inputs(digest)?;
             for file in files.into_iter().filter(|file| !file.path.starts_with(b"/")) {
-                let is_use = file.aspect <= Aspect::Presence && (file.state != State::Absent || has_failed);
+                let is_use = file.aspect <= FileAspect::Presence && (file.state != FileState::Absent || has_failed);
                 let known = is_use.then(|| users.entry(OsStr::from_bytes(&file.path).into()).or_default());
                 known
                     .filter(|known| known.len() < 2 && !known.contains(&name))

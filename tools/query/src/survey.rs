@@ -3,29 +3,29 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use spectrace_analyzer::atlas::{Atlas, Spectrum};
-use spectrace_analyzer::legend::Legend;
+use spectrace_analyzer::atlas::{EdgeIndex, Spectrum};
+use spectrace_analyzer::legend::SourceMap;
 use spectrace_analyzer::{Location, RunError};
 use spectrace_model::Fingerprint;
 use spectrace_model::run::{Digest, Run};
 
-use crate::{Models, QueryError};
+use crate::{ModelCache, QueryError};
 
 #[derive(Clone, Default)]
-pub struct Survey {
-    pub atlas: Atlas,
+pub struct SpectraLoader {
+    pub atlas: EdgeIndex,
     /// The build that was met last at each path. The next one there is aligned with it.
     latest: FxHashMap<String, Digest>,
     version: Fingerprint,
 }
 
-impl Survey {
+impl SpectraLoader {
     /// For another version, whose new edges are its own even where a sibling version has the like.
     pub fn branch(&self, version: &str) -> Self {
         Self { version: Fingerprint::of(version), ..self.clone() }
     }
 
-    pub fn add_builds(&mut self, run: &Run, models: &Models) -> Result<(), QueryError> {
+    pub fn add_builds(&mut self, run: &Run, models: &ModelCache) -> Result<(), QueryError> {
         for image in &run.images {
             if !self.atlas.has(image.model) {
                 let parent = self.latest.insert(image.path.clone(), image.model);
@@ -37,7 +37,7 @@ impl Survey {
     }
 
     /// Gives `None` if the run's probes cannot be trusted.
-    pub fn spectrum(&mut self, run: &Run, models: &Models) -> Result<Option<Spectrum>, QueryError> {
+    pub fn spectrum(&mut self, run: &Run, models: &ModelCache) -> Result<Option<Spectrum>, QueryError> {
         if run.doubt.is_some() {
             return Ok(None);
         }
@@ -52,10 +52,10 @@ impl Survey {
     pub fn legend<'a>(
         &self,
         builds: impl Iterator<Item = (&'a str, Digest)>,
-        models: &Models,
-    ) -> Result<Legend, QueryError> {
+        models: &ModelCache,
+    ) -> Result<SourceMap, QueryError> {
         let mut seen = rustc_hash::FxHashSet::default();
-        let mut legend = Legend::new(&self.atlas);
+        let mut legend = SourceMap::new(&self.atlas);
         for (_, digest) in builds.filter(|&(path, _)| seen.insert(path)) {
             legend.add(&self.atlas, digest, &*models.stored(digest)?);
         }
@@ -64,8 +64,8 @@ impl Survey {
 }
 
 /// Each line that has code in the run's builds, and whether the run may have reached it.
-pub fn lines_reached(run: &Run, models: &Models) -> Result<BTreeMap<Location, bool>, QueryError> {
-    let mut survey = Survey::default();
+pub fn lines_reached(run: &Run, models: &ModelCache) -> Result<BTreeMap<Location, bool>, QueryError> {
+    let mut survey = SpectraLoader::default();
     let Some(mut spectrum) = survey.spectrum(run, models)? else { return Ok(BTreeMap::new()) };
     spectrum.edges.extend(spectrum.unfinished.iter().flatten().map(|&site| (site, 1)));
     let legend = survey.legend(run.images.iter().map(|image| (image.path.as_str(), image.model)), models)?;

@@ -1,14 +1,14 @@
 //! Gathers the evidence against each line, branch or path from a recording.
 
-use spectrace_analyzer::ranking::{Evidence, Grain, Suspect, Tally};
+use spectrace_analyzer::ranking::{Granularity, Suspect, SuspectCounts, VerdictCounts};
 use spectrace_model::run::Run;
 use spectrace_store::Recording;
 
-use crate::{Census, Models, QueryError};
+use crate::{MergedCoverage, ModelCache, QueryError};
 
-pub struct Judged {
+pub struct SuspectList {
     pub suspects: Vec<Suspect>,
-    pub tests: Tally,
+    pub tests: VerdictCounts,
     /// Tests whose probes are missing or cannot be trusted.
     pub unsound: usize,
 }
@@ -16,16 +16,16 @@ pub struct Judged {
 /// `has_failed` gives `None` for a test that is to be left out.
 pub fn suspects(
     recording: Recording,
-    models: &Models,
-    grain: Grain,
+    models: &ModelCache,
+    grain: Granularity,
     mut has_failed: impl FnMut(&str, &Run) -> Result<Option<bool>, QueryError>,
-) -> Result<Judged, QueryError> {
+) -> Result<SuspectList, QueryError> {
     let tests = recording.tests()?;
-    let census = Census::new(recording, models, &tests, None)?;
-    let mut evidence = Evidence::new(&census.legend, grain);
+    let census = MergedCoverage::new(recording, models, &tests, None)?;
+    let mut evidence = SuspectCounts::new(&census.legend, grain);
     let standing = census.visit(|test| {
         has_failed(test.name, test.run)?.inspect(|&has_failed| evidence.add(&test.spectrum, has_failed));
         Ok::<_, QueryError>(())
     })?;
-    Ok(Judged { suspects: evidence.suspects(), tests: evidence.tests, unsound: standing.unsound })
+    Ok(SuspectList { suspects: evidence.suspects(), tests: evidence.tests, unsound: standing.unsound })
 }

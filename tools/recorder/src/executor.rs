@@ -2,25 +2,25 @@
 
 use std::cell::RefCell;
 
-use spectrace_collector::Packer;
-use spectrace_inputs::Scope;
+use spectrace_collector::FrameCompressor;
+use spectrace_inputs::InputScope;
 use spectrace_model::run::{Digest, Run};
 use spectrace_runners::Test;
-use spectrace_store::Writer;
+use spectrace_store::RecordingWriter;
 
-use crate::supervisor::{Job, Supervisor};
-use crate::worker::{Message, Shared, Stop};
-use crate::{Options, RecorderError};
+use crate::supervisor::{Job, JobRunner};
+use crate::worker::{Abort, Message, WorkerContext};
+use crate::{RecorderError, RunOptions};
 
 pub struct Executor<'a> {
-    shared: &'a Shared<'a>,
-    supervisor: Supervisor,
-    packer: Packer,
-    writer: Writer<'a>,
+    shared: &'a WorkerContext<'a>,
+    supervisor: JobRunner,
+    packer: FrameCompressor,
+    writer: RecordingWriter<'a>,
 }
 
 /// Its models are in the store. Its frames are not, since a search drops most runs.
-pub struct Attempt {
+pub struct UnstoredRun {
     pub run: Run,
     pub frames: Vec<(Digest, Vec<u8>)>,
     /// The end of both streams.
@@ -29,25 +29,25 @@ pub struct Attempt {
 
 /// For tests that have no runner.
 pub fn with_executor<T, E: From<RecorderError>>(
-    options: &Options,
-    scope: &Scope,
-    writer: Writer,
+    options: &RunOptions,
+    scope: &InputScope,
+    writer: RecordingWriter,
     work: impl FnOnce(&mut Executor) -> Result<T, E>,
 ) -> Result<T, E> {
-    let shared = &Shared::new(options, scope)?;
-    work(&mut Executor { shared, supervisor: Supervisor::new()?, packer: Packer::default(), writer })
+    let shared = &WorkerContext::new(options, scope)?;
+    work(&mut Executor { shared, supervisor: JobRunner::new()?, packer: FrameCompressor::default(), writer })
 }
 
 impl Executor<'_> {
     /// Gives `None` after an [`crate::interrupt`].
-    pub fn run(&mut self, test: &Test) -> Result<Option<Attempt>, RecorderError> {
+    pub fn run(&mut self, test: &Test) -> Result<Option<UnstoredRun>, RecorderError> {
         let messages = RefCell::new(Vec::new());
         let send = |message| messages.borrow_mut().push(message);
         let tools = (&mut self.supervisor, &mut self.packer);
         let (ended, run) = match self.shared.recording.attempt(self.shared, Job::new(test, None), None, tools, &send) {
             Ok(attempt) => attempt,
-            Err(Stop::Abandoned) => return Ok(None),
-            Err(Stop::Failed(error)) => return Err(error),
+            Err(Abort::Abandoned) => return Ok(None),
+            Err(Abort::Failed(error)) => return Err(error),
         };
         let mut frames = Vec::new();
         for message in messages.into_inner() {
@@ -59,6 +59,6 @@ impl Executor<'_> {
             }
         }
         self.writer.commit()?;
-        Ok(Some(Attempt { run, frames, output: ended.output }))
+        Ok(Some(UnstoredRun { run, frames, output: ended.output }))
     }
 }

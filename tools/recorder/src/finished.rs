@@ -6,10 +6,10 @@ use spectrace_model::inputs::Unwatched;
 use spectrace_model::run::{Doubt, Outcome, Verdict};
 
 use crate::output::TAIL_LEN;
-use crate::supervisor::Ended;
+use crate::supervisor::JobResult;
 
 #[derive(Clone, Debug)]
-pub struct Finished {
+pub struct FinishedTest {
     /// Among the tests that are known.
     pub index: usize,
     pub outcome: Outcome,
@@ -28,8 +28,8 @@ pub struct Finished {
     pub(crate) is_judged: bool,
 }
 
-impl Finished {
-    pub(crate) fn new(index: usize, ended: Ended, verdict: Verdict) -> Self {
+impl FinishedTest {
+    pub(crate) fn new(index: usize, ended: JobResult, verdict: Verdict) -> Self {
         let output = ended.output[ended.output.len().saturating_sub(TAIL_LEN)..].into();
         Self { index, time: ended.time, verdict, ..Self::failure(ended.outcome, output) }
     }

@@ -7,15 +7,15 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, setrlimit};
-use spectrace_collector::Packer;
+use spectrace_collector::FrameCompressor;
 use spectrace_collector::{Collector, FrameSink};
-use spectrace_image::Loaded;
-use spectrace_model::inputs::{Inputs, SharedInputs, Surroundings, Unwatched};
+use spectrace_image::ImageFile;
+use spectrace_model::inputs::{Inputs, SharedEnvironment, SharedInputs, Unwatched};
 use spectrace_model::run::{Digest, Outcome, Run, Verdict};
-use spectrace_store::{StoreError, Writer};
+use spectrace_store::{RecordingWriter, StoreError};
 
 use crate::descendants::Descendants;
-use crate::images::{Images, Resolved};
+use crate::images::{ImageCache, ProbeData};
 use crate::recording::{RETIRE_INTERVAL, drain};
 use crate::{RecorderError, interrupt, process, spawn};
 
@@ -29,14 +29,14 @@ pub struct Foreground<'a> {
     ended: Option<(Outcome, Duration)>,
     collector: Collector,
     last_retired: Instant,
-    packer: Packer,
-    images: Images,
-    writer: Writer<'a>,
+    packer: FrameCompressor,
+    images: ImageCache,
+    writer: RecordingWriter<'a>,
 }
 
 impl<'a> Foreground<'a> {
     /// `writer` takes the models and the trace. Which runs to keep is left to the caller.
-    pub fn start(mut command: Command, root: PathBuf, writer: Writer<'a>) -> Result<Self, RecorderError> {
+    pub fn start(mut command: Command, root: PathBuf, writer: RecordingWriter<'a>) -> Result<Self, RecorderError> {
         spawn::check_limits()?;
         let collector = Collector::new().map_err(RecorderError::Resources)?;
         let descendants = Descendants::adopt().map_err(RecorderError::Resources)?;
@@ -45,7 +45,7 @@ impl<'a> Foreground<'a> {
         let child = unsafe { command.pre_exec(move || Ok(setrlimit(Resource::Locks, limit)?)) }.spawn();
         let program = command.get_program().to_string_lossy().into_owned();
         let first = Pid::from_child(&child.map_err(|cause| RecorderError::CannotStart { program, cause })?);
-        let (started, packer, images) = (Instant::now(), Packer::default(), Images::new(root));
+        let (started, packer, images) = (Instant::now(), FrameCompressor::default(), ImageCache::new(root));
         Ok(Self { first, descendants, started, ended: None, collector, last_retired: started, packer, images, writer })
     }
 
@@ -78,9 +78,9 @@ impl<'a> Foreground<'a> {
     pub fn snapshot(&mut self) -> Result<Run, RecorderError> {
         let harvest = self.storing_frames(Collector::snapshot)?;
         let mut loaded = Vec::new();
-        let Resolved { images, sequences, doubt } = self.images.resolve(harvest, |image| loaded.push(image))?;
+        let ProbeData { images, sequences, doubt } = self.images.resolve(harvest, |image| loaded.push(image))?;
         self.store_images(&loaded)?;
-        let surroundings = Surroundings::default().encode();
+        let surroundings = SharedEnvironment::default().encode();
         let inputs =
             Inputs { surroundings: Digest::of(&surroundings), unwatched: Some(Unwatched::Off), ..Inputs::default() };
         self.writer.add_inputs(inputs.surroundings, surroundings)?;
@@ -110,13 +110,13 @@ impl<'a> Foreground<'a> {
         Ok(())
     }
 
-    fn store_images(&mut self, images: &[Loaded]) -> Result<(), StoreError> {
+    fn store_images(&mut self, images: &[ImageFile]) -> Result<(), StoreError> {
         images.iter().try_for_each(|loaded| self.writer.add_image(&loaded.image, &loaded.payloads))
     }
 
     fn storing_frames<T>(
         &mut self,
-        work: impl FnOnce(&mut Collector, &mut Packer, FrameSink) -> T,
+        work: impl FnOnce(&mut Collector, &mut FrameCompressor, FrameSink) -> T,
     ) -> Result<T, RecorderError> {
         let mut failure = None;
         let result = work(&mut self.collector, &mut self.packer, &mut |digest, frame| {

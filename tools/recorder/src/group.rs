@@ -7,34 +7,34 @@ use std::thread;
 
 use crossbeam::channel::Sender;
 use spectrace_model::run::{Outcome, Verdict};
-use spectrace_runners::{Launch, Runner, Test, cases_at_once};
+use spectrace_runners::{PendingTest, Runner, Test, cases_at_once};
 
 use crate::RecorderError;
-use crate::spawn::Host;
-use crate::worker::{Message, Scrutiny, Shared, Stop, Worker, send};
+use crate::spawn::RunnerHost;
+use crate::worker::{Abort, Message, RecordingLevel, Worker, WorkerContext, send};
 
-pub struct Group<'a> {
-    pub shared: &'a Shared<'a>,
+pub struct Batch<'a> {
+    pub shared: &'a WorkerContext<'a>,
     pub sender: &'a Sender<Message>,
     /// If the tests have a runner.
-    pub launch: Option<&'a Launch>,
+    pub launch: Option<&'a PendingTest>,
     /// Each with its index. There is one at least.
     pub tests: &'a [(usize, Test)],
-    pub scrutiny: Scrutiny,
+    pub scrutiny: RecordingLevel,
 }
 
 /// A test's place in the group, and how it ended.
 type Done = (usize, Verdict, Outcome);
 
-impl Group<'_> {
+impl Batch<'_> {
     /// Gives the outcome that stands for all of them.
-    pub fn run(&self) -> Result<Outcome, Stop> {
-        let own = self.launch.map(|launch| Host { launch, launcher: &launch.launcher });
+    pub fn run(&self) -> Result<Outcome, Abort> {
+        let own = self.launch.map(|launch| RunnerHost { launch, launcher: &launch.launcher });
         let copies =
             self.launch.iter().flat_map(|launch| (1..self.threads()).map_while(|_| launch.launcher.fork().ok()));
         let copies = Vec::from_iter(copies);
         let others = match self.launch {
-            Some(launch) => Vec::from_iter(copies.iter().map(|launcher| Some(Host { launch, launcher }))),
+            Some(launch) => Vec::from_iter(copies.iter().map(|launcher| Some(RunnerHost { launch, launcher }))),
             None => vec![None; self.threads() - 1],
         };
         let next = &AtomicUsize::new(0);
@@ -45,7 +45,7 @@ impl Group<'_> {
             let mut results = vec![self.take_turns(own, next)];
             results.extend(threads.into_iter().map(|thread| thread.join().expect("a worker does not panic")));
             // An error on one thread makes the others give up.
-            results.sort_by_key(|result| !matches!(result, Err(Stop::Failed(_))));
+            results.sort_by_key(|result| !matches!(result, Err(Abort::Failed(_))));
             results.into_iter().collect::<Result<Vec<_>, _>>().map(|done| done.concat())
         })?;
         done.sort_by_key(|&(at, ..)| at);
@@ -56,8 +56,8 @@ impl Group<'_> {
     }
 
     /// Runs the cases' whole binary once, in the place of them all.
-    pub fn run_whole(&self) -> Result<Outcome, Stop> {
-        let host = self.launch.map(|launch| Host { launch, launcher: &launch.launcher });
+    pub fn run_whole(&self) -> Result<Outcome, Abort> {
+        let host = self.launch.map(|launch| RunnerHost { launch, launcher: &launch.launcher });
         self.shared.with_worker((self.sender, host), |worker| worker.run_whole(self.tests, self.scrutiny))
     }
 
@@ -76,14 +76,14 @@ impl Group<'_> {
         threads.get().min(self.tests.len())
     }
 
-    fn take_turns(&self, host: Option<Host>, next: &AtomicUsize) -> Result<Vec<Done>, Stop> {
+    fn take_turns(&self, host: Option<RunnerHost>, next: &AtomicUsize) -> Result<Vec<Done>, Abort> {
         let done = self.shared.with_worker((self.sender, host), |worker| {
             let mut done = Vec::new();
             loop {
                 let at = next.fetch_add(1, Relaxed);
                 let Some((index, test)) = self.tests.get(at) else { return Ok(done) };
                 if self.shared.should_stop() {
-                    return Err(Stop::Abandoned);
+                    return Err(Abort::Abandoned);
                 }
                 let (verdict, outcome) = worker.run(*index, test, self.scrutiny)?;
                 done.push((at, verdict, outcome));
@@ -97,7 +97,7 @@ impl Group<'_> {
     }
 
     /// Runs the cases' whole binary where that tells more than the cases did alone.
-    fn conclude(&self, worker: &mut Worker, done: &[Done]) -> Result<Outcome, Stop> {
+    fn conclude(&self, worker: &mut Worker, done: &[Done]) -> Result<Outcome, Abort> {
         let failed = Vec::from_iter(done.iter().filter(|(_, verdict, _)| *verdict == Verdict::Failed));
         let outcome = match failed.first() {
             Some((_, _, Outcome::Exit(0))) => Outcome::Exit(1),

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use spectrace_collector::{FileStamp, Harvest};
-use spectrace_image::{ImageError, Loaded, Problem};
+use spectrace_collector::{CounterSnapshot, FileStamp};
+use spectrace_image::{ImageError, ImageFile, ImageProblem};
 use spectrace_model::run::{Digest, Doubt, ImageRun, Sequence};
 
-pub struct Images {
+pub struct ImageCache {
     root: PathBuf,
     /// Each image has a lock of its own, so that reading one holds up nobody who needs another.
     known: Mutex<HashMap<Key, Arc<Slot>>>,
@@ -20,20 +20,24 @@ type Slot = Mutex<Option<Digest>>;
 
 /// The parts of a run that come from its probes.
 #[derive(Debug, PartialEq)]
-pub struct Resolved {
+pub struct ProbeData {
     pub images: Vec<ImageRun>,
     pub sequences: Vec<Sequence>,
     pub doubt: Option<Doubt>,
 }
 
-impl Images {
+impl ImageCache {
     pub fn new(root: PathBuf) -> Self {
         Self { root, known: Mutex::default() }
     }
 
     /// Puts a harvest in an order that does not depend on scheduling. Each image is given to `announce` once, before
     /// any call, on any thread, returns its digest.
-    pub fn resolve(&self, harvest: Harvest, mut announce: impl FnMut(Loaded)) -> Result<Resolved, ImageError> {
+    pub fn resolve(
+        &self,
+        harvest: CounterSnapshot,
+        mut announce: impl FnMut(ImageFile),
+    ) -> Result<ProbeData, ImageError> {
         let loaded_count = harvest.images.len();
         let mut readable = Vec::new();
         for (old_index, loaded) in harvest.images.into_iter().enumerate() {
@@ -60,17 +64,17 @@ impl Images {
             .doubt
             .or((images.len() < loaded_count).then_some(Doubt::UnreadableImage))
             .or(images.is_empty().then_some(Doubt::NoProbes));
-        Ok(Resolved { images, sequences, doubt })
+        Ok(ProbeData { images, sequences, doubt })
     }
 
     /// Gives `None` if the file is no longer the one that the test loaded, or cannot be read.
-    pub fn digest(&self, key: Key, announce: &mut impl FnMut(Loaded)) -> Result<Option<Digest>, ImageError> {
+    pub fn digest(&self, key: Key, announce: &mut impl FnMut(ImageFile)) -> Result<Option<Digest>, ImageError> {
         self.fill(&key, &mut self.slot(&key).lock().unwrap_or_else(PoisonError::into_inner), announce)
     }
 
     /// Announces the image while a test runs, and so never waits for another thread that is doing the same. A fault
     /// in the image shows again in [`Self::resolve`].
-    pub fn read_ahead(&self, key: Key, announce: &mut impl FnMut(Loaded)) {
+    pub fn read_ahead(&self, key: Key, announce: &mut impl FnMut(ImageFile)) {
         if let Ok(mut known) = self.slot(&key).try_lock() {
             let _ = self.fill(&key, &mut known, announce);
         }
@@ -84,7 +88,7 @@ impl Images {
         &self,
         &(ref path, stamp): &Key,
         known: &mut Option<Digest>,
-        announce: &mut impl FnMut(Loaded),
+        announce: &mut impl FnMut(ImageFile),
     ) -> Result<Option<Digest>, ImageError> {
         if known.is_some() {
             return Ok(*known);
@@ -99,7 +103,9 @@ impl Images {
             }
             // A binary of an earlier release has no model that can be used, and its test keeps its verdict.
             Err(error) if error.is_absence() => Ok(None),
-            Err(ImageError { problem: problem @ (Problem::Model(_) | Problem::Truncated), .. }) if is_unchanged() => {
+            Err(ImageError { problem: problem @ (ImageProblem::Model(_) | ImageProblem::Truncated), .. })
+                if is_unchanged() =>
+            {
                 Err(ImageError { path: self.relative(path).into(), problem })
             }
             _ => Ok(None),
@@ -135,7 +141,7 @@ mod tests {
         assert!(Command::new("sh").args(["-c", script]).current_dir(&folder).status().unwrap().success());
         let key = |name| (folder.path().join(name), spectrace_image::stamp(&folder.path().join(name)).unwrap());
 
-        let (images, (done, wait)) = (Images::new(folder.path().into()), mpsc::channel());
+        let (images, (done, wait)) = (ImageCache::new(folder.path().into()), mpsc::channel());
         thread::scope(|scope| {
             let mut announce = |_| {
                 scope.spawn(|| {

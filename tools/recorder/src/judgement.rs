@@ -4,14 +4,19 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use spectrace_model::run::{Doubt, Outcome, Verdict};
-use spectrace_runners::{EntryId, Invocation, Judging, Pass};
+use spectrace_runners::{EntryId, RunnerCommand, RunnerPass, VerdictSource};
 
 use crate::session::Session;
-use crate::supervisor::Ended;
-use crate::{Finished, Observer, Purpose, RecorderError, RunnerEnd};
+use crate::supervisor::JobResult;
+use crate::{FinishedTest, Observer, Purpose, RecorderError, RunnerResult};
 
 impl<O: Observer> Session<'_, '_, O> {
-    pub fn judge(&mut self, runner: &Invocation, mut pass: Pass, is_retry: bool) -> Result<RunnerEnd, RecorderError> {
+    pub fn judge(
+        &mut self,
+        runner: &RunnerCommand,
+        mut pass: RunnerPass,
+        is_retry: bool,
+    ) -> Result<RunnerResult, RecorderError> {
         let has_succeeded = pass.status.success();
         if !has_succeeded && !pass.has_tests {
             return Err(pass.failure(runner, self.purpose != Purpose::Fixed).into());
@@ -31,7 +36,7 @@ impl<O: Observer> Session<'_, '_, O> {
             let Some(last) = self.pending.get_mut(&index) else { continue };
             if last.verdict == Verdict::Failed && self.round.ended[&index] != Verdict::Failed {
                 // The runner repeated it, and counts the attempt that failed.
-                *last = Finished { is_flaky: true, ..failure };
+                *last = FinishedTest { is_flaky: true, ..failure };
             } else if failure.is_judged && !is_retry {
                 // It ran again only because another test needs it, and a failure stands.
                 self.revise(index, Verdict::Failed)?;
@@ -45,12 +50,12 @@ impl<O: Observer> Session<'_, '_, O> {
         ran.iter().for_each(|index| _ = self.pending.entry(*index).and_modify(|it| it.is_judged = true));
         is_explained |= ran.iter().any(|index| self.pending[index].verdict == Verdict::Failed);
 
-        let mut end = RunnerEnd { has_tests: pass.has_tests, is_thorough: pass.is_thorough, failure: None };
+        let mut end = RunnerResult { has_tests: pass.has_tests, is_thorough: pass.is_thorough, failure: None };
         if !has_succeeded && !is_explained {
             // The fault may be in any of them, and must not be skipped next time.
             ran.into_iter().try_for_each(|index| self.distrust(index, Doubt::Unjudged))?;
             let outcome = pass.status.code().map_or_else(|| Outcome::Signal(signal_of(&pass)), Outcome::Exit);
-            end.failure = Some(Finished::failure(outcome, Vec::from(pass.tail).join("\n").into()));
+            end.failure = Some(FinishedTest::failure(outcome, Vec::from(pass.tail).join("\n").into()));
         }
         Ok(end)
     }
@@ -75,13 +80,13 @@ impl<O: Observer> Session<'_, '_, O> {
                 _ if is_split => own,
                 Some(Verdict::Passed) if own == Verdict::Skipped => own,
                 Some(verdict) => verdict,
-                None if has_succeeded && (own == Verdict::Failed || judging == Judging::Whole) => Verdict::Passed,
-                None if has_succeeded || judging == Judging::Status => own,
+                None if has_succeeded && (own == Verdict::Failed || judging == VerdictSource::Whole) => Verdict::Passed,
+                None if has_succeeded || judging == VerdictSource::Status => own,
                 None => Verdict::Failed,
             };
             self.revise(index, verdict)?;
             // Beside a case that failed, the output of another may have failed the entry too.
-            if is_split && judging != Judging::Status && any_failed && verdict != Verdict::Failed {
+            if is_split && judging != VerdictSource::Status && any_failed && verdict != Verdict::Failed {
                 self.distrust(index, Doubt::Unjudged)?;
             }
         }
@@ -89,7 +94,7 @@ impl<O: Observer> Session<'_, '_, O> {
     }
 
     /// Fails the tests that the runner could not start, and those that were chosen and that it left out.
-    fn fail_unstarted(&mut self, pass: &mut Pass) -> Result<(), RecorderError> {
+    fn fail_unstarted(&mut self, pass: &mut RunnerPass) -> Result<(), RecorderError> {
         let mut unstarted = BTreeMap::new();
         for test in std::mem::take(&mut pass.report.unstarted) {
             let known = self.roster.of_entry(test.entry.id).to_vec();
@@ -107,12 +112,15 @@ impl<O: Observer> Session<'_, '_, O> {
             unstarted.entry(index).or_insert("its runner listed it, and then did not start it");
         }
         for (index, why) in unstarted {
-            let (ended, content) = (Ended::unstarted(why), RefCell::new(Vec::new()));
+            let (ended, content) = (JobResult::unstarted(why), RefCell::new(Vec::new()));
             let (test, send) = (&self.roster.tests[index], |message| content.borrow_mut().push(message));
             pass.report.verdicts.insert(test.entry.id.index, Verdict::Failed);
             let run = self.shared.recording.bare_run(test, &ended, Some(Doubt::Unrecordable), &send);
             content.take().into_iter().try_for_each(|message| self.ledger.add_content(message))?;
-            self.end(Finished { is_unstarted: true, ..Finished::new(index, ended, Verdict::Failed) }, Some(run))?;
+            self.end(
+                FinishedTest { is_unstarted: true, ..FinishedTest::new(index, ended, Verdict::Failed) },
+                Some(run),
+            )?;
         }
         Ok(())
     }
@@ -125,6 +133,6 @@ impl<O: Observer> Session<'_, '_, O> {
     }
 }
 
-fn signal_of(pass: &Pass) -> i32 {
+fn signal_of(pass: &RunnerPass) -> i32 {
     std::os::unix::process::ExitStatusExt::signal(&pass.status).unwrap_or(libc::SIGKILL)
 }

@@ -9,7 +9,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, T
 use spectrace_model::run::{Outcome, Verdict};
 use spectrace_runners::Test;
 
-use crate::{Finished, RecorderError};
+use crate::{FinishedTest, RecorderError};
 
 /// Has a suite for each test binary that has cases, and one for the other tests of each runner or commands file.
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub struct Junit {
 
 impl Junit {
     /// `source` names the command or file that the test comes from.
-    pub fn add(&mut self, (test, source): (&Test, &str), finished: &Finished) {
+    pub fn add(&mut self, (test, source): (&Test, &str), finished: &FinishedTest) {
         let mut status = match finished.verdict {
             Verdict::Passed => TestCaseStatus::success(),
             Verdict::Skipped => TestCaseStatus::skipped(),

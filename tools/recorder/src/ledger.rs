@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use spectrace_model::run::{Doubt, Run};
-use spectrace_store::{StoreError, Writer};
+use spectrace_store::{RecordingWriter, StoreError};
 
 use crate::worker::Message;
 
@@ -11,15 +11,15 @@ use crate::worker::Message;
 const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Without a writer, it drops all that it is given.
-pub struct Ledger<'a, 's> {
-    writer: Option<&'a mut Writer<'s>>,
+pub struct RunWriter<'a, 's> {
+    writer: Option<&'a mut RecordingWriter<'s>>,
     /// Runs wait here until one test has shown probes, so that a build without any cannot replace a good recording.
     held_back: Option<Vec<(usize, String, Run)>>,
     next_commit: Instant,
 }
 
-impl<'a, 's> Ledger<'a, 's> {
-    pub fn new(writer: Option<&'a mut Writer<'s>>, needs_probes: bool) -> Self {
+impl<'a, 's> RunWriter<'a, 's> {
+    pub fn new(writer: Option<&'a mut RecordingWriter<'s>>, needs_probes: bool) -> Self {
         Self { writer, held_back: needs_probes.then(Vec::new), next_commit: Instant::now() + COMMIT_INTERVAL }
     }
 

@@ -34,30 +34,30 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use spectrace_inputs::Scope;
-use spectrace_runners::{Invocation, Test, with_prerequisites};
-use spectrace_store::Writer;
+use spectrace_inputs::InputScope;
+use spectrace_runners::{RunnerCommand, Test, with_prerequisites};
+use spectrace_store::RecordingWriter;
 
 pub use error::RecorderError;
-pub use executor::{Attempt, Executor, with_executor};
-pub use finished::Finished;
+pub use executor::{Executor, UnstoredRun, with_executor};
+pub use finished::FinishedTest;
 pub use junit::Junit;
-pub use options::{DEFAULT_TRACE_LIMIT, Limits, Options};
-pub use shards::{Shard, Split};
-pub use summary::Summary;
+pub use options::{DEFAULT_TRACE_LIMIT, ResourceLimits, RunOptions};
+pub use shards::{Shard, ShardPlan};
+pub use summary::RunSummary;
 
-use ledger::Ledger;
-use roster::Roster;
+use ledger::RunWriter;
+use roster::TestRegistry;
 use session::Session;
-use worker::Shared;
+use worker::WorkerContext;
 
 /// What is to run.
-pub struct Plan {
+pub struct RunPlan {
     /// Those that are known beforehand. A runner may bring more.
     pub tests: Vec<Test>,
     /// In the order in which they are to start, where no runner decides that. Their prerequisites run too.
     pub chosen: Vec<usize>,
-    pub runners: Vec<Arc<Invocation>>,
+    pub runners: Vec<Arc<RunnerCommand>>,
     pub purpose: Purpose,
     /// Whether it is an error if every test runs, and none has probes.
     pub needs_probes: bool,
@@ -82,35 +82,35 @@ pub trait Observer {
     /// Says whether to run a test that its runner is about to start, and that the plan has not chosen.
     fn choose(&mut self, index: usize, test: &Test) -> Result<bool, Self::Error>;
 
-    fn notify(&mut self, event: Event);
+    fn notify(&mut self, event: RunEvent);
 }
 
-pub enum Event<'a> {
+pub enum RunEvent<'a> {
     /// The test's process has ended. Its runner may still judge it otherwise, or start it again.
-    Ended(&'a Test, &'a Finished),
+    Ended(&'a Test, &'a FinishedTest),
     /// This result stands.
-    Finished(&'a Test, &'a Finished),
+    Finished(&'a Test, &'a FinishedTest),
     /// A test, or a runner that prints nothing, has been at work for so long.
     Slow { name: &'a str, time: Duration },
     /// A runner printed this.
     Line(&'a str),
 }
 
-pub struct Results {
+pub struct RunResults {
     /// The plan's, and then those that runners brought.
     pub tests: Vec<Test>,
     /// The indices of those that exist, in the order of the suites.
     pub order: Vec<usize>,
     /// By the test's index.
-    pub finished: BTreeMap<usize, Finished>,
-    pub summary: Summary,
+    pub finished: BTreeMap<usize, FinishedTest>,
+    pub summary: RunSummary,
     /// One for each of the plan's runners that ran to its end.
-    pub runners: Vec<RunnerEnd>,
+    pub runners: Vec<RunnerResult>,
 }
 
-impl Results {
+impl RunResults {
     /// Adds a failure that is no listed test's. It is not stored.
-    pub fn add_failure(&mut self, test: Test, mut failure: Finished) -> (&Test, &Finished) {
+    pub fn add_failure(&mut self, test: Test, mut failure: FinishedTest) -> (&Test, &FinishedTest) {
         let index = self.tests.len();
         failure.index = index;
         self.summary.count(&failure);
@@ -121,34 +121,34 @@ impl Results {
 }
 
 #[derive(Default)]
-pub struct RunnerEnd {
+pub struct RunnerResult {
     /// Whether any test reached the launcher.
     pub has_tests: bool,
     /// Whether the runner came to every test that it has.
     pub is_thorough: bool,
     /// Its outcome and its last lines, if it failed and no test did.
-    pub failure: Option<Finished>,
+    pub failure: Option<FinishedTest>,
 }
 
 /// Runs tests, and gives their runs to the writer if there is one. They run in the same way without.
 ///
 /// After an [`interrupt`] or an error, the tests that had finished have new runs and all others keep their old ones.
 pub fn execute<O: Observer>(
-    plan: Plan,
-    (options, scope): (&Options, &Scope),
-    writer: Option<&mut Writer>,
+    plan: RunPlan,
+    (options, scope): (&RunOptions, &InputScope),
+    writer: Option<&mut RecordingWriter>,
     observer: &mut O,
-) -> Result<Results, O::Error> {
+) -> Result<RunResults, O::Error> {
     let chosen = with_prerequisites(&plan.tests, &plan.chosen);
     // A part of a suite may well have no probes, but all of it must have some.
-    let ledger = Ledger::new(writer, plan.needs_probes && chosen.len() == plan.tests.len());
+    let ledger = RunWriter::new(writer, plan.needs_probes && chosen.len() == plan.tests.len());
     let of_suite = |suite: Option<usize>| -> Vec<usize> {
         let is_its = |index: &usize| plan.tests[*index].entry.invocation.as_ref().map(|it| it.suite) == suite;
         chosen.iter().copied().filter(is_its).collect()
     };
     let (direct, by_runner) = (of_suite(None), Vec::from_iter(plan.runners.iter().map(|it| of_suite(Some(it.suite)))));
-    let shared = &Shared::new(options, scope)?;
-    let (roster, (pending, results, round)) = (Roster::new(plan.tests), Default::default());
+    let shared = &WorkerContext::new(options, scope)?;
+    let (roster, (pending, results, round)) = (TestRegistry::new(plan.tests), Default::default());
     let mut session = Session { shared, purpose: plan.purpose, observer, ledger, roster, pending, results, round };
     let ran = session.run_directly(&direct).and_then(|()| {
         let runners = plan.runners.iter().zip(by_runner).take_while(|_| !shared.should_stop());
@@ -160,23 +160,23 @@ pub fn execute<O: Observer>(
     committed.map_err(RecorderError::Store)?;
 
     let Session { ledger, roster, results: finished, .. } = session;
-    let mut summary = Summary { was_interrupted: interrupt::was_caught(), ..Summary::default() };
+    let mut summary = RunSummary { was_interrupted: interrupt::was_caught(), ..RunSummary::default() };
     finished.values().for_each(|finished| summary.count(finished));
     summary.planned = chosen.len().max(summary.tests());
     if ledger.lacks_probes() && !summary.was_interrupted {
         let first = finished.keys().next().map(|&index| roster.tests[index].command.program());
         return Err(RecorderError::NoProbes { program: first.unwrap_or_default().into() }.into());
     }
-    Ok(Results { order: roster.order(), tests: roster.tests, finished, summary, runners })
+    Ok(RunResults { order: roster.order(), tests: roster.tests, finished, summary, runners })
 }
 
-/// Runs and records the `chosen` of some listed tests, with their prerequisites. `needs_probes` is as in a [`Plan`].
+/// Runs and records the `chosen` of some listed tests, with their prerequisites. `needs_probes` is as in a [`RunPlan`].
 pub fn record(
     (tests, chosen): (&[Test], &[usize]),
-    surroundings: (&Options, &Scope),
-    (writer, needs_probes): (&mut Writer, bool),
+    surroundings: (&RunOptions, &InputScope),
+    (writer, needs_probes): (&mut RecordingWriter, bool),
     on_ended: impl FnMut(),
-) -> Result<Results, RecorderError> {
+) -> Result<RunResults, RecorderError> {
     struct Counter<F>(F);
 
     impl<F: FnMut()> Observer for Counter<F> {
@@ -186,13 +186,13 @@ pub fn record(
             Ok(false)
         }
 
-        fn notify(&mut self, event: Event) {
-            matches!(event, Event::Ended(..)).then(&mut self.0);
+        fn notify(&mut self, event: RunEvent) {
+            matches!(event, RunEvent::Ended(..)).then(&mut self.0);
         }
     }
 
     let runners = chosen.iter().filter_map(|&index| tests[index].entry.invocation.clone());
     let runners = BTreeMap::from_iter(runners.map(|runner| (runner.suite, runner))).into_values().collect();
-    let plan = Plan { tests: tests.into(), chosen: chosen.into(), runners, purpose: Purpose::Fixed, needs_probes };
+    let plan = RunPlan { tests: tests.into(), chosen: chosen.into(), runners, purpose: Purpose::Fixed, needs_probes };
     execute(plan, surroundings, Some(writer), &mut Counter(on_ended))
 }

@@ -9,7 +9,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 pub const DEFAULT_TRACE_LIMIT: u64 = 256 << 20;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Options {
+pub struct RunOptions {
     /// Without it, no more tests run at once than their own runner would start.
     pub jobs: Option<NonZeroUsize>,
     /// For each test. Without it, a runner times its own tests, and the others have ten minutes.
@@ -21,19 +21,19 @@ pub struct Options {
     pub advises: bool,
     /// How many bytes of one run's compressed trace may be stored.
     pub trace_limit: u64,
-    pub limits: Option<Limits>,
+    pub limits: Option<ResourceLimits>,
 }
 
 /// For inputs that nobody has looked at, in bytes. Such a test also dumps no core.
 #[derive(Clone, Copy, Debug)]
-pub struct Limits {
+pub struct ResourceLimits {
     /// Of each process's heap and other private data.
     pub memory: Option<u64>,
     /// Of each file, and of the two streams together. A test that writes more ends as if by `SIGXFSZ`.
     pub output: u64,
 }
 
-impl Default for Options {
+impl Default for RunOptions {
     fn default() -> Self {
         Self {
             jobs: None,
@@ -47,7 +47,7 @@ impl Default for Options {
     }
 }
 
-impl Options {
+impl RunOptions {
     pub(crate) fn timeout_for(&self, test: &Test) -> Duration {
         let by_default = matches!(test.entry.runner, Runner::Shell | Runner::Binary).then_some(DEFAULT_TIMEOUT);
         self.timeout.or(test.limit).or(by_default).unwrap_or(Duration::MAX)

@@ -16,7 +16,7 @@ pub const WHOLE_LEN: usize = 256 << 20;
 pub const BUFFER_LEN: usize = 64 << 10;
 const STDOUT: usize = 0;
 
-pub struct Output<'a> {
+pub struct OutputReader<'a> {
     /// Standard output and standard error, each until its end.
     pipes: [Option<PipeReader>; 2],
     digest: OutputDigest,
@@ -28,7 +28,7 @@ pub struct Output<'a> {
     pub relay: Option<&'a [File; 2]>,
 }
 
-impl Output<'_> {
+impl OutputReader<'_> {
     pub fn new(pipes: [Option<PipeReader>; 2], tail_len: usize, digest: OutputDigest) -> Self {
         Self { pipes, digest, tail: VecDeque::new(), tail_len, room: u64::MAX, relay: None }
     }
@@ -83,7 +83,7 @@ mod tests {
     #[test]
     fn the_tail_has_the_end_of_both_streams_and_the_digest_all_of_one() {
         let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe().unwrap(), io::pipe().unwrap());
-        let mut output = Output::new([Some(stdout), Some(stderr)], TAIL_LEN, OutputDigest::new(None, false));
+        let mut output = OutputReader::new([Some(stdout), Some(stderr)], TAIL_LEN, OutputDigest::new(None, false));
         let mut ends = [stdout_end, stderr_end];
         let page = [b'x'; 4096];
         for (stream, bytes) in [(0, &page[..]), (0, &page), (0, &page), (1, b"error"), (0, b"end")] {

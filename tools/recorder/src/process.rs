@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, test_kill_process_group, waitpid};
 use spectrace_collector::ArenaServer;
-use spectrace_inputs::Footprint;
-use spectrace_inputs::watch::Listener;
-use spectrace_launcher::{Ending, Remote};
+use spectrace_inputs::InputTracker;
+use spectrace_inputs::watch::SeccompListener;
+use spectrace_launcher::{RemoteLauncher, Termination};
 use spectrace_model::run::Outcome;
 
-use crate::output::Output;
+use crate::output::OutputReader;
 
 /// How long other processes may keep the output open after the first has ended.
 const GRACE: Duration = Duration::from_millis(200);
@@ -26,18 +26,18 @@ pub struct Group<'a> {
     leader: Pid,
     pidfd: OwnedFd,
     /// The leader's parent, if the test has a runner. What such a test leaves running stays, as under the runner alone.
-    launcher: Option<&'a Remote>,
+    launcher: Option<&'a RemoteLauncher>,
     is_reaped: bool,
 }
 
 pub struct Watched<'a, 'b> {
-    pub listener: Listener<'a>,
-    pub footprint: &'a mut Footprint<'b>,
+    pub listener: SeccompListener<'a>,
+    pub footprint: &'a mut InputTracker<'b>,
     pub server: ArenaServer,
 }
 
 impl<'a> Group<'a> {
-    pub fn new(leader: Pid, pidfd: OwnedFd, launcher: Option<&'a Remote>) -> Self {
+    pub fn new(leader: Pid, pidfd: OwnedFd, launcher: Option<&'a RemoteLauncher>) -> Self {
         Self { leader, pidfd, launcher, is_reaped: false }
     }
 
@@ -47,7 +47,7 @@ impl<'a> Group<'a> {
     /// `tick` is called in between. It says how long it may wait for the next call, or `None` to abandon the test.
     pub fn watch(
         mut self,
-        output: &mut Output,
+        output: &mut OutputReader,
         buffer: &mut [u8],
         mut watched: Option<&mut Watched>,
         (started, timeout): (Instant, Duration),
@@ -127,10 +127,10 @@ impl<'a> Group<'a> {
     }
 }
 
-pub fn outcome(ending: Ending) -> Outcome {
+pub fn outcome(ending: Termination) -> Outcome {
     match ending {
-        Ending::Exit(status) => Outcome::Exit(status),
-        Ending::Signal(signal) => Outcome::Signal(signal),
+        Termination::Exit(status) => Outcome::Exit(status),
+        Termination::Signal(signal) => Outcome::Signal(signal),
     }
 }
 

@@ -5,45 +5,45 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use spectrace_collector::{Collector, FrameSink, LoadedImage, Packer};
-use spectrace_inputs::watch::{Filter, Keeper};
-use spectrace_inputs::{Findings, Footprint, Inspector, RecordedImage, Scope, set_of_bodies};
-use spectrace_model::inputs::{Aspect, FileInput, FileSet, Inputs, SharedInputs, Unwatched};
+use spectrace_collector::{Collector, FrameCompressor, FrameSink, LoadedImage};
+use spectrace_inputs::watch::{SeccompFilter, SeccompSupervisor};
+use spectrace_inputs::{FileInspector, InputScope, InputTracker, ObservedInputs, RecordedImage, set_of_bodies};
+use spectrace_model::inputs::{FileAspect, FileInput, FileSet, Inputs, SharedInputs, Unwatched};
 use spectrace_model::run::{Digest, Doubt, Run};
-use spectrace_runners::{Doctest, EntryId, Stage, Test, image_name};
+use spectrace_runners::{Doctest, DoctestStage, EntryId, Test, image_name};
 
-use crate::images::{Images, Resolved};
-use crate::supervisor::{Ended, IDLE_PATIENCE, Job, Supervisor, Watch};
-use crate::worker::{Message, Shared, Stop};
-use crate::{Options, RecorderError, spawn};
+use crate::images::{ImageCache, ProbeData};
+use crate::supervisor::{IDLE_PATIENCE, Job, JobResult, JobRunner, Watch};
+use crate::worker::{Abort, Message, WorkerContext};
+use crate::{RecorderError, RunOptions, spawn};
 
 /// A ring holds a few milliseconds of events, and its producer waits once it is full.
 const RING_PATIENCE: Duration = Duration::from_millis(1);
 pub const RETIRE_INTERVAL: Duration = Duration::from_millis(50);
 
 /// What all workers of a recording share.
-pub struct Recording<'a> {
-    scope: &'a Scope,
-    inspector: Inspector<'a>,
-    images: Images,
+pub struct Recorder<'a> {
+    scope: &'a InputScope,
+    inspector: FileInspector<'a>,
+    images: ImageCache,
     /// They are taken when the first test starts, since a runner may build some of them.
     surroundings: OnceLock<Digest>,
     trace_limit: u64,
-    watcher: Result<(Filter, Keeper), Unwatched>,
+    watcher: Result<(SeccompFilter, SeccompSupervisor), Unwatched>,
     announced_sets: Mutex<HashSet<Digest>>,
     /// What the compiler read for each doctest that has yet to run.
-    compiled: Mutex<HashMap<EntryId, Findings>>,
+    compiled: Mutex<HashMap<EntryId, ObservedInputs>>,
 }
 
-impl<'a> Recording<'a> {
-    pub fn new(scope: &'a Scope, options: &Options) -> Result<Self, RecorderError> {
+impl<'a> Recorder<'a> {
+    pub fn new(scope: &'a InputScope, options: &RunOptions) -> Result<Self, RecorderError> {
         spawn::check_limits()?;
-        let watcher = match Filter::new() {
+        let watcher = match SeccompFilter::new() {
             _ if !options.watches_files => Err(Unwatched::Off),
-            Some(filter) => Ok((filter, Keeper::start().map_err(RecorderError::Resources)?)),
+            Some(filter) => Ok((filter, SeccompSupervisor::start().map_err(RecorderError::Resources)?)),
             None => Err(Unwatched::Refused),
         };
-        let (inspector, images) = (Inspector::new(scope), Images::new(scope.root().into()));
+        let (inspector, images) = (FileInspector::new(scope), ImageCache::new(scope.root().into()));
         let (trace_limit, (surroundings, announced_sets, compiled)) = (options.trace_limit, Default::default());
         Ok(Self { scope, inspector, images, surroundings, trace_limit, watcher, announced_sets, compiled })
     }
@@ -56,12 +56,12 @@ impl<'a> Recording<'a> {
     /// when this returns.
     pub fn attempt(
         &self,
-        shared: &Shared,
+        shared: &WorkerContext,
         job: Job,
         why_unwatched: Option<Unwatched>,
-        (supervisor, packer): (&mut Supervisor, &mut Packer),
+        (supervisor, packer): (&mut JobRunner, &mut FrameCompressor),
         send: &impl Fn(Message),
-    ) -> Result<(Ended, Run), Stop> {
+    ) -> Result<(JobResult, Run), Abort> {
         let test = job.test;
         self.surroundings(send);
         // Past the limit the rings are still drained, so that the test runs on as it would.
@@ -74,7 +74,7 @@ impl<'a> Recording<'a> {
         };
         let mut collector = Collector::new().map_err(RecorderError::Resources)?;
         let scratch = supervisor.fresh_scratch()?.to_owned();
-        let mut footprint = Footprint::new(&self.inspector, &scratch, test);
+        let mut footprint = InputTracker::new(&self.inspector, &scratch, test);
         let watcher = self.watcher.as_ref().ok().filter(|_| why_unwatched.is_none());
         let watch = watcher.map(|(filter, keeper)| Watch {
             filter,
@@ -98,7 +98,7 @@ impl<'a> Recording<'a> {
 
         let harvest = collector.finish(packer, &mut sink);
         let recorded: Vec<RecordedImage> = harvest.images.iter().map(recorded_image).collect();
-        let Resolved { mut images, mut sequences, mut doubt } =
+        let ProbeData { mut images, mut sequences, mut doubt } =
             self.images.resolve(harvest, |loaded| send(Message::Image(loaded))).map_err(RecorderError::Image)?;
         if let Some(doctest) = &test.entry.doctest {
             let binary = doctest.binary.canonicalize().unwrap_or_default();
@@ -137,13 +137,13 @@ impl<'a> Recording<'a> {
     /// doctest is only compiled. Otherwise what it read is kept for the doctest's own run.
     pub fn compile(
         &self,
-        shared: &Shared,
+        shared: &WorkerContext,
         (job, doctest): (Job, &Doctest),
-        supervisor: &mut Supervisor,
+        supervisor: &mut JobRunner,
         send: &impl Fn(Message),
-    ) -> Result<(Ended, Run), Stop> {
+    ) -> Result<(JobResult, Run), Abort> {
         let scratch = supervisor.fresh_scratch()?.to_owned();
-        let mut footprint = Footprint::new(&self.inspector, &scratch, job.test);
+        let mut footprint = InputTracker::new(&self.inspector, &scratch, job.test);
         let server = Collector::new().map_err(RecorderError::Resources)?.server();
         let watcher = self.watcher.as_ref().ok();
         let watch = watcher.map(|(filter, keeper)| Watch { filter, keeper, footprint: &mut footprint, server });
@@ -151,13 +151,13 @@ impl<'a> Recording<'a> {
         if !ended.was_watched {
             footprint.lose_track(self.watcher.as_ref().err().cloned().unwrap_or(Unwatched::Refused));
         }
-        let Findings { sets, unwatched, .. } = footprint.finish(&[]);
+        let ObservedInputs { sets, unwatched, .. } = footprint.finish(&[]);
         // All else is the toolchain's, or temporary.
-        let is_own = |file: &FileInput| !file.path.starts_with(b"/") && file.aspect <= Aspect::Presence;
+        let is_own = |file: &FileInput| !file.path.starts_with(b"/") && file.aspect <= FileAspect::Presence;
         let files = FileSet(sets.into_iter().flat_map(|set| set.0).filter(is_own).collect());
-        let findings = Findings { sets: vec![files], unwatched, lost_image: None };
+        let findings = ObservedInputs { sets: vec![files], unwatched, lost_image: None };
         let run = match doctest.stage {
-            Stage::Check => self.run_with(job.test, &ended, findings, send),
+            DoctestStage::Check => self.run_with(job.test, &ended, findings, send),
             _ => {
                 self.compiled.lock().unwrap_or_else(PoisonError::into_inner).insert(job.test.entry.id, findings);
                 self.bare_run(job.test, &ended, Some(Doubt::Unrecordable), send)
@@ -166,7 +166,7 @@ impl<'a> Recording<'a> {
         Ok((ended, run))
     }
 
-    fn run_with(&self, test: &Test, ended: &Ended, findings: Findings, send: &impl Fn(Message)) -> Run {
+    fn run_with(&self, test: &Test, ended: &JobResult, findings: ObservedInputs, send: &impl Fn(Message)) -> Run {
         let mut run = self.bare_run(test, ended, None, send);
         let bodies = test.entry.doctest.as_ref().map(|doctest| set_of_bodies(&doctest.bodies));
         run.inputs.files.splice(..0, findings.sets.iter().chain(&bodies).map(|set| self.announce(set, send)));
@@ -175,7 +175,7 @@ impl<'a> Recording<'a> {
     }
 
     /// A run with a result and a definition, and no more.
-    pub fn bare_run(&self, test: &Test, ended: &Ended, doubt: Option<Doubt>, send: &impl Fn(Message)) -> Run {
+    pub fn bare_run(&self, test: &Test, ended: &JobResult, doubt: Option<Doubt>, send: &impl Fn(Message)) -> Run {
         let (definition, parts) = self.scope.definition(test);
         let files = Vec::from_iter((!parts.0.is_empty()).then(|| self.announce(&parts, send)));
         let inputs = Inputs { definition, surroundings: self.surroundings(send), files, unwatched: None };
@@ -215,7 +215,7 @@ fn recorded_image(image: &LoadedImage) -> RecordedImage {
 }
 
 /// Says how long the rings may wait for the next call.
-pub fn drain(collector: &mut Collector, packer: &mut Packer, sink: FrameSink) -> Duration {
+pub fn drain(collector: &mut Collector, packer: &mut FrameCompressor, sink: FrameSink) -> Duration {
     match collector.drain(packer, sink) {
         true => Duration::ZERO,
         false if collector.has_rings() => RING_PATIENCE,

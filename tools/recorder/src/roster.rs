@@ -6,7 +6,7 @@ use spectrace_runners::{EntryId, Test};
 
 /// A test keeps its index.
 #[derive(Default)]
-pub struct Roster {
+pub struct TestRegistry {
     pub tests: Vec<Test>,
     /// For each entry, its tests as they were last listed.
     entries: HashMap<EntryId, Vec<usize>>,
@@ -19,7 +19,7 @@ fn case_of(test: &Test) -> Option<&str> {
     test.split_from().and(test.case.as_ref()).map(|case| case.name.as_str())
 }
 
-impl Roster {
+impl TestRegistry {
     pub fn new(tests: Vec<Test>) -> Self {
         let mut roster = Self { tests, ..Self::default() };
         for (index, test) in roster.tests.iter().enumerate().filter(|(_, test)| test.entry.invocation.is_some()) {

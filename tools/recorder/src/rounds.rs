@@ -7,18 +7,18 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use crossbeam::channel::{self, Sender};
-use spectrace_launcher::Ending;
+use spectrace_launcher::Termination;
 use spectrace_model::run::{Outcome, Verdict};
-use spectrace_runners::{EntryId, Handler, Invocation, Launch, Test, Wishes, with_prerequisites};
+use spectrace_runners::{EntryId, PassHandler, PendingTest, RunnerCommand, RunnerOptions, Test, with_prerequisites};
 
-use crate::group::Group;
+use crate::group::Batch;
 use crate::session::Session;
-use crate::worker::{Message, Scrutiny, Shared, Stop, send};
-use crate::{Event, Finished, Observer, Purpose, RecorderError, RunnerEnd};
+use crate::worker::{Abort, Message, RecordingLevel, WorkerContext, send};
+use crate::{FinishedTest, Observer, Purpose, RecorderError, RunEvent, RunnerResult};
 
 /// What is known of one pass.
 #[derive(Default)]
-pub struct Round {
+pub struct PassState {
     /// The tests that were to run when it began.
     pub due: BTreeSet<usize>,
     /// Those, and the ones that it has chosen since.
@@ -27,16 +27,16 @@ pub struct Round {
     /// The verdict of each test that has ended, by its own process alone.
     pub ended: BTreeMap<usize, Verdict>,
     /// The last failure of each test that its runner then started again.
-    pub earlier_failures: BTreeMap<usize, Finished>,
+    pub earlier_failures: BTreeMap<usize, FinishedTest>,
     deferred: Vec<usize>,
     /// The names of the entries that were skipped, and of those that must clean up.
     skipped: HashSet<String>,
     cleanups: HashSet<String>,
 }
 
-impl Round {
+impl PassState {
     /// `previous` is the result that this one replaces. Says whether the test has proved flaky.
-    pub fn note_attempt(&mut self, finished: &Finished, previous: Option<Finished>) -> bool {
+    pub fn note_attempt(&mut self, finished: &FinishedTest, previous: Option<FinishedTest>) -> bool {
         let is_repeat = self.ended.insert(finished.index, finished.verdict);
         let has_failed = previous.filter(|it| is_repeat.unwrap_or(it.verdict) == Verdict::Failed);
         self.earlier_failures.extend(has_failed.map(|failure| (finished.index, failure)));
@@ -45,9 +45,9 @@ impl Round {
 }
 
 impl<O: Observer> Session<'_, '_, O> {
-    pub fn run_through(&mut self, runner: &Arc<Invocation>, chosen: Vec<usize>) -> Result<RunnerEnd, O::Error> {
+    pub fn run_through(&mut self, runner: &Arc<RunnerCommand>, chosen: Vec<usize>) -> Result<RunnerResult, O::Error> {
         let options = self.shared.options;
-        let wishes = Wishes {
+        let wishes = RunnerOptions {
             jobs: options.jobs,
             times_tests: options.timeout.is_some(),
             keeps_going: matches!(self.purpose, Purpose::Record | Purpose::Fixed),
@@ -56,17 +56,23 @@ impl<O: Observer> Session<'_, '_, O> {
         let (mut due, mut retries, mut is_retry) = (chosen, 0, false);
         let mut unsplit = HashSet::new();
         loop {
-            self.round =
-                Round { due: due.iter().copied().collect(), running: due.into_iter().collect(), ..Round::default() };
+            self.round = PassState {
+                due: due.iter().copied().collect(),
+                running: due.into_iter().collect(),
+                ..PassState::default()
+            };
             let (shared, scrutiny) = (self.shared, self.scrutiny(is_retry && retries == options.retries));
             let fixed = (self.purpose == Purpose::Fixed).then(|| self.due_entries());
             let pass = self.drive(&runner.label(), |sender| {
-                runner.run(&wishes, &Launches { shared, sender, scrutiny, fixed: fixed.as_ref(), unsplit: &unsplit })
+                runner.run(
+                    &wishes,
+                    &LauncherServer { shared, sender, scrutiny, fixed: fixed.as_ref(), unsplit: &unsplit },
+                )
             })?;
             let pass = pass.map_err(RecorderError::Suite)?;
             if self.shared.should_stop() {
                 self.settle();
-                return Ok(RunnerEnd::default());
+                return Ok(RunnerResult::default());
             }
             let end = self.judge(runner, pass, is_retry)?;
             let mut unfinished = self.take_back_overtime(&mut unsplit);
@@ -103,7 +109,7 @@ impl<O: Observer> Session<'_, '_, O> {
             unfinished.extend(cases.filter(|index| stopped.contains(index) || !self.round.ended.contains_key(index)));
             self.pending.retain(|index, _| !stopped.contains(index));
             let name = &self.roster.tests[self.roster.of_entry(id)[0]].entry.name;
-            self.observer.notify(Event::Line(&format!(
+            self.observer.notify(RunEvent::Line(&format!(
                 "note: {name} ran out of time with a process for each case, and now runs whole. To spare that, add \
                  `whole = [{name:?}]` to spectrace.toml."
             )));
@@ -133,7 +139,7 @@ impl<O: Observer> Session<'_, '_, O> {
                 self.ledger.trust_build().map_err(RecorderError::Store)?;
             }
         }
-        let Round { due, running, deferred, skipped, cleanups, .. } = &mut self.round;
+        let PassState { due, running, deferred, skipped, cleanups, .. } = &mut self.round;
         let mut wanted = Vec::from_iter(indices.into_iter().filter(|index| running.contains(index)));
         if entry.needs.iter().any(|name| skipped.contains(name)) && !wanted.iter().any(|index| due.contains(index)) {
             wanted.iter().for_each(|index| _ = running.remove(index));
@@ -149,18 +155,18 @@ impl<O: Observer> Session<'_, '_, O> {
 }
 
 /// Serves each launcher on a thread of its own.
-struct Launches<'a> {
-    shared: &'a Shared<'a>,
+struct LauncherServer<'a> {
+    shared: &'a WorkerContext<'a>,
     sender: &'a Sender<Message>,
-    scrutiny: Scrutiny,
+    scrutiny: RecordingLevel,
     /// The only entries that are to run, if those are known beforehand, each with whether it is one test.
     fixed: Option<&'a BTreeMap<EntryId, bool>>,
     /// The entries whose binaries run once for all their chosen cases.
     unsplit: &'a HashSet<EntryId>,
 }
 
-impl Handler for Launches<'_> {
-    fn launch(&self, launch: Launch) {
+impl PassHandler for LauncherServer<'_> {
+    fn launch(&self, launch: PendingTest) {
         let tests = match self.fixed.map(|fixed| fixed.get(&launch.test.entry.id)) {
             Some(None) => return launch.skip(),
             Some(Some(true)) => vec![launch.test.clone()],
@@ -174,17 +180,17 @@ impl Handler for Launches<'_> {
             return launch.skip();
         }
         let Self { shared, sender, scrutiny, .. } = *self;
-        let group = Group { shared, sender, launch: Some(&launch), tests: &tests, scrutiny };
+        let group = Batch { shared, sender, launch: Some(&launch), tests: &tests, scrutiny };
         match if self.unsplit.contains(&launch.test.entry.id) { group.run_whole() } else { group.run() } {
             // The runner could take a status for a failure that it expects, so these end the launcher by a signal.
-            Ok(Outcome::TimedOut) => launch.launcher.end(Ending::Signal(libc::SIGKILL)),
+            Ok(Outcome::TimedOut) => launch.launcher.end(Termination::Signal(libc::SIGKILL)),
             Ok(_) if tests[0].1.command.line.is_empty() => {
-                launch.launcher.end(Ending::Signal(libc::SIGKILL));
+                launch.launcher.end(Termination::Signal(libc::SIGKILL));
             }
-            Ok(Outcome::Exit(status)) => launch.launcher.end(Ending::Exit(status)),
-            Ok(Outcome::Signal(signal)) => launch.launcher.end(Ending::Signal(signal)),
-            Err(Stop::Failed(error)) => send(sender, Message::Failed(error)),
-            Err(Stop::Abandoned) => launch.launcher.end(Ending::Signal(libc::SIGKILL)),
+            Ok(Outcome::Exit(status)) => launch.launcher.end(Termination::Exit(status)),
+            Ok(Outcome::Signal(signal)) => launch.launcher.end(Termination::Signal(signal)),
+            Err(Abort::Failed(error)) => send(sender, Message::Failed(error)),
+            Err(Abort::Abandoned) => launch.launcher.end(Termination::Signal(libc::SIGKILL)),
         }
     }
 

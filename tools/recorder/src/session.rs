@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 
 use crossbeam::channel::{self, Sender, TryRecvError};
 use spectrace_model::run::{Run, Verdict};
-use spectrace_runners::{Judging, Runner, Test};
+use spectrace_runners::{Runner, Test, VerdictSource};
 
-use crate::group::Group;
-use crate::ledger::Ledger;
-use crate::roster::Roster;
-use crate::rounds::Round;
+use crate::group::Batch;
+use crate::ledger::RunWriter;
+use crate::roster::TestRegistry;
+use crate::rounds::PassState;
 use crate::slow::SlowTests;
-use crate::worker::{Message, Scrutiny, Shared, Stop, send};
-use crate::{Event, Finished, Observer, Purpose, RecorderError};
+use crate::worker::{Abort, Message, RecordingLevel, WorkerContext, send};
+use crate::{FinishedTest, Observer, Purpose, RecorderError, RunEvent};
 
 /// For each worker. A frame is at most about a megabyte, which bounds the queue's memory.
 const QUEUE_LEN: usize = 32;
@@ -22,16 +22,16 @@ const QUEUE_LEN: usize = 32;
 const NAP: Duration = Duration::from_millis(5);
 
 pub struct Session<'a, 's, O> {
-    pub shared: &'a Shared<'a>,
+    pub shared: &'a WorkerContext<'a>,
     pub purpose: Purpose,
     pub observer: &'a mut O,
-    pub ledger: Ledger<'a, 's>,
-    pub roster: Roster,
+    pub ledger: RunWriter<'a, 's>,
+    pub roster: TestRegistry,
     /// The results that may still change.
-    pub pending: BTreeMap<usize, Finished>,
-    pub results: BTreeMap<usize, Finished>,
+    pub pending: BTreeMap<usize, FinishedTest>,
+    pub results: BTreeMap<usize, FinishedTest>,
     /// The pass of a runner that is under way.
-    pub round: Round,
+    pub round: PassState,
 }
 
 impl<O: Observer> Session<'_, '_, O> {
@@ -50,7 +50,7 @@ impl<O: Observer> Session<'_, '_, O> {
         let (shared, scrutiny) = (self.shared, self.scrutiny(false));
         for tests in &groups {
             self.drive("the tests", |sender| {
-                if let Err(Stop::Failed(error)) = (Group { shared, sender, launch: None, tests, scrutiny }).run() {
+                if let Err(Abort::Failed(error)) = (Batch { shared, sender, launch: None, tests, scrutiny }).run() {
                     send(sender, Message::Failed(error));
                 }
             })?;
@@ -59,11 +59,11 @@ impl<O: Observer> Session<'_, '_, O> {
         Ok(())
     }
 
-    pub fn scrutiny(&self, is_last_retry: bool) -> Scrutiny {
+    pub fn scrutiny(&self, is_last_retry: bool) -> RecordingLevel {
         match self.purpose {
-            Purpose::Unsplit => Scrutiny::Unrecorded,
-            _ if is_last_retry => Scrutiny::Unwatched,
-            _ => Scrutiny::Watched,
+            Purpose::Unsplit => RecordingLevel::Unrecorded,
+            _ if is_last_retry => RecordingLevel::Unwatched,
+            _ => RecordingLevel::Watched,
         }
     }
 
@@ -93,7 +93,7 @@ impl<O: Observer> Session<'_, '_, O> {
                 }
                 for (test, time) in slow.due(Instant::now()) {
                     let name = test.map_or(label, |index| &self.roster.tests[index].name);
-                    self.observer.notify(Event::Slow { name, time });
+                    self.observer.notify(RunEvent::Slow { name, time });
                 }
                 self.ledger.commit_if_due().map_err(RecorderError::Store)?;
             })();
@@ -122,7 +122,7 @@ impl<O: Observer> Session<'_, '_, O> {
             Message::Ask(tests, answer) => _ = answer.send(self.decide(tests)?),
             Message::Line(line) => {
                 slow.start(None, Instant::now());
-                self.observer.notify(Event::Line(&line));
+                self.observer.notify(RunEvent::Line(&line));
             }
             Message::Failed(error) => return Err(error.into()),
             content => self.ledger.add_content(content).map_err(RecorderError::Store)?,
@@ -130,12 +130,12 @@ impl<O: Observer> Session<'_, '_, O> {
         Ok(())
     }
 
-    pub fn end(&mut self, mut finished: Finished, run: Option<Run>) -> Result<(), RecorderError> {
+    pub fn end(&mut self, mut finished: FinishedTest, run: Option<Run>) -> Result<(), RecorderError> {
         let (index, test) = (finished.index, &self.roster.tests[finished.index]);
-        self.observer.notify(Event::Ended(test, &finished));
+        self.observer.notify(RunEvent::Ended(test, &finished));
         finished.is_flaky |= self.round.note_attempt(&finished, self.pending.remove(&index));
         // Only the runner can say that such a test has passed. A kill before it does must leave the test to run again.
-        if test.entry.judging != Judging::Status {
+        if test.entry.judging != VerdictSource::Status {
             finished.verdict = Verdict::Failed;
         }
         if let Some(run) = run {
@@ -147,7 +147,7 @@ impl<O: Observer> Session<'_, '_, O> {
         }
         let is_final = test.entry.invocation.is_none() && (test.case.is_none() || finished.verdict == Verdict::Passed);
         if is_final {
-            self.observer.notify(Event::Finished(test, &finished));
+            self.observer.notify(RunEvent::Finished(test, &finished));
         }
         if is_final { &mut self.results } else { &mut self.pending }.insert(index, finished);
         Ok(())
@@ -166,7 +166,7 @@ impl<O: Observer> Session<'_, '_, O> {
     pub fn settle(&mut self) {
         for index in self.roster.order() {
             if let Some(finished) = self.pending.remove(&index) {
-                self.observer.notify(Event::Finished(&self.roster.tests[index], &finished));
+                self.observer.notify(RunEvent::Finished(&self.roster.tests[index], &finished));
                 self.results.insert(index, finished);
             }
         }

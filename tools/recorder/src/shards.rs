@@ -30,14 +30,14 @@ impl FromStr for Shard {
     }
 }
 
-pub struct Split {
+pub struct ShardPlan {
     /// The number of each test's shard.
     pub numbers: Vec<u32>,
     count: u32,
     plan: u32,
 }
 
-impl Split {
+impl ShardPlan {
     /// The longest test goes to the lightest shard (Graham, 1969). One of unknown time goes by a hash of its name, and
     /// weighs the mean. The order of the names does not matter.
     pub fn new(names: &[&str], count: u32, weights: &HashMap<String, u64>) -> Self {
@@ -87,7 +87,7 @@ mod tests {
             let weights: HashMap<String, u64> =
                 (0..random.u32(1..40)).map(|name| (name.to_string(), random.u64(1..30).pow(2))).collect();
             let (mut names, count): (Vec<&str>, _) = (weights.keys().map(String::as_str).collect(), random.u32(1..6));
-            let split = Split::new(&names, count, &weights);
+            let split = ShardPlan::new(&names, count, &weights);
             let times = |number| {
                 names.iter().zip(&split.numbers).filter(move |&(_, &own)| own == number).map(|(&name, _)| weights[name])
             };
@@ -96,8 +96,8 @@ mod tests {
                 (1..=count).all(|number| times(number).sum::<u64>() - times(number).min().unwrap_or(0) <= lightest)
             );
             random.shuffle(&mut names);
-            assert_eq!(Split::new(&names, count, &weights).plan, split.plan);
-            assert_ne!(Split::new(&names, count + 1, &weights).plan, split.plan);
+            assert_eq!(ShardPlan::new(&names, count, &weights).plan, split.plan);
+            assert_ne!(ShardPlan::new(&names, count + 1, &weights).plan, split.plan);
         }
     }
 }

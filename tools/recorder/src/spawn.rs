@@ -12,13 +12,13 @@ use std::{env, io};
 
 use rustix::process::{Resource, getrlimit};
 use spectrace_abi::ARENA_SIZE;
-use spectrace_collector::Ticket;
-use spectrace_inputs::watch::Filter;
-use spectrace_launcher::{Program, Remote, SHELL, Started};
-use spectrace_runners::{Command, Entry, Judging, Launch};
+use spectrace_collector::ArenaHandle;
+use spectrace_inputs::watch::SeccompFilter;
+use spectrace_launcher::{RemoteLauncher, SHELL, SpawnRequest, StartedProcess};
+use spectrace_runners::{PendingTest, RunnerEntry, TestCommand, VerdictSource};
 
 use crate::process::Group;
-use crate::{Limits, RecorderError};
+use crate::{RecorderError, ResourceLimits};
 
 /// What is the same for every test.
 pub struct Spawner {
@@ -29,20 +29,20 @@ pub struct Spawner {
 
 /// Where a test starts that has a runner.
 #[derive(Clone, Copy)]
-pub struct Host<'a> {
-    pub launch: &'a Launch,
+pub struct RunnerHost<'a> {
+    pub launch: &'a PendingTest,
     /// The launch's own, or a copy of it.
-    pub launcher: &'a Remote,
+    pub launcher: &'a RemoteLauncher,
 }
 
-pub struct Request<'a, 'h> {
-    pub command: &'a Command,
-    pub entry: &'a Entry,
-    pub host: Option<Host<'h>>,
+pub struct SpawnOptions<'a, 'h> {
+    pub command: &'a TestCommand,
+    pub entry: &'a RunnerEntry,
+    pub host: Option<RunnerHost<'h>>,
     pub scratch: Option<&'a Path>,
-    pub ticket: Option<Ticket>,
-    pub filter: Option<&'a Filter>,
-    pub limits: Option<Limits>,
+    pub ticket: Option<ArenaHandle>,
+    pub filter: Option<&'a SeccompFilter>,
+    pub limits: Option<ResourceLimits>,
 }
 
 pub struct Spawned<'h> {
@@ -57,7 +57,8 @@ pub struct Spawned<'h> {
 
 /// Checks that this process's limits let a test be recorded.
 pub fn check_limits() -> Result<(), RecorderError> {
-    let highest = Ticket { pid: std::process::id(), descriptor: u16::MAX, generation: Ticket::GENERATIONS - 1 };
+    let highest =
+        ArenaHandle { pid: std::process::id(), descriptor: u16::MAX, generation: ArenaHandle::GENERATIONS - 1 };
     if let Some(limit) = getrlimit(Resource::Locks).maximum.filter(|&limit| limit < highest.to_limit()) {
         return Err(RecorderError::LockLimit(limit));
     }
@@ -81,16 +82,16 @@ impl Spawner {
         Ok(Self { null: File::open("/dev/null")?, environment })
     }
 
-    pub fn spawn<'h>(&self, request: &Request<'_, 'h>) -> io::Result<Spawned<'h>> {
-        let Request { command, entry, host, .. } = *request;
+    pub fn spawn<'h>(&self, request: &SpawnOptions<'_, 'h>) -> io::Result<Spawned<'h>> {
+        let SpawnOptions { command, entry, host, .. } = *request;
         // What is no plain file may block when it is opened, and the shell knows what to say of one that is missing.
         let open = |path: PathBuf| path.is_file().then(|| File::open(path).ok()).flatten();
         let input = command.input.as_ref().map(|path| open(entry.locate(path)));
-        let mut program = Program {
+        let mut program = SpawnRequest {
             environment: self.environment(request)?,
             directory: entry.directory.as_ref().filter(|_| host.is_none()).map(c_string).transpose()?,
             limits: soft_limits(request),
-            filter: request.filter.map(Filter::words).unwrap_or_default(),
+            filter: request.filter.map(SeccompFilter::words).unwrap_or_default(),
             ..command.program_to_start(&entry.variable("PATH").unwrap_or_default())?
         };
         if let Some(None) = input {
@@ -100,8 +101,8 @@ impl Spawner {
         let (stdout, stdout_end) = io::pipe()?;
         let (stderr, stderr_end) = if needs_one_pipe(request) { None } else { Some(io::pipe()?) }.unzip();
         let ends = [stdout_end.as_fd(), stderr_end.as_ref().unwrap_or(&stdout_end).as_fd()];
-        let Started { pid, pidfd, listener, report } = match host {
-            Some(Host { launcher, .. }) => launcher
+        let StartedProcess { pid, pidfd, listener, report } = match host {
+            Some(RunnerHost { launcher, .. }) => launcher
                 .start(program, &Vec::from_iter(ends.into_iter().chain(input.iter().flatten().map(AsFd::as_fd))))?,
             None => {
                 let stdin = input.iter().flatten().next().unwrap_or(&self.null);
@@ -119,8 +120,8 @@ impl Spawner {
     }
 
     /// What the suite says wins. A runner has applied that already.
-    fn environment(&self, request: &Request) -> io::Result<Vec<CString>> {
-        let Entry { directory, environment, .. } = request.entry;
+    fn environment(&self, request: &SpawnOptions) -> io::Result<Vec<CString>> {
+        let RunnerEntry { directory, environment, .. } = request.entry;
         let mut changes: BTreeMap<&str, Option<OsString>> = BTreeMap::new();
         for name in ["TMPDIR", "TEST_TMPDIR"].into_iter().filter(|name| !environment.contains_key(*name)) {
             changes.extend(request.scratch.map(|scratch| (name, Some(scratch.into()))));
@@ -140,15 +141,15 @@ impl Spawner {
 }
 
 /// A runner that reads both streams from one pipe, and judges by them, must get them in their order.
-fn needs_one_pipe(request: &Request) -> bool {
+fn needs_one_pipe(request: &SpawnOptions) -> bool {
     let identity = |stream: &File| stream.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
-    let is_one = |Host { launch, .. }| identity(&launch.streams[0]) == identity(&launch.streams[1]);
-    request.entry.judging != Judging::Status && request.host.is_some_and(is_one)
+    let is_one = |RunnerHost { launch, .. }| identity(&launch.streams[0]) == identity(&launch.streams[1]);
+    request.entry.judging != VerdictSource::Status && request.host.is_some_and(is_one)
 }
 
-fn soft_limits(request: &Request) -> Vec<(c_long, [u64; 2])> {
+fn soft_limits(request: &SpawnOptions) -> Vec<(c_long, [u64; 2])> {
     let wanted = [
-        (Resource::Locks, request.ticket.map(Ticket::to_limit)),
+        (Resource::Locks, request.ticket.map(ArenaHandle::to_limit)),
         (Resource::Data, request.limits.and_then(|limits| limits.memory)),
         (Resource::Fsize, request.limits.map(|limits| limits.output)),
         (Resource::Core, request.limits.map(|_| 0)),

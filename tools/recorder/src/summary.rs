@@ -4,11 +4,11 @@ use spectrace_model::inputs::Unwatched;
 use spectrace_model::run::{Doubt, Outcome, Run, Verdict};
 use spectrace_runners::Test;
 
-use crate::{Finished, RecorderError};
+use crate::{FinishedTest, RecorderError};
 
 /// Counts the tests that finished.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Summary {
+pub struct RunSummary {
     /// The tests that were to run, as far as that is known.
     pub planned: usize,
     pub was_interrupted: bool,
@@ -23,7 +23,7 @@ pub struct Summary {
     pub unwatched: BTreeMap<Unwatched, usize>,
 }
 
-impl Summary {
+impl RunSummary {
     pub fn tests(&self) -> usize {
         self.passed + self.failed + self.timed_out + self.skipped
     }
@@ -45,7 +45,7 @@ impl Summary {
         }
     }
 
-    pub fn count(&mut self, finished: &Finished) {
+    pub fn count(&mut self, finished: &FinishedTest) {
         self.flaky += usize::from(finished.is_flaky);
         self.count_result(finished.verdict, finished.outcome, (&finished.doubt, &finished.unwatched));
     }

@@ -11,7 +11,7 @@ pub enum Cell {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Type {
+pub enum ColumnType {
     Integer,
     Real,
     /// From 0 to 1. A page shows it as a percentage.
@@ -19,7 +19,7 @@ pub enum Type {
     Text,
 }
 
-pub type Column = (&'static str, Type);
+pub type Column = (&'static str, ColumnType);
 
 /// An array of cells, from values of mixed types.
 #[macro_export]

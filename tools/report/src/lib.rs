@@ -5,6 +5,6 @@ pub mod page;
 mod plots;
 mod table;
 
-pub use cell::{Cell, Column, Type, spreadsheet_text};
-pub use plots::{Plot, Shape};
-pub use table::{Sheet, TableFile};
+pub use cell::{Cell, Column, ColumnType, spreadsheet_text};
+pub use plots::{Plot, PlotShape};
+pub use table::{SummaryTable, TableFile};

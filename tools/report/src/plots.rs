@@ -25,13 +25,13 @@ pub struct Plot {
     pub axes: [&'static str; 2],
     /// Along the horizontal axis.
     pub categories: Vec<String>,
-    pub shape: Shape,
+    pub shape: PlotShape,
 }
 
 /// A name, and a value for each category.
 type Series = (String, Vec<Option<f64>>);
 
-pub enum Shape {
+pub enum PlotShape {
     /// The least, the quartiles and the greatest of each category.
     Boxes(Vec<Option<[f64; 5]>>),
     Stacks(Vec<Series>),
@@ -52,8 +52,8 @@ impl Plot {
     fn draw(&self, area: &Area) -> Drawn {
         area.fill(&WHITE)?;
         let series = match &self.shape {
-            Shape::Boxes(_) => &[][..],
-            Shape::Stacks(series) | Shape::Curves(series) => series,
+            PlotShape::Boxes(_) => &[][..],
+            PlotShape::Stacks(series) | PlotShape::Curves(series) => series,
         };
         let area = area.titled(&self.title, (FONT, 20))?;
         let (left, right) = area.split_horizontally(SIZE.0 - if series.is_empty() { 0 } else { LEGEND_WIDTH });
@@ -74,9 +74,9 @@ impl Plot {
             .y_desc(self.axes[1])
             .draw()?;
         match &self.shape {
-            Shape::Boxes(boxes) => draw_boxes(&mut chart, boxes)?,
-            Shape::Stacks(series) => draw_stacks(&mut chart, series)?,
-            Shape::Curves(series) => draw_curves(&mut chart, series)?,
+            PlotShape::Boxes(boxes) => draw_boxes(&mut chart, boxes)?,
+            PlotShape::Stacks(series) => draw_stacks(&mut chart, series)?,
+            PlotShape::Curves(series) => draw_curves(&mut chart, series)?,
         }
         for (((name, _), colour), top) in series.iter().zip(COLOURS).zip((20..).step_by(22)) {
             right.draw(&Rectangle::new([(4, top), (16, top + 12)], colour.filled()))?;

@@ -11,7 +11,7 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 
-use crate::{Cell, Column, Type, page, spreadsheet_text};
+use crate::{Cell, Column, ColumnType, page, spreadsheet_text};
 
 /// Bounds the rows that are held in memory.
 const ROWS_IN_GROUP: usize = 1 << 17;
@@ -25,7 +25,7 @@ pub struct TableFile {
 
 /// A column's values since the last row group. Only the list of its type is used.
 struct Held {
-    of: Type,
+    of: ColumnType,
     /// Parquet's definition levels.
     is_present: Vec<i16>,
     integers: Vec<i64>,
@@ -43,9 +43,9 @@ impl TableFile {
 
     pub fn parquet(path: &Path, columns: &[Column]) -> io::Result<Self> {
         let field = |&(name, of): &Column| match of {
-            Type::Integer => format!("optional int64 {name};"),
-            Type::Real | Type::Share => format!("optional double {name};"),
-            Type::Text => format!("optional binary {name} (UTF8);"),
+            ColumnType::Integer => format!("optional int64 {name};"),
+            ColumnType::Real | ColumnType::Share => format!("optional double {name};"),
+            ColumnType::Text => format!("optional binary {name} (UTF8);"),
         };
         let schema =
             parse_message_type(&format!("message table {{ {} }}", String::from_iter(columns.iter().map(field))))?;
@@ -83,11 +83,11 @@ impl TableFile {
             let mut column = group.next_column()?.expect("the schema has a field for each column");
             let levels = Some(&is_present[..]);
             match of {
-                Type::Integer => column.typed::<Int64Type>().write_batch(&std::mem::take(integers), levels, None),
-                Type::Real | Type::Share => {
+                ColumnType::Integer => column.typed::<Int64Type>().write_batch(&std::mem::take(integers), levels, None),
+                ColumnType::Real | ColumnType::Share => {
                     column.typed::<DoubleType>().write_batch(&std::mem::take(reals), levels, None)
                 }
-                Type::Text => column.typed::<ByteArrayType>().write_batch(&std::mem::take(texts), levels, None),
+                ColumnType::Text => column.typed::<ByteArrayType>().write_batch(&std::mem::take(texts), levels, None),
             }?;
             column.close()?;
             is_present.clear();
@@ -106,12 +106,12 @@ impl TableFile {
 }
 
 /// A table that is small enough to hold, and to show.
-pub struct Sheet {
+pub struct SummaryTable {
     columns: Vec<Column>,
     rows: Vec<Vec<Cell>>,
 }
 
-impl Sheet {
+impl SummaryTable {
     pub fn new(columns: &[Column]) -> Self {
         Self { columns: columns.into(), rows: Vec::new() }
     }
@@ -128,18 +128,18 @@ impl Sheet {
     }
 }
 
-impl Render for Sheet {
+impl Render for SummaryTable {
     fn render(&self) -> Markup {
         let shown = |cell: &Cell, of| match cell {
             Cell::Absent => "–".into(),
             Cell::Integer(integer) => integer.to_string(),
-            Cell::Real(share) if of == Type::Share => format!("{:.1}%", share * 100.0),
+            Cell::Real(share) if of == ColumnType::Share => format!("{:.1}%", share * 100.0),
             Cell::Real(real) => format!("{real:.2}"),
             Cell::Text(text) => text.clone(),
         };
         let rows = html! { @for row in &self.rows { tr {
-            @for (cell, &(_, of)) in row.iter().zip(&self.columns) { td.number[of != Type::Text] { (shown(cell, of)) } }
+            @for (cell, &(_, of)) in row.iter().zip(&self.columns) { td.number[of != ColumnType::Text] { (shown(cell, of)) } }
         } } };
-        page::table(self.columns.iter().map(|&(name, of)| (name.replace('_', " "), of != Type::Text)), rows)
+        page::table(self.columns.iter().map(|&(name, of)| (name.replace('_', " "), of != ColumnType::Text)), rows)
     }
 }

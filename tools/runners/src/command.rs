@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::{env, io};
 
-use spectrace_launcher::Program;
+use spectrace_launcher::SpawnRequest;
 
 /// The keywords and builtins of dash and bash, either of which may be `sh`. Some are programs too, but differ.
 const SHELL_WORDS: &str = ". : [ alias bg bind break builtin caller case cd chdir command compgen complete compopt \
@@ -15,7 +15,7 @@ const SHELL_WORDS: &str = ". : [ alias bg bind break builtin caller case cd chdi
     unalias unset until wait while";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Command {
+pub struct TestCommand {
     /// What `sh -c` is to run if there are no `words`, or if they cannot be executed.
     pub line: String,
     /// The program and its arguments, if a shell would do no more than split the line and remove quotes.
@@ -24,7 +24,7 @@ pub struct Command {
     pub input: Option<String>,
 }
 
-impl Command {
+impl TestCommand {
     /// Whether the binary has the file name of the command's own program.
     pub fn starts(&self, binary: impl AsRef<Path>) -> bool {
         binary.as_ref().file_name() == Path::new(self.program()).file_name()
@@ -47,7 +47,7 @@ impl Command {
     }
 
     /// How to start it, with nothing yet about its surroundings.
-    pub fn program_to_start(&self, search_path: &OsStr) -> io::Result<Program> {
+    pub fn program_to_start(&self, search_path: &OsStr) -> io::Result<SpawnRequest> {
         let c_string = |text: &OsStr| CString::new(text.as_bytes());
         let words = self.words.as_deref().unwrap_or_default();
         let candidates = match words.first() {
@@ -55,11 +55,11 @@ impl Command {
             Some(program) if program.contains('/') => vec![program.into()],
             Some(program) => env::split_paths(search_path).map(|folder| folder.join(program)).collect(),
         };
-        Ok(Program {
+        Ok(SpawnRequest {
             candidates: candidates.iter().map(|path| c_string(path.as_os_str())).collect::<Result<_, _>>()?,
             arguments: words.iter().map(|word| c_string(word.as_ref())).collect::<Result<_, _>>()?,
             line: c_string(self.line.as_ref())?,
-            ..Program::default()
+            ..SpawnRequest::default()
         })
     }
 

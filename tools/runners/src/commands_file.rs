@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::{Command, Entry, EntryId, SuiteError, Test, read_typed, typed_lines};
+use crate::{EntryId, RunnerEntry, SuiteError, Test, TestCommand, read_typed, typed_lines};
 
 pub fn read(suite: usize, path: &Path) -> Result<Vec<Test>, SuiteError> {
     let bytes = read_typed(path).map_err(|cause| SuiteError::Unreadable { path: path.into(), cause })?;
@@ -15,8 +15,8 @@ pub fn read(suite: usize, path: &Path) -> Result<Vec<Test>, SuiteError> {
         if line.bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1 {
             return Err(SuiteError::Continued { path: path.into(), line: number });
         }
-        let entry = Entry { id: EntryId { suite, index: number - 1 }, ..Entry::default() };
-        tests.push(Test::whole(line.into(), Command::from_line(line), entry));
+        let entry = RunnerEntry { id: EntryId { suite, index: number - 1 }, ..RunnerEntry::default() };
+        tests.push(Test::whole(line.into(), TestCommand::from_line(line), entry));
     }
     if tests.is_empty() { Err(SuiteError::Empty(path.into())) } else { Ok(tests) }
 }

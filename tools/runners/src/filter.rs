@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::{EntryId, Framework, Runner, Test, Unrecordable, frameworks, with_prerequisites};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Filter {
+pub struct RunnerFilter {
     pub kind: FilterKind,
     /// Among the suites that were listed together.
     pub suite: usize,
@@ -44,7 +44,7 @@ pub enum FilterKind {
 
 /// A filter for each suite and each binary that has chosen tests, and none for the rest. A case of a CTest test, for
 /// example, is in CTest's filter and in its binary's: use either.
-pub fn filters(tests: &[Test], chosen: &[usize]) -> Vec<Filter> {
+pub fn filters(tests: &[Test], chosen: &[usize]) -> Vec<RunnerFilter> {
     let mut by_suite: BTreeMap<(usize, FilterKind, Option<&Path>), Vec<&Test>> = BTreeMap::new();
     let mut by_binary: BTreeMap<EntryId, Vec<&Test>> = BTreeMap::new();
     let mut chosen = with_prerequisites(tests, chosen);
@@ -66,7 +66,7 @@ pub fn filters(tests: &[Test], chosen: &[usize]) -> Vec<Filter> {
         let folder = entry.directory.as_deref().filter(|_| kind == FilterKind::Automake);
         by_suite.entry((entry.id.suite, kind, folder)).or_default().push(test);
     }
-    let for_suite = |((suite, kind, _), tests): (_, Vec<_>)| Filter {
+    let for_suite = |((suite, kind, _), tests): (_, Vec<_>)| RunnerFilter {
         kind,
         suite,
         program: None,
@@ -101,7 +101,7 @@ fn suite_arguments(kind: FilterKind, tests: &[&Test]) -> Vec<String> {
     }
 }
 
-fn for_binary(tests: &[&Test]) -> Option<Filter> {
+fn for_binary(tests: &[&Test]) -> Option<RunnerFilter> {
     let suite = tests.first()?.entry.id.suite;
     let Some(first) = &tests[0].case else { return Some(for_whole_binary(suite, tests[0].command.program())) };
     let names: Vec<&str> = tests.iter().filter_map(|test| Some(test.case.as_ref()?.name.as_str())).collect();
@@ -112,7 +112,7 @@ fn for_binary(tests: &[&Test]) -> Option<Filter> {
         Framework::Boost => FilterKind::Boost,
         Framework::Libtest => FilterKind::Libtest,
     };
-    Some(Filter {
+    Some(RunnerFilter {
         kind,
         suite,
         program: first.base.get(tests[0].entry.wrapper_len).cloned(),
@@ -121,10 +121,10 @@ fn for_binary(tests: &[&Test]) -> Option<Filter> {
 }
 
 /// For a binary that could not be split into its cases.
-fn for_whole_binary(suite: usize, program: &str) -> Filter {
+fn for_whole_binary(suite: usize, program: &str) -> RunnerFilter {
     let (kind, all) = match frameworks::recognize(program.as_ref()) {
         Ok(Some(Framework::Catch2)) => (FilterKind::Catch2, "~[.]"),
         _ => (FilterKind::Gtest, "--gtest_filter=*"),
     };
-    Filter { kind, suite, program: Some(program.into()), arguments: vec![all.into()] }
+    RunnerFilter { kind, suite, program: Some(program.into()), arguments: vec![all.into()] }
 }

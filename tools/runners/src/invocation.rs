@@ -11,17 +11,17 @@ use globset::GlobSet;
 use crate::folder::HookFolder;
 use crate::hooks::automake::{self, Automake};
 use crate::hooks::cargo::{self, Cargo, TargetRunner};
-use crate::hooks::ctest::{self, Ctest, Listing};
+use crate::hooks::ctest::{self, Ctest, CtestListing};
 use crate::hooks::meson::Meson;
 use crate::hooks::nextest::{self, Nextest};
 use crate::hooks::{Hook, own_words};
-use crate::{Command, Entry, EntryId, Project, Runner, SuiteError, Test, quoted, tool};
+use crate::{EntryId, Runner, RunnerEntry, SuiteContext, SuiteError, Test, TestCommand, quoted, tool};
 
 /// The options before cargo's or nextest's subcommand that take the next word.
 const CARGO_OPTIONS: &str = "--config --color -Z --manifest-path --config-file --tool-config-file -P --profile";
 
 #[derive(Debug)]
-pub struct Invocation {
+pub struct RunnerCommand {
     /// Among the suites that were given together.
     pub suite: usize,
     pub runner: Runner,
@@ -34,14 +34,14 @@ pub struct Invocation {
     pub(crate) whole: GlobSet,
     /// What automake's tests are named from.
     pub(crate) top_folder: Option<PathBuf>,
-    listing: Option<Listing>,
+    listing: Option<CtestListing>,
     /// The indices of the entries, for a runner that does not number them.
     numbers: Mutex<HashMap<String, usize>>,
 }
 
 /// What spectrace asks of a runner, besides the user's own flags.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Wishes {
+pub struct RunnerOptions {
     pub jobs: Option<NonZeroUsize>,
     /// The user has given spectrace a timeout, which replaces the runner's.
     pub times_tests: bool,
@@ -51,19 +51,19 @@ pub struct Wishes {
     pub keeps_whole: bool,
 }
 
-impl Invocation {
+impl RunnerCommand {
     /// Gives `None` if the command is no runner's, or does more than run tests.
     pub(crate) fn recognize(
         suite: usize,
         words: &[String],
         directory: &Path,
-        project: &Project,
+        project: &SuiteContext,
     ) -> Result<Option<Self>, SuiteError> {
         let Some((program, arguments)) = words.split_first() else { return Ok(None) };
         let (mut listing, mut top_folder) = (None, None);
         let runner = match Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or_default() {
             "ctest" | "ctest3" if ctest::only_tests(arguments) => {
-                listing = Some(Listing::read(words, directory)?);
+                listing = Some(CtestListing::read(words, directory)?);
                 Runner::Ctest
             }
             "meson" if arguments.first().is_some_and(|word| word == "test") => Runner::Meson,
@@ -91,17 +91,17 @@ impl Invocation {
 
     /// Stands for the whole command, when that fails and none of its tests does.
     pub fn as_test(&self) -> Test {
-        Test::whole(self.label(), Command::from_words(self.words.clone()), self.entry(usize::MAX, &self.label()))
+        Test::whole(self.label(), TestCommand::from_words(self.words.clone()), self.entry(usize::MAX, &self.label()))
     }
 
     /// Whether all its tests must be known before the first one starts.
     pub fn needs_rehearsal(&self) -> bool {
-        self.listing.as_ref().is_some_and(Listing::needs_rehearsal)
+        self.listing.as_ref().is_some_and(CtestListing::needs_rehearsal)
             || (self.runner == Runner::Nextest && !self.whole.is_empty())
     }
 
     /// Whether the runner goes on to its other tests after a failure.
-    pub(crate) fn keeps_going(&self, wishes: &Wishes) -> bool {
+    pub(crate) fn keeps_going(&self, wishes: &RunnerOptions) -> bool {
         let has =
             |flags: &[&str]| own_words(&self.words).iter().any(|word| flags.iter().any(|it| word.starts_with(it)));
         match self.runner {
@@ -116,7 +116,7 @@ impl Invocation {
     pub(crate) fn hook<'a>(
         &'a self,
         folder: &'a HookFolder,
-        wishes: &Wishes,
+        wishes: &RunnerOptions,
     ) -> Result<Box<dyn Hook + 'a>, SuiteError> {
         Ok(match (self.runner, &self.listing) {
             (_, Some(listing)) => Box::new(Ctest::new(self, listing, folder)),
@@ -131,8 +131,13 @@ impl Invocation {
         tool::command(words, &self.directory)
     }
 
-    pub(crate) fn entry(&self, index: usize, name: &str) -> Entry {
-        Entry { id: EntryId { suite: self.suite, index }, runner: self.runner, name: name.into(), ..Entry::default() }
+    pub(crate) fn entry(&self, index: usize, name: &str) -> RunnerEntry {
+        RunnerEntry {
+            id: EntryId { suite: self.suite, index },
+            runner: self.runner,
+            name: name.into(),
+            ..RunnerEntry::default()
+        }
     }
 
     /// The same key has the same number in every pass.

@@ -11,29 +11,29 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::Arc;
 
-use spectrace_launcher::{Channel, Ending, Greeting, Program, Remote};
+use spectrace_launcher::{Channel, Handshake, RemoteLauncher, SpawnRequest, Termination};
 
-use crate::frameworks::{self, Listed};
-use crate::hooks::{Call, Found, Hook, Skip};
-use crate::{Command, Invocation, Runner, SuiteError, Test, Wishes};
+use crate::frameworks::{self, ToolOutput};
+use crate::hooks::{Hook, Identified, LauncherCall, SkipResponse};
+use crate::{Runner, RunnerCommand, RunnerOptions, SuiteError, Test, TestCommand};
 
 /// Any shell between the runner and the launcher sets these.
 const SHELL_VARIABLES: [&str; 3] = ["_=", "SHLVL=", "OLDPWD="];
 
 /// If this is dropped before it is skipped or ended, the runner sees a crash.
-pub struct Launch {
+pub struct PendingTest {
     /// The whole process, as the runner would start it.
     pub test: Test,
-    pub launcher: Remote,
+    pub launcher: RemoteLauncher,
     /// Each assignment that the runner made or passed on.
     pub environment: Vec<CString>,
     /// Where the runner reads the test's standard output and standard error.
     pub streams: [File; 2],
-    skip: Skip,
+    skip: SkipResponse,
     is_whole: bool,
 }
 
-impl Launch {
+impl PendingTest {
     /// The test's cases as they are now, or else the test itself.
     pub fn tests(&self) -> Vec<Test> {
         let whole = || vec![self.test.clone()];
@@ -57,22 +57,22 @@ impl Launch {
     }
 
     pub fn skip(mut self) {
-        let Skip { output, errors, status, files } = &self.skip;
+        let SkipResponse { output, errors, status, files } = &self.skip;
         let written = files.iter().try_for_each(|(path, text)| fs::write(path, text));
         let mut streams = self.streams.iter_mut().zip([output, errors]);
         if written.and_then(|()| streams.try_for_each(|(stream, text)| stream.write_all(text.as_bytes()))).is_ok() {
-            self.launcher.end(Ending::Exit(*status));
+            self.launcher.end(Termination::Exit(*status));
         }
     }
 
     /// The launcher starts the process, so the runner's timeout ends one that hangs.
-    fn list(&self, words: &[String]) -> Result<Listed, SuiteError> {
+    fn list(&self, words: &[String]) -> Result<ToolOutput, SuiteError> {
         let run = || {
             let mut files = [tempfile::tempfile()?, tempfile::tempfile()?];
             let search_path = self.test.entry.variable("PATH").unwrap_or_default();
-            let program = Program {
+            let program = SpawnRequest {
                 environment: self.environment.clone(),
-                ..Command::from_words(words.into()).program_to_start(search_path.as_ref())?
+                ..TestCommand::from_words(words.into()).program_to_start(search_path.as_ref())?
             };
             self.launcher.start(program, &[files[0].as_fd(), files[1].as_fd(), File::open("/dev/null")?.as_fd()])?;
             let ending = self.launcher.reap().ok_or(io::ErrorKind::TimedOut)?;
@@ -80,15 +80,19 @@ impl Launch {
             for (file, text) in files.iter_mut().zip(&mut texts) {
                 file.rewind().and_then(|()| file.read_to_end(text))?;
             }
-            Ok(Listed::new(if let Ending::Exit(status) = ending { Some(status) } else { None }, &texts[0], &texts[1]))
+            Ok(ToolOutput::new(
+                if let Termination::Exit(status) = ending { Some(status) } else { None },
+                &texts[0],
+                &texts[1],
+            ))
         };
         run().map_err(|cause| SuiteError::CannotStart { program: words[0].clone(), cause })
     }
 }
 
 /// Turns each launcher's greeting into a launch.
-pub(crate) struct Reception<'a> {
-    invocation: &'a Arc<Invocation>,
+pub(crate) struct LauncherAcceptor<'a> {
+    invocation: &'a Arc<RunnerCommand>,
     hook: &'a dyn Hook,
     keeps_whole: bool,
     /// The starts of the names of the variables that were set only to put the launcher in, or to build with probes.
@@ -98,8 +102,13 @@ pub(crate) struct Reception<'a> {
     inherited: BTreeMap<String, String>,
 }
 
-impl<'a> Reception<'a> {
-    pub fn new(invocation: &'a Arc<Invocation>, hook: &'a dyn Hook, wishes: &Wishes, own: Vec<String>) -> Self {
+impl<'a> LauncherAcceptor<'a> {
+    pub fn new(
+        invocation: &'a Arc<RunnerCommand>,
+        hook: &'a dyn Hook,
+        wishes: &RunnerOptions,
+        own: Vec<String>,
+    ) -> Self {
         let assignments = env::vars_os().map(|(name, value)| [name, value].join(OsStr::new("=")).into_vec());
         let assignments = Vec::from_iter(assignments.filter_map(|assignment| CString::new(assignment).ok()));
         // A name that ends in `_` stands for a family.
@@ -110,18 +119,18 @@ impl<'a> Reception<'a> {
     }
 
     /// Gives `None` if the launcher is gone already, or has been told to run something that is no test.
-    pub fn receive(&self, socket: UnixStream) -> Result<Option<Launch>, SuiteError> {
-        let launcher = Remote(Channel(socket));
-        let Ok((greeting, streams)) = launcher.0.receive::<Greeting>() else { return Ok(None) };
+    pub fn receive(&self, socket: UnixStream) -> Result<Option<PendingTest>, SuiteError> {
+        let launcher = RemoteLauncher(Channel(socket));
+        let Ok((greeting, streams)) = launcher.0.receive::<Handshake>() else { return Ok(None) };
         let Ok([input, output, errors]) = <[_; 3]>::try_from(streams).map(|streams| streams.map(File::from)) else {
             return Ok(None);
         };
-        let Greeting { arguments, mut environment, directory, pid } = greeting;
+        let Handshake { arguments, mut environment, directory, pid } = greeting;
         let words = Vec::from_iter(arguments.iter().map(|word| word.to_string_lossy().into_owned()));
         let Some((own, words)) = words.split_first() else { return Ok(None) };
         let directory = Path::new(OsStr::from_bytes(directory.as_bytes()));
         let alias = own.rsplit('/').next().unwrap_or(own);
-        let call = Call { alias, words, environment: &by_name(&environment), directory, pid, input: &input };
+        let call = LauncherCall { alias, words, environment: &by_name(&environment), directory, pid, input: &input };
         let found = self.hook.identify(&call)?;
 
         // A test's words are text. One with other bytes runs as it is, every time.
@@ -135,11 +144,11 @@ impl<'a> Reception<'a> {
             Ok(None)
         };
         let (mut test, skip) = match found {
-            Found::Other(words) => return exec(&words, environment),
-            Found::Test(test, _) if !raw.is_empty() => {
+            Identified::Other(words) => return exec(&words, environment),
+            Identified::Test(test, _) if !raw.is_empty() => {
                 return exec(test.command.words.as_deref().unwrap_or(&[]), environment);
             }
-            Found::Test(test, skip) => (*test, skip),
+            Identified::Test(test, skip) => (*test, skip),
         };
         environment.retain(|assignment| !starts_with_any(assignment, &self.own_variables));
         environment.extend(self.originals.iter().cloned());
@@ -149,7 +158,7 @@ impl<'a> Reception<'a> {
         entry.environment = self.changes(&environment);
         entry.stays_whole |= self.invocation.whole.is_match(&entry.name);
         let is_whole = self.keeps_whole || test.case.is_some() || test.entry.doctest.is_some();
-        Ok(Some(Launch { test, launcher, environment, streams: [output, errors], skip, is_whole }))
+        Ok(Some(PendingTest { test, launcher, environment, streams: [output, errors], skip, is_whole }))
     }
 
     /// How the environment differs from this process's, less what differs in every run.

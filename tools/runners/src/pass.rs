@@ -13,9 +13,9 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process, pidfd_open};
 
 use crate::folder::HookFolder;
-use crate::hooks::{Hook, Report};
-use crate::launch::{Launch, Reception};
-use crate::{Invocation, SuiteError, Wishes, tool};
+use crate::hooks::{Hook, RunnerReport};
+use crate::launch::{LauncherAcceptor, PendingTest};
+use crate::{RunnerCommand, RunnerOptions, SuiteError, tool};
 
 const EVIDENCE_LINES: usize = 20;
 /// Output without a line break is passed on in pieces of this size.
@@ -25,9 +25,9 @@ const POLL_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 const STOP_GRACE: Duration = Duration::from_secs(2);
 
 /// Deals with a pass. Its methods are called on several threads.
-pub trait Handler: Sync {
+pub trait PassHandler: Sync {
     /// The runner waits until the launch is skipped or ended.
-    fn launch(&self, launch: Launch);
+    fn launch(&self, launch: PendingTest);
 
     /// The runner printed this.
     fn line(&self, _line: &str) {}
@@ -38,9 +38,9 @@ pub trait Handler: Sync {
 }
 
 /// How a pass ended.
-pub struct Pass {
+pub struct RunnerPass {
     pub status: ExitStatus,
-    pub report: Report,
+    pub report: RunnerReport,
     /// Whether the runner came to any test.
     pub has_tests: bool,
     /// Whether it came to all that it has.
@@ -49,12 +49,12 @@ pub struct Pass {
     pub tail: VecDeque<String>,
 }
 
-impl Invocation {
-    pub fn run(self: &Arc<Self>, wishes: &Wishes, handler: &impl Handler) -> Result<Pass, SuiteError> {
+impl RunnerCommand {
+    pub fn run(self: &Arc<Self>, wishes: &RunnerOptions, handler: &impl PassHandler) -> Result<RunnerPass, SuiteError> {
         let (folder, listener) = HookFolder::new()?;
         let hook = self.hook(&folder, wishes)?;
         let (mut command, own_variables) = hook.command(wishes)?;
-        let reception = Reception::new(self, &*hook, wishes, own_variables);
+        let reception = LauncherAcceptor::new(self, &*hook, wishes, own_variables);
         let cannot_start = |cause| SuiteError::CannotStart { program: self.words[0].clone(), cause };
         let (pipe, end) = io::pipe().map_err(cannot_start)?;
         command.stdin(Stdio::null()).stdout(end.try_clone().map_err(cannot_start)?).stderr(end);
@@ -84,13 +84,13 @@ impl Invocation {
         report.unstarted.iter_mut().for_each(|test| Arc::make_mut(&mut test.entry).invocation = Some(self.clone()));
         let has_tests = !launched.is_empty() || !report.unstarted.is_empty();
         let is_thorough = status.success() || (has_tests && status.code().is_some() && self.keeps_going(wishes));
-        Ok(Pass { status, report, has_tests, is_thorough, tail: lines.tail })
+        Ok(RunnerPass { status, report, has_tests, is_thorough, tail: lines.tail })
     }
 }
 
-impl Pass {
+impl RunnerPass {
     /// For a runner that failed by itself, as at a wrong flag or a compiler's error.
-    pub fn failure(&self, invocation: &Invocation, is_output_shown: bool) -> SuiteError {
+    pub fn failure(&self, invocation: &RunnerCommand, is_output_shown: bool) -> SuiteError {
         let tail = self.tail.iter().filter(|_| !is_output_shown).map(|line| format!("\n| {line}"));
         let evidence = format!(" ({}){}", self.status, tail.collect::<String>());
         SuiteError::ToolFailed { command: invocation.label(), evidence }
@@ -102,7 +102,7 @@ fn follow(
     child: &Child,
     listener: UnixListener,
     lines: &mut Lines,
-    handler: &impl Handler,
+    handler: &impl PassHandler,
     mut accept: impl FnMut(UnixStream) -> io::Result<()>,
 ) -> io::Result<()> {
     let pid = Pid::from_child(child);
@@ -141,7 +141,7 @@ struct Lines<'a> {
 }
 
 impl Lines<'_> {
-    fn read_available(&mut self, handler: &impl Handler) -> io::Result<()> {
+    fn read_available(&mut self, handler: &impl PassHandler) -> io::Result<()> {
         let Some(pipe) = &mut self.pipe else { return Ok(()) };
         if poll(&mut [PollFd::new(pipe, PollFlags::IN)], Some(&Timespec::default())).unwrap_or(0) == 0 {
             return Ok(());
@@ -158,7 +158,7 @@ impl Lines<'_> {
         Ok(())
     }
 
-    fn pass_on(&mut self, handler: &impl Handler) {
+    fn pass_on(&mut self, handler: &impl PassHandler) {
         let bytes = std::mem::take(&mut self.unfinished);
         let text = String::from_utf8_lossy(&bytes);
         let line = text.trim_end_matches('\n');

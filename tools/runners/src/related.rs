@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::{Entry, Runner, Test};
+use crate::{Runner, RunnerEntry, Test};
 
 /// The suite and the name of an entry.
 type Key<'a> = (usize, &'a str);
 
-fn key(entry: &Entry) -> Key<'_> {
+fn key(entry: &RunnerEntry) -> Key<'_> {
     (entry.id.suite, &entry.name)
 }
 

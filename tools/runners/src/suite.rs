@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use globset::GlobSet;
 use serde::{Deserialize, Serialize};
 
-use crate::pass::Handler;
+use crate::pass::PassHandler;
 use crate::{
-    Command, Entry, EntryId, Framework, Invocation, Launch, Runner, SuiteError, Test, Wishes, commands_file,
-    frameworks, names, quoted, tool,
+    EntryId, Framework, PendingTest, Runner, RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand,
+    commands_file, frameworks, names, quoted, tool,
 };
 
 /// The store keeps this as JSON: see docs/formats.md. Its paths start at the project's root.
@@ -35,7 +35,7 @@ pub enum Suite {
 
 /// What all suites of a project share.
 #[derive(Default)]
-pub struct Project {
+pub struct SuiteContext {
     /// Without it, the working directory is the root.
     pub root: Option<PathBuf>,
     /// The command that stands for cargo, such as `spectrace cargo`.
@@ -50,7 +50,7 @@ pub struct Suites {
     /// Those that are known so far, in order.
     pub tests: Vec<Test>,
     /// The runners of the suites that have one.
-    pub runners: Vec<Arc<Invocation>>,
+    pub runners: Vec<Arc<RunnerCommand>>,
     /// Whether `tests` has the runners' tests.
     pub is_rehearsed: bool,
     suites: Vec<Suite>,
@@ -59,7 +59,7 @@ pub struct Suites {
 
 impl Suites {
     /// Lists the tests of the suites that have no runner.
-    pub fn open(suites: &[Suite], project: &Project) -> Result<Self, SuiteError> {
+    pub fn open(suites: &[Suite], project: &SuiteContext) -> Result<Self, SuiteError> {
         let mut opened = Self { suites: suites.into(), root: project.root.clone(), ..Self::default() };
         let locate = |path: &Path| project.root.as_deref().map_or(path.into(), |root| root.join(path));
         let words = |words: &[&str]| Vec::from_iter(words.iter().map(|word| word.to_string()));
@@ -85,18 +85,23 @@ impl Suites {
                 Suite::Cargo(arguments) => (cargo_command(arguments), tool::folder(&locate(".".as_ref()))?),
                 Suite::Command { words, directory } => (words.clone(), tool::folder(&locate(directory))?),
             };
-            match Invocation::recognize(index, &words, &directory, project)? {
+            match RunnerCommand::recognize(index, &words, &directory, project)? {
                 Some(invocation) => opened.runners.push(invocation.into()),
                 None => {
                     let id = EntryId { suite: index, index: 0 };
-                    let entry = Entry { id, runner: Runner::Unknown, directory: Some(directory), ..Entry::default() };
+                    let entry = RunnerEntry {
+                        id,
+                        runner: Runner::Unknown,
+                        directory: Some(directory),
+                        ..RunnerEntry::default()
+                    };
                     // Cargo still builds with probes.
                     let start = if words.first().is_some_and(|it| it == "cargo") {
                         &project.cargo
                     } else {
                         words.get(..1).unwrap_or_default()
                     };
-                    let command = Command::from_words([start, words.get(1..).unwrap_or_default()].concat());
+                    let command = TestCommand::from_words([start, words.get(1..).unwrap_or_default()].concat());
                     opened.tests.push(Test::whole(quoted(&words), command, entry));
                 }
             }
@@ -121,8 +126,8 @@ impl Suites {
             return Ok(());
         }
         for runner in &self.runners {
-            let rehearsal = Rehearsal::default();
-            let pass = runner.run(&Wishes { keeps_going: true, ..Wishes::default() }, &rehearsal)?;
+            let rehearsal = DryRun::default();
+            let pass = runner.run(&RunnerOptions { keeps_going: true, ..RunnerOptions::default() }, &rehearsal)?;
             if !pass.status.success() && pass.report.unstarted.is_empty() {
                 return Err(pass.failure(runner, false));
             }
@@ -147,7 +152,7 @@ impl Suites {
     }
 
     /// The user's own command may have no tests, if its runner lets it.
-    pub fn check_may_be_empty(&self, runner: &Invocation) -> Result<(), SuiteError> {
+    pub fn check_may_be_empty(&self, runner: &RunnerCommand) -> Result<(), SuiteError> {
         match &self.suites[runner.suite] {
             Suite::Command { .. } => Ok(()),
             short_form => Err(short_form.has_no_tests()),
@@ -156,7 +161,7 @@ impl Suites {
 }
 
 /// The tests of all suites, in order.
-pub fn list(suites: &[Suite], project: &Project) -> Result<Vec<Test>, SuiteError> {
+pub fn list(suites: &[Suite], project: &SuiteContext) -> Result<Vec<Test>, SuiteError> {
     let mut suites = Suites::open(suites, project)?;
     suites.rehearse()?;
     Ok(suites.tests)
@@ -170,10 +175,10 @@ pub fn cargo_command(arguments: &[String]) -> Vec<String> {
 
 /// Has the tests of each launch.
 #[derive(Default)]
-struct Rehearsal(Mutex<Vec<Vec<Test>>>);
+struct DryRun(Mutex<Vec<Vec<Test>>>);
 
-impl Handler for Rehearsal {
-    fn launch(&self, launch: Launch) {
+impl PassHandler for DryRun {
+    fn launch(&self, launch: PendingTest) {
         let tests = launch.tests();
         self.0.lock().unwrap_or_else(PoisonError::into_inner).push(tests);
         launch.skip();

@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use spectrace_model::run::{Outcome, Verdict};
 
-use crate::{Case, Command, Doctest, Invocation};
+use crate::{Case, Doctest, RunnerCommand, TestCommand};
 
 #[derive(Clone, Debug)]
 pub struct Test {
     /// Unique among the tests that were listed together.
     pub name: String,
-    pub command: Command,
-    pub entry: Arc<Entry>,
+    pub command: TestCommand,
+    pub entry: Arc<RunnerEntry>,
     /// Which case of a framework's binary this is, if it is one.
     pub case: Option<Case>,
     /// Such a test always runs.
@@ -51,7 +51,7 @@ pub enum Runner {
 
 /// What a runner's verdict on an entry may depend on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Judging {
+pub enum VerdictSource {
     /// Status 0 passes.
     #[default]
     Status,
@@ -71,11 +71,11 @@ pub struct EntryId {
 
 /// One process as the project's own runner would start it. Its cases share its properties.
 #[derive(Clone, Debug, Default)]
-pub struct Entry {
+pub struct RunnerEntry {
     pub id: EntryId,
     pub runner: Runner,
     /// Without one, spectrace starts the test itself.
-    pub invocation: Option<Arc<Invocation>>,
+    pub invocation: Option<Arc<RunnerCommand>>,
     pub name: String,
     /// What the runner's own filter calls it.
     pub filter: String,
@@ -87,7 +87,7 @@ pub struct Entry {
     pub properties: BTreeMap<String, String>,
     /// How many of the command's words are the user's wrapper, such as valgrind.
     pub wrapper_len: usize,
-    pub judging: Judging,
+    pub judging: VerdictSource,
     /// The status with which a case asks to be skipped.
     pub skip_status: Option<i32>,
     /// It is run and chosen as one.
@@ -104,7 +104,7 @@ pub struct Entry {
 }
 
 impl Test {
-    pub fn whole(name: String, command: Command, entry: Entry) -> Self {
+    pub fn whole(name: String, command: TestCommand, entry: RunnerEntry) -> Self {
         Self { name, command, entry: Arc::new(entry), case: None, unrecordable: None, limit: None }
     }
 
@@ -115,7 +115,7 @@ impl Test {
     }
 
     /// The command of all the entry's cases, if spectrace has taken this one out of it.
-    pub fn split_from(&self) -> Option<&Command> {
+    pub fn split_from(&self) -> Option<&TestCommand> {
         self.case.as_ref()?.whole.as_deref()
     }
 
@@ -132,7 +132,7 @@ impl Test {
         }
     }
 
-    /// What the test's own process says. Unless it is judged by [`Judging::Status`], its runner may see it otherwise.
+    /// What the test's own process says. Unless it is judged by [`VerdictSource::Status`], its runner may see it otherwise.
     pub fn judge(&self, outcome: Outcome, output: &[u8]) -> Verdict {
         match outcome {
             Outcome::Exit(0) if self.case.as_ref().is_some_and(|case| case.is_skipped_in(output)) => Verdict::Skipped,
@@ -144,7 +144,7 @@ impl Test {
 
     /// Sorts entries in an order that does not depend on which of them the runner happened to start first.
     pub fn place(&self) -> (usize, usize, &str) {
-        let Entry { id, runner, name, .. } = &*self.entry;
+        let RunnerEntry { id, runner, name, .. } = &*self.entry;
         match runner {
             Runner::Nextest => (id.suite, 0, &self.name),
             Runner::Automake => (id.suite, 0, name),
@@ -162,7 +162,7 @@ impl Test {
     }
 }
 
-impl Entry {
+impl RunnerEntry {
     /// A path that this entry's tests name, as the working directory would.
     pub fn locate(&self, path: impl AsRef<Path>) -> PathBuf {
         self.directory.clone().unwrap_or_default().join(path)

@@ -5,8 +5,8 @@ use std::process::{Command, Stdio};
 
 use regex::Regex;
 
-use crate::frameworks::Listed;
-use crate::{Entry, SuiteError};
+use crate::frameworks::ToolOutput;
+use crate::{RunnerEntry, SuiteError};
 
 pub fn command(words: &[String], directory: &Path) -> Command {
     // The standard library leaves open where a relative path starts once the folder changes.
@@ -16,14 +16,14 @@ pub fn command(words: &[String], directory: &Path) -> Command {
     command
 }
 
-pub fn run(command: &mut Command) -> Result<Listed, SuiteError> {
+pub fn run(command: &mut Command) -> Result<ToolOutput, SuiteError> {
     let program = command.get_program().to_string_lossy().into_owned();
     let output = command.stdin(Stdio::null()).output().map_err(|cause| SuiteError::CannotStart { program, cause })?;
-    Ok(Listed::new(output.status.code(), &output.stdout, &output.stderr))
+    Ok(ToolOutput::new(output.status.code(), &output.stdout, &output.stderr))
 }
 
 /// Runs the words where and as the entry's tests do.
-pub fn run_as(entry: &Entry, words: &[String]) -> Result<Listed, SuiteError> {
+pub fn run_as(entry: &RunnerEntry, words: &[String]) -> Result<ToolOutput, SuiteError> {
     let mut command = command(words, &folder(&entry.locate("."))?);
     for (name, value) in &entry.environment {
         match value {

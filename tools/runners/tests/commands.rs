@@ -1,6 +1,6 @@
 use std::{fs, process};
 
-use spectrace_runners::{Command, Suite, SuiteError, list};
+use spectrace_runners::{Suite, SuiteError, TestCommand, list};
 
 fn names(files: &[&[u8]]) -> Result<Vec<String>, SuiteError> {
     let folder = tempfile::tempdir().unwrap();
@@ -43,7 +43,7 @@ fn a_plain_line_has_the_words_that_the_shell_finds() {
     for line in ["./a", "a  --x=1,2\t-", r#"a 'b c' "d 'e'" '' f"g"'$h\'"#, "'./a b' é %@+: \"*\" '#'"] {
         let printed = process::Command::new("sh").args(["-c", &format!("printf '%s\\n' {line}")]).output().unwrap();
         let words = String::from_utf8(printed.stdout).unwrap().lines().map(String::from).collect();
-        assert_eq!(Command::from_line(line).words, Some(words));
+        assert_eq!(TestCommand::from_line(line).words, Some(words));
     }
 }
 
@@ -52,7 +52,7 @@ fn a_last_redirection_of_input_needs_no_shell() {
     for (line, last_word, input) in
         [("a b <c", "b", Some("c")), ("a ' <'  <  'c d' ", " <", Some("c d")), ("a ' <c'", " <c", None)]
     {
-        let command = Command::from_line(line);
+        let command = TestCommand::from_line(line);
         assert_eq!((command.words.unwrap(), command.input.as_deref()), (vec!["a".into(), last_word.into()], input));
     }
 }
@@ -65,6 +65,6 @@ fn any_other_line_needs_the_shell() {
         "time a", "cd a", "echo a", "'exit' 1", ". a", "a 'b", "''",
     ];
     for line in lines {
-        assert_eq!(Command::from_line(line).words, None, "{line}");
+        assert_eq!(TestCommand::from_line(line).words, None, "{line}");
     }
 }

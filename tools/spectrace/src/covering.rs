@@ -4,8 +4,8 @@ use std::env;
 use std::path::Path;
 
 use clap::Args;
-use spectrace_coverage::{CoverageError, Outcome, Subject};
-use spectrace_query::{Models, Standing};
+use spectrace_coverage::{CoverageError, CoverageRequest, CoverageSummary};
+use spectrace_query::{ModelCache, TestCounts};
 use spectrace_store::{DEFAULT_RECORDING, Store};
 
 use crate::failure::note;
@@ -31,13 +31,13 @@ impl CoverageFlags {
         &self,
         (store, name): (&Store, &str),
         out: &Path,
-        write: impl FnOnce(&Subject) -> Result<Outcome, CoverageError>,
+        write: impl FnOnce(&CoverageRequest) -> Result<CoverageSummary, CoverageError>,
     ) -> anyhow::Result<()> {
         let recording = store.recording(name)?;
         let verdicts = self.verdicts.open(store, recording)?;
-        let outcome = write(&Subject {
+        let outcome = write(&CoverageRequest {
             recording,
-            models: &Models::new(store),
+            models: &ModelCache::new(store),
             tests: &naming::results(recording, &self.tests)?,
             has_failed: &|name, run| verdicts.has_failed(name, run),
             files: self.files.files()?,
@@ -49,8 +49,8 @@ impl CoverageFlags {
     }
 }
 
-fn describe(outcome: &Outcome, out: &Path) {
-    let Standing { counted: tests, stale, unsound, .. } = outcome.tests;
+fn describe(outcome: &CoverageSummary, out: &Path) {
+    let TestCounts { counted: tests, stale, unsound, .. } = outcome.tests;
     let lines = outcome.lines.map(|lines| format!(" ran {} of {}", lines.covered, counted(lines.all, "line")));
     note(&format!("wrote {}: {}{}", out.display(), counted(tests, "test"), lines.unwrap_or_default()));
     if unsound > 0 {

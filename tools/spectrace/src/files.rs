@@ -5,7 +5,7 @@ use std::path::Path;
 
 use clap::Args;
 use globset::{Glob, GlobSetBuilder};
-use spectrace_coverage::Files;
+use spectrace_coverage::FileFilter;
 
 use crate::failure::note;
 use crate::output::counted;
@@ -21,9 +21,9 @@ pub struct FileFlags {
 }
 
 impl FileFlags {
-    pub fn files(&self) -> Result<Files, globset::Error> {
+    pub fn files(&self) -> Result<FileFilter, globset::Error> {
         let set = |globs: &[Glob]| globs.iter().cloned().fold(&mut GlobSetBuilder::new(), GlobSetBuilder::add).build();
-        Ok(Files { include: set(&self.include)?, exclude: set(&self.exclude)? })
+        Ok(FileFilter { include: set(&self.include)?, exclude: set(&self.exclude)? })
     }
 }
 

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args};
-use spectrace_inputs::{Scope, Settings};
-use spectrace_recorder::{DEFAULT_TRACE_LIMIT, Options};
-use spectrace_runners::{Project, Suite, Suites, Test, cargo_command, compile_names};
-use spectrace_store::{DEFAULT_FOLDER, Problem, Store, StoreError};
+use spectrace_inputs::{InputScope, InputSettings};
+use spectrace_recorder::{DEFAULT_TRACE_LIMIT, RunOptions};
+use spectrace_runners::{Suite, SuiteContext, Suites, Test, cargo_command, compile_names};
+use spectrace_store::{DEFAULT_FOLDER, Store, StoreError, StoreProblem};
 
 use crate::failure::{Usage, note};
 use crate::root;
@@ -122,16 +122,16 @@ impl Sources {
 
 impl SuiteFlags {
     /// What counts as an input of the suites' tests.
-    pub fn scope(&self, store: &StoreFlags) -> anyhow::Result<Scope> {
+    pub fn scope(&self, store: &StoreFlags) -> anyhow::Result<InputScope> {
         let InputFlags { inputs, ignore, ignore_env, always_run } = &self.inputs;
         let globs = |globs: &Vec<String>| globs.iter().filter(|glob| !glob.is_empty()).cloned().collect();
-        let settings = Settings {
+        let settings = InputSettings {
             inputs: inputs.as_ref().map(globs),
             ignore: globs(ignore),
             ignore_env: globs(ignore_env),
             always_run: globs(always_run),
         };
-        Ok(Scope::new(settings, &store.folder).map_err(|error| Usage(error.to_string()))?)
+        Ok(InputScope::new(settings, &store.folder).map_err(|error| Usage(error.to_string()))?)
     }
 
     /// The suites that were given, or else those that the store remembers for the recording.
@@ -141,7 +141,7 @@ impl SuiteFlags {
             return Ok(given);
         }
         match store.open().and_then(|store| store.remembered_suites(recording)) {
-            Err(StoreError { problem: Problem::Missing | Problem::NoRecordings, .. }) => {
+            Err(StoreError { problem: StoreProblem::Missing | StoreProblem::NoRecordings, .. }) => {
                 let message = "no suite was given, and none has been recorded\n\
                                Give your test command after `--`, as in `spectrace test -- ctest --test-dir build`, or \
                                --commands FILE, which has one shell command a line.";
@@ -159,7 +159,7 @@ impl SuiteFlags {
     /// Builds the tests of a cargo suite with this very executable.
     pub fn open(&self, suites: &[Suite]) -> anyhow::Result<Suites> {
         let own = env::current_exe().map_or("spectrace".into(), |path| path.to_string_lossy().into_owned());
-        let project = Project { root: None, cargo: vec![own, "cargo".into()], whole: compile_names(&self.whole)? };
+        let project = SuiteContext { root: None, cargo: vec![own, "cargo".into()], whole: compile_names(&self.whole)? };
         let opened = Suites::open(suites, &project)?;
         crate::running::note_unknown_commands(&opened.tests);
         Ok(opened)
@@ -195,14 +195,14 @@ pub struct RunFlags {
 }
 
 impl RunFlags {
-    pub fn options(&self) -> Options {
-        Options {
+    pub fn options(&self) -> RunOptions {
+        RunOptions {
             jobs: self.jobs,
             timeout: self.timeout,
             retries: self.retries,
             watches_files: self.files,
             trace_limit: self.trace_limit.unwrap_or(DEFAULT_TRACE_LIMIT),
-            ..Options::default()
+            ..RunOptions::default()
         }
     }
 }

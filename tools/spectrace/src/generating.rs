@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use spectrace_difftest::{Bounds, Case, DifftestError, Program, read_seeds};
+use spectrace_difftest::{DifftestError, ProgramUnderTest, SandboxLimits, TestInput, read_seeds};
 
 use crate::flags::parse_seconds;
 
@@ -32,12 +32,17 @@ impl GeneratorFlags {
         self.inputs.is_some() || self.args.is_some()
     }
 
-    pub fn seeds(&self) -> Result<Vec<Case>, DifftestError> {
+    pub fn seeds(&self) -> Result<Vec<TestInput>, DifftestError> {
         read_seeds(self.inputs.as_deref(), self.args.as_deref())
     }
 
-    pub fn bounds(&self, programs: &[Program]) -> Bounds {
+    pub fn bounds(&self, programs: &[ProgramUnderTest]) -> SandboxLimits {
         let [memory, output] = [self.max_memory, self.max_output].map(|megabytes| u64::from(megabytes) << 20);
-        Bounds { timeout: self.timeout, memory, output, has_sanitizer: programs.iter().any(Program::has_sanitizer) }
+        SandboxLimits {
+            timeout: self.timeout,
+            memory,
+            output,
+            has_sanitizer: programs.iter().any(ProgramUnderTest::has_sanitizer),
+        }
     }
 }

@@ -82,7 +82,7 @@ fn main() -> ExitCode {
         Err(error) => return failure::report(&error),
     };
     // SAFETY: no thread has been started yet.
-    let task = unsafe { spectrace_cluster::Task::of_this_process() };
+    let task = unsafe { spectrace_cluster::SlurmTask::of_this_process() };
     let result = match command {
         Command::Cc | Command::Cpp | Command::Cargo => unreachable!("these are listed only for the help"),
         Command::Record(record) => record.run(task),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use spectrace_recorder::Summary;
+use spectrace_recorder::RunSummary;
 
 /// Draws only if standard error is a terminal.
 pub fn bar(activity: &str, tests: usize) -> ProgressBar {
@@ -24,8 +24,8 @@ fn ticking(bar: ProgressBar) -> ProgressBar {
     bar
 }
 
-pub fn results(summary: &Summary) -> String {
-    let Summary { passed, failed, timed_out, skipped, flaky, .. } = summary;
+pub fn results(summary: &RunSummary) -> String {
+    let RunSummary { passed, failed, timed_out, skipped, flaky, .. } = summary;
     let mut line = format!("{passed} passed, {failed} failed, {timed_out} timed out");
     let rare = [(skipped, "skipped"), (flaky, "flaky")].into_iter().filter(|(count, _)| **count > 0);
     line.extend(rare.map(|(count, word)| format!(", {count} {word}")));
@@ -33,7 +33,7 @@ pub fn results(summary: &Summary) -> String {
 }
 
 /// The recordings that will not let their tests be skipped.
-pub fn caveats(summary: &Summary) -> impl Iterator<Item = String> {
+pub fn caveats(summary: &RunSummary) -> impl Iterator<Item = String> {
     let doubts = summary.doubts.iter().map(|(doubt, count)| format!("{count} doubtful because {doubt}"));
     doubts.chain(summary.unwatched.iter().map(|(why, count)| format!("{count} with unknown files because {why}")))
 }

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use indicatif::ProgressBar;
 use spectrace_model::run::{Outcome, Verdict};
-use spectrace_recorder::{Event, Finished, Results};
-use spectrace_runners::{Judging, Runner, Suites, Test};
-use spectrace_store::{StoreError, Writer};
+use spectrace_recorder::{FinishedTest, RunEvent, RunResults};
+use spectrace_runners::{Runner, Suites, Test, VerdictSource};
+use spectrace_store::{RecordingWriter, StoreError};
 
 use crate::failure::note;
 use crate::output::printable;
@@ -23,9 +23,9 @@ impl Log {
         Self { bar: progress::bar(activity, planned) }
     }
 
-    pub fn show(&self, event: &Event) {
+    pub fn show(&self, event: &RunEvent) {
         match *event {
-            Event::Ended(test, finished) => {
+            RunEvent::Ended(test, finished) => {
                 self.bar.inc(1);
                 self.bar.set_length(self.bar.position().max(self.bar.length().unwrap_or(0)));
                 if self.bar.is_hidden() {
@@ -33,9 +33,9 @@ impl Log {
                     note(&format!("{word} [{seconds:7.2} s] {}", printable(&test.name)));
                 }
             }
-            Event::Slow { name, time } => self.say(&format!("SLOW [{:>7} s] {}", time.as_secs(), printable(name))),
-            Event::Line(line) => self.say(line),
-            Event::Finished(..) => {}
+            RunEvent::Slow { name, time } => self.say(&format!("SLOW [{:>7} s] {}", time.as_secs(), printable(name))),
+            RunEvent::Line(line) => self.say(line),
+            RunEvent::Finished(..) => {}
         }
     }
 
@@ -50,11 +50,11 @@ impl Drop for Log {
     }
 }
 
-fn word_for(test: &Test, finished: &Finished) -> &'static str {
+fn word_for(test: &Test, finished: &FinishedTest) -> &'static str {
     match finished.verdict {
         _ if finished.outcome == Outcome::TimedOut => "TIME",
         // Only its runner knows, and says so if it has failed.
-        _ if test.entry.judging != Judging::Status => "DONE",
+        _ if test.entry.judging != VerdictSource::Status => "DONE",
         Verdict::Passed => "PASS",
         Verdict::Skipped => "SKIP",
         Verdict::Failed => "FAIL",
@@ -62,7 +62,7 @@ fn word_for(test: &Test, finished: &Finished) -> &'static str {
 }
 
 /// Says which commands gave no test to choose from.
-pub fn check_runners(suites: &Suites, results: &Results) -> anyhow::Result<()> {
+pub fn check_runners(suites: &Suites, results: &RunResults) -> anyhow::Result<()> {
     for (runner, _) in suites.runners.iter().zip(&results.runners).filter(|(_, end)| !end.has_tests) {
         if results.summary.is_complete() {
             suites.check_may_be_empty(runner)?;
@@ -83,7 +83,7 @@ pub fn note_unknown_commands(tests: &[Test]) {
 }
 
 /// Drops the runs of the tests that are gone. Those that the suites merely left out keep theirs.
-pub fn finish_part(writer: Writer, results: &Results) -> Result<(), StoreError> {
+pub fn finish_part(writer: RecordingWriter, results: &RunResults) -> Result<(), StoreError> {
     let tests = Vec::from_iter(results.order.iter().map(|&index| &results.tests[index]));
     let names = Vec::from_iter(tests.iter().map(|test| test.name.as_str()));
     let split =

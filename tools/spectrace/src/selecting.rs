@@ -2,8 +2,8 @@
 
 use clap::Args;
 use spectrace_analyzer::selection::Technique;
-use spectrace_inputs::Scope;
-use spectrace_query::{Criteria, LastRuns, Selection};
+use spectrace_inputs::InputScope;
+use spectrace_query::{LastRuns, Selection, SelectionOptions};
 use spectrace_runners::Test;
 use spectrace_store::DEFAULT_RECORDING;
 
@@ -28,12 +28,12 @@ pub struct SelectionFlags {
 const MOST_LINES: usize = 8;
 
 impl SelectionFlags {
-    pub fn criteria<'a>(&self, scope: &'a Scope) -> Criteria<'a> {
+    pub fn criteria<'a>(&self, scope: &'a InputScope) -> SelectionOptions<'a> {
         if !self.technique.is_safe() {
             note(&format!("warning: `{}` is not safe: it can skip a test that fails", self.technique));
         }
         let Self { technique, seed, changed_only } = *self;
-        Criteria { scope, technique, seed, changed_only }
+        SelectionOptions { scope, technique, seed, changed_only }
     }
 }
 

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args};
 use spectrace_cluster::Slurm;
-use spectrace_recorder::{Shard, Split};
+use spectrace_recorder::{Shard, ShardPlan};
 use spectrace_runners::Test;
 use spectrace_store::{Store, StoreError};
 
@@ -26,7 +26,7 @@ pub struct ShardFlags {
 }
 
 /// The tests that this process is to deal with: one shard's, or all.
-pub struct Part(Option<(Split, u32)>);
+pub struct Part(Option<(ShardPlan, u32)>);
 
 impl ShardFlags {
     pub fn is_given(&self) -> bool {
@@ -36,7 +36,7 @@ impl ShardFlags {
     pub fn part(&self, tests: &[Test], store: Option<&Store>) -> Result<Part, StoreError> {
         let Some(Shard { number, count }) = self.shard else { return Ok(Part(None)) };
         let weights = store.filter(|_| self.balance).map_or(Ok(HashMap::new()), Store::weights)?;
-        let split = Split::new(&Vec::from_iter(tests.iter().map(|test| test.name.as_str())), count, &weights);
+        let split = ShardPlan::new(&Vec::from_iter(tests.iter().map(|test| test.name.as_str())), count, &weights);
         let own = counted(split.numbers.iter().filter(|&&one| one == number).count(), "test");
         note(&format!("shard {number}/{count} of plan {:08x} has {own}", split.mark(number).plan));
         Ok(Part(Some((split, number))))

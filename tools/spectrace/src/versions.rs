@@ -3,9 +3,9 @@
 use std::env;
 
 use clap::Args;
-use spectrace_bisect::{BisectError, Recipe, Surroundings};
+use spectrace_bisect::{BisectError, BuildEnvironment, BuildRecipe};
 use spectrace_model::Mode;
-use spectrace_toolchain::{Kit, cache_folder};
+use spectrace_toolchain::{Sysroot, cache_folder};
 use spectrace_versions::Repository;
 
 use crate::progress;
@@ -31,9 +31,9 @@ pub struct BuildFlags {
 }
 
 impl BuildFlags {
-    pub fn recipe(&self, repository: &Repository) -> anyhow::Result<Option<Recipe>> {
+    pub fn recipe(&self, repository: &Repository) -> anyhow::Result<Option<BuildRecipe>> {
         let folder = env::current_dir()?.strip_prefix(&repository.root).unwrap_or("".as_ref()).to_owned();
-        Ok(self.build.clone().map(|command| Recipe {
+        Ok(self.build.clone().map(|command| BuildRecipe {
             command,
             folder,
             probes: self.probes,
@@ -50,11 +50,11 @@ pub fn repository() -> anyhow::Result<Repository> {
 
 pub fn building<T>(
     discards_builds: bool,
-    work: impl FnOnce(&Surroundings) -> Result<T, BisectError>,
+    work: impl FnOnce(&BuildEnvironment) -> Result<T, BisectError>,
 ) -> anyhow::Result<T> {
     let variables: Vec<_> = BUILD_VARIABLES.split(' ').map(env::var_os).collect();
-    let toolchain = format!("{:?}", (Kit::unpack()?.plugin(), variables));
+    let toolchain = format!("{:?}", (Sysroot::unpack()?.plugin(), variables));
     Ok(progress::while_spinning(|progress| {
-        work(&Surroundings { cache: cache_folder(), toolchain, discards_builds, progress })
+        work(&BuildEnvironment { cache: cache_folder(), toolchain, discards_builds, progress })
     })?)
 }

@@ -10,23 +10,23 @@ use spectrace_model::run::Digest;
 use spectrace_model::{Module, record};
 use zstd::zstd_safe::{DCtx, ResetDirective};
 
-use crate::{Problem, Store, StoreError};
+use crate::{Store, StoreError, StoreProblem};
 
 /// A table whose rows are a digest and the bytes that have it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Table {
+pub struct ContentTable {
     pub name: &'static str,
     column: &'static str,
 }
 
 /// Its rows also have a version, and their bytes are compressed.
-pub const MODULES: Table = Table { name: "modules", column: "payload" };
-pub const IMAGES: Table = Table { name: "images", column: "image" };
-pub const FRAMES: Table = Table { name: "frames", column: "frame" };
-pub const INPUTS: Table = Table { name: "inputs", column: "content" };
-pub const CONTENT: [Table; 4] = [MODULES, IMAGES, FRAMES, INPUTS];
+pub const MODULES: ContentTable = ContentTable { name: "modules", column: "payload" };
+pub const IMAGES: ContentTable = ContentTable { name: "images", column: "image" };
+pub const FRAMES: ContentTable = ContentTable { name: "frames", column: "frame" };
+pub const INPUTS: ContentTable = ContentTable { name: "inputs", column: "content" };
+pub const CONTENT: [ContentTable; 4] = [MODULES, IMAGES, FRAMES, INPUTS];
 
-impl Table {
+impl ContentTable {
     pub fn insert_or_mend(self) -> String {
         let Self { name, column } = self;
         format!("INSERT INTO {name} VALUES (?1, ?2) ON CONFLICT DO UPDATE SET {column} = ?2 WHERE {column} != ?2")
@@ -37,7 +37,7 @@ impl Table {
         select.query_map([], |row| row.get(0).map(Digest))?.collect()
     }
 
-    pub fn read(self, connection: &Connection, digest: Digest) -> Result<Vec<u8>, Problem> {
+    pub fn read(self, connection: &Connection, digest: Digest) -> Result<Vec<u8>, StoreProblem> {
         let select = format!("SELECT {} FROM {} WHERE digest = ?", self.column, self.name);
         verify(connection.prepare_cached(&select)?.query_row([digest.0], |row| row.get(0))?, digest)
     }
@@ -51,7 +51,7 @@ impl Store {
     pub fn module(&self, digest: Digest) -> Result<Module, StoreError> {
         self.access(|connection| {
             let (version, payload) = payload(connection, digest)?;
-            record::decode_stored(version, &payload).map_err(|_| Problem::Damaged)
+            record::decode_stored(version, &payload).map_err(|_| StoreProblem::Damaged)
         })
     }
 
@@ -64,7 +64,7 @@ impl Store {
     /// A damaged one counts as absent, so that recording again mends it.
     pub(crate) fn has_module(&self, digest: Digest) -> Result<bool, StoreError> {
         self.access(|connection| match payload(connection, digest) {
-            Err(Problem::Damaged) => Ok(false),
+            Err(StoreProblem::Damaged) => Ok(false),
             result => result.map(|_| true),
         })
     }
@@ -93,28 +93,28 @@ impl Store {
 }
 
 /// With its format's version.
-pub fn payload(connection: &Connection, digest: Digest) -> Result<(u32, Vec<u8>), Problem> {
+pub fn payload(connection: &Connection, digest: Digest) -> Result<(u32, Vec<u8>), StoreProblem> {
     let mut select = connection.prepare_cached("SELECT version, payload FROM modules WHERE digest = ?")?;
     let (version, compressed): (u32, Vec<u8>) = select.query_row([digest.0], |row| row.try_into())?;
     if version > record::VERSION {
-        return Err(Problem::NewerModel(version));
+        return Err(StoreProblem::NewerModel(version));
     }
     Ok((version, verify(decompress(&compressed)?, digest)?))
 }
 
-pub fn decompress(compressed: &[u8]) -> Result<Vec<u8>, Problem> {
+pub fn decompress(compressed: &[u8]) -> Result<Vec<u8>, StoreProblem> {
     thread_local! {
         /// Making one asks the processor for its features, which is slow in a virtual machine.
         static CONTEXT: RefCell<DCtx<'static>> = RefCell::default();
     }
     CONTEXT.with_borrow_mut(|context| {
         let mut bytes = Vec::new();
-        context.reset(ResetDirective::SessionOnly).map_err(|_| Problem::Damaged)?;
-        zstd::Decoder::with_context(compressed, context).read_to_end(&mut bytes).map_err(|_| Problem::Damaged)?;
+        context.reset(ResetDirective::SessionOnly).map_err(|_| StoreProblem::Damaged)?;
+        zstd::Decoder::with_context(compressed, context).read_to_end(&mut bytes).map_err(|_| StoreProblem::Damaged)?;
         Ok(bytes)
     })
 }
 
-fn verify(bytes: Vec<u8>, digest: Digest) -> Result<Vec<u8>, Problem> {
-    if Digest::of(&bytes) == digest { Ok(bytes) } else { Err(Problem::Damaged) }
+fn verify(bytes: Vec<u8>, digest: Digest) -> Result<Vec<u8>, StoreProblem> {
+    if Digest::of(&bytes) == digest { Ok(bytes) } else { Err(StoreProblem::Damaged) }
 }

@@ -10,12 +10,12 @@ use crate::file::VERSION;
 #[error("the store {} {problem}", folder.display())]
 pub struct StoreError {
     pub folder: PathBuf,
-    pub problem: Problem,
+    pub problem: StoreProblem,
 }
 
 /// Each message follows the store's name.
 #[derive(Debug, thiserror::Error)]
-pub enum Problem {
+pub enum StoreProblem {
     #[error("does not exist\nRun `spectrace record` with a suite first, or name another store with --store.")]
     Missing,
     #[error("is not a folder\nName a folder with --store.")]
@@ -57,39 +57,41 @@ pub enum Problem {
 impl StoreError {
     /// Whether the fault is in what the user gave, and not in the surroundings.
     pub fn is_bad_input(&self) -> bool {
-        use Problem::{Busy, Displaced, Disturbed, Full, NoRoomForCopy, ReadOnly, Unusable};
+        use StoreProblem::{Busy, Displaced, Disturbed, Full, NoRoomForCopy, ReadOnly, Unusable};
         !matches!(self.problem, Full | NoRoomForCopy | Displaced(_) | ReadOnly | Disturbed | Busy | Unusable(_))
     }
 }
 
-impl From<rusqlite::Error> for Problem {
+impl From<rusqlite::Error> for StoreProblem {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
-            Some(ErrorCode::DiskFull) => Problem::Full,
+            Some(ErrorCode::DiskFull) => StoreProblem::Full,
             // The index of the log could not grow.
             _ if error.sqlite_error().is_some_and(|error| error.extended_code.get() == ffi::SQLITE_IOERR_SHMSIZE) => {
-                Problem::Full
+                StoreProblem::Full
             }
-            Some(ErrorCode::DatabaseBusy) => Problem::Busy,
+            Some(ErrorCode::DatabaseBusy) => StoreProblem::Busy,
             // The statements are fixed, so a missing table, row or value is damage too.
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) | None => Problem::Damaged,
-            Some(_) => Problem::Unusable(error.into()),
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) | None => {
+                StoreProblem::Damaged
+            }
+            Some(_) => StoreProblem::Unusable(error.into()),
         }
     }
 }
 
-impl From<io::Error> for Problem {
+impl From<io::Error> for StoreProblem {
     fn from(error: io::Error) -> Self {
         match error.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Problem::Full,
-            io::ErrorKind::NotADirectory | io::ErrorKind::AlreadyExists => Problem::NotFolder,
-            _ => Problem::Unusable(error.into()),
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => StoreProblem::Full,
+            io::ErrorKind::NotADirectory | io::ErrorKind::AlreadyExists => StoreProblem::NotFolder,
+            _ => StoreProblem::Unusable(error.into()),
         }
     }
 }
 
-impl From<postcard::Error> for Problem {
+impl From<postcard::Error> for StoreProblem {
     fn from(_: postcard::Error) -> Self {
-        Problem::Damaged
+        StoreProblem::Damaged
     }
 }

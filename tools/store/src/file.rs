@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags};
 
-use crate::Problem;
+use crate::StoreProblem;
 
 /// Format 2 has the tables of format 1. Its stored enums have more variants, which older releases cannot read.
 pub const VERSION: i32 = 2;
@@ -22,7 +22,7 @@ pub const DRAFT_NAME: &str = "store.sqlite.new";
 const WRITERS_LOCK_NAME: &str = "writers.lock";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub fn create_if_missing(folder: &Path) -> Result<(), Problem> {
+pub fn create_if_missing(folder: &Path) -> Result<(), StoreProblem> {
     fs::create_dir_all(folder)?;
     let lock = File::open(folder)?;
     while !folder.join(NAME).try_exists()? {
@@ -45,7 +45,7 @@ pub fn create_if_missing(folder: &Path) -> Result<(), Problem> {
 
 /// Makes a store, to which `fill` may add rows. The file gets its name only once it is whole, so no kill leaves one
 /// that looks damaged.
-pub fn create(folder: &Path, fill: impl FnOnce(&Connection) -> Result<(), Problem>) -> Result<(), Problem> {
+pub fn create(folder: &Path, fill: impl FnOnce(&Connection) -> Result<(), StoreProblem>) -> Result<(), StoreProblem> {
     let draft = folder.join(DRAFT_NAME);
     remove_if_present(&draft)?;
     // The log of a deleted store would be replayed into this one.
@@ -71,9 +71,9 @@ pub fn create(folder: &Path, fill: impl FnOnce(&Connection) -> Result<(), Proble
 }
 
 /// Every user of a store shares a lock on its folder, so that the file is replaced only when nobody has it open.
-pub fn mark_in_use(folder: &Path) -> Result<File, Problem> {
+pub fn mark_in_use(folder: &Path) -> Result<File, StoreProblem> {
     let lock = match File::open(folder) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Err(Problem::Missing),
+        Err(error) if error.kind() == ErrorKind::NotFound => return Err(StoreProblem::Missing),
         lock => lock?,
     };
     // A file system without locks gives nobody the exclusive one either.
@@ -92,12 +92,12 @@ pub fn size(folder: &Path) -> u64 {
 }
 
 /// Moves all that the log holds into the database. SQLite reports a reader that is in the way as a row, not an error.
-pub fn empty_log(connection: &Connection) -> Result<(), Problem> {
+pub fn empty_log(connection: &Connection) -> Result<(), StoreProblem> {
     let is_blocked: bool = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
-    if is_blocked { Err(Problem::Busy) } else { Ok(()) }
+    if is_blocked { Err(StoreProblem::Busy) } else { Ok(()) }
 }
 
-pub fn connect(path: &Path, flags: OpenFlags) -> Result<Connection, Problem> {
+pub fn connect(path: &Path, flags: OpenFlags) -> Result<Connection, StoreProblem> {
     let flags = flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;

@@ -5,8 +5,8 @@ use std::fs::File;
 use rusqlite::Connection;
 
 use crate::content::CONTENT;
-use crate::needs::Needs;
-use crate::{Problem, Store, StoreError, file};
+use crate::needs::ReferencedContent;
+use crate::{Store, StoreError, StoreProblem, file};
 
 /// The store's size in bytes.
 #[derive(Debug)]
@@ -19,7 +19,7 @@ pub struct Freed {
 pub struct Kept {
     /// The names of the recordings that go, as a JSON array.
     pub forgotten: String,
-    pub needs: Needs,
+    pub needs: ReferencedContent,
 }
 
 impl Kept {
@@ -38,7 +38,7 @@ impl Kept {
         ),
     ];
 
-    fn delete_the_rest(&self, connection: &Connection) -> Result<(), Problem> {
+    fn delete_the_rest(&self, connection: &Connection) -> Result<(), StoreProblem> {
         for (table, condition) in Self::CONDITIONS.iter().rev() {
             connection.execute(&format!("DELETE FROM {table} WHERE NOT ({condition})"), [&self.forgotten])?;
         }
@@ -69,7 +69,7 @@ impl Store {
             })
         });
         match in_place {
-            Err(StoreError { problem: Problem::Full, .. }) => {
+            Err(StoreError { problem: StoreProblem::Full, .. }) => {
                 self.rescue(&kept).map_err(|problem| StoreError { folder: folder.clone(), problem })?;
             }
             result => result?,
@@ -78,19 +78,19 @@ impl Store {
     }
 
     pub(crate) fn kept(&self, forgotten: &[String]) -> Result<Kept, StoreError> {
-        let mut needs = Needs::default();
+        let mut needs = ReferencedContent::default();
         for name in self.recording_names()?.iter().filter(|name| !forgotten.contains(name)) {
             self.recording(name)?.runs()?.try_for_each(|named| needs.add(self, &named?.1).map(drop))?;
         }
         Ok(Kept { forgotten: serde_json::Value::from(forgotten).to_string(), needs })
     }
 
-    fn shut_out_writers(&self) -> Result<File, Problem> {
-        if let Err(Problem::ReadOnly) = self.opened.check_writable() {
-            return Err(Problem::ReadOnly);
+    fn shut_out_writers(&self) -> Result<File, StoreProblem> {
+        if let Err(StoreProblem::ReadOnly) = self.opened.check_writable() {
+            return Err(StoreProblem::ReadOnly);
         }
         let lock = file::writers_lock(&self.folder)?;
-        lock.try_lock().map_err(|_| Problem::Busy)?;
+        lock.try_lock().map_err(|_| StoreProblem::Busy)?;
         Ok(lock)
     }
 }

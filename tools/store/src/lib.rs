@@ -21,12 +21,12 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
-pub use error::{Problem, StoreError};
+pub use error::{StoreError, StoreProblem};
 pub use garbage::Freed;
 pub use merge::Merged;
 pub use recordings::{Recording, TestResult};
-pub use shards::{Gap, ShardMark};
-pub use writer::Writer;
+pub use shards::{ShardGap, ShardMark};
+pub use writer::RecordingWriter;
 
 use crate::open::Opened;
 
@@ -64,7 +64,7 @@ impl Store {
     }
 
     /// Does all of `work`, or none of it. A store of an older format then has today's.
-    fn change<T>(&self, work: impl FnOnce(&Connection) -> Result<T, Problem>) -> Result<T, StoreError> {
+    fn change<T>(&self, work: impl FnOnce(&Connection) -> Result<T, StoreProblem>) -> Result<T, StoreError> {
         self.access(|connection| {
             self.opened.check_writable()?;
             let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
@@ -79,7 +79,7 @@ impl Store {
     }
 
     /// Does `work`, and names this store in its error.
-    fn access<T>(&self, work: impl FnOnce(&Connection) -> Result<T, Problem>) -> Result<T, StoreError> {
+    fn access<T>(&self, work: impl FnOnce(&Connection) -> Result<T, StoreProblem>) -> Result<T, StoreError> {
         let result = work(&self.opened.connection);
         let result = self.opened.check_undisturbed(&self.folder).and(result);
         result.map_err(|problem| StoreError { folder: self.folder.clone(), problem })

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use rusqlite::{Connection, Row};
 
-use crate::{StoreError, Writer};
+use crate::{RecordingWriter, StoreError};
 
 /// A store of format 1 lacks the table until it is written.
 pub const TABLE: &str = "CREATE TABLE IF NOT EXISTS listings (
@@ -17,7 +17,7 @@ pub const TABLE: &str = "CREATE TABLE IF NOT EXISTS listings (
     PRIMARY KEY (recording, suites)
 ) STRICT";
 
-impl Writer<'_> {
+impl RecordingWriter<'_> {
     /// Commits, and drops the runs of all tests but these, which take this order.
     pub fn finish<'n>(self, tests: impl IntoIterator<Item = &'n str>) -> Result<(), StoreError> {
         let (tests, recording) = (Vec::from_iter(tests), self.recording.clone());

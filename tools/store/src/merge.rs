@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::needs::Needs;
+use crate::needs::ReferencedContent;
 use crate::recency::oldest_first;
-use crate::{Gap, Problem, ShardMark, Store, StoreError, TestResult};
+use crate::{ShardGap, ShardMark, Store, StoreError, StoreProblem, TestResult};
 
 #[derive(Debug)]
 pub struct Merged {
@@ -15,7 +15,7 @@ pub struct Merged {
     /// Tests that had left the suite by the time that all its shards ran.
     pub dropped: usize,
     pub has_probes: bool,
-    pub gap: Option<Gap>,
+    pub gap: Option<ShardGap>,
 }
 
 impl Store {
@@ -59,7 +59,7 @@ impl Store {
         given.retain(|test| listed.insert(test.name.clone()));
 
         // All the shards together have listed their suites whole, so any other test that is older has left them.
-        let (own_suites, is_whole) = (self.suites_of(name)?, !marks.is_empty() && Gap::among(&marks).is_none());
+        let (own_suites, is_whole) = (self.suites_of(name)?, !marks.is_empty() && ShardGap::among(&marks).is_none());
         let is_superseded = is_whole && own_suites.iter().all(|suite| suites.contains(suite));
         let own = self.tests_of(name)?;
         let mut known = own.iter().map(|test| (test.name.clone(), test.recorded)).collect();
@@ -93,7 +93,7 @@ impl Store {
         self.access(|connection| {
             let select = "SELECT coalesce((SELECT suites FROM recordings WHERE name = ?), '[]')";
             let json: String = connection.query_row(select, [recording], |row| row.get(0))?;
-            serde_json::from_str(&json).map_err(|_| Problem::Damaged)
+            serde_json::from_str(&json).map_err(|_| StoreProblem::Damaged)
         })
     }
 
@@ -112,7 +112,8 @@ impl Store {
         known: &mut HashMap<String, i64>,
     ) -> Result<(), StoreError> {
         let Some(recording) = source.recording_if_any(name)? else { return Ok(()) };
-        let (mut writer, mut needs) = (self.writer_with(name, Value::from(suites).to_string())?, Needs::default());
+        let (mut writer, mut needs) =
+            (self.writer_with(name, Value::from(suites).to_string())?, ReferencedContent::default());
         let mut later = recording.tests()?;
         later.retain(|test| known.get(&test.name).is_none_or(|&own| own < test.recorded));
         for test in later {
@@ -130,11 +131,11 @@ impl Store {
         recording: &str,
         mut marks: Vec<ShardMark>,
         origins: &HashMap<u32, &Store>,
-    ) -> Result<Option<Gap>, StoreError> {
+    ) -> Result<Option<ShardGap>, StoreError> {
         marks.extend(self.shard_marks(recording)?.into_iter().filter(|mark| origins.contains_key(&mark.plan)));
-        let gap = Gap::among(&marks);
+        let gap = ShardGap::among(&marks);
         match gap {
-            Some(Gap::Missing { plan, .. }) => {
+            Some(ShardGap::Missing { plan, .. }) => {
                 marks.retain(|mark| mark.plan == plan);
                 self.carry_over(recording, &marks, origins[&plan])?;
             }

@@ -4,15 +4,15 @@ use std::collections::HashSet;
 
 use spectrace_model::run::{Digest, Run};
 
-use crate::content::{FRAMES, IMAGES, INPUTS, MODULES, Table};
+use crate::content::{ContentTable, FRAMES, IMAGES, INPUTS, MODULES};
 use crate::{Store, StoreError};
 
 #[derive(Default)]
-pub struct Needs(HashSet<(Table, Digest)>);
+pub struct ReferencedContent(HashSet<(ContentTable, Digest)>);
 
-impl Needs {
+impl ReferencedContent {
     /// Gives what no earlier run has needed.
-    pub fn add(&mut self, store: &Store, run: &Run) -> Result<Vec<(Table, Digest)>, StoreError> {
+    pub fn add(&mut self, store: &Store, run: &Run) -> Result<Vec<(ContentTable, Digest)>, StoreError> {
         let mut named = Vec::new();
         for image in run.images.iter().filter(|image| !self.has(IMAGES, image.model)) {
             named.extend(store.image(image.model)?.modules.iter().map(|module| (MODULES, module.digest)));
@@ -24,7 +24,7 @@ impl Needs {
         Ok(named)
     }
 
-    pub fn has(&self, table: Table, digest: Digest) -> bool {
+    pub fn has(&self, table: ContentTable, digest: Digest) -> bool {
         self.0.contains(&(table, digest))
     }
 }

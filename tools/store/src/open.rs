@@ -10,12 +10,12 @@ use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, OpenFlags};
 use rustix::fs::{Access, AtFlags, CWD, accessat};
 
-use crate::Problem;
+use crate::StoreProblem;
 use crate::file::{self, APPLICATION_ID, NAME, PAGE_SIZE, VERSION};
 
 /// Why a connection can only read.
 #[derive(Clone, Copy, Debug)]
-pub enum Obstacle {
+pub enum ReadOnlyCause {
     Permissions,
     FullDisk,
 }
@@ -23,7 +23,7 @@ pub enum Obstacle {
 #[derive(Debug)]
 pub struct Opened {
     pub connection: Connection,
-    obstacle: Option<Obstacle>,
+    obstacle: Option<ReadOnlyCause>,
     /// The state of the file when it was opened, if the connection takes none of SQLite's locks.
     unlocked_since: Option<Stamp>,
 }
@@ -32,7 +32,7 @@ pub struct Opened {
 type Stamp = (u64, SystemTime);
 
 impl Opened {
-    pub fn new(folder: &Path) -> Result<Self, Problem> {
+    pub fn new(folder: &Path) -> Result<Self, StoreProblem> {
         let (len, _) = stamp(folder)?;
         // If the name is a link, SQLite keeps the log beside the file that it leads to.
         let real = folder.join(NAME).canonicalize()?;
@@ -44,13 +44,13 @@ impl Opened {
         // SQLite takes an empty file for a new database, and pads a short last page with zeros. Only a checkpoint that
         // was cut off may leave such a page, and then the log still has all of it.
         if len < PAGE_SIZE || !(len.is_multiple_of(PAGE_SIZE) || has_bytes(&log)) {
-            return Err(Problem::Damaged);
+            return Err(StoreProblem::Damaged);
         }
 
         let is_writable = |path: &Path| accessat(CWD, path, Access::WRITE_OK, AtFlags::EACCESS).is_ok();
         let obstacle = if is_writable(folder) && is_writable(&folder.join(NAME)) {
             match to_write(folder) {
-                Err(Problem::Full) => Obstacle::FullDisk,
+                Err(StoreProblem::Full) => ReadOnlyCause::FullDisk,
                 connection => return Ok(Self { connection: connection?, obstacle: None, unlocked_since: None }),
             }
         } else {
@@ -59,15 +59,15 @@ impl Opened {
                 && index.exists()
                 && let Ok(connection) = connect(folder, "mode=ro").and_then(checked)
             {
-                return Ok(Self { connection, obstacle: Some(Obstacle::Permissions), unlocked_since: None });
+                return Ok(Self { connection, obstacle: Some(ReadOnlyCause::Permissions), unlocked_since: None });
             }
-            Obstacle::Permissions
+            ReadOnlyCause::Permissions
         };
         Self::without_locks(folder, obstacle, &log)
     }
 
     /// Creates and changes no file.
-    pub fn without_locks(folder: &Path, obstacle: Obstacle, log: &Path) -> Result<Self, Problem> {
+    pub fn without_locks(folder: &Path, obstacle: ReadOnlyCause, log: &Path) -> Result<Self, StoreProblem> {
         let unlocked_since = Some(stamp(folder)?);
         // An immutable database ignores its log. In exclusive mode, SQLite reads the log and keeps its index in memory.
         let connection = connect(folder, if has_bytes(log) { "mode=ro&vfs=unix-none" } else { "mode=ro&immutable=1" })?;
@@ -75,27 +75,27 @@ impl Opened {
         Ok(Self { connection: checked(connection)?, obstacle: Some(obstacle), unlocked_since })
     }
 
-    pub fn check_writable(&self) -> Result<(), Problem> {
+    pub fn check_writable(&self) -> Result<(), StoreProblem> {
         match self.obstacle {
             None => Ok(()),
-            Some(Obstacle::Permissions) => Err(Problem::ReadOnly),
-            Some(Obstacle::FullDisk) => Err(Problem::Full),
+            Some(ReadOnlyCause::Permissions) => Err(StoreProblem::ReadOnly),
+            Some(ReadOnlyCause::FullDisk) => Err(StoreProblem::Full),
         }
     }
 
     /// No lock keeps a writer from a connection that takes none, so what it has read is good only if this holds after.
     /// A writer overwrites nothing in the log before it has changed the file.
-    pub fn check_undisturbed(&self, folder: &Path) -> Result<(), Problem> {
+    pub fn check_undisturbed(&self, folder: &Path) -> Result<(), StoreProblem> {
         match self.unlocked_since {
-            Some(earlier) if stamp(folder)? != earlier => Err(Problem::Disturbed),
+            Some(earlier) if stamp(folder)? != earlier => Err(StoreProblem::Disturbed),
             _ => Ok(()),
         }
     }
 }
 
-fn stamp(folder: &Path) -> Result<Stamp, Problem> {
+fn stamp(folder: &Path) -> Result<Stamp, StoreProblem> {
     match fs::metadata(folder.join(NAME)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Err(Problem::Missing),
+        Err(error) if error.kind() == ErrorKind::NotFound => Err(StoreProblem::Missing),
         metadata => Ok(metadata.and_then(|file| Ok((file.len(), file.modified()?)))?),
     }
 }
@@ -104,7 +104,7 @@ fn has_bytes(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|file| file.len() > 0)
 }
 
-fn to_write(folder: &Path) -> Result<Connection, Problem> {
+fn to_write(folder: &Path) -> Result<Connection, StoreProblem> {
     let connection = checked(connect(folder, "mode=rw")?)?;
     // A commit then waits for no disk. A power cut can undo the last ones, but only whole and in order.
     connection.pragma_update(None, "synchronous", "NORMAL")?;
@@ -114,7 +114,7 @@ fn to_write(folder: &Path) -> Result<Connection, Problem> {
     Ok(connection)
 }
 
-fn connect(folder: &Path, parameters: &str) -> Result<Connection, Problem> {
+fn connect(folder: &Path, parameters: &str) -> Result<Connection, StoreProblem> {
     let path: String = folder.join(NAME).as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
     let connection = file::connect(format!("file:{path}?{parameters}").as_ref(), OpenFlags::SQLITE_OPEN_URI)?;
     // Closing would otherwise copy the log into a file that was refused.
@@ -123,18 +123,18 @@ fn connect(folder: &Path, parameters: &str) -> Result<Connection, Problem> {
 }
 
 /// Refuses a file that is not a store of a known format.
-fn checked(connection: Connection) -> Result<Connection, Problem> {
+fn checked(connection: Connection) -> Result<Connection, StoreProblem> {
     if connection.pragma_query_value(None, "application_id", |row| row.get::<_, i32>(0))? != APPLICATION_ID {
-        return Err(Problem::Damaged);
+        return Err(StoreProblem::Damaged);
     }
     version(&connection).map(|_| connection)
 }
 
 /// Gives the store's format, if this release knows it.
-pub fn version(connection: &Connection) -> Result<i32, Problem> {
+pub fn version(connection: &Connection) -> Result<i32, StoreProblem> {
     match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
-        ..1 => Err(Problem::Damaged),
+        ..1 => Err(StoreProblem::Damaged),
         known @ 1..=VERSION => Ok(known),
-        newer => Err(Problem::Newer(newer)),
+        newer => Err(StoreProblem::Newer(newer)),
     }
 }

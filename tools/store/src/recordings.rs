@@ -5,7 +5,7 @@ use spectrace_model::run::{Outcome, Run, Verdict};
 use spectrace_runners::Suite;
 
 use crate::content::decompress;
-use crate::{Problem, Store, StoreError};
+use crate::{Store, StoreError, StoreProblem};
 
 /// The last run of each test of some suites.
 #[derive(Clone, Copy, Debug)]
@@ -33,8 +33,8 @@ impl Store {
             match id.optional()? {
                 Some(id) => Ok(Recording { store: self, id }),
                 None => Err(match recording_names(connection)? {
-                    known if known.is_empty() => Problem::NoRecordings,
-                    known => Problem::UnknownRecording { name: name.into(), known },
+                    known if known.is_empty() => StoreProblem::NoRecordings,
+                    known => StoreProblem::UnknownRecording { name: name.into(), known },
                 }),
             }
         })
@@ -42,7 +42,9 @@ impl Store {
 
     pub fn recording_if_any(&self, name: &str) -> Result<Option<Recording<'_>>, StoreError> {
         match self.recording(name) {
-            Err(StoreError { problem: Problem::NoRecordings | Problem::UnknownRecording { .. }, .. }) => Ok(None),
+            Err(StoreError { problem: StoreProblem::NoRecordings | StoreProblem::UnknownRecording { .. }, .. }) => {
+                Ok(None)
+            }
             recording => recording.map(Some),
         }
     }
@@ -63,8 +65,8 @@ impl Store {
             let select = "SELECT suites FROM recordings WHERE name = ?1 OR suites != '[]'
                           ORDER BY name = ?1 DESC, recency DESC LIMIT 1";
             let json: Option<String> = connection.query_row(select, [recording], |row| row.get(0)).optional()?;
-            serde_json::from_str(&json.ok_or(Problem::NoRecordings)?)
-                .map_err(|error| if error.is_data() { Problem::UnknownSuite } else { Problem::Damaged })
+            serde_json::from_str(&json.ok_or(StoreProblem::NoRecordings)?)
+                .map_err(|error| if error.is_data() { StoreProblem::UnknownSuite } else { StoreProblem::Damaged })
         })
     }
 }
@@ -106,7 +108,7 @@ impl<'a> Recording<'a> {
     }
 }
 
-fn recording_names(connection: &Connection) -> Result<Vec<String>, Problem> {
+fn recording_names(connection: &Connection) -> Result<Vec<String>, StoreProblem> {
     let mut select = connection.prepare("SELECT name FROM recordings ORDER BY name")?;
     Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }

@@ -22,23 +22,23 @@ use crate::content::CONTENT;
 use crate::file::{self, DRAFT_NAME, INDEX_NAME, LOG_NAME, NAME};
 use crate::garbage::Kept;
 use crate::open::Opened;
-use crate::{Problem, Store};
+use crate::{Store, StoreProblem};
 
 const COPY_PREFIX: &str = "spectrace-gc-";
 
 impl Store {
     /// Replaces the store with one that has only what is `kept`. No other process may have it open.
-    pub(crate) fn rescue(self, kept: &Kept) -> Result<(), Problem> {
-        self.in_use.try_lock().map_err(|_| Problem::Busy)?;
+    pub(crate) fn rescue(self, kept: &Kept) -> Result<(), StoreProblem> {
+        self.in_use.try_lock().map_err(|_| StoreProblem::Busy)?;
         let Self { folder, opened, in_use: _alone } = self;
         remove_unfinished_copies(&folder)?;
         // Places that outlast a restart of the machine come first.
         let places = [folder.clone(), env::temp_dir(), "/var/tmp".into(), "/dev/shm".into()];
         let copy = places.iter().find_map(|place| match copy_to(place, &opened.connection, kept) {
-            Err(Problem::Full | Problem::Unusable(_) | Problem::NotFolder) => None,
+            Err(StoreProblem::Full | StoreProblem::Unusable(_) | StoreProblem::NotFolder) => None,
             copy => Some(copy),
         });
-        let copy = copy.ok_or(Problem::NoRoomForCopy)??;
+        let copy = copy.ok_or(StoreProblem::NoRoomForCopy)??;
         opened.check_undisturbed(&folder)?;
         drop(opened);
 
@@ -50,7 +50,7 @@ impl Store {
         let copy = copy.keep();
         earlier_copy.map_or(Ok(()), fs::remove_dir_all)?;
         bring_back(&folder, &copy).map_err(|problem| match problem {
-            Problem::Full => Problem::Displaced(copy),
+            StoreProblem::Full => StoreProblem::Displaced(copy),
             other => other,
         })
     }
@@ -86,7 +86,7 @@ fn remove_unfinished_copies(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn bring_back(folder: &Path, copy: &Path) -> Result<(), Problem> {
+fn bring_back(folder: &Path, copy: &Path) -> Result<(), StoreProblem> {
     // Commands may have written to the copy through the link, and left that in its log.
     file::empty_log(&Opened::new(copy)?.connection)?;
     [LOG_NAME, INDEX_NAME, DRAFT_NAME].iter().try_for_each(|name| file::remove_if_present(&folder.join(name)))?;
@@ -101,7 +101,7 @@ fn bring_back(folder: &Path, copy: &Path) -> Result<(), Problem> {
 }
 
 /// Makes a store of what is `kept`, in a new folder in `place`.
-fn copy_to(place: &Path, source: &Connection, kept: &Kept) -> Result<TempDir, Problem> {
+fn copy_to(place: &Path, source: &Connection, kept: &Kept) -> Result<TempDir, StoreProblem> {
     let copy = tempfile::Builder::new().prefix(COPY_PREFIX).tempdir_in(path::absolute(place)?)?;
     file::create(copy.path(), |target| {
         for (table, condition) in Kept::CONDITIONS {

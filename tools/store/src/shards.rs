@@ -21,12 +21,12 @@ pub struct ShardMark {
 
 /// Why some shards may not add up to their suite.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Gap {
+pub enum ShardGap {
     Missing { numbers: Vec<u32>, count: u32, plan: u32 },
     OtherPlans,
 }
 
-impl Gap {
+impl ShardGap {
     /// Each plan that has all its shards is a suite's own.
     pub(crate) fn among(marks: &[ShardMark]) -> Option<Self> {
         let mut plans: BTreeMap<(u32, u32), BTreeSet<u32>> = BTreeMap::new();

@@ -96,7 +96,7 @@ fn content_is_read_back_and_verified() {
     assert_eq!(store.image(image).unwrap().digest(), image);
     assert_eq!(store.module(module).unwrap(), original);
     assert_eq!(store.frame(frame).unwrap(), b"frame");
-    assert!(matches!(store.recording("a").unwrap_err().problem, Problem::NoRecordings));
+    assert!(matches!(store.recording("a").unwrap_err().problem, StoreProblem::NoRecordings));
 
     let other = zstd::encode_all(postcard::to_stdvec(&Module::default()).unwrap().as_slice(), 1).unwrap();
     store.opened.connection.execute("UPDATE modules SET payload = ?", [other]).unwrap();
@@ -106,10 +106,10 @@ fn content_is_read_back_and_verified() {
         .execute_batch("UPDATE images SET image = x'0000'; UPDATE frames SET frame = x'01'")
         .unwrap();
     for error in [store.image(image).err(), store.module(module).err(), store.frame(frame).err()] {
-        assert!(matches!(error.unwrap().problem, Problem::Damaged));
+        assert!(matches!(error.unwrap().problem, StoreProblem::Damaged));
     }
     store.opened.connection.execute("UPDATE modules SET version = ?", [record::VERSION + 1]).unwrap();
-    assert!(matches!(store.module(module).unwrap_err().problem, Problem::NewerModel(_)));
+    assert!(matches!(store.module(module).unwrap_err().problem, StoreProblem::NewerModel(_)));
 }
 
 #[test]
@@ -119,9 +119,9 @@ fn a_full_disk_keeps_the_last_commit() {
     store.opened.connection.pragma_update(None, "max_page_count", 32).unwrap();
     let mut writer = store.writer("a", &[]).unwrap();
     writer.add_frame(Digest::default(), vec![0; 1 << 20]).unwrap();
-    assert!(matches!(writer.commit().unwrap_err().problem, Problem::Full));
+    assert!(matches!(writer.commit().unwrap_err().problem, StoreProblem::Full));
     writer.add_run(0, "t", &run(1)).unwrap();
-    assert!(matches!(writer.commit().unwrap_err().problem, Problem::Full));
+    assert!(matches!(writer.commit().unwrap_err().problem, StoreProblem::Full));
     assert_eq!(runs(&Store::open(folder.path()).unwrap(), "a"), [("t".into(), run(0))]);
 }
 
@@ -141,7 +141,7 @@ fn writers_can_create_and_fill_one_store_at_once() {
 fn only_a_folder_of_its_own_is_hidden_from_git() {
     let folder = tempdir().unwrap();
     let inner = folder.path().join("inner");
-    assert!(matches!(Store::open(&inner).unwrap_err().problem, Problem::Missing));
+    assert!(matches!(Store::open(&inner).unwrap_err().problem, StoreProblem::Missing));
     assert!(!inner.exists());
     Store::open_or_create(&inner).unwrap();
     assert_eq!(fs::read_to_string(inner.join(".gitignore")).unwrap(), "*\n");
@@ -165,12 +165,12 @@ fn a_bad_file_is_refused_and_left_alone() {
     let with_byte = |offset: usize, byte: u8| [&whole[..offset], &[byte], &whole[offset + 1..]].concat();
 
     for len in [0, 1, 100, 4096, 8192, whole.len() - 4096, whole.len() - 1] {
-        assert!(matches!(refusal(&whole[..len]), Problem::Damaged), "at {len} bytes");
+        assert!(matches!(refusal(&whole[..len]), StoreProblem::Damaged), "at {len} bytes");
     }
-    assert!(matches!(refusal(&[b'x'; 8192]), Problem::Damaged));
+    assert!(matches!(refusal(&[b'x'; 8192]), StoreProblem::Damaged));
     // SQLite's header has the user version at 60, and the application's id at 68.
-    assert!(matches!(refusal(&with_byte(63, 3)), Problem::Newer(3)));
-    assert!(matches!(refusal(&with_byte(68, 0)), Problem::Damaged));
+    assert!(matches!(refusal(&with_byte(63, 3)), StoreProblem::Newer(3)));
+    assert!(matches!(refusal(&with_byte(68, 0)), StoreProblem::Damaged));
 }
 
 fn format_of(store: &Store) -> i32 {
@@ -261,7 +261,7 @@ fn gc_leaves_no_byte_of_what_it_drops() {
 fn a_store_that_is_open_elsewhere_is_not_replaced() {
     let (folder, store) = new_store();
     let (_other, kept) = (Store::open(folder.path()).unwrap(), store.kept(&[]).unwrap());
-    assert!(matches!(store.rescue(&kept), Err(Problem::Busy)));
+    assert!(matches!(store.rescue(&kept), Err(StoreProblem::Busy)));
 }
 
 #[test]
@@ -269,9 +269,10 @@ fn a_reader_without_locks_notices_a_writer() {
     let (folder, store) = new_store();
     drop(store);
     let opened =
-        Opened::without_locks(folder.path(), open::Obstacle::Permissions, &folder.path().join(file::LOG_NAME)).unwrap();
+        Opened::without_locks(folder.path(), open::ReadOnlyCause::Permissions, &folder.path().join(file::LOG_NAME))
+            .unwrap();
     let reader = Store { folder: folder.path().into(), opened, in_use: file::mark_in_use(folder.path()).unwrap() };
     assert!(reader.recording_names().unwrap().is_empty());
     record_all(&Store::open(folder.path()).unwrap(), "a", &[&"long".repeat(5000)], 0);
-    assert!(matches!(reader.recording_names().unwrap_err().problem, Problem::Disturbed));
+    assert!(matches!(reader.recording_names().unwrap_err().problem, StoreProblem::Disturbed));
 }

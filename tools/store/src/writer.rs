@@ -14,14 +14,14 @@ use spectrace_runners::Suite;
 use zstd::bulk::Compressor;
 use zstd::zstd_safe::CParameter;
 
-use crate::content::{self, FRAMES, IMAGES, INPUTS, MODULES, Table};
-use crate::{Problem, Store, StoreError, file};
+use crate::content::{self, ContentTable, FRAMES, IMAGES, INPUTS, MODULES};
+use crate::{Store, StoreError, StoreProblem, file};
 
 const MAX_BATCH_BYTES: usize = 4 << 20;
 const LEVEL: i32 = 1;
 
 /// What has not been committed is lost when this is dropped, as it is by a kill.
-pub struct Writer<'a> {
+pub struct RecordingWriter<'a> {
     store: &'a Store,
     pub(crate) recording: String,
     pub(crate) suites: String,
@@ -36,7 +36,7 @@ pub struct Writer<'a> {
 /// A row of one of the tables, less the blob that each has.
 enum Key {
     Module { digest: Digest, version: u32 },
-    Content(Table, Digest),
+    Content(ContentTable, Digest),
     Run { test: String, position: i64, outcome: Vec<u8>, micros: i64, recorded: i64 },
 }
 
@@ -44,12 +44,15 @@ type Row = (Key, Vec<u8>);
 
 impl Store {
     /// The recording is created only with the first run that is committed. It gets its suites then, or at the finish.
-    pub fn writer(&self, recording: &str, suites: &[Suite]) -> Result<Writer<'_>, StoreError> {
-        self.writer_with(recording, self.access(|_| serde_json::to_string(suites).map_err(|_| Problem::SuitePath))?)
+    pub fn writer(&self, recording: &str, suites: &[Suite]) -> Result<RecordingWriter<'_>, StoreError> {
+        self.writer_with(
+            recording,
+            self.access(|_| serde_json::to_string(suites).map_err(|_| StoreProblem::SuitePath))?,
+        )
     }
 
     /// The suites are in JSON.
-    pub(crate) fn writer_with(&self, recording: &str, suites: String) -> Result<Writer<'_>, StoreError> {
+    pub(crate) fn writer_with(&self, recording: &str, suites: String) -> Result<RecordingWriter<'_>, StoreError> {
         self.access(|connection| {
             self.opened.check_writable()?;
             let select = "SELECT suites FROM recordings WHERE name = ?";
@@ -58,7 +61,7 @@ impl Store {
             lock.lock_shared()?;
             let mut compressor = Compressor::new(LEVEL)?;
             compressor.set_parameter(CParameter::ChecksumFlag(true))?;
-            Ok(Writer {
+            Ok(RecordingWriter {
                 store: self,
                 recording: recording.into(),
                 suites,
@@ -72,7 +75,7 @@ impl Store {
     }
 }
 
-impl Writer<'_> {
+impl RecordingWriter<'_> {
     /// `payloads` are those of the image's modules.
     pub fn add_image(&mut self, image: &Image, payloads: &[(Digest, Vec<u8>)]) -> Result<(), StoreError> {
         for (digest, payload) in payloads {
@@ -90,7 +93,7 @@ impl Writer<'_> {
     }
 
     /// The content is checked against its digest on the way.
-    pub(crate) fn copy(&mut self, source: &Store, table: Table, digest: Digest) -> Result<(), StoreError> {
+    pub(crate) fn copy(&mut self, source: &Store, table: ContentTable, digest: Digest) -> Result<(), StoreError> {
         if table == MODULES {
             let (version, payload) = source.access(|connection| content::payload(connection, digest))?;
             return self.add_module(digest, version, &payload);

@@ -4,26 +4,26 @@ use std::time::Instant;
 
 use fastrand::Rng;
 use spectrace_analyzer::atlas::Spectrum;
-use spectrace_analyzer::experiments::{Pool, Suite};
+use spectrace_analyzer::experiments::{SampledSuite, SuiteSampler};
 use spectrace_model::run::{Outcome, Run};
 use spectrace_model::{Fingerprint, Label};
-use spectrace_query::{Baseline, Models, Survey};
+use spectrace_query::{Baseline, ModelCache, SpectraLoader};
 use spectrace_store::Store;
 
-use crate::catalog::Catalog;
+use crate::catalog::SpectraCatalog;
 use crate::findings::SuiteKind;
 use crate::runs::{is_same_result, second_recording};
-use crate::{Sampling, StudyError};
+use crate::{SamplingSettings, StudyError};
 
 /// Its lists are in the order of the baseline's tests.
 pub struct Base {
     pub name: String,
     pub baseline: Baseline,
-    pub survey: Survey,
+    pub survey: SpectraLoader,
     pub is_unstable: Vec<bool>,
     /// Each with its name in the catalog.
     pub spectra: Vec<Option<(Spectrum, Fingerprint)>>,
-    pub suites: Vec<(SuiteKind, Vec<Suite>)>,
+    pub suites: Vec<(SuiteKind, Vec<SampledSuite>)>,
     /// What selection would spend on reading one run from the store.
     pub reading_seconds: f64,
 }
@@ -34,15 +34,15 @@ impl Base {
         store: &Store,
         name: &str,
         previous: Option<&Base>,
-        sampling: Sampling,
-    ) -> Result<(Self, Catalog), StudyError> {
-        let (models, started) = (Models::new(store), Instant::now());
+        sampling: SamplingSettings,
+    ) -> Result<(Self, SpectraCatalog), StudyError> {
+        let (models, started) = (ModelCache::new(store), Instant::now());
         let baseline = Baseline::load(store.recording(name)?, &models)?;
         let reading_seconds = started.elapsed().as_secs_f64() / baseline.tests.len() as f64;
 
-        let mut survey = previous.map_or_else(Survey::default, |previous| previous.survey.branch(name));
+        let mut survey = previous.map_or_else(SpectraLoader::default, |previous| previous.survey.branch(name));
         let (known_sites, second) = (survey.atlas.sites.len(), store.recording_if_any(&second_recording(name))?);
-        let (mut catalog, mut spectra, mut is_unstable) = (Catalog::default(), Vec::new(), Vec::new());
+        let (mut catalog, mut spectra, mut is_unstable) = (SpectraCatalog::default(), Vec::new(), Vec::new());
         for test in &baseline.tests {
             let again = second.map(|second| second.run(&test.name)).transpose()?.flatten();
             let varies = again.is_some_and(|again| !is_same_result(&test.run, &again));
@@ -64,7 +64,7 @@ impl Base {
         self.baseline.position(test).map(|position| (&self.baseline.tests[position].run, self.is_unstable[position]))
     }
 
-    fn draw_suites(&mut self, sampling: Sampling) {
+    fn draw_suites(&mut self, sampling: SamplingSettings) {
         let mut random = Rng::with_seed(sampling.seed);
         let criteria = [
             (SuiteKind::EdgeAdequate, SuiteKind::EdgeRandom, None),
@@ -81,8 +81,8 @@ impl Base {
                         .map(usize::from),
                 )
             };
-            let pool = Pool::new(steady().map(covered));
-            let adequate: Vec<Suite> = (0..sampling.suites).map(|_| pool.adequate(&mut random)).collect();
+            let pool = SuiteSampler::new(steady().map(covered));
+            let adequate: Vec<SampledSuite> = (0..sampling.suites).map(|_| pool.adequate(&mut random)).collect();
             let alike = adequate.iter().map(|suite| pool.random(suite.len(), &mut random)).collect();
             self.suites.extend([(adequate_kind, adequate), (random_kind, alike)]);
         }

@@ -4,39 +4,39 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
-use spectrace_inputs::Scope;
+use spectrace_inputs::InputScope;
 use spectrace_model::Mode;
 use spectrace_runners::Test;
 use spectrace_versions::{At, Builder, Edits, VersionError, check_interrupt, copy_tree, end_of_log, tree_digest};
 
-use crate::findings::Findings;
-use crate::folder::{Folder, Key, file_name};
-use crate::subject::{Subject, Tests, Version};
-use crate::{Event, Progress, Settings, StudyError};
+use crate::findings::VersionResults;
+use crate::folder::{ResultsKey, StudyFolder, file_name};
+use crate::subject::{Subject, SubjectTests, Version};
+use crate::{StudyError, StudyEvent, StudyOptions, StudyProgress};
 
-pub struct Bench<'a> {
-    pub settings: &'a Settings,
+pub struct Study<'a> {
+    pub settings: &'a StudyOptions,
     pub subject: &'a Subject,
-    pub folder: &'a Folder,
-    pub progress: Progress<'a>,
+    pub folder: &'a StudyFolder,
+    pub progress: StudyProgress<'a>,
     pub jobs: usize,
     builder: Builder,
 }
 
 /// Its folder goes when this does.
-pub struct Built {
+pub struct BuiltVersion {
     pub name: String,
     pub tests: Vec<Test>,
-    pub scope: Scope,
+    pub scope: InputScope,
     pub edits: Edits,
-    _place: Place,
+    _place: ScratchFolder,
 }
 
-pub struct Place {
+pub struct ScratchFolder {
     pub root: PathBuf,
 }
 
-impl Drop for Place {
+impl Drop for ScratchFolder {
     fn drop(&mut self) {
         // What stays is removed, or reported, when the study ends.
         let _ = spectrace_versions::remove_folder(self.root.parent().unwrap_or(&self.root));
@@ -44,14 +44,14 @@ impl Drop for Place {
 }
 
 /// The inner error says why a version has no runs, which does not stop the study.
-pub type Attempt<T> = Result<Result<T, String>, StudyError>;
+pub type OrProblem<T> = Result<Result<T, String>, StudyError>;
 
-impl<'a> Bench<'a> {
+impl<'a> Study<'a> {
     pub fn new(
-        settings: &'a Settings,
+        settings: &'a StudyOptions,
         subject: &'a Subject,
-        folder: &'a Folder,
-        progress: Progress<'a>,
+        folder: &'a StudyFolder,
+        progress: StudyProgress<'a>,
     ) -> Result<Self, StudyError> {
         let builder = builder(settings, subject, folder, settings.running.mode)?;
         let jobs = settings.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
@@ -64,17 +64,22 @@ impl<'a> Bench<'a> {
     }
 
     /// Each root has the subject's name, which SIR's scripts expect.
-    pub fn lay_out(&self, version: &Version, area: &Path) -> Result<Place, VersionError> {
+    pub fn lay_out(&self, version: &Version, area: &Path) -> Result<ScratchFolder, VersionError> {
         let folder = area.join(file_name(&version.name));
         // A task that was lost may have left it half built.
         spectrace_versions::remove_folder(&folder)?;
-        let place = Place { root: folder.join(&self.subject.name) };
+        let place = ScratchFolder { root: folder.join(&self.subject.name) };
         version.layers.iter().try_for_each(|layer| layer.apply(&place.root))?;
         Ok(place)
     }
 
     /// The edits are those since `source`.
-    pub fn build(&self, version: &Version, tests: &Tests, source: Option<&Place>) -> Attempt<Built> {
+    pub fn build(
+        &self,
+        version: &Version,
+        tests: &SubjectTests,
+        source: Option<&ScratchFolder>,
+    ) -> OrProblem<BuiltVersion> {
         let place = match self.lay_out(version, &self.folder.scratch("versions")) {
             Err(VersionError::Patch { cause, .. }) => {
                 return Ok(Err(format!(
@@ -99,10 +104,10 @@ impl<'a> Bench<'a> {
             )));
         }
         let tests = match tests {
-            Tests::Universe(universe) => {
+            SubjectTests::Universe(universe) => {
                 universe.tests(root, &format!("{}.exe", self.subject.name), &self.folder.scratch("inputs"))
             }
-            Tests::Suites(suites) => match spectrace_runners::list(suites, &self.builder.project(root)) {
+            SubjectTests::Suites(suites) => match spectrace_runners::list(suites, &self.builder.project(root)) {
                 Ok(tests) => tests,
                 Err(error) => {
                     check_interrupt()?;
@@ -113,9 +118,9 @@ impl<'a> Bench<'a> {
         let mut inputs = self.subject.inputs.clone();
         // A study compares versions, and not the machines that it is spread over.
         inputs.ignore_env.push("(*)".into());
-        let scope = Scope::at(root, inputs, &self.folder.store_path());
+        let scope = InputScope::at(root, inputs, &self.folder.store_path());
         let scope = scope.map_err(|error| StudyError::Input(error.to_string()))?;
-        Ok(Ok(Built { name: version.name.clone(), tests, scope, edits, _place: place }))
+        Ok(Ok(BuiltVersion { name: version.name.clone(), tests, scope, edits, _place: place }))
     }
 
     /// The same bench with other probes.
@@ -123,8 +128,8 @@ impl<'a> Bench<'a> {
         Ok(Self { builder: builder(self.settings, self.subject, self.folder, mode)?, ..*self })
     }
 
-    pub fn conclude(&self, key: Key, findings: &Findings) -> Result<(), StudyError> {
-        (self.progress)(Event::Finished { version: &findings.name, problem: findings.problem.as_deref() });
+    pub fn conclude(&self, key: ResultsKey, findings: &VersionResults) -> Result<(), StudyError> {
+        (self.progress)(StudyEvent::Finished { version: &findings.name, problem: findings.problem.as_deref() });
         self.folder.save(key, findings)
     }
 
@@ -143,7 +148,12 @@ impl<'a> Bench<'a> {
     }
 }
 
-fn builder(settings: &Settings, subject: &Subject, folder: &Folder, mode: Mode) -> Result<Builder, VersionError> {
+fn builder(
+    settings: &StudyOptions,
+    subject: &Subject,
+    folder: &StudyFolder,
+    mode: Mode,
+) -> Result<Builder, VersionError> {
     let after = [&subject.flags[1][..], &settings.running.flags].concat();
     Builder::with_probes(&folder.own_scratch.join("compilers").join(mode.name()), mode, [&subject.flags[0], &after])
 }

@@ -2,12 +2,12 @@
 
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-use spectrace_analyzer::atlas::{self, Atlas, Site, Spectrum};
+use spectrace_analyzer::atlas::{self, EdgeIndex, IndexedEdge, Spectrum};
 use spectrace_model::Fingerprint;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Catalog {
-    pub elements: Vec<Element>,
+pub struct SpectraCatalog {
+    pub elements: Vec<ElementRow>,
     /// Each one's name, and the names and counts of its elements.
     pub spectra: Vec<(Fingerprint, Vec<(Fingerprint, i64)>)>,
     #[serde(skip)]
@@ -15,7 +15,7 @@ pub struct Catalog {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Element {
+pub struct ElementRow {
     pub name: Fingerprint,
     pub is_path: bool,
     pub function: String,
@@ -24,22 +24,23 @@ pub struct Element {
     pub label: String,
 }
 
-impl Element {
-    fn new(name: Fingerprint, start: &Site, is_path: bool, label: String) -> Self {
+impl ElementRow {
+    fn new(name: Fingerprint, start: &IndexedEdge, is_path: bool, label: String) -> Self {
         let (file, line) = (start.location.file.clone(), start.location.line);
         Self { name, is_path, function: start.function.to_string(), file, line, label }
     }
 }
 
-impl Catalog {
+impl SpectraCatalog {
     /// Even those that no test takes. The base has listed the first `known` sites.
-    pub fn add_branches(&mut self, atlas: &Atlas, known: usize) {
+    pub fn add_branches(&mut self, atlas: &EdgeIndex, known: usize) {
         let branches = atlas.sites.values()[known..].iter().filter(|site| site.label.is_branch());
-        self.elements.splice(0..0, branches.map(|site| Element::new(site.name, site, false, site.label.to_string())));
+        self.elements
+            .splice(0..0, branches.map(|site| ElementRow::new(site.name, site, false, site.label.to_string())));
     }
 
     /// Gives the spectrum's name.
-    pub fn add(&mut self, atlas: &Atlas, spectrum: &Spectrum) -> Fingerprint {
+    pub fn add(&mut self, atlas: &EdgeIndex, spectrum: &Spectrum) -> Fingerprint {
         let edges = spectrum.edges.iter().map(|&(site, count)| (&atlas.sites[site], count));
         let mut counts: Vec<_> =
             edges.filter(|(site, _)| site.label.is_branch()).map(|(site, count)| (site.name, count)).collect();
@@ -47,7 +48,7 @@ impl Catalog {
             let sites = || path.iter().map(|&site| &atlas.sites[site]);
             let name = Fingerprint::of_all(sites().map(|site| site.name));
             if self.known.insert(name) {
-                self.elements.push(Element::new(name, &atlas.sites[path[0]], true, atlas::describe(sites())));
+                self.elements.push(ElementRow::new(name, &atlas.sites[path[0]], true, atlas::describe(sites())));
             }
             counts.push((name, *count));
         }

@@ -5,15 +5,15 @@ use std::path::Path;
 use std::{fs, io};
 
 use spectrace_analyzer::invariants::Grammar;
-use spectrace_analyzer::suites::{Criteria, Criterion, Experiment, Standing};
-use spectrace_query::{LoadedPool, Models};
-use spectrace_report::Type::{Integer, Real, Share, Text};
-use spectrace_report::{Plot, Shape, Sheet, cells};
+use spectrace_analyzer::suites::{Criteria, CriteriaExperiment, CriteriaScore, Criterion};
+use spectrace_query::{LoadedPool, ModelCache};
+use spectrace_report::ColumnType::{Integer, Real, Share, Text};
+use spectrace_report::{Plot, PlotShape, SummaryTable, cells};
 
 use crate::StudyError;
-use crate::bench::Bench;
-use crate::findings::Role;
-use crate::folder::Key;
+use crate::bench::Study;
+use crate::findings::VersionRole;
+use crate::folder::ResultsKey;
 
 pub const ALL_CRITERIA: [Criterion; 5] =
     [Criterion::Statement, Criterion::Branch, Criterion::Path, Criterion::DefUse, Criterion::Operational];
@@ -23,21 +23,21 @@ pub const PATIENCE: usize = 50;
 const MAX_POINTS: usize = 24;
 
 /// The standings on one version.
-pub struct Contest {
+pub struct CriteriaComparison {
     pub version: String,
-    pub standings: Vec<Standing>,
+    pub standings: Vec<CriteriaScore>,
 }
 
 /// For each release with a fault that some test reveals. It is built once more, with `values` probes.
-pub(crate) fn compare(bench: &Bench, keys: &[Key]) -> Result<Vec<Contest>, StudyError> {
+pub(crate) fn compare(bench: &Study, keys: &[ResultsKey]) -> Result<Vec<CriteriaComparison>, StudyError> {
     let (mut failing, mut unstable) = (HashMap::<String, Vec<Vec<String>>>::new(), HashSet::new());
     for findings in keys.iter().filter_map(|&key| bench.folder.load(key)) {
         let tests = findings.runs.iter().filter(|row| row.fails()).map(|row| row.test.clone());
         match (findings.role, findings.pairs.first(), Vec::from_iter(tests)) {
-            (Role::Fault, Some(pair), tests) if !tests.is_empty() => {
+            (VersionRole::Fault, Some(pair), tests) if !tests.is_empty() => {
                 failing.entry(pair.base.clone()).or_default().push(tests)
             }
-            (Role::Release, ..) => {
+            (VersionRole::Release, ..) => {
                 unstable.extend(findings.runs.iter().filter(|row| row.is_unstable).map(|row| row.test.clone()))
             }
             _ => {}
@@ -51,15 +51,15 @@ pub(crate) fn compare(bench: &Bench, keys: &[Key]) -> Result<Vec<Contest>, Study
         let recordings: Vec<_> =
             [own].into_iter().chain(store.recording_if_any(&bench.record_values(&store, release)?)?).collect();
         let names = own.tests()?.into_iter().map(|test| test.name).filter(|name| !unstable.contains(name)).collect();
-        let loaded = LoadedPool::load(names, &recordings, &Models::new(&store), &ALL_CRITERIA)?;
+        let loaded = LoadedPool::load(names, &recordings, &ModelCache::new(&store), &ALL_CRITERIA)?;
         let indices: HashMap<&String, usize> = loaded.names.iter().zip(0..).collect();
         let faults = faults.iter().map(|tests| tests.iter().filter_map(|test| indices.get(test).copied()).collect());
         let (faults, grammar): (Vec<Vec<usize>>, _) =
             (faults.filter(|tests: &Vec<usize>| !tests.is_empty()).collect(), Grammar::default());
         if !faults.is_empty() {
             let (pool, seed) = (loaded.view(&grammar), bench.settings.sampling.seed);
-            let experiment = Experiment { pool, faults: &faults, suites: SUITES, patience: PATIENCE, seed };
-            contests.push(Contest {
+            let experiment = CriteriaExperiment { pool, faults: &faults, suites: SUITES, patience: PATIENCE, seed };
+            contests.push(CriteriaComparison {
                 version: release.version.name.clone(),
                 standings: experiment.run(&Criteria::usual(&loaded.criteria)),
             });
@@ -69,8 +69,8 @@ pub(crate) fn compare(bench: &Bench, keys: &[Key]) -> Result<Vec<Contest>, Study
     Ok(contests)
 }
 
-pub(crate) fn sheet(contests: &[Contest]) -> Sheet {
-    let mut sheet = Sheet::new(&[
+pub(crate) fn sheet(contests: &[CriteriaComparison]) -> SummaryTable {
+    let mut sheet = SummaryTable::new(&[
         ("version", Text),
         ("by", Text),
         ("size", Real),
@@ -79,7 +79,7 @@ pub(crate) fn sheet(contests: &[Contest]) -> Sheet {
         ("area", Real),
         ("operational_coverage", Share),
     ]);
-    for Contest { version, standings } in contests {
+    for CriteriaComparison { version, standings } in contests {
         for one in standings {
             sheet.row(cells![
                 version,
@@ -95,21 +95,21 @@ pub(crate) fn sheet(contests: &[Contest]) -> Sheet {
     sheet
 }
 
-pub(crate) fn plot(Contest { version, standings }: &Contest) -> String {
+pub(crate) fn plot(CriteriaComparison { version, standings }: &CriteriaComparison) -> String {
     let len = standings[0].curve.len();
     let sizes = || (1..=len).filter(move |size| size % len.div_ceil(MAX_POINTS) == 0);
-    let curve = |one: &Standing| {
+    let curve = |one: &CriteriaScore| {
         (one.criteria.replace("+operational", "+op."), sizes().map(|size| Some(one.curve[size - 1])).collect())
     };
     let (categories, shape) =
-        (sizes().map(|size| size.to_string()).collect(), Shape::Curves(standings.iter().map(curve).collect()));
+        (sizes().map(|size| size.to_string()).collect(), PlotShape::Curves(standings.iter().map(curve).collect()));
     Plot { title: format!("Stacked suites of {version:.30}"), axes: ["Tests", "Faults found"], categories, shape }.svg()
 }
 
 /// Writes the tables `criteria` and `curves`.
-pub(crate) fn save_tables(contests: &[Contest], out: &Path) -> io::Result<()> {
-    let mut curves = Sheet::new(&[("version", Text), ("by", Text), ("size", Integer), ("detection", Share)]);
-    for Contest { version, standings } in contests {
+pub(crate) fn save_tables(contests: &[CriteriaComparison], out: &Path) -> io::Result<()> {
+    let mut curves = SummaryTable::new(&[("version", Text), ("by", Text), ("size", Integer), ("detection", Share)]);
+    for CriteriaComparison { version, standings } in contests {
         for one in standings {
             one.curve
                 .iter()
@@ -120,7 +120,7 @@ pub(crate) fn save_tables(contests: &[Contest], out: &Path) -> io::Result<()> {
     sheet(contests).save(&out.join("criteria")).and_then(|()| curves.save(&out.join("curves")))
 }
 
-impl Contest {
+impl CriteriaComparison {
     /// Its tables and its plot.
     pub fn save(&self, out: &Path) -> io::Result<()> {
         fs::create_dir_all(out)?;

@@ -6,15 +6,15 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use spectrace_cluster::{Array, Task};
+use spectrace_cluster::{JobArray, SlurmTask};
 use spectrace_store::Store;
 
 use crate::base::Base;
-use crate::bench::Bench;
-use crate::folder::Folder;
+use crate::bench::Study;
+use crate::folder::StudyFolder;
 use crate::runs::second_recording;
 use crate::subject::{Release, Subject};
-use crate::{Event, Settings, StudyError, faults};
+use crate::{StudyError, StudyEvent, StudyOptions, faults};
 
 #[derive(Serialize, Deserialize)]
 enum Order {
@@ -27,25 +27,25 @@ enum Order {
 }
 
 /// Takes in the runs of tasks whose study was cut off, since their findings are there already.
-pub fn gather_leftovers(folder: &Folder) -> Result<(), StudyError> {
-    if Array::is_left_in(&folder.store_path()) {
-        gather(&Array::open(&folder.store_path())?, &folder.store()?)?;
+pub fn gather_leftovers(folder: &StudyFolder) -> Result<(), StudyError> {
+    if JobArray::is_left_in(&folder.store_path()) {
+        gather(&JobArray::open(&folder.store_path())?, &folder.store()?)?;
     }
     Ok(())
 }
 
-fn gather(array: &Array, store: &Store) -> Result<(), StudyError> {
+fn gather(array: &JobArray, store: &Store) -> Result<(), StudyError> {
     store.merge(&array.stores()?, |_| true)?;
     Ok(array.clear()?)
 }
 
-pub fn record_releases(bench: &Bench, store: &Store) -> Result<(), StudyError> {
+pub fn record_releases(bench: &Study, store: &Store) -> Result<(), StudyError> {
     let recorded = store.recording_names()?;
     let names = bench.subject.releases.iter().map(|release| &release.version.name);
     delegate(bench, names.filter(|name| !recorded.contains(&second_recording(name))).collect(), &[], Order::Releases)
 }
 
-pub fn study_faults(bench: &Bench, release: &Release, versions: Vec<&String>) -> Result<(), StudyError> {
+pub fn study_faults(bench: &Study, release: &Release, versions: Vec<&String>) -> Result<(), StudyError> {
     let order = |versions| Order::Faults { release: release.version.name.clone(), versions };
     delegate(bench, versions, up_to(bench.subject, &release.version.name), order)
 }
@@ -57,7 +57,7 @@ fn up_to<'a>(subject: &'a Subject, release: &str) -> &'a [Release] {
 }
 
 fn delegate(
-    bench: &Bench,
+    bench: &Study,
     versions: Vec<&String>,
     bases: &[Release],
     order: impl Fn(Vec<String>) -> Order,
@@ -68,21 +68,21 @@ fn delegate(
     let orders: Vec<Order> = (0..count).map(share).map(order).collect();
 
     let store = [bench.folder.store()?];
-    let array = Array::open(&bench.folder.store_path())?;
+    let array = JobArray::open(&bench.folder.store_path())?;
     let names = bases.iter().map(|release| &release.version.name);
     let seeds: HashSet<String> = names.flat_map(|name| [name.clone(), second_recording(name)]).collect();
     for number in 1..=count {
         array.task(number).store()?.merge(&store, |name| seeds.contains(name))?;
     }
-    array.run(slurm, &orders, &|line| (bench.progress)(Event::Note(&line)))?;
+    array.run(slurm, &orders, &|line| (bench.progress)(StudyEvent::Note(&line)))?;
     gather(&array, &store[0])
 }
 
 /// What a task does in place of the study.
-pub fn work(settings: &Settings, task: &Task) -> Result<(), StudyError> {
+pub fn work(settings: &StudyOptions, task: &SlurmTask) -> Result<(), StudyError> {
     let subject = Subject::read(&settings.subject, settings.running.universe.as_deref())?;
-    let folder = Folder::of_task(settings, task)?;
-    let (bench, store) = (Bench::new(settings, &subject, &folder, &|_| {})?, folder.store()?);
+    let folder = StudyFolder::of_task(settings, task)?;
+    let (bench, store) = (Study::new(settings, &subject, &folder, &|_| {})?, folder.store()?);
     match task.order()? {
         Order::Releases(names) => {
             for release in subject.releases.iter().filter(|release| names.contains(&release.version.name)) {

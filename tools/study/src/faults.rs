@@ -5,17 +5,17 @@ use std::sync::Arc;
 use spectrace_versions::{Edits, Layer, in_parallel};
 
 use crate::base::Base;
-use crate::bench::{Bench, Place};
-use crate::findings::{Findings, Role};
-use crate::folder::Key;
-use crate::measure::{self, Part};
+use crate::bench::{ScratchFolder, Study};
+use crate::findings::{VersionResults, VersionRole};
+use crate::folder::ResultsKey;
+use crate::measure::{self, FirstOrderFault};
 use crate::subject::{Release, Version};
-use crate::{Event, StudyError, delegation, merging};
+use crate::{StudyError, StudyEvent, delegation, merging};
 
 /// A version, with the faults that it is merged from.
-type Faulty = (Version, Vec<Arc<Part>>);
+type Faulty = (Version, Vec<Arc<FirstOrderFault>>);
 
-pub fn study_all(bench: &Bench, release: &Release, base: &Base) -> Result<Vec<Key>, StudyError> {
+pub fn study_all(bench: &Study, release: &Release, base: &Base) -> Result<Vec<ResultsKey>, StudyError> {
     let round = |versions: &[Faulty]| {
         if bench.settings.slurm.is_some() {
             let missing = versions
@@ -28,13 +28,13 @@ pub fn study_all(bench: &Bench, release: &Release, base: &Base) -> Result<Vec<Ke
     };
     let mut keys = round(&first_order(release))?;
     let merged = merged(bench, release, base);
-    (bench.progress)(Event::Planned(merged.len()));
+    (bench.progress)(StudyEvent::Planned(merged.len()));
     keys.extend(round(&merged)?);
     Ok(keys)
 }
 
 /// They are all of the first order, or all merged.
-pub fn study_some(bench: &Bench, release: &Release, base: &Base, names: &[String]) -> Result<(), StudyError> {
+pub fn study_some(bench: &Study, release: &Release, base: &Base, names: &[String]) -> Result<(), StudyError> {
     let named = |versions: Vec<Faulty>| {
         Vec::from_iter(versions.into_iter().filter(|(version, _)| names.contains(&version.name)))
     };
@@ -42,7 +42,7 @@ pub fn study_some(bench: &Bench, release: &Release, base: &Base, names: &[String
     study(bench, release, base, &versions.unwrap_or_else(|| named(merged(bench, release, base)))).map(drop)
 }
 
-fn key(bench: &Bench, version: &Version, base: &Base) -> Key {
+fn key(bench: &Study, version: &Version, base: &Base) -> ResultsKey {
     bench.folder.key(&version.name, [base.name.as_str()])
 }
 
@@ -51,16 +51,16 @@ fn first_order(release: &Release) -> Vec<Faulty> {
 }
 
 /// It needs the findings of the first order.
-fn merged(bench: &Bench, release: &Release, base: &Base) -> Vec<Faulty> {
+fn merged(bench: &Study, release: &Release, base: &Base) -> Vec<Faulty> {
     let faults = release.faults.iter().filter(|_| bench.settings.merged > 0);
     let usable = faults
         .filter_map(|fault| bench.folder.load(key(bench, fault, base)))
         .filter(|findings| !findings.edits.hunks.is_empty());
-    let part = |findings: Findings| {
+    let part = |findings: VersionResults| {
         let failing = findings.runs.into_iter().filter(|row| row.fails()).map(|row| row.test).collect();
-        (findings.name, findings.edits, Arc::new(Part { dangerous: findings.dangerous, failing }))
+        (findings.name, findings.edits, Arc::new(FirstOrderFault { dangerous: findings.dangerous, failing }))
     };
-    let faults: Vec<(String, Edits, Arc<Part>)> = usable.map(part).collect();
+    let faults: Vec<(String, Edits, Arc<FirstOrderFault>)> = usable.map(part).collect();
     let merge = |chosen: Vec<usize>| {
         let chosen = || chosen.iter().map(|&index| &faults[index]);
         let name = chosen().map(|(name, ..)| name.as_str()).collect::<Vec<_>>().join("+");
@@ -71,9 +71,9 @@ fn merged(bench: &Bench, release: &Release, base: &Base) -> Vec<Faulty> {
     merging::combinations(&edits, bench.settings.merged, bench.settings.sampling.seed).into_iter().map(merge).collect()
 }
 
-fn study(bench: &Bench, release: &Release, base: &Base, versions: &[Faulty]) -> Result<Vec<Key>, StudyError> {
+fn study(bench: &Study, release: &Release, base: &Base, versions: &[Faulty]) -> Result<Vec<ResultsKey>, StudyError> {
     let is_first_order = versions.first().is_some_and(|(_, parts)| parts.is_empty());
-    let source: Option<Place> = is_first_order
+    let source: Option<ScratchFolder> = is_first_order
         .then(|| bench.lay_out(&release.version, &bench.folder.own_scratch.join("sources")))
         .transpose()?;
     let jobs_of_each = (bench.jobs / versions.len().max(1)).max(1);
@@ -83,16 +83,19 @@ fn study(bench: &Bench, release: &Release, base: &Base, versions: &[Faulty]) -> 
         if let Some(known) =
             bench.folder.load(key).filter(|known| known.problem.is_none() || bench.settings.slurm.is_some())
         {
-            (bench.progress)(Event::Finished { version: &version.name, problem: known.problem.as_deref() });
+            (bench.progress)(StudyEvent::Finished { version: &version.name, problem: known.problem.as_deref() });
             return Ok(key);
         }
         let findings = match bench.build(version, &release.tests, source.as_ref())? {
             Ok(built) => measure::fault(bench, built, base, parts, jobs_of_each)?,
             Err(problem) => Err(problem),
         };
-        let role = if is_first_order { Role::Fault } else { Role::Merged };
+        let role = if is_first_order { VersionRole::Fault } else { VersionRole::Merged };
         bench
-            .conclude(key, &findings.unwrap_or_else(|problem| Findings::without_runs(&version.name, role, problem)))
+            .conclude(
+                key,
+                &findings.unwrap_or_else(|problem| VersionResults::without_runs(&version.name, role, problem)),
+            )
             .map(|()| key)
     })
 }

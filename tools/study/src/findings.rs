@@ -1,37 +1,37 @@
 //! All that is known of one version.
 
 use serde::{Deserialize, Serialize};
-use spectrace_analyzer::atlas::SiteId;
+use spectrace_analyzer::atlas::IndexedEdgeId;
 use spectrace_analyzer::experiments::{SAFE_TECHNIQUES, Scores};
-use spectrace_analyzer::ranking::Effort;
-use spectrace_analyzer::spectra::{Kind, Verdicts};
+use spectrace_analyzer::ranking::InspectionEffort;
+use spectrace_analyzer::spectra::{SpectrumKind, SpectrumVerdicts};
 use spectrace_model::Fingerprint;
 use spectrace_model::run::Outcome;
 use spectrace_versions::Edits;
 use strum::{IntoStaticStr, VariantArray};
 
-use crate::catalog::Catalog;
+use crate::catalog::SpectraCatalog;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Findings {
+pub struct VersionResults {
     pub name: String,
-    pub role: Role,
+    pub role: VersionRole,
     /// Why it has no runs.
     pub problem: Option<String>,
     pub runs: Vec<RunRow>,
     /// The nearest base first. The runs are compared with that one.
-    pub pairs: Vec<Pair>,
+    pub pairs: Vec<VersionPair>,
     /// For each grain and then each formula, if a test fails.
-    pub efforts: Vec<Option<Effort>>,
+    pub efforts: Vec<Option<InspectionEffort>>,
     pub edits: Edits,
     /// The base's edges that lead to a fault.
-    pub dangerous: Vec<SiteId>,
-    pub catalog: Catalog,
+    pub dangerous: Vec<IndexedEdgeId>,
+    pub catalog: SpectraCatalog,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub enum Role {
+pub enum VersionRole {
     #[default]
     Release,
     Fault,
@@ -48,25 +48,25 @@ pub struct RunRow {
     pub is_reused: bool,
     pub spectrum: Option<Fingerprint>,
     /// `None` if the base has no such test.
-    pub compared: Option<Compared>,
+    pub compared: Option<SpectraComparison>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Compared {
-    pub verdicts: Verdicts,
+pub struct SpectraComparison {
+    pub verdicts: SpectrumVerdicts,
     pub is_chosen: [bool; SAFE_TECHNIQUES.len()],
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Pair {
+pub struct VersionPair {
     pub base: String,
     /// How many faults or steps lie between the two.
     pub interval: usize,
-    pub trials: Vec<Scored>,
+    pub trials: Vec<TechniqueScores>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Scored {
+pub struct TechniqueScores {
     pub suites: SuiteKind,
     pub mean_size: f64,
     /// One for each technique.
@@ -84,19 +84,19 @@ pub enum SuiteKind {
     Pool,
 }
 
-impl Findings {
-    pub fn without_runs(name: &str, role: Role, problem: String) -> Self {
+impl VersionResults {
+    pub fn without_runs(name: &str, role: VersionRole, problem: String) -> Self {
         Self { name: name.into(), role, problem: Some(problem), ..Self::default() }
     }
 }
 
 impl RunRow {
     /// The comparison, if it can be trusted.
-    pub fn steady(&self) -> Option<Compared> {
+    pub fn steady(&self) -> Option<SpectraComparison> {
         self.compared.filter(|_| !self.is_unstable)
     }
 
     pub fn fails(&self) -> bool {
-        self.steady().is_some_and(|compared| compared.verdicts[Kind::Frs as usize] == Some(true))
+        self.steady().is_some_and(|compared| compared.verdicts[SpectrumKind::Frs as usize] == Some(true))
     }
 }

@@ -3,22 +3,22 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use spectrace_cluster::Task;
+use spectrace_cluster::SlurmTask;
 use spectrace_model::Fingerprint;
 use spectrace_store::Store;
 use spectrace_versions::{At, remove_folder};
 
-use crate::findings::Findings;
+use crate::findings::VersionResults;
 use crate::subject::Subject;
-use crate::{Sampling, Settings, StudyError};
+use crate::{SamplingSettings, StudyError, StudyOptions};
 
 /// Holds the fingerprint of all that the runs depend on.
 const MARKER: &str = "study.id";
 
-pub struct Folder {
+pub struct StudyFolder {
     /// Canonical.
     pub path: PathBuf,
-    sampling: Sampling,
+    sampling: SamplingSettings,
     store: PathBuf,
     /// For what each process of a study needs a copy of.
     pub own_scratch: PathBuf,
@@ -27,10 +27,10 @@ pub struct Folder {
 
 /// Names a version's findings.
 #[derive(Clone, Copy)]
-pub struct Key(Fingerprint);
+pub struct ResultsKey(Fingerprint);
 
-impl Folder {
-    pub fn open(settings: &Settings, subject: &Subject) -> Result<Self, StudyError> {
+impl StudyFolder {
+    pub fn open(settings: &StudyOptions, subject: &Subject) -> Result<Self, StudyError> {
         let out = &settings.out;
         let refusal = |why: &str| Err(StudyError::Input(format!("{} {why}", out.display())));
         let absolute = std::path::absolute(out).at(out)?;
@@ -42,7 +42,7 @@ impl Folder {
             return refusal("is a file\nName a new folder with --out.");
         }
         let identity =
-            Fingerprint::of_all([subject.fingerprint()?, Fingerprint::of(format!("{:?}", settings.running))]);
+            Fingerprint::of_all([subject.fingerprint()?, Fingerprint::of(crate::identity::of_runs(&settings.running))]);
         let identity = format!("{:016x}\n", identity.0);
         let lock = fs::create_dir_all(out).and_then(|()| File::open(out)).at(out)?;
         lock.try_lock().map_err(|_| StudyError::Busy(out.clone()))?;
@@ -68,7 +68,7 @@ impl Folder {
     }
 
     /// The study that submitted the task holds the lock.
-    pub fn of_task(settings: &Settings, task: &Task) -> Result<Self, StudyError> {
+    pub fn of_task(settings: &StudyOptions, task: &SlurmTask) -> Result<Self, StudyError> {
         let (path, own_scratch) = (settings.out.canonicalize().at(&settings.out)?, task.folder.join("work"));
         Ok(Self { path, sampling: settings.sampling, store: task.store_folder(), own_scratch, _lock: None })
     }
@@ -95,26 +95,29 @@ impl Folder {
     }
 
     /// `bases` are the versions that it is compared with.
-    pub fn key<'a>(&self, version: &str, bases: impl IntoIterator<Item = &'a str>) -> Key {
-        let start = format!("{:?}", (env!("CARGO_PKG_VERSION"), self.sampling, version));
-        Key(Fingerprint::of_all([Fingerprint::of(start)].into_iter().chain(bases.into_iter().map(Fingerprint::of))))
+    pub fn key<'a>(&self, version: &str, bases: impl IntoIterator<Item = &'a str>) -> ResultsKey {
+        let start =
+            format!("({:?}, {}, {version:?})", env!("CARGO_PKG_VERSION"), crate::identity::of_sampling(self.sampling));
+        ResultsKey(Fingerprint::of_all(
+            [Fingerprint::of(start)].into_iter().chain(bases.into_iter().map(Fingerprint::of)),
+        ))
     }
 
-    fn findings_path(&self, key: Key) -> PathBuf {
+    fn findings_path(&self, key: ResultsKey) -> PathBuf {
         self.path.join(format!("findings/{:016x}", key.0.0))
     }
 
     /// Those that are damaged count as absent, and are found again from the store.
-    pub fn load(&self, key: Key) -> Option<Findings> {
+    pub fn load(&self, key: ResultsKey) -> Option<VersionResults> {
         postcard::from_bytes(&fs::read(self.findings_path(key)).ok()?).ok()
     }
 
-    pub fn has_runs(&self, key: Key) -> bool {
+    pub fn has_runs(&self, key: ResultsKey) -> bool {
         self.load(key).is_some_and(|findings| findings.problem.is_none())
     }
 
     /// A file that a kill cuts short does not decode.
-    pub fn save(&self, key: Key, findings: &Findings) -> Result<(), StudyError> {
+    pub fn save(&self, key: ResultsKey, findings: &VersionResults) -> Result<(), StudyError> {
         let (path, bytes) = (self.findings_path(key), postcard::to_stdvec(findings).expect("every length is known"));
         Ok(fs::create_dir_all(self.path.join("findings")).and_then(|()| fs::write(&path, bytes)).at(path)?)
     }

@@ -12,6 +12,7 @@ mod error;
 mod faults;
 mod findings;
 mod folder;
+mod identity;
 mod measure;
 mod merging;
 mod output;
@@ -26,20 +27,20 @@ use std::time::Duration;
 
 pub use delegation::work;
 pub use error::StudyError;
-pub use output::Totals;
+pub use output::StudyTotals;
 use spectrace_cluster::Slurm;
 use spectrace_model::Mode;
 
 /// The most faults in a merged version, and the most steps between two versions of a history.
 const MAX_INTERVAL: usize = 10;
 
-pub struct Settings {
+pub struct StudyOptions {
     pub subject: PathBuf,
     pub out: PathBuf,
     pub jobs: Option<NonZeroUsize>,
     pub slurm: Option<Slurm>,
-    pub running: Running,
-    pub sampling: Sampling,
+    pub running: RunSettings,
+    pub sampling: SamplingSettings,
     /// How many merged versions of each order.
     pub merged: usize,
     pub compares_criteria: bool,
@@ -47,7 +48,7 @@ pub struct Settings {
 
 /// What the runs depend on, besides the subject.
 #[derive(Debug)]
-pub struct Running {
+pub struct RunSettings {
     pub mode: Mode,
     pub flags: Vec<String>,
     pub universe: Option<PathBuf>,
@@ -57,12 +58,12 @@ pub struct Running {
 
 /// What the findings depend on, besides the runs.
 #[derive(Clone, Copy, Debug)]
-pub struct Sampling {
+pub struct SamplingSettings {
     pub seed: u64,
     pub suites: usize,
 }
 
-pub enum Event<'a> {
+pub enum StudyEvent<'a> {
     /// So many more versions are to come.
     Planned(usize),
     Ran,
@@ -73,14 +74,14 @@ pub enum Event<'a> {
     },
 }
 
-pub type Progress<'a> = &'a (dyn Fn(Event) + Sync);
+pub type StudyProgress<'a> = &'a (dyn Fn(StudyEvent) + Sync);
 
-pub fn run(settings: &Settings, progress: Progress) -> Result<Totals, StudyError> {
+pub fn run(settings: &StudyOptions, progress: StudyProgress) -> Result<StudyTotals, StudyError> {
     let subject = subject::Subject::read(&settings.subject, settings.running.universe.as_deref())?;
-    let folder = folder::Folder::open(settings, &subject)?;
+    let folder = folder::StudyFolder::open(settings, &subject)?;
     delegation::gather_leftovers(&folder)?;
     folder.tidy()?;
-    let bench = bench::Bench::new(settings, &subject, &folder, progress)?;
+    let bench = bench::Study::new(settings, &subject, &folder, progress)?;
     bench.lay_out_shared_inputs()?;
     let keys = plan::carry_out(&bench)?;
     let contests = if settings.compares_criteria { criteria::compare(&bench, &keys)? } else { Vec::new() };

@@ -5,29 +5,29 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use spectrace_analyzer::Location;
-use spectrace_analyzer::atlas::{SiteId, Spectrum};
-use spectrace_analyzer::legend::Legend;
-use spectrace_analyzer::ranking::{Effort, Evidence, Formula, Grain, rank};
-use spectrace_analyzer::spectra::Kind;
-use spectrace_query::{Differ, Models};
+use spectrace_analyzer::atlas::{IndexedEdgeId, Spectrum};
+use spectrace_analyzer::legend::SourceMap;
+use spectrace_analyzer::ranking::{Formula, Granularity, InspectionEffort, SuspectCounts, rank};
+use spectrace_analyzer::spectra::SpectrumKind;
+use spectrace_query::{ModelCache, RunComparer};
 use strum::VariantArray;
 
 use crate::StudyError;
 use crate::base::Base;
-use crate::bench::{Attempt, Bench, Built};
-use crate::catalog::Catalog;
-use crate::findings::{Compared, Findings, Role, RunRow};
-use crate::runs::{Observed, is_same_result};
+use crate::bench::{BuiltVersion, OrProblem, Study};
+use crate::catalog::SpectraCatalog;
+use crate::findings::{RunRow, SpectraComparison, VersionResults, VersionRole};
+use crate::runs::{ObservedRun, is_same_result};
 use crate::trials::{Faults, Selections};
 
 /// A first-order version, as the versions that it is merged into need it.
-pub struct Part {
-    pub dangerous: Vec<SiteId>,
+pub struct FirstOrderFault {
+    pub dangerous: Vec<IndexedEdgeId>,
     pub failing: BTreeSet<String>,
 }
 
 /// `earlier` has the nearest base last.
-pub fn release(bench: &Bench, mut built: Built, earlier: &[Base]) -> Attempt<(Findings, Base)> {
+pub fn release(bench: &Study, mut built: BuiltVersion, earlier: &[Base]) -> OrProblem<(VersionResults, Base)> {
     let (store, sampling) = (&bench.folder.store()?, bench.settings.sampling);
     let selections: Vec<Selections> =
         earlier.iter().map(|base| Selections::new(store, base, &built)).collect::<Result<_, _>>()?;
@@ -38,8 +38,8 @@ pub fn release(bench: &Bench, mut built: Built, earlier: &[Base]) -> Attempt<(Fi
     };
     bench.check_shared_inputs()?;
     let (own, catalog) = Base::load(store, &built.name, earlier.last(), sampling)?;
-    let models = Models::new(store);
-    let mut runs = rows(&built, &observed, nearest, &mut Differ::new(&models))?;
+    let models = ModelCache::new(store);
+    let mut runs = rows(&built, &observed, nearest, &mut RunComparer::new(&models))?;
     for row in &mut runs {
         row.spectrum = own.baseline.position(&row.test).and_then(|position| Some(own.spectra[position].as_ref()?.1));
     }
@@ -56,27 +56,35 @@ pub fn release(bench: &Bench, mut built: Built, earlier: &[Base]) -> Attempt<(Fi
         let faults = Faults { interval: chain.len() - 1, count, revealed_by: &|index| steps(&built.tests[index].name) };
         pairs.push(selections.score(base, &built, &observed, faults, sampling.seed));
     }
-    Ok(Ok((Findings { name: built.name, runs, pairs, catalog, ..Findings::default() }, own)))
+    Ok(Ok((VersionResults { name: built.name, runs, pairs, catalog, ..VersionResults::default() }, own)))
 }
 
 /// `parts` are the faults of a merged version, and a first-order one has none.
-pub fn fault(bench: &Bench, mut built: Built, base: &Base, parts: &[Arc<Part>], jobs: usize) -> Attempt<Findings> {
+pub fn fault(
+    bench: &Study,
+    mut built: BuiltVersion,
+    base: &Base,
+    parts: &[Arc<FirstOrderFault>],
+    jobs: usize,
+) -> OrProblem<VersionResults> {
     let store = &bench.folder.store()?;
     let selections = Selections::new(store, base, &built)?;
     let observed = match bench.observe(store, &mut built, Some((base, &selections)), false, jobs)? {
         Ok(observed) => observed,
         Err(problem) => return Ok(Err(problem)),
     };
-    let models = Models::new(store);
-    let mut differ = Differ::new(&models);
+    let models = ModelCache::new(store);
+    let mut differ = RunComparer::new(&models);
     let mut runs = rows(&built, &observed, Some((base, &selections)), &mut differ)?;
 
-    let (mut survey, mut catalog, mut spectra) = (base.survey.branch(&built.name), Catalog::default(), Vec::new());
+    let (mut survey, mut catalog, mut spectra) =
+        (base.survey.branch(&built.name), SpectraCatalog::default(), Vec::new());
     let mut builds = BTreeSet::new();
-    for (row, Observed { run, is_reused, .. }) in runs.iter_mut().zip(&observed) {
+    for (row, ObservedRun { run, is_reused, .. }) in runs.iter_mut().zip(&observed) {
         survey.add_builds(run, &models)?;
         builds.extend(run.images.iter().map(|image| (*is_reused, image.path.as_str(), image.model)));
-        let has_same_paths = row.compared.is_some_and(|compared| compared.verdicts[Kind::Pcs as usize] == Some(false));
+        let has_same_paths =
+            row.compared.is_some_and(|compared| compared.verdicts[SpectrumKind::Pcs as usize] == Some(false));
         let position = base.baseline.position(&row.test).filter(|_| *is_reused || has_same_paths && !run.is_cut_off());
         let named = match position {
             Some(position) => base.spectra[position].as_ref().map(|(spectrum, name)| (Cow::Borrowed(spectrum), *name)),
@@ -93,9 +101,10 @@ pub fn fault(bench: &Bench, mut built: Built, base: &Base, parts: &[Arc<Part>], 
     let legend = survey.legend(builds.into_iter().map(|(_, path, model)| (path, model)), &models)?;
 
     let revealed_by = |index: usize| {
-        let may_have_taken =
-            |&site: &SiteId| !legend.has(site) || spectra[index].as_ref().is_none_or(|run| run.may_have_taken(site));
-        let reaches = |part: &Part| part.dangerous.is_empty() || part.dangerous.iter().any(may_have_taken);
+        let may_have_taken = |&site: &IndexedEdgeId| {
+            !legend.has(site) || spectra[index].as_ref().is_none_or(|run| run.may_have_taken(site))
+        };
+        let reaches = |part: &FirstOrderFault| part.dangerous.is_empty() || part.dangerous.iter().any(may_have_taken);
         if parts.is_empty() {
             1
         } else {
@@ -105,7 +114,13 @@ pub fn fault(bench: &Bench, mut built: Built, base: &Base, parts: &[Arc<Part>], 
     let order = parts.len().max(1);
     let faults = Faults { interval: order, count: order, revealed_by: &revealed_by };
     let pairs = vec![selections.score(base, &built, &observed, faults, bench.settings.sampling.seed)];
-    let mut findings = Findings { name: built.name.clone(), role: Role::Merged, pairs, catalog, ..Findings::default() };
+    let mut findings = VersionResults {
+        name: built.name.clone(),
+        role: VersionRole::Merged,
+        pairs,
+        catalog,
+        ..VersionResults::default()
+    };
     if parts.is_empty() {
         let comparisons = || differ.comparisons().filter(|(old, _)| base.survey.atlas.has(*old));
         let dangerous = comparisons().flat_map(|(old, comparison)| base.survey.atlas.dangerous_sites(old, comparison));
@@ -113,20 +128,25 @@ pub fn fault(bench: &Bench, mut built: Built, base: &Base, parts: &[Arc<Part>], 
             comparisons().flat_map(|(_, comparison)| comparison.changes.values()).map(|change| change.location.clone());
         let faulty_lines = edited_lines(&built).chain(changed).collect();
         let efforts = efforts(&runs, &spectra, &legend, &faulty_lines);
-        findings =
-            Findings { role: Role::Fault, dangerous: dangerous.collect(), efforts, edits: built.edits, ..findings };
+        findings = VersionResults {
+            role: VersionRole::Fault,
+            dangerous: dangerous.collect(),
+            efforts,
+            edits: built.edits,
+            ..findings
+        };
     }
-    Ok(Ok(Findings { runs, ..findings }))
+    Ok(Ok(VersionResults { runs, ..findings }))
 }
 
 fn rows(
-    built: &Built,
-    observed: &[Observed],
+    built: &BuiltVersion,
+    observed: &[ObservedRun],
     base: Option<(&Base, &Selections)>,
-    differ: &mut Differ,
+    differ: &mut RunComparer,
 ) -> Result<Vec<RunRow>, StudyError> {
     let mut rows = Vec::new();
-    for (index, (test, Observed { run, is_unstable, is_reused })) in built.tests.iter().zip(observed).enumerate() {
+    for (index, (test, ObservedRun { run, is_unstable, is_reused })) in built.tests.iter().zip(observed).enumerate() {
         let mut row = RunRow {
             test: test.name.clone(),
             outcome: run.outcome,
@@ -139,7 +159,7 @@ fn rows(
         if let Some((base, selections)) = base
             && let Some((old, was_unstable)) = base.get(&test.name)
         {
-            row.compared = Some(Compared {
+            row.compared = Some(SpectraComparison {
                 verdicts: differ.difference(old, run)?.verdicts(),
                 is_chosen: selections.is_chosen(index),
             });
@@ -150,7 +170,7 @@ fn rows(
     Ok(rows)
 }
 
-fn edited_lines(built: &Built) -> impl Iterator<Item = Location> {
+fn edited_lines(built: &BuiltVersion) -> impl Iterator<Item = Location> {
     let lines = built.edits.hunks.iter().flat_map(|hunk| hunk.new.clone().map(|line| (&hunk.file, line)));
     lines.map(|(file, line)| Location { file: file.to_string_lossy().into(), line: line as u32 + 1 })
 }
@@ -158,12 +178,12 @@ fn edited_lines(built: &Built) -> impl Iterator<Item = Location> {
 fn efforts(
     runs: &[RunRow],
     spectra: &[Option<Cow<Spectrum>>],
-    legend: &Legend,
+    legend: &SourceMap,
     faulty_lines: &BTreeSet<Location>,
-) -> Vec<Option<Effort>> {
+) -> Vec<Option<InspectionEffort>> {
     let mut efforts = Vec::new();
-    for &grain in Grain::VARIANTS.iter().filter(|_| runs.iter().any(RunRow::fails)) {
-        let mut evidence = Evidence::new(legend, grain);
+    for &grain in Granularity::VARIANTS.iter().filter(|_| runs.iter().any(RunRow::fails)) {
+        let mut evidence = SuspectCounts::new(legend, grain);
         for (row, spectrum) in runs.iter().zip(spectra).filter(|(row, _)| row.steady().is_some()) {
             spectrum.iter().for_each(|spectrum| evidence.add(spectrum, row.fails()));
         }
@@ -171,7 +191,7 @@ fn efforts(
         efforts.extend(
             Formula::VARIANTS
                 .iter()
-                .map(|&formula| Effort::to_find(faulty_lines, &rank(&suspects, evidence.tests, formula))),
+                .map(|&formula| InspectionEffort::to_find(faulty_lines, &rank(&suspects, evidence.tests, formula))),
         );
     }
     efforts

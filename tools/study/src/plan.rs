@@ -3,15 +3,15 @@
 use spectrace_versions::in_parallel;
 
 use crate::base::Base;
-use crate::bench::{Bench, Built};
-use crate::findings::{Findings, Role};
-use crate::folder::Key;
+use crate::bench::{BuiltVersion, Study};
+use crate::findings::{VersionResults, VersionRole};
+use crate::folder::ResultsKey;
 use crate::subject::Release;
-use crate::{Event, MAX_INTERVAL, StudyError, delegation, faults, measure};
+use crate::{MAX_INTERVAL, StudyError, StudyEvent, delegation, faults, measure};
 
 /// Gives the key of each version's findings, in the order of the tables.
-pub fn carry_out(bench: &Bench) -> Result<Vec<Key>, StudyError> {
-    (bench.progress)(Event::Planned(bench.subject.versions().count()));
+pub fn carry_out(bench: &Study) -> Result<Vec<ResultsKey>, StudyError> {
+    (bench.progress)(StudyEvent::Planned(bench.subject.versions().count()));
     let (mut keys, mut earlier) = (Vec::new(), Vec::<Base>::new());
     let store = bench.folder.store()?;
     let recorded = store.recording_names()?;
@@ -27,7 +27,7 @@ pub fn carry_out(bench: &Bench) -> Result<Vec<Key>, StudyError> {
             let key = bench.folder.key(name, earlier.iter().map(|base| base.name.as_str()));
             keys.push(key);
             let base = if bench.folder.has_runs(key) {
-                (bench.progress)(Event::Finished { version: name, problem: None });
+                (bench.progress)(StudyEvent::Finished { version: name, problem: None });
                 Ok(Base::load(&store, name, earlier.last(), bench.settings.sampling)?.0)
             } else {
                 study_release(bench, release, key, built.map_or_else(|| build(release), Ok)?, &earlier)?
@@ -44,7 +44,11 @@ pub fn carry_out(bench: &Bench) -> Result<Vec<Key>, StudyError> {
                         keys.push(bench.folder.key(&fault.name, []));
                         bench.conclude(
                             keys[keys.len() - 1],
-                            &Findings::without_runs(&fault.name, Role::Fault, format!("{name} has no runs")),
+                            &VersionResults::without_runs(
+                                &fault.name,
+                                VersionRole::Fault,
+                                format!("{name} has no runs"),
+                            ),
                         )?;
                     }
                 }
@@ -58,21 +62,23 @@ pub fn carry_out(bench: &Bench) -> Result<Vec<Key>, StudyError> {
 }
 
 fn study_release(
-    bench: &Bench,
+    bench: &Study,
     release: &Release,
-    key: Key,
-    built: Result<Built, String>,
+    key: ResultsKey,
+    built: Result<BuiltVersion, String>,
     earlier: &[Base],
 ) -> Result<Result<Base, ()>, StudyError> {
     let name = &release.version.name;
     match built.map_or_else(|problem| Ok(Err(problem)), |built| measure::release(bench, built, earlier))? {
         Ok((findings, base)) => bench.conclude(key, &findings).map(|()| Ok(base)),
         Err(problem) if bench.subject.releases.len() == 1 => Err(nothing_to_study(bench, name, &problem)),
-        Err(problem) => bench.conclude(key, &Findings::without_runs(name, Role::Release, problem)).map(Err),
+        Err(problem) => {
+            bench.conclude(key, &VersionResults::without_runs(name, VersionRole::Release, problem)).map(Err)
+        }
     }
 }
 
-fn nothing_to_study(bench: &Bench, name: &str, problem: &str) -> StudyError {
+fn nothing_to_study(bench: &Study, name: &str, problem: &str) -> StudyError {
     let log =
         bench.settings.out.join(bench.folder.log(name).strip_prefix(&bench.folder.path).expect("it is in the folder"));
     StudyError::Input(format!(

@@ -7,38 +7,38 @@ use std::time::Duration;
 use spectrace_analyzer::spectra::result_digest;
 use spectrace_model::Mode;
 use spectrace_model::run::{Outcome, Run};
-use spectrace_recorder::{Options, RecorderError};
+use spectrace_recorder::{RecorderError, RunOptions};
 use spectrace_runners::Test;
-use spectrace_store::{Problem, Store, StoreError};
+use spectrace_store::{Store, StoreError, StoreProblem};
 use spectrace_versions::check_interrupt;
 
 use crate::base::Base;
-use crate::bench::{Attempt, Bench, Built};
+use crate::bench::{BuiltVersion, OrProblem, Study};
 use crate::subject::{Release, Version};
 use crate::trials::Selections;
-use crate::{Event, StudyError};
+use crate::{StudyError, StudyEvent};
 
 /// A fault may make a test so many times slower before it counts as a hang.
 const SLOWDOWN: u32 = 10;
 const LEAST_LIMIT: Duration = Duration::from_secs(2);
 
 /// One for each test.
-pub struct Observed {
+pub struct ObservedRun {
     pub run: Run,
     pub is_unstable: bool,
     pub is_reused: bool,
 }
 
-impl Bench<'_> {
+impl Study<'_> {
     /// Runs the tests that have not run yet. Those of a release run twice, and a fault's again if their result is new.
     pub fn observe(
         &self,
         store: &Store,
-        built: &mut Built,
+        built: &mut BuiltVersion,
         base: Option<(&Base, &Selections)>,
         is_release: bool,
         jobs: usize,
-    ) -> Attempt<Vec<Observed>> {
+    ) -> OrProblem<Vec<ObservedRun>> {
         let earlier = |test: &Test| base.and_then(|(base, _)| base.get(&test.name));
         for test in built.tests.iter_mut().filter(|_| !is_release) {
             let limit = |run: &Run| {
@@ -58,11 +58,11 @@ impl Bench<'_> {
         }
         writer.commit()?;
         // Only a base's files are ever asked about.
-        let options = Options {
+        let options = RunOptions {
             jobs: self.settings.jobs.map_or(jobs < self.jobs, |_| true).then(|| NonZeroUsize::new(jobs)).flatten(),
             timeout: self.settings.running.timeout,
             watches_files: is_release && self.subject.inputs.inputs.is_none(),
-            ..Options::default()
+            ..RunOptions::default()
         };
         let runs = match self.record(store, built, name, &Vec::from_iter(0..tests.len()), &options) {
             Err(StudyError::Recorder(RecorderError::NoProbes { program })) => {
@@ -75,10 +75,15 @@ impl Bench<'_> {
         };
         let doubted: Vec<usize> =
             (0..tests.len()).filter(|&index| reusable(index).is_none() && is_new(index)).collect();
-        let again =
-            self.record(store, built, &second_recording(name), &doubted, &Options { watches_files: false, ..options })?;
-        let observed = |(index, run)| Observed { run, is_unstable: false, is_reused: reusable(index).is_some() };
-        let mut observed: Vec<Observed> = runs.into_iter().enumerate().map(observed).collect();
+        let again = self.record(
+            store,
+            built,
+            &second_recording(name),
+            &doubted,
+            &RunOptions { watches_files: false, ..options },
+        )?;
+        let observed = |(index, run)| ObservedRun { run, is_unstable: false, is_reused: reusable(index).is_some() };
+        let mut observed: Vec<ObservedRun> = runs.into_iter().enumerate().map(observed).collect();
         for (index, again) in doubted.into_iter().zip(again) {
             observed[index].is_unstable = !is_same_result(&observed[index].run, &again);
         }
@@ -90,11 +95,11 @@ impl Bench<'_> {
         let bench = self.with_probes(Mode::Values)?;
         let version = Version { name: format!("{} values", release.version.name), ..release.version.clone() };
         if let Ok(built) = bench.build(&version, &release.tests, None)? {
-            let options = Options {
+            let options = RunOptions {
                 jobs: self.settings.jobs,
                 timeout: self.settings.running.timeout,
                 watches_files: false,
-                ..Options::default()
+                ..RunOptions::default()
             };
             bench.record(store, &built, &version.name, &Vec::from_iter(0..built.tests.len()), &options)?;
         }
@@ -105,10 +110,10 @@ impl Bench<'_> {
     fn record(
         &self,
         store: &Store,
-        built: &Built,
+        built: &BuiltVersion,
         name: &str,
         wanted: &[usize],
-        options: &Options,
+        options: &RunOptions,
     ) -> Result<Vec<Run>, StudyError> {
         let stored: HashSet<String> = store.tests_of(name)?.into_iter().map(|test| test.name).collect();
         let missing: Vec<usize> =
@@ -116,12 +121,12 @@ impl Bench<'_> {
         if !missing.is_empty() {
             let mut writer = store.writer(name, &[])?;
             let (tests, surroundings) = ((&built.tests[..], &missing[..]), (options, &built.scope));
-            spectrace_recorder::record(tests, surroundings, (&mut writer, true), || (self.progress)(Event::Ran))?;
+            spectrace_recorder::record(tests, surroundings, (&mut writer, true), || (self.progress)(StudyEvent::Ran))?;
             check_interrupt()?;
             writer.finish(built.tests.iter().map(|test| test.name.as_str()))?;
         }
         let Some(recording) = store.recording_if_any(name)? else { return Ok(Vec::new()) };
-        let damaged = || StoreError { folder: store.folder().into(), problem: Problem::Damaged };
+        let damaged = || StoreError { folder: store.folder().into(), problem: StoreProblem::Damaged };
         wanted.iter().map(|&index| Ok(recording.run(&built.tests[index].name)?.ok_or_else(damaged)?)).collect()
     }
 }

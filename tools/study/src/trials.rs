@@ -3,21 +3,21 @@
 use std::time::Instant;
 
 use fastrand::Rng;
-use spectrace_analyzer::experiments::{Candidate, Cost, SAFE_TECHNIQUES, TECHNIQUES, Trial};
+use spectrace_analyzer::experiments::{SAFE_TECHNIQUES, SelectionCost, TECHNIQUES, Trial, TrialTest};
 use spectrace_model::Fingerprint;
-use spectrace_query::{Criteria, LastRuns, Reason, Selection};
+use spectrace_query::{LastRuns, Reason, Selection, SelectionOptions};
 use spectrace_store::Store;
 
 use crate::StudyError;
 use crate::base::Base;
-use crate::bench::Built;
-use crate::findings::{Pair, Scored};
-use crate::runs::{Observed, is_same_result};
+use crate::bench::BuiltVersion;
+use crate::findings::{TechniqueScores, VersionPair};
+use crate::runs::{ObservedRun, is_same_result};
 
 pub struct Selections {
     /// One for each of the safe techniques.
     selections: Vec<Selection>,
-    costs: [Cost; SAFE_TECHNIQUES.len()],
+    costs: [SelectionCost; SAFE_TECHNIQUES.len()],
 }
 
 /// The faults between two versions.
@@ -29,15 +29,18 @@ pub struct Faults<'a> {
 }
 
 impl Selections {
-    pub fn new(store: &Store, base: &Base, built: &Built) -> Result<Self, StudyError> {
+    pub fn new(store: &Store, base: &Base, built: &BuiltVersion) -> Result<Self, StudyError> {
         let mut all = Self { selections: Vec::new(), costs: Default::default() };
         for (technique, cost) in SAFE_TECHNIQUES.into_iter().zip(&mut all.costs) {
             let (criteria, started) =
-                (Criteria { scope: &built.scope, technique, seed: 0, changed_only: true }, Instant::now());
+                (SelectionOptions { scope: &built.scope, technique, seed: 0, changed_only: true }, Instant::now());
             let selection = spectrace_query::select(store, LastRuns::Held(&base.baseline), &built.tests, &criteria)?;
             let checking =
                 started.elapsed().saturating_sub(selection.comparing).as_secs_f64() / built.tests.len() as f64;
-            *cost = Cost { fixed: selection.comparing.as_secs_f64(), for_each_test: checking + base.reading_seconds };
+            *cost = SelectionCost {
+                fixed: selection.comparing.as_secs_f64(),
+                for_each_test: checking + base.reading_seconds,
+            };
             all.selections.push(selection);
         }
         Ok(all)
@@ -47,14 +50,21 @@ impl Selections {
         std::array::from_fn(|technique| self.selections[technique].has(test))
     }
 
-    pub fn score(&self, base: &Base, built: &Built, observed: &[Observed], faults: Faults, seed: u64) -> Pair {
+    pub fn score(
+        &self,
+        base: &Base,
+        built: &BuiltVersion,
+        observed: &[ObservedRun],
+        faults: Faults,
+        seed: u64,
+    ) -> VersionPair {
         let mut candidates = vec![None; base.baseline.tests.len()];
         for (index, (test, new)) in built.tests.iter().zip(observed).enumerate() {
             let is_steady = |&position: &usize| !new.is_unstable && !base.is_unstable[position];
             let Some(position) = base.baseline.position(&test.name).filter(is_steady) else { continue };
             let (old, choice) = (&base.baseline.tests[position].run, &self.selections[0].choices[index]);
             let fails = !is_same_result(old, &new.run);
-            candidates[position] = Some(Candidate {
+            candidates[position] = Some(TrialTest {
                 is_chosen: self.is_chosen(index),
                 reached: choice.reached.clone(),
                 is_forced: choice.reason.as_ref().is_some_and(|reason| !matches!(reason, Reason::Reaches { .. })),
@@ -66,11 +76,11 @@ impl Selections {
         let trial = Trial { candidates, faults: faults.count, costs: self.costs };
         // Each version has its own stream, so that no result depends on the order of the work.
         let mut random = Rng::with_seed(seed ^ Fingerprint::of(&built.name).0);
-        let scored = base.suites.iter().map(|(kind, suites)| Scored {
+        let scored = base.suites.iter().map(|(kind, suites)| TechniqueScores {
             suites: *kind,
             mean_size: suites.iter().map(Vec::len).sum::<usize>() as f64 / suites.len() as f64,
             scores: TECHNIQUES.iter().map(|&technique| trial.score(technique, suites, &mut random)).collect(),
         });
-        Pair { base: base.name.clone(), interval: faults.interval, trials: scored.collect() }
+        VersionPair { base: base.name.clone(), interval: faults.interval, trials: scored.collect() }
     }
 }

@@ -45,7 +45,7 @@ pub enum Language {
 type Flag = (String, Option<String>);
 
 #[derive(Debug, Default)]
-pub struct Arguments {
+pub struct ClangArguments {
     options: Vec<Flag>,
     /// Each input, with the last `-x` before it.
     inputs: Vec<(String, String)>,
@@ -55,7 +55,7 @@ pub struct Arguments {
     lacks_value: bool,
 }
 
-impl Arguments {
+impl ClangArguments {
     /// Response files must have been expanded.
     pub fn parse(arguments: &[OsString]) -> Self {
         let mut words = arguments.iter().map(|argument| argument.to_string_lossy().into_owned());
@@ -219,8 +219,8 @@ fn language(path: &str, given: &str) -> Language {
 mod tests {
     use super::*;
 
-    fn parse(line: &str) -> Arguments {
-        Arguments::parse(&line.split(' ').map(Into::into).collect::<Vec<_>>())
+    fn parse(line: &str) -> ClangArguments {
+        ClangArguments::parse(&line.split(' ').map(Into::into).collect::<Vec<_>>())
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use crate::clang::Driver;
-use crate::{Kit, LLVM, ToolchainError, rustc, sccache, user_wrapper};
+use crate::{LLVM, Sysroot, ToolchainError, rustc, sccache, user_wrapper};
 
 /// The first line of `rustc -vV`, if that compiler can load the plugin. `toolchain` is rustup's `+NAME`.
 pub fn check_rustc(toolchain: Option<&OsString>) -> Result<String, ToolchainError> {
@@ -20,7 +20,7 @@ pub fn check_rustc(toolchain: Option<&OsString>) -> Result<String, ToolchainErro
 }
 
 pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
-    let kit = Kit::unpack()?;
+    let kit = Sysroot::unpack()?;
     if kit.folder.to_string_lossy().contains(char::is_whitespace) {
         return Err(ToolchainError::SpaceInCache(kit.folder));
     }

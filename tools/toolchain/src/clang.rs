@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs, io};
 
-use spectrace_model::{Fingerprint, Mode, Settings};
+use spectrace_model::{Fingerprint, Mode, PassSettings};
 
-use crate::arguments::{Arguments, Language, is_ir};
-use crate::linking::{Link, runtime_root};
+use crate::arguments::{ClangArguments, Language, is_ir};
+use crate::linking::{LinkStep, runtime_root};
 use crate::response::Expansion;
-use crate::{Kit, LLVM, ToolchainError, flags, sccache, surroundings};
+use crate::{LLVM, Sysroot, ToolchainError, flags, sccache, surroundings};
 
 /// Set for a compiler that is asked for its version, so that one which leads back here does not ask again for ever.
 const ASKING_VARIABLE: &str = "SPECTRACE_INTERNAL_ASKING";
@@ -35,7 +35,7 @@ impl Driver {
     }
 
     /// Finds the compiler, and checks its version once for each kit.
-    pub fn find(self, kit: &Kit) -> Result<PathBuf, ToolchainError> {
+    pub fn find(self, kit: &Sysroot) -> Result<PathBuf, ToolchainError> {
         let (variable, plain) = match self {
             Driver::C => ("SPECTRACE_CC", "clang"),
             Driver::Cpp => ("SPECTRACE_CXX", "clang++"),
@@ -76,22 +76,22 @@ pub fn version(compiler: &Path) -> Result<String, ToolchainError> {
         .to_owned())
 }
 
-pub fn compile_flags(kit: &Kit) -> Vec<String> {
+pub fn compile_flags(kit: &Sysroot) -> Vec<String> {
     plugin_flags(kit).into_iter().chain([debug_level(kit).into()]).collect()
 }
 
-fn plugin_flags(kit: &Kit) -> Vec<String> {
+fn plugin_flags(kit: &Sysroot) -> Vec<String> {
     // When it optimizes, clang would otherwise replace each variable's declaration before the pass can read it.
     let for_values = ["-Xclang", "-fexperimental-assignment-tracking=disabled"].map(String::from);
     let for_values = for_values.into_iter().filter(|_| kit.settings.mode == Mode::Values);
     [format!("-fpass-plugin={}", kit.plugin().display())].into_iter().chain(for_values).collect()
 }
 
-fn debug_level(kit: &Kit) -> &'static str {
+fn debug_level(kit: &Sysroot) -> &'static str {
     if kit.settings.mode == Mode::Values { "-g" } else { "-gline-tables-only" }
 }
 
-pub fn link_flags(kit: &Kit) -> [String; 4] {
+pub fn link_flags(kit: &Sysroot) -> [String; 4] {
     ["-Xlinker".into(), runtime_root(), "-Xlinker".into(), kit.runtime().display().to_string()]
 }
 
@@ -100,11 +100,11 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         let _ = writeln!(io::stdout(), "a wrapper that leads back to spectrace");
         return Ok(ExitCode::SUCCESS);
     }
-    let kit = Kit::unpack()?;
+    let kit = Sysroot::unpack()?;
     let compiler = driver.find(&kit)?;
     let expansion = Expansion::new(given);
     let given = if expansion.replaces_files { &expansion.words } else { given };
-    let arguments = Arguments::parse(&expansion.words);
+    let arguments = ClangArguments::parse(&expansion.words);
     if arguments.has("-E") && arguments.compiles() && sccache::is_caller() {
         return Err(sccache::preprocess(&kit, &compiler, &expansion.words, &arguments));
     }
@@ -127,21 +127,22 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
             return Err(ToolchainError::PreprocessedForSccache(source.into()));
         }
         added.extend(plugin_flags(&kit));
-        command.env(Settings::FLAGS_VARIABLE, flags::for_code(&arguments));
+        command.env(PassSettings::FLAGS_VARIABLE, flags::for_code(&arguments));
         if !arguments.has_debug_information() {
             added.push(debug_level(&kit).into());
             // The pass of gcov comes later, and writes nothing for code without lines.
             if !["--coverage", "-coverage", "-ftest-coverage", "-fprofile-arcs"].iter().any(|flag| arguments.has(flag))
             {
-                command.env(Settings::DROP_LINES_VARIABLE, "1");
+                command.env(PassSettings::DROP_LINES_VARIABLE, "1");
             }
         }
         if arguments.has("-shared") {
-            command.env(Settings::SHARED_VARIABLE, "1");
+            command.env(PassSettings::SHARED_VARIABLE, "1");
         }
     }
-    let link =
-        (arguments.makes_code() && arguments.links()).then(|| Link::new(flags::for_link(&arguments))).transpose()?;
+    let link = (arguments.makes_code() && arguments.links())
+        .then(|| LinkStep::new(flags::for_link(&arguments)))
+        .transpose()?;
     if let Some(link) = &link {
         // The runtime comes first, so that the C library follows it wherever the user has put that.
         command.args(link_flags(&kit));
@@ -175,7 +176,7 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
 
 /// ccache hashes neither the plugin nor the environment. It hashes what `-E` prints or, in its depend mode, the files
 /// that `-MD` lists.
-fn is_hashed_by_ccache(arguments: &Arguments) -> bool {
+fn is_hashed_by_ccache(arguments: &ClangArguments) -> bool {
     let is_in_depend_mode = || {
         crate::printed_by(Command::new("ccache").args(["--get-config", "depend_mode"]))
             .is_ok_and(|mode| mode.trim() == "true")
@@ -200,7 +201,11 @@ fn link_tools_for_cmake(compiler: &Path) {
 }
 
 /// Assembly has no probes, and the objects that clang made of it are gone by the time that it exits.
-fn assemble_again(compiler: &Path, arguments: &Arguments, link: &Link) -> Result<Vec<PathBuf>, ToolchainError> {
+fn assemble_again(
+    compiler: &Path,
+    arguments: &ClangArguments,
+    link: &LinkStep,
+) -> Result<Vec<PathBuf>, ToolchainError> {
     let assemble = |(index, (source, language))| {
         let object = link.scratch.path().join(format!("{index}.o"));
         // A pipe has been read already. The object that is then missing leaves the link without a note.

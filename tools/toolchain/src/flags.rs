@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use spectrace_model::Fingerprint;
 
-use crate::arguments::{Arguments, linker_words};
+use crate::arguments::{ClangArguments, linker_words};
 
 /// The starts of the options that cannot change a program other than through its IR or the linker's inputs.
 const HARMLESS: [&str; 5] = [
@@ -41,7 +41,7 @@ fn overrides() -> Option<String> {
 }
 
 /// The options that can change the machine code without changing the IR.
-pub fn for_code(arguments: &Arguments) -> String {
+pub fn for_code(arguments: &ClangArguments) -> String {
     let is_for_linker = |name: &str| {
         ["-Wl,", "-Xlinker", "--for-linker", "-l", "-T", "-fuse-ld"].iter().any(|start| name.starts_with(start))
     };
@@ -71,7 +71,7 @@ pub fn named_file(word: &str) -> Option<&str> {
 }
 
 /// The words that tell the linker how to treat its inputs.
-pub fn for_link(arguments: &Arguments) -> Vec<String> {
+pub fn for_link(arguments: &ClangArguments) -> Vec<String> {
     let mut words = Vec::from_iter(overrides());
     let (mut libraries, mut has_state) = (BTreeSet::new(), false);
     for (inputs, option) in arguments.in_order() {
@@ -98,7 +98,7 @@ mod tests {
     use super::*;
 
     fn flags(line: &str) -> (String, String) {
-        let arguments = Arguments::parse(&line.split(' ').map(Into::into).collect::<Vec<_>>());
+        let arguments = ClangArguments::parse(&line.split(' ').map(Into::into).collect::<Vec<_>>());
         (for_code(&arguments), for_link(&arguments).join(" "))
     }
 

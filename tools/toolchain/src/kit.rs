@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use spectrace_model::{Fingerprint, Settings};
+use spectrace_model::{Fingerprint, PassSettings};
 
 use crate::{ToolchainError, settings};
 
@@ -17,9 +17,9 @@ const CCACHE_HEADER: &str = "ccache.h";
 const VERSION_SCRIPT: &str = "unexported.map";
 
 /// A folder whose name stands for all that it holds, so that a tool which notices a path notices any change.
-pub struct Kit {
+pub struct Sysroot {
     pub(crate) folder: PathBuf,
-    pub settings: Settings,
+    pub settings: PassSettings,
 }
 
 /// For what can be made again.
@@ -28,7 +28,7 @@ pub fn cache_folder() -> PathBuf {
     named.or_else(|| Some(dirs::cache_dir()?.join("spectrace"))).unwrap_or_default()
 }
 
-impl Kit {
+impl Sysroot {
     /// For the settings in the environment.
     pub fn unpack() -> Result<Self, ToolchainError> {
         let settings = settings::from_environment()?;
@@ -115,7 +115,7 @@ fn write_folder(folder: &Path, settings: &[u8]) -> io::Result<()> {
     let files: [(&str, &[u8]); 6] = [
         (PLUGIN, include_bytes!(concat!(env!("OUT_DIR"), "/plugin.so"))),
         (&format!("lib{RUNTIME}.a"), include_bytes!(concat!(env!("OUT_DIR"), "/runtime.a"))),
-        (Settings::FILE_NAME, settings),
+        (PassSettings::FILE_NAME, settings),
         (VERSION_SCRIPT, b"{ local: __st*_spectrace_slots; };\n"),
         (HARNESS, include_bytes!("harness.c")),
         (

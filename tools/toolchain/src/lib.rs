@@ -18,7 +18,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 
 pub use error::ToolchainError;
-pub use kit::{Kit, cache_folder};
+pub use kit::{Sysroot, cache_folder};
 
 /// The major version that the plugin is built for.
 pub const LLVM: &str = "22";

@@ -15,14 +15,14 @@ pub fn runtime_root() -> String {
     format!("--undefined={}", spectrace_abi::names::ATTACH)
 }
 
-pub struct Link {
+pub struct LinkStep {
     pub scratch: TempDir,
     dependency_file: PathBuf,
     /// The linker's flags, each with the time at which the file that it names was last written.
     flags: Vec<(String, Option<SystemTime>)>,
 }
 
-impl Link {
+impl LinkStep {
     /// The linker lists its inputs in one file only, so one that the flags ask for is shared.
     pub fn new(mut flags: Vec<String>) -> Result<Self, ToolchainError> {
         let scratch = tempfile::tempdir().map_err(ToolchainError::CannotNote)?;

@@ -6,13 +6,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use spectrace_model::{Mode, Settings};
+use spectrace_model::{Mode, PassSettings};
 
-use crate::arguments::Arguments;
+use crate::arguments::ClangArguments;
 use crate::kit::RUNTIME;
-use crate::linking::{Link, runtime_root};
+use crate::linking::{LinkStep, runtime_root};
 use crate::response::Expansion;
-use crate::{Kit, ToolchainError, flags, sccache, surroundings, user_wrapper};
+use crate::{Sysroot, ToolchainError, flags, sccache, surroundings, user_wrapper};
 
 /// The name under which the command is this wrapper.
 pub const ALIAS: &str = "spectrace-rustc";
@@ -36,7 +36,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     if words.contains(&runtime_argument()) {
         return Err(crate::replace_with(&mut command));
     }
-    let kit = Kit::unpack()?;
+    let kit = Sysroot::unpack()?;
 
     // Cargo rebuilds all when this answer changes, and notices nothing else about a wrapper.
     if words.iter().any(|word| word == "-vV") {
@@ -62,18 +62,18 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     let debug_level = options.iter().rev().find_map(|option| option.strip_prefix("debuginfo="));
     if matches!(debug_level, None | Some("0" | "none")) && !words.iter().any(|word| word == "-g") {
         let level = if kit.settings.mode == Mode::Values { "2" } else { "line-tables-only" };
-        command.arg(format!("-Cdebuginfo={level}")).env(Settings::DROP_LINES_VARIABLE, "1");
+        command.arg(format!("-Cdebuginfo={level}")).env(PassSettings::DROP_LINES_VARIABLE, "1");
     }
     let wrappers = wrappers(&arguments);
     let (code_flags, link_flags) = counted_flags(&words, &options, wrapper_digests(wrappers, &kit)?);
-    command.env(Settings::FLAGS_VARIABLE, code_flags);
+    command.env(PassSettings::FLAGS_VARIABLE, code_flags);
     if !wrappers.is_empty() {
         // Any of them may be a cache, or start one. An option that no code asks about changes nothing but the key.
         command.arg(format!("--cfg=spectrace_{:016x}", surroundings::of(&command).0));
     }
 
     bundle_runtime(&mut command, &kit);
-    let link = Link::new(link_flags)?;
+    let link = LinkStep::new(link_flags)?;
     let kinds = || values(&words, "--crate-type").flat_map(|kinds| kinds.split(','));
     // A test, with a harness or without, names no kind.
     let is_program = words.iter().any(|word| word == "--test") || kinds().next().is_none();
@@ -99,7 +99,7 @@ fn wrappers(arguments: &[OsString]) -> &[OsString] {
 }
 
 /// A wrapper may add options that are not seen here, so its content counts as one. sccache adds none.
-fn wrapper_digests(wrappers: &[OsString], kit: &Kit) -> Result<Vec<String>, ToolchainError> {
+fn wrapper_digests(wrappers: &[OsString], kit: &Sysroot) -> Result<Vec<String>, ToolchainError> {
     let describe = |wrapper: &Path| {
         let digest =
             kit.digest(wrapper).map_err(|cause| ToolchainError::CannotStart { program: wrapper.into(), cause })?;
@@ -124,7 +124,7 @@ fn counted_flags(words: &[String], options: &[&str], wrappers: Vec<String>) -> (
         .chain(values(words, "--target"))
         .chain(words.iter().map(String::as_str).filter(|&word| word == "-O"));
     for_code.extend(others.map(flags::with_named_file));
-    let mut for_link = flags::for_link(&Arguments::parse(&Expansion::new(&for_driver).words));
+    let mut for_link = flags::for_link(&ClangArguments::parse(&Expansion::new(&for_driver).words));
     for_link.extend(values(words, "-l").map(Into::into).chain(for_code.clone()));
     (for_code.join(" "), for_link)
 }
@@ -145,7 +145,7 @@ fn original_of(input: PathBuf, words: &[String]) -> PathBuf {
 }
 
 /// Each library holds the runtime, so that whatever links it, such as rustdoc or a C build, has one.
-fn bundle_runtime(command: &mut Command, kit: &Kit) {
+fn bundle_runtime(command: &mut Command, kit: &Sysroot) {
     command.arg("-L").arg(&kit.folder).arg(runtime_argument());
 }
 

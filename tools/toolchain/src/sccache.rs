@@ -11,8 +11,8 @@ use std::{env, fs, iter};
 
 use spectrace_model::Fingerprinter;
 
-use crate::arguments::Arguments;
-use crate::{Kit, ToolchainError, flags, surroundings};
+use crate::arguments::ClangArguments;
+use crate::{Sysroot, ToolchainError, flags, surroundings};
 
 pub const NAME: &str = "sccache";
 /// sccache adds these to `-E`, so that moving a line is no miss. But a model holds line numbers.
@@ -42,7 +42,7 @@ pub fn is_caller() -> bool {
 }
 
 /// Preprocesses for sccache's key. Returns only if that fails.
-pub fn preprocess(kit: &Kit, compiler: &Path, words: &[OsString], arguments: &Arguments) -> ToolchainError {
+pub fn preprocess(kit: &Sysroot, compiler: &Path, words: &[OsString], arguments: &ClangArguments) -> ToolchainError {
     let mut command = Command::new(compiler);
     command.args(words.iter().filter(|word| !HIDE_LINES.iter().any(|option| word == option)));
     let print_key = || {

@@ -1,11 +1,11 @@
 //! Reads the user's choices from the environment, which alone reaches every compiler of a build.
 
-use spectrace_model::{Mode, Rule, Settings};
+use spectrace_model::{FilterRule, Mode, PassSettings};
 
 use crate::ToolchainError;
 
-pub fn from_environment() -> Result<Settings, ToolchainError> {
-    Ok(Settings {
+pub fn from_environment() -> Result<PassSettings, ToolchainError> {
+    Ok(PassSettings {
         mode: read("SPECTRACE_PROBES", |text| if text.trim().is_empty() { Ok(Mode::default()) } else { text.parse() })?,
         include: read("SPECTRACE_INCLUDE", rules)?,
         exclude: read("SPECTRACE_EXCLUDE", rules)?,
@@ -18,7 +18,7 @@ fn read<T>(variable: &'static str, parse: fn(&str) -> Result<T, String>) -> Resu
 }
 
 /// A comma between brackets belongs to a glob or to a template's arguments.
-fn rules(text: &str) -> Result<Vec<Rule>, String> {
+fn rules(text: &str) -> Result<Vec<FilterRule>, String> {
     let mut depth = 0;
     let is_separator = |letter: char| {
         depth += i32::from("{[<".contains(letter)) - i32::from("}]>".contains(letter) && depth > 0);
@@ -29,13 +29,13 @@ fn rules(text: &str) -> Result<Vec<Rule>, String> {
         let (kind, glob) = rule.split_once(':').map_or(("path", rule), |(kind, glob)| (kind.trim(), glob.trim()));
         globset::Glob::new(glob).map_err(|error| format!("{error}\nCorrect the rule `{rule}`."))?;
         match kind.to_ascii_lowercase().as_str() {
-            "crate" => all.push(Rule::Crate(glob.replace('-', "_"))),
-            "function" => all.push(Rule::Function(glob.into())),
+            "crate" => all.push(FilterRule::Crate(glob.replace('-', "_"))),
+            "function" => all.push(FilterRule::Function(glob.into())),
             "path" => {
                 // Compilers run in many directories, so a relative path matches at any depth.
                 let path = glob.trim_start_matches("./").trim_end_matches('/');
                 let path = if path.starts_with('/') { path.into() } else { format!("**/{path}") };
-                all.extend([Rule::Path(format!("{path}/**")), Rule::Path(path)]);
+                all.extend([FilterRule::Path(format!("{path}/**")), FilterRule::Path(path)]);
             }
             _ => return Err(format!("`{rule}` is not a rule\nStart it with path:, crate: or function:.")),
         }
@@ -50,10 +50,10 @@ mod tests {
     #[test]
     fn rules_are_read_as_people_type_them() {
         let expected = [
-            Rule::Path("**/vendor/**".into()),
-            Rule::Path("**/vendor".into()),
-            Rule::Crate("num_bigint".into()),
-            Rule::Function("map<int, {a,b}>::*".into()),
+            FilterRule::Path("**/vendor/**".into()),
+            FilterRule::Path("**/vendor".into()),
+            FilterRule::Crate("num_bigint".into()),
+            FilterRule::Function("map<int, {a,b}>::*".into()),
         ];
         assert_eq!(rules(" ./vendor/ , Crate: num-bigint;\r\nfunction:map<int, {a,b}>::*,").unwrap(), expected);
         assert!(rules("std::vector").unwrap_err().contains("function:"));

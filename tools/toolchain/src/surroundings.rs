@@ -4,11 +4,16 @@ use std::env;
 use std::ffi::OsStr;
 use std::process::Command;
 
-use spectrace_model::{Fingerprint, Fingerprinter, Settings};
+use spectrace_model::{Fingerprint, Fingerprinter, PassSettings};
 
 /// What the plugin reads from its environment.
-const PLUGIN_VARIABLES: [&str; 5] =
-    [Settings::FLAGS_VARIABLE, Settings::DROP_LINES_VARIABLE, Settings::SHARED_VARIABLE, "CARGO_CRATE_NAME", "OUT_DIR"];
+const PLUGIN_VARIABLES: [&str; 5] = [
+    PassSettings::FLAGS_VARIABLE,
+    PassSettings::DROP_LINES_VARIABLE,
+    PassSettings::SHARED_VARIABLE,
+    "CARGO_CRATE_NAME",
+    "OUT_DIR",
+];
 
 /// A fingerprint of the compiler's working directory, and of the variables that it inherits or is given.
 pub fn of(command: &Command) -> Fingerprint {

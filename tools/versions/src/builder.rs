@@ -11,7 +11,7 @@ use std::{env, thread};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use spectrace_model::Mode;
-use spectrace_runners::{Project, quoted};
+use spectrace_runners::{SuiteContext, quoted};
 use tempfile::TempDir;
 
 use crate::{At, VersionError, check_interrupt};
@@ -58,11 +58,11 @@ impl Builder {
     }
 
     /// For listing and running the suites of a version that is in `root`.
-    pub fn project(&self, root: &Path) -> Project {
+    pub fn project(&self, root: &Path) -> SuiteContext {
         let cargo = self.shims.clone().unwrap_or_default().join("cargo");
         let target = format!("CARGO_TARGET_DIR={}", root.join("target").display());
         let cargo = ["env", &target, "CARGO_TERM_QUIET=true", &cargo.to_string_lossy()].map(String::from).into();
-        Project { root: Some(root.into()), cargo, ..Project::default() }
+        SuiteContext { root: Some(root.into()), cargo, ..SuiteContext::default() }
     }
 
     /// Says whether the shell command succeeded. All that it prints goes to `log`.

@@ -173,7 +173,7 @@ impl Sketch {
 }
 
 pub fn defined(name: String, body: Body) -> Symbol {
-    let definition = Some(Definition { position: Position::default(), role: Role::Ordinary, body });
+    let definition = Some(Definition { position: Position::default(), role: SymbolRole::Ordinary, body });
     Symbol { name, linkage: Linkage::Local, definition }
 }
 

@@ -6,13 +6,13 @@ use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use maud::{Markup, html};
-use spectrace_analyzer::coverage::{File, Share};
+use spectrace_analyzer::coverage::{CoveredCount, FileCoverage};
 
 use super::{Out, one_line};
 use crate::view::ByFile;
 
 pub fn write(files: &ByFile, root: &Path, out: &mut Out) -> io::Result<()> {
-    let mut packages: BTreeMap<&str, Vec<(&str, &File)>> = BTreeMap::new();
+    let mut packages: BTreeMap<&str, Vec<(&str, &FileCoverage)>> = BTreeMap::new();
     for (path, file) in files {
         packages.entry(path.rsplit_once('/').map_or(".", |(folder, _)| folder)).or_default().push((path, file));
     }
@@ -33,16 +33,16 @@ pub fn write(files: &ByFile, root: &Path, out: &mut Out) -> io::Result<()> {
     writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}", document.into_string())
 }
 
-fn shares<'a>(files: impl Iterator<Item = &'a File> + Clone) -> (Share, Share) {
-    (files.clone().map(File::line_share).sum(), files.map(File::branch_share).sum())
+fn shares<'a>(files: impl Iterator<Item = &'a FileCoverage> + Clone) -> (CoveredCount, CoveredCount) {
+    (files.clone().map(FileCoverage::line_share).sum(), files.map(FileCoverage::branch_share).sum())
 }
 
-fn class(path: &str, file: &File) -> Markup {
+fn class(path: &str, file: &FileCoverage) -> Markup {
     html! {
         class name=(path) filename=(path) line-rate=(file.line_share().rate()) branch-rate=(file.branch_share().rate()) complexity="0" {
             methods {}
             lines { @for (&number, (_, hits)) in &file.lines {
-                @let Share { covered, all } = file.branches_at(number);
+                @let CoveredCount { covered, all } = file.branches_at(number);
                 @let conditions = (100 * covered).checked_div(all).map(|percent| format!("{percent}% ({covered}/{all})"));
                 "\n" line number=(number) hits=(hits) branch=(all > 0) condition-coverage=[conditions] {}
             } }

@@ -5,14 +5,14 @@ use std::path::Path;
 
 use spectrace_analyzer::legend::LineId;
 use spectrace_model::IdVec;
-use spectrace_report::{Column, TableFile, Type, cells, spreadsheet_text};
+use spectrace_report::{Column, ColumnType, TableFile, cells, spreadsheet_text};
 
 use super::{create, make_parent, one_line};
-use crate::view::View;
-use crate::{Outcome, Stop};
+use crate::view::CoverageView;
+use crate::{CoverageSummary, WriteError};
 
 /// The three files of GZoltar's text report. It has no place for a test without a verdict.
-pub fn gzoltar(view: &View, folder: &Path) -> Result<Outcome, Stop> {
+pub fn gzoltar(view: &CoverageView, folder: &Path) -> Result<CoverageSummary, WriteError> {
     // Its readers split at commas, and know no quotes.
     let field = |text: &str| spreadsheet_text(&one_line(text).replace(',', ";").replace('"', "'")).into_owned();
     let lines = &view.census.legend.lines;
@@ -41,16 +41,16 @@ pub fn gzoltar(view: &View, folder: &Path) -> Result<Outcome, Stop> {
 }
 
 const COLUMNS: &[Column] = &[
-    ("test", Type::Text),
-    ("verdict", Type::Text),
-    ("file", Type::Text),
-    ("line", Type::Integer),
-    ("function", Type::Text),
-    ("count", Type::Integer),
+    ("test", ColumnType::Text),
+    ("verdict", ColumnType::Text),
+    ("file", ColumnType::Text),
+    ("line", ColumnType::Integer),
+    ("function", ColumnType::Text),
+    ("count", ColumnType::Integer),
 ];
 
 /// A row for each line that a test ran, and one without a test for each line that none did.
-pub fn parquet(view: &View, path: &Path) -> Result<Outcome, Stop> {
+pub fn parquet(view: &CoverageView, path: &Path) -> Result<CoverageSummary, WriteError> {
     make_parent(path)?;
     let mut table = TableFile::parquet(path, COLUMNS)?;
     let mut row = |test: Option<&str>, verdict: Option<&str>, (line, count): (LineId, i64)| {

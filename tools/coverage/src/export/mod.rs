@@ -11,12 +11,12 @@ use std::path::Path;
 
 use strum::{EnumString, VariantNames};
 
-use crate::view::{ByFile, View};
-use crate::{CoverageError, Outcome, Stop, Subject};
+use crate::view::{ByFile, CoverageView};
+use crate::{CoverageError, CoverageRequest, CoverageSummary, WriteError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum Format {
+pub enum ExportFormat {
     Lcov,
     Cobertura,
     Gzoltar,
@@ -27,8 +27,8 @@ pub enum Format {
 
 type Out = BufWriter<File>;
 
-pub fn export(subject: &Subject, format: Format, path: &Path) -> Result<Outcome, CoverageError> {
-    let view = || Ok::<_, Stop>(View::new(subject, subject.is_current)?);
+pub fn export(subject: &CoverageRequest, format: ExportFormat, path: &Path) -> Result<CoverageSummary, CoverageError> {
+    let view = || Ok::<_, WriteError>(CoverageView::new(subject, subject.is_current)?);
     let totals = |write: &dyn Fn(&ByFile, &mut Out) -> io::Result<()>| {
         let view = view()?;
         let mut out = create(path)?;
@@ -38,12 +38,12 @@ pub fn export(subject: &Subject, format: Format, path: &Path) -> Result<Outcome,
         Ok(outcome)
     };
     let written = match format {
-        Format::Lcov => totals(&lcov::write),
-        Format::Cobertura => totals(&|files, out| cobertura::write(files, subject.root, out)),
-        Format::Gzoltar => view().and_then(|view| matrices::gzoltar(&view, path)),
-        Format::Parquet => view().and_then(|view| matrices::parquet(&view, path)),
-        Format::Perfetto => stacks::perfetto(subject, path),
-        Format::Folded => stacks::folded(subject, path),
+        ExportFormat::Lcov => totals(&lcov::write),
+        ExportFormat::Cobertura => totals(&|files, out| cobertura::write(files, subject.root, out)),
+        ExportFormat::Gzoltar => view().and_then(|view| matrices::gzoltar(&view, path)),
+        ExportFormat::Parquet => view().and_then(|view| matrices::parquet(&view, path)),
+        ExportFormat::Perfetto => stacks::perfetto(subject, path),
+        ExportFormat::Folded => stacks::folded(subject, path),
     };
     written.map_err(|stop| stop.at(path))
 }

@@ -6,12 +6,12 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 use serde_json::json;
 use spectrace_analyzer::Execution;
-use spectrace_analyzer::calls::{Callee, Move};
+use spectrace_analyzer::calls::{CallEvent, Callee};
 use spectrace_model::Mode;
-use spectrace_query::{Lack, QueryError};
+use spectrace_query::{MissingProbes, QueryError};
 
 use super::{create, one_line};
-use crate::{CoverageError, Outcome, Stop, Subject};
+use crate::{CoverageError, CoverageRequest, CoverageSummary, WriteError};
 
 /// This many make a file of about a gigabyte.
 const MAX_EVENTS: u64 = 20_000_000;
@@ -19,7 +19,7 @@ const MAX_EVENTS: u64 = 20_000_000;
 const MAX_DEPTH: usize = 512;
 
 /// The JSON trace format that Perfetto and Chrome read, with a process for each test.
-pub fn perfetto(subject: &Subject, path: &Path) -> Result<Outcome, Stop> {
+pub fn perfetto(subject: &CoverageRequest, path: &Path) -> Result<CoverageSummary, WriteError> {
     let mut events = 0;
     each_test(subject, Mode::Trace, |_, execution| {
         events += execution.run.sequences.iter().map(|sequence| sequence.events).sum::<u64>();
@@ -42,15 +42,15 @@ pub fn perfetto(subject: &Subject, path: &Path) -> Result<Outcome, Stop> {
         for sequence in &execution.run.sequences {
             let mut now = 0;
             thread += 1;
-            execution.walk_calls::<Stop>(sequence, |step| {
+            execution.walk_calls::<WriteError>(sequence, |step| {
                 let place = format_args!("\"pid\":{process},\"tid\":{thread},\"ts\":{now}");
                 match step {
-                    Move::Enter(callee) | Move::Leave(callee) => {
-                        let phase = if step == Move::Enter(callee) { 'B' } else { 'E' };
+                    CallEvent::Enter(callee) | CallEvent::Leave(callee) => {
+                        let phase = if step == CallEvent::Enter(callee) { 'B' } else { 'E' };
                         let name = names.entry(callee).or_insert_with(|| json!(execution.name_of(callee)).to_string());
                         write!(out, ",\n{{\"ph\":\"{phase}\",{place},\"name\":{name}}}")?;
                     }
-                    Move::Work(instructions) => now += instructions,
+                    CallEvent::Work(instructions) => now += instructions,
                 }
                 Ok(())
             })?;
@@ -63,7 +63,7 @@ pub fn perfetto(subject: &Subject, path: &Path) -> Result<Outcome, Stop> {
 }
 
 /// Without a trace there are no stacks, and each function stands alone.
-pub fn folded(subject: &Subject, path: &Path) -> Result<Outcome, Stop> {
+pub fn folded(subject: &CoverageRequest, path: &Path) -> Result<CoverageSummary, WriteError> {
     let mut stacks = Stacks { nodes: vec![Stack::default()], children: FxHashMap::default() };
     let outcome = each_test(subject, Mode::Branch, |_, execution| {
         // A callee's name is looked up once for each test and stack.
@@ -80,15 +80,17 @@ pub fn folded(subject: &Subject, path: &Path) -> Result<Outcome, Stop> {
         }
         for sequence in &execution.run.sequences {
             let (mut stack, mut depth) = (ROOT, 0);
-            execution.walk_calls::<Stop>(sequence, |step| {
+            execution.walk_calls::<WriteError>(sequence, |step| {
                 match step {
-                    Move::Enter(callee) if depth < MAX_DEPTH => {
+                    CallEvent::Enter(callee) if depth < MAX_DEPTH => {
                         (stack, depth) = (child(&mut stacks, stack, callee), depth + 1)
                     }
-                    Move::Enter(_) => depth += 1,
-                    Move::Work(instructions) => stacks.add(stack, instructions),
-                    Move::Leave(_) if depth <= MAX_DEPTH => (stack, depth) = (stacks.nodes[stack].parent, depth - 1),
-                    Move::Leave(_) => depth -= 1,
+                    CallEvent::Enter(_) => depth += 1,
+                    CallEvent::Work(instructions) => stacks.add(stack, instructions),
+                    CallEvent::Leave(_) if depth <= MAX_DEPTH => {
+                        (stack, depth) = (stacks.nodes[stack].parent, depth - 1)
+                    }
+                    CallEvent::Leave(_) => depth -= 1,
                 }
                 Ok(())
             })?;
@@ -104,18 +106,18 @@ pub fn folded(subject: &Subject, path: &Path) -> Result<Outcome, Stop> {
 }
 
 fn each_test(
-    subject: &Subject,
+    subject: &CoverageRequest,
     needed: Mode,
-    mut visit: impl FnMut(&str, &Execution) -> Result<(), Stop>,
-) -> Result<Outcome, Stop> {
-    let mut outcome = Outcome::default();
+    mut visit: impl FnMut(&str, &Execution) -> Result<(), WriteError>,
+) -> Result<CoverageSummary, WriteError> {
+    let mut outcome = CoverageSummary::default();
     for test in subject.tests {
         let Some(run) = subject.recording.run(&test.name)?.filter(|run| run.doubt.is_none()) else {
             outcome.tests.unsound += 1;
             continue;
         };
         let execution = subject.models.execution(&run)?;
-        Lack::of(&execution, needed).map_or(Ok(()), |lack| Err(QueryError::from(lack)))?;
+        MissingProbes::of(&execution, needed).map_or(Ok(()), |lack| Err(QueryError::from(lack)))?;
         visit(&test.name, &execution)?;
         outcome.tests.counted += 1;
     }

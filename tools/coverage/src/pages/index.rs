@@ -1,26 +1,26 @@
 //! The report's first page.
 
 use maud::{Markup, html};
-use spectrace_analyzer::coverage::{File, Share};
+use spectrace_analyzer::coverage::{CoveredCount, FileCoverage};
 use spectrace_analyzer::ranking::Formula;
-use spectrace_query::{Reason, Selection, Standing};
+use spectrace_query::{Reason, Selection, TestCounts};
 use spectrace_report::page::{self, figures, page};
 use spectrace_runners::Test;
 
-use super::{Findings, PAGES, Selected};
+use super::{PAGES, PageData, Selected};
 
 const MAX_SUSPECTS: usize = 100;
 const MAX_LISTED: usize = 1000;
 
-pub fn render(findings: &Findings, formula: Formula, selected: &Selected) -> String {
-    let total = |share: fn(&File) -> Share| percent(findings.files.values().map(share).sum());
-    let Standing { counted, stale, unsound, .. } = findings.outcome.tests;
+pub fn render(findings: &PageData, formula: Formula, selected: &Selected) -> String {
+    let total = |share: fn(&FileCoverage) -> CoveredCount| percent(findings.files.values().map(share).sum());
+    let TestCounts { counted, stale, unsound, .. } = findings.outcome.tests;
     let headline = [
         ((counted + unsound).to_string(), "tests"),
         ((findings.verdicts.failed as usize + findings.failing_unsound.len()).to_string(), "failing"),
-        (total(File::line_share), "of lines"),
-        (total(File::branch_share), "of branches"),
-        (total(File::function_share), "of functions"),
+        (total(FileCoverage::line_share), "of lines"),
+        (total(FileCoverage::branch_share), "of branches"),
+        (total(FileCoverage::function_share), "of functions"),
     ];
     let body = html! {
         (figures(&headline))
@@ -45,7 +45,7 @@ pub fn render(findings: &Findings, formula: Formula, selected: &Selected) -> Str
 }
 
 /// Rounded down, so that 100% is all.
-pub fn percent(share: Share) -> String {
+pub fn percent(share: CoveredCount) -> String {
     (1000 * share.covered)
         .checked_div(share.all)
         .map_or("–".into(), |mille| format!("{}.{}%", mille / 10, mille % 10))
@@ -56,7 +56,7 @@ fn table(headings: &[&str], rows: Markup) -> Markup {
     page::table(headings.iter().map(|heading| (heading.trim_start_matches('#'), heading.starts_with('#'))), rows)
 }
 
-fn chosen(findings: &Findings, tests: &[Test], selection: &Selection) -> Markup {
+fn chosen(findings: &PageData, tests: &[Test], selection: &Selection) -> Markup {
     let chosen: Vec<(&Test, &Reason)> = tests
         .iter()
         .zip(&selection.choices)
@@ -86,7 +86,7 @@ fn chosen(findings: &Findings, tests: &[Test], selection: &Selection) -> Markup 
     }
 }
 
-fn suspects(findings: &Findings, formula: Formula) -> Markup {
+fn suspects(findings: &PageData, formula: Formula) -> Markup {
     let rows = findings.ranking.iter().flat_map(|tie| tie.suspects.iter().map(move |suspect| (tie, suspect)));
     let rows = html! { @for (tie, suspect) in rows.take(MAX_SUSPECTS) { tr {
         td.number { (tie.first) @if tie.last() > tie.first { "–" (tie.last()) } }
@@ -99,7 +99,7 @@ fn suspects(findings: &Findings, formula: Formula) -> Markup {
     table(&["#rank", &format!("#{}", <&str>::from(formula)), "#failed", "#passed", "line", "function"], rows)
 }
 
-fn files(findings: &Findings) -> Markup {
+fn files(findings: &PageData) -> Markup {
     let rows = html! { @for (path, file) in &findings.files { tr {
         td { a href={ (PAGES) "/" (findings.page_of(path, 1).unwrap_or_default()) } { (path) } }
         td { progress value=(file.line_share().rate()) {} }
@@ -110,7 +110,7 @@ fn files(findings: &Findings) -> Markup {
     table(&["file", "", "#lines", "#branches", "#functions"], rows)
 }
 
-fn hot_paths(findings: &Findings) -> Markup {
+fn hot_paths(findings: &PageData) -> Markup {
     if findings.hot_paths.is_empty() {
         return html! { p { "None were recorded. Build with " code { "SPECTRACE_PROBES=path" } " to see them." } };
     }

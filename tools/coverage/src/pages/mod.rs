@@ -13,13 +13,13 @@ use serde_json::json;
 use spectrace_analyzer::Location;
 use spectrace_analyzer::coverage::HotPath;
 use spectrace_analyzer::legend::LineId;
-use spectrace_analyzer::ranking::{Evidence, Formula, Grain, Tally, Tie, rank};
+use spectrace_analyzer::ranking::{Formula, Granularity, SuspectCounts, Tie, VerdictCounts, rank};
 use spectrace_model::IdVec;
 use spectrace_query::Selection;
 use spectrace_runners::Test;
 
-use crate::view::{ByFile, View};
-use crate::{CoverageError, Outcome, Stop, Subject};
+use crate::view::{ByFile, CoverageView};
+use crate::{CoverageError, CoverageRequest, CoverageSummary, WriteError};
 
 /// Its presence marks a folder as a report, which the next one may replace.
 const SCRIPT: &str = "spectrace.js";
@@ -34,33 +34,33 @@ const MAX_PAIRS: usize = 20_000_000_000;
 pub type Selected = Result<(Vec<Test>, Selection), String>;
 
 /// All that the pages show.
-struct Findings<'a> {
+struct PageData<'a> {
     root: &'a Path,
     files: ByFile<'a>,
     /// Each file's number, which names its pages.
     numbers: FxHashMap<&'a str, usize>,
     reached_by: IdVec<LineId, BitVec<u8>>,
-    verdicts: Tally,
+    verdicts: VerdictCounts,
     /// Failing tests that `verdicts` and the coverage lack.
     failing_unsound: Vec<&'a str>,
     ranking: Vec<Tie<'a>>,
     /// The last place and the score of each line that a failing test ran.
     scores: FxHashMap<&'a Location, (usize, f64)>,
     hot_paths: Vec<HotPath>,
-    outcome: Outcome,
+    outcome: CoverageSummary,
 }
 
 pub fn report(
-    subject: &Subject,
+    subject: &CoverageRequest,
     formula: Formula,
     selected: &Selected,
     folder: &Path,
-) -> Result<Outcome, CoverageError> {
+) -> Result<CoverageSummary, CoverageError> {
     if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) && !folder.join(SCRIPT).exists() {
         return Err(CoverageError::Occupied(folder.into()));
     }
     // The source is shown as it is now, so the lines must be those of the binaries as they are now.
-    let view = View::new(subject, true)?;
+    let view = CoverageView::new(subject, true)?;
     let lines = view.is_kept.values().iter().filter(|&&is_kept| is_kept).count();
     if lines * subject.tests.len() > MAX_PAIRS {
         return Err(CoverageError::LargeReport(subject.tests.len(), lines));
@@ -68,13 +68,18 @@ pub fn report(
     write(&view, formula, selected, folder).map_err(|stop| stop.at(folder))
 }
 
-fn write(view: &View, formula: Formula, selected: &Selected, folder: &Path) -> Result<Outcome, Stop> {
+fn write(
+    view: &CoverageView,
+    formula: Formula,
+    selected: &Selected,
+    folder: &Path,
+) -> Result<CoverageSummary, WriteError> {
     fs::create_dir_all(folder)?;
     fs::write(folder.join(SCRIPT), include_str!("spectrace.js"))?;
 
     let (legend, tests) = (&view.census.legend, view.subject.tests);
     let mut reached_by = IdVec::filled(legend.lines.len(), BitVec::<u8>::new());
-    let (mut evidence, mut failed) = (Evidence::new(legend, Grain::Lines), vec![None; tests.len()]);
+    let (mut evidence, mut failed) = (SuspectCounts::new(legend, Granularity::Lines), vec![None; tests.len()]);
     let (coverage, files, outcome) = view.sum(|test, coverage| {
         for &(line, _) in &test.lines {
             if reached_by[line].is_empty() {
@@ -97,7 +102,7 @@ fn write(view: &View, formula: Formula, selected: &Selected, folder: &Path) -> R
     let ranking = rank(&suspects, evidence.tests, formula);
     let scores =
         ranking.iter().flat_map(|tie| tie.suspects.iter().map(|&suspect| (&suspect.location, (tie.last(), tie.score))));
-    let findings = Findings {
+    let findings = PageData {
         root: view.subject.root,
         numbers: files.keys().copied().zip(1..).collect(),
         files,
@@ -122,7 +127,7 @@ fn clear(pages: &Path) -> io::Result<()> {
     fs::create_dir_all(pages).and_then(|()| fs::remove_dir_all(pages)).and_then(|()| fs::create_dir(pages))
 }
 
-impl Findings<'_> {
+impl PageData<'_> {
     fn has_counts(&self) -> bool {
         self.outcome.tests.without_counts == 0
     }

@@ -9,11 +9,11 @@ use maud::{Markup, html};
 use rustc_hash::FxHashMap;
 use serde_json::json;
 use spectrace_analyzer::Location;
-use spectrace_analyzer::coverage::File;
+use spectrace_analyzer::coverage::FileCoverage;
 use spectrace_report::page::{figures, page};
 
 use super::index::percent;
-use super::{Findings, LINES_IN_PAGE, SCRIPT, TESTS};
+use super::{LINES_IN_PAGE, PageData, SCRIPT, TESTS};
 
 /// The suspects that are sure of a place up to this one stand out.
 const MARKED_PLACES: usize = 10;
@@ -26,13 +26,13 @@ struct Sets<'a> {
 }
 
 struct Source<'a> {
-    findings: &'a Findings<'a>,
+    findings: &'a PageData<'a>,
     path: &'a str,
-    file: &'a File,
+    file: &'a FileCoverage,
     text: Vec<String>,
 }
 
-pub fn write(findings: &Findings, path: &str, file: &File, folder: &Path) -> io::Result<()> {
+pub fn write(findings: &PageData, path: &str, file: &FileCoverage, folder: &Path) -> io::Result<()> {
     let source = Source { findings, path, file, text: spectrace_runners::source_lines(&findings.root.join(path)) };
     // A `#line` directive can put code far past the end of the text.
     let numbers: BTreeSet<u32> = (1..).take(source.text.len().max(1)).chain(file.lines.keys().copied()).collect();

@@ -6,60 +6,60 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use spectrace_model::inputs::{Aspect, State, Unwatched};
+use spectrace_model::inputs::{FileAspect, FileState, Unwatched};
 
-use super::{Footprint, Seen};
-use crate::Access;
-use crate::process::{Program, is_ancestor};
-use crate::pseudo_files::{Place, place_of};
-use crate::resolve::{Origin, Resolved, resolve};
+use super::{InputTracker, Seen};
+use crate::FileAccess;
+use crate::process::{KnownProgram, is_ancestor};
+use crate::pseudo_files::{PseudoFile, place_of};
+use crate::resolve::{Origin, ResolvedPath, resolve};
 
 /// Where `shm_open` and `sem_open` keep their objects.
 const SHARED_MEMORY: &str = "/dev/shm";
 
-impl Footprint<'_> {
+impl InputTracker<'_> {
     /// `follows` says whether the call follows a symbolic link at the end of the path. Gives where the path leads.
-    pub(crate) fn note(&mut self, origin: Origin, path: &Path, access: Access, follows: bool) -> PathBuf {
+    pub(crate) fn note(&mut self, origin: Origin, path: &Path, access: FileAccess, follows: bool) -> PathBuf {
         // A setting may be "a file, or else the key itself". That its folder has no such name says enough.
-        let only_looks = matches!(access, Access::Status | Access::Presence | Access::Read { .. });
+        let only_looks = matches!(access, FileAccess::Status | FileAccess::Presence | FileAccess::Read { .. });
         if only_looks && self.inspector.values.contains(path.as_os_str()) {
             let tried = resolve(origin, path, follows);
             let last_found = tried.path.ancestors().find(|it| it.symlink_metadata().is_ok());
             if let Some(folder) = last_found.filter(|it| *it != tried.path) {
-                self.look(folder, Aspect::Listing);
+                self.look(folder, FileAspect::Listing);
                 return self.pass_through(tried);
             }
         }
         let path = self.follow(origin, path, follows);
-        let metadata = (access.opens() || access == Access::Execute).then(|| fs::metadata(&path).ok()).flatten();
+        let metadata = (access.opens() || access == FileAccess::Execute).then(|| fs::metadata(&path).ok()).flatten();
         if metadata.as_ref().is_some_and(|metadata| self.is_outsider(origin.process, &path, metadata, access)) {
             self.note_outsider(&path);
         }
         match access {
-            Access::Status => {
-                self.ask(origin.process, &path, if follows { Aspect::Status } else { Aspect::LinkStatus })
+            FileAccess::Status => {
+                self.ask(origin.process, &path, if follows { FileAspect::Status } else { FileAspect::LinkStatus })
             }
-            Access::Presence | Access::Connect => self.look(&path, Aspect::Presence),
-            Access::Attributes => self.look(&path, Aspect::Attributes),
-            Access::List => self.look(&path, Aspect::Listing),
-            Access::Read { instruction } => self.read(origin.process, &path, metadata, instruction),
-            Access::Execute => self.execute(origin, path.clone()),
-            Access::Write { creates, truncates } => self.write(&path, metadata, creates, truncates),
-            Access::Update { creates } => {
+            FileAccess::Presence | FileAccess::Connect => self.look(&path, FileAspect::Presence),
+            FileAccess::Attributes => self.look(&path, FileAspect::Attributes),
+            FileAccess::List => self.look(&path, FileAspect::Listing),
+            FileAccess::Read { instruction } => self.read(origin.process, &path, metadata, instruction),
+            FileAccess::Execute => self.execute(origin, path.clone()),
+            FileAccess::Write { creates, truncates } => self.write(&path, metadata, creates, truncates),
+            FileAccess::Update { creates } => {
                 self.read(origin.process, &path, metadata, None);
                 if creates {
                     self.create(&path);
                 }
             }
-            Access::Make => {
-                self.look(&path, Aspect::Presence);
+            FileAccess::Make => {
+                self.look(&path, FileAspect::Presence);
                 self.create(&path);
             }
-            Access::Remove => {
-                self.look(&path, Aspect::Presence);
+            FileAccess::Remove => {
+                self.look(&path, FileAspect::Presence);
                 self.remember_entry(&path);
             }
-            Access::Alias => self.alias(origin.process, &path),
+            FileAccess::Alias => self.alias(origin.process, &path),
         }
         path
     }
@@ -74,52 +74,53 @@ impl Footprint<'_> {
     }
 
     /// Notes the links and folders on the way to a path, and gives that path.
-    fn pass_through(&mut self, resolved: Resolved) -> PathBuf {
-        resolved.links.iter().for_each(|link| self.look(link, Aspect::Presence));
+    fn pass_through(&mut self, resolved: ResolvedPath) -> PathBuf {
+        resolved.links.iter().for_each(|link| self.look(link, FileAspect::Presence));
         let root = self.inspector.scope.root();
         for folder in &resolved.left_folders {
             // What lies above the root is stored by absolute path, which holds only while the checkout stays there.
             if folder == root {
-                self.look(&root.join(".."), Aspect::Identity);
+                self.look(&root.join(".."), FileAspect::Identity);
             } else {
-                self.look(folder, Aspect::Presence);
+                self.look(folder, FileAspect::Presence);
             }
         }
         resolved.path
     }
 
     /// Whether the answers of what the test opens come from a process or a device that is no part of the test.
-    fn is_outsider(&self, process: u32, path: &Path, metadata: &Metadata, access: Access) -> bool {
-        let writes = matches!(access, Access::Write { .. } | Access::Update { .. });
+    fn is_outsider(&self, process: u32, path: &Path, metadata: &Metadata, access: FileAccess) -> bool {
+        let writes = matches!(access, FileAccess::Write { .. } | FileAccess::Update { .. });
         let kind = metadata.file_type();
         match place_of(path) {
-            Place::Harmless => false,
+            PseudoFile::Harmless => false,
             // Boost.Test reads the name of each ancestor here, to tell whether one is a debugger.
-            Place::Process(other) if path.ends_with(format!("{other}/stat")) && is_ancestor(other) => false,
-            Place::Process(other) => self.peers.is_outside_process(other, process),
-            Place::Opaque => true,
-            Place::Ordinary if kind.is_socket() => access == Access::Connect && self.counts(path),
-            Place::Ordinary if kind.is_file() => {
+            PseudoFile::Process(other) if path.ends_with(format!("{other}/stat")) && is_ancestor(other) => false,
+            PseudoFile::Process(other) => self.peers.is_outside_process(other, process),
+            PseudoFile::Opaque => true,
+            PseudoFile::Ordinary if kind.is_socket() => access == FileAccess::Connect && self.counts(path),
+            PseudoFile::Ordinary if kind.is_file() => {
                 writes && path.parent() == Some(SHARED_MEMORY.as_ref()) && self.counts(path)
             }
-            Place::Ordinary => !kind.is_dir() && self.counts(path),
+            PseudoFile::Ordinary => !kind.is_dir() && self.counts(path),
         }
     }
 
-    fn ask(&mut self, process: u32, path: &Path, aspect: Aspect) {
+    fn ask(&mut self, process: u32, path: &Path, aspect: FileAspect) {
         let key = (path.to_owned(), aspect);
         let known = self.seen.get(&key).map(|seen| seen.asker);
         self.look(path, aspect);
-        let Some(Seen { state: State::Present { mode, .. }, asker }) = self.seen.get_mut(&key) else { return };
+        let Some(Seen { state: FileState::Present { mode, .. }, asker }) = self.seen.get_mut(&key) else { return };
         match *mode & libc::S_IFMT {
-            libc::S_IFREG if known != Some(Program::Other) => {
-                let program = Program::of(process);
-                *asker = if known.is_none_or(|known| known == program) { program } else { Program::Other };
+            libc::S_IFREG if known != Some(KnownProgram::Other) => {
+                let program = KnownProgram::of(process);
+                *asker = if known.is_none_or(|known| known == program) { program } else { KnownProgram::Other };
             }
             libc::S_IFDIR
-                if path.starts_with(self.inspector.scope.root()) && Program::of(process) == Program::BuildTool =>
+                if path.starts_with(self.inspector.scope.root())
+                    && KnownProgram::of(process) == KnownProgram::BuildTool =>
             {
-                self.look(path, Aspect::Listing);
+                self.look(path, FileAspect::Listing);
             }
             _ => {}
         }
@@ -127,13 +128,13 @@ impl Footprint<'_> {
 
     fn write(&mut self, path: &Path, metadata: Option<Metadata>, creates: bool, truncates: bool) {
         if !truncates {
-            self.look(path, Aspect::Size);
+            self.look(path, FileAspect::Size);
         } else if !creates {
-            self.look(path, Aspect::Presence);
+            self.look(path, FileAspect::Presence);
         }
         let is_writable = || rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok();
         if truncates {
-            self.look(path, Aspect::Obstacle);
+            self.look(path, FileAspect::Obstacle);
         }
         if creates {
             self.create(path);
@@ -144,7 +145,7 @@ impl Footprint<'_> {
     }
 
     fn alias(&mut self, process: u32, path: &Path) {
-        self.look(path, Aspect::Presence);
+        self.look(path, FileAspect::Presence);
         self.remember_entry(path);
         let metadata = fs::symlink_metadata(path).ok();
         // What is in a folder would be read under names that say nothing of where it came from.
@@ -156,7 +157,7 @@ impl Footprint<'_> {
 
     fn create(&mut self, path: &Path) {
         if self.counts(path) {
-            self.look(path.parent().unwrap_or(path), Aspect::Presence);
+            self.look(path.parent().unwrap_or(path), FileAspect::Presence);
             if self.remember_entry(path) {
                 self.created.insert(path.into());
             }
@@ -172,15 +173,15 @@ impl Footprint<'_> {
         kind.is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound)
     }
 
-    pub(super) fn look(&mut self, path: &Path, aspect: Aspect) {
+    pub(super) fn look(&mut self, path: &Path, aspect: FileAspect) {
         // The folders above the root exist wherever the checkout is, and `realpath` asks about each.
-        let is_given = matches!(aspect, Aspect::Status | Aspect::LinkStatus | Aspect::Presence)
+        let is_given = matches!(aspect, FileAspect::Status | FileAspect::LinkStatus | FileAspect::Presence)
             && self.inspector.scope.root().starts_with(path);
-        let aspect = if place_of(path) == Place::Opaque { Aspect::Presence } else { aspect };
+        let aspect = if place_of(path) == PseudoFile::Opaque { FileAspect::Presence } else { aspect };
         let key = (path.to_owned(), aspect);
         if !is_given && !self.seen.contains_key(&key) && self.counts(path) {
             let state = self.inspector.state_before(path, aspect, &self.originals);
-            self.seen.insert(key, Seen { state, asker: Program::Other });
+            self.seen.insert(key, Seen { state, asker: KnownProgram::Other });
         }
     }
 
@@ -188,6 +189,8 @@ impl Footprint<'_> {
         let is_own = path.starts_with(self.scratch)
             || self.emptied.contains(path)
             || (!self.created.is_empty() && path.ancestors().any(|path| self.created.contains(path)));
-        matches!(place_of(path), Place::Ordinary | Place::Opaque) && !is_own && !self.inspector.scope.ignores_file(path)
+        matches!(place_of(path), PseudoFile::Ordinary | PseudoFile::Opaque)
+            && !is_own
+            && !self.inspector.scope.ignores_file(path)
     }
 }

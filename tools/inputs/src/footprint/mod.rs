@@ -7,30 +7,30 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use spectrace_model::inputs::{Aspect, FileInput, FileSet, State, Unwatched};
-use spectrace_runners::{Stage, Test};
+use spectrace_model::inputs::{FileAspect, FileInput, FileSet, FileState, Unwatched};
+use spectrace_runners::{DoctestStage, Test};
 
 use crate::inspector::Originals;
-use crate::mentions::Mentions;
+use crate::mentions::VariableMentions;
 use crate::peers::Peers;
-use crate::process::Program;
+use crate::process::KnownProgram;
 use crate::resolve::Origin;
-use crate::starts::{Fate, Starts};
-use crate::{Access, Inspector, RecordedImage, variables};
+use crate::starts::{ImageStarts, StartOutcome};
+use crate::{FileAccess, FileInspector, RecordedImage, variables};
 
-pub struct Footprint<'a> {
-    inspector: &'a Inspector<'a>,
+pub struct InputTracker<'a> {
+    inspector: &'a FileInspector<'a>,
     scratch: &'a Path,
-    seen: HashMap<(PathBuf, Aspect), Seen>,
+    seen: HashMap<(PathBuf, FileAspect), Seen>,
     /// What was absent until the test made it.
     created: HashSet<PathBuf>,
     emptied: HashSet<PathBuf>,
     originals: Originals,
     /// For each binary with probes that was opened to be read, the threads that did so.
     readers: HashMap<PathBuf, Vec<u32>>,
-    starts: Starts,
+    starts: ImageStarts,
     pub(crate) peers: Peers,
-    pub(crate) mentions: Mentions,
+    pub(crate) mentions: VariableMentions,
     unwatched: Option<Unwatched>,
     depends_on_lists: bool,
     /// Its runner orders the tests, and nothing says which of them need this one.
@@ -39,12 +39,12 @@ pub struct Footprint<'a> {
 
 struct Seen {
     /// As it was when the test first looked.
-    state: State,
+    state: FileState,
     /// Who asked for the file's status, if only programs of one kind did.
-    asker: Program,
+    asker: KnownProgram,
 }
 
-pub struct Findings {
+pub struct ObservedInputs {
     /// The files outside the project, which most tests have in common, and all else.
     pub sets: Vec<FileSet>,
     pub unwatched: Option<Unwatched>,
@@ -52,12 +52,12 @@ pub struct Findings {
     pub lost_image: Option<String>,
 }
 
-impl<'a> Footprint<'a> {
+impl<'a> InputTracker<'a> {
     /// `scratch` is a canonical folder that was empty when the test started.
-    pub fn new(inspector: &'a Inspector<'a>, scratch: &'a Path, test: &Test) -> Self {
+    pub fn new(inspector: &'a FileInspector<'a>, scratch: &'a Path, test: &Test) -> Self {
         let mut mentions = inspector.inherited_mentions.clone();
         let texts = test.entry.environment.values().flatten().chain([&test.command.line]);
-        texts.for_each(|text| mentions.add(&Mentions::in_text(text.as_bytes())));
+        texts.for_each(|text| mentions.add(&VariableMentions::in_text(text.as_bytes())));
         let (seen, created, emptied, originals, readers, starts, peers) = Default::default();
         let mut footprint = Self {
             inspector,
@@ -81,7 +81,7 @@ impl<'a> Footprint<'a> {
                 doctest
                     .library_folders
                     .iter()
-                    .filter(|_| doctest.stage != Stage::Run)
+                    .filter(|_| doctest.stage != DoctestStage::Run)
                     .filter_map(|it| it.canonicalize().ok()),
             );
         }
@@ -89,7 +89,7 @@ impl<'a> Footprint<'a> {
     }
 
     /// Notes what the recorder does on the test's behalf. A relative path starts at the root.
-    pub fn note_own(&mut self, path: &Path, access: Access) {
+    pub fn note_own(&mut self, path: &Path, access: FileAccess) {
         self.note(Origin::new(std::process::id(), self.inspector.scope.root()), path, access, true);
     }
 
@@ -120,7 +120,7 @@ impl<'a> Footprint<'a> {
         }
     }
 
-    pub fn finish(mut self, images: &[RecordedImage]) -> Findings {
+    pub fn finish(mut self, images: &[RecordedImage]) -> ObservedInputs {
         let root = &self.inspector.scope.root;
         let lost_image = self.settle_images(images);
         if self.unwatched.is_some() {
@@ -136,37 +136,40 @@ impl<'a> Footprint<'a> {
         }
         for path in self.created.iter().chain(&self.emptied).filter(|_| self.may_supply_others) {
             if path.starts_with(root.path()) && path.symlink_metadata().is_ok() {
-                add(false, root.to_stored(path), Aspect::Output, State::Absent, None);
+                add(false, root.to_stored(path), FileAspect::Output, FileState::Absent, None);
             }
         }
         for name in &self.peers.free {
-            add(false, name.clone().into(), Aspect::Endpoint, State::Absent, None);
+            add(false, name.clone().into(), FileAspect::Endpoint, FileState::Absent, None);
         }
         for image in images.iter().filter(|image| image.starts > 1 || self.depends_on_lists) {
-            add(false, root.to_stored(&image.path), Aspect::Restart, State::Absent, None);
+            add(false, root.to_stored(&image.path), FileAspect::Restart, FileState::Absent, None);
         }
         for &entry in &self.mentions.variables {
-            add(false, entry.into(), Aspect::Variable, variables::state(self.inspector.scope, entry), None);
+            add(false, entry.into(), FileAspect::Variable, variables::state(self.inspector.scope, entry), None);
         }
         let sets = sets.into_iter().filter(|set| !set.is_empty()).map(|set| FileSet(set.into_values().collect()));
-        Findings { sets: sets.collect(), unwatched: self.unwatched, lost_image }
+        ObservedInputs { sets: sets.collect(), unwatched: self.unwatched, lost_image }
     }
 
     /// A binary that only ran is compared by its model, and any other by its bytes. Gives one that was lost.
     fn settle_images(&mut self, images: &[RecordedImage]) -> Option<String> {
         let mut lost = None;
         for (path, fate) in std::mem::take(&mut self.starts).fates(images) {
-            self.look(path, if fate == Fate::Recorded { Aspect::Identity } else { Aspect::Content });
-            lost = lost.or((fate == Fate::Lost).then(|| self.stored(path)));
+            self.look(path, if fate == StartOutcome::Recorded { FileAspect::Identity } else { FileAspect::Content });
+            lost = lost.or((fate == StartOutcome::Lost).then(|| self.stored(path)));
         }
         for RecordedImage { path, .. } in images {
             fs::metadata(path).iter().for_each(|metadata| self.mentions.add(&self.inspector.mentions(path, metadata)));
             if self.readers.get(path).is_some_and(Vec::is_empty) {
-                self.seen.remove(&(path.clone(), Aspect::Content));
+                self.seen.remove(&(path.clone(), FileAspect::Content));
             }
             // Without `-nt` or `-ot`, a shell learns no more of a program than that it is there.
-            for key in [Aspect::Status, Aspect::LinkStatus].map(|aspect| (path.clone(), aspect)) {
-                if self.seen.get(&key).is_some_and(|seen| seen.asker == Program::Shell && !self.mentions.compares_times)
+            for key in [FileAspect::Status, FileAspect::LinkStatus].map(|aspect| (path.clone(), aspect)) {
+                if self
+                    .seen
+                    .get(&key)
+                    .is_some_and(|seen| seen.asker == KnownProgram::Shell && !self.mentions.compares_times)
                 {
                     self.seen.remove(&key);
                 }
@@ -177,9 +180,9 @@ impl<'a> Footprint<'a> {
 
     /// What the test left in place of a file that only `rm` or the like asked about. Its next run may find that
     /// instead, and so an output with a time in it does not choose the test for ever.
-    fn equivalent_leftover(&self, path: &Path, aspect: Aspect, seen: &Seen) -> Option<State> {
-        let left = (seen.asker == Program::FileTool).then(|| self.inspector.state(path, aspect))?;
-        let mode = |state| if let State::Present { mode, .. } = state { Some(mode) } else { None };
+    fn equivalent_leftover(&self, path: &Path, aspect: FileAspect, seen: &Seen) -> Option<FileState> {
+        let left = (seen.asker == KnownProgram::FileTool).then(|| self.inspector.state(path, aspect))?;
+        let mode = |state| if let FileState::Present { mode, .. } = state { Some(mode) } else { None };
         let was_replaced = self.emptied.contains(path) || self.originals.contains_key(path);
         (was_replaced && left != seen.state && mode(left) == mode(seen.state)).then_some(left)
     }

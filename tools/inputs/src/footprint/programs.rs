@@ -5,22 +5,22 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access, getxattr};
-use spectrace_model::inputs::{Aspect, Unwatched};
+use spectrace_model::inputs::{FileAspect, Unwatched};
 
-use super::Footprint;
+use super::InputTracker;
 use crate::process::{self, Mappings};
-use crate::pseudo_files::{Place, place_of};
+use crate::pseudo_files::{PseudoFile, place_of};
 use crate::resolve::Origin;
 
 /// The kernel follows as many `#!` lines, and then a loader.
 const MAX_INTERPRETERS: usize = 5;
 
-impl Footprint<'_> {
+impl InputTracker<'_> {
     pub(super) fn execute(&mut self, origin: Origin, mut program: PathBuf) {
         for _ in 0..=MAX_INTERPRETERS {
             // A search of the `PATH` tries files that are absent or may not be executed, and nothing starts.
             let metadata = fs::metadata(&program).ok().filter(|_| access(&program, Access::EXEC_OK).is_ok());
-            let Some(metadata) = metadata else { return self.look(&program, Aspect::Presence) };
+            let Some(metadata) = metadata else { return self.look(&program, FileAspect::Presence) };
             let executable = self.inspector.executable(&program, &metadata);
             if executable.has_probes {
                 self.starts.add_execution(&program, &metadata);
@@ -40,7 +40,7 @@ impl Footprint<'_> {
             self.excuse_backtrace(thread, &path.with_extension(""));
         }
         // To read some of the kernel's files would block, or take data that is meant for the test.
-        let metadata = metadata.filter(|_| place_of(path) == Place::Ordinary);
+        let metadata = metadata.filter(|_| place_of(path) == PseudoFile::Ordinary);
         if let Some(metadata) = metadata.as_ref().filter(|it| self.inspector.executable(path, it).has_probes) {
             let mappings = Mappings::of(thread);
             if instruction.is_some_and(|it| mappings.is_in_loader(it)) && !process::only_lists_libraries(thread) {
@@ -57,11 +57,11 @@ impl Footprint<'_> {
 
     fn read_bytes(&mut self, path: &Path, metadata: Option<&Metadata>) {
         // What the test wrote itself came from what it had read.
-        let is_new = self.counts(path) && !self.seen.contains_key(&(path.into(), Aspect::Content));
+        let is_new = self.counts(path) && !self.seen.contains_key(&(path.into(), FileAspect::Content));
         if let Some(metadata) = metadata.filter(|_| is_new) {
             self.mentions.add(&self.inspector.mentions(path, metadata));
         }
-        self.look(path, Aspect::Content);
+        self.look(path, FileAspect::Content);
     }
 
     /// To print a backtrace, Rust's library opens each binary of its own process and then looks for `BINARY.dwp`.

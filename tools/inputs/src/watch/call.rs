@@ -11,14 +11,14 @@ use spectrace_model::inputs::Unwatched;
 
 use super::x86_64::{ARCHITECTURE, CONTACTS, OPERANDS, READS, name_of};
 use super::{ipc, paths};
-use crate::Footprint;
-use crate::descriptors::Inherited;
-use crate::process::Program;
+use crate::InputTracker;
+use crate::descriptors::InheritedDescriptors;
+use crate::process::KnownProgram;
 
 /// Divides the size of a page, so that no read runs from a string's last page into one that is not mapped.
 const CHUNK_LEN: usize = 256;
 
-pub struct Call {
+pub struct InterceptedCall {
     /// The id of the calling thread.
     pub process: u32,
     pub arguments: [u64; 6],
@@ -26,8 +26,9 @@ pub struct Call {
 }
 
 /// `streams` are the pipes and sockets that the test inherits.
-pub fn note(held: &seccomp_notif, streams: &[Inherited], footprint: &mut Footprint) {
-    let call = Call { process: held.pid, arguments: held.data.args, instruction: held.data.instruction_pointer };
+pub fn note(held: &seccomp_notif, streams: &[InheritedDescriptors], footprint: &mut InputTracker) {
+    let call =
+        InterceptedCall { process: held.pid, arguments: held.data.args, instruction: held.data.instruction_pointer };
     let number = c_long::from(held.data.nr);
     footprint.peers.add_caller(call.process);
     let mut operands = OPERANDS.iter().filter(|operand| operand.call == number).peekable();
@@ -49,15 +50,21 @@ pub fn note(held: &seccomp_notif, streams: &[Inherited], footprint: &mut Footpri
 }
 
 /// The process may have given an inherited descriptor's number to something else.
-fn note_read(call: &Call, number: c_long, streams: &[Inherited], footprint: &mut Footprint) -> io::Result<()> {
+fn note_read(
+    call: &InterceptedCall,
+    number: c_long,
+    streams: &[InheritedDescriptors],
+    footprint: &mut InputTracker,
+) -> io::Result<()> {
     // A shell copies a descriptor aside while a script uses its number.
     let is_copy = || {
         matches!(call.arguments[1] as c_int, libc::F_DUPFD | libc::F_DUPFD_CLOEXEC)
-            && Program::of(call.process) != Program::Shell
+            && KnownProgram::of(call.process) != KnownProgram::Shell
     };
     if number != libc::SYS_fcntl || is_copy() {
         let file = fs::metadata(call.descriptor_link(0))?;
-        let is_it = |stream: &&Inherited| (stream.metadata.dev(), stream.metadata.ino()) == (file.dev(), file.ino());
+        let is_it =
+            |stream: &&InheritedDescriptors| (stream.metadata.dev(), stream.metadata.ino()) == (file.dev(), file.ino());
         if let Some(stream) = streams.iter().filter(|stream| stream.number == call.arguments[0] as c_int).find(is_it) {
             footprint.lose_track(Unwatched::InheritedStream(stream.number));
         }
@@ -65,7 +72,7 @@ fn note_read(call: &Call, number: c_long, streams: &[Inherited], footprint: &mut
     Ok(())
 }
 
-impl Call {
+impl InterceptedCall {
     /// A link to what the descriptor in an argument leads to.
     pub fn descriptor_link(&self, argument: usize) -> String {
         format!("/proc/{}/fd/{}", self.process, self.arguments[argument] as c_int)

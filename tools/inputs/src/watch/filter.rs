@@ -8,7 +8,7 @@ use spectrace_abi::OWN_CALL;
 
 use super::harmless::HARMLESS;
 use super::x86_64::{ARCHITECTURE, READS, SENDTO_ADDRESS};
-use crate::descriptors::{self, Inherited};
+use crate::descriptors::{self, InheritedDescriptors};
 
 /// Before it, a listener is not told when its last process has ended.
 const OLDEST_LINUX: [u32; 2] = [5, 8];
@@ -20,10 +20,10 @@ const PASSABLE: [c_long; 3] = [libc::SYS_execve, libc::SYS_open, libc::SYS_stat]
 /// With more inherited pipes and sockets than this, every read is held. A jump spans at most 255 steps.
 const MAX_STREAMS: usize = 32;
 
-pub struct Filter {
+pub struct SeccompFilter {
     program: Vec<sock_filter>,
     /// The pipes and sockets that tests inherit. Only reads from those are held.
-    pub(super) streams: Vec<Inherited>,
+    pub(super) streams: Vec<InheritedDescriptors>,
 }
 
 /// What becomes of the calls of one number.
@@ -50,7 +50,7 @@ const NEXT: Target = Target::Skip(0);
 const HOLD: Target = Target::Apply(Rule::Hold);
 const ALLOW: Target = Target::Apply(Rule::Allow);
 
-impl Filter {
+impl SeccompFilter {
     /// Gives `None` if the kernel is too old.
     pub fn new() -> Option<Self> {
         let system = rustix::system::uname();

@@ -29,7 +29,7 @@ use super::listener;
 const CONTROL_LEN: usize = rustix::cmsg_space!(ScmRights(1));
 
 /// Each message is a listener's number in the recorder. It brings the listener to hold, or else hands it over.
-pub struct Keeper {
+pub struct SeccompSupervisor {
     socket: OwnedFd,
     current_calls: CurrentCalls,
 }
@@ -53,7 +53,7 @@ impl CurrentCalls {
     }
 }
 
-impl Keeper {
+impl SeccompSupervisor {
     /// Returns once the keeper is ready.
     pub fn start() -> io::Result<Self> {
         let (near, far) = socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;

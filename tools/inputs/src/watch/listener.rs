@@ -7,23 +7,23 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use libc::{ioctl, seccomp_notif, seccomp_notif_resp};
 
-use super::{Filter, Keeper, call};
-use crate::Footprint;
+use super::{SeccompFilter, SeccompSupervisor, call};
+use crate::InputTracker;
 
 /// `SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP`, from Linux 6.6: the two sides take turns on one core.
 const SYNC_WAKE_UP: u64 = 1;
 
 /// Once this is dropped, the keeper answers for the processes that are left.
-pub struct Listener<'a> {
+pub struct SeccompListener<'a> {
     descriptor: OwnedFd,
-    filter: &'a Filter,
-    keeper: &'a Keeper,
+    filter: &'a SeccompFilter,
+    keeper: &'a SeccompSupervisor,
     /// Where the keeper can find the id of the call that is being answered.
     current_call: &'a AtomicU64,
 }
 
-impl<'a> Listener<'a> {
-    pub fn new(descriptor: OwnedFd, filter: &'a Filter, keeper: &'a Keeper) -> Self {
+impl<'a> SeccompListener<'a> {
+    pub fn new(descriptor: OwnedFd, filter: &'a SeccompFilter, keeper: &'a SeccompSupervisor) -> Self {
         // SAFETY: the argument is a number. An older kernel refuses it, and is only slower.
         unsafe { ioctl(descriptor.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
         keeper.hold(descriptor.as_fd());
@@ -32,7 +32,7 @@ impl<'a> Listener<'a> {
 
     /// Notes one call and lets it go on, unless `serve` says that it has answered the call itself. It blocks unless
     /// `poll` has found the listener readable.
-    pub fn answer(&self, footprint: &mut Footprint, serve: impl FnOnce(BorrowedFd, &seccomp_notif) -> bool) {
+    pub fn answer(&self, footprint: &mut InputTracker, serve: impl FnOnce(BorrowedFd, &seccomp_notif) -> bool) {
         answer(self.as_fd(), |held| {
             // Relaxed is enough: the keeper looks only after a message from this process, or after its end.
             self.current_call.store(held.id, Relaxed);
@@ -43,13 +43,13 @@ impl<'a> Listener<'a> {
     }
 }
 
-impl AsFd for Listener<'_> {
+impl AsFd for SeccompListener<'_> {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.descriptor.as_fd()
     }
 }
 
-impl Drop for Listener<'_> {
+impl Drop for SeccompListener<'_> {
     fn drop(&mut self) {
         self.keeper.hand_over(self.descriptor.as_fd());
     }

@@ -6,24 +6,29 @@ use std::{fs, io};
 
 use spectrace_model::inputs::Unwatched;
 
-use super::call::Call;
-use super::x86_64::{Operand, Use};
-use crate::descriptors::Inherited;
-use crate::mentions::Mentions;
+use super::call::InterceptedCall;
+use super::x86_64::{Operand, PathUse};
+use crate::descriptors::InheritedDescriptors;
+use crate::mentions::VariableMentions;
 use crate::process::is_system_file;
 use crate::resolve::Origin;
-use crate::{Access, Footprint};
+use crate::{FileAccess, InputTracker};
 
-pub fn note(call: &Call, operand: &Operand, streams: &[Inherited], footprint: &mut Footprint) -> io::Result<()> {
+pub fn note(
+    call: &InterceptedCall,
+    operand: &Operand,
+    streams: &[InheritedDescriptors],
+    footprint: &mut InputTracker,
+) -> io::Result<()> {
     let (arguments, mut is_confined) = (&call.arguments, false);
     let (access, follows) = match operand.usage {
-        Use::Follows(access) => (access, true),
-        Use::Stays(access) => (access, false),
-        Use::AtFlags(flags, access) => (access, arguments[flags] as c_int & libc::AT_SYMLINK_NOFOLLOW == 0),
-        Use::When(flags, flag, _) if arguments[flags] & flag == 0 => return Ok(()),
-        Use::When(_, _, access) => (access, false),
-        Use::Open(flags) => opening(arguments[flags] as c_int, call.instruction),
-        Use::OpenHow(how) => {
+        PathUse::Follows(access) => (access, true),
+        PathUse::Stays(access) => (access, false),
+        PathUse::AtFlags(flags, access) => (access, arguments[flags] as c_int & libc::AT_SYMLINK_NOFOLLOW == 0),
+        PathUse::When(flags, flag, _) if arguments[flags] & flag == 0 => return Ok(()),
+        PathUse::When(_, _, access) => (access, false),
+        PathUse::Open(flags) => opening(arguments[flags] as c_int, call.instruction),
+        PathUse::OpenHow(how) => {
             let [flags, _mode, resolve] = call.read_words(arguments[how])?;
             is_confined = resolve & libc::RESOLVE_IN_ROOT != 0;
             opening(flags as c_int, call.instruction)
@@ -31,7 +36,8 @@ pub fn note(call: &Call, operand: &Operand, streams: &[Inherited], footprint: &m
     };
     let path = operand.path.map(|path| call.read_path(arguments[path])).transpose()?.unwrap_or_default();
     // Such a call asks about a file that was noted when it was opened.
-    if path.as_os_str().is_empty() && !matches!(access, Access::List | Access::Execute | Access::Attributes) {
+    if path.as_os_str().is_empty() && !matches!(access, FileAccess::List | FileAccess::Execute | FileAccess::Attributes)
+    {
         return Ok(());
     }
     let start = match operand.folder.filter(|&folder| arguments[folder] as c_int != libc::AT_FDCWD) {
@@ -53,13 +59,13 @@ pub fn note(call: &Call, operand: &Operand, streams: &[Inherited], footprint: &m
         footprint.lose_track(Unwatched::InheritedStream(stream.number));
     }
     if operand.call == libc::SYS_execve && prints_environment(call, &found)? {
-        footprint.mentions.add(&Mentions::of_all());
+        footprint.mentions.add(&VariableMentions::of_all());
     }
     Ok(())
 }
 
 /// Whether the program is `env` or `printenv`, and gets no word but options.
-fn prints_environment(call: &Call, program: &Path) -> io::Result<bool> {
+fn prints_environment(call: &InterceptedCall, program: &Path) -> io::Result<bool> {
     if !is_system_file(program) || !program.file_name().is_some_and(|name| name == "env" || name == "printenv") {
         return Ok(false);
     }
@@ -74,16 +80,16 @@ fn prints_environment(call: &Call, program: &Path) -> io::Result<bool> {
 }
 
 /// Also says whether a link at the end of the path is followed.
-fn opening(flags: c_int, instruction: u64) -> (Access, bool) {
+fn opening(flags: c_int, instruction: u64) -> (FileAccess, bool) {
     let has = |flag: c_int| flags & flag == flag;
     let (creates, truncates) = (has(libc::O_CREAT), has(libc::O_TRUNC));
     let access = match flags & libc::O_ACCMODE {
-        _ if has(libc::O_PATH) || has(libc::O_DIRECTORY) => Access::Status,
-        _ if creates && has(libc::O_EXCL) => return (Access::Make, false),
-        libc::O_WRONLY => Access::Write { creates, truncates },
-        _ if truncates => Access::Write { creates, truncates },
-        libc::O_RDONLY if !creates => Access::Read { instruction: Some(instruction) },
-        _ => Access::Update { creates },
+        _ if has(libc::O_PATH) || has(libc::O_DIRECTORY) => FileAccess::Status,
+        _ if creates && has(libc::O_EXCL) => return (FileAccess::Make, false),
+        libc::O_WRONLY => FileAccess::Write { creates, truncates },
+        _ if truncates => FileAccess::Write { creates, truncates },
+        libc::O_RDONLY if !creates => FileAccess::Read { instruction: Some(instruction) },
+        _ => FileAccess::Update { creates },
     };
     (access, !(has(libc::O_PATH) && has(libc::O_NOFOLLOW)))
 }

@@ -4,8 +4,8 @@ use std::ffi::c_long;
 
 use libc::*;
 
-use crate::Access::{self, Alias, Attributes, Execute, List, Make, Presence, Remove, Status};
-use Use::{AtFlags, Follows, Open, OpenHow, Stays, When};
+use crate::FileAccess::{self, Alias, Attributes, Execute, List, Make, Presence, Remove, Status};
+use PathUse::{AtFlags, Follows, Open, OpenHow, Stays, When};
 
 /// `AUDIT_ARCH_X86_64`.
 pub const ARCHITECTURE: u32 = 0xc000_003e;
@@ -24,34 +24,34 @@ pub struct Operand {
     pub folder: Option<usize>,
     /// Without one, the call is about `folder` itself.
     pub path: Option<usize>,
-    pub usage: Use,
+    pub usage: PathUse,
 }
 
 #[derive(Clone, Copy)]
-pub enum Use {
+pub enum PathUse {
     /// The call follows a symbolic link at the end of the path.
-    Follows(Access),
+    Follows(FileAccess),
     /// It does not.
-    Stays(Access),
+    Stays(FileAccess),
     /// It does unless the argument holds `AT_SYMLINK_NOFOLLOW`.
-    AtFlags(usize, Access),
+    AtFlags(usize, FileAccess),
     /// The path is used so only if the argument holds the flag.
-    When(usize, u64, Access),
+    When(usize, u64, FileAccess),
     /// The argument holds the flags of `open`.
     Open(usize),
     /// The argument points at an `open_how`.
     OpenHow(usize),
 }
 
-const fn plain(call: c_long, path: usize, usage: Use) -> Operand {
+const fn plain(call: c_long, path: usize, usage: PathUse) -> Operand {
     Operand { call, folder: None, path: Some(path), usage }
 }
 
-const fn at(call: c_long, folder: usize, usage: Use) -> Operand {
+const fn at(call: c_long, folder: usize, usage: PathUse) -> Operand {
     Operand { call, folder: Some(folder), path: Some(folder + 1), usage }
 }
 
-const fn descriptor(call: c_long, usage: Use) -> Operand {
+const fn descriptor(call: c_long, usage: PathUse) -> Operand {
     Operand { call, folder: Some(0), path: None, usage }
 }
 
@@ -59,8 +59,8 @@ pub const OPERANDS: &[Operand] = &[
     at(SYS_openat, 0, Open(2)),
     at(SYS_openat2, 0, OpenHow(2)),
     plain(SYS_open, 0, Open(1)),
-    plain(SYS_creat, 0, Follows(Access::Write { creates: true, truncates: true })),
-    plain(SYS_truncate, 0, Follows(Access::Update { creates: false })),
+    plain(SYS_creat, 0, Follows(FileAccess::Write { creates: true, truncates: true })),
+    plain(SYS_truncate, 0, Follows(FileAccess::Update { creates: false })),
     plain(SYS_execve, 0, Follows(Execute)),
     at(SYS_execveat, 0, Follows(Execute)),
     descriptor(SYS_getdents, Follows(List)),
@@ -133,7 +133,7 @@ pub const OPERANDS: &[Operand] = &[
 
 /// How a call reaches another process without a file.
 #[derive(Clone, Copy)]
-pub enum Contact {
+pub enum IpcKind {
     Bind,
     Listen,
     /// The argument points at the peer's address, and the next is its length.
@@ -151,27 +151,27 @@ pub enum Contact {
     Trace,
 }
 
-pub const CONTACTS: [(c_long, Contact); 20] = [
-    (SYS_bind, Contact::Bind),
-    (SYS_listen, Contact::Listen),
-    (SYS_connect, Contact::Address(1)),
-    (SYS_sendto, Contact::Address(SENDTO_ADDRESS)),
-    (SYS_sendmsg, Contact::Message),
-    (SYS_sendmmsg, Contact::Messages),
-    (SYS_shmget, Contact::Key("shm")),
-    (SYS_shmat, Contact::Object("shm")),
-    (SYS_shmctl, Contact::Object("shm")),
-    (SYS_semget, Contact::Key("sem")),
-    (SYS_semop, Contact::Object("sem")),
-    (SYS_semtimedop, Contact::Object("sem")),
-    (SYS_semctl, Contact::Object("sem")),
-    (SYS_msgget, Contact::Key("msg")),
-    (SYS_msgsnd, Contact::Object("msg")),
-    (SYS_msgrcv, Contact::Object("msg")),
-    (SYS_msgctl, Contact::Object("msg")),
-    (SYS_mq_open, Contact::Queue),
-    (SYS_mq_unlink, Contact::Queue),
-    (SYS_ptrace, Contact::Trace),
+pub const CONTACTS: [(c_long, IpcKind); 20] = [
+    (SYS_bind, IpcKind::Bind),
+    (SYS_listen, IpcKind::Listen),
+    (SYS_connect, IpcKind::Address(1)),
+    (SYS_sendto, IpcKind::Address(SENDTO_ADDRESS)),
+    (SYS_sendmsg, IpcKind::Message),
+    (SYS_sendmmsg, IpcKind::Messages),
+    (SYS_shmget, IpcKind::Key("shm")),
+    (SYS_shmat, IpcKind::Object("shm")),
+    (SYS_shmctl, IpcKind::Object("shm")),
+    (SYS_semget, IpcKind::Key("sem")),
+    (SYS_semop, IpcKind::Object("sem")),
+    (SYS_semtimedop, IpcKind::Object("sem")),
+    (SYS_semctl, IpcKind::Object("sem")),
+    (SYS_msgget, IpcKind::Key("msg")),
+    (SYS_msgsnd, IpcKind::Object("msg")),
+    (SYS_msgrcv, IpcKind::Object("msg")),
+    (SYS_msgctl, IpcKind::Object("msg")),
+    (SYS_mq_open, IpcKind::Queue),
+    (SYS_mq_unlink, IpcKind::Queue),
+    (SYS_ptrace, IpcKind::Trace),
 ];
 
 /// A plain `send` is a `sendto` with a null pointer here.

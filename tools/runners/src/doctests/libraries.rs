@@ -11,21 +11,21 @@ use regex::Regex;
 use serde::Deserialize;
 use spectrace_model::run::Digest;
 
-use super::outline::{Body, Outline};
+use super::outline::{FunctionBody, Outline};
 use super::{dep_info, rlib};
 use crate::tool;
 
 const DEPENDENCIES: &str = "view of the dependencies";
 
 #[derive(Default)]
-pub struct Built {
+pub struct CargoArtifacts {
     pub artifacts: Vec<Artifact>,
     pub scripts: Vec<BuildScript>,
     /// Most packages of a workspace have the same dependencies.
     digests: RefCell<HashMap<PathBuf, Option<Digest>>>,
 }
 
-impl Built {
+impl CargoArtifacts {
     fn digests(&self, files: impl Iterator<Item = PathBuf>) -> String {
         let read = |file: &PathBuf| fs::read(file).ok().map(|bytes| Digest::of(&bytes));
         files
@@ -38,12 +38,12 @@ impl Built {
 pub struct Libraries {
     /// A change to any of these can affect every doctest.
     pub properties: BTreeMap<String, String>,
-    pub bodies: Vec<Body>,
+    pub bodies: Vec<FunctionBody>,
 }
 
 impl Libraries {
     /// Without `has_all_probes`, a run does not show which functions it ran, so every byte of the source counts.
-    pub fn of(package: &str, built: &Built, workspace: &Path, has_all_probes: bool) -> Self {
+    pub fn of(package: &str, built: &CargoArtifacts, workspace: &Path, has_all_probes: bool) -> Self {
         let used = packages_used_by(package, workspace);
         let is_used = |id: &PackageId| used.as_ref().is_none_or(|used| used.contains(name_in(id)));
         let is_library =

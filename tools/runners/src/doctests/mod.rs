@@ -13,8 +13,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use libraries::Built;
-pub use outline::Body;
+pub(crate) use libraries::CargoArtifacts;
+pub use outline::FunctionBody;
 pub(crate) use rustdoc::{COMPILER_ALIAS, RUSTDOC_ALIAS, Rustdoc};
 
 /// What rustdoc calls the crate of every doctest.
@@ -23,9 +23,9 @@ const IMAGE_PREFIX: &str = "(doctest ";
 
 #[derive(Clone, Debug)]
 pub struct Doctest {
-    pub stage: Stage,
+    pub stage: DoctestStage,
     /// The bodies of the functions in the local crates that it uses. All else about them is among its properties.
-    pub bodies: Arc<[Body]>,
+    pub bodies: Arc<[FunctionBody]>,
     /// A temporary file.
     pub binary: PathBuf,
     /// How long it took to compile that, once it has been.
@@ -36,7 +36,7 @@ pub struct Doctest {
 
 /// Which of a doctest's processes a launch is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
+pub enum DoctestStage {
     /// The compiler, for a doctest that is not to run.
     Check,
     /// The compiler. If it succeeds, another launch follows.

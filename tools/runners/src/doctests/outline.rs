@@ -24,7 +24,7 @@ const OUTWARD: &str = "impl macro_rules extern";
 const QUALIFIERS: &str = "pub unsafe safe default extern const async";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Body {
+pub struct FunctionBody {
     pub file: PathBuf,
     pub function: String,
     /// Those of the whole function.
@@ -38,7 +38,7 @@ pub struct Outline {
     pub rest: String,
     /// The lines of the macro calls in `rest`.
     pub macro_lines: Vec<usize>,
-    pub bodies: Vec<Body>,
+    pub bodies: Vec<FunctionBody>,
 }
 
 impl Outline {
@@ -94,7 +94,7 @@ impl Outline {
                 // An unknown macro may use its line, or define what other code sees.
                 let digest = Digest::of(format!("{} {:?}", own.rest, own.macro_lines).as_bytes());
                 unknown_macro_calls(block, &mut self.rest);
-                self.bodies.push(Body { file: file.into(), function: name.clone(), lines, digest });
+                self.bodies.push(FunctionBody { file: file.into(), function: name.clone(), lines, digest });
             }
             _ => self.add_tokens(item, false),
         }

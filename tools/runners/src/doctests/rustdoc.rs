@@ -10,11 +10,11 @@ use regex::Regex;
 use serde::Deserialize;
 use spectrace_model::run::{Digest, Verdict};
 
-use super::libraries::{Built, Libraries};
-use super::{Body, Doctest, OWN_CRATE, Stage};
+use super::libraries::{CargoArtifacts, Libraries};
+use super::{Doctest, DoctestStage, FunctionBody, OWN_CRATE};
 use crate::folder::HookFolder;
-use crate::hooks::{Call, Found, Skip, values};
-use crate::{Command, Entry, Invocation, Judging, SuiteError, Test, Unrecordable, tool};
+use crate::hooks::{Identified, LauncherCall, SkipResponse, values};
+use crate::{RunnerCommand, RunnerEntry, SuiteError, Test, TestCommand, Unrecordable, VerdictSource, tool};
 
 pub const RUSTDOC_ALIAS: &str = "rustdoc";
 pub const COMPILER_ALIAS: &str = "doctest-compiler";
@@ -30,7 +30,7 @@ const PANIC_STATUS: i32 = 101;
 pub struct Rustdoc {
     package: Option<Package>,
     /// The doctests that have been compiled, by their binaries.
-    compiled: HashMap<PathBuf, (Test, Skip, Instant)>,
+    compiled: HashMap<PathBuf, (Test, SkipResponse, Instant)>,
     /// Each doctest's index, by rustdoc's name for it.
     indices: HashMap<String, usize>,
     failed: HashSet<usize>,
@@ -41,8 +41,8 @@ struct Package {
     /// Those that rustdoc has not come to yet, each with its test's name.
     waiting: Vec<(Listed, String)>,
     /// What all their entries have in common.
-    entry: Entry,
-    bodies: Arc<[Body]>,
+    entry: RunnerEntry,
+    bodies: Arc<[FunctionBody]>,
     /// Whether the user's toolchain would refuse unstable features.
     is_stable: bool,
     library_folders: Vec<PathBuf>,
@@ -76,17 +76,17 @@ impl Rustdoc {
     /// `words` start with the real rustdoc. Unless it can list the doctests and `may_split`, they are one test.
     pub fn start(
         &mut self,
-        (invocation, folder, built): (&Invocation, &HookFolder, &Built),
-        call: &Call,
+        (invocation, folder, built): (&RunnerCommand, &HookFolder, &CargoArtifacts),
+        call: &LauncherCall,
         words: Vec<String>,
         (may_split, user_runners): (bool, String),
-    ) -> Found {
+    ) -> Identified {
         let variable = |name: &str| call.environment.get(name).filter(|value| !value.is_empty());
         let Some(package) = variable("CARGO_PKG_NAME").filter(|_| words.iter().any(|word| word == "--test")) else {
-            return Found::Other(words);
+            return Identified::Other(words);
         };
         let name = format!("{package}::doctests");
-        let entry = Entry { filter: package.clone(), ..invocation.entry(invocation.number(&name), &name) };
+        let entry = RunnerEntry { filter: package.clone(), ..invocation.entry(invocation.number(&name), &name) };
         let unstable =
             [&["env".into(), "RUSTC_BOOTSTRAP=1".into()], &words[..], &["-Zunstable-options".into()]].concat();
         let is_stable = variable("RUSTC_BOOTSTRAP").or(variable(WRAPPER_VARIABLES[1])).is_none();
@@ -94,11 +94,14 @@ impl Rustdoc {
         let may_split = may_split && !(is_stable && words.iter().any(|word| word.starts_with("-Z")));
         let listed = (may_split && !invocation.whole.is_match(&name)).then(|| list(call, &unstable)).flatten();
         let Some(listed) = listed else {
-            let whole = Test::whole(name, Command::from_words(words), Entry { stays_whole: true, ..entry });
-            return Found::Test(Test { unrecordable: Some(Unrecordable::Doctests), ..whole }.into(), Skip::default());
+            let whole = Test::whole(name, TestCommand::from_words(words), RunnerEntry { stays_whole: true, ..entry });
+            return Identified::Test(
+                Test { unrecordable: Some(Unrecordable::Doctests), ..whole }.into(),
+                SkipResponse::default(),
+            );
         };
         if listed.is_empty() {
-            return Found::Other(vec!["true".into()]);
+            return Identified::Other(vec!["true".into()]);
         }
 
         // A line is no part of a name, so that a doctest keeps its history when it moves.
@@ -121,7 +124,7 @@ impl Rustdoc {
         let directory = values(&words, "--test-run-directory").next().map(|own| call.directory.join(own));
         self.package = Some(Package {
             waiting,
-            entry: Entry { properties, directory: directory.or(Some(call.directory.into())), ..entry },
+            entry: RunnerEntry { properties, directory: directory.or(Some(call.directory.into())), ..entry },
             bodies: bodies.into(),
             is_stable,
             library_folders: values(&words, "-L")
@@ -130,11 +133,16 @@ impl Rustdoc {
                 .collect(),
         });
         let compiler = format!("--test-builder-wrapper={}", folder.path().join(COMPILER_ALIAS).display());
-        Found::Other([unstable, vec![compiler, "--merge-doctests=no".into()]].concat())
+        Identified::Other([unstable, vec![compiler, "--merge-doctests=no".into()]].concat())
     }
 
     /// The call's words are the compiler's, and its input is the doctest as a program.
-    pub fn compile(&mut self, invocation: &Invocation, folder: &HookFolder, call: &Call) -> Result<Found, SuiteError> {
+    pub fn compile(
+        &mut self,
+        invocation: &RunnerCommand,
+        folder: &HookFolder,
+        call: &LauncherCall,
+    ) -> Result<Identified, SuiteError> {
         let not_understood = |cause: &str| SuiteError::not_understood("how rustdoc compiles a doctest", cause);
         let mut source = String::new();
         { call.input }.read_to_string(&mut source).map_err(|cause| not_understood(&cause.to_string()))?;
@@ -143,7 +151,8 @@ impl Rustdoc {
         let binary =
             values(call.words, "-o").next().map(PathBuf::from).ok_or_else(|| not_understood("it has no -o"))?;
         let (index, attributes) = (invocation.number(&name), &listed.doctest_attributes);
-        let stage = if attributes.no_run || attributes.compile_fail { Stage::Check } else { Stage::Build };
+        let stage =
+            if attributes.no_run || attributes.compile_fail { DoctestStage::Check } else { DoctestStage::Build };
 
         let mut words = call.words.to_vec();
         // The wrapper adds probes only where it sees that code is made.
@@ -151,7 +160,7 @@ impl Rustdoc {
         let codes = String::from_iter(attributes.error_codes.iter().map(|code| format!("error[{code}]\n")));
         // Cargo is plain for a search that needs no probes.
         let wrapper = call.environment.get("RUSTC_WRAPPER").filter(|wrapper| wrapper.ends_with("/spectrace-rustc"));
-        if stage == Stage::Build && wrapper.is_some() {
+        if stage == DoctestStage::Build && wrapper.is_some() {
             let variable = |name: &str| call.environment.get(name).map_or("", String::as_str);
             // The lines of its own functions are not those of its file, and its text is compared anyway.
             let excluded = format!("SPECTRACE_EXCLUDE={}\ncrate:{OWN_CRATE}", variable("SPECTRACE_EXCLUDE"));
@@ -165,12 +174,15 @@ impl Rustdoc {
             words.splice(..0, ["sh", "-c", script, &codes].map(String::from));
         }
         let input = folder.write(&format!("{index}.rs"), &source)?.to_string_lossy().into();
-        let command = Command { line: definition(&listed, &source), words: Some(words), input: Some(input) };
+        let command = TestCommand { line: definition(&listed, &source), words: Some(words), input: Some(input) };
 
         let mut entry = package.entry.clone();
         entry.id.index = index;
-        entry.judging =
-            if attributes.should_panic || attributes.compile_fail { Judging::Whole } else { Judging::Status };
+        entry.judging = if attributes.should_panic || attributes.compile_fail {
+            VerdictSource::Whole
+        } else {
+            VerdictSource::Status
+        };
         if attributes.compile_fail {
             // The error may be one that only an instance of a generic function has.
             let digests = Vec::from_iter(package.bodies.iter().flat_map(|body| body.digest.0));
@@ -186,15 +198,16 @@ impl Rustdoc {
         });
         let test = Test::whole(name, command, entry);
         let status = if attributes.should_panic { PANIC_STATUS } else { 0 };
-        if stage == Stage::Build {
-            self.compiled.insert(binary, (test.clone(), Skip { status, ..Skip::default() }, Instant::now()));
+        if stage == DoctestStage::Build {
+            self.compiled
+                .insert(binary, (test.clone(), SkipResponse { status, ..SkipResponse::default() }, Instant::now()));
         }
-        let failure = Skip { errors: codes, status: 1, ..Skip::default() };
-        Ok(Found::Test(test.into(), if attributes.compile_fail { failure } else { Skip::default() }))
+        let failure = SkipResponse { errors: codes, status: 1, ..SkipResponse::default() };
+        Ok(Identified::Test(test.into(), if attributes.compile_fail { failure } else { SkipResponse::default() }))
     }
 
     /// Gives `None` if the binary is no doctest's.
-    pub fn run(&mut self, binary: &Path, words: &[String], wrapper_len: usize) -> Option<Found> {
+    pub fn run(&mut self, binary: &Path, words: &[String], wrapper_len: usize) -> Option<Identified> {
         let (mut test, skip, started) = self.compiled.remove(binary)?;
         (test.command.words, test.command.input) = (Some(words.into()), None);
         let entry = Arc::make_mut(&mut test.entry);
@@ -202,8 +215,8 @@ impl Rustdoc {
         entry
             .doctest
             .iter_mut()
-            .for_each(|doctest| (doctest.stage, doctest.compiling) = (Stage::Run, started.elapsed()));
-        Some(Found::Test(test.into(), skip))
+            .for_each(|doctest| (doctest.stage, doctest.compiling) = (DoctestStage::Run, started.elapsed()));
+        Some(Identified::Test(test.into(), skip))
     }
 
     /// Rustdoc ends with the names of the doctests that failed.
@@ -224,7 +237,7 @@ impl Rustdoc {
 
 impl Package {
     /// Rustdoc names the file, and the line at which the program would start if it stood there.
-    fn take(&mut self, call: &Call, source: &str) -> Option<(Listed, String)> {
+    fn take(&mut self, call: &LauncherCall, source: &str) -> Option<(Listed, String)> {
         let file = call.environment.get("UNSTABLE_RUSTDOC_TEST_PATH")?;
         let start: i64 = call.environment.get("UNSTABLE_RUSTDOC_TEST_LINE")?.parse().ok()?;
         let distance = |listed: &Listed| {
@@ -241,7 +254,7 @@ impl Package {
 }
 
 /// Gives `None` if the doctests cannot be taken one by one.
-fn list(call: &Call, words: &[String]) -> Option<Vec<Listed>> {
+fn list(call: &LauncherCall, words: &[String]) -> Option<Vec<Listed>> {
     #[derive(Deserialize)]
     struct Listing {
         doctests: Vec<Listed>,

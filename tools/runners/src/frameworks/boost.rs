@@ -1,21 +1,21 @@
 //! The flags and list of Boost.Test.
 
-use super::{Cases, Framework, Lister, is_in, several, with};
-use crate::{Entry, SuiteError};
+use super::{CaseList, Framework, Lister, is_in, several, with};
+use crate::{RunnerEntry, SuiteError};
 
 /// The options that mean the same for each case as for all. The list ignores `--run_test`, so that is not among them.
 const SAME: &str = "--log_level --report_level --color_output --no_color_output --catch_system_errors --random \
     --detect_memory_leaks --detect_fp_exceptions --show_progress --build_info --use_alt_stack --auto_start_dbg";
 const INDENT: &str = "    ";
 
-pub fn list(entry: &Entry, arguments: &[String], run: Lister) -> Result<Cases, SuiteError> {
+pub fn list(entry: &RunnerEntry, arguments: &[String], run: Lister) -> Result<CaseList, SuiteError> {
     let is_same = |word: &String| is_in(SAME, word.split('=').next().unwrap_or(word));
     if !arguments.iter().all(is_same) || entry.variable("BOOST_TEST_RUN_FILTERS").is_some() {
-        return Ok(Cases::Whole);
+        return Ok(CaseList::Whole);
     }
     let words = with(arguments, &["--list_content", "--report_sink=stderr"]);
     let listed = run(&words)?.successful(&words)?;
-    Ok(parse_list(&listed.errors).map_or(Cases::Whole, |names| several(Framework::Boost, arguments.into(), names)))
+    Ok(parse_list(&listed.errors).map_or(CaseList::Whole, |names| several(Framework::Boost, arguments.into(), names)))
 }
 
 /// Each line is a suite or a case, indented by its depth, with a star if it is enabled and perhaps a description.

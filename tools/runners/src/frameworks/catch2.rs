@@ -6,7 +6,7 @@ use std::path::Path;
 use roxmltree::{Document, Node};
 use spectrace_model::run::Verdict;
 
-use super::{CaseResult, Cases, Lister, is_in, text_of, with};
+use super::{CaseList, CaseResult, Lister, is_in, text_of, with};
 use crate::SuiteError;
 
 /// The options that mean the same for each case as for all. Of any other, it is not known whether a value follows.
@@ -21,8 +21,8 @@ pub fn one_case(arguments: &[String]) -> Option<String> {
     is_one.then(|| spec.split("\\\\").map(|part| part.replace('\\', "")).collect::<Vec<_>>().join("\\"))
 }
 
-pub fn list(arguments: &[String], run: Lister) -> Result<Cases, SuiteError> {
-    let Some((base, specs)) = separate_specs(arguments) else { return Ok(Cases::Whole) };
+pub fn list(arguments: &[String], run: Lister) -> Result<CaseList, SuiteError> {
+    let Some((base, specs)) = separate_specs(arguments) else { return Ok(CaseList::Whole) };
     // Version 2 ignores the reporter here, and exits with the number of cases.
     let mut words = with(&specs, &["--order", "decl", "--list-tests", "--reporter", "xml"]);
     let mut listed = run(&words)?;
@@ -41,14 +41,14 @@ pub fn list(arguments: &[String], run: Lister) -> Result<Cases, SuiteError> {
 
 /// A name matches in any case, with a star at either end as a wildcard, and hidden cases match too. So each is joined
 /// with what the user asked for.
-fn selectable(base: Vec<String>, names: Vec<String>, specs: &[String]) -> Cases {
+fn selectable(base: Vec<String>, names: Vec<String>, specs: &[String]) -> CaseList {
     let has_alternatives = specs.iter().any(|spec| spec.contains(','));
     // Even in quotes, a spec that starts with `exclude:` runs every case but the one that it names.
     let is_vague = |name: &String| {
         name.starts_with("exclude:") || has_alternatives && (name.starts_with('*') || name.ends_with('*'))
     };
     if names.iter().any(is_vague) {
-        return Cases::Whole;
+        return CaseList::Whole;
     }
     let case = |name: String| {
         let selector = match specs {
@@ -58,7 +58,7 @@ fn selectable(base: Vec<String>, names: Vec<String>, specs: &[String]) -> Cases 
         };
         (name, selector)
     };
-    Cases::Several { base, cases: names.into_iter().map(case).collect() }
+    CaseList::Several { base, cases: names.into_iter().map(case).collect() }
 }
 
 /// Gives the options, and the test specs.

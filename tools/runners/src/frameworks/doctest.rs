@@ -2,7 +2,7 @@
 
 use roxmltree::Document;
 
-use super::{Cases, Framework, Lister, is_in, several, with};
+use super::{CaseList, Framework, Lister, is_in, several, with};
 use crate::SuiteError;
 
 const FILTER: &str = "test-case tc";
@@ -29,17 +29,21 @@ pub fn one_case(arguments: &[String]) -> Option<String> {
     is_one.then(|| filter.replace("\\,", ",").replace("\\\\", "\\"))
 }
 
-pub fn list(arguments: &[String], run: Lister) -> Result<Cases, SuiteError> {
+pub fn list(arguments: &[String], run: Lister) -> Result<CaseList, SuiteError> {
     let base = Vec::from_iter(arguments.iter().filter(|word| filter_in(word).is_none()).cloned());
     if !base.iter().all(|word| option(word).is_some_and(|(name, _)| is_in(SAME, name))) {
-        return Ok(Cases::Whole);
+        return Ok(CaseList::Whole);
     }
     let words = with(arguments, &["--dt-list-test-cases", "--dt-reporters=xml"]);
     let listed = run(&words)?.successful(&words)?;
-    let Some(names) = parse_list(&listed.output) else { return Ok(Cases::Whole) };
+    let Some(names) = parse_list(&listed.output) else { return Ok(CaseList::Whole) };
     // Nothing quotes a wildcard, so such a name could bring a case that the user's filter leaves out.
     let is_vague = base.len() < arguments.len() && names.iter().any(|name| name.contains(['*', '?']));
-    Ok(if is_vague || names.contains(&String::new()) { Cases::Whole } else { several(Framework::Doctest, base, names) })
+    Ok(if is_vague || names.contains(&String::new()) {
+        CaseList::Whole
+    } else {
+        several(Framework::Doctest, base, names)
+    })
 }
 
 fn parse_list(text: &str) -> Option<Vec<String>> {

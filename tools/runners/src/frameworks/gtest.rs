@@ -7,8 +7,8 @@ use std::path::Path;
 use roxmltree::{Document, Node};
 use spectrace_model::run::Verdict;
 
-use super::{CaseResult, Cases, Framework, Lister, several, text_of, with};
-use crate::{Entry, Runner, SuiteError};
+use super::{CaseList, CaseResult, Framework, Lister, several, text_of, with};
+use crate::{Runner, RunnerEntry, SuiteError};
 
 pub const FILTER: &str = "--gtest_filter=";
 const LIST: &str = "--gtest_list_tests";
@@ -23,9 +23,9 @@ pub fn one_case(arguments: &[String]) -> Option<String> {
     (!filter.contains(['*', '?', ':', '-'])).then(|| filter.into())
 }
 
-pub fn list(entry: &Entry, arguments: &[String], run: Lister) -> Result<Cases, SuiteError> {
+pub fn list(entry: &RunnerEntry, arguments: &[String], run: Lister) -> Result<CaseList, SuiteError> {
     if must_stay_whole(entry, arguments) {
-        return Ok(Cases::Whole);
+        return Ok(CaseList::Whole);
     }
     let words = with(arguments, &[LIST, "--gtest_output="]);
     let mut names = parse_list(&run(&words)?.successful(&words)?.output);
@@ -52,7 +52,7 @@ fn runs_disabled(words: &[String], case: &str, run: Lister) -> Result<bool, Suit
     Ok(!is_reported && !listed.output.contains(" 0 tests from 0 test "))
 }
 
-fn must_stay_whole(entry: &Entry, words: &[String]) -> bool {
+fn must_stay_whole(entry: &RunnerEntry, words: &[String]) -> bool {
     let is_set = |name: &&str| entry.variable(name).is_some();
     // GoogleTest takes several spellings of a flag.
     let is_flag = |word: &String| {

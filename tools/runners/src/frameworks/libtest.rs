@@ -6,9 +6,9 @@ use std::thread;
 
 use spectrace_model::run::Verdict;
 
-use super::{CaseResult, Cases, Framework, Lister, is_in, selector, with};
+use super::{CaseList, CaseResult, Framework, Lister, is_in, selector, with};
 use crate::hooks::values;
-use crate::{Entry, SuiteError};
+use crate::{RunnerEntry, SuiteError};
 
 /// The options that mean the same for each case as for all.
 const SWITCHES: &str =
@@ -17,8 +17,8 @@ const OPTIONS: &str = "--test-threads --color --format --shuffle-seed -Z";
 const ONLY_IGNORED: &str = "--ignored";
 const ALSO_IGNORED: &str = "--include-ignored";
 
-pub fn list(arguments: &[String], run: Lister) -> Result<Cases, SuiteError> {
-    let Some((base, filters)) = separate_filters(arguments) else { return Ok(Cases::Whole) };
+pub fn list(arguments: &[String], run: Lister) -> Result<CaseList, SuiteError> {
+    let Some((base, filters)) = separate_filters(arguments) else { return Ok(CaseList::Whole) };
     let has = |flag: &str| arguments.iter().any(|word| word == flag);
     let names = |flags: &[&str]| -> Result<Option<Vec<String>>, SuiteError> {
         let words = with(&filters, &[&["--list", "--format", "terse"], flags].concat());
@@ -29,7 +29,7 @@ pub fn list(arguments: &[String], run: Lister) -> Result<Cases, SuiteError> {
         // A program that only links the harness may have done something else.
         Ok((!names.is_empty() || output.trim().is_empty()).then_some(names))
     };
-    let Some(all) = names(&[])? else { return Ok(Cases::Whole) };
+    let Some(all) = names(&[])? else { return Ok(CaseList::Whole) };
     let ignored = if all.is_empty() { Vec::new() } else { names(&[ONLY_IGNORED])?.unwrap_or_default() };
     let ignored: HashSet<String> = ignored.into_iter().collect();
     let case = |name: String| {
@@ -37,7 +37,7 @@ pub fn list(arguments: &[String], run: Lister) -> Result<Cases, SuiteError> {
         let selector = with(&selector(Framework::Libtest, &[&name]), &[ALSO_IGNORED][..is_ignored.into()]);
         (has(ALSO_IGNORED) || has(ONLY_IGNORED) == is_ignored).then_some((name, selector))
     };
-    Ok(Cases::Several { base, cases: all.into_iter().filter_map(case).collect() })
+    Ok(CaseList::Several { base, cases: all.into_iter().filter_map(case).collect() })
 }
 
 /// Gives the options, and the arguments that filter by name.
@@ -57,7 +57,7 @@ fn separate_filters(arguments: &[String]) -> Option<(Vec<String>, Vec<String>)> 
     Some((base, filters))
 }
 
-pub fn threads(entry: &Entry, words: &[String]) -> NonZeroUsize {
+pub fn threads(entry: &RunnerEntry, words: &[String]) -> NonZeroUsize {
     let given = values(words, "--test-threads").next().map(Into::into).or_else(|| entry.variable("RUST_TEST_THREADS"));
     let given = given.and_then(|count| count.to_str()?.parse().ok());
     given.or_else(|| thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN)

@@ -16,11 +16,13 @@ use std::sync::{Arc, LazyLock};
 
 use regex::bytes::Regex;
 
-pub use namesakes::Namesakes;
+pub use namesakes::SingleCaseCheck;
 pub use recognition::recognize;
 pub use report::{CaseReport, CaseResult};
 
-use crate::{Command, Entry, EntryId, Judging, Project, Runner, Suite, SuiteError, Test, quoted, tool};
+use crate::{
+    EntryId, Runner, RunnerEntry, Suite, SuiteContext, SuiteError, Test, TestCommand, VerdictSource, quoted, tool,
+};
 
 const EVIDENCE_LINES: usize = 10;
 
@@ -42,7 +44,7 @@ pub struct Case {
     /// The program and the arguments that all cases of the entry share.
     pub(crate) base: Arc<[String]>,
     /// What runs all of those cases, unless the runner itself has asked for just this one.
-    pub(crate) whole: Option<Arc<Command>>,
+    pub(crate) whole: Option<Arc<TestCommand>>,
     /// How many cases have this name, and so run together.
     pub(crate) copies: usize,
     /// How many other cases `whole` runs.
@@ -50,7 +52,7 @@ pub struct Case {
 }
 
 /// What a framework's binary would run.
-pub enum Cases {
+pub enum CaseList {
     Several {
         /// The arguments without their filter.
         base: Vec<String>,
@@ -62,17 +64,17 @@ pub enum Cases {
 }
 
 /// Runs the binary with these arguments.
-pub type Lister<'a> = &'a dyn Fn(&[String]) -> Result<Listed, SuiteError>;
+pub type Lister<'a> = &'a dyn Fn(&[String]) -> Result<ToolOutput, SuiteError>;
 
 /// What a program printed when it was asked for a list.
-pub struct Listed {
+pub struct ToolOutput {
     /// `None` if a signal ended it.
     pub status: Option<i32>,
     pub output: String,
     pub errors: String,
 }
 
-impl Listed {
+impl ToolOutput {
     pub fn new(status: Option<i32>, output: &[u8], errors: &[u8]) -> Self {
         Self { status, output: String::from_utf8_lossy(output).into(), errors: String::from_utf8_lossy(errors).into() }
     }
@@ -148,19 +150,26 @@ pub fn read_binary(
     suite: usize,
     path: &Path,
     framework: Framework,
-    project: &Project,
+    project: &SuiteContext,
 ) -> Result<Vec<Test>, SuiteError> {
     let name = Suite::Gtest(path.into()).label();
     let id = EntryId { suite, index: 0 };
     let (directory, stays_whole) = (project.root.clone(), project.whole.is_match(&name));
-    let entry = Entry { id, runner: Runner::Binary, name: name.clone(), directory, stays_whole, ..Entry::default() };
+    let entry = RunnerEntry {
+        id,
+        runner: Runner::Binary,
+        name: name.clone(),
+        directory,
+        stays_whole,
+        ..RunnerEntry::default()
+    };
     let found = recognize(&entry.locate(path)).map_err(|cause| SuiteError::NoBinary { path: path.into(), cause })?;
     if found != Some(framework) {
         let framework = if framework == Framework::Catch2 { "Catch2" } else { "GoogleTest" };
         return Err(SuiteError::OtherBinary { path: path.into(), framework });
     }
     let program = Path::new(".").join(&name).display().to_string();
-    let whole = Test::whole(name, Command::from_words(vec![program]), entry);
+    let whole = Test::whole(name, TestCommand::from_words(vec![program]), entry);
     Ok(split(&whole, &|words| tool::run_as(&whole.entry, words))?.unwrap_or_else(|| vec![whole.clone()]))
 }
 
@@ -174,18 +183,18 @@ pub fn split(test: &Test, run: Lister) -> Result<Option<Vec<Test>>, SuiteError> 
     if let Some(name) = one_case(framework, arguments) {
         return Ok(Some(vec![Test { case: Some(Case::alone(framework, &name, start)), ..test.clone() }]));
     }
-    if entry.stays_whole || entry.judging == Judging::Whole {
+    if entry.stays_whole || entry.judging == VerdictSource::Whole {
         return Ok(None);
     }
     Ok(match list(framework, entry, arguments, &|arguments| run(&[start, arguments].concat()))? {
-        Cases::Whole => None,
-        Cases::Several { base, mut cases } => {
+        CaseList::Whole => None,
+        CaseList::Several { base, mut cases } => {
             let (base, whole): (Arc<[String]>, _) = ([start, &base].concat().into(), Arc::new(test.command.clone()));
             let mut copies: HashMap<String, usize> = HashMap::new();
             cases.retain(|(name, _)| *copies.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1) == 1);
             let part = |(name, selector): (String, Vec<String>)| Test {
                 name: format!("{}::{name}", test.name),
-                command: Command::from_words([&base[..], &selector].concat()),
+                command: TestCommand::from_words([&base[..], &selector].concat()),
                 case: Some(Case {
                     framework,
                     copies: copies[&name],
@@ -210,7 +219,7 @@ fn one_case(framework: Framework, arguments: &[String]) -> Option<String> {
     }
 }
 
-fn list(framework: Framework, entry: &Entry, arguments: &[String], run: Lister) -> Result<Cases, SuiteError> {
+fn list(framework: Framework, entry: &RunnerEntry, arguments: &[String], run: Lister) -> Result<CaseList, SuiteError> {
     match framework {
         Framework::GoogleTest => gtest::list(entry, arguments, run),
         Framework::Catch2 => catch2::list(arguments, run),
@@ -231,8 +240,8 @@ pub fn selector(framework: Framework, names: &[&str]) -> Vec<String> {
     }
 }
 
-fn several(framework: Framework, base: Vec<String>, names: Vec<String>) -> Cases {
-    Cases::Several {
+fn several(framework: Framework, base: Vec<String>, names: Vec<String>) -> CaseList {
+    CaseList::Several {
         base,
         cases: names.into_iter().map(|name| (name.clone(), selector(framework, &[&name]))).collect(),
     }

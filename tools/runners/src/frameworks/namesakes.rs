@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Cases, Framework, list};
+use super::{CaseList, Framework, list};
 use crate::{Test, tool};
 
 /// Lists each binary once, so it must not outlive a change to them.
 #[derive(Default)]
-pub struct Namesakes {
+pub struct SingleCaseCheck {
     /// For each binary, how many cases have each name. Catch2 and doctest match names in any case.
     counts: HashMap<Arc<[String]>, HashMap<String, usize>>,
 }
 
-impl Namesakes {
+impl SingleCaseCheck {
     /// Whether no other case of the binary, as it is now, would run with this test.
     pub fn is_one_case(&mut self, test: &Test) -> bool {
         let Some(case) = &test.case else { return false };
@@ -23,7 +23,7 @@ impl Namesakes {
         let count = || {
             let run = |arguments: &[String]| tool::run_as(&test.entry, &[&case.base, arguments].concat());
             let mut counts = HashMap::new();
-            if let Ok(Cases::Several { cases, .. }) = list(case.framework, &test.entry, &[], &run) {
+            if let Ok(CaseList::Several { cases, .. }) = list(case.framework, &test.entry, &[], &run) {
                 cases.iter().for_each(|(name, _)| *counts.entry(name.to_lowercase()).or_default() += 1);
             }
             counts

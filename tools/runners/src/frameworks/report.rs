@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use spectrace_model::run::Verdict;
 
 use super::{Framework, catch2, gtest, libtest};
-use crate::{Command, Test};
+use crate::{Test, TestCommand};
 
 #[derive(Clone, Debug)]
 pub struct CaseResult {
@@ -17,21 +17,21 @@ pub struct CaseResult {
 }
 
 pub struct CaseReport {
-    pub command: Command,
+    pub command: TestCommand,
     framework: Framework,
     file: PathBuf,
 }
 
 impl CaseReport {
     /// `command` runs the test's case, alone or with others. `file` ends in `.xml`, and the process may write it.
-    pub fn new(test: &Test, command: &Command, file: PathBuf) -> Option<Self> {
+    pub fn new(test: &Test, command: &TestCommand, file: PathBuf) -> Option<Self> {
         let (framework, words) = (test.case.as_ref()?.framework, command.words.as_deref()?);
         let words = match framework {
             Framework::GoogleTest => [words, &gtest::report_arguments(&file)].concat(),
             Framework::Catch2 => catch2::with_report(words, test.entry.wrapper_len, &file),
             Framework::Doctest | Framework::Boost | Framework::Libtest => words.into(),
         };
-        Some(Self { command: Command::from_words(words), framework, file })
+        Some(Self { command: TestCommand::from_words(words), framework, file })
     }
 
     /// By the cases' names. It lacks those that did not run or came after a crash.

@@ -11,9 +11,12 @@ use std::{env, fs, process};
 
 use spectrace_model::run::{Digest, Verdict};
 
-use super::{Call, Found, Hook, NOT_CHOSEN, Report, SKIP_STATUS, Skip, own_words, strange_call, values};
+use super::{
+    Hook, Identified, LauncherCall, NOT_CHOSEN, RunnerReport, SKIP_STATUS, SkipResponse, own_words, strange_call,
+    values,
+};
 use crate::folder::HookFolder;
-use crate::{Command, Entry, Invocation, Judging, SuiteError, Test, Wishes};
+use crate::{RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, VerdictSource};
 
 const TAP_DRIVER: &str = "tap-driver.sh";
 const DRIVERS: [&str; 2] = ["test-driver", TAP_DRIVER];
@@ -21,7 +24,7 @@ const DRIVERS: [&str; 2] = ["test-driver", TAP_DRIVER];
 const INSIDE: &str = "--inside-driver";
 
 pub struct Automake<'a> {
-    invocation: &'a Invocation,
+    invocation: &'a RunnerCommand,
     folder: &'a HookFolder,
     /// The file in which each entry's driver leaves its results.
     result_files: Mutex<HashMap<usize, PathBuf>>,
@@ -40,11 +43,11 @@ pub fn top_folder(words: &[String], directory: &Path) -> Option<PathBuf> {
 }
 
 impl<'a> Automake<'a> {
-    pub fn new(invocation: &'a Invocation, folder: &'a HookFolder) -> Self {
+    pub fn new(invocation: &'a RunnerCommand, folder: &'a HookFolder) -> Self {
         Self { invocation, folder, result_files: Mutex::default() }
     }
 
-    fn test(&self, call: &Call, driver: &[String], words: &[String], is_inside: bool) -> Option<Found> {
+    fn test(&self, call: &LauncherCall, driver: &[String], words: &[String], is_inside: bool) -> Option<Identified> {
         let option = |name| values(driver, name).next();
         let (own_name, log, results) = (option("--test-name")?, option("--log-file")?, option("--trs-file")?);
         let top = top_folder_of(self.invocation);
@@ -65,26 +68,29 @@ impl<'a> Automake<'a> {
             ("set of limits", changed_limits(call.pid)),
             ("standard input", digest(stored_input(call))),
         ];
-        let entry = Entry {
-            judging: if is_plain { Judging::Status } else { Judging::Whole },
+        let entry = RunnerEntry {
+            judging: if is_plain { VerdictSource::Status } else { VerdictSource::Whole },
             skip_status: Some(SKIP_STATUS),
             filter: own_name.into(),
             properties: BTreeMap::from(properties.map(|(name, value)| (name.into(), value))),
             ..self.invocation.entry(index, &name)
         };
         let skip = match is_inside {
-            true => Skip::by_convention(is_tap),
+            true => SkipResponse::by_convention(is_tap),
             false => {
                 let skipped = ":test-result: SKIP\n:global-test-result: SKIP\n:recheck: no\n:copy-in-global-log: no\n";
                 let files = [(log, format!("{NOT_CHOSEN}\n")), (results, skipped.into())];
-                Skip { files: files.map(|(path, text)| (call.directory.join(path), text)).into(), ..Skip::default() }
+                SkipResponse {
+                    files: files.map(|(path, text)| (call.directory.join(path), text)).into(),
+                    ..SkipResponse::default()
+                }
             }
         };
-        Some(Found::Test(Test::whole(name, Command::from_words(words.into()), entry).into(), skip))
+        Some(Identified::Test(Test::whole(name, TestCommand::from_words(words.into()), entry).into(), skip))
     }
 }
 
-fn top_folder_of(invocation: &Invocation) -> &Path {
+fn top_folder_of(invocation: &RunnerCommand) -> &Path {
     invocation.top_folder.as_deref().unwrap_or(&invocation.directory)
 }
 
@@ -100,7 +106,7 @@ fn changed_limits(pid: u32) -> String {
 }
 
 /// All of the standard input, if that is a file. The test still reads it from where it stood.
-fn stored_input(call: &Call) -> Option<Vec<u8>> {
+fn stored_input(call: &LauncherCall) -> Option<Vec<u8>> {
     let (mut input, mut bytes) = (call.input, Vec::new());
     let position = input.metadata().ok()?.is_file().then(|| input.stream_position())?.ok()?;
     input.read_to_end(&mut bytes).and_then(|_| input.seek(std::io::SeekFrom::Start(position))).ok()?;
@@ -108,7 +114,7 @@ fn stored_input(call: &Call) -> Option<Vec<u8>> {
 }
 
 impl Hook for Automake<'_> {
-    fn command(&self, wishes: &Wishes) -> Result<(process::Command, Vec<String>), SuiteError> {
+    fn command(&self, wishes: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
         // Without `private`, a test that waits for another would pass its launcher on to that one.
         let line = format!("%.log: private am__check_pre += {}\n", self.folder.launcher().display());
         let mut makefiles = self.folder.write("hook.mk", line)?.into_os_string();
@@ -124,7 +130,7 @@ impl Hook for Automake<'_> {
         &["MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES", "MAKE_TERM", "TEST_LOGS", "TESTS="]
     }
 
-    fn identify(&self, call: &Call) -> Result<Found, SuiteError> {
+    fn identify(&self, call: &LauncherCall) -> Result<Identified, SuiteError> {
         let driver = own_words(call.words);
         let test = call.words.get(driver.len() + 1..).unwrap_or_default();
         if driver.first().is_some_and(|word| word == INSIDE) {
@@ -135,17 +141,17 @@ impl Hook for Automake<'_> {
         let start = Vec::from_iter(assigns.then(|| "env".to_string()));
         if standard_driver(driver).is_some() && !test.is_empty() {
             let inside = ["--".into(), self.folder.launcher().display().to_string(), INSIDE.into()];
-            return Ok(Found::Other([&start, driver, &inside, call.words].concat()));
+            return Ok(Identified::Other([&start, driver, &inside, call.words].concat()));
         }
         let words = [&start, call.words].concat();
-        Ok(self.test(call, driver, &words, false).unwrap_or(Found::Other(words)))
+        Ok(self.test(call, driver, &words, false).unwrap_or(Identified::Other(words)))
     }
 
     fn hides(&self, line: &str) -> bool {
         line.starts_with("PASS: ") || line.starts_with("SKIP: ")
     }
 
-    fn report(&self, _: &[usize], _: bool) -> Report {
+    fn report(&self, _: &[usize], _: bool) -> RunnerReport {
         let verdict = |path: &PathBuf| {
             let text = fs::read_to_string(path).unwrap_or_default();
             let results = text.lines().filter_map(|line| line.trim().strip_prefix(":test-result:"));
@@ -157,6 +163,9 @@ impl Hook for Automake<'_> {
             }
         };
         let files = self.result_files.lock().unwrap_or_else(PoisonError::into_inner);
-        Report { verdicts: files.iter().map(|(&index, path)| (index, verdict(path))).collect(), unstarted: Vec::new() }
+        RunnerReport {
+            verdicts: files.iter().map(|(&index, path)| (index, verdict(path))).collect(),
+            unstarted: Vec::new(),
+        }
     }
 }

@@ -8,10 +8,12 @@ use std::{fs, process};
 use cargo_config2::Config;
 use cargo_metadata::{Artifact, Message, MetadataCommand, Package, PackageId, Target};
 
-use super::{Call, Found, Hook, Report, Skip, own_words, strange_call, values, with_options};
-use crate::doctests::{Built, COMPILER_ALIAS, RUSTDOC_ALIAS, Rustdoc};
+use super::{
+    Hook, Identified, LauncherCall, RunnerReport, SkipResponse, own_words, strange_call, values, with_options,
+};
+use crate::doctests::{COMPILER_ALIAS, CargoArtifacts, RUSTDOC_ALIAS, Rustdoc};
 use crate::folder::HookFolder;
-use crate::{Command, Entry, Invocation, SuiteError, Test, Wishes};
+use crate::{RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand};
 
 /// As the tables of a manifest are named. Of targets that share a name, the first kind keeps it.
 const KINDS: [&str; 5] = ["lib", "bin", "test", "example", "bench"];
@@ -37,7 +39,7 @@ pub fn sets_runner(words: &[String], directory: &Path) -> bool {
 
 /// Makes the launcher cargo's `runner`, and keeps the user's own for the launcher to call.
 pub struct TargetRunner<'a> {
-    invocation: &'a Invocation,
+    invocation: &'a RunnerCommand,
     folder: &'a HookFolder,
     /// Each target's triple, with the user's runner for it. The launcher's first argument is an index into this.
     targets: Vec<(String, Vec<String>)>,
@@ -46,7 +48,7 @@ pub struct TargetRunner<'a> {
 }
 
 impl<'a> TargetRunner<'a> {
-    pub fn new(invocation: &'a Invocation, folder: &'a HookFolder) -> Result<Self, SuiteError> {
+    pub fn new(invocation: &'a RunnerCommand, folder: &'a HookFolder) -> Result<Self, SuiteError> {
         let words = own_words(&invocation.words);
         let read = || -> Result<_, cargo_config2::Error> {
             let config = Config::load_with_cwd(&invocation.directory)?;
@@ -84,7 +86,7 @@ impl<'a> TargetRunner<'a> {
 }
 
 pub struct Cargo<'a> {
-    invocation: &'a Invocation,
+    invocation: &'a RunnerCommand,
     runner: TargetRunner<'a>,
     keeps_whole: bool,
     build: Mutex<Build>,
@@ -93,13 +95,13 @@ pub struct Cargo<'a> {
 /// What cargo has said about the build.
 #[derive(Default)]
 struct Build {
-    built: Built,
+    built: CargoArtifacts,
     packages: HashMap<PackageId, Package>,
     rustdoc: Rustdoc,
 }
 
 impl<'a> Cargo<'a> {
-    pub fn new(invocation: &'a Invocation, runner: TargetRunner<'a>, keeps_whole: bool) -> Self {
+    pub fn new(invocation: &'a RunnerCommand, runner: TargetRunner<'a>, keeps_whole: bool) -> Self {
         Self { invocation, runner, keeps_whole, build: Mutex::default() }
     }
 
@@ -113,7 +115,7 @@ impl<'a> Cargo<'a> {
 }
 
 impl Hook for Cargo<'_> {
-    fn command(&self, wishes: &Wishes) -> Result<(process::Command, Vec<String>), SuiteError> {
+    fn command(&self, wishes: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
         let mut words = self.invocation.words.clone();
         let mut options = Vec::new();
         if !self.user_wants_json() {
@@ -139,7 +141,7 @@ impl Hook for Cargo<'_> {
         &["CARGO_MAKEFLAGS", "UNSTABLE_RUSTDOC_TEST_"]
     }
 
-    fn identify(&self, call: &Call) -> Result<Found, SuiteError> {
+    fn identify(&self, call: &LauncherCall) -> Result<Identified, SuiteError> {
         let (build, folder) = (&mut *self.build(), self.runner.folder);
         if call.alias == RUSTDOC_ALIAS {
             let words = [std::slice::from_ref(&self.runner.rustdoc), call.words].concat();
@@ -159,13 +161,18 @@ impl Hook for Cargo<'_> {
             return Ok(doctest);
         }
         let is_it = |artifact: &&Artifact| artifact.executable.as_ref().is_some_and(|path| *path == binary);
-        let Some(artifact) = build.built.artifacts.iter().find(is_it).cloned() else { return Ok(Found::Other(words)) };
+        let Some(artifact) = build.built.artifacts.iter().find(is_it).cloned() else {
+            return Ok(Identified::Other(words));
+        };
         let package = build.package(&artifact)?;
         let name = target_name(package, &artifact.target);
         let index = self.invocation.number(&binary.to_string_lossy());
-        let entry =
-            Entry { wrapper_len, filter: nextest_id(package, &artifact.target), ..self.invocation.entry(index, &name) };
-        Ok(Found::Test(Test::whole(name, Command::from_words(words), entry).into(), Skip::default()))
+        let entry = RunnerEntry {
+            wrapper_len,
+            filter: nextest_id(package, &artifact.target),
+            ..self.invocation.entry(index, &name)
+        };
+        Ok(Identified::Test(Test::whole(name, TestCommand::from_words(words), entry).into(), SkipResponse::default()))
     }
 
     fn hides(&self, line: &str) -> bool {
@@ -180,8 +187,8 @@ impl Hook for Cargo<'_> {
         !self.user_wants_json()
     }
 
-    fn report(&self, _: &[usize], _: bool) -> Report {
-        Report { verdicts: self.build().rustdoc.verdicts(), unstarted: Vec::new() }
+    fn report(&self, _: &[usize], _: bool) -> RunnerReport {
+        RunnerReport { verdicts: self.build().rustdoc.verdicts(), unstarted: Vec::new() }
     }
 }
 

@@ -11,9 +11,13 @@ use serde::Deserialize;
 use serde_json::Value;
 use spectrace_model::run::Verdict;
 
-use super::{Call, Found, Hook, NOT_CHOSEN, Report, Skip, strange_call, values, with_options};
+use super::{
+    Hook, Identified, LauncherCall, NOT_CHOSEN, RunnerReport, SkipResponse, strange_call, values, with_options,
+};
 use crate::folder::HookFolder;
-use crate::{Command, Entry, Invocation, Judging, SuiteError, Test, Unrecordable, Wishes, tool};
+use crate::{
+    RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, Unrecordable, VerdictSource, tool,
+};
 
 const SETUP: &str = "FIXTURES_SETUP";
 const REQUIRED: &str = "FIXTURES_REQUIRED";
@@ -31,7 +35,7 @@ const CLOCK_TICK: Duration = Duration::from_secs(2);
 
 /// What `--show-only=json-v1` says of the tests that the command would run.
 #[derive(Debug)]
-pub struct Listing {
+pub struct CtestListing {
     by_name: HashMap<String, Vec<Listed>>,
     /// The names of the tests that have each value of each fixture property.
     holders: HashMap<(&'static str, String), BTreeSet<String>>,
@@ -79,7 +83,7 @@ pub fn only_tests(words: &[String]) -> bool {
         && !words.iter().enumerate().any(is_other_step)
 }
 
-impl Listing {
+impl CtestListing {
     pub fn read(words: &[String], directory: &Path) -> Result<Self, SuiteError> {
         #[derive(Deserialize)]
         struct Top {
@@ -124,7 +128,7 @@ impl Listing {
         if alike.is_empty() { all } else { alike }
     }
 
-    fn describe(&self, tests: &[&Listed], entry: Entry) -> Entry {
+    fn describe(&self, tests: &[&Listed], entry: RunnerEntry) -> RunnerEntry {
         let is_in = |list: &str, name: &str| list.split(' ').any(|known| known == name);
         let mut properties: BTreeMap<String, String> = BTreeMap::new();
         for Property { name, value } in tests.iter().flat_map(|test| &test.properties) {
@@ -134,9 +138,9 @@ impl Listing {
         }
         let judging = Vec::from_iter(properties.keys().filter(|name| !is_in(NOT_JUDGING, name)));
         let judging = match judging[..] {
-            [] => Judging::Status,
-            [only] if only == "FAIL_REGULAR_EXPRESSION" => Judging::StatusAndOutput,
-            _ => Judging::Whole,
+            [] => VerdictSource::Status,
+            [only] if only == "FAIL_REGULAR_EXPRESSION" => VerdictSource::StatusAndOutput,
+            _ => VerdictSource::Whole,
         };
         let own = |role| tests.iter().flat_map(move |test| test.list(role));
         let find = |role, theirs| -> BTreeSet<String> {
@@ -145,7 +149,7 @@ impl Listing {
         // CTest adds a fixture's users to its clean-up's `DEPENDS`, but one of them must not bring all the others.
         let depends = &own("DEPENDS").map(String::from).collect() - &find(CLEANUP, REQUIRED);
         let needs = Vec::from_iter(&(&depends | &find(REQUIRED, SETUP)) | &find(CLEANUP, SETUP));
-        Entry {
+        RunnerEntry {
             judging,
             skip_status: properties.get("SKIP_RETURN_CODE").and_then(|status| status.parse().ok()),
             stays_whole: properties.contains_key(SETUP),
@@ -170,8 +174,8 @@ impl Listed {
 }
 
 pub struct Ctest<'a> {
-    invocation: &'a Invocation,
-    listing: &'a Listing,
+    invocation: &'a RunnerCommand,
+    listing: &'a CtestListing,
     folder: &'a HookFolder,
     /// The indices of the tests that CTest's summary calls skipped.
     skipped: Mutex<BTreeSet<usize>>,
@@ -179,7 +183,7 @@ pub struct Ctest<'a> {
 }
 
 impl<'a> Ctest<'a> {
-    pub fn new(invocation: &'a Invocation, listing: &'a Listing, folder: &'a HookFolder) -> Self {
+    pub fn new(invocation: &'a RunnerCommand, listing: &'a CtestListing, folder: &'a HookFolder) -> Self {
         Self { invocation, listing, folder, skipped: Mutex::default(), settings: OnceLock::new() }
     }
 
@@ -190,7 +194,7 @@ impl<'a> Ctest<'a> {
 
     /// What limits or repeats every test, from the command, its presets and the build folder.
     fn settings(&self) -> String {
-        let Invocation { words, directory, .. } = self.invocation;
+        let RunnerCommand { words, directory, .. } = self.invocation;
         let options = ["--timeout", "--test-timeout", "--repeat", "--repeat-until-fail"];
         let given =
             options.iter().flat_map(|option| values(words, option).map(move |value| format!("{option} {value}")));
@@ -221,7 +225,7 @@ impl<'a> Ctest<'a> {
 }
 
 impl Hook for Ctest<'_> {
-    fn command(&self, wishes: &Wishes) -> Result<(process::Command, Vec<String>), SuiteError> {
+    fn command(&self, wishes: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
         let (folder, skip, times_tests) = (self.folder.path().display(), self.skip_line(), wishes.times_tests);
         let settings = format!(
             "set(spectrace_folder {folder})\nset(spectrace_skip \"{skip}\")\nset(spectrace_times_tests {times_tests})\n"
@@ -240,7 +244,7 @@ impl Hook for Ctest<'_> {
         &["CTEST_RESOURCE_GROUP_"]
     }
 
-    fn identify(&self, call: &Call) -> Result<Found, SuiteError> {
+    fn identify(&self, call: &LauncherCall) -> Result<Identified, SuiteError> {
         let [index, name, program, arguments @ ..] = call.words else { return Err(strange_call(call)) };
         let listed = self.listing.find(name, arguments, call.directory);
         // CTest's list has the program as CTest would find it, unless an earlier test is to make it.
@@ -253,9 +257,9 @@ impl Hook for Ctest<'_> {
         let mut entry = self.listing.describe(&listed, entry);
         let settings = self.settings.get_or_init(|| self.settings());
         entry.properties.extend((!settings.is_empty()).then(|| ("--timeout or --repeat".into(), settings.clone())));
-        let mut test = Test::whole(name.clone(), Command::from_words(words.unwrap_or_default()), entry);
+        let mut test = Test::whole(name.clone(), TestCommand::from_words(words.unwrap_or_default()), entry);
         test.unrecordable = listed.is_empty().then_some(Unrecordable::Unlisted);
-        Ok(Found::Test(test.into(), Skip { output: self.skip_line() + "\n", ..Skip::default() }))
+        Ok(Identified::Test(test.into(), SkipResponse { output: self.skip_line() + "\n", ..SkipResponse::default() }))
     }
 
     fn hides(&self, line: &str) -> bool {
@@ -276,18 +280,19 @@ impl Hook for Ctest<'_> {
         number.is_some() || NOISE.is_match(line)
     }
 
-    fn report(&self, launched: &[usize], has_succeeded: bool) -> Report {
+    fn report(&self, launched: &[usize], has_succeeded: bool) -> RunnerReport {
         let Some(failures) = (if has_succeeded { Some(Vec::new()) } else { self.failures() }) else {
-            return Report::default();
+            return RunnerReport::default();
         };
         let skipped = self.skipped.lock().unwrap_or_else(PoisonError::into_inner);
         let verdict = |index| if skipped.contains(index) { Verdict::Skipped } else { Verdict::Passed };
-        let mut report = Report { verdicts: launched.iter().map(|it| (*it, verdict(it))).collect(), unstarted: vec![] };
+        let mut report =
+            RunnerReport { verdicts: launched.iter().map(|it| (*it, verdict(it))).collect(), unstarted: vec![] };
         for (index, name) in failures {
             if report.verdicts.insert(index, Verdict::Failed).is_none() {
                 let listed = Vec::from_iter(self.listing.by_name.get(&name).into_iter().flatten());
                 let entry = self.listing.describe(&listed, self.invocation.entry(index, &name));
-                report.unstarted.push(Test::whole(name, Command::from_words(Vec::new()), entry));
+                report.unstarted.push(Test::whole(name, TestCommand::from_words(Vec::new()), entry));
             }
         }
         report

@@ -8,16 +8,16 @@ use regex::Regex;
 use serde::Deserialize;
 use spectrace_model::run::Verdict;
 
-use super::{Call, Found, Hook, Report, SKIP_STATUS, Skip, strange_call, with_options};
+use super::{Hook, Identified, LauncherCall, RunnerReport, SKIP_STATUS, SkipResponse, strange_call, with_options};
 use crate::folder::HookFolder;
-use crate::{Command, Entry, Invocation, Judging, SuiteError, Test, Wishes, tool};
+use crate::{RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, VerdictSource, tool};
 
 /// With no other properties than these, the protocol says how a test is judged.
 const NOT_JUDGING: &str =
     "protocol timeout repeat is_parallel is_cross_built needs_exe_wrapper cmd_is_built cmd_is_exe MALLOC_PERTURB_";
 
 pub struct Meson<'a> {
-    pub invocation: &'a Invocation,
+    pub invocation: &'a RunnerCommand,
     pub folder: &'a HookFolder,
 }
 
@@ -33,7 +33,7 @@ struct Description {
 }
 
 impl Hook for Meson<'_> {
-    fn command(&self, wishes: &Wishes) -> Result<(process::Command, Vec<String>), SuiteError> {
+    fn command(&self, wishes: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
         let script = self.folder.write("hook.py", include_str!("meson.py"))?;
         let jobs = wishes.jobs.map(|jobs| format!("--num-processes={jobs}"));
         let no_limit = wishes.times_tests.then(|| "--timeout-multiplier=0".into());
@@ -48,21 +48,23 @@ impl Hook for Meson<'_> {
         &["MALLOC_PERTURB_", "MESON_TEST_ITERATION"]
     }
 
-    fn identify(&self, call: &Call) -> Result<Found, SuiteError> {
+    fn identify(&self, call: &LauncherCall) -> Result<Identified, SuiteError> {
         let (json, words) = call.words.split_first().ok_or_else(|| strange_call(call))?;
         let Description { index, name, unique_name, takes_globs, wrapper_len, properties } =
             serde_json::from_str(json).map_err(|_| strange_call(call))?;
         let protocol = properties.get("protocol").map_or("", String::as_str);
         let judging = match protocol {
-            _ if properties.keys().any(|name| !NOT_JUDGING.split(' ').any(|known| known == name)) => Judging::Whole,
-            "exitcode" | "gtest" => Judging::Status,
-            "rust" => Judging::StatusAndOutput,
-            _ => Judging::Whole,
+            _ if properties.keys().any(|name| !NOT_JUDGING.split(' ').any(|known| known == name)) => {
+                VerdictSource::Whole
+            }
+            "exitcode" | "gtest" => VerdictSource::Status,
+            "rust" => VerdictSource::StatusAndOutput,
+            _ => VerdictSource::Whole,
         };
-        let skip = Skip::by_convention(protocol == "tap");
+        let skip = SkipResponse::by_convention(protocol == "tap");
         let escape =
             |letter: char| if takes_globs && "[*?".contains(letter) { format!("[{letter}]") } else { letter.into() };
-        let entry = Entry {
+        let entry = RunnerEntry {
             judging,
             wrapper_len,
             skip_status: Some(SKIP_STATUS),
@@ -71,7 +73,7 @@ impl Hook for Meson<'_> {
             properties,
             ..self.invocation.entry(index, &name)
         };
-        Ok(Found::Test(Test::whole(unique_name, Command::from_words(words.into()), entry).into(), skip))
+        Ok(Identified::Test(Test::whole(unique_name, TestCommand::from_words(words.into()), entry).into(), skip))
     }
 
     fn hides(&self, line: &str) -> bool {
@@ -79,9 +81,9 @@ impl Hook for Meson<'_> {
         NOISE.is_match(line)
     }
 
-    fn report(&self, _: &[usize], _: bool) -> Report {
+    fn report(&self, _: &[usize], _: bool) -> RunnerReport {
         let text = fs::read_to_string(self.folder.path().join("verdicts")).unwrap_or_default();
-        let mut report = Report::default();
+        let mut report = RunnerReport::default();
         for (index, verdict) in text.lines().filter_map(|line| serde_json::from_str(line).ok()) {
             // With `--repeat`, one failure is enough.
             let known = report.verdicts.entry(index).or_insert(verdict);

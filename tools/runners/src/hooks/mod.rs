@@ -16,30 +16,30 @@ use std::process;
 
 use spectrace_model::run::Verdict;
 
-use crate::{SuiteError, Test, Wishes};
+use crate::{RunnerOptions, SuiteError, Test};
 
 /// It lasts for one pass of its runner.
 pub trait Hook: Sync {
     /// The runner's command, and the variables that the hook has set on it which tests are not to see.
-    fn command(&self, wishes: &Wishes) -> Result<(process::Command, Vec<String>), SuiteError>;
+    fn command(&self, wishes: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError>;
 
     /// The variables that the runner sets anew for each test or each run, by the starts of their names.
     fn volatile_variables(&self) -> &[&str];
 
-    fn identify(&self, call: &Call) -> Result<Found, SuiteError>;
+    fn identify(&self, call: &LauncherCall) -> Result<Identified, SuiteError>;
 
     /// Sees each line that the runner prints. Those about a test that did not fail are hidden, since most such tests
     /// did not run.
     fn hides(&self, line: &str) -> bool;
 
     /// `launched` has the indices of the entries that reached the launcher.
-    fn report(&self, _launched: &[usize], _has_succeeded: bool) -> Report {
-        Report::default()
+    fn report(&self, _launched: &[usize], _has_succeeded: bool) -> RunnerReport {
+        RunnerReport::default()
     }
 }
 
 /// How the runner started a launcher.
-pub struct Call<'a> {
+pub struct LauncherCall<'a> {
     /// The name of the link by which it was started.
     pub alias: &'a str,
     pub words: &'a [String],
@@ -49,16 +49,16 @@ pub struct Call<'a> {
     pub input: &'a File,
 }
 
-pub enum Found {
+pub enum Identified {
     /// Its entry needs no directory, environment or invocation yet.
-    Test(Box<Test>, Skip),
+    Test(Box<Test>, SkipResponse),
     /// A command that is to run as it is.
     Other(Vec<String>),
 }
 
 /// What a launcher does to tell the runner that a test is not run.
 #[derive(Clone, Debug, Default)]
-pub struct Skip {
+pub struct SkipResponse {
     pub output: String,
     pub errors: String,
     pub status: i32,
@@ -67,7 +67,7 @@ pub struct Skip {
 
 /// The runner's own judgement.
 #[derive(Default)]
-pub struct Report {
+pub struct RunnerReport {
     /// By the index of the entry. One that is missing goes by its exit status.
     pub verdicts: HashMap<usize, Verdict>,
     /// The tests that failed before they reached the launcher.
@@ -78,7 +78,7 @@ pub struct Report {
 const SKIP_STATUS: i32 = 77;
 const NOT_CHOSEN: &str = "not chosen by spectrace";
 
-impl Skip {
+impl SkipResponse {
     /// For meson and automake. Under TAP the status is no skip, and an empty plan is.
     fn by_convention(is_tap: bool) -> Self {
         match is_tap {
@@ -107,6 +107,6 @@ pub fn values<'a>(words: &'a [String], option: &'a str) -> impl Iterator<Item = 
     })
 }
 
-fn strange_call(call: &Call) -> SuiteError {
+fn strange_call(call: &LauncherCall) -> SuiteError {
     SuiteError::not_understood("how the runner started a test", crate::quoted(call.words))
 }

@@ -8,21 +8,21 @@ use regex::Regex;
 use spectrace_model::run::Digest;
 
 use super::cargo::TargetRunner;
-use super::{Call, Found, Hook, Skip, own_words, values, with_options};
-use crate::{Case, Command, Entry, Framework, Invocation, SuiteError, Test, Wishes, tool};
+use super::{Hook, Identified, LauncherCall, SkipResponse, own_words, values, with_options};
+use crate::{Case, Framework, RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, tool};
 
 /// With one of these, the user has said when to stop.
 const STOPPING: [&str; 5] = ["--fail-fast", "--ff", "--no-fail-fast", "--nff", "--max-fail"];
 
 pub struct Nextest<'a> {
-    invocation: &'a Invocation,
+    invocation: &'a RunnerCommand,
     runner: TargetRunner<'a>,
     /// Of nextest's settings, which hold its limits, wrappers and rules.
     settings: Digest,
 }
 
 impl<'a> Nextest<'a> {
-    pub fn new(invocation: &'a Invocation, runner: TargetRunner<'a>) -> Self {
+    pub fn new(invocation: &'a RunnerCommand, runner: TargetRunner<'a>) -> Self {
         Self { invocation, runner, settings: Digest::of(settings(&invocation.words, &invocation.directory).as_bytes()) }
     }
 }
@@ -43,7 +43,7 @@ fn settings(words: &[String], directory: &Path) -> String {
 }
 
 impl Hook for Nextest<'_> {
-    fn command(&self, wishes: &Wishes) -> Result<(process::Command, Vec<String>), SuiteError> {
+    fn command(&self, wishes: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
         let words = &self.invocation.words;
         let says_when = own_words(words).iter().any(|word| STOPPING.iter().any(|flag| word.starts_with(flag)));
         let keep_going = (wishes.keeps_going && !says_when).then(|| "--no-fail-fast".into());
@@ -67,25 +67,25 @@ impl Hook for Nextest<'_> {
         ]
     }
 
-    fn identify(&self, call: &Call) -> Result<Found, SuiteError> {
+    fn identify(&self, call: &LauncherCall) -> Result<Identified, SuiteError> {
         let (words, wrapper_len) = self.runner.wrap(call.words);
         let variable = |name: &str| call.environment.get(name);
         let (Some(binary), Some(case)) = (variable("NEXTEST_BINARY_ID"), variable("NEXTEST_TEST_NAME")) else {
-            return Ok(Found::Other(words));
+            return Ok(Identified::Other(words));
         };
         // A library's id is only its package. Its file is called `NAME-HASH`.
         let file = words.get(wrapper_len).and_then(|path| Path::new(path).file_name()?.to_str()?.rsplit_once('-'));
         let target = file.filter(|_| !binary.contains("::")).map_or(binary.clone(), |it| format!("{binary}::{}", it.0));
         let name = format!("{target}::{case}");
-        let entry = Entry {
+        let entry = RunnerEntry {
             wrapper_len,
             filter: binary.clone(),
             properties: [("nextest.toml".into(), self.settings.to_string())].into(),
             ..self.invocation.entry(self.invocation.number(&name), &target)
         };
         let case = Case::alone(Framework::Libtest, case, words.get(..=wrapper_len).unwrap_or_default());
-        let test = Test { case: Some(case), ..Test::whole(name, Command::from_words(words), entry) };
-        Ok(Found::Test(test.into(), Skip::default()))
+        let test = Test { case: Some(case), ..Test::whole(name, TestCommand::from_words(words), entry) };
+        Ok(Identified::Test(test.into(), SkipResponse::default()))
     }
 
     fn hides(&self, line: &str) -> bool {

@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Args;
-use spectrace_bisect::{Costs, Finding, Report, Search, Tests};
+use spectrace_bisect::{BisectCosts, BisectOptions, BisectReport, BisectTests, Finding};
 use spectrace_model::run::Verdict;
 use spectrace_runners::Suite;
-use spectrace_store::{DEFAULT_RECORDING, Problem, StoreError};
+use spectrace_store::{DEFAULT_RECORDING, StoreError, StoreProblem};
 use spectrace_versions::{At, Commit};
 
 use crate::failure::{Usage, note};
@@ -74,9 +74,9 @@ const MAX_LINES: usize = 6;
 impl Bisect {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let repository = versions::repository()?;
-        let search = Search {
+        let search = BisectOptions {
             recipe: self.building.recipe(&repository)?.expect("the flag is required"),
-            tests: if self.test.is_empty() { self.failing_tests()? } else { Tests::Commands(self.test.clone()) },
+            tests: if self.test.is_empty() { self.failing_tests()? } else { BisectTests::Commands(self.test.clone()) },
             trusts_verdicts: self.status || self.test.is_empty(),
             good: self.good,
             bad: self.bad,
@@ -96,10 +96,10 @@ impl Bisect {
         Ok(ExitCode::from(u8::from(self.exit_code)))
     }
 
-    fn failing_tests(&self) -> anyhow::Result<Tests> {
+    fn failing_tests(&self) -> anyhow::Result<BisectTests> {
         let none = || Usage("no test was given, and the store has none that failed\nName one with --test CMD.".into());
         let store = match self.store.open() {
-            Err(StoreError { problem: Problem::Missing, .. }) => return Err(none().into()),
+            Err(StoreError { problem: StoreProblem::Missing, .. }) => return Err(none().into()),
             store => store?,
         };
         let failed =
@@ -112,16 +112,16 @@ impl Bisect {
                 *path = std::path::absolute(&path)?;
             }
         }
-        if names.is_empty() { Err(none().into()) } else { Ok(Tests::Named(suites, names)) }
+        if names.is_empty() { Err(none().into()) } else { Ok(BisectTests::Named(suites, names)) }
     }
 }
 
-fn print(report: &Report) -> io::Result<()> {
+fn print(report: &BisectReport) -> io::Result<()> {
     let mut out = output::stdout();
     report.findings.iter().try_for_each(|finding| print_finding(&mut out, finding))?;
     out.flush()?;
     report.set_aside.iter().for_each(|aside| note(&format!("not searched: {}", aside.reason.replace('\n', "\n  "))));
-    let Costs { builds, cached_builds, runs, skipped_runs } = report.costs;
+    let BisectCosts { builds, cached_builds, runs, skipped_runs } = report.costs;
     let (builds, runs) = (counted(builds, "build"), counted(runs, "test run"));
     note(&format!("{builds}, {cached_builds} more from the cache; {runs}, {skipped_runs} more not needed"));
     Ok(())

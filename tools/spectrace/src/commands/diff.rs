@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use clap::Args;
 use serde_json::{Value, json};
-use spectrace_analyzer::spectra::{Difference, Kind, Parting, Place};
+use spectrace_analyzer::spectra::{Divergence, Place, RunDifference, SpectrumKind};
 use spectrace_model::run::{Run, Soundness};
-use spectrace_query::{Differ, Models};
+use spectrace_query::{ModelCache, RunComparer};
 
 use crate::failure::note;
 use crate::flags::StoreFlags;
@@ -44,8 +44,8 @@ impl Diff {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let store = self.store.open()?;
         let (old, new) = (store.recording(&self.old)?, store.recording(&self.new)?);
-        let models = Models::new(&store);
-        let mut differ = Differ::new(&models);
+        let models = ModelCache::new(&store);
+        let mut differ = RunComparer::new(&models);
         let columns = if self.format == Format::Csv { &COLUMNS[..FLAT_COLUMNS] } else { COLUMNS };
         let mut table = Table::new(self.format, columns);
         let mut only_new: HashSet<String> = new.tests()?.into_iter().map(|test| test.name).collect();
@@ -60,7 +60,7 @@ impl Diff {
             let difference = differ.difference(&before, &after)?;
             let soundness = before.soundness().max(after.soundness());
             tally.add(&difference, soundness);
-            let verdicts = Kind::ALL.map(|kind| json!(difference.differs(kind)));
+            let verdicts = SpectrumKind::ALL.map(|kind| json!(difference.differs(kind)));
             let places = [json!(difference.parting), json!(difference.change), json!(soundness)];
             let cells: Vec<Value> = [json!(name)].into_iter().chain(verdicts).chain(places).collect();
             table.row(&cells[..columns.len()], |out| describe(out, &name, &difference, [&before, &after]))?;
@@ -73,7 +73,7 @@ impl Diff {
     }
 
     fn summarize(&self, tally: &Tally) {
-        let told = || Kind::ALL.into_iter().zip(tally.by_kind);
+        let told = || SpectrumKind::ALL.into_iter().zip(tally.by_kind);
         let counts: Vec<String> = told().filter_map(|(kind, count)| Some(format!("{kind} {}", count?))).collect();
         note(&format!("{} of {} differ: {}", tally.differing, counted(tally.compared, "test"), counts.join(", ")));
         for (count, caveat) in [
@@ -101,7 +101,7 @@ struct Tally {
     compared: usize,
     differing: usize,
     /// `None` for a spectrum that no test's probes could tell.
-    by_kind: [Option<usize>; Kind::ALL.len()],
+    by_kind: [Option<usize>; SpectrumKind::ALL.len()],
     cut_off: usize,
     unsound: usize,
     untraced: usize,
@@ -110,16 +110,16 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, difference: &Difference, soundness: Soundness) {
+    fn add(&mut self, difference: &RunDifference, soundness: Soundness) {
         self.compared += 1;
         self.cut_off += usize::from(soundness == Soundness::Approximate);
-        match (difference.differs(Kind::Bhs), difference.differs(Kind::Cps)) {
+        match (difference.differs(SpectrumKind::Bhs), difference.differs(SpectrumKind::Cps)) {
             (None, _) => self.unsound += 1,
             (_, None) => self.untraced += 1,
             _ => {}
         }
         self.differing += usize::from(differing_kinds(difference).next().is_some());
-        for (count, kind) in self.by_kind.iter_mut().zip(Kind::ALL) {
+        for (count, kind) in self.by_kind.iter_mut().zip(SpectrumKind::ALL) {
             if let Some(differs) = difference.differs(kind) {
                 *count.get_or_insert(0) += usize::from(differs);
             }
@@ -127,11 +127,11 @@ impl Tally {
     }
 }
 
-fn differing_kinds(difference: &Difference) -> impl Iterator<Item = &'static str> {
-    Kind::ALL.into_iter().filter(|&kind| difference.differs(kind) == Some(true)).map(Kind::name)
+fn differing_kinds(difference: &RunDifference) -> impl Iterator<Item = &'static str> {
+    SpectrumKind::ALL.into_iter().filter(|&kind| difference.differs(kind) == Some(true)).map(SpectrumKind::name)
 }
 
-fn describe(out: &mut Out, name: &str, difference: &Difference, runs: [&Run; 2]) -> io::Result<()> {
+fn describe(out: &mut Out, name: &str, difference: &RunDifference, runs: [&Run; 2]) -> io::Result<()> {
     let kinds: Vec<&str> = differing_kinds(difference).collect();
     if kinds.is_empty() {
         return Ok(());
@@ -144,8 +144,8 @@ fn describe(out: &mut Out, name: &str, difference: &Difference, runs: [&Run; 2])
     }
     match &difference.parting {
         // The edges since a cut-off run's last event are unknown, so the runs may have gone on together.
-        Some(Parting { old: Some(place), new: None }) if is_new_cut_off => describe_cut(out, place, "new"),
-        Some(Parting { old: None, new: Some(place) }) if is_old_cut_off => describe_cut(out, place, "old"),
+        Some(Divergence { old: Some(place), new: None }) if is_new_cut_off => describe_cut(out, place, "new"),
+        Some(Divergence { old: None, new: Some(place) }) if is_old_cut_off => describe_cut(out, place, "old"),
         Some(parting) => writeln!(out, "  first parts {parting}"),
         None => Ok(()),
     }

@@ -4,7 +4,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Args;
-use spectrace_difftest::{Behaviour, Group, Judged, Program, Report, Settings, Verdict, read_suite};
+use spectrace_difftest::{
+    Behaviour, DifferenceGroup, DifftestOptions, DifftestReport, FailingTest, FailureKind, ProgramUnderTest, read_suite,
+};
 
 use crate::failure::{Usage, note};
 use crate::flags::parse_seconds;
@@ -60,7 +62,7 @@ const MAX_GROUPS: usize = 20;
 
 impl Difftest {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let programs = [Program::find(&self.old)?, Program::find(&self.new)?];
+        let programs = [ProgramUnderTest::find(&self.old)?, ProgramUnderTest::find(&self.new)?];
         let cases = match self.old_suite.as_ref().zip(self.new_suite.as_ref()) {
             Some((old, new)) => [read_suite(old, &programs)?, read_suite(new, &programs)?],
             None if self.generator.has_seeds() => self.generator.seeds().map(|seeds| [seeds.clone(), seeds])?,
@@ -71,7 +73,7 @@ impl Difftest {
                 .into());
             }
         };
-        let settings = Settings {
+        let settings = DifftestOptions {
             bounds: self.generator.bounds(&programs),
             programs,
             cases,
@@ -82,7 +84,7 @@ impl Difftest {
         };
         let report = progress::while_spinning(|progress| spectrace_difftest::run(&settings, progress))?;
         if self.format == Format::Json { output::print_json(&report) } else { print(&report) }?;
-        let Report { tried, unstable, over_limits, .. } = report;
+        let DifftestReport { tried, unstable, over_limits, .. } = report;
         note(&format!(
             "tried {}, and set aside {unstable} unstable and {over_limits} over a limit",
             counted(tried as usize, "input")
@@ -91,11 +93,11 @@ impl Difftest {
     }
 }
 
-fn print(report: &Report) -> io::Result<()> {
+fn print(report: &DifftestReport) -> io::Result<()> {
     let mut out = output::stdout();
     report.groups.iter().take(MAX_GROUPS).try_for_each(|group| print_group(&mut out, group))?;
-    let tally = |tests: &[Judged]| {
-        let errors = tests.iter().filter(|test| test.result == Verdict::Error).count();
+    let tally = |tests: &[FailingTest]| {
+        let errors = tests.iter().filter(|test| test.result == FailureKind::Error).count();
         format!("{} ({} fail, {errors} error)", tests.len(), tests.len() - errors)
     };
     writeln!(
@@ -111,7 +113,7 @@ fn print(report: &Report) -> io::Result<()> {
     out.flush()
 }
 
-fn print_group(out: &mut Out, Group { parting, change, test, old, new }: &Group) -> io::Result<()> {
+fn print_group(out: &mut Out, DifferenceGroup { parting, change, test, old, new }: &DifferenceGroup) -> io::Result<()> {
     match (parting, change) {
         (Some(parting), _) => writeln!(out, "the runs part {parting}"),
         (None, Some(change)) => writeln!(out, "the runs reach {change}"),

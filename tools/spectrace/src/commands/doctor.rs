@@ -9,9 +9,9 @@ use clap::Args;
 use spectrace_image::ImageError;
 use spectrace_model::image::Link;
 use spectrace_model::{Mode, record};
-use spectrace_store::{Problem, StoreError};
+use spectrace_store::{StoreError, StoreProblem};
 use spectrace_toolchain::clang::{self, Driver};
-use spectrace_toolchain::{Kit, cargo};
+use spectrace_toolchain::{Sysroot, cargo};
 
 use crate::failure;
 use crate::flags::StoreFlags;
@@ -62,7 +62,7 @@ impl Doctor {
 
     fn recordings(&self) -> anyhow::Result<String> {
         let store = match self.store.open() {
-            Err(StoreError { problem: Problem::Missing, .. }) => return Ok("none yet".into()),
+            Err(StoreError { problem: StoreProblem::Missing, .. }) => return Ok("none yet".into()),
             store => store?,
         };
         store.check_content()?;
@@ -77,7 +77,7 @@ impl Doctor {
 }
 
 fn compiler(driver: Driver) -> anyhow::Result<String> {
-    let path = driver.find(&Kit::unpack()?)?;
+    let path = driver.find(&Sysroot::unpack()?)?;
     Ok(format!("{} ({})", clang::version(&path)?, path.display()))
 }
 

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use spectrace_coverage::{Format, export};
+use spectrace_coverage::{ExportFormat, export};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::covering::CoverageFlags;
@@ -13,8 +13,8 @@ use crate::flags::{StoreFlags, one_of};
 #[command(after_help = EXAMPLE)]
 pub struct Export {
     /// perfetto needs `trace` probes, and so does folded for whole stacks
-    #[arg(value_name = "FORMAT", ignore_case = true, value_parser = one_of::<Format>())]
-    to: Format,
+    #[arg(value_name = "FORMAT", ignore_case = true, value_parser = one_of::<ExportFormat>())]
+    to: ExportFormat,
     /// The file to write, `-` for standard output, or the folder for gzoltar
     #[arg(long, value_name = "PATH")]
     out: PathBuf,

@@ -2,7 +2,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Args;
-use spectrace_toolchain::{Kit, clang};
+use spectrace_toolchain::{Sysroot, clang};
 
 /// Print clang's flags for a build that cannot use the wrappers
 ///
@@ -32,7 +32,7 @@ Example:
 
 impl Flags {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let kit = Kit::unpack()?;
+        let kit = Sysroot::unpack()?;
         let compile = clang::compile_flags(&kit).into_iter().filter(|_| !self.link);
         let link = clang::link_flags(&kit).into_iter().filter(|_| !self.compile);
         let file = self.plugin.then(|| kit.plugin()).or(self.harness.then(|| kit.harness()));

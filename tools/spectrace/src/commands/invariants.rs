@@ -6,10 +6,10 @@ use std::process::ExitCode;
 
 use clap::Args;
 use serde_json::json;
-use spectrace_analyzer::invariants::{Abstraction, Catalog, Statement};
+use spectrace_analyzer::invariants::{FunctionCatalog, InvariantText, OperationalAbstraction};
 use spectrace_analyzer::{Execution, Location};
 use spectrace_model::Mode;
-use spectrace_query::{Daikon, DaikonError, Lack, Models, QueryError};
+use spectrace_query::{DaikonError, DaikonWriter, MissingProbes, ModelCache, QueryError};
 use spectrace_store::{DEFAULT_RECORDING, Store};
 use spectrace_versions::At;
 
@@ -62,7 +62,7 @@ const COLUMNS: &[&str] = &["function", "file", "line", "point", "invariant", "sa
 struct Found {
     function: String,
     location: Location,
-    statement: Statement,
+    statement: InvariantText,
     samples: u64,
     change: Option<&'static str>,
 }
@@ -79,7 +79,8 @@ impl Invariants {
         }
         found.sort_by(|one, other| (&one.location.file, &one.function).cmp(&(&other.location.file, &other.function)));
         let (mut table, mut last) = (Table::new(self.format, COLUMNS), None);
-        for Found { function, location, statement: Statement { point, expression, .. }, samples, change } in &found {
+        for Found { function, location, statement: InvariantText { point, expression, .. }, samples, change } in &found
+        {
             let cells = [
                 json!(function),
                 json!(location.file),
@@ -112,12 +113,12 @@ impl Invariants {
         name: &str,
         mut visit: impl FnMut(&Execution) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        let (recording, models) = (store.recording(name)?, Models::new(store));
+        let (recording, models) = (store.recording(name)?, ModelCache::new(store));
         let (tests, mut lack, mut read) = (named(recording, &self.test)?, None, 0);
         for test in &tests {
             let Some(run) = recording.run(test)?.filter(|run| run.doubt.is_none()) else { continue };
             let execution = models.execution(&run)?;
-            match Lack::of(&execution, Mode::Values) {
+            match MissingProbes::of(&execution, Mode::Values) {
                 None => read += visit(&execution).map(|()| 1)?,
                 missing => lack = lack.or(missing),
             }
@@ -140,7 +141,7 @@ impl Invariants {
 
     fn infer(&self, store: &Store, recording: &str) -> anyhow::Result<Vec<Found>> {
         let (mut catalog, mut abstraction, grammar) =
-            (Catalog::default(), Abstraction::default(), self.grammar.grammar());
+            (FunctionCatalog::default(), OperationalAbstraction::default(), self.grammar.grammar());
         self.for_each_run(store, recording, |execution| {
             let summary = catalog.summarize(execution).map_err(QueryError::from)?;
             abstraction.add(&catalog, &summary);
@@ -170,7 +171,7 @@ impl Invariants {
             // Not before there is something to write, so that an earlier export outlives a mistake.
             let writer = daikon
                 .take()
-                .map_or_else(|| Daikon::new(create("dtrace")?, self.function.as_deref().unwrap_or_default()), Ok)
+                .map_or_else(|| DaikonWriter::new(create("dtrace")?, self.function.as_deref().unwrap_or_default()), Ok)
                 .at(path)?;
             match daikon.insert(writer).add(execution) {
                 Err(DaikonError::Run(error)) => Err(QueryError::from(error).into()),

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use spectrace_store::{Gap, Merged, Store};
+use spectrace_store::{Merged, ShardGap, Store};
 
 use crate::failure::note;
 use crate::flags::StoreFlags;
@@ -40,18 +40,18 @@ impl Merge {
                 note("warning: none of them ran code with probes\n  Build with `spectrace cc` or `spectrace cargo`.");
             }
             match gap {
-                Some(Gap::Missing { numbers, count, .. }) => {
+                Some(ShardGap::Missing { numbers, count, .. }) => {
                     let more =
                         if numbers.len() > 1 { format!(" and {} more", numbers.len() - 1) } else { String::new() };
                     note(&format!("warning: it lacks shard {}/{count}{more}", numbers[0]));
                 }
-                Some(Gap::OtherPlans) => note(
+                Some(ShardGap::OtherPlans) => note(
                     "warning: its shards were split in different ways, so some tests may have run in none\n  \
                      Start every shard from the same store, or give --balance off.",
                 ),
                 None => {}
             }
         }
-        Ok(ExitCode::from(u8::from(merged.iter().any(|one| one.gap == Some(Gap::OtherPlans)))))
+        Ok(ExitCode::from(u8::from(merged.iter().any(|one| one.gap == Some(ShardGap::OtherPlans)))))
     }
 }

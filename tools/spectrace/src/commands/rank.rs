@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use clap::Args;
 use serde_json::json;
-use spectrace_analyzer::ranking::{Formula, Grain, Suspect, Tally, Tie, rank};
-use spectrace_query::{Judged, Models};
+use spectrace_analyzer::ranking::{Formula, Granularity, Suspect, Tie, VerdictCounts, rank};
+use spectrace_query::{ModelCache, SuspectList};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::{Usage, note};
@@ -19,8 +19,8 @@ use crate::verdicts::VerdictFlags;
 #[command(after_help = EXAMPLE)]
 pub struct Rank {
     /// What to rank. Paths need `path` or `trace` probes
-    #[arg(long, default_value = "lines", ignore_case = true, value_parser = one_of::<Grain>())]
-    by: Grain,
+    #[arg(long, default_value = "lines", ignore_case = true, value_parser = one_of::<Granularity>())]
+    by: Granularity,
     #[arg(long, default_value = "ochiai", ignore_case = true, value_parser = one_of::<Formula>())]
     formula: Formula,
     /// Only the first N places, and all that tie with them [default: 20 as text, or else all]
@@ -54,7 +54,7 @@ impl Rank {
         let store = self.store.open()?;
         let recording = store.recording(&self.recording)?;
         let verdicts = self.verdicts.open(&store, recording)?;
-        let mut judged = spectrace_query::suspects(recording, &Models::new(&store), self.by, |name, run| {
+        let mut judged = spectrace_query::suspects(recording, &ModelCache::new(&store), self.by, |name, run| {
             verdicts.has_failed(name, run)
         })?;
         self.check(&judged)?;
@@ -67,7 +67,7 @@ impl Rank {
             tie.suspects.iter().try_for_each(|suspect| print(&mut table, tie, suspect))?;
         }
         table.finish()?;
-        let Tally { failed, passed } = judged.tests;
+        let VerdictCounts { failed, passed } = judged.tests;
         note(&format!(
             "ranked {} {}, from {failed} failing and {passed} passing tests",
             judged.suspects.len(),
@@ -80,14 +80,14 @@ impl Rank {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn check(&self, judged: &Judged) -> Result<(), Usage> {
+    fn check(&self, judged: &SuspectList) -> Result<(), Usage> {
         if judged.tests.failed == 0 {
             return Err(Usage(format!(
                 "no test with probes fails in `{}`\nIf a wrong output is a failure, give --oracle RECORDING or --verdicts FILE.",
                 self.recording
             )));
         }
-        if self.by == Grain::Paths && judged.suspects.iter().all(Suspect::is_unfinished) {
+        if self.by == Granularity::Paths && judged.suspects.iter().all(Suspect::is_unfinished) {
             return Err(Usage(
                 "the recording has no paths\nBuild with SPECTRACE_PROBES=path, and record again.".into(),
             ));
@@ -97,7 +97,7 @@ impl Rank {
 }
 
 fn print(table: &mut Table, tie: &Tie, suspect: &Suspect) -> std::io::Result<()> {
-    let Suspect { location, function, label, tally: Tally { failed, passed }, is_guessed, .. } = suspect;
+    let Suspect { location, function, label, tally: VerdictCounts { failed, passed }, is_guessed, .. } = suspect;
     // JSON has no infinity, and R and pandas both read this one.
     let score = if tie.score.is_finite() { json!(tie.score) } else { json!("Inf") };
     let (first, last) = (tie.first, tie.last());

@@ -2,8 +2,8 @@ use std::process::ExitCode;
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-use spectrace_cluster::{Share, Task};
-use spectrace_recorder::{Event, Observer, Plan, Purpose, Summary, execute, interrupt};
+use spectrace_cluster::{SlurmTask, TaskShard};
+use spectrace_recorder::{Observer, Purpose, RunEvent, RunPlan, RunSummary, execute, interrupt};
 use spectrace_runners::{Runner, Suite, Test};
 use spectrace_store::DEFAULT_RECORDING;
 
@@ -42,7 +42,7 @@ Example:
   spectrace record --slurm=16 -- ctest --test-dir build";
 
 impl Record {
-    pub fn run(self, task: Option<Task>) -> anyhow::Result<ExitCode> {
+    pub fn run(self, task: Option<SlurmTask>) -> anyhow::Result<ExitCode> {
         if let Some(task) = task {
             return self.work(&task).map(|()| ExitCode::SUCCESS);
         }
@@ -57,8 +57,8 @@ impl Record {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn work(&self, task: &Task) -> anyhow::Result<()> {
-        let (share, store): (Share, _) = (task.order()?, task.store()?);
+    fn work(&self, task: &SlurmTask) -> anyhow::Result<()> {
+        let (share, store): (TaskShard, _) = (task.order()?, task.store()?);
         let (suites, tests) = (share.suites.clone(), self.suites.list_tests(&share.suites)?);
         let (chosen, scope) = (share.remaining(&tests, &store, &self.name)?, self.suites.scope(&self.store)?);
         let (options, mut writer) = (self.running.options(), store.writer(&self.name, &suites)?);
@@ -82,7 +82,7 @@ impl Record {
         let (chosen, runners) = (part.of(&tests, 0..tests.len()), suites.runners.clone());
         let is_whole_suite = chosen.len() == tests.len();
         let mut observer = Recorded { part: &part, log: Log::new("recording", chosen.len()) };
-        let plan = Plan { tests, chosen, runners, purpose: Purpose::Record, needs_probes: true };
+        let plan = RunPlan { tests, chosen, runners, purpose: Purpose::Record, needs_probes: true };
         let mut writer = store.writer(&self.name, given)?;
         interrupt::catch();
         let results = execute(plan, (&self.running.options(), &scope), Some(&mut writer), &mut observer)?;
@@ -119,12 +119,12 @@ impl Observer for Recorded<'_> {
         Ok(self.part.has(index, test))
     }
 
-    fn notify(&mut self, event: Event) {
+    fn notify(&mut self, event: RunEvent) {
         self.log.show(&event);
     }
 }
 
-fn describe(summary: &Summary, is_whole_suite: bool, name: &str) -> String {
+fn describe(summary: &RunSummary, is_whole_suite: bool, name: &str) -> String {
     let planned = summary.planned;
     let start = match summary.tests() {
         _ if summary.was_interrupted && is_whole_suite && !summary.has_probes() => {

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use serde_json::json;
-use spectrace_bisect::{Fate, Reflection};
+use spectrace_bisect::{ReflectOptions, ReflectOutcome};
 
 use crate::failure::note;
 use crate::output::{Format, Table, counted, printable};
@@ -43,7 +43,7 @@ impl Reflect {
             note(&format!("forgot {}", counted(spectrace_bisect::forget(&repository)?, "reflection")));
             return Ok(ExitCode::SUCCESS);
         }
-        let reflection = Reflection { fix: self.fix, good: self.good, recipe: self.building.recipe(&repository)? };
+        let reflection = ReflectOptions { fix: self.fix, good: self.good, recipe: self.building.recipe(&repository)? };
         let fates = versions::building(self.building.rebuild, |surroundings| {
             spectrace_bisect::reflect(repository, reflection, surroundings)
         })?;
@@ -51,17 +51,17 @@ impl Reflect {
         for (commit, fate) in &fates {
             table.row(&[json!(commit.id), json!(commit.subject), json!(fate)], |out| {
                 let words = match fate {
-                    Fate::Unaffected => return Ok(()),
-                    Fate::Mended => "mended",
-                    Fate::DoesNotApply => "does not apply",
-                    Fate::DoesNotBuild => "does not build",
+                    ReflectOutcome::Unaffected => return Ok(()),
+                    ReflectOutcome::Mended => "mended",
+                    ReflectOutcome::DoesNotApply => "does not apply",
+                    ReflectOutcome::DoesNotBuild => "does not build",
                 };
                 writeln!(out, "{words:<14}  {} {}", commit.short_id(), printable(&commit.subject))
             })?;
         }
         table.finish()?;
-        let [mended, unaffected] =
-            [Fate::Mended, Fate::Unaffected].map(|fate| fates.iter().filter(|one| one.1 == fate).count());
+        let [mended, unaffected] = [ReflectOutcome::Mended, ReflectOutcome::Unaffected]
+            .map(|fate| fates.iter().filter(|one| one.1 == fate).count());
         note(&format!("mended {}, and left out {}", counted(mended, "version"), fates.len() - mended - unaffected));
         Ok(ExitCode::SUCCESS)
     }

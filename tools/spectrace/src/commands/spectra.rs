@@ -3,11 +3,11 @@ use std::process::ExitCode;
 
 use clap::Args;
 use serde_json::{Value, json};
-use spectrace_analyzer::spectra::{self, Kind};
-use spectrace_analyzer::{Execution, RunError, Step};
+use spectrace_analyzer::spectra::{self, SpectrumKind};
+use spectrace_analyzer::{Execution, RunError, TraceStep};
 use spectrace_model::Mode;
 use spectrace_model::run::Run;
-use spectrace_query::{Models, QueryError};
+use spectrace_query::{ModelCache, QueryError};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::{Usage, note};
@@ -22,7 +22,7 @@ pub struct Spectra {
     /// Branch hits (bhs) or counts (bcs), path hits (phs) or counts (pcs), the complete path (cps), the execution
     /// trace (ets), or the output and status (frs)
     #[arg(long, default_value = "bhs")]
-    kind: Kind,
+    kind: SpectrumKind,
     /// Only this test, by its name or a part that only its name has. May be repeated
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     test: Vec<String>,
@@ -62,7 +62,7 @@ impl Spectra {
         let store = self.store.open()?;
         let recording = store.recording(&self.recording)?;
         let names = named(recording, &self.test)?;
-        let models = Models::new(&store);
+        let models = ModelCache::new(&store);
         let mut table = Table::new(
             self.format,
             match shape {
@@ -96,23 +96,23 @@ impl Spectra {
 
     fn shape(&self) -> Result<Shape, Usage> {
         match (self.kind, self.full) {
-            (Kind::Cps | Kind::Ets, true) => Ok(Shape::Steps),
+            (SpectrumKind::Cps | SpectrumKind::Ets, true) => Ok(Shape::Steps),
             (_, true) => Err(Usage("only a sequence can be printed in full\nAdd --kind cps.".into())),
-            (Kind::Cps | Kind::Ets | Kind::Frs, _) if self.function.is_some() => Err(Usage(
+            (SpectrumKind::Cps | SpectrumKind::Ets | SpectrumKind::Frs, _) if self.function.is_some() => Err(Usage(
                 "a digest covers all functions\nLeave out --function or, for cps and ets, add --full.".into(),
             )),
-            (Kind::Cps | Kind::Ets | Kind::Frs, _) => Ok(Shape::Digests),
+            (SpectrumKind::Cps | SpectrumKind::Ets | SpectrumKind::Frs, _) => Ok(Shape::Digests),
             _ => Ok(Shape::Elements),
         }
     }
 
-    fn print(&self, table: &mut Table, shape: Shape, name: &str, run: &Run, models: &Models) -> anyhow::Result<()> {
+    fn print(&self, table: &mut Table, shape: Shape, name: &str, run: &Run, models: &ModelCache) -> anyhow::Result<()> {
         let soundness = run.soundness();
         let print_digest = |table: &mut Table, digest: String| {
             let cells = [json!(name), json!(digest), json!(run.outcome.to_string()), json!(soundness)];
             table.row(&cells, |out| writeln!(out, "{digest}  {:<9}  {name}", run.outcome.to_string()))
         };
-        if self.kind == Kind::Frs {
+        if self.kind == SpectrumKind::Frs {
             return Ok(print_digest(table, spectra::result_digest(run).to_string())?);
         }
         if let Some(doubt) = &run.doubt {
@@ -132,7 +132,7 @@ impl Spectra {
         for element in
             spectra::elements(&execution, &counts, self.kind).iter().filter(|element| self.shows(element.function))
         {
-            let spectra::Element { function, location, id, label, count } = element;
+            let spectra::SpectrumElement { function, location, id, label, count } = element;
             let cells: [Value; 8] = [
                 json!(name),
                 json!(function),
@@ -153,7 +153,7 @@ impl Spectra {
         for (thread, sequence) in threads.filter(|(thread, _)| self.thread.is_none_or(|wanted| wanted == *thread)) {
             table.heading(&format!("  thread {thread}"))?;
             for step in execution.steps(sequence) {
-                let Step { image, body, edge } = step?;
+                let TraceStep { image, body, edge } = step?;
                 let program = &execution.programs[image];
                 let function = program.name(body);
                 if self.shows(function) {
@@ -179,7 +179,7 @@ impl Spectra {
     }
 }
 
-fn require(kind: Kind, mode: Option<Mode>) -> Result<(), Usage> {
+fn require(kind: SpectrumKind, mode: Option<Mode>) -> Result<(), Usage> {
     match (kind.needs(), mode) {
         (Some(needed), Some(mode)) if mode < needed => Err(Usage(format!(
             "`{mode}` probes cannot tell the spectrum `{kind}`\n\

@@ -7,10 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use clap::Args;
-use spectrace_cluster::Task;
+use spectrace_cluster::SlurmTask;
 use spectrace_model::Mode;
 use spectrace_recorder::interrupt;
-use spectrace_study::{Event, Running, Sampling, Settings, Totals};
+use spectrace_study::{RunSettings, SamplingSettings, StudyEvent, StudyOptions, StudyTotals};
 
 use crate::failure::note;
 use crate::flags::{parse_count, parse_seconds, parse_words};
@@ -73,20 +73,20 @@ Example:
 const RUNS_IN_STEP: usize = 50;
 
 impl Study {
-    pub fn run(self, task: Option<Task>) -> anyhow::Result<ExitCode> {
-        let settings = Settings {
+    pub fn run(self, task: Option<SlurmTask>) -> anyhow::Result<ExitCode> {
+        let settings = StudyOptions {
             subject: self.subject,
             out: self.out,
             jobs: self.jobs,
             slurm: self.cluster.slurm(self.jobs),
-            running: Running {
+            running: RunSettings {
                 mode: self.probes,
                 flags: self.cflags.concat(),
                 universe: self.universe,
                 timeout: self.timeout,
                 reuses: self.reuse,
             },
-            sampling: Sampling { seed: self.seed, suites: self.suite_count as usize },
+            sampling: SamplingSettings { seed: self.seed, suites: self.suite_count as usize },
             compares_criteria: self.compare_suites,
             merged: self.intervals.unwrap_or(0).into(),
         };
@@ -98,15 +98,15 @@ impl Study {
         }
         let (bar, runs) = (progress::bar_of("studying", 0, "versions"), AtomicUsize::new(0));
         let totals = spectrace_study::run(&settings, &|event| match event {
-            Event::Planned(versions) => bar.inc_length(versions as u64),
-            Event::Note(line) => bar.suspend(|| note(line)),
-            Event::Ran => {
+            StudyEvent::Planned(versions) => bar.inc_length(versions as u64),
+            StudyEvent::Note(line) => bar.suspend(|| note(line)),
+            StudyEvent::Ran => {
                 let runs = runs.fetch_add(1, Relaxed) + 1;
                 if runs.is_multiple_of(RUNS_IN_STEP) {
                     bar.set_message(format!(", {runs} runs"));
                 }
             }
-            Event::Finished { version, problem } => {
+            StudyEvent::Finished { version, problem } => {
                 bar.inc(1);
                 match problem {
                     Some(problem) => bar.suspend(|| note(&format!("{version}: {problem}"))),
@@ -129,8 +129,9 @@ impl Study {
     }
 }
 
-fn describe(totals: &Totals) -> String {
-    let Totals { versions, without_runs, runs, failing, crashed, hung, unstable, reused, missed, breaches } = *totals;
+fn describe(totals: &StudyTotals) -> String {
+    let StudyTotals { versions, without_runs, runs, failing, crashed, hung, unstable, reused, missed, breaches } =
+        *totals;
     let rare = |count: usize, what: &str| if count == 0 { String::new() } else { format!(", {count} {what}") };
     let kinds =
         [rare(crashed, "crash"), rare(hung, "hang"), rare(unstable, "are unstable"), rare(reused, "are reused")]

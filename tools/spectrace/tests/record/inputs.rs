@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use spectrace_inputs::{Checker, Scope, Settings};
+use spectrace_inputs::{InputChecker, InputScope, InputSettings};
 use spectrace_model::inputs::Unwatched;
 use spectrace_model::run::Verdict;
 use spectrace_runners::Suite;
@@ -12,9 +12,9 @@ use spectrace_store::{DEFAULT_FOLDER, Store};
 use crate::project::{Project, assert_ends, wait_until};
 
 /// For each test of the commands file, the cause that chooses it or `-`.
-fn causes_at(root: &Path, settings: Settings) -> Vec<String> {
-    let scope = Scope::at(root, settings, Path::new(DEFAULT_FOLDER)).unwrap();
-    let (store, mut checker) = (Store::open(&root.join(DEFAULT_FOLDER)).unwrap(), Checker::new(&scope));
+fn causes_at(root: &Path, settings: InputSettings) -> Vec<String> {
+    let scope = InputScope::at(root, settings, Path::new(DEFAULT_FOLDER)).unwrap();
+    let (store, mut checker) = (Store::open(&root.join(DEFAULT_FOLDER)).unwrap(), InputChecker::new(&scope));
     let tests = spectrace_runners::list(&[Suite::Commands(root.join("tests.txt"))], &Default::default()).unwrap();
     let change = tests.iter().map(|test| {
         let run = store.recording("latest").unwrap().run(&test.name).unwrap().unwrap();
@@ -24,7 +24,7 @@ fn causes_at(root: &Path, settings: Settings) -> Vec<String> {
 }
 
 fn causes(project: &Project) -> Vec<String> {
-    causes_at(&project.path("."), Settings::default())
+    causes_at(&project.path("."), InputSettings::default())
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn a_moved_checkout_matters_only_to_a_test_that_looks_above_it() {
     project.shell("cd old/work; touch data; pwd -P >script");
     project.command(&[], &["--commands=tests.txt"]).current_dir(project.path("old/work")).output().unwrap();
     project.shell("mv old/work new/place; cd new/place; pwd -P >script");
-    assert_eq!(causes_at(&project.path("new/place"), Settings::default()), ["-", ".. changed"]);
+    assert_eq!(causes_at(&project.path("new/place"), InputSettings::default()), ["-", ".. changed"]);
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn variables_are_compared_but_not_stored() {
     let with = |name: &str, ignored: &[&str]| {
         project.command(&["./app"], &[]).env(name, "a-secret-value").output().unwrap();
         let ignore_env = ignored.iter().map(|glob| glob.to_string()).collect();
-        causes_at(&project.path("."), Settings { ignore_env, ..Settings::default() }).remove(0)
+        causes_at(&project.path("."), InputSettings { ignore_env, ..InputSettings::default() }).remove(0)
     };
     assert_eq!(with("APP_MODE", &[]), "the variable APP_MODE is gone");
     assert_eq!(with("CARGO_PKG_NAME", &[]), "the variable CARGO_PKG_NAME changed");
@@ -127,7 +127,7 @@ fn ignored_files_count_again_when_the_glob_goes() {
     project.record(&["./app; cat logs/deep/today"], &["--ignore=./logs/"]);
     project.write("logs/deep/today", "2");
     assert_eq!(
-        causes_at(&project.path("."), Settings { ignore: vec!["./logs/".into()], ..Settings::default() }),
+        causes_at(&project.path("."), InputSettings { ignore: vec!["./logs/".into()], ..InputSettings::default() }),
         ["-"]
     );
     assert_eq!(causes(&project), ["`./logs/` is no longer ignored"]);
@@ -141,7 +141,7 @@ fn without_watching_only_declared_inputs_let_a_test_be_skipped() {
     project.write("data/a.txt", "1");
     project.record(&["./app"], &["--files=off", "--inputs=data/*.txt"]);
     assert_eq!(causes(&project), ["files are unknown because watching was off"]);
-    let settings = Settings { inputs: Some(vec!["data/*.txt".into()]), ..Settings::default() };
+    let settings = InputSettings { inputs: Some(vec!["data/*.txt".into()]), ..InputSettings::default() };
     for (change, cause) in [("touch data/b.log", "-"), ("touch data/b.txt", "data/b.txt is new")] {
         project.shell(change);
         assert_eq!(causes_at(&project.path("."), settings.clone()), [cause]);

@@ -16,7 +16,7 @@ use std::fs;
 use project::Project;
 use spectrace_collector::frame::Decoder;
 use spectrace_model::record;
-use spectrace_model::run::{Digest, Doubt, Outcome, Word};
+use spectrace_model::run::{Digest, Doubt, Outcome, SlotWord};
 
 #[test]
 fn a_run_leads_to_its_model_counts_and_trace() {
@@ -29,7 +29,7 @@ fn a_run_leads_to_its_model_counts_and_trace() {
     let (store, run) = (project.store().unwrap(), &project.runs()[0]);
     assert_eq!((run.outcome, run.output, &run.doubt), (Outcome::Exit(4), Digest::of(b"out\n"), &None));
     assert_eq!(run.images[0].path, "app");
-    assert_eq!(run.images[0].words, [Word { index: 0, sum: 8, union: 7 }]);
+    assert_eq!(run.images[0].words, [SlotWord { index: 0, sum: 8, union: 7 }]);
     assert_eq!(store.module(store.image(run.images[0].model).unwrap().modules[0].digest).unwrap().unit, "app.c");
     let mut events = Vec::new();
     Decoder::default().decode(&store.frame(run.sequences[1].frames[0]).unwrap(), &mut events).unwrap();

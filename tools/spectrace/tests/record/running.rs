@@ -2,9 +2,9 @@
 
 use std::num::NonZeroUsize;
 
-use spectrace_inputs::{Scope, Settings};
+use spectrace_inputs::{InputScope, InputSettings};
 use spectrace_model::run::{Doubt, Verdict};
-use spectrace_recorder::Options;
+use spectrace_recorder::RunOptions;
 use spectrace_runners::Suite;
 
 use crate::project::Project;
@@ -82,8 +82,8 @@ fn a_part_is_recorded_in_the_given_order_and_the_rest_is_kept() {
 
     let suites = [Suite::Commands(project.path("tests.txt"))];
     let (tests, store) = (spectrace_runners::list(&suites, &Default::default()).unwrap(), project.store().unwrap());
-    let scope = Scope::at(&project.path("."), Settings::default(), store.folder()).unwrap();
-    let options = Options { jobs: Some(NonZeroUsize::MIN), ..Options::default() };
+    let scope = InputScope::at(&project.path("."), InputSettings::default(), store.folder()).unwrap();
+    let options = RunOptions { jobs: Some(NonZeroUsize::MIN), ..RunOptions::default() };
     for chosen in [&[2, 0][..], &[]] {
         let mut writer = store.writer("latest", &suites).unwrap();
         let results =

@@ -1,14 +1,14 @@
 //! What the summaries need of each version, which is little enough to hold for all.
 
 use spectrace_analyzer::experiments::{Agreement, HIERARCHY, SAFE_TECHNIQUES, Scores};
-use spectrace_analyzer::ranking::Effort;
+use spectrace_analyzer::ranking::InspectionEffort;
 use spectrace_model::run::Outcome;
 
-use crate::findings::{Findings, Pair, Role, RunRow, SuiteKind};
+use crate::findings::{RunRow, SuiteKind, VersionPair, VersionResults, VersionRole};
 
-pub struct Digest {
+pub struct VersionSummary {
     pub name: String,
-    pub role: Role,
+    pub role: VersionRole,
     pub problem: Option<String>,
     pub tests: usize,
     pub failing: usize,
@@ -20,12 +20,12 @@ pub struct Digest {
     /// The failing tests that some safe technique left out.
     pub missed: Vec<String>,
     pub agreement: Agreement,
-    pub pairs: Vec<Pair>,
-    pub efforts: Vec<Option<Effort>>,
+    pub pairs: Vec<VersionPair>,
+    pub efforts: Vec<Option<InspectionEffort>>,
 }
 
 #[derive(Default)]
-pub struct Totals {
+pub struct StudyTotals {
     pub versions: usize,
     pub without_runs: usize,
     pub runs: usize,
@@ -41,14 +41,14 @@ pub struct Totals {
 /// The two kinds of interval.
 #[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub enum Experiment {
+pub enum IntervalKind {
     Faults,
     History,
 }
 
-impl Digest {
-    pub fn of(findings: Findings) -> Self {
-        let Findings { name, role, problem, runs, pairs, efforts, .. } = findings;
+impl VersionSummary {
+    pub fn of(findings: VersionResults) -> Self {
+        let VersionResults { name, role, problem, runs, pairs, efforts, .. } = findings;
         let count = |holds: &dyn Fn(&RunRow) -> bool| runs.iter().filter(|row| holds(row)).count();
         let mut agreement = Agreement::default();
         runs.iter().filter_map(RunRow::steady).for_each(|compared| agreement.add(compared.verdicts));
@@ -74,8 +74,8 @@ impl Digest {
         }
     }
 
-    pub fn experiment(&self) -> Experiment {
-        if self.role == Role::Release { Experiment::History } else { Experiment::Faults }
+    pub fn experiment(&self) -> IntervalKind {
+        if self.role == VersionRole::Release { IntervalKind::History } else { IntervalKind::Faults }
     }
 
     pub fn breaches(&self) -> usize {
@@ -84,11 +84,11 @@ impl Digest {
 }
 
 /// The versions that are one fault or one step from their base.
-pub fn first_order(versions: &[Digest]) -> impl Iterator<Item = &Digest> {
-    versions.iter().filter(|version| version.role != Role::Merged && !version.pairs.is_empty())
+pub fn first_order(versions: &[VersionSummary]) -> impl Iterator<Item = &VersionSummary> {
+    versions.iter().filter(|version| version.role != VersionRole::Merged && !version.pairs.is_empty())
 }
 
-pub fn overall_agreement(versions: &[Digest]) -> Agreement {
+pub fn overall_agreement(versions: &[VersionSummary]) -> Agreement {
     let mut all = Agreement::default();
     first_order(versions).for_each(|version| all.merge(&version.agreement));
     all
@@ -96,16 +96,16 @@ pub fn overall_agreement(versions: &[Digest]) -> Agreement {
 
 /// The pairs of versions in one cell of an experiment.
 pub struct Slice<'a> {
-    pub versions: &'a [Digest],
-    pub experiment: Experiment,
+    pub versions: &'a [VersionSummary],
+    pub experiment: IntervalKind,
     pub interval: usize,
     pub suites: SuiteKind,
 }
 
 impl<'a> Slice<'a> {
     /// Each experiment that has any pair, with its longest interval.
-    pub fn experiments(versions: &'a [Digest]) -> impl Iterator<Item = (Experiment, usize)> {
-        [Experiment::Faults, Experiment::History].into_iter().filter_map(|experiment| {
+    pub fn experiments(versions: &'a [VersionSummary]) -> impl Iterator<Item = (IntervalKind, usize)> {
+        [IntervalKind::Faults, IntervalKind::History].into_iter().filter_map(|experiment| {
             let pairs =
                 versions.iter().filter(|version| version.experiment() == experiment).flat_map(|version| &version.pairs);
             Some((experiment, pairs.map(|pair| pair.interval).max()?))
@@ -124,9 +124,9 @@ impl<'a> Slice<'a> {
     }
 }
 
-impl Totals {
-    pub fn of(versions: &[Digest]) -> Self {
-        let sum = |count: fn(&Digest) -> usize| versions.iter().map(count).sum();
+impl StudyTotals {
+    pub fn of(versions: &[VersionSummary]) -> Self {
+        let sum = |count: fn(&VersionSummary) -> usize| versions.iter().map(count).sum();
         Self {
             versions: versions.len(),
             without_runs: sum(|version| version.problem.is_some().into()),
@@ -137,7 +137,7 @@ impl Totals {
             unstable: sum(|version| version.unstable),
             reused: sum(|version| version.reused),
             missed: sum(|version| version.missed.len()),
-            breaches: sum(Digest::breaches),
+            breaches: sum(VersionSummary::breaches),
         }
     }
 }

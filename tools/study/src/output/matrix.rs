@@ -5,12 +5,12 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use crate::findings::{Findings, Role};
+use crate::findings::{VersionResults, VersionRole};
 use crate::folder::file_name;
-use crate::subject::{Subject, Tests};
+use crate::subject::{Subject, SubjectTests};
 
 #[derive(Default)]
-pub struct Matrix {
+pub struct FaultMatrix {
     /// In the subject's order.
     releases: Vec<Columns>,
 }
@@ -21,16 +21,16 @@ struct Columns {
     failing: Vec<Vec<u32>>,
 }
 
-impl Matrix {
-    pub fn add(&mut self, findings: &Findings) {
+impl FaultMatrix {
+    pub fn add(&mut self, findings: &VersionResults) {
         match (findings.role, self.releases.last_mut()) {
-            (Role::Release, _) => {
+            (VersionRole::Release, _) => {
                 self.releases.push(Columns {
                     tests: findings.runs.iter().map(|row| row.test.clone()).collect(),
                     failing: Vec::new(),
                 });
             }
-            (Role::Fault, Some(release)) => {
+            (VersionRole::Fault, Some(release)) => {
                 let failing: HashSet<&String> =
                     findings.runs.iter().filter(|row| row.fails()).map(|row| &row.test).collect();
                 release.failing.push(
@@ -57,8 +57,10 @@ impl Matrix {
             let mut file = BufWriter::new(File::create(out.join(format!("fault-matrix{ending}")))?);
             writeln!(file, "\t{} listversions\n\t{} listtests", failing.len(), tests.len())?;
             match &release.tests {
-                Tests::Universe(universe) => universe.lines().try_for_each(|line| writeln!(file, "{line}"))?,
-                Tests::Suites(_) => tests.iter().try_for_each(|test| writeln!(file, "{}", test.replace('\n', " ")))?,
+                SubjectTests::Universe(universe) => universe.lines().try_for_each(|line| writeln!(file, "{line}"))?,
+                SubjectTests::Suites(_) => {
+                    tests.iter().try_for_each(|test| writeln!(file, "{}", test.replace('\n', " ")))?
+                }
             }
             for test in 0..tests.len() as u32 {
                 writeln!(file, "unitest{test}:")?;

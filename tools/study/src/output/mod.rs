@@ -9,25 +9,25 @@ mod tables;
 
 use std::{fs, io};
 
-use digest::Digest;
-pub use digest::Totals;
+pub use digest::StudyTotals;
+use digest::VersionSummary;
 use spectrace_versions::{At, check_interrupt, remove_folder};
 
 use crate::StudyError;
-use crate::bench::Bench;
-use crate::criteria::{self, Contest};
-use crate::folder::Key;
+use crate::bench::Study;
+use crate::criteria::{self, CriteriaComparison};
+use crate::folder::ResultsKey;
 
-pub fn write(bench: &Bench, keys: &[Key], contests: &[Contest]) -> Result<Totals, StudyError> {
+pub fn write(bench: &Study, keys: &[ResultsKey], contests: &[CriteriaComparison]) -> Result<StudyTotals, StudyError> {
     let out = &bench.folder.path;
-    let (mut tables, mut matrix) = (tables::Tables::new(out).at(out)?, matrix::Matrix::default());
+    let (mut tables, mut matrix) = (tables::Tables::new(out).at(out)?, matrix::FaultMatrix::default());
     let mut versions = Vec::new();
     for &key in keys {
         check_interrupt()?;
         let findings = bench.folder.load(key).ok_or(io::ErrorKind::InvalidData).at(out.join("findings"))?;
         tables.add(&findings).at(out)?;
         matrix.add(&findings);
-        versions.push(Digest::of(findings));
+        versions.push(VersionSummary::of(findings));
     }
     tables.finish().at(out)?;
     matrix.save(out, bench.subject).at(out)?;
@@ -42,7 +42,7 @@ pub fn write(bench: &Bench, keys: &[Key], contests: &[Contest]) -> Result<Totals
     for (name, svg) in plots.iter().flatten() {
         fs::write(folder.join(format!("{name}.svg")), svg).at(&folder)?;
     }
-    let totals = Totals::of(&versions);
+    let totals = StudyTotals::of(&versions);
     fs::write(out.join("report.html"), page::render(bench, &versions, contests, &totals, &plots)).at(out)?;
     Ok(totals)
 }

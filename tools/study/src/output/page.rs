@@ -3,16 +3,22 @@
 use maud::{Markup, PreEscaped, html};
 use spectrace_report::page::{figures, page};
 
-use super::digest::{Digest, Totals};
-use super::plots::Drawn;
+use super::digest::{StudyTotals, VersionSummary};
+use super::plots::NamedPlots;
 use super::sheets;
-use crate::bench::Bench;
-use crate::criteria::{self, Contest};
+use crate::bench::Study;
+use crate::criteria::{self, CriteriaComparison};
 use crate::findings::SuiteKind;
 
 const MAX_MISSES_SHOWN: usize = 20;
 
-pub fn render(bench: &Bench, versions: &[Digest], contests: &[Contest], totals: &Totals, plots: &[Drawn; 5]) -> String {
+pub fn render(
+    bench: &Study,
+    versions: &[VersionSummary],
+    contests: &[CriteriaComparison],
+    totals: &StudyTotals,
+    plots: &[NamedPlots; 5],
+) -> String {
     let [spectra, selection, intervals, ranking, curves] = plots;
     let (running, sampling) = (&bench.settings.running, bench.settings.sampling);
     let headline = [
@@ -80,11 +86,11 @@ pub fn render(bench: &Bench, versions: &[Digest], contests: &[Contest], totals: 
     page(&format!("Study of {}", bench.subject.name), body)
 }
 
-fn gallery(plots: &Drawn) -> Markup {
+fn gallery(plots: &NamedPlots) -> Markup {
     html! { .plots { @for (_, svg) in plots { (PreEscaped(svg)) } } }
 }
 
-fn misses(versions: &[Digest]) -> Markup {
+fn misses(versions: &[VersionSummary]) -> Markup {
     html! {
         @for version in versions.iter().filter(|version| !version.missed.is_empty()).take(MAX_MISSES_SHOWN) {
             p {

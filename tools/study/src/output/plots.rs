@@ -2,46 +2,58 @@
 
 use spectrace_analyzer::experiments::{Agreement, TECHNIQUES, quartiles, share};
 use spectrace_analyzer::ranking::Formula;
-use spectrace_analyzer::spectra::Kind;
-use spectrace_report::{Plot, Shape};
+use spectrace_analyzer::spectra::SpectrumKind;
+use spectrace_report::{Plot, PlotShape};
 use strum::VariantNames;
 
-use super::digest::{Digest, Experiment, Slice, first_order, overall_agreement};
+use super::digest::{IntervalKind, Slice, VersionSummary, first_order, overall_agreement};
 use super::sheets::{CHOSEN, EFFECTIVENESS, INCLUSIVENESS, Measure, PRECISION, median};
-use crate::criteria::{self, Contest};
+use crate::criteria::{self, CriteriaComparison};
 use crate::findings::SuiteKind;
 use crate::folder::file_name;
 
 /// Each one's file name, less the ending, and its SVG.
-pub type Drawn = Vec<(String, String)>;
+pub type NamedPlots = Vec<(String, String)>;
 
 /// For the spectra, selection, intervals, ranking and criteria.
-pub fn all(versions: &[Digest], contests: &[Contest]) -> [Drawn; 5] {
+pub fn all(versions: &[VersionSummary], contests: &[CriteriaComparison]) -> [NamedPlots; 5] {
     let curves =
         contests.iter().map(|contest| (format!("curves-{}", file_name(&contest.version)), criteria::plot(contest)));
     [spectra(versions), selection(versions), intervals(versions), ranking(versions), curves.collect()]
 }
 
-fn drawn(name: &str, title: &str, axes: [&'static str; 2], categories: Vec<String>, shape: Shape) -> (String, String) {
+fn drawn(
+    name: &str,
+    title: &str,
+    axes: [&'static str; 2],
+    categories: Vec<String>,
+    shape: PlotShape,
+) -> (String, String) {
     (name.replace('_', "-"), Plot { title: title.into(), axes, categories, shape }.svg())
 }
 
-fn spectra(versions: &[Digest]) -> Drawn {
-    let kinds = || Kind::ALL.into_iter().filter(|&kind| kind != Kind::Frs);
+fn spectra(versions: &[VersionSummary]) -> NamedPlots {
+    let kinds = || SpectrumKind::ALL.into_iter().filter(|&kind| kind != SpectrumKind::Frs);
     let names = || kinds().map(|kind| kind.name().to_uppercase()).collect();
-    let boxes = |rate: fn(&Agreement, Kind) -> Option<f64>| {
-        Shape::Boxes(
+    let boxes = |rate: fn(&Agreement, SpectrumKind) -> Option<f64>| {
+        PlotShape::Boxes(
             kinds()
                 .map(|kind| quartiles(first_order(versions).map(|version| rate(&version.agreement, kind))))
                 .collect(),
         )
     };
     let overall = overall_agreement(versions);
-    let parts = |kind| [overall.both(kind, Kind::Frs), overall.only(kind, Kind::Frs), overall.only(Kind::Frs, kind)];
+    let parts = |kind| {
+        [
+            overall.both(kind, SpectrumKind::Frs),
+            overall.only(kind, SpectrumKind::Frs),
+            overall.only(SpectrumKind::Frs, kind),
+        ]
+    };
     let stack = |(part, name): (usize, &str)| {
         (name.into(), kinds().map(|kind| share(parts(kind)[part], parts(kind).iter().sum())).collect())
     };
-    let overlap = Shape::Stacks(["both", "spectrum only", "FRS only"].into_iter().enumerate().map(stack).collect());
+    let overlap = PlotShape::Stacks(["both", "spectrum only", "FRS only"].into_iter().enumerate().map(stack).collect());
     vec![
         drawn(
             "imprecision",
@@ -61,7 +73,7 @@ fn spectra(versions: &[Digest]) -> Drawn {
     ]
 }
 
-fn selection(versions: &[Digest]) -> Drawn {
+fn selection(versions: &[VersionSummary]) -> NamedPlots {
     let Some((experiment, _)) = Slice::experiments(versions).next() else { return Vec::new() };
     let slice = Slice { versions, experiment, interval: 1, suites: SuiteKind::EdgeAdequate };
     let plot = |((name, measure), title, meaning): (Measure, &str, _)| {
@@ -69,7 +81,7 @@ fn selection(versions: &[Digest]) -> Drawn {
             .map(|technique| quartiles(slice.scores(technique).map(|scores| measure(scores).get())));
         let (title, names) =
             (format!("{title} on edge-adequate suites"), TECHNIQUES.map(|technique| technique.to_string()));
-        drawn(name, &title, ["Technique", meaning], names.into(), Shape::Boxes(boxes.collect()))
+        drawn(name, &title, ["Technique", meaning], names.into(), PlotShape::Boxes(boxes.collect()))
     };
     let plots = [
         (CHOSEN, "Share chosen", "Tests chosen"),
@@ -79,12 +91,14 @@ fn selection(versions: &[Digest]) -> Drawn {
     plots.map(plot).into()
 }
 
-fn intervals(versions: &[Digest]) -> Drawn {
+fn intervals(versions: &[VersionSummary]) -> NamedPlots {
     let mut plots = Vec::new();
     for (experiment, longest) in Slice::experiments(versions).filter(|&(_, longest)| longest > 1) {
         let (suites, across, up) = match experiment {
-            Experiment::Faults => (SuiteKind::EdgeAdequate, "Faults merged", "Median, edge-adequate suites"),
-            Experiment::History => (SuiteKind::FunctionAdequate, "Versions apart", "Median, function-adequate suites"),
+            IntervalKind::Faults => (SuiteKind::EdgeAdequate, "Faults merged", "Median, edge-adequate suites"),
+            IntervalKind::History => {
+                (SuiteKind::FunctionAdequate, "Versions apart", "Median, function-adequate suites")
+            }
         };
         for (name, measure) in EFFECTIVENESS.into_iter().chain([CHOSEN]) {
             let point = |technique, interval| {
@@ -104,13 +118,13 @@ fn intervals(versions: &[Digest]) -> Drawn {
             let (ticks, curves) =
                 ((1..=longest).map(|interval| interval.to_string()), (0..TECHNIQUES.len()).map(curve));
             let name = format!("{}-{name}", <&str>::from(experiment));
-            plots.push(drawn(&name, &title, [across, up], ticks.collect(), Shape::Curves(curves.collect())));
+            plots.push(drawn(&name, &title, [across, up], ticks.collect(), PlotShape::Curves(curves.collect())));
         }
     }
     plots
 }
 
-fn ranking(versions: &[Digest]) -> Drawn {
+fn ranking(versions: &[VersionSummary]) -> NamedPlots {
     // The efforts over lines come first.
     let exams =
         |formula: usize| quartiles(versions.iter().map(|version| Some((*version.efforts.get(formula)?)?.exam())));
@@ -122,7 +136,7 @@ fn ranking(versions: &[Digest]) -> Drawn {
             "EXAM, over faults",
             ["Formula", "Lines read to find the fault"],
             names.collect(),
-            Shape::Boxes(boxes),
+            PlotShape::Boxes(boxes),
         )
     }))
 }

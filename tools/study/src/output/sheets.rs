@@ -4,13 +4,13 @@ use std::io;
 use std::path::Path;
 
 use spectrace_analyzer::experiments::{HIERARCHY, Mean, Scores, TECHNIQUES, quartiles, share};
-use spectrace_analyzer::ranking::{Effort, Formula, Grain};
-use spectrace_analyzer::spectra::Kind;
-use spectrace_report::Type::{Integer, Real, Share, Text};
-use spectrace_report::{Cell, Column, Sheet, cells};
+use spectrace_analyzer::ranking::{Formula, Granularity, InspectionEffort};
+use spectrace_analyzer::spectra::SpectrumKind;
+use spectrace_report::ColumnType::{Integer, Real, Share, Text};
+use spectrace_report::{Cell, Column, SummaryTable, cells};
 use strum::VariantArray;
 
-use super::digest::{Digest, Slice, first_order, overall_agreement};
+use super::digest::{Slice, VersionSummary, first_order, overall_agreement};
 use crate::findings::SuiteKind;
 
 /// A column's name, and how to read it off a technique's scores.
@@ -29,7 +29,7 @@ pub const EFFECTIVENESS: [Measure; 6] = [
 ];
 const TOP: [(&str, usize); 4] = [("top_1", 1), ("top_3", 3), ("top_5", 5), ("top_10", 10)];
 
-pub fn save_all(all: &[Digest], out: &Path) -> io::Result<()> {
+pub fn save_all(all: &[VersionSummary], out: &Path) -> io::Result<()> {
     let sheets = [
         ("versions", versions(all)),
         ("spectra", spectra(all)),
@@ -43,8 +43,8 @@ pub fn save_all(all: &[Digest], out: &Path) -> io::Result<()> {
     sheets.iter().try_for_each(|(name, sheet)| sheet.save(&out.join(name)))
 }
 
-fn sheet(parts: &[&[Column]]) -> Sheet {
-    Sheet::new(&parts.concat())
+fn sheet(parts: &[&[Column]]) -> SummaryTable {
+    SummaryTable::new(&parts.concat())
 }
 
 fn name(value: impl Into<&'static str>) -> &'static str {
@@ -55,7 +55,7 @@ pub fn median(values: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
     quartiles(values).map(|quartiles| quartiles[2])
 }
 
-pub fn versions(all: &[Digest]) -> Sheet {
+pub fn versions(all: &[VersionSummary]) -> SummaryTable {
     let counts = [
         "tests", "failing", "crashed", "hung", "unstable", "reused", "dejavu", "pythia", "testtube", "missed",
         "breaches",
@@ -66,8 +66,9 @@ pub fn versions(all: &[Digest]) -> Sheet {
         &[("problem", Text)],
     ]);
     for version in all {
-        let Digest { tests, failing, crashed, hung, unstable, reused, chosen: [dejavu, pythia, testtube], .. } =
-            *version;
+        let VersionSummary {
+            tests, failing, crashed, hung, unstable, reused, chosen: [dejavu, pythia, testtube], ..
+        } = *version;
         let base = version.pairs.first().map(|pair| &pair.base);
         let has_runs = |count: usize| Cell::from(version.problem.is_none().then_some(count));
         let has_base = |count: usize| Cell::from(base.map(|_| count));
@@ -85,8 +86,8 @@ pub fn versions(all: &[Digest]) -> Sheet {
     sheet
 }
 
-fn spectra(all: &[Digest]) -> Sheet {
-    let mut sheet = Sheet::new(&[
+fn spectra(all: &[VersionSummary]) -> SummaryTable {
+    let mut sheet = SummaryTable::new(&[
         ("version", Text),
         ("spectrum", Text),
         ("runs", Integer),
@@ -94,8 +95,8 @@ fn spectra(all: &[Digest]) -> Sheet {
         ("imprecision", Share),
         ("unsafety", Share),
     ]);
-    for Digest { name, agreement, .. } in first_order(all) {
-        for kind in Kind::ALL {
+    for VersionSummary { name, agreement, .. } in first_order(all) {
+        for kind in SpectrumKind::ALL {
             let rates = cells![agreement.imprecision(kind), agreement.unsafety(kind)];
             sheet.row(
                 cells![name, kind.name(), agreement.told(kind, kind), agreement.both(kind, kind)]
@@ -107,8 +108,8 @@ fn spectra(all: &[Digest]) -> Sheet {
     sheet
 }
 
-pub fn spectra_overall(all: &[Digest]) -> Sheet {
-    let mut sheet = Sheet::new(&[
+pub fn spectra_overall(all: &[VersionSummary]) -> SummaryTable {
+    let mut sheet = SummaryTable::new(&[
         ("spectrum", Text),
         ("runs", Integer),
         ("differing", Integer),
@@ -116,7 +117,7 @@ pub fn spectra_overall(all: &[Digest]) -> Sheet {
         ("median_unsafety", Share),
     ]);
     let overall = overall_agreement(all);
-    for kind in Kind::ALL {
+    for kind in SpectrumKind::ALL {
         let imprecision = median(first_order(all).map(|version| version.agreement.imprecision(kind)));
         let unsafety = median(first_order(all).map(|version| version.agreement.unsafety(kind)));
         sheet.row(cells![kind.name(), overall.told(kind, kind), overall.both(kind, kind), imprecision, unsafety]);
@@ -124,11 +125,11 @@ pub fn spectra_overall(all: &[Digest]) -> Sheet {
     sheet
 }
 
-pub fn pairwise(all: &[Digest]) -> Sheet {
+pub fn pairwise(all: &[VersionSummary]) -> SummaryTable {
     let counts = ["runs", "both", "only_first", "only_second"].map(|name| (name, Integer));
     let (mut sheet, overall) = (sheet(&[&[("first", Text), ("second", Text)], &counts]), overall_agreement(all));
-    for one in Kind::ALL {
-        for other in Kind::ALL.into_iter().filter(|&other| other > one) {
+    for one in SpectrumKind::ALL {
+        for other in SpectrumKind::ALL.into_iter().filter(|&other| other > one) {
             let (told, both) = (overall.told(one, other), overall.both(one, other));
             sheet.row(cells![one.name(), other.name(), told, both, overall.only(one, other), overall.only(other, one)]);
         }
@@ -136,8 +137,9 @@ pub fn pairwise(all: &[Digest]) -> Sheet {
     sheet
 }
 
-pub fn hierarchy(all: &[Digest]) -> Sheet {
-    let mut sheet = Sheet::new(&[("difference_in", Text), ("implies", Text), ("runs", Integer), ("breaches", Integer)]);
+pub fn hierarchy(all: &[VersionSummary]) -> SummaryTable {
+    let mut sheet =
+        SummaryTable::new(&[("difference_in", Text), ("implies", Text), ("runs", Integer), ("breaches", Integer)]);
     for (lower, higher) in HIERARCHY {
         let runs: usize = all.iter().map(|version| version.agreement.told(lower, higher)).sum();
         let breaches: usize = all.iter().map(|version| version.agreement.only(lower, higher)).sum();
@@ -154,7 +156,7 @@ fn costs([selecting, saved, pays]: [Option<f64>; 3]) -> [Cell; 4] {
     cells![selecting.map(|seconds| seconds * 1e3), saved.map(|seconds| seconds * 1e3), pays, verdict]
 }
 
-fn selection(all: &[Digest]) -> Sheet {
+fn selection(all: &[VersionSummary]) -> SummaryTable {
     let measures = [&[CHOSEN, INCLUSIVENESS, PRECISION][..], &EFFECTIVENESS].concat();
     let start = [
         ("version", Text),
@@ -189,7 +191,7 @@ fn selection(all: &[Digest]) -> Sheet {
 }
 
 /// Means over the versions that are one fault from their base or, without any, one step.
-pub fn selection_overall(all: &[Digest]) -> Sheet {
+pub fn selection_overall(all: &[VersionSummary]) -> SummaryTable {
     let measures = [CHOSEN, INCLUSIVENESS, PRECISION];
     let mut sheet =
         sheet(&[&[("suites", Text), ("technique", Text)], &measures.map(|measure| (measure.0, Share)), &COSTS]);
@@ -216,7 +218,7 @@ pub fn selection_overall(all: &[Digest]) -> Sheet {
 }
 
 /// Medians over the pairs of each interval, for one kind of suite or for all.
-pub fn intervals(all: &[Digest], only: Option<SuiteKind>) -> Sheet {
+pub fn intervals(all: &[VersionSummary], only: Option<SuiteKind>) -> SummaryTable {
     let measures = [&[CHOSEN][..], &EFFECTIVENESS].concat();
     let start =
         [("experiment", Text), ("suites", Text), ("technique", Text), ("interval", Integer), ("pairs", Integer)];
@@ -245,11 +247,14 @@ pub fn intervals(all: &[Digest], only: Option<SuiteKind>) -> Sheet {
 }
 
 /// In the order of a version's efforts.
-pub fn rankings() -> impl Iterator<Item = (usize, (Grain, Formula))> {
-    Grain::VARIANTS.iter().flat_map(|&grain| Formula::VARIANTS.iter().map(move |&formula| (grain, formula))).enumerate()
+pub fn rankings() -> impl Iterator<Item = (usize, (Granularity, Formula))> {
+    Granularity::VARIANTS
+        .iter()
+        .flat_map(|&grain| Formula::VARIANTS.iter().map(move |&formula| (grain, formula)))
+        .enumerate()
 }
 
-fn ranks(all: &[Digest]) -> Sheet {
+fn ranks(all: &[VersionSummary]) -> SummaryTable {
     let places = [("best", Integer), ("expected", Real), ("worst", Integer), ("suspects", Integer), ("exam", Share)];
     let mut sheet = sheet(&[&[("version", Text), ("by", Text), ("formula", Text)], &places]);
     for version in all {
@@ -263,7 +268,7 @@ fn ranks(all: &[Digest]) -> Sheet {
     sheet
 }
 
-pub fn ranking(all: &[Digest]) -> Sheet {
+pub fn ranking(all: &[VersionSummary]) -> SummaryTable {
     let start = [
         ("by", Text),
         ("formula", Text),
@@ -274,7 +279,7 @@ pub fn ranking(all: &[Digest]) -> Sheet {
     ];
     let mut sheet = sheet(&[&start, &TOP.map(|(name, _)| (name, Share))]);
     for (index, (grain, formula)) in rankings() {
-        let efforts: Vec<Option<Effort>> =
+        let efforts: Vec<Option<InspectionEffort>> =
             all.iter().filter_map(|version| version.efforts.get(index).copied()).collect();
         let exams = || efforts.iter().map(|effort| effort.map(|effort| effort.exam()));
         let top = TOP.map(|(_, places)| {

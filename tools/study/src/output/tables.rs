@@ -5,14 +5,14 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 use spectrace_analyzer::experiments::SAFE_TECHNIQUES;
-use spectrace_analyzer::spectra::Kind;
+use spectrace_analyzer::spectra::SpectrumKind;
 use spectrace_model::Fingerprint;
 use spectrace_model::run::Outcome;
-use spectrace_report::Type::{Integer, Real, Text};
+use spectrace_report::ColumnType::{Integer, Real, Text};
 use spectrace_report::{Cell, Column, TableFile, cells};
 
-use crate::catalog::Element;
-use crate::findings::{Findings, Role, RunRow};
+use crate::catalog::ElementRow;
+use crate::findings::{RunRow, VersionResults, VersionRole};
 
 const RUNS: &[Column] = &[
     ("version", Text),
@@ -46,7 +46,10 @@ pub struct Tables {
 
 impl Tables {
     pub fn new(out: &Path) -> io::Result<Self> {
-        let flags = Kind::ALL.map(Kind::name).into_iter().chain(SAFE_TECHNIQUES.map(|technique| technique.name()));
+        let flags = SpectrumKind::ALL
+            .map(SpectrumKind::name)
+            .into_iter()
+            .chain(SAFE_TECHNIQUES.map(|technique| technique.name()));
         let differences: Vec<Column> =
             [("version", Text), ("test", Text)].into_iter().chain(flags.map(|name| (name, Integer))).collect();
         let table = |name, columns| TableFile::with_csv(&out.join(name), columns);
@@ -60,9 +63,9 @@ impl Tables {
         })
     }
 
-    pub fn add(&mut self, findings: &Findings) -> io::Result<()> {
+    pub fn add(&mut self, findings: &VersionResults) -> io::Result<()> {
         let version = &findings.name;
-        for Element { name, is_path, function, file, line, label } in &findings.catalog.elements {
+        for ElementRow { name, is_path, function, file, line, label } in &findings.catalog.elements {
             if let Some(id) = number(&mut self.element_ids, *name) {
                 self.elements.row(cells![
                     id,
@@ -99,7 +102,7 @@ impl Tables {
                 row.is_reused,
                 spectrum
             ])?;
-            if let Some(compared) = row.compared.filter(|_| findings.role != Role::Merged) {
+            if let Some(compared) = row.compared.filter(|_| findings.role != VersionRole::Merged) {
                 let flags = compared.verdicts.map(Cell::from).into_iter().chain(compared.is_chosen.map(Cell::from));
                 self.differences.row(cells![version, &row.test].into_iter().chain(flags))?;
             }

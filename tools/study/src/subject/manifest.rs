@@ -7,7 +7,7 @@ use spectrace_runners::Suite;
 use spectrace_versions::{At, Layer, Repository, VersionError};
 use toml::Spanned;
 
-use super::{Release, Subject, Tests, Version, matching, name_of};
+use super::{Release, Subject, SubjectTests, Version, matching, name_of};
 use crate::StudyError;
 
 pub const FILE: &str = "study.toml";
@@ -101,7 +101,7 @@ impl Reader<'_> {
             folders: copied.chain([self.folder.clone()]).collect(),
             build: build.ok_or_else(|| self.lacks("build command", "build = \"make\""))?,
             flags: [Vec::new(), flags],
-            inputs: spectrace_inputs::Settings {
+            inputs: spectrace_inputs::InputSettings {
                 inputs: manifest.inputs.as_ref().map(|inputs| listed(Some(inputs))),
                 ignore: listed(manifest.ignore.as_ref()),
                 ignore_env: listed(manifest.ignore_env.as_ref()),
@@ -173,8 +173,11 @@ impl Reader<'_> {
             let layer = Layer::Overlay { from: self.folder.join(overlay), to: PathBuf::new() };
             versions.iter_mut().chain(&mut faults).for_each(|version| version.layers.push(layer.clone()));
         }
-        let release =
-            |version| Release { version, faults: std::mem::take(&mut faults), tests: Tests::Suites(suites.into()) };
+        let release = |version| Release {
+            version,
+            faults: std::mem::take(&mut faults),
+            tests: SubjectTests::Suites(suites.into()),
+        };
         Ok(versions.into_iter().map(release).collect())
     }
 

@@ -27,7 +27,7 @@ pub struct Subject {
     pub build: String,
     /// For the compiler, before and after its own.
     pub flags: [Vec<String>; 2],
-    pub inputs: spectrace_inputs::Settings,
+    pub inputs: spectrace_inputs::InputSettings,
     /// A folder that the tests of all versions run in.
     pub shared_inputs: Option<PathBuf>,
 }
@@ -36,7 +36,7 @@ pub struct Subject {
 pub struct Release {
     pub version: Version,
     pub faults: Vec<Version>,
-    pub tests: Tests,
+    pub tests: SubjectTests,
 }
 
 #[derive(Clone)]
@@ -46,7 +46,7 @@ pub struct Version {
 }
 
 #[derive(Clone, Debug)]
-pub enum Tests {
+pub enum SubjectTests {
     Suites(Vec<Suite>),
     Universe(Universe),
 }
@@ -90,7 +90,12 @@ impl Subject {
 
     /// Of all that the runs depend on, and not of where it is.
     pub fn fingerprint(&self) -> Result<Fingerprint, StudyError> {
-        let mut parts = vec![Fingerprint::of(format!("{:?}", (&self.build, &self.flags, &self.inputs)))];
+        let mut parts = vec![Fingerprint::of(format!(
+            "({:?}, {:?}, {})",
+            self.build,
+            self.flags,
+            crate::identity::of_inputs(&self.inputs)
+        ))];
         let mut known = BTreeMap::new();
         for version in self.versions() {
             parts.push(Fingerprint::of(&version.name));
@@ -103,7 +108,7 @@ impl Subject {
         }
         for release in &self.releases {
             parts.push(Fingerprint::of(format!("{:?}", release.tests)));
-            let Tests::Suites(suites) = &release.tests else { continue };
+            let SubjectTests::Suites(suites) = &release.tests else { continue };
             for suite in suites {
                 if let Suite::Commands(path) = suite
                     && path.is_absolute()

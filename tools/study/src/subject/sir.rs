@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use spectrace_versions::{At, Layer};
 
-use super::{Release, Subject, Tests, Universe, Version, language, manifest, matching, name_of};
+use super::{Release, Subject, SubjectTests, Universe, Version, language, manifest, matching, name_of};
 use crate::StudyError;
 
 const ORIGINAL: &str = "source.alt/source.orig";
@@ -45,7 +45,7 @@ pub fn read(given: &Path, universe: Option<&Path>) -> Result<Subject, StudyError
         let universe = Universe::read(&universe.map_or_else(|| find_universe(given, &name), |path| Ok(path.into()))?)?;
         let mut layers = vec![in_source(source)];
         layers.extend(universe.has_language().then(|| language::layers(&folder)).into_iter().flatten());
-        Ok(Release { version: Version { name, layers }, faults: Vec::new(), tests: Tests::Universe(universe) })
+        Ok(Release { version: Version { name, layers }, faults: Vec::new(), tests: SubjectTests::Universe(universe) })
     };
     let releases = if seeded.is_empty() {
         let mut original = release("original".into(), &folder.join(ORIGINAL))?;
@@ -59,7 +59,8 @@ pub fn read(given: &Path, universe: Option<&Path>) -> Result<Subject, StudyError
     } else {
         seeded.iter().map(|path| with_seeds(release(name_of(path), path)?, path)).collect::<Result<_, _>>()?
     };
-    let is_plain = |release: &Release| matches!(&release.tests, Tests::Universe(universe) if !universe.has_language());
+    let is_plain =
+        |release: &Release| matches!(&release.tests, SubjectTests::Universe(universe) if !universe.has_language());
     Ok(Subject {
         name: name_of(&folder),
         shared_inputs: Some(folder.join("inputs")).filter(|inputs| inputs.is_dir() && releases.iter().any(is_plain)),
@@ -67,7 +68,7 @@ pub fn read(given: &Path, universe: Option<&Path>) -> Result<Subject, StudyError
         build: BUILD.into(),
         flags: [FLAGS.map(String::from).into(), Vec::new()],
         // Every version gets the same inputs, so there is no need to watch which a test reads.
-        inputs: spectrace_inputs::Settings { inputs: Some(Vec::new()), ..Default::default() },
+        inputs: spectrace_inputs::InputSettings { inputs: Some(Vec::new()), ..Default::default() },
         folders: vec![folder],
     })
 }

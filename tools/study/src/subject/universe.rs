@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{self, Stdio};
 
-use spectrace_runners::{Command, Entry, EntryId, Test, quoted};
+use spectrace_runners::{EntryId, RunnerEntry, Test, TestCommand, quoted};
 use spectrace_versions::At;
 
 use super::language::{self, Script};
@@ -63,8 +63,8 @@ impl Universe {
         let program = quoted(&[program.to_string_lossy()]);
         let test = |(index, case): (usize, &Case)| {
             let (id, directory) = (EntryId { suite: 0, index }, Some(directory.into()));
-            let entry = Entry { id, directory, is_serial: self.has_language(), ..Entry::default() };
-            Test::whole(case.number.to_string(), Command::from_line(&case.line(&program)), entry)
+            let entry = RunnerEntry { id, directory, is_serial: self.has_language(), ..RunnerEntry::default() };
+            Test::whole(case.number.to_string(), TestCommand::from_line(&case.line(&program)), entry)
         };
         self.0.iter().enumerate().map(test).collect()
     }
@@ -81,7 +81,7 @@ fn check_syntax(line: &str) -> Result<(), String> {
         let mut shell = process::Command::new("/bin/sh");
         shell.args(["-n", "-c", line]).stderr(Stdio::null()).status().is_ok_and(|status| status.success())
     };
-    if Command::from_line(line).words.is_some() || parses() {
+    if TestCommand::from_line(line).words.is_some() || parses() {
         return Ok(());
     }
     Err("a shell cannot read this test\nClose its quotes, quote its brackets, and give each `<` a file.".into())

@@ -14,12 +14,12 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
 use spectrace_analyzer::Execution;
 use spectrace_analyzer::changes::Comparison;
-use spectrace_analyzer::profile::{self, Order};
+use spectrace_analyzer::profile::{self, SortKey};
 use spectrace_model::run::{Doubt, Run};
-use spectrace_query::{Models, QueryError, paired_images};
+use spectrace_query::{ModelCache, QueryError, paired_images};
 use spectrace_recorder::foreground::Foreground;
 use spectrace_recorder::{RecorderError, interrupt};
-use spectrace_store::{Problem, Store, StoreError};
+use spectrace_store::{Store, StoreError, StoreProblem};
 
 use crate::failure::{Usage, note};
 use crate::flags::{StoreFlags, parse_seconds};
@@ -90,9 +90,9 @@ impl Profile {
         let (command, run) =
             if self.command.is_empty() { self.saved(&store, &self.name)? } else { self.record(&store)? };
 
-        let models = Models::new(&store);
+        let models = ModelCache::new(&store);
         let execution = trusted(&models, &command, &run)?;
-        let order = if self.by == By::Count { Order::Count } else { Order::Instructions };
+        let order = if self.by == By::Count { SortKey::Count } else { SortKey::Instructions };
         let mut profile = profile::Profile::new(&execution, order).map_err(QueryError::from)?;
         if profile.spots.is_empty() {
             return Err(rebuild::advice(&command, &execution).into());
@@ -163,7 +163,7 @@ impl Profile {
     }
 }
 
-fn trusted<'a>(models: &'a Models, command: &str, run: &'a Run) -> anyhow::Result<Execution<'a>> {
+fn trusted<'a>(models: &'a ModelCache, command: &str, run: &'a Run) -> anyhow::Result<Execution<'a>> {
     let advice = match &run.doubt {
         None => return Ok(models.execution(run)?),
         Some(Doubt::NoProbes) => "Build it with SPECTRACE_PROBES=path, and CC=spectrace-cc or `spectrace cargo`.",
@@ -174,7 +174,7 @@ fn trusted<'a>(models: &'a Models, command: &str, run: &'a Run) -> anyhow::Resul
     Err(Usage(format!("`{command}` has no profile: {doubt}\n{advice}")).into())
 }
 
-fn compare(old: &Execution, new: &Execution, order: Order, old_command: &str) -> anyhow::Result<profile::Profile> {
+fn compare(old: &Execution, new: &Execution, order: SortKey, old_command: &str) -> anyhow::Result<profile::Profile> {
     let compared = |(one, other): (usize, usize)| {
         (one, other, Comparison::new(old.programs[one].clone(), new.programs[other].clone()))
     };
@@ -186,7 +186,7 @@ fn compare(old: &Execution, new: &Execution, order: Order, old_command: &str) ->
 /// The store's own advice is to record tests.
 fn or_no_profile(error: StoreError, name: &str) -> anyhow::Error {
     match error.problem {
-        Problem::Missing | Problem::NoRecordings | Problem::UnknownRecording { .. } => {
+        StoreProblem::Missing | StoreProblem::NoRecordings | StoreProblem::UnknownRecording { .. } => {
             Usage(format!("no profile is saved as `{name}`\nMake one with `spectrace profile --as {name} -- CMD`."))
                 .into()
         }

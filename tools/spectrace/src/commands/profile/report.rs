@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 use serde_json::json;
-use spectrace_analyzer::profile::{Detail, Line, Profile, Spot, Way};
+use spectrace_analyzer::profile::{BranchOutcome, Hotspot, HotspotDetail, Profile, ProfileLine};
 use spectrace_model::run::{Outcome, Run};
 
 use super::text;
@@ -23,7 +23,7 @@ pub struct Report<'a> {
     pub instructions: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions_before: Option<u64>,
-    pub spots: Vec<&'a Spot>,
+    pub spots: Vec<&'a Hotspot>,
 }
 
 impl<'a> Report<'a> {
@@ -38,7 +38,7 @@ impl<'a> Report<'a> {
     ) -> Self {
         let mut seen: HashMap<&str, usize> = HashMap::new();
         let is_among_top =
-            |spot: &&Spot| top == 0 || *seen.entry(spot.detail.kind()).and_modify(|n| *n += 1).or_default() < top;
+            |spot: &&Hotspot| top == 0 || *seen.entry(spot.detail.kind()).and_modify(|n| *n += 1).or_default() < top;
         let wanted = profile.spots.iter().filter(|spot| function.is_none_or(|text| spot.function.contains(text)));
         Self {
             command,
@@ -61,7 +61,7 @@ impl<'a> Report<'a> {
     }
 
     fn write_rows(&self, mut table: Table) -> io::Result<()> {
-        for Spot { function, location, weight, before, detail } in &self.spots {
+        for Hotspot { function, location, weight, before, detail } in &self.spots {
             let cells = [
                 json!(detail.kind()),
                 json!(function),
@@ -79,16 +79,18 @@ impl<'a> Report<'a> {
     }
 }
 
-fn summary(detail: &Detail) -> String {
-    let line = |Line { location, ways }: &Line| {
+fn summary(detail: &HotspotDetail) -> String {
+    let line = |ProfileLine { location, ways }: &ProfileLine| {
         ways.iter().fold(location.line.to_string(), |text, way| format!("{text}:{}", way.label))
     };
     let parts: Vec<String> = match detail {
-        Detail::Function { callers } => {
+        HotspotDetail::Function { callers } => {
             callers.iter().map(|call| format!("{}={}", call.location, call.count)).collect()
         }
-        Detail::Path { lines } | Detail::Block { lines } => lines.iter().map(line).collect(),
-        Detail::Branch { ways } => ways.iter().map(|Way { label, count, .. }| format!("{label}={count}")).collect(),
+        HotspotDetail::Path { lines } | HotspotDetail::Block { lines } => lines.iter().map(line).collect(),
+        HotspotDetail::Branch { ways } => {
+            ways.iter().map(|BranchOutcome { label, count, .. }| format!("{label}={count}")).collect()
+        }
     };
     parts.join(" ")
 }

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use indicatif::HumanCount;
 use spectrace_analyzer::Location;
-use spectrace_analyzer::profile::{Caller, Detail, Line, Spot, Way};
+use spectrace_analyzer::profile::{BranchOutcome, Caller, Hotspot, HotspotDetail, ProfileLine};
 
 use super::report::Report;
 use crate::output::{Out, printable};
@@ -42,8 +42,8 @@ pub fn write(out: &mut Out, report: &Report) -> io::Result<()> {
     Ok(())
 }
 
-fn write_spot(out: &mut Out, spot: &Spot, total: u64, sources: &mut Sources) -> io::Result<()> {
-    let Spot { function, location, weight, before, detail } = spot;
+fn write_spot(out: &mut Out, spot: &Hotspot, total: u64, sources: &mut Sources) -> io::Result<()> {
+    let Hotspot { function, location, weight, before, detail } = spot;
     let share = |instructions: u64| 100.0 * instructions as f64 / total.max(1) as f64;
     let share = match before {
         Some(before) => format!("{:+.1}%", share(weight.instructions) - share(before.instructions)),
@@ -54,18 +54,18 @@ fn write_spot(out: &mut Out, spot: &Spot, total: u64, sources: &mut Sources) -> 
     // Its lines are those of the old version, which is no longer on disk.
     let is_gone = before.is_some() && weight.count == 0;
     match detail {
-        Detail::Function { callers } => {
+        HotspotDetail::Function { callers } => {
             writeln!(out, "{share:>7} {function}  {location}  calls {count}, instructions {instructions}")?;
             write_callers(out, callers, weight.count)
         }
-        Detail::Path { lines } | Detail::Block { lines } => {
+        HotspotDetail::Path { lines } | HotspotDetail::Block { lines } => {
             writeln!(out, "{share:>7} {function}  {location}  runs {count}, instructions {instructions}")?;
-            lines.iter().try_for_each(|Line { location: line, ways }| {
+            lines.iter().try_for_each(|ProfileLine { location: line, ways }| {
                 let number = if line.file == location.file { line.line.to_string() } else { line.to_string() };
                 write_line(out, &number, if is_gone { "" } else { sources.line(line) }, ways)
             })
         }
-        Detail::Branch { ways } => {
+        HotspotDetail::Branch { ways } => {
             writeln!(out, "{INDENT}{function}  {location}  runs {count}")?;
             let mut ways = ways.clone();
             ways.sort_by_key(|way| Reverse(way.count));
@@ -86,7 +86,7 @@ fn write_callers(out: &mut Out, callers: &[Caller], calls: u64) -> io::Result<()
     }
 }
 
-fn write_line(out: &mut Out, number: &str, source: &str, ways: &[Way]) -> io::Result<()> {
+fn write_line(out: &mut Out, number: &str, source: &str, ways: &[BranchOutcome]) -> io::Result<()> {
     let ways: Vec<String> = ways.iter().map(|way| format!("{} {:.1}%", way.label, 100.0 * way.bias)).collect();
     let ways = if ways.is_empty() { String::new() } else { format!("  [{}]", ways.join(", ")) };
     writeln!(out, "{}", format!("{INDENT}{number:>6} | {source:.MAX_SOURCE_WIDTH$}{ways}").trim_end())

@@ -9,7 +9,7 @@ use clap::Args;
 use serde_json::json;
 use spectrace_analyzer::invariants::Grammar;
 use spectrace_analyzer::suites::{Criteria, Criterion};
-use spectrace_difftest::{Growing, Program};
+use spectrace_difftest::{ProgramUnderTest, SuiteGenerator};
 use spectrace_query::LoadedPool;
 use spectrace_study::criteria::PATIENCE;
 
@@ -113,10 +113,10 @@ impl Grow {
     pub fn run(self, given: Option<&Path>, is_augmenting: bool) -> anyhow::Result<()> {
         let (choice, patience, size) = (&self.choice, self.stop_after.get(), self.choice.size()?);
         let (names, tried) = if let Some(command) = &self.program {
-            let program = &Program::find(command)?;
+            let program = &ProgramUnderTest::find(command)?;
             let (seeds, grammar) = (&self.generator.seeds()?, &choice.pool.grammar.grammar());
             let (bounds, seed) = (self.generator.bounds(std::slice::from_ref(program)), choice.seed.unwrap_or(0));
-            let growing = Growing {
+            let growing = SuiteGenerator {
                 program,
                 seeds,
                 keeps_seeds: is_augmenting,

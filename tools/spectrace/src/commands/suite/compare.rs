@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 use spectrace_analyzer::spectra::result_digest;
-use spectrace_analyzer::suites::{Criteria, Criterion, Experiment, Standing};
+use spectrace_analyzer::suites::{Criteria, CriteriaExperiment, CriteriaScore, Criterion};
 use spectrace_store::Store;
-use spectrace_study::criteria::{ALL_CRITERIA, Contest, PATIENCE, SUITES};
+use spectrace_study::criteria::{ALL_CRITERIA, CriteriaComparison, PATIENCE, SUITES};
 use spectrace_versions::At;
 
 use super::PoolFlags;
@@ -60,7 +60,7 @@ impl Compare {
         let loaded = self.pool.load(&store, &needed, if needed.is_empty() { &ALL_CRITERIA } else { &[] })?;
         let (faults, suites, patience) =
             (&self.faults(&store, &loaded.names)?, self.suite_count as usize, self.stop_after.get());
-        let experiment = Experiment { pool: loaded.view(&grammar), faults, suites, patience, seed: self.seed };
+        let experiment = CriteriaExperiment { pool: loaded.view(&grammar), faults, suites, patience, seed: self.seed };
         let standings = experiment.run(&if needed.is_empty() { Criteria::usual(&loaded.criteria) } else { self.by });
 
         let mut table = Table::new(self.format, COLUMNS);
@@ -68,7 +68,7 @@ impl Compare {
             "{:<20}{:>8}{:>11}{:>10}{:>7}{:>13}",
             "by", "size", "detection", "stacking", "area", "operational"
         ))?;
-        for Standing { criteria, size, detection, operational_coverage, stacking, area, .. } in &standings {
+        for CriteriaScore { criteria, size, detection, operational_coverage, stacking, area, .. } in &standings {
             let cells = [
                 json!(criteria),
                 json!(size),
@@ -90,7 +90,7 @@ impl Compare {
         }
         table.finish()?;
         note(&format!("over {} that some test reveals", counted(faults.len(), "fault")));
-        let contest = Contest { version: self.pool.recording[0].clone(), standings };
+        let contest = CriteriaComparison { version: self.pool.recording[0].clone(), standings };
         Ok(self.out.map_or(Ok(()), |out| contest.save(&out).at(out))?)
     }
 

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 use spectrace_analyzer::suites::Criterion;
-use spectrace_query::{LoadedPool, Models, QueryError};
+use spectrace_query::{LoadedPool, ModelCache, QueryError};
 use spectrace_store::{DEFAULT_RECORDING, Store};
 
 use crate::failure::Usage;
@@ -74,7 +74,7 @@ impl PoolFlags {
         let mut wanted = [needed, optional].concat();
         wanted.sort();
         wanted.dedup();
-        let pool = LoadedPool::load(names, &recordings, &Models::new(store), &wanted)?;
+        let pool = LoadedPool::load(names, &recordings, &ModelCache::new(store), &wanted)?;
         if let Some((_, lack)) = pool.lacks.iter().find(|(criterion, _)| needed.contains(criterion)) {
             return Err(QueryError::Lack(lack.clone()).into());
         }

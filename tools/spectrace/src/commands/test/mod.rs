@@ -6,12 +6,14 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Args;
-use spectrace_inputs::Scope;
+use spectrace_inputs::InputScope;
 use spectrace_model::run::Verdict;
-use spectrace_query::{Choice, LastRuns, Models, Selection, Selector, likeliest_failures_first};
-use spectrace_recorder::{Event, Finished, Observer, Options, Plan, Purpose, Results, execute, interrupt};
+use spectrace_query::{Choice, LastRuns, ModelCache, Selection, Selector, likeliest_failures_first};
+use spectrace_recorder::{
+    FinishedTest, Observer, Purpose, RunEvent, RunOptions, RunPlan, RunResults, execute, interrupt,
+};
 use spectrace_runners::{Suites, Test as Listed};
-use spectrace_store::{DEFAULT_RECORDING, Problem, Store, StoreError};
+use spectrace_store::{DEFAULT_RECORDING, Store, StoreError, StoreProblem};
 
 use crate::flags::{RunFlags, StoreFlags, SuiteFlags};
 use crate::output::{self, Format, seconds};
@@ -81,9 +83,9 @@ impl Observer for Chooser<'_> {
         Ok((is_chosen || self.runs_all) && self.part.has(index, test))
     }
 
-    fn notify(&mut self, event: Event) {
+    fn notify(&mut self, event: RunEvent) {
         self.log.show(&event);
-        if let Event::Finished(test, finished @ Finished { verdict: Verdict::Failed, .. }) = event {
+        if let RunEvent::Finished(test, finished @ FinishedTest { verdict: Verdict::Failed, .. }) = event {
             self.log.bar.suspend(|| show_failure(test, finished, self.format));
         }
     }
@@ -100,7 +102,7 @@ impl Test {
         let started = Instant::now();
         let (store, scope) = (self.open_store()?, self.suites.scope(&self.store)?);
         let recording = store.as_ref().map(|store| store.recording_if_any(&self.recording)).transpose()?.flatten();
-        let (models, criteria) = (store.as_ref().map(Models::new), self.selection.criteria(&scope));
+        let (models, criteria) = (store.as_ref().map(ModelCache::new), self.selection.criteria(&scope));
         let mut selector = (store.as_ref().zip(models.as_ref()).zip(recording))
             .map(|((store, models), recording)| Selector::new(store, models, LastRuns::Stored(recording), &criteria));
         let tests = std::mem::take(&mut suites.tests);
@@ -123,8 +125,8 @@ impl Test {
         let mut chooser =
             Chooser { selector, is_settled, runs_all: self.shadow, part: &part, log, format: self.format };
         let (runners, needs_probes) = (suites.runners.clone(), true);
-        let plan = Plan { tests, chosen: order, runners, purpose: Purpose::Test, needs_probes };
-        let options = Options { advises: true, ..self.running.options() };
+        let plan = RunPlan { tests, chosen: order, runners, purpose: Purpose::Test, needs_probes };
+        let options = RunOptions { advises: true, ..self.running.options() };
         let written = store.as_ref().filter(|_| !self.read_only);
         let mut writer = written.map(|store| store.writer(&self.recording, &given)).transpose()?;
         interrupt::catch();
@@ -156,7 +158,7 @@ impl Test {
         if let Some(path) = &self.junit {
             write_junit(path, (&given, &results), &selection, |index| part.has(index, &results.tests[index]))?;
         }
-        let is_missed = |one: &Finished| {
+        let is_missed = |one: &FinishedTest| {
             let is_unchosen = one.index < selection.choices.len() && !selection.has(one.index) && !one.is_unstarted;
             self.shadow && (is_unchosen || one.index >= judged)
         };
@@ -167,7 +169,7 @@ impl Test {
     }
 
     /// A command that fails while none of its tests does is a failed test itself.
-    fn add_runners_failures(&self, suites: &Suites, results: &mut Results) {
+    fn add_runners_failures(&self, suites: &Suites, results: &mut RunResults) {
         let failures = Vec::from_iter(results.runners.iter_mut().map(|end| end.failure.take()));
         for (runner, failure) in suites.runners.iter().zip(failures) {
             if let Some(failure) = failure {
@@ -181,8 +183,8 @@ impl Test {
     fn run_unsplit(
         &self,
         suites: &Suites,
-        surroundings: (&Options, &Scope),
-        results: &mut Results,
+        surroundings: (&RunOptions, &InputScope),
+        results: &mut RunResults,
     ) -> anyhow::Result<()> {
         let ran = || results.finished.values().map(|finished| (&results.tests[finished.index], finished.verdict));
         let key = |test: &Listed| (test.entry.id.suite, test.entry.name.clone());
@@ -195,7 +197,7 @@ impl Test {
         let tests =
             Vec::from_iter(firsts.iter().filter(|it| it.entry.invocation.is_none()).filter_map(|it| it.unsplit()));
         let chosen = Vec::from_iter(0..tests.len());
-        let plan = Plan { tests, chosen, runners, purpose: Purpose::Unsplit, needs_probes: false };
+        let plan = RunPlan { tests, chosen, runners, purpose: Purpose::Unsplit, needs_probes: false };
         let unsplit = execute(plan, surroundings, None, &mut Everything(Log::new("testing unsplit", 0)))?;
         for mut finished in unsplit.finished.into_values().filter(|finished| finished.verdict == Verdict::Failed) {
             let test = &unsplit.tests[finished.index];
@@ -214,7 +216,7 @@ impl Test {
 
     fn open_store(&self) -> Result<Option<Store>, StoreError> {
         match if self.read_only { self.store.open() } else { self.store.open_or_create() } {
-            Err(StoreError { problem: Problem::Missing, .. }) if self.read_only => Ok(None),
+            Err(StoreError { problem: StoreProblem::Missing, .. }) if self.read_only => Ok(None),
             store => store.map(Some),
         }
     }
@@ -230,7 +232,7 @@ impl Observer for Everything {
         Ok(true)
     }
 
-    fn notify(&mut self, event: Event) {
+    fn notify(&mut self, event: RunEvent) {
         self.0.show(&event);
     }
 }
@@ -243,7 +245,7 @@ fn conclude(selector: Option<Selector>, tests: usize) -> anyhow::Result<Selectio
     Ok(selection)
 }
 
-fn summarize_late(selection: Selection, results: &Results) -> Selection {
+fn summarize_late(selection: Selection, results: &RunResults) -> Selection {
     let choices = results.order.iter().map(|&index| selection.choices[index].clone()).collect();
     let listed = Selection { choices, ..selection };
     selecting::summarize(&listed);

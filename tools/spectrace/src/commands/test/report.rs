@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Serialize;
 use spectrace_model::run::Verdict;
 use spectrace_query::Selection;
-use spectrace_recorder::{Finished, Junit, RecorderError, Results, Summary};
+use spectrace_recorder::{FinishedTest, Junit, RecorderError, RunResults, RunSummary};
 use spectrace_runners::{Suite, Test};
 
 use crate::failure::note;
@@ -30,8 +30,8 @@ pub struct Report<'a> {
 
 impl<'a> Report<'a> {
     /// `is_missed` is asked about each test that failed.
-    pub fn new(results: &'a Results, is_missed: impl Fn(&Finished) -> bool, saved_seconds: f64) -> Self {
-        let names = |is_wanted: &dyn Fn(&Finished) -> bool| {
+    pub fn new(results: &'a RunResults, is_missed: impl Fn(&FinishedTest) -> bool, saved_seconds: f64) -> Self {
+        let names = |is_wanted: &dyn Fn(&FinishedTest) -> bool| {
             let finished = results.order.iter().filter_map(|index| results.finished.get(index));
             finished.filter(|one| is_wanted(one)).map(|one| results.tests[one.index].name.as_str()).collect()
         };
@@ -47,7 +47,7 @@ impl<'a> Report<'a> {
         }
     }
 
-    pub fn print(&self, summary: &Summary, format: Format, is_shadow: bool) -> io::Result<()> {
+    pub fn print(&self, summary: &RunSummary, format: Format, is_shadow: bool) -> io::Result<()> {
         progress::caveats(summary).for_each(|caveat| note(&format!("will run again: {caveat}")));
         if format == Format::Json {
             return output::print_json(self);
@@ -69,7 +69,7 @@ impl<'a> Report<'a> {
     }
 }
 
-pub fn show_failure(test: &Test, finished: &Finished, format: Format) {
+pub fn show_failure(test: &Test, finished: &FinishedTest, format: Format) {
     let output = String::from_utf8_lossy(&finished.output);
     let indented: String = output.lines().flat_map(|line| ["\n    ", line]).collect();
     let text = format!("FAILED ({}): {}{indented}", finished.outcome, test.name);
@@ -79,7 +79,7 @@ pub fn show_failure(test: &Test, finished: &Finished, format: Format) {
 /// Lists the tests that ran, and those others that are among `own`.
 pub fn write_junit(
     path: &Path,
-    (suites, results): (&[Suite], &Results),
+    (suites, results): (&[Suite], &RunResults),
     selection: &Selection,
     is_own: impl Fn(usize) -> bool,
 ) -> Result<(), RecorderError> {
