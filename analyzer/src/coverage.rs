@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use spectrace_model::{IdVec, Label};
 
 use crate::Location;
-use crate::atlas::{self, IndexedEdgeId, Spectrum};
-use crate::legend::{LineId, Placed, SourceMap};
+use crate::edge_index::{self, IndexedEdgeId, Spectrum};
+use crate::source_map::{LineId, Placed, SourceMap};
 
 pub struct Coverage<'a> {
     legend: &'a SourceMap,
@@ -123,7 +123,7 @@ impl<'a> Coverage<'a> {
             .map(|(Reverse(instructions), _, steps, count, tests)| HotPath {
                 function: steps[0].site.function.clone(),
                 location: steps[0].site.location.clone(),
-                ways: atlas::describe(steps.iter().map(|step| &step.site)),
+                ways: edge_index::describe(steps.iter().map(|step| &step.site)),
                 count,
                 tests,
                 share: instructions as f64 / total.max(1.0),

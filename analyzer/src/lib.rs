@@ -1,21 +1,21 @@
 //! Turns models and runs into spectra, differences and selections. Nothing here knows of LLVM, files or processes.
 
-pub mod atlas;
 pub mod calls;
 pub mod changes;
 mod counts;
 pub mod coverage;
+pub mod edge_index;
 mod event_cache;
 mod execution;
 pub mod experiments;
 pub mod invariants;
-pub mod legend;
 pub mod profile;
 mod program;
 pub mod ranking;
 mod reach;
 pub mod reduction;
 pub mod selection;
+pub mod source_map;
 pub mod spectra;
 mod steps;
 pub mod suites;

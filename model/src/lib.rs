@@ -13,6 +13,7 @@ pub mod plan;
 pub mod record;
 pub mod run;
 mod settings;
+mod suite;
 pub mod values;
 mod words;
 
@@ -25,3 +26,4 @@ pub use module::{
     Symbol, SymbolRole,
 };
 pub use settings::{FilterRule, Mode, PassSettings};
+pub use suite::{Suite, quoted};

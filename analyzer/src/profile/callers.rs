@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use spectrace_model::Fingerprint;
 
 use super::Caller;
-use super::tally::FunctionWeights;
+use super::weights::FunctionWeights;
 use crate::Location;
 use crate::program::Mention;
 

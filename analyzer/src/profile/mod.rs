@@ -1,7 +1,7 @@
 //! Where a run spent its instructions, and how that differs from another run.
 
 mod callers;
-mod tally;
+mod weights;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -12,7 +12,7 @@ use spectrace_model::{Fingerprint, Mode};
 use crate::changes::Comparison;
 use crate::spectra::naming::{self, EdgeNamer};
 use crate::{Execution, Location, RunError};
-use tally::FunctionWeights;
+use weights::FunctionWeights;
 
 pub struct Profile {
     /// Hottest first or, in a comparison, most changed first.

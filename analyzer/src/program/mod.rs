@@ -1,12 +1,12 @@
 //! An image's modules, joined as the linker joined them.
 
+mod compiler_generated;
 mod components;
 mod lines;
 mod link;
-mod made_up;
-mod meaning;
 mod slots;
 mod stack;
+mod transitive_hashes;
 mod uses;
 
 use std::fmt;
@@ -21,9 +21,9 @@ use spectrace_model::{
     Position, Symbol, SymbolId, id_type, names,
 };
 
-pub(crate) use meaning::{FailureLines, TransitiveHashes};
 use slots::SlotLayout;
 pub(crate) use stack::StackUse;
+pub(crate) use transitive_hashes::{FailureLines, TransitiveHashes};
 
 id_type!(
     /// A module of one program, in link order.

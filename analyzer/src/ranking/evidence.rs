@@ -7,8 +7,8 @@ use strum::{EnumString, IntoStaticStr, VariantArray, VariantNames};
 
 use super::VerdictCounts;
 use crate::Location;
-use crate::atlas::{self, IndexedEdgeId, Spectrum};
-use crate::legend::{LineId, Placed, SourceMap};
+use crate::edge_index::{self, IndexedEdgeId, Spectrum};
+use crate::source_map::{LineId, Placed, SourceMap};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -149,7 +149,8 @@ impl<'a> SuspectCounts<'a> {
     /// Gives `None` for a path of an older build that this version lacks.
     fn path(&self, index: usize, path: &[IndexedEdgeId], is_finished: bool) -> Option<Suspect> {
         let steps: Vec<&Placed> = path.iter().map(|&site| self.legend.get(site)).collect::<Option<_>>()?;
-        let label = if is_finished { atlas::describe(steps.iter().map(|step| &step.site)) } else { UNFINISHED.into() };
+        let label =
+            if is_finished { edge_index::describe(steps.iter().map(|step| &step.site)) } else { UNFINISHED.into() };
         let (start, lines) = (&steps.first()?.site, steps.iter().flat_map(|step| step.lines.iter().copied()));
         Some(self.suspect(index, (&start.location, &start.function), label, lines))
     }

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 use spectrace_model::run::Run;
 use spectrace_model::{Fingerprint, Mode};
 
+use super::divergence::{Divergence, first_parting};
 use super::naming;
-use super::parting::{Divergence, first_parting};
 use super::sequences::{HashCache, TraceHasher};
 use super::{SpectrumKind, result_digest};
 use crate::changes::{Change, Comparison, OutsideChange};

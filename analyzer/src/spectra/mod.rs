@@ -1,17 +1,17 @@
 //! The seven spectra of a run, and how two runs differ in them.
 
 mod difference;
+mod divergence;
 mod elements;
 pub(crate) mod naming;
-mod parting;
 mod sequences;
 
 use std::fmt;
 use std::str::FromStr;
 
 pub use difference::{PairedImages, RunDifference, SpectrumVerdicts};
+pub use divergence::{Divergence, Place};
 pub use elements::{SpectrumElement, describe, elements};
-pub use parting::{Divergence, Place};
 pub use sequences::{HashCache, digest};
 use spectrace_model::Mode;
 use spectrace_model::run::{Digest, Run};

@@ -2,18 +2,18 @@
 
 mod comparison;
 mod def_use;
+mod features;
 mod growth;
 mod minimization;
-mod traits;
 
 use std::fmt;
 use std::str::FromStr;
 
 pub use comparison::{CriteriaExperiment, CriteriaScore};
+pub use features::{FeatureExtractor, TestFeatures};
 pub use growth::GrowingSuite;
 use spectrace_model::Mode;
 use strum::{EnumString, IntoStaticStr};
-pub use traits::{FeatureExtractor, TestFeatures};
 
 use crate::invariants::{FunctionCatalog, Grammar};
 

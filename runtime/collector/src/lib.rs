@@ -3,11 +3,11 @@
 //! Whatever a faulty test writes to the arena, the result is at worst a [`Doubt`].
 
 mod arena;
+mod compressor;
 pub mod frame;
-mod harvest;
-mod packer;
 mod ring;
 mod server;
+mod snapshot;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -18,9 +18,9 @@ use rustix::process::{Pid, test_kill_process};
 use spectrace_abi::{DirectoryEntry, Loss};
 use spectrace_model::run::{Digest, Doubt};
 
-pub use harvest::{CounterSnapshot, LoadedImage, Registration};
-pub use packer::FrameCompressor;
+pub use compressor::FrameCompressor;
 pub use server::ArenaServer;
+pub use snapshot::{CounterSnapshot, LoadedImage, Registration};
 pub use spectrace_abi::{ArenaHandle, FileStamp};
 
 use arena::Arena;
@@ -83,7 +83,7 @@ impl Collector {
     /// The files of the images that have been loaded since the last call.
     pub fn new_images(&mut self) -> Vec<(PathBuf, FileStamp)> {
         let entries = self.arena.entries();
-        self.new_images.drain(..).filter_map(|index| harvest::image_file(&self.arena, &entries[index])).collect()
+        self.new_images.drain(..).filter_map(|index| snapshot::image_file(&self.arena, &entries[index])).collect()
     }
 
     /// Reads the chunks that are waiting, and says whether there were any.

@@ -13,8 +13,8 @@ use spectrace_model::run::{Digest, Sequence};
 
 use crate::FrameSink;
 use crate::arena::Arena;
+use crate::compressor::FrameCompressor;
 use crate::frame::PartialFrame;
-use crate::packer::FrameCompressor;
 
 /// Bounds the frames that pile up behind one whose thread gets no core.
 const MAX_AWAITED: usize = 32;

@@ -9,8 +9,8 @@ use spectrace_abi::ring::EVENT_TAG;
 use spectrace_abi::values::{PAYLOAD_BITS, ValueRead};
 use spectrace_abi::{Loss, ThreadView};
 
-use crate::lane::ThreadState;
 use crate::start::{self, EVENT_BIAS, recording};
+use crate::thread_state::ThreadState;
 use crate::values::Sampler;
 use crate::{linux, x86_64};
 

@@ -10,12 +10,12 @@
 mod arena;
 mod entry_points;
 mod image;
-mod lane;
 mod linux;
 mod lock;
 mod process;
 mod ring;
 mod start;
+mod thread_state;
 mod values;
 mod x86_64;
 

@@ -9,9 +9,9 @@ use spectrace_abi::{DirectoryEntry, ImageArea, Loss, PAGE};
 
 use crate::arena::{Area, Arena, ArenaFile};
 use crate::image;
-use crate::lane::{ThreadId, ThreadState};
 use crate::linux::{self, WipedFlag};
 use crate::lock::Lock;
+use crate::thread_state::{ThreadId, ThreadState};
 
 pub const MAX_IMAGES: usize = 256;
 const SIGNATURE: u32 = u32::from_be_bytes(*b"SPTP");

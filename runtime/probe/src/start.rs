@@ -9,10 +9,10 @@ use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize};
 use spectrace_abi::ring::EVENT_TAG;
 use spectrace_abi::{Loss, ThreadView};
 
-use crate::lane::{ThreadId, ThreadState};
 use crate::linux::{self, WipedFlag};
 use crate::lock::Lock;
 use crate::process::ProcessState;
+use crate::thread_state::{ThreadId, ThreadState};
 use crate::{image, x86_64};
 
 #[unsafe(export_name = "__spectrace_event_bias")]

@@ -7,8 +7,8 @@ use spectrace_abi::PAGE;
 use spectrace_abi::ring::FULL;
 use spectrace_abi::values::{ABSENT, DIGIT, HEAD, LAST_DIGIT, MAX_ELEMENTS, PAYLOAD_BITS, ValueRead};
 
-use crate::lane::ThreadState;
 use crate::linux;
+use crate::thread_state::ThreadState;
 
 const WINDOW_SIZE: usize = 512;
 

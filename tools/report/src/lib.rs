@@ -1,6 +1,7 @@
 //! Writes tables, plots and pages. It knows nothing of what they say.
 
 mod cell;
+pub mod coverage;
 pub mod page;
 mod plots;
 mod table;

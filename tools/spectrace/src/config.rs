@@ -40,11 +40,11 @@ pub fn parse<T: Parser>() -> anyhow::Result<T> {
 }
 
 fn read() -> Result<Vec<Setting>, Usage> {
-    let text = match spectrace_runners::read_typed_text(FILE.as_ref()) {
+    let text = match spectrace_exec::runners::read_typed_text(FILE.as_ref()) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         text => text.map_err(|cause| Usage(format!("cannot read {FILE}: {cause}\nSave it as UTF-8 text.")))?,
     };
-    let line_at = |offset| spectrace_runners::line_at(&text, offset);
+    let line_at = |offset| spectrace_exec::runners::line_at(&text, offset);
     let entries: BTreeMap<Spanned<String>, Value> = toml::from_str(&text).map_err(|error| {
         let line = line_at(error.span().map_or(0, |span| span.start));
         Usage(format!("{FILE}:{line}: {}\nWrite one setting a line, such as `ctest = \"build\"`.", error.message()))
@@ -131,7 +131,7 @@ impl Setting {
                 if key == "command" && values.iter().any(|it| it.as_str().is_some_and(|it| !it.contains(' '))) =>
             {
                 let words = values.iter().map(|it| it.as_str().map_or_else(|| it.to_string(), String::from));
-                Ok(vec![format!("--command={}", spectrace_runners::quoted(&Vec::from_iter(words)))])
+                Ok(vec![format!("--command={}", spectrace_model::quoted(&Vec::from_iter(words)))])
             }
             Value::Array(values) => values.iter().map(word).filter_map(Result::transpose).collect(),
             value => Ok(Vec::from_iter(word(value)?)),

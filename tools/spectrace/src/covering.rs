@@ -4,8 +4,8 @@ use std::env;
 use std::path::Path;
 
 use clap::Args;
-use spectrace_coverage::{CoverageError, CoverageRequest, CoverageSummary};
-use spectrace_query::{ModelCache, TestCounts};
+use spectrace_engine::{ModelCache, TestCounts};
+use spectrace_report::coverage::{CoverageError, CoverageRequest, CoverageSummary};
 use spectrace_store::{DEFAULT_RECORDING, Store};
 
 use crate::failure::note;

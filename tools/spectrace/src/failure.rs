@@ -3,18 +3,18 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use spectrace_bisect::BisectError;
-use spectrace_cluster::ClusterError;
-use spectrace_coverage::CoverageError;
-use spectrace_difftest::DifftestError;
-use spectrace_image::ImageError;
-use spectrace_query::QueryError;
-use spectrace_recorder::RecorderError;
-use spectrace_runners::SuiteError;
+use spectrace_engine::QueryError;
+use spectrace_exec::recorder::RecorderError;
+use spectrace_exec::runners::SuiteError;
+use spectrace_lab::bisect::BisectError;
+use spectrace_lab::difftest::DifftestError;
+use spectrace_lab::slurm::ClusterError;
+use spectrace_lab::study::StudyError;
+use spectrace_lab::versions::VersionError;
+use spectrace_report::coverage::CoverageError;
 use spectrace_store::StoreError;
-use spectrace_study::StudyError;
 use spectrace_toolchain::ToolchainError;
-use spectrace_versions::VersionError;
+use spectrace_toolchain::image::ImageError;
 
 const BAD_INPUT: u8 = 2;
 const TOOL_FAILED: u8 = 3;

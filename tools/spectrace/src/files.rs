@@ -5,7 +5,7 @@ use std::path::Path;
 
 use clap::Args;
 use globset::{Glob, GlobSetBuilder};
-use spectrace_coverage::FileFilter;
+use spectrace_report::coverage::FileFilter;
 
 use crate::failure::note;
 use crate::output::counted;

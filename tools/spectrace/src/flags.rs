@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args};
-use spectrace_inputs::{InputScope, InputSettings};
-use spectrace_recorder::{DEFAULT_TRACE_LIMIT, RunOptions};
-use spectrace_runners::{Suite, SuiteContext, Suites, Test, cargo_command, compile_names};
+use spectrace_exec::inputs::{InputScope, InputSettings};
+use spectrace_exec::recorder::{DEFAULT_TRACE_LIMIT, RunOptions};
+use spectrace_exec::runners::{SuiteContext, Suites, Test, cargo_command, compile_names};
 use spectrace_store::{DEFAULT_FOLDER, Store, StoreError, StoreProblem};
 
 use crate::failure::{Usage, note};
 use crate::root;
+use spectrace_model::Suite;
 
 /// The flags that name suites.
 pub const SUITE_GROUP: &str = "suites";

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use spectrace_difftest::{DifftestError, ProgramUnderTest, SandboxLimits, TestInput, read_seeds};
+use spectrace_lab::difftest::{DifftestError, ProgramUnderTest, SandboxLimits, TestInput, read_seeds};
 
 use crate::flags::parse_seconds;
 

@@ -82,7 +82,7 @@ fn main() -> ExitCode {
         Err(error) => return failure::report(&error),
     };
     // SAFETY: no thread has been started yet.
-    let task = unsafe { spectrace_cluster::SlurmTask::of_this_process() };
+    let task = unsafe { spectrace_lab::slurm::SlurmTask::of_this_process() };
     let result = match command {
         Command::Cc | Command::Cpp | Command::Cargo => unreachable!("these are listed only for the help"),
         Command::Record(record) => record.run(task),
@@ -109,6 +109,6 @@ fn main() -> ExitCode {
         Command::Man(man) => man.run(Arguments::command()),
     };
     // Whatever error an interrupt has caused is no news.
-    spectrace_recorder::interrupt::exit_if_caught();
+    spectrace_exec::recorder::interrupt::exit_if_caught();
     result.unwrap_or_else(|error| failure::report(&error))
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use spectrace_recorder::RunSummary;
+use spectrace_exec::recorder::RunSummary;
 
 /// Draws only if standard error is a terminal.
 pub fn bar(activity: &str, tests: usize) -> ProgressBar {
@@ -40,7 +40,7 @@ pub fn caveats(summary: &RunSummary) -> impl Iterator<Item = String> {
 
 /// For work of unknown length, which a signal stops in order. It is given a function that shows what it is doing.
 pub fn while_spinning<T>(work: impl FnOnce(&(dyn Fn(String) + Sync)) -> T) -> T {
-    spectrace_recorder::interrupt::catch();
+    spectrace_exec::recorder::interrupt::catch();
     let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}").expect("the template is valid");
     let spinner = ticking(ProgressBar::new_spinner().with_style(style));
     let result = work(&|message| spinner.set_message(crate::output::printable(&message)));

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use indicatif::ProgressBar;
+use spectrace_exec::recorder::{FinishedTest, RunEvent, RunResults};
+use spectrace_exec::runners::{Runner, Suites, Test, VerdictSource};
 use spectrace_model::run::{Outcome, Verdict};
-use spectrace_recorder::{FinishedTest, RunEvent, RunResults};
-use spectrace_runners::{Runner, Suites, Test, VerdictSource};
 use spectrace_store::{RecordingWriter, StoreError};
 
 use crate::failure::note;

@@ -2,9 +2,9 @@
 
 use clap::Args;
 use spectrace_analyzer::selection::Technique;
-use spectrace_inputs::InputScope;
-use spectrace_query::{LastRuns, Selection, SelectionOptions};
-use spectrace_runners::Test;
+use spectrace_engine::{LastRuns, Selection, SelectionOptions};
+use spectrace_exec::inputs::InputScope;
+use spectrace_exec::runners::Test;
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::note;
@@ -63,7 +63,7 @@ impl Subject {
         let tests = self.suites.list_tests(&suites)?;
         let scope = self.suites.scope(&self.store)?;
         let selection =
-            spectrace_query::select(&store, LastRuns::Stored(recording), &tests, &self.selection.criteria(&scope))?;
+            spectrace_engine::select(&store, LastRuns::Stored(recording), &tests, &self.selection.criteria(&scope))?;
         Ok((tests, selection))
     }
 }

@@ -5,9 +5,9 @@ use std::num::NonZeroUsize;
 
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args};
-use spectrace_cluster::Slurm;
-use spectrace_recorder::{Shard, ShardPlan};
-use spectrace_runners::Test;
+use spectrace_exec::recorder::{Shard, ShardPlan};
+use spectrace_exec::runners::Test;
+use spectrace_lab::slurm::Slurm;
 use spectrace_store::{Store, StoreError};
 
 use crate::failure::note;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use spectrace_analyzer::spectra::result_digest;
+use spectrace_engine::QueryError;
 use spectrace_model::run::{Run, Verdict};
-use spectrace_query::QueryError;
 use spectrace_store::{Recording, Store};
 
 use crate::failure::Usage;
@@ -54,9 +54,10 @@ impl Verdicts<'_> {
 fn read(path: &Path, names: &HashSet<String>) -> Result<HashMap<String, Verdict>, Usage> {
     let unreadable =
         |cause| Usage(format!("cannot read {}: {cause}\nGive --verdicts a file of UTF-8 text.", path.display()));
-    let text = spectrace_runners::read_typed_text(path).map_err(unreadable)?;
-    let lines = spectrace_runners::typed_lines(&text).map(|(number, line)| (number, line.trim_end_matches(SEPARATORS)));
-    let layout = spectrace_runners::typed_lines(&text).next().and_then(|(_, header)| Layout::of(header));
+    let text = spectrace_exec::runners::read_typed_text(path).map_err(unreadable)?;
+    let lines =
+        spectrace_exec::runners::typed_lines(&text).map(|(number, line)| (number, line.trim_end_matches(SEPARATORS)));
+    let layout = spectrace_exec::runners::typed_lines(&text).next().and_then(|(_, header)| Layout::of(header));
     let mut verdicts = HashMap::new();
     for (index, (number, line)) in lines.filter(|(_, line)| !line.is_empty()).enumerate() {
         let error = |message: String| Usage(format!("{}:{number}: {message}", path.display()));

@@ -3,10 +3,10 @@
 use std::env;
 
 use clap::Args;
-use spectrace_bisect::{BisectError, BuildEnvironment, BuildRecipe};
+use spectrace_lab::bisect::{BisectError, BuildEnvironment, BuildRecipe};
+use spectrace_lab::versions::Repository;
 use spectrace_model::Mode;
 use spectrace_toolchain::{Sysroot, cache_folder};
-use spectrace_versions::Repository;
 
 use crate::progress;
 
@@ -44,7 +44,7 @@ impl BuildFlags {
 
 pub fn repository() -> anyhow::Result<Repository> {
     // SAFETY: no thread has been started yet.
-    unsafe { spectrace_versions::forget_callers_repository() };
+    unsafe { spectrace_lab::versions::forget_callers_repository() };
     Ok(Repository::open(&env::current_dir()?)?)
 }
 

@@ -1,8 +1,8 @@
 //! Reads recordings and their runs.
 
 use rusqlite::{Connection, OptionalExtension};
+use spectrace_model::Suite;
 use spectrace_model::run::{Outcome, Run, Verdict};
-use spectrace_runners::Suite;
 
 use crate::content::decompress;
 use crate::{Store, StoreError, StoreProblem};

@@ -1,10 +1,10 @@
 use std::fs;
 
+use spectrace_model::Suite;
 use spectrace_model::image::{Image, LinkedModule};
 use spectrace_model::inputs::Inputs;
 use spectrace_model::run::{Digest, ImageRun, Outcome, Run, Verdict};
 use spectrace_model::{Module, record};
-use spectrace_runners::Suite;
 use tempfile::{TempDir, tempdir};
 
 use super::*;

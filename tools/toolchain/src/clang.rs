@@ -161,7 +161,7 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
     }
     let status = crate::run(&mut command)?;
     if status.success() {
-        objects.iter().try_for_each(|object| spectrace_image::seal(object)).map_err(ToolchainError::CannotNote)?;
+        objects.iter().try_for_each(|object| crate::image::seal(object)).map_err(ToolchainError::CannotNote)?;
         if let Some((link, (output, mut inputs))) = link.as_ref().and_then(|link| Some((link, link.files()?))) {
             inputs.extend(assemble_again(&compiler, &arguments, link)?);
             // IR may have got its probes earlier, and been edited since.

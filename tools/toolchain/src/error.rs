@@ -31,7 +31,7 @@ pub enum ToolchainError {
     #[error("sccache cannot tell the probes of preprocessed source apart\nCompile {0} without sccache.")]
     PreprocessedForSccache(String),
     #[error(transparent)]
-    Output(#[from] spectrace_image::ImageError),
+    Output(#[from] crate::image::ImageError),
 }
 
 impl ToolchainError {

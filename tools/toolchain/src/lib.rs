@@ -5,20 +5,21 @@ pub mod cargo;
 pub mod clang;
 mod error;
 mod flags;
-mod kit;
+pub mod image;
 mod linking;
 mod response;
 pub mod rustc;
 mod sccache;
 mod settings;
 mod surroundings;
+mod sysroot;
 mod user_wrapper;
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 
 pub use error::ToolchainError;
-pub use kit::{Sysroot, cache_folder};
+pub use sysroot::{Sysroot, cache_folder};
 
 /// The major version that the plugin is built for.
 pub const LLVM: &str = "22";

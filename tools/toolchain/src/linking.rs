@@ -50,7 +50,7 @@ impl LinkStep {
     }
 
     pub fn note(&self, output: &Path, inputs: &[PathBuf]) -> Result<(), ToolchainError> {
-        if let Some(user) = spectrace_image::segment::conflict(output, inputs) {
+        if let Some(user) = crate::image::segment::conflict(output, inputs) {
             // A build tool would take the file for finished.
             let _ = fs::remove_file(output);
             return Err(ToolchainError::UsesSegment { user, output: output.into() });
@@ -66,7 +66,7 @@ impl LinkStep {
             if is_listed || written_at(word) != *time { word.clone() } else { flags::with_named_file(word) }
         };
         let flags = self.flags.iter().map(describe).collect::<Vec<_>>().join("\0");
-        Ok(spectrace_image::link::note(output, inputs, &flags)?)
+        Ok(crate::image::link::note(output, inputs, &flags)?)
     }
 }
 

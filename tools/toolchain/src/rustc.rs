@@ -9,9 +9,9 @@ use std::process::{Command, ExitCode};
 use spectrace_model::{Mode, PassSettings};
 
 use crate::arguments::ClangArguments;
-use crate::kit::RUNTIME;
 use crate::linking::{LinkStep, runtime_root};
 use crate::response::Expansion;
+use crate::sysroot::RUNTIME;
 use crate::{Sysroot, ToolchainError, flags, sccache, surroundings, user_wrapper};
 
 /// The name under which the command is this wrapper.
@@ -83,7 +83,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     let status = crate::run(&mut command)?;
     if status.success() {
         if let Some(library) = static_library(&words, &options).filter(|_| kinds().any(|kind| kind == "staticlib")) {
-            spectrace_image::seal(&library).map_err(ToolchainError::CannotNote)?;
+            crate::image::seal(&library).map_err(ToolchainError::CannotNote)?;
         }
         if let Some((output, inputs)) = link.files() {
             link.note(&output, &inputs.into_iter().map(|input| original_of(input, &words)).collect::<Vec<_>>())?;

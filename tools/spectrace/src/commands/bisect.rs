@@ -5,11 +5,11 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Args;
-use spectrace_bisect::{BisectCosts, BisectOptions, BisectReport, BisectTests, Finding};
+use spectrace_lab::bisect::{BisectCosts, BisectOptions, BisectReport, BisectTests, Finding};
+use spectrace_lab::versions::{At, Commit};
+use spectrace_model::Suite;
 use spectrace_model::run::Verdict;
-use spectrace_runners::Suite;
 use spectrace_store::{DEFAULT_RECORDING, StoreError, StoreProblem};
-use spectrace_versions::{At, Commit};
 
 use crate::failure::{Usage, note};
 use crate::flags::{StoreFlags, parse_count, parse_seconds};
@@ -87,10 +87,10 @@ impl Bisect {
         };
         self.html.as_deref().map(output::check_writable).transpose()?;
         let report = versions::building(self.building.rebuild, |surroundings| {
-            spectrace_bisect::bisect(repository, &search, surroundings)
+            spectrace_lab::bisect::bisect(repository, &search, surroundings)
         })?;
         if let Some(path) = &self.html {
-            std::fs::write(path, spectrace_bisect::render(&report)).at(path)?;
+            std::fs::write(path, spectrace_lab::bisect::render(&report)).at(path)?;
         }
         if self.format == Format::Json { output::print_json(&report) } else { print(&report) }?;
         Ok(ExitCode::from(u8::from(self.exit_code)))

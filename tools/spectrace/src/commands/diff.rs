@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use clap::Args;
 use serde_json::{Value, json};
 use spectrace_analyzer::spectra::{Divergence, Place, RunDifference, SpectrumKind};
+use spectrace_engine::{ModelCache, RunComparer};
 use spectrace_model::run::{Run, Soundness};
-use spectrace_query::{ModelCache, RunComparer};
 
 use crate::failure::note;
 use crate::flags::StoreFlags;

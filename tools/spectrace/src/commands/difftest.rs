@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Args;
-use spectrace_difftest::{
+use spectrace_lab::difftest::{
     Behaviour, DifferenceGroup, DifftestOptions, DifftestReport, FailingTest, FailureKind, ProgramUnderTest, read_suite,
 };
 
@@ -82,7 +82,7 @@ impl Difftest {
             seed: self.seed,
             out: self.out,
         };
-        let report = progress::while_spinning(|progress| spectrace_difftest::run(&settings, progress))?;
+        let report = progress::while_spinning(|progress| spectrace_lab::difftest::run(&settings, progress))?;
         if self.format == Format::Json { output::print_json(&report) } else { print(&report) }?;
         let DifftestReport { tried, unstable, over_limits, .. } = report;
         note(&format!(

@@ -6,11 +6,11 @@ use std::{env, fs};
 
 use anyhow::{Context, bail};
 use clap::Args;
-use spectrace_image::ImageError;
 use spectrace_model::image::Link;
 use spectrace_model::{Mode, record};
 use spectrace_store::{StoreError, StoreProblem};
 use spectrace_toolchain::clang::{self, Driver};
+use spectrace_toolchain::image::ImageError;
 use spectrace_toolchain::{Sysroot, cargo};
 
 use crate::failure;
@@ -102,7 +102,7 @@ fn trial() -> anyhow::Result<String> {
 }
 
 fn describe(binary: &Path) -> anyhow::Result<String> {
-    let loaded = spectrace_image::read(binary, &env::current_dir()?)?;
+    let loaded = spectrace_toolchain::image::read(binary, &env::current_dir()?)?;
     let mut functions = BTreeMap::new();
     for (_, payload) in &loaded.payloads {
         let module =

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use spectrace_coverage::{ExportFormat, export};
+use spectrace_report::coverage::{ExportFormat, export};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::covering::CoverageFlags;

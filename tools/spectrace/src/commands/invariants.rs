@@ -8,10 +8,10 @@ use clap::Args;
 use serde_json::json;
 use spectrace_analyzer::invariants::{FunctionCatalog, InvariantText, OperationalAbstraction};
 use spectrace_analyzer::{Execution, Location};
+use spectrace_engine::{DaikonError, DaikonWriter, MissingProbes, ModelCache, QueryError};
+use spectrace_lab::versions::At;
 use spectrace_model::Mode;
-use spectrace_query::{DaikonError, DaikonWriter, MissingProbes, ModelCache, QueryError};
 use spectrace_store::{DEFAULT_RECORDING, Store};
-use spectrace_versions::At;
 
 use crate::failure::{Usage, note};
 use crate::flags::StoreFlags;

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Command};
 use clap_complete::Shell;
-use spectrace_versions::At;
+use spectrace_lab::versions::At;
 
 /// Print the completions for a shell
 #[derive(Args)]

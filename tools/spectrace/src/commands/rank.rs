@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::Args;
 use serde_json::json;
 use spectrace_analyzer::ranking::{Formula, Granularity, Suspect, Tie, VerdictCounts, rank};
-use spectrace_query::{ModelCache, SuspectList};
+use spectrace_engine::{ModelCache, SuspectList};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::{Usage, note};
@@ -54,7 +54,7 @@ impl Rank {
         let store = self.store.open()?;
         let recording = store.recording(&self.recording)?;
         let verdicts = self.verdicts.open(&store, recording)?;
-        let mut judged = spectrace_query::suspects(recording, &ModelCache::new(&store), self.by, |name, run| {
+        let mut judged = spectrace_engine::suspects(recording, &ModelCache::new(&store), self.by, |name, run| {
             verdicts.has_failed(name, run)
         })?;
         self.check(&judged)?;

@@ -2,9 +2,9 @@ use std::process::ExitCode;
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-use spectrace_cluster::{SlurmTask, TaskShard};
-use spectrace_recorder::{Observer, Purpose, RunEvent, RunPlan, RunSummary, execute, interrupt};
-use spectrace_runners::{Runner, Suite, Test};
+use spectrace_exec::recorder::{Observer, Purpose, RunEvent, RunPlan, RunSummary, execute, interrupt};
+use spectrace_exec::runners::{Runner, Test};
+use spectrace_lab::slurm::{SlurmTask, TaskShard};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::note;
@@ -12,6 +12,7 @@ use crate::flags::{RunFlags, StoreFlags, SuiteFlags};
 use crate::progress;
 use crate::running::{self, Log};
 use crate::sharding::{Part, ShardFlags, SlurmFlags};
+use spectrace_model::Suite;
 
 /// Run every test and store what it ran
 ///
@@ -52,7 +53,8 @@ impl Record {
         };
         let (tests, store) = (self.suites.list_tests(&suites)?, self.store.open_or_create()?);
         interrupt::catch();
-        let summary = spectrace_cluster::record(&slurm, (&store, &self.name), (&suites, &tests), &|line| note(&line))?;
+        let summary =
+            spectrace_lab::slurm::record(&slurm, (&store, &self.name), (&suites, &tests), &|line| note(&line))?;
         note(&describe(&summary, true, &self.name));
         Ok(ExitCode::SUCCESS)
     }
@@ -63,7 +65,8 @@ impl Record {
         let (chosen, scope) = (share.remaining(&tests, &store, &self.name)?, self.suites.scope(&self.store)?);
         let (options, mut writer) = (self.running.options(), store.writer(&self.name, &suites)?);
         interrupt::catch();
-        let results = spectrace_recorder::record((&tests, &chosen), (&options, &scope), (&mut writer, true), || {})?;
+        let results =
+            spectrace_exec::recorder::record((&tests, &chosen), (&options, &scope), (&mut writer, true), || {})?;
         if results.summary.is_complete() {
             writer.finish(tests.iter().map(|test| test.name.as_str()))?;
         }

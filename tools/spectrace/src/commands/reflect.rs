@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use serde_json::json;
-use spectrace_bisect::{ReflectOptions, ReflectOutcome};
+use spectrace_lab::bisect::{ReflectOptions, ReflectOutcome};
 
 use crate::failure::note;
 use crate::output::{Format, Table, counted, printable};
@@ -40,12 +40,12 @@ impl Reflect {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let repository = versions::repository()?;
         if self.forget {
-            note(&format!("forgot {}", counted(spectrace_bisect::forget(&repository)?, "reflection")));
+            note(&format!("forgot {}", counted(spectrace_lab::bisect::forget(&repository)?, "reflection")));
             return Ok(ExitCode::SUCCESS);
         }
         let reflection = ReflectOptions { fix: self.fix, good: self.good, recipe: self.building.recipe(&repository)? };
         let fates = versions::building(self.building.rebuild, |surroundings| {
-            spectrace_bisect::reflect(repository, reflection, surroundings)
+            spectrace_lab::bisect::reflect(repository, reflection, surroundings)
         })?;
         let mut table = Table::new(self.format, &["commit", "subject", "fate"]);
         for (commit, fate) in &fates {

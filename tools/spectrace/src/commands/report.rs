@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use spectrace_analyzer::ranking::Formula;
-use spectrace_coverage::report;
+use spectrace_report::coverage::report;
 
 use crate::covering::CoverageFlags;
 use crate::failure::note;

@@ -3,8 +3,8 @@ use std::process::ExitCode;
 
 use clap::Args;
 use serde_json::{Value, json};
-use spectrace_query::{Choice, Reason, Selection};
-use spectrace_runners::{Test, filters};
+use spectrace_engine::{Choice, Reason, Selection};
+use spectrace_exec::runners::{Test, filters};
 
 use crate::output::{self, Format, Table, seconds};
 use crate::selecting::{self, Subject};

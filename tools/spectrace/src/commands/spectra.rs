@@ -5,9 +5,9 @@ use clap::Args;
 use serde_json::{Value, json};
 use spectrace_analyzer::spectra::{self, SpectrumKind};
 use spectrace_analyzer::{Execution, RunError, TraceStep};
+use spectrace_engine::{ModelCache, QueryError};
 use spectrace_model::Mode;
 use spectrace_model::run::Run;
-use spectrace_query::{ModelCache, QueryError};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::{Usage, note};

@@ -7,10 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use clap::Args;
-use spectrace_cluster::SlurmTask;
+use spectrace_exec::recorder::interrupt;
+use spectrace_lab::slurm::SlurmTask;
+use spectrace_lab::study::{RunSettings, SamplingSettings, StudyEvent, StudyOptions, StudyTotals};
 use spectrace_model::Mode;
-use spectrace_recorder::interrupt;
-use spectrace_study::{RunSettings, SamplingSettings, StudyEvent, StudyOptions, StudyTotals};
 
 use crate::failure::note;
 use crate::flags::{parse_count, parse_seconds, parse_words};
@@ -91,13 +91,13 @@ impl Study {
             merged: self.intervals.unwrap_or(0).into(),
         };
         // SAFETY: no thread has been started yet.
-        unsafe { spectrace_versions::forget_callers_repository() };
+        unsafe { spectrace_lab::versions::forget_callers_repository() };
         interrupt::catch();
         if let Some(task) = task {
-            return Ok(spectrace_study::work(&settings, &task).map(|()| ExitCode::SUCCESS)?);
+            return Ok(spectrace_lab::study::work(&settings, &task).map(|()| ExitCode::SUCCESS)?);
         }
         let (bar, runs) = (progress::bar_of("studying", 0, "versions"), AtomicUsize::new(0));
-        let totals = spectrace_study::run(&settings, &|event| match event {
+        let totals = spectrace_lab::study::run(&settings, &|event| match event {
             StudyEvent::Planned(versions) => bar.inc_length(versions as u64),
             StudyEvent::Note(line) => bar.suspend(|| note(line)),
             StudyEvent::Ran => {

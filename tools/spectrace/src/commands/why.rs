@@ -2,7 +2,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Args;
-use spectrace_runners::Test;
+use spectrace_exec::runners::Test;
 
 use super::select;
 use crate::naming::find;

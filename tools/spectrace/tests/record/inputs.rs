@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use spectrace_inputs::{InputChecker, InputScope, InputSettings};
+use spectrace_exec::inputs::{InputChecker, InputScope, InputSettings};
+use spectrace_model::Suite;
 use spectrace_model::inputs::Unwatched;
 use spectrace_model::run::Verdict;
-use spectrace_runners::Suite;
 use spectrace_store::{DEFAULT_FOLDER, Store};
 
 use crate::project::{Project, assert_ends, wait_until};
@@ -15,7 +15,7 @@ use crate::project::{Project, assert_ends, wait_until};
 fn causes_at(root: &Path, settings: InputSettings) -> Vec<String> {
     let scope = InputScope::at(root, settings, Path::new(DEFAULT_FOLDER)).unwrap();
     let (store, mut checker) = (Store::open(&root.join(DEFAULT_FOLDER)).unwrap(), InputChecker::new(&scope));
-    let tests = spectrace_runners::list(&[Suite::Commands(root.join("tests.txt"))], &Default::default()).unwrap();
+    let tests = spectrace_exec::runners::list(&[Suite::Commands(root.join("tests.txt"))], &Default::default()).unwrap();
     let change = tests.iter().map(|test| {
         let run = store.recording("latest").unwrap().run(&test.name).unwrap().unwrap();
         checker.change(test, &run, &store).unwrap()

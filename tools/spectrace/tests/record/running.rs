@@ -2,10 +2,10 @@
 
 use std::num::NonZeroUsize;
 
-use spectrace_inputs::{InputScope, InputSettings};
+use spectrace_exec::inputs::{InputScope, InputSettings};
+use spectrace_exec::recorder::RunOptions;
+use spectrace_model::Suite;
 use spectrace_model::run::{Doubt, Verdict};
-use spectrace_recorder::RunOptions;
-use spectrace_runners::Suite;
 
 use crate::project::Project;
 
@@ -81,13 +81,14 @@ fn a_part_is_recorded_in_the_given_order_and_the_rest_is_kept() {
     project.write("log", "");
 
     let suites = [Suite::Commands(project.path("tests.txt"))];
-    let (tests, store) = (spectrace_runners::list(&suites, &Default::default()).unwrap(), project.store().unwrap());
+    let (tests, store) =
+        (spectrace_exec::runners::list(&suites, &Default::default()).unwrap(), project.store().unwrap());
     let scope = InputScope::at(&project.path("."), InputSettings::default(), store.folder()).unwrap();
     let options = RunOptions { jobs: Some(NonZeroUsize::MIN), ..RunOptions::default() };
     for chosen in [&[2, 0][..], &[]] {
         let mut writer = store.writer("latest", &suites).unwrap();
         let results =
-            spectrace_recorder::record((&tests, chosen), (&options, &scope), (&mut writer, true), || {}).unwrap();
+            spectrace_exec::recorder::record((&tests, chosen), (&options, &scope), (&mut writer, true), || {}).unwrap();
         assert_eq!(results.summary.passed, chosen.len());
     }
     assert_eq!(project.read("log"), "c\na\n");

@@ -1,7 +1,8 @@
 //! Each kind of suite, with its real runner's tools.
 
+use spectrace_exec::runners::{FilterKind, Test, filters};
+use spectrace_model::Suite;
 use spectrace_model::inputs::Unwatched;
-use spectrace_runners::{FilterKind, Suite, Test, filters};
 
 use crate::project::{Project, assert_ends};
 
@@ -18,7 +19,7 @@ fn configure(project: &Project, tests: &str) {
 }
 
 fn list(suite: Suite) -> Vec<Test> {
-    spectrace_runners::list(&[suite], &Default::default()).unwrap()
+    spectrace_exec::runners::list(&[suite], &Default::default()).unwrap()
 }
 
 /// The filter of that kind for the tests whose names end so, quoted for a shell.

@@ -123,5 +123,5 @@ fn a_value_that_is_tried_as_a_path_is_not_stored_and_still_counts() {
 fn the_manual_lists_the_volatile_variables() {
     let manual = include_str!("../../../../docs/inputs.md");
     let listed = manual.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
-    assert!(listed.split_whitespace().eq(spectrace_inputs::VOLATILE_VARIABLES.split_whitespace()));
+    assert!(listed.split_whitespace().eq(spectrace_exec::inputs::VOLATILE_VARIABLES.split_whitespace()));
 }

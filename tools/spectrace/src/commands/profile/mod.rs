@@ -15,10 +15,10 @@ use clap::{Args, ValueEnum};
 use spectrace_analyzer::Execution;
 use spectrace_analyzer::changes::Comparison;
 use spectrace_analyzer::profile::{self, SortKey};
+use spectrace_engine::{ModelCache, QueryError, paired_images};
+use spectrace_exec::recorder::foreground::Foreground;
+use spectrace_exec::recorder::{RecorderError, interrupt};
 use spectrace_model::run::{Doubt, Run};
-use spectrace_query::{ModelCache, QueryError, paired_images};
-use spectrace_recorder::foreground::Foreground;
-use spectrace_recorder::{RecorderError, interrupt};
 use spectrace_store::{Store, StoreError, StoreProblem};
 
 use crate::failure::{Usage, note};

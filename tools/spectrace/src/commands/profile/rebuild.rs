@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use spectrace_analyzer::Execution;
+use spectrace_engine::build_command;
 use spectrace_model::Mode;
-use spectrace_query::build_command;
 
 use crate::failure::Usage;
 

@@ -99,7 +99,7 @@ fn amount(before: Option<u64>, now: u64) -> String {
 impl Sources {
     fn line(&mut self, location: &Location) -> &str {
         let lines = self.0.entry(location.file.clone()).or_insert_with_key(|path| {
-            spectrace_runners::source_lines(path.as_ref()).iter().map(|line| printable(line)).collect()
+            spectrace_exec::runners::source_lines(path.as_ref()).iter().map(|line| printable(line)).collect()
         });
         lines.get((location.line as usize).wrapping_sub(1)).map_or("", String::as_str)
     }

@@ -9,9 +9,9 @@ use clap::Args;
 use serde_json::json;
 use spectrace_analyzer::invariants::Grammar;
 use spectrace_analyzer::suites::{Criteria, Criterion};
-use spectrace_difftest::{ProgramUnderTest, SuiteGenerator};
-use spectrace_query::LoadedPool;
-use spectrace_study::criteria::PATIENCE;
+use spectrace_engine::LoadedPool;
+use spectrace_lab::difftest::{ProgramUnderTest, SuiteGenerator};
+use spectrace_lab::study::criteria::PATIENCE;
 
 use super::PoolFlags;
 use crate::failure::{Usage, note};
@@ -198,11 +198,11 @@ fn read(path: &Path, pool: &LoadedPool) -> Result<Vec<usize>, Usage> {
             path.display()
         ))
     };
-    let text = spectrace_runners::read_typed_text(path).map_err(unreadable)?;
+    let text = spectrace_exec::runners::read_typed_text(path).map_err(unreadable)?;
     let (indices, mut seen): (HashMap<&str, usize>, _) =
         (pool.names.iter().map(String::as_str).zip(0..).collect(), HashSet::new());
     let mut suite = Vec::new();
-    for (number, line) in spectrace_runners::typed_lines(&text) {
+    for (number, line) in spectrace_exec::runners::typed_lines(&text) {
         let advice = "Use the names that `spectrace spectra --kind frs` prints.";
         let index = indices.get(line).ok_or_else(|| {
             Usage(format!("{}:{number}: the recording has no test `{line}`\n{advice}", path.display()))

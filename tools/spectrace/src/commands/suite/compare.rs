@@ -6,9 +6,9 @@ use clap::Args;
 use serde_json::json;
 use spectrace_analyzer::spectra::result_digest;
 use spectrace_analyzer::suites::{Criteria, CriteriaExperiment, CriteriaScore, Criterion};
+use spectrace_lab::study::criteria::{ALL_CRITERIA, CriteriaComparison, PATIENCE, SUITES};
+use spectrace_lab::versions::At;
 use spectrace_store::Store;
-use spectrace_study::criteria::{ALL_CRITERIA, CriteriaComparison, PATIENCE, SUITES};
-use spectrace_versions::At;
 
 use super::PoolFlags;
 use crate::failure::{Usage, note};

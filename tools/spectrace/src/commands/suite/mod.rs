@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 use spectrace_analyzer::suites::Criterion;
-use spectrace_query::{LoadedPool, ModelCache, QueryError};
+use spectrace_engine::{LoadedPool, ModelCache, QueryError};
 use spectrace_store::{DEFAULT_RECORDING, Store};
 
 use crate::failure::Usage;

@@ -6,13 +6,13 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Args;
-use spectrace_inputs::InputScope;
-use spectrace_model::run::Verdict;
-use spectrace_query::{Choice, LastRuns, ModelCache, Selection, Selector, likeliest_failures_first};
-use spectrace_recorder::{
+use spectrace_engine::{Choice, LastRuns, ModelCache, Selection, Selector, likeliest_failures_first};
+use spectrace_exec::inputs::InputScope;
+use spectrace_exec::recorder::{
     FinishedTest, Observer, Purpose, RunEvent, RunOptions, RunPlan, RunResults, execute, interrupt,
 };
-use spectrace_runners::{Suites, Test as Listed};
+use spectrace_exec::runners::{Suites, Test as Listed};
+use spectrace_model::run::Verdict;
 use spectrace_store::{DEFAULT_RECORDING, Store, StoreError, StoreProblem};
 
 use crate::flags::{RunFlags, StoreFlags, SuiteFlags};

@@ -4,14 +4,15 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use serde::Serialize;
+use spectrace_engine::Selection;
+use spectrace_exec::recorder::{FinishedTest, Junit, RecorderError, RunResults, RunSummary};
+use spectrace_exec::runners::Test;
 use spectrace_model::run::Verdict;
-use spectrace_query::Selection;
-use spectrace_recorder::{FinishedTest, Junit, RecorderError, RunResults, RunSummary};
-use spectrace_runners::{Suite, Test};
 
 use crate::failure::note;
 use crate::output::{self, Format, counted};
 use crate::progress;
+use spectrace_model::Suite;
 
 #[derive(Default, Serialize)]
 pub struct Report<'a> {

@@ -1,0 +1,126 @@
+//! Where an atlas's sites are in the source of one version.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use spectrace_model::run::Digest;
+use spectrace_model::{Graph, IdVec, Label, NodeId, id_type};
+
+use crate::edge_index::{EdgeIndex, IndexedEdge, IndexedEdgeId, Spectrum};
+use crate::{BodyId, Location, Program};
+
+id_type!(
+    /// A line that has code.
+    LineId
+);
+
+id_type!(
+    /// A block, in all the functions of one legend.
+    BlockId
+);
+id_type!(
+    /// What one function has on one line.
+    PieceId
+);
+
+pub struct SourceMap {
+    /// `None` for a site that this version lacks.
+    pub(crate) sites: IdVec<IndexedEdgeId, Option<Placed>>,
+    /// Each with the first function that has code there.
+    pub lines: IdVec<LineId, (Arc<Location>, Arc<str>)>,
+    line_ids: FxHashMap<Location, LineId>,
+    /// The block that each site leads to. These three are flat, since every test of a report goes through them.
+    targets: IdVec<IndexedEdgeId, Option<BlockId>>,
+    blocks: IdVec<BlockId, Vec<PieceId>>,
+    pieces: IdVec<PieceId, LineId>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Placed {
+    pub site: IndexedEdge,
+    /// Those of the block that it leads to.
+    pub lines: Vec<LineId>,
+    /// The jump that ends that block, if one does.
+    pub next: Option<IndexedEdgeId>,
+    /// The block that it leaves, as its function's entry and its number there.
+    pub source: (IndexedEdgeId, NodeId),
+    /// The instructions that it adds to a path: those of the block that it leaves, and those that it adds as the last.
+    pub sizes: (u64, u64),
+    pub is_made_up: bool,
+}
+
+impl SourceMap {
+    pub fn new(atlas: &EdgeIndex) -> Self {
+        let (sites, targets) = (IdVec::filled(atlas.sites.len(), None), IdVec::filled(atlas.sites.len(), None));
+        let (lines, line_ids, blocks, pieces) = Default::default();
+        Self { sites, lines, line_ids, targets, blocks, pieces }
+    }
+
+    pub fn add(&mut self, atlas: &EdgeIndex, build: Digest, program: &Program) {
+        for body in program.bodies.ids().filter(|&body| !program.is_never_called(body)) {
+            let (graph, sites) = (&program.function(body).graph, atlas.sites_of(build, body));
+            let function: Arc<str> = program.name(body).into();
+            let jumps = graph.edges.iter().filter(|(_, edge)| edge.label == Label::Jump);
+            let jumps: FxHashMap<NodeId, IndexedEdgeId> = jumps.map(|(id, edge)| (edge.from, sites[id])).collect();
+            let (mut blocks, mut pieces) = (FxHashMap::default(), FxHashMap::default());
+            for (id, edge) in graph.edges.iter() {
+                if self.sites[sites[id]].is_none() {
+                    let nodes = (id == Graph::ENTRY_EDGE).then_some(Graph::ENTRY).into_iter().chain([edge.to]);
+                    let lines: Vec<LineId> =
+                        nodes.flat_map(|node| self.lines_of(program, body, node, &function)).collect();
+                    let location = program.edge_location(body, id);
+                    let site = IndexedEdge { function: function.clone(), location, ..atlas.sites[sites[id]].clone() };
+                    let piece = |&line: &LineId| *pieces.entry(line).or_insert_with(|| self.pieces.push(line));
+                    let block =
+                        blocks.entry(edge.to).or_insert_with(|| self.blocks.push(lines.iter().map(piece).collect()));
+                    self.targets[sites[id]] = Some(*block);
+                    let next = jumps.get(&edge.to).copied();
+                    let last_size = if program.ends_before_target(body, id) { 0 } else { program.size(body, edge.to) };
+                    let (source, sizes) =
+                        ((sites[Graph::ENTRY_EDGE], edge.from), (program.size(body, edge.from), last_size));
+                    self.sites[sites[id]] =
+                        Some(Placed { site, lines, next, source, sizes, is_made_up: program.is_made_up(body, id) });
+                }
+            }
+        }
+    }
+
+    /// The lines that ran, in order. A line counts as its busiest block, summed over the functions that have code there.
+    pub fn line_counts(&self, spectrum: &Spectrum) -> Vec<(LineId, i64)> {
+        let (mut blocks, mut pieces) = (IdVec::filled(self.blocks.len(), 0_i64), IdVec::filled(self.pieces.len(), 0));
+        for (block, count) in spectrum.edges.iter().filter_map(|&(site, count)| Some((self.target(site)?, count))) {
+            blocks[block] = blocks[block].saturating_add(count);
+        }
+        for (block, &count) in blocks.iter().filter(|(_, count)| **count > 0) {
+            self.blocks[block].iter().for_each(|&piece| pieces[piece] = count.max(pieces[piece]));
+        }
+        let mut lines = IdVec::filled(self.lines.len(), 0_i64);
+        for (line, &count) in
+            pieces.iter().filter(|(_, count)| **count > 0).map(|(piece, count)| (self.pieces[piece], count))
+        {
+            lines[line] = lines[line].saturating_add(count);
+        }
+        lines.iter().filter(|(_, count)| **count > 0).map(|(line, &count)| (line, count)).collect()
+    }
+
+    pub fn has(&self, site: IndexedEdgeId) -> bool {
+        self.target(site).is_some()
+    }
+
+    fn target(&self, site: IndexedEdgeId) -> Option<BlockId> {
+        *self.targets.values().get(usize::from(site))?
+    }
+
+    pub(crate) fn get(&self, site: IndexedEdgeId) -> Option<&Placed> {
+        self.sites.values().get(usize::from(site))?.as_ref()
+    }
+
+    fn lines_of(&mut self, program: &Program, body: BodyId, node: NodeId, function: &Arc<str>) -> Vec<LineId> {
+        let spans = program.function(body).nodes[node].spans.iter().filter(|span| span.position.line > 0);
+        let number = |location: Location| {
+            let add = |location: &Location| self.lines.push((Arc::new(location.clone()), function.clone()));
+            *self.line_ids.entry(location).or_insert_with_key(add)
+        };
+        spans.map(|span| program.locate(body, span.position)).map(number).collect()
+    }
+}

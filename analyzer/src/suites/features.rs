@@ -1,0 +1,71 @@
+//! What one test has to offer under each criterion.
+
+use rustc_hash::FxHashMap;
+use spectrace_model::run::Digest;
+use spectrace_model::{Fingerprint, Graph};
+
+use super::{Criterion, def_use};
+use crate::edge_index::identity;
+use crate::invariants::{FunctionCatalog, SampleSummary};
+use crate::{BodyId, Execution, RunError};
+
+#[derive(Clone, Default)]
+pub struct TestFeatures {
+    /// For each structural criterion. No two elements of any have one number.
+    pub(super) elements: [Vec<u32>; 4],
+    pub summary: SampleSummary,
+}
+
+#[derive(Default)]
+pub struct FeatureExtractor {
+    pub catalog: FunctionCatalog,
+    identities: FxHashMap<(Digest, BodyId), Fingerprint>,
+    numbers: FxHashMap<(Criterion, Fingerprint, [u32; 4]), u32>,
+}
+
+impl FeatureExtractor {
+    pub fn add(
+        &mut self,
+        traits: &mut TestFeatures,
+        execution: &Execution,
+        criterion: Criterion,
+    ) -> Result<(), RunError> {
+        let mut elements = Vec::new();
+        match criterion {
+            Criterion::Random => return Ok(()),
+            Criterion::Operational => {
+                traits.summary = self.catalog.summarize(execution)?;
+                return Ok(());
+            }
+            Criterion::DefUse => elements.extend(def_use::pairs(execution)?.into_iter().map(|(image, body, pair)| {
+                (
+                    image,
+                    body,
+                    [pair.variable.0, pair.definition.0, pair.node.0, pair.way.unwrap_or(Graph::ENTRY_EDGE).0],
+                )
+            })),
+            Criterion::Statement | Criterion::Branch | Criterion::Path => {
+                for (image, body, counts) in execution.counts()? {
+                    let graph = &execution.programs[image].function(body).graph;
+                    let taken = counts.edges.iter().filter(|(_, count)| **count > 0).map(|(edge, _)| edge);
+                    let ids: Vec<u32> = match criterion {
+                        Criterion::Statement => taken.map(|edge| graph.edges[edge].to.0).collect(),
+                        Criterion::Branch => {
+                            taken.filter(|&edge| graph.edges[edge].label.is_branch()).map(|edge| edge.0).collect()
+                        }
+                        _ => counts.paths.iter().filter(|path| path.count > 0).map(|path| path.id.0).collect(),
+                    };
+                    elements.extend(ids.into_iter().map(|id| (image, body, [id; 4])));
+                }
+            }
+        }
+        let number = |(image, body, id): (usize, BodyId, [u32; 4])| {
+            let build = (execution.run.images[image].model, body);
+            let function = *self.identities.entry(build).or_insert_with(|| identity(&execution.programs[image], body));
+            let next = self.numbers.len() as u32;
+            *self.numbers.entry((criterion, function, id)).or_insert(next)
+        };
+        traits.elements[criterion as usize] = elements.into_iter().map(number).collect();
+        Ok(())
+    }
+}

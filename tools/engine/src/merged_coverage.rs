@@ -1,0 +1,198 @@
+//! Places all the runs of a recording in the source of one version.
+//!
+//! A test that selection skips keeps its run of an older build. Each such build is aligned directly with the one that
+//! gives the lines, so that coverage is whole after a partial run.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::path::Path;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use spectrace_analyzer::edge_index::{EdgeIndex, IndexedEdgeId, Spectrum};
+use spectrace_analyzer::source_map::SourceMap;
+use spectrace_analyzer::{Execution, FrameReader, Program, RunError};
+use spectrace_exec::runners::is_doctests_image;
+use spectrace_model::run::{Digest, Run};
+use spectrace_model::{Fingerprint, Mode};
+use spectrace_store::{Recording, TestResult};
+
+use crate::{ModelCache, QueryError};
+
+/// How many runs are in memory at once.
+const BATCH: usize = 64;
+/// The time of a binary on disk.
+const NOW: i64 = i64::MAX;
+
+pub struct MergedCoverage<'a> {
+    recording: Recording<'a>,
+    models: &'a ModelCache<'a>,
+    tests: &'a [TestResult],
+    pub legend: SourceMap,
+    /// The binaries that were sought on disk in vain.
+    pub gone: Vec<String>,
+    atlas: EdgeIndex,
+    /// The build at each path that gives the lines.
+    shown: BTreeMap<String, (Digest, Arc<Program>)>,
+    /// The tests that ran each set of builds.
+    groups: Vec<Vec<usize>>,
+}
+
+/// A test whose probes can be trusted.
+pub struct CountedTest<'a> {
+    /// Among the census's tests.
+    pub index: usize,
+    pub name: &'a str,
+    pub run: &'a Run,
+    pub spectrum: Spectrum,
+    /// It had no `hit` probes, which say only whether something ran.
+    pub has_counts: bool,
+}
+
+/// How many tests there were of each kind.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TestCounts {
+    pub counted: usize,
+    /// Of those, the ones with `hit` probes.
+    pub without_counts: usize,
+    /// Of those, the ones that ran code which has changed since.
+    pub stale: usize,
+    /// Their probes are missing or cannot be trusted.
+    pub unsound: usize,
+}
+
+impl<'a> MergedCoverage<'a> {
+    /// The lines are those of the binaries under `root`. Without it or them, they are those of the last builds recorded.
+    pub fn new(
+        recording: Recording<'a>,
+        models: &'a ModelCache<'a>,
+        tests: &'a [TestResult],
+        root: Option<&Path>,
+    ) -> Result<Self, QueryError> {
+        let mut groups: FxHashMap<Vec<Digest>, Vec<usize>> = FxHashMap::default();
+        let mut newest: BTreeMap<String, (i64, Digest)> = BTreeMap::new();
+        for (index, test) in tests.iter().enumerate() {
+            let images = recording.run(&test.name)?.map(|run| run.images).unwrap_or_default();
+            // A doctest's binary is gone, so nothing could tell where its lines are now.
+            if images.iter().any(|image| is_doctests_image(&image.path)) {
+                continue;
+            }
+            groups.entry(images.iter().map(|image| image.model).collect()).or_default().push(index);
+            for image in images {
+                let known = newest.entry(image.path).or_insert((test.recorded, image.model));
+                *known = (test.recorded, image.model).max(*known);
+            }
+        }
+        let mut groups = Vec::from_iter(groups.into_values());
+        groups.sort_unstable();
+
+        let mut builds = Vec::new();
+        for (path, (time, recorded)) in newest {
+            let (time, build) = match root.map(|root| spectrace_toolchain::image::read(&root.join(&path), root)) {
+                Some(Ok(loaded)) if loaded.image.digest() == recorded => (NOW, (recorded, models.stored(recorded)?)),
+                Some(Ok(loaded)) => (NOW, (loaded.image.digest(), models.link(path.as_ref(), &loaded)?)),
+                Some(Err(error)) if !error.is_absence() => return Err(error.into()),
+                _ => (time, (recorded, models.stored(recorded)?)),
+            };
+            builds.push((Reverse(time), path, build));
+        }
+        // Of the binaries that share a function, the first gives its lines.
+        builds.sort_by_key(|&(time, ..)| time);
+        let gone = builds
+            .iter()
+            .filter(|(time, ..)| root.is_some() && time.0 != NOW)
+            .map(|(_, path, _)| path.clone())
+            .collect();
+        let mut atlas = EdgeIndex::default();
+        builds.iter().for_each(|(.., build)| _ = atlas.add(build.clone(), None, Fingerprint::default()));
+        let mut legend = SourceMap::new(&atlas);
+        builds.iter().for_each(|(.., (digest, program))| legend.add(&atlas, *digest, program));
+        let shown = builds.into_iter().map(|(_, path, build)| (path, build)).collect();
+        Ok(Self { recording, models, tests, legend, gone, atlas, shown, groups })
+    }
+
+    /// The tests of one build come together, so that few builds are in memory at once.
+    pub fn visit<E: From<QueryError>>(
+        &self,
+        mut visit: impl FnMut(CountedTest) -> Result<(), E>,
+    ) -> Result<TestCounts, E> {
+        let (mut atlas, mut changed, mut standing) = (self.atlas.clone(), FxHashMap::default(), TestCounts::default());
+        for (number, batch) in self.groups.iter().flat_map(|group| group.chunks(BATCH).enumerate()) {
+            // Within a group, the same builds would only be linked again.
+            if number == 0 && self.models.is_full() {
+                self.models.forget_stored();
+            }
+            let runs = self.read(batch)?;
+            let mut executions = Vec::new();
+            for (_, run) in &runs {
+                let execution = self.models.execution(run)?;
+                self.align(&execution, &mut atlas, &mut changed);
+                executions.push(execution);
+            }
+            for (((index, run), execution), spectrum) in runs.iter().zip(&executions).zip(spectra(&executions, &atlas))
+            {
+                let spectrum = match spectrum {
+                    Err(RunError::NoSuchProbe) => continue,
+                    spectrum => spectrum.map_err(QueryError::from)?,
+                };
+                let is_reached =
+                    |sites: &FxHashSet<IndexedEdgeId>| spectrum.edges.iter().any(|(site, _)| sites.contains(site));
+                let has_counts = !execution.has_probes(Mode::Hit);
+                standing.counted += 1;
+                standing.without_counts += usize::from(!has_counts);
+                standing.stale +=
+                    usize::from(run.images.iter().filter_map(|image| changed.get(&image.model)).any(is_reached));
+                visit(CountedTest { index: *index, name: &self.tests[*index].name, run, spectrum, has_counts })?;
+            }
+        }
+        Ok(TestCounts { unsound: self.tests.len() - standing.counted, ..standing })
+    }
+
+    /// Those that are in no doubt.
+    fn read(&self, tests: &[usize]) -> Result<Vec<(usize, Run)>, QueryError> {
+        let mut runs = Vec::new();
+        for &index in tests {
+            runs.extend(
+                self.recording.run(&self.tests[index].name)?.filter(|run| run.doubt.is_none()).map(|run| (index, run)),
+            );
+        }
+        Ok(runs)
+    }
+
+    /// `changed` gets, for each older build, the sites that lead to code in which it differs.
+    fn align(
+        &self,
+        execution: &Execution,
+        atlas: &mut EdgeIndex,
+        changed: &mut FxHashMap<Digest, FxHashSet<IndexedEdgeId>>,
+    ) {
+        for (image, program) in execution.run.images.iter().zip(&execution.programs) {
+            if !atlas.has(image.model) {
+                let (shown, version) = (self.shown.get(&image.path).cloned(), Fingerprint::of(image.model.0));
+                changed.insert(
+                    image.model,
+                    atlas.add((image.model, program.clone()), shown, version).into_iter().collect(),
+                );
+            }
+        }
+    }
+}
+
+/// Only this thread can read frames from the store, so it takes the runs with traces, and all cores take the others.
+fn spectra(executions: &[Execution], atlas: &EdgeIndex) -> Vec<Result<Spectrum, RunError>> {
+    if executions.iter().any(|execution| execution.has_probes(Mode::Trace)) {
+        return executions.iter().map(|execution| atlas.spectrum(execution)).collect();
+    }
+    let parts = Vec::from_iter(executions.iter().map(|execution| (execution.run, execution.programs.clone())));
+    parts.into_par_iter().map(|(run, programs)| atlas.spectrum(&Execution::new(run, programs, &NoFrames))).collect()
+}
+
+struct NoFrames;
+
+impl FrameReader for NoFrames {
+    fn read(&self, _: Digest, _: &mut Vec<u32>) -> Result<(), Box<dyn Error + Send + Sync>> {
+        Err("a run without trace probes has a trace".into())
+    }
+}

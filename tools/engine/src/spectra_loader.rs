@@ -1,0 +1,77 @@
+//! Gives the runs of many builds spectra in one atlas.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use spectrace_analyzer::edge_index::{EdgeIndex, Spectrum};
+use spectrace_analyzer::source_map::SourceMap;
+use spectrace_analyzer::{Location, RunError};
+use spectrace_model::Fingerprint;
+use spectrace_model::run::{Digest, Run};
+
+use crate::{ModelCache, QueryError};
+
+#[derive(Clone, Default)]
+pub struct SpectraLoader {
+    pub atlas: EdgeIndex,
+    /// The build that was met last at each path. The next one there is aligned with it.
+    latest: FxHashMap<String, Digest>,
+    version: Fingerprint,
+}
+
+impl SpectraLoader {
+    /// For another version, whose new edges are its own even where a sibling version has the like.
+    pub fn branch(&self, version: &str) -> Self {
+        Self { version: Fingerprint::of(version), ..self.clone() }
+    }
+
+    pub fn add_builds(&mut self, run: &Run, models: &ModelCache) -> Result<(), QueryError> {
+        for image in &run.images {
+            if !self.atlas.has(image.model) {
+                let parent = self.latest.insert(image.path.clone(), image.model);
+                let parent = parent.map(|digest| models.stored(digest).map(|program| (digest, program))).transpose()?;
+                self.atlas.add((image.model, models.stored(image.model)?), parent, self.version);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives `None` if the run's probes cannot be trusted.
+    pub fn spectrum(&mut self, run: &Run, models: &ModelCache) -> Result<Option<Spectrum>, QueryError> {
+        if run.doubt.is_some() {
+            return Ok(None);
+        }
+        self.add_builds(run, models)?;
+        match self.atlas.spectrum(&models.execution(run)?) {
+            Err(RunError::NoSuchProbe) => Ok(None),
+            spectrum => Ok(Some(spectrum?)),
+        }
+    }
+
+    /// Each path's first build in `builds` gives the lines, so list the newest first.
+    pub fn legend<'a>(
+        &self,
+        builds: impl Iterator<Item = (&'a str, Digest)>,
+        models: &ModelCache,
+    ) -> Result<SourceMap, QueryError> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut legend = SourceMap::new(&self.atlas);
+        for (_, digest) in builds.filter(|&(path, _)| seen.insert(path)) {
+            legend.add(&self.atlas, digest, &*models.stored(digest)?);
+        }
+        Ok(legend)
+    }
+}
+
+/// Each line that has code in the run's builds, and whether the run may have reached it.
+pub fn lines_reached(run: &Run, models: &ModelCache) -> Result<BTreeMap<Location, bool>, QueryError> {
+    let mut survey = SpectraLoader::default();
+    let Some(mut spectrum) = survey.spectrum(run, models)? else { return Ok(BTreeMap::new()) };
+    spectrum.edges.extend(spectrum.unfinished.iter().flatten().map(|&site| (site, 1)));
+    let legend = survey.legend(run.images.iter().map(|image| (image.path.as_str(), image.model)), models)?;
+    let location = |line| Location::clone(&legend.lines[line].0);
+    let reached = legend.line_counts(&spectrum).into_iter().map(|(line, _)| (location(line), true));
+    let mut lines: BTreeMap<Location, bool> = legend.lines.ids().map(|line| (location(line), false)).collect();
+    lines.extend(reached);
+    Ok(lines)
+}

@@ -1,0 +1,193 @@
+//! All that one run of a test depended on besides code with probes.
+
+mod files;
+mod programs;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::runners::{DoctestStage, Test};
+use spectrace_model::inputs::{FileAspect, FileInput, FileSet, FileState, Unwatched};
+
+use crate::inputs::inspector::Originals;
+use crate::inputs::mentions::VariableMentions;
+use crate::inputs::peers::Peers;
+use crate::inputs::process::KnownProgram;
+use crate::inputs::resolve::Origin;
+use crate::inputs::starts::{ImageStarts, StartOutcome};
+use crate::inputs::{FileAccess, FileInspector, RecordedImage, variables};
+
+pub struct InputTracker<'a> {
+    inspector: &'a FileInspector<'a>,
+    scratch: &'a Path,
+    seen: HashMap<(PathBuf, FileAspect), Seen>,
+    /// What was absent until the test made it.
+    created: HashSet<PathBuf>,
+    emptied: HashSet<PathBuf>,
+    originals: Originals,
+    /// For each binary with probes that was opened to be read, the threads that did so.
+    readers: HashMap<PathBuf, Vec<u32>>,
+    starts: ImageStarts,
+    pub(crate) peers: Peers,
+    pub(crate) mentions: VariableMentions,
+    unwatched: Option<Unwatched>,
+    depends_on_lists: bool,
+    /// Its runner orders the tests, and nothing says which of them need this one.
+    may_supply_others: bool,
+}
+
+struct Seen {
+    /// As it was when the test first looked.
+    state: FileState,
+    /// Who asked for the file's status, if only programs of one kind did.
+    asker: KnownProgram,
+}
+
+pub struct ObservedInputs {
+    /// The files outside the project, which most tests have in common, and all else.
+    pub sets: Vec<FileSet>,
+    pub unwatched: Option<Unwatched>,
+    /// The stored path of a binary with probes that started and did not check in.
+    pub lost_image: Option<String>,
+}
+
+impl<'a> InputTracker<'a> {
+    /// `scratch` is a canonical folder that was empty when the test started.
+    pub fn new(inspector: &'a FileInspector<'a>, scratch: &'a Path, test: &Test) -> Self {
+        let mut mentions = inspector.inherited_mentions.clone();
+        let texts = test.entry.environment.values().flatten().chain([&test.command.line]);
+        texts.for_each(|text| mentions.add(&VariableMentions::in_text(text.as_bytes())));
+        let (seen, created, emptied, originals, readers, starts, peers) = Default::default();
+        let mut footprint = Self {
+            inspector,
+            scratch,
+            seen,
+            created,
+            emptied,
+            originals,
+            readers,
+            starts,
+            peers,
+            mentions,
+            unwatched: None,
+            depends_on_lists: false,
+            may_supply_others: test.entry.invocation.is_some() && !test.entry.is_related,
+        };
+        if let Some(doctest) = &test.entry.doctest {
+            // Its binary is made for this run, in a folder of its own. Its libraries are compared by their source.
+            footprint.created.extend(doctest.binary.parent().and_then(|folder| folder.canonicalize().ok()));
+            footprint.created.extend(
+                doctest
+                    .library_folders
+                    .iter()
+                    .filter(|_| doctest.stage != DoctestStage::Run)
+                    .filter_map(|it| it.canonicalize().ok()),
+            );
+        }
+        footprint
+    }
+
+    /// Notes what the recorder does on the test's behalf. A relative path starts at the root.
+    pub fn note_own(&mut self, path: &Path, access: FileAccess) {
+        self.note(Origin::new(std::process::id(), self.inspector.scope.root()), path, access, true);
+    }
+
+    /// The test depends on something that cannot be compared. Of several reasons, one that asks for more is kept.
+    pub fn lose_track(&mut self, why: Unwatched) {
+        let rank = |why: &Unwatched| (matches!(why, Unwatched::Privileged(_)), !why.is_about_files());
+        if self.unwatched.as_ref().is_none_or(|known| rank(&why) > rank(known)) {
+            self.unwatched = Some(why);
+        }
+    }
+
+    /// The test may run other cases once a binary's list of them changes.
+    pub fn depend_on_lists(&mut self) {
+        self.depends_on_lists = true;
+    }
+
+    /// The test uses a port, an abstract socket or the like.
+    pub(crate) fn note_endpoint(&mut self, name: &str, process: u32) {
+        if self.peers.is_outside(name, process) {
+            self.note_outsider(Path::new(name));
+        }
+    }
+
+    pub(crate) fn note_outsider(&mut self, name: &Path) {
+        let scope = self.inspector.scope;
+        if !scope.ignores_file(&scope.root().join(name)) {
+            self.lose_track(Unwatched::Outsider(self.stored(name)));
+        }
+    }
+
+    pub fn finish(mut self, images: &[RecordedImage]) -> ObservedInputs {
+        let root = &self.inspector.scope.root;
+        let lost_image = self.settle_images(images);
+        if self.unwatched.is_some() {
+            self.mentions.add(self.inspector.declared_mentions());
+        }
+        let mut sets = [BTreeMap::new(), BTreeMap::new()];
+        let mut add = |is_shared: bool, path: Vec<u8>, aspect, state, left| {
+            sets[usize::from(!is_shared)].insert((path.clone(), aspect), FileInput { path, aspect, state, left });
+        };
+        for ((path, aspect), seen) in &self.seen {
+            let left = self.equivalent_leftover(path, *aspect, seen);
+            add(!path.starts_with(root.path()), root.to_stored(path), *aspect, seen.state, left);
+        }
+        for path in self.created.iter().chain(&self.emptied).filter(|_| self.may_supply_others) {
+            if path.starts_with(root.path()) && path.symlink_metadata().is_ok() {
+                add(false, root.to_stored(path), FileAspect::Output, FileState::Absent, None);
+            }
+        }
+        for name in &self.peers.free {
+            add(false, name.clone().into(), FileAspect::Endpoint, FileState::Absent, None);
+        }
+        for image in images.iter().filter(|image| image.starts > 1 || self.depends_on_lists) {
+            add(false, root.to_stored(&image.path), FileAspect::Restart, FileState::Absent, None);
+        }
+        for &entry in &self.mentions.variables {
+            add(false, entry.into(), FileAspect::Variable, variables::state(self.inspector.scope, entry), None);
+        }
+        let sets = sets.into_iter().filter(|set| !set.is_empty()).map(|set| FileSet(set.into_values().collect()));
+        ObservedInputs { sets: sets.collect(), unwatched: self.unwatched, lost_image }
+    }
+
+    /// A binary that only ran is compared by its model, and any other by its bytes. Gives one that was lost.
+    fn settle_images(&mut self, images: &[RecordedImage]) -> Option<String> {
+        let mut lost = None;
+        for (path, fate) in std::mem::take(&mut self.starts).fates(images) {
+            self.look(path, if fate == StartOutcome::Recorded { FileAspect::Identity } else { FileAspect::Content });
+            lost = lost.or((fate == StartOutcome::Lost).then(|| self.stored(path)));
+        }
+        for RecordedImage { path, .. } in images {
+            fs::metadata(path).iter().for_each(|metadata| self.mentions.add(&self.inspector.mentions(path, metadata)));
+            if self.readers.get(path).is_some_and(Vec::is_empty) {
+                self.seen.remove(&(path.clone(), FileAspect::Content));
+            }
+            // Without `-nt` or `-ot`, a shell learns no more of a program than that it is there.
+            for key in [FileAspect::Status, FileAspect::LinkStatus].map(|aspect| (path.clone(), aspect)) {
+                if self
+                    .seen
+                    .get(&key)
+                    .is_some_and(|seen| seen.asker == KnownProgram::Shell && !self.mentions.compares_times)
+                {
+                    self.seen.remove(&key);
+                }
+            }
+        }
+        lost
+    }
+
+    /// What the test left in place of a file that only `rm` or the like asked about. Its next run may find that
+    /// instead, and so an output with a time in it does not choose the test for ever.
+    fn equivalent_leftover(&self, path: &Path, aspect: FileAspect, seen: &Seen) -> Option<FileState> {
+        let left = (seen.asker == KnownProgram::FileTool).then(|| self.inspector.state(path, aspect))?;
+        let mode = |state| if let FileState::Present { mode, .. } = state { Some(mode) } else { None };
+        let was_replaced = self.emptied.contains(path) || self.originals.contains_key(path);
+        (was_replaced && left != seen.state && mode(left) == mode(seen.state)).then_some(left)
+    }
+
+    fn stored(&self, path: &Path) -> String {
+        self.inspector.scope.root.relative(path).display().to_string()
+    }
+}

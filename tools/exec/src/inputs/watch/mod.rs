@@ -1,0 +1,17 @@
+//! Sees what a process tree takes from outside, through seccomp's user notification (`seccomp_unotify(2)`).
+//!
+//! The kernel holds each call that is not known to be harmless until a [`SeccompListener`] has answered. Every answer lets the
+//! call go on unchanged.
+
+mod call;
+mod filter;
+mod harmless;
+mod ipc;
+mod listener;
+mod paths;
+mod supervisor;
+mod x86_64;
+
+pub use filter::SeccompFilter;
+pub use listener::SeccompListener;
+pub use supervisor::SeccompSupervisor;

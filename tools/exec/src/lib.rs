@@ -1,0 +1,7 @@
+//! Runs tests: lists them, starts them by itself or behind their runner, watches their inputs, and stores their runs.
+//!
+//! It does not know why a test is chosen. Its caller says which ones are to run.
+
+pub mod inputs;
+pub mod recorder;
+pub mod runners;

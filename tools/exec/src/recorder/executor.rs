@@ -1,0 +1,64 @@
+//! Runs tests one at a time on the calling thread, for a search that decides on each from the last.
+
+use std::cell::RefCell;
+
+use crate::inputs::InputScope;
+use crate::runners::Test;
+use spectrace_collector::FrameCompressor;
+use spectrace_model::run::{Digest, Run};
+use spectrace_store::RecordingWriter;
+
+use crate::recorder::job::{Job, JobRunner};
+use crate::recorder::worker::{Abort, Message, WorkerContext};
+use crate::recorder::{RecorderError, RunOptions};
+
+pub struct Executor<'a> {
+    shared: &'a WorkerContext<'a>,
+    supervisor: JobRunner,
+    packer: FrameCompressor,
+    writer: RecordingWriter<'a>,
+}
+
+/// Its models are in the store. Its frames are not, since a search drops most runs.
+pub struct UnstoredRun {
+    pub run: Run,
+    pub frames: Vec<(Digest, Vec<u8>)>,
+    /// The end of both streams.
+    pub output: Vec<u8>,
+}
+
+/// For tests that have no runner.
+pub fn with_executor<T, E: From<RecorderError>>(
+    options: &RunOptions,
+    scope: &InputScope,
+    writer: RecordingWriter,
+    work: impl FnOnce(&mut Executor) -> Result<T, E>,
+) -> Result<T, E> {
+    let shared = &WorkerContext::new(options, scope)?;
+    work(&mut Executor { shared, supervisor: JobRunner::new()?, packer: FrameCompressor::default(), writer })
+}
+
+impl Executor<'_> {
+    /// Gives `None` after an [`crate::recorder::interrupt`].
+    pub fn run(&mut self, test: &Test) -> Result<Option<UnstoredRun>, RecorderError> {
+        let messages = RefCell::new(Vec::new());
+        let send = |message| messages.borrow_mut().push(message);
+        let tools = (&mut self.supervisor, &mut self.packer);
+        let (ended, run) = match self.shared.recording.attempt(self.shared, Job::new(test, None), None, tools, &send) {
+            Ok(attempt) => attempt,
+            Err(Abort::Abandoned) => return Ok(None),
+            Err(Abort::Failed(error)) => return Err(error),
+        };
+        let mut frames = Vec::new();
+        for message in messages.into_inner() {
+            match message {
+                Message::Frame(digest, frame) => frames.push((digest, frame)),
+                Message::Image(loaded) => self.writer.add_image(&loaded.image, &loaded.payloads)?,
+                Message::Inputs(digest, content) => self.writer.add_inputs(digest, content)?,
+                _ => unreachable!("only a worker sends the others"),
+            }
+        }
+        self.writer.commit()?;
+        Ok(Some(UnstoredRun { run, frames, output: ended.output }))
+    }
+}

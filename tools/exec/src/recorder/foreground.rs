@@ -1,0 +1,138 @@
+//! Records one command that keeps the user's terminal, streams and environment.
+
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::Command;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Resource, Rlimit, getrlimit, setrlimit};
+use spectrace_collector::FrameCompressor;
+use spectrace_collector::{Collector, FrameSink};
+use spectrace_model::inputs::{Inputs, SharedEnvironment, SharedInputs, Unwatched};
+use spectrace_model::run::{Digest, Outcome, Run, Verdict};
+use spectrace_store::{RecordingWriter, StoreError};
+use spectrace_toolchain::image::ImageFile;
+
+use crate::recorder::descendants::Descendants;
+use crate::recorder::images::{ImageCache, ProbeData};
+use crate::recorder::recording::{RETIRE_INTERVAL, drain};
+use crate::recorder::{RecorderError, interrupt, process, spawn};
+
+/// How long a command that is asked to end may take before it is killed.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub struct Foreground<'a> {
+    first: Pid,
+    descendants: Descendants,
+    started: Instant,
+    ended: Option<(Outcome, Duration)>,
+    collector: Collector,
+    last_retired: Instant,
+    packer: FrameCompressor,
+    images: ImageCache,
+    writer: RecordingWriter<'a>,
+}
+
+impl<'a> Foreground<'a> {
+    /// `writer` takes the models and the trace. Which runs to keep is left to the caller.
+    pub fn start(mut command: Command, root: PathBuf, writer: RecordingWriter<'a>) -> Result<Self, RecorderError> {
+        spawn::check_limits()?;
+        let collector = Collector::new().map_err(RecorderError::Resources)?;
+        let descendants = Descendants::adopt().map_err(RecorderError::Resources)?;
+        let limit = Rlimit { current: Some(collector.ticket().to_limit()), ..getrlimit(Resource::Locks) };
+        // SAFETY: the closure makes one system call.
+        let child = unsafe { command.pre_exec(move || Ok(setrlimit(Resource::Locks, limit)?)) }.spawn();
+        let program = command.get_program().to_string_lossy().into_owned();
+        let first = Pid::from_child(&child.map_err(|cause| RecorderError::CannotStart { program, cause })?);
+        let (started, packer, images) = (Instant::now(), FrameCompressor::default(), ImageCache::new(root));
+        Ok(Self { first, descendants, started, ended: None, collector, last_retired: started, packer, images, writer })
+    }
+
+    /// Records for `interval`, and says whether there is more to record. There is not once the command has ended or
+    /// has run for `limit` in all, or an [`interrupt`] has come.
+    pub fn run_for(&mut self, interval: Duration, limit: Duration) -> Result<bool, RecorderError> {
+        let began = Instant::now();
+        while self.ended.is_none() && !interrupt::was_caught() && self.started.elapsed() < limit {
+            self.step()?;
+            if began.elapsed() >= interval {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Ends all the command's processes, unless it has ended by itself. They may still run code as they go.
+    pub fn stop(&mut self) -> Result<(), RecorderError> {
+        if self.ended.is_none() {
+            let asked = Instant::now();
+            self.ended = Some((Outcome::TimedOut, asked - self.started));
+            while self.descendants.end(asked.elapsed() >= GRACE) {
+                self.step()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The run so far. All that it names is in the store when this returns.
+    pub fn snapshot(&mut self) -> Result<Run, RecorderError> {
+        let harvest = self.storing_frames(Collector::snapshot)?;
+        let mut loaded = Vec::new();
+        let ProbeData { images, sequences, doubt } = self.images.resolve(harvest, |image| loaded.push(image))?;
+        self.store_images(&loaded)?;
+        let surroundings = SharedEnvironment::default().encode();
+        let inputs =
+            Inputs { surroundings: Digest::of(&surroundings), unwatched: Some(Unwatched::Off), ..Inputs::default() };
+        self.writer.add_inputs(inputs.surroundings, surroundings)?;
+        self.writer.commit()?;
+
+        let (outcome, time) = self.ended.unwrap_or((Outcome::TimedOut, self.started.elapsed()));
+        let verdict = if outcome == Outcome::Exit(0) { Verdict::Passed } else { Verdict::Failed };
+        let (output, micros) = (Digest::of(b""), time.as_micros() as u64);
+        Ok(Run { outcome, verdict, output, micros, images, sequences, inputs, doubt })
+    }
+
+    fn step(&mut self) -> Result<(), RecorderError> {
+        if self.last_retired.elapsed() >= RETIRE_INTERVAL {
+            // A binary may be built again during a long run. A fault in one shows again in the next snapshot.
+            let mut loaded = Vec::new();
+            for file in self.collector.new_images() {
+                let _ = self.images.digest(file, &mut |image| loaded.push(image));
+            }
+            self.store_images(&loaded)?;
+            self.storing_frames(Collector::retire_finished)?;
+            self.last_retired = Instant::now();
+        }
+        thread::sleep(self.storing_frames(drain)?);
+        if let Some(status) = self.descendants.reap(self.first) {
+            self.ended.get_or_insert((process::outcome(status.into()), self.started.elapsed()));
+        }
+        Ok(())
+    }
+
+    fn store_images(&mut self, images: &[ImageFile]) -> Result<(), StoreError> {
+        images.iter().try_for_each(|loaded| self.writer.add_image(&loaded.image, &loaded.payloads))
+    }
+
+    fn storing_frames<T>(
+        &mut self,
+        work: impl FnOnce(&mut Collector, &mut FrameCompressor, FrameSink) -> T,
+    ) -> Result<T, RecorderError> {
+        let mut failure = None;
+        let result = work(&mut self.collector, &mut self.packer, &mut |digest, frame| {
+            if failure.is_none() {
+                failure = self.writer.add_frame(digest, frame).err();
+            }
+        });
+        failure.map_or(Ok(result), |error| Err(error.into()))
+    }
+}
+
+/// After an error, no command is left running without its recorder.
+impl Drop for Foreground<'_> {
+    fn drop(&mut self) {
+        while self.ended.is_none_or(|(outcome, _)| outcome == Outcome::TimedOut) && self.descendants.end(true) {
+            self.descendants.reap(self.first);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Runs one process tree to its end, in a scratch folder of its own.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{env, fs, io};
+
+use crate::inputs::watch::{SeccompFilter, SeccompListener, SeccompSupervisor};
+use crate::inputs::{FileAccess, InputTracker};
+use crate::runners::{Test, TestCommand};
+use spectrace_collector::{ArenaHandle, ArenaServer};
+use spectrace_model::run::{Digest, Outcome};
+use tempfile::TempDir;
+
+use crate::recorder::RecorderError;
+use crate::recorder::digest::OutputDigest;
+use crate::recorder::output::{BUFFER_LEN, OutputReader, TAIL_LEN, WHOLE_LEN};
+use crate::recorder::process::Watched;
+use crate::recorder::spawn::{RunnerHost, SpawnOptions, Spawned};
+use crate::recorder::worker::{Abort, WorkerContext};
+
+pub const IDLE_PATIENCE: Duration = Duration::from_millis(5);
+
+pub struct JobRunner {
+    scratch: TempDir,
+    buffer: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub test: &'a Test,
+    /// The test's own, one that asks for a report, or that of its whole binary.
+    pub command: &'a TestCommand,
+    pub host: Option<RunnerHost<'a>>,
+    /// Whether the output goes on to the test's runner.
+    pub is_relayed: bool,
+    pub keeps_all_output: bool,
+}
+
+pub struct Watch<'a, 'b> {
+    pub filter: &'a SeccompFilter,
+    pub keeper: &'a SeccompSupervisor,
+    pub footprint: &'a mut InputTracker<'b>,
+    pub server: ArenaServer,
+}
+
+pub struct JobResult {
+    pub outcome: Outcome,
+    pub time: Duration,
+    /// Of standard output.
+    pub digest: Digest,
+    pub output: Vec<u8>,
+    pub was_watched: bool,
+    /// It has a runner, and left a process running.
+    pub has_survivors: bool,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(test: &'a Test, host: Option<RunnerHost<'a>>) -> Self {
+        let is_relayed = host.is_some_and(|host| host.launch.wants_output_of(test));
+        Self { test, command: &test.command, host, is_relayed, keeps_all_output: false }
+    }
+}
+
+impl JobResult {
+    /// For a test that could not start, with the status that a shell would give.
+    pub fn unstarted(why: &str) -> Self {
+        let (outcome, output) = (Outcome::Exit(127), format!("not run: {why}\n").into());
+        Self {
+            outcome,
+            time: Duration::ZERO,
+            digest: Digest::of(b""),
+            output,
+            was_watched: false,
+            has_survivors: false,
+        }
+    }
+}
+
+impl JobRunner {
+    pub fn new() -> Result<Self, RecorderError> {
+        Ok(Self { scratch: new_scratch()?, buffer: vec![0; BUFFER_LEN] })
+    }
+
+    /// An empty folder for the next job, so that no test can depend on what another left there.
+    pub fn fresh_scratch(&mut self) -> Result<&Path, RecorderError> {
+        if !fs::read_dir(&self.scratch).is_ok_and(|mut entries| entries.next().is_none()) {
+            self.scratch = new_scratch()?;
+        }
+        Ok(self.scratch.path())
+    }
+
+    /// `tick` is called while the test runs, and says how long it may wait for the next call.
+    pub fn run(
+        &mut self,
+        shared: &WorkerContext,
+        job: Job,
+        (ticket, mut watch): (Option<ArenaHandle>, Option<Watch>),
+        mut tick: impl FnMut() -> Duration,
+    ) -> Result<JobResult, Abort> {
+        let (Job { test, command, host, .. }, entry) = (job, &*job.test.entry);
+        let scratch = (!entry.is_related).then(|| self.scratch.path());
+        let (filter, limits) = (watch.as_ref().map(|watch| watch.filter), shared.options.limits);
+        let request = SpawnOptions { command, entry, host, scratch, ticket, filter, limits };
+        if let Some((input, Watch { footprint, .. })) = command.input.as_ref().zip(watch.as_mut()) {
+            footprint.note_own(&entry.locate(input), FileAccess::Read { instruction: None });
+        }
+        let started = Instant::now();
+        let Spawned { group, pipes, listener, programs } = match shared.spawner.spawn(&request) {
+            Ok(spawned) => spawned,
+            Err(_) if host.is_some_and(|host| host.launcher.is_gone()) => {
+                return Ok(JobResult {
+                    outcome: Outcome::TimedOut,
+                    ..JobResult::unstarted("its runner stopped it first")
+                });
+            }
+            Err(cause) if cause.kind() == io::ErrorKind::ArgumentListTooLong => {
+                return Err(RecorderError::TooLong { start: format!("{:.60}", test.name) }.into());
+            }
+            Err(cause) => return Err(RecorderError::Resources(cause).into()),
+        };
+
+        let mut watched = listener.zip(watch).map(|(listener, Watch { filter, keeper, footprint, server })| {
+            let listener = SeccompListener::new(listener, filter, keeper);
+            // These were used before there was anyone to listen.
+            entry.directory.iter().for_each(|path| footprint.note_own(path, FileAccess::Presence));
+            programs.iter().for_each(|program| footprint.note_own(&entry.locate(program), FileAccess::Execute));
+            Watched { listener, footprint, server }
+        });
+        let tail_len = if job.keeps_all_output { WHOLE_LEN } else { TAIL_LEN };
+        let mut output =
+            OutputReader::new(pipes, tail_len, OutputDigest::new(Some(shared.scope.root()), test.has_framework()));
+        output.room = limits.map_or(u64::MAX, |limits| limits.output.saturating_add(1));
+        output.relay = host.filter(|_| job.is_relayed).map(|host| &host.launch.streams);
+        let deadline = (started, shared.options.timeout_for(test));
+        let tick = || Some(tick()).filter(|_| !shared.should_stop());
+        let ended = group.watch(&mut output, &mut self.buffer, watched.as_mut(), deadline, tick);
+        // The signal that stops the recorder may have ended the test too, and that is no result.
+        let ended = ended.map_err(RecorderError::Resources)?.filter(|_| !shared.should_stop());
+        let (outcome, time, has_survivors) = ended.ok_or(Abort::Abandoned)?;
+        if has_survivors {
+            output.keep_relaying().map_err(RecorderError::Resources)?;
+        }
+        let (digest, output) = output.finish();
+        let time = time + entry.doctest.as_ref().map_or(Duration::ZERO, |doctest| doctest.compiling);
+        Ok(JobResult { outcome, time, digest, output, was_watched: watched.is_some(), has_survivors })
+    }
+}
+
+fn new_scratch() -> Result<TempDir, RecorderError> {
+    let made = env::temp_dir().canonicalize().and_then(|parent| TempDir::with_prefix_in("spectrace-", parent));
+    made.map_err(|cause| RecorderError::NoScratch { parent: env::temp_dir(), cause })
+}

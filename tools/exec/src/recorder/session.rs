@@ -1,0 +1,175 @@
+//! The calling thread's part: it takes the workers' messages, and alone asks the observer and writes to the store.
+
+use std::collections::BTreeMap;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::runners::{Runner, Test, VerdictSource};
+use crossbeam::channel::{self, Sender, TryRecvError};
+use spectrace_model::run::{Run, Verdict};
+
+use crate::recorder::batch::Batch;
+use crate::recorder::passes::PassState;
+use crate::recorder::registry::TestRegistry;
+use crate::recorder::run_writer::RunWriter;
+use crate::recorder::slow::SlowTests;
+use crate::recorder::worker::{Abort, Message, RecordingLevel, WorkerContext, send};
+use crate::recorder::{FinishedTest, Observer, Purpose, RecorderError, RunEvent};
+
+/// For each worker. A frame is at most about a megabyte, which bounds the queue's memory.
+const QUEUE_LEN: usize = 32;
+/// To wake this thread for each message would cost a short test several percent of its time.
+const NAP: Duration = Duration::from_millis(5);
+
+pub struct Session<'a, 's, O> {
+    pub shared: &'a WorkerContext<'a>,
+    pub purpose: Purpose,
+    pub observer: &'a mut O,
+    pub ledger: RunWriter<'a, 's>,
+    pub roster: TestRegistry,
+    /// The results that may still change.
+    pub pending: BTreeMap<usize, FinishedTest>,
+    pub results: BTreeMap<usize, FinishedTest>,
+    /// The pass of a runner that is under way.
+    pub round: PassState,
+}
+
+impl<O: Observer> Session<'_, '_, O> {
+    /// Runs tests that have no runner, as far as possible in the order given.
+    pub fn run_directly(&mut self, chosen: &[usize]) -> Result<(), O::Error> {
+        // Lines of commands files all overlap, and the cases of each binary keep to themselves.
+        let mut groups: Vec<Vec<(usize, Test)>> = Vec::new();
+        let key = |test: &Test| (test.entry.runner != Runner::Shell).then_some(test.entry.id);
+        for &index in chosen {
+            let test = self.roster.tests[index].clone();
+            match groups.iter_mut().find(|group| key(&group[0].1) == key(&test)) {
+                Some(group) => group.push((index, test)),
+                None => groups.push(vec![(index, test)]),
+            }
+        }
+        let (shared, scrutiny) = (self.shared, self.scrutiny(false));
+        for tests in &groups {
+            self.drive("the tests", |sender| {
+                if let Err(Abort::Failed(error)) = (Batch { shared, sender, launch: None, tests, scrutiny }).run() {
+                    send(sender, Message::Failed(error));
+                }
+            })?;
+            self.settle();
+        }
+        Ok(())
+    }
+
+    pub fn scrutiny(&self, is_last_retry: bool) -> RecordingLevel {
+        match self.purpose {
+            Purpose::Unsplit => RecordingLevel::Unrecorded,
+            _ if is_last_retry => RecordingLevel::Unwatched,
+            _ => RecordingLevel::Watched,
+        }
+    }
+
+    /// Does `work` on another thread, and takes its messages until it ends. `label` says what it runs.
+    pub fn drive<T: Send>(
+        &mut self,
+        label: &str,
+        work: impl FnOnce(&Sender<Message>) -> T + Send,
+    ) -> Result<T, O::Error> {
+        let shared = self.shared;
+        let workers = shared.options.jobs.or(thread::available_parallelism().ok()).map_or(1, |jobs| jobs.get());
+        let (sender, receiver) = channel::bounded(QUEUE_LEN * workers.min(1024));
+        thread::scope(|scope| {
+            let work = move || {
+                let result = work(&sender);
+                drop(sender);
+                shared.receiver.unpark();
+                result
+            };
+            let thread = thread::Builder::new().spawn_scoped(scope, work).map_err(RecorderError::Resources)?;
+            let mut slow = SlowTests::new(Instant::now());
+            let received = (|| loop {
+                match receiver.try_recv() {
+                    Ok(message) => self.take(message, &mut slow)?,
+                    Err(TryRecvError::Disconnected) => return Ok::<_, O::Error>(()),
+                    Err(TryRecvError::Empty) => thread::park_timeout(NAP),
+                }
+                for (test, time) in slow.due(Instant::now()) {
+                    let name = test.map_or(label, |index| &self.roster.tests[index].name);
+                    self.observer.notify(RunEvent::Slow { name, time });
+                }
+                self.ledger.commit_if_due().map_err(RecorderError::Store)?;
+            })();
+            received.as_ref().inspect_err(|_| shared.cancel()).ok();
+            // A worker that waits for an answer gets none once its question is dropped.
+            receiver.iter().for_each(drop);
+            let result = thread.join().expect("a worker does not panic");
+            received.map(|()| result)
+        })
+    }
+
+    fn take(&mut self, message: Message, slow: &mut SlowTests) -> Result<(), O::Error> {
+        match message {
+            Message::Started(index) => slow.start(Some(index), Instant::now()),
+            Message::Ended(finished, run) => {
+                slow.end(finished.index, Instant::now());
+                self.end(finished, run)?;
+            }
+            Message::Advice(index, advice) => {
+                self.pending.get_mut(&index).into_iter().for_each(|it| it.advise(&advice))
+            }
+            Message::Overruled(index, outcome) => {
+                self.pending.entry(index).and_modify(|finished| finished.outcome = outcome);
+                self.revise(index, Verdict::Failed)?;
+            }
+            Message::Ask(tests, answer) => _ = answer.send(self.decide(tests)?),
+            Message::Line(line) => {
+                slow.start(None, Instant::now());
+                self.observer.notify(RunEvent::Line(&line));
+            }
+            Message::Failed(error) => return Err(error.into()),
+            content => self.ledger.add_content(content).map_err(RecorderError::Store)?,
+        }
+        Ok(())
+    }
+
+    pub fn end(&mut self, mut finished: FinishedTest, run: Option<Run>) -> Result<(), RecorderError> {
+        let (index, test) = (finished.index, &self.roster.tests[finished.index]);
+        self.observer.notify(RunEvent::Ended(test, &finished));
+        finished.is_flaky |= self.round.note_attempt(&finished, self.pending.remove(&index));
+        // Only the runner can say that such a test has passed. A kill before it does must leave the test to run again.
+        if test.entry.judging != VerdictSource::Status {
+            finished.verdict = Verdict::Failed;
+        }
+        if let Some(run) = run {
+            (finished.doubt, finished.unwatched) = (run.doubt.clone(), run.inputs.unwatched.clone());
+            self.ledger.add_run(index, &test.name, Run { verdict: finished.verdict, ..run })?;
+        }
+        if finished.verdict != Verdict::Failed {
+            finished.output = Vec::new();
+        }
+        let is_final = test.entry.invocation.is_none() && (test.case.is_none() || finished.verdict == Verdict::Passed);
+        if is_final {
+            self.observer.notify(RunEvent::Finished(test, &finished));
+        }
+        if is_final { &mut self.results } else { &mut self.pending }.insert(index, finished);
+        Ok(())
+    }
+
+    /// Gives a pending result another verdict, in the store too.
+    pub fn revise(&mut self, index: usize, verdict: Verdict) -> Result<(), RecorderError> {
+        if let Some(finished) = self.pending.get_mut(&index).filter(|finished| finished.verdict != verdict) {
+            finished.verdict = verdict;
+            self.ledger.amend(index, &self.roster.tests[index].name, |run| run.verdict = verdict)?;
+        }
+        Ok(())
+    }
+
+    /// Makes the pending results final.
+    pub fn settle(&mut self) {
+        for index in self.roster.order() {
+            if let Some(finished) = self.pending.remove(&index) {
+                self.observer.notify(RunEvent::Finished(&self.roster.tests[index], &finished));
+                self.results.insert(index, finished);
+            }
+        }
+        self.results.append(&mut self.pending);
+    }
+}

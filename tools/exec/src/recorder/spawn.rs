@@ -1,0 +1,170 @@
+//! Prepares all that a test's first process needs, and starts it.
+
+use std::collections::BTreeMap;
+use std::ffi::{CString, OsStr, OsString, c_long};
+use std::fs::File;
+use std::io::PipeReader;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use crate::inputs::watch::SeccompFilter;
+use crate::runners::{PendingTest, RunnerEntry, TestCommand, VerdictSource};
+use rustix::process::{Resource, getrlimit};
+use spectrace_abi::ARENA_SIZE;
+use spectrace_collector::ArenaHandle;
+use spectrace_launcher::{RemoteLauncher, SHELL, SpawnRequest, StartedProcess};
+
+use crate::recorder::process::Group;
+use crate::recorder::{RecorderError, ResourceLimits};
+
+/// What is the same for every test.
+pub struct Spawner {
+    null: File,
+    /// Each assignment that a test without a runner inherits.
+    environment: Vec<CString>,
+}
+
+/// Where a test starts that has a runner.
+#[derive(Clone, Copy)]
+pub struct RunnerHost<'a> {
+    pub launch: &'a PendingTest,
+    /// The launch's own, or a copy of it.
+    pub launcher: &'a RemoteLauncher,
+}
+
+pub struct SpawnOptions<'a, 'h> {
+    pub command: &'a TestCommand,
+    pub entry: &'a RunnerEntry,
+    pub host: Option<RunnerHost<'h>>,
+    pub scratch: Option<&'a Path>,
+    pub ticket: Option<ArenaHandle>,
+    pub filter: Option<&'a SeccompFilter>,
+    pub limits: Option<ResourceLimits>,
+}
+
+pub struct Spawned<'h> {
+    pub group: Group<'h>,
+    /// Standard output, and standard error unless it is the same.
+    pub pipes: [Option<PipeReader>; 2],
+    /// If a filter was asked for and the system took it.
+    pub listener: Option<OwnedFd>,
+    /// The paths that the child tried to execute.
+    pub programs: Vec<PathBuf>,
+}
+
+/// Checks that this process's limits let a test be recorded.
+pub fn check_limits() -> Result<(), RecorderError> {
+    let highest =
+        ArenaHandle { pid: std::process::id(), descriptor: u16::MAX, generation: ArenaHandle::GENERATIONS - 1 };
+    if let Some(limit) = getrlimit(Resource::Locks).maximum.filter(|&limit| limit < highest.to_limit()) {
+        return Err(RecorderError::LockLimit(limit));
+    }
+    // Creating an arena would end the recorder with SIGXFSZ.
+    match getrlimit(Resource::Fsize).current.filter(|&limit| limit < ARENA_SIZE) {
+        Some(limit) => Err(RecorderError::FileSizeLimit(limit)),
+        None => Ok(()),
+    }
+}
+
+impl Spawner {
+    pub fn new() -> io::Result<Self> {
+        // SAFETY: no handler is installed. If the signal were left ignored, Linux would discard the tests' statuses.
+        unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+        // As a shell does, this mends a PWD that leads elsewhere. So no test can depend on the inherited one.
+        let here = env::current_dir()?;
+        let spelled = env::var_os("PWD").map(PathBuf::from).filter(|path| path.is_absolute());
+        let here = spelled.filter(|path| path.canonicalize().is_ok_and(|path| path == here)).unwrap_or(here);
+        let variables = env::vars_os().filter(|(name, _)| name != "PWD").chain([("PWD".into(), here.into())]);
+        let environment = variables.map(|(name, value)| assignment(&name, &value)).collect::<io::Result<_>>()?;
+        Ok(Self { null: File::open("/dev/null")?, environment })
+    }
+
+    pub fn spawn<'h>(&self, request: &SpawnOptions<'_, 'h>) -> io::Result<Spawned<'h>> {
+        let SpawnOptions { command, entry, host, .. } = *request;
+        // What is no plain file may block when it is opened, and the shell knows what to say of one that is missing.
+        let open = |path: PathBuf| path.is_file().then(|| File::open(path).ok()).flatten();
+        let input = command.input.as_ref().map(|path| open(entry.locate(path)));
+        let mut program = SpawnRequest {
+            environment: self.environment(request)?,
+            directory: entry.directory.as_ref().filter(|_| host.is_none()).map(c_string).transpose()?,
+            limits: soft_limits(request),
+            filter: request.filter.map(SeccompFilter::words).unwrap_or_default(),
+            ..command.program_to_start(&entry.variable("PATH").unwrap_or_default())?
+        };
+        if let Some(None) = input {
+            program.candidates.clear();
+        }
+        let candidates = program.candidates.clone();
+        let (stdout, stdout_end) = io::pipe()?;
+        let (stderr, stderr_end) = if needs_one_pipe(request) { None } else { Some(io::pipe()?) }.unzip();
+        let ends = [stdout_end.as_fd(), stderr_end.as_ref().unwrap_or(&stdout_end).as_fd()];
+        let StartedProcess { pid, pidfd, listener, report } = match host {
+            Some(RunnerHost { launcher, .. }) => launcher
+                .start(program, &Vec::from_iter(ends.into_iter().chain(input.iter().flatten().map(AsFd::as_fd))))?,
+            None => {
+                let stdin = input.iter().flatten().next().unwrap_or(&self.null);
+                spectrace_launcher::start(&program, [stdin.as_fd(), ends[0], ends[1]].map(|it| it.as_raw_fd()))?
+            }
+        };
+        let group = Group::new(pid, pidfd, host.map(|host| host.launcher));
+        if report.error != 0 {
+            return Err(io::Error::from_raw_os_error(report.error));
+        }
+        let tried = candidates[..report.tried_candidates].iter().map(CString::as_c_str);
+        let tried = tried.chain(report.tried_shell.then_some(SHELL));
+        let programs = tried.map(|program| OsStr::from_bytes(program.to_bytes()).into()).collect();
+        Ok(Spawned { group, pipes: [Some(stdout), stderr], listener, programs })
+    }
+
+    /// What the suite says wins. A runner has applied that already.
+    fn environment(&self, request: &SpawnOptions) -> io::Result<Vec<CString>> {
+        let RunnerEntry { directory, environment, .. } = request.entry;
+        let mut changes: BTreeMap<&str, Option<OsString>> = BTreeMap::new();
+        for name in ["TMPDIR", "TEST_TMPDIR"].into_iter().filter(|name| !environment.contains_key(*name)) {
+            changes.extend(request.scratch.map(|scratch| (name, Some(scratch.into()))));
+        }
+        if request.host.is_none() {
+            changes.extend(directory.as_ref().map(|directory| ("PWD", Some(directory.into()))));
+            changes.extend(environment.iter().map(|(name, value)| (name.as_str(), value.as_ref().map(Into::into))));
+        }
+        let is_kept = |assignment: &&CString| {
+            let name = assignment.as_bytes().split(|&byte| byte == b'=').next().unwrap_or_default();
+            !str::from_utf8(name).is_ok_and(|name| changes.contains_key(name))
+        };
+        let inherited = request.host.map_or(&self.environment, |host| &host.launch.environment);
+        let assigned = changes.iter().filter_map(|(name, value)| Some(assignment(name.as_ref(), value.as_ref()?)));
+        inherited.iter().filter(is_kept).cloned().map(Ok).chain(assigned).collect()
+    }
+}
+
+/// A runner that reads both streams from one pipe, and judges by them, must get them in their order.
+fn needs_one_pipe(request: &SpawnOptions) -> bool {
+    let identity = |stream: &File| stream.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
+    let is_one = |RunnerHost { launch, .. }| identity(&launch.streams[0]) == identity(&launch.streams[1]);
+    request.entry.judging != VerdictSource::Status && request.host.is_some_and(is_one)
+}
+
+fn soft_limits(request: &SpawnOptions) -> Vec<(c_long, [u64; 2])> {
+    let wanted = [
+        (Resource::Locks, request.ticket.map(ArenaHandle::to_limit)),
+        (Resource::Data, request.limits.and_then(|limits| limits.memory)),
+        (Resource::Fsize, request.limits.map(|limits| limits.output)),
+        (Resource::Core, request.limits.map(|_| 0)),
+    ];
+    let limit = |(resource, soft): (Resource, Option<u64>)| {
+        let (soft, hard) = (soft?, getrlimit(resource).maximum.unwrap_or(u64::MAX));
+        Some((resource as c_long, [soft.min(hard), hard]))
+    };
+    wanted.into_iter().filter_map(limit).collect()
+}
+
+fn assignment(name: &OsStr, value: &OsStr) -> io::Result<CString> {
+    c_string([name, value].join(OsStr::new("=")))
+}
+
+fn c_string(text: impl AsRef<OsStr>) -> io::Result<CString> {
+    Ok(CString::new(text.as_ref().as_bytes())?)
+}

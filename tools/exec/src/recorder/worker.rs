@@ -1,0 +1,274 @@
+//! One thread that runs tests in turn.
+
+use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, PoisonError};
+use std::thread::{self, Thread};
+
+use crate::inputs::InputScope;
+use crate::runners::{CaseReport, CaseResult, DoctestStage, Test, TestCommand};
+use crossbeam::channel::{self, Receiver, Sender};
+use spectrace_collector::FrameCompressor;
+use spectrace_model::inputs::Unwatched;
+use spectrace_model::run::{Digest, Doubt, Outcome, Run, Verdict};
+use spectrace_toolchain::image::ImageFile;
+
+use crate::recorder::job::{IDLE_PATIENCE, Job, JobResult, JobRunner};
+use crate::recorder::recording::Recorder;
+use crate::recorder::retry::{Settled, settle};
+use crate::recorder::spawn::{RunnerHost, Spawner};
+use crate::recorder::{FinishedTest, RecorderError, RunOptions, interrupt};
+
+const RETRY_ADVICE: &str = "spectrace: it passed when it ran again without the file watcher. Use --retries if it is \
+                            flaky, or --files off if the watcher disturbs it.";
+
+pub enum Message {
+    Frame(Digest, Vec<u8>),
+    Image(ImageFile),
+    Inputs(Digest, Vec<u8>),
+    Started(usize),
+    Ended(FinishedTest, Option<Run>),
+    /// A line for the output of a test that has failed.
+    Advice(usize, String),
+    /// A test that did not fail alone has, since its whole binary ends so.
+    Overruled(usize, Outcome),
+    /// A runner wants to start the entry of these tests. The answer has those that are to run, with their indices.
+    Ask(Vec<Test>, Sender<Vec<(usize, Test)>>),
+    /// The runner printed this.
+    Line(String),
+    Failed(RecorderError),
+}
+
+/// Why a worker ends early.
+pub enum Abort {
+    /// The caller or a signal asked for it.
+    Abandoned,
+    Failed(RecorderError),
+}
+
+impl From<RecorderError> for Abort {
+    fn from(error: RecorderError) -> Self {
+        Self::Failed(error)
+    }
+}
+
+/// What all threads have in common.
+pub struct WorkerContext<'a> {
+    pub options: &'a RunOptions,
+    pub scope: &'a InputScope,
+    pub spawner: Spawner,
+    pub recording: Recorder<'a>,
+    /// The thread that takes the messages.
+    pub receiver: Thread,
+    is_cancelled: AtomicBool,
+    /// With `--jobs`, a test holds a place in this queue while it runs.
+    permits: Option<(Sender<()>, Receiver<()>)>,
+    /// Those of workers that have ended, since a runner's tests each come on a new thread.
+    spare: Mutex<Vec<(JobRunner, FrameCompressor)>>,
+}
+
+impl<'a> WorkerContext<'a> {
+    pub fn new(options: &'a RunOptions, scope: &'a InputScope) -> Result<Self, RecorderError> {
+        Ok(Self {
+            options,
+            scope,
+            recording: Recorder::new(scope, options)?,
+            spawner: Spawner::new().map_err(RecorderError::Resources)?,
+            receiver: thread::current(),
+            is_cancelled: AtomicBool::new(false),
+            permits: options.jobs.map(|jobs| channel::bounded(jobs.get().min(u16::MAX.into()))),
+            spare: Mutex::default(),
+        })
+    }
+
+    pub fn cancel(&self) {
+        self.is_cancelled.store(true, Relaxed);
+    }
+
+    pub fn should_stop(&self) -> bool {
+        self.is_cancelled.load(Relaxed) || interrupt::was_caught()
+    }
+
+    pub fn with_worker<T>(
+        &self,
+        (sender, host): (&Sender<Message>, Option<RunnerHost>),
+        work: impl FnOnce(&mut Worker) -> Result<T, Abort>,
+    ) -> Result<T, Abort> {
+        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
+        let found = spare().pop();
+        let (supervisor, packer) =
+            found.map_or_else(|| JobRunner::new().map(|it| (it, FrameCompressor::default())), Ok)?;
+        let mut worker = Worker { shared: self, sender, host, supervisor, packer };
+        let result = work(&mut worker);
+        spare().push((worker.supervisor, worker.packer));
+        result
+    }
+}
+
+pub struct Worker<'a> {
+    shared: &'a WorkerContext<'a>,
+    sender: &'a Sender<Message>,
+    host: Option<RunnerHost<'a>>,
+    supervisor: JobRunner,
+    packer: FrameCompressor,
+}
+
+/// How closely a test is followed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RecordingLevel {
+    Watched,
+    /// It is the last retry, and the watcher may be what makes the test fail.
+    Unwatched,
+    Unrecorded,
+}
+
+type Attempt = (FinishedTest, Option<Run>);
+
+/// The receiver goes only once the recording is cancelled, and then no later message arrives either.
+pub fn send(sender: &Sender<Message>, message: Message) {
+    let _ = sender.send(message);
+}
+
+impl Worker<'_> {
+    /// Sends the result, and gives its verdict and outcome.
+    pub fn run(&mut self, index: usize, test: &Test, scrutiny: RecordingLevel) -> Result<(Verdict, Outcome), Abort> {
+        let permits = self.shared.permits.as_ref();
+        permits.inspect(|(places, _)| _ = places.send(()));
+        send(self.sender, Message::Started(index));
+        let attempt = match test.obstacle() {
+            Some(why) => Ok(self.unrecorded(index, test, JobResult::unstarted(&why), Doubt::NoProbes)),
+            // A runner sees every attempt, so its tests are retried by another pass.
+            None if self.host.is_some() || scrutiny == RecordingLevel::Unrecorded => {
+                self.attempt(index, test, scrutiny)
+            }
+            None => self.run_until_settled(index, test),
+        };
+        permits.inspect(|(_, taken)| _ = taken.recv());
+        let (finished, run) = attempt?;
+        let result = (finished.verdict, finished.outcome);
+        let goes_on = stage_of(test) == Some(DoctestStage::Build) && finished.verdict == Verdict::Passed;
+        if !goes_on {
+            send(self.sender, Message::Ended(finished, run));
+        }
+        Ok(result)
+    }
+
+    /// Each of the cases gets the run of their whole binary. A failure is the first one's, and the others get no result.
+    pub fn run_whole(&mut self, cases: &[(usize, Test)], scrutiny: RecordingLevel) -> Result<Outcome, Abort> {
+        let (first, test) = &cases[0];
+        send(self.sender, Message::Started(*first));
+        let (mut finished, run) =
+            self.attempt_with(*first, test, test.split_from().unwrap_or(&test.command), scrutiny)?;
+        let cases = if finished.verdict == Verdict::Failed { &cases[..1] } else { cases };
+        // The output may tell of another case's skip.
+        finished.verdict = if finished.outcome == Outcome::Exit(0) { Verdict::Passed } else { finished.verdict };
+        finished.time /= cases.len() as u32;
+        for (index, case) in cases {
+            let run = run.clone().map(|mut run| {
+                (run.inputs.definition, run.micros) =
+                    (self.shared.scope.definition(case).0, finished.time.as_micros() as u64);
+                run
+            });
+            send(self.sender, Message::Ended(FinishedTest { index: *index, ..finished.clone() }, run));
+        }
+        Ok(finished.outcome)
+    }
+
+    /// Runs a command that has the test's case among those that it runs, and gives what the framework says of each.
+    pub fn report(
+        &mut self,
+        test: &Test,
+        command: &TestCommand,
+    ) -> Result<(JobResult, HashMap<String, CaseResult>), Abort> {
+        let file = self.supervisor.fresh_scratch()?.join("spectrace-report.xml");
+        let report = CaseReport::new(test, command, file);
+        let command = report.as_ref().map_or(command, |report| &report.command);
+        let job = Job { command, is_relayed: false, keeps_all_output: true, ..Job::new(test, self.host) };
+        let ended = self.supervisor.run(self.shared, job, (None, None), || IDLE_PATIENCE)?;
+        let results = report.map(|report| report.results(&ended.output)).unwrap_or_default();
+        Ok((ended, results))
+    }
+
+    fn run_until_settled(&mut self, index: usize, test: &Test) -> Result<Attempt, Abort> {
+        let settled = settle(self.shared.recording.watches_files(), self.shared.options.retries, |is_watched| {
+            let attempt =
+                self.attempt(index, test, if is_watched { RecordingLevel::Watched } else { RecordingLevel::Unwatched });
+            attempt.map(|attempt| (attempt.0.verdict, attempt))
+        });
+        Ok(match settled? {
+            Settled::Steady(attempt) => attempt,
+            Settled::Flaky((mut finished, run)) if finished.verdict == Verdict::Failed => {
+                finished.advise(RETRY_ADVICE);
+                (FinishedTest { is_flaky: true, ..finished }, run)
+            }
+            Settled::Flaky((finished, run)) | Settled::Disturbed((finished, run)) => {
+                (FinishedTest { is_flaky: true, ..finished }, run)
+            }
+        })
+    }
+
+    /// A case passes only on evidence that it ran. Where there is none, its whole binary runs in its place.
+    fn attempt(&mut self, index: usize, test: &Test, scrutiny: RecordingLevel) -> Result<Attempt, Abort> {
+        let (finished, run) = self.attempt_with(index, test, &test.command, scrutiny)?;
+        let Some((case, whole)) = test.case.as_ref().zip(test.split_from()) else { return Ok((finished, run)) };
+        let is_unproven = finished.verdict == Verdict::Passed && !case.is_shown_in(&finished.output);
+        if !is_unproven && !matches!(finished.outcome, Outcome::Exit(status) if case.may_be_skipped_by(status)) {
+            return Ok((finished, run));
+        }
+        // The binary may only have a printer of its own. Its framework still writes a report.
+        let (ended, mut results) = self.report(test, &test.command)?;
+        let finished = match results.remove(&case.name) {
+            Some(CaseResult { verdict: Verdict::Skipped, .. }) => {
+                FinishedTest { verdict: Verdict::Skipped, ..finished }
+            }
+            _ if !is_unproven => finished,
+            Some(CaseResult { verdict: Verdict::Failed, output }) => {
+                FinishedTest { verdict: Verdict::Failed, outcome: ended.outcome, output: output.into(), ..finished }
+            }
+            _ if ended.outcome != Outcome::Exit(0) => FinishedTest::new(index, ended, Verdict::Failed),
+            Some(_) => finished,
+            None => return self.attempt_with(index, test, whole, scrutiny),
+        };
+        let run = run.map(|run| Run { outcome: finished.outcome, verdict: finished.verdict, ..run });
+        Ok((finished, run))
+    }
+
+    fn attempt_with(
+        &mut self,
+        index: usize,
+        test: &Test,
+        command: &TestCommand,
+        scrutiny: RecordingLevel,
+    ) -> Result<Attempt, Abort> {
+        let job = Job { command, ..Job::new(test, self.host) };
+        if test.unrecordable.is_some() || scrutiny == RecordingLevel::Unrecorded {
+            self.supervisor.fresh_scratch()?;
+            let ended = self.supervisor.run(self.shared, job, (None, None), || IDLE_PATIENCE)?;
+            return Ok(self.unrecorded(index, test, ended, Doubt::Unrecordable));
+        }
+        let (shared, send) = (self.shared, |message| send(self.sender, message));
+        if let Some(doctest) = test.entry.doctest.as_ref().filter(|doctest| doctest.stage != DoctestStage::Run) {
+            let (ended, run) = shared.recording.compile(shared, (job, doctest), &mut self.supervisor, &send)?;
+            return Ok((FinishedTest::new(index, ended, run.verdict), Some(run)));
+        }
+        let mut record = |why_unwatched| {
+            shared.recording.attempt(shared, job, why_unwatched, (&mut self.supervisor, &mut self.packer), &send)
+        };
+        let (mut ended, mut run) = record((scrutiny == RecordingLevel::Unwatched).then_some(Unwatched::Disturbed))?;
+        // Whatever its result, that was not the run that the test's own runner would have had.
+        if let Some(why @ Unwatched::Privileged(_)) = run.inputs.unwatched.clone() {
+            (ended, run) = record(Some(why))?;
+        }
+        Ok((FinishedTest::new(index, ended, run.verdict), Some(run)))
+    }
+
+    fn unrecorded(&self, index: usize, test: &Test, ended: JobResult, doubt: Doubt) -> Attempt {
+        let run = self.shared.recording.bare_run(test, &ended, Some(doubt), &|message| send(self.sender, message));
+        (FinishedTest::new(index, ended, run.verdict), Some(run))
+    }
+}
+
+fn stage_of(test: &Test) -> Option<DoctestStage> {
+    test.entry.doctest.as_ref().map(|doctest| doctest.stage)
+}

@@ -1,0 +1,90 @@
+//! Which command lines can start without a shell.
+
+use std::ffi::{CString, OsStr};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::{env, io};
+
+use spectrace_launcher::SpawnRequest;
+use spectrace_model::quoted;
+
+/// The keywords and builtins of dash and bash, either of which may be `sh`. Some are programs too, but differ.
+const SHELL_WORDS: &str = ". : [ alias bg bind break builtin caller case cd chdir command compgen complete compopt \
+    continue coproc declare dirs disown do done echo elif else enable esac eval exec exit export false fc fg fi for \
+    function getopts hash help history if in jobs kill let local logout mapfile popd printf pushd pwd read readarray \
+    readonly return select set shift shopt source suspend test then time times trap true type typeset ulimit umask \
+    unalias unset until wait while";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TestCommand {
+    /// What `sh -c` is to run if there are no `words`, or if they cannot be executed.
+    pub line: String,
+    /// The program and its arguments, if a shell would do no more than split the line and remove quotes.
+    pub words: Option<Vec<String>>,
+    /// The file that the line gives those words as standard input, with a last `< FILE`.
+    pub input: Option<String>,
+}
+
+impl TestCommand {
+    /// Whether the binary has the file name of the command's own program.
+    pub fn starts(&self, binary: impl AsRef<Path>) -> bool {
+        binary.as_ref().file_name() == Path::new(self.program()).file_name()
+    }
+
+    pub fn from_line(line: &str) -> Self {
+        let words_of = |text| has_only_words_and_quotes(text).then(|| shlex::split(text)).flatten();
+        // Without a blank before it, `<` may follow the number of another descriptor.
+        let redirected = |(start, file)| match &words_of(file)?[..] {
+            [file] => Some((words_of(start)?, Some(file.clone()))),
+            _ => None,
+        };
+        let plain = words_of(line).map(|words| (words, None)).or_else(|| redirected(line.rsplit_once(" <")?));
+        let (words, input) = plain.filter(|(words, _)| words.first().is_some_and(|word| is_program(word))).unzip();
+        Self { line: line.into(), words, input: input.flatten() }
+    }
+
+    pub fn from_words(words: Vec<String>) -> Self {
+        Self { line: quoted(&words), words: Some(words), input: None }
+    }
+
+    /// How to start it, with nothing yet about its surroundings.
+    pub fn program_to_start(&self, search_path: &OsStr) -> io::Result<SpawnRequest> {
+        let c_string = |text: &OsStr| CString::new(text.as_bytes());
+        let words = self.words.as_deref().unwrap_or_default();
+        let candidates = match words.first() {
+            None => Vec::new(),
+            Some(program) if program.contains('/') => vec![program.into()],
+            Some(program) => env::split_paths(search_path).map(|folder| folder.join(program)).collect(),
+        };
+        Ok(SpawnRequest {
+            candidates: candidates.iter().map(|path| c_string(path.as_os_str())).collect::<Result<_, _>>()?,
+            arguments: words.iter().map(|word| c_string(word.as_ref())).collect::<Result<_, _>>()?,
+            line: c_string(self.line.as_ref())?,
+            ..SpawnRequest::default()
+        })
+    }
+
+    /// For messages: the program of a plain line, or else all of it.
+    pub fn program(&self) -> &str {
+        self.words.as_ref().and_then(|words| words.first()).unwrap_or(&self.line)
+    }
+}
+
+fn has_only_words_and_quotes(line: &str) -> bool {
+    let mut open_quote = None;
+    for character in line.chars() {
+        match (open_quote, character) {
+            (None, '\'' | '"') => open_quote = Some(character),
+            (Some(quote), _) if quote == character => open_quote = None,
+            (Some('"'), '$' | '`' | '\\') => return false,
+            (Some(_), _) => {}
+            (None, _) if character.is_alphanumeric() || " \t-_./,:+=@%".contains(character) => {}
+            (None, _) => return false,
+        }
+    }
+    open_quote.is_none()
+}
+
+fn is_program(word: &str) -> bool {
+    !word.is_empty() && !word.contains('=') && !SHELL_WORDS.split(' ').any(|reserved| reserved == word)
+}

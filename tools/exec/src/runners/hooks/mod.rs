@@ -1,0 +1,112 @@
+//! Puts the launcher between a runner and each test's process. There is one hook for each runner.
+//!
+//! A hook knows how to name a test, how to tell the runner to skip it, and where the runner says how it judged it. It
+//! knows none of the runner's rules.
+
+pub mod automake;
+pub mod cargo;
+pub mod ctest;
+pub mod meson;
+pub mod nextest;
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process;
+
+use spectrace_model::run::Verdict;
+
+use crate::runners::{RunnerOptions, SuiteError, Test};
+
+/// It lasts for one pass of its runner.
+pub trait Hook: Sync {
+    /// The runner's command, and the variables that the hook has set on it which tests are not to see.
+    fn command(&self, wishes: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError>;
+
+    /// The variables that the runner sets anew for each test or each run, by the starts of their names.
+    fn volatile_variables(&self) -> &[&str];
+
+    fn identify(&self, call: &LauncherCall) -> Result<Identified, SuiteError>;
+
+    /// Sees each line that the runner prints. Those about a test that did not fail are hidden, since most such tests
+    /// did not run.
+    fn hides(&self, line: &str) -> bool;
+
+    /// `launched` has the indices of the entries that reached the launcher.
+    fn report(&self, _launched: &[usize], _has_succeeded: bool) -> RunnerReport {
+        RunnerReport::default()
+    }
+}
+
+/// How the runner started a launcher.
+pub struct LauncherCall<'a> {
+    /// The name of the link by which it was started.
+    pub alias: &'a str,
+    pub words: &'a [String],
+    pub environment: &'a BTreeMap<String, String>,
+    pub directory: &'a Path,
+    pub pid: u32,
+    pub input: &'a File,
+}
+
+pub enum Identified {
+    /// Its entry needs no directory, environment or invocation yet.
+    Test(Box<Test>, SkipResponse),
+    /// A command that is to run as it is.
+    Other(Vec<String>),
+}
+
+/// What a launcher does to tell the runner that a test is not run.
+#[derive(Clone, Debug, Default)]
+pub struct SkipResponse {
+    pub output: String,
+    pub errors: String,
+    pub status: i32,
+    pub files: Vec<(PathBuf, String)>,
+}
+
+/// The runner's own judgement.
+#[derive(Default)]
+pub struct RunnerReport {
+    /// By the index of the entry. One that is missing goes by its exit status.
+    pub verdicts: HashMap<usize, Verdict>,
+    /// The tests that failed before they reached the launcher.
+    pub unstarted: Vec<Test>,
+}
+
+/// What meson and automake take for a skip.
+const SKIP_STATUS: i32 = 77;
+const NOT_CHOSEN: &str = "not chosen by spectrace";
+
+impl SkipResponse {
+    /// For meson and automake. Under TAP the status is no skip, and an empty plan is.
+    fn by_convention(is_tap: bool) -> Self {
+        match is_tap {
+            true => Self { output: format!("1..0 # SKIP {NOT_CHOSEN}\n"), ..Self::default() },
+            false => Self { output: format!("{NOT_CHOSEN}\n"), status: SKIP_STATUS, ..Self::default() },
+        }
+    }
+}
+
+/// Puts the options where the runner still takes them for its own.
+fn with_options(words: &[String], options: impl IntoIterator<Item = String>) -> Vec<String> {
+    let (own, rest) = words.split_at(own_words(words).len());
+    own.iter().cloned().chain(options).chain(rest.iter().cloned()).collect()
+}
+
+/// Those before `--`.
+pub fn own_words(words: &[String]) -> &[String] {
+    words.split(|word| word == "--").next().unwrap_or(words)
+}
+
+/// The values of an option, whether in the next word or after `=`.
+pub fn values<'a>(words: &'a [String], option: &'a str) -> impl Iterator<Item = &'a str> {
+    words.iter().enumerate().filter_map(move |(at, word)| match word.strip_prefix(option)? {
+        "" => words.get(at + 1).map(String::as_str),
+        joined => joined.strip_prefix('='),
+    })
+}
+
+fn strange_call(call: &LauncherCall) -> SuiteError {
+    SuiteError::not_understood("how the runner started a test", spectrace_model::quoted(call.words))
+}

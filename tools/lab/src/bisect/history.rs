@@ -1,0 +1,52 @@
+//! The lines of commits that a search walks.
+
+use std::collections::HashMap;
+
+use crate::versions::{Commit, Repository, VersionError};
+
+use crate::bisect::BisectError;
+
+const SHALLOW: &str =
+    "Fetch the rest with `git fetch --unshallow`, or in GitHub Actions check out with `fetch-depth: 0`.";
+
+pub fn find(repository: &Repository, revision: &str) -> Result<Commit, BisectError> {
+    match repository.commit(revision) {
+        Err(VersionError::UnknownRevision(_)) if repository.is_shallow()? => {
+            Err(BisectError::Input(format!("this is a shallow clone, and it has no revision `{revision}`\n{SHALLOW}")))
+        }
+        commit => Ok(commit?),
+    }
+}
+
+/// From the good revision to the bad one, by first parents wherever those lead there.
+pub fn between(repository: &Repository, good: &str, bad: &str) -> Result<Vec<Commit>, BisectError> {
+    let (oldest, newest) = (find(repository, good)?, find(repository, bad)?);
+    let commits = repository.log(&["--ancestry-path", &format!("{}..{}", oldest.id, newest.id)])?;
+    if commits.is_empty() {
+        return Err(BisectError::Input(if oldest == newest {
+            format!(
+                "`{good}` and `{bad}` are the same commit\nGive --good an earlier one. Only what is committed is searched."
+            )
+        } else if repository.is_shallow()? {
+            format!("this is a shallow clone, and it has no history from `{good}` to `{bad}`\n{SHALLOW}")
+        } else {
+            format!(
+                "`{good}` is no ancestor of `{bad}`\nSwap them, or give --good what `git merge-base` prints for the two."
+            )
+        }));
+    }
+    let by_id: HashMap<&String, &Commit> = commits.iter().chain([&oldest]).map(|commit| (&commit.id, commit)).collect();
+    let parent = |commit: &&Commit| commit.parents.iter().find_map(|id| by_id.get(id).copied());
+    let mut line: Vec<Commit> = std::iter::successors(Some(&newest), parent).cloned().collect();
+    line.reverse();
+    Ok(line)
+}
+
+/// The commits of a branch that `main` lacks, after the one that it started from.
+pub fn branch(repository: &Repository, tip: &str, main: &str) -> Result<Vec<Commit>, BisectError> {
+    let mut line = repository.log(&["--first-parent", tip, "--not", main])?;
+    let start = line.last().and_then(|first| first.parents.first()).map(|id| repository.commit(id)).transpose()?;
+    line.extend(start);
+    line.reverse();
+    Ok(line)
+}

@@ -1,0 +1,118 @@
+//! Finds the change that broke a test, and carries its fix back through history. See docs/bisect.md.
+//!
+//! A version is a git tree. Mended and partly undone versions are trees too, in an object folder of our own, so one
+//! cache serves them all and the user's repository is only read.
+
+mod builds;
+mod culprit;
+mod delta;
+mod detection;
+mod error;
+mod finding;
+mod history;
+mod line_tracker;
+mod narrowing;
+mod oracle;
+mod page;
+mod reflection;
+mod search;
+mod state;
+mod tester;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::versions::{Repository, remove_folder};
+pub use error::BisectError;
+pub use finding::{BisectCosts, BisectReport, CulpritHunk, Finding, ResultClass, SetAside, VersionResult};
+pub use page::render;
+pub use reflection::{ReflectOptions, ReflectOutcome, forget, reflect};
+use spectrace_model::Mode;
+use spectrace_model::Suite;
+use spectrace_store::Store;
+
+use crate::bisect::state::{BisectState, LastSearch};
+
+/// How versions are built.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct BuildRecipe {
+    /// A shell command.
+    pub command: String,
+    /// Where it and the tests run, from the repository's root.
+    pub folder: PathBuf,
+    /// With a mode, every compiler that the command finds adds such probes.
+    pub probes: Option<Mode>,
+    /// Each build starts from the last one's files.
+    pub is_incremental: bool,
+}
+
+pub struct BuildEnvironment<'a> {
+    pub cache: PathBuf,
+    /// Stands for the compilers and their settings, which builds depend on.
+    pub toolchain: String,
+    pub discards_builds: bool,
+    /// Is told what is being done.
+    pub progress: &'a dyn Fn(String),
+}
+
+pub enum BisectTests {
+    /// Shell commands.
+    Commands(Vec<String>),
+    /// Those of the suites' tests that have these names.
+    Named(Vec<Suite>, Vec<String>),
+}
+
+pub struct BisectOptions {
+    pub good: String,
+    pub bad: String,
+    pub recipe: BuildRecipe,
+    pub tests: BisectTests,
+    /// A test is correct if it passes, whatever it prints.
+    pub trusts_verdicts: bool,
+    pub is_binary: bool,
+    pub repeat: NonZeroUsize,
+    pub timeout: Option<Duration>,
+    /// The most versions that narrowing one delta may try.
+    pub narrowing: usize,
+}
+
+pub fn bisect(
+    repository: Repository,
+    search: &BisectOptions,
+    surroundings: &BuildEnvironment,
+) -> Result<BisectReport, BisectError> {
+    let line = history::between(&repository, &search.good, &search.bad)?;
+    let builds = builds::BuildCache::open(repository, &search.recipe, surroundings)?;
+    let (repository, store) = (builds.repository.clone(), Store::open_or_create(&builds.home.join("store"))?);
+    let (mut tester, mut memory) = (tester::Tester::new(builds, &store, search), BisectState::load(&repository)?);
+    let mut detector = detection::CommitSearch { tester: &mut tester, memory: &memory };
+
+    let (mut cases, mut set_aside) = (Vec::new(), Vec::new());
+    let (BisectTests::Commands(names) | BisectTests::Named(_, names)) = &search.tests;
+    for test in names {
+        match detector.open(test, &line)? {
+            Ok(case) => cases.push(case),
+            Err(reason) => set_aside.push(SetAside { test: test.clone(), reason }),
+        }
+    }
+    if cases.is_empty() {
+        return Err(BisectError::Input(set_aside.remove(0).reason));
+    }
+    detector.search(&mut cases, &line)?;
+    let latest = line_tracker::LineTracker::new(&repository, &line[line.len() - 1])?;
+    let findings = cases.into_iter().map(|case| culprit::indicate(&mut detector, case, &latest));
+    let findings: Vec<Finding> = findings.collect::<Result<_, _>>()?;
+
+    let culprits =
+        findings.iter().map(|finding| finding.untold.first().unwrap_or(&finding.commit).id.clone()).collect();
+    memory.last_search = Some(LastSearch { good: line[0].id.clone(), recipe: search.recipe.clone(), culprits });
+    memory.save(&repository)?;
+    remove_folder(store.folder())?;
+    let (builds, runs, skipped_runs) = (&tester.builds, tester.runs, tester.proved);
+    Ok(BisectReport {
+        findings,
+        set_aside,
+        costs: BisectCosts { builds: builds.built, cached_builds: builds.cached, runs, skipped_runs },
+    })
+}

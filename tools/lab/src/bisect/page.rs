@@ -1,0 +1,71 @@
+//! The timeline of versions, and the marked source.
+
+use maud::{Markup, html};
+use spectrace_report::page::{figures, page};
+
+use crate::bisect::{BisectReport, CulpritHunk, Finding, ResultClass};
+
+const CONTEXT: u32 = 6;
+const MAX_SITES: usize = 50;
+const MAX_LINES: usize = 200;
+const CLASSES: [ResultClass; 4] =
+    [ResultClass::Correct, ResultClass::WrongSameWay, ResultClass::WrongOtherWay, ResultClass::NoOutput];
+
+pub fn render(report: &BisectReport) -> String {
+    let costs = &report.costs;
+    let headline = [
+        (costs.builds, "builds"),
+        (costs.cached_builds, "from the cache"),
+        (costs.runs, "test runs"),
+        (costs.skipped_runs, "runs not needed"),
+    ];
+    let body = html! {
+        (figures(&headline.map(|(count, meaning)| (count.to_string(), meaning))))
+        @for finding in &report.findings { (section(finding)) }
+        @for aside in &report.set_aside { p { "Not searched: " (aside.reason) } }
+    };
+    page("The change that broke it", body)
+}
+
+/// A sign as well as a colour, for those who cannot tell the colours apart.
+fn sign(class: ResultClass, title: &str, is_marked: bool) -> Markup {
+    let (colour, sign) = [("good", "○"), ("bad", "×"), ("warm", "–"), ("dull", "△")][class as usize];
+    html! { span.sign.(colour).marked[is_marked] title=(title) { (sign) } }
+}
+
+fn section(finding: &Finding) -> Markup {
+    let Finding { test, commit, untold, sites, versions, .. } = finding;
+    html! {
+        h2 { code { (test) } }
+        p {
+            "First wrong at " code { (commit.short_id()) } " " strong { (commit.subject) } ", by " (commit.author) " on " (commit.date) "."
+            @if !untold.is_empty() { " The " (untold.len()) " before it showed neither result, and may hold the fault." }
+        }
+        .timeline { @for step in versions {
+            (sign(step.class, &format!("{} {}", step.commit.short_id(), step.commit.subject), step.commit == *commit))
+        } }
+        p { "From the oldest. " @for class in CLASSES { (sign(class, "", false)) " " (class) ". " } }
+        details { summary { "The versions" } .sheet { table { @for step in versions { tr {
+            td { (sign(step.class, &step.class.to_string(), step.commit == *commit)) }
+            td { code { (step.commit.short_id()) } }
+            td { (step.commit.date) }
+            td { (step.commit.subject) }
+            td { (step.note.as_deref().unwrap_or_default()) @if step.is_mended { ", mended" } }
+        } } } } }
+        @if let Some(parting) = &finding.parting { p { "The runs first part " (parting) "." } }
+        p { (sites.len()) " of " (finding.hunks) " hunks, in the latest source." @if finding.is_confirmed { " Undoing them makes the test correct." } }
+        @for site in sites.iter().take(MAX_SITES) { (excerpt(site)) }
+    }
+}
+
+fn excerpt(site: &CulpritHunk) -> Markup {
+    html! {
+        h3 { (site) }
+        .source { table { @for (number, text) in site.lines(CONTEXT).take(MAX_LINES) {
+            @if number == site.location.line {
+                @for text in site.removed.iter().take(MAX_LINES) { tr.dull { td { "was" } td { (text) } } }
+            }
+            tr.bad[site.has(number)] { td { (number) } td { (text) } }
+        } } }
+    }
+}

@@ -1,0 +1,140 @@
+//! Applies a fix to the versions that had the fault, so that the next search sees past it.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
+
+use crate::versions::{At, Commit, Repository, VersionError};
+use serde::Serialize;
+
+use crate::bisect::builds::BuildCache;
+use crate::bisect::state::{BisectState, Fix};
+use crate::bisect::{BisectError, BuildEnvironment, BuildRecipe, history};
+
+/// What is left out comes from the last search.
+pub struct ReflectOptions {
+    /// A patch file or a revision. Without one, the changes that are not committed.
+    pub fix: Option<String>,
+    pub good: Option<String>,
+    pub recipe: Option<BuildRecipe>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReflectOutcome {
+    Mended,
+    /// It is older than the fault, or has the fix already.
+    Unaffected,
+    DoesNotApply,
+    DoesNotBuild,
+}
+
+/// Gives the fate of each commit since the good revision, from the oldest.
+pub fn reflect(
+    repository: Repository,
+    reflection: ReflectOptions,
+    surroundings: &BuildEnvironment,
+) -> Result<Vec<(Commit, ReflectOutcome)>, BisectError> {
+    let last = BisectState::load(&repository)?.last_search;
+    let no_search = || {
+        BisectError::Input(
+            "no search has been made here\nRun `spectrace bisect` first, or give --good and --build.".into(),
+        )
+    };
+    let culprits = last.as_ref().filter(|_| reflection.good.is_none()).map(|last| last.culprits.clone());
+    let good = reflection.good.or(last.as_ref().map(|last| last.good.clone())).ok_or_else(no_search)?;
+    let recipe = reflection.recipe.or(last.map(|last| last.recipe)).ok_or_else(no_search)?;
+    let line = history::between(&repository, &good, "HEAD")?;
+    let mut builds = BuildCache::open(repository, &recipe, surroundings)?;
+    let (repository, head) = (builds.repository.clone(), &line[line.len() - 1]);
+
+    let mut memory = BisectState::load(&repository)?;
+    let (mut fix, fixing_commit) = read_fix(&repository, reflection.fix.as_deref(), head, &memory)?;
+    let descendants = |ids: &[String]| -> Result<HashSet<String>, BisectError> {
+        let mut all: HashSet<String> = ids.iter().cloned().collect();
+        for id in ids {
+            all.extend(
+                repository
+                    .log(&["--ancestry-path", &format!("{id}..{}", head.id)])?
+                    .into_iter()
+                    .map(|commit| commit.id),
+            );
+        }
+        Ok(all)
+    };
+    let (faulty, fixed) = (culprits.as_deref().map(descendants).transpose()?, descendants(fixing_commit.as_slice())?);
+
+    let mut fates = Vec::new();
+    for commit in repository.log(&["--topo-order", "--reverse", &format!("{}..{}", line[0].id, head.id)])? {
+        let Some(tree) = memory.tree_of(&repository, &commit)? else { continue };
+        let has_fault = faulty.as_ref().is_none_or(|faulty| faulty.contains(&commit.id)) && !fixed.contains(&commit.id);
+        let mended = if has_fault { fix.apply(&repository, &commit, &tree, &[])? } else { Some(tree.clone()) };
+        let fate = match mended {
+            Some(mended) if mended == tree => ReflectOutcome::Unaffected,
+            Some(mended) if builds.bring_out(&mended, commit.short_id())?.is_ok() => ReflectOutcome::Mended,
+            Some(_) => ReflectOutcome::DoesNotBuild,
+            None if fix.apply(&repository, &commit, &tree, &["--reverse"])?.is_some() => ReflectOutcome::Unaffected,
+            None => ReflectOutcome::DoesNotApply,
+        };
+        fix.mended.extend((fate == ReflectOutcome::Mended).then(|| commit.id.clone()));
+        fix.left_out.extend(
+            matches!(fate, ReflectOutcome::DoesNotApply | ReflectOutcome::DoesNotBuild).then(|| commit.id.clone()),
+        );
+        fates.push((commit, fate));
+    }
+    if fix.mended.is_empty() {
+        let why = if fix.left_out.is_empty() {
+            "every version has it already"
+        } else {
+            "it applies to none that then builds"
+        };
+        return Err(BisectError::Input(format!(
+            "the fix mends no version: {why}\nName the fix with --fix, as a commit or a patch file."
+        )));
+    }
+    memory.fixes.push(fix);
+    memory.save(&repository)?;
+    Ok(fates)
+}
+
+/// Also gives the fix's commit, if it has one.
+fn read_fix(
+    repository: &Repository,
+    given: Option<&str>,
+    head: &Commit,
+    memory: &BisectState,
+) -> Result<(Fix, Option<String>), BisectError> {
+    let (patch, commit) = match given {
+        Some(path) if Path::new(path).is_file() => (fs::read(path).at(path)?, None),
+        Some(revision) => {
+            let commit = match history::find(repository, revision) {
+                Err(BisectError::Version(VersionError::UnknownRevision(_))) => {
+                    return Err(BisectError::Input(format!(
+                        "`{revision}` is neither a file nor a revision\nGive --fix a patch file or a commit."
+                    )));
+                }
+                commit => commit?,
+            };
+            (repository.patch(commit.parents.first().unwrap_or(&commit.id), &commit.id)?, Some(commit.id))
+        }
+        // An earlier fix may not have been committed either.
+        None => {
+            let start = memory.tree_of(repository, head)?.unwrap_or(head.tree.clone());
+            (repository.patch(&start, &repository.snapshot()?)?, None)
+        }
+    };
+    if patch.is_empty() {
+        return Err(BisectError::Input(
+            "there is no change to reflect\nMake the fix in the work tree, or name it with --fix, such as --fix HEAD."
+                .into(),
+        ));
+    }
+    Ok((Fix::new(repository, &patch, commit.as_ref().unwrap_or(&head.id))?, commit))
+}
+
+/// Gives the number of fixes that searches no longer apply.
+pub fn forget(repository: &Repository) -> Result<usize, BisectError> {
+    let mut memory = BisectState::load(repository)?;
+    let count = std::mem::take(&mut memory.fixes).len();
+    memory.save(repository).map(|()| count)
+}

@@ -1,0 +1,168 @@
+//! Runs tests on versions, unless an earlier run proves what would happen.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use crate::versions::{VersionError, check_interrupt};
+use spectrace_analyzer::selection::Technique;
+use spectrace_engine::{LastRuns, SelectionOptions};
+use spectrace_exec::inputs::InputScope;
+use spectrace_exec::recorder::RunOptions;
+use spectrace_exec::runners::{RunnerEntry, Test, TestCommand};
+use spectrace_model::run::Run;
+use spectrace_store::Store;
+
+use crate::bisect::builds::BuildCache;
+use crate::bisect::oracle::Oracle;
+use crate::bisect::{BisectError, BisectOptions, BisectTests, ResultClass};
+
+/// How many of a test's last runs are asked whether they hold for another version.
+const WITNESSES: usize = 3;
+
+#[derive(Clone)]
+pub struct Observation {
+    pub class: ResultClass,
+    /// Why the test could not run.
+    pub problem: Option<String>,
+    /// Of this very version. One that was proved has none.
+    pub run: Option<Run>,
+}
+
+/// A tree, and what to call it.
+#[derive(Clone, Copy)]
+pub struct NamedTree<'a> {
+    pub tree: &'a str,
+    pub title: &'a str,
+}
+
+pub struct Tester<'a> {
+    pub builds: BuildCache<'a>,
+    pub store: &'a Store,
+    pub search: &'a BisectOptions,
+    pub runs: usize,
+    pub proved: usize,
+    known: HashMap<(String, String), Observation>,
+    /// For each test, the trees that it has run on. Each names a recording.
+    witnesses: HashMap<String, Vec<String>>,
+}
+
+/// A version's tests, and which of them is wanted.
+pub struct Prepared {
+    tests: Vec<Test>,
+    index: usize,
+    scope: InputScope,
+}
+
+impl<'a> Tester<'a> {
+    pub fn new(builds: BuildCache<'a>, store: &'a Store, search: &'a BisectOptions) -> Self {
+        Self { builds, store, search, runs: 0, proved: 0, known: HashMap::new(), witnesses: HashMap::new() }
+    }
+
+    /// With `needs_run`, no proof will do.
+    pub fn observe(
+        &mut self,
+        version: NamedTree,
+        test: &str,
+        oracle: &Oracle,
+        needs_run: bool,
+    ) -> Result<Observation, BisectError> {
+        let key = (version.tree.to_owned(), test.to_owned());
+        if let Some(known) = self.known.get(&key).filter(|known| !needs_run || known.run.is_some()) {
+            return Ok(known.clone());
+        }
+        let observation = match self.prepare(version, test)? {
+            Err(problem) => Observation { class: ResultClass::NoOutput, problem: Some(problem), run: None },
+            Ok(prepared) => match if needs_run { None } else { self.proof(&prepared)? } {
+                Some(class) => Observation { class, problem: None, run: None },
+                None => {
+                    let runs = self.run(version, &prepared, self.search.repeat.get(), Some(oracle.limit()), |run| {
+                        oracle.settles(run)
+                    })?;
+                    return self.conclude(version.tree, test, oracle, runs);
+                }
+            },
+        };
+        self.known.insert(key, observation.clone());
+        Ok(observation)
+    }
+
+    /// Makes a version's runs its observation, and a witness for other versions.
+    pub fn conclude(
+        &mut self,
+        tree: &str,
+        test: &str,
+        oracle: &Oracle,
+        mut runs: Vec<Run>,
+    ) -> Result<Observation, BisectError> {
+        let run = runs.swap_remove(oracle.deciding(&runs));
+        let mut writer = self.store.writer(tree, &[])?;
+        writer.add_run(0, test, &run)?;
+        writer.commit()?;
+        self.witnesses.entry(test.into()).or_default().push(tree.into());
+        let observation = Observation { class: oracle.class(&run), problem: None, run: Some(run) };
+        self.known.insert((tree.into(), test.into()), observation.clone());
+        Ok(observation)
+    }
+
+    /// The inner error says why the test cannot run on the version.
+    pub fn prepare(&mut self, version: NamedTree, test: &str) -> Result<Result<Prepared, String>, BisectError> {
+        if let Err(problem) = self.builds.bring_out(version.tree, version.title)? {
+            return Ok(Err(format!("does not build: {problem}")));
+        }
+        let folder = self.builds.folder();
+        let tests = match &self.search.tests {
+            BisectTests::Commands(_) => {
+                let entry = RunnerEntry { directory: Some(folder), ..RunnerEntry::default() };
+                vec![Test::whole(test.into(), TestCommand::from_line(test), entry)]
+            }
+            BisectTests::Named(suites, _) => {
+                spectrace_exec::runners::list(suites, &self.builds.builder.project(&folder)).unwrap_or_default()
+            }
+        };
+        check_interrupt()?;
+        let scope = InputScope::at(&self.builds.root(), Default::default(), self.store.folder());
+        let scope = scope.map_err(|error| BisectError::Input(error.to_string()))?;
+        let index = tests.iter().position(|listed| listed.name == test && listed.obstacle().is_none());
+        Ok(index.map(|index| Prepared { tests, index, scope }).ok_or_else(|| "has no such test".into()))
+    }
+
+    /// The class of an earlier run that reaches nothing which differs on this version.
+    fn proof(&mut self, Prepared { tests, index, scope }: &Prepared) -> Result<Option<ResultClass>, BisectError> {
+        let (test, criteria) =
+            (&tests[*index], SelectionOptions { scope, technique: Technique::Dejavu, seed: 0, changed_only: true });
+        // What a fixture leaves behind is no part of the test's own run.
+        for tree in self.witnesses[&test.name].iter().rev().take(WITNESSES).filter(|_| test.entry.needs.is_empty()) {
+            let last_runs = LastRuns::Stored(self.store.recording(tree)?);
+            if !spectrace_engine::select(self.store, last_runs, std::slice::from_ref(test), &criteria)?.has(0) {
+                self.proved += 1;
+                return Ok(Some(self.known[&(tree.clone(), test.name.clone())].class));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Up to `times` runs, or until one is enough.
+    pub fn run(
+        &mut self,
+        version: NamedTree,
+        prepared: &Prepared,
+        times: usize,
+        limit: Option<Duration>,
+        is_enough: impl Fn(&Run) -> bool,
+    ) -> Result<Vec<Run>, BisectError> {
+        let Prepared { tests, index, scope } = prepared;
+        (self.builds.surroundings.progress)(format!("testing {}", version.title));
+        let options = RunOptions { timeout: self.search.timeout, ..RunOptions::default() };
+        let mut runs: Vec<Run> = Vec::new();
+        let mut tests = tests.clone();
+        tests[*index].limit = limit;
+        while runs.len() < times && !runs.last().is_some_and(&is_enough) {
+            let mut writer = self.store.writer(version.tree, &[])?;
+            spectrace_exec::recorder::record((&tests, &[*index]), (&options, scope), (&mut writer, false), || {})?;
+            check_interrupt()?;
+            runs.push(self.store.recording(version.tree)?.run(&tests[*index].name)?.ok_or(VersionError::Interrupted)?);
+        }
+        self.runs += runs.len();
+        Ok(runs)
+    }
+}

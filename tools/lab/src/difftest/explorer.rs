@@ -1,0 +1,157 @@
+//! One direction: makes tests for one program, and runs them on the other.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use rustc_hash::FxHashSet;
+use spectrace_analyzer::changes::Change;
+use spectrace_analyzer::spectra::Divergence;
+use spectrace_engine::{ChangeDistance, CoverageGuide, RunComparer};
+use spectrace_model::Fingerprint;
+
+use crate::difftest::sandbox::SandboxRun;
+use crate::difftest::shrinking::shrink;
+use crate::difftest::{DifftestError, DifftestOptions, Generator, Sandbox, TestInput};
+
+const EXAMPLES_IN_GROUP: usize = 3;
+const MAX_SHRUNK_GROUPS: usize = 30;
+
+/// Where the traces part or, if they do not, a change that they reach.
+pub type DifferenceCause = (Option<Divergence>, Option<Change>);
+
+#[derive(Default)]
+pub struct Exploration {
+    pub preserved: Vec<TestInput>,
+    pub groups: BTreeMap<DifferenceCause, Vec<Example>>,
+    pub tried: u64,
+    pub unstable: u64,
+    pub over_limits: u64,
+}
+
+pub struct Example {
+    pub case: TestInput,
+    /// The old program's and the new one's.
+    pub results: [SandboxRun; 2],
+}
+
+struct Explorer<'a, 'b, 'c> {
+    sandbox: &'a mut Sandbox<'b, 'c>,
+    settings: &'a DifftestOptions,
+    /// The index of the program that the tests are made for.
+    home: usize,
+    generator: Generator,
+    guide: CoverageGuide<'b>,
+    differ: RunComparer<'b>,
+    seen: FxHashSet<(Fingerprint, ChangeDistance)>,
+    explored: Exploration,
+}
+
+pub fn explore(
+    sandbox: &mut Sandbox,
+    settings: &DifftestOptions,
+    home: usize,
+    progress: &dyn Fn(String),
+) -> Result<Exploration, DifftestError> {
+    let DifftestOptions { programs, cases, .. } = settings;
+    let guide = CoverageGuide::new(sandbox.models, &sandbox.sample(&programs[1 - home], &cases[1 - home])?);
+    let generator = Generator::new(programs, &cases[home], settings.seed.wrapping_mul(2) + home as u64);
+    let (differ, (seen, explored)) = (RunComparer::new(sandbox.models), Default::default());
+    let mut explorer = Explorer { sandbox, settings, home, generator, guide, differ, seen, explored };
+    cases[home].iter().try_for_each(|case| explorer.try_case(case, true))?;
+    let started = Instant::now();
+    for run in (0..settings.runs).take_while(|_| started.elapsed() < settings.time) {
+        let Some(case) = explorer.generator.generate() else { break };
+        explorer.try_case(&case, false)?;
+        if home == 1 && run % 64 == 0 {
+            progress(format!("{run} inputs for each program, {} kinds of difference", explorer.explored.groups.len()));
+        }
+    }
+    explorer.shrink_groups()?;
+    Ok(explorer.explored)
+}
+
+impl Explorer<'_, '_, '_> {
+    fn try_case(&mut self, case: &TestInput, is_given: bool) -> Result<(), DifftestError> {
+        self.sandbox.models.release_frames();
+        self.explored.tried += 1;
+        let own = self.sandbox.run(&self.settings.programs[self.home], case)?;
+        if own.is_over_limit() {
+            self.explored.over_limits += 1;
+            return Ok(());
+        }
+        let (sighting, known) = (self.guide.look(&own.run)?, self.seen.len());
+        self.seen.extend(sighting.features.iter().map(|&feature| (feature, sighting.nearness)));
+        let is_new = self.seen.len() > known;
+        if is_new {
+            self.generator.keep(case, sighting.nearness);
+        }
+        if !(is_new || is_given || sighting.nearness == ChangeDistance::AtChange) {
+            return Ok(());
+        }
+        let mut results = [own, self.sandbox.run(&self.settings.programs[1 - self.home], case)?];
+        results.rotate_left(self.home);
+        match self.cause(&results)? {
+            None => self
+                .explored
+                .preserved
+                .extend((results[0].run.outcome.is_orderly() && (is_new || is_given)).then(|| case.clone())),
+            Some(cause)
+                if is_given || self.explored.groups.get(&cause).is_none_or(|known| known.len() < EXAMPLES_IN_GROUP) =>
+            {
+                match self.repeats(case, &results)? {
+                    true => {
+                        self.explored.groups.entry(cause).or_default().push(Example { case: case.clone(), results })
+                    }
+                    false => self.explored.unstable += 1,
+                }
+            }
+            Some(_) => {}
+        }
+        Ok(())
+    }
+
+    /// `None` if the results are the same, or if neither program has one.
+    fn cause(&mut self, [old, new]: &[SandboxRun; 2]) -> Result<Option<DifferenceCause>, DifftestError> {
+        if old.is_like(new) || !(old.run.outcome.is_orderly() || new.run.outcome.is_orderly()) {
+            return Ok(None);
+        }
+        let difference = self.differ.difference(&old.run, &new.run)?;
+        let change = difference.change.filter(|_| difference.parting.is_none());
+        Ok(Some((difference.parting, change)))
+    }
+
+    fn run_both(&mut self, case: &TestInput) -> Result<[SandboxRun; 2], DifftestError> {
+        let [old, new] = &self.settings.programs;
+        Ok([self.sandbox.run(old, case)?, self.sandbox.run(new, case)?])
+    }
+
+    /// Whether both programs give their results twice more.
+    fn repeats(&mut self, case: &TestInput, results: &[SandboxRun; 2]) -> Result<bool, DifftestError> {
+        for _ in 0..2 {
+            if !self.run_both(case)?.iter().zip(results).all(|(again, first)| again.is_like(first)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn shrink_groups(&mut self) -> Result<(), DifftestError> {
+        let mut groups = std::mem::take(&mut self.explored.groups);
+        for (cause, examples) in groups.iter_mut().take(MAX_SHRUNK_GROUPS) {
+            let example = examples.iter_mut().min_by_key(|example| example.case.len()).expect("a group has one");
+            let TestInput::Input(input) = &example.case else { continue };
+            let kinds = |results: &[SandboxRun; 2]| results.each_ref().map(|ran| ran.run.outcome.is_orderly());
+            let case = TestInput::Input(shrink(input.clone(), |input| {
+                self.sandbox.models.release_frames();
+                let results = self.run_both(&TestInput::Input(input.clone()))?;
+                Ok(kinds(&results) == kinds(&example.results) && self.cause(&results)?.as_ref() == Some(cause))
+            })?);
+            let results = self.run_both(&case)?;
+            if self.cause(&results)?.is_some() && self.repeats(&case, &results)? {
+                *example = Example { case, results };
+            }
+        }
+        self.explored.groups = groups;
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! Generates tests for two programs, and runs each on the other. See docs/difftest.md.
+
+mod case;
+mod error;
+mod explorer;
+mod generator;
+mod mutation;
+mod program;
+mod report;
+mod sandbox;
+mod saving;
+mod shrinking;
+mod suite_generator;
+mod tokens;
+mod x86_64;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::versions::{At, in_parallel};
+pub use case::{GeneratedInput, TestInput, read_seeds, read_suite};
+pub use error::DifftestError;
+use generator::Generator;
+pub use program::ProgramUnderTest;
+pub use report::{Behaviour, DifferenceGroup, DifftestReport, FailingTest, FailureKind};
+pub use sandbox::SandboxLimits;
+use sandbox::{Sandbox, with_sandbox};
+use saving::OutputFolder;
+pub use suite_generator::SuiteGenerator;
+
+pub struct DifftestOptions {
+    /// The old one and the new one. So are the lists below.
+    pub programs: [ProgramUnderTest; 2],
+    /// The seeds, or the suites.
+    pub cases: [Vec<TestInput>; 2],
+    /// For each program, after its given cases.
+    pub runs: u64,
+    pub time: Duration,
+    pub seed: u64,
+    pub bounds: SandboxLimits,
+    pub out: PathBuf,
+}
+
+pub fn run(settings: &DifftestOptions, progress: &(dyn Fn(String) + Sync)) -> Result<DifftestReport, DifftestError> {
+    let folder = OutputFolder::open(&settings.out)?;
+    let scratch = tempfile::tempdir().at(std::env::temp_dir())?;
+    let explore = |&home: &usize| {
+        let name = settings.programs[1].name();
+        with_sandbox(scratch.path(), name, &settings.bounds, |sandbox| {
+            explorer::explore(sandbox, settings, home, progress)
+        })
+    };
+    // Two users' suites may write the same files.
+    let jobs = if settings.cases.iter().flatten().any(|case| matches!(case, TestInput::Line(_))) { 1 } else { 2 };
+    DifftestReport::new(in_parallel(jobs, &[0, 1], explore)?, &settings.programs[1], &folder)
+}

@@ -1,0 +1,136 @@
+//! What the two directions found together. The field names are those of the JSON.
+
+use std::collections::{BTreeMap, HashSet};
+use std::env;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use spectrace_analyzer::changes::Change;
+use spectrace_analyzer::spectra::Divergence;
+
+use crate::difftest::explorer::{DifferenceCause, Example, Exploration};
+use crate::difftest::{DifftestError, OutputFolder, ProgramUnderTest};
+
+const SHOWN_OUTPUT: usize = 1000;
+
+#[derive(Default, Serialize)]
+pub struct DifftestReport {
+    /// Tests of either program that pass on the other.
+    pub preserved: Vec<FailingTest>,
+    /// Tests of the old program that do not pass on the new one.
+    pub regressed: Vec<FailingTest>,
+    /// Tests of the new program that do not pass on the old one.
+    pub progressed: Vec<FailingTest>,
+    pub groups: Vec<DifferenceGroup>,
+    pub tried: u64,
+    pub unstable: u64,
+    pub over_limits: u64,
+    /// The commands file that has the differences.
+    pub saved: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+pub struct FailingTest {
+    pub test: String,
+    /// On the other program.
+    pub result: FailureKind,
+    /// An index into the groups.
+    pub group: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FailureKind {
+    Pass,
+    Fail,
+    /// It crashed, or broke a limit.
+    Error,
+}
+
+#[derive(Serialize)]
+pub struct DifferenceGroup {
+    pub parting: Option<Divergence>,
+    pub change: Option<Change>,
+    /// The smallest.
+    pub test: String,
+    pub old: Behaviour,
+    pub new: Behaviour,
+}
+
+#[derive(Serialize)]
+pub struct Behaviour {
+    pub status: String,
+    /// The end of both streams.
+    pub output: String,
+}
+
+impl DifftestReport {
+    pub(crate) fn new(
+        directions: Vec<Exploration>,
+        program: &ProgramUnderTest,
+        folder: &OutputFolder,
+    ) -> Result<Self, DifftestError> {
+        let (mut report, mut listed) = (Self::default(), HashSet::new());
+        let mut groups: BTreeMap<DifferenceCause, Vec<(usize, Example)>> = BTreeMap::new();
+        for (home, explored) in directions.into_iter().enumerate() {
+            report.tried += explored.tried;
+            report.unstable += explored.unstable;
+            report.over_limits += explored.over_limits;
+            for case in explored.preserved.into_iter().filter(|case| listed.insert(case.clone())) {
+                report.preserved.push(FailingTest {
+                    test: folder.line(program, &case)?,
+                    result: FailureKind::Pass,
+                    group: None,
+                });
+            }
+            for (cause, examples) in explored.groups {
+                groups.entry(cause).or_default().extend(examples.into_iter().map(|example| (home, example)));
+            }
+        }
+        for (cause, examples) in groups {
+            report.add_group(cause, examples, program, folder)?;
+        }
+        let differing = report.regressed.iter().chain(&report.progressed).map(|judged| judged.test.as_str());
+        report.saved =
+            folder.add("differences.txt", report.groups.iter().map(|group| group.test.as_str()).chain(differing))?;
+        folder.add("preserved.txt", report.preserved.iter().map(|judged| judged.test.as_str()))?;
+        Ok(report)
+    }
+
+    fn add_group(
+        &mut self,
+        (mut parting, mut change): DifferenceCause,
+        mut examples: Vec<(usize, Example)>,
+        program: &ProgramUnderTest,
+        folder: &OutputFolder,
+    ) -> Result<(), DifftestError> {
+        examples.sort_by_key(|(_, example)| example.case.len());
+        let mut listed = HashSet::new();
+        for (home, Example { case, results }) in &examples {
+            // An input on which a program has no result can only be a test of the other.
+            let has_result = results.each_ref().map(|ran| ran.run.outcome.is_orderly());
+            let owner = if has_result[*home] { *home } else { 1 - home };
+            if listed.insert((owner, case)) {
+                let result = if has_result[1 - owner] { FailureKind::Fail } else { FailureKind::Error };
+                let judged = FailingTest { test: folder.line(program, case)?, result, group: Some(self.groups.len()) };
+                if owner == 0 { &mut self.regressed } else { &mut self.progressed }.push(judged);
+            }
+        }
+        let Example { case, results } = &examples[0].1;
+        let [old, new] = results.each_ref().map(|ran| Behaviour {
+            status: ran.run.outcome.to_string(),
+            output: String::from_utf8_lossy(&ran.output[ran.output.len().saturating_sub(SHOWN_OUTPUT)..]).into(),
+        });
+        // The runs' root was a scratch folder, and the user's is the working one.
+        let places = parting.iter_mut().flat_map(|parting| parting.old.iter_mut().chain(&mut parting.new));
+        for location in
+            places.map(|place| &mut place.location).chain(change.as_mut().map(|change| &mut change.location))
+        {
+            if let Ok(inside) = Path::new(&location.file).strip_prefix(env::current_dir().unwrap_or_default()) {
+                location.file = inside.to_string_lossy().into();
+            }
+        }
+        self.groups.push(DifferenceGroup { parting, change, test: folder.line(program, case)?, old, new });
+        Ok(())
+    }
+}

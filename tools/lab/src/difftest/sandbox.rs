@@ -1,0 +1,142 @@
+//! Runs one case at a time, under limits, and so that no program can tell which of two it is.
+
+use std::ffi::OsStr;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
+
+use spectrace_engine::ModelCache;
+use spectrace_exec::inputs::InputScope;
+use spectrace_exec::recorder::{Executor, ResourceLimits, RunOptions, with_executor};
+use spectrace_exec::runners::{RunnerEntry, Test, TestCommand};
+use spectrace_model::quoted;
+use spectrace_model::run::{Doubt, Outcome, Run};
+use spectrace_store::Store;
+
+use crate::difftest::case::PROGRAM_MARK;
+use crate::difftest::program::{INPUT_MARK, names_file};
+use crate::difftest::{DifftestError, ProgramUnderTest, TestInput};
+use crate::versions::{At, VersionError, remove_folder};
+
+pub const INPUT_FILE: &str = "input";
+
+pub struct SandboxLimits {
+    pub timeout: Duration,
+    pub memory: u64,
+    pub output: u64,
+    pub has_sanitizer: bool,
+}
+
+pub struct Sandbox<'a, 'b> {
+    /// It holds the frames of every run until it is told to release them.
+    pub models: &'a ModelCache<'a>,
+    executor: &'a mut Executor<'b>,
+    /// Programs print their own names, so each is started through this link.
+    link: PathBuf,
+    folder: PathBuf,
+    entry: RunnerEntry,
+}
+
+pub struct SandboxRun {
+    pub run: Run,
+    pub output: Vec<u8>,
+}
+
+/// `name` is what the programs are to be called. Several sandboxes can share `scratch`.
+pub fn with_sandbox<T>(
+    scratch: &Path,
+    name: &OsStr,
+    bounds: &SandboxLimits,
+    work: impl FnOnce(&mut Sandbox) -> Result<T, DifftestError>,
+) -> Result<T, DifftestError> {
+    let (store, home) = (Store::open_or_create(&scratch.join("store"))?, tempfile::tempdir_in(scratch).at(scratch)?);
+    let scope = InputScope::at(home.path(), Default::default(), store.folder())
+        .map_err(|error| DifftestError::Input(error.to_string()))?;
+    let limits =
+        ResourceLimits { memory: Some(bounds.memory).filter(|_| !bounds.has_sanitizer), output: bounds.output };
+    let options = RunOptions {
+        timeout: Some(bounds.timeout),
+        watches_files: false,
+        limits: Some(limits),
+        ..RunOptions::default()
+    };
+    let mut entry = RunnerEntry::default();
+    for variable in ["ASAN_OPTIONS", "MSAN_OPTIONS", "TSAN_OPTIONS"].into_iter().filter(|_| bounds.has_sanitizer) {
+        let own = env::var(variable).unwrap_or_default();
+        entry
+            .environment
+            .insert(variable.into(), Some(format!("abort_on_error=1:hard_rss_limit_mb={}:{own}", bounds.memory >> 20)));
+    }
+    let (link, folder) = (scope.root().join("bin").join(name), scope.root().join("run"));
+    fs::create_dir(scope.root().join("bin")).at(scratch)?;
+    let models = ModelCache::new(&store);
+    let result = with_executor(&options, &scope, store.writer("unused", &[])?, |executor| {
+        work(&mut Sandbox { models: &models, executor, link, folder: folder.clone(), entry })
+    });
+    remove_folder(&folder)?;
+    result
+}
+
+impl Sandbox<'_, '_> {
+    pub fn run(&mut self, program: &ProgramUnderTest, case: &TestInput) -> Result<SandboxRun, DifftestError> {
+        if !fs::read_link(&self.link).is_ok_and(|target| target == program.path) {
+            let _ = fs::remove_file(&self.link);
+            symlink(&program.path, &self.link).at(&self.link)?;
+        }
+        // A script may look for files beside itself.
+        let start = if program.content.starts_with(b"#!") { &program.path } else { &self.link };
+        let placed = |word: &String| match std::path::absolute(word) {
+            Ok(path) if names_file(word) && matches!(case, TestInput::Input(_)) => path.to_string_lossy().into_owned(),
+            _ => word.clone(),
+        };
+        let words: Vec<String> =
+            [start.to_string_lossy().into()].into_iter().chain(program.words[1..].iter().map(placed)).collect();
+        let (command, directory) = match case {
+            TestInput::Line(line) => (TestCommand::from_line(&line.replace(PROGRAM_MARK, &quoted(&words))), None),
+            TestInput::Input(input) => {
+                remove_folder(&self.folder)?;
+                fs::create_dir(&self.folder)
+                    .and_then(|()| fs::write(self.folder.join(INPUT_FILE), &input.content))
+                    .at(&self.folder)?;
+                let words = words.iter().chain(&input.arguments).map(|word| word.replace(INPUT_MARK, INPUT_FILE));
+                let input = (!input.is_file_for(program)).then(|| INPUT_FILE.into());
+                (TestCommand { input, ..TestCommand::from_words(words.collect()) }, Some(self.folder.clone()))
+            }
+        };
+        let test = Test::whole(command.line.clone(), command, RunnerEntry { directory, ..self.entry.clone() });
+        let attempt = self.executor.run(&test)?.ok_or(VersionError::Interrupted)?;
+        self.models.hold_frames(attempt.frames);
+        Ok(SandboxRun { run: attempt.run, output: attempt.output })
+    }
+
+    /// Any run of the program that has probes, which names its binaries.
+    pub fn sample(&mut self, program: &ProgramUnderTest, cases: &[TestInput]) -> Result<Run, DifftestError> {
+        let mut last = String::new();
+        for case in cases.iter().take(10) {
+            let SandboxRun { run, output } = self.run(program, case)?;
+            if run.doubt != Some(Doubt::NoProbes) {
+                return Ok(run);
+            }
+            last =
+                format!("{} {:.100}", run.outcome, String::from_utf8_lossy(&output).lines().next().unwrap_or_default());
+        }
+        let advice = "Build it with SPECTRACE_PROBES=trace, and CC=spectrace-cc or `spectrace cargo`.";
+        Err(DifftestError::Input(format!(
+            "{} ran no code with probes ({})\n{advice}",
+            program.words[0],
+            last.trim_end()
+        )))
+    }
+}
+
+impl SandboxRun {
+    pub fn is_over_limit(&self) -> bool {
+        [Outcome::TimedOut, Outcome::Signal(libc::SIGXFSZ)].contains(&self.run.outcome)
+    }
+
+    /// How much of its output a crash or a hang leaves is a matter of chance.
+    pub fn is_like(&self, other: &SandboxRun) -> bool {
+        self.run.outcome == other.run.outcome && (!self.run.outcome.is_orderly() || self.run.output == other.run.output)
+    }
+}

@@ -1,0 +1,55 @@
+//! Runs parts of a command as the tasks of a Slurm job array. See docs/clusters.md.
+//!
+//! A task is the same command line again, with an order that says which part is its own. It writes to a store of its
+//! own, since SQLite's log cannot be shared between machines.
+
+mod array;
+mod recording;
+mod slurm;
+mod task;
+
+use std::path::PathBuf;
+
+use crate::versions::VersionError;
+pub use array::JobArray;
+pub use recording::{TaskShard, record};
+pub use slurm::Slurm;
+use spectrace_exec::recorder::RecorderError;
+use spectrace_store::StoreError;
+pub use task::SlurmTask;
+
+/// Is told what the array is doing, in a line.
+pub type Progress<'a> = &'a (dyn Fn(String) + Sync);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClusterError {
+    #[error("cannot start {0}: {1}\nRun this on a machine that can submit to Slurm, or leave out --slurm.")]
+    NoSlurm(&'static str, std::io::Error),
+    #[error("`{0}` failed: {1}\nCheck the cluster with `sinfo`, and what --sbatch gives.")]
+    Refused(&'static str, String),
+    #[error("a task stopped: {why}\nIts log is {}.", log.display())]
+    BadTask { why: String, log: PathBuf },
+    #[error("a task was lost {times} times: {why}\nSee {}. Nodes must share this folder and this spectrace.", log.display())]
+    Lost { times: usize, why: String, log: PathBuf },
+    #[error("another command has tasks in {}\nWait for it to end.", .0.display())]
+    Busy(PathBuf),
+    #[error(transparent)]
+    Version(#[from] VersionError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Recorder(#[from] RecorderError),
+}
+
+impl ClusterError {
+    /// Whether the fault is in what the user gave, and not in the surroundings.
+    pub fn is_bad_input(&self) -> bool {
+        match self {
+            Self::BadTask { .. } => true,
+            Self::NoSlurm(..) | Self::Refused(..) | Self::Lost { .. } | Self::Busy(_) => false,
+            Self::Version(error) => error.is_bad_input(),
+            Self::Store(error) => error.is_bad_input(),
+            Self::Recorder(error) => error.is_bad_input(),
+        }
+    }
+}

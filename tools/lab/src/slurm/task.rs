@@ -1,0 +1,77 @@
+//! One task's folder, and the script that every task runs.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use crate::versions::{At, VersionError};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use spectrace_model::quoted;
+use spectrace_store::{Store, StoreError};
+
+const VARIABLE: &str = "SPECTRACE_TASK";
+const ORDER: &str = "order.json";
+const STATUS: &str = "status";
+
+pub struct SlurmTask {
+    pub folder: PathBuf,
+}
+
+impl SlurmTask {
+    /// The task that this process is, if it is one. The tests that it runs do not inherit that.
+    ///
+    /// # Safety
+    /// No other thread may be running.
+    pub unsafe fn of_this_process() -> Option<Self> {
+        let folder = env::var_os(VARIABLE)?.into();
+        // SAFETY: the caller vouches for it.
+        unsafe { env::remove_var(VARIABLE) };
+        Some(Self { folder })
+    }
+
+    pub fn order<T: DeserializeOwned>(&self) -> Result<T, VersionError> {
+        let path = self.folder.join(ORDER);
+        serde_json::from_slice(&fs::read(&path).at(&path)?).at(path)
+    }
+
+    pub(crate) fn give_order(&self, order: &impl Serialize) -> Result<(), VersionError> {
+        let path = self.folder.join(ORDER);
+        fs::write(&path, serde_json::to_vec(order).at(&path)?).at(path)
+    }
+
+    pub fn store_folder(&self) -> PathBuf {
+        self.folder.join("store")
+    }
+
+    pub fn store(&self) -> Result<Store, StoreError> {
+        Store::open_or_create(&self.store_folder())
+    }
+
+    pub(crate) fn log(&self) -> PathBuf {
+        self.folder.with_extension("log")
+    }
+
+    /// The exit status of the last try, if that came to an end.
+    pub(crate) fn status(&self) -> Option<u8> {
+        fs::read_to_string(self.folder.join(STATUS)).ok()?.strip_suffix('\n')?.parse().ok()
+    }
+
+    pub(crate) fn forget_status(&self) -> Result<(), VersionError> {
+        fs::write(self.folder.join(STATUS), "").at(&self.folder)
+    }
+}
+
+/// It repeats this process's command line. bash keeps the exported functions that sites with modules have.
+pub fn script(tasks: &Path) -> Result<String, VersionError> {
+    let word = |path: &Path| quoted(&[path.to_string_lossy()]);
+    let (here, own) = (word(&env::current_dir().at(".")?), word(&env::current_exe().at("/proc/self/exe")?));
+    let arguments = quoted(&env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>());
+    // Slurm sets this to BATCH, and a test may mean something else by it.
+    let environment =
+        env::var("ENVIRONMENT").map_or("unset ENVIRONMENT".into(), |value| format!("ENVIRONMENT={}", quoted(&[value])));
+    Ok(format!(
+        "#!/usr/bin/env bash\n{environment}\nexport {VARIABLE}={}/$SLURM_ARRAY_TASK_ID\n\
+         cd {here} && {own} {arguments}\necho $? > \"${VARIABLE}/{STATUS}\"\n",
+        word(tasks)
+    ))
+}

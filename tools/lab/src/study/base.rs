@@ -1,0 +1,91 @@
+//! A release, as later versions are compared with it.
+
+use std::time::Instant;
+
+use fastrand::Rng;
+use spectrace_analyzer::edge_index::Spectrum;
+use spectrace_analyzer::experiments::{SampledSuite, SuiteSampler};
+use spectrace_engine::{Baseline, ModelCache, SpectraLoader};
+use spectrace_model::run::{Outcome, Run};
+use spectrace_model::{Fingerprint, Label};
+use spectrace_store::Store;
+
+use crate::study::catalog::SpectraCatalog;
+use crate::study::results::SuiteKind;
+use crate::study::runs::{is_same_result, second_recording};
+use crate::study::{SamplingSettings, StudyError};
+
+/// Its lists are in the order of the baseline's tests.
+pub struct Base {
+    pub name: String,
+    pub baseline: Baseline,
+    pub survey: SpectraLoader,
+    pub is_unstable: Vec<bool>,
+    /// Each with its name in the catalog.
+    pub spectra: Vec<Option<(Spectrum, Fingerprint)>>,
+    pub suites: Vec<(SuiteKind, Vec<SampledSuite>)>,
+    /// What selection would spend on reading one run from the store.
+    pub reading_seconds: f64,
+}
+
+impl Base {
+    /// From the store alone.
+    pub fn load(
+        store: &Store,
+        name: &str,
+        previous: Option<&Base>,
+        sampling: SamplingSettings,
+    ) -> Result<(Self, SpectraCatalog), StudyError> {
+        let (models, started) = (ModelCache::new(store), Instant::now());
+        let baseline = Baseline::load(store.recording(name)?, &models)?;
+        let reading_seconds = started.elapsed().as_secs_f64() / baseline.tests.len() as f64;
+
+        let mut survey = previous.map_or_else(SpectraLoader::default, |previous| previous.survey.branch(name));
+        let (known_sites, second) = (survey.atlas.sites.len(), store.recording_if_any(&second_recording(name))?);
+        let (mut catalog, mut spectra, mut is_unstable) = (SpectraCatalog::default(), Vec::new(), Vec::new());
+        for test in &baseline.tests {
+            let again = second.map(|second| second.run(&test.name)).transpose()?.flatten();
+            let varies = again.is_some_and(|again| !is_same_result(&test.run, &again));
+            is_unstable.push(varies || test.run.outcome == Outcome::TimedOut);
+            spectra.push(survey.spectrum(&test.run, &models)?.map(|spectrum| {
+                let name = catalog.add(&survey.atlas, &spectrum);
+                (spectrum, name)
+            }));
+        }
+        catalog.add_branches(&survey.atlas, known_sites);
+        let mut base =
+            Self { name: name.into(), baseline, survey, is_unstable, spectra, suites: Vec::new(), reading_seconds };
+        base.draw_suites(sampling);
+        Ok((base, catalog))
+    }
+
+    /// A test's run, and whether it is unstable.
+    pub fn get(&self, test: &str) -> Option<(&Run, bool)> {
+        self.baseline.position(test).map(|position| (&self.baseline.tests[position].run, self.is_unstable[position]))
+    }
+
+    fn draw_suites(&mut self, sampling: SamplingSettings) {
+        let mut random = Rng::with_seed(sampling.seed);
+        let criteria = [
+            (SuiteKind::EdgeAdequate, SuiteKind::EdgeRandom, None),
+            (SuiteKind::FunctionAdequate, SuiteKind::FunctionRandom, Some(Label::Entry)),
+        ];
+        let steady = || (0..self.spectra.len()).filter(|&index| !self.is_unstable[index]);
+        for (adequate_kind, random_kind, only) in criteria {
+            let covered = |index: usize| {
+                let edges = self.spectra[index].iter().flat_map(|(spectrum, _)| &spectrum.edges).map(|&(site, _)| site);
+                (
+                    index,
+                    edges
+                        .filter(|&site| only.is_none_or(|label| self.survey.atlas.sites[site].label == label))
+                        .map(usize::from),
+                )
+            };
+            let pool = SuiteSampler::new(steady().map(covered));
+            let adequate: Vec<SampledSuite> = (0..sampling.suites).map(|_| pool.adequate(&mut random)).collect();
+            let alike = adequate.iter().map(|suite| pool.random(suite.len(), &mut random)).collect();
+            self.suites.extend([(adequate_kind, adequate), (random_kind, alike)]);
+        }
+        self.suites.push((SuiteKind::Pool, vec![steady().collect()]));
+    }
+}

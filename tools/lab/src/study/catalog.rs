@@ -1,0 +1,61 @@
+//! The branches, paths and counts that one version adds to the tables. Equal spectra are kept once.
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+use spectrace_analyzer::edge_index::{self, EdgeIndex, IndexedEdge, Spectrum};
+use spectrace_model::Fingerprint;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct SpectraCatalog {
+    pub elements: Vec<ElementRow>,
+    /// Each one's name, and the names and counts of its elements.
+    pub spectra: Vec<(Fingerprint, Vec<(Fingerprint, i64)>)>,
+    #[serde(skip)]
+    known: FxHashSet<Fingerprint>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ElementRow {
+    pub name: Fingerprint,
+    pub is_path: bool,
+    pub function: String,
+    pub file: String,
+    pub line: u32,
+    pub label: String,
+}
+
+impl ElementRow {
+    fn new(name: Fingerprint, start: &IndexedEdge, is_path: bool, label: String) -> Self {
+        let (file, line) = (start.location.file.clone(), start.location.line);
+        Self { name, is_path, function: start.function.to_string(), file, line, label }
+    }
+}
+
+impl SpectraCatalog {
+    /// Even those that no test takes. The base has listed the first `known` sites.
+    pub fn add_branches(&mut self, atlas: &EdgeIndex, known: usize) {
+        let branches = atlas.sites.values()[known..].iter().filter(|site| site.label.is_branch());
+        self.elements
+            .splice(0..0, branches.map(|site| ElementRow::new(site.name, site, false, site.label.to_string())));
+    }
+
+    /// Gives the spectrum's name.
+    pub fn add(&mut self, atlas: &EdgeIndex, spectrum: &Spectrum) -> Fingerprint {
+        let edges = spectrum.edges.iter().map(|&(site, count)| (&atlas.sites[site], count));
+        let mut counts: Vec<_> =
+            edges.filter(|(site, _)| site.label.is_branch()).map(|(site, count)| (site.name, count)).collect();
+        for (path, count) in &spectrum.paths {
+            let sites = || path.iter().map(|&site| &atlas.sites[site]);
+            let name = Fingerprint::of_all(sites().map(|site| site.name));
+            if self.known.insert(name) {
+                self.elements.push(ElementRow::new(name, &atlas.sites[path[0]], true, edge_index::describe(sites())));
+            }
+            counts.push((name, *count));
+        }
+        let name = Fingerprint::of_all(counts.iter().flat_map(|&(name, count)| [name, Fingerprint(count as u64)]));
+        if self.known.insert(name) {
+            self.spectra.push((name, counts));
+        }
+        name
+    }
+}

@@ -1,0 +1,159 @@
+//! Lays out and builds one version.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::{fs, thread};
+
+use crate::versions::{At, Builder, Edits, VersionError, check_interrupt, copy_tree, end_of_log, tree_digest};
+use spectrace_exec::inputs::InputScope;
+use spectrace_exec::runners::Test;
+use spectrace_model::Mode;
+
+use crate::study::folder::{ResultsKey, StudyFolder, file_name};
+use crate::study::results::VersionResults;
+use crate::study::subject::{Subject, SubjectTests, Version};
+use crate::study::{StudyError, StudyEvent, StudyOptions, StudyProgress};
+
+pub struct Study<'a> {
+    pub settings: &'a StudyOptions,
+    pub subject: &'a Subject,
+    pub folder: &'a StudyFolder,
+    pub progress: StudyProgress<'a>,
+    pub jobs: usize,
+    builder: Builder,
+}
+
+/// Its folder goes when this does.
+pub struct BuiltVersion {
+    pub name: String,
+    pub tests: Vec<Test>,
+    pub scope: InputScope,
+    pub edits: Edits,
+    _place: ScratchFolder,
+}
+
+pub struct ScratchFolder {
+    pub root: PathBuf,
+}
+
+impl Drop for ScratchFolder {
+    fn drop(&mut self) {
+        // What stays is removed, or reported, when the study ends.
+        let _ = crate::versions::remove_folder(self.root.parent().unwrap_or(&self.root));
+    }
+}
+
+/// The inner error says why a version has no runs, which does not stop the study.
+pub type OrProblem<T> = Result<Result<T, String>, StudyError>;
+
+impl<'a> Study<'a> {
+    pub fn new(
+        settings: &'a StudyOptions,
+        subject: &'a Subject,
+        folder: &'a StudyFolder,
+        progress: StudyProgress<'a>,
+    ) -> Result<Self, StudyError> {
+        let builder = builder(settings, subject, folder, settings.running.mode)?;
+        let jobs = settings.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        Ok(Self { settings, subject, folder, progress, jobs, builder })
+    }
+
+    pub fn lay_out_shared_inputs(&self) -> Result<(), VersionError> {
+        let (from, inputs) = (self.subject.shared_inputs.as_ref(), self.folder.scratch("inputs"));
+        from.map_or_else(|| fs::create_dir(&inputs).at(&inputs), |from| copy_tree(from, &inputs))
+    }
+
+    /// Each root has the subject's name, which SIR's scripts expect.
+    pub fn lay_out(&self, version: &Version, area: &Path) -> Result<ScratchFolder, VersionError> {
+        let folder = area.join(file_name(&version.name));
+        // A task that was lost may have left it half built.
+        crate::versions::remove_folder(&folder)?;
+        let place = ScratchFolder { root: folder.join(&self.subject.name) };
+        version.layers.iter().try_for_each(|layer| layer.apply(&place.root))?;
+        Ok(place)
+    }
+
+    /// The edits are those since `source`.
+    pub fn build(
+        &self,
+        version: &Version,
+        tests: &SubjectTests,
+        source: Option<&ScratchFolder>,
+    ) -> OrProblem<BuiltVersion> {
+        let place = match self.lay_out(version, &self.folder.scratch("versions")) {
+            Err(VersionError::Patch { cause, .. }) => {
+                return Ok(Err(format!(
+                    "its patch, whose paths must start inside the original, does not apply: {cause}"
+                )));
+            }
+            place => place?,
+        };
+        let (root, log) = (&place.root, self.folder.log(&version.name));
+        let edits = source.map(|source| Edits::between(&source.root, root)).transpose()?.unwrap_or_default();
+        let local = |text: String| text.replace(&format!("{}/", root.display()), "");
+        if !self.builder.build(&self.subject.build, root, &log)? {
+            return Ok(Err(format!("it does not build: {}", local(end_of_log(&log)))));
+        }
+        // Every test would seem to be chosen, and the tables would mix that with the earlier versions' figures.
+        if self.folder.store()?.has_older_models()? {
+            return Err(StudyError::Input(format!(
+                "{} holds the runs of an older spectrace, with which `{}` cannot be compared\n\
+                 Its results stay as they are. To run more versions, name another folder with --out.",
+                self.settings.out.display(),
+                version.name
+            )));
+        }
+        let tests = match tests {
+            SubjectTests::Universe(universe) => {
+                universe.tests(root, &format!("{}.exe", self.subject.name), &self.folder.scratch("inputs"))
+            }
+            SubjectTests::Suites(suites) => match spectrace_exec::runners::list(suites, &self.builder.project(root)) {
+                Ok(tests) => tests,
+                Err(error) => {
+                    check_interrupt()?;
+                    return Ok(Err(format!("it has no tests: {}", local(error.to_string()).replace('\n', ". "))));
+                }
+            },
+        };
+        let mut inputs = self.subject.inputs.clone();
+        // A study compares versions, and not the machines that it is spread over.
+        inputs.ignore_env.push("(*)".into());
+        let scope = InputScope::at(root, inputs, &self.folder.store_path());
+        let scope = scope.map_err(|error| StudyError::Input(error.to_string()))?;
+        Ok(Ok(BuiltVersion { name: version.name.clone(), tests, scope, edits, _place: place }))
+    }
+
+    /// The same bench with other probes.
+    pub fn with_probes(&self, mode: Mode) -> Result<Self, VersionError> {
+        Ok(Self { builder: builder(self.settings, self.subject, self.folder, mode)?, ..*self })
+    }
+
+    pub fn conclude(&self, key: ResultsKey, findings: &VersionResults) -> Result<(), StudyError> {
+        (self.progress)(StudyEvent::Finished { version: &findings.name, problem: findings.problem.as_deref() });
+        self.folder.save(key, findings)
+    }
+
+    /// Tests that write where all of them read would change each other's results.
+    pub fn check_shared_inputs(&self) -> Result<(), StudyError> {
+        match &self.subject.shared_inputs {
+            Some(inputs) if tree_digest(inputs)? != tree_digest(&self.folder.scratch("inputs"))? => {
+                Err(StudyError::Input(
+                    "the tests write to the folder that they all run in\n\
+                 Have them write to $TMPDIR, or use SIR's test language, which gives each test fresh inputs."
+                        .into(),
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn builder(
+    settings: &StudyOptions,
+    subject: &Subject,
+    folder: &StudyFolder,
+    mode: Mode,
+) -> Result<Builder, VersionError> {
+    let after = [&subject.flags[1][..], &settings.running.flags].concat();
+    Builder::with_probes(&folder.own_scratch.join("compilers").join(mode.name()), mode, [&subject.flags[0], &after])
+}

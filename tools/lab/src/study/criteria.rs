@@ -1,0 +1,130 @@
+//! The comparison of criteria for suites, in a study or by itself.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::{fs, io};
+
+use spectrace_analyzer::invariants::Grammar;
+use spectrace_analyzer::suites::{Criteria, CriteriaExperiment, CriteriaScore, Criterion};
+use spectrace_engine::{LoadedPool, ModelCache};
+use spectrace_report::ColumnType::{Integer, Real, Share, Text};
+use spectrace_report::{Plot, PlotShape, SummaryTable, cells};
+
+use crate::study::StudyError;
+use crate::study::context::Study;
+use crate::study::folder::ResultsKey;
+use crate::study::results::VersionRole;
+
+pub const ALL_CRITERIA: [Criterion; 5] =
+    [Criterion::Statement, Criterion::Branch, Criterion::Path, Criterion::DefUse, Criterion::Operational];
+/// How many suites of each criterion are drawn, and how many candidates in a row may change nothing.
+pub const SUITES: usize = 50;
+pub const PATIENCE: usize = 50;
+const MAX_POINTS: usize = 24;
+
+/// The standings on one version.
+pub struct CriteriaComparison {
+    pub version: String,
+    pub standings: Vec<CriteriaScore>,
+}
+
+/// For each release with a fault that some test reveals. It is built once more, with `values` probes.
+pub(crate) fn compare(bench: &Study, keys: &[ResultsKey]) -> Result<Vec<CriteriaComparison>, StudyError> {
+    let (mut failing, mut unstable) = (HashMap::<String, Vec<Vec<String>>>::new(), HashSet::new());
+    for findings in keys.iter().filter_map(|&key| bench.folder.load(key)) {
+        let tests = findings.runs.iter().filter(|row| row.fails()).map(|row| row.test.clone());
+        match (findings.role, findings.pairs.first(), Vec::from_iter(tests)) {
+            (VersionRole::Fault, Some(pair), tests) if !tests.is_empty() => {
+                failing.entry(pair.base.clone()).or_default().push(tests)
+            }
+            (VersionRole::Release, ..) => {
+                unstable.extend(findings.runs.iter().filter(|row| row.is_unstable).map(|row| row.test.clone()))
+            }
+            _ => {}
+        }
+    }
+    let (store, mut contests) = (bench.folder.store()?, Vec::new());
+    for (release, faults) in
+        bench.subject.releases.iter().filter_map(|release| Some((release, failing.get(&release.version.name)?)))
+    {
+        let own = store.recording(&release.version.name)?;
+        let recordings: Vec<_> =
+            [own].into_iter().chain(store.recording_if_any(&bench.record_values(&store, release)?)?).collect();
+        let names = own.tests()?.into_iter().map(|test| test.name).filter(|name| !unstable.contains(name)).collect();
+        let loaded = LoadedPool::load(names, &recordings, &ModelCache::new(&store), &ALL_CRITERIA)?;
+        let indices: HashMap<&String, usize> = loaded.names.iter().zip(0..).collect();
+        let faults = faults.iter().map(|tests| tests.iter().filter_map(|test| indices.get(test).copied()).collect());
+        let (faults, grammar): (Vec<Vec<usize>>, _) =
+            (faults.filter(|tests: &Vec<usize>| !tests.is_empty()).collect(), Grammar::default());
+        if !faults.is_empty() {
+            let (pool, seed) = (loaded.view(&grammar), bench.settings.sampling.seed);
+            let experiment = CriteriaExperiment { pool, faults: &faults, suites: SUITES, patience: PATIENCE, seed };
+            contests.push(CriteriaComparison {
+                version: release.version.name.clone(),
+                standings: experiment.run(&Criteria::usual(&loaded.criteria)),
+            });
+        }
+        crate::versions::check_interrupt()?;
+    }
+    Ok(contests)
+}
+
+pub(crate) fn sheet(contests: &[CriteriaComparison]) -> SummaryTable {
+    let mut sheet = SummaryTable::new(&[
+        ("version", Text),
+        ("by", Text),
+        ("size", Real),
+        ("detection", Share),
+        ("stacking", Real),
+        ("area", Real),
+        ("operational_coverage", Share),
+    ]);
+    for CriteriaComparison { version, standings } in contests {
+        for one in standings {
+            sheet.row(cells![
+                version,
+                &one.criteria,
+                one.size,
+                one.detection,
+                one.stacking,
+                one.area,
+                one.operational_coverage
+            ]);
+        }
+    }
+    sheet
+}
+
+pub(crate) fn plot(CriteriaComparison { version, standings }: &CriteriaComparison) -> String {
+    let len = standings[0].curve.len();
+    let sizes = || (1..=len).filter(move |size| size % len.div_ceil(MAX_POINTS) == 0);
+    let curve = |one: &CriteriaScore| {
+        (one.criteria.replace("+operational", "+op."), sizes().map(|size| Some(one.curve[size - 1])).collect())
+    };
+    let (categories, shape) =
+        (sizes().map(|size| size.to_string()).collect(), PlotShape::Curves(standings.iter().map(curve).collect()));
+    Plot { title: format!("Stacked suites of {version:.30}"), axes: ["Tests", "Faults found"], categories, shape }.svg()
+}
+
+/// Writes the tables `criteria` and `curves`.
+pub(crate) fn save_tables(contests: &[CriteriaComparison], out: &Path) -> io::Result<()> {
+    let mut curves = SummaryTable::new(&[("version", Text), ("by", Text), ("size", Integer), ("detection", Share)]);
+    for CriteriaComparison { version, standings } in contests {
+        for one in standings {
+            one.curve
+                .iter()
+                .zip(1_usize..)
+                .for_each(|(&found, size)| curves.row(cells![version, &one.criteria, size, found]));
+        }
+    }
+    sheet(contests).save(&out.join("criteria")).and_then(|()| curves.save(&out.join("curves")))
+}
+
+impl CriteriaComparison {
+    /// Its tables and its plot.
+    pub fn save(&self, out: &Path) -> io::Result<()> {
+        fs::create_dir_all(out)?;
+        save_tables(std::slice::from_ref(self), out)?;
+        fs::write(out.join("curves.svg"), plot(self))
+    }
+}

@@ -1,0 +1,136 @@
+//! The folder that a study writes to.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use crate::slurm::SlurmTask;
+use crate::versions::{At, remove_folder};
+use spectrace_model::Fingerprint;
+use spectrace_store::Store;
+
+use crate::study::results::VersionResults;
+use crate::study::subject::Subject;
+use crate::study::{SamplingSettings, StudyError, StudyOptions};
+
+/// Holds the fingerprint of all that the runs depend on.
+const MARKER: &str = "study.id";
+
+pub struct StudyFolder {
+    /// Canonical.
+    pub path: PathBuf,
+    sampling: SamplingSettings,
+    store: PathBuf,
+    /// For what each process of a study needs a copy of.
+    pub own_scratch: PathBuf,
+    _lock: Option<File>,
+}
+
+/// Names a version's findings.
+#[derive(Clone, Copy)]
+pub struct ResultsKey(Fingerprint);
+
+impl StudyFolder {
+    pub fn open(settings: &StudyOptions, subject: &Subject) -> Result<Self, StudyError> {
+        let out = &settings.out;
+        let refusal = |why: &str| Err(StudyError::Input(format!("{} {why}", out.display())));
+        let absolute = std::path::absolute(out).at(out)?;
+        let existing = absolute.ancestors().find_map(|path| path.canonicalize().ok()).unwrap_or_default();
+        if subject.folders.iter().any(|folder| existing.starts_with(folder)) {
+            return refusal("is inside the subject, which is never written to\nName a folder outside it with --out.");
+        }
+        if out.is_file() {
+            return refusal("is a file\nName a new folder with --out.");
+        }
+        let identity = Fingerprint::of_all([
+            subject.fingerprint()?,
+            Fingerprint::of(crate::study::identity::of_runs(&settings.running)),
+        ]);
+        let identity = format!("{:016x}\n", identity.0);
+        let lock = fs::create_dir_all(out).and_then(|()| File::open(out)).at(out)?;
+        lock.try_lock().map_err(|_| StudyError::Busy(out.clone()))?;
+        let has = |name| out.join(name).exists();
+        match fs::read_to_string(out.join(MARKER)) {
+            Ok(found) if found != identity && has("findings") => {
+                return refusal(
+                    "holds a study of other sources or tests, or with other --cflags, --probes, --timeout or --reuse\n\
+                     Delete it, or name another folder with --out.",
+                );
+            }
+            // A study that finished no version has nothing to lose.
+            Ok(found) if found != identity => remove_folder(&out.join("store"))?,
+            Err(_) if fs::read_dir(out).at(out)?.next().is_some() => {
+                return refusal("is not empty, and holds no study\nName a new folder with --out.");
+            }
+            _ => {}
+        }
+        fs::write(out.join(MARKER), identity).at(out)?;
+        let path = out.canonicalize().at(out)?;
+        let (store, own_scratch) = (path.join("store"), path.join("work"));
+        Ok(Self { path, sampling: settings.sampling, store, own_scratch, _lock: Some(lock) })
+    }
+
+    /// The study that submitted the task holds the lock.
+    pub fn of_task(settings: &StudyOptions, task: &SlurmTask) -> Result<Self, StudyError> {
+        let (path, own_scratch) = (settings.out.canonicalize().at(&settings.out)?, task.folder.join("work"));
+        Ok(Self { path, sampling: settings.sampling, store: task.store_folder(), own_scratch, _lock: None })
+    }
+
+    pub fn store(&self) -> Result<Store, StudyError> {
+        Ok(Store::open_or_create(&self.store_path())?)
+    }
+
+    pub fn store_path(&self) -> PathBuf {
+        self.store.clone()
+    }
+
+    /// For what is of no use once the study has stopped.
+    pub fn scratch(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.path.join("work").join(name)
+    }
+
+    pub fn tidy(&self) -> Result<(), StudyError> {
+        Ok(remove_folder(&self.scratch(""))?)
+    }
+
+    pub fn log(&self, version: &str) -> PathBuf {
+        self.path.join("logs").join(file_name(version) + ".log")
+    }
+
+    /// `bases` are the versions that it is compared with.
+    pub fn key<'a>(&self, version: &str, bases: impl IntoIterator<Item = &'a str>) -> ResultsKey {
+        let start = format!(
+            "({:?}, {}, {version:?})",
+            env!("CARGO_PKG_VERSION"),
+            crate::study::identity::of_sampling(self.sampling)
+        );
+        ResultsKey(Fingerprint::of_all(
+            [Fingerprint::of(start)].into_iter().chain(bases.into_iter().map(Fingerprint::of)),
+        ))
+    }
+
+    fn findings_path(&self, key: ResultsKey) -> PathBuf {
+        self.path.join(format!("findings/{:016x}", key.0.0))
+    }
+
+    /// Those that are damaged count as absent, and are found again from the store.
+    pub fn load(&self, key: ResultsKey) -> Option<VersionResults> {
+        postcard::from_bytes(&fs::read(self.findings_path(key)).ok()?).ok()
+    }
+
+    pub fn has_runs(&self, key: ResultsKey) -> bool {
+        self.load(key).is_some_and(|findings| findings.problem.is_none())
+    }
+
+    /// A file that a kill cuts short does not decode.
+    pub fn save(&self, key: ResultsKey, findings: &VersionResults) -> Result<(), StudyError> {
+        let (path, bytes) = (self.findings_path(key), postcard::to_stdvec(findings).expect("every length is known"));
+        Ok(fs::create_dir_all(self.path.join("findings")).and_then(|()| fs::write(&path, bytes)).at(path)?)
+    }
+}
+
+/// A version's name may be a branch's, or those of ten faults.
+pub fn file_name(version: &str) -> String {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._+-".contains(letter);
+    let plain: String = version.trim_start_matches('.').chars().filter(|&letter| is_plain(letter)).take(80).collect();
+    if plain == version { plain } else { format!("{plain}-{:08x}", Fingerprint::of(version).0 as u32) }
+}

@@ -1,0 +1,23 @@
+//! Spells out the settings that name a study and its results.
+//!
+//! Study folders hold digests of this text, so it is part of their format and must not follow the names in the code.
+
+use spectrace_exec::inputs::InputSettings;
+
+use crate::study::{RunSettings, SamplingSettings};
+
+pub fn of_inputs(InputSettings { inputs, ignore, ignore_env, always_run }: &InputSettings) -> String {
+    format!(
+        "Settings {{ inputs: {inputs:?}, ignore: {ignore:?}, ignore_env: {ignore_env:?}, always_run: {always_run:?} }}"
+    )
+}
+
+pub fn of_runs(RunSettings { mode, flags, universe, timeout, reuses }: &RunSettings) -> String {
+    format!(
+        "Running {{ mode: {mode:?}, flags: {flags:?}, universe: {universe:?}, timeout: {timeout:?}, reuses: {reuses} }}"
+    )
+}
+
+pub fn of_sampling(SamplingSettings { seed, suites }: SamplingSettings) -> String {
+    format!("Sampling {{ seed: {seed}, suites: {suites} }}")
+}

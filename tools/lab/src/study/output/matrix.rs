@@ -1,0 +1,75 @@
+//! SIR's fault matrix: one for each release that has faults.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use crate::study::folder::file_name;
+use crate::study::results::{VersionResults, VersionRole};
+use crate::study::subject::{Subject, SubjectTests};
+
+#[derive(Default)]
+pub struct FaultMatrix {
+    /// In the subject's order.
+    releases: Vec<Columns>,
+}
+
+struct Columns {
+    tests: Vec<String>,
+    /// For each fault, the indices of the tests that reveal it.
+    failing: Vec<Vec<u32>>,
+}
+
+impl FaultMatrix {
+    pub fn add(&mut self, findings: &VersionResults) {
+        match (findings.role, self.releases.last_mut()) {
+            (VersionRole::Release, _) => {
+                self.releases.push(Columns {
+                    tests: findings.runs.iter().map(|row| row.test.clone()).collect(),
+                    failing: Vec::new(),
+                });
+            }
+            (VersionRole::Fault, Some(release)) => {
+                let failing: HashSet<&String> =
+                    findings.runs.iter().filter(|row| row.fails()).map(|row| &row.test).collect();
+                release.failing.push(
+                    (0..)
+                        .zip(&release.tests)
+                        .filter(|(_, test)| failing.contains(test))
+                        .map(|(index, _)| index)
+                        .collect(),
+                );
+            }
+            _ => {}
+        }
+    }
+
+    pub fn save(&self, out: &Path, subject: &Subject) -> io::Result<()> {
+        let with_faults =
+            || subject.releases.iter().zip(&self.releases).filter(|(release, _)| !release.faults.is_empty());
+        for (release, Columns { tests, failing }) in with_faults().filter(|(_, columns)| !columns.tests.is_empty()) {
+            let ending = if with_faults().count() == 1 {
+                String::new()
+            } else {
+                format!(".{}", file_name(&release.version.name))
+            };
+            let mut file = BufWriter::new(File::create(out.join(format!("fault-matrix{ending}")))?);
+            writeln!(file, "\t{} listversions\n\t{} listtests", failing.len(), tests.len())?;
+            match &release.tests {
+                SubjectTests::Universe(universe) => universe.lines().try_for_each(|line| writeln!(file, "{line}"))?,
+                SubjectTests::Suites(_) => {
+                    tests.iter().try_for_each(|test| writeln!(file, "{}", test.replace('\n', " ")))?
+                }
+            }
+            for test in 0..tests.len() as u32 {
+                writeln!(file, "unitest{test}:")?;
+                for (fault, failing) in (1..).zip(failing) {
+                    writeln!(file, "v{fault}:\n\t{}", u8::from(failing.binary_search(&test).is_ok()))?;
+                }
+            }
+            file.flush()?;
+        }
+        Ok(())
+    }
+}

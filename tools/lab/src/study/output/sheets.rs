@@ -1,0 +1,299 @@
+//! The tables that sum runs up.
+
+use std::io;
+use std::path::Path;
+
+use spectrace_analyzer::experiments::{HIERARCHY, Mean, Scores, TECHNIQUES, quartiles, share};
+use spectrace_analyzer::ranking::{Formula, Granularity, InspectionEffort};
+use spectrace_analyzer::spectra::SpectrumKind;
+use spectrace_report::ColumnType::{Integer, Real, Share, Text};
+use spectrace_report::{Cell, Column, SummaryTable, cells};
+use strum::VariantArray;
+
+use super::summary::{Slice, VersionSummary, first_order, overall_agreement};
+use crate::study::results::SuiteKind;
+
+/// A column's name, and how to read it off a technique's scores.
+pub type Measure = (&'static str, fn(&Scores) -> Mean);
+
+pub const CHOSEN: Measure = ("chosen", |scores| scores.chosen);
+pub const INCLUSIVENESS: Measure = ("inclusiveness", |scores| scores.by_test.relative);
+pub const PRECISION: Measure = ("precision", |scores| scores.precision);
+pub const EFFECTIVENESS: [Measure; 6] = [
+    ("relative_per_suite", |scores| scores.by_suite.relative),
+    ("absolute_per_suite", |scores| scores.by_suite.absolute),
+    ("relative_per_test", |scores| scores.by_test.relative),
+    ("absolute_per_test", |scores| scores.by_test.absolute),
+    ("relative_per_fault", |scores| scores.by_fault.relative),
+    ("absolute_per_fault", |scores| scores.by_fault.absolute),
+];
+const TOP: [(&str, usize); 4] = [("top_1", 1), ("top_3", 3), ("top_5", 5), ("top_10", 10)];
+
+pub fn save_all(all: &[VersionSummary], out: &Path) -> io::Result<()> {
+    let sheets = [
+        ("versions", versions(all)),
+        ("spectra", spectra(all)),
+        ("pairwise", pairwise(all)),
+        ("hierarchy", hierarchy(all)),
+        ("selection", selection(all)),
+        ("intervals", intervals(all, None)),
+        ("ranks", ranks(all)),
+        ("ranking", ranking(all)),
+    ];
+    sheets.iter().try_for_each(|(name, sheet)| sheet.save(&out.join(name)))
+}
+
+fn sheet(parts: &[&[Column]]) -> SummaryTable {
+    SummaryTable::new(&parts.concat())
+}
+
+fn name(value: impl Into<&'static str>) -> &'static str {
+    value.into()
+}
+
+pub fn median(values: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
+    quartiles(values).map(|quartiles| quartiles[2])
+}
+
+pub fn versions(all: &[VersionSummary]) -> SummaryTable {
+    let counts = [
+        "tests", "failing", "crashed", "hung", "unstable", "reused", "dejavu", "pythia", "testtube", "missed",
+        "breaches",
+    ];
+    let mut sheet = sheet(&[
+        &[("version", Text), ("role", Text), ("base", Text)],
+        &counts.map(|name| (name, Integer)),
+        &[("problem", Text)],
+    ]);
+    for version in all {
+        let VersionSummary {
+            tests, failing, crashed, hung, unstable, reused, chosen: [dejavu, pythia, testtube], ..
+        } = *version;
+        let base = version.pairs.first().map(|pair| &pair.base);
+        let has_runs = |count: usize| Cell::from(version.problem.is_none().then_some(count));
+        let has_base = |count: usize| Cell::from(base.map(|_| count));
+        let own =
+            [has_runs(tests), has_base(failing)].into_iter().chain([crashed, hung, unstable, reused].map(has_runs));
+        let compared = [dejavu, pythia, testtube, version.missed.len(), version.breaches()].map(has_base);
+        sheet.row(
+            cells![&version.name, name(version.role), base]
+                .into_iter()
+                .chain(own)
+                .chain(compared)
+                .chain(cells![version.problem.as_ref()]),
+        );
+    }
+    sheet
+}
+
+fn spectra(all: &[VersionSummary]) -> SummaryTable {
+    let mut sheet = SummaryTable::new(&[
+        ("version", Text),
+        ("spectrum", Text),
+        ("runs", Integer),
+        ("differing", Integer),
+        ("imprecision", Share),
+        ("unsafety", Share),
+    ]);
+    for VersionSummary { name, agreement, .. } in first_order(all) {
+        for kind in SpectrumKind::ALL {
+            let rates = cells![agreement.imprecision(kind), agreement.unsafety(kind)];
+            sheet.row(
+                cells![name, kind.name(), agreement.told(kind, kind), agreement.both(kind, kind)]
+                    .into_iter()
+                    .chain(rates),
+            );
+        }
+    }
+    sheet
+}
+
+pub fn spectra_overall(all: &[VersionSummary]) -> SummaryTable {
+    let mut sheet = SummaryTable::new(&[
+        ("spectrum", Text),
+        ("runs", Integer),
+        ("differing", Integer),
+        ("median_imprecision", Share),
+        ("median_unsafety", Share),
+    ]);
+    let overall = overall_agreement(all);
+    for kind in SpectrumKind::ALL {
+        let imprecision = median(first_order(all).map(|version| version.agreement.imprecision(kind)));
+        let unsafety = median(first_order(all).map(|version| version.agreement.unsafety(kind)));
+        sheet.row(cells![kind.name(), overall.told(kind, kind), overall.both(kind, kind), imprecision, unsafety]);
+    }
+    sheet
+}
+
+pub fn pairwise(all: &[VersionSummary]) -> SummaryTable {
+    let counts = ["runs", "both", "only_first", "only_second"].map(|name| (name, Integer));
+    let (mut sheet, overall) = (sheet(&[&[("first", Text), ("second", Text)], &counts]), overall_agreement(all));
+    for one in SpectrumKind::ALL {
+        for other in SpectrumKind::ALL.into_iter().filter(|&other| other > one) {
+            let (told, both) = (overall.told(one, other), overall.both(one, other));
+            sheet.row(cells![one.name(), other.name(), told, both, overall.only(one, other), overall.only(other, one)]);
+        }
+    }
+    sheet
+}
+
+pub fn hierarchy(all: &[VersionSummary]) -> SummaryTable {
+    let mut sheet =
+        SummaryTable::new(&[("difference_in", Text), ("implies", Text), ("runs", Integer), ("breaches", Integer)]);
+    for (lower, higher) in HIERARCHY {
+        let runs: usize = all.iter().map(|version| version.agreement.told(lower, higher)).sum();
+        let breaches: usize = all.iter().map(|version| version.agreement.only(lower, higher)).sum();
+        sheet.row(cells![lower.name(), higher.name(), runs, breaches]);
+    }
+    sheet
+}
+
+const COSTS: [Column; 4] = [("selecting_ms", Real), ("saved_ms", Real), ("pays", Share), ("leung_white", Text)];
+
+fn costs([selecting, saved, pays]: [Option<f64>; 3]) -> [Cell; 4] {
+    let verdict =
+        selecting.zip(saved).map(|(selecting, saved)| if selecting < saved { "pays" } else { "does not pay" });
+    cells![selecting.map(|seconds| seconds * 1e3), saved.map(|seconds| seconds * 1e3), pays, verdict]
+}
+
+fn selection(all: &[VersionSummary]) -> SummaryTable {
+    let measures = [&[CHOSEN, INCLUSIVENESS, PRECISION][..], &EFFECTIVENESS].concat();
+    let start = [
+        ("version", Text),
+        ("base", Text),
+        ("experiment", Text),
+        ("interval", Integer),
+        ("suites", Text),
+        ("size", Real),
+        ("technique", Text),
+    ];
+    let mut sheet = sheet(&[&start, &Vec::from_iter(measures.iter().map(|measure| (measure.0, Share))), &COSTS]);
+    for (version, pair) in all.iter().flat_map(|version| version.pairs.iter().map(move |pair| (version, pair))) {
+        for trial in &pair.trials {
+            for (technique, scores) in TECHNIQUES.iter().zip(&trial.scores) {
+                let start = cells![
+                    &version.name,
+                    &pair.base,
+                    name(version.experiment()),
+                    pair.interval,
+                    name(trial.suites),
+                    trial.mean_size,
+                    technique.to_string()
+                ];
+                let costs = costs([scores.selecting_seconds, scores.saved_seconds, scores.pays].map(Mean::get));
+                sheet.row(
+                    start.into_iter().chain(measures.iter().map(|measure| measure.1(scores).get().into())).chain(costs),
+                );
+            }
+        }
+    }
+    sheet
+}
+
+/// Means over the versions that are one fault from their base or, without any, one step.
+pub fn selection_overall(all: &[VersionSummary]) -> SummaryTable {
+    let measures = [CHOSEN, INCLUSIVENESS, PRECISION];
+    let mut sheet =
+        sheet(&[&[("suites", Text), ("technique", Text)], &measures.map(|measure| (measure.0, Share)), &COSTS]);
+    let Some((experiment, _)) = Slice::experiments(all).next() else { return sheet };
+    for &suites in SuiteKind::VARIANTS {
+        for (index, technique) in TECHNIQUES.iter().enumerate() {
+            let slice = Slice { versions: all, experiment, interval: 1, suites };
+            let mean =
+                |of: fn(&Scores) -> Mean| Mean::from_iter(slice.scores(index).map(|scores| of(scores).get())).get();
+            let costs = costs([
+                mean(|scores| scores.selecting_seconds),
+                mean(|scores| scores.saved_seconds),
+                mean(|scores| scores.pays),
+            ]);
+            sheet.row(
+                cells![name(suites), technique.to_string()]
+                    .into_iter()
+                    .chain(measures.map(|measure| mean(measure.1).into()))
+                    .chain(costs),
+            );
+        }
+    }
+    sheet
+}
+
+/// Medians over the pairs of each interval, for one kind of suite or for all.
+pub fn intervals(all: &[VersionSummary], only: Option<SuiteKind>) -> SummaryTable {
+    let measures = [&[CHOSEN][..], &EFFECTIVENESS].concat();
+    let start =
+        [("experiment", Text), ("suites", Text), ("technique", Text), ("interval", Integer), ("pairs", Integer)];
+    let mut sheet = sheet(&[&start, &Vec::from_iter(measures.iter().map(|measure| (measure.0, Share)))]);
+    for (experiment, longest) in Slice::experiments(all) {
+        for &suites in SuiteKind::VARIANTS.iter().filter(|&&suites| only.is_none_or(|only| only == suites)) {
+            for (index, technique) in TECHNIQUES.iter().enumerate() {
+                for interval in 1..=longest {
+                    let slice = Slice { versions: all, experiment, interval, suites };
+                    let medians = measures
+                        .iter()
+                        .map(|measure| median(slice.scores(index).map(|scores| measure.1(scores).get())).into());
+                    let start = cells![
+                        name(experiment),
+                        name(suites),
+                        technique.to_string(),
+                        interval,
+                        slice.scores(index).count()
+                    ];
+                    sheet.row(start.into_iter().chain(medians));
+                }
+            }
+        }
+    }
+    sheet
+}
+
+/// In the order of a version's efforts.
+pub fn rankings() -> impl Iterator<Item = (usize, (Granularity, Formula))> {
+    Granularity::VARIANTS
+        .iter()
+        .flat_map(|&grain| Formula::VARIANTS.iter().map(move |&formula| (grain, formula)))
+        .enumerate()
+}
+
+fn ranks(all: &[VersionSummary]) -> SummaryTable {
+    let places = [("best", Integer), ("expected", Real), ("worst", Integer), ("suspects", Integer), ("exam", Share)];
+    let mut sheet = sheet(&[&[("version", Text), ("by", Text), ("formula", Text)], &places]);
+    for version in all {
+        for ((_, (grain, formula)), effort) in rankings().zip(&version.efforts) {
+            let places =
+                effort.map(|effort| cells![effort.best, effort.expected, effort.worst, effort.suspects, effort.exam()]);
+            let places = places.unwrap_or([const { Cell::Absent }; 5]);
+            sheet.row(cells![&version.name, name(grain), name(formula)].into_iter().chain(places));
+        }
+    }
+    sheet
+}
+
+pub fn ranking(all: &[VersionSummary]) -> SummaryTable {
+    let start = [
+        ("by", Text),
+        ("formula", Text),
+        ("faults", Integer),
+        ("ranked", Integer),
+        ("mean_exam", Share),
+        ("median_exam", Share),
+    ];
+    let mut sheet = sheet(&[&start, &TOP.map(|(name, _)| (name, Share))]);
+    for (index, (grain, formula)) in rankings() {
+        let efforts: Vec<Option<InspectionEffort>> =
+            all.iter().filter_map(|version| version.efforts.get(index).copied()).collect();
+        let exams = || efforts.iter().map(|effort| effort.map(|effort| effort.exam()));
+        let top = TOP.map(|(_, places)| {
+            share(efforts.iter().flatten().filter(|effort| effort.worst <= places).count(), efforts.len()).into()
+        });
+        let start = cells![
+            name(grain),
+            name(formula),
+            efforts.len(),
+            exams().flatten().count(),
+            Mean::from_iter(exams()).get(),
+            median(exams())
+        ];
+        sheet.row(start.into_iter().chain(top));
+    }
+    sheet
+}

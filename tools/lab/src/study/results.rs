@@ -1,0 +1,102 @@
+//! All that is known of one version.
+
+use crate::versions::Edits;
+use serde::{Deserialize, Serialize};
+use spectrace_analyzer::edge_index::IndexedEdgeId;
+use spectrace_analyzer::experiments::{SAFE_TECHNIQUES, Scores};
+use spectrace_analyzer::ranking::InspectionEffort;
+use spectrace_analyzer::spectra::{SpectrumKind, SpectrumVerdicts};
+use spectrace_model::Fingerprint;
+use spectrace_model::run::Outcome;
+use strum::{IntoStaticStr, VariantArray};
+
+use crate::study::catalog::SpectraCatalog;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct VersionResults {
+    pub name: String,
+    pub role: VersionRole,
+    /// Why it has no runs.
+    pub problem: Option<String>,
+    pub runs: Vec<RunRow>,
+    /// The nearest base first. The runs are compared with that one.
+    pub pairs: Vec<VersionPair>,
+    /// For each grain and then each formula, if a test fails.
+    pub efforts: Vec<Option<InspectionEffort>>,
+    pub edits: Edits,
+    /// The base's edges that lead to a fault.
+    pub dangerous: Vec<IndexedEdgeId>,
+    pub catalog: SpectraCatalog,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum VersionRole {
+    #[default]
+    Release,
+    Fault,
+    Merged,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RunRow {
+    pub test: String,
+    pub outcome: Outcome,
+    pub micros: u64,
+    /// Its result varies, here or on the base, or the base gave none in time.
+    pub is_unstable: bool,
+    pub is_reused: bool,
+    pub spectrum: Option<Fingerprint>,
+    /// `None` if the base has no such test.
+    pub compared: Option<SpectraComparison>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct SpectraComparison {
+    pub verdicts: SpectrumVerdicts,
+    pub is_chosen: [bool; SAFE_TECHNIQUES.len()],
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct VersionPair {
+    pub base: String,
+    /// How many faults or steps lie between the two.
+    pub interval: usize,
+    pub trials: Vec<TechniqueScores>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct TechniqueScores {
+    pub suites: SuiteKind,
+    pub mean_size: f64,
+    /// One for each technique.
+    pub scores: Vec<Scores>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum SuiteKind {
+    EdgeAdequate,
+    /// Of the same sizes as the adequate ones.
+    EdgeRandom,
+    FunctionAdequate,
+    FunctionRandom,
+    Pool,
+}
+
+impl VersionResults {
+    pub fn without_runs(name: &str, role: VersionRole, problem: String) -> Self {
+        Self { name: name.into(), role, problem: Some(problem), ..Self::default() }
+    }
+}
+
+impl RunRow {
+    /// The comparison, if it can be trusted.
+    pub fn steady(&self) -> Option<SpectraComparison> {
+        self.compared.filter(|_| !self.is_unstable)
+    }
+
+    pub fn fails(&self) -> bool {
+        self.steady().is_some_and(|compared| compared.verdicts[SpectrumKind::Frs as usize] == Some(true))
+    }
+}

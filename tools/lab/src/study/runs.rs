@@ -1,0 +1,143 @@
+//! Runs the tests of a version that is built, and tells those whose results vary.
+
+use std::collections::HashSet;
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use crate::versions::check_interrupt;
+use spectrace_analyzer::spectra::result_digest;
+use spectrace_exec::recorder::{RecorderError, RunOptions};
+use spectrace_exec::runners::Test;
+use spectrace_model::Mode;
+use spectrace_model::run::{Outcome, Run};
+use spectrace_store::{Store, StoreError, StoreProblem};
+
+use crate::study::base::Base;
+use crate::study::context::{BuiltVersion, OrProblem, Study};
+use crate::study::subject::{Release, Version};
+use crate::study::trials::Selections;
+use crate::study::{StudyError, StudyEvent};
+
+/// A fault may make a test so many times slower before it counts as a hang.
+const SLOWDOWN: u32 = 10;
+const LEAST_LIMIT: Duration = Duration::from_secs(2);
+
+/// One for each test.
+pub struct ObservedRun {
+    pub run: Run,
+    pub is_unstable: bool,
+    pub is_reused: bool,
+}
+
+impl Study<'_> {
+    /// Runs the tests that have not run yet. Those of a release run twice, and a fault's again if their result is new.
+    pub fn observe(
+        &self,
+        store: &Store,
+        built: &mut BuiltVersion,
+        base: Option<(&Base, &Selections)>,
+        is_release: bool,
+        jobs: usize,
+    ) -> OrProblem<Vec<ObservedRun>> {
+        let earlier = |test: &Test| base.and_then(|(base, _)| base.get(&test.name));
+        for test in built.tests.iter_mut().filter(|_| !is_release) {
+            let limit = |run: &Run| {
+                Duration::from_micros(run.micros) * if run.outcome == Outcome::TimedOut { 0 } else { SLOWDOWN }
+            };
+            test.limit = earlier(test).map(|(run, _)| limit(run).max(LEAST_LIMIT));
+        }
+        let (name, tests) = (&built.name, &built.tests);
+        let reusable = |index: usize| {
+            let is_skipped =
+                base.is_some_and(|(_, selections)| self.settings.running.reuses && !selections.is_chosen(index)[0]);
+            earlier(&tests[index]).filter(|&(_, is_unstable)| is_skipped && !is_unstable).map(|(run, _)| run)
+        };
+        let mut writer = store.writer(name, &[])?;
+        for (index, run) in (0..tests.len()).filter_map(|index| Some((index, reusable(index)?))) {
+            writer.add_run(index, &tests[index].name, run)?;
+        }
+        writer.commit()?;
+        // Only a base's files are ever asked about.
+        let options = RunOptions {
+            jobs: self.settings.jobs.map_or(jobs < self.jobs, |_| true).then(|| NonZeroUsize::new(jobs)).flatten(),
+            timeout: self.settings.running.timeout,
+            watches_files: is_release && self.subject.inputs.inputs.is_none(),
+            ..RunOptions::default()
+        };
+        let runs = match self.record(store, built, name, &Vec::from_iter(0..tests.len()), &options) {
+            Err(StudyError::Recorder(RecorderError::NoProbes { program })) => {
+                return Ok(Err(format!("no test ran code with probes, starting with `{program:.80}`")));
+            }
+            runs => runs?,
+        };
+        let is_new = |index: usize| {
+            is_release || earlier(&tests[index]).is_none_or(|(old, _)| !is_same_result(old, &runs[index]))
+        };
+        let doubted: Vec<usize> =
+            (0..tests.len()).filter(|&index| reusable(index).is_none() && is_new(index)).collect();
+        let again = self.record(
+            store,
+            built,
+            &second_recording(name),
+            &doubted,
+            &RunOptions { watches_files: false, ..options },
+        )?;
+        let observed = |(index, run)| ObservedRun { run, is_unstable: false, is_reused: reusable(index).is_some() };
+        let mut observed: Vec<ObservedRun> = runs.into_iter().enumerate().map(observed).collect();
+        for (index, again) in doubted.into_iter().zip(again) {
+            observed[index].is_unstable = !is_same_result(&observed[index].run, &again);
+        }
+        Ok(Ok(observed))
+    }
+
+    /// Gives the name of the recording, which does not exist if the release does not build with those probes.
+    pub fn record_values(&self, store: &Store, release: &Release) -> Result<String, StudyError> {
+        let bench = self.with_probes(Mode::Values)?;
+        let version = Version { name: format!("{} values", release.version.name), ..release.version.clone() };
+        if let Ok(built) = bench.build(&version, &release.tests, None)? {
+            let options = RunOptions {
+                jobs: self.settings.jobs,
+                timeout: self.settings.running.timeout,
+                watches_files: false,
+                ..RunOptions::default()
+            };
+            bench.record(store, &built, &version.name, &Vec::from_iter(0..built.tests.len()), &options)?;
+        }
+        Ok(version.name)
+    }
+
+    /// Gives the run of each of the `wanted` tests.
+    fn record(
+        &self,
+        store: &Store,
+        built: &BuiltVersion,
+        name: &str,
+        wanted: &[usize],
+        options: &RunOptions,
+    ) -> Result<Vec<Run>, StudyError> {
+        let stored: HashSet<String> = store.tests_of(name)?.into_iter().map(|test| test.name).collect();
+        let missing: Vec<usize> =
+            wanted.iter().copied().filter(|&index| !stored.contains(&built.tests[index].name)).collect();
+        if !missing.is_empty() {
+            let mut writer = store.writer(name, &[])?;
+            let (tests, surroundings) = ((&built.tests[..], &missing[..]), (options, &built.scope));
+            spectrace_exec::recorder::record(tests, surroundings, (&mut writer, true), || {
+                (self.progress)(StudyEvent::Ran)
+            })?;
+            check_interrupt()?;
+            writer.finish(built.tests.iter().map(|test| test.name.as_str()))?;
+        }
+        let Some(recording) = store.recording_if_any(name)? else { return Ok(Vec::new()) };
+        let damaged = || StoreError { folder: store.folder().into(), problem: StoreProblem::Damaged };
+        wanted.iter().map(|&index| Ok(recording.run(&built.tests[index].name)?.ok_or_else(damaged)?)).collect()
+    }
+}
+
+pub fn second_recording(version: &str) -> String {
+    format!("{version} again")
+}
+
+/// How far a test that hangs has got with its output is a matter of chance.
+pub fn is_same_result(one: &Run, other: &Run) -> bool {
+    [one.outcome, other.outcome] == [Outcome::TimedOut; 2] || result_digest(one) == result_digest(other)
+}

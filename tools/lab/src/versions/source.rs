@@ -1,0 +1,105 @@
+//! A version's source is a stack of layers.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use spectrace_model::run::Digest;
+
+use crate::versions::{At, Edits, Repository, VersionError, copy_tree, tree, tree_digest};
+
+#[derive(Clone, Debug)]
+pub enum Layer {
+    /// Copies a folder's files to a path in the version.
+    Folder {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    /// The same over an earlier layer. A build must not take what was made from that one for up to date.
+    Overlay {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    Commit {
+        repository: Repository,
+        id: String,
+    },
+    /// A unified diff. Its path is absolute.
+    Patch(PathBuf),
+    File {
+        path: PathBuf,
+        text: String,
+    },
+    Edits(Arc<Edits>),
+}
+
+impl Layer {
+    pub fn apply(&self, root: &Path) -> Result<(), VersionError> {
+        fs::create_dir_all(root).at(root)?;
+        match self {
+            Layer::Folder { from, to } => copy_tree(from, &root.join(to)),
+            Layer::Overlay { from, to } => {
+                copy_tree(from, &root.join(to)).and_then(|()| tree::touch_copies(from, &root.join(to)))
+            }
+            Layer::Commit { repository, id } => {
+                let indices = tempfile::tempdir().at(std::env::temp_dir())?;
+                repository.check_out(id, root, indices.path())
+            }
+            Layer::Patch(patch) => apply_patch(patch, root),
+            Layer::File { path, text } => write(&root.join(path), Some(text.as_bytes())),
+            Layer::Edits(edits) => edits.apply(root),
+        }
+    }
+
+    /// Changes when what the layer does changes.
+    pub fn digest(&self) -> Result<Digest, VersionError> {
+        Ok(match self {
+            Layer::Folder { from, .. } | Layer::Overlay { from, .. } => tree_digest(from)?,
+            Layer::Commit { id, .. } => Digest::of(id.as_bytes()),
+            Layer::Patch(patch) => Digest::of(&fs::read(patch).at(patch)?),
+            Layer::File { .. } | Layer::Edits(_) => Digest::of(format!("{self:?}").as_bytes()),
+        })
+    }
+}
+
+/// Replaces a file, or removes it. A link is replaced too, since it may lead back into the original.
+pub(crate) fn write(path: &Path, content: Option<&[u8]>) -> Result<(), VersionError> {
+    if path.is_symlink() || content.is_none() && path.exists() {
+        fs::remove_file(path).at(path)?;
+    }
+    let Some(content) = content else { return Ok(()) };
+    path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content)).at(path)
+}
+
+fn apply_patch(patch: &Path, root: &Path) -> Result<(), VersionError> {
+    let mut git = Command::new("git");
+    // Inside some repository, git would take the patch's paths from that one's root.
+    git.current_dir(root).env("GIT_DIR", "/dev/null");
+    let output = git.args(["apply", "--ignore-whitespace"]).arg(patch).output();
+    let output = output.map_err(|cause| VersionError::CannotStart { program: "git", cause })?;
+    match output.status.success() {
+        true => Ok(()),
+        false => Err(VersionError::Patch {
+            patch: patch.into(),
+            cause: crate::versions::repository::complaint(&output)
+                .replace(r#"No valid patches in input (allow with "--allow-empty")"#, "it is no unified diff"),
+        }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_patch_applies_inside_a_repository_whose_path_has_a_colon() {
+        let folder = tempfile::tempdir().unwrap();
+        let (root, patch) = (folder.path().join("job:7/version"), folder.path().join("patch"));
+        assert!(Command::new("git").args(["init", "-q"]).arg(folder.path()).status().unwrap().success());
+        write(&root.join("a"), Some(b"old\n")).unwrap();
+        fs::write(&patch, "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n-old\n+new\n").unwrap();
+        Layer::Patch(patch).apply(&root).unwrap();
+        assert_eq!(fs::read_to_string(root.join("a")).unwrap(), "new\n");
+    }
+}

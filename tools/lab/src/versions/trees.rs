@@ -1,0 +1,107 @@
+//! Compares git's trees, and makes new ones for versions that were never committed.
+
+use std::fs;
+use std::path::Path;
+
+use crate::versions::{At, Repository, VersionError};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TreeEntry {
+    pub path: String,
+    pub mode: String,
+    pub object: String,
+}
+
+/// A file before and after, under whatever names.
+pub type FileChange = [Option<TreeEntry>; 2];
+
+impl Repository {
+    pub fn changes(&self, old: &str, new: &str) -> Result<Vec<FileChange>, VersionError> {
+        Ok(parse_changes(&self.text(&["diff-tree", "-r", "-z", "-M", old, new])?))
+    }
+
+    /// The old and the new name of each file that was renamed between two commits, in order of time.
+    pub fn renames(&self, old: &str, new: &str) -> Result<Vec<[String; 2]>, VersionError> {
+        let flags = "log -z -M --raw --format= --no-show-signature --diff-filter=R --first-parent -m --reverse";
+        let range = format!("{old}..{new}");
+        let changes = parse_changes(&self.text(&flags.split(' ').chain([&*range, "--"]).collect::<Vec<_>>())?);
+        Ok(changes.into_iter().filter_map(|[old, new]| Some([old?.path, new?.path])).collect())
+    }
+
+    /// `None` if the tree has no such file.
+    pub fn file(&self, tree: &str, path: &str) -> Result<Option<Vec<u8>>, VersionError> {
+        unless_refused(self.bytes(&["cat-file", "blob", &format!("{tree}:{path}")]))
+    }
+
+    pub fn patch(&self, old: &str, new: &str) -> Result<Vec<u8>, VersionError> {
+        self.bytes(&["diff-tree", "-r", "-p", "--binary", "--full-index", old, new])
+    }
+
+    /// The tracked files as they are now in the work tree.
+    pub fn snapshot(&self) -> Result<String, VersionError> {
+        self.make_tree(|index| {
+            let own = self.git_folder.join("index");
+            // Git trusts the times in an index only if they are older than the index itself.
+            let copy =
+                fs::copy(&own, index).and_then(|_| fs::File::open(index)?.set_modified(own.metadata()?.modified()?));
+            copy.at(&own)?;
+            self.with_index(index, &["add", "--update"], b"").map(drop)
+        })
+    }
+
+    /// `None` if the patch does not apply.
+    pub fn patched(&self, tree: &str, patch: &[u8], flags: &[&str]) -> Result<Option<String>, VersionError> {
+        unless_refused(self.make_tree(|index| {
+            self.with_index(index, &["read-tree", tree], b"")?;
+            self.with_index(index, &[&["apply", "--cached", "--whitespace=nowarn"], flags].concat(), patch).map(drop)
+        }))
+    }
+
+    /// With the second entry of each change in place of the first.
+    pub fn changed(&self, tree: &str, changes: &[FileChange]) -> Result<String, VersionError> {
+        let removals = changes.iter().flat_map(|[old, _]| old).map(|entry| ("0", entry));
+        let additions = changes.iter().flat_map(|[_, new]| new).map(|entry| (entry.mode.as_str(), entry));
+        let lines: String = removals
+            .chain(additions)
+            .map(|(mode, entry)| format!("{mode} {}\t{}\0", entry.object, entry.path))
+            .collect();
+        self.make_tree(|index| {
+            self.with_index(index, &["read-tree", tree], b"")?;
+            self.with_index(index, &["update-index", "-z", "--index-info"], lines.as_bytes()).map(drop)
+        })
+    }
+
+    pub fn add_blob(&self, content: &[u8]) -> Result<String, VersionError> {
+        self.with_index(Path::new("/dev/null"), &["hash-object", "-w", "--stdin"], content)
+    }
+
+    fn make_tree(&self, fill: impl FnOnce(&Path) -> Result<(), VersionError>) -> Result<String, VersionError> {
+        let folder = tempfile::tempdir().at(std::env::temp_dir())?;
+        let index = folder.path().join("index");
+        fill(&index)?;
+        self.with_index(&index, &["write-tree"], b"")
+    }
+}
+
+fn unless_refused<T>(result: Result<T, VersionError>) -> Result<Option<T>, VersionError> {
+    match result {
+        Err(VersionError::Git { .. }) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// Git's raw format is `:MODE MODE OBJECT OBJECT STATUS`, a path and, for a rename, another.
+fn parse_changes(text: &str) -> Vec<FileChange> {
+    let mut fields = text.split('\0');
+    let next = || {
+        let words: Vec<&str> = fields.next()?.trim_start().strip_prefix(':')?.split(' ').collect();
+        let first = fields.next()?;
+        let paths = [first, if words.get(4)?.starts_with('R') { fields.next()? } else { first }];
+        Some([0, 1].map(|side| {
+            let entry =
+                TreeEntry { path: paths[side].into(), mode: words[side].into(), object: words[2 + side].into() };
+            Some(entry).filter(|entry| entry.mode != "000000")
+        }))
+    };
+    std::iter::from_fn(next).collect()
+}

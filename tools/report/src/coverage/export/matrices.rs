@@ -1,0 +1,68 @@
+//! The formats that say which test ran which line.
+
+use std::io::Write;
+use std::path::Path;
+
+use crate::{Column, ColumnType, TableFile, cells, spreadsheet_text};
+use spectrace_analyzer::source_map::LineId;
+use spectrace_model::IdVec;
+
+use super::{create, make_parent, one_line};
+use crate::coverage::view::CoverageView;
+use crate::coverage::{CoverageSummary, WriteError};
+
+/// The three files of GZoltar's text report. It has no place for a test without a verdict.
+pub fn gzoltar(view: &CoverageView, folder: &Path) -> Result<CoverageSummary, WriteError> {
+    // Its readers split at commas, and know no quotes.
+    let field = |text: &str| spreadsheet_text(&one_line(text).replace(',', ";").replace('"', "'")).into_owned();
+    let lines = &view.census.legend.lines;
+    let mut kept: Vec<LineId> = lines.ids().filter(|&line| view.is_kept[line]).collect();
+    kept.sort_unstable_by_key(|&line| &lines[line].0);
+    let (mut spectra, mut columns) = (create(&folder.join("spectra.csv"))?, IdVec::filled(lines.len(), 0));
+    writeln!(spectra, "name")?;
+    for (column, &line) in kept.iter().enumerate() {
+        let (location, function) = &lines[line];
+        writeln!(spectra, "{}", field(&format!("{}#{function}:{}", location.file, location.line)))?;
+        columns[line] = column;
+    }
+    let (mut matrix, mut tests) = (create(&folder.join("matrix.txt"))?, create(&folder.join("tests.csv"))?);
+    writeln!(tests, "name,outcome,runtime,stacktrace")?;
+    let (.., outcome) = view.sum(|test, _| {
+        let Some(has_failed) = test.has_failed else { return Ok(()) };
+        let (word, sign) = if has_failed { ("FAIL", "-") } else { ("PASS", "+") };
+        writeln!(tests, "{},{word},{},", field(test.counted.name), test.counted.run.micros.saturating_mul(1000))?;
+        let mut row = b"0 ".repeat(kept.len());
+        test.lines.iter().for_each(|&(line, _)| row[2 * columns[line]] = b'1');
+        matrix.write_all(&row)?;
+        Ok(writeln!(matrix, "{sign}")?)
+    })?;
+    [spectra, matrix, tests].iter_mut().try_for_each(Write::flush)?;
+    Ok(outcome)
+}
+
+const COLUMNS: &[Column] = &[
+    ("test", ColumnType::Text),
+    ("verdict", ColumnType::Text),
+    ("file", ColumnType::Text),
+    ("line", ColumnType::Integer),
+    ("function", ColumnType::Text),
+    ("count", ColumnType::Integer),
+];
+
+/// A row for each line that a test ran, and one without a test for each line that none did.
+pub fn parquet(view: &CoverageView, path: &Path) -> Result<CoverageSummary, WriteError> {
+    make_parent(path)?;
+    let mut table = TableFile::parquet(path, COLUMNS)?;
+    let mut row = |test: Option<&str>, verdict: Option<&str>, (line, count): (LineId, i64)| {
+        let (location, function) = &view.census.legend.lines[line];
+        table.row(cells![test, verdict, &location.file, location.line, &**function, count])
+    };
+    let (_, files, outcome) = view.sum(|test, _| {
+        let verdict = test.has_failed.map(|has_failed| if has_failed { "failed" } else { "passed" });
+        Ok(test.lines.iter().try_for_each(|&line| row(Some(test.counted.name), verdict, line))?)
+    })?;
+    let lines = files.values().flat_map(|file| file.lines.values());
+    lines.filter(|(_, count)| *count == 0).try_for_each(|&line| row(None, None, line))?;
+    table.finish()?;
+    Ok(outcome)
+}

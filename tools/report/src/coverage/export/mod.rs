@@ -1,0 +1,63 @@
+//! The formats of other tools.
+
+mod cobertura;
+mod lcov;
+mod matrices;
+mod stacks;
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use strum::{EnumString, VariantNames};
+
+use crate::coverage::view::{ByFile, CoverageView};
+use crate::coverage::{CoverageError, CoverageRequest, CoverageSummary, WriteError};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum ExportFormat {
+    Lcov,
+    Cobertura,
+    Gzoltar,
+    Parquet,
+    Perfetto,
+    Folded,
+}
+
+type Out = BufWriter<File>;
+
+pub fn export(subject: &CoverageRequest, format: ExportFormat, path: &Path) -> Result<CoverageSummary, CoverageError> {
+    let view = || Ok::<_, WriteError>(CoverageView::new(subject, subject.is_current)?);
+    let totals = |write: &dyn Fn(&ByFile, &mut Out) -> io::Result<()>| {
+        let view = view()?;
+        let mut out = create(path)?;
+        let (_, files, outcome) = view.sum(|_, _| Ok(()))?;
+        write(&files, &mut out)?;
+        out.flush()?;
+        Ok(outcome)
+    };
+    let written = match format {
+        ExportFormat::Lcov => totals(&lcov::write),
+        ExportFormat::Cobertura => totals(&|files, out| cobertura::write(files, subject.root, out)),
+        ExportFormat::Gzoltar => view().and_then(|view| matrices::gzoltar(&view, path)),
+        ExportFormat::Parquet => view().and_then(|view| matrices::parquet(&view, path)),
+        ExportFormat::Perfetto => stacks::perfetto(subject, path),
+        ExportFormat::Folded => stacks::folded(subject, path),
+    };
+    written.map_err(|stop| stop.at(path))
+}
+
+fn create(path: &Path) -> io::Result<Out> {
+    make_parent(path)?;
+    File::create(path).map(BufWriter::new)
+}
+
+fn make_parent(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)
+}
+
+/// For formats that have lines and fields, and no way to quote.
+fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

@@ -1,0 +1,126 @@
+//! The report's first page.
+
+use crate::page::{self, figures, page};
+use maud::{Markup, html};
+use spectrace_analyzer::coverage::{CoveredCount, FileCoverage};
+use spectrace_analyzer::ranking::Formula;
+use spectrace_engine::{Reason, Selection, TestCounts};
+use spectrace_exec::runners::Test;
+
+use super::{PAGES, PageData, Selected};
+
+const MAX_SUSPECTS: usize = 100;
+const MAX_LISTED: usize = 1000;
+
+pub fn render(findings: &PageData, formula: Formula, selected: &Selected) -> String {
+    let total = |share: fn(&FileCoverage) -> CoveredCount| percent(findings.files.values().map(share).sum());
+    let TestCounts { counted, stale, unsound, .. } = findings.outcome.tests;
+    let headline = [
+        ((counted + unsound).to_string(), "tests"),
+        ((findings.verdicts.failed as usize + findings.failing_unsound.len()).to_string(), "failing"),
+        (total(FileCoverage::line_share), "of lines"),
+        (total(FileCoverage::branch_share), "of branches"),
+        (total(FileCoverage::function_share), "of functions"),
+    ];
+    let body = html! {
+        (figures(&headline))
+        @if unsound > 0 { p {
+            "Tests that add no coverage, with no probes or a lost recording: " (unsound) "."
+            @for name in findings.failing_unsound.iter().take(MAX_SUSPECTS) { " " code { (name) } " fails." }
+        } }
+        @if let Some(binary) = findings.outcome.gone.first() { p { code { (binary) } " is gone, so its lines may have moved." } }
+        @if stale > 0 { p { "Tests that ran code which has changed since: " (stale) ". " code { "spectrace test" } " runs them again." } }
+        h2 { "Selection" }
+        @match selected {
+            Ok((tests, selection)) => (chosen(findings, tests, selection)),
+            Err(why) => p { "There is none: " (why) },
+        }
+        @if !findings.ranking.is_empty() { h2 { "Suspects" } (suspects(findings, formula)) }
+        h2 { "Files" }
+        (files(findings))
+        h2 { "Hot paths" }
+        (hot_paths(findings))
+    };
+    page(&format!("Coverage of {}", findings.root.file_name().unwrap_or_default().to_string_lossy()), body)
+}
+
+/// Rounded down, so that 100% is all.
+pub fn percent(share: CoveredCount) -> String {
+    (1000 * share.covered)
+        .checked_div(share.all)
+        .map_or("–".into(), |mille| format!("{}.{}%", mille / 10, mille % 10))
+}
+
+/// The headings that start with `#` are those of numbers.
+fn table(headings: &[&str], rows: Markup) -> Markup {
+    page::table(headings.iter().map(|heading| (heading.trim_start_matches('#'), heading.starts_with('#'))), rows)
+}
+
+fn chosen(findings: &PageData, tests: &[Test], selection: &Selection) -> Markup {
+    let chosen: Vec<(&Test, &Reason)> = tests
+        .iter()
+        .zip(&selection.choices)
+        .filter_map(|(test, choice)| Some((test, choice.reason.as_ref()?)))
+        .collect();
+    html! {
+        p { (chosen.len()) " of " (tests.len()) " tests would run now." }
+        @if !chosen.is_empty() {
+            (table(&["#tests", "cause"], html! { @for (cause, count) in selection.causes().iter().take(MAX_LISTED) {
+                tr { td.number { (count) } td { (cause) } }
+            } }))
+            details {
+                summary { @if chosen.len() > MAX_LISTED { "The first " (MAX_LISTED) " of them" } @else { "Each of them" } }
+                (table(&["test", "reason", "change"], html! { @for (test, reason) in chosen.iter().take(MAX_LISTED) { tr {
+                    td { code { (test.name) } }
+                    td { (reason) }
+                    td { @if let Reason::Reaches { change, .. } = reason { (findings.link(&change.location)) } }
+                } } }))
+            }
+        }
+        @if !selection.unreached.is_empty() {
+            h3 { "Changes that no test reaches" }
+            (table(&["line", "function"], html! { @for change in selection.unreached.iter().take(MAX_LISTED) {
+                tr { td { (findings.link(&change.location)) } td { code { (change.source_name.as_ref().unwrap_or(&change.function)) } } }
+            } }))
+        }
+    }
+}
+
+fn suspects(findings: &PageData, formula: Formula) -> Markup {
+    let rows = findings.ranking.iter().flat_map(|tie| tie.suspects.iter().map(move |suspect| (tie, suspect)));
+    let rows = html! { @for (tie, suspect) in rows.take(MAX_SUSPECTS) { tr {
+        td.number { (tie.first) @if tie.last() > tie.first { "–" (tie.last()) } }
+        td.number { (format!("{:.3}", tie.score)) }
+        td.number { (suspect.tally.failed) }
+        td.number { (suspect.tally.passed) }
+        td { (findings.link(&suspect.location)) @if suspect.is_guessed { " (may have run before a crash)" } }
+        td { code { (suspect.function) } }
+    } } };
+    table(&["#rank", &format!("#{}", <&str>::from(formula)), "#failed", "#passed", "line", "function"], rows)
+}
+
+fn files(findings: &PageData) -> Markup {
+    let rows = html! { @for (path, file) in &findings.files { tr {
+        td { a href={ (PAGES) "/" (findings.page_of(path, 1).unwrap_or_default()) } { (path) } }
+        td { progress value=(file.line_share().rate()) {} }
+        @for share in [file.line_share(), file.branch_share(), file.function_share()] {
+            td.number { (percent(share)) " " small { (share.covered) "/" (share.all) } }
+        }
+    } } };
+    table(&["file", "", "#lines", "#branches", "#functions"], rows)
+}
+
+fn hot_paths(findings: &PageData) -> Markup {
+    if findings.hot_paths.is_empty() {
+        return html! { p { "None were recorded. Build with " code { "SPECTRACE_PROBES=path" } " to see them." } };
+    }
+    let rows = html! { @for path in &findings.hot_paths { tr {
+        td.number { (format!("{:.1}%", 100.0 * path.share)) }
+        td.number { (path.count) }
+        td.number { (path.tests) }
+        td { (findings.link(&path.location)) }
+        td { code { (path.function) } }
+        td { (path.ways) }
+    } } };
+    table(&["#instructions", "#runs", "#tests", "from", "function", "way at each line"], rows)
+}

@@ -1,0 +1,147 @@
+//! The report: an index, and the source in pages short enough to open at once.
+
+mod index;
+mod source;
+
+use std::path::Path;
+use std::{fs, io};
+
+use bitvec::prelude::*;
+use maud::{Markup, html};
+use rustc_hash::FxHashMap;
+use serde_json::json;
+use spectrace_analyzer::Location;
+use spectrace_analyzer::coverage::HotPath;
+use spectrace_analyzer::ranking::{Formula, Granularity, SuspectCounts, Tie, VerdictCounts, rank};
+use spectrace_analyzer::source_map::LineId;
+use spectrace_engine::Selection;
+use spectrace_exec::runners::Test;
+use spectrace_model::IdVec;
+
+use crate::coverage::view::{ByFile, CoverageView};
+use crate::coverage::{CoverageError, CoverageRequest, CoverageSummary, WriteError};
+
+/// Its presence marks a folder as a report, which the next one may replace.
+const SCRIPT: &str = "spectrace.js";
+const TESTS: &str = "tests.js";
+const PAGES: &str = "files";
+const LINES_IN_PAGE: u32 = 2000;
+const HOT_PATHS: usize = 30;
+/// Tests times lines. Each pair may take a bit of memory, and more on disk.
+const MAX_PAIRS: usize = 20_000_000_000;
+
+/// The tests with what selection makes of them now, or why it could not be asked.
+pub type Selected = Result<(Vec<Test>, Selection), String>;
+
+/// All that the pages show.
+struct PageData<'a> {
+    root: &'a Path,
+    files: ByFile<'a>,
+    /// Each file's number, which names its pages.
+    numbers: FxHashMap<&'a str, usize>,
+    reached_by: IdVec<LineId, BitVec<u8>>,
+    verdicts: VerdictCounts,
+    /// Failing tests that `verdicts` and the coverage lack.
+    failing_unsound: Vec<&'a str>,
+    ranking: Vec<Tie<'a>>,
+    /// The last place and the score of each line that a failing test ran.
+    scores: FxHashMap<&'a Location, (usize, f64)>,
+    hot_paths: Vec<HotPath>,
+    outcome: CoverageSummary,
+}
+
+pub fn report(
+    subject: &CoverageRequest,
+    formula: Formula,
+    selected: &Selected,
+    folder: &Path,
+) -> Result<CoverageSummary, CoverageError> {
+    if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) && !folder.join(SCRIPT).exists() {
+        return Err(CoverageError::Occupied(folder.into()));
+    }
+    // The source is shown as it is now, so the lines must be those of the binaries as they are now.
+    let view = CoverageView::new(subject, true)?;
+    let lines = view.is_kept.values().iter().filter(|&&is_kept| is_kept).count();
+    if lines * subject.tests.len() > MAX_PAIRS {
+        return Err(CoverageError::LargeReport(subject.tests.len(), lines));
+    }
+    write(&view, formula, selected, folder).map_err(|stop| stop.at(folder))
+}
+
+fn write(
+    view: &CoverageView,
+    formula: Formula,
+    selected: &Selected,
+    folder: &Path,
+) -> Result<CoverageSummary, WriteError> {
+    fs::create_dir_all(folder)?;
+    fs::write(folder.join(SCRIPT), include_str!("spectrace.js"))?;
+
+    let (legend, tests) = (&view.census.legend, view.subject.tests);
+    let mut reached_by = IdVec::filled(legend.lines.len(), BitVec::<u8>::new());
+    let (mut evidence, mut failed) = (SuspectCounts::new(legend, Granularity::Lines), vec![None; tests.len()]);
+    let (coverage, files, outcome) = view.sum(|test, coverage| {
+        for &(line, _) in &test.lines {
+            if reached_by[line].is_empty() {
+                reached_by[line].resize(tests.len(), false);
+            }
+            reached_by[line].set(test.counted.index, true);
+        }
+        coverage.add_paths(&test.counted.spectrum);
+        test.has_failed.inspect(|&has_failed| evidence.add_lines(&test.lines, &test.counted.spectrum, has_failed));
+        failed[test.counted.index] = Some(test.has_failed == Some(true));
+        Ok(())
+    })?;
+    let mut failing_unsound = Vec::new();
+    for (test, _) in tests.iter().zip(&failed).filter(|(_, has_failed)| has_failed.is_none()) {
+        let verdict = view.subject.recording.run(&test.name)?.map(|run| (view.subject.has_failed)(&test.name, &run));
+        failing_unsound.extend((verdict.transpose()?.flatten() == Some(true)).then_some(test.name.as_str()));
+    }
+    let mut suspects = evidence.suspects();
+    suspects.retain(|suspect| suspect.tally.failed > 0 && view.has_file(&suspect.location.file));
+    let ranking = rank(&suspects, evidence.tests, formula);
+    let scores =
+        ranking.iter().flat_map(|tie| tie.suspects.iter().map(|&suspect| (&suspect.location, (tie.last(), tie.score))));
+    let findings = PageData {
+        root: view.subject.root,
+        numbers: files.keys().copied().zip(1..).collect(),
+        files,
+        reached_by,
+        verdicts: evidence.tests,
+        failing_unsound,
+        scores: scores.collect(),
+        ranking,
+        hot_paths: coverage.hot_paths(HOT_PATHS, |location| view.has_file(&location.file)),
+        outcome,
+    };
+
+    let listed = tests.iter().zip(failed).map(|(test, has_failed)| (&test.name, has_failed == Some(true)));
+    fs::write(folder.join(TESTS), format!("var TESTS = {};\n", json!(listed.collect::<Vec<_>>())))?;
+    clear(&folder.join(PAGES))?;
+    findings.files.iter().try_for_each(|(path, file)| source::write(&findings, path, file, &folder.join(PAGES)))?;
+    fs::write(folder.join("index.html"), index::render(&findings, formula, selected))?;
+    Ok(findings.outcome)
+}
+
+fn clear(pages: &Path) -> io::Result<()> {
+    fs::create_dir_all(pages).and_then(|()| fs::remove_dir_all(pages)).and_then(|()| fs::create_dir(pages))
+}
+
+impl PageData<'_> {
+    fn has_counts(&self) -> bool {
+        self.outcome.tests.without_counts == 0
+    }
+
+    /// The name of the page that has the line.
+    fn page_of(&self, file: &str, line: u32) -> Option<String> {
+        Some(format!("{}-{}.html", self.numbers.get(file)?, line.saturating_sub(1) / LINES_IN_PAGE + 1))
+    }
+
+    /// From the index.
+    fn link(&self, location: &Location) -> Markup {
+        html! { @match self.page_of(&location.file, location.line) {
+            Some(page) => a href={ (PAGES) "/" (page) "#L" (location.line) } { (location) },
+            None => (location),
+        } }
+    }
+}

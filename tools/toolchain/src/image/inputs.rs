@@ -1,0 +1,83 @@
+//! Sorts a linker's inputs into those that a model speaks for, and the rest.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use memmap2::Mmap;
+use object::read::archive::ArchiveFile;
+use object::{Object, ObjectKind, ObjectSection};
+use spectrace_model::record;
+use spectrace_model::run::Digest;
+
+use crate::image::{Elf, seal};
+
+pub enum LinkerInput<'a> {
+    /// An object that is as the compiler left it, with the digests of its modules.
+    Probed(Vec<Digest>),
+    /// The same, in a form whose modules cannot be read here: bitcode, or the compiler's temporary object.
+    ProbedUnread,
+    /// An object without probes, or one that was edited.
+    Object {
+        elf: &'a Elf<'a>,
+        is_member: bool,
+    },
+    SharedLibrary(&'a Elf<'a>),
+    /// Code whose symbols cannot be read here.
+    Bitcode(&'a [u8]),
+    /// A script, or anything else.
+    Other(&'a [u8]),
+}
+
+/// Calls `visit` for the file or, if it is an archive, for each member.
+pub fn read(path: &Path, visit: &mut dyn FnMut(LinkerInput)) -> io::Result<()> {
+    match map(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => visit(LinkerInput::ProbedUnread),
+        file => sort(&file?, path, false, visit)?,
+    }
+    Ok(())
+}
+
+pub fn map(path: &Path) -> io::Result<Mmap> {
+    // SAFETY: nothing may shorten the file while it is mapped. Linkers replace their output, which leaves a mapping whole.
+    unsafe { Mmap::map(&File::open(path)?) }
+}
+
+fn sort(file: &[u8], path: &Path, is_member: bool, visit: &mut dyn FnMut(LinkerInput)) -> io::Result<()> {
+    // Only rustc writes and reads these, so nothing edits the objects in them.
+    let is_trusted = path.extension().is_some_and(|extension| extension == "rlib");
+    if file.starts_with(&object::archive::MAGIC) || file.starts_with(&object::archive::THIN_MAGIC) {
+        for member in ArchiveFile::parse(file).map_err(io::Error::other)?.members() {
+            let member = member.map_err(io::Error::other)?;
+            if member.is_thin() {
+                // A thin archive holds only paths, which start at its own folder.
+                let path = path.with_file_name("").join(OsStr::from_bytes(member.name()));
+                sort(&map(&path)?, &path, true, visit)?;
+            } else {
+                sort(member.data(file).map_err(io::Error::other)?, path, true, visit)?;
+            }
+        }
+    } else if let Ok(elf) = Elf::parse(file) {
+        let model = elf.section_by_name(record::SECTION).and_then(|section| section.data().ok());
+        // In an rlib, the objects of a C library stand beside rustc's own, which have no seal.
+        let is_intact = || is_trusted && seal::was_never_sealed(&elf) || seal::is_sealed(&elf);
+        match model.and_then(|model| record::split(model).ok()) {
+            _ if elf.kind() == ObjectKind::Dynamic => visit(LinkerInput::SharedLibrary(&elf)),
+            Some(records) if is_intact() => {
+                visit(LinkerInput::Probed(records.iter().map(|it| Digest::of(it.payload)).collect()))
+            }
+            _ => visit(LinkerInput::Object { elf: &elf, is_member }),
+        }
+    } else if seal::is_bitcode_with_probes(file) && (is_trusted || seal::is_bitcode_sealed(file)) {
+        visit(LinkerInput::ProbedUnread);
+    } else {
+        visit(if file.starts_with(seal::BITCODE_MAGIC) {
+            LinkerInput::Bitcode(file)
+        } else {
+            LinkerInput::Other(file)
+        });
+    }
+    Ok(())
+}

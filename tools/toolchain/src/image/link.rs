@@ -1,0 +1,113 @@
+//! The section in which a wrapper notes what it saw the linker do.
+//!
+//! | Offset | Bytes | Field |
+//! | --- | --- | --- |
+//! | 0 | 1 | format version, or 0 if no wrapper ran the linker |
+//! | 1 | | the [`Note`] in postcard encoding, then zeros |
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use object::{Object, ObjectSection, ObjectSymbol};
+use serde::{Deserialize, Serialize};
+use spectrace_abi::names::{LINK_SECTION, LINK_SECTION_SIZE};
+use spectrace_model::image::{Link, LinkFacts};
+use spectrace_model::masked::{MaskedText, PossibleRoots};
+use spectrace_model::record::{self, RecordError};
+use spectrace_model::run::Digest;
+use spectrace_model::{Fingerprint, Linkage, names};
+
+use crate::image::plain::{LinkerOutput, PlainCode};
+use crate::image::{Elf, ImageError, ImageProblem, content, dynamic, inputs, scripts};
+
+const VERSION: u8 = 2;
+
+#[derive(Serialize, Deserialize)]
+struct Note {
+    /// Of what gets loaded, as the linker wrote it.
+    content: Fingerprint,
+    flags: MaskedText,
+    plain_code: Fingerprint,
+    used_from_outside: Option<Vec<Fingerprint>>,
+    unresolved: Vec<Fingerprint>,
+}
+
+/// Also gives the names that the image needs and that no library had.
+pub(crate) fn read(elf: &Elf, root: &str) -> Result<(Link, Vec<Fingerprint>), ImageProblem> {
+    let content = content::of_image(elf);
+    let note: Note = match elf.section_by_name(LINK_SECTION).and_then(|section| section.data().ok()) {
+        Some([VERSION, note @ ..]) => postcard::from_bytes(note).map_err(|_| RecordError::Damaged)?,
+        Some(&[version, ..]) if version > VERSION => return Err(RecordError::Newer(version.into()).into()),
+        _ => return Ok((Link::Unseen(content), Vec::new())),
+    };
+    let Note { flags, plain_code, used_from_outside, .. } = note;
+    let facts = LinkFacts { flags: flags.without_root(root), plain_code, used_from_outside };
+    Ok((if note.content == content { Link::Seen(facts) } else { Link::Edited(content) }, note.unresolved))
+}
+
+/// Writes the note into a file that has just been linked. One without probes is left alone.
+///
+/// An input that is gone was the compiler's own temporary object, and had probes. If the rest cannot be summed up, there
+/// is no note, and the file is compared as bytes.
+pub fn note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), ImageError> {
+    write_note(output, inputs, flags).map_err(|problem| ImageError { path: output.into(), problem })
+}
+
+fn write_note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), ImageProblem> {
+    let linked = fs::read(output)?;
+    let Ok(elf) = Elf::parse(&*linked) else { return Ok(()) };
+    let place = elf.section_by_name(LINK_SECTION).and_then(|section| section.file_range());
+    let model = elf.section_by_name(record::SECTION).and_then(|section| section.data().ok());
+    let (Some((offset, _)), Some(model)) = (place, model) else { return Ok(()) };
+
+    let decode = |record: &record::ModelRecord| Ok((Digest::of(record.payload), record::decode(record.payload)?));
+    let made = LinkerOutput {
+        defined: elf.symbols().filter(|symbol| !symbol.is_undefined()).flat_map(|symbol| symbol.name()).collect(),
+        modules: record::split(model)?.iter().map(decode).collect::<Result<_, RecordError>>()?,
+    };
+    let mut plain = PlainCode::new(&made);
+    if inputs.iter().try_for_each(|input| inputs::read(input, &mut |input| plain.add(input))).is_err()
+        || plain.lays_out_used_data()
+    {
+        return Ok(());
+    }
+    plain.names.extend(scripts::names_in_flags(flags));
+    let mut roots = PossibleRoots::default();
+    roots.add(&env::current_dir()?);
+    made.modules.iter().for_each(|(_, module)| roots.add(module.unit.as_ref()));
+    let unresolved = dynamic::needed_names(&elf).filter(|name| !plain.shared_names.contains(*name));
+    let mut note = Note {
+        content: content::of_image(&elf),
+        flags: roots.mask(flags.as_bytes()),
+        plain_code: plain.fingerprint(),
+        used_from_outside: (!plain.has_unknown_names).then(|| used_from_outside(&made, &plain, &elf)),
+        unresolved: BTreeSet::from_iter(unresolved.map(names::fingerprint)).into_iter().collect(),
+    };
+
+    // What does not fit gives way to something coarser.
+    let encode = |note: &Note| postcard::to_extend(note, vec![VERSION]).map_err(io::Error::other);
+    if encode(&note)?.len() > LINK_SECTION_SIZE {
+        note.unresolved = vec![Fingerprint::of_all(note.unresolved)];
+    }
+    if encode(&note)?.len() > LINK_SECTION_SIZE {
+        note.used_from_outside = None;
+    }
+    let encoded = encode(&note)?;
+    if encoded.len() <= LINK_SECTION_SIZE {
+        File::options().write(true).open(output)?.write_all_at(&encoded, offset)?;
+    }
+    Ok(())
+}
+
+fn used_from_outside(made: &LinkerOutput, plain: &PlainCode, elf: &Elf) -> Vec<Fingerprint> {
+    let defined = made.symbols().filter(|symbol| symbol.definition.is_some() && symbol.linkage < Linkage::Inline);
+    let named = defined.filter(|symbol| plain.names.contains(&symbol.name));
+    let mut used: BTreeSet<Fingerprint> = named.map(|symbol| names::fingerprint(&symbol.name)).collect();
+    if plain.loads_plugins && !dynamic::is_library(elf) {
+        used.extend(dynamic::exports(elf).into_iter().map(|(name, _)| name));
+    }
+    used.into_iter().collect()
+}
