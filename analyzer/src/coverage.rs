@@ -12,7 +12,7 @@ use crate::edge_index::{self, IndexedEdgeId, Spectrum};
 use crate::source_map::{LineId, Placed, SourceMap};
 
 pub struct Coverage<'a> {
-    legend: &'a SourceMap,
+    source_map: &'a SourceMap,
     lines: IdVec<LineId, i64>,
     sites: IdVec<IndexedEdgeId, i64>,
     /// How often each ran, and in how many tests.
@@ -47,15 +47,15 @@ pub struct HotPath {
 }
 
 impl<'a> Coverage<'a> {
-    pub fn new(legend: &'a SourceMap) -> Self {
-        let (lines, sites) = (IdVec::filled(legend.lines.len(), 0), IdVec::filled(legend.sites.len(), 0));
-        Self { legend, lines, sites, paths: FxHashMap::default() }
+    pub fn new(source_map: &'a SourceMap) -> Self {
+        let (lines, sites) = (IdVec::filled(source_map.lines.len(), 0), IdVec::filled(source_map.sites.len(), 0));
+        Self { source_map, lines, sites, paths: FxHashMap::default() }
     }
 
     /// `lines` are the spectrum's own. What a thread that was cut off only may have run is not covered.
     pub fn add(&mut self, spectrum: &Spectrum, lines: &[(LineId, i64)]) {
         lines.iter().for_each(|&(line, count)| self.lines[line] = self.lines[line].saturating_add(count));
-        for &(site, count) in spectrum.edges.iter().filter(|&&(site, _)| self.legend.has(site)) {
+        for &(site, count) in spectrum.edges.iter().filter(|&&(site, _)| self.source_map.has(site)) {
             self.sites[site] = self.sites[site].saturating_add(count);
         }
     }
@@ -72,11 +72,12 @@ impl<'a> Coverage<'a> {
     /// The edges that say whether a call threw are no decisions.
     pub fn files(&self) -> BTreeMap<&'a str, FileCoverage> {
         let mut files: BTreeMap<&str, FileCoverage> = BTreeMap::new();
-        for (id, (location, _)) in self.legend.lines.iter() {
+        for (id, (location, _)) in self.source_map.lines.iter() {
             files.entry(&location.file).or_default().lines.insert(location.line, (id, self.lines[id]));
         }
         let mut decisions: BTreeMap<_, Vec<i64>> = BTreeMap::new();
-        for (placed, count) in self.sites.iter().filter_map(|(site, &count)| Some((self.legend.get(site)?, count))) {
+        for (placed, count) in self.sites.iter().filter_map(|(site, &count)| Some((self.source_map.get(site)?, count)))
+        {
             let location = &placed.site.location;
             let Some(file) =
                 files.get_mut(location.file.as_str()).filter(|file| file.lines.contains_key(&location.line))
@@ -89,7 +90,7 @@ impl<'a> Coverage<'a> {
                     *calls = calls.saturating_add(count);
                 }
                 Label::Jump | Label::Return | Label::Unwind => {}
-                _ if placed.is_made_up => {}
+                _ if placed.is_compiler_generated => {}
                 _ => decisions.entry((location, &*placed.site.function, placed.source)).or_default().push(count),
             }
         }
@@ -111,7 +112,7 @@ impl<'a> Coverage<'a> {
         let mut paths = Vec::new();
         for (sites, &(count, tests)) in &self.paths {
             // A path of an older build may be gone.
-            let steps: Option<Vec<&Placed>> = sites.iter().map(|&site| self.legend.get(site)).collect();
+            let steps: Option<Vec<&Placed>> = sites.iter().map(|&site| self.source_map.get(site)).collect();
             let Some(steps) = steps.filter(|steps| is_wanted(&steps[0].site.location)) else { continue };
             let size = steps.iter().map(|step| step.sizes.0).sum::<u64>() + steps[steps.len() - 1].sizes.1;
             paths.push((Reverse(size.saturating_mul(count as u64)), sites, steps, count, tests));

@@ -46,19 +46,20 @@ pub(crate) struct Placed {
     pub source: (IndexedEdgeId, NodeId),
     /// The instructions that it adds to a path: those of the block that it leaves, and those that it adds as the last.
     pub sizes: (u64, u64),
-    pub is_made_up: bool,
+    pub is_compiler_generated: bool,
 }
 
 impl SourceMap {
-    pub fn new(atlas: &EdgeIndex) -> Self {
-        let (sites, targets) = (IdVec::filled(atlas.sites.len(), None), IdVec::filled(atlas.sites.len(), None));
+    pub fn new(edge_index: &EdgeIndex) -> Self {
+        let (sites, targets) =
+            (IdVec::filled(edge_index.sites.len(), None), IdVec::filled(edge_index.sites.len(), None));
         let (lines, line_ids, blocks, pieces) = Default::default();
         Self { sites, lines, line_ids, targets, blocks, pieces }
     }
 
-    pub fn add(&mut self, atlas: &EdgeIndex, build: Digest, program: &Program) {
+    pub fn add(&mut self, edge_index: &EdgeIndex, build: Digest, program: &Program) {
         for body in program.bodies.ids().filter(|&body| !program.is_never_called(body)) {
-            let (graph, sites) = (&program.function(body).graph, atlas.sites_of(build, body));
+            let (graph, sites) = (&program.function(body).graph, edge_index.sites_of(build, body));
             let function: Arc<str> = program.name(body).into();
             let jumps = graph.edges.iter().filter(|(_, edge)| edge.label == Label::Jump);
             let jumps: FxHashMap<NodeId, IndexedEdgeId> = jumps.map(|(id, edge)| (edge.from, sites[id])).collect();
@@ -69,7 +70,8 @@ impl SourceMap {
                     let lines: Vec<LineId> =
                         nodes.flat_map(|node| self.lines_of(program, body, node, &function)).collect();
                     let location = program.edge_location(body, id);
-                    let site = IndexedEdge { function: function.clone(), location, ..atlas.sites[sites[id]].clone() };
+                    let site =
+                        IndexedEdge { function: function.clone(), location, ..edge_index.sites[sites[id]].clone() };
                     let piece = |&line: &LineId| *pieces.entry(line).or_insert_with(|| self.pieces.push(line));
                     let block =
                         blocks.entry(edge.to).or_insert_with(|| self.blocks.push(lines.iter().map(piece).collect()));
@@ -78,8 +80,14 @@ impl SourceMap {
                     let last_size = if program.ends_before_target(body, id) { 0 } else { program.size(body, edge.to) };
                     let (source, sizes) =
                         ((sites[Graph::ENTRY_EDGE], edge.from), (program.size(body, edge.from), last_size));
-                    self.sites[sites[id]] =
-                        Some(Placed { site, lines, next, source, sizes, is_made_up: program.is_made_up(body, id) });
+                    self.sites[sites[id]] = Some(Placed {
+                        site,
+                        lines,
+                        next,
+                        source,
+                        sizes,
+                        is_compiler_generated: program.is_compiler_generated(body, id),
+                    });
                 }
             }
         }

@@ -19,22 +19,22 @@ const PLACES: [usize; 8] =
 
 pub fn read(input: &[u8]) {
     let mut collector = sound_collector();
-    let (mut packer, mut decoder) = (FrameCompressor::default(), Decoder::default());
+    let (mut compressor, mut decoder) = (FrameCompressor::default(), Decoder::default());
     let mut sink = |_, frame: Vec<u8>| decoder.decode(&frame, &mut Vec::new()).unwrap();
     for &[step, word, a, b, c, d] in input.as_chunks().0.iter().take(64) {
         match usize::from(step % 12) {
-            8 => _ = collector.drain(&mut packer, &mut sink),
-            9 => collector.retire_finished(&mut packer, &mut sink),
-            10 => _ = collector.snapshot(&mut packer, &mut sink),
+            8 => _ = collector.drain(&mut compressor, &mut sink),
+            9 => collector.retire_finished(&mut compressor, &mut sink),
+            10 => _ = collector.snapshot(&mut compressor, &mut sink),
             11 => _ = collector.new_images(),
             place => store(&collector, PLACES[place] + 4 * usize::from(word % 64), &[a, b, c, d]),
         }
     }
-    let harvest = collector.finish(&mut packer, &mut sink);
-    let mut bases = harvest.sequences.iter().flat_map(|sequence| &sequence.bases);
-    assert!(bases.all(|&(_, image)| (image as usize) < harvest.images.len()));
+    let snapshot = collector.finish(&mut compressor, &mut sink);
+    let mut bases = snapshot.sequences.iter().flat_map(|sequence| &sequence.bases);
+    assert!(bases.all(|&(_, image)| (image as usize) < snapshot.images.len()));
     // Were the start not sound, the fuzzer would try only the collector's first check.
-    assert!(!input.is_empty() || harvest.doubt.is_none() && harvest.sequences[0].events == 2);
+    assert!(!input.is_empty() || snapshot.doubt.is_none() && snapshot.sequences[0].events == 2);
 }
 
 fn sound_collector() -> Collector {

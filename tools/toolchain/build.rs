@@ -47,7 +47,7 @@ fn main() {
     pack_runtime(&target.join("embedded/libspectrace_probe.a"), &out);
 
     let carried = ["plugin.so", "runtime.a"].map(|name| fs::read(out.join(name)).expect("it was just written"));
-    println!("cargo::rustc-env=SPECTRACE_KIT={:016x}", xxhash_rust::xxh3::xxh3_64(&carried.concat()));
+    println!("cargo::rustc-env=SPECTRACE_SYSROOT={:016x}", xxhash_rust::xxh3::xxh3_64(&carried.concat()));
 }
 
 /// A static library from rustc holds a part of Rust's own, which would clash with a Rust program's. One object with only

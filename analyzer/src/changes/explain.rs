@@ -60,14 +60,14 @@ fn changed_referent(old: Side, new: Side, start: (EntityId, EntityId)) -> Option
             !new.program.chosen(after).name.is_empty() && name(old.program, before) == name(new.program, after);
         let named = is_named.then_some(after).or_else(|| initializers::variable(new.program, after));
         let owner = named.and_then(|entity| Some((entity, source_name(new.program, entity)?))).or(owner);
-        if old.meanings.own[before] != new.meanings.own[after] {
+        if old.hashes.own[before] != new.hashes.own[after] {
             let (owner, name) = owner?;
             let module = new.program.entities[owner].chosen.module;
             let defined_at = new.program.location(module, new.program.definition(owner)?.position);
             return Some(ChangeKind::Referent { name, defined_at });
         }
         let next = referents(old.program, before).into_iter().zip(referents(new.program, after));
-        let differing = next.filter(|&(one, other)| old.meanings.whole[one] != new.meanings.whole[other]);
+        let differing = next.filter(|&(one, other)| old.hashes.whole[one] != new.hashes.whole[other]);
         pending.extend(differing.filter(|&pair| seen.insert(pair)).map(|pair| (pair, owner.clone())));
     }
     None

@@ -11,7 +11,7 @@ use crate::program::{EntityId, TransitiveHashes};
 /// Gives `None` if only the order differs, or if no initializer has a line.
 pub fn first_change(comparison: &Comparison) -> Option<OutsideChange> {
     let (old, new) = (&*comparison.old, &*comparison.new);
-    let (before, after) = (initializers(old, &comparison.old_meanings), initializers(new, comparison.new_meanings()));
+    let (before, after) = (initializers(old, &comparison.old_hashes), initializers(new, comparison.new_hashes()));
     let first_own = |these: &[(EntityId, Fingerprint)], those: &[(EntityId, Fingerprint)]| {
         let known: FxHashSet<Fingerprint> = those.iter().map(|&(_, meaning)| meaning).collect();
         these.iter().find(|(_, meaning)| !known.contains(meaning)).map(|&(entity, _)| entity)
@@ -41,7 +41,7 @@ fn is_initializer(program: &Program, entity: EntityId) -> bool {
 }
 
 /// The nameless functions with a line that the constructors lead to, each after those that it refers to.
-fn initializers(program: &Program, meanings: &TransitiveHashes) -> Vec<(EntityId, Fingerprint)> {
+fn initializers(program: &Program, hashes: &TransitiveHashes) -> Vec<(EntityId, Fingerprint)> {
     let is_table = |&id: &EntityId| program.definition(id).and_then(Definition::table) == Some("constructors");
     let is_next = |&id: &EntityId| is_initializer(program, id);
     let mut pending: Vec<(EntityId, bool)> = program.entities.ids().filter(is_table).map(|id| (id, false)).collect();
@@ -50,7 +50,7 @@ fn initializers(program: &Program, meanings: &TransitiveHashes) -> Vec<(EntityId
     while let Some((entity, is_expanded)) = pending.pop() {
         if is_expanded {
             let has_line = program.definition(entity).is_some_and(|it| it.position.line > 0);
-            found.extend(has_line.then_some((entity, meanings.whole[entity])));
+            found.extend(has_line.then_some((entity, hashes.whole[entity])));
         } else if seen.insert(entity) {
             pending.push((entity, true));
             pending.extend(referents(program, entity).into_iter().rev().filter(is_next).map(|id| (id, false)));

@@ -46,7 +46,7 @@ pub struct Comparison {
     pub(crate) predecessors: IdVec<EntityId, Option<EntityId>>,
     lines: FailureLines,
     /// With each entity known by its successor's key.
-    old_meanings: TransitiveHashes,
+    old_hashes: TransitiveHashes,
     alignments: IdVec<BodyId, OnceLock<Option<Alignment>>>,
 }
 
@@ -54,24 +54,24 @@ pub struct Comparison {
 #[derive(Clone, Copy)]
 pub(crate) struct Side<'a> {
     program: &'a Program,
-    meanings: &'a TransitiveHashes,
+    hashes: &'a TransitiveHashes,
     module: ModuleId,
     pub body: BodyId,
     pub function: &'a Function,
 }
 
 impl<'a> Side<'a> {
-    fn new(program: &'a Program, meanings: &'a TransitiveHashes, body: BodyId) -> Self {
-        Self { program, meanings, module: program.bodies[body].module, body, function: program.function(body) }
+    fn new(program: &'a Program, hashes: &'a TransitiveHashes, body: BodyId) -> Self {
+        Self { program, hashes, module: program.bodies[body].module, body, function: program.function(body) }
     }
 
     fn references(self, code: &'a Code) -> impl Iterator<Item = Fingerprint> {
-        self.meanings.of_references(self.program, self.module, code)
+        self.hashes.of_references(self.program, self.module, code)
     }
 
     /// One line for each node, in the order of the source, with no number that a change elsewhere could shift.
     pub fn listing(self) -> Vec<Fingerprint> {
-        self.function.nodes.values().iter().map(|code| self.meanings.of_code(self.program, self.module, code)).collect()
+        self.function.nodes.values().iter().map(|code| self.hashes.of_code(self.program, self.module, code)).collect()
     }
 }
 
@@ -100,7 +100,7 @@ impl Comparison {
         for (entity, successor) in successors.iter().filter_map(|(entity, successor)| Some((entity, (*successor)?))) {
             predecessors[successor] = Some(entity);
         }
-        let old_meanings = TransitiveHashes::new(&old, lines, |entity| match successors[entity] {
+        let old_hashes = TransitiveHashes::new(&old, lines, |entity| match successors[entity] {
             Some(successor) => new.entities[successor].key,
             None if old.chosen(entity).name.is_empty() => old.entities[entity].key,
             // Another entity may have taken its name.
@@ -116,7 +116,7 @@ impl Comparison {
             successors,
             predecessors,
             lines,
-            old_meanings,
+            old_hashes,
         };
         comparison.outside = outside::first_change(&comparison);
         (comparison.changes, comparison.dangerous) = comparison.walk_all();
@@ -157,12 +157,12 @@ impl Comparison {
         (changes, dangerous)
     }
 
-    fn new_meanings(&self) -> &TransitiveHashes {
-        self.new.meanings(self.lines)
+    fn new_hashes(&self) -> &TransitiveHashes {
+        self.new.hashes(self.lines)
     }
 
     pub(crate) fn old_side(&self, body: BodyId) -> Side<'_> {
-        Side::new(&self.old, &self.old_meanings, body)
+        Side::new(&self.old, &self.old_hashes, body)
     }
 
     /// The new bodies that can run where an old one did: its module's copy and, for the linker's choice, its new one.
@@ -181,7 +181,7 @@ impl Comparison {
             (own, Some(chosen)) => [chosen].into_iter().chain(own).collect(),
         };
         counterparts.dedup();
-        counterparts.into_iter().map(|body| Side::new(&self.new, self.new_meanings(), body)).collect()
+        counterparts.into_iter().map(|body| Side::new(&self.new, self.new_hashes(), body)).collect()
     }
 
     /// How an old body's edges map to those of its first counterpart, if it has one.

@@ -123,16 +123,16 @@ fn link(old: &Link, new: &Link) -> Option<OutsideChange> {
 
 fn tables(comparison: &Comparison) -> Option<OutsideChange> {
     let (old, new) = (&*comparison.old, &*comparison.new);
-    let (before, after) = (gathered(old, &comparison.old_meanings), gathered(new, comparison.new_meanings()));
+    let (before, after) = (gathered(old, &comparison.old_hashes), gathered(new, comparison.new_hashes()));
     if let Some(name) = before.keys().chain(after.keys()).find(|&name| before.get(name) != after.get(name)) {
         let initializer = (*name == "constructors").then(|| initializers::first_change(comparison)).flatten();
         return initializer.or_else(|| Some(OutsideChange::Gathered((*name).to_owned())));
     }
-    let (before, after) = (registrations(old, &comparison.old_meanings), registrations(new, comparison.new_meanings()));
-    let meanings = |entries: &[(Fingerprint, EntityId)]| entries.iter().map(|entry| entry.0).collect::<Vec<_>>();
+    let (before, after) = (registrations(old, &comparison.old_hashes), registrations(new, comparison.new_hashes()));
+    let hashes = |entries: &[(Fingerprint, EntityId)]| entries.iter().map(|entry| entry.0).collect::<Vec<_>>();
     let mut kept = before.iter().filter_map(|(key, then)| Some((then, after.get(key)?)));
-    if let Some((then, now)) = kept.find(|(then, now)| meanings(then) != meanings(now)) {
-        let changed = now.iter().find(|(meaning, _)| !meanings(then).contains(meaning)).unwrap_or(&now[0]).1;
+    if let Some((then, now)) = kept.find(|(then, now)| hashes(then) != hashes(now)) {
+        let changed = now.iter().find(|(meaning, _)| !hashes(then).contains(meaning)).unwrap_or(&now[0]).1;
         let position = new.definition(changed).map(|definition| definition.position).unwrap_or_default();
         return Some(OutsideChange::Registration(new.location(new.entities[changed].chosen.module, position)));
     }
@@ -142,24 +142,21 @@ fn tables(comparison: &Comparison) -> Option<OutsideChange> {
 }
 
 /// The entries of each table, in link order.
-fn gathered<'a>(program: &'a Program, meanings: &TransitiveHashes) -> BTreeMap<&'a str, Vec<Fingerprint>> {
+fn gathered<'a>(program: &'a Program, hashes: &TransitiveHashes) -> BTreeMap<&'a str, Vec<Fingerprint>> {
     let mut tables: BTreeMap<&str, Vec<Fingerprint>> = BTreeMap::new();
     for entity in program.entities.ids() {
         if let Some(table) = program.definition(entity).and_then(Definition::table) {
-            tables.entry(table).or_default().push(meanings.whole[entity]);
+            tables.entry(table).or_default().push(hashes.whole[entity]);
         }
     }
     tables
 }
 
 /// The distinct registrations of each key, in order. A later one can override a suite's decorators.
-fn registrations(
-    program: &Program,
-    meanings: &TransitiveHashes,
-) -> BTreeMap<Fingerprint, Vec<(Fingerprint, EntityId)>> {
+fn registrations(program: &Program, hashes: &TransitiveHashes) -> BTreeMap<Fingerprint, Vec<(Fingerprint, EntityId)>> {
     let (mut registrations, mut seen) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
-    for (key, entity) in registered(program).filter(|&(key, entity)| seen.insert((key, meanings.whole[entity]))) {
-        registrations.entry(key).or_default().push((meanings.whole[entity], entity));
+    for (key, entity) in registered(program).filter(|&(key, entity)| seen.insert((key, hashes.whole[entity]))) {
+        registrations.entry(key).or_default().push((hashes.whole[entity], entity));
     }
     registrations
 }
@@ -189,7 +186,7 @@ fn used_from_outside(comparison: &Comparison) -> Option<OutsideChange> {
         let is_root = new.chosen(entity).linkage == Linkage::Strong
             && !referenced.contains(&entity)
             && new.definition(entity).is_some_and(|definition| matches!(definition.body, Body::Unprobed(_)));
-        comparison.old_meanings.whole[before] != comparison.new_meanings().whole[entity]
+        comparison.old_hashes.whole[before] != comparison.new_hashes().whole[entity]
             && (is_root || new.is_named_outside(entity) || is_exported(new, entity))
     });
     let removed = || {

@@ -22,7 +22,7 @@ impl Program {
     }
 
     /// Whether the source has no such way: it is a check's failure, or the default of a switch that has every case.
-    pub(crate) fn is_made_up(&self, body: BodyId, edge: EdgeId) -> bool {
+    pub(crate) fn is_compiler_generated(&self, body: BodyId, edge: EdgeId) -> bool {
         let function = self.function(body);
         let Edge { to, label, .. } = function.graph.edges[edge];
         // A check that always fails, as when a finished `async fn` is polled, is a node that loops or panics.

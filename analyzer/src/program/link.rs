@@ -19,18 +19,18 @@ impl Program {
             bodies: IdVec::default(),
             layout: SlotLayout::default(),
             plans: IdVec::default(),
-            meanings: Default::default(),
+            hashes: Default::default(),
             line_readers: OnceLock::new(),
             indirect_entries: OnceLock::new(),
             names: IdVec::default(),
         };
         let mut by_key: FxHashMap<Fingerprint, EntityId> = FxHashMap::default();
-        let mut namesakes: FxHashMap<String, u64> = FxHashMap::default();
+        let mut single_case: FxHashMap<String, u64> = FxHashMap::default();
         for module in program.modules.ids() {
             // One file can be compiled twice into one program.
             let unit = program.unit(module).to_owned();
-            let scope = Fingerprinter::default().bytes(&unit).number(*namesakes.get(&unit).unwrap_or(&0)).finish();
-            *namesakes.entry(unit).or_default() += 1;
+            let scope = Fingerprinter::default().bytes(&unit).number(*single_case.get(&unit).unwrap_or(&0)).finish();
+            *single_case.entry(unit).or_default() += 1;
             program.add_module(module, scope, &mut by_key);
         }
         program.plans = program.bodies.ids().map(|_| OnceLock::new()).collect();

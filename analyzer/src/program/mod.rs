@@ -72,7 +72,7 @@ pub struct Program {
     plans: IdVec<BodyId, OnceLock<Plan>>,
     names: IdVec<BodyId, OnceLock<String>>,
     /// One for each kind of [`FailureLines`].
-    meanings: [OnceLock<TransitiveHashes>; 2],
+    hashes: [OnceLock<TransitiveHashes>; 2],
     line_readers: OnceLock<IdVec<EntityId, bool>>,
     indirect_entries: OnceLock<Vec<BodyId>>,
 }
@@ -214,8 +214,8 @@ impl Program {
     }
 
     /// With each entity known by its own key.
-    pub(crate) fn meanings(&self, lines: FailureLines) -> &TransitiveHashes {
-        self.meanings[lines as usize]
+    pub(crate) fn hashes(&self, lines: FailureLines) -> &TransitiveHashes {
+        self.hashes[lines as usize]
             .get_or_init(|| TransitiveHashes::new(self, lines, |entity| self.entities[entity].key))
     }
 

@@ -41,8 +41,8 @@ impl Suspect {
 }
 
 pub struct SuspectCounts<'a> {
-    legend: &'a SourceMap,
-    grain: Granularity,
+    source_map: &'a SourceMap,
+    granularity: Granularity,
     pub tests: VerdictCounts,
     /// For each line, site or path.
     marks: Vec<Mark>,
@@ -59,13 +59,13 @@ struct Mark {
 }
 
 impl<'a> SuspectCounts<'a> {
-    pub fn new(legend: &'a SourceMap, grain: Granularity) -> Self {
-        Self { legend, grain, tests: VerdictCounts::default(), marks: Vec::new(), paths: Default::default() }
+    pub fn new(source_map: &'a SourceMap, granularity: Granularity) -> Self {
+        Self { source_map, granularity, tests: VerdictCounts::default(), marks: Vec::new(), paths: Default::default() }
     }
 
     pub fn add(&mut self, spectrum: &Spectrum, has_failed: bool) {
         self.count(has_failed);
-        if self.grain == Granularity::Paths {
+        if self.granularity == Granularity::Paths {
             let finished = spectrum.paths.iter().map(|(path, _)| (path, true));
             for (path, is_sure) in finished.chain(spectrum.unfinished.iter().map(|path| (path, false))) {
                 let (next, known) = (self.marks.len(), &mut self.paths[usize::from(!is_sure)]);
@@ -91,8 +91,8 @@ impl<'a> SuspectCounts<'a> {
 
     fn mark_sites(&mut self, sites: impl Iterator<Item = IndexedEdgeId>, has_failed: bool, is_sure: bool) {
         for site in sites {
-            match self.legend.get(site) {
-                Some(placed) if self.grain == Granularity::Lines => {
+            match self.source_map.get(site) {
+                Some(placed) if self.granularity == Granularity::Lines => {
                     placed.lines.iter().for_each(|&line| self.mark(line.into(), has_failed, is_sure));
                 }
                 Some(placed) if placed.site.label.is_branch() => self.mark(site.into(), has_failed, is_sure),
@@ -115,7 +115,7 @@ impl<'a> SuspectCounts<'a> {
     /// All that any test ran.
     pub fn suspects(&self) -> Vec<Suspect> {
         let ran = self.marks.iter().enumerate().filter(|(_, mark)| mark.last_test > 0).map(|(index, _)| index);
-        match self.grain {
+        match self.granularity {
             Granularity::Lines => ran.map(|index| self.line(index)).collect(),
             Granularity::Branches => ran.filter_map(|index| self.branch(index)).collect(),
             Granularity::Paths => {
@@ -130,15 +130,15 @@ impl<'a> SuspectCounts<'a> {
     }
 
     fn line(&self, index: usize) -> Suspect {
-        let (location, function) = &self.legend.lines[index.into()];
+        let (location, function) = &self.source_map.lines[index.into()];
         self.suspect(index, (location, function), String::new(), [index.into()])
     }
 
     fn branch(&self, index: usize) -> Option<Suspect> {
-        let placed = self.legend.get(index.into())?;
+        let placed = self.source_map.get(index.into())?;
         // Jumps alone can form a loop.
         let mut seen = FxHashSet::default();
-        let next = |placed: &&Placed| self.legend.get(placed.next.filter(|&next| seen.insert(next))?);
+        let next = |placed: &&Placed| self.source_map.get(placed.next.filter(|&next| seen.insert(next))?);
         let lines = std::iter::successors(Some(placed), next).flat_map(|placed| placed.lines.iter().copied());
         let site = &placed.site;
         let mut suspect = self.suspect(index, (&site.location, &site.function), site.label.to_string(), lines);
@@ -148,7 +148,7 @@ impl<'a> SuspectCounts<'a> {
 
     /// Gives `None` for a path of an older build that this version lacks.
     fn path(&self, index: usize, path: &[IndexedEdgeId], is_finished: bool) -> Option<Suspect> {
-        let steps: Vec<&Placed> = path.iter().map(|&site| self.legend.get(site)).collect::<Option<_>>()?;
+        let steps: Vec<&Placed> = path.iter().map(|&site| self.source_map.get(site)).collect::<Option<_>>()?;
         let label =
             if is_finished { edge_index::describe(steps.iter().map(|step| &step.site)) } else { UNFINISHED.into() };
         let (start, lines) = (&steps.first()?.site, steps.iter().flat_map(|step| step.lines.iter().copied()));
@@ -169,7 +169,7 @@ impl<'a> SuspectCounts<'a> {
             label,
             tally,
             is_guessed: tally.failed > 0 && !has_sure_failure,
-            lines: lines.into_iter().map(|line| self.legend.lines[line].0.clone()).collect(),
+            lines: lines.into_iter().map(|line| self.source_map.lines[line].0.clone()).collect(),
         }
     }
 }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use spectrace_model::run::Run;
 use spectrace_model::{Fingerprint, Mode};
 
-use super::divergence::{Divergence, first_parting};
+use super::divergence::{Divergence, first_divergence};
 use super::naming;
 use super::sequences::{HashCache, TraceHasher};
 use super::{SpectrumKind, result_digest};
@@ -96,7 +96,7 @@ impl RunDifference {
         let mode = [old.execution.mode_without_decoding()?, new.execution.mode_without_decoding()?];
         let mode = mode.into_iter().flatten().min();
         if mode == Some(Mode::Trace) {
-            self.parting = first_parting(old, new)?;
+            self.parting = first_divergence(old, new)?;
         }
         // Runs that take the same edges in the same order have the same counts, which need not be read then.
         let ((old_branches, old_paths), (new_branches, new_paths)) = match (mode, &self.parting) {

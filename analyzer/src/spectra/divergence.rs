@@ -55,7 +55,7 @@ struct Walk<'a, 'b> {
     cache: EventCache<SequenceHash>,
 }
 
-pub fn first_parting(old: &mut TraceHasher, new: &mut TraceHasher) -> Result<Option<Divergence>, RunError> {
+pub fn first_divergence(old: &mut TraceHasher, new: &mut TraceHasher) -> Result<Option<Divergence>, RunError> {
     let empty = Sequence::default();
     let (before, after) = match (&old.execution.run.sequences[..], &new.execution.run.sequences[..]) {
         ([before], [after]) => (Some(before), Some(after)),

@@ -30,7 +30,7 @@ pub fn with_code(program: &Program, body: BodyId) -> EdgeNames {
     let (function, module) = (program.function(body), program.bodies[body].module);
     let of_code = |code: &spectrace_model::Code| {
         let locals = code.locals.iter().map(|local| Fingerprint(local.0.into()));
-        Fingerprint::of_all(locals.chain([program.meanings(FailureLines::LeftOut).of_code(program, module, code)]))
+        Fingerprint::of_all(locals.chain([program.hashes(FailureLines::LeftOut).of_code(program, module, code)]))
     };
     let mut names = own(program, body, 0);
     for (id, edge) in function.graph.edges.iter() {

@@ -14,7 +14,7 @@ pub struct CriteriaExperiment<'a> {
     /// For each fault, the tests that reveal it. Each has some.
     pub faults: &'a [Vec<usize>],
     pub suites: usize,
-    pub patience: usize,
+    pub stop_after: usize,
     pub seed: u64,
 }
 
@@ -93,7 +93,7 @@ impl CriteriaExperiment<'_> {
             self.pool.augment(&structural, &mut suite, &order, usize::MAX, usize::MAX);
             if structural != *criteria {
                 random.shuffle(&mut order);
-                self.pool.augment(criteria, &mut suite, &order, self.patience, usize::MAX);
+                self.pool.augment(criteria, &mut suite, &order, self.stop_after, usize::MAX);
             }
             suite
         };
@@ -149,7 +149,7 @@ mod tests {
         };
         let (tests, (catalog, grammar)) = ([0, 0, 0, 1].map(covering), Default::default());
         let pool = TestPool { tests: &tests, catalog: &catalog, grammar: &grammar };
-        let standings = CriteriaExperiment { pool, faults: &[vec![3]], suites: 5, patience: 1, seed: 1 }
+        let standings = CriteriaExperiment { pool, faults: &[vec![3]], suites: 5, stop_after: 1, seed: 1 }
             .run(&["statement".parse().unwrap()]);
         let [own, random] = &standings[..] else { panic!() };
         assert_eq!(

@@ -103,14 +103,14 @@ impl<'a> TestPool<'a> {
         criteria: &'a Criteria,
         suite: &mut Vec<usize>,
         candidates: &[usize],
-        patience: usize,
+        stop_after: usize,
         size: usize,
     ) -> usize {
         let (mut growth, given) =
             (self.growth(criteria, suite.iter().copied()), FxHashSet::from_iter(suite.iter().copied()));
         let (mut tried, mut misses) = (0, 0);
         for &candidate in candidates.iter().filter(|candidate| !given.contains(candidate)) {
-            if misses >= patience || suite.len() >= size {
+            if misses >= stop_after || suite.len() >= size {
                 break;
             }
             (tried, misses) = (tried + 1, misses + 1);

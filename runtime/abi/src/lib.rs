@@ -136,7 +136,7 @@ pub struct DirectoryEntry {
     pub len: AtomicU64,
     /// Images: how often the process has loaded it. One that it has from a `fork` starts at 0.
     pub loads: AtomicU32,
-    /// Processes: a set of [`DirectoryEntry::HAS_FOREIGN_PID`] and [`DirectoryEntry::SHARES_LANES`]. Images: [`DirectoryEntry::WRITES_SAMPLES`].
+    /// Processes: a set of [`DirectoryEntry::HAS_FOREIGN_PID`] and [`DirectoryEntry::SHARES_THREAD_STATES`]. Images: [`DirectoryEntry::WRITES_SAMPLES`].
     pub flags: AtomicU32,
     /// Processes: where their private state is, so that all their libraries find the same.
     pub address: AtomicU64,
@@ -153,7 +153,7 @@ impl DirectoryEntry {
     /// The process may be in another pid namespace, so its id means nothing to the collector.
     pub const HAS_FOREIGN_PID: u32 = 1;
     /// Two threads or processes may have raced on one set of slots.
-    pub const SHARES_LANES: u32 = 2;
+    pub const SHARES_THREAD_STATES: u32 = 2;
     /// The image has `values` probes.
     pub const WRITES_SAMPLES: u32 = 4;
 }

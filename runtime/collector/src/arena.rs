@@ -22,7 +22,7 @@ const MAX_AREA: u64 = 1 << 32;
 static NEXT_GENERATION: AtomicU32 = AtomicU32::new(0);
 
 pub struct Arena {
-    ticket: ArenaHandle,
+    handle: ArenaHandle,
     file: Arc<File>,
     directory: MmapRaw,
 }
@@ -33,16 +33,16 @@ impl Arena {
         file.set_len(ARENA_SIZE)?;
         // A test that could shorten the file could kill the collector with SIGBUS.
         fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::SEAL)?;
-        let ticket = ArenaHandle {
+        let handle = ArenaHandle {
             pid: std::process::id(),
             descriptor: file.as_raw_fd().try_into().map_err(|_| rustix::io::Errno::MFILE)?,
             generation: NEXT_GENERATION.fetch_add(1, Relaxed) % ArenaHandle::GENERATIONS,
         };
         let directory = MmapOptions::new().len(size_of::<Directory>()).map_raw(&file)?;
-        let arena = Self { ticket, directory, file: Arc::new(file) };
+        let arena = Self { handle, directory, file: Arc::new(file) };
         arena.header().version.store(VERSION, Relaxed);
-        arena.header().generation.store(ticket.generation, Relaxed);
-        arena.header().collector_pid.store(ticket.pid, Relaxed);
+        arena.header().generation.store(handle.generation, Relaxed);
+        arena.header().collector_pid.store(handle.pid, Relaxed);
         let namespace = std::fs::metadata("/proc/self/ns/pid").map_or(0, |namespace| namespace.ino());
         arena.header().pid_namespace.store(namespace as u32, Relaxed);
         arena.header().next_offset.store(FIRST_AREA, Relaxed);
@@ -59,8 +59,8 @@ impl Arena {
         self.file.clone()
     }
 
-    pub fn ticket(&self) -> ArenaHandle {
-        self.ticket
+    pub fn handle(&self) -> ArenaHandle {
+        self.handle
     }
 
     fn directory(&self) -> &Directory {

@@ -38,7 +38,7 @@ pub struct Collector {
     /// By the index of their entries.
     processes: BTreeMap<usize, Process>,
     new_images: Vec<usize>,
-    harvest: CounterSnapshot,
+    snapshot: CounterSnapshot,
 }
 
 /// The indices of a process's entries, and its rings.
@@ -57,13 +57,13 @@ impl Collector {
             unfinished_entries: Vec::new(),
             processes: BTreeMap::new(),
             new_images: Vec::new(),
-            harvest: CounterSnapshot::default(),
+            snapshot: CounterSnapshot::default(),
         })
     }
 
     /// What the test's first process needs in order to find this collector.
-    pub fn ticket(&self) -> ArenaHandle {
-        self.arena.ticket()
+    pub fn handle(&self) -> ArenaHandle {
+        self.arena.handle()
     }
 
     /// What the watcher needs in order to serve the processes that cannot use the ticket.
@@ -87,23 +87,23 @@ impl Collector {
     }
 
     /// Reads the chunks that are waiting, and says whether there were any.
-    pub fn drain(&mut self, packer: &mut FrameCompressor, sink: FrameSink) -> bool {
+    pub fn drain(&mut self, compressor: &mut FrameCompressor, sink: FrameSink) -> bool {
         self.read_directory();
         let mut was_busy = false;
         for ring in self.processes.values_mut().flat_map(|process| &mut process.rings) {
-            was_busy |= ring.drain(packer, sink);
+            was_busy |= ring.drain(compressor, sink);
         }
         was_busy
     }
 
     /// Harvests the processes that have ended, so that a test may start any number in turn.
-    pub fn retire_finished(&mut self, packer: &mut FrameCompressor, sink: FrameSink) {
+    pub fn retire_finished(&mut self, compressor: &mut FrameCompressor, sink: FrameSink) {
         let has_finished = |index: usize, process: &Process| {
             // A process that did not say goodbye may have left a child that shares its areas.
             let is_closed = |&image: &usize| self.arena.entries()[image].is_closed.load(Relaxed) == 1;
             let pid = Pid::from_raw((self.arena.entries()[index].pid.load(Relaxed) as i32).max(0));
             self.arena.entries()[index].flags.load(Relaxed)
-                & (DirectoryEntry::HAS_FOREIGN_PID | DirectoryEntry::SHARES_LANES)
+                & (DirectoryEntry::HAS_FOREIGN_PID | DirectoryEntry::SHARES_THREAD_STATES)
                 == 0
                 && !process.images.is_empty()
                 && process.images.iter().all(is_closed)
@@ -113,29 +113,29 @@ impl Collector {
         let finished: Vec<usize> = finished.map(|(&index, _)| index).collect();
         self.read_directory();
         for index in finished {
-            self.retire(index, packer, sink);
+            self.retire(index, compressor, sink);
         }
     }
 
     /// All that has been recorded so far. Processes that still run go on undisturbed, and count as cut off.
-    pub fn snapshot(&mut self, packer: &mut FrameCompressor, sink: FrameSink) -> CounterSnapshot {
+    pub fn snapshot(&mut self, compressor: &mut FrameCompressor, sink: FrameSink) -> CounterSnapshot {
         self.read_directory();
-        let retired = self.harvest.clone();
-        self.add_remaining(packer, sink);
-        std::mem::replace(&mut self.harvest, retired)
+        let retired = self.snapshot.clone();
+        self.add_remaining(compressor, sink);
+        std::mem::replace(&mut self.snapshot, retired)
     }
 
     /// Reads all that is left. Call it once the test's processes have ended.
-    pub fn finish(mut self, packer: &mut FrameCompressor, sink: FrameSink) -> CounterSnapshot {
+    pub fn finish(mut self, compressor: &mut FrameCompressor, sink: FrameSink) -> CounterSnapshot {
         self.read_directory();
-        self.add_remaining(packer, sink);
+        self.add_remaining(compressor, sink);
         self.processes.values().for_each(|process| self.release(process));
-        self.harvest
+        self.snapshot
     }
 
-    fn add_remaining(&mut self, packer: &mut FrameCompressor, sink: FrameSink) {
+    fn add_remaining(&mut self, compressor: &mut FrameCompressor, sink: FrameSink) {
         for (&index, process) in &mut self.processes {
-            self.harvest.add_process(&self.arena, index, process, packer, sink);
+            self.snapshot.add_process(&self.arena, index, process, compressor, sink);
         }
         let losses = self.arena.header().losses.load(Relaxed);
         let meanings = [
@@ -151,18 +151,18 @@ impl Collector {
             (Loss::SkippedReturns, Doubt::SkippedReturns),
         ];
         if !self.arena.is_intact() {
-            self.harvest.doubt(Doubt::Overwritten);
+            self.snapshot.doubt(Doubt::Overwritten);
         } else if losses != 0 {
             let is_known = losses & !meanings.iter().fold(0, |all, (loss, _)| all | *loss as u32) == 0;
             let meaning = meanings.into_iter().find(|(loss, _)| is_known && losses & *loss as u32 != 0);
             // The process knows the cause of what may look like damage from here.
-            self.harvest.doubt = Some(meaning.map_or(Doubt::Overwritten, |(_, doubt)| doubt));
+            self.snapshot.doubt = Some(meaning.map_or(Doubt::Overwritten, |(_, doubt)| doubt));
         }
     }
 
-    fn retire(&mut self, index: usize, packer: &mut FrameCompressor, sink: FrameSink) {
+    fn retire(&mut self, index: usize, compressor: &mut FrameCompressor, sink: FrameSink) {
         let mut process = self.processes.remove(&index).unwrap_or_default();
-        self.harvest.add_process(&self.arena, index, &mut process, packer, sink);
+        self.snapshot.add_process(&self.arena, index, &mut process, compressor, sink);
         self.release(&process);
     }
 
@@ -189,9 +189,9 @@ impl Collector {
                         (DirectoryEntry::SLOTS, Some(process)) => process.slots.push(index),
                         (DirectoryEntry::RING, Some(process)) => match RingReader::new(&self.arena, entry) {
                             Some(ring) => process.rings.push(ring),
-                            None => self.harvest.doubt(Doubt::Overwritten),
+                            None => self.snapshot.doubt(Doubt::Overwritten),
                         },
-                        _ => self.harvest.doubt(Doubt::Overwritten),
+                        _ => self.snapshot.doubt(Doubt::Overwritten),
                     }
                 }
             }

@@ -57,7 +57,7 @@ impl RingReader {
     }
 
     /// Reads the published chunks, and says whether there were any.
-    pub fn drain(&mut self, packer: &mut FrameCompressor, sink: FrameSink) -> bool {
+    pub fn drain(&mut self, compressor: &mut FrameCompressor, sink: FrameSink) -> bool {
         let backlog = header(&self.mapping).indices.backlog(self.consumed);
         if backlog > CHUNKS || header(&self.mapping).canary.load(Relaxed) != CANARY {
             // The events are lost, but the producer must not be left waiting.
@@ -68,7 +68,7 @@ impl RingReader {
         }
         for _ in 0..backlog {
             self.copy_chunk();
-            self.log.add(&mut self.copy, packer, sink);
+            self.log.add(&mut self.copy, compressor, sink);
             self.consumed = self.consumed.wrapping_add(1);
             header(&self.mapping).indices.consume(self.consumed);
         }
@@ -76,14 +76,14 @@ impl RingReader {
     }
 
     /// All events so far, with the chunk that the producer is filling. Gives `None` if the ring was written over.
-    pub fn events(&mut self, packer: &mut FrameCompressor, sink: FrameSink) -> Option<RingEvents> {
-        self.drain(packer, sink);
+    pub fn events(&mut self, compressor: &mut FrameCompressor, sink: FrameSink) -> Option<RingEvents> {
+        self.drain(compressor, sink);
         self.log.receive_frames(true, sink);
         // A producer that still runs will publish that chunk later.
         let mut log = self.log.clone();
         self.copy_chunk();
-        log.add(&mut self.copy, packer, sink);
-        log.end_sequence(packer, sink);
+        log.add(&mut self.copy, compressor, sink);
+        log.end_sequence(compressor, sink);
         log.sequences.retain(|sequence| sequence.events > 0);
         (!log.is_overwritten)
             .then_some(RingEvents { sequences: log.sequences, has_untagged_words: log.has_untagged_words })
@@ -102,9 +102,9 @@ impl RingReader {
 }
 
 impl Log {
-    fn add(&mut self, mut events: &mut [u32], packer: &mut FrameCompressor, sink: FrameSink) {
+    fn add(&mut self, mut events: &mut [u32], compressor: &mut FrameCompressor, sink: FrameSink) {
         if events.first() == Some(&NEW_SEQUENCE) {
-            self.end_sequence(packer, sink);
+            self.end_sequence(compressor, sink);
             self.sequences.push(Sequence::default());
             events = &mut events[1..];
         }
@@ -118,10 +118,10 @@ impl Log {
             return;
         };
         sequence.events += events.len() as u64;
-        let partial = self.partial.get_or_insert_with(|| packer.spare.take().unwrap_or_default());
+        let partial = self.partial.get_or_insert_with(|| compressor.spare.take().unwrap_or_default());
         partial.extend(events);
         if partial.is_full() {
-            self.awaited.extend(partial.take_content().map(|content| packer.pack_soon(content)));
+            self.awaited.extend(partial.take_content().map(|content| compressor.pack_soon(content)));
             self.receive_frames(self.awaited.len() > MAX_AWAITED, sink);
         }
     }
@@ -132,10 +132,10 @@ impl Log {
         }
     }
 
-    fn end_sequence(&mut self, packer: &mut FrameCompressor, sink: FrameSink) {
+    fn end_sequence(&mut self, compressor: &mut FrameCompressor, sink: FrameSink) {
         let Some(mut partial) = self.partial.take() else { return };
-        let last = partial.take_content().map(|content| packer.pack_now(&content));
-        packer.spare = Some(partial);
+        let last = partial.take_content().map(|content| compressor.pack_now(&content));
+        compressor.spare = Some(partial);
         self.receive_frames(true, sink);
         last.into_iter().for_each(|frame| self.add_frame(frame, sink));
     }

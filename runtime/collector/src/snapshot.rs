@@ -52,10 +52,10 @@ impl CounterSnapshot {
         arena: &Arena,
         index: usize,
         process: &mut Process,
-        packer: &mut FrameCompressor,
+        compressor: &mut FrameCompressor,
         sink: FrameSink,
     ) {
-        if self.try_to_add(arena, index, process, packer, sink).is_none() {
+        if self.try_to_add(arena, index, process, compressor, sink).is_none() {
             self.doubt(Doubt::Overwritten);
         }
     }
@@ -66,12 +66,12 @@ impl CounterSnapshot {
         arena: &Arena,
         index: usize,
         process: &mut Process,
-        packer: &mut FrameCompressor,
+        compressor: &mut FrameCompressor,
         sink: FrameSink,
     ) -> Option<()> {
         let entries = arena.entries();
         let was_interrupted = entries[index].open_handlers.load(Relaxed) != 0;
-        let has_raced = entries[index].flags.load(Relaxed) & DirectoryEntry::SHARES_LANES != 0;
+        let has_raced = entries[index].flags.load(Relaxed) & DirectoryEntry::SHARES_THREAD_STATES != 0;
         let mut positions = BTreeMap::new();
         let mut bases = Vec::new();
         for &image in &process.images {
@@ -100,7 +100,7 @@ impl CounterSnapshot {
 
         for ring in &mut process.rings {
             let has_samples = |&image: &usize| entries[image].flags.load(Relaxed) & DirectoryEntry::WRITES_SAMPLES != 0;
-            let RingEvents { sequences, has_untagged_words } = ring.events(packer, sink)?;
+            let RingEvents { sequences, has_untagged_words } = ring.events(compressor, sink)?;
             // Two writers met, or the ring was written over. The words mean nothing then.
             if has_untagged_words && !process.images.iter().any(has_samples) {
                 self.doubt(Doubt::MixedTrace);

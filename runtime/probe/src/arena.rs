@@ -44,11 +44,11 @@ impl ArenaFile {
     }
 
     fn open_with(limit: u64) -> Option<Self> {
-        let by_ticket = ArenaHandle::from_limit(limit).and_then(|ticket| {
-            let found = Self::check(RawFile::open(&descriptor_path(ticket), true)?, limit, false)?;
-            (found.generation == ticket.generation).then_some(found)
+        let by_handle = ArenaHandle::from_limit(limit).and_then(|handle| {
+            let found = Self::check(RawFile::open(&descriptor_path(handle), true)?, limit, false)?;
+            (found.generation == handle.generation).then_some(found)
         });
-        by_ticket.or_else(|| Self::check(linux::ask_watcher(request::ARENA, 0, 0).ok()?, limit, true))
+        by_handle.or_else(|| Self::check(linux::ask_watcher(request::ARENA, 0, 0).ok()?, limit, true))
     }
 
     /// In another pid namespace a ticket can lead to any file, so nothing is mapped before its start has been read.
@@ -173,9 +173,9 @@ impl Area {
     }
 }
 
-fn descriptor_path(ticket: ArenaHandle) -> [u8; 32] {
+fn descriptor_path(handle: ArenaHandle) -> [u8; 32] {
     let mut path = *b"/proc/__________/fd/__________\0\0";
-    for (field, mut number) in [(6..16, ticket.pid), (20..30, ticket.descriptor.into())] {
+    for (field, mut number) in [(6..16, handle.pid), (20..30, handle.descriptor.into())] {
         // The kernel refuses leading zeros but not repeated slashes.
         for digit in path[field].iter_mut().rev() {
             *digit = if number == 0 { b'/' } else { b'0' + (number % 10) as u8 };

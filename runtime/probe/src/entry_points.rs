@@ -50,8 +50,8 @@ pub extern "C" fn attach_executable(offset: usize) {
     attach(unsafe { &*(pointer.wrapping_add(offset) as *const ThreadView) });
 }
 
-pub extern "C" fn advance(lane: &ThreadState) {
-    lane.advance();
+pub extern "C" fn advance(thread_state: &ThreadState) {
+    thread_state.advance();
 }
 
 /// `saved` has a word for each read and one more, and lasts from a function's entry to its exit.
@@ -84,13 +84,13 @@ unsafe extern "C" fn sample(
 }
 
 #[unsafe(export_name = "__spectrace_enter_handler")]
-extern "C" fn enter_handler(lane: &ThreadState) -> usize {
-    lane.enter_handler()
+extern "C" fn enter_handler(thread_state: &ThreadState) -> usize {
+    thread_state.enter_handler()
 }
 
 #[unsafe(export_name = "__spectrace_leave_handler")]
-extern "C" fn leave_handler(lane: &ThreadState, token: usize) {
-    lane.leave_handler(token);
+extern "C" fn leave_handler(thread_state: &ThreadState, token: usize) {
+    thread_state.leave_handler(token);
 }
 
 /// The child of a `vfork` shares its parent's state, and must not speak for it.
@@ -132,7 +132,7 @@ extern "C" fn will_clone(flags: usize) {
     const CLONE_VM: usize = 0x100;
     const CLONE_VFORK: usize = 0x4000;
     if let Some((process, _)) = recording().filter(|_| flags & (CLONE_VM | CLONE_VFORK) == CLONE_VM) {
-        process.note_shared_lane();
+        process.note_shared_thread_state();
     }
 }
 
@@ -152,7 +152,7 @@ extern "C" fn switched(last_pointer: usize) {
         attach_executable(offset);
     }
     if let Some((process, _)) = recording().filter(|(process, _)| process.keeps_views()) {
-        process.note_shared_lane();
+        process.note_shared_thread_state();
     }
 }
 

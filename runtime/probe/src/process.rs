@@ -31,7 +31,7 @@ pub struct ProcessState {
     keeps_views: AtomicBool,
     has_rings: AtomicBool,
     lock: Lock,
-    lanes: AtomicPtr<ThreadState>,
+    thread_states: AtomicPtr<ThreadState>,
     pub arena: Arena,
     images: [RegisteredImage; MAX_IMAGES],
 }
@@ -106,8 +106,9 @@ impl ProcessState {
         // Acquire pairs with the update in `announce`.
         let latest = follow(bucket(arena, pid).load(Acquire));
         let links = core::iter::successors(latest, |(_, entry)| follow(entry.previous.load(Relaxed)));
-        let mut namesakes = links.take(spectrace_abi::MAX_ENTRIES).filter(|(_, entry)| entry.pid.load(Relaxed) == pid);
-        namesakes.find_map(|(index, entry)| {
+        let mut single_case =
+            links.take(spectrace_abi::MAX_ENTRIES).filter(|(_, entry)| entry.pid.load(Relaxed) == pid);
+        single_case.find_map(|(index, entry)| {
             let address = entry.address.load(Relaxed) as usize;
             let holds = |offset: usize, value: u32| linux::memory_holds(address.wrapping_add(offset), value);
             let is_ours = holds(offset_of!(Self, signature), SIGNATURE) && holds(offset_of!(Self, entry), index);
@@ -176,9 +177,9 @@ impl ProcessState {
 
     /// Two threads may write to one lane from now on. That can lose counts, but leaves no slot at zero that was marked.
     /// In a ring it can lose events.
-    pub fn note_shared_lane(&self) {
+    pub fn note_shared_thread_state(&self) {
         if let Some(entry) = self.arena.entry(self.entry_index()) {
-            entry.flags.fetch_or(DirectoryEntry::SHARES_LANES, Relaxed);
+            entry.flags.fetch_or(DirectoryEntry::SHARES_THREAD_STATES, Relaxed);
         }
         if self.has_rings.load(Relaxed) {
             self.arena.report(Loss::MixedTrace);
@@ -245,44 +246,49 @@ impl ProcessState {
     /// An image can be closed only if no other thread may still be in its code.
     pub fn set_closed(&self, image: usize, is_closed: bool) {
         let thread = ThreadId::current(self);
-        let is_busy = || self.lanes().any(|lane| lane.has_entered(image) && !lane.is_of(thread) && lane.is_in_use());
+        let is_busy = || {
+            self.thread_states().any(|thread_state| {
+                thread_state.has_entered(image) && !thread_state.is_of(thread) && thread_state.is_in_use()
+            })
+        };
         if let Some(entry) = self.images().get(image).and_then(|image| self.arena.entry(image.entry())) {
             entry.is_closed.store(u32::from(is_closed && !is_busy()), Relaxed);
         }
     }
 
-    fn lanes(&self) -> impl Iterator<Item = &'static ThreadState> {
-        // SAFETY: lanes are never freed. Acquire pairs with the Release in `lane_of`.
-        core::iter::successors(unsafe { self.lanes.load(Acquire).as_ref() }, |lane| unsafe {
-            lane.next.load(Relaxed).as_ref()
+    fn thread_states(&self) -> impl Iterator<Item = &'static ThreadState> {
+        // SAFETY: lanes are never freed. Acquire pairs with the Release in `thread_state_of`.
+        core::iter::successors(unsafe { self.thread_states.load(Acquire).as_ref() }, |thread_state| unsafe {
+            thread_state.next.load(Relaxed).as_ref()
         })
     }
 
     /// The lane that the calling thread already has, or else that of a finished thread, or else a new one.
-    pub fn lane_of(&'static self, thread: ThreadId) -> Option<&'static ThreadState> {
-        if let Some(lane) = self.lanes().find(|lane| lane.is_of(thread)) {
-            lane.follow_pointer(thread);
-            return Some(lane);
+    pub fn thread_state_of(&'static self, thread: ThreadId) -> Option<&'static ThreadState> {
+        if let Some(thread_state) = self.thread_states().find(|thread_state| thread_state.is_of(thread)) {
+            thread_state.follow_pointer(thread);
+            return Some(thread_state);
         }
         // The one with this thread's pointer comes first, so that no two lanes ever have the same.
-        let mut candidates = self.lanes().filter(|lane| lane.has_pointer_of(thread)).chain(self.lanes());
-        if let Some(lane) = candidates.find(|lane| lane.take_over(thread)) {
-            return Some(lane);
+        let mut candidates =
+            self.thread_states().filter(|thread_state| thread_state.has_pointer_of(thread)).chain(self.thread_states());
+        if let Some(thread_state) = candidates.find(|thread_state| thread_state.take_over(thread)) {
+            return Some(thread_state);
         }
-        let lane = self.arena.require(ThreadState::create(self, thread), Loss::NoAddressSpace)?;
+        let thread_state = self.arena.require(ThreadState::create(self, thread), Loss::NoAddressSpace)?;
         // Release pairs with the Acquire in `lanes`.
-        let _ = self.lanes.fetch_update(Release, Relaxed, |first| {
-            lane.next.store(first, Relaxed);
-            Some(core::ptr::from_ref(lane).cast_mut())
+        let _ = self.thread_states.fetch_update(Release, Relaxed, |first| {
+            thread_state.next.store(first, Relaxed);
+            Some(core::ptr::from_ref(thread_state).cast_mut())
         });
-        Some(lane)
+        Some(thread_state)
     }
 
     /// Gives the child of a `fork` its own areas.
     pub fn separate_from_parent(&self) -> Option<()> {
         if linux::thread_id() != linux::process_id() {
             // A raw `fork` went unnoticed until the child had started threads, which may be using any lane.
-            self.note_shared_lane();
+            self.note_shared_thread_state();
             return None;
         }
         self.announce(self.open_handlers()?.load(Relaxed))?;
@@ -291,7 +297,9 @@ impl ProcessState {
         }
         // The parent's thread ids mean nothing here.
         let thread = ThreadId::current(self);
-        self.lanes().for_each(|lane| if lane.has_pointer_of(thread) { lane.renew(thread) } else { lane.abandon() });
+        self.thread_states().for_each(|thread_state| {
+            if thread_state.has_pointer_of(thread) { thread_state.renew(thread) } else { thread_state.abandon() }
+        });
         Some(())
     }
 }

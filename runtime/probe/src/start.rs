@@ -88,20 +88,20 @@ fn join() -> Option<()> {
 
 /// The calling thread's view of this image, found without thread-local storage.
 pub fn find_thread() -> &'static ThreadView {
-    let in_lane = || {
+    let in_thread_state = || {
         let (process, index) = recording()?;
-        let lane = process.lane_of(ThreadId::current(process))?;
-        let view = lane.view(index, image::slots().start)?;
+        let thread_state = process.thread_state_of(ThreadId::current(process))?;
+        let view = thread_state.view(index, image::slots().start)?;
         if image::wants_segment() {
             process.arena.require(x86_64::set_segment(view.distance.load(Relaxed)), Loss::NoRoom)?;
         }
         if image::wants_ring() {
-            lane.open_ring();
+            thread_state.open_ring();
         }
         Some(view)
     };
     linux::without_signals(|| {
         catch_up();
-        in_lane().unwrap_or_else(ThreadState::unrecorded)
+        in_thread_state().unwrap_or_else(ThreadState::unrecorded)
     })
 }

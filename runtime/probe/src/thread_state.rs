@@ -72,11 +72,11 @@ impl ThreadState {
 
     pub fn create(process: &'static ProcessState, thread: ThreadId) -> Option<&'static Self> {
         // SAFETY: every field may be zero.
-        let lane = unsafe { linux::allocate::<Self>() }?;
-        lane.process.store(from_ref(process).cast_mut(), Relaxed);
-        lane.set_cursor(None);
-        lane.owner.set(thread.word, thread.pointer);
-        Some(lane)
+        let thread_state = unsafe { linux::allocate::<Self>() }?;
+        thread_state.process.store(from_ref(process).cast_mut(), Relaxed);
+        thread_state.set_cursor(None);
+        thread_state.owner.set(thread.word, thread.pointer);
+        Some(thread_state)
     }
 
     fn process(&self) -> Option<&'static ProcessState> {

@@ -13,7 +13,7 @@ use crate::thread_state::ThreadState;
 const WINDOW_SIZE: usize = 512;
 
 pub struct Sampler<'a> {
-    lane: &'a ThreadState,
+    thread_state: &'a ThreadState,
     pid: u32,
     roots: *const usize,
     /// A pointer may dangle, so the kernel copies what it leads to. That fails wherever the program itself would.
@@ -27,12 +27,12 @@ impl<'a> Sampler<'a> {
     /// # Safety
     /// Each read that is given later must stay within its root, up to any pointer.
     pub unsafe fn new(
-        lane: &'a ThreadState,
+        thread_state: &'a ThreadState,
         pid: u32,
         roots: *const usize,
         window: &'a mut MaybeUninit<Window>,
     ) -> Self {
-        Self { lane, pid, roots, window, copied: 0..0 }
+        Self { thread_state, pid, roots, window, copied: 0..0 }
     }
 
     /// `saved` takes a bit for each number that could be read, and then the numbers.
@@ -132,13 +132,13 @@ impl<'a> Sampler<'a> {
     }
 
     fn write(&self, word: u32) {
-        let cursor = self.lane.cursor.load(Relaxed);
+        let cursor = self.thread_state.cursor.load(Relaxed);
         // SAFETY: a cursor always has room for one more word.
         unsafe { cursor.write_volatile(word) };
         let next = cursor.wrapping_add(1);
-        self.lane.cursor.store(next, Relaxed);
+        self.thread_state.cursor.store(next, Relaxed);
         if next as usize & FULL != 0 {
-            self.lane.advance();
+            self.thread_state.advance();
         }
     }
 }

@@ -81,7 +81,7 @@ fn a_test_stays_chosen_if_ctest_fails_it_for_its_output() {
 }
 
 #[test]
-fn namesakes_are_numbered_and_judged_apart() {
+fn single_case_are_numbered_and_judged_apart() {
     let project = ctest_project("subdirs(inner)\nadd_test(same ./t fails)");
     project.write(
         "inner/CTestTestfile.cmake",

@@ -22,7 +22,7 @@ pub enum ChangeDistance {
 pub struct RunFeedback {
     /// One for each edge that ran, with the magnitude of its count.
     pub features: Vec<Fingerprint>,
-    pub nearness: ChangeDistance,
+    pub distance: ChangeDistance,
 }
 
 pub struct CoverageGuide<'a> {
@@ -41,24 +41,24 @@ impl<'a> CoverageGuide<'a> {
     pub fn look(&mut self, run: &Run) -> Result<RunFeedback, QueryError> {
         match run.doubt.is_none().then(|| self.look_at_sound(run)) {
             None | Some(Err(QueryError::Run(RunError::NoSuchProbe))) => {
-                Ok(RunFeedback { features: Vec::new(), nearness: ChangeDistance::AtChange })
+                Ok(RunFeedback { features: Vec::new(), distance: ChangeDistance::AtChange })
             }
-            Some(sighting) => sighting,
+            Some(feedback) => feedback,
         }
     }
 
     fn look_at_sound(&mut self, run: &Run) -> Result<RunFeedback, QueryError> {
-        let (execution, mut sighting) = (self.models.execution(run)?, RunFeedback::default());
+        let (execution, mut feedback) = (self.models.execution(run)?, RunFeedback::default());
         for (image, body, counts) in execution.counts()? {
             for (edge, &count) in counts.edges.iter().filter(|(_, count)| **count > 0) {
                 let magnitude = if count < 4 { count as u64 } else { 2 + u64::from(count.ilog2()) };
                 let parts = [image as u64, body.0.into(), edge.0.into(), magnitude];
-                sighting.features.push(Fingerprint::of_all(parts.map(Fingerprint)));
+                feedback.features.push(Fingerprint::of_all(parts.map(Fingerprint)));
             }
         }
         let pairs = paired_images(&run.images, &self.other);
         if pairs.len() < run.images.len() {
-            sighting.nearness = ChangeDistance::AtChange;
+            feedback.distance = ChangeDistance::AtChange;
         }
         for (own, other) in pairs {
             let other_program = self.models.stored(self.other[other].model)?;
@@ -71,13 +71,13 @@ impl<'a> CoverageGuide<'a> {
                     .then(|| techniques.map(|technique| TargetEdges::new(&comparison, technique)))
             });
             let reach = execution.reach(own)?;
-            let nearness = match targets {
+            let distance = match targets {
                 Some([_, functions]) if functions.reached_in(&reach).is_empty() => ChangeDistance::Away,
                 Some([edges, _]) if edges.reached_in(&reach).is_empty() => ChangeDistance::InFunction,
                 _ => ChangeDistance::AtChange,
             };
-            sighting.nearness = sighting.nearness.max(nearness);
+            feedback.distance = feedback.distance.max(distance);
         }
-        Ok(sighting)
+        Ok(feedback)
     }
 }

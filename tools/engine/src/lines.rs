@@ -36,5 +36,5 @@ pub fn reason(models: &ModelCache, test: &Test, run: &Run, outlook: &BinaryDiff)
 /// Whether the test is one program with probes that succeeded, so that nothing looked at what it printed.
 fn passed_by_status_alone(test: &Test, run: &Run) -> bool {
     let is_alone = test.case.is_some() || run.images.iter().any(|image| test.command.starts(&image.path));
-    is_alone && run.outcome == Outcome::Exit(0) && test.entry.judging == VerdictSource::Status
+    is_alone && run.outcome == Outcome::Exit(0) && test.entry.verdict_source == VerdictSource::Status
 }

@@ -16,7 +16,7 @@ pub fn reason(
     run: &Run,
     outlook: &BinaryDiff,
     inputs: &InputChecker,
-    namesakes: &mut SingleCaseCheck,
+    single_case: &mut SingleCaseCheck,
 ) -> Option<Reason> {
     let is_library = |image: &ImageDiff| image.comparison.old.image.is_library;
     let has_one_program = || outlook.images.iter().filter(|image| !is_library(image)).count() == 1;
@@ -30,7 +30,7 @@ pub fn reason(
         !may_fail_alone
             && !inputs.was_restarted(run, path)
             && (has_one_program() || test.command.starts(path))
-            && namesakes.is_one_case(test)
+            && single_case.is_one_case(test)
     };
     let mut images = run.images.iter().zip(&outlook.images);
     let (image, _) =

@@ -30,10 +30,10 @@ pub struct MergedCoverage<'a> {
     recording: Recording<'a>,
     models: &'a ModelCache<'a>,
     tests: &'a [TestResult],
-    pub legend: SourceMap,
+    pub source_map: SourceMap,
     /// The binaries that were sought on disk in vain.
     pub gone: Vec<String>,
-    atlas: EdgeIndex,
+    edge_index: EdgeIndex,
     /// The build at each path that gives the lines.
     shown: BTreeMap<String, (Digest, Arc<Program>)>,
     /// The tests that ran each set of builds.
@@ -105,12 +105,12 @@ impl<'a> MergedCoverage<'a> {
             .filter(|(time, ..)| root.is_some() && time.0 != NOW)
             .map(|(_, path, _)| path.clone())
             .collect();
-        let mut atlas = EdgeIndex::default();
-        builds.iter().for_each(|(.., build)| _ = atlas.add(build.clone(), None, Fingerprint::default()));
-        let mut legend = SourceMap::new(&atlas);
-        builds.iter().for_each(|(.., (digest, program))| legend.add(&atlas, *digest, program));
+        let mut edge_index = EdgeIndex::default();
+        builds.iter().for_each(|(.., build)| _ = edge_index.add(build.clone(), None, Fingerprint::default()));
+        let mut source_map = SourceMap::new(&edge_index);
+        builds.iter().for_each(|(.., (digest, program))| source_map.add(&edge_index, *digest, program));
         let shown = builds.into_iter().map(|(_, path, build)| (path, build)).collect();
-        Ok(Self { recording, models, tests, legend, gone, atlas, shown, groups })
+        Ok(Self { recording, models, tests, source_map, gone, edge_index, shown, groups })
     }
 
     /// The tests of one build come together, so that few builds are in memory at once.
@@ -118,7 +118,8 @@ impl<'a> MergedCoverage<'a> {
         &self,
         mut visit: impl FnMut(CountedTest) -> Result<(), E>,
     ) -> Result<TestCounts, E> {
-        let (mut atlas, mut changed, mut standing) = (self.atlas.clone(), FxHashMap::default(), TestCounts::default());
+        let (mut edge_index, mut changed, mut standing) =
+            (self.edge_index.clone(), FxHashMap::default(), TestCounts::default());
         for (number, batch) in self.groups.iter().flat_map(|group| group.chunks(BATCH).enumerate()) {
             // Within a group, the same builds would only be linked again.
             if number == 0 && self.models.is_full() {
@@ -128,10 +129,11 @@ impl<'a> MergedCoverage<'a> {
             let mut executions = Vec::new();
             for (_, run) in &runs {
                 let execution = self.models.execution(run)?;
-                self.align(&execution, &mut atlas, &mut changed);
+                self.align(&execution, &mut edge_index, &mut changed);
                 executions.push(execution);
             }
-            for (((index, run), execution), spectrum) in runs.iter().zip(&executions).zip(spectra(&executions, &atlas))
+            for (((index, run), execution), spectrum) in
+                runs.iter().zip(&executions).zip(spectra(&executions, &edge_index))
             {
                 let spectrum = match spectrum {
                     Err(RunError::NoSuchProbe) => continue,
@@ -165,15 +167,15 @@ impl<'a> MergedCoverage<'a> {
     fn align(
         &self,
         execution: &Execution,
-        atlas: &mut EdgeIndex,
+        edge_index: &mut EdgeIndex,
         changed: &mut FxHashMap<Digest, FxHashSet<IndexedEdgeId>>,
     ) {
         for (image, program) in execution.run.images.iter().zip(&execution.programs) {
-            if !atlas.has(image.model) {
+            if !edge_index.has(image.model) {
                 let (shown, version) = (self.shown.get(&image.path).cloned(), Fingerprint::of(image.model.0));
                 changed.insert(
                     image.model,
-                    atlas.add((image.model, program.clone()), shown, version).into_iter().collect(),
+                    edge_index.add((image.model, program.clone()), shown, version).into_iter().collect(),
                 );
             }
         }
@@ -181,12 +183,15 @@ impl<'a> MergedCoverage<'a> {
 }
 
 /// Only this thread can read frames from the store, so it takes the runs with traces, and all cores take the others.
-fn spectra(executions: &[Execution], atlas: &EdgeIndex) -> Vec<Result<Spectrum, RunError>> {
+fn spectra(executions: &[Execution], edge_index: &EdgeIndex) -> Vec<Result<Spectrum, RunError>> {
     if executions.iter().any(|execution| execution.has_probes(Mode::Trace)) {
-        return executions.iter().map(|execution| atlas.spectrum(execution)).collect();
+        return executions.iter().map(|execution| edge_index.spectrum(execution)).collect();
     }
     let parts = Vec::from_iter(executions.iter().map(|execution| (execution.run, execution.programs.clone())));
-    parts.into_par_iter().map(|(run, programs)| atlas.spectrum(&Execution::new(run, programs, &NoFrames))).collect()
+    parts
+        .into_par_iter()
+        .map(|(run, programs)| edge_index.spectrum(&Execution::new(run, programs, &NoFrames)))
+        .collect()
 }
 
 struct NoFrames;

@@ -123,7 +123,7 @@ pub struct Selector<'a> {
     outlooks: BinaryDiffs<'a>,
     inputs: InputChecker<'a>,
     imports: Imports<'a>,
-    namesakes: SingleCaseCheck,
+    single_case: SingleCaseCheck,
     suppliers: FileProducers,
     criteria: &'a SelectionOptions<'a>,
     /// By the test's index.
@@ -152,7 +152,7 @@ impl<'a> Selector<'a> {
         let root = criteria.scope.root();
         let (outlooks, inputs) =
             (BinaryDiffs::new(models, root, criteria.technique), InputChecker::new(criteria.scope));
-        let (namesakes, choices, comparing, choosing, changes, is_reached, reached_by_doctests, builds) =
+        let (single_case, choices, comparing, choosing, changes, is_reached, reached_by_doctests, builds) =
             Default::default();
         let imports = Imports::new(root);
         Self {
@@ -162,7 +162,7 @@ impl<'a> Selector<'a> {
             outlooks,
             inputs,
             imports,
-            namesakes,
+            single_case,
             suppliers: FileProducers::default(),
             criteria,
             choices,
@@ -199,7 +199,7 @@ impl<'a> Selector<'a> {
         let (started, last) = (Instant::now(), self.last_run(test)?);
         self.inputs.forget_files();
         if last.as_ref().is_some_and(|(run, _)| self.outlooks.forget_if_rebuilt(&run.images)) {
-            (self.imports, self.namesakes) = (Imports::new(self.criteria.scope.root()), SingleCaseCheck::default());
+            (self.imports, self.single_case) = (Imports::new(self.criteria.scope.root()), SingleCaseCheck::default());
         }
         let mut choice = loop {
             match self.try_to_choose(test, last.as_ref())? {
@@ -291,7 +291,7 @@ impl<'a> Selector<'a> {
             reason = self.suppliers.reason((self.store, recording), &test.name, self.inputs.lost_outputs(run))?;
         }
         let reason = reason
-            .or_else(|| lists::reason(test, run, outlook, &self.inputs, &mut self.namesakes))
+            .or_else(|| lists::reason(test, run, outlook, &self.inputs, &mut self.single_case))
             .or_else(|| self.imports.reason(run, outlook, self.inputs.programs(run)))
             .or_else(|| (has_failed && !self.criteria.changed_only).then_some(Reason::LastResult(run.outcome)))
             .or_else(|| outlook.reason_for_failures.clone().filter(|_| has_failed))

@@ -13,7 +13,7 @@ use crate::{ModelCache, QueryError};
 
 #[derive(Clone, Default)]
 pub struct SpectraLoader {
-    pub atlas: EdgeIndex,
+    pub edge_index: EdgeIndex,
     /// The build that was met last at each path. The next one there is aligned with it.
     latest: FxHashMap<String, Digest>,
     version: Fingerprint,
@@ -27,10 +27,10 @@ impl SpectraLoader {
 
     pub fn add_builds(&mut self, run: &Run, models: &ModelCache) -> Result<(), QueryError> {
         for image in &run.images {
-            if !self.atlas.has(image.model) {
+            if !self.edge_index.has(image.model) {
                 let parent = self.latest.insert(image.path.clone(), image.model);
                 let parent = parent.map(|digest| models.stored(digest).map(|program| (digest, program))).transpose()?;
-                self.atlas.add((image.model, models.stored(image.model)?), parent, self.version);
+                self.edge_index.add((image.model, models.stored(image.model)?), parent, self.version);
             }
         }
         Ok(())
@@ -42,36 +42,36 @@ impl SpectraLoader {
             return Ok(None);
         }
         self.add_builds(run, models)?;
-        match self.atlas.spectrum(&models.execution(run)?) {
+        match self.edge_index.spectrum(&models.execution(run)?) {
             Err(RunError::NoSuchProbe) => Ok(None),
             spectrum => Ok(Some(spectrum?)),
         }
     }
 
     /// Each path's first build in `builds` gives the lines, so list the newest first.
-    pub fn legend<'a>(
+    pub fn source_map<'a>(
         &self,
         builds: impl Iterator<Item = (&'a str, Digest)>,
         models: &ModelCache,
     ) -> Result<SourceMap, QueryError> {
         let mut seen = rustc_hash::FxHashSet::default();
-        let mut legend = SourceMap::new(&self.atlas);
+        let mut source_map = SourceMap::new(&self.edge_index);
         for (_, digest) in builds.filter(|&(path, _)| seen.insert(path)) {
-            legend.add(&self.atlas, digest, &*models.stored(digest)?);
+            source_map.add(&self.edge_index, digest, &*models.stored(digest)?);
         }
-        Ok(legend)
+        Ok(source_map)
     }
 }
 
 /// Each line that has code in the run's builds, and whether the run may have reached it.
 pub fn lines_reached(run: &Run, models: &ModelCache) -> Result<BTreeMap<Location, bool>, QueryError> {
-    let mut survey = SpectraLoader::default();
-    let Some(mut spectrum) = survey.spectrum(run, models)? else { return Ok(BTreeMap::new()) };
+    let mut loader = SpectraLoader::default();
+    let Some(mut spectrum) = loader.spectrum(run, models)? else { return Ok(BTreeMap::new()) };
     spectrum.edges.extend(spectrum.unfinished.iter().flatten().map(|&site| (site, 1)));
-    let legend = survey.legend(run.images.iter().map(|image| (image.path.as_str(), image.model)), models)?;
-    let location = |line| Location::clone(&legend.lines[line].0);
-    let reached = legend.line_counts(&spectrum).into_iter().map(|(line, _)| (location(line), true));
-    let mut lines: BTreeMap<Location, bool> = legend.lines.ids().map(|line| (location(line), false)).collect();
+    let source_map = loader.source_map(run.images.iter().map(|image| (image.path.as_str(), image.model)), models)?;
+    let location = |line| Location::clone(&source_map.lines[line].0);
+    let reached = source_map.line_counts(&spectrum).into_iter().map(|(line, _)| (location(line), true));
+    let mut lines: BTreeMap<Location, bool> = source_map.lines.ids().map(|line| (location(line), false)).collect();
     lines.extend(reached);
     Ok(lines)
 }

@@ -17,13 +17,13 @@ pub struct SuspectList {
 pub fn suspects(
     recording: Recording,
     models: &ModelCache,
-    grain: Granularity,
+    granularity: Granularity,
     mut has_failed: impl FnMut(&str, &Run) -> Result<Option<bool>, QueryError>,
 ) -> Result<SuspectList, QueryError> {
     let tests = recording.tests()?;
-    let census = MergedCoverage::new(recording, models, &tests, None)?;
-    let mut evidence = SuspectCounts::new(&census.legend, grain);
-    let standing = census.visit(|test| {
+    let merged = MergedCoverage::new(recording, models, &tests, None)?;
+    let mut evidence = SuspectCounts::new(&merged.source_map, granularity);
+    let standing = merged.visit(|test| {
         has_failed(test.name, test.run)?.inspect(|&has_failed| evidence.add(&test.spectrum, has_failed));
         Ok::<_, QueryError>(())
     })?;

@@ -48,8 +48,8 @@ fn it_never_allocates() {
     if is_alone("it_never_allocates") {
         set_child_subreaper(Some(getpid())).unwrap();
         drop(SeccompSupervisor::start().unwrap());
-        let keeper = waitid(WaitId::All, WaitIdOptions::EXITED).unwrap().unwrap();
-        assert_eq!(keeper.exit_status(), Some(0));
+        let supervisor = waitid(WaitId::All, WaitIdOptions::EXITED).unwrap().unwrap();
+        assert_eq!(supervisor.exit_status(), Some(0));
     }
 }
 

@@ -168,7 +168,7 @@ impl SuiteFlags {
 
     pub fn list_tests(&self, suites: &[Suite]) -> anyhow::Result<Vec<Test>> {
         let mut opened = self.open(suites)?;
-        opened.rehearse()?;
+        opened.dry_run()?;
         Ok(opened.tests)
     }
 }

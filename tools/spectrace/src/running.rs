@@ -54,7 +54,7 @@ fn word_for(test: &Test, finished: &FinishedTest) -> &'static str {
     match finished.verdict {
         _ if finished.outcome == Outcome::TimedOut => "TIME",
         // Only its runner knows, and says so if it has failed.
-        _ if test.entry.judging != VerdictSource::Status => "DONE",
+        _ if test.entry.verdict_source != VerdictSource::Status => "DONE",
         Verdict::Passed => "PASS",
         Verdict::Skipped => "SKIP",
         Verdict::Failed => "FAIL",

@@ -20,9 +20,9 @@ pub fn check_rustc(toolchain: Option<&OsString>) -> Result<String, ToolchainErro
 }
 
 pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
-    let kit = Sysroot::unpack()?;
-    if kit.folder.to_string_lossy().contains(char::is_whitespace) {
-        return Err(ToolchainError::SpaceInCache(kit.folder));
+    let sysroot = Sysroot::unpack()?;
+    if sysroot.folder.to_string_lossy().contains(char::is_whitespace) {
+        return Err(ToolchainError::SpaceInCache(sysroot.folder));
     }
     let toolchain = arguments.first().filter(|first| first.as_encoded_bytes().starts_with(b"+"));
     let version = check_rustc(toolchain)?;
@@ -30,8 +30,8 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     let mut cargo = Command::new("cargo");
     let wrapper = user_wrapper::find(arguments);
     // Cargo remembers what rustc answered, failures too, until the wrapper that it knows of changes.
-    let variant = wrapper.as_ref().map(|wrapper| format!("{wrapper:?}{:?}", kit.digest(wrapper).ok()));
-    cargo.args(arguments).env("RUSTC_WRAPPER", kit.alias(rustc::ALIAS, &variant.unwrap_or_default())?);
+    let variant = wrapper.as_ref().map(|wrapper| format!("{wrapper:?}{:?}", sysroot.digest(wrapper).ok()));
+    cargo.args(arguments).env("RUSTC_WRAPPER", sysroot.alias(rustc::ALIAS, &variant.unwrap_or_default())?);
     match &wrapper {
         Some(wrapper) => cargo.env(user_wrapper::VARIABLE, wrapper),
         None => cargo.env_remove(user_wrapper::VARIABLE),
@@ -47,8 +47,8 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     }
     // The `cc` crate prefers these to `CC`, so they are left alone if the user has chosen a compiler.
     for (chosen, preferred, driver) in [("CC", "HOST_CC", Driver::C), ("CXX", "HOST_CXX", Driver::Cpp)] {
-        if env::var_os(chosen).or(env::var_os(preferred)).is_none() && driver.find(&kit).is_ok() {
-            cargo.env(preferred, with_launcher(wrapper.as_deref(), kit.alias(driver.alias(), "")?));
+        if env::var_os(chosen).or(env::var_os(preferred)).is_none() && driver.find(&sysroot).is_ok() {
+            cargo.env(preferred, with_launcher(wrapper.as_deref(), sysroot.alias(driver.alias(), "")?));
         }
     }
     Err(crate::replace_with(&mut cargo))

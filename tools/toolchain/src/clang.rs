@@ -35,7 +35,7 @@ impl Driver {
     }
 
     /// Finds the compiler, and checks its version once for each kit.
-    pub fn find(self, kit: &Sysroot) -> Result<PathBuf, ToolchainError> {
+    pub fn find(self, sysroot: &Sysroot) -> Result<PathBuf, ToolchainError> {
         let (variable, plain) = match self {
             Driver::C => ("SPECTRACE_CC", "clang"),
             Driver::Cpp => ("SPECTRACE_CXX", "clang++"),
@@ -48,7 +48,8 @@ impl Driver {
         let path = path.ok_or_else(|| ToolchainError::NoCompiler { name: names[0].clone(), variable })?;
 
         let stamp = fs::metadata(&path).map(|file| (file.ino(), file.ctime(), file.size())).ok();
-        let approval = kit.folder.join(format!("approved-{:016x}", Fingerprint::of(format!("{path:?}{stamp:?}")).0));
+        let approval =
+            sysroot.folder.join(format!("approved-{:016x}", Fingerprint::of(format!("{path:?}{stamp:?}")).0));
         if !approval.exists() {
             let found = version(&path)?;
             if !found.contains(&format!("clang version {LLVM}.")) {
@@ -76,23 +77,23 @@ pub fn version(compiler: &Path) -> Result<String, ToolchainError> {
         .to_owned())
 }
 
-pub fn compile_flags(kit: &Sysroot) -> Vec<String> {
-    plugin_flags(kit).into_iter().chain([debug_level(kit).into()]).collect()
+pub fn compile_flags(sysroot: &Sysroot) -> Vec<String> {
+    plugin_flags(sysroot).into_iter().chain([debug_level(sysroot).into()]).collect()
 }
 
-fn plugin_flags(kit: &Sysroot) -> Vec<String> {
+fn plugin_flags(sysroot: &Sysroot) -> Vec<String> {
     // When it optimizes, clang would otherwise replace each variable's declaration before the pass can read it.
     let for_values = ["-Xclang", "-fexperimental-assignment-tracking=disabled"].map(String::from);
-    let for_values = for_values.into_iter().filter(|_| kit.settings.mode == Mode::Values);
-    [format!("-fpass-plugin={}", kit.plugin().display())].into_iter().chain(for_values).collect()
+    let for_values = for_values.into_iter().filter(|_| sysroot.settings.mode == Mode::Values);
+    [format!("-fpass-plugin={}", sysroot.plugin().display())].into_iter().chain(for_values).collect()
 }
 
-fn debug_level(kit: &Sysroot) -> &'static str {
-    if kit.settings.mode == Mode::Values { "-g" } else { "-gline-tables-only" }
+fn debug_level(sysroot: &Sysroot) -> &'static str {
+    if sysroot.settings.mode == Mode::Values { "-g" } else { "-gline-tables-only" }
 }
 
-pub fn link_flags(kit: &Sysroot) -> [String; 4] {
-    ["-Xlinker".into(), runtime_root(), "-Xlinker".into(), kit.runtime().display().to_string()]
+pub fn link_flags(sysroot: &Sysroot) -> [String; 4] {
+    ["-Xlinker".into(), runtime_root(), "-Xlinker".into(), sysroot.runtime().display().to_string()]
 }
 
 pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainError> {
@@ -100,13 +101,13 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         let _ = writeln!(io::stdout(), "a wrapper that leads back to spectrace");
         return Ok(ExitCode::SUCCESS);
     }
-    let kit = Sysroot::unpack()?;
-    let compiler = driver.find(&kit)?;
+    let sysroot = Sysroot::unpack()?;
+    let compiler = driver.find(&sysroot)?;
     let expansion = Expansion::new(given);
     let given = if expansion.replaces_files { &expansion.words } else { given };
     let arguments = ClangArguments::parse(&expansion.words);
     if arguments.has("-E") && arguments.compiles() && sccache::is_caller() {
-        return Err(sccache::preprocess(&kit, &compiler, &expansion.words, &arguments));
+        return Err(sccache::preprocess(&sysroot, &compiler, &expansion.words, &arguments));
     }
     let mut command = Command::new(&compiler);
     let mut added: Vec<String> = Vec::new();
@@ -115,7 +116,7 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         link_tools_for_cmake(&compiler);
     }
     if arguments.compiles() && is_hashed_by_ccache(&arguments) {
-        added.extend(["-include".into(), kit.ccache_header(surroundings::of(&command))?.display().to_string()]);
+        added.extend(["-include".into(), sysroot.ccache_header(surroundings::of(&command))?.display().to_string()]);
     }
     if arguments.makes_code() && arguments.compiles() {
         if arguments.emulates_thread_locals() {
@@ -126,10 +127,10 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         if let Some((source, _)) = preprocessed.filter(|_| sccache::is_caller()) {
             return Err(ToolchainError::PreprocessedForSccache(source.into()));
         }
-        added.extend(plugin_flags(&kit));
+        added.extend(plugin_flags(&sysroot));
         command.env(PassSettings::FLAGS_VARIABLE, flags::for_code(&arguments));
         if !arguments.has_debug_information() {
-            added.push(debug_level(&kit).into());
+            added.push(debug_level(&sysroot).into());
             // The pass of gcov comes later, and writes nothing for code without lines.
             if !["--coverage", "-coverage", "-ftest-coverage", "-fprofile-arcs"].iter().any(|flag| arguments.has(flag))
             {
@@ -145,11 +146,11 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         .transpose()?;
     if let Some(link) = &link {
         // The runtime comes first, so that the C library follows it wherever the user has put that.
-        command.args(link_flags(&kit));
+        command.args(link_flags(&sysroot));
         added.extend(["-Xlinker".into(), link.linker_argument()]);
         // Linkers refuse a script without a version's name beside any other.
         if arguments.has("-shared") && !arguments.may_name_versions() {
-            added.extend(["-Xlinker".into(), format!("--version-script={}", kit.version_script().display())]);
+            added.extend(["-Xlinker".into(), format!("--version-script={}", sysroot.version_script().display())]);
         }
     }
 

@@ -36,12 +36,12 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     if words.contains(&runtime_argument()) {
         return Err(crate::replace_with(&mut command));
     }
-    let kit = Sysroot::unpack()?;
+    let sysroot = Sysroot::unpack()?;
 
     // Cargo rebuilds all when this answer changes, and notices nothing else about a wrapper.
     if words.iter().any(|word| word == "-vV") {
         let status = crate::run(&mut command)?;
-        let _ = writeln!(std::io::stdout(), "spectrace: {}", kit.name().display());
+        let _ = writeln!(std::io::stdout(), "spectrace: {}", sysroot.name().display());
         return Ok(crate::exit_code(status));
     }
     let options: Vec<&str> = values(&words, "-C").chain(values(&words, "--codegen")).collect();
@@ -49,30 +49,30 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
         // A build script or a macro may link probes after all: those in the C of a `-sys` crate, or in a package whose
         // own settings hide the mark. The linker takes the runtime only then.
         if env::var_os("CARGO_CRATE_NAME").is_some() && !is_other_target(&words) {
-            bundle_runtime(&mut command, &kit);
+            bundle_runtime(&mut command, &sysroot);
         }
         return Err(crate::replace_with(&mut command));
     }
 
-    command.arg(format!("-Zllvm-plugins={}", kit.plugin().display()));
+    command.arg(format!("-Zllvm-plugins={}", sysroot.plugin().display()));
     command.args(["-Zinline-mir=no", "-Csymbol-mangling-version=v0"]);
     if env::var_os("RUSTC_BOOTSTRAP").or(env::var_os(NIGHTLY_VARIABLE)).is_none() {
         command.env("RUSTC_BOOTSTRAP", "1").arg("-Zallow-features=");
     }
     let debug_level = options.iter().rev().find_map(|option| option.strip_prefix("debuginfo="));
     if matches!(debug_level, None | Some("0" | "none")) && !words.iter().any(|word| word == "-g") {
-        let level = if kit.settings.mode == Mode::Values { "2" } else { "line-tables-only" };
+        let level = if sysroot.settings.mode == Mode::Values { "2" } else { "line-tables-only" };
         command.arg(format!("-Cdebuginfo={level}")).env(PassSettings::DROP_LINES_VARIABLE, "1");
     }
     let wrappers = wrappers(&arguments);
-    let (code_flags, link_flags) = counted_flags(&words, &options, wrapper_digests(wrappers, &kit)?);
+    let (code_flags, link_flags) = counted_flags(&words, &options, wrapper_digests(wrappers, &sysroot)?);
     command.env(PassSettings::FLAGS_VARIABLE, code_flags);
     if !wrappers.is_empty() {
         // Any of them may be a cache, or start one. An option that no code asks about changes nothing but the key.
         command.arg(format!("--cfg=spectrace_{:016x}", surroundings::of(&command).0));
     }
 
-    bundle_runtime(&mut command, &kit);
+    bundle_runtime(&mut command, &sysroot);
     let link = LinkStep::new(link_flags)?;
     let kinds = || values(&words, "--crate-type").flat_map(|kinds| kinds.split(','));
     // A test, with a harness or without, names no kind.
@@ -99,10 +99,10 @@ fn wrappers(arguments: &[OsString]) -> &[OsString] {
 }
 
 /// A wrapper may add options that are not seen here, so its content counts as one. sccache adds none.
-fn wrapper_digests(wrappers: &[OsString], kit: &Sysroot) -> Result<Vec<String>, ToolchainError> {
+fn wrapper_digests(wrappers: &[OsString], sysroot: &Sysroot) -> Result<Vec<String>, ToolchainError> {
     let describe = |wrapper: &Path| {
         let digest =
-            kit.digest(wrapper).map_err(|cause| ToolchainError::CannotStart { program: wrapper.into(), cause })?;
+            sysroot.digest(wrapper).map_err(|cause| ToolchainError::CannotStart { program: wrapper.into(), cause })?;
         Ok(format!("wrapper#{digest}"))
     };
     wrappers.iter().map(Path::new).filter(|wrapper| !sccache::is_program(wrapper)).map(describe).collect()
@@ -145,8 +145,8 @@ fn original_of(input: PathBuf, words: &[String]) -> PathBuf {
 }
 
 /// Each library holds the runtime, so that whatever links it, such as rustdoc or a C build, has one.
-fn bundle_runtime(command: &mut Command, kit: &Sysroot) {
-    command.arg("-L").arg(&kit.folder).arg(runtime_argument());
+fn bundle_runtime(command: &mut Command, sysroot: &Sysroot) {
+    command.arg("-L").arg(&sysroot.folder).arg(runtime_argument());
 }
 
 fn runtime_argument() -> String {

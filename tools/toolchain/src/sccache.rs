@@ -42,20 +42,25 @@ pub fn is_caller() -> bool {
 }
 
 /// Preprocesses for sccache's key. Returns only if that fails.
-pub fn preprocess(kit: &Sysroot, compiler: &Path, words: &[OsString], arguments: &ClangArguments) -> ToolchainError {
+pub fn preprocess(
+    sysroot: &Sysroot,
+    compiler: &Path,
+    words: &[OsString],
+    arguments: &ClangArguments,
+) -> ToolchainError {
     let mut command = Command::new(compiler);
     command.args(words.iter().filter(|word| !HIDE_LINES.iter().any(|option| word == option)));
     let print_key = || {
         let mut key = Fingerprinter::default();
-        key.part(surroundings::of(&command)).bytes(kit.name().as_encoded_bytes()).bytes(flags::for_code(arguments));
+        key.part(surroundings::of(&command)).bytes(sysroot.name().as_encoded_bytes()).bytes(flags::for_code(arguments));
         // sccache hashes only `spectrace-cc`, which starts this command.
-        key.bytes(kit.digest(&env::current_exe()?)?).bytes(kit.digest(compiler)?);
+        key.bytes(sysroot.digest(&env::current_exe()?)?).bytes(sysroot.digest(compiler)?);
         command.get_args().for_each(|word| _ = key.bytes(word.as_encoded_bytes()));
         // No such file exists. That also keeps sccache from noting a result that it could find without running `-E`.
         writeln!(io::stdout(), "# 1 \"/dev/null/spectrace-{:016x}\"", key.finish().0)
     };
     match print_key() {
         Ok(()) => crate::replace_with(&mut command),
-        Err(cause) => ToolchainError::NoCache { folder: kit.folder.clone(), cause },
+        Err(cause) => ToolchainError::NoCache { folder: sysroot.folder.clone(), cause },
     }
 }

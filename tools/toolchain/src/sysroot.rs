@@ -34,7 +34,7 @@ impl Sysroot {
         let settings = settings::from_environment()?;
         let json = serde_json::to_vec(&settings).expect("settings are plain data");
         let cache = cache_folder();
-        let name = format!("{}-{}-{:08x}", env!("SPECTRACE_KIT"), settings.mode, Fingerprint::of(&json).0 as u32);
+        let name = format!("{}-{}-{:08x}", env!("SPECTRACE_SYSROOT"), settings.mode, Fingerprint::of(&json).0 as u32);
         let unpack = || {
             let folder = std::path::absolute(&cache)?.join(name);
             if !folder.exists() {

@@ -20,7 +20,7 @@ pub struct Batch<'a> {
     pub launch: Option<&'a PendingTest>,
     /// Each with its index. There is one at least.
     pub tests: &'a [(usize, Test)],
-    pub scrutiny: RecordingLevel,
+    pub level: RecordingLevel,
 }
 
 /// A test's place in the group, and how it ended.
@@ -58,7 +58,7 @@ impl Batch<'_> {
     /// Runs the cases' whole binary once, in the place of them all.
     pub fn run_whole(&self) -> Result<Outcome, Abort> {
         let host = self.launch.map(|launch| RunnerHost { launch, launcher: &launch.launcher });
-        self.shared.with_worker((self.sender, host), |worker| worker.run_whole(self.tests, self.scrutiny))
+        self.shared.with_worker((self.sender, host), |worker| worker.run_whole(self.tests, self.level))
     }
 
     /// Without `--jobs`, tests overlap only where they would without spectrace.
@@ -85,7 +85,7 @@ impl Batch<'_> {
                 if self.shared.should_stop() {
                     return Err(Abort::Abandoned);
                 }
-                let (verdict, outcome) = worker.run(*index, test, self.scrutiny)?;
+                let (verdict, outcome) = worker.run(*index, test, self.level)?;
                 done.push((at, verdict, outcome));
                 // The runner's time for the whole binary is up.
                 if outcome == Outcome::TimedOut && host.is_some_and(|host| host.launcher.is_gone()) {

@@ -14,8 +14,8 @@ use crate::recorder::{RecorderError, RunOptions};
 
 pub struct Executor<'a> {
     shared: &'a WorkerContext<'a>,
-    supervisor: JobRunner,
-    packer: FrameCompressor,
+    job_runner: JobRunner,
+    compressor: FrameCompressor,
     writer: RecordingWriter<'a>,
 }
 
@@ -35,7 +35,7 @@ pub fn with_executor<T, E: From<RecorderError>>(
     work: impl FnOnce(&mut Executor) -> Result<T, E>,
 ) -> Result<T, E> {
     let shared = &WorkerContext::new(options, scope)?;
-    work(&mut Executor { shared, supervisor: JobRunner::new()?, packer: FrameCompressor::default(), writer })
+    work(&mut Executor { shared, job_runner: JobRunner::new()?, compressor: FrameCompressor::default(), writer })
 }
 
 impl Executor<'_> {
@@ -43,7 +43,7 @@ impl Executor<'_> {
     pub fn run(&mut self, test: &Test) -> Result<Option<UnstoredRun>, RecorderError> {
         let messages = RefCell::new(Vec::new());
         let send = |message| messages.borrow_mut().push(message);
-        let tools = (&mut self.supervisor, &mut self.packer);
+        let tools = (&mut self.job_runner, &mut self.compressor);
         let (ended, run) = match self.shared.recording.attempt(self.shared, Job::new(test, None), None, tools, &send) {
             Ok(attempt) => attempt,
             Err(Abort::Abandoned) => return Ok(None),

@@ -29,7 +29,7 @@ pub struct Foreground<'a> {
     ended: Option<(Outcome, Duration)>,
     collector: Collector,
     last_retired: Instant,
-    packer: FrameCompressor,
+    compressor: FrameCompressor,
     images: ImageCache,
     writer: RecordingWriter<'a>,
 }
@@ -40,13 +40,23 @@ impl<'a> Foreground<'a> {
         spawn::check_limits()?;
         let collector = Collector::new().map_err(RecorderError::Resources)?;
         let descendants = Descendants::adopt().map_err(RecorderError::Resources)?;
-        let limit = Rlimit { current: Some(collector.ticket().to_limit()), ..getrlimit(Resource::Locks) };
+        let limit = Rlimit { current: Some(collector.handle().to_limit()), ..getrlimit(Resource::Locks) };
         // SAFETY: the closure makes one system call.
         let child = unsafe { command.pre_exec(move || Ok(setrlimit(Resource::Locks, limit)?)) }.spawn();
         let program = command.get_program().to_string_lossy().into_owned();
         let first = Pid::from_child(&child.map_err(|cause| RecorderError::CannotStart { program, cause })?);
-        let (started, packer, images) = (Instant::now(), FrameCompressor::default(), ImageCache::new(root));
-        Ok(Self { first, descendants, started, ended: None, collector, last_retired: started, packer, images, writer })
+        let (started, compressor, images) = (Instant::now(), FrameCompressor::default(), ImageCache::new(root));
+        Ok(Self {
+            first,
+            descendants,
+            started,
+            ended: None,
+            collector,
+            last_retired: started,
+            compressor,
+            images,
+            writer,
+        })
     }
 
     /// Records for `interval`, and says whether there is more to record. There is not once the command has ended or
@@ -76,9 +86,9 @@ impl<'a> Foreground<'a> {
 
     /// The run so far. All that it names is in the store when this returns.
     pub fn snapshot(&mut self) -> Result<Run, RecorderError> {
-        let harvest = self.storing_frames(Collector::snapshot)?;
+        let snapshot = self.storing_frames(Collector::snapshot)?;
         let mut loaded = Vec::new();
-        let ProbeData { images, sequences, doubt } = self.images.resolve(harvest, |image| loaded.push(image))?;
+        let ProbeData { images, sequences, doubt } = self.images.resolve(snapshot, |image| loaded.push(image))?;
         self.store_images(&loaded)?;
         let surroundings = SharedEnvironment::default().encode();
         let inputs =
@@ -119,7 +129,7 @@ impl<'a> Foreground<'a> {
         work: impl FnOnce(&mut Collector, &mut FrameCompressor, FrameSink) -> T,
     ) -> Result<T, RecorderError> {
         let mut failure = None;
-        let result = work(&mut self.collector, &mut self.packer, &mut |digest, frame| {
+        let result = work(&mut self.collector, &mut self.compressor, &mut |digest, frame| {
             if failure.is_none() {
                 failure = self.writer.add_frame(digest, frame).err();
             }

@@ -35,12 +35,12 @@ impl ImageCache {
     /// any call, on any thread, returns its digest.
     pub fn resolve(
         &self,
-        harvest: CounterSnapshot,
+        snapshot: CounterSnapshot,
         mut announce: impl FnMut(ImageFile),
     ) -> Result<ProbeData, ImageError> {
-        let loaded_count = harvest.images.len();
+        let loaded_count = snapshot.images.len();
         let mut readable = Vec::new();
-        for (old_index, loaded) in harvest.images.into_iter().enumerate() {
+        for (old_index, loaded) in snapshot.images.into_iter().enumerate() {
             let Some(path) = self.relative(&loaded.path).to_str().map(String::from) else { continue };
             let Some(model) = self.digest((loaded.path.clone(), loaded.stamp), &mut announce)? else { continue };
             let words = loaded.words.into_values().collect();
@@ -57,10 +57,10 @@ impl ImageCache {
             }
             Some(sequence)
         };
-        let mut sequences: Vec<Sequence> = harvest.sequences.into_iter().filter_map(reindex).collect();
+        let mut sequences: Vec<Sequence> = snapshot.sequences.into_iter().filter_map(reindex).collect();
         sequences.sort();
 
-        let doubt = harvest
+        let doubt = snapshot
             .doubt
             .or((images.len() < loaded_count).then_some(Doubt::UnreadableImage))
             .or(images.is_empty().then_some(Doubt::NoProbes));

@@ -18,7 +18,7 @@ use crate::recorder::process::Watched;
 use crate::recorder::spawn::{RunnerHost, SpawnOptions, Spawned};
 use crate::recorder::worker::{Abort, WorkerContext};
 
-pub const IDLE_PATIENCE: Duration = Duration::from_millis(5);
+pub const IDLE_TIMEOUT: Duration = Duration::from_millis(5);
 
 pub struct JobRunner {
     scratch: TempDir,
@@ -38,8 +38,8 @@ pub struct Job<'a> {
 
 pub struct Watch<'a, 'b> {
     pub filter: &'a SeccompFilter,
-    pub keeper: &'a SeccompSupervisor,
-    pub footprint: &'a mut InputTracker<'b>,
+    pub supervisor: &'a SeccompSupervisor,
+    pub tracker: &'a mut InputTracker<'b>,
     pub server: ArenaServer,
 }
 
@@ -94,15 +94,15 @@ impl JobRunner {
         &mut self,
         shared: &WorkerContext,
         job: Job,
-        (ticket, mut watch): (Option<ArenaHandle>, Option<Watch>),
+        (handle, mut watch): (Option<ArenaHandle>, Option<Watch>),
         mut tick: impl FnMut() -> Duration,
     ) -> Result<JobResult, Abort> {
         let (Job { test, command, host, .. }, entry) = (job, &*job.test.entry);
         let scratch = (!entry.is_related).then(|| self.scratch.path());
         let (filter, limits) = (watch.as_ref().map(|watch| watch.filter), shared.options.limits);
-        let request = SpawnOptions { command, entry, host, scratch, ticket, filter, limits };
-        if let Some((input, Watch { footprint, .. })) = command.input.as_ref().zip(watch.as_mut()) {
-            footprint.note_own(&entry.locate(input), FileAccess::Read { instruction: None });
+        let request = SpawnOptions { command, entry, host, scratch, handle, filter, limits };
+        if let Some((input, Watch { tracker, .. })) = command.input.as_ref().zip(watch.as_mut()) {
+            tracker.note_own(&entry.locate(input), FileAccess::Read { instruction: None });
         }
         let started = Instant::now();
         let Spawned { group, pipes, listener, programs } = match shared.spawner.spawn(&request) {
@@ -119,12 +119,12 @@ impl JobRunner {
             Err(cause) => return Err(RecorderError::Resources(cause).into()),
         };
 
-        let mut watched = listener.zip(watch).map(|(listener, Watch { filter, keeper, footprint, server })| {
-            let listener = SeccompListener::new(listener, filter, keeper);
+        let mut watched = listener.zip(watch).map(|(listener, Watch { filter, supervisor, tracker, server })| {
+            let listener = SeccompListener::new(listener, filter, supervisor);
             // These were used before there was anyone to listen.
-            entry.directory.iter().for_each(|path| footprint.note_own(path, FileAccess::Presence));
-            programs.iter().for_each(|program| footprint.note_own(&entry.locate(program), FileAccess::Execute));
-            Watched { listener, footprint, server }
+            entry.directory.iter().for_each(|path| tracker.note_own(path, FileAccess::Presence));
+            programs.iter().for_each(|program| tracker.note_own(&entry.locate(program), FileAccess::Execute));
+            Watched { listener, tracker, server }
         });
         let tail_len = if job.keeps_all_output { WHOLE_LEN } else { TAIL_LEN };
         let mut output =

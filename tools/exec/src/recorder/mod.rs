@@ -141,33 +141,34 @@ pub fn execute<O: Observer>(
 ) -> Result<RunResults, O::Error> {
     let chosen = with_prerequisites(&plan.tests, &plan.chosen);
     // A part of a suite may well have no probes, but all of it must have some.
-    let ledger = RunWriter::new(writer, plan.needs_probes && chosen.len() == plan.tests.len());
+    let run_writer = RunWriter::new(writer, plan.needs_probes && chosen.len() == plan.tests.len());
     let of_suite = |suite: Option<usize>| -> Vec<usize> {
-        let is_its = |index: &usize| plan.tests[*index].entry.invocation.as_ref().map(|it| it.suite) == suite;
+        let is_its = |index: &usize| plan.tests[*index].entry.runner_command.as_ref().map(|it| it.suite) == suite;
         chosen.iter().copied().filter(is_its).collect()
     };
     let (direct, by_runner) = (of_suite(None), Vec::from_iter(plan.runners.iter().map(|it| of_suite(Some(it.suite)))));
     let shared = &WorkerContext::new(options, scope)?;
-    let (roster, (pending, results, round)) = (TestRegistry::new(plan.tests), Default::default());
-    let mut session = Session { shared, purpose: plan.purpose, observer, ledger, roster, pending, results, round };
+    let (registry, (pending, results, pass_state)) = (TestRegistry::new(plan.tests), Default::default());
+    let mut session =
+        Session { shared, purpose: plan.purpose, observer, run_writer, registry, pending, results, pass_state };
     let ran = session.run_directly(&direct).and_then(|()| {
         let runners = plan.runners.iter().zip(by_runner).take_while(|_| !shared.should_stop());
         runners.map(|(runner, chosen)| session.run_through(runner, chosen)).collect::<Result<Vec<_>, _>>()
     });
-    let released = if session.ledger.lacks_probes() { Ok(()) } else { session.ledger.trust_build() };
-    let committed = released.and_then(|()| session.ledger.commit());
+    let released = if session.run_writer.lacks_probes() { Ok(()) } else { session.run_writer.trust_build() };
+    let committed = released.and_then(|()| session.run_writer.commit());
     let runners = ran?;
     committed.map_err(RecorderError::Store)?;
 
-    let Session { ledger, roster, results: finished, .. } = session;
+    let Session { run_writer, registry, results: finished, .. } = session;
     let mut summary = RunSummary { was_interrupted: interrupt::was_caught(), ..RunSummary::default() };
     finished.values().for_each(|finished| summary.count(finished));
     summary.planned = chosen.len().max(summary.tests());
-    if ledger.lacks_probes() && !summary.was_interrupted {
-        let first = finished.keys().next().map(|&index| roster.tests[index].command.program());
+    if run_writer.lacks_probes() && !summary.was_interrupted {
+        let first = finished.keys().next().map(|&index| registry.tests[index].command.program());
         return Err(RecorderError::NoProbes { program: first.unwrap_or_default().into() }.into());
     }
-    Ok(RunResults { order: roster.order(), tests: roster.tests, finished, summary, runners })
+    Ok(RunResults { order: registry.order(), tests: registry.tests, finished, summary, runners })
 }
 
 /// Runs and records the `chosen` of some listed tests, with their prerequisites. `needs_probes` is as in a [`RunPlan`].
@@ -191,7 +192,7 @@ pub fn record(
         }
     }
 
-    let runners = chosen.iter().filter_map(|&index| tests[index].entry.invocation.clone());
+    let runners = chosen.iter().filter_map(|&index| tests[index].entry.runner_command.clone());
     let runners = BTreeMap::from_iter(runners.map(|runner| (runner.suite, runner))).into_values().collect();
     let plan = RunPlan { tests: tests.into(), chosen: chosen.into(), runners, purpose: Purpose::Fixed, needs_probes };
     execute(plan, surroundings, Some(writer), &mut Counter(on_ended))

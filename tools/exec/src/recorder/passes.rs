@@ -47,7 +47,7 @@ impl PassState {
 impl<O: Observer> Session<'_, '_, O> {
     pub fn run_through(&mut self, runner: &Arc<RunnerCommand>, chosen: Vec<usize>) -> Result<RunnerResult, O::Error> {
         let options = self.shared.options;
-        let wishes = RunnerOptions {
+        let runner_options = RunnerOptions {
             jobs: options.jobs,
             times_tests: options.timeout.is_some(),
             keeps_going: matches!(self.purpose, Purpose::Record | Purpose::Fixed),
@@ -56,17 +56,17 @@ impl<O: Observer> Session<'_, '_, O> {
         let (mut due, mut retries, mut is_retry) = (chosen, 0, false);
         let mut unsplit = HashSet::new();
         loop {
-            self.round = PassState {
+            self.pass_state = PassState {
                 due: due.iter().copied().collect(),
                 running: due.into_iter().collect(),
                 ..PassState::default()
             };
-            let (shared, scrutiny) = (self.shared, self.scrutiny(is_retry && retries == options.retries));
+            let (shared, level) = (self.shared, self.level(is_retry && retries == options.retries));
             let fixed = (self.purpose == Purpose::Fixed).then(|| self.due_entries());
             let pass = self.drive(&runner.label(), |sender| {
                 runner.run(
-                    &wishes,
-                    &LauncherServer { shared, sender, scrutiny, fixed: fixed.as_ref(), unsplit: &unsplit },
+                    &runner_options,
+                    &LauncherServer { shared, sender, level, fixed: fixed.as_ref(), unsplit: &unsplit },
                 )
             })?;
             let pass = pass.map_err(RecorderError::Suite)?;
@@ -80,10 +80,10 @@ impl<O: Observer> Session<'_, '_, O> {
             let mut again = Vec::from_iter(failed.filter(|_| retries < options.retries));
             is_retry = !again.is_empty();
             retries += u32::from(is_retry);
-            again.append(&mut self.round.deferred);
+            again.append(&mut self.pass_state.deferred);
             again.append(&mut unfinished);
-            due = with_prerequisites(&self.roster.tests, &again);
-            due.retain(|index| !self.roster.gone.contains(index));
+            due = with_prerequisites(&self.registry.tests, &again);
+            due.retain(|index| !self.registry.gone.contains(index));
             if due.is_empty() || end.failure.is_some() {
                 self.settle();
                 return Ok(end);
@@ -95,8 +95,8 @@ impl<O: Observer> Session<'_, '_, O> {
     /// they may well be in time. Gives their cases that did not end.
     fn take_back_overtime(&mut self, unsplit: &mut HashSet<EntryId>) -> Vec<usize> {
         let (mut stopped, mut begun) = (BTreeMap::<EntryId, HashSet<usize>>::new(), HashSet::new());
-        for &index in self.round.ended.keys() {
-            let (test, finished) = (&self.roster.tests[index], &self.pending[&index]);
+        for &index in self.pass_state.ended.keys() {
+            let (test, finished) = (&self.registry.tests[index], &self.pending[&index]);
             if finished.outcome != Outcome::TimedOut {
                 begun.insert(test.entry.id);
             } else if test.split_from().is_some() && finished.time < self.shared.options.timeout_for(test) {
@@ -105,10 +105,11 @@ impl<O: Observer> Session<'_, '_, O> {
         }
         let mut unfinished = Vec::new();
         for (id, stopped) in stopped.into_iter().filter(|(id, _)| begun.contains(id) && unsplit.insert(*id)) {
-            let cases = self.roster.of_entry(id).iter().filter(|index| self.round.running.contains(index));
-            unfinished.extend(cases.filter(|index| stopped.contains(index) || !self.round.ended.contains_key(index)));
+            let cases = self.registry.of_entry(id).iter().filter(|index| self.pass_state.running.contains(index));
+            unfinished
+                .extend(cases.filter(|index| stopped.contains(index) || !self.pass_state.ended.contains_key(index)));
             self.pending.retain(|index, _| !stopped.contains(index));
-            let name = &self.roster.tests[self.roster.of_entry(id)[0]].entry.name;
+            let name = &self.registry.tests[self.registry.of_entry(id)[0]].entry.name;
             self.observer.notify(RunEvent::Line(&format!(
                 "note: {name} ran out of time with a process for each case, and now runs whole. To spare that, add \
                  `whole = [{name:?}]` to spectrace.toml."
@@ -119,27 +120,27 @@ impl<O: Observer> Session<'_, '_, O> {
 
     /// Each with whether it is one test.
     fn due_entries(&self) -> BTreeMap<EntryId, bool> {
-        let tests = self.round.due.iter().map(|&index| &self.roster.tests[index]);
+        let tests = self.pass_state.due.iter().map(|&index| &self.registry.tests[index]);
         tests.map(|test| (test.entry.id, test.case.is_none())).collect()
     }
 
     /// Gives those of an entry's tests that are to run now.
     pub fn decide(&mut self, tests: Vec<Test>) -> Result<Vec<(usize, Test)>, O::Error> {
         let Some(entry) = tests.first().map(|test| test.entry.clone()) else { return Ok(Vec::new()) };
-        let indices = self.roster.update(tests);
+        let indices = self.registry.update(tests);
         for &index in &indices {
-            let is_open = self.round.launched.insert(index) && !self.round.running.contains(&index);
+            let is_open = self.pass_state.launched.insert(index) && !self.pass_state.running.contains(&index);
             let is_asked = is_open && !self.pending.contains_key(&index);
-            if is_asked && self.observer.choose(index, &self.roster.tests[index])?
-                || self.round.cleanups.contains(&entry.name)
+            if is_asked && self.observer.choose(index, &self.registry.tests[index])?
+                || self.pass_state.cleanups.contains(&entry.name)
             {
-                self.round.running.insert(index);
+                self.pass_state.running.insert(index);
             } else if is_asked {
                 // A part of a suite may well have no probes, but all of it must have some.
-                self.ledger.trust_build().map_err(RecorderError::Store)?;
+                self.run_writer.trust_build().map_err(RecorderError::Store)?;
             }
         }
-        let PassState { due, running, deferred, skipped, cleanups, .. } = &mut self.round;
+        let PassState { due, running, deferred, skipped, cleanups, .. } = &mut self.pass_state;
         let mut wanted = Vec::from_iter(indices.into_iter().filter(|index| running.contains(index)));
         if entry.needs.iter().any(|name| skipped.contains(name)) && !wanted.iter().any(|index| due.contains(index)) {
             wanted.iter().for_each(|index| _ = running.remove(index));
@@ -150,7 +151,7 @@ impl<O: Observer> Session<'_, '_, O> {
         } else {
             cleanups.extend(entry.cleanups.iter().cloned());
         }
-        Ok(wanted.into_iter().map(|index| (index, self.roster.tests[index].clone())).collect())
+        Ok(wanted.into_iter().map(|index| (index, self.registry.tests[index].clone())).collect())
     }
 }
 
@@ -158,7 +159,7 @@ impl<O: Observer> Session<'_, '_, O> {
 struct LauncherServer<'a> {
     shared: &'a WorkerContext<'a>,
     sender: &'a Sender<Message>,
-    scrutiny: RecordingLevel,
+    level: RecordingLevel,
     /// The only entries that are to run, if those are known beforehand, each with whether it is one test.
     fixed: Option<&'a BTreeMap<EntryId, bool>>,
     /// The entries whose binaries run once for all their chosen cases.
@@ -179,8 +180,8 @@ impl PassHandler for LauncherServer<'_> {
         if tests.is_empty() {
             return launch.skip();
         }
-        let Self { shared, sender, scrutiny, .. } = *self;
-        let group = Batch { shared, sender, launch: Some(&launch), tests: &tests, scrutiny };
+        let Self { shared, sender, level, .. } = *self;
+        let group = Batch { shared, sender, launch: Some(&launch), tests: &tests, level };
         match if self.unsplit.contains(&launch.test.entry.id) { group.run_whole() } else { group.run() } {
             // The runner could take a status for a failure that it expects, so these end the launcher by a signal.
             Ok(Outcome::TimedOut) => launch.launcher.end(Termination::Signal(libc::SIGKILL)),

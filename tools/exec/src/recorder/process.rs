@@ -32,7 +32,7 @@ pub struct Group<'a> {
 
 pub struct Watched<'a, 'b> {
     pub listener: SeccompListener<'a>,
-    pub footprint: &'a mut InputTracker<'b>,
+    pub tracker: &'a mut InputTracker<'b>,
     pub server: ArenaServer,
 }
 
@@ -56,16 +56,16 @@ impl<'a> Group<'a> {
         let (mut exited_after, mut reaped) = (None, None);
         let mut listener = watched.as_ref().map(|watched| watched.listener.as_fd().as_raw_fd());
         let (time, has_survivors) = loop {
-            let Some(patience) = tick() else { return Ok(None) };
+            let Some(timeout) = tick() else { return Ok(None) };
             let [stdout, stderr] = output.pipes().map(|pipe| pipe.map(AsRawFd::as_raw_fd));
             let leader = exited_after.is_none().then(|| self.pidfd.as_raw_fd());
-            let [pipes @ .., exit, call] = poll([stdout, stderr, leader, listener], patience)?;
+            let [pipes @ .., exit, call] = poll([stdout, stderr, leader, listener], timeout)?;
             for stream in (0..pipes.len()).filter(|&stream| pipes[stream] != 0) {
                 output.read(stream, buffer)?;
             }
             match &mut watched {
-                Some(Watched { listener, footprint, server }) if call & libc::POLLIN != 0 => {
-                    listener.answer(footprint, |listener, call| server.answer(listener, call));
+                Some(Watched { listener, tracker, server }) if call & libc::POLLIN != 0 => {
+                    listener.answer(tracker, |listener, call| server.answer(listener, call));
                 }
                 _ if call & libc::POLLHUP != 0 => listener = None,
                 _ => {}
@@ -143,10 +143,10 @@ impl Drop for Group<'_> {
 }
 
 /// Waits until a descriptor is readable or at its end, and gives the events of each.
-fn poll<const N: usize>(descriptors: [Option<i32>; N], patience: Duration) -> io::Result<[i16; N]> {
+fn poll<const N: usize>(descriptors: [Option<i32>; N], timeout: Duration) -> io::Result<[i16; N]> {
     let mut entries = descriptors.map(|fd| libc::pollfd { fd: fd.unwrap_or(-1), events: libc::POLLIN, revents: 0 });
     // SAFETY: the array has `N` entries.
-    if unsafe { libc::poll(entries.as_mut_ptr(), N as libc::nfds_t, patience.as_millis() as i32) } < 0 {
+    if unsafe { libc::poll(entries.as_mut_ptr(), N as libc::nfds_t, timeout.as_millis() as i32) } < 0 {
         let error = io::Error::last_os_error();
         if error.kind() != io::ErrorKind::Interrupted {
             return Err(error);

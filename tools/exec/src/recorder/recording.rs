@@ -13,12 +13,12 @@ use spectrace_model::inputs::{FileAspect, FileInput, FileSet, Inputs, SharedInpu
 use spectrace_model::run::{Digest, Doubt, Run};
 
 use crate::recorder::images::{ImageCache, ProbeData};
-use crate::recorder::job::{IDLE_PATIENCE, Job, JobResult, JobRunner, Watch};
+use crate::recorder::job::{IDLE_TIMEOUT, Job, JobResult, JobRunner, Watch};
 use crate::recorder::worker::{Abort, Message, WorkerContext};
 use crate::recorder::{RecorderError, RunOptions, spawn};
 
 /// A ring holds a few milliseconds of events, and its producer waits once it is full.
-const RING_PATIENCE: Duration = Duration::from_millis(1);
+const RING_TIMEOUT: Duration = Duration::from_millis(1);
 pub const RETIRE_INTERVAL: Duration = Duration::from_millis(50);
 
 /// What all workers of a recording share.
@@ -59,7 +59,7 @@ impl<'a> Recorder<'a> {
         shared: &WorkerContext,
         job: Job,
         why_unwatched: Option<Unwatched>,
-        (supervisor, packer): (&mut JobRunner, &mut FrameCompressor),
+        (job_runner, compressor): (&mut JobRunner, &mut FrameCompressor),
         send: &impl Fn(Message),
     ) -> Result<(JobResult, Run), Abort> {
         let test = job.test;
@@ -73,33 +73,33 @@ impl<'a> Recorder<'a> {
             }
         };
         let mut collector = Collector::new().map_err(RecorderError::Resources)?;
-        let scratch = supervisor.fresh_scratch()?.to_owned();
-        let mut footprint = InputTracker::new(&self.inspector, &scratch, test);
+        let scratch = job_runner.fresh_scratch()?.to_owned();
+        let mut tracker = InputTracker::new(&self.inspector, &scratch, test);
         let watcher = self.watcher.as_ref().ok().filter(|_| why_unwatched.is_none());
-        let watch = watcher.map(|(filter, keeper)| Watch {
+        let watch = watcher.map(|(filter, supervisor)| Watch {
             filter,
-            keeper,
-            footprint: &mut footprint,
+            supervisor,
+            tracker: &mut tracker,
             server: collector.server(),
         });
 
         let mut last_retired = Instant::now();
-        let ended = supervisor.run(shared, job, (Some(collector.ticket()), watch), || {
+        let ended = job_runner.run(shared, job, (Some(collector.handle()), watch), || {
             if last_retired.elapsed() >= RETIRE_INTERVAL {
                 // A long test's models are stored while it runs.
                 for file in collector.new_images() {
                     self.images.read_ahead(file, &mut |loaded| send(Message::Image(loaded)));
                 }
-                collector.retire_finished(packer, &mut sink);
+                collector.retire_finished(compressor, &mut sink);
                 last_retired = Instant::now();
             }
-            drain(&mut collector, packer, &mut sink)
+            drain(&mut collector, compressor, &mut sink)
         })?;
 
-        let harvest = collector.finish(packer, &mut sink);
-        let recorded: Vec<RecordedImage> = harvest.images.iter().map(recorded_image).collect();
+        let snapshot = collector.finish(compressor, &mut sink);
+        let recorded: Vec<RecordedImage> = snapshot.images.iter().map(recorded_image).collect();
         let ProbeData { mut images, mut sequences, mut doubt } =
-            self.images.resolve(harvest, |loaded| send(Message::Image(loaded))).map_err(RecorderError::Image)?;
+            self.images.resolve(snapshot, |loaded| send(Message::Image(loaded))).map_err(RecorderError::Image)?;
         if let Some(doctest) = &test.entry.doctest {
             let binary = doctest.binary.canonicalize().unwrap_or_default();
             let own = images.iter_mut().filter(|image| self.scope.root().join(&image.path) == binary);
@@ -108,15 +108,15 @@ impl<'a> Recorder<'a> {
             doubt.take_if(|doubt| *doubt == Doubt::NoProbes);
         }
         if ended.has_survivors {
-            footprint.lose_track(Unwatched::Outlived);
+            tracker.lose_track(Unwatched::Outlived);
         } else if !ended.was_watched {
-            footprint.lose_track(self.watcher.as_ref().err().cloned().or(why_unwatched).unwrap_or(Unwatched::Refused));
+            tracker.lose_track(self.watcher.as_ref().err().cloned().or(why_unwatched).unwrap_or(Unwatched::Refused));
         }
         // A filter that matched nothing would match a new case of that name.
         if test.split_from().is_none() && test.case.as_ref().is_some_and(|case| !case.is_shown_in(&ended.output)) {
-            footprint.depend_on_lists();
+            tracker.depend_on_lists();
         }
-        let mut findings = footprint.finish(&recorded);
+        let mut findings = tracker.finish(&recorded);
         if let Some(compiled) = self.compiled.lock().unwrap_or_else(PoisonError::into_inner).remove(&test.entry.id) {
             findings.sets.extend(compiled.sets);
             findings.unwatched = findings.unwatched.or(compiled.unwatched);
@@ -139,19 +139,19 @@ impl<'a> Recorder<'a> {
         &self,
         shared: &WorkerContext,
         (job, doctest): (Job, &Doctest),
-        supervisor: &mut JobRunner,
+        job_runner: &mut JobRunner,
         send: &impl Fn(Message),
     ) -> Result<(JobResult, Run), Abort> {
-        let scratch = supervisor.fresh_scratch()?.to_owned();
-        let mut footprint = InputTracker::new(&self.inspector, &scratch, job.test);
+        let scratch = job_runner.fresh_scratch()?.to_owned();
+        let mut tracker = InputTracker::new(&self.inspector, &scratch, job.test);
         let server = Collector::new().map_err(RecorderError::Resources)?.server();
         let watcher = self.watcher.as_ref().ok();
-        let watch = watcher.map(|(filter, keeper)| Watch { filter, keeper, footprint: &mut footprint, server });
-        let ended = supervisor.run(shared, job, (None, watch), || IDLE_PATIENCE)?;
+        let watch = watcher.map(|(filter, supervisor)| Watch { filter, supervisor, tracker: &mut tracker, server });
+        let ended = job_runner.run(shared, job, (None, watch), || IDLE_TIMEOUT)?;
         if !ended.was_watched {
-            footprint.lose_track(self.watcher.as_ref().err().cloned().unwrap_or(Unwatched::Refused));
+            tracker.lose_track(self.watcher.as_ref().err().cloned().unwrap_or(Unwatched::Refused));
         }
-        let ObservedInputs { sets, unwatched, .. } = footprint.finish(&[]);
+        let ObservedInputs { sets, unwatched, .. } = tracker.finish(&[]);
         // All else is the toolchain's, or temporary.
         let is_own = |file: &FileInput| !file.path.starts_with(b"/") && file.aspect <= FileAspect::Presence;
         let files = FileSet(sets.into_iter().flat_map(|set| set.0).filter(is_own).collect());
@@ -215,10 +215,10 @@ fn recorded_image(image: &LoadedImage) -> RecordedImage {
 }
 
 /// Says how long the rings may wait for the next call.
-pub fn drain(collector: &mut Collector, packer: &mut FrameCompressor, sink: FrameSink) -> Duration {
-    match collector.drain(packer, sink) {
+pub fn drain(collector: &mut Collector, compressor: &mut FrameCompressor, sink: FrameSink) -> Duration {
+    match collector.drain(compressor, sink) {
         true => Duration::ZERO,
-        false if collector.has_rings() => RING_PATIENCE,
-        false => IDLE_PATIENCE,
+        false if collector.has_rings() => RING_TIMEOUT,
+        false => IDLE_TIMEOUT,
     }
 }

@@ -21,12 +21,12 @@ fn case_of(test: &Test) -> Option<&str> {
 
 impl TestRegistry {
     pub fn new(tests: Vec<Test>) -> Self {
-        let mut roster = Self { tests, ..Self::default() };
-        for (index, test) in roster.tests.iter().enumerate().filter(|(_, test)| test.entry.invocation.is_some()) {
-            roster.entries.entry(test.entry.id).or_default().push(index);
+        let mut registry = Self { tests, ..Self::default() };
+        for (index, test) in registry.tests.iter().enumerate().filter(|(_, test)| test.entry.runner_command.is_some()) {
+            registry.entries.entry(test.entry.id).or_default().push(index);
         }
-        roster.names = roster.tests.iter().map(|test| test.name.clone()).collect();
-        roster
+        registry.names = registry.tests.iter().map(|test| test.name.clone()).collect();
+        registry
     }
 
     pub fn of_entry(&self, id: EntryId) -> &[usize] {

@@ -25,13 +25,13 @@ pub struct Session<'a, 's, O> {
     pub shared: &'a WorkerContext<'a>,
     pub purpose: Purpose,
     pub observer: &'a mut O,
-    pub ledger: RunWriter<'a, 's>,
-    pub roster: TestRegistry,
+    pub run_writer: RunWriter<'a, 's>,
+    pub registry: TestRegistry,
     /// The results that may still change.
     pub pending: BTreeMap<usize, FinishedTest>,
     pub results: BTreeMap<usize, FinishedTest>,
     /// The pass of a runner that is under way.
-    pub round: PassState,
+    pub pass_state: PassState,
 }
 
 impl<O: Observer> Session<'_, '_, O> {
@@ -41,16 +41,16 @@ impl<O: Observer> Session<'_, '_, O> {
         let mut groups: Vec<Vec<(usize, Test)>> = Vec::new();
         let key = |test: &Test| (test.entry.runner != Runner::Shell).then_some(test.entry.id);
         for &index in chosen {
-            let test = self.roster.tests[index].clone();
+            let test = self.registry.tests[index].clone();
             match groups.iter_mut().find(|group| key(&group[0].1) == key(&test)) {
                 Some(group) => group.push((index, test)),
                 None => groups.push(vec![(index, test)]),
             }
         }
-        let (shared, scrutiny) = (self.shared, self.scrutiny(false));
+        let (shared, level) = (self.shared, self.level(false));
         for tests in &groups {
             self.drive("the tests", |sender| {
-                if let Err(Abort::Failed(error)) = (Batch { shared, sender, launch: None, tests, scrutiny }).run() {
+                if let Err(Abort::Failed(error)) = (Batch { shared, sender, launch: None, tests, level }).run() {
                     send(sender, Message::Failed(error));
                 }
             })?;
@@ -59,7 +59,7 @@ impl<O: Observer> Session<'_, '_, O> {
         Ok(())
     }
 
-    pub fn scrutiny(&self, is_last_retry: bool) -> RecordingLevel {
+    pub fn level(&self, is_last_retry: bool) -> RecordingLevel {
         match self.purpose {
             Purpose::Unsplit => RecordingLevel::Unrecorded,
             _ if is_last_retry => RecordingLevel::Unwatched,
@@ -92,10 +92,10 @@ impl<O: Observer> Session<'_, '_, O> {
                     Err(TryRecvError::Empty) => thread::park_timeout(NAP),
                 }
                 for (test, time) in slow.due(Instant::now()) {
-                    let name = test.map_or(label, |index| &self.roster.tests[index].name);
+                    let name = test.map_or(label, |index| &self.registry.tests[index].name);
                     self.observer.notify(RunEvent::Slow { name, time });
                 }
-                self.ledger.commit_if_due().map_err(RecorderError::Store)?;
+                self.run_writer.commit_if_due().map_err(RecorderError::Store)?;
             })();
             received.as_ref().inspect_err(|_| shared.cancel()).ok();
             // A worker that waits for an answer gets none once its question is dropped.
@@ -125,27 +125,28 @@ impl<O: Observer> Session<'_, '_, O> {
                 self.observer.notify(RunEvent::Line(&line));
             }
             Message::Failed(error) => return Err(error.into()),
-            content => self.ledger.add_content(content).map_err(RecorderError::Store)?,
+            content => self.run_writer.add_content(content).map_err(RecorderError::Store)?,
         }
         Ok(())
     }
 
     pub fn end(&mut self, mut finished: FinishedTest, run: Option<Run>) -> Result<(), RecorderError> {
-        let (index, test) = (finished.index, &self.roster.tests[finished.index]);
+        let (index, test) = (finished.index, &self.registry.tests[finished.index]);
         self.observer.notify(RunEvent::Ended(test, &finished));
-        finished.is_flaky |= self.round.note_attempt(&finished, self.pending.remove(&index));
+        finished.is_flaky |= self.pass_state.note_attempt(&finished, self.pending.remove(&index));
         // Only the runner can say that such a test has passed. A kill before it does must leave the test to run again.
-        if test.entry.judging != VerdictSource::Status {
+        if test.entry.verdict_source != VerdictSource::Status {
             finished.verdict = Verdict::Failed;
         }
         if let Some(run) = run {
             (finished.doubt, finished.unwatched) = (run.doubt.clone(), run.inputs.unwatched.clone());
-            self.ledger.add_run(index, &test.name, Run { verdict: finished.verdict, ..run })?;
+            self.run_writer.add_run(index, &test.name, Run { verdict: finished.verdict, ..run })?;
         }
         if finished.verdict != Verdict::Failed {
             finished.output = Vec::new();
         }
-        let is_final = test.entry.invocation.is_none() && (test.case.is_none() || finished.verdict == Verdict::Passed);
+        let is_final =
+            test.entry.runner_command.is_none() && (test.case.is_none() || finished.verdict == Verdict::Passed);
         if is_final {
             self.observer.notify(RunEvent::Finished(test, &finished));
         }
@@ -157,16 +158,16 @@ impl<O: Observer> Session<'_, '_, O> {
     pub fn revise(&mut self, index: usize, verdict: Verdict) -> Result<(), RecorderError> {
         if let Some(finished) = self.pending.get_mut(&index).filter(|finished| finished.verdict != verdict) {
             finished.verdict = verdict;
-            self.ledger.amend(index, &self.roster.tests[index].name, |run| run.verdict = verdict)?;
+            self.run_writer.amend(index, &self.registry.tests[index].name, |run| run.verdict = verdict)?;
         }
         Ok(())
     }
 
     /// Makes the pending results final.
     pub fn settle(&mut self) {
-        for index in self.roster.order() {
+        for index in self.registry.order() {
             if let Some(finished) = self.pending.remove(&index) {
-                self.observer.notify(RunEvent::Finished(&self.roster.tests[index], &finished));
+                self.observer.notify(RunEvent::Finished(&self.registry.tests[index], &finished));
                 self.results.insert(index, finished);
             }
         }

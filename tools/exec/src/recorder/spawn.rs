@@ -40,7 +40,7 @@ pub struct SpawnOptions<'a, 'h> {
     pub entry: &'a RunnerEntry,
     pub host: Option<RunnerHost<'h>>,
     pub scratch: Option<&'a Path>,
-    pub ticket: Option<ArenaHandle>,
+    pub handle: Option<ArenaHandle>,
     pub filter: Option<&'a SeccompFilter>,
     pub limits: Option<ResourceLimits>,
 }
@@ -144,12 +144,12 @@ impl Spawner {
 fn needs_one_pipe(request: &SpawnOptions) -> bool {
     let identity = |stream: &File| stream.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
     let is_one = |RunnerHost { launch, .. }| identity(&launch.streams[0]) == identity(&launch.streams[1]);
-    request.entry.judging != VerdictSource::Status && request.host.is_some_and(is_one)
+    request.entry.verdict_source != VerdictSource::Status && request.host.is_some_and(is_one)
 }
 
 fn soft_limits(request: &SpawnOptions) -> Vec<(c_long, [u64; 2])> {
     let wanted = [
-        (Resource::Locks, request.ticket.map(ArenaHandle::to_limit)),
+        (Resource::Locks, request.handle.map(ArenaHandle::to_limit)),
         (Resource::Data, request.limits.and_then(|limits| limits.memory)),
         (Resource::Fsize, request.limits.map(|limits| limits.output)),
         (Resource::Core, request.limits.map(|_| 0)),

@@ -25,16 +25,16 @@ impl<O: Observer> Session<'_, '_, O> {
         self.fail_unstarted(&mut pass)?;
 
         let mut entries: BTreeMap<EntryId, Vec<usize>> = BTreeMap::new();
-        for &index in self.round.ended.keys() {
-            entries.entry(self.roster.tests[index].entry.id).or_default().push(index);
+        for &index in self.pass_state.ended.keys() {
+            entries.entry(self.registry.tests[index].entry.id).or_default().push(index);
         }
         for (id, indices) in &entries {
             let reported = pass.report.verdicts.get(&id.index).copied();
             self.judge_entry(indices, reported, has_succeeded)?;
         }
-        for (index, failure) in std::mem::take(&mut self.round.earlier_failures) {
+        for (index, failure) in std::mem::take(&mut self.pass_state.earlier_failures) {
             let Some(last) = self.pending.get_mut(&index) else { continue };
-            if last.verdict == Verdict::Failed && self.round.ended[&index] != Verdict::Failed {
+            if last.verdict == Verdict::Failed && self.pass_state.ended[&index] != Verdict::Failed {
                 // The runner repeated it, and counts the attempt that failed.
                 *last = FinishedTest { is_flaky: true, ..failure };
             } else if failure.is_judged && !is_retry {
@@ -67,26 +67,29 @@ impl<O: Observer> Session<'_, '_, O> {
         reported: Option<Verdict>,
         has_succeeded: bool,
     ) -> Result<(), RecorderError> {
-        let any_failed = indices.iter().any(|index| self.round.ended[index] == Verdict::Failed);
+        let any_failed = indices.iter().any(|index| self.pass_state.ended[index] == Verdict::Failed);
         for &index in indices {
-            let (test, own, finished) = (&self.roster.tests[index], self.round.ended[&index], &self.pending[&index]);
+            let (test, own, finished) =
+                (&self.registry.tests[index], self.pass_state.ended[&index], &self.pending[&index]);
             let limit = self.shared.options.timeout_for(test);
             let is_overdue = finished.outcome == Outcome::TimedOut && finished.time >= limit;
-            let (is_split, judging) = (test.split_from().is_some(), test.entry.judging);
+            let (is_split, verdict_source) = (test.split_from().is_some(), test.entry.verdict_source);
             let verdict = match reported {
-                _ if is_overdue || test.obstacle().is_some() && own == Verdict::Failed => Verdict::Failed,
+                _ if is_overdue || test.why_unstartable().is_some() && own == Verdict::Failed => Verdict::Failed,
                 // An entry that fails for more than its cases' statuses fails them all.
                 Some(Verdict::Failed) if !any_failed => Verdict::Failed,
                 _ if is_split => own,
                 Some(Verdict::Passed) if own == Verdict::Skipped => own,
                 Some(verdict) => verdict,
-                None if has_succeeded && (own == Verdict::Failed || judging == VerdictSource::Whole) => Verdict::Passed,
-                None if has_succeeded || judging == VerdictSource::Status => own,
+                None if has_succeeded && (own == Verdict::Failed || verdict_source == VerdictSource::Whole) => {
+                    Verdict::Passed
+                }
+                None if has_succeeded || verdict_source == VerdictSource::Status => own,
                 None => Verdict::Failed,
             };
             self.revise(index, verdict)?;
             // Beside a case that failed, the output of another may have failed the entry too.
-            if is_split && judging != VerdictSource::Status && any_failed && verdict != Verdict::Failed {
+            if is_split && verdict_source != VerdictSource::Status && any_failed && verdict != Verdict::Failed {
                 self.distrust(index, Doubt::Unjudged)?;
             }
         }
@@ -97,26 +100,26 @@ impl<O: Observer> Session<'_, '_, O> {
     fn fail_unstarted(&mut self, pass: &mut RunnerPass) -> Result<(), RecorderError> {
         let mut unstarted = BTreeMap::new();
         for test in std::mem::take(&mut pass.report.unstarted) {
-            let known = self.roster.of_entry(test.entry.id).to_vec();
-            let indices = if known.is_empty() { self.roster.update(vec![test]) } else { known };
-            let counts = |index: &usize| self.purpose != Purpose::Fixed || self.round.due.contains(index);
+            let known = self.registry.of_entry(test.entry.id).to_vec();
+            let indices = if known.is_empty() { self.registry.update(vec![test]) } else { known };
+            let counts = |index: &usize| self.purpose != Purpose::Fixed || self.pass_state.due.contains(index);
             let why = "its runner could not start it, for want of its program, a file or a fixture";
             unstarted.extend(indices.into_iter().filter(counts).map(|index| (index, why)));
         }
-        let Self { round, roster, purpose, .. } = &*self;
+        let Self { pass_state, registry, purpose, .. } = &*self;
         let was_due = |index: &&usize| match purpose {
             Purpose::Fixed => true,
-            _ => pass.status.success() && !round.launched.contains(index) && !roster.gone.contains(index),
+            _ => pass.status.success() && !pass_state.launched.contains(index) && !registry.gone.contains(index),
         };
-        for &index in round.due.iter().filter(|index| !round.ended.contains_key(index)).filter(was_due) {
+        for &index in pass_state.due.iter().filter(|index| !pass_state.ended.contains_key(index)).filter(was_due) {
             unstarted.entry(index).or_insert("its runner listed it, and then did not start it");
         }
         for (index, why) in unstarted {
             let (ended, content) = (JobResult::unstarted(why), RefCell::new(Vec::new()));
-            let (test, send) = (&self.roster.tests[index], |message| content.borrow_mut().push(message));
+            let (test, send) = (&self.registry.tests[index], |message| content.borrow_mut().push(message));
             pass.report.verdicts.insert(test.entry.id.index, Verdict::Failed);
             let run = self.shared.recording.bare_run(test, &ended, Some(Doubt::Unrecordable), &send);
-            content.take().into_iter().try_for_each(|message| self.ledger.add_content(message))?;
+            content.take().into_iter().try_for_each(|message| self.run_writer.add_content(message))?;
             self.end(
                 FinishedTest { is_unstarted: true, ..FinishedTest::new(index, ended, Verdict::Failed) },
                 Some(run),
@@ -128,8 +131,8 @@ impl<O: Observer> Session<'_, '_, O> {
     /// The test keeps its verdict, and is not skipped next time.
     fn distrust(&mut self, index: usize, doubt: Doubt) -> Result<(), RecorderError> {
         self.pending.entry(index).and_modify(|finished| _ = finished.doubt.get_or_insert(doubt.clone()));
-        let name = &self.roster.tests[index].name;
-        Ok(self.ledger.amend(index, name, |run| _ = run.doubt.get_or_insert(doubt))?)
+        let name = &self.registry.tests[index].name;
+        Ok(self.run_writer.amend(index, name, |run| _ = run.doubt.get_or_insert(doubt))?)
     }
 }
 

@@ -14,7 +14,7 @@ use spectrace_model::inputs::Unwatched;
 use spectrace_model::run::{Digest, Doubt, Outcome, Run, Verdict};
 use spectrace_toolchain::image::ImageFile;
 
-use crate::recorder::job::{IDLE_PATIENCE, Job, JobResult, JobRunner};
+use crate::recorder::job::{IDLE_TIMEOUT, Job, JobResult, JobRunner};
 use crate::recorder::recording::Recorder;
 use crate::recorder::retry::{Settled, settle};
 use crate::recorder::spawn::{RunnerHost, Spawner};
@@ -97,11 +97,11 @@ impl<'a> WorkerContext<'a> {
     ) -> Result<T, Abort> {
         let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
         let found = spare().pop();
-        let (supervisor, packer) =
+        let (job_runner, compressor) =
             found.map_or_else(|| JobRunner::new().map(|it| (it, FrameCompressor::default())), Ok)?;
-        let mut worker = Worker { shared: self, sender, host, supervisor, packer };
+        let mut worker = Worker { shared: self, sender, host, job_runner, compressor };
         let result = work(&mut worker);
-        spare().push((worker.supervisor, worker.packer));
+        spare().push((worker.job_runner, worker.compressor));
         result
     }
 }
@@ -110,8 +110,8 @@ pub struct Worker<'a> {
     shared: &'a WorkerContext<'a>,
     sender: &'a Sender<Message>,
     host: Option<RunnerHost<'a>>,
-    supervisor: JobRunner,
-    packer: FrameCompressor,
+    job_runner: JobRunner,
+    compressor: FrameCompressor,
 }
 
 /// How closely a test is followed.
@@ -132,16 +132,14 @@ pub fn send(sender: &Sender<Message>, message: Message) {
 
 impl Worker<'_> {
     /// Sends the result, and gives its verdict and outcome.
-    pub fn run(&mut self, index: usize, test: &Test, scrutiny: RecordingLevel) -> Result<(Verdict, Outcome), Abort> {
+    pub fn run(&mut self, index: usize, test: &Test, level: RecordingLevel) -> Result<(Verdict, Outcome), Abort> {
         let permits = self.shared.permits.as_ref();
         permits.inspect(|(places, _)| _ = places.send(()));
         send(self.sender, Message::Started(index));
-        let attempt = match test.obstacle() {
+        let attempt = match test.why_unstartable() {
             Some(why) => Ok(self.unrecorded(index, test, JobResult::unstarted(&why), Doubt::NoProbes)),
             // A runner sees every attempt, so its tests are retried by another pass.
-            None if self.host.is_some() || scrutiny == RecordingLevel::Unrecorded => {
-                self.attempt(index, test, scrutiny)
-            }
+            None if self.host.is_some() || level == RecordingLevel::Unrecorded => self.attempt(index, test, level),
             None => self.run_until_settled(index, test),
         };
         permits.inspect(|(_, taken)| _ = taken.recv());
@@ -155,11 +153,10 @@ impl Worker<'_> {
     }
 
     /// Each of the cases gets the run of their whole binary. A failure is the first one's, and the others get no result.
-    pub fn run_whole(&mut self, cases: &[(usize, Test)], scrutiny: RecordingLevel) -> Result<Outcome, Abort> {
+    pub fn run_whole(&mut self, cases: &[(usize, Test)], level: RecordingLevel) -> Result<Outcome, Abort> {
         let (first, test) = &cases[0];
         send(self.sender, Message::Started(*first));
-        let (mut finished, run) =
-            self.attempt_with(*first, test, test.split_from().unwrap_or(&test.command), scrutiny)?;
+        let (mut finished, run) = self.attempt_with(*first, test, test.split_from().unwrap_or(&test.command), level)?;
         let cases = if finished.verdict == Verdict::Failed { &cases[..1] } else { cases };
         // The output may tell of another case's skip.
         finished.verdict = if finished.outcome == Outcome::Exit(0) { Verdict::Passed } else { finished.verdict };
@@ -181,11 +178,11 @@ impl Worker<'_> {
         test: &Test,
         command: &TestCommand,
     ) -> Result<(JobResult, HashMap<String, CaseResult>), Abort> {
-        let file = self.supervisor.fresh_scratch()?.join("spectrace-report.xml");
+        let file = self.job_runner.fresh_scratch()?.join("spectrace-report.xml");
         let report = CaseReport::new(test, command, file);
         let command = report.as_ref().map_or(command, |report| &report.command);
         let job = Job { command, is_relayed: false, keeps_all_output: true, ..Job::new(test, self.host) };
-        let ended = self.supervisor.run(self.shared, job, (None, None), || IDLE_PATIENCE)?;
+        let ended = self.job_runner.run(self.shared, job, (None, None), || IDLE_TIMEOUT)?;
         let results = report.map(|report| report.results(&ended.output)).unwrap_or_default();
         Ok((ended, results))
     }
@@ -209,8 +206,8 @@ impl Worker<'_> {
     }
 
     /// A case passes only on evidence that it ran. Where there is none, its whole binary runs in its place.
-    fn attempt(&mut self, index: usize, test: &Test, scrutiny: RecordingLevel) -> Result<Attempt, Abort> {
-        let (finished, run) = self.attempt_with(index, test, &test.command, scrutiny)?;
+    fn attempt(&mut self, index: usize, test: &Test, level: RecordingLevel) -> Result<Attempt, Abort> {
+        let (finished, run) = self.attempt_with(index, test, &test.command, level)?;
         let Some((case, whole)) = test.case.as_ref().zip(test.split_from()) else { return Ok((finished, run)) };
         let is_unproven = finished.verdict == Verdict::Passed && !case.is_shown_in(&finished.output);
         if !is_unproven && !matches!(finished.outcome, Outcome::Exit(status) if case.may_be_skipped_by(status)) {
@@ -228,7 +225,7 @@ impl Worker<'_> {
             }
             _ if ended.outcome != Outcome::Exit(0) => FinishedTest::new(index, ended, Verdict::Failed),
             Some(_) => finished,
-            None => return self.attempt_with(index, test, whole, scrutiny),
+            None => return self.attempt_with(index, test, whole, level),
         };
         let run = run.map(|run| Run { outcome: finished.outcome, verdict: finished.verdict, ..run });
         Ok((finished, run))
@@ -239,23 +236,23 @@ impl Worker<'_> {
         index: usize,
         test: &Test,
         command: &TestCommand,
-        scrutiny: RecordingLevel,
+        level: RecordingLevel,
     ) -> Result<Attempt, Abort> {
         let job = Job { command, ..Job::new(test, self.host) };
-        if test.unrecordable.is_some() || scrutiny == RecordingLevel::Unrecorded {
-            self.supervisor.fresh_scratch()?;
-            let ended = self.supervisor.run(self.shared, job, (None, None), || IDLE_PATIENCE)?;
+        if test.unrecordable.is_some() || level == RecordingLevel::Unrecorded {
+            self.job_runner.fresh_scratch()?;
+            let ended = self.job_runner.run(self.shared, job, (None, None), || IDLE_TIMEOUT)?;
             return Ok(self.unrecorded(index, test, ended, Doubt::Unrecordable));
         }
         let (shared, send) = (self.shared, |message| send(self.sender, message));
         if let Some(doctest) = test.entry.doctest.as_ref().filter(|doctest| doctest.stage != DoctestStage::Run) {
-            let (ended, run) = shared.recording.compile(shared, (job, doctest), &mut self.supervisor, &send)?;
+            let (ended, run) = shared.recording.compile(shared, (job, doctest), &mut self.job_runner, &send)?;
             return Ok((FinishedTest::new(index, ended, run.verdict), Some(run)));
         }
         let mut record = |why_unwatched| {
-            shared.recording.attempt(shared, job, why_unwatched, (&mut self.supervisor, &mut self.packer), &send)
+            shared.recording.attempt(shared, job, why_unwatched, (&mut self.job_runner, &mut self.compressor), &send)
         };
-        let (mut ended, mut run) = record((scrutiny == RecordingLevel::Unwatched).then_some(Unwatched::Disturbed))?;
+        let (mut ended, mut run) = record((level == RecordingLevel::Unwatched).then_some(Unwatched::Disturbed))?;
         // Whatever its result, that was not the run that the test's own runner would have had.
         if let Some(why @ Unwatched::Privileged(_)) = run.inputs.unwatched.clone() {
             (ended, run) = record(Some(why))?;

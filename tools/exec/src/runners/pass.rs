@@ -50,11 +50,15 @@ pub struct RunnerPass {
 }
 
 impl RunnerCommand {
-    pub fn run(self: &Arc<Self>, wishes: &RunnerOptions, handler: &impl PassHandler) -> Result<RunnerPass, SuiteError> {
+    pub fn run(
+        self: &Arc<Self>,
+        options: &RunnerOptions,
+        handler: &impl PassHandler,
+    ) -> Result<RunnerPass, SuiteError> {
         let (folder, listener) = HookFolder::new()?;
-        let hook = self.hook(&folder, wishes)?;
-        let (mut command, own_variables) = hook.command(wishes)?;
-        let reception = LauncherAcceptor::new(self, &*hook, wishes, own_variables);
+        let hook = self.hook(&folder, options)?;
+        let (mut command, own_variables) = hook.command(options)?;
+        let acceptor = LauncherAcceptor::new(self, &*hook, options, own_variables);
         let cannot_start = |cause| SuiteError::CannotStart { program: self.words[0].clone(), cause };
         let (pipe, end) = io::pipe().map_err(cannot_start)?;
         command.stdin(Stdio::null()).stdout(end.try_clone().map_err(cannot_start)?).stderr(end);
@@ -62,7 +66,7 @@ impl RunnerCommand {
         drop(command);
 
         let (launched, error) = (Mutex::new(BTreeSet::new()), Mutex::new(None));
-        let serve = |socket| match reception.receive(socket) {
+        let serve = |socket| match acceptor.receive(socket) {
             Ok(Some(launch)) => {
                 launched.lock().unwrap_or_else(PoisonError::into_inner).insert(launch.test.entry.id.index);
                 handler.launch(launch);
@@ -81,19 +85,19 @@ impl RunnerCommand {
         }
         let launched = Vec::from_iter(launched.into_inner().unwrap_or_else(PoisonError::into_inner));
         let mut report = hook.report(&launched, status.success());
-        report.unstarted.iter_mut().for_each(|test| Arc::make_mut(&mut test.entry).invocation = Some(self.clone()));
+        report.unstarted.iter_mut().for_each(|test| Arc::make_mut(&mut test.entry).runner_command = Some(self.clone()));
         let has_tests = !launched.is_empty() || !report.unstarted.is_empty();
-        let is_thorough = status.success() || (has_tests && status.code().is_some() && self.keeps_going(wishes));
+        let is_thorough = status.success() || (has_tests && status.code().is_some() && self.keeps_going(options));
         Ok(RunnerPass { status, report, has_tests, is_thorough, tail: lines.tail })
     }
 }
 
 impl RunnerPass {
     /// For a runner that failed by itself, as at a wrong flag or a compiler's error.
-    pub fn failure(&self, invocation: &RunnerCommand, is_output_shown: bool) -> SuiteError {
+    pub fn failure(&self, runner_command: &RunnerCommand, is_output_shown: bool) -> SuiteError {
         let tail = self.tail.iter().filter(|_| !is_output_shown).map(|line| format!("\n| {line}"));
         let evidence = format!(" ({}){}", self.status, tail.collect::<String>());
-        SuiteError::ToolFailed { command: invocation.label(), evidence }
+        SuiteError::ToolFailed { command: runner_command.label(), evidence }
     }
 }
 

@@ -92,7 +92,7 @@ impl PendingTest {
 
 /// Turns each launcher's greeting into a launch.
 pub(crate) struct LauncherAcceptor<'a> {
-    invocation: &'a Arc<RunnerCommand>,
+    runner_command: &'a Arc<RunnerCommand>,
     hook: &'a dyn Hook,
     keeps_whole: bool,
     /// The starts of the names of the variables that were set only to put the launcher in, or to build with probes.
@@ -104,9 +104,9 @@ pub(crate) struct LauncherAcceptor<'a> {
 
 impl<'a> LauncherAcceptor<'a> {
     pub fn new(
-        invocation: &'a Arc<RunnerCommand>,
+        runner_command: &'a Arc<RunnerCommand>,
         hook: &'a dyn Hook,
-        wishes: &RunnerOptions,
+        options: &RunnerOptions,
         own: Vec<String>,
     ) -> Self {
         let assignments = env::vars_os().map(|(name, value)| [name, value].join(OsStr::new("=")).into_vec());
@@ -115,17 +115,17 @@ impl<'a> LauncherAcceptor<'a> {
         let own_variables = Vec::from_iter(own.into_iter().map(|it| if it.ends_with('_') { it } else { it + "=" }));
         let originals = assignments.iter().filter(|it| starts_with_any(it, &own_variables)).cloned().collect();
         let inherited = by_name(&assignments);
-        Self { invocation, hook, keeps_whole: wishes.keeps_whole, own_variables, originals, inherited }
+        Self { runner_command, hook, keeps_whole: options.keeps_whole, own_variables, originals, inherited }
     }
 
     /// Gives `None` if the launcher is gone already, or has been told to run something that is no test.
     pub fn receive(&self, socket: UnixStream) -> Result<Option<PendingTest>, SuiteError> {
         let launcher = RemoteLauncher(Channel(socket));
-        let Ok((greeting, streams)) = launcher.0.receive::<Handshake>() else { return Ok(None) };
+        let Ok((handshake, streams)) = launcher.0.receive::<Handshake>() else { return Ok(None) };
         let Ok([input, output, errors]) = <[_; 3]>::try_from(streams).map(|streams| streams.map(File::from)) else {
             return Ok(None);
         };
-        let Handshake { arguments, mut environment, directory, pid } = greeting;
+        let Handshake { arguments, mut environment, directory, pid } = handshake;
         let words = Vec::from_iter(arguments.iter().map(|word| word.to_string_lossy().into_owned()));
         let Some((own, words)) = words.split_first() else { return Ok(None) };
         let directory = Path::new(OsStr::from_bytes(directory.as_bytes()));
@@ -154,9 +154,9 @@ impl<'a> LauncherAcceptor<'a> {
         environment.extend(self.originals.iter().cloned());
         let entry = Arc::make_mut(&mut test.entry);
         entry.directory.get_or_insert(directory.into());
-        entry.invocation = Some(self.invocation.clone());
+        entry.runner_command = Some(self.runner_command.clone());
         entry.environment = self.changes(&environment);
-        entry.stays_whole |= self.invocation.whole.is_match(&entry.name);
+        entry.stays_whole |= self.runner_command.whole.is_match(&entry.name);
         let is_whole = self.keeps_whole || test.case.is_some() || test.entry.doctest.is_some();
         Ok(Some(PendingTest { test, launcher, environment, streams: [output, errors], skip, is_whole }))
     }

@@ -14,7 +14,7 @@ fn key(entry: &RunnerEntry) -> Key<'_> {
 /// `chosen` without repeats, then the tests that must run with them.
 pub fn with_prerequisites(tests: &[Test], chosen: &[usize]) -> Vec<usize> {
     let mut members: HashMap<Key, Vec<usize>> = HashMap::new();
-    for (index, test) in tests.iter().enumerate().filter(|(_, test)| test.entry.invocation.is_some()) {
+    for (index, test) in tests.iter().enumerate().filter(|(_, test)| test.entry.runner_command.is_some()) {
         members.entry(key(&test.entry)).or_default().push(index);
     }
     let mut seen = HashSet::new();

@@ -96,20 +96,20 @@ impl RunnerCommand {
     }
 
     /// Whether all its tests must be known before the first one starts.
-    pub fn needs_rehearsal(&self) -> bool {
-        self.listing.as_ref().is_some_and(CtestListing::needs_rehearsal)
+    pub fn needs_dry_run(&self) -> bool {
+        self.listing.as_ref().is_some_and(CtestListing::needs_dry_run)
             || (self.runner == Runner::Nextest && !self.whole.is_empty())
     }
 
     /// Whether the runner goes on to its other tests after a failure.
-    pub(crate) fn keeps_going(&self, wishes: &RunnerOptions) -> bool {
+    pub(crate) fn keeps_going(&self, options: &RunnerOptions) -> bool {
         let has =
             |flags: &[&str]| own_words(&self.words).iter().any(|word| flags.iter().any(|it| word.starts_with(it)));
         match self.runner {
             Runner::Ctest | Runner::Meson => !has(&["--stop-on-failure", "--maxfail"]),
             _ => {
                 has(&["--no-fail-fast", "--keep-going", "-k"])
-                    || (wishes.keeps_going && !has(&["--fail-fast", "--max-fail"]))
+                    || (options.keeps_going && !has(&["--fail-fast", "--max-fail"]))
             }
         }
     }
@@ -117,14 +117,14 @@ impl RunnerCommand {
     pub(crate) fn hook<'a>(
         &'a self,
         folder: &'a HookFolder,
-        wishes: &RunnerOptions,
+        options: &RunnerOptions,
     ) -> Result<Box<dyn Hook + 'a>, SuiteError> {
         Ok(match (self.runner, &self.listing) {
             (_, Some(listing)) => Box::new(Ctest::new(self, listing, folder)),
-            (Runner::Meson, _) => Box::new(Meson { invocation: self, folder }),
+            (Runner::Meson, _) => Box::new(Meson { runner_command: self, folder }),
             (Runner::Automake, _) => Box::new(Automake::new(self, folder)),
             (Runner::Nextest, _) => Box::new(Nextest::new(self, TargetRunner::new(self, folder)?)),
-            _ => Box::new(Cargo::new(self, TargetRunner::new(self, folder)?, wishes.keeps_whole)),
+            _ => Box::new(Cargo::new(self, TargetRunner::new(self, folder)?, options.keeps_whole)),
         })
     }
 

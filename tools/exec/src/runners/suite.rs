@@ -31,7 +31,7 @@ pub struct Suites {
     /// The runners of the suites that have one.
     pub runners: Vec<Arc<RunnerCommand>>,
     /// Whether `tests` has the runners' tests.
-    pub is_rehearsed: bool,
+    pub is_listed: bool,
     suites: Vec<Suite>,
     root: Option<PathBuf>,
 }
@@ -67,7 +67,7 @@ impl Suites {
                 Suite::Command { words, directory } => (words.clone(), tool::folder(&locate(directory))?),
             };
             match RunnerCommand::recognize(index, &words, &directory, project)? {
-                Some(invocation) => opened.runners.push(invocation.into()),
+                Some(runner_command) => opened.runners.push(runner_command.into()),
                 None => {
                     let id = EntryId { suite: index, index: 0 };
                     let entry = RunnerEntry {
@@ -91,28 +91,28 @@ impl Suites {
             Arc::make_mut(&mut test.entry).directory = project.root.clone();
         }
         if opened.runners.is_empty() {
-            opened.rehearse()?;
+            opened.dry_run()?;
         }
         Ok(opened)
     }
 
     /// Names must not clash between suites, and some runners' tests bring each other.
-    pub fn needs_rehearsal(&self) -> bool {
-        self.suites.len() > 1 || self.runners.iter().any(|runner| runner.needs_rehearsal())
+    pub fn needs_dry_run(&self) -> bool {
+        self.suites.len() > 1 || self.runners.iter().any(|runner| runner.needs_dry_run())
     }
 
     /// Lists the runners' tests, by running each runner with launchers that skip every test.
-    pub fn rehearse(&mut self) -> Result<(), SuiteError> {
-        if std::mem::replace(&mut self.is_rehearsed, true) {
+    pub fn dry_run(&mut self) -> Result<(), SuiteError> {
+        if std::mem::replace(&mut self.is_listed, true) {
             return Ok(());
         }
         for runner in &self.runners {
-            let rehearsal = DryRun::default();
-            let pass = runner.run(&RunnerOptions { keeps_going: true, ..RunnerOptions::default() }, &rehearsal)?;
+            let dry_run = DryRun::default();
+            let pass = runner.run(&RunnerOptions { keeps_going: true, ..RunnerOptions::default() }, &dry_run)?;
             if !pass.status.success() && pass.report.unstarted.is_empty() {
                 return Err(pass.failure(runner, false));
             }
-            let mut entries = rehearsal.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+            let mut entries = dry_run.0.into_inner().unwrap_or_else(PoisonError::into_inner);
             entries.extend(pass.report.unstarted.into_iter().map(|test| vec![test]));
             entries.retain(|tests| !tests.is_empty());
             entries.sort_by(|a, b| a[0].place().cmp(&b[0].place()));
@@ -144,7 +144,7 @@ impl Suites {
 /// The tests of all suites, in order.
 pub fn list(suites: &[Suite], project: &SuiteContext) -> Result<Vec<Test>, SuiteError> {
     let mut suites = Suites::open(suites, project)?;
-    suites.rehearse()?;
+    suites.dry_run()?;
     Ok(suites.tests)
 }
 

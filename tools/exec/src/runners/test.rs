@@ -75,7 +75,7 @@ pub struct RunnerEntry {
     pub id: EntryId,
     pub runner: Runner,
     /// Without one, spectrace starts the test itself.
-    pub invocation: Option<Arc<RunnerCommand>>,
+    pub runner_command: Option<Arc<RunnerCommand>>,
     pub name: String,
     /// What the runner's own filter calls it.
     pub filter: String,
@@ -87,7 +87,7 @@ pub struct RunnerEntry {
     pub properties: BTreeMap<String, String>,
     /// How many of the command's words are the user's wrapper, such as valgrind.
     pub wrapper_len: usize,
-    pub judging: VerdictSource,
+    pub verdict_source: VerdictSource,
     /// The status with which a case asks to be skipped.
     pub skip_status: Option<i32>,
     /// It is run and chosen as one.
@@ -153,7 +153,7 @@ impl Test {
     }
 
     /// Why the test cannot start now, if it cannot.
-    pub fn obstacle(&self) -> Option<String> {
+    pub fn why_unstartable(&self) -> Option<String> {
         if self.command.line.is_empty() {
             return Some("the runner cannot find the test's program, or another thing that it needs".into());
         }

@@ -122,7 +122,7 @@ impl<'a> Tester<'a> {
         check_interrupt()?;
         let scope = InputScope::at(&self.builds.root(), Default::default(), self.store.folder());
         let scope = scope.map_err(|error| BisectError::Input(error.to_string()))?;
-        let index = tests.iter().position(|listed| listed.name == test && listed.obstacle().is_none());
+        let index = tests.iter().position(|listed| listed.name == test && listed.why_unstartable().is_none());
         Ok(index.map(|index| Prepared { tests, index, scope }).ok_or_else(|| "has no such test".into()))
     }
 

@@ -79,13 +79,13 @@ impl Explorer<'_, '_, '_> {
             self.explored.over_limits += 1;
             return Ok(());
         }
-        let (sighting, known) = (self.guide.look(&own.run)?, self.seen.len());
-        self.seen.extend(sighting.features.iter().map(|&feature| (feature, sighting.nearness)));
+        let (feedback, known) = (self.guide.look(&own.run)?, self.seen.len());
+        self.seen.extend(feedback.features.iter().map(|&feature| (feature, feedback.distance)));
         let is_new = self.seen.len() > known;
         if is_new {
-            self.generator.keep(case, sighting.nearness);
+            self.generator.keep(case, feedback.distance);
         }
-        if !(is_new || is_given || sighting.nearness == ChangeDistance::AtChange) {
+        if !(is_new || is_given || feedback.distance == ChangeDistance::AtChange) {
             return Ok(());
         }
         let mut results = [own, self.sandbox.run(&self.settings.programs[1 - self.home], case)?];

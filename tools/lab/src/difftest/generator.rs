@@ -29,9 +29,9 @@ impl Generator {
         Self { mutator, corpus: [inputs().take(1).cloned().collect(), Vec::new(), Vec::new()] }
     }
 
-    pub fn keep(&mut self, case: &TestInput, nearness: ChangeDistance) {
+    pub fn keep(&mut self, case: &TestInput, distance: ChangeDistance) {
         if let TestInput::Input(input) = case {
-            self.corpus[nearness as usize].push(input.clone());
+            self.corpus[distance as usize].push(input.clone());
         }
     }
 

@@ -19,7 +19,7 @@ pub struct SuiteGenerator<'a> {
     pub criteria: &'a Criteria,
     pub grammar: &'a Grammar,
     /// It ends when so many generated inputs in a row change nothing, or at this size.
-    pub patience: usize,
+    pub stop_after: usize,
     pub size: usize,
     pub seed: u64,
     pub bounds: SandboxLimits,
@@ -36,7 +36,7 @@ impl SuiteGenerator<'_> {
         let (mut lines, mut tried, mut misses) = (Vec::new(), 0, 0);
         with_sandbox(scratch.path(), self.program.name(), &self.bounds, |sandbox| {
             sandbox.sample(self.program, self.seeds)?;
-            while misses < self.patience && lines.len() < self.size {
+            while misses < self.stop_after && lines.len() < self.size {
                 let is_seed = tried < self.seeds.len();
                 let Some(case) = self.seeds.get(tried).cloned().or_else(|| generator.generate()) else { break };
                 (tried, misses) = (tried + 1, misses + usize::from(!is_seed));

@@ -19,7 +19,7 @@ use crate::study::{SamplingSettings, StudyError};
 pub struct Base {
     pub name: String,
     pub baseline: Baseline,
-    pub survey: SpectraLoader,
+    pub loader: SpectraLoader,
     pub is_unstable: Vec<bool>,
     /// Each with its name in the catalog.
     pub spectra: Vec<Option<(Spectrum, Fingerprint)>>,
@@ -40,21 +40,21 @@ impl Base {
         let baseline = Baseline::load(store.recording(name)?, &models)?;
         let reading_seconds = started.elapsed().as_secs_f64() / baseline.tests.len() as f64;
 
-        let mut survey = previous.map_or_else(SpectraLoader::default, |previous| previous.survey.branch(name));
-        let (known_sites, second) = (survey.atlas.sites.len(), store.recording_if_any(&second_recording(name))?);
+        let mut loader = previous.map_or_else(SpectraLoader::default, |previous| previous.loader.branch(name));
+        let (known_sites, second) = (loader.edge_index.sites.len(), store.recording_if_any(&second_recording(name))?);
         let (mut catalog, mut spectra, mut is_unstable) = (SpectraCatalog::default(), Vec::new(), Vec::new());
         for test in &baseline.tests {
             let again = second.map(|second| second.run(&test.name)).transpose()?.flatten();
             let varies = again.is_some_and(|again| !is_same_result(&test.run, &again));
             is_unstable.push(varies || test.run.outcome == Outcome::TimedOut);
-            spectra.push(survey.spectrum(&test.run, &models)?.map(|spectrum| {
-                let name = catalog.add(&survey.atlas, &spectrum);
+            spectra.push(loader.spectrum(&test.run, &models)?.map(|spectrum| {
+                let name = catalog.add(&loader.edge_index, &spectrum);
                 (spectrum, name)
             }));
         }
-        catalog.add_branches(&survey.atlas, known_sites);
+        catalog.add_branches(&loader.edge_index, known_sites);
         let mut base =
-            Self { name: name.into(), baseline, survey, is_unstable, spectra, suites: Vec::new(), reading_seconds };
+            Self { name: name.into(), baseline, loader, is_unstable, spectra, suites: Vec::new(), reading_seconds };
         base.draw_suites(sampling);
         Ok((base, catalog))
     }
@@ -77,7 +77,7 @@ impl Base {
                 (
                     index,
                     edges
-                        .filter(|&site| only.is_none_or(|label| self.survey.atlas.sites[site].label == label))
+                        .filter(|&site| only.is_none_or(|label| self.loader.edge_index.sites[site].label == label))
                         .map(usize::from),
                 )
             };

@@ -33,22 +33,27 @@ impl ElementRow {
 
 impl SpectraCatalog {
     /// Even those that no test takes. The base has listed the first `known` sites.
-    pub fn add_branches(&mut self, atlas: &EdgeIndex, known: usize) {
-        let branches = atlas.sites.values()[known..].iter().filter(|site| site.label.is_branch());
+    pub fn add_branches(&mut self, edge_index: &EdgeIndex, known: usize) {
+        let branches = edge_index.sites.values()[known..].iter().filter(|site| site.label.is_branch());
         self.elements
             .splice(0..0, branches.map(|site| ElementRow::new(site.name, site, false, site.label.to_string())));
     }
 
     /// Gives the spectrum's name.
-    pub fn add(&mut self, atlas: &EdgeIndex, spectrum: &Spectrum) -> Fingerprint {
-        let edges = spectrum.edges.iter().map(|&(site, count)| (&atlas.sites[site], count));
+    pub fn add(&mut self, edge_index: &EdgeIndex, spectrum: &Spectrum) -> Fingerprint {
+        let edges = spectrum.edges.iter().map(|&(site, count)| (&edge_index.sites[site], count));
         let mut counts: Vec<_> =
             edges.filter(|(site, _)| site.label.is_branch()).map(|(site, count)| (site.name, count)).collect();
         for (path, count) in &spectrum.paths {
-            let sites = || path.iter().map(|&site| &atlas.sites[site]);
+            let sites = || path.iter().map(|&site| &edge_index.sites[site]);
             let name = Fingerprint::of_all(sites().map(|site| site.name));
             if self.known.insert(name) {
-                self.elements.push(ElementRow::new(name, &atlas.sites[path[0]], true, edge_index::describe(sites())));
+                self.elements.push(ElementRow::new(
+                    name,
+                    &edge_index.sites[path[0]],
+                    true,
+                    edge_index::describe(sites()),
+                ));
             }
             counts.push((name, *count));
         }

@@ -19,7 +19,7 @@ pub const ALL_CRITERIA: [Criterion; 5] =
     [Criterion::Statement, Criterion::Branch, Criterion::Path, Criterion::DefUse, Criterion::Operational];
 /// How many suites of each criterion are drawn, and how many candidates in a row may change nothing.
 pub const SUITES: usize = 50;
-pub const PATIENCE: usize = 50;
+pub const STOP_AFTER: usize = 50;
 const MAX_POINTS: usize = 24;
 
 /// The standings on one version.
@@ -29,9 +29,9 @@ pub struct CriteriaComparison {
 }
 
 /// For each release with a fault that some test reveals. It is built once more, with `values` probes.
-pub(crate) fn compare(bench: &Study, keys: &[ResultsKey]) -> Result<Vec<CriteriaComparison>, StudyError> {
+pub(crate) fn compare(study: &Study, keys: &[ResultsKey]) -> Result<Vec<CriteriaComparison>, StudyError> {
     let (mut failing, mut unstable) = (HashMap::<String, Vec<Vec<String>>>::new(), HashSet::new());
-    for findings in keys.iter().filter_map(|&key| bench.folder.load(key)) {
+    for findings in keys.iter().filter_map(|&key| study.folder.load(key)) {
         let tests = findings.runs.iter().filter(|row| row.fails()).map(|row| row.test.clone());
         match (findings.role, findings.pairs.first(), Vec::from_iter(tests)) {
             (VersionRole::Fault, Some(pair), tests) if !tests.is_empty() => {
@@ -43,13 +43,13 @@ pub(crate) fn compare(bench: &Study, keys: &[ResultsKey]) -> Result<Vec<Criteria
             _ => {}
         }
     }
-    let (store, mut contests) = (bench.folder.store()?, Vec::new());
+    let (store, mut comparisons) = (study.folder.store()?, Vec::new());
     for (release, faults) in
-        bench.subject.releases.iter().filter_map(|release| Some((release, failing.get(&release.version.name)?)))
+        study.subject.releases.iter().filter_map(|release| Some((release, failing.get(&release.version.name)?)))
     {
         let own = store.recording(&release.version.name)?;
         let recordings: Vec<_> =
-            [own].into_iter().chain(store.recording_if_any(&bench.record_values(&store, release)?)?).collect();
+            [own].into_iter().chain(store.recording_if_any(&study.record_values(&store, release)?)?).collect();
         let names = own.tests()?.into_iter().map(|test| test.name).filter(|name| !unstable.contains(name)).collect();
         let loaded = LoadedPool::load(names, &recordings, &ModelCache::new(&store), &ALL_CRITERIA)?;
         let indices: HashMap<&String, usize> = loaded.names.iter().zip(0..).collect();
@@ -57,19 +57,19 @@ pub(crate) fn compare(bench: &Study, keys: &[ResultsKey]) -> Result<Vec<Criteria
         let (faults, grammar): (Vec<Vec<usize>>, _) =
             (faults.filter(|tests: &Vec<usize>| !tests.is_empty()).collect(), Grammar::default());
         if !faults.is_empty() {
-            let (pool, seed) = (loaded.view(&grammar), bench.settings.sampling.seed);
-            let experiment = CriteriaExperiment { pool, faults: &faults, suites: SUITES, patience: PATIENCE, seed };
-            contests.push(CriteriaComparison {
+            let (pool, seed) = (loaded.view(&grammar), study.settings.sampling.seed);
+            let experiment = CriteriaExperiment { pool, faults: &faults, suites: SUITES, stop_after: STOP_AFTER, seed };
+            comparisons.push(CriteriaComparison {
                 version: release.version.name.clone(),
                 standings: experiment.run(&Criteria::usual(&loaded.criteria)),
             });
         }
         crate::versions::check_interrupt()?;
     }
-    Ok(contests)
+    Ok(comparisons)
 }
 
-pub(crate) fn sheet(contests: &[CriteriaComparison]) -> SummaryTable {
+pub(crate) fn sheet(comparisons: &[CriteriaComparison]) -> SummaryTable {
     let mut sheet = SummaryTable::new(&[
         ("version", Text),
         ("by", Text),
@@ -79,7 +79,7 @@ pub(crate) fn sheet(contests: &[CriteriaComparison]) -> SummaryTable {
         ("area", Real),
         ("operational_coverage", Share),
     ]);
-    for CriteriaComparison { version, standings } in contests {
+    for CriteriaComparison { version, standings } in comparisons {
         for one in standings {
             sheet.row(cells![
                 version,
@@ -107,9 +107,9 @@ pub(crate) fn plot(CriteriaComparison { version, standings }: &CriteriaCompariso
 }
 
 /// Writes the tables `criteria` and `curves`.
-pub(crate) fn save_tables(contests: &[CriteriaComparison], out: &Path) -> io::Result<()> {
+pub(crate) fn save_tables(comparisons: &[CriteriaComparison], out: &Path) -> io::Result<()> {
     let mut curves = SummaryTable::new(&[("version", Text), ("by", Text), ("size", Integer), ("detection", Share)]);
-    for CriteriaComparison { version, standings } in contests {
+    for CriteriaComparison { version, standings } in comparisons {
         for one in standings {
             one.curve
                 .iter()
@@ -117,7 +117,7 @@ pub(crate) fn save_tables(contests: &[CriteriaComparison], out: &Path) -> io::Re
                 .for_each(|(&found, size)| curves.row(cells![version, &one.criteria, size, found]));
         }
     }
-    sheet(contests).save(&out.join("criteria")).and_then(|()| curves.save(&out.join("curves")))
+    sheet(comparisons).save(&out.join("criteria")).and_then(|()| curves.save(&out.join("curves")))
 }
 
 impl CriteriaComparison {

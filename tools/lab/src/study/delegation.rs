@@ -39,15 +39,15 @@ fn gather(array: &JobArray, store: &Store) -> Result<(), StudyError> {
     Ok(array.clear()?)
 }
 
-pub fn record_releases(bench: &Study, store: &Store) -> Result<(), StudyError> {
+pub fn record_releases(study: &Study, store: &Store) -> Result<(), StudyError> {
     let recorded = store.recording_names()?;
-    let names = bench.subject.releases.iter().map(|release| &release.version.name);
-    delegate(bench, names.filter(|name| !recorded.contains(&second_recording(name))).collect(), &[], Order::Releases)
+    let names = study.subject.releases.iter().map(|release| &release.version.name);
+    delegate(study, names.filter(|name| !recorded.contains(&second_recording(name))).collect(), &[], Order::Releases)
 }
 
-pub fn study_faults(bench: &Study, release: &Release, versions: Vec<&String>) -> Result<(), StudyError> {
+pub fn study_faults(study: &Study, release: &Release, versions: Vec<&String>) -> Result<(), StudyError> {
     let order = |versions| Order::Faults { release: release.version.name.clone(), versions };
-    delegate(bench, versions, up_to(bench.subject, &release.version.name), order)
+    delegate(study, versions, up_to(study.subject, &release.version.name), order)
 }
 
 /// Sites are numbered through all the releases before, so a task needs those too.
@@ -57,24 +57,24 @@ fn up_to<'a>(subject: &'a Subject, release: &str) -> &'a [Release] {
 }
 
 fn delegate(
-    bench: &Study,
+    study: &Study,
     versions: Vec<&String>,
     bases: &[Release],
     order: impl Fn(Vec<String>) -> Order,
 ) -> Result<(), StudyError> {
-    let Some(slurm) = bench.settings.slurm.as_ref().filter(|_| !versions.is_empty()) else { return Ok(()) };
+    let Some(slurm) = study.settings.slurm.as_ref().filter(|_| !versions.is_empty()) else { return Ok(()) };
     let count = slurm.tasks.min(versions.len());
     let share = |first| versions.iter().skip(first).step_by(count).map(|&name| name.clone()).collect();
     let orders: Vec<Order> = (0..count).map(share).map(order).collect();
 
-    let store = [bench.folder.store()?];
-    let array = JobArray::open(&bench.folder.store_path())?;
+    let store = [study.folder.store()?];
+    let array = JobArray::open(&study.folder.store_path())?;
     let names = bases.iter().map(|release| &release.version.name);
     let seeds: HashSet<String> = names.flat_map(|name| [name.clone(), second_recording(name)]).collect();
     for number in 1..=count {
         array.task(number).store()?.merge(&store, |name| seeds.contains(name))?;
     }
-    array.run(slurm, &orders, &|line| (bench.progress)(StudyEvent::Note(&line)))?;
+    array.run(slurm, &orders, &|line| (study.progress)(StudyEvent::Note(&line)))?;
     gather(&array, &store[0])
 }
 
@@ -82,13 +82,13 @@ fn delegate(
 pub fn work(settings: &StudyOptions, task: &SlurmTask) -> Result<(), StudyError> {
     let subject = Subject::read(&settings.subject, settings.running.universe.as_deref())?;
     let folder = StudyFolder::of_task(settings, task)?;
-    let (bench, store) = (Study::new(settings, &subject, &folder, &|_| {})?, folder.store()?);
+    let (study, store) = (Study::new(settings, &subject, &folder, &|_| {})?, folder.store()?);
     match task.order()? {
         Order::Releases(names) => {
             for release in subject.releases.iter().filter(|release| names.contains(&release.version.name)) {
                 // The study meets a release's problem again, and reports it.
-                if let Ok(mut built) = bench.build(&release.version, &release.tests, None)? {
-                    drop(bench.observe(&store, &mut built, None, true, bench.jobs)?);
+                if let Ok(mut built) = study.build(&release.version, &release.tests, None)? {
+                    drop(study.observe(&store, &mut built, None, true, study.jobs)?);
                 }
             }
         }
@@ -100,7 +100,7 @@ pub fn work(settings: &StudyOptions, task: &SlurmTask) -> Result<(), StudyError>
                 }
             }
             if let Some((release, base)) = releases.last().zip(base) {
-                faults::study_some(&bench, release, &base, &versions)?;
+                faults::study_some(&study, release, &base, &versions)?;
             }
         }
     }

@@ -15,35 +15,35 @@ use crate::study::{StudyError, StudyEvent, delegation, merging};
 /// A version, with the faults that it is merged from.
 type Faulty = (Version, Vec<Arc<FirstOrderFault>>);
 
-pub fn study_all(bench: &Study, release: &Release, base: &Base) -> Result<Vec<ResultsKey>, StudyError> {
+pub fn study_all(study: &Study, release: &Release, base: &Base) -> Result<Vec<ResultsKey>, StudyError> {
     let round = |versions: &[Faulty]| {
-        if bench.settings.slurm.is_some() {
+        if study.settings.slurm.is_some() {
             let missing = versions
                 .iter()
                 .map(|(version, _)| version)
-                .filter(|version| !bench.folder.has_runs(key(bench, version, base)));
-            delegation::study_faults(bench, release, missing.map(|version| &version.name).collect())?;
+                .filter(|version| !study.folder.has_runs(key(study, version, base)));
+            delegation::study_faults(study, release, missing.map(|version| &version.name).collect())?;
         }
-        study(bench, release, base, versions)
+        study_versions(study, release, base, versions)
     };
     let mut keys = round(&first_order(release))?;
-    let merged = merged(bench, release, base);
-    (bench.progress)(StudyEvent::Planned(merged.len()));
+    let merged = merged(study, release, base);
+    (study.progress)(StudyEvent::Planned(merged.len()));
     keys.extend(round(&merged)?);
     Ok(keys)
 }
 
 /// They are all of the first order, or all merged.
-pub fn study_some(bench: &Study, release: &Release, base: &Base, names: &[String]) -> Result<(), StudyError> {
+pub fn study_some(study: &Study, release: &Release, base: &Base, names: &[String]) -> Result<(), StudyError> {
     let named = |versions: Vec<Faulty>| {
         Vec::from_iter(versions.into_iter().filter(|(version, _)| names.contains(&version.name)))
     };
     let versions = Some(named(first_order(release))).filter(|versions| !versions.is_empty());
-    study(bench, release, base, &versions.unwrap_or_else(|| named(merged(bench, release, base)))).map(drop)
+    study_versions(study, release, base, &versions.unwrap_or_else(|| named(merged(study, release, base)))).map(drop)
 }
 
-fn key(bench: &Study, version: &Version, base: &Base) -> ResultsKey {
-    bench.folder.key(&version.name, [base.name.as_str()])
+fn key(study: &Study, version: &Version, base: &Base) -> ResultsKey {
+    study.folder.key(&version.name, [base.name.as_str()])
 }
 
 fn first_order(release: &Release) -> Vec<Faulty> {
@@ -51,10 +51,10 @@ fn first_order(release: &Release) -> Vec<Faulty> {
 }
 
 /// It needs the findings of the first order.
-fn merged(bench: &Study, release: &Release, base: &Base) -> Vec<Faulty> {
-    let faults = release.faults.iter().filter(|_| bench.settings.merged > 0);
+fn merged(study: &Study, release: &Release, base: &Base) -> Vec<Faulty> {
+    let faults = release.faults.iter().filter(|_| study.settings.merged > 0);
     let usable = faults
-        .filter_map(|fault| bench.folder.load(key(bench, fault, base)))
+        .filter_map(|fault| study.folder.load(key(study, fault, base)))
         .filter(|findings| !findings.edits.hunks.is_empty());
     let part = |findings: VersionResults| {
         let failing = findings.runs.into_iter().filter(|row| row.fails()).map(|row| row.test).collect();
@@ -68,30 +68,35 @@ fn merged(bench: &Study, release: &Release, base: &Base) -> Vec<Faulty> {
         (release.version.with(name, edits), chosen().map(|(.., part)| part.clone()).collect())
     };
     let edits: Vec<&Edits> = faults.iter().map(|(_, edits, _)| edits).collect();
-    merging::combinations(&edits, bench.settings.merged, bench.settings.sampling.seed).into_iter().map(merge).collect()
+    merging::combinations(&edits, study.settings.merged, study.settings.sampling.seed).into_iter().map(merge).collect()
 }
 
-fn study(bench: &Study, release: &Release, base: &Base, versions: &[Faulty]) -> Result<Vec<ResultsKey>, StudyError> {
+fn study_versions(
+    study: &Study,
+    release: &Release,
+    base: &Base,
+    versions: &[Faulty],
+) -> Result<Vec<ResultsKey>, StudyError> {
     let is_first_order = versions.first().is_some_and(|(_, parts)| parts.is_empty());
     let source: Option<ScratchFolder> = is_first_order
-        .then(|| bench.lay_out(&release.version, &bench.folder.own_scratch.join("sources")))
+        .then(|| study.lay_out(&release.version, &study.folder.own_scratch.join("sources")))
         .transpose()?;
-    let jobs_of_each = (bench.jobs / versions.len().max(1)).max(1);
-    in_parallel(bench.jobs, versions, |(version, parts)| {
-        let key = key(bench, version, base);
+    let jobs_of_each = (study.jobs / versions.len().max(1)).max(1);
+    in_parallel(study.jobs, versions, |(version, parts)| {
+        let key = key(study, version, base);
         // A version with a problem gets another try, but not right after a task has had one.
         if let Some(known) =
-            bench.folder.load(key).filter(|known| known.problem.is_none() || bench.settings.slurm.is_some())
+            study.folder.load(key).filter(|known| known.problem.is_none() || study.settings.slurm.is_some())
         {
-            (bench.progress)(StudyEvent::Finished { version: &version.name, problem: known.problem.as_deref() });
+            (study.progress)(StudyEvent::Finished { version: &version.name, problem: known.problem.as_deref() });
             return Ok(key);
         }
-        let findings = match bench.build(version, &release.tests, source.as_ref())? {
-            Ok(built) => measure::fault(bench, built, base, parts, jobs_of_each)?,
+        let findings = match study.build(version, &release.tests, source.as_ref())? {
+            Ok(built) => measure::fault(study, built, base, parts, jobs_of_each)?,
             Err(problem) => Err(problem),
         };
         let role = if is_first_order { VersionRole::Fault } else { VersionRole::Merged };
-        bench
+        study
             .conclude(
                 key,
                 &findings.unwrap_or_else(|problem| VersionResults::without_runs(&version.name, role, problem)),

@@ -27,16 +27,16 @@ pub struct FirstOrderFault {
 }
 
 /// `earlier` has the nearest base last.
-pub fn release(bench: &Study, mut built: BuiltVersion, earlier: &[Base]) -> OrProblem<(VersionResults, Base)> {
-    let (store, sampling) = (&bench.folder.store()?, bench.settings.sampling);
+pub fn release(study: &Study, mut built: BuiltVersion, earlier: &[Base]) -> OrProblem<(VersionResults, Base)> {
+    let (store, sampling) = (&study.folder.store()?, study.settings.sampling);
     let selections: Vec<Selections> =
         earlier.iter().map(|base| Selections::new(store, base, &built)).collect::<Result<_, _>>()?;
     let nearest = earlier.last().zip(selections.last());
-    let observed = match bench.observe(store, &mut built, nearest, true, bench.jobs)? {
+    let observed = match study.observe(store, &mut built, nearest, true, study.jobs)? {
         Ok(observed) => observed,
         Err(problem) => return Ok(Err(problem)),
     };
-    bench.check_shared_inputs()?;
+    study.check_shared_inputs()?;
     let (own, catalog) = Base::load(store, &built.name, earlier.last(), sampling)?;
     let models = ModelCache::new(store);
     let mut runs = rows(&built, &observed, nearest, &mut RunComparer::new(&models))?;
@@ -61,15 +61,15 @@ pub fn release(bench: &Study, mut built: BuiltVersion, earlier: &[Base]) -> OrPr
 
 /// `parts` are the faults of a merged version, and a first-order one has none.
 pub fn fault(
-    bench: &Study,
+    study: &Study,
     mut built: BuiltVersion,
     base: &Base,
     parts: &[Arc<FirstOrderFault>],
     jobs: usize,
 ) -> OrProblem<VersionResults> {
-    let store = &bench.folder.store()?;
+    let store = &study.folder.store()?;
     let selections = Selections::new(store, base, &built)?;
-    let observed = match bench.observe(store, &mut built, Some((base, &selections)), false, jobs)? {
+    let observed = match study.observe(store, &mut built, Some((base, &selections)), false, jobs)? {
         Ok(observed) => observed,
         Err(problem) => return Ok(Err(problem)),
     };
@@ -77,19 +77,19 @@ pub fn fault(
     let mut differ = RunComparer::new(&models);
     let mut runs = rows(&built, &observed, Some((base, &selections)), &mut differ)?;
 
-    let (mut survey, mut catalog, mut spectra) =
-        (base.survey.branch(&built.name), SpectraCatalog::default(), Vec::new());
+    let (mut loader, mut catalog, mut spectra) =
+        (base.loader.branch(&built.name), SpectraCatalog::default(), Vec::new());
     let mut builds = BTreeSet::new();
     for (row, ObservedRun { run, is_reused, .. }) in runs.iter_mut().zip(&observed) {
-        survey.add_builds(run, &models)?;
+        loader.add_builds(run, &models)?;
         builds.extend(run.images.iter().map(|image| (*is_reused, image.path.as_str(), image.model)));
         let has_same_paths =
             row.compared.is_some_and(|compared| compared.verdicts[SpectrumKind::Pcs as usize] == Some(false));
         let position = base.baseline.position(&row.test).filter(|_| *is_reused || has_same_paths && !run.is_cut_off());
         let named = match position {
             Some(position) => base.spectra[position].as_ref().map(|(spectrum, name)| (Cow::Borrowed(spectrum), *name)),
-            None => survey.spectrum(run, &models)?.map(|spectrum| {
-                let name = catalog.add(&survey.atlas, &spectrum);
+            None => loader.spectrum(run, &models)?.map(|spectrum| {
+                let name = catalog.add(&loader.edge_index, &spectrum);
                 (Cow::Owned(spectrum), name)
             }),
         };
@@ -97,12 +97,12 @@ pub fn fault(
         row.spectrum = name;
         spectra.push(spectrum);
     }
-    catalog.add_branches(&survey.atlas, base.survey.atlas.sites.len());
-    let legend = survey.legend(builds.into_iter().map(|(_, path, model)| (path, model)), &models)?;
+    catalog.add_branches(&loader.edge_index, base.loader.edge_index.sites.len());
+    let source_map = loader.source_map(builds.into_iter().map(|(_, path, model)| (path, model)), &models)?;
 
     let revealed_by = |index: usize| {
         let may_have_taken = |&site: &IndexedEdgeId| {
-            !legend.has(site) || spectra[index].as_ref().is_none_or(|run| run.may_have_taken(site))
+            !source_map.has(site) || spectra[index].as_ref().is_none_or(|run| run.may_have_taken(site))
         };
         let reaches = |part: &FirstOrderFault| part.dangerous.is_empty() || part.dangerous.iter().any(may_have_taken);
         if parts.is_empty() {
@@ -113,7 +113,7 @@ pub fn fault(
     };
     let order = parts.len().max(1);
     let faults = Faults { interval: order, count: order, revealed_by: &revealed_by };
-    let pairs = vec![selections.score(base, &built, &observed, faults, bench.settings.sampling.seed)];
+    let pairs = vec![selections.score(base, &built, &observed, faults, study.settings.sampling.seed)];
     let mut findings = VersionResults {
         name: built.name.clone(),
         role: VersionRole::Merged,
@@ -122,12 +122,13 @@ pub fn fault(
         ..VersionResults::default()
     };
     if parts.is_empty() {
-        let comparisons = || differ.comparisons().filter(|(old, _)| base.survey.atlas.has(*old));
-        let dangerous = comparisons().flat_map(|(old, comparison)| base.survey.atlas.dangerous_sites(old, comparison));
+        let comparisons = || differ.comparisons().filter(|(old, _)| base.loader.edge_index.has(*old));
+        let dangerous =
+            comparisons().flat_map(|(old, comparison)| base.loader.edge_index.dangerous_sites(old, comparison));
         let changed =
             comparisons().flat_map(|(_, comparison)| comparison.changes.values()).map(|change| change.location.clone());
         let faulty_lines = edited_lines(&built).chain(changed).collect();
-        let efforts = efforts(&runs, &spectra, &legend, &faulty_lines);
+        let efforts = efforts(&runs, &spectra, &source_map, &faulty_lines);
         findings = VersionResults {
             role: VersionRole::Fault,
             dangerous: dangerous.collect(),
@@ -178,12 +179,12 @@ fn edited_lines(built: &BuiltVersion) -> impl Iterator<Item = Location> {
 fn efforts(
     runs: &[RunRow],
     spectra: &[Option<Cow<Spectrum>>],
-    legend: &SourceMap,
+    source_map: &SourceMap,
     faulty_lines: &BTreeSet<Location>,
 ) -> Vec<Option<InspectionEffort>> {
     let mut efforts = Vec::new();
-    for &grain in Granularity::VARIANTS.iter().filter(|_| runs.iter().any(RunRow::fails)) {
-        let mut evidence = SuspectCounts::new(legend, grain);
+    for &granularity in Granularity::VARIANTS.iter().filter(|_| runs.iter().any(RunRow::fails)) {
+        let mut evidence = SuspectCounts::new(source_map, granularity);
         for (row, spectrum) in runs.iter().zip(spectra).filter(|(row, _)| row.steady().is_some()) {
             spectrum.iter().for_each(|spectrum| evidence.add(spectrum, row.fails()));
         }

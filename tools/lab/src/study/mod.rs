@@ -81,10 +81,10 @@ pub fn run(settings: &StudyOptions, progress: StudyProgress) -> Result<StudyTota
     let folder = folder::StudyFolder::open(settings, &subject)?;
     delegation::gather_leftovers(&folder)?;
     folder.tidy()?;
-    let bench = context::Study::new(settings, &subject, &folder, progress)?;
-    bench.lay_out_shared_inputs()?;
-    let keys = plan::carry_out(&bench)?;
-    let contests = if settings.compares_criteria { criteria::compare(&bench, &keys)? } else { Vec::new() };
+    let study = context::Study::new(settings, &subject, &folder, progress)?;
+    study.lay_out_shared_inputs()?;
+    let keys = plan::carry_out(&study)?;
+    let comparisons = if settings.compares_criteria { criteria::compare(&study, &keys)? } else { Vec::new() };
     folder.tidy()?;
-    output::write(&bench, &keys, &contests)
+    output::write(&study, &keys, &comparisons)
 }

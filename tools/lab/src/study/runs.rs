@@ -92,16 +92,16 @@ impl Study<'_> {
 
     /// Gives the name of the recording, which does not exist if the release does not build with those probes.
     pub fn record_values(&self, store: &Store, release: &Release) -> Result<String, StudyError> {
-        let bench = self.with_probes(Mode::Values)?;
+        let study = self.with_probes(Mode::Values)?;
         let version = Version { name: format!("{} values", release.version.name), ..release.version.clone() };
-        if let Ok(built) = bench.build(&version, &release.tests, None)? {
+        if let Ok(built) = study.build(&version, &release.tests, None)? {
             let options = RunOptions {
                 jobs: self.settings.jobs,
                 timeout: self.settings.running.timeout,
                 watches_files: false,
                 ..RunOptions::default()
             };
-            bench.record(store, &built, &version.name, &Vec::from_iter(0..built.tests.len()), &options)?;
+            study.record(store, &built, &version.name, &Vec::from_iter(0..built.tests.len()), &options)?;
         }
         Ok(version.name)
     }

@@ -16,7 +16,7 @@ use tempfile::TempDir;
 
 use crate::versions::{At, VersionError, check_interrupt};
 
-const PATIENCE: Duration = Duration::from_millis(5);
+const STOP_AFTER: Duration = Duration::from_millis(5);
 
 pub struct Builder {
     /// Holds a script under each usual name of a compiler, since many makefiles name theirs.
@@ -89,7 +89,7 @@ impl Builder {
             }
             match child.try_wait().at(root)? {
                 Some(status) => return Ok(status.success()),
-                None => thread::sleep(PATIENCE),
+                None => thread::sleep(STOP_AFTER),
             }
         }
     }

@@ -40,7 +40,7 @@ pub struct CoverageSummary {
 
 pub struct CoverageView<'a> {
     pub subject: &'a CoverageRequest<'a>,
-    pub census: MergedCoverage<'a>,
+    pub merged: MergedCoverage<'a>,
     pub is_kept: IdVec<LineId, bool>,
     files: KeptFiles,
 }
@@ -57,11 +57,11 @@ pub type ByFile<'a> = BTreeMap<&'a str, FileCoverage>;
 impl<'a> CoverageView<'a> {
     /// `is_current` takes the lines from the binaries on disk.
     pub fn new(subject: &'a CoverageRequest<'a>, is_current: bool) -> Result<Self, CoverageError> {
-        let census =
+        let merged =
             MergedCoverage::new(subject.recording, subject.models, subject.tests, is_current.then_some(subject.root))?;
-        let files = subject.files.among(census.legend.lines.values().iter().map(|(line, _)| line.file.as_str()))?;
-        let is_kept = census.legend.lines.values().iter().map(|(line, _)| files.has(&line.file)).collect();
-        Ok(Self { subject, is_kept, files, census })
+        let files = subject.files.among(merged.source_map.lines.values().iter().map(|(line, _)| line.file.as_str()))?;
+        let is_kept = merged.source_map.lines.values().iter().map(|(line, _)| files.has(&line.file)).collect();
+        Ok(Self { subject, is_kept, files, merged })
     }
 
     pub fn has_file(&self, file: &str) -> bool {
@@ -73,9 +73,9 @@ impl<'a> CoverageView<'a> {
         &self,
         mut visit: impl FnMut(&CoveredTest, &mut Coverage) -> Result<(), WriteError>,
     ) -> Result<(Coverage<'_>, ByFile<'_>, CoverageSummary), WriteError> {
-        let mut coverage = Coverage::new(&self.census.legend);
-        let tests = self.census.visit(|mut counted| {
-            let mut lines = self.census.legend.line_counts(&counted.spectrum);
+        let mut coverage = Coverage::new(&self.merged.source_map);
+        let tests = self.merged.visit(|mut counted| {
+            let mut lines = self.merged.source_map.line_counts(&counted.spectrum);
             lines.retain(|&(line, _)| self.is_kept[line]);
             if !counted.has_counts {
                 lines.iter_mut().for_each(|line| line.1 = 1);
@@ -91,7 +91,7 @@ impl<'a> CoverageView<'a> {
         Ok((
             coverage,
             files,
-            CoverageSummary { tests, lines, outside: self.files.outside, gone: self.census.gone.clone() },
+            CoverageSummary { tests, lines, outside: self.files.outside, gone: self.merged.gone.clone() },
         ))
     }
 }

@@ -32,10 +32,10 @@ Example:
 
 impl Flags {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let kit = Sysroot::unpack()?;
-        let compile = clang::compile_flags(&kit).into_iter().filter(|_| !self.link);
-        let link = clang::link_flags(&kit).into_iter().filter(|_| !self.compile);
-        let file = self.plugin.then(|| kit.plugin()).or(self.harness.then(|| kit.harness()));
+        let sysroot = Sysroot::unpack()?;
+        let compile = clang::compile_flags(&sysroot).into_iter().filter(|_| !self.link);
+        let link = clang::link_flags(&sysroot).into_iter().filter(|_| !self.compile);
+        let file = self.plugin.then(|| sysroot.plugin()).or(self.harness.then(|| sysroot.harness()));
         let words = file.map_or_else(|| compile.chain(link).collect(), |file| vec![file.display().to_string()]);
         writeln!(io::stdout(), "{}", words.join(" "))?;
         Ok(ExitCode::SUCCESS)

@@ -76,8 +76,8 @@ impl Record {
 
     fn record(&self, given: &[Suite]) -> anyhow::Result<()> {
         let mut suites = self.suites.open(given)?;
-        if suites.needs_rehearsal() || self.sharding.is_given() {
-            suites.rehearse()?;
+        if suites.needs_dry_run() || self.sharding.is_given() {
+            suites.dry_run()?;
         }
         let (store, scope) = (self.store.open_or_create()?, self.suites.scope(&self.store)?);
         let tests = std::mem::take(&mut suites.tests);

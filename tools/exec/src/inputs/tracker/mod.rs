@@ -59,7 +59,7 @@ impl<'a> InputTracker<'a> {
         let texts = test.entry.environment.values().flatten().chain([&test.command.line]);
         texts.for_each(|text| mentions.add(&VariableMentions::in_text(text.as_bytes())));
         let (seen, created, emptied, originals, readers, starts, peers) = Default::default();
-        let mut footprint = Self {
+        let mut tracker = Self {
             inspector,
             scratch,
             seen,
@@ -72,12 +72,12 @@ impl<'a> InputTracker<'a> {
             mentions,
             unwatched: None,
             depends_on_lists: false,
-            may_supply_others: test.entry.invocation.is_some() && !test.entry.is_related,
+            may_supply_others: test.entry.runner_command.is_some() && !test.entry.is_related,
         };
         if let Some(doctest) = &test.entry.doctest {
             // Its binary is made for this run, in a folder of its own. Its libraries are compared by their source.
-            footprint.created.extend(doctest.binary.parent().and_then(|folder| folder.canonicalize().ok()));
-            footprint.created.extend(
+            tracker.created.extend(doctest.binary.parent().and_then(|folder| folder.canonicalize().ok()));
+            tracker.created.extend(
                 doctest
                     .library_folders
                     .iter()
@@ -85,7 +85,7 @@ impl<'a> InputTracker<'a> {
                     .filter_map(|it| it.canonicalize().ok()),
             );
         }
-        footprint
+        tracker
     }
 
     /// Notes what the recorder does on the test's behalf. A relative path starts at the root.

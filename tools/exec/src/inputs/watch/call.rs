@@ -26,26 +26,26 @@ pub struct InterceptedCall {
 }
 
 /// `streams` are the pipes and sockets that the test inherits.
-pub fn note(held: &seccomp_notif, streams: &[InheritedDescriptors], footprint: &mut InputTracker) {
+pub fn note(held: &seccomp_notif, streams: &[InheritedDescriptors], tracker: &mut InputTracker) {
     let call =
         InterceptedCall { process: held.pid, arguments: held.data.args, instruction: held.data.instruction_pointer };
     let number = c_long::from(held.data.nr);
-    footprint.peers.add_caller(call.process);
+    tracker.peers.add_caller(call.process);
     let mut operands = OPERANDS.iter().filter(|operand| operand.call == number).peekable();
     let noted = if held.data.arch != ARCHITECTURE {
-        return footprint.lose_track(Unwatched::SystemCall(format!("number {number} of the 32-bit interface")));
+        return tracker.lose_track(Unwatched::SystemCall(format!("number {number} of the 32-bit interface")));
     } else if operands.peek().is_some() {
-        operands.try_for_each(|operand| paths::note(&call, operand, streams, footprint))
+        operands.try_for_each(|operand| paths::note(&call, operand, streams, tracker))
     } else if let Some(&(_, contact)) = CONTACTS.iter().find(|(known, _)| *known == number) {
-        ipc::note(&call, contact, footprint)
+        ipc::note(&call, contact, tracker)
     } else if READS.contains(&number) {
-        note_read(&call, number, streams, footprint)
+        note_read(&call, number, streams, tracker)
     } else {
-        return footprint.lose_track(Unwatched::SystemCall(name_of(number)));
+        return tracker.lose_track(Unwatched::SystemCall(name_of(number)));
     };
     // After these errors the call fails too: the process has gone, or gave a bad address or descriptor.
     if noted.is_err_and(|error| !matches!(error.raw_os_error(), Some(libc::ESRCH | libc::EFAULT | libc::ENOENT))) {
-        footprint.lose_track(Unwatched::Hidden);
+        tracker.lose_track(Unwatched::Hidden);
     }
 }
 
@@ -54,7 +54,7 @@ fn note_read(
     call: &InterceptedCall,
     number: c_long,
     streams: &[InheritedDescriptors],
-    footprint: &mut InputTracker,
+    tracker: &mut InputTracker,
 ) -> io::Result<()> {
     // A shell copies a descriptor aside while a script uses its number.
     let is_copy = || {
@@ -66,7 +66,7 @@ fn note_read(
         let is_it =
             |stream: &&InheritedDescriptors| (stream.metadata.dev(), stream.metadata.ino()) == (file.dev(), file.ino());
         if let Some(stream) = streams.iter().filter(|stream| stream.number == call.arguments[0] as c_int).find(is_it) {
-            footprint.lose_track(Unwatched::InheritedStream(stream.number));
+            tracker.lose_track(Unwatched::InheritedStream(stream.number));
         }
     }
     Ok(())

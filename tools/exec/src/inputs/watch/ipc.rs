@@ -12,43 +12,43 @@ use super::x86_64::IpcKind;
 use crate::inputs::resolve::Origin;
 use crate::inputs::{FileAccess, InputTracker, endpoints};
 
-pub fn note(call: &InterceptedCall, contact: IpcKind, footprint: &mut InputTracker) -> io::Result<()> {
+pub fn note(call: &InterceptedCall, contact: IpcKind, tracker: &mut InputTracker) -> io::Result<()> {
     let [first, second, third, ..] = call.arguments;
-    let note_message = |message: u64, footprint: &mut InputTracker| {
+    let note_message = |message: u64, tracker: &mut InputTracker| {
         // A `msghdr` starts with the address and its length.
         let [address, len] = call.read_words(message)?;
-        note_address(call, (address, len), FileAccess::Connect, footprint)
+        note_address(call, (address, len), FileAccess::Connect, tracker)
     };
     match contact {
-        IpcKind::Bind => note_address(call, (second, third), FileAccess::Make, footprint)?,
-        IpcKind::Listen => footprint.peers.add_socket(fs::metadata(call.descriptor_link(0))?.ino()),
+        IpcKind::Bind => note_address(call, (second, third), FileAccess::Make, tracker)?,
+        IpcKind::Listen => tracker.peers.add_socket(fs::metadata(call.descriptor_link(0))?.ino()),
         IpcKind::Address(at) => {
-            note_address(call, (call.arguments[at], call.arguments[at + 1]), FileAccess::Connect, footprint)?;
+            note_address(call, (call.arguments[at], call.arguments[at + 1]), FileAccess::Connect, tracker)?;
         }
-        IpcKind::Message => note_message(second, footprint)?,
+        IpcKind::Message => note_message(second, tracker)?,
         IpcKind::Messages => {
             for index in 0..u64::from((third as c_uint).min(libc::UIO_MAXIOV as c_uint)) {
-                note_message(second.wrapping_add(index * size_of::<libc::mmsghdr>() as u64), footprint)?;
+                note_message(second.wrapping_add(index * size_of::<libc::mmsghdr>() as u64), tracker)?;
             }
         }
         IpcKind::Key(kind) => {
-            footprint.peers.ask_for_object(kind);
+            tracker.peers.ask_for_object(kind);
             if first as libc::key_t != libc::IPC_PRIVATE {
-                footprint.note_endpoint(&format!("{kind}:{}", first as libc::key_t), call.process);
+                tracker.note_endpoint(&format!("{kind}:{}", first as libc::key_t), call.process);
             }
         }
-        IpcKind::Object(kind) if footprint.peers.is_outside_object(kind, u64::from(first as c_uint)) => {
+        IpcKind::Object(kind) if tracker.peers.is_outside_object(kind, u64::from(first as c_uint)) => {
             let objects = endpoints::objects(kind);
             if let Some((key, _)) = objects.iter().find(|(_, id)| *id == u64::from(first as c_uint)) {
-                footprint.note_outsider(format!("{kind}:{key}").as_ref());
+                tracker.note_outsider(format!("{kind}:{key}").as_ref());
             }
         }
-        IpcKind::Queue => footprint.note_endpoint(&format!("mq:{}", call.read_path(first)?.display()), call.process),
+        IpcKind::Queue => tracker.note_endpoint(&format!("mq:{}", call.read_path(first)?.display()), call.process),
         IpcKind::Trace
             if matches!(first as c_uint, libc::PTRACE_ATTACH | libc::PTRACE_SEIZE)
-                && footprint.peers.is_outside_process(second as u32, call.process) =>
+                && tracker.peers.is_outside_process(second as u32, call.process) =>
         {
-            footprint.note_outsider(format!("/proc/{}", second as u32).as_ref());
+            tracker.note_outsider(format!("/proc/{}", second as u32).as_ref());
         }
         IpcKind::Object(_) | IpcKind::Trace => {}
     }
@@ -60,12 +60,12 @@ fn note_address(
     call: &InterceptedCall,
     (address, len): (u64, u64),
     access: FileAccess,
-    footprint: &mut InputTracker,
+    tracker: &mut InputTracker,
 ) -> io::Result<()> {
     if address == 0 {
         return Ok(());
     }
-    footprint.peers.add_socket(fs::metadata(call.descriptor_link(0))?.ino());
+    tracker.peers.add_socket(fs::metadata(call.descriptor_link(0))?.ino());
     let bytes = &mut [0; size_of::<libc::sockaddr_storage>()];
     let len = bytes.len().min(len as c_uint as usize);
     call.read(address, &mut bytes[..len])?;
@@ -75,16 +75,16 @@ fn note_address(
         (libc::AF_UNSPEC | libc::AF_NETLINK, _) | (libc::AF_UNIX, []) => {}
         (libc::AF_UNIX, [0, name @ ..]) => {
             let name = String::from_utf8_lossy(name).replace('\0', "@");
-            footprint.note_endpoint(&format!("unix:@{name}"), call.process);
+            tracker.note_endpoint(&format!("unix:@{name}"), call.process);
         }
         (libc::AF_UNIX, padded) => {
             let path = Path::new(OsStr::from_bytes(&padded[..memchr::memchr(0, padded).unwrap_or(padded.len())]));
             let start = call.working_directory()?;
-            footprint.note(Origin::new(call.process, &start), path, access, access == FileAccess::Connect);
+            tracker.note(Origin::new(call.process, &start), path, access, access == FileAccess::Connect);
         }
-        (libc::AF_INET, _) => note_port(call, field::<4>(bytes, 4).into(), port, footprint),
-        (libc::AF_INET6, _) => note_port(call, field::<16>(bytes, 8).into(), port, footprint),
-        (family, _) => footprint.note_outsider(format!("family:{family}").as_ref()),
+        (libc::AF_INET, _) => note_port(call, field::<4>(bytes, 4).into(), port, tracker),
+        (libc::AF_INET6, _) => note_port(call, field::<16>(bytes, 8).into(), port, tracker),
+        (family, _) => tracker.note_outsider(format!("family:{family}").as_ref()),
     }
     Ok(())
 }
@@ -93,7 +93,7 @@ fn field<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
     std::array::from_fn(|at| bytes[start + at])
 }
 
-fn note_port(call: &InterceptedCall, ip: IpAddr, port: u16, footprint: &mut InputTracker) {
+fn note_port(call: &InterceptedCall, ip: IpAddr, port: u16, tracker: &mut InputTracker) {
     let address = SocketAddr::new(ip.to_canonical(), port);
     // Port 0 asks for any free one. Remote services are the user's concern, as the clock is.
     if port == 0 || !endpoints::is_local(address.ip()) {
@@ -103,8 +103,8 @@ fn note_port(call: &InterceptedCall, ip: IpAddr, port: u16, footprint: &mut Inpu
     match rustix::fs::getxattr(call.descriptor_link(0), "system.sockprotoname", &mut protocol[..])
         .map(|_| &protocol[..])
     {
-        Ok([b'T', b'C', b'P', ..]) => footprint.note_endpoint(&format!("tcp:{address}"), call.process),
-        Ok([b'U', b'D', b'P', ..]) => footprint.note_endpoint(&format!("udp:{address}"), call.process),
-        _ => footprint.note_outsider(address.to_string().as_ref()),
+        Ok([b'T', b'C', b'P', ..]) => tracker.note_endpoint(&format!("tcp:{address}"), call.process),
+        Ok([b'U', b'D', b'P', ..]) => tracker.note_endpoint(&format!("udp:{address}"), call.process),
+        _ => tracker.note_outsider(address.to_string().as_ref()),
     }
 }

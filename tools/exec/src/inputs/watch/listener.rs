@@ -17,27 +17,27 @@ const SYNC_WAKE_UP: u64 = 1;
 pub struct SeccompListener<'a> {
     descriptor: OwnedFd,
     filter: &'a SeccompFilter,
-    keeper: &'a SeccompSupervisor,
+    supervisor: &'a SeccompSupervisor,
     /// Where the keeper can find the id of the call that is being answered.
     current_call: &'a AtomicU64,
 }
 
 impl<'a> SeccompListener<'a> {
-    pub fn new(descriptor: OwnedFd, filter: &'a SeccompFilter, keeper: &'a SeccompSupervisor) -> Self {
+    pub fn new(descriptor: OwnedFd, filter: &'a SeccompFilter, supervisor: &'a SeccompSupervisor) -> Self {
         // SAFETY: the argument is a number. An older kernel refuses it, and is only slower.
         unsafe { ioctl(descriptor.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
-        keeper.hold(descriptor.as_fd());
-        Self { current_call: keeper.current_call(descriptor.as_raw_fd()), descriptor, filter, keeper }
+        supervisor.hold(descriptor.as_fd());
+        Self { current_call: supervisor.current_call(descriptor.as_raw_fd()), descriptor, filter, supervisor }
     }
 
     /// Notes one call and lets it go on, unless `serve` says that it has answered the call itself. It blocks unless
     /// `poll` has found the listener readable.
-    pub fn answer(&self, footprint: &mut InputTracker, serve: impl FnOnce(BorrowedFd, &seccomp_notif) -> bool) {
+    pub fn answer(&self, tracker: &mut InputTracker, serve: impl FnOnce(BorrowedFd, &seccomp_notif) -> bool) {
         answer(self.as_fd(), |held| {
             // Relaxed is enough: the keeper looks only after a message from this process, or after its end.
             self.current_call.store(held.id, Relaxed);
             if !serve(self.as_fd(), held) {
-                call::note(held, &self.filter.streams, footprint);
+                call::note(held, &self.filter.streams, tracker);
             }
         });
     }
@@ -51,7 +51,7 @@ impl AsFd for SeccompListener<'_> {
 
 impl Drop for SeccompListener<'_> {
     fn drop(&mut self) {
-        self.keeper.hand_over(self.descriptor.as_fd());
+        self.supervisor.hand_over(self.descriptor.as_fd());
     }
 }
 

@@ -18,7 +18,7 @@ pub fn note(
     call: &InterceptedCall,
     operand: &Operand,
     streams: &[InheritedDescriptors],
-    footprint: &mut InputTracker,
+    tracker: &mut InputTracker,
 ) -> io::Result<()> {
     let (arguments, mut is_confined) = (&call.arguments, false);
     let (access, follows) = match operand.usage {
@@ -50,16 +50,16 @@ pub fn note(
     }
     let origin =
         Origin { process: call.process, start: &start, top: if is_confined { &start } else { Path::new("/") } };
-    let found = footprint.note(origin, &path, access, follows);
+    let found = tracker.note(origin, &path, access, follows);
 
     // `/dev/fd/N` leads to the text that stands for a pipe.
     if let Some(stream) =
         streams.iter().find(|stream| access.opens() && stream.target.is_relative() && found.ends_with(&stream.target))
     {
-        footprint.lose_track(Unwatched::InheritedStream(stream.number));
+        tracker.lose_track(Unwatched::InheritedStream(stream.number));
     }
     if operand.call == libc::SYS_execve && prints_environment(call, &found)? {
-        footprint.mentions.add(&VariableMentions::of_all());
+        tracker.mentions.add(&VariableMentions::of_all());
     }
     Ok(())
 }

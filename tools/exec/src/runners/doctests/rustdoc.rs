@@ -76,7 +76,7 @@ impl Rustdoc {
     /// `words` start with the real rustdoc. Unless it can list the doctests and `may_split`, they are one test.
     pub fn start(
         &mut self,
-        (invocation, folder, built): (&RunnerCommand, &HookFolder, &CargoArtifacts),
+        (runner_command, folder, built): (&RunnerCommand, &HookFolder, &CargoArtifacts),
         call: &LauncherCall,
         words: Vec<String>,
         (may_split, user_runners): (bool, String),
@@ -86,13 +86,14 @@ impl Rustdoc {
             return Identified::Other(words);
         };
         let name = format!("{package}::doctests");
-        let entry = RunnerEntry { filter: package.clone(), ..invocation.entry(invocation.number(&name), &name) };
+        let entry =
+            RunnerEntry { filter: package.clone(), ..runner_command.entry(runner_command.number(&name), &name) };
         let unstable =
             [&["env".into(), "RUSTC_BOOTSTRAP=1".into()], &words[..], &["-Zunstable-options".into()]].concat();
         let is_stable = variable("RUSTC_BOOTSTRAP").or(variable(WRAPPER_VARIABLES[1])).is_none();
         // A stable rustdoc is to refuse the user's own unstable options.
         let may_split = may_split && !(is_stable && words.iter().any(|word| word.starts_with("-Z")));
-        let listed = (may_split && !invocation.whole.is_match(&name)).then(|| list(call, &unstable)).flatten();
+        let listed = (may_split && !runner_command.whole.is_match(&name)).then(|| list(call, &unstable)).flatten();
         let Some(listed) = listed else {
             let whole = Test::whole(name, TestCommand::from_words(words), RunnerEntry { stays_whole: true, ..entry });
             return Identified::Test(
@@ -113,7 +114,7 @@ impl Rustdoc {
                 1 => format!("{name}::{item}"),
                 count => format!("{name}::{item} #{count}"),
             };
-            self.indices.insert(listed.name.clone(), invocation.number(&own));
+            self.indices.insert(listed.name.clone(), runner_command.number(&own));
             (listed, own)
         };
         let waiting = listed.into_iter().map(&mut name_of).collect();
@@ -139,7 +140,7 @@ impl Rustdoc {
     /// The call's words are the compiler's, and its input is the doctest as a program.
     pub fn compile(
         &mut self,
-        invocation: &RunnerCommand,
+        runner_command: &RunnerCommand,
         folder: &HookFolder,
         call: &LauncherCall,
     ) -> Result<Identified, SuiteError> {
@@ -150,7 +151,7 @@ impl Rustdoc {
         let (listed, name) = package.take(call, &source).ok_or_else(|| not_understood("it has not listed this one"))?;
         let binary =
             values(call.words, "-o").next().map(PathBuf::from).ok_or_else(|| not_understood("it has no -o"))?;
-        let (index, attributes) = (invocation.number(&name), &listed.doctest_attributes);
+        let (index, attributes) = (runner_command.number(&name), &listed.doctest_attributes);
         let stage =
             if attributes.no_run || attributes.compile_fail { DoctestStage::Check } else { DoctestStage::Build };
 
@@ -178,7 +179,7 @@ impl Rustdoc {
 
         let mut entry = package.entry.clone();
         entry.id.index = index;
-        entry.judging = if attributes.should_panic || attributes.compile_fail {
+        entry.verdict_source = if attributes.should_panic || attributes.compile_fail {
             VerdictSource::Whole
         } else {
             VerdictSource::Status

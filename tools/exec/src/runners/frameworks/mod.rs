@@ -182,7 +182,7 @@ pub fn split(test: &Test, run: Lister) -> Result<Option<Vec<Test>>, SuiteError> 
     if let Some(name) = one_case(framework, arguments) {
         return Ok(Some(vec![Test { case: Some(Case::alone(framework, &name, start)), ..test.clone() }]));
     }
-    if entry.stays_whole || entry.judging == VerdictSource::Whole {
+    if entry.stays_whole || entry.verdict_source == VerdictSource::Whole {
         return Ok(None);
     }
     Ok(match list(framework, entry, arguments, &|arguments| run(&[start, arguments].concat()))? {

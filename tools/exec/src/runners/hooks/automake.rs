@@ -24,7 +24,7 @@ const DRIVERS: [&str; 2] = ["test-driver", TAP_DRIVER];
 const INSIDE: &str = "--inside-driver";
 
 pub struct Automake<'a> {
-    invocation: &'a RunnerCommand,
+    runner_command: &'a RunnerCommand,
     folder: &'a HookFolder,
     /// The file in which each entry's driver leaves its results.
     result_files: Mutex<HashMap<usize, PathBuf>>,
@@ -43,16 +43,16 @@ pub fn top_folder(words: &[String], directory: &Path) -> Option<PathBuf> {
 }
 
 impl<'a> Automake<'a> {
-    pub fn new(invocation: &'a RunnerCommand, folder: &'a HookFolder) -> Self {
-        Self { invocation, folder, result_files: Mutex::default() }
+    pub fn new(runner_command: &'a RunnerCommand, folder: &'a HookFolder) -> Self {
+        Self { runner_command, folder, result_files: Mutex::default() }
     }
 
     fn test(&self, call: &LauncherCall, driver: &[String], words: &[String], is_inside: bool) -> Option<Identified> {
         let option = |name| values(driver, name).next();
         let (own_name, log, results) = (option("--test-name")?, option("--log-file")?, option("--trs-file")?);
-        let top = top_folder_of(self.invocation);
+        let top = top_folder_of(self.runner_command);
         let name = call.directory.strip_prefix(top).unwrap_or(call.directory).join(own_name).display().to_string();
-        let index = self.invocation.number(&name);
+        let index = self.runner_command.number(&name);
         self.result_files.lock().unwrap_or_else(PoisonError::into_inner).insert(index, call.directory.join(results));
 
         let script = standard_driver(driver);
@@ -69,11 +69,11 @@ impl<'a> Automake<'a> {
             ("standard input", digest(stored_input(call))),
         ];
         let entry = RunnerEntry {
-            judging: if is_plain { VerdictSource::Status } else { VerdictSource::Whole },
+            verdict_source: if is_plain { VerdictSource::Status } else { VerdictSource::Whole },
             skip_status: Some(SKIP_STATUS),
             filter: own_name.into(),
             properties: BTreeMap::from(properties.map(|(name, value)| (name.into(), value))),
-            ..self.invocation.entry(index, &name)
+            ..self.runner_command.entry(index, &name)
         };
         let skip = match is_inside {
             true => SkipResponse::by_convention(is_tap),
@@ -90,8 +90,8 @@ impl<'a> Automake<'a> {
     }
 }
 
-fn top_folder_of(invocation: &RunnerCommand) -> &Path {
-    invocation.top_folder.as_deref().unwrap_or(&invocation.directory)
+fn top_folder_of(runner_command: &RunnerCommand) -> &Path {
+    runner_command.top_folder.as_deref().unwrap_or(&runner_command.directory)
 }
 
 fn standard_driver(driver: &[String]) -> Option<&Path> {
@@ -114,13 +114,13 @@ fn stored_input(call: &LauncherCall) -> Option<Vec<u8>> {
 }
 
 impl Hook for Automake<'_> {
-    fn command(&self, wishes: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
+    fn command(&self, options: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
         // Without `private`, a test that waits for another would pass its launcher on to that one.
         let line = format!("%.log: private am__check_pre += {}\n", self.folder.launcher().display());
         let mut makefiles = self.folder.write("hook.mk", line)?.into_os_string();
         makefiles.extend(env::var_os("MAKEFILES").into_iter().flat_map(|own| [" ".into(), own]));
-        let mut command = self.invocation.command(&self.invocation.words);
-        command.args(wishes.jobs.map(|jobs| format!("-j{jobs}"))).args(wishes.keeps_going.then_some("-k"));
+        let mut command = self.runner_command.command(&self.runner_command.words);
+        command.args(options.jobs.map(|jobs| format!("-j{jobs}"))).args(options.keeps_going.then_some("-k"));
         command.env("MAKEFILES", makefiles);
         Ok((command, vec!["MAKEFILES".into()]))
     }

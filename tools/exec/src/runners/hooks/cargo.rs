@@ -39,7 +39,7 @@ pub fn sets_runner(words: &[String], directory: &Path) -> bool {
 
 /// Makes the launcher cargo's `runner`, and keeps the user's own for the launcher to call.
 pub struct TargetRunner<'a> {
-    invocation: &'a RunnerCommand,
+    runner_command: &'a RunnerCommand,
     folder: &'a HookFolder,
     /// Each target's triple, with the user's runner for it. The launcher's first argument is an index into this.
     targets: Vec<(String, Vec<String>)>,
@@ -48,10 +48,10 @@ pub struct TargetRunner<'a> {
 }
 
 impl<'a> TargetRunner<'a> {
-    pub fn new(invocation: &'a RunnerCommand, folder: &'a HookFolder) -> Result<Self, SuiteError> {
-        let words = own_words(&invocation.words);
+    pub fn new(runner_command: &'a RunnerCommand, folder: &'a HookFolder) -> Result<Self, SuiteError> {
+        let words = own_words(&runner_command.words);
         let read = || -> Result<_, cargo_config2::Error> {
-            let config = Config::load_with_cwd(&invocation.directory)?;
+            let config = Config::load_with_cwd(&runner_command.directory)?;
             let mut targets = Vec::new();
             for target in config.build_target_for_config(values(words, "--target"))? {
                 let runner = config.runner(&target)?;
@@ -63,11 +63,11 @@ impl<'a> TargetRunner<'a> {
             Ok((targets, config.build.rustdoc.map_or("rustdoc".into(), |own| own.display().to_string())))
         };
         let (targets, rustdoc) = read().map_err(|cause| SuiteError::not_understood("cargo's configuration", cause))?;
-        Ok(Self { invocation, folder, targets, rustdoc })
+        Ok(Self { runner_command, folder, targets, rustdoc })
     }
 
     pub fn command(&self, words: &[String]) -> (process::Command, Vec<String>) {
-        let mut command = self.invocation.command(&[&self.invocation.cargo, &words[1..]].concat());
+        let mut command = self.runner_command.command(&[&self.runner_command.cargo, &words[1..]].concat());
         let mut own = Vec::from(BUILD_VARIABLES.map(String::from));
         for (index, (triple, _)) in self.targets.iter().enumerate() {
             let name = format!("CARGO_TARGET_{}_RUNNER", triple.to_uppercase().replace(['-', '.'], "_"));
@@ -86,7 +86,7 @@ impl<'a> TargetRunner<'a> {
 }
 
 pub struct Cargo<'a> {
-    invocation: &'a RunnerCommand,
+    runner_command: &'a RunnerCommand,
     runner: TargetRunner<'a>,
     keeps_whole: bool,
     build: Mutex<Build>,
@@ -101,8 +101,8 @@ struct Build {
 }
 
 impl<'a> Cargo<'a> {
-    pub fn new(invocation: &'a RunnerCommand, runner: TargetRunner<'a>, keeps_whole: bool) -> Self {
-        Self { invocation, runner, keeps_whole, build: Mutex::default() }
+    pub fn new(runner_command: &'a RunnerCommand, runner: TargetRunner<'a>, keeps_whole: bool) -> Self {
+        Self { runner_command, runner, keeps_whole, build: Mutex::default() }
     }
 
     fn build(&self) -> MutexGuard<'_, Build> {
@@ -110,14 +110,14 @@ impl<'a> Cargo<'a> {
     }
 
     fn user_wants_json(&self) -> bool {
-        values(own_words(&self.invocation.words), MESSAGE_FORMAT).any(|format| format.contains("json"))
+        values(own_words(&self.runner_command.words), MESSAGE_FORMAT).any(|format| format.contains("json"))
     }
 }
 
 impl Hook for Cargo<'_> {
-    fn command(&self, wishes: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
-        let mut words = self.invocation.words.clone();
-        let mut options = Vec::new();
+    fn command(&self, options: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
+        let mut words = self.runner_command.words.clone();
+        let mut flags = Vec::new();
         if !self.user_wants_json() {
             let is_short = values(own_words(&words), MESSAGE_FORMAT).any(|format| format == "short");
             if let Some(at) = own_words(&words).iter().position(|word| word.starts_with(MESSAGE_FORMAT)) {
@@ -125,12 +125,12 @@ impl Hook for Cargo<'_> {
                 words.drain(at..words.len().min(at + len));
             }
             let short = if is_short { ",json-diagnostic-short" } else { "" };
-            options.push(format!("{MESSAGE_FORMAT}=json-render-diagnostics{short}"));
+            flags.push(format!("{MESSAGE_FORMAT}=json-render-diagnostics{short}"));
         }
-        if wishes.keeps_going && !own_words(&words).iter().any(|word| word == "--no-fail-fast") {
-            options.push("--no-fail-fast".into());
+        if options.keeps_going && !own_words(&words).iter().any(|word| word == "--no-fail-fast") {
+            flags.push("--no-fail-fast".into());
         }
-        let (mut command, mut own) = self.runner.command(&with_options(&words, options));
+        let (mut command, mut own) = self.runner.command(&with_options(&words, flags));
         self.runner.folder.alias(COMPILER_ALIAS)?;
         command.env("RUSTDOC", self.runner.folder.alias(RUSTDOC_ALIAS)?);
         own.extend(["RUSTDOC", "RUSTC_BOOTSTRAP"].map(String::from));
@@ -146,14 +146,14 @@ impl Hook for Cargo<'_> {
         if call.alias == RUSTDOC_ALIAS {
             let words = [std::slice::from_ref(&self.runner.rustdoc), call.words].concat();
             return Ok(build.rustdoc.start(
-                (self.invocation, folder, &build.built),
+                (self.runner_command, folder, &build.built),
                 call,
                 words,
                 (!self.keeps_whole, format!("{:?}", self.runner.targets)),
             ));
         }
         if call.alias == COMPILER_ALIAS {
-            return build.rustdoc.compile(self.invocation, folder, call);
+            return build.rustdoc.compile(self.runner_command, folder, call);
         }
         let (words, wrapper_len) = self.runner.wrap(call.words);
         let binary = call.directory.join(words.get(wrapper_len).ok_or_else(|| strange_call(call))?);
@@ -166,11 +166,11 @@ impl Hook for Cargo<'_> {
         };
         let package = build.package(&artifact)?;
         let name = target_name(package, &artifact.target);
-        let index = self.invocation.number(&binary.to_string_lossy());
+        let index = self.runner_command.number(&binary.to_string_lossy());
         let entry = RunnerEntry {
             wrapper_len,
             filter: nextest_id(package, &artifact.target),
-            ..self.invocation.entry(index, &name)
+            ..self.runner_command.entry(index, &name)
         };
         Ok(Identified::Test(Test::whole(name, TestCommand::from_words(words), entry).into(), SkipResponse::default()))
     }

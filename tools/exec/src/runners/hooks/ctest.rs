@@ -25,7 +25,7 @@ const CLEANUP: &str = "FIXTURES_CLEANUP";
 /// These do not bear on a result, or the launcher sees their effect. `DEPENDS` counts as the entry's needs.
 const HARMLESS: &str = "COST LABELS DEF_SOURCE_LINE DEPENDS ENVIRONMENT ENVIRONMENT_MODIFICATION WORKING_DIRECTORY";
 /// With no other properties than these, status 0 is a pass, for the whole as for each case.
-const NOT_JUDGING: &str = "TIMEOUT TIMEOUT_SIGNAL_NAME TIMEOUT_SIGNAL_GRACE_PERIOD RUN_SERIAL RESOURCE_LOCK PROCESSORS \
+const NOT_VERDICT_SOURCE: &str = "TIMEOUT TIMEOUT_SIGNAL_NAME TIMEOUT_SIGNAL_GRACE_PERIOD RUN_SERIAL RESOURCE_LOCK PROCESSORS \
     PROCESSOR_AFFINITY RESOURCE_GROUPS REQUIRED_FILES ATTACHED_FILES ATTACHED_FILES_ON_FAIL MEASUREMENT \
     FIXTURES_SETUP FIXTURES_REQUIRED FIXTURES_CLEANUP SKIP_RETURN_CODE";
 /// To compare a binary for the first time could take a good part of a shorter limit.
@@ -109,7 +109,7 @@ impl CtestListing {
     }
 
     /// A prerequisite starts before the tests that would bring it, and namesakes are numbered together.
-    pub fn needs_rehearsal(&self) -> bool {
+    pub fn needs_dry_run(&self) -> bool {
         let is_hurried =
             |test: &Listed| test.value("TIMEOUT").as_f64().is_some_and(|it| it > 0.0 && it < SHORT_TIMEOUT);
         !self.needed.is_empty()
@@ -136,8 +136,8 @@ impl CtestListing {
                 *properties.entry(name.clone()).or_default() += &value.to_string();
             }
         }
-        let judging = Vec::from_iter(properties.keys().filter(|name| !is_in(NOT_JUDGING, name)));
-        let judging = match judging[..] {
+        let verdict_source = Vec::from_iter(properties.keys().filter(|name| !is_in(NOT_VERDICT_SOURCE, name)));
+        let verdict_source = match verdict_source[..] {
             [] => VerdictSource::Status,
             [only] if only == "FAIL_REGULAR_EXPRESSION" => VerdictSource::StatusAndOutput,
             _ => VerdictSource::Whole,
@@ -150,7 +150,7 @@ impl CtestListing {
         let depends = &own("DEPENDS").map(String::from).collect() - &find(CLEANUP, REQUIRED);
         let needs = Vec::from_iter(&(&depends | &find(REQUIRED, SETUP)) | &find(CLEANUP, SETUP));
         RunnerEntry {
-            judging,
+            verdict_source,
             skip_status: properties.get("SKIP_RETURN_CODE").and_then(|status| status.parse().ok()),
             stays_whole: properties.contains_key(SETUP),
             is_serial: ["RUN_SERIAL", "RESOURCE_LOCK", "RESOURCE_GROUPS"].iter().any(|it| properties.contains_key(*it)),
@@ -174,7 +174,7 @@ impl Listed {
 }
 
 pub struct Ctest<'a> {
-    invocation: &'a RunnerCommand,
+    runner_command: &'a RunnerCommand,
     listing: &'a CtestListing,
     folder: &'a HookFolder,
     /// The indices of the tests that CTest's summary calls skipped.
@@ -183,8 +183,8 @@ pub struct Ctest<'a> {
 }
 
 impl<'a> Ctest<'a> {
-    pub fn new(invocation: &'a RunnerCommand, listing: &'a CtestListing, folder: &'a HookFolder) -> Self {
-        Self { invocation, listing, folder, skipped: Mutex::default(), settings: OnceLock::new() }
+    pub fn new(runner_command: &'a RunnerCommand, listing: &'a CtestListing, folder: &'a HookFolder) -> Self {
+        Self { runner_command, listing, folder, skipped: Mutex::default(), settings: OnceLock::new() }
     }
 
     /// No test prints this by itself, since the folder's name is random.
@@ -194,10 +194,9 @@ impl<'a> Ctest<'a> {
 
     /// What limits or repeats every test, from the command, its presets and the build folder.
     fn settings(&self) -> String {
-        let RunnerCommand { words, directory, .. } = self.invocation;
-        let options = ["--timeout", "--test-timeout", "--repeat", "--repeat-until-fail"];
-        let given =
-            options.iter().flat_map(|option| values(words, option).map(move |value| format!("{option} {value}")));
+        let RunnerCommand { words, directory, .. } = self.runner_command;
+        let flags = ["--timeout", "--test-timeout", "--repeat", "--repeat-until-fail"];
+        let given = flags.iter().flat_map(|option| values(words, option).map(move |value| format!("{option} {value}")));
         let build = PathBuf::from(fs::read_to_string(self.folder.path().join("build-folder")).unwrap_or_default());
         let presets = ["CMakePresets.json", "CMakeUserPresets.json"].map(|name| directory.join(name));
         let presets = presets.into_iter().filter(|_| values(words, "--preset").next().is_some());
@@ -225,8 +224,8 @@ impl<'a> Ctest<'a> {
 }
 
 impl Hook for Ctest<'_> {
-    fn command(&self, wishes: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
-        let (folder, skip, times_tests) = (self.folder.path().display(), self.skip_line(), wishes.times_tests);
+    fn command(&self, options: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
+        let (folder, skip, times_tests) = (self.folder.path().display(), self.skip_line(), options.times_tests);
         let settings = format!(
             "set(spectrace_folder {folder})\nset(spectrace_skip \"{skip}\")\nset(spectrace_times_tests {times_tests})\n"
         );
@@ -234,8 +233,8 @@ impl Hook for Ctest<'_> {
         let library = self.folder.write("preload.so", include_bytes!(concat!(env!("OUT_DIR"), "/preload.so")))?;
         let mut preload = library.into_os_string();
         preload.extend(env::var_os("LD_PRELOAD").into_iter().flat_map(|own| [":".into(), own]));
-        let jobs = wishes.jobs.map(|jobs| format!("-j{jobs}"));
-        let mut command = self.invocation.command(&with_options(&self.invocation.words, jobs));
+        let jobs = options.jobs.map(|jobs| format!("-j{jobs}"));
+        let mut command = self.runner_command.command(&with_options(&self.runner_command.words, jobs));
         command.env("LD_PRELOAD", preload);
         Ok((command, Vec::new()))
     }
@@ -253,7 +252,7 @@ impl Hook for Ctest<'_> {
         let given = Path::new(program).is_absolute().then(|| program.into());
         let program = given.into_iter().chain(known).chain([call.directory.join(program)]).find(|path| path.is_file());
         let words = program.map(|program| [&[program.to_string_lossy().into()], arguments].concat());
-        let entry = self.invocation.entry(index.parse().map_err(|_| strange_call(call))?, name);
+        let entry = self.runner_command.entry(index.parse().map_err(|_| strange_call(call))?, name);
         let mut entry = self.listing.describe(&listed, entry);
         let settings = self.settings.get_or_init(|| self.settings());
         entry.properties.extend((!settings.is_empty()).then(|| ("--timeout or --repeat".into(), settings.clone())));
@@ -291,7 +290,7 @@ impl Hook for Ctest<'_> {
         for (index, name) in failures {
             if report.verdicts.insert(index, Verdict::Failed).is_none() {
                 let listed = Vec::from_iter(self.listing.by_name.get(&name).into_iter().flatten());
-                let entry = self.listing.describe(&listed, self.invocation.entry(index, &name));
+                let entry = self.listing.describe(&listed, self.runner_command.entry(index, &name));
                 report.unstarted.push(Test::whole(name, TestCommand::from_words(Vec::new()), entry));
             }
         }

@@ -13,11 +13,11 @@ use crate::runners::folder::HookFolder;
 use crate::runners::{RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, VerdictSource, tool};
 
 /// With no other properties than these, the protocol says how a test is judged.
-const NOT_JUDGING: &str =
+const NOT_VERDICT_SOURCE: &str =
     "protocol timeout repeat is_parallel is_cross_built needs_exe_wrapper cmd_is_built cmd_is_exe MALLOC_PERTURB_";
 
 pub struct Meson<'a> {
-    pub invocation: &'a RunnerCommand,
+    pub runner_command: &'a RunnerCommand,
     pub folder: &'a HookFolder,
 }
 
@@ -33,13 +33,13 @@ struct Description {
 }
 
 impl Hook for Meson<'_> {
-    fn command(&self, wishes: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
+    fn command(&self, options: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
         let script = self.folder.write("hook.py", include_str!("meson.py"))?;
-        let jobs = wishes.jobs.map(|jobs| format!("--num-processes={jobs}"));
-        let no_limit = wishes.times_tests.then(|| "--timeout-multiplier=0".into());
-        let mut words = with_options(&self.invocation.words, jobs.into_iter().chain(no_limit));
+        let jobs = options.jobs.map(|jobs| format!("--num-processes={jobs}"));
+        let no_limit = options.times_tests.then(|| "--timeout-multiplier=0".into());
+        let mut words = with_options(&self.runner_command.words, jobs.into_iter().chain(no_limit));
         words.splice(1..1, ["runpython".into(), script.to_string_lossy().into()]);
-        let mut command = self.invocation.command(&words);
+        let mut command = self.runner_command.command(&words);
         command.env("PYTHONUNBUFFERED", "1");
         Ok((command, vec!["PYTHONUNBUFFERED".into()]))
     }
@@ -53,8 +53,8 @@ impl Hook for Meson<'_> {
         let Description { index, name, unique_name, takes_globs, wrapper_len, properties } =
             serde_json::from_str(json).map_err(|_| strange_call(call))?;
         let protocol = properties.get("protocol").map_or("", String::as_str);
-        let judging = match protocol {
-            _ if properties.keys().any(|name| !NOT_JUDGING.split(' ').any(|known| known == name)) => {
+        let verdict_source = match protocol {
+            _ if properties.keys().any(|name| !NOT_VERDICT_SOURCE.split(' ').any(|known| known == name)) => {
                 VerdictSource::Whole
             }
             "exitcode" | "gtest" => VerdictSource::Status,
@@ -65,13 +65,13 @@ impl Hook for Meson<'_> {
         let escape =
             |letter: char| if takes_globs && "[*?".contains(letter) { format!("[{letter}]") } else { letter.into() };
         let entry = RunnerEntry {
-            judging,
+            verdict_source,
             wrapper_len,
             skip_status: Some(SKIP_STATUS),
             is_serial: !properties.contains_key("is_parallel"),
             filter: name.chars().map(escape).collect(),
             properties,
-            ..self.invocation.entry(index, &name)
+            ..self.runner_command.entry(index, &name)
         };
         Ok(Identified::Test(Test::whole(unique_name, TestCommand::from_words(words.into()), entry).into(), skip))
     }

@@ -21,7 +21,7 @@ use crate::runners::{RunnerOptions, SuiteError, Test};
 /// It lasts for one pass of its runner.
 pub trait Hook: Sync {
     /// The runner's command, and the variables that the hook has set on it which tests are not to see.
-    fn command(&self, wishes: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError>;
+    fn command(&self, options: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError>;
 
     /// The variables that the runner sets anew for each test or each run, by the starts of their names.
     fn volatile_variables(&self) -> &[&str];

@@ -15,15 +15,19 @@ use crate::runners::{Case, Framework, RunnerCommand, RunnerEntry, RunnerOptions,
 const STOPPING: [&str; 5] = ["--fail-fast", "--ff", "--no-fail-fast", "--nff", "--max-fail"];
 
 pub struct Nextest<'a> {
-    invocation: &'a RunnerCommand,
+    runner_command: &'a RunnerCommand,
     runner: TargetRunner<'a>,
     /// Of nextest's settings, which hold its limits, wrappers and rules.
     settings: Digest,
 }
 
 impl<'a> Nextest<'a> {
-    pub fn new(invocation: &'a RunnerCommand, runner: TargetRunner<'a>) -> Self {
-        Self { invocation, runner, settings: Digest::of(settings(&invocation.words, &invocation.directory).as_bytes()) }
+    pub fn new(runner_command: &'a RunnerCommand, runner: TargetRunner<'a>) -> Self {
+        Self {
+            runner_command,
+            runner,
+            settings: Digest::of(settings(&runner_command.words, &runner_command.directory).as_bytes()),
+        }
     }
 }
 
@@ -43,12 +47,12 @@ fn settings(words: &[String], directory: &Path) -> String {
 }
 
 impl Hook for Nextest<'_> {
-    fn command(&self, wishes: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
-        let words = &self.invocation.words;
+    fn command(&self, options: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
+        let words = &self.runner_command.words;
         let says_when = own_words(words).iter().any(|word| STOPPING.iter().any(|flag| word.starts_with(flag)));
-        let keep_going = (wishes.keeps_going && !says_when).then(|| "--no-fail-fast".into());
+        let keep_going = (options.keeps_going && !says_when).then(|| "--no-fail-fast".into());
         let (mut command, own) = self.runner.command(&with_options(words, keep_going));
-        command.envs(wishes.jobs.map(|jobs| ("NEXTEST_TEST_THREADS", jobs.to_string())));
+        command.envs(options.jobs.map(|jobs| ("NEXTEST_TEST_THREADS", jobs.to_string())));
         Ok((command, own))
     }
 
@@ -81,7 +85,7 @@ impl Hook for Nextest<'_> {
             wrapper_len,
             filter: binary.clone(),
             properties: [("nextest.toml".into(), self.settings.to_string())].into(),
-            ..self.invocation.entry(self.invocation.number(&name), &target)
+            ..self.runner_command.entry(self.runner_command.number(&name), &target)
         };
         let case = Case::alone(Framework::Libtest, case, words.get(..=wrapper_len).unwrap_or_default());
         let test = Test { case: Some(case), ..Test::whole(name, TestCommand::from_words(words), entry) };

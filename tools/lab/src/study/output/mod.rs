@@ -18,31 +18,35 @@ use crate::study::context::Study;
 use crate::study::criteria::{self, CriteriaComparison};
 use crate::study::folder::ResultsKey;
 
-pub fn write(bench: &Study, keys: &[ResultsKey], contests: &[CriteriaComparison]) -> Result<StudyTotals, StudyError> {
-    let out = &bench.folder.path;
+pub fn write(
+    study: &Study,
+    keys: &[ResultsKey],
+    comparisons: &[CriteriaComparison],
+) -> Result<StudyTotals, StudyError> {
+    let out = &study.folder.path;
     let (mut tables, mut matrix) = (tables::Tables::new(out).at(out)?, matrix::FaultMatrix::default());
     let mut versions = Vec::new();
     for &key in keys {
         check_interrupt()?;
-        let findings = bench.folder.load(key).ok_or(io::ErrorKind::InvalidData).at(out.join("findings"))?;
+        let findings = study.folder.load(key).ok_or(io::ErrorKind::InvalidData).at(out.join("findings"))?;
         tables.add(&findings).at(out)?;
         matrix.add(&findings);
         versions.push(VersionSummary::of(findings));
     }
     tables.finish().at(out)?;
-    matrix.save(out, bench.subject).at(out)?;
+    matrix.save(out, study.subject).at(out)?;
     sheets::save_all(&versions, out).at(out)?;
-    if !contests.is_empty() {
-        criteria::save_tables(contests, out).at(out)?;
+    if !comparisons.is_empty() {
+        criteria::save_tables(comparisons, out).at(out)?;
     }
 
-    let (plots, folder) = (plots::all(&versions, contests), out.join("plots"));
+    let (plots, folder) = (plots::all(&versions, comparisons), out.join("plots"));
     remove_folder(&folder)?;
     fs::create_dir(&folder).at(&folder)?;
     for (name, svg) in plots.iter().flatten() {
         fs::write(folder.join(format!("{name}.svg")), svg).at(&folder)?;
     }
     let totals = StudyTotals::of(&versions);
-    fs::write(out.join("report.html"), page::render(bench, &versions, contests, &totals, &plots)).at(out)?;
+    fs::write(out.join("report.html"), page::render(study, &versions, comparisons, &totals, &plots)).at(out)?;
     Ok(totals)
 }

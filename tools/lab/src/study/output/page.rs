@@ -13,14 +13,14 @@ use crate::study::results::SuiteKind;
 const MAX_MISSES_SHOWN: usize = 20;
 
 pub fn render(
-    bench: &Study,
+    study: &Study,
     versions: &[VersionSummary],
-    contests: &[CriteriaComparison],
+    comparisons: &[CriteriaComparison],
     totals: &StudyTotals,
     plots: &[NamedPlots; 5],
 ) -> String {
     let [spectra, selection, intervals, ranking, curves] = plots;
-    let (running, sampling) = (&bench.settings.running, bench.settings.sampling);
+    let (running, sampling) = (&study.settings.running, study.settings.sampling);
     let headline = [
         (totals.versions, "versions"),
         (totals.without_runs, "without runs"),
@@ -73,17 +73,17 @@ pub fn render(
             (sheets::ranking(versions))
         }
 
-        @if !contests.is_empty() {
+        @if !comparisons.is_empty() {
             h2 { "Criteria for suites" }
             p { "Stacking and area are the faults found over those that random suites find: at the suites' own size, and at all sizes." }
             (gallery(curves))
-            (criteria::sheet(contests))
+            (criteria::sheet(comparisons))
         }
 
         h2 { "Versions" }
         (sheets::versions(versions))
     };
-    page(&format!("Study of {}", bench.subject.name), body)
+    page(&format!("Study of {}", study.subject.name), body)
 }
 
 fn gallery(plots: &NamedPlots) -> Markup {

@@ -16,9 +16,10 @@ use crate::study::results::SuiteKind;
 pub type NamedPlots = Vec<(String, String)>;
 
 /// For the spectra, selection, intervals, ranking and criteria.
-pub fn all(versions: &[VersionSummary], contests: &[CriteriaComparison]) -> [NamedPlots; 5] {
-    let curves =
-        contests.iter().map(|contest| (format!("curves-{}", file_name(&contest.version)), criteria::plot(contest)));
+pub fn all(versions: &[VersionSummary], comparisons: &[CriteriaComparison]) -> [NamedPlots; 5] {
+    let curves = comparisons
+        .iter()
+        .map(|comparison| (format!("curves-{}", file_name(&comparison.version)), criteria::plot(comparison)));
     [spectra(versions), selection(versions), intervals(versions), ranking(versions), curves.collect()]
 }
 

@@ -250,7 +250,7 @@ pub fn intervals(all: &[VersionSummary], only: Option<SuiteKind>) -> SummaryTabl
 pub fn rankings() -> impl Iterator<Item = (usize, (Granularity, Formula))> {
     Granularity::VARIANTS
         .iter()
-        .flat_map(|&grain| Formula::VARIANTS.iter().map(move |&formula| (grain, formula)))
+        .flat_map(|&granularity| Formula::VARIANTS.iter().map(move |&formula| (granularity, formula)))
         .enumerate()
 }
 
@@ -258,11 +258,11 @@ fn ranks(all: &[VersionSummary]) -> SummaryTable {
     let places = [("best", Integer), ("expected", Real), ("worst", Integer), ("suspects", Integer), ("exam", Share)];
     let mut sheet = sheet(&[&[("version", Text), ("by", Text), ("formula", Text)], &places]);
     for version in all {
-        for ((_, (grain, formula)), effort) in rankings().zip(&version.efforts) {
+        for ((_, (granularity, formula)), effort) in rankings().zip(&version.efforts) {
             let places =
                 effort.map(|effort| cells![effort.best, effort.expected, effort.worst, effort.suspects, effort.exam()]);
             let places = places.unwrap_or([const { Cell::Absent }; 5]);
-            sheet.row(cells![&version.name, name(grain), name(formula)].into_iter().chain(places));
+            sheet.row(cells![&version.name, name(granularity), name(formula)].into_iter().chain(places));
         }
     }
     sheet
@@ -278,7 +278,7 @@ pub fn ranking(all: &[VersionSummary]) -> SummaryTable {
         ("median_exam", Share),
     ];
     let mut sheet = sheet(&[&start, &TOP.map(|(name, _)| (name, Share))]);
-    for (index, (grain, formula)) in rankings() {
+    for (index, (granularity, formula)) in rankings() {
         let efforts: Vec<Option<InspectionEffort>> =
             all.iter().filter_map(|version| version.efforts.get(index).copied()).collect();
         let exams = || efforts.iter().map(|effort| effort.map(|effort| effort.exam()));
@@ -286,7 +286,7 @@ pub fn ranking(all: &[VersionSummary]) -> SummaryTable {
             share(efforts.iter().flatten().filter(|effort| effort.worst <= places).count(), efforts.len()).into()
         });
         let start = cells![
-            name(grain),
+            name(granularity),
             name(formula),
             efforts.len(),
             exams().flatten().count(),

@@ -15,7 +15,7 @@ use crate::coverage::{CoverageSummary, WriteError};
 pub fn gzoltar(view: &CoverageView, folder: &Path) -> Result<CoverageSummary, WriteError> {
     // Its readers split at commas, and know no quotes.
     let field = |text: &str| spreadsheet_text(&one_line(text).replace(',', ";").replace('"', "'")).into_owned();
-    let lines = &view.census.legend.lines;
+    let lines = &view.merged.source_map.lines;
     let mut kept: Vec<LineId> = lines.ids().filter(|&line| view.is_kept[line]).collect();
     kept.sort_unstable_by_key(|&line| &lines[line].0);
     let (mut spectra, mut columns) = (create(&folder.join("spectra.csv"))?, IdVec::filled(lines.len(), 0));
@@ -54,7 +54,7 @@ pub fn parquet(view: &CoverageView, path: &Path) -> Result<CoverageSummary, Writ
     make_parent(path)?;
     let mut table = TableFile::parquet(path, COLUMNS)?;
     let mut row = |test: Option<&str>, verdict: Option<&str>, (line, count): (LineId, i64)| {
-        let (location, function) = &view.census.legend.lines[line];
+        let (location, function) = &view.merged.source_map.lines[line];
         table.row(cells![test, verdict, &location.file, location.line, &**function, count])
     };
     let (_, files, outcome) = view.sum(|test, _| {

@@ -77,9 +77,9 @@ fn write(
     fs::create_dir_all(folder)?;
     fs::write(folder.join(SCRIPT), include_str!("spectrace.js"))?;
 
-    let (legend, tests) = (&view.census.legend, view.subject.tests);
-    let mut reached_by = IdVec::filled(legend.lines.len(), BitVec::<u8>::new());
-    let (mut evidence, mut failed) = (SuspectCounts::new(legend, Granularity::Lines), vec![None; tests.len()]);
+    let (source_map, tests) = (&view.merged.source_map, view.subject.tests);
+    let mut reached_by = IdVec::filled(source_map.lines.len(), BitVec::<u8>::new());
+    let (mut evidence, mut failed) = (SuspectCounts::new(source_map, Granularity::Lines), vec![None; tests.len()]);
     let (coverage, files, outcome) = view.sum(|test, coverage| {
         for &(line, _) in &test.lines {
             if reached_by[line].is_empty() {

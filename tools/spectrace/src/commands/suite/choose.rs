@@ -11,7 +11,7 @@ use spectrace_analyzer::invariants::Grammar;
 use spectrace_analyzer::suites::{Criteria, Criterion};
 use spectrace_engine::LoadedPool;
 use spectrace_lab::difftest::{ProgramUnderTest, SuiteGenerator};
-use spectrace_lab::study::criteria::PATIENCE;
+use spectrace_lab::study::criteria::STOP_AFTER;
 
 use super::PoolFlags;
 use crate::failure::{Usage, note};
@@ -42,7 +42,7 @@ pub struct Grow {
     #[command(flatten)]
     choice: Choice,
     /// Stop once so many candidates in a row change nothing
-    #[arg(long, value_name = "N", default_value_t = NonZeroUsize::new(PATIENCE).expect("it is not 0"), value_parser = parse_count)]
+    #[arg(long, value_name = "N", default_value_t = NonZeroUsize::new(STOP_AFTER).expect("it is not 0"), value_parser = parse_count)]
     stop_after: NonZeroUsize,
     /// Generate the candidates for this program, as `difftest` does, and print their commands
     #[arg(long, value_name = "CMD")]
@@ -111,7 +111,7 @@ impl Choice {
 
 impl Grow {
     pub fn run(self, given: Option<&Path>, is_augmenting: bool) -> anyhow::Result<()> {
-        let (choice, patience, size) = (&self.choice, self.stop_after.get(), self.choice.size()?);
+        let (choice, stop_after, size) = (&self.choice, self.stop_after.get(), self.choice.size()?);
         let (names, tried) = if let Some(command) = &self.program {
             let program = &ProgramUnderTest::find(command)?;
             let (seeds, grammar) = (&self.generator.seeds()?, &choice.pool.grammar.grammar());
@@ -122,7 +122,7 @@ impl Grow {
                 keeps_seeds: is_augmenting,
                 criteria: &choice.by,
                 grammar,
-                patience,
+                stop_after,
                 size,
                 seed,
                 bounds,
@@ -138,7 +138,7 @@ impl Grow {
                 &choice.by,
                 &mut suite,
                 &choice.ordered((0..pool.names.len()).collect()),
-                patience,
+                stop_after,
                 size,
             );
             (suite.into_iter().map(|index| pool.names[index].clone()).collect(), tried)

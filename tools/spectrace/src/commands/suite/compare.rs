@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::json;
 use spectrace_analyzer::spectra::result_digest;
 use spectrace_analyzer::suites::{Criteria, CriteriaExperiment, CriteriaScore, Criterion};
-use spectrace_lab::study::criteria::{ALL_CRITERIA, CriteriaComparison, PATIENCE, SUITES};
+use spectrace_lab::study::criteria::{ALL_CRITERIA, CriteriaComparison, STOP_AFTER, SUITES};
 use spectrace_lab::versions::At;
 use spectrace_store::Store;
 
@@ -29,7 +29,7 @@ pub struct Compare {
     #[arg(long = "suites", value_name = "N", default_value_t = SUITES as u32, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     suite_count: u32,
     /// An operational suite is done once so many candidates in a row change nothing
-    #[arg(long, value_name = "N", default_value_t = NonZeroUsize::new(PATIENCE).expect("it is not 0"), value_parser = parse_count)]
+    #[arg(long, value_name = "N", default_value_t = NonZeroUsize::new(STOP_AFTER).expect("it is not 0"), value_parser = parse_count)]
     stop_after: NonZeroUsize,
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -58,9 +58,10 @@ impl Compare {
         let (store, grammar) = (self.pool.store.open()?, self.pool.grammar.grammar());
         let needed: Vec<_> = self.by.iter().flat_map(|criteria| criteria.0.clone()).collect();
         let loaded = self.pool.load(&store, &needed, if needed.is_empty() { &ALL_CRITERIA } else { &[] })?;
-        let (faults, suites, patience) =
+        let (faults, suites, stop_after) =
             (&self.faults(&store, &loaded.names)?, self.suite_count as usize, self.stop_after.get());
-        let experiment = CriteriaExperiment { pool: loaded.view(&grammar), faults, suites, patience, seed: self.seed };
+        let experiment =
+            CriteriaExperiment { pool: loaded.view(&grammar), faults, suites, stop_after, seed: self.seed };
         let standings = experiment.run(&if needed.is_empty() { Criteria::usual(&loaded.criteria) } else { self.by });
 
         let mut table = Table::new(self.format, COLUMNS);
@@ -90,8 +91,8 @@ impl Compare {
         }
         table.finish()?;
         note(&format!("over {} that some test reveals", counted(faults.len(), "fault")));
-        let contest = CriteriaComparison { version: self.pool.recording[0].clone(), standings };
-        Ok(self.out.map_or(Ok(()), |out| contest.save(&out).at(out))?)
+        let comparison = CriteriaComparison { version: self.pool.recording[0].clone(), standings };
+        Ok(self.out.map_or(Ok(()), |out| comparison.save(&out).at(out))?)
     }
 
     /// For each faulty version that has any, the tests whose result is not the pool's.

@@ -96,8 +96,8 @@ impl Test {
         let given = self.suites.resolve(&self.store, &self.recording)?;
         let mut suites = self.suites.open(&given)?;
         let is_settled = !self.selection.technique.is_safe();
-        if suites.needs_rehearsal() || is_settled || self.sharding.is_given() {
-            suites.rehearse()?;
+        if suites.needs_dry_run() || is_settled || self.sharding.is_given() {
+            suites.dry_run()?;
         }
         let started = Instant::now();
         let (store, scope) = (self.open_store()?, self.suites.scope(&self.store)?);
@@ -118,7 +118,7 @@ impl Test {
         let choosing = started.elapsed().as_secs_f64();
 
         let part = self.sharding.part(&tests, store.as_ref())?;
-        order.extend((0..tests.len()).filter(|&index| self.shadow && tests[index].entry.invocation.is_none()));
+        order.extend((0..tests.len()).filter(|&index| self.shadow && tests[index].entry.runner_command.is_none()));
         let mut seen = HashSet::new();
         order.retain(|&index| part.has(index, &tests[index]) && seen.insert(index));
         let log = Log::new("testing", order.len());
@@ -195,7 +195,7 @@ impl Test {
         let runners = suites.runners.iter().filter(|runner| split.iter().any(|(suite, _)| *suite == runner.suite));
         let runners = Vec::from_iter(runners.cloned());
         let tests =
-            Vec::from_iter(firsts.iter().filter(|it| it.entry.invocation.is_none()).filter_map(|it| it.unsplit()));
+            Vec::from_iter(firsts.iter().filter(|it| it.entry.runner_command.is_none()).filter_map(|it| it.unsplit()));
         let chosen = Vec::from_iter(0..tests.len());
         let plan = RunPlan { tests, chosen, runners, purpose: Purpose::Unsplit, needs_probes: false };
         let unsplit = execute(plan, surroundings, None, &mut Everything(Log::new("testing unsplit", 0)))?;
