@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
-use std::error::Error;
 use std::sync::Arc;
 
 use bitvec::prelude::*;
@@ -10,13 +9,14 @@ use rustc_hash::FxHashMap;
 use spectrace_model::Mode;
 use spectrace_model::run::{Digest, Run, Sequence};
 use spectrace_model::values::word;
+use spectrace_model::{Classify, Error, ErrorKind};
 
 use crate::event_cache::EventCache;
 use crate::{BodyId, Program};
 
 /// Puts the events of a stored trace frame in a buffer.
 pub trait FrameReader {
-    fn read(&self, frame: Digest, events: &mut Vec<u32>) -> Result<(), Box<dyn Error + Send + Sync>>;
+    fn read(&self, frame: Digest, events: &mut Vec<u32>) -> spectrace_model::Result<()>;
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -24,7 +24,16 @@ pub enum RunError {
     #[error("the recording has a mark where the binary has no probe, so the test wrote over the probes' memory")]
     NoSuchProbe,
     #[error(transparent)]
-    Frame(Box<dyn Error + Send + Sync>),
+    Frame(Error),
+}
+
+impl Classify for RunError {
+    fn classify(&self) -> ErrorKind {
+        match self {
+            Self::NoSuchProbe => ErrorKind::BadInput,
+            Self::Frame(error) => error.kind,
+        }
+    }
 }
 
 pub struct Execution<'a> {

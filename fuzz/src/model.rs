@@ -1,7 +1,6 @@
 //! Takes the input as a model section whose checksums need not hold. Its first module is the old version of a
 //! program and the others are the new, and every analysis runs on them.
 
-use std::error::Error;
 use std::sync::Arc;
 
 use spectrace_analyzer::changes::Comparison;
@@ -20,7 +19,7 @@ const MAX_SLOTS: u32 = 1 << 12;
 struct Frames;
 
 impl FrameReader for Frames {
-    fn read(&self, frame: Digest, events: &mut Vec<u32>) -> Result<(), Box<dyn Error + Send + Sync>> {
+    fn read(&self, frame: Digest, events: &mut Vec<u32>) -> spectrace_model::Result<()> {
         events.extend(frame.0.map(u32::from));
         Ok(())
     }

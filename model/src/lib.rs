@@ -1,6 +1,7 @@
 //! What a compiled module is, and where its probes go. Nothing here knows of LLVM, files or processes.
 
 mod code;
+mod error;
 mod fingerprint;
 mod graph;
 mod ids;
@@ -18,6 +19,7 @@ pub mod values;
 mod words;
 
 pub use code::{Code, Position, Reference, Span};
+pub use error::{AtPath, Classify, Error, ErrorKind, Result};
 pub use fingerprint::{Fingerprint, Fingerprinter};
 pub use graph::{Adjacency, Edge, Flow, Graph, Label};
 pub use ids::{EdgeId, FileId, IdVec, LocalId, NodeId, PathId, SymbolId};

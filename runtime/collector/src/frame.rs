@@ -4,6 +4,7 @@
 //! event before, almost always says which it is. Only the first use of such a pair spells the event out.
 
 use spectrace_abi::ring::CHUNK_SIZE;
+use spectrace_model::{Classify, ErrorKind};
 use zerocopy::{FromBytes, IntoBytes, little_endian};
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::{CParameter, compress_bound, get_frame_content_size};
@@ -27,6 +28,12 @@ pub enum FrameError {
     Newer(u8),
     #[error("holds a damaged trace\nRecord again.")]
     Damaged,
+}
+
+impl Classify for FrameError {
+    fn classify(&self) -> ErrorKind {
+        ErrorKind::BadInput
+    }
 }
 
 /// The event that each pair of codes last stood for.

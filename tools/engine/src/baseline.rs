@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 use spectrace_analyzer::{ReachedEdges, RunError};
+use spectrace_model::Result;
 use spectrace_model::run::Run;
 use spectrace_store::Recording;
 
-use crate::{ModelCache, QueryError};
+use crate::ModelCache;
 
 pub struct Baseline {
     /// In the order of the suites.
@@ -21,7 +22,7 @@ pub struct BaselineTest {
 }
 
 impl Baseline {
-    pub fn load(recording: Recording, models: &ModelCache) -> Result<Self, QueryError> {
+    pub fn load(recording: Recording, models: &ModelCache) -> Result<Self> {
         let mut tests = Vec::new();
         for named in recording.runs()? {
             let (name, run) = named?;

@@ -9,11 +9,11 @@ use rustc_hash::FxHashMap;
 use spectrace_analyzer::Program;
 use spectrace_analyzer::changes::{ChangeId, Comparison, NameChanges, OutsideChange, changed_lookup};
 use spectrace_analyzer::selection::{MovedLines, TargetEdges, Technique};
-use spectrace_model::IdVec;
 use spectrace_model::run::{Digest, ImageRun};
+use spectrace_model::{IdVec, Result};
 use spectrace_toolchain::image::{FileStamp, ImageError, ImageFile};
 
-use crate::{ModelCache, QueryError, Reason};
+use crate::{ModelCache, Reason};
 
 /// What holds for every test that ran one set of binaries.
 #[derive(Default)]
@@ -67,7 +67,7 @@ impl<'a> BinaryDiffs<'a> {
     }
 
     /// Gives `None` if there is no room for more builds until [`Self::make_room`].
-    pub fn of(&mut self, images: &[ImageRun]) -> Result<Option<Rc<BinaryDiff>>, QueryError> {
+    pub fn of(&mut self, images: &[ImageRun]) -> Result<Option<Rc<BinaryDiff>>> {
         let builds: Vec<Build> = images.iter().map(|image| (image.path.clone(), image.model)).collect();
         if let Some(known) = self.outlooks.get(&builds) {
             return Ok(Some(known.clone()));
@@ -97,7 +97,7 @@ impl<'a> BinaryDiffs<'a> {
         self.models.forget_stored();
     }
 
-    fn look_at(&mut self, builds: &[Build]) -> Result<BinaryDiff, QueryError> {
+    fn look_at(&mut self, builds: &[Build]) -> Result<BinaryDiff> {
         let mut binaries = Vec::new();
         for (path, _) in builds {
             match self.binary(path)? {
@@ -142,7 +142,7 @@ impl<'a> BinaryDiffs<'a> {
         Ok(self.binaries[path].clone())
     }
 
-    fn compare(&mut self, build: &Build, binary: &Binary) -> Result<Rc<ImageDiff>, QueryError> {
+    fn compare(&mut self, build: &Build, binary: &Binary) -> Result<Rc<ImageDiff>> {
         if let Some(known) = self.compared.get(build) {
             return Ok(known.clone());
         }

@@ -4,21 +4,13 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
 use spectrace_analyzer::Execution;
-use spectrace_analyzer::RunError;
 use spectrace_analyzer::invariants::{FunctionCatalog, FunctionId, ObservedFunction, Sample, split};
+use spectrace_model::Result;
 use spectrace_model::values::{Phase, ValueKind, Variable};
 
 const HEADER: &str = "decl-version 2.0\nvar-comparability none\n\n";
 /// Bounds what calls that never return can leave behind.
 const MAX_OPEN_CALLS: usize = 1 << 16;
-
-#[derive(Debug, thiserror::Error)]
-pub enum DaikonError {
-    #[error(transparent)]
-    Run(#[from] RunError),
-    #[error(transparent)]
-    Write(#[from] io::Error),
-}
 
 pub struct DaikonWriter<W> {
     trace: W,
@@ -37,7 +29,7 @@ impl<W: Write> DaikonWriter<W> {
         Ok(Self { trace, catalog: FunctionCatalog::default(), calls: 0, wanted: wanted.into() })
     }
 
-    pub fn add(&mut self, execution: &Execution) -> Result<(), DaikonError> {
+    pub fn add(&mut self, execution: &Execution) -> Result<()> {
         let mut open: FxHashMap<(usize, FunctionId), Vec<Call>> = FxHashMap::default();
         execution.for_each_sample(|sample| {
             let id = self.catalog.id(execution, sample.image, sample.body);

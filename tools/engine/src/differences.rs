@@ -8,9 +8,10 @@ use spectrace_analyzer::RunError;
 use spectrace_analyzer::changes::Comparison;
 use spectrace_analyzer::selection::{TargetEdges, Technique};
 use spectrace_analyzer::spectra::{HashCache, PairedImages, RunDifference};
+use spectrace_model::Result;
 use spectrace_model::run::{Digest, ImageRun, Run};
 
-use crate::{ModelCache, QueryError};
+use crate::ModelCache;
 
 pub struct RunComparer<'a> {
     models: &'a ModelCache<'a>,
@@ -30,7 +31,7 @@ impl<'a> RunComparer<'a> {
         self.compared.iter().map(|(&(old, _), compared)| (old, &compared.0))
     }
 
-    pub fn difference(&mut self, old: &Run, new: &Run) -> Result<RunDifference, QueryError> {
+    pub fn difference(&mut self, old: &Run, new: &Run) -> Result<RunDifference> {
         let (before, after) = (self.models.execution(old)?, self.models.execution(new)?);
         if old.doubt.is_some() || new.doubt.is_some() {
             return Ok(RunDifference::of_results(&before, &after));

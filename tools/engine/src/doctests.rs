@@ -7,10 +7,11 @@ use spectrace_analyzer::Location;
 use spectrace_analyzer::changes::{Change, ChangeKind};
 use spectrace_exec::inputs::stored_bodies;
 use spectrace_exec::runners::{Doctest, FunctionBody, OWN_CRATE};
+use spectrace_model::Result;
 use spectrace_model::run::Run;
 use spectrace_store::Store;
 
-use crate::{ModelCache, QueryError, Reason};
+use crate::{ModelCache, Reason};
 
 /// The changed functions that the run depends on. Its definition is unchanged, so the crates have the same functions in
 /// the same order.
@@ -18,7 +19,7 @@ pub fn reached<'a>(
     (store, models, root): (&Store, &ModelCache, &Path),
     doctest: &'a Doctest,
     (run, image): (&Run, usize),
-) -> Result<Vec<(&'a FunctionBody, ChangeKind)>, QueryError> {
+) -> Result<Vec<(&'a FunctionBody, ChangeKind)>> {
     let old = stored_bodies(run, store)?;
     let differs = |((lines, digest), body): (&(RangeInclusive<u32>, _), &'a FunctionBody)| match body {
         _ if body.digest != *digest => Some((lines.clone(), body, ChangeKind::Code)),

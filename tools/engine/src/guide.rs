@@ -4,10 +4,10 @@ use rustc_hash::FxHashMap;
 use spectrace_analyzer::RunError;
 use spectrace_analyzer::changes::Comparison;
 use spectrace_analyzer::selection::{TargetEdges, Technique};
-use spectrace_model::Fingerprint;
 use spectrace_model::run::{Digest, ImageRun, Run};
+use spectrace_model::{Error, Fingerprint, Result};
 
-use crate::{ModelCache, QueryError, paired_images};
+use crate::{ModelCache, paired_images};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ChangeDistance {
@@ -38,16 +38,14 @@ impl<'a> CoverageGuide<'a> {
         Self { models, other: other.images.clone(), targets: FxHashMap::default() }
     }
 
-    pub fn look(&mut self, run: &Run) -> Result<RunFeedback, QueryError> {
-        match run.doubt.is_none().then(|| self.look_at_sound(run)) {
-            None | Some(Err(QueryError::Run(RunError::NoSuchProbe))) => {
-                Ok(RunFeedback { features: Vec::new(), distance: ChangeDistance::AtChange })
-            }
-            Some(feedback) => feedback,
-        }
+    pub fn look(&mut self, run: &Run) -> Result<RunFeedback> {
+        let feedback = run.doubt.is_none().then(|| self.look_at_sound(run));
+        let is_damaged = |error: &Error| matches!(error.cause(), Some(RunError::NoSuchProbe));
+        let unknown = || Ok(RunFeedback { features: Vec::new(), distance: ChangeDistance::AtChange });
+        feedback.filter(|feedback| !feedback.as_ref().is_err_and(is_damaged)).unwrap_or_else(unknown)
     }
 
-    fn look_at_sound(&mut self, run: &Run) -> Result<RunFeedback, QueryError> {
+    fn look_at_sound(&mut self, run: &Run) -> Result<RunFeedback> {
         let (execution, mut feedback) = (self.models.execution(run)?, RunFeedback::default());
         for (image, body, counts) in execution.counts()? {
             for (edge, &count) in counts.edges.iter().filter(|(_, count)| **count > 0) {

@@ -20,7 +20,7 @@ mod spectra_loader;
 mod suspects;
 
 pub use baseline::{Baseline, BaselineTest};
-pub use daikon::{DaikonError, DaikonWriter};
+pub use daikon::DaikonWriter;
 pub use differences::{RunComparer, paired_images};
 pub use guide::{ChangeDistance, CoverageGuide, RunFeedback};
 pub use merged_coverage::{CountedTest, MergedCoverage, TestCounts};
@@ -30,34 +30,4 @@ pub use pool::{LoadedPool, add_traits};
 pub use reason::Reason;
 pub use selection::{Choice, LastRuns, Selection, SelectionOptions, Selector, likeliest_failures_first, select};
 pub use spectra_loader::{SpectraLoader, lines_reached};
-use spectrace_analyzer::RunError;
-use spectrace_collector::frame::FrameError;
-use spectrace_store::StoreError;
-use spectrace_toolchain::image::ImageError;
 pub use suspects::{SuspectList, suspects};
-
-#[derive(Debug, thiserror::Error)]
-pub enum QueryError {
-    #[error(transparent)]
-    Store(#[from] StoreError),
-    #[error(transparent)]
-    Image(#[from] ImageError),
-    #[error(transparent)]
-    Run(#[from] RunError),
-    #[error(transparent)]
-    Lack(#[from] MissingProbes),
-}
-
-impl QueryError {
-    /// Whether the fault is in what the user gave, and not in the surroundings.
-    pub fn is_bad_input(&self) -> bool {
-        match self {
-            QueryError::Store(error) => error.is_bad_input(),
-            QueryError::Image(error) => error.is_bad_input(),
-            QueryError::Run(RunError::Frame(error)) => {
-                error.is::<FrameError>() || error.downcast_ref().is_some_and(StoreError::is_bad_input)
-            }
-            QueryError::Run(RunError::NoSuchProbe) | QueryError::Lack(_) => true,
-        }
-    }
-}

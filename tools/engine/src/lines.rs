@@ -2,12 +2,13 @@
 
 use spectrace_analyzer::changes::OutsideChange;
 use spectrace_exec::runners::{Test, VerdictSource};
+use spectrace_model::Result;
 use spectrace_model::run::{Outcome, Run};
 
 use crate::binary_diffs::BinaryDiff;
-use crate::{ModelCache, QueryError, Reason};
+use crate::{ModelCache, Reason};
 
-pub fn reason(models: &ModelCache, test: &Test, run: &Run, outlook: &BinaryDiff) -> Result<Option<Reason>, QueryError> {
+pub fn reason(models: &ModelCache, test: &Test, run: &Run, outlook: &BinaryDiff) -> Result<Option<Reason>> {
     if outlook.images.iter().all(|image| image.moved_lines.is_none()) {
         return Ok(None);
     }

@@ -5,7 +5,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::error::Error;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -16,10 +15,10 @@ use spectrace_analyzer::source_map::SourceMap;
 use spectrace_analyzer::{Execution, FrameReader, Program, RunError};
 use spectrace_exec::runners::is_doctests_image;
 use spectrace_model::run::{Digest, Run};
-use spectrace_model::{Fingerprint, Mode};
+use spectrace_model::{Error, ErrorKind, Fingerprint, Mode, Result};
 use spectrace_store::{Recording, TestResult};
 
-use crate::{ModelCache, QueryError};
+use crate::ModelCache;
 
 /// How many runs are in memory at once.
 const BATCH: usize = 64;
@@ -70,7 +69,7 @@ impl<'a> MergedCoverage<'a> {
         models: &'a ModelCache<'a>,
         tests: &'a [TestResult],
         root: Option<&Path>,
-    ) -> Result<Self, QueryError> {
+    ) -> Result<Self> {
         let mut groups: FxHashMap<Vec<Digest>, Vec<usize>> = FxHashMap::default();
         let mut newest: BTreeMap<String, (i64, Digest)> = BTreeMap::new();
         for (index, test) in tests.iter().enumerate() {
@@ -114,10 +113,7 @@ impl<'a> MergedCoverage<'a> {
     }
 
     /// The tests of one build come together, so that few builds are in memory at once.
-    pub fn visit<E: From<QueryError>>(
-        &self,
-        mut visit: impl FnMut(CountedTest) -> Result<(), E>,
-    ) -> Result<TestCounts, E> {
+    pub fn visit(&self, mut visit: impl FnMut(CountedTest) -> Result<()>) -> Result<TestCounts> {
         let (mut edge_index, mut changed, mut standing) =
             (self.edge_index.clone(), FxHashMap::default(), TestCounts::default());
         for (number, batch) in self.groups.iter().flat_map(|group| group.chunks(BATCH).enumerate()) {
@@ -137,7 +133,7 @@ impl<'a> MergedCoverage<'a> {
             {
                 let spectrum = match spectrum {
                     Err(RunError::NoSuchProbe) => continue,
-                    spectrum => spectrum.map_err(QueryError::from)?,
+                    spectrum => spectrum?,
                 };
                 let is_reached =
                     |sites: &FxHashSet<IndexedEdgeId>| spectrum.edges.iter().any(|(site, _)| sites.contains(site));
@@ -153,7 +149,7 @@ impl<'a> MergedCoverage<'a> {
     }
 
     /// Those that are in no doubt.
-    fn read(&self, tests: &[usize]) -> Result<Vec<(usize, Run)>, QueryError> {
+    fn read(&self, tests: &[usize]) -> Result<Vec<(usize, Run)>> {
         let mut runs = Vec::new();
         for &index in tests {
             runs.extend(
@@ -197,7 +193,7 @@ fn spectra(executions: &[Execution], edge_index: &EdgeIndex) -> Vec<Result<Spect
 struct NoFrames;
 
 impl FrameReader for NoFrames {
-    fn read(&self, _: Digest, _: &mut Vec<u32>) -> Result<(), Box<dyn Error + Send + Sync>> {
-        Err("a run without trace probes has a trace".into())
+    fn read(&self, _: Digest, _: &mut Vec<u32>) -> Result<()> {
+        Err(Error::new(ErrorKind::Failure, "a run without trace probes has a trace"))
     }
 }

@@ -4,11 +4,18 @@ use std::path::Path;
 
 use spectrace_analyzer::Execution;
 use spectrace_model::Mode;
+use spectrace_model::{Classify, ErrorKind};
 
 /// What is missing, a line break, and the command to build with.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct MissingProbes(String);
+
+impl Classify for MissingProbes {
+    fn classify(&self) -> ErrorKind {
+        ErrorKind::BadInput
+    }
+}
 
 impl MissingProbes {
     /// The run has some binary.

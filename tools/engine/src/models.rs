@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::hash_map::Entry;
-use std::error::Error;
 use std::path::Path;
 use std::sync::{Arc, Weak};
 
@@ -10,11 +9,9 @@ use rustc_hash::FxHashMap;
 use spectrace_analyzer::{Execution, FrameReader, Program};
 use spectrace_collector::frame::Decoder;
 use spectrace_model::run::{Digest, Run};
-use spectrace_model::{Module, record};
+use spectrace_model::{Module, Result, record};
 use spectrace_store::Store;
 use spectrace_toolchain::image::{ImageError, ImageFile};
-
-use crate::QueryError;
 
 const SHORT_FRAME_EVENTS: usize = 1 << 14;
 /// Tests may have last run on many builds. This many of their symbols take about 200 MB.
@@ -37,7 +34,7 @@ impl<'a> ModelCache<'a> {
         Self { store, modules, programs, decoder, last_frames, unstored_frames }
     }
 
-    pub fn execution<'r>(&'r self, run: &'r Run) -> Result<Execution<'r>, QueryError> {
+    pub fn execution<'r>(&'r self, run: &'r Run) -> Result<Execution<'r>> {
         let programs = run.images.iter().map(|image| self.stored(image.model)).collect::<Result<_, _>>()?;
         Ok(Execution::new(run, programs, self))
     }
@@ -51,7 +48,7 @@ impl<'a> ModelCache<'a> {
         self.unstored_frames.borrow_mut().clear();
     }
 
-    pub(crate) fn stored(&self, digest: Digest) -> Result<Arc<Program>, QueryError> {
+    pub(crate) fn stored(&self, digest: Digest) -> Result<Arc<Program>> {
         match self.programs.borrow_mut().entry(digest) {
             Entry::Occupied(known) => Ok(known.get().clone()),
             Entry::Vacant(slot) => {
@@ -91,7 +88,7 @@ impl<'a> ModelCache<'a> {
 }
 
 impl FrameReader for ModelCache<'_> {
-    fn read(&self, frame: Digest, events: &mut Vec<u32>) -> Result<(), Box<dyn Error + Send + Sync>> {
+    fn read(&self, frame: Digest, events: &mut Vec<u32>) -> Result<()> {
         let mut last = self.last_frames.borrow_mut();
         if let Some((_, known)) = last.iter().find(|(digest, events)| *digest == frame && !events.is_empty()) {
             events.clone_from(known);

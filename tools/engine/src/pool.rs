@@ -3,9 +3,10 @@
 use spectrace_analyzer::invariants::Grammar;
 use spectrace_analyzer::suites::{Criterion, FeatureExtractor, TestFeatures, TestPool};
 use spectrace_analyzer::{Execution, RunError};
+use spectrace_model::Result;
 use spectrace_store::Recording;
 
-use crate::{MissingProbes, ModelCache, QueryError};
+use crate::{MissingProbes, ModelCache};
 
 pub struct LoadedPool {
     pub names: Vec<String>,
@@ -25,7 +26,7 @@ impl LoadedPool {
         recordings: &[Recording],
         models: &ModelCache,
         wanted: &[Criterion],
-    ) -> Result<Self, QueryError> {
+    ) -> Result<Self> {
         let tests = vec![TestFeatures::default(); names.len()];
         let mut pool =
             Self { names, tests, extractor: FeatureExtractor::default(), criteria: Vec::new(), lacks: Vec::new() };
@@ -38,9 +39,11 @@ impl LoadedPool {
                 for &criterion in &due {
                     match add_traits(&mut pool.extractor, traits, &execution, criterion) {
                         Ok(()) => pool.criteria.extend((!pool.criteria.contains(&criterion)).then_some(criterion)),
-                        Err(QueryError::Lack(_)) if pool.lacks.iter().any(|known| known.0 == criterion) => {}
-                        Err(QueryError::Lack(lack)) => pool.lacks.push((criterion, lack)),
-                        Err(error) => return Err(error),
+                        Err(error) => match error.cause::<MissingProbes>().cloned() {
+                            Some(_) if pool.lacks.iter().any(|known| known.0 == criterion) => {}
+                            Some(missing) => pool.lacks.push((criterion, missing)),
+                            None => return Err(error),
+                        },
                     }
                 }
                 pool.extractor.catalog.share_rows(&mut traits.summary);
@@ -62,7 +65,7 @@ pub fn add_traits(
     traits: &mut TestFeatures,
     execution: &Execution,
     criterion: Criterion,
-) -> Result<(), QueryError> {
+) -> Result<()> {
     match MissingProbes::of(execution, criterion.needs()) {
         Some(lack) => Err(lack.into()),
         None => extractor

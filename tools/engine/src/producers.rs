@@ -8,11 +8,12 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use spectrace_model::Result;
 use spectrace_model::inputs::{FileAspect, FileSet, FileState};
 use spectrace_model::run::Verdict;
 use spectrace_store::{Recording, Store};
 
-use crate::{QueryError, Reason};
+use crate::Reason;
 
 /// The files of the project that tests found there, each with the first two tests that did.
 #[derive(Default)]
@@ -25,7 +26,7 @@ impl FileProducers {
         (store, recording): (&Store, Recording),
         test: &str,
         lost: impl Iterator<Item = &'p Path>,
-    ) -> Result<Option<Reason>, QueryError> {
+    ) -> Result<Option<Reason>> {
         for path in lost {
             let users = match &mut self.0 {
                 Some(users) => users,
@@ -40,7 +41,7 @@ impl FileProducers {
     }
 }
 
-fn users(store: &Store, recording: Recording) -> Result<BTreeMap<PathBuf, Vec<String>>, QueryError> {
+fn users(store: &Store, recording: Recording) -> Result<BTreeMap<PathBuf, Vec<String>>> {
     let (mut users, mut seen) = (BTreeMap::<PathBuf, Vec<String>>::new(), [HashSet::new(), HashSet::new()]);
     for named in recording.runs()? {
         let (name, run) = named?;

@@ -11,13 +11,14 @@ use spectrace_analyzer::selection::{Technique, cover, sample};
 use spectrace_analyzer::{ReachedEdges, RunError};
 use spectrace_exec::inputs::{InputChecker, InputScope};
 use spectrace_exec::runners::{Doctest, SingleCaseCheck, Test, dependents, image_name, is_doctests_image};
+use spectrace_model::Result;
 use spectrace_model::run::{Digest, Doubt, Run, Verdict};
 use spectrace_store::{Recording, Store};
 
 use crate::binary_diffs::{BinaryDiff, BinaryDiffs};
 use crate::imports::Imports;
 use crate::producers::FileProducers;
-use crate::{Baseline, ModelCache, QueryError, Reason, doctests, lines, lists};
+use crate::{Baseline, ModelCache, Reason, doctests, lines, lists};
 
 pub struct SelectionOptions<'a> {
     pub scope: &'a InputScope,
@@ -103,12 +104,7 @@ pub fn likeliest_failures_first(choices: &[Choice]) -> Vec<usize> {
     chosen
 }
 
-pub fn select(
-    store: &Store,
-    last_runs: LastRuns,
-    tests: &[Test],
-    criteria: &SelectionOptions,
-) -> Result<Selection, QueryError> {
+pub fn select(store: &Store, last_runs: LastRuns, tests: &[Test], criteria: &SelectionOptions) -> Result<Selection> {
     let models = ModelCache::new(store);
     let mut selector = Selector::new(store, &models, last_runs, criteria);
     selector.choose_all(tests)?;
@@ -175,7 +171,7 @@ impl<'a> Selector<'a> {
         }
     }
 
-    pub fn choose_all(&mut self, tests: &[Test]) -> Result<(), QueryError> {
+    pub fn choose_all(&mut self, tests: &[Test]) -> Result<()> {
         self.choices = vec![Choice::default(); tests.len()];
         let mut waiting: Vec<usize> = (0..tests.len()).collect();
         while !waiting.is_empty() {
@@ -195,7 +191,7 @@ impl<'a> Selector<'a> {
     }
 
     /// Chooses by the files as they are at this moment, after whatever the runner and the earlier tests have done.
-    pub fn choose_now(&mut self, index: usize, test: &Test) -> Result<bool, QueryError> {
+    pub fn choose_now(&mut self, index: usize, test: &Test) -> Result<bool> {
         let (started, last) = (Instant::now(), self.last_run(test)?);
         self.inputs.forget_files();
         if last.as_ref().is_some_and(|(run, _)| self.outlooks.forget_if_rebuilt(&run.images)) {
@@ -214,12 +210,12 @@ impl<'a> Selector<'a> {
         Ok(self.choices[index].reason.is_some())
     }
 
-    pub fn finish(mut self) -> Result<Selection, QueryError> {
+    pub fn finish(mut self) -> Result<Selection> {
         let (choices, comparing, choosing) = (std::mem::take(&mut self.choices), self.comparing, self.choosing);
         Ok(Selection { choices, unreached: self.unreached()?, comparing, choosing })
     }
 
-    fn last_run(&self, test: &Test) -> Result<Option<LastRun<'a>>, QueryError> {
+    fn last_run(&self, test: &Test) -> Result<Option<LastRun<'a>>> {
         Ok(match self.last_runs {
             LastRuns::Stored(recording) => recording.run(&test.name)?.map(|run| (Cow::Owned(run), None)),
             LastRuns::Held(baseline) => {
@@ -229,7 +225,7 @@ impl<'a> Selector<'a> {
     }
 
     /// Gives `None` if there is no room to compare the run's binaries.
-    fn try_to_choose(&mut self, test: &Test, last: Option<&LastRun>) -> Result<Option<Choice>, QueryError> {
+    fn try_to_choose(&mut self, test: &Test, last: Option<&LastRun>) -> Result<Option<Choice>> {
         let Some((run, reach)) = last else { return Ok(Some(Choice::unrecorded())) };
         let started = Instant::now();
         if let Some(doctest) = &test.entry.doctest {
@@ -240,12 +236,7 @@ impl<'a> Selector<'a> {
         outlook.map(|outlook| self.choose(test, run, *reach, &outlook)).transpose()
     }
 
-    fn try_to_choose_doctest(
-        &mut self,
-        test: &Test,
-        doctest: &Doctest,
-        run: &Run,
-    ) -> Result<Option<Choice>, QueryError> {
+    fn try_to_choose_doctest(&mut self, test: &Test, doctest: &Doctest, run: &Run) -> Result<Option<Choice>> {
         let (own, root) = (image_name(&test.name), self.criteria.scope.root());
         let others = Vec::from_iter(run.images.iter().filter(|image| image.path != own).cloned());
         let Some(outlook) = self.outlooks.of(&others)? else { return Ok(None) };
@@ -269,7 +260,7 @@ impl<'a> Selector<'a> {
         run: &Run,
         reach: Option<&[ReachedEdges]>,
         outlook: &BinaryDiff,
-    ) -> Result<Choice, QueryError> {
+    ) -> Result<Choice> {
         let mut reached = BTreeSet::new();
         let has_failed = run.verdict == Verdict::Failed;
         let in_code = self.reason_in_code(run, reach, outlook, &mut reached).and_then(|reason| match reason {
@@ -277,7 +268,9 @@ impl<'a> Selector<'a> {
             reason => Ok(reason),
         });
         let in_code = match in_code {
-            Err(QueryError::Run(RunError::NoSuchProbe)) => Some(Reason::Doubtful(Doubt::Overwritten)),
+            Err(error) if matches!(error.cause(), Some(RunError::NoSuchProbe)) => {
+                Some(Reason::Doubtful(Doubt::Overwritten))
+            }
             result => result?,
         };
         let mut reason = (test.unrecordable.map(Reason::Unrecordable))
@@ -305,7 +298,7 @@ impl<'a> Selector<'a> {
         reach: Option<&[ReachedEdges]>,
         outlook: &BinaryDiff,
         reached: &mut BTreeSet<usize>,
-    ) -> Result<Option<Reason>, QueryError> {
+    ) -> Result<Option<Reason>> {
         if outlook.images.is_empty() {
             run.images
                 .iter()
@@ -336,7 +329,7 @@ impl<'a> Selector<'a> {
     }
 
     /// A skipped test keeps its old build, against which a change stays a change after its own tests have run again.
-    fn unreached(mut self) -> Result<Vec<Change>, QueryError> {
+    fn unreached(mut self) -> Result<Vec<Change>> {
         self.changes.retain(|_, number| !self.is_reached[*number]);
         let is_in = |change: &Change, (file, lines): &(String, RangeInclusive<u32>)| {
             change.location.file == *file && lines.contains(&change.location.line)

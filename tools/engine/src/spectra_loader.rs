@@ -6,10 +6,10 @@ use rustc_hash::FxHashMap;
 use spectrace_analyzer::edge_index::{EdgeIndex, Spectrum};
 use spectrace_analyzer::source_map::SourceMap;
 use spectrace_analyzer::{Location, RunError};
-use spectrace_model::Fingerprint;
 use spectrace_model::run::{Digest, Run};
+use spectrace_model::{Fingerprint, Result};
 
-use crate::{ModelCache, QueryError};
+use crate::ModelCache;
 
 #[derive(Clone, Default)]
 pub struct SpectraLoader {
@@ -25,7 +25,7 @@ impl SpectraLoader {
         Self { version: Fingerprint::of(version), ..self.clone() }
     }
 
-    pub fn add_builds(&mut self, run: &Run, models: &ModelCache) -> Result<(), QueryError> {
+    pub fn add_builds(&mut self, run: &Run, models: &ModelCache) -> Result<()> {
         for image in &run.images {
             if !self.edge_index.has(image.model) {
                 let parent = self.latest.insert(image.path.clone(), image.model);
@@ -37,7 +37,7 @@ impl SpectraLoader {
     }
 
     /// Gives `None` if the run's probes cannot be trusted.
-    pub fn spectrum(&mut self, run: &Run, models: &ModelCache) -> Result<Option<Spectrum>, QueryError> {
+    pub fn spectrum(&mut self, run: &Run, models: &ModelCache) -> Result<Option<Spectrum>> {
         if run.doubt.is_some() {
             return Ok(None);
         }
@@ -53,7 +53,7 @@ impl SpectraLoader {
         &self,
         builds: impl Iterator<Item = (&'a str, Digest)>,
         models: &ModelCache,
-    ) -> Result<SourceMap, QueryError> {
+    ) -> Result<SourceMap> {
         let mut seen = rustc_hash::FxHashSet::default();
         let mut source_map = SourceMap::new(&self.edge_index);
         for (_, digest) in builds.filter(|&(path, _)| seen.insert(path)) {
@@ -64,7 +64,7 @@ impl SpectraLoader {
 }
 
 /// Each line that has code in the run's builds, and whether the run may have reached it.
-pub fn lines_reached(run: &Run, models: &ModelCache) -> Result<BTreeMap<Location, bool>, QueryError> {
+pub fn lines_reached(run: &Run, models: &ModelCache) -> Result<BTreeMap<Location, bool>> {
     let mut loader = SpectraLoader::default();
     let Some(mut spectrum) = loader.spectrum(run, models)? else { return Ok(BTreeMap::new()) };
     spectrum.edges.extend(spectrum.unfinished.iter().flatten().map(|&site| (site, 1)));

@@ -3,5 +3,6 @@
 //! It does not know why a test is chosen. Its caller says which ones are to run.
 
 pub mod inputs;
+pub mod interrupt;
 pub mod recorder;
 pub mod runners;

@@ -7,9 +7,9 @@ use std::{env, io};
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command, Parser};
+use spectrace_model::{Error, Result};
 use toml::{Spanned, Value};
 
-use crate::failure::Usage;
 use crate::flags::SUITE_GROUP;
 use crate::root;
 
@@ -24,7 +24,7 @@ struct Setting {
 }
 
 /// Parses the command line, and takes from the file what that leaves out.
-pub fn parse<T: Parser>() -> anyhow::Result<T> {
+pub fn parse<T: Parser>() -> Result<T> {
     let mut arguments: Vec<OsString> = env::args_os().collect();
     let program = T::command();
     // Help and mistakes on the command line come first, whatever the file holds.
@@ -35,19 +35,23 @@ pub fn parse<T: Parser>() -> anyhow::Result<T> {
         let flags = flags_for(&program, name, given, &read()?)?;
         arguments.splice(depth..depth, flags.into_iter().map(OsString::from));
     }
-    let clash = |error| Usage(format!("{FILE} and the command line disagree: {}\nDrop one of them.", gist(&error)));
+    let clash =
+        |error| Error::input(format!("{FILE} and the command line disagree: {}\nDrop one of them.", gist(&error)));
     Ok(program.try_get_matches_from(arguments).and_then(|matches| T::from_arg_matches(&matches)).map_err(clash)?)
 }
 
-fn read() -> Result<Vec<Setting>, Usage> {
+fn read() -> Result<Vec<Setting>> {
     let text = match spectrace_exec::runners::read_typed_text(FILE.as_ref()) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        text => text.map_err(|cause| Usage(format!("cannot read {FILE}: {cause}\nSave it as UTF-8 text.")))?,
+        text => text.map_err(|cause| Error::input(format!("cannot read {FILE}: {cause}\nSave it as UTF-8 text.")))?,
     };
     let line_at = |offset| spectrace_exec::runners::line_at(&text, offset);
     let entries: BTreeMap<Spanned<String>, Value> = toml::from_str(&text).map_err(|error| {
         let line = line_at(error.span().map_or(0, |span| span.start));
-        Usage(format!("{FILE}:{line}: {}\nWrite one setting a line, such as `ctest = \"build\"`.", error.message()))
+        Error::input(format!(
+            "{FILE}:{line}: {}\nWrite one setting a line, such as `ctest = \"build\"`.",
+            error.message()
+        ))
     })?;
     let mut settings = Vec::new();
     for (key, value) in entries {
@@ -64,7 +68,7 @@ fn read() -> Result<Vec<Setting>, Usage> {
 }
 
 /// Checks every setting, and gives the flags for the command `name`.
-fn flags_for(program: &Command, name: &str, given: &ArgMatches, settings: &[Setting]) -> Result<Vec<String>, Usage> {
+fn flags_for(program: &Command, name: &str, given: &ArgMatches, settings: &[Setting]) -> Result<Vec<String>> {
     let mut taken = Vec::new();
     for setting in settings {
         for (command, flag) in setting.takers(program)? {
@@ -89,7 +93,7 @@ fn flags_for(program: &Command, name: &str, given: &ArgMatches, settings: &[Sett
 
 impl Setting {
     /// The commands that it is for, each with its flag.
-    fn takers<'a>(&self, program: &'a Command) -> Result<Vec<(&'a Command, &'a Arg)>, Usage> {
+    fn takers<'a>(&self, program: &'a Command) -> Result<Vec<(&'a Command, &'a Arg)>> {
         let is_meant = |command: &&Command| self.command.as_ref().is_none_or(|name| name == command.get_name());
         // A table such as `[suite]` is for each of that command's own.
         let leaves =
@@ -113,7 +117,7 @@ impl Setting {
         Ok(takers)
     }
 
-    fn words(&self, flag: &Arg) -> Result<Vec<String>, Usage> {
+    fn words(&self, flag: &Arg) -> Result<Vec<String>> {
         let key = &self.key;
         let may_stand_alone =
             !flag.get_action().takes_values() || flag.get_num_args().is_some_and(|count| count.min_values() == 0);
@@ -139,7 +143,7 @@ impl Setting {
     }
 
     /// Parses the flag by itself, so that an error can name its line.
-    fn check(&self, flag: &Arg, words: &[String]) -> Result<(), Usage> {
+    fn check(&self, flag: &Arg, words: &[String]) -> Result<()> {
         let alone = Arg::new("value").long("value").action(flag.get_action().clone());
         let alone = alone.ignore_case(flag.is_ignore_case_set());
         let alone = match flag.get_action().takes_values() {
@@ -159,8 +163,8 @@ impl Setting {
         Err(self.error(&format!("`{key}` cannot be {value}: {why}\nIt takes what --{key} does.")))
     }
 
-    fn error(&self, message: &str) -> Usage {
-        Usage(format!("{FILE}:{}: {message}", self.line))
+    fn error(&self, message: &str) -> Error {
+        Error::input(format!("{FILE}:{}: {message}", self.line))
     }
 }
 

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use clap::Args;
 use spectrace_engine::{ModelCache, TestCounts};
-use spectrace_report::coverage::{CoverageError, CoverageRequest, CoverageSummary};
+use spectrace_model::Result;
+use spectrace_report::coverage::{CoverageRequest, CoverageSummary};
 use spectrace_store::{DEFAULT_RECORDING, Store};
 
 use crate::failure::note;
@@ -31,8 +32,8 @@ impl CoverageFlags {
         &self,
         (store, name): (&Store, &str),
         out: &Path,
-        write: impl FnOnce(&CoverageRequest) -> Result<CoverageSummary, CoverageError>,
-    ) -> anyhow::Result<()> {
+        write: impl FnOnce(&CoverageRequest) -> Result<CoverageSummary>,
+    ) -> Result<()> {
         let recording = store.recording(name)?;
         let verdicts = self.verdicts.open(store, recording)?;
         let outcome = write(&CoverageRequest {

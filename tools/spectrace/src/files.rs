@@ -5,6 +5,7 @@ use std::path::Path;
 
 use clap::Args;
 use globset::{Glob, GlobSetBuilder};
+use spectrace_model::{Error, Result};
 use spectrace_report::coverage::FileFilter;
 
 use crate::failure::note;
@@ -21,8 +22,10 @@ pub struct FileFlags {
 }
 
 impl FileFlags {
-    pub fn files(&self) -> Result<FileFilter, globset::Error> {
-        let set = |globs: &[Glob]| globs.iter().cloned().fold(&mut GlobSetBuilder::new(), GlobSetBuilder::add).build();
+    pub fn files(&self) -> Result<FileFilter> {
+        let set = |globs: &[Glob]| {
+            globs.iter().cloned().fold(&mut GlobSetBuilder::new(), GlobSetBuilder::add).build().map_err(Error::input)
+        };
         Ok(FileFilter { include: set(&self.include)?, exclude: set(&self.exclude)? })
     }
 }

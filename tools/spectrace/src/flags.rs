@@ -10,11 +10,11 @@ use clap::{ArgAction, Args};
 use spectrace_exec::inputs::{InputScope, InputSettings};
 use spectrace_exec::recorder::{DEFAULT_TRACE_LIMIT, RunOptions};
 use spectrace_exec::runners::{SuiteContext, Suites, Test, cargo_command, compile_names};
+use spectrace_model::{Error, Result, Suite};
 use spectrace_store::{DEFAULT_FOLDER, Store, StoreError, StoreProblem};
 
-use crate::failure::{Usage, note};
+use crate::failure::note;
 use crate::root;
-use spectrace_model::Suite;
 
 /// The flags that name suites.
 pub const SUITE_GROUP: &str = "suites";
@@ -123,7 +123,7 @@ impl Sources {
 
 impl SuiteFlags {
     /// What counts as an input of the suites' tests.
-    pub fn scope(&self, store: &StoreFlags) -> anyhow::Result<InputScope> {
+    pub fn scope(&self, store: &StoreFlags) -> Result<InputScope> {
         let InputFlags { inputs, ignore, ignore_env, always_run } = &self.inputs;
         let globs = |globs: &Vec<String>| globs.iter().filter(|glob| !glob.is_empty()).cloned().collect();
         let settings = InputSettings {
@@ -132,11 +132,11 @@ impl SuiteFlags {
             ignore_env: globs(ignore_env),
             always_run: globs(always_run),
         };
-        Ok(InputScope::new(settings, &store.folder).map_err(|error| Usage(error.to_string()))?)
+        Ok(InputScope::new(settings, &store.folder)?)
     }
 
     /// The suites that were given, or else those that the store remembers for the recording.
-    pub fn resolve(&self, store: &StoreFlags, recording: &str) -> anyhow::Result<Vec<Suite>> {
+    pub fn resolve(&self, store: &StoreFlags, recording: &str) -> Result<Vec<Suite>> {
         let given = self.sources.suites();
         if !given.is_empty() {
             return Ok(given);
@@ -146,7 +146,7 @@ impl SuiteFlags {
                 let message = "no suite was given, and none has been recorded\n\
                                Give your test command after `--`, as in `spectrace test -- ctest --test-dir build`, or \
                                --commands FILE, which has one shell command a line.";
-                Err(Usage(message.into()).into())
+                Err(Error::input(message).into())
             }
             remembered => Ok(remembered?).inspect(|suites| {
                 // The last run may have been of a part.
@@ -158,15 +158,19 @@ impl SuiteFlags {
     }
 
     /// Builds the tests of a cargo suite with this very executable.
-    pub fn open(&self, suites: &[Suite]) -> anyhow::Result<Suites> {
+    pub fn open(&self, suites: &[Suite]) -> Result<Suites> {
         let own = env::current_exe().map_or("spectrace".into(), |path| path.to_string_lossy().into_owned());
-        let project = SuiteContext { root: None, cargo: vec![own, "cargo".into()], whole: compile_names(&self.whole)? };
+        let project = SuiteContext {
+            root: None,
+            cargo: vec![own, "cargo".into()],
+            whole: compile_names(&self.whole).map_err(Error::input)?,
+        };
         let opened = Suites::open(suites, &project)?;
         crate::running::note_unknown_commands(&opened.tests);
         Ok(opened)
     }
 
-    pub fn list_tests(&self, suites: &[Suite]) -> anyhow::Result<Vec<Test>> {
+    pub fn list_tests(&self, suites: &[Suite]) -> Result<Vec<Test>> {
         let mut opened = self.open(suites)?;
         opened.dry_run()?;
         Ok(opened.tests)

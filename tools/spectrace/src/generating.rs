@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use spectrace_lab::difftest::{DifftestError, ProgramUnderTest, SandboxLimits, TestInput, read_seeds};
+use spectrace_lab::difftest::{ProgramUnderTest, SandboxLimits, TestInput, read_seeds};
+use spectrace_model::Result;
 
 use crate::flags::parse_seconds;
 
@@ -32,7 +33,7 @@ impl GeneratorFlags {
         self.inputs.is_some() || self.args.is_some()
     }
 
-    pub fn seeds(&self) -> Result<Vec<TestInput>, DifftestError> {
+    pub fn seeds(&self) -> Result<Vec<TestInput>> {
         read_seeds(self.inputs.as_deref(), self.args.as_deref())
     }
 

@@ -109,6 +109,6 @@ fn main() -> ExitCode {
         Command::Man(man) => man.run(Arguments::command()),
     };
     // Whatever error an interrupt has caused is no news.
-    spectrace_exec::recorder::interrupt::exit_if_caught();
+    spectrace_exec::interrupt::exit_if_caught();
     result.unwrap_or_else(|error| failure::report(&error))
 }

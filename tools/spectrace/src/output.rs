@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 use serde_json::Value;
-use spectrace_exec::recorder::RecorderError;
+use spectrace_model::{Error, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -124,8 +124,8 @@ pub fn printable(line: &str) -> String {
 }
 
 /// So that a long run is not made in vain. It leaves an earlier file as it is.
-pub fn check_writable(path: &Path) -> Result<(), RecorderError> {
+pub fn check_writable(path: &Path) -> Result<()> {
     let tried =
         if path.exists() && !path.is_dir() { Ok(()) } else { File::create(path).and_then(|_| fs::remove_file(path)) };
-    tried.map_err(|cause| RecorderError::Report { path: path.into(), cause })
+    tried.map_err(|cause| Error::cannot_write(path, cause))
 }

@@ -40,7 +40,7 @@ pub fn caveats(summary: &RunSummary) -> impl Iterator<Item = String> {
 
 /// For work of unknown length, which a signal stops in order. It is given a function that shows what it is doing.
 pub fn while_spinning<T>(work: impl FnOnce(&(dyn Fn(String) + Sync)) -> T) -> T {
-    spectrace_exec::recorder::interrupt::catch();
+    spectrace_exec::interrupt::catch();
     let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}").expect("the template is valid");
     let spinner = ticking(ProgressBar::new_spinner().with_style(style));
     let result = work(&|message| spinner.set_message(crate::output::printable(&message)));

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use indicatif::ProgressBar;
 use spectrace_exec::recorder::{FinishedTest, RunEvent, RunResults};
 use spectrace_exec::runners::{Runner, Suites, Test, VerdictSource};
+use spectrace_model::Result;
 use spectrace_model::run::{Outcome, Verdict};
 use spectrace_store::{RecordingWriter, StoreError};
 
@@ -62,7 +63,7 @@ fn word_for(test: &Test, finished: &FinishedTest) -> &'static str {
 }
 
 /// Says which commands gave no test to choose from.
-pub fn check_runners(suites: &Suites, results: &RunResults) -> anyhow::Result<()> {
+pub fn check_runners(suites: &Suites, results: &RunResults) -> Result<()> {
     for (runner, _) in suites.runners.iter().zip(&results.runners).filter(|(_, end)| !end.has_tests) {
         if results.summary.is_complete() {
             suites.check_may_be_empty(runner)?;

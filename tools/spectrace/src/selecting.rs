@@ -5,6 +5,7 @@ use spectrace_analyzer::selection::Technique;
 use spectrace_engine::{LastRuns, Selection, SelectionOptions};
 use spectrace_exec::inputs::InputScope;
 use spectrace_exec::runners::Test;
+use spectrace_model::Result;
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::note;
@@ -56,7 +57,7 @@ impl Subject {
         self.selection.technique
     }
 
-    pub fn select(&self) -> anyhow::Result<(Vec<Test>, Selection)> {
+    pub fn select(&self) -> Result<(Vec<Test>, Selection)> {
         let store = self.store.open()?;
         let recording = store.recording(&self.recording)?;
         let suites = self.suites.resolve(&self.store, &self.recording)?;

@@ -5,11 +5,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use spectrace_analyzer::spectra::result_digest;
-use spectrace_engine::QueryError;
 use spectrace_model::run::{Run, Verdict};
+use spectrace_model::{Error, Result};
 use spectrace_store::{Recording, Store};
-
-use crate::failure::Usage;
 
 const SEPARATORS: [char; 4] = [',', ';', '\t', ' '];
 
@@ -29,7 +27,7 @@ pub struct Verdicts<'a> {
 }
 
 impl VerdictFlags {
-    pub fn open<'a>(&self, store: &'a Store, recording: Recording) -> anyhow::Result<Verdicts<'a>> {
+    pub fn open<'a>(&self, store: &'a Store, recording: Recording) -> Result<Verdicts<'a>> {
         let oracle = self.oracle.as_ref().map(|name| store.recording(name)).transpose()?;
         let names = recording.tests()?.into_iter().map(|test| test.name).collect();
         let listed = self.verdicts.as_ref().map(|path| read(path, &names)).transpose()?.unwrap_or_default();
@@ -39,7 +37,7 @@ impl VerdictFlags {
 
 impl Verdicts<'_> {
     /// Gives `None` for a test that was skipped, or that the oracle lacks.
-    pub fn has_failed(&self, name: &str, run: &Run) -> Result<Option<bool>, QueryError> {
+    pub fn has_failed(&self, name: &str, run: &Run) -> Result<Option<bool>> {
         let verdict = match (self.listed.get(name), self.oracle) {
             (Some(&listed), _) => listed,
             (None, Some(oracle)) => {
@@ -51,16 +49,16 @@ impl Verdicts<'_> {
     }
 }
 
-fn read(path: &Path, names: &HashSet<String>) -> Result<HashMap<String, Verdict>, Usage> {
+fn read(path: &Path, names: &HashSet<String>) -> Result<HashMap<String, Verdict>> {
     let unreadable =
-        |cause| Usage(format!("cannot read {}: {cause}\nGive --verdicts a file of UTF-8 text.", path.display()));
+        |cause| Error::input(format!("cannot read {}: {cause}\nGive --verdicts a file of UTF-8 text.", path.display()));
     let text = spectrace_exec::runners::read_typed_text(path).map_err(unreadable)?;
     let lines =
         spectrace_exec::runners::typed_lines(&text).map(|(number, line)| (number, line.trim_end_matches(SEPARATORS)));
     let layout = spectrace_exec::runners::typed_lines(&text).next().and_then(|(_, header)| Layout::of(header));
     let mut verdicts = HashMap::new();
     for (index, (number, line)) in lines.filter(|(_, line)| !line.is_empty()).enumerate() {
-        let error = |message: String| Usage(format!("{}:{number}: {message}", path.display()));
+        let error = |message: String| Error::input(format!("{}:{number}: {message}", path.display()));
         let narrowed = layout.as_ref().and_then(|layout| layout.narrow(line));
         let line = narrowed.as_deref().unwrap_or(line);
         let known = readings(line)

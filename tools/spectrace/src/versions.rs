@@ -3,9 +3,9 @@
 use std::env;
 
 use clap::Args;
-use spectrace_lab::bisect::{BisectError, BuildEnvironment, BuildRecipe};
+use spectrace_lab::bisect::{BuildEnvironment, BuildRecipe};
 use spectrace_lab::versions::Repository;
-use spectrace_model::Mode;
+use spectrace_model::{Mode, Result};
 use spectrace_toolchain::{Sysroot, cache_folder};
 
 use crate::progress;
@@ -31,7 +31,7 @@ pub struct BuildFlags {
 }
 
 impl BuildFlags {
-    pub fn recipe(&self, repository: &Repository) -> anyhow::Result<Option<BuildRecipe>> {
+    pub fn recipe(&self, repository: &Repository) -> Result<Option<BuildRecipe>> {
         let folder = env::current_dir()?.strip_prefix(&repository.root).unwrap_or("".as_ref()).to_owned();
         Ok(self.build.clone().map(|command| BuildRecipe {
             command,
@@ -42,16 +42,13 @@ impl BuildFlags {
     }
 }
 
-pub fn repository() -> anyhow::Result<Repository> {
+pub fn repository() -> Result<Repository> {
     // SAFETY: no thread has been started yet.
     unsafe { spectrace_lab::versions::forget_callers_repository() };
     Ok(Repository::open(&env::current_dir()?)?)
 }
 
-pub fn building<T>(
-    discards_builds: bool,
-    work: impl FnOnce(&BuildEnvironment) -> Result<T, BisectError>,
-) -> anyhow::Result<T> {
+pub fn building<T>(discards_builds: bool, work: impl FnOnce(&BuildEnvironment) -> Result<T>) -> Result<T> {
     let variables: Vec<_> = BUILD_VARIABLES.split(' ').map(env::var_os).collect();
     let toolchain = format!("{:?}", (Sysroot::unpack()?.plugin(), variables));
     Ok(progress::while_spinning(|progress| {

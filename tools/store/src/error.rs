@@ -3,6 +3,7 @@ use std::path::PathBuf;
 
 use rusqlite::{ErrorCode, ffi};
 use spectrace_model::record::RecordError;
+use spectrace_model::{Classify, ErrorKind};
 
 use crate::file::VERSION;
 
@@ -54,11 +55,13 @@ pub enum StoreProblem {
     Unusable(Box<dyn std::error::Error + Send + Sync>),
 }
 
-impl StoreError {
-    /// Whether the fault is in what the user gave, and not in the surroundings.
-    pub fn is_bad_input(&self) -> bool {
+impl Classify for StoreError {
+    fn classify(&self) -> ErrorKind {
         use StoreProblem::{Busy, Displaced, Disturbed, Full, NoRoomForCopy, ReadOnly, Unusable};
-        !matches!(self.problem, Full | NoRoomForCopy | Displaced(_) | ReadOnly | Disturbed | Busy | Unusable(_))
+        ErrorKind::bad_input_if(!matches!(
+            self.problem,
+            Full | NoRoomForCopy | Displaced(_) | ReadOnly | Disturbed | Busy | Unusable(_)
+        ))
     }
 }
 

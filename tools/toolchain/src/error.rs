@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use crate::LLVM;
+use spectrace_model::{Classify, ErrorKind};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ToolchainError {
@@ -38,15 +39,16 @@ impl ToolchainError {
     pub(crate) fn cannot_start(command: &Command, cause: io::Error) -> Self {
         Self::CannotStart { program: command.get_program().into(), cause }
     }
+}
 
-    /// Whether the fault is in what the user gave, and not in the surroundings.
-    pub fn is_bad_input(&self) -> bool {
-        matches!(
+impl Classify for ToolchainError {
+    fn classify(&self) -> ErrorKind {
+        ErrorKind::bad_input_if(matches!(
             self,
             Self::BadSetting { .. }
                 | Self::UsesSegment { .. }
                 | Self::EmulatedThreadLocals
                 | Self::PreprocessedForSccache(_)
-        )
+        ))
     }
 }

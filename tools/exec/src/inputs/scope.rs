@@ -8,6 +8,7 @@ use crate::runners::{Test, compile_names};
 use globset::{GlobBuilder, GlobSet};
 use spectrace_model::inputs::{FileAspect, FileInput, FileSet, FileState, PathBytes, SharedEnvironment, SharedInputs};
 use spectrace_model::run::Digest;
+use spectrace_model::{Classify, ErrorKind};
 use walkdir::WalkDir;
 
 use crate::inputs::inspector::FileInspector;
@@ -33,6 +34,12 @@ pub enum ScopeError {
     Glob(#[from] globset::Error),
     #[error("cannot find the working directory: {0}\nRun spectrace from the project's root.")]
     NoRoot(#[from] io::Error),
+}
+
+impl Classify for ScopeError {
+    fn classify(&self) -> ErrorKind {
+        ErrorKind::BadInput
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -5,13 +5,14 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
-use crate::runners::{PendingTest, Runner, Test, cases_at_once};
 use crossbeam::channel::Sender;
 use spectrace_model::run::{Outcome, Verdict};
+use spectrace_model::{Error, ErrorKind, Result};
 
 use crate::recorder::RecorderError;
 use crate::recorder::spawn::RunnerHost;
-use crate::recorder::worker::{Abort, Message, RecordingLevel, Worker, WorkerContext, send};
+use crate::recorder::worker::{Message, RecordingLevel, Worker, WorkerContext, send};
+use crate::runners::{PendingTest, Runner, Test, cases_at_once};
 
 pub struct Batch<'a> {
     pub shared: &'a WorkerContext<'a>,
@@ -28,7 +29,7 @@ type Done = (usize, Verdict, Outcome);
 
 impl Batch<'_> {
     /// Gives the outcome that stands for all of them.
-    pub fn run(&self) -> Result<Outcome, Abort> {
+    pub fn run(&self) -> Result<Outcome> {
         let own = self.launch.map(|launch| RunnerHost { launch, launcher: &launch.launcher });
         let copies =
             self.launch.iter().flat_map(|launch| (1..self.threads()).map_while(|_| launch.launcher.fork().ok()));
@@ -45,7 +46,7 @@ impl Batch<'_> {
             let mut results = vec![self.take_turns(own, next)];
             results.extend(threads.into_iter().map(|thread| thread.join().expect("a worker does not panic")));
             // An error on one thread makes the others give up.
-            results.sort_by_key(|result| !matches!(result, Err(Abort::Failed(_))));
+            results.sort_by_key(|result| !result.as_ref().is_err_and(|error| error.kind != ErrorKind::Interrupted));
             results.into_iter().collect::<Result<Vec<_>, _>>().map(|done| done.concat())
         })?;
         done.sort_by_key(|&(at, ..)| at);
@@ -56,7 +57,7 @@ impl Batch<'_> {
     }
 
     /// Runs the cases' whole binary once, in the place of them all.
-    pub fn run_whole(&self) -> Result<Outcome, Abort> {
+    pub fn run_whole(&self) -> Result<Outcome> {
         let host = self.launch.map(|launch| RunnerHost { launch, launcher: &launch.launcher });
         self.shared.with_worker((self.sender, host), |worker| worker.run_whole(self.tests, self.level))
     }
@@ -76,14 +77,14 @@ impl Batch<'_> {
         threads.get().min(self.tests.len())
     }
 
-    fn take_turns(&self, host: Option<RunnerHost>, next: &AtomicUsize) -> Result<Vec<Done>, Abort> {
+    fn take_turns(&self, host: Option<RunnerHost>, next: &AtomicUsize) -> Result<Vec<Done>> {
         let done = self.shared.with_worker((self.sender, host), |worker| {
             let mut done = Vec::new();
             loop {
                 let at = next.fetch_add(1, Relaxed);
                 let Some((index, test)) = self.tests.get(at) else { return Ok(done) };
                 if self.shared.should_stop() {
-                    return Err(Abort::Abandoned);
+                    return Err(Error::interrupted());
                 }
                 let (verdict, outcome) = worker.run(*index, test, self.level)?;
                 done.push((at, verdict, outcome));
@@ -97,7 +98,7 @@ impl Batch<'_> {
     }
 
     /// Runs the cases' whole binary where that tells more than the cases did alone.
-    fn conclude(&self, worker: &mut Worker, done: &[Done]) -> Result<Outcome, Abort> {
+    fn conclude(&self, worker: &mut Worker, done: &[Done]) -> Result<Outcome> {
         let failed = Vec::from_iter(done.iter().filter(|(_, verdict, _)| *verdict == Verdict::Failed));
         let outcome = match failed.first() {
             Some((_, _, Outcome::Exit(0))) => Outcome::Exit(1),

@@ -1,9 +1,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::runners::SuiteError;
-use spectrace_store::StoreError;
-use spectrace_toolchain::image::ImageError;
+use spectrace_model::{Classify, ErrorKind};
 
 #[derive(Debug, thiserror::Error)]
 pub enum RecorderError {
@@ -28,27 +26,12 @@ pub enum RecorderError {
     FileSizeLimit(u64),
     #[error("cannot make a folder in {}: {cause}\nSet TMPDIR to a folder that may be written.", parent.display())]
     NoScratch { parent: PathBuf, cause: io::Error },
-    #[error("cannot write {}: {cause}\nName a file that may be written.", path.display())]
-    Report { path: PathBuf, cause: io::Error },
     #[error("cannot run a test: {0}\nCheck the limits that `ulimit -a` shows, or use fewer --jobs.")]
     Resources(io::Error),
-    #[error(transparent)]
-    Image(#[from] ImageError),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-    #[error(transparent)]
-    Suite(#[from] SuiteError),
 }
 
-impl RecorderError {
-    /// Whether the fault is in what the user gave, and not in the surroundings.
-    pub fn is_bad_input(&self) -> bool {
-        match self {
-            Self::NoProbes { .. } | Self::CannotStart { .. } | Self::TooLong { .. } | Self::Report { .. } => true,
-            Self::LockLimit(_) | Self::FileSizeLimit(_) | Self::NoScratch { .. } | Self::Resources(_) => false,
-            Self::Image(error) => error.is_bad_input(),
-            Self::Suite(error) => error.is_bad_input(),
-            Self::Store(error) => error.is_bad_input(),
-        }
+impl Classify for RecorderError {
+    fn classify(&self) -> ErrorKind {
+        ErrorKind::bad_input_if(matches!(self, Self::NoProbes { .. } | Self::CannotStart { .. } | Self::TooLong { .. }))
     }
 }

@@ -2,15 +2,16 @@
 
 use std::cell::RefCell;
 
-use crate::inputs::InputScope;
-use crate::runners::Test;
 use spectrace_collector::FrameCompressor;
+use spectrace_model::Result;
 use spectrace_model::run::{Digest, Run};
 use spectrace_store::RecordingWriter;
 
+use crate::inputs::InputScope;
+use crate::recorder::RunOptions;
 use crate::recorder::job::{Job, JobRunner};
-use crate::recorder::worker::{Abort, Message, WorkerContext};
-use crate::recorder::{RecorderError, RunOptions};
+use crate::recorder::worker::{Message, WorkerContext};
+use crate::runners::Test;
 
 pub struct Executor<'a> {
     shared: &'a WorkerContext<'a>,
@@ -28,27 +29,22 @@ pub struct UnstoredRun {
 }
 
 /// For tests that have no runner.
-pub fn with_executor<T, E: From<RecorderError>>(
+pub fn with_executor<T>(
     options: &RunOptions,
     scope: &InputScope,
     writer: RecordingWriter,
-    work: impl FnOnce(&mut Executor) -> Result<T, E>,
-) -> Result<T, E> {
+    work: impl FnOnce(&mut Executor) -> Result<T>,
+) -> Result<T> {
     let shared = &WorkerContext::new(options, scope)?;
     work(&mut Executor { shared, job_runner: JobRunner::new()?, compressor: FrameCompressor::default(), writer })
 }
 
 impl Executor<'_> {
-    /// Gives `None` after an [`crate::recorder::interrupt`].
-    pub fn run(&mut self, test: &Test) -> Result<Option<UnstoredRun>, RecorderError> {
+    pub fn run(&mut self, test: &Test) -> Result<UnstoredRun> {
         let messages = RefCell::new(Vec::new());
         let send = |message| messages.borrow_mut().push(message);
         let tools = (&mut self.job_runner, &mut self.compressor);
-        let (ended, run) = match self.shared.recording.attempt(self.shared, Job::new(test, None), None, tools, &send) {
-            Ok(attempt) => attempt,
-            Err(Abort::Abandoned) => return Ok(None),
-            Err(Abort::Failed(error)) => return Err(error),
-        };
+        let (ended, run) = self.shared.recording.attempt(self.shared, Job::new(test, None), None, tools, &send)?;
         let mut frames = Vec::new();
         for message in messages.into_inner() {
             match message {
@@ -59,6 +55,6 @@ impl Executor<'_> {
             }
         }
         self.writer.commit()?;
-        Ok(Some(UnstoredRun { run, frames, output: ended.output }))
+        Ok(UnstoredRun { run, frames, output: ended.output })
     }
 }

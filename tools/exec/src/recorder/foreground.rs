@@ -6,9 +6,11 @@ use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crate::interrupt;
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, setrlimit};
 use spectrace_collector::FrameCompressor;
 use spectrace_collector::{Collector, FrameSink};
+use spectrace_model::Result;
 use spectrace_model::inputs::{Inputs, SharedEnvironment, SharedInputs, Unwatched};
 use spectrace_model::run::{Digest, Outcome, Run, Verdict};
 use spectrace_store::{RecordingWriter, StoreError};
@@ -17,7 +19,7 @@ use spectrace_toolchain::image::ImageFile;
 use crate::recorder::descendants::Descendants;
 use crate::recorder::images::{ImageCache, ProbeData};
 use crate::recorder::recording::{RETIRE_INTERVAL, drain};
-use crate::recorder::{RecorderError, interrupt, process, spawn};
+use crate::recorder::{RecorderError, process, spawn};
 
 /// How long a command that is asked to end may take before it is killed.
 const GRACE: Duration = Duration::from_secs(2);
@@ -36,7 +38,7 @@ pub struct Foreground<'a> {
 
 impl<'a> Foreground<'a> {
     /// `writer` takes the models and the trace. Which runs to keep is left to the caller.
-    pub fn start(mut command: Command, root: PathBuf, writer: RecordingWriter<'a>) -> Result<Self, RecorderError> {
+    pub fn start(mut command: Command, root: PathBuf, writer: RecordingWriter<'a>) -> Result<Self> {
         spawn::check_limits()?;
         let collector = Collector::new().map_err(RecorderError::Resources)?;
         let descendants = Descendants::adopt().map_err(RecorderError::Resources)?;
@@ -61,7 +63,7 @@ impl<'a> Foreground<'a> {
 
     /// Records for `interval`, and says whether there is more to record. There is not once the command has ended or
     /// has run for `limit` in all, or an [`interrupt`] has come.
-    pub fn run_for(&mut self, interval: Duration, limit: Duration) -> Result<bool, RecorderError> {
+    pub fn run_for(&mut self, interval: Duration, limit: Duration) -> Result<bool> {
         let began = Instant::now();
         while self.ended.is_none() && !interrupt::was_caught() && self.started.elapsed() < limit {
             self.step()?;
@@ -73,7 +75,7 @@ impl<'a> Foreground<'a> {
     }
 
     /// Ends all the command's processes, unless it has ended by itself. They may still run code as they go.
-    pub fn stop(&mut self) -> Result<(), RecorderError> {
+    pub fn stop(&mut self) -> Result<()> {
         if self.ended.is_none() {
             let asked = Instant::now();
             self.ended = Some((Outcome::TimedOut, asked - self.started));
@@ -85,7 +87,7 @@ impl<'a> Foreground<'a> {
     }
 
     /// The run so far. All that it names is in the store when this returns.
-    pub fn snapshot(&mut self) -> Result<Run, RecorderError> {
+    pub fn snapshot(&mut self) -> Result<Run> {
         let snapshot = self.storing_frames(Collector::snapshot)?;
         let mut loaded = Vec::new();
         let ProbeData { images, sequences, doubt } = self.images.resolve(snapshot, |image| loaded.push(image))?;
@@ -102,7 +104,7 @@ impl<'a> Foreground<'a> {
         Ok(Run { outcome, verdict, output, micros, images, sequences, inputs, doubt })
     }
 
-    fn step(&mut self) -> Result<(), RecorderError> {
+    fn step(&mut self) -> Result<()> {
         if self.last_retired.elapsed() >= RETIRE_INTERVAL {
             // A binary may be built again during a long run. A fault in one shows again in the next snapshot.
             let mut loaded = Vec::new();
@@ -127,7 +129,7 @@ impl<'a> Foreground<'a> {
     fn storing_frames<T>(
         &mut self,
         work: impl FnOnce(&mut Collector, &mut FrameCompressor, FrameSink) -> T,
-    ) -> Result<T, RecorderError> {
+    ) -> Result<T> {
         let mut failure = None;
         let result = work(&mut self.collector, &mut self.compressor, &mut |digest, frame| {
             if failure.is_none() {

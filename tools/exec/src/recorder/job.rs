@@ -4,19 +4,20 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{env, fs, io};
 
-use crate::inputs::watch::{SeccompFilter, SeccompListener, SeccompSupervisor};
-use crate::inputs::{FileAccess, InputTracker};
-use crate::runners::{Test, TestCommand};
 use spectrace_collector::{ArenaHandle, ArenaServer};
 use spectrace_model::run::{Digest, Outcome};
+use spectrace_model::{Error, Result};
 use tempfile::TempDir;
 
+use crate::inputs::watch::{SeccompFilter, SeccompListener, SeccompSupervisor};
+use crate::inputs::{FileAccess, InputTracker};
 use crate::recorder::RecorderError;
 use crate::recorder::digest::OutputDigest;
 use crate::recorder::output::{BUFFER_LEN, OutputReader, TAIL_LEN, WHOLE_LEN};
 use crate::recorder::process::Watched;
 use crate::recorder::spawn::{RunnerHost, SpawnOptions, Spawned};
-use crate::recorder::worker::{Abort, WorkerContext};
+use crate::recorder::worker::WorkerContext;
+use crate::runners::{Test, TestCommand};
 
 pub const IDLE_TIMEOUT: Duration = Duration::from_millis(5);
 
@@ -77,12 +78,12 @@ impl JobResult {
 }
 
 impl JobRunner {
-    pub fn new() -> Result<Self, RecorderError> {
+    pub fn new() -> Result<Self> {
         Ok(Self { scratch: new_scratch()?, buffer: vec![0; BUFFER_LEN] })
     }
 
     /// An empty folder for the next job, so that no test can depend on what another left there.
-    pub fn fresh_scratch(&mut self) -> Result<&Path, RecorderError> {
+    pub fn fresh_scratch(&mut self) -> Result<&Path> {
         if !fs::read_dir(&self.scratch).is_ok_and(|mut entries| entries.next().is_none()) {
             self.scratch = new_scratch()?;
         }
@@ -96,7 +97,7 @@ impl JobRunner {
         job: Job,
         (handle, mut watch): (Option<ArenaHandle>, Option<Watch>),
         mut tick: impl FnMut() -> Duration,
-    ) -> Result<JobResult, Abort> {
+    ) -> Result<JobResult> {
         let (Job { test, command, host, .. }, entry) = (job, &*job.test.entry);
         let scratch = (!entry.is_related).then(|| self.scratch.path());
         let (filter, limits) = (watch.as_ref().map(|watch| watch.filter), shared.options.limits);
@@ -136,7 +137,7 @@ impl JobRunner {
         let ended = group.watch(&mut output, &mut self.buffer, watched.as_mut(), deadline, tick);
         // The signal that stops the recorder may have ended the test too, and that is no result.
         let ended = ended.map_err(RecorderError::Resources)?.filter(|_| !shared.should_stop());
-        let (outcome, time, has_survivors) = ended.ok_or(Abort::Abandoned)?;
+        let (outcome, time, has_survivors) = ended.ok_or(Error::interrupted())?;
         if has_survivors {
             output.keep_relaying().map_err(RecorderError::Resources)?;
         }
@@ -146,7 +147,7 @@ impl JobRunner {
     }
 }
 
-fn new_scratch() -> Result<TempDir, RecorderError> {
+fn new_scratch() -> Result<TempDir> {
     let made = env::temp_dir().canonicalize().and_then(|parent| TempDir::with_prefix_in("spectrace-", parent));
-    made.map_err(|cause| RecorderError::NoScratch { parent: env::temp_dir(), cause })
+    Ok(made.map_err(|cause| RecorderError::NoScratch { parent: env::temp_dir(), cause })?)
 }

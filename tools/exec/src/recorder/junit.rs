@@ -5,11 +5,12 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use crate::runners::Test;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
 use spectrace_model::run::{Outcome, Verdict};
+use spectrace_model::{Error, Result};
 
-use crate::recorder::{FinishedTest, RecorderError};
+use crate::recorder::FinishedTest;
+use crate::runners::Test;
 
 /// Has a suite for each test binary that has cases, and one for the other tests of each runner or commands file.
 #[derive(Default)]
@@ -44,7 +45,7 @@ impl Junit {
     }
 
     /// Creates the file's folder if need be.
-    pub fn write(self, path: &Path) -> Result<(), RecorderError> {
+    pub fn write(self, path: &Path) -> Result<()> {
         let mut report = Report::new("spectrace");
         report.add_test_suites(self.suites);
         let write = || {
@@ -53,7 +54,7 @@ impl Junit {
             report.serialize(&mut file).map_err(io::Error::other)?;
             file.flush()
         };
-        write().map_err(|cause| RecorderError::Report { path: path.into(), cause })
+        write().map_err(|cause| Error::cannot_write(path, cause))
     }
 
     fn insert(&mut self, (test, source): (&Test, &str), status: TestCaseStatus, finish: impl FnOnce(&mut TestCase)) {

@@ -11,7 +11,6 @@ mod executor;
 mod finished;
 pub mod foreground;
 mod images;
-pub mod interrupt;
 mod job;
 mod junit;
 mod options;
@@ -35,7 +34,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::inputs::InputScope;
+use crate::interrupt;
 use crate::runners::{RunnerCommand, Test, with_prerequisites};
+use spectrace_model::Result;
 use spectrace_store::RecordingWriter;
 
 pub use error::RecorderError;
@@ -77,10 +78,8 @@ pub enum Purpose {
 
 /// Is called on the thread that called [`execute`].
 pub trait Observer {
-    type Error: From<RecorderError>;
-
     /// Says whether to run a test that its runner is about to start, and that the plan has not chosen.
-    fn choose(&mut self, index: usize, test: &Test) -> Result<bool, Self::Error>;
+    fn choose(&mut self, index: usize, test: &Test) -> Result<bool>;
 
     fn notify(&mut self, event: RunEvent);
 }
@@ -138,7 +137,7 @@ pub fn execute<O: Observer>(
     (options, scope): (&RunOptions, &InputScope),
     writer: Option<&mut RecordingWriter>,
     observer: &mut O,
-) -> Result<RunResults, O::Error> {
+) -> Result<RunResults> {
     let chosen = with_prerequisites(&plan.tests, &plan.chosen);
     // A part of a suite may well have no probes, but all of it must have some.
     let run_writer = RunWriter::new(writer, plan.needs_probes && chosen.len() == plan.tests.len());
@@ -158,7 +157,7 @@ pub fn execute<O: Observer>(
     let released = if session.run_writer.lacks_probes() { Ok(()) } else { session.run_writer.trust_build() };
     let committed = released.and_then(|()| session.run_writer.commit());
     let runners = ran?;
-    committed.map_err(RecorderError::Store)?;
+    committed?;
 
     let Session { run_writer, registry, results: finished, .. } = session;
     let mut summary = RunSummary { was_interrupted: interrupt::was_caught(), ..RunSummary::default() };
@@ -177,13 +176,11 @@ pub fn record(
     surroundings: (&RunOptions, &InputScope),
     (writer, needs_probes): (&mut RecordingWriter, bool),
     on_ended: impl FnMut(),
-) -> Result<RunResults, RecorderError> {
+) -> Result<RunResults> {
     struct Counter<F>(F);
 
     impl<F: FnMut()> Observer for Counter<F> {
-        type Error = RecorderError;
-
-        fn choose(&mut self, _: usize, _: &Test) -> Result<bool, RecorderError> {
+        fn choose(&mut self, _: usize, _: &Test) -> Result<bool> {
             Ok(false)
         }
 

@@ -6,15 +6,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use crate::runners::{EntryId, PassHandler, PendingTest, RunnerCommand, RunnerOptions, Test, with_prerequisites};
 use crossbeam::channel::{self, Sender};
 use spectrace_launcher::Termination;
 use spectrace_model::run::{Outcome, Verdict};
+use spectrace_model::{ErrorKind, Result};
 
 use crate::recorder::batch::Batch;
 use crate::recorder::session::Session;
-use crate::recorder::worker::{Abort, Message, RecordingLevel, WorkerContext, send};
-use crate::recorder::{FinishedTest, Observer, Purpose, RecorderError, RunEvent, RunnerResult};
+use crate::recorder::worker::{Message, RecordingLevel, WorkerContext, send};
+use crate::recorder::{FinishedTest, Observer, Purpose, RunEvent, RunnerResult};
+use crate::runners::{EntryId, PassHandler, PendingTest, RunnerCommand, RunnerOptions, Test, with_prerequisites};
 
 /// What is known of one pass.
 #[derive(Default)]
@@ -45,7 +46,7 @@ impl PassState {
 }
 
 impl<O: Observer> Session<'_, '_, O> {
-    pub fn run_through(&mut self, runner: &Arc<RunnerCommand>, chosen: Vec<usize>) -> Result<RunnerResult, O::Error> {
+    pub fn run_through(&mut self, runner: &Arc<RunnerCommand>, chosen: Vec<usize>) -> Result<RunnerResult> {
         let options = self.shared.options;
         let runner_options = RunnerOptions {
             jobs: options.jobs,
@@ -69,7 +70,7 @@ impl<O: Observer> Session<'_, '_, O> {
                     &LauncherServer { shared, sender, level, fixed: fixed.as_ref(), unsplit: &unsplit },
                 )
             })?;
-            let pass = pass.map_err(RecorderError::Suite)?;
+            let pass = pass?;
             if self.shared.should_stop() {
                 self.settle();
                 return Ok(RunnerResult::default());
@@ -125,7 +126,7 @@ impl<O: Observer> Session<'_, '_, O> {
     }
 
     /// Gives those of an entry's tests that are to run now.
-    pub fn decide(&mut self, tests: Vec<Test>) -> Result<Vec<(usize, Test)>, O::Error> {
+    pub fn decide(&mut self, tests: Vec<Test>) -> Result<Vec<(usize, Test)>> {
         let Some(entry) = tests.first().map(|test| test.entry.clone()) else { return Ok(Vec::new()) };
         let indices = self.registry.update(tests);
         for &index in &indices {
@@ -137,7 +138,7 @@ impl<O: Observer> Session<'_, '_, O> {
                 self.pass_state.running.insert(index);
             } else if is_asked {
                 // A part of a suite may well have no probes, but all of it must have some.
-                self.run_writer.trust_build().map_err(RecorderError::Store)?;
+                self.run_writer.trust_build()?;
             }
         }
         let PassState { due, running, deferred, skipped, cleanups, .. } = &mut self.pass_state;
@@ -190,8 +191,10 @@ impl PassHandler for LauncherServer<'_> {
             }
             Ok(Outcome::Exit(status)) => launch.launcher.end(Termination::Exit(status)),
             Ok(Outcome::Signal(signal)) => launch.launcher.end(Termination::Signal(signal)),
-            Err(Abort::Failed(error)) => send(sender, Message::Failed(error)),
-            Err(Abort::Abandoned) => launch.launcher.end(Termination::Signal(libc::SIGKILL)),
+            Err(error) if error.kind == ErrorKind::Interrupted => {
+                launch.launcher.end(Termination::Signal(libc::SIGKILL))
+            }
+            Err(error) => send(sender, Message::Failed(error)),
         }
     }
 

@@ -5,17 +5,18 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::inputs::watch::{SeccompFilter, SeccompSupervisor};
-use crate::inputs::{FileInspector, InputScope, InputTracker, ObservedInputs, RecordedImage, set_of_bodies};
-use crate::runners::{Doctest, DoctestStage, EntryId, Test, image_name};
 use spectrace_collector::{Collector, FrameCompressor, FrameSink, LoadedImage};
+use spectrace_model::Result;
 use spectrace_model::inputs::{FileAspect, FileInput, FileSet, Inputs, SharedInputs, Unwatched};
 use spectrace_model::run::{Digest, Doubt, Run};
 
+use crate::inputs::watch::{SeccompFilter, SeccompSupervisor};
+use crate::inputs::{FileInspector, InputScope, InputTracker, ObservedInputs, RecordedImage, set_of_bodies};
 use crate::recorder::images::{ImageCache, ProbeData};
 use crate::recorder::job::{IDLE_TIMEOUT, Job, JobResult, JobRunner, Watch};
-use crate::recorder::worker::{Abort, Message, WorkerContext};
+use crate::recorder::worker::{Message, WorkerContext};
 use crate::recorder::{RecorderError, RunOptions, spawn};
+use crate::runners::{Doctest, DoctestStage, EntryId, Test, image_name};
 
 /// A ring holds a few milliseconds of events, and its producer waits once it is full.
 const RING_TIMEOUT: Duration = Duration::from_millis(1);
@@ -36,7 +37,7 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(scope: &'a InputScope, options: &RunOptions) -> Result<Self, RecorderError> {
+    pub fn new(scope: &'a InputScope, options: &RunOptions) -> Result<Self> {
         spawn::check_limits()?;
         let watcher = match SeccompFilter::new() {
             _ if !options.watches_files => Err(Unwatched::Off),
@@ -61,7 +62,7 @@ impl<'a> Recorder<'a> {
         why_unwatched: Option<Unwatched>,
         (job_runner, compressor): (&mut JobRunner, &mut FrameCompressor),
         send: &impl Fn(Message),
-    ) -> Result<(JobResult, Run), Abort> {
+    ) -> Result<(JobResult, Run)> {
         let test = job.test;
         self.surroundings(send);
         // Past the limit the rings are still drained, so that the test runs on as it would.
@@ -99,7 +100,7 @@ impl<'a> Recorder<'a> {
         let snapshot = collector.finish(compressor, &mut sink);
         let recorded: Vec<RecordedImage> = snapshot.images.iter().map(recorded_image).collect();
         let ProbeData { mut images, mut sequences, mut doubt } =
-            self.images.resolve(snapshot, |loaded| send(Message::Image(loaded))).map_err(RecorderError::Image)?;
+            self.images.resolve(snapshot, |loaded| send(Message::Image(loaded)))?;
         if let Some(doctest) = &test.entry.doctest {
             let binary = doctest.binary.canonicalize().unwrap_or_default();
             let own = images.iter_mut().filter(|image| self.scope.root().join(&image.path) == binary);
@@ -141,7 +142,7 @@ impl<'a> Recorder<'a> {
         (job, doctest): (Job, &Doctest),
         job_runner: &mut JobRunner,
         send: &impl Fn(Message),
-    ) -> Result<(JobResult, Run), Abort> {
+    ) -> Result<(JobResult, Run)> {
         let scratch = job_runner.fresh_scratch()?.to_owned();
         let mut tracker = InputTracker::new(&self.inspector, &scratch, job.test);
         let server = Collector::new().map_err(RecorderError::Resources)?.server();

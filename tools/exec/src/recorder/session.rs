@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::runners::{Runner, Test, VerdictSource};
 use crossbeam::channel::{self, Sender, TryRecvError};
 use spectrace_model::run::{Run, Verdict};
+use spectrace_model::{Error, ErrorKind, Result};
 
 use crate::recorder::batch::Batch;
 use crate::recorder::passes::PassState;
 use crate::recorder::registry::TestRegistry;
 use crate::recorder::run_writer::RunWriter;
 use crate::recorder::slow::SlowTests;
-use crate::recorder::worker::{Abort, Message, RecordingLevel, WorkerContext, send};
+use crate::recorder::worker::{Message, RecordingLevel, WorkerContext, send};
 use crate::recorder::{FinishedTest, Observer, Purpose, RecorderError, RunEvent};
+use crate::runners::{Runner, Test, VerdictSource};
 
 /// For each worker. A frame is at most about a megabyte, which bounds the queue's memory.
 const QUEUE_LEN: usize = 32;
@@ -36,7 +37,7 @@ pub struct Session<'a, 's, O> {
 
 impl<O: Observer> Session<'_, '_, O> {
     /// Runs tests that have no runner, as far as possible in the order given.
-    pub fn run_directly(&mut self, chosen: &[usize]) -> Result<(), O::Error> {
+    pub fn run_directly(&mut self, chosen: &[usize]) -> Result<()> {
         // Lines of commands files all overlap, and the cases of each binary keep to themselves.
         let mut groups: Vec<Vec<(usize, Test)>> = Vec::new();
         let key = |test: &Test| (test.entry.runner != Runner::Shell).then_some(test.entry.id);
@@ -50,7 +51,9 @@ impl<O: Observer> Session<'_, '_, O> {
         let (shared, level) = (self.shared, self.level(false));
         for tests in &groups {
             self.drive("the tests", |sender| {
-                if let Err(Abort::Failed(error)) = (Batch { shared, sender, launch: None, tests, level }).run() {
+                if let Err(error) = (Batch { shared, sender, launch: None, tests, level }).run()
+                    && error.kind != ErrorKind::Interrupted
+                {
                     send(sender, Message::Failed(error));
                 }
             })?;
@@ -68,11 +71,7 @@ impl<O: Observer> Session<'_, '_, O> {
     }
 
     /// Does `work` on another thread, and takes its messages until it ends. `label` says what it runs.
-    pub fn drive<T: Send>(
-        &mut self,
-        label: &str,
-        work: impl FnOnce(&Sender<Message>) -> T + Send,
-    ) -> Result<T, O::Error> {
+    pub fn drive<T: Send>(&mut self, label: &str, work: impl FnOnce(&Sender<Message>) -> T + Send) -> Result<T> {
         let shared = self.shared;
         let workers = shared.options.jobs.or(thread::available_parallelism().ok()).map_or(1, |jobs| jobs.get());
         let (sender, receiver) = channel::bounded(QUEUE_LEN * workers.min(1024));
@@ -88,14 +87,14 @@ impl<O: Observer> Session<'_, '_, O> {
             let received = (|| loop {
                 match receiver.try_recv() {
                     Ok(message) => self.take(message, &mut slow)?,
-                    Err(TryRecvError::Disconnected) => return Ok::<_, O::Error>(()),
+                    Err(TryRecvError::Disconnected) => return Ok::<_, Error>(()),
                     Err(TryRecvError::Empty) => thread::park_timeout(NAP),
                 }
                 for (test, time) in slow.due(Instant::now()) {
                     let name = test.map_or(label, |index| &self.registry.tests[index].name);
                     self.observer.notify(RunEvent::Slow { name, time });
                 }
-                self.run_writer.commit_if_due().map_err(RecorderError::Store)?;
+                self.run_writer.commit_if_due()?;
             })();
             received.as_ref().inspect_err(|_| shared.cancel()).ok();
             // A worker that waits for an answer gets none once its question is dropped.
@@ -105,7 +104,7 @@ impl<O: Observer> Session<'_, '_, O> {
         })
     }
 
-    fn take(&mut self, message: Message, slow: &mut SlowTests) -> Result<(), O::Error> {
+    fn take(&mut self, message: Message, slow: &mut SlowTests) -> Result<()> {
         match message {
             Message::Started(index) => slow.start(Some(index), Instant::now()),
             Message::Ended(finished, run) => {
@@ -124,13 +123,13 @@ impl<O: Observer> Session<'_, '_, O> {
                 slow.start(None, Instant::now());
                 self.observer.notify(RunEvent::Line(&line));
             }
-            Message::Failed(error) => return Err(error.into()),
-            content => self.run_writer.add_content(content).map_err(RecorderError::Store)?,
+            Message::Failed(error) => return Err(error),
+            content => self.run_writer.add_content(content)?,
         }
         Ok(())
     }
 
-    pub fn end(&mut self, mut finished: FinishedTest, run: Option<Run>) -> Result<(), RecorderError> {
+    pub fn end(&mut self, mut finished: FinishedTest, run: Option<Run>) -> Result<()> {
         let (index, test) = (finished.index, &self.registry.tests[finished.index]);
         self.observer.notify(RunEvent::Ended(test, &finished));
         finished.is_flaky |= self.pass_state.note_attempt(&finished, self.pending.remove(&index));
@@ -155,7 +154,7 @@ impl<O: Observer> Session<'_, '_, O> {
     }
 
     /// Gives a pending result another verdict, in the store too.
-    pub fn revise(&mut self, index: usize, verdict: Verdict) -> Result<(), RecorderError> {
+    pub fn revise(&mut self, index: usize, verdict: Verdict) -> Result<()> {
         if let Some(finished) = self.pending.get_mut(&index).filter(|finished| finished.verdict != verdict) {
             finished.verdict = verdict;
             self.run_writer.amend(index, &self.registry.tests[index].name, |run| run.verdict = verdict)?;

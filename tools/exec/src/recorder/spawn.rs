@@ -16,6 +16,7 @@ use rustix::process::{Resource, getrlimit};
 use spectrace_abi::ARENA_SIZE;
 use spectrace_collector::ArenaHandle;
 use spectrace_launcher::{RemoteLauncher, SHELL, SpawnRequest, StartedProcess};
+use spectrace_model::Result;
 
 use crate::recorder::process::Group;
 use crate::recorder::{RecorderError, ResourceLimits};
@@ -56,15 +57,15 @@ pub struct Spawned<'h> {
 }
 
 /// Checks that this process's limits let a test be recorded.
-pub fn check_limits() -> Result<(), RecorderError> {
+pub fn check_limits() -> Result<()> {
     let highest =
         ArenaHandle { pid: std::process::id(), descriptor: u16::MAX, generation: ArenaHandle::GENERATIONS - 1 };
     if let Some(limit) = getrlimit(Resource::Locks).maximum.filter(|&limit| limit < highest.to_limit()) {
-        return Err(RecorderError::LockLimit(limit));
+        return Err(RecorderError::LockLimit(limit).into());
     }
     // Creating an arena would end the recorder with SIGXFSZ.
     match getrlimit(Resource::Fsize).current.filter(|&limit| limit < ARENA_SIZE) {
-        Some(limit) => Err(RecorderError::FileSizeLimit(limit)),
+        Some(limit) => Err(RecorderError::FileSizeLimit(limit).into()),
         None => Ok(()),
     }
 }

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use crate::runners::Test;
+use spectrace_model::Result;
 use spectrace_model::inputs::Unwatched;
 use spectrace_model::run::{Doubt, Outcome, Run, Verdict};
 
@@ -38,9 +39,9 @@ impl RunSummary {
     }
 
     /// For a summary of all the `tests`.
-    pub fn check_probes(&self, tests: &[Test]) -> Result<(), RecorderError> {
+    pub fn check_probes(&self, tests: &[Test]) -> Result<()> {
         match tests.iter().find(|test| test.unrecordable.is_none()).filter(|_| !self.has_probes()) {
-            Some(first) => Err(RecorderError::NoProbes { program: first.command.program().into() }),
+            Some(first) => Err(RecorderError::NoProbes { program: first.command.program().into() }.into()),
             None => Ok(()),
         }
     }

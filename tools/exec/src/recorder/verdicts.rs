@@ -3,20 +3,16 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use crate::runners::{EntryId, RunnerCommand, RunnerPass, VerdictSource};
+use spectrace_model::Result;
 use spectrace_model::run::{Doubt, Outcome, Verdict};
 
 use crate::recorder::job::JobResult;
 use crate::recorder::session::Session;
-use crate::recorder::{FinishedTest, Observer, Purpose, RecorderError, RunnerResult};
+use crate::recorder::{FinishedTest, Observer, Purpose, RunnerResult};
+use crate::runners::{EntryId, RunnerCommand, RunnerPass, VerdictSource};
 
 impl<O: Observer> Session<'_, '_, O> {
-    pub fn judge(
-        &mut self,
-        runner: &RunnerCommand,
-        mut pass: RunnerPass,
-        is_retry: bool,
-    ) -> Result<RunnerResult, RecorderError> {
+    pub fn judge(&mut self, runner: &RunnerCommand, mut pass: RunnerPass, is_retry: bool) -> Result<RunnerResult> {
         let has_succeeded = pass.status.success();
         if !has_succeeded && !pass.has_tests {
             return Err(pass.failure(runner, self.purpose != Purpose::Fixed).into());
@@ -61,12 +57,7 @@ impl<O: Observer> Session<'_, '_, O> {
     }
 
     /// `indices` are the entry's tests that ran.
-    fn judge_entry(
-        &mut self,
-        indices: &[usize],
-        reported: Option<Verdict>,
-        has_succeeded: bool,
-    ) -> Result<(), RecorderError> {
+    fn judge_entry(&mut self, indices: &[usize], reported: Option<Verdict>, has_succeeded: bool) -> Result<()> {
         let any_failed = indices.iter().any(|index| self.pass_state.ended[index] == Verdict::Failed);
         for &index in indices {
             let (test, own, finished) =
@@ -97,7 +88,7 @@ impl<O: Observer> Session<'_, '_, O> {
     }
 
     /// Fails the tests that the runner could not start, and those that were chosen and that it left out.
-    fn fail_unstarted(&mut self, pass: &mut RunnerPass) -> Result<(), RecorderError> {
+    fn fail_unstarted(&mut self, pass: &mut RunnerPass) -> Result<()> {
         let mut unstarted = BTreeMap::new();
         for test in std::mem::take(&mut pass.report.unstarted) {
             let known = self.registry.of_entry(test.entry.id).to_vec();
@@ -129,7 +120,7 @@ impl<O: Observer> Session<'_, '_, O> {
     }
 
     /// The test keeps its verdict, and is not skipped next time.
-    fn distrust(&mut self, index: usize, doubt: Doubt) -> Result<(), RecorderError> {
+    fn distrust(&mut self, index: usize, doubt: Doubt) -> Result<()> {
         self.pending.entry(index).and_modify(|finished| _ = finished.doubt.get_or_insert(doubt.clone()));
         let name = &self.registry.tests[index].name;
         Ok(self.run_writer.amend(index, name, |run| _ = run.doubt.get_or_insert(doubt))?)

@@ -6,19 +6,21 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 use std::thread::{self, Thread};
 
-use crate::inputs::InputScope;
-use crate::runners::{CaseReport, CaseResult, DoctestStage, Test, TestCommand};
 use crossbeam::channel::{self, Receiver, Sender};
 use spectrace_collector::FrameCompressor;
 use spectrace_model::inputs::Unwatched;
 use spectrace_model::run::{Digest, Doubt, Outcome, Run, Verdict};
+use spectrace_model::{Error, Result};
 use spectrace_toolchain::image::ImageFile;
 
+use crate::inputs::InputScope;
+use crate::interrupt;
 use crate::recorder::job::{IDLE_TIMEOUT, Job, JobResult, JobRunner};
 use crate::recorder::recording::Recorder;
 use crate::recorder::retry::{Settled, settle};
 use crate::recorder::spawn::{RunnerHost, Spawner};
-use crate::recorder::{FinishedTest, RecorderError, RunOptions, interrupt};
+use crate::recorder::{FinishedTest, RecorderError, RunOptions};
+use crate::runners::{CaseReport, CaseResult, DoctestStage, Test, TestCommand};
 
 const RETRY_ADVICE: &str = "spectrace: it passed when it ran again without the file watcher. Use --retries if it is \
                             flaky, or --files off if the watcher disturbs it.";
@@ -37,20 +39,7 @@ pub enum Message {
     Ask(Vec<Test>, Sender<Vec<(usize, Test)>>),
     /// The runner printed this.
     Line(String),
-    Failed(RecorderError),
-}
-
-/// Why a worker ends early.
-pub enum Abort {
-    /// The caller or a signal asked for it.
-    Abandoned,
-    Failed(RecorderError),
-}
-
-impl From<RecorderError> for Abort {
-    fn from(error: RecorderError) -> Self {
-        Self::Failed(error)
-    }
+    Failed(Error),
 }
 
 /// What all threads have in common.
@@ -69,7 +58,7 @@ pub struct WorkerContext<'a> {
 }
 
 impl<'a> WorkerContext<'a> {
-    pub fn new(options: &'a RunOptions, scope: &'a InputScope) -> Result<Self, RecorderError> {
+    pub fn new(options: &'a RunOptions, scope: &'a InputScope) -> Result<Self> {
         Ok(Self {
             options,
             scope,
@@ -93,8 +82,8 @@ impl<'a> WorkerContext<'a> {
     pub fn with_worker<T>(
         &self,
         (sender, host): (&Sender<Message>, Option<RunnerHost>),
-        work: impl FnOnce(&mut Worker) -> Result<T, Abort>,
-    ) -> Result<T, Abort> {
+        work: impl FnOnce(&mut Worker) -> Result<T>,
+    ) -> Result<T> {
         let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
         let found = spare().pop();
         let (job_runner, compressor) =
@@ -132,7 +121,7 @@ pub fn send(sender: &Sender<Message>, message: Message) {
 
 impl Worker<'_> {
     /// Sends the result, and gives its verdict and outcome.
-    pub fn run(&mut self, index: usize, test: &Test, level: RecordingLevel) -> Result<(Verdict, Outcome), Abort> {
+    pub fn run(&mut self, index: usize, test: &Test, level: RecordingLevel) -> Result<(Verdict, Outcome)> {
         let permits = self.shared.permits.as_ref();
         permits.inspect(|(places, _)| _ = places.send(()));
         send(self.sender, Message::Started(index));
@@ -153,7 +142,7 @@ impl Worker<'_> {
     }
 
     /// Each of the cases gets the run of their whole binary. A failure is the first one's, and the others get no result.
-    pub fn run_whole(&mut self, cases: &[(usize, Test)], level: RecordingLevel) -> Result<Outcome, Abort> {
+    pub fn run_whole(&mut self, cases: &[(usize, Test)], level: RecordingLevel) -> Result<Outcome> {
         let (first, test) = &cases[0];
         send(self.sender, Message::Started(*first));
         let (mut finished, run) = self.attempt_with(*first, test, test.split_from().unwrap_or(&test.command), level)?;
@@ -173,11 +162,7 @@ impl Worker<'_> {
     }
 
     /// Runs a command that has the test's case among those that it runs, and gives what the framework says of each.
-    pub fn report(
-        &mut self,
-        test: &Test,
-        command: &TestCommand,
-    ) -> Result<(JobResult, HashMap<String, CaseResult>), Abort> {
+    pub fn report(&mut self, test: &Test, command: &TestCommand) -> Result<(JobResult, HashMap<String, CaseResult>)> {
         let file = self.job_runner.fresh_scratch()?.join("spectrace-report.xml");
         let report = CaseReport::new(test, command, file);
         let command = report.as_ref().map_or(command, |report| &report.command);
@@ -187,7 +172,7 @@ impl Worker<'_> {
         Ok((ended, results))
     }
 
-    fn run_until_settled(&mut self, index: usize, test: &Test) -> Result<Attempt, Abort> {
+    fn run_until_settled(&mut self, index: usize, test: &Test) -> Result<Attempt> {
         let settled = settle(self.shared.recording.watches_files(), self.shared.options.retries, |is_watched| {
             let attempt =
                 self.attempt(index, test, if is_watched { RecordingLevel::Watched } else { RecordingLevel::Unwatched });
@@ -206,7 +191,7 @@ impl Worker<'_> {
     }
 
     /// A case passes only on evidence that it ran. Where there is none, its whole binary runs in its place.
-    fn attempt(&mut self, index: usize, test: &Test, level: RecordingLevel) -> Result<Attempt, Abort> {
+    fn attempt(&mut self, index: usize, test: &Test, level: RecordingLevel) -> Result<Attempt> {
         let (finished, run) = self.attempt_with(index, test, &test.command, level)?;
         let Some((case, whole)) = test.case.as_ref().zip(test.split_from()) else { return Ok((finished, run)) };
         let is_unproven = finished.verdict == Verdict::Passed && !case.is_shown_in(&finished.output);
@@ -237,7 +222,7 @@ impl Worker<'_> {
         test: &Test,
         command: &TestCommand,
         level: RecordingLevel,
-    ) -> Result<Attempt, Abort> {
+    ) -> Result<Attempt> {
         let job = Job { command, ..Job::new(test, self.host) };
         if test.unrecordable.is_some() || level == RecordingLevel::Unrecorded {
             self.job_runner.fresh_scratch()?;

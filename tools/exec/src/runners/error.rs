@@ -1,3 +1,4 @@
+use spectrace_model::{Classify, ErrorKind};
 use std::io;
 use std::path::PathBuf;
 
@@ -35,12 +36,13 @@ pub enum SuiteError {
 }
 
 impl SuiteError {
-    /// Whether the fault is in what the user gave, and not in the surroundings.
-    pub fn is_bad_input(&self) -> bool {
-        !matches!(self, Self::NoFolder { .. })
-    }
-
     pub(crate) fn not_understood(what: impl Into<String>, cause: impl ToString) -> Self {
         Self::NotUnderstood { what: what.into(), cause: cause.to_string() }
+    }
+}
+
+impl Classify for SuiteError {
+    fn classify(&self) -> ErrorKind {
+        ErrorKind::bad_input_if(!matches!(self, Self::NoFolder { .. }))
     }
 }

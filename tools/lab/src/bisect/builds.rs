@@ -7,11 +7,12 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::versions::{At, Builder, Repository, copy_tree, end_of_log, remove_folder};
 use spectrace_model::run::Digest;
+use spectrace_model::{AtPath, Error, ErrorKind, Result};
 use walkdir::WalkDir;
 
-use crate::bisect::{BisectError, BuildEnvironment, BuildRecipe};
+use crate::bisect::{BuildEnvironment, BuildRecipe};
+use crate::versions::{Builder, Repository, copy_tree, end_of_log, remove_folder};
 
 /// Past this, the builds that were used longest ago go.
 const MAX_KEPT_BYTES: u64 = 5 << 30;
@@ -36,16 +37,14 @@ pub struct BuildCache<'a> {
 }
 
 impl<'a> BuildCache<'a> {
-    pub fn open(
-        repository: Repository,
-        recipe: &'a BuildRecipe,
-        surroundings: &'a BuildEnvironment,
-    ) -> Result<Self, BisectError> {
+    pub fn open(repository: Repository, recipe: &'a BuildRecipe, surroundings: &'a BuildEnvironment) -> Result<Self> {
         let name = Digest::of(repository.root.as_os_str().as_encoded_bytes());
         let home = surroundings.cache.join(format!("bisect/{:.12}", name.to_string()));
         let home = fs::create_dir_all(home.join("kept")).and_then(|()| home.canonicalize()).at(&home)?;
         let lock = File::open(&home).at(&home)?;
-        lock.try_lock().map_err(|_| BisectError::Busy)?;
+        lock.try_lock().map_err(|_| {
+            Error::new(ErrorKind::Failure, "another search is using this repository's builds\nWait for it to end.")
+        })?;
         ["objects", "store", "logs"].into_iter().try_for_each(|name| remove_folder(&home.join(name)))?;
         let builder = match recipe.probes {
             Some(mode) => Builder::with_probes(&home.join("compilers"), mode, [&[], &[]])?,
@@ -88,7 +87,7 @@ impl<'a> BuildCache<'a> {
     }
 
     /// Puts the tree's build at the root, or says why it has none.
-    pub fn bring_out(&mut self, tree: &str, title: &str) -> Result<Result<(), String>, BisectError> {
+    pub fn bring_out(&mut self, tree: &str, title: &str) -> Result<Result<(), String>> {
         if let Some(Some(problem)) = self.tried.get(tree) {
             return Ok(Err(problem.clone()));
         }
@@ -124,7 +123,7 @@ impl<'a> BuildCache<'a> {
         Ok(problem.map_or(Ok(()), Err))
     }
 
-    fn build(&mut self, tree: &str, name: &str) -> Result<Option<String>, BisectError> {
+    fn build(&mut self, tree: &str, name: &str) -> Result<Option<String>> {
         let (work, log) = (self.home.join("work"), self.log(tree));
         self.repository.check_out(tree, &self.root(), &work.join("indices"))?;
         if !self.folder().is_dir() {
@@ -142,7 +141,7 @@ impl<'a> BuildCache<'a> {
     }
 
     /// Gives the place of the build that was used last.
-    fn put_away(&self) -> Result<Option<PathBuf>, BisectError> {
+    fn put_away(&self) -> Result<Option<PathBuf>> {
         let work = self.home.join("work");
         if let Some((name, ..)) = label(&work).filter(|_| is_as_built(&work)) {
             let kept = self.home.join("kept").join(name);
@@ -154,14 +153,14 @@ impl<'a> BuildCache<'a> {
     }
 
     /// Each with its size, the latest first.
-    fn kept(&self) -> Result<Vec<(PathBuf, u64)>, BisectError> {
+    fn kept(&self) -> Result<Vec<(PathBuf, u64)>> {
         let paths = fs::read_dir(self.home.join("kept")).at(&self.home)?.flatten().map(|entry| entry.path());
         let mut builds: Vec<_> = paths.map(|path| (label(&path).map(|(_, size, used)| (used, size)), path)).collect();
         builds.sort();
         Ok(builds.into_iter().rev().map(|(label, path)| (path, label.map_or(u64::MAX, |(_, size)| size))).collect())
     }
 
-    fn make_room(&self) -> Result<(), BisectError> {
+    fn make_room(&self) -> Result<()> {
         let mut total = 0_u64;
         for (path, size) in self.kept()? {
             total = total.saturating_add(size);

@@ -3,15 +3,16 @@
 use std::collections::HashSet;
 
 use spectrace_engine::{ModelCache, RunComparer, lines_reached};
+use spectrace_model::Result;
 
 use crate::bisect::delta::Delta;
 use crate::bisect::detection::{CommitSearch, TestSearch};
 use crate::bisect::line_tracker::LineTracker;
 use crate::bisect::narrowing::{HunkCoverage, narrow};
 use crate::bisect::tester::NamedTree;
-use crate::bisect::{BisectError, Finding, ResultClass};
+use crate::bisect::{Finding, ResultClass};
 
-pub fn indicate(detector: &mut CommitSearch, case: TestSearch, latest: &LineTracker) -> Result<Finding, BisectError> {
+pub fn indicate(detector: &mut CommitSearch, case: TestSearch, latest: &LineTracker) -> Result<Finding> {
     let TestSearch { test, oracle, steps, mut span } = case;
     let (commit, last_good) = (span.remove(span.len() - 1), span.remove(0));
     let [correct, wrong] = [&last_good, &commit].map(|commit| detector.tree(commit));

@@ -1,6 +1,8 @@
 //! What differs between a correct tree and a wrong one, in pieces that can be undone in any combination.
 
-use crate::versions::{FileChange, Hunk, Repository, TreeEntry, VersionError, edited};
+use spectrace_model::Result;
+
+use crate::versions::{FileChange, Hunk, Repository, TreeEntry, edited};
 
 pub struct Delta {
     wrong: String,
@@ -16,7 +18,7 @@ pub struct DeltaPiece {
 }
 
 impl Delta {
-    pub fn new(repository: &Repository, correct: &str, wrong: &str) -> Result<Self, VersionError> {
+    pub fn new(repository: &Repository, correct: &str, wrong: &str) -> Result<Self> {
         let mut delta = Self { wrong: wrong.into(), files: Vec::new(), pieces: Vec::new() };
         for (file, change) in repository.changes(correct, wrong)?.into_iter().enumerate() {
             let (mut hunks, mut content) = (Vec::new(), Vec::new());
@@ -41,7 +43,7 @@ impl Delta {
     }
 
     /// The wrong tree without these pieces, which are in order.
-    pub fn without(&self, repository: &Repository, pieces: &[usize]) -> Result<String, VersionError> {
+    pub fn without(&self, repository: &Repository, pieces: &[usize]) -> Result<String> {
         let mut changes = Vec::new();
         for of_file in pieces.chunk_by(|&one, &other| self.pieces[one].file == self.pieces[other].file) {
             let ([old, new], content) = &self.files[self.pieces[of_file[0]].file];

@@ -1,13 +1,14 @@
 //! Searches a history for the commit that broke each test.
 
-use crate::versions::Commit;
 use spectrace_model::run::Outcome;
+use spectrace_model::{Error, Result};
 
 use crate::bisect::oracle::Oracle;
 use crate::bisect::search::HistorySearch;
 use crate::bisect::state::BisectState;
 use crate::bisect::tester::{NamedTree, Tester};
-use crate::bisect::{BisectError, ResultClass, VersionResult, history};
+use crate::bisect::{ResultClass, VersionResult, history};
+use crate::versions::Commit;
 
 pub struct CommitSearch<'a, 'b> {
     pub tester: &'b mut Tester<'a>,
@@ -24,23 +25,23 @@ pub struct TestSearch {
 }
 
 impl CommitSearch<'_, '_> {
-    pub fn tree(&self, commit: &Commit) -> Result<Option<String>, BisectError> {
+    pub fn tree(&self, commit: &Commit) -> Result<Option<String>> {
         self.memory.tree_of(&self.tester.builds.repository, commit)
     }
 
     /// Runs the test on both ends of the line. The inner error says why it cannot be searched for, and the next step.
-    pub fn open(&mut self, test: &str, line: &[Commit]) -> Result<Result<TestSearch, String>, BisectError> {
+    pub fn open(&mut self, test: &str, line: &[Commit]) -> Result<Result<TestSearch, String>> {
         let (search, ends) = (self.tester.search, [&line[0], &line[line.len() - 1]]);
         let (mut oracle, mut sampled) = (None, Vec::new());
         for (commit, end) in ends.into_iter().zip(["good", "bad"]) {
             let title = format!("the {end} revision {}", commit.short_id());
             let left_out =
                 format!("`reflect` has left out {title}\nName another, or run `spectrace reflect --forget`.");
-            let tree = self.tree(commit)?.ok_or(BisectError::Input(left_out))?;
+            let tree = self.tree(commit)?.ok_or(Error::input(left_out))?;
             let version = NamedTree { tree: &tree, title: &title };
             if let Err(problem) = self.tester.builds.bring_out(&tree, &title)? {
                 let log = self.tester.builds.log(&tree);
-                return Err(BisectError::Input(format!(
+                return Err(Error::input(format!(
                     "{title} does not build: {problem}\nSee {}. --build runs in a fresh checkout, so it must also configure.",
                     log.display()
                 )));
@@ -78,7 +79,7 @@ impl CommitSearch<'_, '_> {
     }
 
     /// All cases walk the line together, so that each version is brought out once.
-    pub fn search(&mut self, cases: &mut [TestSearch], line: &[Commit]) -> Result<(), BisectError> {
+    pub fn search(&mut self, cases: &mut [TestSearch], line: &[Commit]) -> Result<()> {
         let mut searches: Vec<HistorySearch> =
             cases.iter().map(|_| HistorySearch::new(line.len(), self.tester.search.is_binary)).collect();
         while let Some(version) = searches.iter().filter_map(HistorySearch::next).max() {
@@ -98,7 +99,7 @@ impl CommitSearch<'_, '_> {
         Ok(())
     }
 
-    fn enter_merge(&mut self, case: &mut TestSearch) -> Result<(), BisectError> {
+    fn enter_merge(&mut self, case: &mut TestSearch) -> Result<()> {
         let (main, merge) = (case.span[0].clone(), case.span[case.span.len() - 1].clone());
         for parent in merge.parents.iter().filter(|_| merge.parents.len() > 1) {
             let line = history::branch(&self.tester.builds.repository, parent, &main.id)?;
@@ -110,7 +111,7 @@ impl CommitSearch<'_, '_> {
         Ok(())
     }
 
-    fn class(&mut self, case: &mut TestSearch, commit: &Commit) -> Result<ResultClass, BisectError> {
+    fn class(&mut self, case: &mut TestSearch, commit: &Commit) -> Result<ResultClass> {
         if let Some(step) = case.steps.iter().find(|step| step.commit == *commit) {
             return Ok(step.class);
         }

@@ -2,28 +2,28 @@
 
 use std::collections::HashMap;
 
-use crate::versions::{Commit, Repository, VersionError};
+use spectrace_model::{Error, Result};
 
-use crate::bisect::BisectError;
+use crate::versions::{Commit, Repository, VersionError};
 
 const SHALLOW: &str =
     "Fetch the rest with `git fetch --unshallow`, or in GitHub Actions check out with `fetch-depth: 0`.";
 
-pub fn find(repository: &Repository, revision: &str) -> Result<Commit, BisectError> {
+pub fn find(repository: &Repository, revision: &str) -> Result<Commit> {
     match repository.commit(revision) {
-        Err(VersionError::UnknownRevision(_)) if repository.is_shallow()? => {
-            Err(BisectError::Input(format!("this is a shallow clone, and it has no revision `{revision}`\n{SHALLOW}")))
+        Err(error) if matches!(error.cause(), Some(VersionError::UnknownRevision(_))) && repository.is_shallow()? => {
+            Err(Error::input(format!("this is a shallow clone, and it has no revision `{revision}`\n{SHALLOW}")))
         }
         commit => Ok(commit?),
     }
 }
 
 /// From the good revision to the bad one, by first parents wherever those lead there.
-pub fn between(repository: &Repository, good: &str, bad: &str) -> Result<Vec<Commit>, BisectError> {
+pub fn between(repository: &Repository, good: &str, bad: &str) -> Result<Vec<Commit>> {
     let (oldest, newest) = (find(repository, good)?, find(repository, bad)?);
     let commits = repository.log(&["--ancestry-path", &format!("{}..{}", oldest.id, newest.id)])?;
     if commits.is_empty() {
-        return Err(BisectError::Input(if oldest == newest {
+        return Err(Error::input(if oldest == newest {
             format!(
                 "`{good}` and `{bad}` are the same commit\nGive --good an earlier one. Only what is committed is searched."
             )
@@ -43,7 +43,7 @@ pub fn between(repository: &Repository, good: &str, bad: &str) -> Result<Vec<Com
 }
 
 /// The commits of a branch that `main` lacks, after the one that it started from.
-pub fn branch(repository: &Repository, tip: &str, main: &str) -> Result<Vec<Commit>, BisectError> {
+pub fn branch(repository: &Repository, tip: &str, main: &str) -> Result<Vec<Commit>> {
     let mut line = repository.log(&["--first-parent", tip, "--not", main])?;
     let start = line.last().and_then(|first| first.parents.first()).map(|id| repository.commit(id)).transpose()?;
     line.extend(start);

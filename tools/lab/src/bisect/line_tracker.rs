@@ -1,10 +1,11 @@
 //! Follows the lines of an earlier version to the source that the user has now.
 
-use crate::versions::{Commit, Hunk, Repository, VersionError};
 use spectrace_analyzer::Location;
+use spectrace_model::Result;
 
 use crate::bisect::CulpritHunk;
 use crate::bisect::delta::Delta;
+use crate::versions::{Commit, Hunk, Repository};
 
 pub struct LineTracker<'a> {
     repository: &'a Repository,
@@ -30,7 +31,7 @@ struct FileLineMap {
 
 impl<'a> LineTracker<'a> {
     /// The work tree if it descends from the bad revision, and otherwise that revision.
-    pub fn new(repository: &'a Repository, bad: &Commit) -> Result<Self, VersionError> {
+    pub fn new(repository: &'a Repository, bad: &Commit) -> Result<Self> {
         match repository.commit("HEAD") {
             Ok(commit) if repository.is_ancestor(&bad.id, &commit.id)? => {
                 Ok(Self { repository, commit, tree: repository.snapshot()? })
@@ -40,7 +41,7 @@ impl<'a> LineTracker<'a> {
     }
 
     /// `tree` is the commit's, perhaps mended.
-    pub fn route(&'a self, commit: &Commit, tree: &'a str) -> Result<LineMap<'a>, VersionError> {
+    pub fn route(&'a self, commit: &Commit, tree: &'a str) -> Result<LineMap<'a>> {
         let mut renames = self.repository.renames(&commit.id, &self.commit.id)?;
         let uncommitted = self.repository.changes(&self.commit.tree, &self.tree)?;
         renames.extend(uncommitted.into_iter().filter_map(|[old, new]| Some([old?.path, new?.path])));
@@ -49,7 +50,7 @@ impl<'a> LineTracker<'a> {
 }
 
 impl LineMap<'_> {
-    pub fn locate(&self, location: &mut Location) -> Result<(), VersionError> {
+    pub fn locate(&self, location: &mut Location) -> Result<()> {
         let followed = self.follow(&location.file)?;
         if followed.text.is_some() && location.line > 0 {
             *location = Location { line: followed.line(location.line as usize - 1) as u32 + 1, file: followed.path };
@@ -58,7 +59,7 @@ impl LineMap<'_> {
     }
 
     /// The pieces are in order.
-    pub fn sites(&self, delta: &Delta, pieces: &[usize]) -> Result<Vec<CulpritHunk>, VersionError> {
+    pub fn sites(&self, delta: &Delta, pieces: &[usize]) -> Result<Vec<CulpritHunk>> {
         let mut sites = Vec::new();
         for of_file in pieces.chunk_by(|&one, &other| delta.file(one) == delta.file(other)) {
             let [old, new] =
@@ -96,7 +97,7 @@ impl LineMap<'_> {
         Ok(sites)
     }
 
-    fn follow(&self, path: &str) -> Result<FileLineMap, VersionError> {
+    fn follow(&self, path: &str) -> Result<FileLineMap> {
         let LineTracker { repository, tree, .. } = self.latest;
         let latest = self.renames.iter().fold(path, |name, [old, new]| if name == old { new } else { name });
         let (before, text) = (repository.file(self.tree, path)?, repository.file(tree, latest)?);

@@ -7,7 +7,6 @@ mod builds;
 mod culprit;
 mod delta;
 mod detection;
-mod error;
 mod finding;
 mod history;
 mod line_tracker;
@@ -24,11 +23,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::versions::{Repository, remove_folder};
-pub use error::BisectError;
 pub use finding::{BisectCosts, BisectReport, CulpritHunk, Finding, ResultClass, SetAside, VersionResult};
 pub use page::render;
 pub use reflection::{ReflectOptions, ReflectOutcome, forget, reflect};
+use spectrace_model::Error;
 use spectrace_model::Mode;
+use spectrace_model::Result;
 use spectrace_model::Suite;
 use spectrace_store::Store;
 
@@ -77,11 +77,7 @@ pub struct BisectOptions {
     pub narrowing: usize,
 }
 
-pub fn bisect(
-    repository: Repository,
-    search: &BisectOptions,
-    surroundings: &BuildEnvironment,
-) -> Result<BisectReport, BisectError> {
+pub fn bisect(repository: Repository, search: &BisectOptions, surroundings: &BuildEnvironment) -> Result<BisectReport> {
     let line = history::between(&repository, &search.good, &search.bad)?;
     let builds = builds::BuildCache::open(repository, &search.recipe, surroundings)?;
     let (repository, store) = (builds.repository.clone(), Store::open_or_create(&builds.home.join("store"))?);
@@ -97,7 +93,7 @@ pub fn bisect(
         }
     }
     if cases.is_empty() {
-        return Err(BisectError::Input(set_aside.remove(0).reason));
+        return Err(Error::input(set_aside.remove(0).reason));
     }
     detector.search(&mut cases, &line)?;
     let latest = line_tracker::LineTracker::new(&repository, &line[line.len() - 1])?;

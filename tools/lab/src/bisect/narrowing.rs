@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use spectrace_analyzer::Location;
 use spectrace_analyzer::reduction::reduce;
+use spectrace_model::Result;
 
-use crate::bisect::BisectError;
 use crate::bisect::delta::Delta;
 
 /// The lines with code of the correct version and of the wrong one, and whether the test reached each.
@@ -25,8 +25,8 @@ enum Likelihood {
 pub fn narrow(
     delta: &Delta,
     coverage: &HunkCoverage,
-    mut cures: impl FnMut(&[usize]) -> Result<Option<bool>, BisectError>,
-) -> Result<Option<Vec<usize>>, BisectError> {
+    mut cures: impl FnMut(&[usize]) -> Result<Option<bool>>,
+) -> Result<Option<Vec<usize>>> {
     let standings: Vec<Likelihood> = (0..delta.pieces.len()).map(|piece| standing(delta, piece, coverage)).collect();
     for lowest in [Likelihood::Ran, Likelihood::NoCode, Likelihood::DidNotRun] {
         let mut candidates: Vec<usize> = (0..standings.len()).filter(|&piece| standings[piece] <= lowest).collect();

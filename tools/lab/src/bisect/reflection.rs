@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
-use crate::versions::{At, Commit, Repository, VersionError};
 use serde::Serialize;
+use spectrace_model::{AtPath, Error, Result};
 
 use crate::bisect::builds::BuildCache;
 use crate::bisect::state::{BisectState, Fix};
-use crate::bisect::{BisectError, BuildEnvironment, BuildRecipe, history};
+use crate::bisect::{BuildEnvironment, BuildRecipe, history};
+use crate::versions::{Commit, Repository, VersionError};
 
 /// What is left out comes from the last search.
 pub struct ReflectOptions {
@@ -34,13 +35,10 @@ pub fn reflect(
     repository: Repository,
     reflection: ReflectOptions,
     surroundings: &BuildEnvironment,
-) -> Result<Vec<(Commit, ReflectOutcome)>, BisectError> {
+) -> Result<Vec<(Commit, ReflectOutcome)>> {
     let last = BisectState::load(&repository)?.last_search;
-    let no_search = || {
-        BisectError::Input(
-            "no search has been made here\nRun `spectrace bisect` first, or give --good and --build.".into(),
-        )
-    };
+    let no_search =
+        || Error::input("no search has been made here\nRun `spectrace bisect` first, or give --good and --build.");
     let culprits = last.as_ref().filter(|_| reflection.good.is_none()).map(|last| last.culprits.clone());
     let good = reflection.good.or(last.as_ref().map(|last| last.good.clone())).ok_or_else(no_search)?;
     let recipe = reflection.recipe.or(last.map(|last| last.recipe)).ok_or_else(no_search)?;
@@ -50,7 +48,7 @@ pub fn reflect(
 
     let mut memory = BisectState::load(&repository)?;
     let (mut fix, fixing_commit) = read_fix(&repository, reflection.fix.as_deref(), head, &memory)?;
-    let descendants = |ids: &[String]| -> Result<HashSet<String>, BisectError> {
+    let descendants = |ids: &[String]| -> Result<HashSet<String>> {
         let mut all: HashSet<String> = ids.iter().cloned().collect();
         for id in ids {
             all.extend(
@@ -88,7 +86,7 @@ pub fn reflect(
         } else {
             "it applies to none that then builds"
         };
-        return Err(BisectError::Input(format!(
+        return Err(Error::input(format!(
             "the fix mends no version: {why}\nName the fix with --fix, as a commit or a patch file."
         )));
     }
@@ -103,13 +101,13 @@ fn read_fix(
     given: Option<&str>,
     head: &Commit,
     memory: &BisectState,
-) -> Result<(Fix, Option<String>), BisectError> {
+) -> Result<(Fix, Option<String>)> {
     let (patch, commit) = match given {
         Some(path) if Path::new(path).is_file() => (fs::read(path).at(path)?, None),
         Some(revision) => {
             let commit = match history::find(repository, revision) {
-                Err(BisectError::Version(VersionError::UnknownRevision(_))) => {
-                    return Err(BisectError::Input(format!(
+                Err(error) if matches!(error.cause(), Some(VersionError::UnknownRevision(_))) => {
+                    return Err(Error::input(format!(
                         "`{revision}` is neither a file nor a revision\nGive --fix a patch file or a commit."
                     )));
                 }
@@ -124,16 +122,15 @@ fn read_fix(
         }
     };
     if patch.is_empty() {
-        return Err(BisectError::Input(
-            "there is no change to reflect\nMake the fix in the work tree, or name it with --fix, such as --fix HEAD."
-                .into(),
+        return Err(Error::input(
+            "there is no change to reflect\nMake the fix in the work tree, or name it with --fix, such as --fix HEAD.",
         ));
     }
     Ok((Fix::new(repository, &patch, commit.as_ref().unwrap_or(&head.id))?, commit))
 }
 
 /// Gives the number of fixes that searches no longer apply.
-pub fn forget(repository: &Repository) -> Result<usize, BisectError> {
+pub fn forget(repository: &Repository) -> Result<usize> {
     let mut memory = BisectState::load(repository)?;
     let count = std::mem::take(&mut memory.fixes).len();
     memory.save(repository).map(|()| count)

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::{fs, io};
 
-use crate::versions::{At, Commit, Repository};
 use serde::{Deserialize, Serialize};
 use spectrace_model::run::Digest;
+use spectrace_model::{AtPath, Error, Result};
 
-use crate::bisect::{BisectError, BuildRecipe};
+use crate::bisect::BuildRecipe;
+use crate::versions::{Commit, Repository};
 
 const VERSION: u32 = 1;
 const FILE: &str = "bisect.json";
@@ -44,13 +45,13 @@ fn path(repository: &Repository, name: &str) -> PathBuf {
 }
 
 impl BisectState {
-    pub fn load(repository: &Repository) -> Result<Self, BisectError> {
+    pub fn load(repository: &Repository) -> Result<Self> {
         let path = path(repository, FILE);
         let bytes = match fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
             bytes => bytes.at(&path)?,
         };
-        let refusal = |why: &str| BisectError::Input(format!("{} {why}", path.display()));
+        let refusal = |why: &str| Error::input(format!("{} {why}", path.display()));
         let json: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
         if json["version"].as_u64() > Some(VERSION.into()) {
             return Err(refusal("has a newer format than this spectrace reads\nUpgrade spectrace."));
@@ -58,13 +59,13 @@ impl BisectState {
         serde_json::from_value(json).map_err(|_| refusal("is damaged\nDelete it, and reflect the fixes again."))
     }
 
-    pub fn save(mut self, repository: &Repository) -> Result<(), BisectError> {
+    pub fn save(mut self, repository: &Repository) -> Result<()> {
         self.version = VERSION;
         write(repository, FILE, &serde_json::to_vec_pretty(&self).map_err(io::Error::from).at(FILE)?)
     }
 
     /// The commit's tree with every fix, or `None` if it is left out.
-    pub fn tree_of(&self, repository: &Repository, commit: &Commit) -> Result<Option<String>, BisectError> {
+    pub fn tree_of(&self, repository: &Repository, commit: &Commit) -> Result<Option<String>> {
         let mut tree = Some(commit.tree.clone());
         for fix in &self.fixes {
             tree = match tree.filter(|_| !fix.left_out.contains(&commit.id)) {
@@ -77,7 +78,7 @@ impl BisectState {
 }
 
 impl Fix {
-    pub fn new(repository: &Repository, patch: &[u8], base: &str) -> Result<Self, BisectError> {
+    pub fn new(repository: &Repository, patch: &[u8], base: &str) -> Result<Self> {
         let name = format!("{}.patch", Digest::of(patch));
         write(repository, &name, patch)?;
         Ok(Self { patch: name, base: base.into(), ..Self::default() })
@@ -90,7 +91,7 @@ impl Fix {
         commit: &Commit,
         tree: &str,
         flags: &[&str],
-    ) -> Result<Option<String>, BisectError> {
+    ) -> Result<Option<String>> {
         let file = path(repository, &self.patch);
         let mut patch = fs::read(&file).at(&file)?;
         for [old, new] in repository.renames(&commit.id, &self.base)?.iter().rev() {
@@ -117,7 +118,7 @@ fn with_name(patch: &[u8], from: &str, to: &str) -> Vec<u8> {
 }
 
 /// The file gets its name only once it is whole.
-fn write(repository: &Repository, name: &str, content: &[u8]) -> Result<(), BisectError> {
+fn write(repository: &Repository, name: &str, content: &[u8]) -> Result<()> {
     let (draft, file) = (path(repository, "draft"), path(repository, name));
     let written = fs::create_dir_all(path(repository, "")).and_then(|()| fs::write(&draft, content));
     Ok(written.and_then(|()| fs::rename(&draft, &file)).at(&file)?)

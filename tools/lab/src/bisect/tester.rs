@@ -3,18 +3,19 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use crate::versions::{VersionError, check_interrupt};
 use spectrace_analyzer::selection::Technique;
 use spectrace_engine::{LastRuns, SelectionOptions};
 use spectrace_exec::inputs::InputScope;
+use spectrace_exec::interrupt;
 use spectrace_exec::recorder::RunOptions;
 use spectrace_exec::runners::{RunnerEntry, Test, TestCommand};
 use spectrace_model::run::Run;
+use spectrace_model::{Error, Result};
 use spectrace_store::Store;
 
 use crate::bisect::builds::BuildCache;
 use crate::bisect::oracle::Oracle;
-use crate::bisect::{BisectError, BisectOptions, BisectTests, ResultClass};
+use crate::bisect::{BisectOptions, BisectTests, ResultClass};
 
 /// How many of a test's last runs are asked whether they hold for another version.
 const WITNESSES: usize = 3;
@@ -59,13 +60,7 @@ impl<'a> Tester<'a> {
     }
 
     /// With `needs_run`, no proof will do.
-    pub fn observe(
-        &mut self,
-        version: NamedTree,
-        test: &str,
-        oracle: &Oracle,
-        needs_run: bool,
-    ) -> Result<Observation, BisectError> {
+    pub fn observe(&mut self, version: NamedTree, test: &str, oracle: &Oracle, needs_run: bool) -> Result<Observation> {
         let key = (version.tree.to_owned(), test.to_owned());
         if let Some(known) = self.known.get(&key).filter(|known| !needs_run || known.run.is_some()) {
             return Ok(known.clone());
@@ -87,13 +82,7 @@ impl<'a> Tester<'a> {
     }
 
     /// Makes a version's runs its observation, and a witness for other versions.
-    pub fn conclude(
-        &mut self,
-        tree: &str,
-        test: &str,
-        oracle: &Oracle,
-        mut runs: Vec<Run>,
-    ) -> Result<Observation, BisectError> {
+    pub fn conclude(&mut self, tree: &str, test: &str, oracle: &Oracle, mut runs: Vec<Run>) -> Result<Observation> {
         let run = runs.swap_remove(oracle.deciding(&runs));
         let mut writer = self.store.writer(tree, &[])?;
         writer.add_run(0, test, &run)?;
@@ -105,7 +94,7 @@ impl<'a> Tester<'a> {
     }
 
     /// The inner error says why the test cannot run on the version.
-    pub fn prepare(&mut self, version: NamedTree, test: &str) -> Result<Result<Prepared, String>, BisectError> {
+    pub fn prepare(&mut self, version: NamedTree, test: &str) -> Result<Result<Prepared, String>> {
         if let Err(problem) = self.builds.bring_out(version.tree, version.title)? {
             return Ok(Err(format!("does not build: {problem}")));
         }
@@ -119,15 +108,15 @@ impl<'a> Tester<'a> {
                 spectrace_exec::runners::list(suites, &self.builds.builder.project(&folder)).unwrap_or_default()
             }
         };
-        check_interrupt()?;
+        interrupt::check()?;
         let scope = InputScope::at(&self.builds.root(), Default::default(), self.store.folder());
-        let scope = scope.map_err(|error| BisectError::Input(error.to_string()))?;
+        let scope = scope?;
         let index = tests.iter().position(|listed| listed.name == test && listed.why_unstartable().is_none());
         Ok(index.map(|index| Prepared { tests, index, scope }).ok_or_else(|| "has no such test".into()))
     }
 
     /// The class of an earlier run that reaches nothing which differs on this version.
-    fn proof(&mut self, Prepared { tests, index, scope }: &Prepared) -> Result<Option<ResultClass>, BisectError> {
+    fn proof(&mut self, Prepared { tests, index, scope }: &Prepared) -> Result<Option<ResultClass>> {
         let (test, criteria) =
             (&tests[*index], SelectionOptions { scope, technique: Technique::Dejavu, seed: 0, changed_only: true });
         // What a fixture leaves behind is no part of the test's own run.
@@ -149,7 +138,7 @@ impl<'a> Tester<'a> {
         times: usize,
         limit: Option<Duration>,
         is_enough: impl Fn(&Run) -> bool,
-    ) -> Result<Vec<Run>, BisectError> {
+    ) -> Result<Vec<Run>> {
         let Prepared { tests, index, scope } = prepared;
         (self.builds.surroundings.progress)(format!("testing {}", version.title));
         let options = RunOptions { timeout: self.search.timeout, ..RunOptions::default() };
@@ -159,8 +148,8 @@ impl<'a> Tester<'a> {
         while runs.len() < times && !runs.last().is_some_and(&is_enough) {
             let mut writer = self.store.writer(version.tree, &[])?;
             spectrace_exec::recorder::record((&tests, &[*index]), (&options, scope), (&mut writer, false), || {})?;
-            check_interrupt()?;
-            runs.push(self.store.recording(version.tree)?.run(&tests[*index].name)?.ok_or(VersionError::Interrupted)?);
+            interrupt::check()?;
+            runs.push(self.store.recording(version.tree)?.run(&tests[*index].name)?.ok_or(Error::interrupted())?);
         }
         self.runs += runs.len();
         Ok(runs)

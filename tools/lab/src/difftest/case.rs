@@ -4,12 +4,11 @@ use std::fs;
 use std::path::Path;
 
 use spectrace_exec::runners::{Test, TestCommand};
-use spectrace_model::Suite;
+use spectrace_model::{AtPath, Error, Result, Suite};
 use walkdir::WalkDir;
 
+use crate::difftest::ProgramUnderTest;
 use crate::difftest::program::{INPUT_MARK, names_file};
-use crate::difftest::{DifftestError, ProgramUnderTest};
-use crate::versions::At;
 
 const MAX_SEED_BYTES: u64 = 1 << 20;
 const MAX_TOTAL_BYTES: u64 = 256 << 20;
@@ -49,21 +48,21 @@ impl GeneratedInput {
 }
 
 /// Each file of `folder`, and each line of `arguments`. Lines that name no input take the files in turn.
-pub fn read_seeds(folder: Option<&Path>, arguments: Option<&Path>) -> Result<Vec<TestInput>, DifftestError> {
+pub fn read_seeds(folder: Option<&Path>, arguments: Option<&Path>) -> Result<Vec<TestInput>> {
     let mut total = 0;
     let mut read = |path: &Path| {
         let len = path.metadata().at(path)?.len();
         total += len;
         if len > MAX_SEED_BYTES || total > MAX_TOTAL_BYTES {
             let limits = "a seed may have 1 MB, and all together 256 MB\nLeave it out.";
-            return Err(DifftestError::Input(format!("{} is too large: {limits}", path.display())));
+            return Err(Error::input(format!("{} is too large: {limits}", path.display())));
         }
         Ok(fs::read(path).at(path)?)
     };
     let (mut seeds, mut lone_arguments) = (Vec::new(), Vec::new());
     for test in arguments.map(lines).transpose()?.unwrap_or_default() {
         let (file, line) = (arguments.unwrap_or(Path::new("")).display(), test.entry.id.index + 1);
-        let refusal = |why: &str| DifftestError::Input(format!("{file}:{line}: {why}"));
+        let refusal = |why: &str| Error::input(format!("{file}:{line}: {why}"));
         let TestCommand { words: Some(mut words), input, .. } =
             TestCommand::from_line(&format!("./program {}", test.command.line))
         else {
@@ -106,7 +105,7 @@ pub fn read_seeds(folder: Option<&Path>, arguments: Option<&Path>) -> Result<Vec
 }
 
 /// A line names either program, or else is the arguments for it.
-pub fn read_suite(path: &Path, programs: &[ProgramUnderTest; 2]) -> Result<Vec<TestInput>, DifftestError> {
+pub fn read_suite(path: &Path, programs: &[ProgramUnderTest; 2]) -> Result<Vec<TestInput>> {
     let is_boundary = |letter: char| letter.is_whitespace() || ";|&()`".contains(letter);
     let marked = |piece: &str| {
         let word = piece.trim_end_matches(is_boundary);
@@ -123,6 +122,6 @@ pub fn read_suite(path: &Path, programs: &[ProgramUnderTest; 2]) -> Result<Vec<T
     Ok(lines(path)?.into_iter().map(case).collect())
 }
 
-fn lines(path: &Path) -> Result<Vec<Test>, DifftestError> {
+fn lines(path: &Path) -> Result<Vec<Test>> {
     Ok(spectrace_exec::runners::list(&[Suite::Commands(path.into())], &Default::default())?)
 }

@@ -7,11 +7,11 @@ use rustc_hash::FxHashSet;
 use spectrace_analyzer::changes::Change;
 use spectrace_analyzer::spectra::Divergence;
 use spectrace_engine::{ChangeDistance, CoverageGuide, RunComparer};
-use spectrace_model::Fingerprint;
+use spectrace_model::{Fingerprint, Result};
 
 use crate::difftest::sandbox::SandboxRun;
 use crate::difftest::shrinking::shrink;
-use crate::difftest::{DifftestError, DifftestOptions, Generator, Sandbox, TestInput};
+use crate::difftest::{DifftestOptions, Generator, Sandbox, TestInput};
 
 const EXAMPLES_IN_GROUP: usize = 3;
 const MAX_SHRUNK_GROUPS: usize = 30;
@@ -51,7 +51,7 @@ pub fn explore(
     settings: &DifftestOptions,
     home: usize,
     progress: &dyn Fn(String),
-) -> Result<Exploration, DifftestError> {
+) -> Result<Exploration> {
     let DifftestOptions { programs, cases, .. } = settings;
     let guide = CoverageGuide::new(sandbox.models, &sandbox.sample(&programs[1 - home], &cases[1 - home])?);
     let generator = Generator::new(programs, &cases[home], settings.seed.wrapping_mul(2) + home as u64);
@@ -71,7 +71,7 @@ pub fn explore(
 }
 
 impl Explorer<'_, '_, '_> {
-    fn try_case(&mut self, case: &TestInput, is_given: bool) -> Result<(), DifftestError> {
+    fn try_case(&mut self, case: &TestInput, is_given: bool) -> Result<()> {
         self.sandbox.models.release_frames();
         self.explored.tried += 1;
         let own = self.sandbox.run(&self.settings.programs[self.home], case)?;
@@ -111,7 +111,7 @@ impl Explorer<'_, '_, '_> {
     }
 
     /// `None` if the results are the same, or if neither program has one.
-    fn cause(&mut self, [old, new]: &[SandboxRun; 2]) -> Result<Option<DifferenceCause>, DifftestError> {
+    fn cause(&mut self, [old, new]: &[SandboxRun; 2]) -> Result<Option<DifferenceCause>> {
         if old.is_like(new) || !(old.run.outcome.is_orderly() || new.run.outcome.is_orderly()) {
             return Ok(None);
         }
@@ -120,13 +120,13 @@ impl Explorer<'_, '_, '_> {
         Ok(Some((difference.parting, change)))
     }
 
-    fn run_both(&mut self, case: &TestInput) -> Result<[SandboxRun; 2], DifftestError> {
+    fn run_both(&mut self, case: &TestInput) -> Result<[SandboxRun; 2]> {
         let [old, new] = &self.settings.programs;
         Ok([self.sandbox.run(old, case)?, self.sandbox.run(new, case)?])
     }
 
     /// Whether both programs give their results twice more.
-    fn repeats(&mut self, case: &TestInput, results: &[SandboxRun; 2]) -> Result<bool, DifftestError> {
+    fn repeats(&mut self, case: &TestInput, results: &[SandboxRun; 2]) -> Result<bool> {
         for _ in 0..2 {
             if !self.run_both(case)?.iter().zip(results).all(|(again, first)| again.is_like(first)) {
                 return Ok(false);
@@ -135,7 +135,7 @@ impl Explorer<'_, '_, '_> {
         Ok(true)
     }
 
-    fn shrink_groups(&mut self) -> Result<(), DifftestError> {
+    fn shrink_groups(&mut self) -> Result<()> {
         let mut groups = std::mem::take(&mut self.explored.groups);
         for (cause, examples) in groups.iter_mut().take(MAX_SHRUNK_GROUPS) {
             let example = examples.iter_mut().min_by_key(|example| example.case.len()).expect("a group has one");

@@ -1,7 +1,6 @@
 //! Generates tests for two programs, and runs each on the other. See docs/difftest.md.
 
 mod case;
-mod error;
 mod explorer;
 mod generator;
 mod mutation;
@@ -17,15 +16,16 @@ mod x86_64;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::versions::{At, in_parallel};
+use crate::versions::in_parallel;
 pub use case::{GeneratedInput, TestInput, read_seeds, read_suite};
-pub use error::DifftestError;
 use generator::Generator;
 pub use program::ProgramUnderTest;
 pub use report::{Behaviour, DifferenceGroup, DifftestReport, FailingTest, FailureKind};
 pub use sandbox::SandboxLimits;
 use sandbox::{Sandbox, with_sandbox};
 use saving::OutputFolder;
+use spectrace_model::AtPath;
+use spectrace_model::Result;
 pub use suite_generator::SuiteGenerator;
 
 pub struct DifftestOptions {
@@ -41,7 +41,7 @@ pub struct DifftestOptions {
     pub out: PathBuf,
 }
 
-pub fn run(settings: &DifftestOptions, progress: &(dyn Fn(String) + Sync)) -> Result<DifftestReport, DifftestError> {
+pub fn run(settings: &DifftestOptions, progress: &(dyn Fn(String) + Sync)) -> Result<DifftestReport> {
     let folder = OutputFolder::open(&settings.out)?;
     let scratch = tempfile::tempdir().at(std::env::temp_dir())?;
     let explore = |&home: &usize| {

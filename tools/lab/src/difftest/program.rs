@@ -4,10 +4,8 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::versions::At;
 use memchr::memmem;
-
-use crate::difftest::DifftestError;
+use spectrace_model::{AtPath, Error, Result};
 
 /// Stands for the path of the input.
 pub const INPUT_MARK: &str = "@@";
@@ -21,9 +19,9 @@ pub struct ProgramUnderTest {
 }
 
 impl ProgramUnderTest {
-    pub fn find(command: &str) -> Result<Self, DifftestError> {
+    pub fn find(command: &str) -> Result<Self> {
         let refusal = |why: &str| {
-            DifftestError::Input(format!(
+            Error::input(format!(
                 "`{command}` {why}\nName a program that has probes, with any arguments in the same quotes."
             ))
         };

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use spectrace_analyzer::changes::Change;
 use spectrace_analyzer::spectra::Divergence;
+use spectrace_model::Result;
 
 use crate::difftest::explorer::{DifferenceCause, Example, Exploration};
-use crate::difftest::{DifftestError, OutputFolder, ProgramUnderTest};
+use crate::difftest::{OutputFolder, ProgramUnderTest};
 
 const SHOWN_OUTPUT: usize = 1000;
 
@@ -65,11 +66,7 @@ pub struct Behaviour {
 }
 
 impl DifftestReport {
-    pub(crate) fn new(
-        directions: Vec<Exploration>,
-        program: &ProgramUnderTest,
-        folder: &OutputFolder,
-    ) -> Result<Self, DifftestError> {
+    pub(crate) fn new(directions: Vec<Exploration>, program: &ProgramUnderTest, folder: &OutputFolder) -> Result<Self> {
         let (mut report, mut listed) = (Self::default(), HashSet::new());
         let mut groups: BTreeMap<DifferenceCause, Vec<(usize, Example)>> = BTreeMap::new();
         for (home, explored) in directions.into_iter().enumerate() {
@@ -103,7 +100,7 @@ impl DifftestReport {
         mut examples: Vec<(usize, Example)>,
         program: &ProgramUnderTest,
         folder: &OutputFolder,
-    ) -> Result<(), DifftestError> {
+    ) -> Result<()> {
         examples.sort_by_key(|(_, example)| example.case.len());
         let mut listed = HashSet::new();
         for (home, Example { case, results }) in &examples {

@@ -10,14 +10,14 @@ use spectrace_engine::ModelCache;
 use spectrace_exec::inputs::InputScope;
 use spectrace_exec::recorder::{Executor, ResourceLimits, RunOptions, with_executor};
 use spectrace_exec::runners::{RunnerEntry, Test, TestCommand};
-use spectrace_model::quoted;
 use spectrace_model::run::{Doubt, Outcome, Run};
+use spectrace_model::{AtPath, Error, Result, quoted};
 use spectrace_store::Store;
 
 use crate::difftest::case::PROGRAM_MARK;
 use crate::difftest::program::{INPUT_MARK, names_file};
-use crate::difftest::{DifftestError, ProgramUnderTest, TestInput};
-use crate::versions::{At, VersionError, remove_folder};
+use crate::difftest::{ProgramUnderTest, TestInput};
+use crate::versions::remove_folder;
 
 pub const INPUT_FILE: &str = "input";
 
@@ -48,11 +48,10 @@ pub fn with_sandbox<T>(
     scratch: &Path,
     name: &OsStr,
     bounds: &SandboxLimits,
-    work: impl FnOnce(&mut Sandbox) -> Result<T, DifftestError>,
-) -> Result<T, DifftestError> {
+    work: impl FnOnce(&mut Sandbox) -> Result<T>,
+) -> Result<T> {
     let (store, home) = (Store::open_or_create(&scratch.join("store"))?, tempfile::tempdir_in(scratch).at(scratch)?);
-    let scope = InputScope::at(home.path(), Default::default(), store.folder())
-        .map_err(|error| DifftestError::Input(error.to_string()))?;
+    let scope = InputScope::at(home.path(), Default::default(), store.folder())?;
     let limits =
         ResourceLimits { memory: Some(bounds.memory).filter(|_| !bounds.has_sanitizer), output: bounds.output };
     let options = RunOptions {
@@ -79,7 +78,7 @@ pub fn with_sandbox<T>(
 }
 
 impl Sandbox<'_, '_> {
-    pub fn run(&mut self, program: &ProgramUnderTest, case: &TestInput) -> Result<SandboxRun, DifftestError> {
+    pub fn run(&mut self, program: &ProgramUnderTest, case: &TestInput) -> Result<SandboxRun> {
         if !fs::read_link(&self.link).is_ok_and(|target| target == program.path) {
             let _ = fs::remove_file(&self.link);
             symlink(&program.path, &self.link).at(&self.link)?;
@@ -105,13 +104,13 @@ impl Sandbox<'_, '_> {
             }
         };
         let test = Test::whole(command.line.clone(), command, RunnerEntry { directory, ..self.entry.clone() });
-        let attempt = self.executor.run(&test)?.ok_or(VersionError::Interrupted)?;
+        let attempt = self.executor.run(&test)?;
         self.models.hold_frames(attempt.frames);
         Ok(SandboxRun { run: attempt.run, output: attempt.output })
     }
 
     /// Any run of the program that has probes, which names its binaries.
-    pub fn sample(&mut self, program: &ProgramUnderTest, cases: &[TestInput]) -> Result<Run, DifftestError> {
+    pub fn sample(&mut self, program: &ProgramUnderTest, cases: &[TestInput]) -> Result<Run> {
         let mut last = String::new();
         for case in cases.iter().take(10) {
             let SandboxRun { run, output } = self.run(program, case)?;
@@ -122,11 +121,7 @@ impl Sandbox<'_, '_> {
                 format!("{} {:.100}", run.outcome, String::from_utf8_lossy(&output).lines().next().unwrap_or_default());
         }
         let advice = "Build it with SPECTRACE_PROBES=trace, and CC=spectrace-cc or `spectrace cargo`.";
-        Err(DifftestError::Input(format!(
-            "{} ran no code with probes ({})\n{advice}",
-            program.words[0],
-            last.trim_end()
-        )))
+        Err(Error::input(format!("{} ran no code with probes ({})\n{advice}", program.words[0], last.trim_end())))
     }
 }
 

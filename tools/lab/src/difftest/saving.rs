@@ -4,24 +4,23 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::versions::At;
-use spectrace_model::quoted;
 use spectrace_model::run::Digest;
+use spectrace_model::{AtPath, Error, Result, quoted};
 
 use crate::difftest::case::PROGRAM_MARK;
 use crate::difftest::program::{INPUT_MARK, names_file};
 use crate::difftest::sandbox::INPUT_FILE;
-use crate::difftest::{DifftestError, ProgramUnderTest, TestInput};
+use crate::difftest::{ProgramUnderTest, TestInput};
 
 /// What is in it already stays.
 pub struct OutputFolder(PathBuf);
 
 impl OutputFolder {
-    pub fn open(path: &Path) -> Result<Self, DifftestError> {
+    pub fn open(path: &Path) -> Result<Self> {
         let existing = path.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(".".as_ref());
         match tempfile::tempfile_in(existing) {
             Ok(_) => Ok(Self(path.into())),
-            Err(cause) => Err(DifftestError::Input(format!(
+            Err(cause) => Err(Error::input(format!(
                 "cannot write to {}: {cause}\nName another folder with --out.",
                 path.display()
             ))),
@@ -29,7 +28,7 @@ impl OutputFolder {
     }
 
     /// The command that runs the case from the working directory. Its input is saved.
-    pub fn line(&self, program: &ProgramUnderTest, case: &TestInput) -> Result<String, DifftestError> {
+    pub fn line(&self, program: &ProgramUnderTest, case: &TestInput) -> Result<String> {
         let input = match case {
             TestInput::Line(line) => return Ok(line.replace(PROGRAM_MARK, &quoted(&program.words))),
             TestInput::Input(input) => input,
@@ -55,7 +54,7 @@ impl OutputFolder {
     }
 
     /// Adds the lines that the file lacks, and gives its path unless there are no lines.
-    pub fn add<'a>(&self, name: &str, lines: impl Iterator<Item = &'a str>) -> Result<Option<PathBuf>, DifftestError> {
+    pub fn add<'a>(&self, name: &str, lines: impl Iterator<Item = &'a str>) -> Result<Option<PathBuf>> {
         let (path, mut lines) = (self.0.join(name), lines.peekable());
         if lines.peek().is_none() {
             return Ok(None);

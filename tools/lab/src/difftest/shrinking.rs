@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use spectrace_analyzer::reduction::reduce;
+use spectrace_model::Result;
 
-use crate::difftest::{DifftestError, GeneratedInput};
+use crate::difftest::GeneratedInput;
 
 const MAX_TRIES: usize = 400;
 /// Only inputs that make a program hang come near this.
@@ -12,8 +13,8 @@ const MAX_TIME: Duration = Duration::from_secs(3);
 
 pub fn shrink(
     mut input: GeneratedInput,
-    mut holds: impl FnMut(&GeneratedInput) -> Result<bool, DifftestError>,
-) -> Result<GeneratedInput, DifftestError> {
+    mut holds: impl FnMut(&GeneratedInput) -> Result<bool>,
+) -> Result<GeneratedInput> {
     let (started, mut tries) = (Instant::now(), 0);
     let mut holds = |input: GeneratedInput| {
         tries += 1;
@@ -31,9 +32,6 @@ pub fn shrink(
     Ok(input)
 }
 
-fn fewest<T: Clone>(
-    items: Vec<T>,
-    mut holds: impl FnMut(&[T]) -> Result<Option<bool>, DifftestError>,
-) -> Result<Vec<T>, DifftestError> {
+fn fewest<T: Clone>(items: Vec<T>, mut holds: impl FnMut(&[T]) -> Result<Option<bool>>) -> Result<Vec<T>> {
     if items.is_empty() || holds(&[])? == Some(true) { Ok(Vec::new()) } else { reduce(items, holds) }
 }

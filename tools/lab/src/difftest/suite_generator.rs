@@ -2,14 +2,12 @@
 
 use std::path::Path;
 
-use crate::versions::At;
 use spectrace_analyzer::invariants::Grammar;
 use spectrace_analyzer::suites::{Criteria, FeatureExtractor, GrowingSuite, TestFeatures};
 use spectrace_engine::{ChangeDistance, add_traits};
+use spectrace_model::{AtPath, Result};
 
-use crate::difftest::{
-    DifftestError, Generator, OutputFolder, ProgramUnderTest, SandboxLimits, TestInput, with_sandbox,
-};
+use crate::difftest::{Generator, OutputFolder, ProgramUnderTest, SandboxLimits, TestInput, with_sandbox};
 
 pub struct SuiteGenerator<'a> {
     pub program: &'a ProgramUnderTest,
@@ -28,7 +26,7 @@ pub struct SuiteGenerator<'a> {
 
 impl SuiteGenerator<'_> {
     /// Gives the command of each test, and the number of inputs that were tried.
-    pub fn run(&self, progress: &dyn Fn(String)) -> Result<(Vec<String>, usize), DifftestError> {
+    pub fn run(&self, progress: &dyn Fn(String)) -> Result<(Vec<String>, usize)> {
         let (folder, scratch) = (OutputFolder::open(self.out)?, tempfile::tempdir().at(std::env::temp_dir())?);
         let (mut extractor, mut generator) =
             (FeatureExtractor::default(), Generator::new(std::slice::from_ref(self.program), self.seeds, self.seed));

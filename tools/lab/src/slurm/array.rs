@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use crate::versions::{At, check_interrupt, end_of_log, remove_folder};
+use crate::versions::{end_of_log, remove_folder};
 use serde::Serialize;
+use spectrace_exec::interrupt;
+use spectrace_model::AtPath;
 use spectrace_model::Fingerprint;
+use spectrace_model::Result;
 use spectrace_store::{Store, StoreError, StoreProblem};
 
 use crate::slurm::slurm::SlurmJob;
@@ -33,7 +36,7 @@ impl JobArray {
     }
 
     /// Stops the tasks that an earlier command has left running.
-    pub fn open(store: &Path) -> Result<Self, ClusterError> {
+    pub fn open(store: &Path) -> Result<Self> {
         let (folder, lock_path) = (store.canonicalize().at(store)?.join("tasks"), store.join("tasks.lock"));
         let lock = File::create(&lock_path).at(lock_path)?;
         lock.try_lock().map_err(|_| ClusterError::Busy(store.into()))?;
@@ -58,12 +61,12 @@ impl JobArray {
         stores.take_while(|store| !matches!(store, Err(StoreError { problem: StoreProblem::Missing, .. }))).collect()
     }
 
-    pub fn clear(&self) -> Result<(), ClusterError> {
+    pub fn clear(&self) -> Result<()> {
         Ok(remove_folder(&self.folder)?)
     }
 
     /// One task for each order. A task that is tried again finds what it has stored.
-    pub fn run(&self, slurm: &Slurm, orders: &[impl Serialize], progress: Progress) -> Result<(), ClusterError> {
+    pub fn run(&self, slurm: &Slurm, orders: &[impl Serialize], progress: Progress) -> Result<()> {
         for (task, order) in (1..).map(|number| self.task(number)).zip(orders) {
             task.store()?;
             task.give_order(order)?;
@@ -76,7 +79,7 @@ impl JobArray {
         result
     }
 
-    fn try_until_done(&self, slurm: &Slurm, count: usize, progress: Progress) -> Result<(), ClusterError> {
+    fn try_until_done(&self, slurm: &Slurm, count: usize, progress: Progress) -> Result<()> {
         let (script, mut pending) = (self.folder.join("job.sh"), Vec::from_iter(1..=count));
         fs::write(&script, task::script(&self.folder)?).at(&script)?;
         for attempt in 0..TRIES {
@@ -92,22 +95,22 @@ impl JobArray {
             if let Some(bad) =
                 pending.iter().map(|&number| self.task(number)).find(|task| task.status() == Some(BAD_INPUT))
             {
-                return Err(ClusterError::BadTask { why: end_of_log(&bad.log()), log: bad.log() });
+                return Err(ClusterError::BadTask { why: end_of_log(&bad.log()), log: bad.log() }.into());
             }
             if pending.is_empty() {
                 return Ok(());
             }
         }
         let log = self.task(pending[0]).log();
-        Err(ClusterError::Lost { times: TRIES, why: end_of_log(&log), log })
+        Err(ClusterError::Lost { times: TRIES, why: end_of_log(&log), log }.into())
     }
 
     /// Until the job has left the queue, at the latest. A controller that does not answer may only be restarting.
-    fn wait(&self, is_over: impl Fn() -> bool) -> Result<(), ClusterError> {
+    fn wait(&self, is_over: impl Fn() -> bool) -> Result<()> {
         let (mut pause, mut asked, mut answered) = (QUEUE_PAUSES[0], Instant::now(), Instant::now());
         while !is_over() {
             sleep(GLANCE.max(pause / 30));
-            check_interrupt()?;
+            interrupt::check()?;
             if asked.elapsed() >= pause {
                 match self.job.is_queued() {
                     Ok(false) => break,

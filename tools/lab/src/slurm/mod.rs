@@ -10,12 +10,11 @@ mod task;
 
 use std::path::PathBuf;
 
-use crate::versions::VersionError;
+use spectrace_model::{Classify, ErrorKind};
+
 pub use array::JobArray;
 pub use recording::{TaskShard, record};
 pub use slurm::Slurm;
-use spectrace_exec::recorder::RecorderError;
-use spectrace_store::StoreError;
 pub use task::SlurmTask;
 
 /// Is told what the array is doing, in a line.
@@ -33,23 +32,10 @@ pub enum ClusterError {
     Lost { times: usize, why: String, log: PathBuf },
     #[error("another command has tasks in {}\nWait for it to end.", .0.display())]
     Busy(PathBuf),
-    #[error(transparent)]
-    Version(#[from] VersionError),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-    #[error(transparent)]
-    Recorder(#[from] RecorderError),
 }
 
-impl ClusterError {
-    /// Whether the fault is in what the user gave, and not in the surroundings.
-    pub fn is_bad_input(&self) -> bool {
-        match self {
-            Self::BadTask { .. } => true,
-            Self::NoSlurm(..) | Self::Refused(..) | Self::Lost { .. } | Self::Busy(_) => false,
-            Self::Version(error) => error.is_bad_input(),
-            Self::Store(error) => error.is_bad_input(),
-            Self::Recorder(error) => error.is_bad_input(),
-        }
+impl Classify for ClusterError {
+    fn classify(&self) -> ErrorKind {
+        ErrorKind::bad_input_if(matches!(self, Self::BadTask { .. }))
     }
 }

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use spectrace_exec::recorder::{RunSummary, ShardPlan};
 use spectrace_exec::runners::Test;
-use spectrace_model::Suite;
+use spectrace_model::{Result, Suite};
 use spectrace_store::{Store, StoreError};
 
-use crate::slurm::{ClusterError, JobArray, Progress, Slurm};
+use crate::slurm::{JobArray, Progress, Slurm};
 
 /// A task's order.
 #[derive(Serialize, Deserialize)]
@@ -31,7 +31,7 @@ pub fn record(
     (store, recording): (&Store, &str),
     (suites, tests): (&[Suite], &[Test]),
     progress: Progress,
-) -> Result<RunSummary, ClusterError> {
+) -> Result<RunSummary> {
     let names: Vec<&str> = tests.iter().map(|test| test.name.as_str()).collect();
     let mut shares =
         Vec::from_iter((0..slurm.tasks).map(|_| TaskShard { suites: suites.into(), tests: HashSet::new() }));

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
-use crate::versions::At;
-
 use crate::slurm::ClusterError;
+use spectrace_model::AtPath;
+use spectrace_model::Result;
 
 #[derive(Clone, Debug)]
 pub struct Slurm {
@@ -24,7 +24,7 @@ pub struct SlurmJob {
 
 impl Slurm {
     /// Each task's log is `NUMBER.log` beside the script.
-    pub(crate) fn submit(&self, job: &SlurmJob, script: &Path, numbers: &[usize]) -> Result<(), ClusterError> {
+    pub(crate) fn submit(&self, job: &SlurmJob, script: &Path, numbers: &[usize]) -> Result<()> {
         let note = |clusters: &str| fs::write(&job.clusters_file, clusters).at(&job.clusters_file);
         // This comes first, since a kill can come between the submission and its answer.
         let from_environment = || ["SBATCH_CLUSTERS", "SLURM_CLUSTERS"].iter().find_map(|name| env::var(name).ok());
@@ -42,17 +42,17 @@ impl Slurm {
 }
 
 impl SlurmJob {
-    pub fn is_queued(&self) -> Result<bool, ClusterError> {
+    pub fn is_queued(&self) -> Result<bool> {
         let listing = self.ask("squeue", &["--all", "--noheader", "--format=%i"])?;
         // Some releases print each cluster's heading in spite of `--noheader`.
         Ok(listing.lines().any(|line| !line.trim().is_empty() && !line.starts_with("CLUSTER: ")))
     }
 
-    pub fn cancel(&self) -> Result<(), ClusterError> {
+    pub fn cancel(&self) -> Result<()> {
         self.ask("scancel", &[]).map(drop)
     }
 
-    fn ask(&self, program: &'static str, arguments: &[&str]) -> Result<String, ClusterError> {
+    fn ask(&self, program: &'static str, arguments: &[&str]) -> Result<String> {
         let clusters = fs::read_to_string(&self.clusters_file).unwrap_or_default();
         run(program, |command| {
             command.args(arguments).args(["--name", &self.name]);
@@ -89,13 +89,13 @@ fn cluster_in_answer(line: &str) -> Option<&str> {
     id.parse::<u64>().is_ok().then_some(cluster.trim())
 }
 
-fn run(program: &'static str, add_arguments: impl FnOnce(&mut Command)) -> Result<String, ClusterError> {
+fn run(program: &'static str, add_arguments: impl FnOnce(&mut Command)) -> Result<String> {
     let mut command = Command::new(program);
     add_arguments(&mut command);
     let output = command.stdin(Stdio::null()).output().map_err(|cause| ClusterError::NoSlurm(program, cause))?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr).trim().replace('\n', ". ").replace("error: ", "");
-        return Err(ClusterError::Refused(program, said));
+        return Err(ClusterError::Refused(program, said).into());
     }
     Ok(String::from_utf8_lossy(&output.stdout).into())
 }

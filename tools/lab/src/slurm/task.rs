@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::versions::{At, VersionError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use spectrace_model::quoted;
+use spectrace_model::{AtPath, Result, quoted};
 use spectrace_store::{Store, StoreError};
 
 const VARIABLE: &str = "SPECTRACE_TASK";
@@ -29,12 +28,12 @@ impl SlurmTask {
         Some(Self { folder })
     }
 
-    pub fn order<T: DeserializeOwned>(&self) -> Result<T, VersionError> {
+    pub fn order<T: DeserializeOwned>(&self) -> Result<T> {
         let path = self.folder.join(ORDER);
         serde_json::from_slice(&fs::read(&path).at(&path)?).at(path)
     }
 
-    pub(crate) fn give_order(&self, order: &impl Serialize) -> Result<(), VersionError> {
+    pub(crate) fn give_order(&self, order: &impl Serialize) -> Result<()> {
         let path = self.folder.join(ORDER);
         fs::write(&path, serde_json::to_vec(order).at(&path)?).at(path)
     }
@@ -56,13 +55,13 @@ impl SlurmTask {
         fs::read_to_string(self.folder.join(STATUS)).ok()?.strip_suffix('\n')?.parse().ok()
     }
 
-    pub(crate) fn forget_status(&self) -> Result<(), VersionError> {
+    pub(crate) fn forget_status(&self) -> Result<()> {
         fs::write(self.folder.join(STATUS), "").at(&self.folder)
     }
 }
 
 /// It repeats this process's command line. bash keeps the exported functions that sites with modules have.
-pub fn script(tasks: &Path) -> Result<String, VersionError> {
+pub fn script(tasks: &Path) -> Result<String> {
     let word = |path: &Path| quoted(&[path.to_string_lossy()]);
     let (here, own) = (word(&env::current_dir().at(".")?), word(&env::current_exe().at("/proc/self/exe")?));
     let arguments = quoted(&env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>());

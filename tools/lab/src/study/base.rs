@@ -7,13 +7,13 @@ use spectrace_analyzer::edge_index::Spectrum;
 use spectrace_analyzer::experiments::{SampledSuite, SuiteSampler};
 use spectrace_engine::{Baseline, ModelCache, SpectraLoader};
 use spectrace_model::run::{Outcome, Run};
-use spectrace_model::{Fingerprint, Label};
+use spectrace_model::{Fingerprint, Label, Result};
 use spectrace_store::Store;
 
+use crate::study::SamplingSettings;
 use crate::study::catalog::SpectraCatalog;
 use crate::study::results::SuiteKind;
 use crate::study::runs::{is_same_result, second_recording};
-use crate::study::{SamplingSettings, StudyError};
 
 /// Its lists are in the order of the baseline's tests.
 pub struct Base {
@@ -35,7 +35,7 @@ impl Base {
         name: &str,
         previous: Option<&Base>,
         sampling: SamplingSettings,
-    ) -> Result<(Self, SpectraCatalog), StudyError> {
+    ) -> Result<(Self, SpectraCatalog)> {
         let (models, started) = (ModelCache::new(store), Instant::now());
         let baseline = Baseline::load(store.recording(name)?, &models)?;
         let reading_seconds = started.elapsed().as_secs_f64() / baseline.tests.len() as f64;

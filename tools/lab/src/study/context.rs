@@ -4,15 +4,16 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
-use crate::versions::{At, Builder, Edits, VersionError, check_interrupt, copy_tree, end_of_log, tree_digest};
 use spectrace_exec::inputs::InputScope;
+use spectrace_exec::interrupt;
 use spectrace_exec::runners::Test;
-use spectrace_model::Mode;
+use spectrace_model::{AtPath, Error, Mode, Result};
 
 use crate::study::folder::{ResultsKey, StudyFolder, file_name};
 use crate::study::results::VersionResults;
 use crate::study::subject::{Subject, SubjectTests, Version};
-use crate::study::{StudyError, StudyEvent, StudyOptions, StudyProgress};
+use crate::study::{StudyEvent, StudyOptions, StudyProgress};
+use crate::versions::{Builder, Edits, VersionError, copy_tree, end_of_log, tree_digest};
 
 pub struct Study<'a> {
     pub settings: &'a StudyOptions,
@@ -44,7 +45,7 @@ impl Drop for ScratchFolder {
 }
 
 /// The inner error says why a version has no runs, which does not stop the study.
-pub type OrProblem<T> = Result<Result<T, String>, StudyError>;
+pub type OrProblem<T> = Result<Result<T, String>>;
 
 impl<'a> Study<'a> {
     pub fn new(
@@ -52,19 +53,19 @@ impl<'a> Study<'a> {
         subject: &'a Subject,
         folder: &'a StudyFolder,
         progress: StudyProgress<'a>,
-    ) -> Result<Self, StudyError> {
+    ) -> Result<Self> {
         let builder = builder(settings, subject, folder, settings.running.mode)?;
         let jobs = settings.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         Ok(Self { settings, subject, folder, progress, jobs, builder })
     }
 
-    pub fn lay_out_shared_inputs(&self) -> Result<(), VersionError> {
+    pub fn lay_out_shared_inputs(&self) -> Result<()> {
         let (from, inputs) = (self.subject.shared_inputs.as_ref(), self.folder.scratch("inputs"));
         from.map_or_else(|| fs::create_dir(&inputs).at(&inputs), |from| copy_tree(from, &inputs))
     }
 
     /// Each root has the subject's name, which SIR's scripts expect.
-    pub fn lay_out(&self, version: &Version, area: &Path) -> Result<ScratchFolder, VersionError> {
+    pub fn lay_out(&self, version: &Version, area: &Path) -> Result<ScratchFolder> {
         let folder = area.join(file_name(&version.name));
         // A task that was lost may have left it half built.
         crate::versions::remove_folder(&folder)?;
@@ -81,7 +82,7 @@ impl<'a> Study<'a> {
         source: Option<&ScratchFolder>,
     ) -> OrProblem<BuiltVersion> {
         let place = match self.lay_out(version, &self.folder.scratch("versions")) {
-            Err(VersionError::Patch { cause, .. }) => {
+            Err(ref error) if let Some(VersionError::Patch { cause, .. }) = error.cause() => {
                 return Ok(Err(format!(
                     "its patch, whose paths must start inside the original, does not apply: {cause}"
                 )));
@@ -96,7 +97,7 @@ impl<'a> Study<'a> {
         }
         // Every test would seem to be chosen, and the tables would mix that with the earlier versions' figures.
         if self.folder.store()?.has_older_models()? {
-            return Err(StudyError::Input(format!(
+            return Err(Error::input(format!(
                 "{} holds the runs of an older spectrace, with which `{}` cannot be compared\n\
                  Its results stay as they are. To run more versions, name another folder with --out.",
                 self.settings.out.display(),
@@ -110,7 +111,7 @@ impl<'a> Study<'a> {
             SubjectTests::Suites(suites) => match spectrace_exec::runners::list(suites, &self.builder.project(root)) {
                 Ok(tests) => tests,
                 Err(error) => {
-                    check_interrupt()?;
+                    interrupt::check()?;
                     return Ok(Err(format!("it has no tests: {}", local(error.to_string()).replace('\n', ". "))));
                 }
             },
@@ -119,41 +120,33 @@ impl<'a> Study<'a> {
         // A study compares versions, and not the machines that it is spread over.
         inputs.ignore_env.push("(*)".into());
         let scope = InputScope::at(root, inputs, &self.folder.store_path());
-        let scope = scope.map_err(|error| StudyError::Input(error.to_string()))?;
+        let scope = scope?;
         Ok(Ok(BuiltVersion { name: version.name.clone(), tests, scope, edits, _place: place }))
     }
 
     /// The same bench with other probes.
-    pub fn with_probes(&self, mode: Mode) -> Result<Self, VersionError> {
+    pub fn with_probes(&self, mode: Mode) -> Result<Self> {
         Ok(Self { builder: builder(self.settings, self.subject, self.folder, mode)?, ..*self })
     }
 
-    pub fn conclude(&self, key: ResultsKey, findings: &VersionResults) -> Result<(), StudyError> {
+    pub fn conclude(&self, key: ResultsKey, findings: &VersionResults) -> Result<()> {
         (self.progress)(StudyEvent::Finished { version: &findings.name, problem: findings.problem.as_deref() });
         self.folder.save(key, findings)
     }
 
     /// Tests that write where all of them read would change each other's results.
-    pub fn check_shared_inputs(&self) -> Result<(), StudyError> {
+    pub fn check_shared_inputs(&self) -> Result<()> {
         match &self.subject.shared_inputs {
-            Some(inputs) if tree_digest(inputs)? != tree_digest(&self.folder.scratch("inputs"))? => {
-                Err(StudyError::Input(
-                    "the tests write to the folder that they all run in\n\
-                 Have them write to $TMPDIR, or use SIR's test language, which gives each test fresh inputs."
-                        .into(),
-                ))
-            }
+            Some(inputs) if tree_digest(inputs)? != tree_digest(&self.folder.scratch("inputs"))? => Err(Error::input(
+                "the tests write to the folder that they all run in\n\
+                 Have them write to $TMPDIR, or use SIR's test language, which gives each test fresh inputs.",
+            )),
             _ => Ok(()),
         }
     }
 }
 
-fn builder(
-    settings: &StudyOptions,
-    subject: &Subject,
-    folder: &StudyFolder,
-    mode: Mode,
-) -> Result<Builder, VersionError> {
+fn builder(settings: &StudyOptions, subject: &Subject, folder: &StudyFolder, mode: Mode) -> Result<Builder> {
     let after = [&subject.flags[1][..], &settings.running.flags].concat();
     Builder::with_probes(&folder.own_scratch.join("compilers").join(mode.name()), mode, [&subject.flags[0], &after])
 }

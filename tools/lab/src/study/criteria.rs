@@ -7,10 +7,10 @@ use std::{fs, io};
 use spectrace_analyzer::invariants::Grammar;
 use spectrace_analyzer::suites::{Criteria, CriteriaExperiment, CriteriaScore, Criterion};
 use spectrace_engine::{LoadedPool, ModelCache};
+use spectrace_model::Result;
 use spectrace_report::ColumnType::{Integer, Real, Share, Text};
 use spectrace_report::{Plot, PlotShape, SummaryTable, cells};
 
-use crate::study::StudyError;
 use crate::study::context::Study;
 use crate::study::folder::ResultsKey;
 use crate::study::results::VersionRole;
@@ -29,7 +29,7 @@ pub struct CriteriaComparison {
 }
 
 /// For each release with a fault that some test reveals. It is built once more, with `values` probes.
-pub(crate) fn compare(study: &Study, keys: &[ResultsKey]) -> Result<Vec<CriteriaComparison>, StudyError> {
+pub(crate) fn compare(study: &Study, keys: &[ResultsKey]) -> Result<Vec<CriteriaComparison>> {
     let (mut failing, mut unstable) = (HashMap::<String, Vec<Vec<String>>>::new(), HashSet::new());
     for findings in keys.iter().filter_map(|&key| study.folder.load(key)) {
         let tests = findings.runs.iter().filter(|row| row.fails()).map(|row| row.test.clone());
@@ -64,7 +64,7 @@ pub(crate) fn compare(study: &Study, keys: &[ResultsKey]) -> Result<Vec<Criteria
                 standings: experiment.run(&Criteria::usual(&loaded.criteria)),
             });
         }
-        crate::versions::check_interrupt()?;
+        spectrace_exec::interrupt::check()?;
     }
     Ok(comparisons)
 }

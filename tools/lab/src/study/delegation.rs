@@ -5,16 +5,17 @@
 
 use std::collections::HashSet;
 
-use crate::slurm::{JobArray, SlurmTask};
 use serde::{Deserialize, Serialize};
+use spectrace_model::Result;
 use spectrace_store::Store;
 
+use crate::slurm::{JobArray, SlurmTask};
 use crate::study::base::Base;
 use crate::study::context::Study;
 use crate::study::folder::StudyFolder;
 use crate::study::runs::second_recording;
 use crate::study::subject::{Release, Subject};
-use crate::study::{StudyError, StudyEvent, StudyOptions, faults};
+use crate::study::{StudyEvent, StudyOptions, faults};
 
 #[derive(Serialize, Deserialize)]
 enum Order {
@@ -27,25 +28,25 @@ enum Order {
 }
 
 /// Takes in the runs of tasks whose study was cut off, since their findings are there already.
-pub fn gather_leftovers(folder: &StudyFolder) -> Result<(), StudyError> {
+pub fn gather_leftovers(folder: &StudyFolder) -> Result<()> {
     if JobArray::is_left_in(&folder.store_path()) {
         gather(&JobArray::open(&folder.store_path())?, &folder.store()?)?;
     }
     Ok(())
 }
 
-fn gather(array: &JobArray, store: &Store) -> Result<(), StudyError> {
+fn gather(array: &JobArray, store: &Store) -> Result<()> {
     store.merge(&array.stores()?, |_| true)?;
     Ok(array.clear()?)
 }
 
-pub fn record_releases(study: &Study, store: &Store) -> Result<(), StudyError> {
+pub fn record_releases(study: &Study, store: &Store) -> Result<()> {
     let recorded = store.recording_names()?;
     let names = study.subject.releases.iter().map(|release| &release.version.name);
     delegate(study, names.filter(|name| !recorded.contains(&second_recording(name))).collect(), &[], Order::Releases)
 }
 
-pub fn study_faults(study: &Study, release: &Release, versions: Vec<&String>) -> Result<(), StudyError> {
+pub fn study_faults(study: &Study, release: &Release, versions: Vec<&String>) -> Result<()> {
     let order = |versions| Order::Faults { release: release.version.name.clone(), versions };
     delegate(study, versions, up_to(study.subject, &release.version.name), order)
 }
@@ -61,7 +62,7 @@ fn delegate(
     versions: Vec<&String>,
     bases: &[Release],
     order: impl Fn(Vec<String>) -> Order,
-) -> Result<(), StudyError> {
+) -> Result<()> {
     let Some(slurm) = study.settings.slurm.as_ref().filter(|_| !versions.is_empty()) else { return Ok(()) };
     let count = slurm.tasks.min(versions.len());
     let share = |first| versions.iter().skip(first).step_by(count).map(|&name| name.clone()).collect();
@@ -79,7 +80,7 @@ fn delegate(
 }
 
 /// What a task does in place of the study.
-pub fn work(settings: &StudyOptions, task: &SlurmTask) -> Result<(), StudyError> {
+pub fn work(settings: &StudyOptions, task: &SlurmTask) -> Result<()> {
     let subject = Subject::read(&settings.subject, settings.running.universe.as_deref())?;
     let folder = StudyFolder::of_task(settings, task)?;
     let (study, store) = (Study::new(settings, &subject, &folder, &|_| {})?, folder.store()?);

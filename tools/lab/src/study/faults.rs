@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::versions::{Edits, Layer, in_parallel};
+use spectrace_model::Result;
 
 use crate::study::base::Base;
 use crate::study::context::{ScratchFolder, Study};
@@ -10,12 +10,13 @@ use crate::study::folder::ResultsKey;
 use crate::study::measure::{self, FirstOrderFault};
 use crate::study::results::{VersionResults, VersionRole};
 use crate::study::subject::{Release, Version};
-use crate::study::{StudyError, StudyEvent, delegation, merging};
+use crate::study::{StudyEvent, delegation, merging};
+use crate::versions::{Edits, Layer, in_parallel};
 
 /// A version, with the faults that it is merged from.
 type Faulty = (Version, Vec<Arc<FirstOrderFault>>);
 
-pub fn study_all(study: &Study, release: &Release, base: &Base) -> Result<Vec<ResultsKey>, StudyError> {
+pub fn study_all(study: &Study, release: &Release, base: &Base) -> Result<Vec<ResultsKey>> {
     let round = |versions: &[Faulty]| {
         if study.settings.slurm.is_some() {
             let missing = versions
@@ -34,7 +35,7 @@ pub fn study_all(study: &Study, release: &Release, base: &Base) -> Result<Vec<Re
 }
 
 /// They are all of the first order, or all merged.
-pub fn study_some(study: &Study, release: &Release, base: &Base, names: &[String]) -> Result<(), StudyError> {
+pub fn study_some(study: &Study, release: &Release, base: &Base, names: &[String]) -> Result<()> {
     let named = |versions: Vec<Faulty>| {
         Vec::from_iter(versions.into_iter().filter(|(version, _)| names.contains(&version.name)))
     };
@@ -71,12 +72,7 @@ fn merged(study: &Study, release: &Release, base: &Base) -> Vec<Faulty> {
     merging::combinations(&edits, study.settings.merged, study.settings.sampling.seed).into_iter().map(merge).collect()
 }
 
-fn study_versions(
-    study: &Study,
-    release: &Release,
-    base: &Base,
-    versions: &[Faulty],
-) -> Result<Vec<ResultsKey>, StudyError> {
+fn study_versions(study: &Study, release: &Release, base: &Base, versions: &[Faulty]) -> Result<Vec<ResultsKey>> {
     let is_first_order = versions.first().is_some_and(|(_, parts)| parts.is_empty());
     let source: Option<ScratchFolder> = is_first_order
         .then(|| study.lay_out(&release.version, &study.folder.own_scratch.join("sources")))

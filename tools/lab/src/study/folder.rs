@@ -3,14 +3,14 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use crate::slurm::SlurmTask;
-use crate::versions::{At, remove_folder};
-use spectrace_model::Fingerprint;
+use spectrace_model::{AtPath, Error, ErrorKind, Fingerprint, Result};
 use spectrace_store::Store;
 
+use crate::slurm::SlurmTask;
 use crate::study::results::VersionResults;
 use crate::study::subject::Subject;
-use crate::study::{SamplingSettings, StudyError, StudyOptions};
+use crate::study::{SamplingSettings, StudyOptions};
+use crate::versions::remove_folder;
 
 /// Holds the fingerprint of all that the runs depend on.
 const MARKER: &str = "study.id";
@@ -30,9 +30,9 @@ pub struct StudyFolder {
 pub struct ResultsKey(Fingerprint);
 
 impl StudyFolder {
-    pub fn open(settings: &StudyOptions, subject: &Subject) -> Result<Self, StudyError> {
+    pub fn open(settings: &StudyOptions, subject: &Subject) -> Result<Self> {
         let out = &settings.out;
-        let refusal = |why: &str| Err(StudyError::Input(format!("{} {why}", out.display())));
+        let refusal = |why: &str| Err(Error::input(format!("{} {why}", out.display())));
         let absolute = std::path::absolute(out).at(out)?;
         let existing = absolute.ancestors().find_map(|path| path.canonicalize().ok()).unwrap_or_default();
         if subject.folders.iter().any(|folder| existing.starts_with(folder)) {
@@ -47,7 +47,15 @@ impl StudyFolder {
         ]);
         let identity = format!("{:016x}\n", identity.0);
         let lock = fs::create_dir_all(out).and_then(|()| File::open(out)).at(out)?;
-        lock.try_lock().map_err(|_| StudyError::Busy(out.clone()))?;
+        lock.try_lock().map_err(|_| {
+            Error::new(
+                ErrorKind::Failure,
+                format!(
+                    "another study is using {}\nWait for it to end, or name another folder with --out.",
+                    out.display()
+                ),
+            )
+        })?;
         let has = |name| out.join(name).exists();
         match fs::read_to_string(out.join(MARKER)) {
             Ok(found) if found != identity && has("findings") => {
@@ -70,12 +78,12 @@ impl StudyFolder {
     }
 
     /// The study that submitted the task holds the lock.
-    pub fn of_task(settings: &StudyOptions, task: &SlurmTask) -> Result<Self, StudyError> {
+    pub fn of_task(settings: &StudyOptions, task: &SlurmTask) -> Result<Self> {
         let (path, own_scratch) = (settings.out.canonicalize().at(&settings.out)?, task.folder.join("work"));
         Ok(Self { path, sampling: settings.sampling, store: task.store_folder(), own_scratch, _lock: None })
     }
 
-    pub fn store(&self) -> Result<Store, StudyError> {
+    pub fn store(&self) -> Result<Store> {
         Ok(Store::open_or_create(&self.store_path())?)
     }
 
@@ -88,7 +96,7 @@ impl StudyFolder {
         self.path.join("work").join(name)
     }
 
-    pub fn tidy(&self) -> Result<(), StudyError> {
+    pub fn tidy(&self) -> Result<()> {
         Ok(remove_folder(&self.scratch(""))?)
     }
 
@@ -122,7 +130,7 @@ impl StudyFolder {
     }
 
     /// A file that a kill cuts short does not decode.
-    pub fn save(&self, key: ResultsKey, findings: &VersionResults) -> Result<(), StudyError> {
+    pub fn save(&self, key: ResultsKey, findings: &VersionResults) -> Result<()> {
         let (path, bytes) = (self.findings_path(key), postcard::to_stdvec(findings).expect("every length is known"));
         Ok(fs::create_dir_all(self.path.join("findings")).and_then(|()| fs::write(&path, bytes)).at(path)?)
     }

@@ -10,9 +10,9 @@ use spectrace_analyzer::ranking::{Formula, Granularity, InspectionEffort, Suspec
 use spectrace_analyzer::source_map::SourceMap;
 use spectrace_analyzer::spectra::SpectrumKind;
 use spectrace_engine::{ModelCache, RunComparer};
+use spectrace_model::Result;
 use strum::VariantArray;
 
-use crate::study::StudyError;
 use crate::study::base::Base;
 use crate::study::catalog::SpectraCatalog;
 use crate::study::context::{BuiltVersion, OrProblem, Study};
@@ -145,7 +145,7 @@ fn rows(
     observed: &[ObservedRun],
     base: Option<(&Base, &Selections)>,
     differ: &mut RunComparer,
-) -> Result<Vec<RunRow>, StudyError> {
+) -> Result<Vec<RunRow>> {
     let mut rows = Vec::new();
     for (index, (test, ObservedRun { run, is_unstable, is_reused })) in built.tests.iter().zip(observed).enumerate() {
         let mut row = RunRow {

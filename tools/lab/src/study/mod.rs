@@ -8,7 +8,6 @@ mod catalog;
 mod context;
 pub mod criteria;
 mod delegation;
-mod error;
 mod faults;
 mod folder;
 mod identity;
@@ -27,9 +26,9 @@ use std::time::Duration;
 
 use crate::slurm::Slurm;
 pub use delegation::work;
-pub use error::StudyError;
 pub use output::StudyTotals;
 use spectrace_model::Mode;
+use spectrace_model::Result;
 
 /// The most faults in a merged version, and the most steps between two versions of a history.
 const MAX_INTERVAL: usize = 10;
@@ -76,7 +75,7 @@ pub enum StudyEvent<'a> {
 
 pub type StudyProgress<'a> = &'a (dyn Fn(StudyEvent) + Sync);
 
-pub fn run(settings: &StudyOptions, progress: StudyProgress) -> Result<StudyTotals, StudyError> {
+pub fn run(settings: &StudyOptions, progress: StudyProgress) -> Result<StudyTotals> {
     let subject = subject::Subject::read(&settings.subject, settings.running.universe.as_deref())?;
     let folder = folder::StudyFolder::open(settings, &subject)?;
     delegation::gather_leftovers(&folder)?;

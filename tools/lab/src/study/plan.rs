@@ -1,16 +1,17 @@
 //! Takes the releases in order.
 
-use crate::versions::in_parallel;
+use spectrace_model::{Error, Result};
 
 use crate::study::base::Base;
 use crate::study::context::{BuiltVersion, Study};
 use crate::study::folder::ResultsKey;
 use crate::study::results::{VersionResults, VersionRole};
 use crate::study::subject::Release;
-use crate::study::{MAX_INTERVAL, StudyError, StudyEvent, delegation, faults, measure};
+use crate::study::{MAX_INTERVAL, StudyEvent, delegation, faults, measure};
+use crate::versions::in_parallel;
 
 /// Gives the key of each version's findings, in the order of the tables.
-pub fn carry_out(study: &Study) -> Result<Vec<ResultsKey>, StudyError> {
+pub fn carry_out(study: &Study) -> Result<Vec<ResultsKey>> {
     (study.progress)(StudyEvent::Planned(study.subject.versions().count()));
     let (mut keys, mut earlier) = (Vec::new(), Vec::<Base>::new());
     let store = study.folder.store()?;
@@ -67,7 +68,7 @@ fn study_release(
     key: ResultsKey,
     built: Result<BuiltVersion, String>,
     earlier: &[Base],
-) -> Result<Result<Base, ()>, StudyError> {
+) -> Result<Result<Base, ()>> {
     let name = &release.version.name;
     match built.map_or_else(|problem| Ok(Err(problem)), |built| measure::release(study, built, earlier))? {
         Ok((findings, base)) => study.conclude(key, &findings).map(|()| Ok(base)),
@@ -78,10 +79,10 @@ fn study_release(
     }
 }
 
-fn nothing_to_study(study: &Study, name: &str, problem: &str) -> StudyError {
+fn nothing_to_study(study: &Study, name: &str, problem: &str) -> Error {
     let log =
         study.settings.out.join(study.folder.log(name).strip_prefix(&study.folder.path).expect("it is in the folder"));
-    StudyError::Input(format!(
+    Error::input(format!(
         "`{name}` cannot be studied, since {problem}\nSee {}. The build must compile with cc, gcc, clang, $CC, $CXX or cargo, and start from sources with no build in them.",
         log.display()
     ))

@@ -4,19 +4,19 @@ use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use crate::versions::check_interrupt;
 use spectrace_analyzer::spectra::result_digest;
+use spectrace_exec::interrupt;
 use spectrace_exec::recorder::{RecorderError, RunOptions};
 use spectrace_exec::runners::Test;
-use spectrace_model::Mode;
 use spectrace_model::run::{Outcome, Run};
+use spectrace_model::{Mode, Result};
 use spectrace_store::{Store, StoreError, StoreProblem};
 
+use crate::study::StudyEvent;
 use crate::study::base::Base;
 use crate::study::context::{BuiltVersion, OrProblem, Study};
 use crate::study::subject::{Release, Version};
 use crate::study::trials::Selections;
-use crate::study::{StudyError, StudyEvent};
 
 /// A fault may make a test so many times slower before it counts as a hang.
 const SLOWDOWN: u32 = 10;
@@ -65,7 +65,7 @@ impl Study<'_> {
             ..RunOptions::default()
         };
         let runs = match self.record(store, built, name, &Vec::from_iter(0..tests.len()), &options) {
-            Err(StudyError::Recorder(RecorderError::NoProbes { program })) => {
+            Err(ref error) if let Some(RecorderError::NoProbes { program }) = error.cause() => {
                 return Ok(Err(format!("no test ran code with probes, starting with `{program:.80}`")));
             }
             runs => runs?,
@@ -91,7 +91,7 @@ impl Study<'_> {
     }
 
     /// Gives the name of the recording, which does not exist if the release does not build with those probes.
-    pub fn record_values(&self, store: &Store, release: &Release) -> Result<String, StudyError> {
+    pub fn record_values(&self, store: &Store, release: &Release) -> Result<String> {
         let study = self.with_probes(Mode::Values)?;
         let version = Version { name: format!("{} values", release.version.name), ..release.version.clone() };
         if let Ok(built) = study.build(&version, &release.tests, None)? {
@@ -114,7 +114,7 @@ impl Study<'_> {
         name: &str,
         wanted: &[usize],
         options: &RunOptions,
-    ) -> Result<Vec<Run>, StudyError> {
+    ) -> Result<Vec<Run>> {
         let stored: HashSet<String> = store.tests_of(name)?.into_iter().map(|test| test.name).collect();
         let missing: Vec<usize> =
             wanted.iter().copied().filter(|&index| !stored.contains(&built.tests[index].name)).collect();
@@ -124,7 +124,7 @@ impl Study<'_> {
             spectrace_exec::recorder::record(tests, surroundings, (&mut writer, true), || {
                 (self.progress)(StudyEvent::Ran)
             })?;
-            check_interrupt()?;
+            interrupt::check()?;
             writer.finish(built.tests.iter().map(|test| test.name.as_str()))?;
         }
         let Some(recording) = store.recording_if_any(name)? else { return Ok(Vec::new()) };

@@ -5,10 +5,9 @@ use std::time::Instant;
 use fastrand::Rng;
 use spectrace_analyzer::experiments::{SAFE_TECHNIQUES, SelectionCost, TECHNIQUES, Trial, TrialTest};
 use spectrace_engine::{LastRuns, Reason, Selection, SelectionOptions};
-use spectrace_model::Fingerprint;
+use spectrace_model::{Fingerprint, Result};
 use spectrace_store::Store;
 
-use crate::study::StudyError;
 use crate::study::base::Base;
 use crate::study::context::BuiltVersion;
 use crate::study::results::{TechniqueScores, VersionPair};
@@ -29,7 +28,7 @@ pub struct Faults<'a> {
 }
 
 impl Selections {
-    pub fn new(store: &Store, base: &Base, built: &BuiltVersion) -> Result<Self, StudyError> {
+    pub fn new(store: &Store, base: &Base, built: &BuiltVersion) -> Result<Self> {
         let mut all = Self { selections: Vec::new(), costs: Default::default() };
         for (technique, cost) in SAFE_TECHNIQUES.into_iter().zip(&mut all.costs) {
             let (criteria, started) =

@@ -10,11 +10,14 @@ use std::time::Duration;
 use std::{env, thread};
 
 use rustix::process::{Pid, Signal, kill_process_group};
+use spectrace_exec::interrupt;
 use spectrace_exec::runners::SuiteContext;
+use spectrace_model::AtPath;
+use spectrace_model::Result;
 use spectrace_model::{Mode, quoted};
 use tempfile::TempDir;
 
-use crate::versions::{At, VersionError, check_interrupt};
+use crate::versions::VersionError;
 
 const STOP_AFTER: Duration = Duration::from_millis(5);
 
@@ -32,7 +35,7 @@ impl Builder {
     }
 
     /// The flags go before and after those of each call of a C or C++ compiler.
-    pub fn with_probes(shims: &Path, mode: Mode, [before, after]: [&[String]; 2]) -> Result<Self, VersionError> {
+    pub fn with_probes(shims: &Path, mode: Mode, [before, after]: [&[String]; 2]) -> Result<Self> {
         let own = env::current_exe().at("/proc/self/exe")?.display().to_string();
         let path = format!("PATH={}", env::var("PATH").unwrap_or_default());
         let start = ["env".into(), path, format!("SPECTRACE_PROBES={mode}"), own];
@@ -66,7 +69,7 @@ impl Builder {
     }
 
     /// Says whether the shell command succeeded. All that it prints goes to `log`.
-    pub fn build(&self, command: &str, root: &Path, log: &Path) -> Result<bool, VersionError> {
+    pub fn build(&self, command: &str, root: &Path, log: &Path) -> Result<bool> {
         let file = log.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(log)).at(log)?;
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", command]).current_dir(root).env("PWD", root).process_group(0);
@@ -82,7 +85,7 @@ impl Builder {
         }
         let mut child = shell.spawn().map_err(|cause| VersionError::CannotStart { program: "sh", cause })?;
         loop {
-            if let Err(interrupted) = check_interrupt() {
+            if let Err(interrupted) = interrupt::check() {
                 let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
                 let _ = child.wait();
                 return Err(interrupted);

@@ -5,11 +5,13 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use spectrace_model::AtPath;
+use spectrace_model::Result;
 use spectrace_model::run::Digest;
 use walkdir::WalkDir;
 
 use crate::versions::repository::finish;
-use crate::versions::{At, Repository, VersionError, remove_folder};
+use crate::versions::{Repository, VersionError, remove_folder};
 
 /// A submodule's path and its commit.
 type Gitlink = (PathBuf, String);
@@ -17,12 +19,12 @@ type Gitlink = (PathBuf, String);
 impl Repository {
     /// Makes `folder` hold a commit's files. `indices` is a folder that remembers what it held, so that the files which
     /// stay the same keep their times. Files that git does not track stay too.
-    pub fn check_out(&self, id: &str, folder: &Path, indices: &Path) -> Result<(), VersionError> {
+    pub fn check_out(&self, id: &str, folder: &Path, indices: &Path) -> Result<()> {
         self.check_out_part(self, id, folder, indices)
     }
 
     /// `part` is this repository, or one of its submodules at any depth.
-    fn check_out_part(&self, part: &Self, id: &str, folder: &Path, indices: &Path) -> Result<(), VersionError> {
+    fn check_out_part(&self, part: &Self, id: &str, folder: &Path, indices: &Path) -> Result<()> {
         [folder, indices].into_iter().try_for_each(|folder| fs::create_dir_all(folder).at(folder))?;
         let in_folder = |arguments: &[&str]| {
             let mut git = part.git();
@@ -47,7 +49,7 @@ impl Repository {
             }
             let name = part.submodule_name(id, &path);
             if !self.is_left_out(&name) {
-                return Err(VersionError::MissingSubmodule { path, commit, name });
+                return Err(VersionError::MissingSubmodule { path, commit, name }.into());
             }
             // An earlier version may have filled it.
             remove_contents(&folder.join(path))?;
@@ -56,7 +58,7 @@ impl Repository {
     }
 
     /// Finds a repository that has a submodule's commit. An id names its content, so any that has it will do.
-    fn holder_of(&self, commit: &str, usual_place: &Path) -> Result<Option<Self>, VersionError> {
+    fn holder_of(&self, commit: &str, usual_place: &Path) -> Result<Option<Self>> {
         let has_commit = |candidate: &Self| candidate.without_work_tree(&["cat-file", "-e", commit]).is_ok();
         if let Some(usual) = checked_out_at(usual_place).filter(has_commit) {
             return Ok(Some(usual));
@@ -65,7 +67,7 @@ impl Repository {
     }
 
     /// Lists the submodules at any depth: those in today's work tree, and those that git keeps after they are removed.
-    fn submodules(&self) -> Result<Vec<Self>, VersionError> {
+    fn submodules(&self) -> Result<Vec<Self>> {
         let mut found = Vec::new();
         // Each linked work tree has its own.
         let common = self.path(&["rev-parse", "--path-format=absolute", "--git-common-dir"])?;
@@ -102,7 +104,7 @@ impl Repository {
     }
 
     /// Runs a git command that needs only objects. The settings of a removed submodule name a work tree that is gone.
-    fn without_work_tree(&self, arguments: &[&str]) -> Result<Vec<u8>, VersionError> {
+    fn without_work_tree(&self, arguments: &[&str]) -> Result<Vec<u8>> {
         let mut git = self.git();
         git.env("GIT_DIR", &self.git_folder).env("GIT_WORK_TREE", &self.root);
         finish(git, arguments)
@@ -124,7 +126,7 @@ fn gitlinks(listing: &[u8], position: usize) -> Vec<Gitlink> {
     listing.split(|&byte| byte == 0).filter(|entry| entry.starts_with(b"160000 ")).filter_map(gitlink).collect()
 }
 
-fn remove_contents(folder: &Path) -> Result<(), VersionError> {
+fn remove_contents(folder: &Path) -> Result<()> {
     remove_folder(folder)?;
     fs::create_dir_all(folder).at(folder)
 }

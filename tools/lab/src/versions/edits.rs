@@ -7,8 +7,9 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffOp, DiffTag};
+use spectrace_model::{AtPath, Result};
 
-use crate::versions::{At, VersionError, source, tree};
+use crate::versions::{source, tree};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edits {
@@ -60,7 +61,7 @@ impl Hunk {
 }
 
 impl Edits {
-    pub fn between(old: &Path, new: &Path) -> Result<Self, VersionError> {
+    pub fn between(old: &Path, new: &Path) -> Result<Self> {
         let mut files = BTreeSet::new();
         for found in tree::walk(old).chain(tree::walk(new)) {
             let (path, entry) = found?;
@@ -88,7 +89,7 @@ impl Edits {
     }
 
     /// To a folder that holds the old version.
-    pub fn apply(&self, root: &Path) -> Result<(), VersionError> {
+    pub fn apply(&self, root: &Path) -> Result<()> {
         for hunks in self.hunks.chunk_by(|one, other| one.file == other.file) {
             let path = root.join(&hunks[0].file);
             source::write(&path, edited(&read(&path)?.unwrap_or_default(), hunks).as_deref())?;
@@ -113,7 +114,7 @@ fn lines(text: &[u8]) -> Vec<&[u8]> {
     text.split_inclusive(|&byte| byte == b'\n').collect()
 }
 
-fn read(path: &Path) -> Result<Option<Vec<u8>>, VersionError> {
+fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     use io::ErrorKind::{IsADirectory, NotADirectory, NotFound};
     match fs::read(path) {
         Err(error) if matches!(error.kind(), NotFound | IsADirectory | NotADirectory) => Ok(None),

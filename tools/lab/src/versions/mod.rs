@@ -10,7 +10,9 @@ mod tree;
 mod trees;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use spectrace_model::{Classify, ErrorKind};
 
 pub use builder::{Builder, end_of_log};
 pub use edits::{Edits, Hunk, edited};
@@ -22,8 +24,6 @@ pub use trees::{FileChange, TreeEntry};
 
 #[derive(Debug, thiserror::Error)]
 pub enum VersionError {
-    #[error("cannot use {}: {cause}\nCheck the path, its permissions and the free space.", path.display())]
-    File { path: PathBuf, cause: io::Error },
     #[error("cannot start {program}: {cause}\nCheck that it is installed.")]
     CannotStart { program: &'static str, cause: io::Error },
     #[error("{} is not in a git repository: {cause}\nName a folder that git tracks.", path.display())]
@@ -41,39 +41,10 @@ pub enum VersionError {
     Git { command: String, cause: String },
     #[error("{} does not apply: {cause}\nMake it again with `git diff` or `diff -u`.", patch.display())]
     Patch { patch: PathBuf, cause: String },
-    #[error("interrupted")]
-    Interrupted,
 }
 
-impl VersionError {
-    /// Whether the fault is in what the user gave, and not in the surroundings.
-    pub fn is_bad_input(&self) -> bool {
-        match self {
-            Self::NoRepository { .. }
-            | Self::UnknownRevision(_)
-            | Self::MissingSubmodule { .. }
-            | Self::Patch { .. } => true,
-            Self::File { cause, .. } => {
-                use io::ErrorKind::{FileTooLarge, IsADirectory, NotADirectory, NotFound};
-                matches!(cause.kind(), NotFound | NotADirectory | IsADirectory | FileTooLarge)
-            }
-            Self::CannotStart { .. } | Self::Git { .. } | Self::Interrupted => false,
-        }
+impl Classify for VersionError {
+    fn classify(&self) -> ErrorKind {
+        ErrorKind::bad_input_if(!matches!(self, Self::CannotStart { .. } | Self::Git { .. }))
     }
-}
-
-/// Names the file in an error.
-pub trait At<T> {
-    fn at(self, path: impl AsRef<Path>) -> Result<T, VersionError>;
-}
-
-impl<T, E: Into<io::Error>> At<T> for Result<T, E> {
-    fn at(self, path: impl AsRef<Path>) -> Result<T, VersionError> {
-        self.map_err(|cause| VersionError::File { path: path.as_ref().into(), cause: cause.into() })
-    }
-}
-
-/// Ends the work in hand once a signal has asked for that.
-pub fn check_interrupt() -> Result<(), VersionError> {
-    if spectrace_exec::recorder::interrupt::was_caught() { Err(VersionError::Interrupted) } else { Ok(()) }
 }

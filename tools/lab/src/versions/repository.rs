@@ -8,8 +8,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use serde::Serialize;
+use spectrace_exec::interrupt;
+use spectrace_model::AtPath;
+use spectrace_model::Result;
 
-use crate::versions::{At, VersionError, check_interrupt};
+use crate::versions::VersionError;
 
 #[derive(Clone, Debug)]
 pub struct Repository {
@@ -51,10 +54,12 @@ pub unsafe fn forget_callers_repository() {
 
 impl Repository {
     /// The one that `folder` is in.
-    pub fn open(folder: &Path) -> Result<Self, VersionError> {
+    pub fn open(folder: &Path) -> Result<Self> {
         let anywhere = Self::at(folder.into(), PathBuf::new());
         let find = |flag| match anywhere.path(&["rev-parse", flag]) {
-            Err(VersionError::Git { cause, .. }) => Err(VersionError::NoRepository { path: folder.into(), cause }),
+            Err(ref error) if let Some(VersionError::Git { cause, .. }) = error.cause() => {
+                Err(VersionError::NoRepository { path: folder.into(), cause: cause.clone() }.into())
+            }
             path => path,
         };
         Ok(Self::at(find("--show-toplevel")?, find("--absolute-git-dir")?))
@@ -65,31 +70,33 @@ impl Repository {
     }
 
     /// Lets trees be made, whose objects go to `folder`.
-    pub fn with_own_objects(self, folder: &Path) -> Result<Self, VersionError> {
+    pub fn with_own_objects(self, folder: &Path) -> Result<Self> {
         fs::create_dir_all(folder).at(folder)?;
         let shared = self.path(&["rev-parse", "--path-format=absolute", "--git-path", "objects"])?;
         Ok(Self { objects: Some([folder.into(), shared]), ..self })
     }
 
-    pub fn is_shallow(&self) -> Result<bool, VersionError> {
+    pub fn is_shallow(&self) -> Result<bool> {
         Ok(self.text(&["rev-parse", "--is-shallow-repository"])?.trim() == "true")
     }
 
     /// A commit is its own ancestor.
-    pub fn is_ancestor(&self, earlier: &str, later: &str) -> Result<bool, VersionError> {
+    pub fn is_ancestor(&self, earlier: &str, later: &str) -> Result<bool> {
         Ok(self.log(&["-1", earlier, "--not", later])?.is_empty())
     }
 
-    pub fn commit(&self, revision: &str) -> Result<Commit, VersionError> {
+    pub fn commit(&self, revision: &str) -> Result<Commit> {
         let id = match self.text(&["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")]) {
-            Err(VersionError::Git { .. }) => Err(VersionError::UnknownRevision(revision.into())),
+            Err(error) if matches!(error.cause(), Some(VersionError::Git { .. })) => {
+                Err(VersionError::UnknownRevision(revision.into()).into())
+            }
             id => id,
         };
-        self.log(&["-1", id?.trim()])?.pop().ok_or_else(|| VersionError::UnknownRevision(revision.into()))
+        Ok(self.log(&["-1", id?.trim()])?.pop().ok_or_else(|| VersionError::UnknownRevision(revision.into()))?)
     }
 
     /// `arguments` choose the commits, as for `git log`.
-    pub fn log(&self, arguments: &[&str]) -> Result<Vec<Commit>, VersionError> {
+    pub fn log(&self, arguments: &[&str]) -> Result<Vec<Commit>> {
         let start = ["log", "-z", "--no-show-signature", "--format=%H%n%P%n%T%n%an%n%as%n%s"];
         let commit = |record: &str| {
             let mut fields = record.split('\n').map(String::from);
@@ -108,22 +115,22 @@ impl Repository {
     }
 
     /// Gives the one path that a git command prints, which can end in white space itself.
-    pub(crate) fn path(&self, arguments: &[&str]) -> Result<PathBuf, VersionError> {
+    pub(crate) fn path(&self, arguments: &[&str]) -> Result<PathBuf> {
         let line = self.bytes(arguments)?;
         Ok(OsStr::from_bytes(line.strip_suffix(b"\n").unwrap_or(&line)).into())
     }
 
-    pub fn text(&self, arguments: &[&str]) -> Result<String, VersionError> {
+    pub fn text(&self, arguments: &[&str]) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.bytes(arguments)?).into())
     }
 
     /// What a git command that only reads prints.
-    pub fn bytes(&self, arguments: &[&str]) -> Result<Vec<u8>, VersionError> {
+    pub fn bytes(&self, arguments: &[&str]) -> Result<Vec<u8>> {
         finish(self.git(), arguments)
     }
 
     /// What a git command prints when it has another index than the user's, and `input` to read.
-    pub(crate) fn with_index(&self, index: &Path, arguments: &[&str], input: &[u8]) -> Result<String, VersionError> {
+    pub(crate) fn with_index(&self, index: &Path, arguments: &[&str], input: &[u8]) -> Result<String> {
         assert!(self.objects.is_some(), "new objects would go to the user's repository");
         let mut file = tempfile::tempfile().at(index)?;
         file.write_all(input).and_then(|()| file.rewind()).at(index)?;
@@ -151,12 +158,12 @@ fn as_list_entry(path: &Path) -> String {
     format!("\"{escaped}\"")
 }
 
-pub(crate) fn finish(mut git: Command, arguments: &[&str]) -> Result<Vec<u8>, VersionError> {
+pub(crate) fn finish(mut git: Command, arguments: &[&str]) -> Result<Vec<u8>> {
     let output = git.args(arguments).output().map_err(|cause| VersionError::CannotStart { program: "git", cause })?;
-    check_interrupt()?;
+    interrupt::check()?;
     match output.status.success() {
         true => Ok(output.stdout),
-        false => Err(VersionError::Git { command: arguments.join(" "), cause: complaint(&output) }),
+        false => Err(VersionError::Git { command: arguments.join(" "), cause: complaint(&output) }.into()),
     }
 }
 

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
+use spectrace_model::AtPath;
+use spectrace_model::Result;
 use spectrace_model::run::Digest;
 
-use crate::versions::{At, Edits, Repository, VersionError, copy_tree, tree, tree_digest};
+use crate::versions::{Edits, Repository, VersionError, copy_tree, tree, tree_digest};
 
 #[derive(Clone, Debug)]
 pub enum Layer {
@@ -35,7 +37,7 @@ pub enum Layer {
 }
 
 impl Layer {
-    pub fn apply(&self, root: &Path) -> Result<(), VersionError> {
+    pub fn apply(&self, root: &Path) -> Result<()> {
         fs::create_dir_all(root).at(root)?;
         match self {
             Layer::Folder { from, to } => copy_tree(from, &root.join(to)),
@@ -53,7 +55,7 @@ impl Layer {
     }
 
     /// Changes when what the layer does changes.
-    pub fn digest(&self) -> Result<Digest, VersionError> {
+    pub fn digest(&self) -> Result<Digest> {
         Ok(match self {
             Layer::Folder { from, .. } | Layer::Overlay { from, .. } => tree_digest(from)?,
             Layer::Commit { id, .. } => Digest::of(id.as_bytes()),
@@ -64,7 +66,7 @@ impl Layer {
 }
 
 /// Replaces a file, or removes it. A link is replaced too, since it may lead back into the original.
-pub(crate) fn write(path: &Path, content: Option<&[u8]>) -> Result<(), VersionError> {
+pub(crate) fn write(path: &Path, content: Option<&[u8]>) -> Result<()> {
     if path.is_symlink() || content.is_none() && path.exists() {
         fs::remove_file(path).at(path)?;
     }
@@ -72,7 +74,7 @@ pub(crate) fn write(path: &Path, content: Option<&[u8]>) -> Result<(), VersionEr
     path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content)).at(path)
 }
 
-fn apply_patch(patch: &Path, root: &Path) -> Result<(), VersionError> {
+fn apply_patch(patch: &Path, root: &Path) -> Result<()> {
     let mut git = Command::new("git");
     // Inside some repository, git would take the patch's paths from that one's root.
     git.current_dir(root).env("GIT_DIR", "/dev/null");
@@ -84,7 +86,8 @@ fn apply_patch(patch: &Path, root: &Path) -> Result<(), VersionError> {
             patch: patch.into(),
             cause: crate::versions::repository::complaint(&output)
                 .replace(r#"No valid patches in input (allow with "--allow-empty")"#, "it is no unified diff"),
-        }),
+        }
+        .into()),
     }
 }
 

@@ -7,13 +7,12 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use spectrace_model::run::Digest;
+use spectrace_model::{AtPath, Result};
 use walkdir::{DirEntry, WalkDir};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::versions::{At, VersionError};
-
 /// What is in the folder, parents first, each with its path from there. History and stores are no part of a version.
-pub(crate) fn walk(folder: &Path) -> impl Iterator<Item = Result<(PathBuf, DirEntry), VersionError>> {
+pub(crate) fn walk(folder: &Path) -> impl Iterator<Item = Result<(PathBuf, DirEntry)>> {
     let is_source = |entry: &DirEntry| entry.file_name() != ".git" && entry.file_name() != ".spectrace";
     let entries = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter().filter_entry(is_source);
     entries.map(move |entry| {
@@ -23,7 +22,7 @@ pub(crate) fn walk(folder: &Path) -> impl Iterator<Item = Result<(PathBuf, DirEn
 }
 
 /// Replaces the files that are there already. Copies may be written, and keep their times, which builds and tests read.
-pub fn copy_tree(from: &Path, to: &Path) -> Result<(), VersionError> {
+pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
     fs::create_dir_all(to).at(to)?;
     for found in walk(from) {
         let (path, entry) = found?;
@@ -33,7 +32,7 @@ pub fn copy_tree(from: &Path, to: &Path) -> Result<(), VersionError> {
 }
 
 /// Gives the files that were copied from one folder to another the present time.
-pub(crate) fn touch_copies(from: &Path, to: &Path) -> Result<(), VersionError> {
+pub(crate) fn touch_copies(from: &Path, to: &Path) -> Result<()> {
     let now = SystemTime::now();
     for found in walk(from) {
         let (path, entry) = found?;
@@ -68,7 +67,7 @@ fn copy_entry(entry: &DirEntry, target: &Path) -> io::Result<()> {
 }
 
 /// Of the names, the content of the files, and where links lead.
-pub fn tree_digest(folder: &Path) -> Result<Digest, VersionError> {
+pub fn tree_digest(folder: &Path) -> Result<Digest> {
     let mut hasher = Xxh3Default::new();
     for found in walk(folder) {
         let (path, entry) = found?;
@@ -83,7 +82,7 @@ pub fn tree_digest(folder: &Path) -> Result<Digest, VersionError> {
 }
 
 /// It need not exist. Tests may have left folders in it that cannot be written.
-pub fn remove_folder(folder: &Path) -> Result<(), VersionError> {
+pub fn remove_folder(folder: &Path) -> Result<()> {
     if !folder.exists() {
         return Ok(());
     }

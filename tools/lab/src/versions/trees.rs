@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use crate::versions::{At, Repository, VersionError};
+use crate::versions::{Repository, VersionError};
+use spectrace_model::AtPath;
+use spectrace_model::Result;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TreeEntry {
@@ -16,12 +18,12 @@ pub struct TreeEntry {
 pub type FileChange = [Option<TreeEntry>; 2];
 
 impl Repository {
-    pub fn changes(&self, old: &str, new: &str) -> Result<Vec<FileChange>, VersionError> {
+    pub fn changes(&self, old: &str, new: &str) -> Result<Vec<FileChange>> {
         Ok(parse_changes(&self.text(&["diff-tree", "-r", "-z", "-M", old, new])?))
     }
 
     /// The old and the new name of each file that was renamed between two commits, in order of time.
-    pub fn renames(&self, old: &str, new: &str) -> Result<Vec<[String; 2]>, VersionError> {
+    pub fn renames(&self, old: &str, new: &str) -> Result<Vec<[String; 2]>> {
         let flags = "log -z -M --raw --format= --no-show-signature --diff-filter=R --first-parent -m --reverse";
         let range = format!("{old}..{new}");
         let changes = parse_changes(&self.text(&flags.split(' ').chain([&*range, "--"]).collect::<Vec<_>>())?);
@@ -29,16 +31,16 @@ impl Repository {
     }
 
     /// `None` if the tree has no such file.
-    pub fn file(&self, tree: &str, path: &str) -> Result<Option<Vec<u8>>, VersionError> {
+    pub fn file(&self, tree: &str, path: &str) -> Result<Option<Vec<u8>>> {
         unless_refused(self.bytes(&["cat-file", "blob", &format!("{tree}:{path}")]))
     }
 
-    pub fn patch(&self, old: &str, new: &str) -> Result<Vec<u8>, VersionError> {
+    pub fn patch(&self, old: &str, new: &str) -> Result<Vec<u8>> {
         self.bytes(&["diff-tree", "-r", "-p", "--binary", "--full-index", old, new])
     }
 
     /// The tracked files as they are now in the work tree.
-    pub fn snapshot(&self) -> Result<String, VersionError> {
+    pub fn snapshot(&self) -> Result<String> {
         self.make_tree(|index| {
             let own = self.git_folder.join("index");
             // Git trusts the times in an index only if they are older than the index itself.
@@ -50,7 +52,7 @@ impl Repository {
     }
 
     /// `None` if the patch does not apply.
-    pub fn patched(&self, tree: &str, patch: &[u8], flags: &[&str]) -> Result<Option<String>, VersionError> {
+    pub fn patched(&self, tree: &str, patch: &[u8], flags: &[&str]) -> Result<Option<String>> {
         unless_refused(self.make_tree(|index| {
             self.with_index(index, &["read-tree", tree], b"")?;
             self.with_index(index, &[&["apply", "--cached", "--whitespace=nowarn"], flags].concat(), patch).map(drop)
@@ -58,7 +60,7 @@ impl Repository {
     }
 
     /// With the second entry of each change in place of the first.
-    pub fn changed(&self, tree: &str, changes: &[FileChange]) -> Result<String, VersionError> {
+    pub fn changed(&self, tree: &str, changes: &[FileChange]) -> Result<String> {
         let removals = changes.iter().flat_map(|[old, _]| old).map(|entry| ("0", entry));
         let additions = changes.iter().flat_map(|[_, new]| new).map(|entry| (entry.mode.as_str(), entry));
         let lines: String = removals
@@ -71,11 +73,11 @@ impl Repository {
         })
     }
 
-    pub fn add_blob(&self, content: &[u8]) -> Result<String, VersionError> {
+    pub fn add_blob(&self, content: &[u8]) -> Result<String> {
         self.with_index(Path::new("/dev/null"), &["hash-object", "-w", "--stdin"], content)
     }
 
-    fn make_tree(&self, fill: impl FnOnce(&Path) -> Result<(), VersionError>) -> Result<String, VersionError> {
+    fn make_tree(&self, fill: impl FnOnce(&Path) -> Result<()>) -> Result<String> {
         let folder = tempfile::tempdir().at(std::env::temp_dir())?;
         let index = folder.path().join("index");
         fill(&index)?;
@@ -83,9 +85,9 @@ impl Repository {
     }
 }
 
-fn unless_refused<T>(result: Result<T, VersionError>) -> Result<Option<T>, VersionError> {
+fn unless_refused<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
-        Err(VersionError::Git { .. }) => Ok(None),
+        Err(error) if matches!(error.cause(), Some(VersionError::Git { .. })) => Ok(None),
         result => result.map(Some),
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use globset::GlobSet;
+use spectrace_model::Result;
 
 use crate::coverage::CoverageError;
 
@@ -20,7 +21,7 @@ pub struct KeptFiles {
 }
 
 impl FileFilter {
-    pub fn among<'a>(&self, all: impl Iterator<Item = &'a str>) -> Result<KeptFiles, CoverageError> {
+    pub fn among<'a>(&self, all: impl Iterator<Item = &'a str>) -> Result<KeptFiles> {
         let (Self { include, exclude }, all) = (self, BTreeSet::from_iter(all));
         let first = *all.first().ok_or(CoverageError::NothingRecorded)?;
         // A pattern that matches a folder holds for all that is in it.
@@ -32,7 +33,7 @@ impl FileFilter {
         let (outside, names): (BTreeSet<String>, BTreeSet<String>) =
             wanted.map(|&file| file.into()).partition(is_outside);
         if names.is_empty() {
-            return Err(CoverageError::NoFiles(all.len(), first.into()));
+            return Err(CoverageError::NoFiles(all.len(), first.into()).into());
         }
         Ok(KeptFiles { names, outside: outside.len() })
     }

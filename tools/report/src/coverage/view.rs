@@ -5,14 +5,14 @@ use std::path::Path;
 
 use spectrace_analyzer::coverage::{Coverage, CoveredCount, FileCoverage};
 use spectrace_analyzer::source_map::LineId;
-use spectrace_engine::{CountedTest, MergedCoverage, ModelCache, QueryError, TestCounts};
-use spectrace_model::IdVec;
+use spectrace_engine::{CountedTest, MergedCoverage, ModelCache, TestCounts};
 use spectrace_model::run::Run;
+use spectrace_model::{IdVec, Result};
 use spectrace_store::{Recording, TestResult};
 
-use crate::coverage::{CoverageError, FileFilter, KeptFiles, WriteError};
+use crate::coverage::{FileFilter, KeptFiles};
 
-type Judge<'a> = &'a dyn Fn(&str, &Run) -> Result<Option<bool>, QueryError>;
+type Judge<'a> = &'a dyn Fn(&str, &Run) -> Result<Option<bool>>;
 
 pub struct CoverageRequest<'a> {
     pub recording: Recording<'a>,
@@ -56,7 +56,7 @@ pub type ByFile<'a> = BTreeMap<&'a str, FileCoverage>;
 
 impl<'a> CoverageView<'a> {
     /// `is_current` takes the lines from the binaries on disk.
-    pub fn new(subject: &'a CoverageRequest<'a>, is_current: bool) -> Result<Self, CoverageError> {
+    pub fn new(subject: &'a CoverageRequest<'a>, is_current: bool) -> Result<Self> {
         let merged =
             MergedCoverage::new(subject.recording, subject.models, subject.tests, is_current.then_some(subject.root))?;
         let files = subject.files.among(merged.source_map.lines.values().iter().map(|(line, _)| line.file.as_str()))?;
@@ -71,8 +71,8 @@ impl<'a> CoverageView<'a> {
     /// Shows each test to `visit`, and sums them all. Under `hit` probes a test counts once for all that it ran.
     pub fn sum(
         &self,
-        mut visit: impl FnMut(&CoveredTest, &mut Coverage) -> Result<(), WriteError>,
-    ) -> Result<(Coverage<'_>, ByFile<'_>, CoverageSummary), WriteError> {
+        mut visit: impl FnMut(&CoveredTest, &mut Coverage) -> Result<()>,
+    ) -> Result<(Coverage<'_>, ByFile<'_>, CoverageSummary)> {
         let mut coverage = Coverage::new(&self.merged.source_map);
         let tests = self.merged.visit(|mut counted| {
             let mut lines = self.merged.source_map.line_counts(&counted.spectrum);

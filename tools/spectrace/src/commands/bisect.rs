@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use clap::Args;
 use spectrace_lab::bisect::{BisectCosts, BisectOptions, BisectReport, BisectTests, Finding};
-use spectrace_lab::versions::{At, Commit};
-use spectrace_model::Suite;
+use spectrace_lab::versions::Commit;
 use spectrace_model::run::Verdict;
+use spectrace_model::{AtPath, Error, Result, Suite};
 use spectrace_store::{DEFAULT_RECORDING, StoreError, StoreProblem};
 
-use crate::failure::{Usage, note};
+use crate::failure::note;
 use crate::flags::{StoreFlags, parse_count, parse_seconds};
 use crate::output::{self, Format, Out, counted, printable};
 use crate::versions::{self, BuildFlags};
@@ -72,7 +72,7 @@ const MAX_SITES: usize = 20;
 const MAX_LINES: usize = 6;
 
 impl Bisect {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let repository = versions::repository()?;
         let search = BisectOptions {
             recipe: self.building.recipe(&repository)?.expect("the flag is required"),
@@ -96,8 +96,8 @@ impl Bisect {
         Ok(ExitCode::from(u8::from(self.exit_code)))
     }
 
-    fn failing_tests(&self) -> anyhow::Result<BisectTests> {
-        let none = || Usage("no test was given, and the store has none that failed\nName one with --test CMD.".into());
+    fn failing_tests(&self) -> Result<BisectTests> {
+        let none = || Error::input("no test was given, and the store has none that failed\nName one with --test CMD.");
         let store = match self.store.open() {
             Err(StoreError { problem: StoreProblem::Missing, .. }) => return Err(none().into()),
             store => store?,

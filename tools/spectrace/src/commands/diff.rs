@@ -6,6 +6,7 @@ use clap::Args;
 use serde_json::{Value, json};
 use spectrace_analyzer::spectra::{Divergence, Place, RunDifference, SpectrumKind};
 use spectrace_engine::{ModelCache, RunComparer};
+use spectrace_model::Result;
 use spectrace_model::run::{Run, Soundness};
 
 use crate::failure::note;
@@ -41,7 +42,7 @@ const COLUMNS: &[&str] = &["test", "bhs", "bcs", "phs", "pcs", "cps", "ets", "fr
 const FLAT_COLUMNS: usize = 8;
 
 impl Diff {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let store = self.store.open()?;
         let (old, new) = (store.recording(&self.old)?, store.recording(&self.new)?);
         let models = ModelCache::new(&store);

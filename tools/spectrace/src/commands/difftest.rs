@@ -7,8 +7,9 @@ use clap::Args;
 use spectrace_lab::difftest::{
     Behaviour, DifferenceGroup, DifftestOptions, DifftestReport, FailingTest, FailureKind, ProgramUnderTest, read_suite,
 };
+use spectrace_model::{Error, Result};
 
-use crate::failure::{Usage, note};
+use crate::failure::note;
 use crate::flags::parse_seconds;
 use crate::generating::GeneratorFlags;
 use crate::output::{self, Format, Out, counted, printable};
@@ -61,14 +62,14 @@ const DEFAULT_TIME: Duration = Duration::from_secs(10);
 const MAX_GROUPS: usize = 20;
 
 impl Difftest {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let programs = [ProgramUnderTest::find(&self.old)?, ProgramUnderTest::find(&self.new)?];
         let cases = match self.old_suite.as_ref().zip(self.new_suite.as_ref()) {
             Some((old, new)) => [read_suite(old, &programs)?, read_suite(new, &programs)?],
             None if self.generator.has_seeds() => self.generator.seeds().map(|seeds| [seeds.clone(), seeds])?,
             None => {
-                return Err(Usage(
-                    "there is nothing to start from\nGive --inputs DIR, which may be empty, or --args FILE.".into(),
+                return Err(Error::input(
+                    "there is nothing to start from\nGive --inputs DIR, which may be empty, or --args FILE.",
                 )
                 .into());
             }

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
-use anyhow::{Context, bail};
 use clap::Args;
 use spectrace_model::image::Link;
-use spectrace_model::{Mode, record};
+use spectrace_model::{Error, ErrorKind, Mode, Result, record};
 use spectrace_store::{StoreError, StoreProblem};
 use spectrace_toolchain::clang::{self, Driver};
 use spectrace_toolchain::image::ImageError;
@@ -32,16 +31,16 @@ Example:
   spectrace doctor build/app";
 
 impl Doctor {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let mut status = 0;
-        let mut check = |subject: &str, is_needed: bool, finding: anyhow::Result<String>| {
+        let mut check = |subject: &str, is_needed: bool, finding: Result<String>| {
             let (verdict, text) = match finding {
                 Ok(text) => ("ok", text),
                 Err(error) if is_needed => {
                     status = status.max(failure::status(&error));
-                    ("FAIL", format!("{error:#}"))
+                    ("FAIL", format!("{error}"))
                 }
-                Err(error) => ("note", format!("{error:#}")),
+                Err(error) => ("note", format!("{error}")),
             };
             writeln!(io::stdout(), "{verdict:<4}  {subject}: {}", text.replace('\n', "\n      "))
         };
@@ -60,7 +59,7 @@ impl Doctor {
         Ok(ExitCode::from(status))
     }
 
-    fn recordings(&self) -> anyhow::Result<String> {
+    fn recordings(&self) -> Result<String> {
         let store = match self.store.open() {
             Err(StoreError { problem: StoreProblem::Missing, .. }) => return Ok("none yet".into()),
             store => store?,
@@ -76,13 +75,13 @@ impl Doctor {
     }
 }
 
-fn compiler(driver: Driver) -> anyhow::Result<String> {
+fn compiler(driver: Driver) -> Result<String> {
     let path = driver.find(&Sysroot::unpack()?)?;
     Ok(format!("{} ({})", clang::version(&path)?, path.display()))
 }
 
 /// Builds, records and reads a small program, as a user would.
-fn trial() -> anyhow::Result<String> {
+fn trial() -> Result<String> {
     let folder = tempfile::tempdir()?;
     fs::write(folder.path().join("trial.c"), "int main(void) { return 0; }\n")?;
     fs::write(folder.path().join("tests.txt"), "./trial\n")?;
@@ -91,17 +90,22 @@ fn trial() -> anyhow::Result<String> {
         command.args(arguments.split(' ')).current_dir(&folder).env_remove("SPECTRACE_INCLUDE");
         let output = command.env_remove("SPECTRACE_EXCLUDE").output()?;
         if !output.status.success() {
-            bail!("`spectrace {arguments}` failed\n{}", String::from_utf8_lossy(&output.stderr).trim());
+            return Err(Error::new(
+                ErrorKind::Failure,
+                format!("`spectrace {arguments}` failed\n{}", String::from_utf8_lossy(&output.stderr).trim()),
+            ));
         }
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     };
     spectrace("cc trial.c -o trial")?;
     spectrace("record --commands tests.txt")?;
-    spectrace("spectra")?.find("main").context("a trial program ran, but its probes recorded nothing")?;
+    spectrace("spectra")?
+        .find("main")
+        .ok_or(Error::new(ErrorKind::Failure, "a trial program ran, but its probes recorded nothing"))?;
     Ok("a trial program was built and recorded".into())
 }
 
-fn describe(binary: &Path) -> anyhow::Result<String> {
+fn describe(binary: &Path) -> Result<String> {
     let loaded = spectrace_toolchain::image::read(binary, &env::current_dir()?)?;
     let mut functions = BTreeMap::new();
     for (_, payload) in &loaded.payloads {

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
+use spectrace_model::Result;
 use spectrace_report::coverage::{ExportFormat, export};
 use spectrace_store::DEFAULT_RECORDING;
 
@@ -33,7 +34,7 @@ Example:
   spectrace export perfetto --out trace.json --test Parser.Empty";
 
 impl Export {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let source = (&self.store.open()?, self.recording.as_str());
         let out = if self.out.as_os_str() == "-" { "/dev/stdout".into() } else { self.out };
         self.covering.cover(source, &out, |subject| export(subject, self.to, &out))?;

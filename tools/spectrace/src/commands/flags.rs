@@ -2,6 +2,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Args;
+use spectrace_model::Result;
 use spectrace_toolchain::{Sysroot, clang};
 
 /// Print clang's flags for a build that cannot use the wrappers
@@ -31,7 +32,7 @@ Example:
   make CC=clang-22 CFLAGS=\"-O2 $(spectrace flags --compile)\" LDFLAGS=\"$(spectrace flags --link)\"";
 
 impl Flags {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let sysroot = Sysroot::unpack()?;
         let compile = clang::compile_flags(&sysroot).into_iter().filter(|_| !self.link);
         let link = clang::link_flags(&sysroot).into_iter().filter(|_| !self.compile);

@@ -2,6 +2,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use indicatif::DecimalBytes;
+use spectrace_model::Result;
 use spectrace_store::Freed;
 
 use crate::failure::note;
@@ -19,7 +20,7 @@ pub struct Gc {
 }
 
 impl Gc {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let Freed { before, after } = self.store.open()?.collect_garbage(&self.forget)?;
         note(&format!("freed {}, and kept {}", DecimalBytes(before.saturating_sub(after)), DecimalBytes(after)));
         Ok(ExitCode::SUCCESS)

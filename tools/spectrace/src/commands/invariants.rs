@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -8,12 +8,11 @@ use clap::Args;
 use serde_json::json;
 use spectrace_analyzer::invariants::{FunctionCatalog, InvariantText, OperationalAbstraction};
 use spectrace_analyzer::{Execution, Location};
-use spectrace_engine::{DaikonError, DaikonWriter, MissingProbes, ModelCache, QueryError};
-use spectrace_lab::versions::At;
-use spectrace_model::Mode;
+use spectrace_engine::{DaikonWriter, MissingProbes, ModelCache};
+use spectrace_model::{AtPath, Error, Mode, Result};
 use spectrace_store::{DEFAULT_RECORDING, Store};
 
-use crate::failure::{Usage, note};
+use crate::failure::note;
 use crate::flags::StoreFlags;
 use crate::grammar::GrammarFlags;
 use crate::naming::named;
@@ -68,7 +67,7 @@ struct Found {
 }
 
 impl Invariants {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let store = self.store.open()?;
         if let Some(path) = &self.daikon {
             return self.export(&store, path).map(|()| ExitCode::SUCCESS);
@@ -107,12 +106,7 @@ impl Invariants {
         Ok(ExitCode::from(u8::from(self.exit_code && self.against.is_some() && !found.is_empty())))
     }
 
-    fn for_each_run(
-        &self,
-        store: &Store,
-        name: &str,
-        mut visit: impl FnMut(&Execution) -> anyhow::Result<()>,
-    ) -> anyhow::Result<()> {
+    fn for_each_run(&self, store: &Store, name: &str, mut visit: impl FnMut(&Execution) -> Result<()>) -> Result<()> {
         let (recording, models) = (store.recording(name)?, ModelCache::new(store));
         let (tests, mut lack, mut read) = (named(recording, &self.test)?, None, 0);
         for test in &tests {
@@ -124,9 +118,9 @@ impl Invariants {
             }
         }
         match (read, lack) {
-            (0, Some(lack)) => return Err(QueryError::Lack(lack).into()),
+            (0, Some(lack)) => return Err(lack.into()),
             (0, None) => {
-                return Err(Usage(format!(
+                return Err(Error::input(format!(
                     "`{name}` has no sound run\nBuild with SPECTRACE_PROBES=values, and record again."
                 ))
                 .into());
@@ -139,11 +133,11 @@ impl Invariants {
         Ok(())
     }
 
-    fn infer(&self, store: &Store, recording: &str) -> anyhow::Result<Vec<Found>> {
+    fn infer(&self, store: &Store, recording: &str) -> Result<Vec<Found>> {
         let (mut catalog, mut abstraction, grammar) =
             (FunctionCatalog::default(), OperationalAbstraction::default(), self.grammar.grammar());
         self.for_each_run(store, recording, |execution| {
-            let summary = catalog.summarize(execution).map_err(QueryError::from)?;
+            let summary = catalog.summarize(execution)?;
             abstraction.add(&catalog, &summary);
             Ok(())
         })?;
@@ -164,7 +158,7 @@ impl Invariants {
         Ok(found)
     }
 
-    fn export(&self, store: &Store, path: &Path) -> anyhow::Result<()> {
+    fn export(&self, store: &Store, path: &Path) -> Result<()> {
         let create = |ending| File::create(path.with_added_extension(ending)).map(BufWriter::new);
         let mut daikon = None;
         self.for_each_run(store, &self.recording, |execution| {
@@ -173,11 +167,10 @@ impl Invariants {
                 .take()
                 .map_or_else(|| DaikonWriter::new(create("dtrace")?, self.function.as_deref().unwrap_or_default()), Ok)
                 .at(path)?;
-            match daikon.insert(writer).add(execution) {
-                Err(DaikonError::Run(error)) => Err(QueryError::from(error).into()),
-                Err(DaikonError::Write(cause)) => Ok(Err(cause).at(path)?),
-                Ok(()) => Ok(()),
-            }
+            daikon.insert(writer).add(execution).or_else(|error| match error.cause::<io::Error>() {
+                Some(cause) => Err(io::Error::new(cause.kind(), cause.to_string())).at(path),
+                None => Err(error),
+            })
         })?;
         Ok(daikon.map_or(Ok(()), |daikon| daikon.finish(create("decls")?)).at(path)?)
     }

@@ -7,7 +7,8 @@ use std::process::ExitCode;
 
 use clap::{Args, Command};
 use clap_complete::Shell;
-use spectrace_lab::versions::At;
+use spectrace_model::AtPath;
+use spectrace_model::Result;
 
 /// Print the completions for a shell
 #[derive(Args)]
@@ -18,7 +19,7 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self, mut program: Command) -> anyhow::Result<ExitCode> {
+    pub fn run(self, mut program: Command) -> Result<ExitCode> {
         // The generator panics if it cannot write.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut program, "spectrace", &mut script);
@@ -37,7 +38,7 @@ pub struct Man {
 }
 
 impl Man {
-    pub fn run(self, program: Command) -> anyhow::Result<ExitCode> {
+    pub fn run(self, program: Command) -> Result<ExitCode> {
         fs::create_dir_all(&self.out).and_then(|()| clap_mangen::generate_to(program, &self.out)).at(&self.out)?;
         Ok(ExitCode::SUCCESS)
     }

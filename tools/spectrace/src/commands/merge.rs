@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
+use spectrace_model::Result;
 use spectrace_store::{Merged, ShardGap, Store};
 
 use crate::failure::note;
@@ -28,7 +29,7 @@ Example:
   spectrace merge one two --store .spectrace";
 
 impl Merge {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let sources: Vec<Store> = self.sources.iter().map(|folder| Store::open(folder)).collect::<Result<_, _>>()?;
         let merged = self.store.open_or_create()?.merge(&sources, |_| true)?;
         for Merged { recording, tests, dropped, has_probes, gap } in &merged {

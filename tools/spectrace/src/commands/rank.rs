@@ -6,9 +6,10 @@ use clap::Args;
 use serde_json::json;
 use spectrace_analyzer::ranking::{Formula, Granularity, Suspect, Tie, VerdictCounts, rank};
 use spectrace_engine::{ModelCache, SuspectList};
+use spectrace_model::{Error, Result};
 use spectrace_store::DEFAULT_RECORDING;
 
-use crate::failure::{Usage, note};
+use crate::failure::note;
 use crate::files::{FileFlags, note_outside};
 use crate::flags::{StoreFlags, one_of, parse_count};
 use crate::output::{Format, Table, counted};
@@ -50,7 +51,7 @@ const COLUMNS: &[&str] =
 const TEXT_TOP: usize = 20;
 
 impl Rank {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let store = self.store.open()?;
         let recording = store.recording(&self.recording)?;
         let verdicts = self.verdicts.open(&store, recording)?;
@@ -80,16 +81,16 @@ impl Rank {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn check(&self, judged: &SuspectList) -> Result<(), Usage> {
+    fn check(&self, judged: &SuspectList) -> Result<()> {
         if judged.tests.failed == 0 {
-            return Err(Usage(format!(
+            return Err(Error::input(format!(
                 "no test with probes fails in `{}`\nIf a wrong output is a failure, give --oracle RECORDING or --verdicts FILE.",
                 self.recording
             )));
         }
         if self.by == Granularity::Paths && judged.suspects.iter().all(Suspect::is_unfinished) {
-            return Err(Usage(
-                "the recording has no paths\nBuild with SPECTRACE_PROBES=path, and record again.".into(),
+            return Err(Error::input(
+                "the recording has no paths\nBuild with SPECTRACE_PROBES=path, and record again.",
             ));
         }
         Ok(())

@@ -2,9 +2,11 @@ use std::process::ExitCode;
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-use spectrace_exec::recorder::{Observer, Purpose, RunEvent, RunPlan, RunSummary, execute, interrupt};
+use spectrace_exec::interrupt;
+use spectrace_exec::recorder::{Observer, Purpose, RunEvent, RunPlan, RunSummary, execute};
 use spectrace_exec::runners::{Runner, Test};
 use spectrace_lab::slurm::{SlurmTask, TaskShard};
+use spectrace_model::Result;
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::note;
@@ -43,7 +45,7 @@ Example:
   spectrace record --slurm=16 -- ctest --test-dir build";
 
 impl Record {
-    pub fn run(self, task: Option<SlurmTask>) -> anyhow::Result<ExitCode> {
+    pub fn run(self, task: Option<SlurmTask>) -> Result<ExitCode> {
         if let Some(task) = task {
             return self.work(&task).map(|()| ExitCode::SUCCESS);
         }
@@ -59,7 +61,7 @@ impl Record {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn work(&self, task: &SlurmTask) -> anyhow::Result<()> {
+    fn work(&self, task: &SlurmTask) -> Result<()> {
         let (share, store): (TaskShard, _) = (task.order()?, task.store()?);
         let (suites, tests) = (share.suites.clone(), self.suites.list_tests(&share.suites)?);
         let (chosen, scope) = (share.remaining(&tests, &store, &self.name)?, self.suites.scope(&self.store)?);
@@ -74,7 +76,7 @@ impl Record {
         Ok(())
     }
 
-    fn record(&self, given: &[Suite]) -> anyhow::Result<()> {
+    fn record(&self, given: &[Suite]) -> Result<()> {
         let mut suites = self.suites.open(given)?;
         if suites.needs_dry_run() || self.sharding.is_given() {
             suites.dry_run()?;
@@ -116,9 +118,7 @@ struct Recorded<'a> {
 }
 
 impl Observer for Recorded<'_> {
-    type Error = anyhow::Error;
-
-    fn choose(&mut self, index: usize, test: &Test) -> anyhow::Result<bool> {
+    fn choose(&mut self, index: usize, test: &Test) -> Result<bool> {
         Ok(self.part.has(index, test))
     }
 

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use clap::Args;
 use serde_json::json;
 use spectrace_lab::bisect::{ReflectOptions, ReflectOutcome};
+use spectrace_model::Result;
 
 use crate::failure::note;
 use crate::output::{Format, Table, counted, printable};
@@ -37,7 +38,7 @@ Example:
   spectrace bisect --good v1.2 --build make --test ./check";
 
 impl Reflect {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let repository = versions::repository()?;
         if self.forget {
             note(&format!("forgot {}", counted(spectrace_lab::bisect::forget(&repository)?, "reflection")));

@@ -3,6 +3,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use spectrace_analyzer::ranking::Formula;
+use spectrace_model::Result;
 use spectrace_report::coverage::report;
 
 use crate::covering::CoverageFlags;
@@ -32,7 +33,7 @@ Example:
   xdg-open coverage/index.html";
 
 impl Report {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let source = (&self.subject.store.open()?, self.subject.recording.as_str());
         self.covering.cover(source, &self.out.join("index.html"), |covered| {
             // A store that was merged or copied has coverage to show, even where its suite cannot be listed.

@@ -5,6 +5,7 @@ use clap::Args;
 use serde_json::{Value, json};
 use spectrace_engine::{Choice, Reason, Selection};
 use spectrace_exec::runners::{Test, filters};
+use spectrace_model::Result;
 
 use crate::output::{self, Format, Table, seconds};
 use crate::selecting::{self, Subject};
@@ -32,7 +33,7 @@ Example:
 const COLUMNS: &[&str] = &["test", "kind", "reason", "file", "line", "seconds"];
 
 impl Select {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let (tests, selection) = self.subject.select()?;
         let chosen: Vec<usize> = (0..tests.len()).filter(|&index| selection.has(index)).collect();
         if self.filters {

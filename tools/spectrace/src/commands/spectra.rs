@@ -5,12 +5,12 @@ use clap::Args;
 use serde_json::{Value, json};
 use spectrace_analyzer::spectra::{self, SpectrumKind};
 use spectrace_analyzer::{Execution, RunError, TraceStep};
-use spectrace_engine::{ModelCache, QueryError};
-use spectrace_model::Mode;
+use spectrace_engine::ModelCache;
 use spectrace_model::run::Run;
+use spectrace_model::{Classify, Error, ErrorKind, Mode, Result};
 use spectrace_store::DEFAULT_RECORDING;
 
-use crate::failure::{Usage, note};
+use crate::failure::note;
 use crate::flags::StoreFlags;
 use crate::naming::named;
 use crate::output::{Format, Table, counted};
@@ -57,7 +57,7 @@ enum Shape {
 }
 
 impl Spectra {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let shape = self.shape()?;
         let store = self.store.open()?;
         let recording = store.recording(&self.recording)?;
@@ -75,10 +75,10 @@ impl Spectra {
         for name in &names {
             let Some(run) = recording.run(name)? else { continue };
             let Err(error) = self.print(&mut table, shape, name, &run, &models) else { continue };
-            match error.downcast::<RunError>() {
-                Ok(error) => return Err(anyhow::Error::from(QueryError::from(error)).context(format!("`{name}`"))),
-                Err(other) => too_weak.push((name, other.downcast::<Usage>()?)),
+            if error.cause::<RunError>().is_some() {
+                return Err(Error::new(error.kind, format!("`{name}`: {error}")));
             }
+            too_weak.push((name, error.cause::<TooWeak>().cloned().ok_or(error)?));
         }
         match too_weak.first() {
             Some(_) if table.is_empty() => return Err(too_weak.swap_remove(0).1.into()),
@@ -94,19 +94,19 @@ impl Spectra {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn shape(&self) -> Result<Shape, Usage> {
+    fn shape(&self) -> Result<Shape> {
         match (self.kind, self.full) {
             (SpectrumKind::Cps | SpectrumKind::Ets, true) => Ok(Shape::Steps),
-            (_, true) => Err(Usage("only a sequence can be printed in full\nAdd --kind cps.".into())),
-            (SpectrumKind::Cps | SpectrumKind::Ets | SpectrumKind::Frs, _) if self.function.is_some() => Err(Usage(
-                "a digest covers all functions\nLeave out --function or, for cps and ets, add --full.".into(),
-            )),
+            (_, true) => Err(Error::input("only a sequence can be printed in full\nAdd --kind cps.")),
+            (SpectrumKind::Cps | SpectrumKind::Ets | SpectrumKind::Frs, _) if self.function.is_some() => Err(
+                Error::input("a digest covers all functions\nLeave out --function or, for cps and ets, add --full."),
+            ),
             (SpectrumKind::Cps | SpectrumKind::Ets | SpectrumKind::Frs, _) => Ok(Shape::Digests),
             _ => Ok(Shape::Elements),
         }
     }
 
-    fn print(&self, table: &mut Table, shape: Shape, name: &str, run: &Run, models: &ModelCache) -> anyhow::Result<()> {
+    fn print(&self, table: &mut Table, shape: Shape, name: &str, run: &Run, models: &ModelCache) -> Result<()> {
         let soundness = run.soundness();
         let print_digest = |table: &mut Table, digest: String| {
             let cells = [json!(name), json!(digest), json!(run.outcome.to_string()), json!(soundness)];
@@ -148,7 +148,7 @@ impl Spectra {
         Ok(())
     }
 
-    fn print_steps(&self, table: &mut Table, name: &str, execution: &Execution) -> anyhow::Result<()> {
+    fn print_steps(&self, table: &mut Table, name: &str, execution: &Execution) -> Result<()> {
         let threads = (1..).zip(&execution.run.sequences);
         for (thread, sequence) in threads.filter(|(thread, _)| self.thread.is_none_or(|wanted| wanted == *thread)) {
             table.heading(&format!("  thread {thread}"))?;
@@ -179,9 +179,19 @@ impl Spectra {
     }
 }
 
-fn require(kind: SpectrumKind, mode: Option<Mode>) -> Result<(), Usage> {
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+struct TooWeak(String);
+
+impl Classify for TooWeak {
+    fn classify(&self) -> ErrorKind {
+        ErrorKind::BadInput
+    }
+}
+
+fn require(kind: SpectrumKind, mode: Option<Mode>) -> Result<(), TooWeak> {
     match (kind.needs(), mode) {
-        (Some(needed), Some(mode)) if mode < needed => Err(Usage(format!(
+        (Some(needed), Some(mode)) if mode < needed => Err(TooWeak(format!(
             "`{mode}` probes cannot tell the spectrum `{kind}`\n\
              Build everything again with SPECTRACE_PROBES={needed}, and record again."
         ))),

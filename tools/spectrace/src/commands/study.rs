@@ -7,10 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use clap::Args;
-use spectrace_exec::recorder::interrupt;
+use spectrace_exec::interrupt;
 use spectrace_lab::slurm::SlurmTask;
 use spectrace_lab::study::{RunSettings, SamplingSettings, StudyEvent, StudyOptions, StudyTotals};
-use spectrace_model::Mode;
+use spectrace_model::{ErrorKind, Mode, Result};
 
 use crate::failure::note;
 use crate::flags::{parse_count, parse_seconds, parse_words};
@@ -73,7 +73,7 @@ Example:
 const RUNS_IN_STEP: usize = 50;
 
 impl Study {
-    pub fn run(self, task: Option<SlurmTask>) -> anyhow::Result<ExitCode> {
+    pub fn run(self, task: Option<SlurmTask>) -> Result<ExitCode> {
         let settings = StudyOptions {
             subject: self.subject,
             out: self.out,
@@ -118,7 +118,7 @@ impl Study {
             }
         });
         bar.finish_and_clear();
-        if totals.as_ref().is_err_and(|error| error.is_interrupt()) {
+        if totals.as_ref().is_err_and(|error| error.kind == ErrorKind::Interrupted) {
             note("interrupted: run the same command again to resume");
             return Ok(ExitCode::SUCCESS);
         }

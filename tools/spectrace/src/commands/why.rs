@@ -3,6 +3,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use spectrace_exec::runners::Test;
+use spectrace_model::Result;
 
 use super::select;
 use crate::naming::find;
@@ -26,7 +27,7 @@ Example:
   spectrace why Parser.RejectsEmptyInput";
 
 impl Why {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let (tests, selection) = self.subject.select()?;
         let index = find(&tests.iter().map(|test: &Test| test.name.as_str()).collect::<Vec<_>>(), &self.test)?;
         let (test, choice) = (&tests[index], &selection.choices[index]);

@@ -2,6 +2,7 @@ use std::io;
 use std::path::PathBuf;
 
 use spectrace_model::record::RecordError;
+use spectrace_model::{Classify, ErrorKind};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{} {problem}", path.display())]
@@ -38,10 +39,11 @@ impl ImageError {
                 | ImageProblem::Model(RecordError::Older)
         )
     }
+}
 
-    /// Whether the fault is in what the user gave, and not in the surroundings.
-    pub fn is_bad_input(&self) -> bool {
-        !matches!(self.problem, ImageProblem::Unreadable(_))
+impl Classify for ImageError {
+    fn classify(&self) -> ErrorKind {
+        ErrorKind::bad_input_if(!matches!(self.problem, ImageProblem::Unreadable(_)))
     }
 }
 

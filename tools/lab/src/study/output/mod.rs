@@ -9,25 +9,23 @@ mod tables;
 
 use std::{fs, io};
 
-use crate::versions::{At, check_interrupt, remove_folder};
-pub use summary::StudyTotals;
-use summary::VersionSummary;
+use spectrace_exec::interrupt;
+use spectrace_model::{AtPath, Result};
 
-use crate::study::StudyError;
 use crate::study::context::Study;
 use crate::study::criteria::{self, CriteriaComparison};
 use crate::study::folder::ResultsKey;
+use crate::versions::remove_folder;
+use summary::VersionSummary;
 
-pub fn write(
-    study: &Study,
-    keys: &[ResultsKey],
-    comparisons: &[CriteriaComparison],
-) -> Result<StudyTotals, StudyError> {
+pub use summary::StudyTotals;
+
+pub fn write(study: &Study, keys: &[ResultsKey], comparisons: &[CriteriaComparison]) -> Result<StudyTotals> {
     let out = &study.folder.path;
     let (mut tables, mut matrix) = (tables::Tables::new(out).at(out)?, matrix::FaultMatrix::default());
     let mut versions = Vec::new();
     for &key in keys {
-        check_interrupt()?;
+        interrupt::check()?;
         let findings = study.folder.load(key).ok_or(io::ErrorKind::InvalidData).at(out.join("findings"))?;
         tables.add(&findings).at(out)?;
         matrix.add(&findings);

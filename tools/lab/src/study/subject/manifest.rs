@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::versions::{At, Layer, Repository, VersionError};
 use serde::Deserialize;
-use spectrace_model::Suite;
+use spectrace_model::{AtPath, Error, Result, Suite};
 use toml::Spanned;
 
 use super::{Release, Subject, SubjectTests, Version, matching, name_of};
-use crate::study::StudyError;
+use crate::versions::{Layer, Repository, VersionError};
 
 pub const FILE: &str = "study.toml";
 
@@ -62,9 +61,8 @@ struct Reader<'a> {
     folder: PathBuf,
 }
 
-pub fn read(path: &Path) -> Result<Subject, StudyError> {
-    let unreadable =
-        |cause| StudyError::Input(format!("cannot read {}: {cause}\nSave it as UTF-8 text.", path.display()));
+pub fn read(path: &Path) -> Result<Subject> {
+    let unreadable = |cause| Error::input(format!("cannot read {}: {cause}\nSave it as UTF-8 text.", path.display()));
     let text = &spectrace_exec::runners::read_typed_text(path).map_err(unreadable)?;
     let folder = path.canonicalize().at(path)?.parent().map(Path::to_owned).unwrap_or_default();
     let reader = Reader { path, text, folder };
@@ -80,7 +78,7 @@ pub fn read(path: &Path) -> Result<Subject, StudyError> {
 }
 
 impl Reader<'_> {
-    fn subject(&self, manifest: &Manifest) -> Result<Subject, StudyError> {
+    fn subject(&self, manifest: &Manifest) -> Result<Subject> {
         let suites = self.suites(manifest)?;
         let cargo_build = suites.iter().find_map(|suite| match suite {
             Suite::Cargo(arguments) => shlex::try_join(arguments.iter().map(String::as_str)).ok(),
@@ -112,7 +110,7 @@ impl Reader<'_> {
         })
     }
 
-    fn suites(&self, manifest: &Manifest) -> Result<Vec<Suite>, StudyError> {
+    fn suites(&self, manifest: &Manifest) -> Result<Vec<Suite>> {
         let of = |paths: &Option<Texts>, kind: &dyn Fn(PathBuf) -> Suite| -> Vec<Suite> {
             listed(paths.as_ref()).into_iter().map(|path| kind(path.into())).collect()
         };
@@ -139,8 +137,8 @@ impl Reader<'_> {
         }
     }
 
-    fn releases(&self, manifest: &Manifest, suites: &[Suite]) -> Result<Vec<Release>, StudyError> {
-        let find_all = |entries: &Option<Spanned<Texts>>| -> Result<Vec<_>, StudyError> {
+    fn releases(&self, manifest: &Manifest, suites: &[Suite]) -> Result<Vec<Release>> {
+        let find_all = |entries: &Option<Spanned<Texts>>| -> Result<Vec<_>> {
             let Some(entries) = entries else { return Ok(Vec::new()) };
             let find = |entry: &String| self.find(manifest, entry, entries.span().start);
             Ok(listed(Some(entries.get_ref())).iter().map(find).collect::<Result<Vec<_>, _>>()?.concat())
@@ -182,7 +180,7 @@ impl Reader<'_> {
     }
 
     /// The folders or patches that match a glob, or else a revision or a range of them.
-    fn find(&self, manifest: &Manifest, entry: &str, offset: usize) -> Result<Vec<(String, Layer)>, StudyError> {
+    fn find(&self, manifest: &Manifest, entry: &str, offset: usize) -> Result<Vec<(String, Layer)>> {
         let paths = if self.folder.join(entry).exists() {
             vec![self.folder.join(entry)]
         } else {
@@ -197,7 +195,12 @@ impl Reader<'_> {
         }
         let folder = self.folder.join(manifest.repository.clone().unwrap_or_default());
         match commits(&folder, entry) {
-            Err(VersionError::NoRepository { .. } | VersionError::UnknownRevision(_)) => {
+            Err(error)
+                if matches!(
+                    error.cause(),
+                    Some(VersionError::NoRepository { .. } | VersionError::UnknownRevision(_))
+                ) =>
+            {
                 let advice = "Give a path from the manifest's folder, or set `repository` to where the commits are.";
                 Err(self.error(offset, format!("`{entry}` is no folder, patch or revision\n{advice}")))
             }
@@ -205,21 +208,21 @@ impl Reader<'_> {
         }
     }
 
-    fn words(&self, text: &str, offset: usize) -> Result<Vec<String>, StudyError> {
+    fn words(&self, text: &str, offset: usize) -> Result<Vec<String>> {
         shlex::split(text).ok_or_else(|| self.error(offset, "a quote is not closed\nWrite the words as for a shell."))
     }
 
-    fn lacks(&self, what: &str, example: &str) -> StudyError {
-        StudyError::Input(format!("{} names no {what}\nAdd a line such as `{example}`.", self.path.display()))
+    fn lacks(&self, what: &str, example: &str) -> Error {
+        Error::input(format!("{} names no {what}\nAdd a line such as `{example}`.", self.path.display()))
     }
 
-    fn error(&self, offset: usize, message: impl std::fmt::Display) -> StudyError {
-        StudyError::at_line(self.path, spectrace_exec::runners::line_at(self.text, offset), message)
+    fn error(&self, offset: usize, message: impl std::fmt::Display) -> Error {
+        Error::at_line(self.path, spectrace_exec::runners::line_at(self.text, offset), message)
     }
 }
 
 /// Unlike git's, a range has its start. It follows first parents, so that each version comes from the one before.
-fn commits(folder: &Path, entry: &str) -> Result<Vec<(String, Layer)>, VersionError> {
+fn commits(folder: &Path, entry: &str) -> Result<Vec<(String, Layer)>> {
     let repository = Repository::open(folder)?;
     let layer = |id: String| Layer::Commit { repository: repository.clone(), id };
     let Some((start, end)) = entry.split_once("..") else {

@@ -9,12 +9,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::versions::{At, Layer, tree_digest};
-use spectrace_model::Fingerprint;
-use spectrace_model::Suite;
-pub use universe::Universe;
+use spectrace_model::{AtPath, Error, Fingerprint, Result, Suite};
 
-use crate::study::StudyError;
+use crate::versions::{Layer, tree_digest};
+
+pub use universe::Universe;
 
 #[derive(Default)]
 pub struct Subject {
@@ -63,13 +62,13 @@ impl Version {
 }
 
 impl Subject {
-    pub fn read(path: &Path, universe: Option<&Path>) -> Result<Self, StudyError> {
+    pub fn read(path: &Path, universe: Option<&Path>) -> Result<Self> {
         let manifest = if path.is_file() { path.into() } else { path.join(manifest::FILE) };
         let subject = match (manifest.is_file(), universe) {
             (true, None) => manifest::read(&manifest)?,
             (true, Some(_)) => {
                 let message = "names the tests\nLeave out --universe, which is for SIR's layout.";
-                return Err(StudyError::Input(format!("{} {message}", manifest.display())));
+                return Err(Error::input(format!("{} {message}", manifest.display())));
             }
             (false, _) => sir::read(path, universe)?,
         };
@@ -77,9 +76,7 @@ impl Subject {
         let repeated =
             subject.versions().find(|version| !names.insert(&version.name)).map(|version| version.name.clone());
         match repeated {
-            Some(name) => {
-                Err(StudyError::Input(format!("two versions are named `{name}`\nRename one, or leave it out.")))
-            }
+            Some(name) => Err(Error::input(format!("two versions are named `{name}`\nRename one, or leave it out."))),
             None => Ok(subject),
         }
     }
@@ -89,7 +86,7 @@ impl Subject {
     }
 
     /// Of all that the runs depend on, and not of where it is.
-    pub fn fingerprint(&self) -> Result<Fingerprint, StudyError> {
+    pub fn fingerprint(&self) -> Result<Fingerprint> {
         let mut parts = vec![Fingerprint::of(format!(
             "({:?}, {:?}, {})",
             self.build,

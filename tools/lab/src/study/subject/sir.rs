@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::versions::{At, Layer};
+use spectrace_model::{AtPath, Error, Result};
 
 use super::{Release, Subject, SubjectTests, Universe, Version, language, manifest, matching, name_of};
-use crate::study::StudyError;
+use crate::versions::Layer;
 
 const ORIGINAL: &str = "source.alt/source.orig";
 const VERSIONS: &str = "versions.alt/versions.orig";
@@ -30,7 +30,7 @@ if [ ! -f "$name.exe" ]; then
   ln "$1" "$name.exe"
 fi"#;
 
-pub fn read(given: &Path, universe: Option<&Path>) -> Result<Subject, StudyError> {
+pub fn read(given: &Path, universe: Option<&Path>) -> Result<Subject> {
     let seeded: Vec<PathBuf> = numbered(&given.join(SEEDED_VERSIONS));
     if seeded.is_empty() && !given.join(ORIGINAL).is_dir() {
         let why = match given.exists() {
@@ -38,10 +38,10 @@ pub fn read(given: &Path, universe: Option<&Path>) -> Result<Subject, StudyError
             false => "it does not exist".into(),
         };
         let advice = format!("Name a folder in SIR's layout, or describe the versions in a {}.", manifest::FILE);
-        return Err(StudyError::Input(format!("{} is no subject: {why}\n{advice}", given.display())));
+        return Err(Error::input(format!("{} is no subject: {why}\n{advice}", given.display())));
     }
     let folder = given.canonicalize().at(given)?;
-    let release = |name: String, source: &Path| -> Result<Release, StudyError> {
+    let release = |name: String, source: &Path| -> Result<Release> {
         let universe = Universe::read(&universe.map_or_else(|| find_universe(given, &name), |path| Ok(path.into()))?)?;
         let mut layers = vec![in_source(source)];
         layers.extend(universe.has_language().then(|| language::layers(&folder)).into_iter().flatten());
@@ -53,7 +53,7 @@ pub fn read(given: &Path, universe: Option<&Path>) -> Result<Subject, StudyError
         original.faults = numbered(&folder.join(VERSIONS)).iter().map(fault).collect();
         if original.faults.is_empty() {
             let message = "has no versions\nPut each in a folder of its own there: v1, v2 and so on.";
-            return Err(StudyError::Input(format!("{} {message}", given.join(VERSIONS).display())));
+            return Err(Error::input(format!("{} {message}", given.join(VERSIONS).display())));
         }
         vec![original]
     } else {
@@ -81,17 +81,17 @@ fn numbered(folder: &Path) -> Vec<PathBuf> {
     matching(folder, "v[0-9]*").into_iter().filter(|path| path.is_dir()).collect()
 }
 
-fn find_universe(folder: &Path, version: &str) -> Result<PathBuf, StudyError> {
+fn find_universe(folder: &Path, version: &str) -> Result<PathBuf> {
     let plans = folder.join("testplans.alt");
     let patterns = [&format!("{version}/*universe"), &format!("{version}.*universe"), "universe", "*universe"];
     let found =
         patterns.into_iter().find_map(|pattern| matching(&plans, pattern).into_iter().find(|path| path.is_file()));
     let message = "has no universe\nPut one there, with one test a line, or name it with --universe.";
-    found.ok_or_else(|| StudyError::Input(format!("{} {message}", plans.display())))
+    found.ok_or_else(|| Error::input(format!("{} {message}", plans.display())))
 }
 
 /// Each fault has a line of its own in the header, so that any of them can be merged.
-fn with_seeds(mut release: Release, source: &Path) -> Result<Release, StudyError> {
+fn with_seeds(mut release: Release, source: &Path) -> Result<Release> {
     let path = source.join(SEEDS);
     let text = if path.exists() { fs::read(&path).at(&path)? } else { Vec::new() };
     let (text, mut seen) = (String::from_utf8_lossy(&text), BTreeSet::new());

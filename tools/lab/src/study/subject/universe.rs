@@ -4,11 +4,9 @@ use std::path::Path;
 use std::process::{self, Stdio};
 
 use spectrace_exec::runners::{EntryId, RunnerEntry, Test, TestCommand};
-use spectrace_model::quoted;
+use spectrace_model::{AtPath, Error, Result, quoted};
 
 use super::language::{self, Script};
-use crate::study::StudyError;
-use crate::versions::At;
 
 #[derive(Clone, Debug)]
 pub struct Universe(Vec<Case>);
@@ -22,18 +20,18 @@ struct Case {
 }
 
 impl Universe {
-    pub fn read(path: &Path) -> Result<Self, StudyError> {
+    pub fn read(path: &Path) -> Result<Self> {
         let bytes = spectrace_exec::runners::read_typed(path).at(path)?;
         let first_fault = str::from_utf8(&bytes).map_or_else(|error| Some(error.valid_up_to()), |text| text.find('\0'));
         if let Some(offset) = first_fault {
             let line = spectrace_exec::runners::line_at(&bytes, offset);
-            return Err(StudyError::at_line(path, line, "this is not UTF-8 text\nSave the file as UTF-8."));
+            return Err(Error::at_line(path, line, "this is not UTF-8 text\nSave the file as UTF-8."));
         }
         let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
         let lines = (1..).zip(text.lines().map(|line| line.trim_start_matches('\u{feff}').trim_start()));
         let lines: Vec<(usize, &str)> = lines.filter(|(_, line)| !line.is_empty()).collect();
         if lines.is_empty() {
-            return Err(StudyError::Input(format!("{} has no tests\nWrite one test a line.", path.display())));
+            return Err(Error::input(format!("{} has no tests\nWrite one test a line.", path.display())));
         }
         // A plain test may look like the language by chance, but not most of them.
         let has_language = 2 * lines.iter().filter(|(_, line)| language::starts_field(line)).count() >= lines.len();
@@ -41,7 +39,7 @@ impl Universe {
             let case =
                 has_language.then(|| line.parse()).transpose().map(|script| Case { number, text: line.into(), script });
             let checked = case.and_then(|case| check_syntax(&case.line("./program")).map(|()| case));
-            checked.map_err(|problem| StudyError::at_line(path, number, problem))
+            checked.map_err(|problem| Error::at_line(path, number, problem))
         };
         Ok(Self(lines.into_iter().map(case).collect::<Result<_, _>>()?))
     }

@@ -3,16 +3,16 @@
 use std::io::Write;
 use std::path::Path;
 
-use crate::{Column, ColumnType, TableFile, cells, spreadsheet_text};
 use spectrace_analyzer::source_map::LineId;
-use spectrace_model::IdVec;
+use spectrace_model::{IdVec, Result};
 
 use super::{create, make_parent, one_line};
+use crate::coverage::CoverageSummary;
 use crate::coverage::view::CoverageView;
-use crate::coverage::{CoverageSummary, WriteError};
+use crate::{Column, ColumnType, TableFile, cells, spreadsheet_text};
 
 /// The three files of GZoltar's text report. It has no place for a test without a verdict.
-pub fn gzoltar(view: &CoverageView, folder: &Path) -> Result<CoverageSummary, WriteError> {
+pub fn gzoltar(view: &CoverageView, folder: &Path) -> Result<CoverageSummary> {
     // Its readers split at commas, and know no quotes.
     let field = |text: &str| spreadsheet_text(&one_line(text).replace(',', ";").replace('"', "'")).into_owned();
     let lines = &view.merged.source_map.lines;
@@ -50,7 +50,7 @@ const COLUMNS: &[Column] = &[
 ];
 
 /// A row for each line that a test ran, and one without a test for each line that none did.
-pub fn parquet(view: &CoverageView, path: &Path) -> Result<CoverageSummary, WriteError> {
+pub fn parquet(view: &CoverageView, path: &Path) -> Result<CoverageSummary> {
     make_parent(path)?;
     let mut table = TableFile::parquet(path, COLUMNS)?;
     let mut row = |test: Option<&str>, verdict: Option<&str>, (line, count): (LineId, i64)| {

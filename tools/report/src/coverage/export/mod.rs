@@ -9,10 +9,11 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use spectrace_model::{Error, Result};
 use strum::{EnumString, VariantNames};
 
 use crate::coverage::view::{ByFile, CoverageView};
-use crate::coverage::{CoverageError, CoverageRequest, CoverageSummary, WriteError};
+use crate::coverage::{CoverageRequest, CoverageSummary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -27,8 +28,8 @@ pub enum ExportFormat {
 
 type Out = BufWriter<File>;
 
-pub fn export(subject: &CoverageRequest, format: ExportFormat, path: &Path) -> Result<CoverageSummary, CoverageError> {
-    let view = || Ok::<_, WriteError>(CoverageView::new(subject, subject.is_current)?);
+pub fn export(subject: &CoverageRequest, format: ExportFormat, path: &Path) -> Result<CoverageSummary> {
+    let view = || Ok::<_, Error>(CoverageView::new(subject, subject.is_current)?);
     let totals = |write: &dyn Fn(&ByFile, &mut Out) -> io::Result<()>| {
         let view = view()?;
         let mut out = create(path)?;
@@ -45,7 +46,7 @@ pub fn export(subject: &CoverageRequest, format: ExportFormat, path: &Path) -> R
         ExportFormat::Perfetto => stacks::perfetto(subject, path),
         ExportFormat::Folded => stacks::folded(subject, path),
     };
-    written.map_err(|stop| stop.at(path))
+    written.map_err(|error| super::naming_output(error, path))
 }
 
 fn create(path: &Path) -> io::Result<Out> {

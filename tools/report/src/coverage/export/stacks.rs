@@ -7,11 +7,11 @@ use rustc_hash::FxHashMap;
 use serde_json::json;
 use spectrace_analyzer::Execution;
 use spectrace_analyzer::calls::{CallEvent, Callee};
-use spectrace_engine::{MissingProbes, QueryError};
-use spectrace_model::Mode;
+use spectrace_engine::MissingProbes;
+use spectrace_model::{Mode, Result};
 
 use super::{create, one_line};
-use crate::coverage::{CoverageError, CoverageRequest, CoverageSummary, WriteError};
+use crate::coverage::{CoverageError, CoverageRequest, CoverageSummary};
 
 /// This many make a file of about a gigabyte.
 const MAX_EVENTS: u64 = 20_000_000;
@@ -19,7 +19,7 @@ const MAX_EVENTS: u64 = 20_000_000;
 const MAX_DEPTH: usize = 512;
 
 /// The JSON trace format that Perfetto and Chrome read, with a process for each test.
-pub fn perfetto(subject: &CoverageRequest, path: &Path) -> Result<CoverageSummary, WriteError> {
+pub fn perfetto(subject: &CoverageRequest, path: &Path) -> Result<CoverageSummary> {
     let mut events = 0;
     each_test(subject, Mode::Trace, |_, execution| {
         events += execution.run.sequences.iter().map(|sequence| sequence.events).sum::<u64>();
@@ -42,7 +42,7 @@ pub fn perfetto(subject: &CoverageRequest, path: &Path) -> Result<CoverageSummar
         for sequence in &execution.run.sequences {
             let mut now = 0;
             thread += 1;
-            execution.walk_calls::<WriteError>(sequence, |step| {
+            execution.walk_calls::<spectrace_model::Error>(sequence, |step| {
                 let place = format_args!("\"pid\":{process},\"tid\":{thread},\"ts\":{now}");
                 match step {
                     CallEvent::Enter(callee) | CallEvent::Leave(callee) => {
@@ -63,7 +63,7 @@ pub fn perfetto(subject: &CoverageRequest, path: &Path) -> Result<CoverageSummar
 }
 
 /// Without a trace there are no stacks, and each function stands alone.
-pub fn folded(subject: &CoverageRequest, path: &Path) -> Result<CoverageSummary, WriteError> {
+pub fn folded(subject: &CoverageRequest, path: &Path) -> Result<CoverageSummary> {
     let mut stacks = Stacks { nodes: vec![Stack::default()], children: FxHashMap::default() };
     let outcome = each_test(subject, Mode::Branch, |_, execution| {
         // A callee's name is looked up once for each test and stack.
@@ -80,7 +80,7 @@ pub fn folded(subject: &CoverageRequest, path: &Path) -> Result<CoverageSummary,
         }
         for sequence in &execution.run.sequences {
             let (mut stack, mut depth) = (ROOT, 0);
-            execution.walk_calls::<WriteError>(sequence, |step| {
+            execution.walk_calls::<spectrace_model::Error>(sequence, |step| {
                 match step {
                     CallEvent::Enter(callee) if depth < MAX_DEPTH => {
                         (stack, depth) = (child(&mut stacks, stack, callee), depth + 1)
@@ -108,8 +108,8 @@ pub fn folded(subject: &CoverageRequest, path: &Path) -> Result<CoverageSummary,
 fn each_test(
     subject: &CoverageRequest,
     needed: Mode,
-    mut visit: impl FnMut(&str, &Execution) -> Result<(), WriteError>,
-) -> Result<CoverageSummary, WriteError> {
+    mut visit: impl FnMut(&str, &Execution) -> Result<()>,
+) -> Result<CoverageSummary> {
     let mut outcome = CoverageSummary::default();
     for test in subject.tests {
         let Some(run) = subject.recording.run(&test.name)?.filter(|run| run.doubt.is_none()) else {
@@ -117,7 +117,7 @@ fn each_test(
             continue;
         };
         let execution = subject.models.execution(&run)?;
-        MissingProbes::of(&execution, needed).map_or(Ok(()), |lack| Err(QueryError::from(lack)))?;
+        MissingProbes::of(&execution, needed).map_or(Ok(()), Err)?;
         visit(&test.name, &execution)?;
         outcome.tests.counted += 1;
     }

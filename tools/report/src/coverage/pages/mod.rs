@@ -16,10 +16,10 @@ use spectrace_analyzer::ranking::{Formula, Granularity, SuspectCounts, Tie, Verd
 use spectrace_analyzer::source_map::LineId;
 use spectrace_engine::Selection;
 use spectrace_exec::runners::Test;
-use spectrace_model::IdVec;
+use spectrace_model::{IdVec, Result};
 
 use crate::coverage::view::{ByFile, CoverageView};
-use crate::coverage::{CoverageError, CoverageRequest, CoverageSummary, WriteError};
+use crate::coverage::{CoverageError, CoverageRequest, CoverageSummary};
 
 /// Its presence marks a folder as a report, which the next one may replace.
 const SCRIPT: &str = "spectrace.js";
@@ -55,25 +55,20 @@ pub fn report(
     formula: Formula,
     selected: &Selected,
     folder: &Path,
-) -> Result<CoverageSummary, CoverageError> {
+) -> Result<CoverageSummary> {
     if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) && !folder.join(SCRIPT).exists() {
-        return Err(CoverageError::Occupied(folder.into()));
+        return Err(CoverageError::Occupied(folder.into()).into());
     }
     // The source is shown as it is now, so the lines must be those of the binaries as they are now.
     let view = CoverageView::new(subject, true)?;
     let lines = view.is_kept.values().iter().filter(|&&is_kept| is_kept).count();
     if lines * subject.tests.len() > MAX_PAIRS {
-        return Err(CoverageError::LargeReport(subject.tests.len(), lines));
+        return Err(CoverageError::LargeReport(subject.tests.len(), lines).into());
     }
-    write(&view, formula, selected, folder).map_err(|stop| stop.at(folder))
+    write(&view, formula, selected, folder).map_err(|error| super::naming_output(error, folder))
 }
 
-fn write(
-    view: &CoverageView,
-    formula: Formula,
-    selected: &Selected,
-    folder: &Path,
-) -> Result<CoverageSummary, WriteError> {
+fn write(view: &CoverageView, formula: Formula, selected: &Selected, folder: &Path) -> Result<CoverageSummary> {
     fs::create_dir_all(folder)?;
     fs::write(folder.join(SCRIPT), include_str!("spectrace.js"))?;
 

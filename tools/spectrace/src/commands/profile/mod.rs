@@ -15,13 +15,14 @@ use clap::{Args, ValueEnum};
 use spectrace_analyzer::Execution;
 use spectrace_analyzer::changes::Comparison;
 use spectrace_analyzer::profile::{self, SortKey};
-use spectrace_engine::{ModelCache, QueryError, paired_images};
+use spectrace_engine::{ModelCache, paired_images};
+use spectrace_exec::interrupt;
 use spectrace_exec::recorder::foreground::Foreground;
-use spectrace_exec::recorder::{RecorderError, interrupt};
 use spectrace_model::run::{Doubt, Run};
+use spectrace_model::{Error, Result};
 use spectrace_store::{Store, StoreError, StoreProblem};
 
-use crate::failure::{Usage, note};
+use crate::failure::note;
 use crate::flags::{StoreFlags, parse_seconds};
 use crate::output::{self, Format, Out, counted};
 use report::Report;
@@ -81,7 +82,7 @@ enum By {
 }
 
 impl Profile {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let store = if self.command.is_empty() { self.store.open() } else { self.store.open_or_create() };
         let store = store.map_err(|error| or_no_profile(error, &self.name))?;
         // What can be refused is refused before a long run.
@@ -93,7 +94,7 @@ impl Profile {
         let models = ModelCache::new(&store);
         let execution = trusted(&models, &command, &run)?;
         let order = if self.by == By::Count { SortKey::Count } else { SortKey::Instructions };
-        let mut profile = profile::Profile::new(&execution, order).map_err(QueryError::from)?;
+        let mut profile = profile::Profile::new(&execution, order)?;
         if profile.spots.is_empty() {
             return Err(rebuild::advice(&command, &execution).into());
         }
@@ -114,12 +115,14 @@ impl Profile {
     }
 
     /// Gives the command as a shell would spell it, and its run.
-    fn record(&self, store: &Store) -> anyhow::Result<(String, Run)> {
+    fn record(&self, store: &Store) -> Result<(String, Run)> {
         if store.recording(&self.name).is_ok() && !store.remembered_suites(&self.name)?.is_empty() {
-            return Err(Usage(format!("`{}` is a recording of tests\nGive --as another name.", self.name)).into());
+            return Err(
+                Error::input(format!("`{}` is a recording of tests\nGive --as another name.", self.name)).into()
+            );
         }
         let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy()).collect();
-        let line = shlex::try_join(words.iter().map(AsRef::as_ref))?;
+        let line = spectrace_model::quoted(&words);
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]);
         if self.format != Format::Text && self.output.is_none() {
@@ -145,25 +148,25 @@ impl Profile {
         writer.finish([command])
     }
 
-    fn saved(&self, store: &Store, name: &str) -> anyhow::Result<(String, Run)> {
+    fn saved(&self, store: &Store, name: &str) -> Result<(String, Run)> {
         let mut runs = store.recording(name).map_err(|error| or_no_profile(error, name))?.runs()?;
         match (runs.next(), runs.next()) {
             (Some(only), None) => Ok(only?),
-            _ => Err(Usage(format!(
+            _ => Err(Error::input(format!(
                 "`{name}` is not the recording of one command\nMake one with `spectrace profile --as NAME -- CMD`."
             ))
             .into()),
         }
     }
 
-    fn out(&self) -> Result<Out, RecorderError> {
+    fn out(&self) -> Result<Out> {
         let Some(path) = &self.output else { return Ok(output::stdout()) };
-        let file = File::create(path).map_err(|cause| RecorderError::Report { path: path.clone(), cause })?;
+        let file = File::create(path).map_err(|cause| Error::cannot_write(path, cause))?;
         Ok(BufWriter::new(Box::new(file)))
     }
 }
 
-fn trusted<'a>(models: &'a ModelCache, command: &str, run: &'a Run) -> anyhow::Result<Execution<'a>> {
+fn trusted<'a>(models: &'a ModelCache, command: &str, run: &'a Run) -> Result<Execution<'a>> {
     let advice = match &run.doubt {
         None => return Ok(models.execution(run)?),
         Some(Doubt::NoProbes) => "Build it with SPECTRACE_PROBES=path, and CC=spectrace-cc or `spectrace cargo`.",
@@ -171,25 +174,25 @@ fn trusted<'a>(models: &'a ModelCache, command: &str, run: &'a Run) -> anyhow::R
         Some(_) => "Build it again with SPECTRACE_PROBES=path, and leave its binaries alone while it runs.",
     };
     let doubt = run.doubt.iter().map(|doubt| doubt.to_string().replace("the test", "it")).collect::<String>();
-    Err(Usage(format!("`{command}` has no profile: {doubt}\n{advice}")).into())
+    Err(Error::input(format!("`{command}` has no profile: {doubt}\n{advice}")).into())
 }
 
-fn compare(old: &Execution, new: &Execution, order: SortKey, old_command: &str) -> anyhow::Result<profile::Profile> {
+fn compare(old: &Execution, new: &Execution, order: SortKey, old_command: &str) -> Result<profile::Profile> {
     let compared = |(one, other): (usize, usize)| {
         (one, other, Comparison::new(old.programs[one].clone(), new.programs[other].clone()))
     };
     let pairs: Vec<_> = paired_images(&old.run.images, &new.run.images).into_iter().map(compared).collect();
-    let profile = profile::Profile::compare(old, new, &pairs, order).map_err(QueryError::from)?;
+    let profile = profile::Profile::compare(old, new, &pairs, order)?;
     if profile.instructions_before == Some(0) { Err(rebuild::advice(old_command, old).into()) } else { Ok(profile) }
 }
 
 /// The store's own advice is to record tests.
-fn or_no_profile(error: StoreError, name: &str) -> anyhow::Error {
+fn or_no_profile(error: StoreError, name: &str) -> Error {
     match error.problem {
-        StoreProblem::Missing | StoreProblem::NoRecordings | StoreProblem::UnknownRecording { .. } => {
-            Usage(format!("no profile is saved as `{name}`\nMake one with `spectrace profile --as {name} -- CMD`."))
-                .into()
-        }
+        StoreProblem::Missing | StoreProblem::NoRecordings | StoreProblem::UnknownRecording { .. } => Error::input(
+            format!("no profile is saved as `{name}`\nMake one with `spectrace profile --as {name} -- CMD`."),
+        )
+        .into(),
         _ => error.into(),
     }
 }

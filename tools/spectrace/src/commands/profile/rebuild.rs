@@ -4,14 +4,12 @@ use std::path::Path;
 
 use spectrace_analyzer::Execution;
 use spectrace_engine::build_command;
-use spectrace_model::Mode;
-
-use crate::failure::Usage;
+use spectrace_model::{Error, Mode};
 
 /// For a run that gave no counts.
-pub fn advice(command: &str, execution: &Execution) -> Usage {
+pub fn advice(command: &str, execution: &Execution) -> Error {
     let mut images = execution.programs.iter().zip(&execution.run.images);
-    Usage(match images.find(|(program, _)| program.weakest_mode() == Some(Mode::Hit)) {
+    Error::input(match images.find(|(program, _)| program.weakest_mode() == Some(Mode::Hit)) {
         Some((_, image)) => format!(
             "{} has `hit` probes, which do not count\nBuild it again: SPECTRACE_PROBES=path {}",
             image.path,

@@ -12,9 +12,10 @@ use spectrace_analyzer::suites::{Criteria, Criterion};
 use spectrace_engine::LoadedPool;
 use spectrace_lab::difftest::{ProgramUnderTest, SuiteGenerator};
 use spectrace_lab::study::criteria::STOP_AFTER;
+use spectrace_model::{Error, Result};
 
 use super::PoolFlags;
-use crate::failure::{Usage, note};
+use crate::failure::note;
 use crate::flags::parse_count;
 use crate::generating::GeneratorFlags;
 use crate::output::{Format, Table, counted};
@@ -82,16 +83,16 @@ pub struct Coverage {
 }
 
 impl Choice {
-    fn size(&self) -> Result<usize, Usage> {
+    fn size(&self) -> Result<usize> {
         match self.size {
             None if self.by.has(Criterion::Random) => {
-                Err(Usage("`random` keeps every test\nSay how many with --size N.".into()))
+                Err(Error::input("`random` keeps every test\nSay how many with --size N."))
             }
             size => Ok(size.map_or(usize::MAX, NonZeroUsize::get)),
         }
     }
 
-    fn load(&self) -> anyhow::Result<(LoadedPool, Grammar)> {
+    fn load(&self) -> Result<(LoadedPool, Grammar)> {
         Ok((self.pool.load(&self.pool.store.open()?, &self.by.0, &[])?, self.pool.grammar.grammar()))
     }
 
@@ -110,7 +111,7 @@ impl Choice {
 }
 
 impl Grow {
-    pub fn run(self, given: Option<&Path>, is_augmenting: bool) -> anyhow::Result<()> {
+    pub fn run(self, given: Option<&Path>, is_augmenting: bool) -> Result<()> {
         let (choice, stop_after, size) = (&self.choice, self.stop_after.get(), self.choice.size()?);
         let (names, tried) = if let Some(command) = &self.program {
             let program = &ProgramUnderTest::find(command)?;
@@ -130,7 +131,7 @@ impl Grow {
             };
             progress::while_spinning(|progress| growing.run(progress))?
         } else if self.generator.has_seeds() {
-            return Err(Usage("seeds are for the generator\nName the program with --program.".into()).into());
+            return Err(Error::input("seeds are for the generator\nName the program with --program.").into());
         } else {
             let (pool, grammar) = choice.load()?;
             let mut suite = given.map(|path| read(path, &pool)).transpose()?.unwrap_or_default();
@@ -150,13 +151,13 @@ impl Grow {
 }
 
 impl Augment {
-    pub fn run(self) -> anyhow::Result<()> {
+    pub fn run(self) -> Result<()> {
         self.grow.run(self.suite.as_deref(), true)
     }
 }
 
 impl Minimize {
-    pub fn run(self) -> anyhow::Result<()> {
+    pub fn run(self) -> Result<()> {
         let (choice, size) = (&self.choice, self.choice.size()?);
         let (pool, grammar) = choice.load()?;
         let suite = choice.ordered(self.suite.map_or(Ok((0..pool.names.len()).collect()), |path| read(&path, &pool))?);
@@ -175,7 +176,7 @@ impl Minimize {
 }
 
 impl Coverage {
-    pub fn run(self) -> anyhow::Result<()> {
+    pub fn run(self) -> Result<()> {
         let (criteria, grammar) = (Criteria(vec![Criterion::Operational]), self.pool.grammar.grammar());
         let loaded = self.pool.load(&self.pool.store.open()?, &criteria.0, &[])?;
         let (pool, suite) = (loaded.view(&grammar), read(&self.suite, &loaded)?);
@@ -191,9 +192,9 @@ impl Coverage {
 }
 
 /// Each test once, in the file's order.
-fn read(path: &Path, pool: &LoadedPool) -> Result<Vec<usize>, Usage> {
+fn read(path: &Path, pool: &LoadedPool) -> Result<Vec<usize>> {
     let unreadable = |cause| {
-        Usage(format!(
+        Error::input(format!(
             "cannot read {}: {cause}\nGive a file of UTF-8 text, with one test's name a line.",
             path.display()
         ))
@@ -205,7 +206,7 @@ fn read(path: &Path, pool: &LoadedPool) -> Result<Vec<usize>, Usage> {
     for (number, line) in spectrace_exec::runners::typed_lines(&text) {
         let advice = "Use the names that `spectrace spectra --kind frs` prints.";
         let index = indices.get(line).ok_or_else(|| {
-            Usage(format!("{}:{number}: the recording has no test `{line}`\n{advice}", path.display()))
+            Error::input(format!("{}:{number}: the recording has no test `{line}`\n{advice}", path.display()))
         })?;
         suite.extend(seen.insert(index).then_some(index));
     }

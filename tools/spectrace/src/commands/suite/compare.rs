@@ -7,11 +7,11 @@ use serde_json::json;
 use spectrace_analyzer::spectra::result_digest;
 use spectrace_analyzer::suites::{Criteria, CriteriaExperiment, CriteriaScore, Criterion};
 use spectrace_lab::study::criteria::{ALL_CRITERIA, CriteriaComparison, STOP_AFTER, SUITES};
-use spectrace_lab::versions::At;
+use spectrace_model::{AtPath, Error, Result};
 use spectrace_store::Store;
 
 use super::PoolFlags;
-use crate::failure::{Usage, note};
+use crate::failure::note;
 use crate::flags::parse_count;
 use crate::output::{Format, Table, counted};
 
@@ -49,11 +49,12 @@ Example:
 const COLUMNS: &[&str] = &["by", "size", "detection", "stacking", "area", "operational_coverage"];
 
 impl Compare {
-    pub fn run(self) -> anyhow::Result<()> {
+    pub fn run(self) -> Result<()> {
         if let Some(mixed) = self.by.iter().find(|criteria| criteria.has(Criterion::Random) && criteria.0.len() > 1) {
-            return Err(
-                Usage(format!("`{mixed}` keeps every test\nLeave out `random`, which is always compared.")).into()
-            );
+            return Err(Error::input(format!(
+                "`{mixed}` keeps every test\nLeave out `random`, which is always compared."
+            ))
+            .into());
         }
         let (store, grammar) = (self.pool.store.open()?, self.pool.grammar.grammar());
         let needed: Vec<_> = self.by.iter().flat_map(|criteria| criteria.0.clone()).collect();
@@ -96,8 +97,8 @@ impl Compare {
     }
 
     /// For each faulty version that has any, the tests whose result is not the pool's.
-    fn faults(&self, store: &Store, tests: &[String]) -> anyhow::Result<Vec<Vec<usize>>> {
-        let results = |name: &String| -> anyhow::Result<Option<Vec<_>>> {
+    fn faults(&self, store: &Store, tests: &[String]) -> Result<Vec<Vec<usize>>> {
+        let results = |name: &String| -> Result<Option<Vec<_>>> {
             let recording = store.recording(name)?;
             let results = tests.iter().map(|test| Ok(recording.run(test)?.map(|run| result_digest(&run))));
             results.collect()
@@ -111,7 +112,7 @@ impl Compare {
                 }
                 None if self.faulty.is_empty() => {}
                 None => {
-                    return Err(Usage(format!(
+                    return Err(Error::input(format!(
                         "`{name}` lacks some of the pool's tests\nRecord all of them on that version."
                     ))
                     .into());
@@ -120,7 +121,7 @@ impl Compare {
         }
         faults.retain(|revealing| !revealing.is_empty());
         match faults.is_empty() {
-            true => Err(Usage("no test reveals a fault\nRecord the pool on each faulty version too, with `spectrace record --as NAME`.".into()).into()),
+            true => Err(Error::input("no test reveals a fault\nRecord the pool on each faulty version too, with `spectrace record --as NAME`.").into()),
             false => Ok(faults),
         }
     }

@@ -5,10 +5,10 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 use spectrace_analyzer::suites::Criterion;
-use spectrace_engine::{LoadedPool, ModelCache, QueryError};
+use spectrace_engine::{LoadedPool, ModelCache};
+use spectrace_model::{Error, Result};
 use spectrace_store::{DEFAULT_RECORDING, Store};
 
-use crate::failure::Usage;
 use crate::flags::StoreFlags;
 use crate::grammar::GrammarFlags;
 
@@ -43,7 +43,7 @@ enum Action {
 }
 
 impl Suite {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         match self.action {
             Action::Generate(grow) => grow.run(None, false),
             Action::Augment(augment) => augment.run(),
@@ -68,7 +68,7 @@ struct PoolFlags {
 
 impl PoolFlags {
     /// The `optional` criteria are loaded if the probes allow.
-    fn load(&self, store: &Store, needed: &[Criterion], optional: &[Criterion]) -> anyhow::Result<LoadedPool> {
+    fn load(&self, store: &Store, needed: &[Criterion], optional: &[Criterion]) -> Result<LoadedPool> {
         let recordings: Vec<_> = self.recording.iter().map(|name| store.recording(name)).collect::<Result<_, _>>()?;
         let names = recordings[0].tests()?.into_iter().map(|test| test.name).collect();
         let mut wanted = [needed, optional].concat();
@@ -76,10 +76,10 @@ impl PoolFlags {
         wanted.dedup();
         let pool = LoadedPool::load(names, &recordings, &ModelCache::new(store), &wanted)?;
         if let Some((_, lack)) = pool.lacks.iter().find(|(criterion, _)| needed.contains(criterion)) {
-            return Err(QueryError::Lack(lack.clone()).into());
+            return Err(lack.clone().into());
         }
         if pool.criteria.is_empty() {
-            return Err(Usage(format!(
+            return Err(Error::input(format!(
                 "`{}` has no sound run\nBuild with probes, and record again.",
                 self.recording[0]
             ))

@@ -8,10 +8,10 @@ use std::time::Instant;
 use clap::Args;
 use spectrace_engine::{Choice, LastRuns, ModelCache, Selection, Selector, likeliest_failures_first};
 use spectrace_exec::inputs::InputScope;
-use spectrace_exec::recorder::{
-    FinishedTest, Observer, Purpose, RunEvent, RunOptions, RunPlan, RunResults, execute, interrupt,
-};
+use spectrace_exec::interrupt;
+use spectrace_exec::recorder::{FinishedTest, Observer, Purpose, RunEvent, RunOptions, RunPlan, RunResults, execute};
 use spectrace_exec::runners::{Suites, Test as Listed};
+use spectrace_model::Result;
 use spectrace_model::run::Verdict;
 use spectrace_store::{DEFAULT_RECORDING, Store, StoreError, StoreProblem};
 
@@ -72,9 +72,7 @@ struct Chooser<'a> {
 }
 
 impl Observer for Chooser<'_> {
-    type Error = anyhow::Error;
-
-    fn choose(&mut self, index: usize, test: &Listed) -> anyhow::Result<bool> {
+    fn choose(&mut self, index: usize, test: &Listed) -> Result<bool> {
         let is_chosen = match &mut self.selector {
             Some(_) if self.is_settled => false,
             Some(selector) => selector.choose_now(index, test)?,
@@ -92,7 +90,7 @@ impl Observer for Chooser<'_> {
 }
 
 impl Test {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> Result<ExitCode> {
         let given = self.suites.resolve(&self.store, &self.recording)?;
         let mut suites = self.suites.open(&given)?;
         let is_settled = !self.selection.technique.is_safe();
@@ -185,7 +183,7 @@ impl Test {
         suites: &Suites,
         surroundings: (&RunOptions, &InputScope),
         results: &mut RunResults,
-    ) -> anyhow::Result<()> {
+    ) -> Result<()> {
         let ran = || results.finished.values().map(|finished| (&results.tests[finished.index], finished.verdict));
         let key = |test: &Listed| (test.entry.id.suite, test.entry.name.clone());
         let failed = HashSet::<_>::from_iter(ran().filter(|it| it.1 == Verdict::Failed).map(|it| key(it.0)));
@@ -226,9 +224,7 @@ impl Test {
 struct Everything(Log);
 
 impl Observer for Everything {
-    type Error = anyhow::Error;
-
-    fn choose(&mut self, _: usize, _: &Listed) -> anyhow::Result<bool> {
+    fn choose(&mut self, _: usize, _: &Listed) -> Result<bool> {
         Ok(true)
     }
 
@@ -238,7 +234,7 @@ impl Observer for Everything {
 }
 
 /// Has a choice for each of so many tests.
-fn conclude(selector: Option<Selector>, tests: usize) -> anyhow::Result<Selection> {
+fn conclude(selector: Option<Selector>, tests: usize) -> Result<Selection> {
     let mut selection = selector.map_or(Ok(Selection::without_recording(tests)), Selector::finish)?;
     // A test that its runner could not start was never asked about.
     selection.choices.resize(tests, Choice::unrecorded());

@@ -5,14 +5,14 @@ use std::path::Path;
 
 use serde::Serialize;
 use spectrace_engine::Selection;
-use spectrace_exec::recorder::{FinishedTest, Junit, RecorderError, RunResults, RunSummary};
+use spectrace_exec::recorder::{FinishedTest, Junit, RunResults, RunSummary};
 use spectrace_exec::runners::Test;
 use spectrace_model::run::Verdict;
+use spectrace_model::{Result, Suite};
 
 use crate::failure::note;
 use crate::output::{self, Format, counted};
 use crate::progress;
-use spectrace_model::Suite;
 
 #[derive(Default, Serialize)]
 pub struct Report<'a> {
@@ -83,7 +83,7 @@ pub fn write_junit(
     (suites, results): (&[Suite], &RunResults),
     selection: &Selection,
     is_own: impl Fn(usize) -> bool,
-) -> Result<(), RecorderError> {
+) -> Result<()> {
     let (mut junit, labels) = (Junit::default(), Vec::from_iter(suites.iter().map(Suite::label)));
     for &index in &results.order {
         let test = (&results.tests[index], labels[results.tests[index].entry.id.suite].as_str());
