@@ -56,10 +56,10 @@ impl<'a> Group<'a> {
         let (mut exited_after, mut reaped) = (None, None);
         let mut listener = watched.as_ref().map(|watched| watched.listener.as_fd().as_raw_fd());
         let (time, has_survivors) = loop {
-            let Some(timeout) = tick() else { return Ok(None) };
+            let Some(wait) = tick() else { return Ok(None) };
             let [stdout, stderr] = output.pipes().map(|pipe| pipe.map(AsRawFd::as_raw_fd));
             let leader = exited_after.is_none().then(|| self.pidfd.as_raw_fd());
-            let [pipes @ .., exit, call] = poll([stdout, stderr, leader, listener], timeout)?;
+            let [pipes @ .., exit, call] = poll([stdout, stderr, leader, listener], wait)?;
             for stream in (0..pipes.len()).filter(|&stream| pipes[stream] != 0) {
                 output.read(stream, buffer)?;
             }
