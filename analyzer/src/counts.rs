@@ -31,7 +31,7 @@ impl Counts {
         let edges = if program.mode(body) == Mode::Hit {
             let taken =
                 plan::implied_edges(graph, &plan.adjacency, marks.iter().map(|&(slot, _)| probed[slot as usize]));
-            taken.values().iter().map(|&is_taken| i64::from(is_taken)).collect()
+            taken.iter().map(|&is_taken| i64::from(is_taken)).collect()
         } else {
             let mut counted: Vec<(EdgeId, i64)> = probed.iter().map(|&edge| (edge, 0)).collect();
             for &(slot, count) in marks {
@@ -44,7 +44,7 @@ impl Counts {
 
     /// Those that the function ran itself. What is derived for a thread that was cut off can be below zero.
     pub(crate) fn instructions(&self, program: &Program, body: BodyId) -> u64 {
-        let edges = program.function(body).graph.edges.iter();
+        let edges = program.function(body).graph.edges.iter_enumerated();
         let entered = edges.map(|(id, edge)| program.size(body, edge.to).saturating_mul(self.edges[id].max(0) as u64));
         entered.fold(0, u64::saturating_add)
     }
@@ -65,7 +65,7 @@ impl Counts {
         let decode = |(id, count)| CountedPath { id, edges: plan.decode(graph, id).edges, count };
         let counted = net.into_iter().filter(|&(_, count)| count != 0).map(decode);
         let paths: Vec<CountedPath> = counted.filter(|path| !path.edges.is_empty()).collect();
-        let mut edges = IdVec::filled(graph.edges.len(), 0_i64);
+        let mut edges = IdVec::from(vec![0_i64; graph.edges.len()]);
         for path in &paths {
             path.edges.iter().for_each(|&edge| edges[edge] = edges[edge].wrapping_add(path.count));
         }

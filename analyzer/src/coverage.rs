@@ -48,7 +48,8 @@ pub struct HotPath {
 
 impl<'a> Coverage<'a> {
     pub fn new(source_map: &'a SourceMap) -> Self {
-        let (lines, sites) = (IdVec::filled(source_map.lines.len(), 0), IdVec::filled(source_map.sites.len(), 0));
+        let (lines, sites) =
+            (IdVec::from(vec![0; source_map.lines.len()]), IdVec::from(vec![0; source_map.sites.len()]));
         Self { source_map, lines, sites, paths: FxHashMap::default() }
     }
 
@@ -72,11 +73,12 @@ impl<'a> Coverage<'a> {
     /// The edges that say whether a call threw are no decisions.
     pub fn files(&self) -> BTreeMap<&'a str, FileCoverage> {
         let mut files: BTreeMap<&str, FileCoverage> = BTreeMap::new();
-        for (id, (location, _)) in self.source_map.lines.iter() {
+        for (id, (location, _)) in self.source_map.lines.iter_enumerated() {
             files.entry(&location.file).or_default().lines.insert(location.line, (id, self.lines[id]));
         }
         let mut decisions: BTreeMap<_, Vec<i64>> = BTreeMap::new();
-        for (placed, count) in self.sites.iter().filter_map(|(site, &count)| Some((self.source_map.get(site)?, count)))
+        for (placed, count) in
+            self.sites.iter_enumerated().filter_map(|(site, &count)| Some((self.source_map.get(site)?, count)))
         {
             let location = &placed.site.location;
             let Some(file) =

@@ -69,9 +69,9 @@ impl EdgeIndex {
         if let Some((parent, old)) = parent {
             let comparison = Comparison::new(old, program.clone());
             dangerous = self.dangerous_sites(parent, &comparison);
-            for (body, sites) in self.builds[&parent].iter() {
+            for (body, sites) in self.builds[&parent].iter_enumerated() {
                 if let Some(alignment) = comparison.alignment(body) {
-                    let inherit = || alignment.back.values().iter().map(|edge| Some(sites[(*edge)?])).collect();
+                    let inherit = || alignment.back.iter().map(|edge| Some(sites[(*edge)?])).collect();
                     inherited.entry(identity(&program, alignment.counterpart)).or_insert_with(inherit);
                 }
             }
@@ -81,7 +81,7 @@ impl EdgeIndex {
             let function: Arc<str> = program.name(body).into();
             let site = |edge: EdgeId| {
                 inherited.get(&identity).and_then(|sites| sites[edge]).unwrap_or_else(|| {
-                    self.sites.push(IndexedEdge {
+                    self.sites.push_and_get_key(IndexedEdge {
                         name: Fingerprint::of_all([version, identity, Fingerprint(edge.0.into())]),
                         function: function.clone(),
                         location: program.edge_location(body, edge),
@@ -89,10 +89,10 @@ impl EdgeIndex {
                     })
                 })
             };
-            let edges = program.function(body).graph.edges.ids();
+            let edges = program.function(body).graph.edges.keys();
             self.functions.entry((version, identity)).or_insert_with(|| Arc::new(edges.map(site).collect())).clone()
         };
-        let bodies = program.bodies.ids().map(number).collect();
+        let bodies = program.bodies.keys().map(number).collect();
         self.builds.insert(digest, Arc::new(bodies));
         dangerous
     }
@@ -114,7 +114,11 @@ impl EdgeIndex {
         for (image, body, counts) in execution.counts()? {
             let sites = self.sites_of(images[image].model, body);
             edges.extend(
-                counts.edges.iter().filter(|(_, count)| **count != 0).map(|(edge, &count)| (sites[edge], count)),
+                counts
+                    .edges
+                    .iter_enumerated()
+                    .filter(|(_, count)| **count != 0)
+                    .map(|(edge, &count)| (sites[edge], count)),
             );
             paths.extend(
                 counts.paths.iter().map(|path| (path.edges.iter().map(|&edge| sites[edge]).collect(), path.count)),
@@ -123,7 +127,8 @@ impl EdgeIndex {
         let mut unfinished = Vec::new();
         for (index, image) in images.iter().enumerate().filter(|(_, image)| image.is_cut_off) {
             for (body, taken) in execution.unfinished(index)?.0.into_iter().filter(|(_, taken)| taken.any()) {
-                unfinished.push(taken.iter_ones().map(|edge| self.sites_of(image.model, body)[edge.into()]).collect());
+                unfinished
+                    .push(taken.iter_ones().map(|edge| self.sites_of(image.model, body)[EdgeId::from(edge)]).collect());
             }
         }
         Ok(Spectrum { edges: summed(edges), paths: summed(paths), unfinished })
@@ -139,7 +144,7 @@ pub(crate) fn identity(program: &Program, body: BodyId) -> Fingerprint {
     let mut identity = Fingerprinter::default();
     identity.bytes(program.linker_name(body).as_bytes());
     identity.bytes(program.node_location(body, Graph::ENTRY).file.as_bytes());
-    for edge in program.function(body).graph.edges.values() {
+    for edge in &program.function(body).graph.edges {
         identity.number(edge.from.0.into()).number(edge.to.0.into());
     }
     identity.finish()

@@ -36,19 +36,19 @@ impl Execution<'_> {
         let mut standing = Vec::new();
         for (&body, marks) in &marks {
             let graph = &program.function(body).graph;
-            let mut stayed = IdVec::filled(graph.nodes.len(), 0_i64);
-            for (edge, &count) in Counts::new(program, body, marks).edges.iter() {
+            let mut stayed = IdVec::from(vec![0_i64; graph.nodes.len()]);
+            for (edge, &count) in Counts::new(program, body, marks).edges.iter_enumerated() {
                 let edge = graph.edges[edge];
                 stayed[edge.to] = stayed[edge.to].wrapping_add(count);
                 stayed[edge.from] = stayed[edge.from].wrapping_sub(count);
             }
             let has_thread = |&node: &NodeId| stayed[node] > 0 && !program.plan(body).adjacency.is_exit(node);
-            standing.extend(graph.nodes.ids().filter(has_thread).map(|node| (body, node)));
+            standing.extend(graph.nodes.keys().filter(has_thread).map(|node| (body, node)));
             // A function's last block is written down before its calls, so any run of it may be unfinished.
             let is_last_call = |&node: &NodeId| {
                 stayed[node] > 0 && program.plan(body).adjacency.is_exit(node) && graph.nodes[node] != Flow::Passes
             };
-            standing.extend(graph.nodes.ids().filter(is_last_call).map(|node| (body, node)));
+            standing.extend(graph.nodes.keys().filter(is_last_call).map(|node| (body, node)));
         }
         let mut reach = ReachedEdges::default();
         let may_call_unknown_code = go_on(program, &mut reach, standing.clone());
@@ -70,8 +70,8 @@ impl Program {
         }
         // An instance's name ends with the crate that made it.
         let maker = format!("{}{unit}", unit.len());
-        for (id, module) in self.modules.iter() {
-            for symbol in module.symbols.values().iter().filter(|it| names::rust_crate(&it.name) != Some(unit)) {
+        for (id, module) in self.modules.iter_enumerated() {
+            for symbol in module.symbols.iter().filter(|it| names::rust_crate(&it.name) != Some(unit)) {
                 let matters = |it: &&Definition| symbol.name.contains(&maker) || matches!(it.body, Body::Unprobed(_));
                 found.extend(symbol.definition.iter().filter(matters).map(|it| self.location(id, it.position)));
             }
@@ -81,7 +81,7 @@ impl Program {
 }
 
 fn taken(counts: &Counts) -> BitVec {
-    counts.edges.values().iter().map(|&count| count != 0).collect()
+    counts.edges.iter().map(|&count| count != 0).collect()
 }
 
 fn indirect_entries(program: &Program) -> impl Iterator<Item = (BodyId, NodeId)> {
@@ -100,7 +100,7 @@ fn possibly_reached(program: &Program, marks: &Marks) -> ReachedEdges {
             // What is derived from these assumes that each thread ran on to the end.
             None => marks.iter().for_each(|&(slot, _)| seen.set(function.probes.edges[slot as usize].into(), true)),
         }
-        let targets = seen.iter_ones().map(|edge| function.graph.edges[edge.into()].to);
+        let targets = seen.iter_ones().map(|edge| function.graph.edges[EdgeId::from(edge)].to);
         starts.extend(targets.chain([Graph::ENTRY]).map(|node| (body, node)));
         reach.0.insert(body, seen);
     }

@@ -52,19 +52,19 @@ pub(crate) struct Placed {
 impl SourceMap {
     pub fn new(edge_index: &EdgeIndex) -> Self {
         let (sites, targets) =
-            (IdVec::filled(edge_index.sites.len(), None), IdVec::filled(edge_index.sites.len(), None));
+            (IdVec::from(vec![None; edge_index.sites.len()]), IdVec::from(vec![None; edge_index.sites.len()]));
         let (lines, line_ids, blocks, pieces) = Default::default();
         Self { sites, lines, line_ids, targets, blocks, pieces }
     }
 
     pub fn add(&mut self, edge_index: &EdgeIndex, build: Digest, program: &Program) {
-        for body in program.bodies.ids().filter(|&body| !program.is_never_called(body)) {
+        for body in program.bodies.keys().filter(|&body| !program.is_never_called(body)) {
             let (graph, sites) = (&program.function(body).graph, edge_index.sites_of(build, body));
             let function: Arc<str> = program.name(body).into();
-            let jumps = graph.edges.iter().filter(|(_, edge)| edge.label == Label::Jump);
+            let jumps = graph.edges.iter_enumerated().filter(|(_, edge)| edge.label == Label::Jump);
             let jumps: FxHashMap<NodeId, IndexedEdgeId> = jumps.map(|(id, edge)| (edge.from, sites[id])).collect();
             let (mut blocks, mut pieces) = (FxHashMap::default(), FxHashMap::default());
-            for (id, edge) in graph.edges.iter() {
+            for (id, edge) in graph.edges.iter_enumerated() {
                 if self.sites[sites[id]].is_none() {
                     let nodes = (id == Graph::ENTRY_EDGE).then_some(Graph::ENTRY).into_iter().chain([edge.to]);
                     let lines: Vec<LineId> =
@@ -72,9 +72,11 @@ impl SourceMap {
                     let location = program.edge_location(body, id);
                     let site =
                         IndexedEdge { function: function.clone(), location, ..edge_index.sites[sites[id]].clone() };
-                    let piece = |&line: &LineId| *pieces.entry(line).or_insert_with(|| self.pieces.push(line));
-                    let block =
-                        blocks.entry(edge.to).or_insert_with(|| self.blocks.push(lines.iter().map(piece).collect()));
+                    let piece =
+                        |&line: &LineId| *pieces.entry(line).or_insert_with(|| self.pieces.push_and_get_key(line));
+                    let block = blocks
+                        .entry(edge.to)
+                        .or_insert_with(|| self.blocks.push_and_get_key(lines.iter().map(piece).collect()));
                     self.targets[sites[id]] = Some(*block);
                     let next = jumps.get(&edge.to).copied();
                     let last_size = if program.ends_before_target(body, id) { 0 } else { program.size(body, edge.to) };
@@ -95,20 +97,21 @@ impl SourceMap {
 
     /// The lines that ran, in order. A line counts as its busiest block, summed over the functions that have code there.
     pub fn line_counts(&self, spectrum: &Spectrum) -> Vec<(LineId, i64)> {
-        let (mut blocks, mut pieces) = (IdVec::filled(self.blocks.len(), 0_i64), IdVec::filled(self.pieces.len(), 0));
+        let (mut blocks, mut pieces) =
+            (IdVec::from(vec![0_i64; self.blocks.len()]), IdVec::from(vec![0; self.pieces.len()]));
         for (block, count) in spectrum.edges.iter().filter_map(|&(site, count)| Some((self.target(site)?, count))) {
             blocks[block] = blocks[block].saturating_add(count);
         }
-        for (block, &count) in blocks.iter().filter(|(_, count)| **count > 0) {
+        for (block, &count) in blocks.iter_enumerated().filter(|(_, count)| **count > 0) {
             self.blocks[block].iter().for_each(|&piece| pieces[piece] = count.max(pieces[piece]));
         }
-        let mut lines = IdVec::filled(self.lines.len(), 0_i64);
+        let mut lines = IdVec::from(vec![0_i64; self.lines.len()]);
         for (line, &count) in
-            pieces.iter().filter(|(_, count)| **count > 0).map(|(piece, count)| (self.pieces[piece], count))
+            pieces.iter_enumerated().filter(|(_, count)| **count > 0).map(|(piece, count)| (self.pieces[piece], count))
         {
             lines[line] = lines[line].saturating_add(count);
         }
-        lines.iter().filter(|(_, count)| **count > 0).map(|(line, &count)| (line, count)).collect()
+        lines.iter_enumerated().filter(|(_, count)| **count > 0).map(|(line, &count)| (line, count)).collect()
     }
 
     pub fn has(&self, site: IndexedEdgeId) -> bool {
@@ -116,17 +119,17 @@ impl SourceMap {
     }
 
     fn target(&self, site: IndexedEdgeId) -> Option<BlockId> {
-        *self.targets.values().get(usize::from(site))?
+        *self.targets.get(site)?
     }
 
     pub(crate) fn get(&self, site: IndexedEdgeId) -> Option<&Placed> {
-        self.sites.values().get(usize::from(site))?.as_ref()
+        self.sites.get(site)?.as_ref()
     }
 
     fn lines_of(&mut self, program: &Program, body: BodyId, node: NodeId, function: &Arc<str>) -> Vec<LineId> {
         let spans = program.function(body).nodes[node].spans.iter().filter(|span| span.position.line > 0);
         let number = |location: Location| {
-            let add = |location: &Location| self.lines.push((Arc::new(location.clone()), function.clone()));
+            let add = |location: &Location| self.lines.push_and_get_key((Arc::new(location.clone()), function.clone()));
             *self.line_ids.entry(location).or_insert_with_key(add)
         };
         spans.map(|span| program.locate(body, span.position)).map(number).collect()

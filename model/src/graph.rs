@@ -89,13 +89,13 @@ impl Graph {
     /// Whether the graph has the form that the plans rely on. Stored graphs are checked before use.
     pub fn is_well_formed(&self) -> bool {
         let is_sound = |(id, edge): (EdgeId, &Edge)| {
-            self.nodes.has(edge.from)
-                && self.nodes.has(edge.to)
+            self.nodes.get(edge.from).is_some()
+                && self.nodes.get(edge.to).is_some()
                 && edge.to != Self::ENTRY
                 && (edge.from == Self::ENTRY) == (id == Self::ENTRY_EDGE)
         };
         !self.edges.is_empty()
-            && self.edges.iter().all(is_sound)
+            && self.edges.iter_enumerated().all(is_sound)
             && self.nodes[Self::ENTRY] == Flow::Passes
             && Adjacency::new(self).order.len() == self.nodes.len()
     }
@@ -113,9 +113,9 @@ pub struct Adjacency {
 
 impl Adjacency {
     pub fn new(graph: &Graph) -> Self {
-        let mut outgoing = IdVec::filled(graph.nodes.len(), Vec::new());
+        let mut outgoing = IdVec::from(vec![Vec::new(); graph.nodes.len()]);
         let mut incoming = outgoing.clone();
-        for (id, edge) in graph.edges.iter() {
+        for (id, edge) in graph.edges.iter_enumerated() {
             outgoing[edge.from].push(id);
             incoming[edge.to].push(id);
         }
@@ -126,7 +126,7 @@ impl Adjacency {
             Open,
             Closed,
         }
-        let mut visits = IdVec::filled(graph.nodes.len(), Visit::Unseen);
+        let mut visits = IdVec::from(vec![Visit::Unseen; graph.nodes.len()]);
         let mut back_edges = bitvec![0; graph.edges.len()];
         let mut order = Vec::with_capacity(graph.nodes.len());
         let mut stack = vec![(Graph::ENTRY, outgoing[Graph::ENTRY].iter())];

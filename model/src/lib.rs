@@ -22,7 +22,7 @@ pub use code::{Code, Position, Reference, Span};
 pub use error::{AtPath, Classify, Error, ErrorKind, Result};
 pub use fingerprint::{Fingerprint, Fingerprinter};
 pub use graph::{Adjacency, Edge, Flow, Graph, Label};
-pub use ids::{EdgeId, FileId, IdVec, LocalId, NodeId, PathId, SymbolId};
+pub use ids::{EdgeId, FileId, IdVec, LocalId, NodeId, PathId, SymbolId, TestId};
 pub use module::{
     Body, Bundle, Definition, Function, Linkage, LocalAccess, Module, OpaqueBody, PathText, SlotRange, StackFrame,
     Symbol, SymbolRole,

@@ -156,7 +156,7 @@ impl Function {
     }
 
     pub fn codes(&self) -> impl Iterator<Item = &Code> {
-        self.nodes.values().iter().chain(self.moves.iter().map(|(_, code)| code))
+        self.nodes.iter().chain(self.moves.iter().map(|(_, code)| code))
     }
 }
 
@@ -197,7 +197,7 @@ impl Module {
     pub const MAX_SLOTS: u32 = 1 << 26;
 
     pub fn functions(&self) -> impl Iterator<Item = (SymbolId, &Function)> {
-        self.symbols.iter().filter_map(|(id, symbol)| Some((id, symbol.function()?)))
+        self.symbols.iter_enumerated().filter_map(|(id, symbol)| Some((id, symbol.function()?)))
     }
 
     pub fn slot_count(&self) -> u32 {
@@ -210,8 +210,8 @@ impl Module {
             |range: &SlotRange| range.first.checked_add(range.len).is_some_and(|end| end <= self.planned_slots);
         let code_is_sound = |code: &Code, local_count: u32| {
             code.locals.iter().all(|&LocalId(local)| local < local_count)
-                && code.references.iter().all(|reference| self.symbols.has(reference.symbol))
-                && code.spans.iter().all(|span| self.files.has(span.position.file))
+                && code.references.iter().all(|reference| self.symbols.get(reference.symbol).is_some())
+                && code.spans.iter().all(|span| self.files.get(span.position.file).is_some())
         };
         let function_is_sound = |function: &Function| {
             let graph = &function.graph;
@@ -220,7 +220,7 @@ impl Module {
                 && function.nodes.len() == graph.nodes.len()
                 && (graph.nodes.len()..=most_locals).contains(&(function.local_count as usize))
                 && function.moves.is_sorted_by_key(|(edge, _)| *edge)
-                && function.moves.iter().all(|(edge, _)| graph.edges.has(*edge))
+                && function.moves.iter().all(|(edge, _)| graph.edges.get(*edge).is_some())
                 && function.codes().all(|code| code_is_sound(code, function.local_count))
                 && is_planned(&function.slots)
                 && function.accesses.iter().all(|access| access.variable.0 < function.local_count)
@@ -231,7 +231,7 @@ impl Module {
                 && function.probes.slot_count(graph, self.mode) == Some(function.slots.len)
         };
         let definition_is_sound = |definition: &Definition| {
-            self.files.has(definition.position.file)
+            self.files.get(definition.position.file).is_some()
                 && match &definition.body {
                     Body::Probed(function) => function_is_sound(function),
                     Body::Unprobed(code) | Body::Data(OpaqueBody { code, .. }) => code_is_sound(code, 0),
@@ -239,9 +239,9 @@ impl Module {
         };
         self.slot_count() <= Self::MAX_SLOTS
             && self.mode != Mode::Values
-            && self.frames.iter().all(|frame| self.symbols.has(frame.function))
+            && self.frames.iter().all(|frame| self.symbols.get(frame.function).is_some())
             && self.bundles.iter().flat_map(|bundle| &bundle.parts).all(|part| part.len > 0 && is_planned(part))
-            && self.symbols.values().iter().filter_map(|symbol| symbol.definition.as_ref()).all(definition_is_sound)
+            && self.symbols.iter().filter_map(|symbol| symbol.definition.as_ref()).all(definition_is_sound)
     }
 }
 

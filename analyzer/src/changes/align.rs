@@ -19,11 +19,11 @@ impl Alignment {
     pub fn new(old: Side, new: Side) -> Self {
         let (before, after) = (&old.function.graph, &new.function.graph);
         let new_edges: FxHashMap<(NodeId, Label), EdgeId> =
-            after.edges.iter().map(|(id, edge)| ((edge.from, edge.label), id)).collect();
+            after.edges.iter_enumerated().map(|(id, edge)| ((edge.from, edge.label), id)).collect();
         let mut nodes = Pairs::new(before, after);
         // What ran the same in both comes first, so that a run that meets no change is equal in every spectrum.
         if before.edges == after.edges {
-            before.nodes.ids().for_each(|node| _ = nodes.add(node, node));
+            before.nodes.keys().for_each(|node| _ = nodes.add(node, node));
         } else {
             nodes.add(Graph::ENTRY, Graph::ENTRY);
             lockstep::walk(old, new).pairs.into_iter().for_each(|(one, other)| _ = nodes.add(one, other));
@@ -31,9 +31,12 @@ impl Alignment {
             nodes.add_equal_places(old, after, &new_edges);
         }
         let counterpart = |edge: &spectrace_model::Edge| new_edges.get(&(nodes.forth[edge.from]?, edge.label)).copied();
-        let forth: IdVec<EdgeId, Option<EdgeId>> = before.edges.values().iter().map(counterpart).collect();
-        let mut back = IdVec::filled(after.edges.len(), None);
-        forth.iter().filter_map(|(one, other)| Some((one, (*other)?))).for_each(|(one, other)| back[other] = Some(one));
+        let forth: IdVec<EdgeId, Option<EdgeId>> = before.edges.iter().map(counterpart).collect();
+        let mut back = IdVec::from(vec![None; after.edges.len()]);
+        forth
+            .iter_enumerated()
+            .filter_map(|(one, other)| Some((one, (*other)?)))
+            .for_each(|(one, other)| back[other] = Some(one));
         Self { counterpart: new.body, forth, back }
     }
 }
@@ -45,7 +48,7 @@ struct Pairs {
 
 impl Pairs {
     fn new(old: &Graph, new: &Graph) -> Self {
-        Self { forth: IdVec::filled(old.nodes.len(), None), back: IdVec::filled(new.nodes.len(), None) }
+        Self { forth: IdVec::from(vec![None; old.nodes.len()]), back: IdVec::from(vec![None; new.nodes.len()]) }
     }
 
     fn add(&mut self, old: NodeId, new: NodeId) -> bool {
@@ -59,7 +62,7 @@ impl Pairs {
     /// A diff of the listings, in which the pairs so far are anchors.
     fn add_equal_code(&mut self, old: Side, new: Side) {
         let lines = |side: Side, anchor: &dyn Fn(NodeId) -> Option<NodeId>| -> Vec<Result<NodeId, Fingerprint>> {
-            side.function.nodes.iter().map(|(node, code)| anchor(node).ok_or(code.shape)).collect()
+            side.function.nodes.iter_enumerated().map(|(node, code)| anchor(node).ok_or(code.shape)).collect()
         };
         let before = lines(old, &|node| self.forth[node]);
         let after = lines(new, &|node| self.back[node].map(|_| node));
@@ -73,7 +76,7 @@ impl Pairs {
     /// Changed nodes that the same edge leads to.
     fn add_equal_places(&mut self, old: Side, new: &Graph, new_edges: &FxHashMap<(NodeId, Label), EdgeId>) {
         let mut pending: Vec<(NodeId, NodeId)> =
-            self.forth.iter().filter_map(|(one, other)| Some((one, (*other)?))).rev().collect();
+            self.forth.iter_enumerated().filter_map(|(one, other)| Some((one, (*other)?))).rev().collect();
         while let Some((one, other)) = pending.pop() {
             for &edge in &old.program.plan(old.body).adjacency.outgoing[one] {
                 let edge = old.function.graph.edges[edge];

@@ -44,7 +44,7 @@ fn is_initializer(program: &Program, entity: EntityId) -> bool {
 fn initializers(program: &Program, hashes: &TransitiveHashes) -> Vec<(EntityId, Fingerprint)> {
     let is_table = |&id: &EntityId| program.definition(id).and_then(Definition::table) == Some("constructors");
     let is_next = |&id: &EntityId| is_initializer(program, id);
-    let mut pending: Vec<(EntityId, bool)> = program.entities.ids().filter(is_table).map(|id| (id, false)).collect();
+    let mut pending: Vec<(EntityId, bool)> = program.entities.keys().filter(is_table).map(|id| (id, false)).collect();
     pending.reverse();
     let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
     while let Some((entity, is_expanded)) = pending.pop() {

@@ -89,7 +89,7 @@ fn has_other_exports(image: &Comparison, loaded: &[&Comparison]) -> bool {
     let exports = |program: &Program| program.image.exports.iter().copied().collect::<BTreeSet<_>>();
     let changed = &exports(&image.old) ^ &exports(&image.new);
     let imports = |program: &Program| -> BTreeSet<String> {
-        let undefined = program.entities.ids().filter(|&entity| program.definition(entity).is_none());
+        let undefined = program.entities.keys().filter(|&entity| program.definition(entity).is_none());
         let asked = undefined.map(|entity| &program.chosen(entity).name);
         // An executable's exports are part of what its own calls of `dlsym` mean.
         let may_look_up = |name: &str| image.old.image.is_library && names::looks_up_symbols(name);
@@ -97,7 +97,7 @@ fn has_other_exports(image: &Comparison, loaded: &[&Comparison]) -> bool {
     };
     // Which image's copy of an inline function runs makes no difference.
     let rivals = |program: &Program| -> BTreeSet<Fingerprint> {
-        let defined = program.entities.ids().filter(|&id| program.is_global(id) && program.definition(id).is_some());
+        let defined = program.entities.keys().filter(|&id| program.is_global(id) && program.definition(id).is_some());
         let is_inline = |symbol: &&Symbol| {
             let is_data = symbol.definition.as_ref().is_some_and(|definition| matches!(definition.body, Body::Data(_)));
             symbol.is_one_of_equals() && !is_data
@@ -107,7 +107,7 @@ fn has_other_exports(image: &Comparison, loaded: &[&Comparison]) -> bool {
     };
     let is_asked_for = || {
         loaded.iter().all(|other| other.old.image.is_library)
-            || image.new.entities.ids().any(|entity| {
+            || image.new.entities.keys().any(|entity| {
                 let is_changed = || changed.contains(&names::fingerprint(&image.new.chosen(entity).name));
                 image.new.is_global(entity) && is_changed() && image.new.is_named_outside(entity)
             })

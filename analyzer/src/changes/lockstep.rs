@@ -44,8 +44,8 @@ pub fn walk<'a>(old: Side<'a>, new: Side<'a>) -> LockstepWalk<'a> {
     let mut walker = Walker {
         old,
         new,
-        forth: IdVec::filled(old.function.local_count as usize, None),
-        back: IdVec::filled(new.function.local_count as usize, None),
+        forth: IdVec::from(vec![None; old.function.local_count as usize]),
+        back: IdVec::from(vec![None; new.function.local_count as usize]),
         recent: Vec::new(),
     };
     let start = (Graph::ENTRY, Graph::ENTRY);

@@ -16,9 +16,9 @@ pub fn successors(old: &Program, new: &Program) -> IdVec<EntityId, Option<Entity
     let mut matcher = Matcher {
         old: (old, candidates(old)),
         new: (new, candidates(new)),
-        successors: IdVec::filled(old.entities.len(), None),
+        successors: IdVec::from(vec![None; old.entities.len()]),
     };
-    let key = |program: &Program, entity| program.entities[entity].key;
+    let key = |program: &Program, entity: EntityId| program.entities[entity].key;
     matcher.pair_by(|program, entity| (key(program, entity), shape(program, entity)));
     matcher.pair_by(|program, entity| (family(program, entity), shape(program, entity)));
     matcher.pair_by(key);
@@ -55,7 +55,7 @@ impl Matcher<'_> {
 
 fn candidates(program: &Program) -> Vec<EntityId> {
     let is_named = |&entity: &EntityId| program.definition(entity).is_some() && !program.chosen(entity).name.is_empty();
-    program.entities.ids().filter(is_named).collect()
+    program.entities.keys().filter(is_named).collect()
 }
 
 fn shape(program: &Program, entity: EntityId) -> Fingerprint {

@@ -71,7 +71,7 @@ impl<'a> Side<'a> {
 
     /// One line for each node, in the order of the source, with no number that a change elsewhere could shift.
     pub fn listing(self) -> Vec<Fingerprint> {
-        self.function.nodes.values().iter().map(|code| self.hashes.of_code(self.program, self.module, code)).collect()
+        self.function.nodes.iter().map(|code| self.hashes.of_code(self.program, self.module, code)).collect()
     }
 }
 
@@ -96,8 +96,10 @@ impl Comparison {
         successors: IdVec<EntityId, Option<EntityId>>,
         lines: FailureLines,
     ) -> Self {
-        let mut predecessors = IdVec::filled(new.entities.len(), None);
-        for (entity, successor) in successors.iter().filter_map(|(entity, successor)| Some((entity, (*successor)?))) {
+        let mut predecessors = IdVec::from(vec![None; new.entities.len()]);
+        for (entity, successor) in
+            successors.iter_enumerated().filter_map(|(entity, successor)| Some((entity, (*successor)?)))
+        {
             predecessors[successor] = Some(entity);
         }
         let old_hashes = TransitiveHashes::new(&old, lines, |entity| match successors[entity] {
@@ -107,7 +109,7 @@ impl Comparison {
             None => Fingerprint::of_all([old.entities[entity].key]),
         });
         let mut comparison = Self {
-            alignments: old.bodies.ids().map(|_| OnceLock::new()).collect(),
+            alignments: old.bodies.keys().map(|_| OnceLock::new()).collect(),
             old,
             new,
             changes: IdVec::default(),
@@ -131,10 +133,10 @@ impl Comparison {
             if self.lines == FailureLines::Counted {
                 change.kind = ChangeKind::Line;
             }
-            let id = *known.entry(change).or_insert_with_key(|change| changes.push(change.clone()));
+            let id = *known.entry(change).or_insert_with_key(|change| changes.push_and_get_key(change.clone()));
             dangerous.entry(body).or_default().push((edge, id));
         };
-        for body in self.old.bodies.ids() {
+        for body in self.old.bodies.keys() {
             let (old, counterparts) = (self.old_side(body), self.counterparts(body));
             // These are in no source, and go only with a change to the code that called them.
             let is_generated = [names::FAILURE_MARKER, names::CALL_TERMINATE].contains(&self.old.linker_name(body));

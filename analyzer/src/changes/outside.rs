@@ -98,11 +98,11 @@ pub fn first_change(comparison: &Comparison) -> Option<OutsideChange> {
 /// A new unit is compared with all old ones, since it may hold code that was theirs.
 fn toolchain(old: &Program, new: &Program) -> Option<OutsideChange> {
     let mut by_unit: FxHashMap<&str, BTreeSet<(&str, String)>> = FxHashMap::default();
-    for (id, module) in old.modules.iter() {
+    for (id, module) in old.modules.iter_enumerated() {
         by_unit.entry(old.unit(id)).or_default().insert((&module.compiler, old.without_root(&module.flags)));
     }
     let all: BTreeSet<(&str, String)> = by_unit.values().flatten().cloned().collect();
-    new.modules.iter().find_map(|(id, module)| {
+    new.modules.iter_enumerated().find_map(|(id, module)| {
         let before = by_unit.get(new.unit(id)).unwrap_or(&all);
         if before.iter().all(|(compiler, _)| *compiler != module.compiler) {
             return Some(OutsideChange::Compiler(new.unit(id).to_owned()));
@@ -144,7 +144,7 @@ fn tables(comparison: &Comparison) -> Option<OutsideChange> {
 /// The entries of each table, in link order.
 fn gathered<'a>(program: &'a Program, hashes: &TransitiveHashes) -> BTreeMap<&'a str, Vec<Fingerprint>> {
     let mut tables: BTreeMap<&str, Vec<Fingerprint>> = BTreeMap::new();
-    for entity in program.entities.ids() {
+    for entity in program.entities.keys() {
         if let Some(table) = program.definition(entity).and_then(Definition::table) {
             tables.entry(table).or_default().push(hashes.whole[entity]);
         }
@@ -163,7 +163,7 @@ fn registrations(program: &Program, hashes: &TransitiveHashes) -> BTreeMap<Finge
 
 /// Each registration with its key, in the order in which they run.
 fn registered(program: &Program) -> impl Iterator<Item = (Fingerprint, EntityId)> {
-    program.entities.ids().filter_map(|entity| match program.definition(entity)?.role {
+    program.entities.keys().filter_map(|entity| match program.definition(entity)?.role {
         SymbolRole::Registration(key) => Some((key, entity)),
         _ => None,
     })
@@ -180,7 +180,7 @@ fn used_from_outside(comparison: &Comparison) -> Option<OutsideChange> {
     };
     let referenced = new.referenced();
     let is_exported = |program: &Program, entity| program.image.is_library && program.is_exported(entity);
-    let changed = new.entities.ids().filter(|&entity| is_definition(new, entity)).find(|&entity| {
+    let changed = new.entities.keys().filter(|&entity| is_definition(new, entity)).find(|&entity| {
         let Some(before) = comparison.predecessors[entity] else { return new.is_named_outside(entity) };
         // What no module refers to may still be called by the start-up code, or by code that the back end adds.
         let is_root = new.chosen(entity).linkage == Linkage::Strong
@@ -191,7 +191,7 @@ fn used_from_outside(comparison: &Comparison) -> Option<OutsideChange> {
     });
     let removed = || {
         let is_gone = |&entity: &EntityId| is_definition(old, entity) && comparison.successors[entity].is_none();
-        old.entities.ids().filter(is_gone).find(|&entity| {
+        old.entities.keys().filter(is_gone).find(|&entity| {
             let symbol = old.chosen(entity);
             // A weak reference tells whether a function exists without calling it.
             old.is_named_outside(entity)
@@ -212,7 +212,7 @@ impl Comparison {
     /// Whether a test framework would print other line numbers when it reports a failure.
     pub fn has_moved_assertions(&self) -> bool {
         let lines = |program: &Program| -> BTreeSet<Fingerprint> {
-            program.modules.values().iter().map(|module| module.hidden_lines).collect()
+            program.modules.iter().map(|module| module.hidden_lines).collect()
         };
         lines(&self.old) != lines(&self.new) && registered(&self.new).next().is_some()
     }

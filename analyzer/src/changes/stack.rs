@@ -18,7 +18,7 @@ pub fn changed_frames(comparison: &Comparison) -> Vec<BodyId> {
         let entity = old.entity_of(old.bodies[body]);
         comparison.successors[entity].is_some_and(|successor| differs(before[entity], after[successor]))
     };
-    old.bodies.ids().filter(is_changed).collect()
+    old.bodies.keys().filter(is_changed).collect()
 }
 
 fn differs(old: StackUse, new: StackUse) -> bool {

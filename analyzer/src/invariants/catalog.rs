@@ -59,7 +59,7 @@ impl FunctionCatalog {
             let (name, location) = (program.name(body).to_owned(), program.node_location(body, Graph::ENTRY));
             let key = (name.clone(), location.file.clone(), observed.variables.clone(), observed.exits.len());
             *self.by_name.entry(key).or_insert_with(|| {
-                self.functions.push(ObservedFunction::new(name, location, observed, program.is_rust(body)))
+                self.functions.push_and_get_key(ObservedFunction::new(name, location, observed, program.is_rust(body)))
             })
         })
     }

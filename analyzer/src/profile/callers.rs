@@ -22,7 +22,7 @@ impl<'a> Callers<'a> {
 
     fn add_calls_in(&mut self, tally: &FunctionWeights<'a>) {
         let &FunctionWeights { program, body, .. } = tally;
-        for (node, code) in program.function(body).nodes.iter() {
+        for (node, code) in program.function(body).nodes.iter_enumerated() {
             let (runs, mut references) = (tally.runs_of(node), code.references.iter());
             for span in code.spans.iter().filter(|_| runs > 0) {
                 for call in references.by_ref().take(span.references as usize).filter(|reference| reference.is_call) {

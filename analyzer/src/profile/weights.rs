@@ -31,7 +31,7 @@ impl FunctionWeights<'_> {
     }
 
     pub fn absorb(&mut self, copy: FunctionWeights) {
-        for (edge, &count) in copy.counts.edges.iter() {
+        for (edge, &count) in copy.counts.edges.iter_enumerated() {
             self.counts.edges[edge] = self.counts.edges[edge].saturating_add(count);
         }
         self.counts.paths.extend(copy.counts.paths);
@@ -74,18 +74,18 @@ impl FunctionWeights<'_> {
             let detail = HotspotDetail::Block { lines: self.lines(&[(node, None)]) };
             (self.name_of(node), self.spot(self.start_of(node), weight, detail))
         };
-        self.graph().nodes.ids().filter(|&node| node != Graph::ENTRY && self.runs_of(node) > 0).map(block).collect()
+        self.graph().nodes.keys().filter(|&node| node != Graph::ENTRY && self.runs_of(node) > 0).map(block).collect()
     }
 
     pub fn branches(&self) -> Vec<Named> {
         let branch = |node| {
-            let outgoing = &self.adjacency().outgoing[node];
+            let outgoing: &Vec<EdgeId> = &self.adjacency().outgoing[node];
             let weight = Weight { count: self.total(outgoing), instructions: self.total(outgoing) };
             let ways = outgoing.iter().filter(|&&edge| self.count(edge) > 0).map(|&edge| self.way(edge)).collect();
             let location = self.program.edge_location(self.body, outgoing[0]);
             (self.name_of(node), self.spot(location, weight, HotspotDetail::Branch { ways }))
         };
-        self.graph().nodes.ids().filter(|&node| self.decides(node)).map(branch).collect()
+        self.graph().nodes.keys().filter(|&node| self.decides(node)).map(branch).collect()
     }
 
     pub fn runs_of(&self, node: NodeId) -> u64 {
@@ -94,7 +94,7 @@ impl FunctionWeights<'_> {
 
     /// A call that could have thrown and never did is not worth showing as a branch.
     fn decides(&self, node: NodeId) -> bool {
-        let outgoing = &self.adjacency().outgoing[node];
+        let outgoing: &Vec<EdgeId> = &self.adjacency().outgoing[node];
         let is_choice = |&edge: &EdgeId| self.count(edge) > 0 && self.graph().edges[edge].label != Label::Return;
         outgoing.len() > 1 && outgoing.iter().any(is_choice)
     }

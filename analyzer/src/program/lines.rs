@@ -1,6 +1,6 @@
 //! Whether a run could show the line numbers that only a failure prints.
 
-use spectrace_model::{IdVec, SymbolRole, names};
+use spectrace_model::{EdgeId, IdVec, SymbolRole, names};
 
 use super::{EntityId, Program};
 use crate::ReachedEdges;
@@ -19,13 +19,13 @@ const UNSEEN_REPORTS: [&str; 6] = [
 impl Program {
     pub(crate) fn has_hidden_lines(&self) -> bool {
         self.entities
-            .ids()
+            .keys()
             .any(|entity| self.definition(entity).is_some_and(|definition| definition.role == SymbolRole::Line))
     }
 
     /// Whether a test framework may print lines though the run does not show it.
     pub fn may_print_lines_unseen(&self) -> bool {
-        self.entities.ids().any(|entity| UNSEEN_REPORTS.iter().any(|part| self.chosen(entity).name.contains(part)))
+        self.entities.keys().any(|entity| UNSEEN_REPORTS.iter().any(|part| self.chosen(entity).name.contains(part)))
     }
 
     /// Whether the run failed an assertion, panicked, or read a Rust `Location`.
@@ -33,7 +33,7 @@ impl Program {
         let readers = self.line_readers();
         reach.0.iter().any(|(&body, taken)| {
             let function = self.function(body);
-            let codes = taken.iter_ones().map(|edge| &function.nodes[function.graph.edges[edge.into()].to]);
+            let codes = taken.iter_ones().map(|edge| &function.nodes[function.graph.edges[EdgeId::from(edge)].to]);
             self.linker_name(body) == names::FAILURE_MARKER && taken.any()
                 || codes.flat_map(|code| self.referents(self.bodies[body].module, code)).any(|entity| readers[entity])
         })
@@ -42,13 +42,13 @@ impl Program {
     /// What shows lines, and the data and code without probes that lead to it.
     fn line_readers(&self) -> &IdVec<EntityId, bool> {
         self.line_readers.get_or_init(|| {
-            let mut referrers = IdVec::filled(self.entities.len(), Vec::new());
+            let mut referrers = IdVec::from(vec![Vec::new(); self.entities.len()]);
             for (owner, code, _) in self.codes().filter(|&(.., has_probes)| !has_probes) {
                 self.referents(owner.module, code).for_each(|entity| referrers[entity].push(self.entity_of(owner)));
             }
-            let mut readers = IdVec::filled(self.entities.len(), false);
+            let mut readers = IdVec::from(vec![false; self.entities.len()]);
             let mut pending: Vec<EntityId> =
-                self.entities.ids().filter(|&id| is_reader(&self.chosen(id).name)).collect();
+                self.entities.keys().filter(|&id| is_reader(&self.chosen(id).name)).collect();
             while let Some(entity) = pending.pop() {
                 if !std::mem::replace(&mut readers[entity], true) {
                     pending.extend(&referrers[entity]);

@@ -26,30 +26,31 @@ impl Program {
         };
         let mut by_key: FxHashMap<Fingerprint, EntityId> = FxHashMap::default();
         let mut single_case: FxHashMap<String, u64> = FxHashMap::default();
-        for module in program.modules.ids() {
+        for module in program.modules.keys() {
             // One file can be compiled twice into one program.
             let unit = program.unit(module).to_owned();
             let scope = Fingerprinter::default().bytes(&unit).number(*single_case.get(&unit).unwrap_or(&0)).finish();
             *single_case.entry(unit).or_default() += 1;
             program.add_module(module, scope, &mut by_key);
         }
-        program.plans = program.bodies.ids().map(|_| OnceLock::new()).collect();
-        program.names = program.bodies.ids().map(|_| OnceLock::new()).collect();
+        program.plans = program.bodies.keys().map(|_| OnceLock::new()).collect();
+        program.names = program.bodies.keys().map(|_| OnceLock::new()).collect();
         program.layout = SlotLayout::new(&program);
         program
     }
 
     fn add_module(&mut self, module: ModuleId, scope: Fingerprint, by_key: &mut FxHashMap<Fingerprint, EntityId>) {
         let mut resolved = IdVec::default();
-        for (id, symbol) in Arc::clone(&self.modules[module]).symbols.iter() {
+        for (id, symbol) in Arc::clone(&self.modules[module]).symbols.iter_enumerated() {
             let mention = Mention { module, symbol: id };
             let key = key(symbol, scope);
-            let mut add =
-                || self.entities.push(Entity { key, chosen: mention, copies: Vec::new(), bodies: Vec::new() });
+            let mut add = || {
+                self.entities.push_and_get_key(Entity { key, chosen: mention, copies: Vec::new(), bodies: Vec::new() })
+            };
             let entity = if symbol.name.is_empty() { add() } else { *by_key.entry(key).or_insert_with(add) };
             resolved.push(entity);
             if symbol.function().is_some() {
-                self.entities[entity].bodies.push(self.bodies.push(mention));
+                self.entities[entity].bodies.push(self.bodies.push_and_get_key(mention));
             }
             if symbol.definition.is_some() && self.entities[entity].chosen != mention {
                 self.add_definition(entity, mention);

@@ -151,16 +151,16 @@ impl Program {
 
     /// The least that any of the program's probes tell.
     pub fn weakest_mode(&self) -> Option<Mode> {
-        self.bodies.ids().map(|body| self.mode(body)).min()
+        self.bodies.keys().map(|body| self.mode(body)).min()
     }
 
     /// Whether any module was built with these probes.
     pub fn has_probes(&self, mode: Mode) -> bool {
-        self.modules.values().iter().any(|module| module.mode == mode || mode == Mode::Values && module.has_values)
+        self.modules.iter().any(|module| module.mode == mode || mode == Mode::Values && module.has_values)
     }
 
     pub fn observes_any(&self) -> bool {
-        self.bodies.ids().any(|body| self.function(body).observed.is_some())
+        self.bodies.keys().any(|body| self.function(body).observed.is_some())
     }
 
     pub(crate) fn is_rust(&self, body: BodyId) -> bool {
@@ -168,16 +168,19 @@ impl Program {
     }
 
     pub fn symbol_count(&self) -> usize {
-        self.modules.values().iter().map(|module| module.symbols.len()).sum()
+        self.modules.iter().map(|module| module.symbols.len()).sum()
     }
 
     /// The names of the functions with probes, in the modules that have code from one of the files.
     pub fn functions_in<'a>(&self, files: impl Iterator<Item = &'a str>) -> FxHashSet<&str> {
         let files: FxHashSet<&str> = files.collect();
-        let has_file =
-            |module: &Arc<Module>| module.files.values().iter().any(|file| files.contains(self.relative(file)));
-        let is_wanted: IdVec<ModuleId, bool> = self.modules.values().iter().map(has_file).collect();
-        self.bodies.iter().filter(|(_, mention)| is_wanted[mention.module]).map(|(body, _)| self.name(body)).collect()
+        let has_file = |module: &Arc<Module>| module.files.iter().any(|file| files.contains(self.relative(file)));
+        let is_wanted: IdVec<ModuleId, bool> = self.modules.iter().map(has_file).collect();
+        self.bodies
+            .iter_enumerated()
+            .filter(|(_, mention)| is_wanted[mention.module])
+            .map(|(body, _)| self.name(body))
+            .collect()
     }
 
     pub(crate) fn symbol(&self, mention: Mention) -> &Symbol {
@@ -220,7 +223,7 @@ impl Program {
     }
 
     pub(crate) fn location(&self, module: ModuleId, position: Position) -> Location {
-        let file = self.modules[module].files.values().get(usize::from(position.file));
+        let file = self.modules[module].files.get(position.file);
         Location { file: self.relative(file.map_or("", String::as_str)).to_owned(), line: position.line }
     }
 

@@ -38,8 +38,8 @@ impl SlotLayout {
                 let len = u64::from(module.slot_count()) * u64::from(module.mode.slot_size());
                 Area { bytes: start..start + len, module: id, bodies: Vec::new(), bundles: firsts.collect() }
             };
-        let mut areas: Vec<Area> = program.modules.iter().zip(&program.image.modules).map(area).collect();
-        for (body, mention) in program.bodies.iter() {
+        let mut areas: Vec<Area> = program.modules.iter_enumerated().zip(&program.image.modules).map(area).collect();
+        for (body, mention) in program.bodies.iter_enumerated() {
             areas[usize::from(mention.module)].bodies.push((program.function(body).slots, body));
         }
         areas.retain(|area| !area.bodies.is_empty());

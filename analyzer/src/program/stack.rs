@@ -22,7 +22,7 @@ pub struct StackUse {
 impl Program {
     pub(crate) fn stack_uses(&self) -> IdVec<EntityId, StackUse> {
         let mut callees = vec![Vec::new(); self.entities.len()];
-        let mut is_pointed_to = IdVec::filled(self.entities.len(), false);
+        let mut is_pointed_to = IdVec::from(vec![false; self.entities.len()]);
         for (owner, code, _) in self.codes() {
             for (reference, entity) in code.references.iter().zip(self.referents(owner.module, code)) {
                 match reference.is_call {
@@ -31,8 +31,8 @@ impl Program {
                 }
             }
         }
-        let mut uses = IdVec::filled(self.entities.len(), StackUse::default());
-        for (id, module) in self.modules.iter() {
+        let mut uses = IdVec::from(vec![StackUse::default(); self.entities.len()]);
+        for (id, module) in self.modules.iter_enumerated() {
             for frame in &module.frames {
                 let entity = self.entity_of(Mention { module: id, symbol: frame.function });
                 uses[entity].frame = uses[entity].frame.max(frame.bytes);
@@ -49,7 +49,7 @@ impl Program {
                 uses[EntityId(member)].is_recursive |= is_cycle;
             }
         });
-        for (entity, mut called) in self.entities.ids().zip(callees) {
+        for (entity, mut called) in self.entities.keys().zip(callees) {
             called.sort_unstable();
             called.dedup();
             let largest = called.iter().map(|&callee| uses[EntityId(callee)]).map(|it| it.frame.max(it.largest_below));

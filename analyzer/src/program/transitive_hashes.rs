@@ -31,10 +31,10 @@ struct Part {
 impl TransitiveHashes {
     pub fn new(program: &Program, lines: FailureLines, identity: impl Fn(EntityId) -> Fingerprint) -> Self {
         let parts: IdVec<EntityId, Vec<Part>> =
-            program.entities.ids().map(|entity| parts(program, entity, lines, identity(entity))).collect();
-        let own: IdVec<EntityId, Fingerprint> = parts.values().iter().map(|parts| parts[0].shape).collect();
+            program.entities.keys().map(|entity| parts(program, entity, lines, identity(entity))).collect();
+        let own: IdVec<EntityId, Fingerprint> = parts.iter().map(|parts| parts[0].shape).collect();
         let referents = |parts: &Vec<Part>| parts.iter().flat_map(|part| &part.referents).map(|id| id.0).collect();
-        let successors: Vec<Vec<u32>> = parts.values().iter().map(referents).collect();
+        let successors: Vec<Vec<u32>> = parts.iter().map(referents).collect();
 
         let mut whole = own.clone();
         for_each_component(&successors, |members| {
@@ -125,7 +125,7 @@ fn exported(program: &Program) -> Vec<EntityId> {
     let exports: FxHashSet<Fingerprint> = program.image.exports.iter().copied().collect();
     let named = |entity| (names::fingerprint(&program.chosen(entity).name), entity);
     let defined =
-        program.entities.ids().filter(|&entity| program.is_global(entity) && program.definition(entity).is_some());
+        program.entities.keys().filter(|&entity| program.is_global(entity) && program.definition(entity).is_some());
     let mut exported: Vec<_> = defined.map(named).filter(|(name, _)| exports.contains(name)).collect();
     exported.sort_unstable();
     exported.into_iter().map(|(_, entity)| entity).collect()

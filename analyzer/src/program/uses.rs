@@ -9,9 +9,11 @@ use super::{BodyId, EntityId, Mention, Program};
 impl Program {
     /// Each piece of code and data, with the definition that it is part of and whether that has probes.
     pub(super) fn codes(&self) -> impl Iterator<Item = (Mention, &Code, bool)> {
-        self.modules.iter().flat_map(|(id, module)| {
-            let definitions =
-                module.symbols.iter().filter_map(|(symbol, named)| Some((symbol, named.definition.as_ref()?)));
+        self.modules.iter_enumerated().flat_map(|(id, module)| {
+            let definitions = module
+                .symbols
+                .iter_enumerated()
+                .filter_map(|(symbol, named)| Some((symbol, named.definition.as_ref()?)));
             definitions.flat_map(move |(symbol, definition)| {
                 let (function, plain) = match &definition.body {
                     Body::Probed(function) => (Some(function), None),
@@ -59,7 +61,7 @@ impl Program {
                 let is_named = || self.chosen(entity).name == "main" || self.is_named_outside(entity);
                 pointed_to.contains(&entity) || self.is_global(entity) && (is_named() || self.is_exported(entity))
             };
-            self.bodies.ids().filter(|&body| is_indirect(self.entity_of(self.bodies[body]))).collect()
+            self.bodies.keys().filter(|&body| is_indirect(self.entity_of(self.bodies[body]))).collect()
         })
     }
 }

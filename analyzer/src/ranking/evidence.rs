@@ -130,7 +130,7 @@ impl<'a> SuspectCounts<'a> {
     }
 
     fn line(&self, index: usize) -> Suspect {
-        let (location, function) = &self.source_map.lines[index.into()];
+        let (location, function) = &self.source_map.lines[LineId::from(index)];
         self.suspect(index, (location, function), String::new(), [index.into()])
     }
 

@@ -23,10 +23,11 @@ impl TargetEdges {
         match technique {
             Technique::Testtube => edges.values_mut().for_each(|edges| edges.push((Graph::ENTRY_EDGE, edges[0].1))),
             Technique::Pythia => {
-                for body in comparison.old.bodies.ids() {
+                for body in comparison.old.bodies.keys() {
                     for node in touched_by_diff(comparison, body) {
                         let location = comparison.old.node_location(body, node);
-                        let change = changes.push(Change::new(&comparison.old, body, location, ChangeKind::Code));
+                        let change =
+                            changes.push_and_get_key(Change::new(&comparison.old, body, location, ChangeKind::Code));
                         let into = edges_into(comparison, body, node).iter().map(|&edge| (edge, change));
                         edges.entry(body).or_default().extend(into);
                     }

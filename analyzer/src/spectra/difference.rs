@@ -128,8 +128,10 @@ impl TraceHasher<'_> {
         };
         for (image, body, counts) in self.execution.counts()? {
             let (program, names) = (&self.execution.programs[image], self.names(image, body));
-            for (edge, &count) in
-                counts.edges.iter().filter(|&(edge, &count)| count != 0 && program.label(body, edge).is_branch())
+            for (edge, &count) in counts
+                .edges
+                .iter_enumerated()
+                .filter(|&(edge, &count)| count != 0 && program.label(body, edge).is_branch())
             {
                 add(&mut branches, names[edge].name, count);
             }

@@ -37,8 +37,10 @@ pub fn elements<'a>(
             *total = total.saturating_add(count);
         };
         if matches!(kind, SpectrumKind::Bhs | SpectrumKind::Bcs) {
-            for (edge, &count) in
-                counts.edges.iter().filter(|&(edge, &count)| count > 0 && program.label(body, edge).is_branch())
+            for (edge, &count) in counts
+                .edges
+                .iter_enumerated()
+                .filter(|&(edge, &count)| count > 0 && program.label(body, edge).is_branch())
             {
                 add(program.edge_location(body, edge), edge.0, program.label(body, edge).to_string(), count);
             }

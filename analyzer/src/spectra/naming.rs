@@ -22,7 +22,7 @@ pub type EdgeNamer<'a> = &'a dyn Fn(usize, BodyId) -> EdgeNames;
 pub fn own(program: &Program, body: BodyId, scope: u64) -> EdgeNames {
     let key = program.entities[program.entity_of(program.bodies[body])].key;
     let name = |edge: EdgeId| Fingerprinter::default().number(scope).number(key.0).number(edge.0.into()).finish();
-    program.function(body).graph.edges.ids().map(|edge| EdgeName { name: name(edge), is_cut: false }).collect()
+    program.function(body).graph.edges.keys().map(|edge| EdgeName { name: name(edge), is_cut: false }).collect()
 }
 
 /// An edge's name also covers the code that it leads to, and all that this code refers to.
@@ -33,7 +33,7 @@ pub fn with_code(program: &Program, body: BodyId) -> EdgeNames {
         Fingerprint::of_all(locals.chain([program.hashes(FailureLines::LeftOut).of_code(program, module, code)]))
     };
     let mut names = own(program, body, 0);
-    for (id, edge) in function.graph.edges.iter() {
+    for (id, edge) in function.graph.edges.iter_enumerated() {
         let codes = [&function.nodes[edge.from], &function.nodes[edge.to]].into_iter().chain(function.moves_of(id));
         names[id].name = Fingerprint::of_all(codes.map(of_code).chain([names[id].name]));
     }
@@ -45,7 +45,9 @@ pub fn of_old(comparison: &Comparison, body: BodyId, scope: u64) -> EdgeNames {
     let mut names = own(&comparison.old, body, !scope);
     if let Some(alignment) = comparison.alignment(body) {
         let new_names = own(&comparison.new, alignment.counterpart, scope);
-        for (edge, new_edge) in alignment.forth.iter().filter_map(|(edge, new_edge)| Some((edge, (*new_edge)?))) {
+        for (edge, new_edge) in
+            alignment.forth.iter_enumerated().filter_map(|(edge, new_edge)| Some((edge, (*new_edge)?)))
+        {
             let is_cut = is_break(&comparison.new, alignment.counterpart, new_edge);
             names[edge] = EdgeName { name: new_names[new_edge].name, is_cut };
         }
@@ -61,7 +63,7 @@ pub fn of_new(comparison: &Comparison, body: BodyId, scope: u64) -> EdgeNames {
     let mut alignments = old_bodies.into_iter().flatten().filter_map(|&body| Some((body, comparison.alignment(body)?)));
     let has_this_graph = |copy| new.function(copy).graph.edges == new.function(body).graph.edges;
     if let Some((old_body, alignment)) = alignments.find(|(_, alignment)| has_this_graph(alignment.counterpart)) {
-        for (edge, old_edge) in alignment.back.iter() {
+        for (edge, old_edge) in alignment.back.iter_enumerated() {
             names[edge].is_cut = old_edge.is_some_and(|old_edge| is_break(old, old_body, old_edge));
         }
     }

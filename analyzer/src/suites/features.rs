@@ -47,7 +47,7 @@ impl FeatureExtractor {
             Criterion::Statement | Criterion::Branch | Criterion::Path => {
                 for (image, body, counts) in execution.counts()? {
                     let graph = &execution.programs[image].function(body).graph;
-                    let taken = counts.edges.iter().filter(|(_, count)| **count > 0).map(|(edge, _)| edge);
+                    let taken = counts.edges.iter_enumerated().filter(|(_, count)| **count > 0).map(|(edge, _)| edge);
                     let ids: Vec<u32> = match criterion {
                         Criterion::Statement => taken.map(|edge| graph.edges[edge].to.0).collect(),
                         Criterion::Branch => {

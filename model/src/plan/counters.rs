@@ -13,7 +13,7 @@ fn is_outside(graph: &Graph, adjacency: &Adjacency, node: NodeId) -> bool {
 /// The entry always has a counter. Without it, a process that was cut off could have been in any function.
 pub fn choose(graph: &Graph, adjacency: &Adjacency, frequencies: &IdVec<EdgeId, f64>) -> Vec<EdgeId> {
     let vertex = |node| usize::from(if is_outside(graph, adjacency, node) { Graph::ENTRY } else { node });
-    let mut candidates: Vec<EdgeId> = graph.edges.ids().filter(|&edge| edge != Graph::ENTRY_EDGE).collect();
+    let mut candidates: Vec<EdgeId> = graph.edges.keys().filter(|&edge| edge != Graph::ENTRY_EDGE).collect();
     frequency::sort_by_frequency(&mut candidates, frequencies);
     let links = candidates.iter().map(|&edge| (vertex(graph.edges[edge].from), vertex(graph.edges[edge].to)));
     let in_tree = forest::span(graph.nodes.len(), links);
@@ -29,14 +29,14 @@ pub fn edge_counts(
     adjacency: &Adjacency,
     counted: impl IntoIterator<Item = (EdgeId, i64)>,
 ) -> IdVec<EdgeId, i64> {
-    let mut counts = IdVec::filled(graph.edges.len(), 0);
-    let mut is_known = IdVec::filled(graph.edges.len(), false);
+    let mut counts = IdVec::from(vec![0; graph.edges.len()]);
+    let mut is_known = IdVec::from(vec![false; graph.edges.len()]);
     // What has come in less what has gone out, over the known edges.
-    let mut surplus = IdVec::filled(graph.nodes.len(), 0_i64);
+    let mut surplus = IdVec::from(vec![0_i64; graph.nodes.len()]);
     let mut unknown: IdVec<NodeId, usize> =
-        graph.nodes.ids().map(|node| adjacency.incoming[node].len() + adjacency.outgoing[node].len()).collect();
+        graph.nodes.keys().map(|node| adjacency.incoming[node].len() + adjacency.outgoing[node].len()).collect();
     let mut counted = counted.into_iter();
-    let mut candidates: Vec<NodeId> = graph.nodes.ids().collect();
+    let mut candidates: Vec<NodeId> = graph.nodes.keys().collect();
     loop {
         let (edge, count) = if let Some(given) = counted.next() {
             given

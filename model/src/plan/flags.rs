@@ -27,7 +27,7 @@ pub fn choose(graph: &Graph, adjacency: &Adjacency, is_pointed_to: bool) -> Vec<
         Graph::ENTRY_EDGE => is_pointed_to || !leads_to_fork(edge),
         _ => !(is_only_way_out(edge) || leads_to_fork(edge)),
     };
-    graph.edges.ids().filter(needs_flag).collect()
+    graph.edges.keys().filter(needs_flag).collect()
 }
 
 /// The edges that were taken, given the flagged ones that were.
@@ -36,7 +36,7 @@ pub fn implied_edges(
     adjacency: &Adjacency,
     flagged: impl IntoIterator<Item = EdgeId>,
 ) -> IdVec<EdgeId, bool> {
-    let mut taken = IdVec::filled(graph.edges.len(), false);
+    let mut taken = IdVec::from(vec![false; graph.edges.len()]);
     let mut pending: Vec<EdgeId> = flagged.into_iter().collect();
     while let Some(edge) = pending.pop() {
         if std::mem::replace(&mut taken[edge], true) {

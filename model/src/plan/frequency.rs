@@ -14,7 +14,7 @@ pub fn estimate(graph: &Graph, adjacency: &Adjacency, cold: &IdVec<NodeId, bool>
         edge if depths[edge.to] < depths[edge.from] => 1.0 / LOOP_TURNS,
         _ => 1.0,
     };
-    let mut frequencies = IdVec::filled(graph.edges.len(), 0.0);
+    let mut frequencies = IdVec::from(vec![0.0; graph.edges.len()]);
     for &node in &adjacency.order {
         let incoming = &adjacency.incoming[node];
         let arrivals = if node == Graph::ENTRY { 1.0 } else { incoming.iter().map(|&edge| frequencies[edge]).sum() };
@@ -34,12 +34,12 @@ pub fn sort_by_frequency(edges: &mut [EdgeId], frequencies: &IdVec<EdgeId, f64>)
 
 /// A loop is the nodes after its head that lead to one of the head's back edges.
 fn loop_depths(graph: &Graph, adjacency: &Adjacency) -> IdVec<NodeId, u32> {
-    let mut ranks = IdVec::filled(graph.nodes.len(), 0);
+    let mut ranks = IdVec::from(vec![0; graph.nodes.len()]);
     for (rank, &node) in adjacency.order.iter().enumerate() {
         ranks[node] = rank;
     }
-    let mut depths = IdVec::filled(graph.nodes.len(), 0);
-    let mut latest_head = IdVec::filled(graph.nodes.len(), Graph::ENTRY);
+    let mut depths = IdVec::from(vec![0; graph.nodes.len()]);
+    let mut latest_head = IdVec::from(vec![Graph::ENTRY; graph.nodes.len()]);
     for &head in &adjacency.order {
         let latches = adjacency.incoming[head].iter().filter(|&&edge| adjacency.is_back_edge(edge));
         let mut pending: Vec<NodeId> = latches.map(|&edge| graph.edges[edge].from).collect();

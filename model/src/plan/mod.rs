@@ -57,9 +57,9 @@ pub struct Placement {
 impl Placement {
     fn empty(graph: &Graph) -> Self {
         Self {
-            on_edge: IdVec::filled(graph.edges.len(), Vec::new()),
-            on_arrival: IdVec::filled(graph.nodes.len(), None),
-            on_return: IdVec::filled(graph.nodes.len(), None),
+            on_edge: IdVec::from(vec![Vec::new(); graph.edges.len()]),
+            on_arrival: IdVec::from(vec![None; graph.nodes.len()]),
+            on_return: IdVec::from(vec![None; graph.nodes.len()]),
         }
     }
 }
@@ -87,7 +87,7 @@ impl ProbePlan {
 
     /// How many slots the function needs, or `None` if these probes do not fit the graph.
     pub fn slot_count(&self, graph: &Graph, mode: Mode) -> Option<u32> {
-        if !self.edges.iter().all(|&edge| graph.edges.has(edge)) {
+        if !self.edges.iter().all(|&edge| graph.edges.get(edge).is_some()) {
             return None;
         }
         match mode {

@@ -58,10 +58,10 @@ pub struct PathPlan {
 pub fn choose_cuts(graph: &Graph, adjacency: &Adjacency) -> Vec<EdgeId> {
     let reenters = |node: NodeId| graph.nodes[node] == Flow::Reenters;
     let cut_above = |max_ways: u64| {
-        let mut is_break: IdVec<EdgeId, bool> = (graph.edges.iter())
+        let mut is_break: IdVec<EdgeId, bool> = (graph.edges.iter_enumerated())
             .map(|(id, edge)| adjacency.is_back_edge(id) || reenters(edge.from) || reenters(edge.to))
             .collect();
-        let mut ways = IdVec::filled(graph.nodes.len(), 1_u64);
+        let mut ways = IdVec::from(vec![1_u64; graph.nodes.len()]);
         for &node in &adjacency.order[1..] {
             let incoming = &adjacency.incoming[node];
             let is_start = incoming.iter().any(|&edge| is_break[edge]);
@@ -71,8 +71,8 @@ pub fn choose_cuts(graph: &Graph, adjacency: &Adjacency) -> Vec<EdgeId> {
                 _ => incoming.iter().for_each(|&edge| is_break[edge] = true),
             }
         }
-        let breaks = || graph.edges.ids().filter(|&edge| is_break[edge]);
-        let last_nodes = graph.nodes.ids().filter(|&node| adjacency.is_exit(node));
+        let breaks = || graph.edges.keys().filter(|&edge| is_break[edge]);
+        let last_nodes = graph.nodes.keys().filter(|&node| adjacency.is_exit(node));
         let last_nodes = last_nodes.chain(breaks().map(|edge| graph.edges[edge].from));
         let path_count = last_nodes.map(|node| ways[node]).fold(0, u64::saturating_add);
         (breaks().filter(|&edge| !adjacency.is_back_edge(edge)).collect(), path_count)
@@ -89,12 +89,12 @@ impl PathPlan {
         let adjacency = Adjacency::new(graph);
         let mut plan = Self {
             mode,
-            is_break: graph.edges.ids().map(|edge| adjacency.is_back_edge(edge)).collect(),
-            continuations: IdVec::filled(graph.nodes.len(), Vec::new()),
-            values: IdVec::filled(graph.edges.len(), 0),
-            ways: IdVec::filled(graph.nodes.len(), 0),
+            is_break: graph.edges.keys().map(|edge| adjacency.is_back_edge(edge)).collect(),
+            continuations: IdVec::from(vec![Vec::new(); graph.nodes.len()]),
+            values: IdVec::from(vec![0; graph.edges.len()]),
+            ways: IdVec::from(vec![0; graph.nodes.len()]),
             ends: Vec::new(),
-            stops: IdVec::filled(graph.nodes.len(), None),
+            stops: IdVec::from(vec![None; graph.nodes.len()]),
             path_count: 0,
         };
         cuts.iter().for_each(|&cut| plan.is_break[cut] = true);
@@ -190,7 +190,7 @@ impl PathPlan {
                 PathEnd::Break(edge) => placement.on_edge[edge].push(mark),
             }
         }
-        for (id, edge) in graph.edges.iter().filter(|(_, edge)| self.ways[edge.to] > 1) {
+        for (id, edge) in graph.edges.iter_enumerated().filter(|(_, edge)| self.ways[edge.to] > 1) {
             let arrival = (self.values[id] as i32).wrapping_sub(potentials[edge.to]);
             // The register is unset until a path can have come in two ways.
             match arrival.wrapping_add(potentials[edge.from]) {
@@ -204,24 +204,24 @@ impl PathPlan {
 
     fn potentials(&self, graph: &Graph, frequencies: &IdVec<EdgeId, f64>) -> IdVec<NodeId, i32> {
         let adds = |&edge: &EdgeId| !self.is_break[edge] && self.ways[graph.edges[edge].from] > 1;
-        let mut candidates: Vec<EdgeId> = graph.edges.ids().filter(adds).collect();
+        let mut candidates: Vec<EdgeId> = graph.edges.keys().filter(adds).collect();
         frequency::sort_by_frequency(&mut candidates, frequencies);
         let links = candidates.iter().map(|&edge| (graph.edges[edge].from.into(), graph.edges[edge].to.into()));
-        let mut neighbours = IdVec::filled(graph.nodes.len(), Vec::new());
+        let mut neighbours = IdVec::from(vec![Vec::new(); graph.nodes.len()]);
         for (&id, _) in candidates.iter().zip(forest::span(graph.nodes.len(), links)).filter(|(_, in_tree)| *in_tree) {
             let (edge, value) = (graph.edges[id], self.values[id] as i32);
             neighbours[edge.from].push((edge.to, value));
             neighbours[edge.to].push((edge.from, -value));
         }
-        let mut potentials = IdVec::filled(graph.nodes.len(), None);
-        let mut pending: Vec<(NodeId, i32)> = graph.nodes.ids().rev().map(|root| (root, 0)).collect();
+        let mut potentials = IdVec::from(vec![None; graph.nodes.len()]);
+        let mut pending: Vec<(NodeId, i32)> = graph.nodes.keys().rev().map(|root| (root, 0)).collect();
         while let Some((node, potential)) = pending.pop() {
             if potentials[node].is_none() {
                 potentials[node] = Some(potential);
                 pending.extend(neighbours[node].iter().map(|&(next, rise)| (next, potential.wrapping_add(rise))));
             }
         }
-        potentials.values().iter().flatten().copied().collect()
+        potentials.iter().flatten().copied().collect()
     }
 }
 

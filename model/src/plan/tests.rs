@@ -60,7 +60,7 @@ fn graphs_with_runs() -> impl Strategy<Value = (Graph, Vec<Vec<Index>>)> {
 }
 
 fn plan(graph: &Graph, mode: Mode) -> (ProbePlan, Placement) {
-    ProbePlan::plan(graph, mode, &IdVec::filled(graph.nodes.len(), false), graph.edges.len().is_multiple_of(2))
+    ProbePlan::plan(graph, mode, &IdVec::from(vec![false; graph.nodes.len()]), graph.edges.len().is_multiple_of(2))
 }
 
 /// The slots that the probes mark during a run, in order.
@@ -87,7 +87,7 @@ fn marks(graph: &Graph, placement: &Placement, run: &Run) -> Vec<u32> {
 }
 
 fn plain_counts(graph: &Graph, runs: &[Run]) -> IdVec<EdgeId, i64> {
-    let mut counts = IdVec::filled(graph.edges.len(), 0);
+    let mut counts = IdVec::from(vec![0; graph.edges.len()]);
     runs.iter().flat_map(|run| &run.edges).for_each(|&edge| counts[edge] += 1);
     counts
 }
@@ -95,7 +95,7 @@ fn plain_counts(graph: &Graph, runs: &[Run]) -> IdVec<EdgeId, i64> {
 /// Lists every path by walking from every start.
 fn all_paths(graph: &Graph, plan: &PathPlan) -> BTreeSet<(NodeId, Vec<EdgeId>)> {
     let adjacency = Adjacency::new(graph);
-    let heads = graph.edges.iter().filter(|(id, _)| plan.is_break(*id)).map(|(_, edge)| edge.to);
+    let heads = graph.edges.iter_enumerated().filter(|(id, _)| plan.is_break(*id)).map(|(_, edge)| edge.to);
     let mut pending: Vec<_> = heads.chain([Graph::ENTRY]).map(|start| (start, start, Vec::new())).collect();
     let mut paths = BTreeSet::new();
     while let Some((start, node, edges)) = pending.pop() {
@@ -164,7 +164,7 @@ proptest! {
         let runs: Vec<Run> = choices.iter().filter_map(|choices| run(&graph, choices)).collect();
         let (probes, placement) = plan(&graph, Mode::Hit);
         let flagged = runs.iter().flat_map(|run| marks(&graph, &placement, run)).map(|slot| probes.edges[slot as usize]);
-        let taken: IdVec<EdgeId, bool> = plain_counts(&graph, &runs).values().iter().map(|&count| count > 0).collect();
+        let taken: IdVec<EdgeId, bool> = plain_counts(&graph, &runs).iter().map(|&count| count > 0).collect();
         prop_assert_eq!(implied_edges(&graph, &Adjacency::new(&graph), flagged), taken);
     }
 
@@ -188,8 +188,5 @@ fn a_chain_of_diamonds_has_one_counter_and_one_increment_for_each() {
     let graph = diamonds(5);
     assert_eq!(plan(&graph, Mode::Branch).0.edges.len(), 1 + 5);
     let placement = plan(&graph, Mode::Path).1;
-    assert_eq!(
-        placement.on_edge.values().iter().flatten().filter(|action| matches!(action, Action::Add(_))).count(),
-        4
-    );
+    assert_eq!(placement.on_edge.iter().flatten().filter(|action| matches!(action, Action::Add(_))).count(), 4);
 }

@@ -59,7 +59,8 @@ pub fn place(unit: &Unit, model: &mut Module, sites: &[Site]) {
         let definition = model.symbols[site.symbol].definition.as_mut();
         let Some(Body::Probed(function)) = definition.map(|definition| &mut definition.body) else { continue };
         let (graph, blocks) = (&function.graph, &site.blocks);
-        let cold = blocks.of_node.iter().map(|(node, &block)| node != Graph::ENTRY && is_cold(block)).collect();
+        let cold =
+            blocks.of_node.iter_enumerated().map(|(node, &block)| node != Graph::ENTRY && is_cold(block)).collect();
         let is_pointed_to = blocks.of_node[NodeId(1)].terminator().function().is_address_taken();
         let (probes, placement) = ProbePlan::plan(graph, model.mode, &cold, is_pointed_to);
         let len = probes.slot_count(graph, model.mode).expect("the plan was made for this graph");
@@ -107,8 +108,8 @@ impl<'a, 'ctx> Placer<'a, 'ctx> {
         let tag = emitter.context.ptr_type(AddressSpace::from(ADDRESS_SPACE));
         let start =
             |(node, block): (NodeId, &Value)| if node == Graph::ENTRY { *block } else { block.insertion_point() };
-        let starts: IdVec<NodeId, Value> = blocks.of_node.iter().map(start).collect();
-        let sets_register = placement.on_edge.values().iter().flatten().any(|action| matches!(action, Action::Set(_)));
+        let starts: IdVec<NodeId, Value> = blocks.of_node.iter_enumerated().map(start).collect();
+        let sets_register = placement.on_edge.iter().flatten().any(|action| matches!(action, Action::Set(_)));
         let register = sets_register.then(|| {
             let register = emitter.before(starts[NodeId(1)]).build_alloca(emitter.word, "path").built();
             emitter.builder.build_store(register, emitter.number(0)).built();
@@ -121,8 +122,8 @@ impl<'a, 'ctx> Placer<'a, 'ctx> {
     fn place(&self, graph: &Graph, placement: &Placement) {
         let adjacency = Adjacency::new(graph);
         let mut at_source = Vec::new();
-        let mut unsplittable: IdVec<NodeId, Vec<EdgeId>> = IdVec::filled(graph.nodes.len(), Vec::new());
-        for (id, edge) in graph.edges.iter().filter(|(id, _)| !placement.on_edge[*id].is_empty()) {
+        let mut unsplittable: IdVec<NodeId, Vec<EdgeId>> = IdVec::from(vec![Vec::new(); graph.nodes.len()]);
+        for (id, edge) in graph.edges.iter_enumerated().filter(|(id, _)| !placement.on_edge[*id].is_empty()) {
             let terminator = || self.blocks.of_node[edge.from].terminator();
             if adjacency.incoming[edge.to].len() == 1 {
                 self.run(self.starts[edge.to], &placement.on_edge[id]);
@@ -135,12 +136,12 @@ impl<'a, 'ctx> Placer<'a, 'ctx> {
                 self.run(jump, &placement.on_edge[id]);
             }
         }
-        for (node, edges) in unsplittable.iter().filter(|(_, edges)| !edges.is_empty()) {
+        for (node, edges) in unsplittable.iter_enumerated().filter(|(_, edges)| !edges.is_empty()) {
             let by_source =
                 edges.iter().map(|&id| (self.blocks.of_node[graph.edges[id].from], &placement.on_edge[id][..]));
             self.run_by_source(node, &by_source.collect());
         }
-        for node in graph.nodes.ids().skip(1) {
+        for node in graph.nodes.keys().skip(1) {
             self.run(self.starts[node], placement.on_arrival[node].as_slice());
             // Nothing may come between a `musttail` call and its return.
             let block = self.blocks.of_node[node];

@@ -10,7 +10,7 @@ use crate::ir::Value;
 /// A call that is given a variable's address is taken to set it.
 pub fn list(listed: &IdVec<NodeId, Vec<Value>>, frame: &Frame) -> Vec<LocalAccess> {
     let mut accesses = Vec::new();
-    for (node, instructions) in listed.iter() {
+    for (node, instructions) in listed.iter_enumerated() {
         let mut defined = FxHashSet::default();
         for &at in instructions {
             let (addresses, is_definition): (Vec<Value>, bool) = match at.opcode() {

@@ -67,7 +67,7 @@ impl Files {
     fn id(&mut self, directory: &[u8], name: &[u8]) -> FileId {
         let joined = self.working_directory.join(OsStr::from_bytes(directory)).join(OsStr::from_bytes(name));
         let path = without_dots(&joined).to_string_lossy().into_owned();
-        *self.by_path.entry(path).or_insert_with_key(|path| self.paths.push(path.clone()))
+        *self.by_path.entry(path).or_insert_with_key(|path| self.paths.push_and_get_key(path.clone()))
     }
 }
 

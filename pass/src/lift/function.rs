@@ -22,7 +22,7 @@ pub struct Blocks {
 impl Lifter {
     pub(super) fn function(&mut self, function: Value, flows: &Flows, has_probes: bool) -> (Function, Blocks) {
         let (graph, blocks) = self.graph(function, flows);
-        let listed: IdVec<NodeId, Vec<Value>> = (blocks.of_node.iter())
+        let listed: IdVec<NodeId, Vec<Value>> = (blocks.of_node.iter_enumerated())
             .map(|(node, &block)| match node {
                 Graph::ENTRY => Vec::new(),
                 _ => block.instructions().filter(|&at| self.is_listed(at)).collect(),
@@ -30,10 +30,10 @@ impl Lifter {
             .collect();
         let mut frame = Frame {
             places: listed
-                .iter()
+                .iter_enumerated()
                 .flat_map(|(node, all)| all.iter().zip(0..).map(move |(&at, place)| (at, (node, place))))
                 .collect(),
-            exports: IdVec::filled(graph.nodes.len(), false),
+            exports: IdVec::from(vec![false; graph.nodes.len()]),
             variables: FxHashMap::default(),
             here: None,
             has_probes,
@@ -41,7 +41,7 @@ impl Lifter {
         };
 
         let mut nodes: IdVec<NodeId, Code> = IdVec::default();
-        for (node, instructions) in listed.iter() {
+        for (node, instructions) in listed.iter_enumerated() {
             let mut listing = Listing::default();
             frame.here = Some(node);
             if node == Graph::ENTRY {
@@ -53,24 +53,21 @@ impl Lifter {
         }
         frame.here = None;
         let moves = self.moves(&mut frame, &graph, &blocks);
-        nodes.ids().for_each(|node| nodes[node].exports = frame.exports[node]);
+        nodes.keys().for_each(|node| nodes[node].exports = frame.exports[node]);
 
         let local_count = (graph.nodes.len() + frame.variables.len()) as u32;
-        let listed: IdVec<NodeId, Vec<Value>> = listed
-            .values()
-            .iter()
-            .map(|all| all.iter().copied().filter(|&at| !is_lifetime_marker(at)).collect())
-            .collect();
+        let listed: IdVec<NodeId, Vec<Value>> =
+            listed.iter().map(|all| all.iter().copied().filter(|&at| !is_lifetime_marker(at)).collect()).collect();
         let accesses = if self.lists_accesses { super::accesses::list(&listed, &frame) } else { Vec::new() };
         let is_unreachable = |&node: &NodeId| matches!(listed[node][..], [only] if only.opcode() == LLVMUnreachable);
-        let unreachable = listed.ids().filter(is_unreachable).collect();
+        let unreachable = listed.keys().filter(is_unreachable).collect();
         let (probes, slots, observed) = Default::default();
         (Function { graph, nodes, moves, local_count, probes, slots, accesses, observed, unreachable }, blocks)
     }
 
     fn moves(&mut self, frame: &mut Frame, graph: &Graph, blocks: &Blocks) -> Vec<(EdgeId, Code)> {
         let mut operands: FxHashMap<(Value, Value), Vec<Value>> = FxHashMap::default();
-        for &target in &blocks.of_node.values()[1..] {
+        for &target in &blocks.of_node.raw[1..] {
             for phi in target.instructions().take_while(|at| at.opcode() == LLVMPHI) {
                 // A block that has several edges to the target is listed once for each, with the same value.
                 for (source, value) in phi.incoming().collect::<FxHashMap<_, _>>() {
@@ -84,7 +81,7 @@ impl Lifter {
             values.iter().for_each(|&value| self.operand(&mut listing, frame, value));
             Some((id, listing.finish()))
         };
-        graph.edges.iter().filter_map(list).collect()
+        graph.edges.iter_enumerated().filter_map(list).collect()
     }
 
     /// Leaves out the blocks that nothing leads to.
@@ -99,12 +96,13 @@ impl Lifter {
         let in_order = function.blocks().filter(|block| reachable.contains(block));
         let mut blocks =
             Blocks { of_node: [function].into_iter().chain(in_order).collect(), successor: vec![0].into() };
-        let nodes: FxHashMap<Value, NodeId> = blocks.of_node.iter().map(|(node, &block)| (block, node)).collect();
+        let nodes: FxHashMap<Value, NodeId> =
+            blocks.of_node.iter_enumerated().map(|(node, &block)| (block, node)).collect();
 
         let mut graph = Graph::default();
         graph.nodes.push(Flow::Passes);
         graph.edges.push(Edge { from: Graph::ENTRY, to: NodeId(1), label: Label::Entry });
-        for (from, &block) in blocks.of_node.iter().skip(1) {
+        for (from, &block) in blocks.of_node.iter_enumerated().skip(1) {
             graph.nodes.push(flows.of_block(function, block));
             let terminator = block.terminator();
             let mut labels = FxHashSet::default();
@@ -151,7 +149,7 @@ pub fn fold(function: &Function) -> Code {
     for (edge, _) in &function.moves {
         shape.number(edge.0.into());
     }
-    for edge in function.graph.edges.values() {
+    for edge in &function.graph.edges {
         let case = match edge.label {
             Label::Case(value) => value,
             Label::Target(index) => index.into(),

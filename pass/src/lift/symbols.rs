@@ -65,13 +65,13 @@ impl Symbols {
     /// For a word of assembly, which may name a symbol of any module.
     pub fn named(&mut self, name: &str) -> SymbolId {
         *self.by_name.entry(name.to_owned()).or_insert_with(|| {
-            self.table.push(Symbol { name: name.to_owned(), linkage: Linkage::Strong, definition: None })
+            self.table.push_and_get_key(Symbol { name: name.to_owned(), linkage: Linkage::Strong, definition: None })
         })
     }
 
     pub fn add_nameless(&mut self, definition: Definition) -> SymbolId {
         let definition = Some(definition);
-        self.table.push(Symbol { name: String::new(), linkage: Linkage::Local, definition })
+        self.table.push_and_get_key(Symbol { name: String::new(), linkage: Linkage::Local, definition })
     }
 
     fn add(&mut self, global: Value, name: String) -> SymbolId {
@@ -83,7 +83,7 @@ impl Symbols {
             LLVMExternalLinkage => Linkage::Strong,
             _ => Linkage::Weak,
         };
-        let id = self.table.push(Symbol { name, linkage, definition: None });
+        let id = self.table.push_and_get_key(Symbol { name, linkage, definition: None });
         self.by_value.insert(global, id);
         self.by_name.insert(linker_name(global), id);
         id

@@ -77,7 +77,8 @@ impl<W: Write> DaikonWriter<W> {
 
     pub fn finish(mut self, mut declarations: impl Write) -> io::Result<()> {
         write!(declarations, "{HEADER}")?;
-        for (id, function) in self.catalog.functions.iter().filter(|(_, function)| function.name.contains(&self.wanted))
+        for (id, function) in
+            self.catalog.functions.iter_enumerated().filter(|(_, function)| function.name.contains(&self.wanted))
         {
             for exit in [None].into_iter().chain((0..function.observed.exits.len() as u32).map(Some)) {
                 writeln!(

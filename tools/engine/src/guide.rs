@@ -48,7 +48,7 @@ impl<'a> CoverageGuide<'a> {
     fn look_at_sound(&mut self, run: &Run) -> Result<RunFeedback> {
         let (execution, mut feedback) = (self.models.execution(run)?, RunFeedback::default());
         for (image, body, counts) in execution.counts()? {
-            for (edge, &count) in counts.edges.iter().filter(|(_, count)| **count > 0) {
+            for (edge, &count) in counts.edges.iter_enumerated().filter(|(_, count)| **count > 0) {
                 let magnitude = if count < 4 { count as u64 } else { 2 + u64::from(count.ilog2()) };
                 let parts = [image as u64, body.0.into(), edge.0.into(), magnitude];
                 feedback.features.push(Fingerprint::of_all(parts.map(Fingerprint)));

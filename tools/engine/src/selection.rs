@@ -311,8 +311,8 @@ impl<'a> Selector<'a> {
         for (image, compared) in outlook.images.iter().enumerate() {
             let numbers = compared
                 .numbers
-                .get_or_init(|| compared.targets.changes.values().iter().map(|change| self.number(change)).collect());
-            self.builds.entry(run.images[image].model).or_insert_with(|| numbers.values().iter().copied().collect());
+                .get_or_init(|| compared.targets.changes.iter().map(|change| self.number(change)).collect());
+            self.builds.entry(run.images[image].model).or_insert_with(|| numbers.iter().copied().collect());
             let ids = match reach {
                 Some(reach) => compared.targets.reached_in(&reach[image]),
                 None => compared.targets.reached_by(&execution, image)?,

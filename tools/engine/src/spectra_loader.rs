@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use spectrace_analyzer::edge_index::{EdgeIndex, Spectrum};
-use spectrace_analyzer::source_map::SourceMap;
+use spectrace_analyzer::source_map::{LineId, SourceMap};
 use spectrace_analyzer::{Location, RunError};
 use spectrace_model::run::{Digest, Run};
 use spectrace_model::{Fingerprint, Result};
@@ -69,9 +69,9 @@ pub fn lines_reached(run: &Run, models: &ModelCache) -> Result<BTreeMap<Location
     let Some(mut spectrum) = loader.spectrum(run, models)? else { return Ok(BTreeMap::new()) };
     spectrum.edges.extend(spectrum.unfinished.iter().flatten().map(|&site| (site, 1)));
     let source_map = loader.source_map(run.images.iter().map(|image| (image.path.as_str(), image.model)), models)?;
-    let location = |line| Location::clone(&source_map.lines[line].0);
+    let location = |line: LineId| Location::clone(&source_map.lines[line].0);
     let reached = source_map.line_counts(&spectrum).into_iter().map(|(line, _)| (location(line), true));
-    let mut lines: BTreeMap<Location, bool> = source_map.lines.ids().map(|line| (location(line), false)).collect();
+    let mut lines: BTreeMap<Location, bool> = source_map.lines.keys().map(|line| (location(line), false)).collect();
     lines.extend(reached);
     Ok(lines)
 }

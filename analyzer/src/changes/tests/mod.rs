@@ -127,12 +127,12 @@ proptest! {
     #[test]
     fn definitions_and_edges_are_matched_one_to_one((old, new) in edited(true), shift in 0..6_usize) {
         let comparison = Comparison::new(old.program(|index| format!("n.{index}")), new.program(|index| format!("n.{}", index + shift)));
-        for (entity, successor) in comparison.successors.iter() {
+        for (entity, successor) in comparison.successors.iter_enumerated() {
             prop_assert_eq!(comparison.predecessors[successor.expect("each has a namesake")], Some(entity));
         }
         let alignment = comparison.alignment(BodyId(0)).unwrap();
-        let forth: BTreeSet<_> = alignment.forth.iter().filter_map(|(one, other)| Some((one, (*other)?))).collect();
-        prop_assert_eq!(forth, alignment.back.iter().filter_map(|(other, one)| Some(((*one)?, other))).collect());
+        let forth: BTreeSet<_> = alignment.forth.iter_enumerated().filter_map(|(one, other)| Some((one, (*other)?))).collect();
+        prop_assert_eq!(forth, alignment.back.iter_enumerated().filter_map(|(other, one)| Some(((*one)?, other))).collect());
     }
 
     #[test]
@@ -142,7 +142,7 @@ proptest! {
             defined(format!("f{index}"), Body::Unprobed(Code { references, ..Code::default() }))
         });
         let frames = functions.iter().enumerate().map(|(index, &(bytes, _))| StackFrame { function: index.into(), bytes, calls_indirectly: false, pins: 0 });
-        for (entity, found) in linked(symbols.collect(), frames.collect()).stack_uses().iter() {
+        for (entity, found) in linked(symbols.collect(), frames.collect()).stack_uses().iter_enumerated() {
             let mut below = BTreeSet::from_iter(functions[usize::from(entity)].1.iter().copied());
             for _ in 0..functions.len() {
                 below.extend(below.clone().into_iter().flat_map(|callee| &functions[callee].1));

@@ -133,13 +133,13 @@ impl Sketch {
     /// The graph's node 0 is the entry, so each node's id is one more than its index.
     fn function(&self) -> Function {
         let id = |node: usize| NodeId::from(node + 1);
-        let mut graph = Graph { nodes: IdVec::filled(NODES + 1, Flow::Passes), edges: IdVec::default() };
+        let mut graph = Graph { nodes: IdVec::from(vec![Flow::Passes; NODES + 1]), edges: IdVec::default() };
         graph.edges.push(Edge { from: Graph::ENTRY, to: id(0), label: Label::Entry });
-        let (mut nodes, mut moves) = (IdVec::filled(1, Code::default()), Vec::new());
+        let (mut nodes, mut moves) = (IdVec::from(vec![Code::default(); 1]), Vec::new());
         for (index, node) in self.nodes.iter().enumerate() {
             for (label, (target, value)) in BTreeSet::from_iter((0..=CHOICES).filter_map(|choice| node.way_for(choice)))
             {
-                let edge = graph.edges.push(Edge { from: id(index), to: id(target), label });
+                let edge = graph.edges.push_and_get_key(Edge { from: id(index), to: id(target), label });
                 let code = Code { shape: Fingerprint(value), ..Code::default() };
                 moves.extend(self.nodes[target].has_phi.then_some((edge, code)));
             }

@@ -34,7 +34,7 @@ impl ElementRow {
 impl SpectraCatalog {
     /// Even those that no test takes. The base has listed the first `known` sites.
     pub fn add_branches(&mut self, edge_index: &EdgeIndex, known: usize) {
-        let branches = edge_index.sites.values()[known..].iter().filter(|site| site.label.is_branch());
+        let branches = edge_index.sites.raw[known..].iter().filter(|site| site.label.is_branch());
         self.elements
             .splice(0..0, branches.map(|site| ElementRow::new(site.name, site, false, site.label.to_string())));
     }

@@ -126,7 +126,7 @@ pub fn fault(
         let dangerous =
             comparisons().flat_map(|(old, comparison)| base.loader.edge_index.dangerous_sites(old, comparison));
         let changed =
-            comparisons().flat_map(|(_, comparison)| comparison.changes.values()).map(|change| change.location.clone());
+            comparisons().flat_map(|(_, comparison)| &comparison.changes).map(|change| change.location.clone());
         let faulty_lines = edited_lines(&built).chain(changed).collect();
         let efforts = efforts(&runs, &spectra, &source_map, &faulty_lines);
         findings = VersionResults {

@@ -59,8 +59,8 @@ impl<'a> CoverageView<'a> {
     pub fn new(subject: &'a CoverageRequest<'a>, is_current: bool) -> Result<Self> {
         let merged =
             MergedCoverage::new(subject.recording, subject.models, subject.tests, is_current.then_some(subject.root))?;
-        let files = subject.files.among(merged.source_map.lines.values().iter().map(|(line, _)| line.file.as_str()))?;
-        let is_kept = merged.source_map.lines.values().iter().map(|(line, _)| files.has(&line.file)).collect();
+        let files = subject.files.among(merged.source_map.lines.iter().map(|(line, _)| line.file.as_str()))?;
+        let is_kept = merged.source_map.lines.iter().map(|(line, _)| files.has(&line.file)).collect();
         Ok(Self { subject, is_kept, files, merged })
     }
 

@@ -144,7 +144,7 @@ impl Invariants {
         let mut found = Vec::new();
         for (id, function) in catalog
             .functions
-            .iter()
+            .iter_enumerated()
             .filter(|(_, one)| self.function.as_ref().is_none_or(|text| one.name.contains(text)))
         {
             found.extend(abstraction.invariants(&catalog, id, &grammar).iter().map(|invariant| Found {

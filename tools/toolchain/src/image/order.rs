@@ -33,7 +33,7 @@ impl TableOrder {
     /// Of how many modules with a table's entry come before each plain object. `linked` are the output's modules.
     pub fn fingerprint(&self, linked: &[(Digest, Module)]) -> Fingerprint {
         let has_table = |module: &Module| {
-            module.symbols.values().iter().any(|it| it.definition.as_ref().is_some_and(|it| it.table().is_some()))
+            module.symbols.iter().any(|it| it.definition.as_ref().is_some_and(|it| it.table().is_some()))
         };
         let tables: FxHashMap<Digest, u64> =
             linked.iter().map(|(digest, module)| (*digest, has_table(module).into())).collect();

@@ -26,7 +26,7 @@ pub struct LinkerOutput<'a> {
 
 impl LinkerOutput<'_> {
     pub fn symbols(&self) -> impl Iterator<Item = &Symbol> {
-        self.modules.iter().flat_map(|(_, module)| module.symbols.values())
+        self.modules.iter().flat_map(|(_, module)| &module.symbols)
     }
 }
 
@@ -208,7 +208,7 @@ impl<'a> PlainCode<'a> {
     fn contests(&self) -> BTreeSet<Fingerprint> {
         let mut contests = BTreeSet::new();
         for ((digest, module), index) in self.output.modules.iter().zip(0..) {
-            for symbol @ Symbol { name, linkage, definition } in module.symbols.values() {
+            for symbol @ Symbol { name, linkage, definition } in &module.symbols {
                 let mut contest = Fingerprinter::default();
                 match (self.places.get(name), linkage, definition) {
                     // A stripped output does not say which members were taken, so every reference to one counts.

@@ -16,9 +16,9 @@ pub fn gzoltar(view: &CoverageView, folder: &Path) -> Result<CoverageSummary> {
     // Its readers split at commas, and know no quotes.
     let field = |text: &str| spreadsheet_text(&one_line(text).replace(',', ";").replace('"', "'")).into_owned();
     let lines = &view.merged.source_map.lines;
-    let mut kept: Vec<LineId> = lines.ids().filter(|&line| view.is_kept[line]).collect();
+    let mut kept: Vec<LineId> = lines.keys().filter(|&line| view.is_kept[line]).collect();
     kept.sort_unstable_by_key(|&line| &lines[line].0);
-    let (mut spectra, mut columns) = (create(&folder.join("spectra.csv"))?, IdVec::filled(lines.len(), 0));
+    let (mut spectra, mut columns) = (create(&folder.join("spectra.csv"))?, IdVec::from(vec![0; lines.len()]));
     writeln!(spectra, "name")?;
     for (column, &line) in kept.iter().enumerate() {
         let (location, function) = &lines[line];

@@ -61,7 +61,7 @@ pub fn report(
     }
     // The source is shown as it is now, so the lines must be those of the binaries as they are now.
     let view = CoverageView::new(subject, true)?;
-    let lines = view.is_kept.values().iter().filter(|&&is_kept| is_kept).count();
+    let lines = view.is_kept.iter().filter(|&&is_kept| is_kept).count();
     if lines * subject.tests.len() > MAX_PAIRS {
         return Err(CoverageError::LargeReport(subject.tests.len(), lines).into());
     }
@@ -73,7 +73,7 @@ fn write(view: &CoverageView, formula: Formula, selected: &Selected, folder: &Pa
     fs::write(folder.join(SCRIPT), include_str!("spectrace.js"))?;
 
     let (source_map, tests) = (&view.merged.source_map, view.subject.tests);
-    let mut reached_by = IdVec::filled(source_map.lines.len(), BitVec::<u8>::new());
+    let mut reached_by = IdVec::from(vec![BitVec::<u8>::new(); source_map.lines.len()]);
     let (mut evidence, mut failed) = (SuspectCounts::new(source_map, Granularity::Lines), vec![None; tests.len()]);
     let (coverage, files, outcome) = view.sum(|test, coverage| {
         for &(line, _) in &test.lines {
