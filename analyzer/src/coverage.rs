@@ -7,9 +7,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use spectrace_model::{IdVec, Label};
 
-use crate::Location;
 use crate::edge_index::{self, IndexedEdgeId, Spectrum};
 use crate::source_map::{LineId, Placed, SourceMap};
+use crate::{Location, Place};
 
 pub struct Coverage<'a> {
     source_map: &'a SourceMap,
@@ -37,9 +37,7 @@ pub struct CoveredCount {
 }
 
 pub struct HotPath {
-    pub function: Arc<str>,
-    pub location: Location,
-    pub ways: String,
+    pub place: Place,
     pub count: i64,
     pub tests: usize,
     /// Of the instructions on all paths.
@@ -80,20 +78,20 @@ impl<'a> Coverage<'a> {
         for (placed, count) in
             self.sites.iter_enumerated().filter_map(|(site, &count)| Some((self.source_map.get(site)?, count)))
         {
-            let location = &placed.site.location;
+            let location = &placed.site.place.location;
             let Some(file) =
                 files.get_mut(location.file.as_str()).filter(|file| file.lines.contains_key(&location.line))
             else {
                 continue;
             };
-            match placed.site.label {
+            match placed.site.place.label {
                 Label::Entry => {
-                    let calls = file.functions.entry((location.line, placed.site.function.clone())).or_default();
+                    let calls = file.functions.entry((location.line, placed.site.place.function.clone())).or_default();
                     *calls = calls.saturating_add(count);
                 }
                 Label::Jump | Label::Return | Label::Unwind => {}
                 _ if placed.is_compiler_generated => {}
-                _ => decisions.entry((location, &*placed.site.function, placed.source)).or_default().push(count),
+                _ => decisions.entry((location, &*placed.site.place.function, placed.source)).or_default().push(count),
             }
         }
         // A function that is built twice, as for a crate's own tests and for others, has each of its decisions once.
@@ -115,7 +113,7 @@ impl<'a> Coverage<'a> {
         for (sites, &(count, tests)) in &self.paths {
             // A path of an older build may be gone.
             let steps: Option<Vec<&Placed>> = sites.iter().map(|&site| self.source_map.get(site)).collect();
-            let Some(steps) = steps.filter(|steps| is_wanted(&steps[0].site.location)) else { continue };
+            let Some(steps) = steps.filter(|steps| is_wanted(&steps[0].site.place.location)) else { continue };
             let size = steps.iter().map(|step| step.sizes.0).sum::<u64>() + steps[steps.len() - 1].sizes.1;
             paths.push((Reverse(size.saturating_mul(count as u64)), sites, steps, count, tests));
         }
@@ -124,9 +122,11 @@ impl<'a> Coverage<'a> {
         let hottest = paths.into_iter().take(most);
         hottest
             .map(|(Reverse(instructions), _, steps, count, tests)| HotPath {
-                function: steps[0].site.function.clone(),
-                location: steps[0].site.location.clone(),
-                ways: edge_index::describe(steps.iter().map(|step| &step.site)),
+                place: Place {
+                    function: steps[0].site.place.function.clone(),
+                    location: steps[0].site.place.location.clone(),
+                    label: edge_index::describe(steps.iter().map(|step| &step.site)),
+                },
                 count,
                 tests,
                 share: instructions as f64 / total.max(1.0),

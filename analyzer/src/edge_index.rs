@@ -7,7 +7,7 @@ use spectrace_model::run::Digest;
 use spectrace_model::{EdgeId, Fingerprint, Fingerprinter, Graph, IdVec, Label, id_type};
 
 use crate::changes::Comparison;
-use crate::{BodyId, Execution, Location, Program, RunError};
+use crate::{BodyId, Execution, Place, Program, RunError};
 
 id_type!(
     /// An edge, in all the builds of one atlas.
@@ -19,10 +19,7 @@ id_type!(
 pub struct IndexedEdge {
     /// Unlike its id, this is the same in two copies of an atlas that have grown apart.
     pub name: Fingerprint,
-    pub function: Arc<str>,
-    /// Of the decision to take it.
-    pub location: Location,
-    pub label: Label,
+    pub place: Place<Label>,
 }
 
 type IndexedEdges = Arc<IdVec<EdgeId, IndexedEdgeId>>;
@@ -83,9 +80,11 @@ impl EdgeIndex {
                 inherited.get(&identity).and_then(|sites| sites[edge]).unwrap_or_else(|| {
                     self.sites.push_and_get_key(IndexedEdge {
                         name: Fingerprint::of_all([version, identity, Fingerprint(edge.0.into())]),
-                        function: function.clone(),
-                        location: program.edge_location(body, edge),
-                        label: program.label(body, edge),
+                        place: Place {
+                            function: function.clone(),
+                            location: program.edge_location(body, edge),
+                            label: program.label(body, edge),
+                        },
                     })
                 })
             };
@@ -136,7 +135,7 @@ impl EdgeIndex {
 }
 
 pub fn describe<'a>(path: impl Iterator<Item = &'a IndexedEdge>) -> String {
-    crate::spectra::describe(path.map(|site| (site.location.line, site.label)))
+    crate::spectra::describe(path.map(|site| (site.place.location.line, site.place.label)))
 }
 
 /// It has no line in it, so that it holds in a build that is a few edits older.

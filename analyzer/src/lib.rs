@@ -9,6 +9,7 @@ mod event_cache;
 mod execution;
 pub mod experiments;
 pub mod invariants;
+mod place;
 pub mod profile;
 mod program;
 pub mod ranking;
@@ -22,6 +23,7 @@ pub mod suites;
 
 pub use counts::Counts;
 pub use execution::{Execution, FrameReader, RunError};
-pub use program::{BodyId, Location, Program};
+pub use place::{Location, Place};
+pub use program::{BodyId, Program};
 pub use reach::ReachedEdges;
 pub use steps::{TraceStep, TraceSteps};

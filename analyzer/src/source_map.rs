@@ -7,7 +7,7 @@ use spectrace_model::run::Digest;
 use spectrace_model::{Graph, IdVec, Label, NodeId, id_type};
 
 use crate::edge_index::{EdgeIndex, IndexedEdge, IndexedEdgeId, Spectrum};
-use crate::{BodyId, Location, Program};
+use crate::{BodyId, Location, Place, Program};
 
 id_type!(
     /// A line that has code.
@@ -70,8 +70,14 @@ impl SourceMap {
                     let lines: Vec<LineId> =
                         nodes.flat_map(|node| self.lines_of(program, body, node, &function)).collect();
                     let location = program.edge_location(body, id);
-                    let site =
-                        IndexedEdge { function: function.clone(), location, ..edge_index.sites[sites[id]].clone() };
+                    let site = IndexedEdge {
+                        name: edge_index.sites[sites[id]].name,
+                        place: Place {
+                            function: function.clone(),
+                            location,
+                            label: edge_index.sites[sites[id]].place.label,
+                        },
+                    };
                     let piece =
                         |&line: &LineId| *pieces.entry(line).or_insert_with(|| self.pieces.push_and_get_key(line));
                     let block = blocks

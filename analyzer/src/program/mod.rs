@@ -9,11 +9,9 @@ mod stack;
 mod transitive_hashes;
 mod uses;
 
-use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashSet;
-use serde::Serialize;
 use spectrace_model::image::Image;
 use spectrace_model::plan::PathPlan;
 use spectrace_model::{
@@ -21,7 +19,9 @@ use spectrace_model::{
     Position, Symbol, SymbolId, id_type, names,
 };
 
+use crate::Location;
 use slots::SlotLayout;
+
 pub(crate) use stack::StackUse;
 pub(crate) use transitive_hashes::{FailureLines, TransitiveHashes};
 
@@ -75,23 +75,6 @@ pub struct Program {
     hashes: [OnceLock<TransitiveHashes>; 2],
     line_readers: OnceLock<IdVec<EntityId, bool>>,
     indirect_entries: OnceLock<Vec<BodyId>>,
-}
-
-/// A line of source. The path is relative to the project's root, if the file is under it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct Location {
-    pub file: String,
-    /// From 1, or 0 where the compiler gave none.
-    pub line: u32,
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self.line {
-            0 => formatter.write_str(&self.file),
-            line => write!(formatter, "{}:{line}", self.file),
-        }
-    }
 }
 
 impl Program {

@@ -6,9 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use strum::{EnumString, IntoStaticStr, VariantArray, VariantNames};
 
 use super::VerdictCounts;
-use crate::Location;
 use crate::edge_index::{self, IndexedEdgeId, Spectrum};
 use crate::source_map::{LineId, Placed, SourceMap};
+use crate::{Location, Place};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -20,10 +20,7 @@ pub enum Granularity {
 
 #[derive(Clone, Debug)]
 pub struct Suspect {
-    pub location: Location,
-    pub function: Arc<str>,
-    /// The way that a branch went, or those of a path's branches.
-    pub label: String,
+    pub place: Place,
     pub tally: VerdictCounts,
     /// No failing test is sure to have run it, but one that was cut off may have.
     pub is_guessed: bool,
@@ -36,7 +33,7 @@ const UNFINISHED: &str = "cut off";
 impl Suspect {
     /// Whether it stands for the ways that a path which was cut off may have gone.
     pub fn is_unfinished(&self) -> bool {
-        self.label == UNFINISHED
+        self.place.label == UNFINISHED
     }
 }
 
@@ -95,7 +92,7 @@ impl<'a> SuspectCounts<'a> {
                 Some(placed) if self.granularity == Granularity::Lines => {
                     placed.lines.iter().for_each(|&line| self.mark(line.into(), has_failed, is_sure));
                 }
-                Some(placed) if placed.site.label.is_branch() => self.mark(site.into(), has_failed, is_sure),
+                Some(placed) if placed.site.place.label.is_branch() => self.mark(site.into(), has_failed, is_sure),
                 _ => {}
             }
         }
@@ -141,8 +138,9 @@ impl<'a> SuspectCounts<'a> {
         let next = |placed: &&Placed| self.source_map.get(placed.next.filter(|&next| seen.insert(next))?);
         let lines = std::iter::successors(Some(placed), next).flat_map(|placed| placed.lines.iter().copied());
         let site = &placed.site;
-        let mut suspect = self.suspect(index, (&site.location, &site.function), site.label.to_string(), lines);
-        suspect.lines.push(Arc::new(site.location.clone()));
+        let mut suspect =
+            self.suspect(index, (&site.place.location, &site.place.function), site.place.label.to_string(), lines);
+        suspect.lines.push(Arc::new(site.place.location.clone()));
         Some(suspect)
     }
 
@@ -152,7 +150,7 @@ impl<'a> SuspectCounts<'a> {
         let label =
             if is_finished { edge_index::describe(steps.iter().map(|step| &step.site)) } else { UNFINISHED.into() };
         let (start, lines) = (&steps.first()?.site, steps.iter().flat_map(|step| step.lines.iter().copied()));
-        Some(self.suspect(index, (&start.location, &start.function), label, lines))
+        Some(self.suspect(index, (&start.place.location, &start.place.function), label, lines))
     }
 
     fn suspect(
@@ -164,9 +162,7 @@ impl<'a> SuspectCounts<'a> {
     ) -> Suspect {
         let Mark { tally, has_sure_failure, .. } = self.marks[index];
         Suspect {
-            location: location.clone(),
-            function: function.clone(),
-            label,
+            place: Place { location: location.clone(), function: function.clone(), label },
             tally,
             is_guessed: tally.failed > 0 && !has_sure_failure,
             lines: lines.into_iter().map(|line| self.source_map.lines[line].0.clone()).collect(),

@@ -39,7 +39,8 @@ pub fn rank(suspects: &[Suspect], all: VerdictCounts, formula: Formula) -> Vec<T
     let mut order: Vec<&Suspect> = suspects.iter().collect();
     let compare = |one: &Suspect, other: &Suspect| formula.compare(one.tally, other.tally, all);
     order.sort_by(|one, other| {
-        compare(other, one).then_with(|| (&one.location, &one.label).cmp(&(&other.location, &other.label)))
+        compare(other, one)
+            .then_with(|| (&one.place.location, &one.place.label).cmp(&(&other.place.location, &other.place.label)))
     });
     let mut ties: Vec<Tie> = Vec::new();
     for suspects in order.chunk_by(|one, other| compare(one, other).is_eq()) {
@@ -68,6 +69,7 @@ impl InspectionEffort {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Place;
 
     fn line(line: u32) -> Location {
         Location { file: "a.c".into(), line }
@@ -75,9 +77,7 @@ mod tests {
 
     fn suspects(tallies: &[(u32, u32)]) -> Vec<Suspect> {
         let suspect = |(&(failed, passed), number)| Suspect {
-            location: line(number),
-            function: "f".into(),
-            label: String::new(),
+            place: Place { location: line(number), function: "f".into(), label: String::new() },
             tally: VerdictCounts { failed, passed },
             is_guessed: false,
             lines: vec![line(number).into()],
@@ -90,7 +90,7 @@ mod tests {
         // Ochiai gives lines 1, 3 and 4 the root of 1/6, which three floating-point divisions would not.
         let suspects = suspects(&[(1, 1), (3, 0), (3, 15), (2, 6), (0, 4)]);
         let ranking = rank(&suspects, VerdictCounts { failed: 3, passed: 20 }, Formula::Ochiai);
-        let lines = |tie: &Tie| tie.suspects.iter().map(|suspect| suspect.location.line).collect::<Vec<_>>();
+        let lines = |tie: &Tie| tie.suspects.iter().map(|suspect| suspect.place.location.line).collect::<Vec<_>>();
         let found: Vec<_> = ranking.iter().map(|tie| (tie.first, tie.last(), lines(tie))).collect();
         assert_eq!(found, [(1, 1, vec![2]), (2, 4, vec![1, 3, 4]), (5, 5, vec![5])]);
 

@@ -9,21 +9,13 @@ use spectrace_model::run::Sequence;
 
 use super::sequences::{SequenceHash, TraceHasher};
 use crate::event_cache::EventCache;
-use crate::{Location, RunError, TraceStep, TraceSteps};
+use crate::{Place, RunError, TraceStep, TraceSteps};
 
 /// Each run's next edge. A run that had ended has none.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Divergence {
     pub old: Option<Place>,
     pub new: Option<Place>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Place {
-    #[serde(flatten)]
-    pub location: Location,
-    pub function: String,
-    pub label: String,
 }
 
 /// Follows the words "the runs part".

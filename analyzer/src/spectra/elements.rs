@@ -5,27 +5,19 @@ use std::collections::BTreeMap;
 use spectrace_model::Label;
 
 use super::SpectrumKind;
-use crate::{BodyId, Counts, Execution, Location};
+use crate::{BodyId, Counts, Execution, Location, Place};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SpectrumElement<'a> {
-    pub function: &'a str,
-    /// Of a branch's decision, or of a path's start.
-    pub location: Location,
+pub struct SpectrumElement {
+    pub place: Place,
     /// Unique among the function's branches, or among its paths, in one build.
     pub id: u32,
-    /// The way that a branch went. For a path, the line and the way of each of its branches.
-    pub label: String,
     /// 1 in a hit spectrum.
     pub count: i64,
 }
 
 /// The elements of BHS, BCS, PHS or PCS that ran, in source order. The copies of an inline function count as one.
-pub fn elements<'a>(
-    execution: &'a Execution,
-    counts: &[(usize, BodyId, Counts)],
-    kind: SpectrumKind,
-) -> Vec<SpectrumElement<'a>> {
+pub fn elements(execution: &Execution, counts: &[(usize, BodyId, Counts)], kind: SpectrumKind) -> Vec<SpectrumElement> {
     let mut merged: BTreeMap<_, (&str, i64)> = BTreeMap::new();
     for &(image, body, ref counts) in counts {
         let program = &*execution.programs[image];
@@ -54,11 +46,9 @@ pub fn elements<'a>(
         }
     }
     let most = if matches!(kind, SpectrumKind::Bhs | SpectrumKind::Phs) { 1 } else { i64::MAX };
-    let element = |((location, _, id, label), (function, count)): (_, (_, i64))| SpectrumElement {
-        function,
-        location,
+    let element = |((location, _, id, label), (function, count)): (_, (&str, i64))| SpectrumElement {
+        place: Place { location, function: function.into(), label },
         id,
-        label,
         count: count.min(most),
     };
     merged.into_iter().map(element).collect()

@@ -10,7 +10,7 @@ use std::fmt;
 use std::str::FromStr;
 
 pub use difference::{PairedImages, RunDifference, SpectrumVerdicts};
-pub use divergence::{Divergence, Place};
+pub use divergence::Divergence;
 pub use elements::{SpectrumElement, describe, elements};
 pub use sequences::{HashCache, digest};
 use spectrace_model::Mode;

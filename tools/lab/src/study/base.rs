@@ -77,7 +77,9 @@ impl Base {
                 (
                     index,
                     edges
-                        .filter(|&site| only.is_none_or(|label| self.loader.edge_index.sites[site].label == label))
+                        .filter(|&site| {
+                            only.is_none_or(|label| self.loader.edge_index.sites[site].place.label == label)
+                        })
                         .map(usize::from),
                 )
             };

@@ -14,6 +14,7 @@ pub struct SpectraCatalog {
     known: FxHashSet<Fingerprint>,
 }
 
+/// A row of the table of branches and paths. The field order is the stored format.
 #[derive(Serialize, Deserialize)]
 pub struct ElementRow {
     pub name: Fingerprint,
@@ -26,24 +27,24 @@ pub struct ElementRow {
 
 impl ElementRow {
     fn new(name: Fingerprint, start: &IndexedEdge, is_path: bool, label: String) -> Self {
-        let (file, line) = (start.location.file.clone(), start.location.line);
-        Self { name, is_path, function: start.function.to_string(), file, line, label }
+        let (file, line) = (start.place.location.file.clone(), start.place.location.line);
+        Self { name, is_path, function: start.place.function.to_string(), file, line, label }
     }
 }
 
 impl SpectraCatalog {
     /// Even those that no test takes. The base has listed the first `known` sites.
     pub fn add_branches(&mut self, edge_index: &EdgeIndex, known: usize) {
-        let branches = edge_index.sites.raw[known..].iter().filter(|site| site.label.is_branch());
+        let branches = edge_index.sites.raw[known..].iter().filter(|site| site.place.label.is_branch());
         self.elements
-            .splice(0..0, branches.map(|site| ElementRow::new(site.name, site, false, site.label.to_string())));
+            .splice(0..0, branches.map(|site| ElementRow::new(site.name, site, false, site.place.label.to_string())));
     }
 
     /// Gives the spectrum's name.
     pub fn add(&mut self, edge_index: &EdgeIndex, spectrum: &Spectrum) -> Fingerprint {
         let edges = spectrum.edges.iter().map(|&(site, count)| (&edge_index.sites[site], count));
         let mut counts: Vec<_> =
-            edges.filter(|(site, _)| site.label.is_branch()).map(|(site, count)| (site.name, count)).collect();
+            edges.filter(|(site, _)| site.place.label.is_branch()).map(|(site, count)| (site.name, count)).collect();
         for (path, count) in &spectrum.paths {
             let sites = || path.iter().map(|&site| &edge_index.sites[site]);
             let name = Fingerprint::of_all(sites().map(|site| site.name));

@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use clap::Args;
 use serde_json::{Value, json};
-use spectrace_analyzer::spectra::{Divergence, Place, RunDifference, SpectrumKind};
+use spectrace_analyzer::Place;
+use spectrace_analyzer::spectra::{Divergence, RunDifference, SpectrumKind};
 use spectrace_engine::{ModelCache, RunComparer};
 use spectrace_model::Result;
 use spectrace_model::run::{Run, Soundness};

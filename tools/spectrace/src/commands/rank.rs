@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use serde_json::json;
+use spectrace_analyzer::Place;
 use spectrace_analyzer::ranking::{Formula, Granularity, Suspect, Tie, VerdictCounts, rank};
 use spectrace_engine::{ModelCache, SuspectList};
 use spectrace_model::{Error, Result};
@@ -59,8 +60,9 @@ impl Rank {
             verdicts.has_failed(name, run)
         })?;
         self.check(&judged)?;
-        let kept = self.files.files()?.among(judged.suspects.iter().map(|suspect| suspect.location.file.as_str()))?;
-        judged.suspects.retain(|suspect| kept.has(&suspect.location.file));
+        let kept =
+            self.files.files()?.among(judged.suspects.iter().map(|suspect| suspect.place.location.file.as_str()))?;
+        judged.suspects.retain(|suspect| kept.has(&suspect.place.location.file));
         let top = self.top.map_or(if self.format == Format::Text { TEXT_TOP } else { usize::MAX }, NonZeroUsize::get);
         let mut table = Table::new(self.format, COLUMNS);
         table.heading(&format!("{:>9}  {:>8}  {:>6}  {:>6}", "rank", "score", "failed", "passed"))?;
@@ -98,7 +100,9 @@ impl Rank {
 }
 
 fn print(table: &mut Table, tie: &Tie, suspect: &Suspect) -> std::io::Result<()> {
-    let Suspect { location, function, label, tally: VerdictCounts { failed, passed }, is_guessed, .. } = suspect;
+    let Suspect {
+        place: Place { location, function, label }, tally: VerdictCounts { failed, passed }, is_guessed, ..
+    } = suspect;
     // JSON has no infinity, and R and pandas both read this one.
     let score = if tie.score.is_finite() { json!(tie.score) } else { json!("Inf") };
     let (first, last) = (tie.first, tie.last());

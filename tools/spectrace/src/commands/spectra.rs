@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use clap::Args;
 use serde_json::{Value, json};
 use spectrace_analyzer::spectra::{self, SpectrumKind};
-use spectrace_analyzer::{Execution, RunError, TraceStep};
+use spectrace_analyzer::{Execution, Place, RunError, TraceStep};
 use spectrace_engine::ModelCache;
 use spectrace_model::run::Run;
 use spectrace_model::{Classify, Error, ErrorKind, Mode, Result};
@@ -129,10 +129,11 @@ impl Spectra {
         if shape == Shape::Steps {
             return self.print_steps(table, name, &execution);
         }
-        for element in
-            spectra::elements(&execution, &counts, self.kind).iter().filter(|element| self.shows(element.function))
+        for element in spectra::elements(&execution, &counts, self.kind)
+            .iter()
+            .filter(|element| self.shows(&element.place.function))
         {
-            let spectra::SpectrumElement { function, location, id, label, count } = element;
+            let spectra::SpectrumElement { place: Place { function, location, label }, id, count } = element;
             let cells: [Value; 8] = [
                 json!(name),
                 json!(function),

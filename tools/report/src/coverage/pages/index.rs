@@ -93,8 +93,8 @@ fn suspects(findings: &PageData, formula: Formula) -> Markup {
         td.number { (format!("{:.3}", tie.score)) }
         td.number { (suspect.tally.failed) }
         td.number { (suspect.tally.passed) }
-        td { (findings.link(&suspect.location)) @if suspect.is_guessed { " (may have run before a crash)" } }
-        td { code { (suspect.function) } }
+        td { (findings.link(&suspect.place.location)) @if suspect.is_guessed { " (may have run before a crash)" } }
+        td { code { (suspect.place.function) } }
     } } };
     table(&["#rank", &format!("#{}", <&str>::from(formula)), "#failed", "#passed", "line", "function"], rows)
 }
@@ -118,9 +118,9 @@ fn hot_paths(findings: &PageData) -> Markup {
         td.number { (format!("{:.1}%", 100.0 * path.share)) }
         td.number { (path.count) }
         td.number { (path.tests) }
-        td { (findings.link(&path.location)) }
-        td { code { (path.function) } }
-        td { (path.ways) }
+        td { (findings.link(&path.place.location)) }
+        td { code { (path.place.function) } }
+        td { (path.place.label) }
     } } };
     table(&["#instructions", "#runs", "#tests", "from", "function", "way at each line"], rows)
 }

@@ -93,10 +93,11 @@ fn write(view: &CoverageView, formula: Formula, selected: &Selected, folder: &Pa
         failing_unsound.extend((verdict.transpose()?.flatten() == Some(true)).then_some(test.name.as_str()));
     }
     let mut suspects = evidence.suspects();
-    suspects.retain(|suspect| suspect.tally.failed > 0 && view.has_file(&suspect.location.file));
+    suspects.retain(|suspect| suspect.tally.failed > 0 && view.has_file(&suspect.place.location.file));
     let ranking = rank(&suspects, evidence.tests, formula);
-    let scores =
-        ranking.iter().flat_map(|tie| tie.suspects.iter().map(|&suspect| (&suspect.location, (tie.last(), tie.score))));
+    let scores = ranking
+        .iter()
+        .flat_map(|tie| tie.suspects.iter().map(|&suspect| (&suspect.place.location, (tie.last(), tie.score))));
     let findings = PageData {
         root: view.subject.root,
         numbers: files.keys().copied().zip(1..).collect(),
