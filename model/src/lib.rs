@@ -6,6 +6,7 @@ mod fingerprint;
 mod graph;
 mod ids;
 pub mod image;
+mod input_change;
 pub mod inputs;
 pub mod masked;
 mod module;
@@ -15,6 +16,7 @@ pub mod record;
 pub mod run;
 mod settings;
 mod suite;
+mod text;
 pub mod values;
 mod words;
 
@@ -23,9 +25,11 @@ pub use error::{AtPath, Classify, Error, ErrorKind, Result};
 pub use fingerprint::{Fingerprint, Fingerprinter};
 pub use graph::{Adjacency, Edge, Flow, Graph, Label};
 pub use ids::{EdgeId, FileId, IdVec, LocalId, NodeId, PathId, SymbolId, TestId};
+pub use input_change::{InputChange, InputDifference};
 pub use module::{
     Body, Bundle, Definition, Function, Linkage, LocalAccess, Module, OpaqueBody, PathText, SlotRange, StackFrame,
     Symbol, SymbolRole,
 };
 pub use settings::{FilterRule, Mode, PassSettings};
-pub use suite::{Suite, quoted};
+pub use suite::{Suite, Unrecordable};
+pub use text::{counted, printable, quoted};

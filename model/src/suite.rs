@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::quoted;
 use serde::{Deserialize, Serialize};
 
 /// A source of tests. The store keeps this as JSON: see docs/formats.md. Its paths start at the project's root.
@@ -38,7 +39,11 @@ impl Suite {
     }
 }
 
-/// Joins words into a line from which a shell would read them back.
-pub fn quoted(words: &[impl AsRef<str>]) -> String {
-    shlex::Quoter::new().allow_nul(true).join(words.iter().map(AsRef::as_ref)).expect("only a zero cannot be quoted")
+/// Why a test can have no recording, and so always runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unrecordable {
+    #[error("CTest did not list it before the run, so its properties are unknown")]
+    Unlisted,
+    #[error("doctests that run as one are compiled without probes")]
+    Doctests,
 }

@@ -1,33 +1,35 @@
-//! Answers questions about recordings, by handing the store's content and the binaries on disk to the analyzer.
+//! The everyday workflows, as functions that return values. Start in `workflows/`, which has one file for each.
+//!
+//! The rest of the crate hands the store's content and the binaries on disk to the analyzer. Nothing here prints.
 
-mod baseline;
-mod binary_diffs;
+pub mod coverage;
 mod daikon;
 mod differences;
-mod doctests;
 mod guide;
-mod imports;
-mod lines;
-mod lists;
-mod merged_coverage;
 mod missing_probes;
 mod models;
 mod pool;
-mod producers;
-mod reason;
+mod progress;
+mod project;
 mod selection;
+mod shard;
 mod spectra_loader;
-mod suspects;
+mod test_names;
+mod verdicts;
+pub mod workflows;
 
-pub use baseline::{Baseline, BaselineTest};
-pub use daikon::DaikonWriter;
 pub use differences::{RunComparer, paired_images};
 pub use guide::{ChangeDistance, CoverageGuide, RunFeedback};
-pub use merged_coverage::{CountedTest, MergedCoverage, TestCounts};
 pub use missing_probes::{MissingProbes, build_command};
 pub use models::ModelCache;
-pub use pool::{LoadedPool, add_traits};
-pub use reason::Reason;
-pub use selection::{Choice, LastRuns, Selection, SelectionOptions, Selector, likeliest_failures_first, select};
+pub use pool::{LoadedPool, add_features};
+pub use progress::{Progress, ProgressEvent};
+pub use project::Project;
+pub use selection::{Baseline, BaselineTest, LastRuns, SelectionOptions, select};
+pub use shard::ShardOptions;
 pub use spectra_loader::{SpectraLoader, lines_reached};
-pub use suspects::{SuspectList, suspects};
+// The results of the workflows hold these.
+pub use spectrace_exec::recorder::FinishedTest;
+pub use spectrace_exec::runners::{Test, TestList};
+pub use test_names::{find_test, named_tests};
+pub use verdicts::VerdictOptions;

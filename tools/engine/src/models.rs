@@ -18,7 +18,7 @@ const SHORT_FRAME_EVENTS: usize = 1 << 14;
 const MAX_HELD_SYMBOLS: usize = 100_000;
 
 pub struct ModelCache<'a> {
-    store: &'a Store,
+    pub store: &'a Store,
     /// Builds share most of their modules.
     modules: RefCell<FxHashMap<Digest, Weak<Module>>>,
     programs: RefCell<FxHashMap<Digest, Arc<Program>>>,

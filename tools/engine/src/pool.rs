@@ -37,7 +37,7 @@ impl LoadedPool {
                 let Some(run) = recording.run(name)?.filter(|run| run.doubt.is_none()) else { continue };
                 let execution = models.execution(&run)?;
                 for &criterion in &due {
-                    match add_traits(&mut pool.extractor, traits, &execution, criterion) {
+                    match add_features(&mut pool.extractor, traits, &execution, criterion) {
                         Ok(()) => pool.criteria.extend((!pool.criteria.contains(&criterion)).then_some(criterion)),
                         Err(error) => match error.cause::<MissingProbes>().cloned() {
                             Some(_) if pool.lacks.iter().any(|known| known.0 == criterion) => {}
@@ -60,7 +60,7 @@ impl LoadedPool {
 }
 
 /// A run that wrote over its probes' memory adds nothing.
-pub fn add_traits(
+pub fn add_features(
     extractor: &mut FeatureExtractor,
     traits: &mut TestFeatures,
     execution: &Execution,

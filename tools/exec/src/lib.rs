@@ -4,5 +4,9 @@
 
 pub mod inputs;
 pub mod interrupt;
+mod parallel;
+pub mod process;
 pub mod recorder;
 pub mod runners;
+
+pub use parallel::in_parallel;

@@ -4,4 +4,5 @@ pub mod bisect;
 pub mod difftest;
 pub mod slurm;
 pub mod study;
+pub mod suites;
 pub mod versions;

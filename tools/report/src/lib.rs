@@ -1,11 +1,12 @@
-//! Writes tables, plots and pages. It knows nothing of what they say.
+//! Writes results for people and for other tools: tables, plots, pages and exports. It starts no process.
 
-mod cell;
 pub mod coverage;
+mod junit;
 pub mod page;
 mod plots;
+pub mod profile;
 mod table;
 
-pub use cell::{Cell, Column, ColumnType, spreadsheet_text};
+pub use junit::write_junit;
 pub use plots::{Plot, PlotShape};
-pub use table::{SummaryTable, TableFile};
+pub use table::{Cell, Column, ColumnType, Format, Out, SummaryTable, Table, aligned, spreadsheet_text};

@@ -10,10 +10,7 @@ use clap::{Arg, ArgMatches, Command, Parser};
 use spectrace_model::{Error, Result};
 use toml::{Spanned, Value};
 
-use crate::flags::SUITE_GROUP;
-use crate::root;
-
-pub const FILE: &str = "spectrace.toml";
+use crate::root::{self, FILE, SUITE_GROUP};
 
 struct Setting {
     /// The table that holds it, if it is for one command only.

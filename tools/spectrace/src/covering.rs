@@ -1,19 +1,15 @@
 //! What `report` and `export` share: the choice of files and verdicts, and the closing note.
 
-use std::env;
 use std::path::Path;
 
 use clap::Args;
-use spectrace_engine::{ModelCache, TestCounts};
-use spectrace_model::Result;
-use spectrace_report::coverage::{CoverageRequest, CoverageSummary};
-use spectrace_store::{DEFAULT_RECORDING, Store};
+use spectrace_engine::coverage::{CoverageRequest, CoverageSummary, TestCounts};
+use spectrace_model::{Result, counted};
+use spectrace_store::Store;
 
 use crate::failure::note;
 use crate::files::{FileFlags, note_outside};
-use crate::naming;
-use crate::output::counted;
-use crate::verdicts::VerdictFlags;
+use crate::flags::VerdictFlags;
 
 #[derive(Args)]
 pub struct CoverageFlags {
@@ -34,17 +30,8 @@ impl CoverageFlags {
         out: &Path,
         write: impl FnOnce(&CoverageRequest) -> Result<CoverageSummary>,
     ) -> Result<()> {
-        let recording = store.recording(name)?;
-        let verdicts = self.verdicts.open(store, recording)?;
-        let outcome = write(&CoverageRequest {
-            recording,
-            models: &ModelCache::new(store),
-            tests: &naming::results(recording, &self.tests)?,
-            has_failed: &|name, run| verdicts.has_failed(name, run),
-            files: self.files.files()?,
-            root: &env::current_dir()?,
-            is_current: name == DEFAULT_RECORDING || recording.is_newest()?,
-        })?;
+        let outcome =
+            write(&CoverageRequest::new((store, name), &self.tests, &self.verdicts.options(), self.files.files()?)?)?;
         describe(&outcome, out);
         Ok(())
     }

@@ -5,11 +5,10 @@ use std::path::Path;
 
 use clap::Args;
 use globset::{Glob, GlobSetBuilder};
-use spectrace_model::{Error, Result};
-use spectrace_report::coverage::FileFilter;
+use spectrace_engine::coverage::FileFilter;
+use spectrace_model::{Error, Result, counted};
 
 use crate::failure::note;
-use crate::output::counted;
 
 #[derive(Args)]
 pub struct FileFlags {

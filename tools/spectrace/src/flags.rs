@@ -7,23 +7,20 @@ use std::time::Duration;
 
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args};
-use spectrace_exec::inputs::{InputScope, InputSettings};
+use spectrace_engine::{Project, VerdictOptions};
+use spectrace_exec::inputs::InputSettings;
 use spectrace_exec::recorder::{DEFAULT_TRACE_LIMIT, RunOptions};
-use spectrace_exec::runners::{SuiteContext, Suites, Test, cargo_command, compile_names};
-use spectrace_model::{Error, Result, Suite};
-use spectrace_store::{DEFAULT_FOLDER, Store, StoreError, StoreProblem};
+use spectrace_exec::runners::cargo_command;
+use spectrace_model::{Result, Suite};
+use spectrace_store::{DEFAULT_FOLDER, Store, StoreError};
 
-use crate::failure::note;
-use crate::root;
-
-/// The flags that name suites.
-pub const SUITE_GROUP: &str = "suites";
+use crate::root::{self, SUITE_GROUP};
 
 #[derive(Args)]
 pub struct StoreFlags {
     /// The folder that holds the recordings
     #[arg(long = "store", value_name = "DIR", default_value = DEFAULT_FOLDER)]
-    folder: PathBuf,
+    pub folder: PathBuf,
 }
 
 impl StoreFlags {
@@ -122,58 +119,33 @@ impl Sources {
 }
 
 impl SuiteFlags {
-    /// What counts as an input of the suites' tests.
-    pub fn scope(&self, store: &StoreFlags) -> Result<InputScope> {
+    pub fn project(&self, store: &StoreFlags, recording: &str) -> Project {
         let InputFlags { inputs, ignore, ignore_env, always_run } = &self.inputs;
         let globs = |globs: &Vec<String>| globs.iter().filter(|glob| !glob.is_empty()).cloned().collect();
-        let settings = InputSettings {
+        let inputs = InputSettings {
             inputs: inputs.as_ref().map(globs),
             ignore: globs(ignore),
             ignore_env: globs(ignore_env),
             always_run: globs(always_run),
         };
-        Ok(InputScope::new(settings, &store.folder)?)
+        let (suites, whole) = (self.sources.suites(), self.whole.clone());
+        Project { store: store.folder.clone(), recording: recording.into(), suites, whole, inputs }
     }
+}
 
-    /// The suites that were given, or else those that the store remembers for the recording.
-    pub fn resolve(&self, store: &StoreFlags, recording: &str) -> Result<Vec<Suite>> {
-        let given = self.sources.suites();
-        if !given.is_empty() {
-            return Ok(given);
-        }
-        match store.open().and_then(|store| store.remembered_suites(recording)) {
-            Err(StoreError { problem: StoreProblem::Missing | StoreProblem::NoRecordings, .. }) => {
-                let message = "no suite was given, and none has been recorded\n\
-                               Give your test command after `--`, as in `spectrace test -- ctest --test-dir build`, or \
-                               --commands FILE, which has one shell command a line.";
-                Err(Error::input(message).into())
-            }
-            remembered => Ok(remembered?).inspect(|suites| {
-                // The last run may have been of a part.
-                for suite in suites.iter().filter(|suite| matches!(suite, Suite::Command { .. })) {
-                    note(&format!("using the last command: {}", suite.label()));
-                }
-            }),
-        }
-    }
+#[derive(Args)]
+pub struct VerdictFlags {
+    /// A test passes if its output and status are as in this recording [default: if its runner says so]
+    #[arg(long, value_name = "RECORDING")]
+    oracle: Option<String>,
+    /// A file with a test's name and `pass`, `fail` or `skip` on each line. It overrules all else for those tests
+    #[arg(long, value_name = "FILE")]
+    verdicts: Option<PathBuf>,
+}
 
-    /// Builds the tests of a cargo suite with this very executable.
-    pub fn open(&self, suites: &[Suite]) -> Result<Suites> {
-        let own = env::current_exe().map_or("spectrace".into(), |path| path.to_string_lossy().into_owned());
-        let project = SuiteContext {
-            root: None,
-            cargo: vec![own, "cargo".into()],
-            whole: compile_names(&self.whole).map_err(Error::input)?,
-        };
-        let opened = Suites::open(suites, &project)?;
-        crate::running::note_unknown_commands(&opened.tests);
-        Ok(opened)
-    }
-
-    pub fn list_tests(&self, suites: &[Suite]) -> Result<Vec<Test>> {
-        let mut opened = self.open(suites)?;
-        opened.dry_run()?;
-        Ok(opened.tests)
+impl VerdictFlags {
+    pub fn options(&self) -> VerdictOptions {
+        VerdictOptions { oracle: self.oracle.clone(), file: self.verdicts.clone() }
     }
 }
 

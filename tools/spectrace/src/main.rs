@@ -8,14 +8,12 @@ mod files;
 mod flags;
 mod generating;
 mod grammar;
-mod naming;
+mod log;
 mod output;
 mod progress;
 mod root;
-mod running;
 mod selecting;
 mod sharding;
-mod verdicts;
 mod versions;
 mod wrappers;
 
@@ -48,28 +46,28 @@ enum Command {
     /// Build Rust with probes. Takes cargo's arguments
     #[command(after_help = "Example:\n  spectrace cargo build --release")]
     Cargo,
-    Record(commands::record::Record),
-    Select(commands::select::Select),
-    Test(commands::test::Test),
-    Why(commands::why::Why),
-    Profile(commands::profile::Profile),
-    Spectra(commands::spectra::Spectra),
-    Diff(commands::diff::Diff),
-    Rank(commands::rank::Rank),
-    Report(commands::report::Report),
-    Export(commands::export::Export),
-    Study(commands::study::Study),
-    Bisect(commands::bisect::Bisect),
-    Reflect(commands::reflect::Reflect),
-    Difftest(commands::difftest::Difftest),
-    Invariants(commands::invariants::Invariants),
-    Suite(commands::suite::Suite),
-    Merge(commands::merge::Merge),
-    Gc(commands::gc::Gc),
-    Flags(commands::flags::Flags),
-    Doctor(commands::doctor::Doctor),
-    Completions(commands::manual::Completions),
-    Man(commands::manual::Man),
+    Record(commands::record::RecordArgs),
+    Select(commands::select::SelectArgs),
+    Test(commands::test::TestArgs),
+    Why(commands::why::WhyArgs),
+    Profile(commands::profile::ProfileArgs),
+    Spectra(commands::spectra::SpectraArgs),
+    Diff(commands::diff::DiffArgs),
+    Rank(commands::rank::RankArgs),
+    Report(commands::report::ReportArgs),
+    Export(commands::export::ExportArgs),
+    Study(commands::study::StudyArgs),
+    Bisect(commands::bisect::BisectArgs),
+    Reflect(commands::reflect::ReflectArgs),
+    Difftest(commands::difftest::DifftestArgs),
+    Invariants(commands::invariants::InvariantsArgs),
+    Suite(commands::suite::SuiteArgs),
+    Merge(commands::merge::MergeArgs),
+    Gc(commands::gc::GcArgs),
+    Flags(commands::flags::FlagsArgs),
+    Doctor(commands::doctor::DoctorArgs),
+    Completions(commands::manual::CompletionsArgs),
+    Man(commands::manual::ManArgs),
 }
 
 fn main() -> ExitCode {

@@ -5,13 +5,8 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use spectrace_exec::recorder::RunSummary;
 
-/// Draws only if standard error is a terminal.
-pub fn bar(activity: &str, tests: usize) -> ProgressBar {
-    bar_of(activity, tests, "tests")
-}
-
-/// The bar's message follows the noun.
-pub fn bar_of(activity: &str, len: usize, noun: &str) -> ProgressBar {
+/// Makes a bar that is drawn only if standard error is a terminal. Its message follows the noun.
+pub fn bar(activity: &str, len: usize, noun: &str) -> ProgressBar {
     let style =
         ProgressStyle::with_template(&format!("{activity} {{wide_bar}} {{pos}}/{{len}} {noun}{{msg}}, {{elapsed}}"));
     ticking(ProgressBar::new(len as u64).with_style(style.expect("the template is valid")))
@@ -43,7 +38,7 @@ pub fn while_spinning<T>(work: impl FnOnce(&(dyn Fn(String) + Sync)) -> T) -> T 
     spectrace_exec::interrupt::catch();
     let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}").expect("the template is valid");
     let spinner = ticking(ProgressBar::new_spinner().with_style(style));
-    let result = work(&|message| spinner.set_message(crate::output::printable(&message)));
+    let result = work(&|message| spinner.set_message(spectrace_model::printable(&message)));
     spinner.finish_and_clear();
     result
 }

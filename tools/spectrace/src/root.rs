@@ -10,8 +10,11 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
 use spectrace_store::DEFAULT_FOLDER;
 
-use crate::config;
-use crate::flags::SUITE_GROUP;
+/// The id of the group of flags that name suites.
+pub const SUITE_GROUP: &str = "suites";
+
+/// The file of settings, which marks a project's root.
+pub const FILE: &str = "spectrace.toml";
 
 /// The others run the user's programs or read versions, and those start from the working directory.
 const COMMANDS: [&str; 11] =
@@ -62,7 +65,7 @@ fn find(here: &Path) -> Option<&Path> {
         if folder != here && (metadata.uid() != owner || metadata.mode() & 0o002 != 0) {
             return None;
         }
-        if [config::FILE, DEFAULT_FOLDER].iter().any(|name| folder.join(name).exists()) {
+        if [FILE, DEFAULT_FOLDER].iter().any(|name| folder.join(name).exists()) {
             return Some(folder);
         }
         if folder.join(".git").exists() {

@@ -1,18 +1,14 @@
 //! The flags that spread a command over machines.
 
-use std::collections::HashMap;
 use std::num::NonZeroUsize;
 
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args};
-use spectrace_exec::recorder::{Shard, ShardPlan};
-use spectrace_exec::runners::Test;
+use spectrace_engine::ShardOptions;
+use spectrace_exec::recorder::Shard;
 use spectrace_lab::slurm::Slurm;
-use spectrace_store::{Store, StoreError};
 
-use crate::failure::note;
 use crate::flags::parse_words;
-use crate::output::counted;
 
 #[derive(Args)]
 pub struct ShardFlags {
@@ -25,40 +21,9 @@ pub struct ShardFlags {
     balance: bool,
 }
 
-/// The tests that this process is to deal with: one shard's, or all.
-pub struct Part(Option<(ShardPlan, u32)>);
-
 impl ShardFlags {
-    pub fn is_given(&self) -> bool {
-        self.shard.is_some()
-    }
-
-    pub fn part(&self, tests: &[Test], store: Option<&Store>) -> Result<Part, StoreError> {
-        let Some(Shard { number, count }) = self.shard else { return Ok(Part(None)) };
-        let weights = store.filter(|_| self.balance).map_or(Ok(HashMap::new()), Store::weights)?;
-        let split = ShardPlan::new(&Vec::from_iter(tests.iter().map(|test| test.name.as_str())), count, &weights);
-        let own = counted(split.numbers.iter().filter(|&&one| one == number).count(), "test");
-        note(&format!("shard {number}/{count} of plan {:08x} has {own}", split.mark(number).plan));
-        Ok(Part(Some((split, number))))
-    }
-}
-
-impl Part {
-    pub fn has(&self, index: usize, test: &Test) -> bool {
-        self.0.as_ref().is_none_or(|(split, number)| split.number_of(index, &test.name) == *number)
-    }
-
-    /// In the same order.
-    pub fn of(&self, tests: &[Test], indices: impl IntoIterator<Item = usize>) -> Vec<usize> {
-        indices.into_iter().filter(|&index| self.has(index, &tests[index])).collect()
-    }
-
-    /// Once all its tests are up to date in the recording.
-    pub fn conclude(&self, store: &Store, recording: &str) -> Result<(), StoreError> {
-        match &self.0 {
-            Some((split, number)) => store.mark_shard(recording, split.mark(*number)),
-            None => store.settle(recording),
-        }
+    pub fn options(&self) -> ShardOptions {
+        ShardOptions { shard: self.shard, is_balanced: self.balance }
     }
 }
 

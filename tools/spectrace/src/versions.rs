@@ -6,13 +6,8 @@ use clap::Args;
 use spectrace_lab::bisect::{BuildEnvironment, BuildRecipe};
 use spectrace_lab::versions::Repository;
 use spectrace_model::{Mode, Result};
-use spectrace_toolchain::{Sysroot, cache_folder};
 
 use crate::progress;
-
-/// A build that was made under other values of these is not reused.
-const BUILD_VARIABLES: &str =
-    "PATH CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS RUSTFLAGS RUSTUP_TOOLCHAIN SPECTRACE_PROBES";
 
 #[derive(Args)]
 pub struct BuildFlags {
@@ -49,9 +44,5 @@ pub fn repository() -> Result<Repository> {
 }
 
 pub fn building<T>(discards_builds: bool, work: impl FnOnce(&BuildEnvironment) -> Result<T>) -> Result<T> {
-    let variables: Vec<_> = BUILD_VARIABLES.split(' ').map(env::var_os).collect();
-    let toolchain = format!("{:?}", (Sysroot::unpack()?.plugin(), variables));
-    Ok(progress::while_spinning(|progress| {
-        work(&BuildEnvironment { cache: cache_folder(), toolchain, discards_builds, progress })
-    })?)
+    progress::while_spinning(|progress| work(&BuildEnvironment::current(discards_builds, progress)?))
 }

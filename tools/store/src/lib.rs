@@ -26,7 +26,7 @@ pub use garbage::Freed;
 pub use merge::Merged;
 pub use recordings::{Recording, TestResult};
 pub use shards::{ShardGap, ShardMark};
-pub use writer::RecordingWriter;
+pub use writer::{ContentWriter, RecordingWriter};
 
 use crate::open::Opened;
 

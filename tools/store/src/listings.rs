@@ -20,7 +20,7 @@ pub const TABLE: &str = "CREATE TABLE IF NOT EXISTS listings (
 impl RecordingWriter<'_> {
     /// Commits, and drops the runs of all tests but these, which take this order.
     pub fn finish<'n>(self, tests: impl IntoIterator<Item = &'n str>) -> Result<(), StoreError> {
-        let (tests, recording) = (Vec::from_iter(tests), self.recording.clone());
+        let (tests, recording) = (Vec::from_iter(tests), self.target.recording.clone());
         self.close_with(|connection| {
             connection.execute("DELETE FROM listings WHERE recording = ?", [&recording])?;
             arrange(connection, &recording, &tests, |_| false)
@@ -30,7 +30,8 @@ impl RecordingWriter<'_> {
     /// Commits, and drops the runs of the tests that are gone. `tests` are those of the writer's suites, and `are_all`
     /// unless a runner stopped early. `replaces` says of any other whether one of them stands for it now.
     pub fn finish_part(self, tests: &[&str], are_all: bool, replaces: impl Fn(&str) -> bool) -> Result<(), StoreError> {
-        let (recording, suites, earlier) = (self.recording.clone(), self.suites.clone(), self.earlier_suites.clone());
+        let (recording, suites, earlier) =
+            (self.target.recording.clone(), self.target.suites.clone(), self.earlier_suites.clone());
         self.close_with(|connection| {
             let mut listings = read(connection, &recording)?;
             let now = HashSet::from_iter(tests.iter().map(|test| test.to_string()));

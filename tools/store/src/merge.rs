@@ -118,7 +118,10 @@ impl Store {
         later.retain(|test| known.get(&test.name).is_none_or(|&own| own < test.recorded));
         for test in later {
             let Some(run) = recording.run(&test.name)? else { continue };
-            needs.add(source, &run)?.into_iter().try_for_each(|(table, digest)| writer.copy(source, table, digest))?;
+            needs
+                .add(source, &run)?
+                .into_iter()
+                .try_for_each(|(table, digest)| writer.content.copy(source, table, digest))?;
             writer.add_run_at(test.position, &test.name, &run, test.recorded)?;
             known.insert(test.name, test.recorded);
         }

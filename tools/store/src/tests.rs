@@ -49,9 +49,9 @@ fn add_content(store: &Store, module: &Module) -> [Digest; 3] {
     let image =
         Image { root: "/project".into(), modules: vec![LinkedModule { digest, slots_offset: 8 }], ..Image::default() };
     let mut writer = store.writer("a", &[]).unwrap();
-    writer.add_image(&image, &[(digest, payload)]).unwrap();
-    writer.add_frame(Digest::of(b"frame"), b"frame".into()).unwrap();
-    writer.commit().unwrap();
+    writer.content.add_image(&image, &[(digest, payload)]).unwrap();
+    writer.content.add_frame(Digest::of(b"frame"), b"frame".into()).unwrap();
+    writer.content.commit().unwrap();
     [image.digest(), digest, Digest::of(b"frame")]
 }
 
@@ -118,10 +118,10 @@ fn a_full_disk_keeps_the_last_commit() {
     record_all(&store, "a", &["t"], 0);
     store.opened.connection.pragma_update(None, "max_page_count", 32).unwrap();
     let mut writer = store.writer("a", &[]).unwrap();
-    writer.add_frame(Digest::default(), vec![0; 1 << 20]).unwrap();
-    assert!(matches!(writer.commit().unwrap_err().problem, StoreProblem::Full));
+    writer.content.add_frame(Digest::default(), vec![0; 1 << 20]).unwrap();
+    assert!(matches!(writer.content.commit().unwrap_err().problem, StoreProblem::Full));
     writer.add_run(0, "t", &run(1)).unwrap();
-    assert!(matches!(writer.commit().unwrap_err().problem, StoreProblem::Full));
+    assert!(matches!(writer.content.commit().unwrap_err().problem, StoreProblem::Full));
     assert_eq!(runs(&Store::open(folder.path()).unwrap(), "a"), [("t".into(), run(0))]);
 }
 
@@ -184,7 +184,7 @@ fn old_store(recording: &str) -> (TempDir, Store) {
     let image = ImageRun { path: "app".into(), model, words: Vec::new(), is_cut_off: false };
     let mut writer = store.writer(recording, &[]).unwrap();
     let inputs = Inputs { surroundings: Digest::of(b"inputs"), ..Inputs::default() };
-    writer.add_inputs(inputs.surroundings, b"inputs".into()).unwrap();
+    writer.content.add_inputs(inputs.surroundings, b"inputs".into()).unwrap();
     writer.add_run(0, "t", &Run { images: vec![image], inputs, ..run(0) }).unwrap();
     writer.finish(["t"]).unwrap();
     store.opened.connection.execute_batch("PRAGMA user_version = 1; UPDATE modules SET version = 1").unwrap();
@@ -234,7 +234,7 @@ fn gc_leaves_no_byte_of_what_it_drops() {
         let mut writer = store.writer("a", &[]).unwrap();
         // The short ones share a page with other rows, and the long ones have pages of their own.
         for frame in [1, 10, 10_000].map(|times| b"secret".repeat(times)) {
-            writer.add_frame(Digest::of(&frame), frame).unwrap();
+            writer.content.add_frame(Digest::of(&frame), frame).unwrap();
         }
         writer.finish(["t"]).unwrap();
         let has_secret = || {

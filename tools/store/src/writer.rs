@@ -4,6 +4,7 @@
 //! a moment, and another process can write to the store between two batches.
 
 use std::fs::File;
+use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use rusqlite::{Connection, OptionalExtension};
@@ -20,24 +21,34 @@ use crate::{Store, StoreError, StoreProblem, file};
 const MAX_BATCH_BYTES: usize = 4 << 20;
 const LEVEL: i32 = 1;
 
-/// What has not been committed is lost when this is dropped, as it is by a kill.
-pub struct RecordingWriter<'a> {
+/// Adds models, frames and inputs to a store. What has not been committed is lost when this is dropped, as by a kill.
+pub struct ContentWriter<'a> {
     store: &'a Store,
-    pub(crate) recording: String,
-    pub(crate) suites: String,
     compressor: Compressor<'static>,
     batch: Vec<Row>,
     batch_bytes: usize,
+    _lock: File,
+}
+
+/// Adds runs to one recording. They share a batch with their content, so that none is committed before it.
+pub struct RecordingWriter<'a> {
+    pub content: ContentWriter<'a>,
+    pub(crate) target: Arc<Target>,
     /// The suites that the recording had before.
     pub(crate) earlier_suites: Option<String>,
-    _lock: File,
+}
+
+/// A recording's name, and its suites in JSON.
+pub(crate) struct Target {
+    pub recording: String,
+    pub suites: String,
 }
 
 /// A row of one of the tables, less the blob that each has.
 enum Key {
     Module { digest: Digest, version: u32 },
     Content(ContentTable, Digest),
-    Run { test: String, position: i64, outcome: Vec<u8>, micros: i64, recorded: i64 },
+    Run { target: Arc<Target>, test: String, position: i64, outcome: Vec<u8>, micros: i64, recorded: i64 },
 }
 
 type Row = (Key, Vec<u8>);
@@ -53,29 +64,70 @@ impl Store {
 
     /// The suites are in JSON.
     pub(crate) fn writer_with(&self, recording: &str, suites: String) -> Result<RecordingWriter<'_>, StoreError> {
-        self.access(|connection| {
+        let content = self.content_writer()?;
+        let select = "SELECT suites FROM recordings WHERE name = ?";
+        let earlier_suites =
+            self.access(|connection| Ok(connection.query_row(select, [recording], |row| row.get(0)).optional()?))?;
+        Ok(RecordingWriter { content, target: Target { recording: recording.into(), suites }.into(), earlier_suites })
+    }
+
+    /// Gives a writer for content alone, which makes no recording.
+    pub fn content_writer(&self) -> Result<ContentWriter<'_>, StoreError> {
+        self.access(|_| {
             self.opened.check_writable()?;
-            let select = "SELECT suites FROM recordings WHERE name = ?";
-            let earlier_suites = connection.query_row(select, [recording], |row| row.get(0)).optional()?;
             let lock = file::writers_lock(&self.folder)?;
             lock.lock_shared()?;
             let mut compressor = Compressor::new(LEVEL)?;
             compressor.set_parameter(CParameter::ChecksumFlag(true))?;
-            Ok(RecordingWriter {
-                store: self,
-                recording: recording.into(),
-                suites,
-                compressor,
-                batch: Vec::new(),
-                batch_bytes: 0,
-                earlier_suites,
-                _lock: lock,
-            })
+            Ok(ContentWriter { store: self, compressor, batch: Vec::new(), batch_bytes: 0, _lock: lock })
         })
     }
 }
 
 impl RecordingWriter<'_> {
+    /// Replaces the test's run. The images, frames and inputs that it names must have been added before.
+    pub fn add_run(&mut self, position: usize, test: &str, run: &Run) -> Result<(), StoreError> {
+        self.add_run_at(position as i64, test, run, UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64)
+    }
+
+    pub(crate) fn add_run_at(&mut self, position: i64, test: &str, run: &Run, recorded: i64) -> Result<(), StoreError> {
+        let encoded = postcard::to_stdvec(run).expect("a run has no sequence of unknown length");
+        let outcome = postcard::to_stdvec(&(run.outcome, run.verdict)).expect("an outcome has no sequence");
+        let compressed = self.content.compress(&encoded)?;
+        let key = Key::Run {
+            target: self.target.clone(),
+            test: test.into(),
+            position,
+            outcome,
+            micros: run.micros as i64,
+            recorded,
+        };
+        self.content.add(key, compressed)
+    }
+
+    /// Changes the run that the test has by now.
+    pub fn amend(&mut self, position: usize, test: &str, change: impl FnOnce(&mut Run)) -> Result<(), StoreError> {
+        if self.content.batch.iter().any(|(key, _)| matches!(key, Key::Run { test: waiting, .. } if waiting == test)) {
+            self.content.commit()?;
+        }
+        let Some(mut run) = self.content.store.recording(&self.target.recording)?.run(test)? else { return Ok(()) };
+        change(&mut run);
+        self.add_run(position, test, &run)
+    }
+
+    /// The last commit gives the recording its suites and makes it the newest, though it may have got no run.
+    pub(crate) fn close_with(
+        mut self,
+        last_step: impl FnOnce(&Connection) -> rusqlite::Result<()>,
+    ) -> Result<(), StoreError> {
+        let update = "UPDATE recordings SET suites = ?2, recency = (SELECT max(recency) + 1 FROM recordings)
+                      WHERE name = ?1 AND ?2 != '[]'";
+        let values = (self.target.recording.clone(), self.target.suites.clone());
+        self.content.commit_with(|connection| connection.execute(update, values).and_then(|_| last_step(connection)))
+    }
+}
+
+impl ContentWriter<'_> {
     /// `payloads` are those of the image's modules.
     pub fn add_image(&mut self, image: &Image, payloads: &[(Digest, Vec<u8>)]) -> Result<(), StoreError> {
         for (digest, payload) in payloads {
@@ -110,46 +162,12 @@ impl RecordingWriter<'_> {
         self.add(Key::Content(INPUTS, digest), content)
     }
 
-    /// Replaces the test's run. The images, frames and inputs that it names must have been added before.
-    pub fn add_run(&mut self, position: usize, test: &str, run: &Run) -> Result<(), StoreError> {
-        self.add_run_at(position as i64, test, run, UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64)
-    }
-
-    pub(crate) fn add_run_at(&mut self, position: i64, test: &str, run: &Run, recorded: i64) -> Result<(), StoreError> {
-        let encoded = postcard::to_stdvec(run).expect("a run has no sequence of unknown length");
-        let outcome = postcard::to_stdvec(&(run.outcome, run.verdict)).expect("an outcome has no sequence");
-        let compressed = self.compress(&encoded)?;
-        let key = Key::Run { test: test.into(), position, outcome, micros: run.micros as i64, recorded };
-        self.add(key, compressed)
-    }
-
-    /// Changes the run that the test has by now.
-    pub fn amend(&mut self, position: usize, test: &str, change: impl FnOnce(&mut Run)) -> Result<(), StoreError> {
-        if self.batch.iter().any(|(key, _)| matches!(key, Key::Run { test: waiting, .. } if waiting == test)) {
-            self.commit()?;
-        }
-        let Some(mut run) = self.store.recording(&self.recording)?.run(test)? else { return Ok(()) };
-        change(&mut run);
-        self.add_run(position, test, &run)
-    }
-
     /// Stores all that was added or, on an error, nothing more.
     pub fn commit(&mut self) -> Result<(), StoreError> {
         if !self.batch.is_empty() {
             self.commit_with(|_| Ok(()))?;
         }
         Ok(())
-    }
-
-    /// The last commit gives the recording its suites and makes it the newest, though it may have got no run.
-    pub(crate) fn close_with(
-        mut self,
-        last_step: impl FnOnce(&Connection) -> rusqlite::Result<()>,
-    ) -> Result<(), StoreError> {
-        let update = "UPDATE recordings SET suites = ?2, recency = (SELECT max(recency) + 1 FROM recordings)
-                      WHERE name = ?1 AND ?2 != '[]'";
-        let values = (self.recording.clone(), self.suites.clone());
-        self.commit_with(|connection| connection.execute(update, values).and_then(|_| last_step(connection)))
     }
 
     fn compress(&mut self, bytes: &[u8]) -> Result<Vec<u8>, StoreError> {
@@ -174,11 +192,12 @@ impl RecordingWriter<'_> {
     }
 
     fn insert_batch(&self, connection: &Connection) -> rusqlite::Result<()> {
-        if self.batch.iter().any(|(key, _)| matches!(key, Key::Run { .. })) {
+        let mut keys = self.batch.iter().map(|(key, _)| key);
+        if let Some(Key::Run { target, .. }) = keys.find(|key| matches!(key, Key::Run { .. })) {
             let upsert = "INSERT INTO recordings (name, suites, recency)
                           VALUES (?, ?, (SELECT coalesce(max(recency), 0) + 1 FROM recordings))
                           ON CONFLICT (name) DO UPDATE SET suites = excluded.suites, recency = excluded.recency";
-            connection.prepare_cached(upsert)?.execute((&self.recording, &self.suites))?;
+            connection.prepare_cached(upsert)?.execute((&target.recording, &target.suites))?;
         }
         for (key, blob) in &self.batch {
             match key {
@@ -188,11 +207,11 @@ impl RecordingWriter<'_> {
                 Key::Content(table, digest) => {
                     connection.prepare_cached(&table.insert_or_mend())?.execute((digest.0, blob))
                 }
-                Key::Run { test, position, outcome, micros, recorded } => connection
+                Key::Run { target, test, position, outcome, micros, recorded } => connection
                     .prepare_cached(
                         "REPLACE INTO runs VALUES ((SELECT id FROM recordings WHERE name = ?), ?, ?, ?, ?, ?, ?)",
                     )?
-                    .execute((&self.recording, test, position, outcome, micros, recorded, blob)),
+                    .execute((&target.recording, test, position, outcome, micros, recorded, blob)),
             }?;
         }
         Ok(())

@@ -7,13 +7,14 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::runners::Test;
 use spectrace_model::inputs::{FileAspect, FileInput, FileSet, FileState, PathBytes, SharedEnvironment};
 use spectrace_model::run::{Digest, Run};
+use spectrace_model::{InputChange, InputDifference};
 use spectrace_store::{Store, StoreError};
 
 use crate::inputs::inspector::FileInspector;
-use crate::inputs::{InputChange, InputDifference, InputScope, endpoints, variables};
+use crate::inputs::{InputScope, endpoints, variables};
+use crate::runners::Test;
 
 /// Looks at each file and each shared set once, so it must [forget](Self::forget_files) them when they may have changed.
 pub struct InputChecker<'a> {

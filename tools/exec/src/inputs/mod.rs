@@ -4,7 +4,6 @@
 
 mod access;
 mod bodies;
-mod change;
 mod checker;
 mod descriptors;
 mod endpoints;
@@ -25,7 +24,6 @@ pub mod watch;
 
 pub use access::FileAccess;
 pub use bodies::{set_of_bodies, stored_bodies};
-pub use change::{InputChange, InputDifference};
 pub use checker::InputChecker;
 pub use inspector::FileInspector;
 pub use scope::{InputScope, InputSettings, ScopeError};

@@ -1,17 +1,18 @@
 //! Runs some tests side by side: the lines of a commands file, or the chosen cases of one binary.
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
 use crossbeam::channel::Sender;
 use spectrace_model::run::{Outcome, Verdict};
-use spectrace_model::{Error, ErrorKind, Result};
+use spectrace_model::{Error, ErrorKind, Result, TestId};
 
-use crate::recorder::RecorderError;
+use crate::in_parallel;
+use crate::recorder::message::{Message, send};
 use crate::recorder::spawn::RunnerHost;
-use crate::recorder::worker::{Message, RecordingLevel, Worker, WorkerContext, send};
+use crate::recorder::worker::{RecordingLevel, Worker, WorkerContext};
 use crate::runners::{PendingTest, Runner, Test, cases_at_once};
 
 pub struct Batch<'a> {
@@ -19,8 +20,8 @@ pub struct Batch<'a> {
     pub sender: &'a Sender<Message>,
     /// If the tests have a runner.
     pub launch: Option<&'a PendingTest>,
-    /// Each with its index. There is one at least.
-    pub tests: &'a [(usize, Test)],
+    /// Each with its id. There is one at least.
+    pub tests: &'a [(TestId, Test)],
     pub level: RecordingLevel,
 }
 
@@ -34,22 +35,21 @@ impl Batch<'_> {
         let copies =
             self.launch.iter().flat_map(|launch| (1..self.threads()).map_while(|_| launch.launcher.fork().ok()));
         let copies = Vec::from_iter(copies);
-        let others = match self.launch {
-            Some(launch) => Vec::from_iter(copies.iter().map(|launcher| Some(RunnerHost { launch, launcher }))),
-            None => vec![None; self.threads() - 1],
+        let hosts = match self.launch {
+            Some(launch) => Vec::from_iter(
+                [own].into_iter().chain(copies.iter().map(|launcher| Some(RunnerHost { launch, launcher }))),
+            ),
+            None => vec![None; self.threads()],
         };
-        let next = &AtomicUsize::new(0);
-        let mut done = thread::scope(|scope| {
-            let start = |host| thread::Builder::new().spawn_scoped(scope, move || self.take_turns(host, next));
-            let threads: Result<Vec<_>, _> = others.into_iter().map(start).collect();
-            let threads = threads.inspect_err(|_| self.shared.cancel()).map_err(RecorderError::Resources)?;
-            let mut results = vec![self.take_turns(own, next)];
-            results.extend(threads.into_iter().map(|thread| thread.join().expect("a worker does not panic")));
-            // An error on one thread makes the others give up.
-            results.sort_by_key(|result| !result.as_ref().is_err_and(|error| error.kind != ErrorKind::Interrupted));
-            results.into_iter().collect::<Result<Vec<_>, _>>().map(|done| done.concat())
+        let is_out_of_time = Vec::from_iter(hosts.iter().map(|_| AtomicBool::new(false)));
+        let ended = in_parallel(hosts.len(), self.tests, |thread, (test_id, test)| {
+            self.run_one(*test_id, test, hosts[thread], &is_out_of_time[thread])
         })?;
-        done.sort_by_key(|&(at, ..)| at);
+        if self.shared.should_stop() {
+            return Err(Error::interrupted());
+        }
+        let done =
+            Vec::from_iter(ended.into_iter().enumerate().filter_map(|(at, ended)| Some((at, ended?.0, ended?.1))));
         match done[..] {
             [(_, _, outcome)] if self.tests[0].1.split_from().is_none() => Ok(outcome),
             _ => self.shared.with_worker((self.sender, own), |worker| self.conclude(worker, &done)),
@@ -77,24 +77,30 @@ impl Batch<'_> {
         threads.get().min(self.tests.len())
     }
 
-    fn take_turns(&self, host: Option<RunnerHost>, next: &AtomicUsize) -> Result<Vec<Done>> {
-        let done = self.shared.with_worker((self.sender, host), |worker| {
-            let mut done = Vec::new();
-            loop {
-                let at = next.fetch_add(1, Relaxed);
-                let Some((index, test)) = self.tests.get(at) else { return Ok(done) };
-                if self.shared.should_stop() {
-                    return Err(Error::interrupted());
-                }
-                let (verdict, outcome) = worker.run(*index, test, self.level)?;
-                done.push((at, verdict, outcome));
-                // The runner's time for the whole binary is up.
-                if outcome == Outcome::TimedOut && host.is_some_and(|host| host.launcher.is_gone()) {
-                    return Ok(done);
-                }
+    /// Gives `None` if the recording has stopped, or if the runner's time for the whole binary is up.
+    fn run_one(
+        &self,
+        test_id: TestId,
+        test: &Test,
+        host: Option<RunnerHost>,
+        is_out_of_time: &AtomicBool,
+    ) -> Result<Option<(Verdict, Outcome)>> {
+        if self.shared.should_stop() || is_out_of_time.load(Relaxed) {
+            return Ok(None);
+        }
+        match self.shared.with_worker((self.sender, host), |worker| worker.run(test_id, test, self.level)) {
+            Ok((verdict, outcome)) => {
+                let is_gone = outcome == Outcome::TimedOut && host.is_some_and(|host| host.launcher.is_gone());
+                is_out_of_time.store(is_gone, Relaxed);
+                Ok(Some((verdict, outcome)))
             }
-        });
-        done.inspect_err(|_| self.shared.cancel())
+            // An error on one thread makes the others give up, and that must not hide it.
+            Err(error) if error.kind == ErrorKind::Interrupted => Ok(None),
+            Err(error) => {
+                self.shared.cancel();
+                Err(error)
+            }
+        }
     }
 
     /// Runs the cases' whole binary where that tells more than the cases did alone.
@@ -104,7 +110,7 @@ impl Batch<'_> {
             Some((_, _, Outcome::Exit(0))) => Outcome::Exit(1),
             first => first.map_or(Outcome::Exit(0), |(_, _, outcome)| *outcome),
         };
-        let (index, first) = &self.tests[0];
+        let (test_id, first) = &self.tests[0];
         let Some((case, whole)) = first.case.as_ref().zip(first.split_from()) else { return Ok(outcome) };
         let is_bare_skip = |&(_, verdict, outcome): &Done| {
             verdict == Verdict::Skipped && matches!(outcome, Outcome::Exit(status) if case.may_be_skipped_by(status))
@@ -114,17 +120,17 @@ impl Batch<'_> {
             let (ended, results) = worker.report(first, whole)?;
             let all_skip = results.values().all(|result| result.verdict == Verdict::Skipped);
             if all_skip && first.judge(ended.outcome, &[]) == Verdict::Failed {
-                send(self.sender, Message::Overruled(*index, ended.outcome));
+                send(self.sender, Message::Overruled(*test_id, ended.outcome));
                 return Ok(ended.outcome);
             }
         }
         let has_hung = failed.iter().any(|(_, _, outcome)| *outcome == Outcome::TimedOut);
         if self.shared.options.advises && !failed.is_empty() && !has_hung && case.has_siblings() {
             let (ended, results) = worker.report(first, whole)?;
-            for (index, test) in failed.iter().map(|(at, ..)| &self.tests[*at]) {
+            for (test_id, test) in failed.iter().map(|(at, ..)| &self.tests[*at]) {
                 let result = test.case.as_ref().and_then(|case| results.get(&case.name));
                 if result.map_or(ended.outcome == Outcome::Exit(0), |result| result.verdict == Verdict::Passed) {
-                    send(self.sender, Message::Advice(*index, sibling_advice(&test.entry.name)));
+                    send(self.sender, Message::Advice(*test_id, sibling_advice(&test.entry.name)));
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use spectrace_model::TestId;
 use spectrace_model::inputs::Unwatched;
 use spectrace_model::run::{Doubt, Outcome, Verdict};
 
@@ -11,7 +12,7 @@ use crate::recorder::output::TAIL_LEN;
 #[derive(Clone, Debug)]
 pub struct FinishedTest {
     /// Among the tests that are known.
-    pub index: usize,
+    pub test_id: TestId,
     pub outcome: Outcome,
     pub verdict: Verdict,
     pub time: Duration,
@@ -29,15 +30,15 @@ pub struct FinishedTest {
 }
 
 impl FinishedTest {
-    pub(crate) fn new(index: usize, ended: JobResult, verdict: Verdict) -> Self {
+    pub(crate) fn new(test_id: TestId, ended: JobResult, verdict: Verdict) -> Self {
         let output = ended.output[ended.output.len().saturating_sub(TAIL_LEN)..].into();
-        Self { index, time: ended.time, verdict, ..Self::failure(ended.outcome, output) }
+        Self { test_id, time: ended.time, verdict, ..Self::failure(ended.outcome, output) }
     }
 
     pub fn failure(outcome: Outcome, output: Vec<u8>) -> Self {
-        let (index, verdict, time) = (0, Verdict::Failed, Duration::ZERO);
+        let (test_id, verdict, time) = (TestId::default(), Verdict::Failed, Duration::ZERO);
         Self {
-            index,
+            test_id,
             outcome,
             verdict,
             time,

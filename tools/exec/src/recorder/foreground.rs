@@ -3,62 +3,46 @@
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
-use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::interrupt;
-use rustix::process::{Pid, Resource, Rlimit, getrlimit, setrlimit};
-use spectrace_collector::FrameCompressor;
-use spectrace_collector::{Collector, FrameSink};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use spectrace_collector::{Collector, FrameCompressor, FrameSink};
 use spectrace_model::Result;
 use spectrace_model::inputs::{Inputs, SharedEnvironment, SharedInputs, Unwatched};
 use spectrace_model::run::{Digest, Outcome, Run, Verdict};
-use spectrace_store::{RecordingWriter, StoreError};
+use spectrace_store::{ContentWriter, StoreError};
 use spectrace_toolchain::image::ImageFile;
 
-use crate::recorder::descendants::Descendants;
+use crate::interrupt;
+use crate::process::{KillScope, Process};
 use crate::recorder::images::{ImageCache, ProbeData};
 use crate::recorder::recording::{RETIRE_INTERVAL, drain};
-use crate::recorder::{RecorderError, process, spawn};
-
-/// How long a command that is asked to end may take before it is killed.
-const GRACE: Duration = Duration::from_secs(2);
+use crate::recorder::{RecorderError, spawn};
 
 pub struct Foreground<'a> {
-    first: Pid,
-    descendants: Descendants,
+    process: Process<'static>,
     started: Instant,
     ended: Option<(Outcome, Duration)>,
     collector: Collector,
     last_retired: Instant,
     compressor: FrameCompressor,
     images: ImageCache,
-    writer: RecordingWriter<'a>,
+    writer: ContentWriter<'a>,
 }
 
 impl<'a> Foreground<'a> {
     /// `writer` takes the models and the trace. Which runs to keep is left to the caller.
-    pub fn start(mut command: Command, root: PathBuf, writer: RecordingWriter<'a>) -> Result<Self> {
+    pub fn start(mut command: Command, root: PathBuf, writer: ContentWriter<'a>) -> Result<Self> {
         spawn::check_limits()?;
         let collector = Collector::new().map_err(RecorderError::Resources)?;
-        let descendants = Descendants::adopt().map_err(RecorderError::Resources)?;
         let limit = Rlimit { current: Some(collector.handle().to_limit()), ..getrlimit(Resource::Locks) };
         // SAFETY: the closure makes one system call.
-        let child = unsafe { command.pre_exec(move || Ok(setrlimit(Resource::Locks, limit)?)) }.spawn();
+        unsafe { command.pre_exec(move || Ok(setrlimit(Resource::Locks, limit)?)) };
         let program = command.get_program().to_string_lossy().into_owned();
-        let first = Pid::from_child(&child.map_err(|cause| RecorderError::CannotStart { program, cause })?);
+        let process = Process::spawn(&mut command, KillScope::Descendants)
+            .map_err(|cause| RecorderError::CannotStart { program, cause })?;
         let (started, compressor, images) = (Instant::now(), FrameCompressor::default(), ImageCache::new(root));
-        Ok(Self {
-            first,
-            descendants,
-            started,
-            ended: None,
-            collector,
-            last_retired: started,
-            compressor,
-            images,
-            writer,
-        })
+        Ok(Self { process, started, ended: None, collector, last_retired: started, compressor, images, writer })
     }
 
     /// Records for `interval`, and says whether there is more to record. There is not once the command has ended or
@@ -77,9 +61,8 @@ impl<'a> Foreground<'a> {
     /// Ends all the command's processes, unless it has ended by itself. They may still run code as they go.
     pub fn stop(&mut self) -> Result<()> {
         if self.ended.is_none() {
-            let asked = Instant::now();
-            self.ended = Some((Outcome::TimedOut, asked - self.started));
-            while self.descendants.end(asked.elapsed() >= GRACE) {
+            self.ended = Some((Outcome::TimedOut, self.started.elapsed()));
+            while self.process.stop() {
                 self.step()?;
             }
         }
@@ -115,9 +98,10 @@ impl<'a> Foreground<'a> {
             self.storing_frames(Collector::retire_finished)?;
             self.last_retired = Instant::now();
         }
-        thread::sleep(self.storing_frames(drain)?);
-        if let Some(status) = self.descendants.reap(self.first) {
-            self.ended.get_or_insert((process::outcome(status.into()), self.started.elapsed()));
+        let wait = self.storing_frames(drain)?;
+        self.process.poll([None; 3], wait).map_err(RecorderError::Resources)?;
+        if self.process.has_exited() {
+            self.ended.get_or_insert((self.process.reap().map_err(RecorderError::Resources)?, self.started.elapsed()));
         }
         Ok(())
     }
@@ -137,14 +121,5 @@ impl<'a> Foreground<'a> {
             }
         });
         failure.map_or(Ok(result), |error| Err(error.into()))
-    }
-}
-
-/// After an error, no command is left running without its recorder.
-impl Drop for Foreground<'_> {
-    fn drop(&mut self) {
-        while self.ended.is_none_or(|(outcome, _)| outcome == Outcome::TimedOut) && self.descendants.end(true) {
-            self.descendants.reap(self.first);
-        }
     }
 }

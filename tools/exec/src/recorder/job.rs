@@ -1,6 +1,8 @@
 //! Runs one process tree to its end, in a scratch folder of its own.
 
+use core::sync::atomic::AtomicBool;
 use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 use std::{env, fs, io};
 
@@ -10,17 +12,42 @@ use spectrace_model::{Error, Result};
 use tempfile::TempDir;
 
 use crate::inputs::watch::{SeccompFilter, SeccompListener, SeccompSupervisor};
-use crate::inputs::{FileAccess, InputTracker};
-use crate::recorder::RecorderError;
+use crate::inputs::{FileAccess, InputScope, InputTracker};
+use crate::interrupt;
 use crate::recorder::digest::OutputDigest;
+use crate::recorder::follow::{Watched, follow};
 use crate::recorder::output::{BUFFER_LEN, OutputReader, TAIL_LEN, WHOLE_LEN};
-use crate::recorder::process::Watched;
-use crate::recorder::spawn::{RunnerHost, SpawnOptions, Spawned};
-use crate::recorder::worker::WorkerContext;
+use crate::recorder::spawn::{RunnerHost, SpawnOptions, Spawned, Spawner};
+use crate::recorder::{RecorderError, RunOptions};
 use crate::runners::{Test, TestCommand};
 
 pub const IDLE_TIMEOUT: Duration = Duration::from_millis(5);
 
+/// What is the same for every job of one command.
+pub struct JobContext<'a> {
+    pub options: &'a RunOptions,
+    pub scope: &'a InputScope,
+    spawner: Spawner,
+    is_cancelled: AtomicBool,
+}
+
+impl<'a> JobContext<'a> {
+    pub fn new(options: &'a RunOptions, scope: &'a InputScope) -> Result<Self> {
+        let spawner = Spawner::new().map_err(RecorderError::Resources)?;
+        Ok(Self { options, scope, spawner, is_cancelled: AtomicBool::new(false) })
+    }
+
+    /// Abandons the jobs that are running, and all later ones.
+    pub fn cancel(&self) {
+        self.is_cancelled.store(true, Relaxed);
+    }
+
+    pub fn should_stop(&self) -> bool {
+        self.is_cancelled.load(Relaxed) || interrupt::was_caught()
+    }
+}
+
+/// Runs jobs one after another, each with an empty temporary folder.
 pub struct JobRunner {
     scratch: TempDir,
     buffer: Vec<u8>,
@@ -93,20 +120,20 @@ impl JobRunner {
     /// `tick` is called while the test runs, and says how long it may wait for the next call.
     pub fn run(
         &mut self,
-        shared: &WorkerContext,
+        context: &JobContext,
         job: Job,
         (handle, mut watch): (Option<ArenaHandle>, Option<Watch>),
         mut tick: impl FnMut() -> Duration,
     ) -> Result<JobResult> {
         let (Job { test, command, host, .. }, entry) = (job, &*job.test.entry);
         let scratch = (!entry.is_related).then(|| self.scratch.path());
-        let (filter, limits) = (watch.as_ref().map(|watch| watch.filter), shared.options.limits);
+        let (filter, limits) = (watch.as_ref().map(|watch| watch.filter), context.options.limits);
         let request = SpawnOptions { command, entry, host, scratch, handle, filter, limits };
         if let Some((input, Watch { tracker, .. })) = command.input.as_ref().zip(watch.as_mut()) {
             tracker.note_own(&entry.locate(input), FileAccess::Read { instruction: None });
         }
         let started = Instant::now();
-        let Spawned { group, pipes, listener, programs } = match shared.spawner.spawn(&request) {
+        let Spawned { process, pipes, listener, programs } = match context.spawner.spawn(&request) {
             Ok(spawned) => spawned,
             Err(_) if host.is_some_and(|host| host.launcher.is_gone()) => {
                 return Ok(JobResult {
@@ -129,14 +156,15 @@ impl JobRunner {
         });
         let tail_len = if job.keeps_all_output { WHOLE_LEN } else { TAIL_LEN };
         let mut output =
-            OutputReader::new(pipes, tail_len, OutputDigest::new(Some(shared.scope.root()), test.has_framework()));
+            OutputReader::new(pipes, tail_len, OutputDigest::new(Some(context.scope.root()), test.has_framework()));
         output.room = limits.map_or(u64::MAX, |limits| limits.output.saturating_add(1));
         output.relay = host.filter(|_| job.is_relayed).map(|host| &host.launch.streams);
-        let deadline = (started, shared.options.timeout_for(test));
-        let tick = || Some(tick()).filter(|_| !shared.should_stop());
-        let ended = group.watch(&mut output, &mut self.buffer, watched.as_mut(), deadline, tick);
+        let deadline = (started, context.options.timeout_for(test));
+        let tick = || Some(tick()).filter(|_| !context.should_stop());
+        let ended =
+            follow((process, host.is_some()), (&mut output, &mut self.buffer), watched.as_mut(), deadline, tick);
         // The signal that stops the recorder may have ended the test too, and that is no result.
-        let ended = ended.map_err(RecorderError::Resources)?.filter(|_| !shared.should_stop());
+        let ended = ended.map_err(RecorderError::Resources)?.filter(|_| !context.should_stop());
         let (outcome, time, has_survivors) = ended.ok_or(Error::interrupted())?;
         if has_survivors {
             output.keep_relaying().map_err(RecorderError::Resources)?;

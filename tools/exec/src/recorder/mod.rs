@@ -4,21 +4,23 @@
 //! A run is sent after all that it names, and a slow disk makes the tests wait instead of filling memory.
 
 mod batch;
-mod descendants;
 mod digest;
 mod error;
 mod executor;
 mod finished;
+mod follow;
 pub mod foreground;
 mod images;
 mod job;
-mod junit;
+mod message;
 mod options;
 mod output;
+mod pass_state;
 mod passes;
-mod process;
+mod plan;
 mod recording;
 mod registry;
+mod results;
 mod retry;
 mod run_writer;
 mod session;
@@ -30,104 +32,26 @@ mod verdicts;
 mod worker;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::time::Duration;
+
+use spectrace_model::{Result, TestId};
+use spectrace_store::RecordingWriter;
 
 use crate::inputs::InputScope;
 use crate::interrupt;
-use crate::runners::{RunnerCommand, Test, with_prerequisites};
-use spectrace_model::Result;
-use spectrace_store::RecordingWriter;
-
-pub use error::RecorderError;
-pub use executor::{Executor, UnstoredRun, with_executor};
-pub use finished::FinishedTest;
-pub use junit::Junit;
-pub use options::{DEFAULT_TRACE_LIMIT, ResourceLimits, RunOptions};
-pub use shards::{Shard, ShardPlan};
-pub use summary::RunSummary;
-
+use crate::runners::{Test, TestList, with_prerequisites};
 use registry::TestRegistry;
 use run_writer::RunWriter;
 use session::Session;
 use worker::WorkerContext;
 
-/// What is to run.
-pub struct RunPlan {
-    /// Those that are known beforehand. A runner may bring more.
-    pub tests: Vec<Test>,
-    /// In the order in which they are to start, where no runner decides that. Their prerequisites run too.
-    pub chosen: Vec<usize>,
-    pub runners: Vec<Arc<RunnerCommand>>,
-    pub purpose: Purpose,
-    /// Whether it is an error if every test runs, and none has probes.
-    pub needs_probes: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    /// A runner stops after a failure if it would by itself.
-    Test,
-    /// A runner goes on after a failure.
-    Record,
-    /// The same, and each chosen test gets a run, and no other does.
-    Fixed,
-    /// No test is split into cases, or recorded.
-    Unsplit,
-}
-
-/// Is called on the thread that called [`execute`].
-pub trait Observer {
-    /// Says whether to run a test that its runner is about to start, and that the plan has not chosen.
-    fn choose(&mut self, index: usize, test: &Test) -> Result<bool>;
-
-    fn notify(&mut self, event: RunEvent);
-}
-
-pub enum RunEvent<'a> {
-    /// The test's process has ended. Its runner may still judge it otherwise, or start it again.
-    Ended(&'a Test, &'a FinishedTest),
-    /// This result stands.
-    Finished(&'a Test, &'a FinishedTest),
-    /// A test, or a runner that prints nothing, has been at work for so long.
-    Slow { name: &'a str, time: Duration },
-    /// A runner printed this.
-    Line(&'a str),
-}
-
-pub struct RunResults {
-    /// The plan's, and then those that runners brought.
-    pub tests: Vec<Test>,
-    /// The indices of those that exist, in the order of the suites.
-    pub order: Vec<usize>,
-    /// By the test's index.
-    pub finished: BTreeMap<usize, FinishedTest>,
-    pub summary: RunSummary,
-    /// One for each of the plan's runners that ran to its end.
-    pub runners: Vec<RunnerResult>,
-}
-
-impl RunResults {
-    /// Adds a failure that is no listed test's. It is not stored.
-    pub fn add_failure(&mut self, test: Test, mut failure: FinishedTest) -> (&Test, &FinishedTest) {
-        let index = self.tests.len();
-        failure.index = index;
-        self.summary.count(&failure);
-        self.tests.push(test);
-        self.order.push(index);
-        (&self.tests[index], self.finished.entry(index).or_insert(failure))
-    }
-}
-
-#[derive(Default)]
-pub struct RunnerResult {
-    /// Whether any test reached the launcher.
-    pub has_tests: bool,
-    /// Whether the runner came to every test that it has.
-    pub is_thorough: bool,
-    /// Its outcome and its last lines, if it failed and no test did.
-    pub failure: Option<FinishedTest>,
-}
+pub use error::RecorderError;
+pub use executor::{Executor, UnstoredRun};
+pub use finished::FinishedTest;
+pub use options::{DEFAULT_TRACE_LIMIT, ResourceLimits, RunOptions};
+pub use plan::{Observer, Purpose, RunEvent, RunPlan};
+pub use results::{RunResults, RunnerResult};
+pub use shards::{Shard, ShardPlan};
+pub use summary::RunSummary;
 
 /// Runs tests, and gives their runs to the writer if there is one. They run in the same way without.
 ///
@@ -141,8 +65,8 @@ pub fn execute<O: Observer>(
     let chosen = with_prerequisites(&plan.tests, &plan.chosen);
     // A part of a suite may well have no probes, but all of it must have some.
     let run_writer = RunWriter::new(writer, plan.needs_probes && chosen.len() == plan.tests.len());
-    let of_suite = |suite: Option<usize>| -> Vec<usize> {
-        let is_its = |index: &usize| plan.tests[*index].entry.runner_command.as_ref().map(|it| it.suite) == suite;
+    let of_suite = |suite: Option<usize>| -> Vec<TestId> {
+        let is_its = |test_id: &TestId| plan.tests[*test_id].entry.runner_command.as_ref().map(|it| it.suite) == suite;
         chosen.iter().copied().filter(is_its).collect()
     };
     let (direct, by_runner) = (of_suite(None), Vec::from_iter(plan.runners.iter().map(|it| of_suite(Some(it.suite)))));
@@ -164,7 +88,7 @@ pub fn execute<O: Observer>(
     finished.values().for_each(|finished| summary.count(finished));
     summary.planned = chosen.len().max(summary.tests());
     if run_writer.lacks_probes() && !summary.was_interrupted {
-        let first = finished.keys().next().map(|&index| registry.tests[index].command.program());
+        let first = finished.keys().next().map(|&test_id| registry.tests[test_id].command.program());
         return Err(RecorderError::NoProbes { program: first.unwrap_or_default().into() }.into());
     }
     Ok(RunResults { order: registry.order(), tests: registry.tests, finished, summary, runners })
@@ -172,7 +96,7 @@ pub fn execute<O: Observer>(
 
 /// Runs and records the `chosen` of some listed tests, with their prerequisites. `needs_probes` is as in a [`RunPlan`].
 pub fn record(
-    (tests, chosen): (&[Test], &[usize]),
+    (tests, chosen): (&TestList, &[TestId]),
     surroundings: (&RunOptions, &InputScope),
     (writer, needs_probes): (&mut RecordingWriter, bool),
     on_ended: impl FnMut(),
@@ -180,7 +104,7 @@ pub fn record(
     struct Counter<F>(F);
 
     impl<F: FnMut()> Observer for Counter<F> {
-        fn choose(&mut self, _: usize, _: &Test) -> Result<bool> {
+        fn choose(&mut self, _: TestId, _: &Test) -> Result<bool> {
             Ok(false)
         }
 
@@ -189,8 +113,8 @@ pub fn record(
         }
     }
 
-    let runners = chosen.iter().filter_map(|&index| tests[index].entry.runner_command.clone());
+    let runners = chosen.iter().filter_map(|&test_id| tests[test_id].entry.runner_command.clone());
     let runners = BTreeMap::from_iter(runners.map(|runner| (runner.suite, runner))).into_values().collect();
-    let plan = RunPlan { tests: tests.into(), chosen: chosen.into(), runners, purpose: Purpose::Fixed, needs_probes };
+    let plan = RunPlan { tests: tests.clone(), chosen: chosen.into(), runners, purpose: Purpose::Fixed, needs_probes };
     execute(plan, surroundings, Some(writer), &mut Counter(on_ended))
 }

@@ -3,50 +3,24 @@
 //! One pass is usual. Another follows for `--retries`, for a test that was chosen only after a test that it needs had
 //! been skipped, and for a binary whose time ran out because each case had a process of its own.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use crossbeam::channel::{self, Sender};
 use spectrace_launcher::Termination;
 use spectrace_model::run::{Outcome, Verdict};
-use spectrace_model::{ErrorKind, Result};
+use spectrace_model::{ErrorKind, Result, TestId};
 
 use crate::recorder::batch::Batch;
+use crate::recorder::message::{Message, send};
+use crate::recorder::pass_state::PassState;
 use crate::recorder::session::Session;
-use crate::recorder::worker::{Message, RecordingLevel, WorkerContext, send};
-use crate::recorder::{FinishedTest, Observer, Purpose, RunEvent, RunnerResult};
+use crate::recorder::worker::{RecordingLevel, WorkerContext};
+use crate::recorder::{Observer, Purpose, RunEvent, RunnerResult};
 use crate::runners::{EntryId, PassHandler, PendingTest, RunnerCommand, RunnerOptions, Test, with_prerequisites};
 
-/// What is known of one pass.
-#[derive(Default)]
-pub struct PassState {
-    /// The tests that were to run when it began.
-    pub due: BTreeSet<usize>,
-    /// Those, and the ones that it has chosen since.
-    pub running: BTreeSet<usize>,
-    pub launched: BTreeSet<usize>,
-    /// The verdict of each test that has ended, by its own process alone.
-    pub ended: BTreeMap<usize, Verdict>,
-    /// The last failure of each test that its runner then started again.
-    pub earlier_failures: BTreeMap<usize, FinishedTest>,
-    deferred: Vec<usize>,
-    /// The names of the entries that were skipped, and of those that must clean up.
-    skipped: HashSet<String>,
-    cleanups: HashSet<String>,
-}
-
-impl PassState {
-    /// `previous` is the result that this one replaces. Says whether the test has proved flaky.
-    pub fn note_attempt(&mut self, finished: &FinishedTest, previous: Option<FinishedTest>) -> bool {
-        let is_repeat = self.ended.insert(finished.index, finished.verdict);
-        let has_failed = previous.filter(|it| is_repeat.unwrap_or(it.verdict) == Verdict::Failed);
-        self.earlier_failures.extend(has_failed.map(|failure| (finished.index, failure)));
-        self.earlier_failures.contains_key(&finished.index) && finished.verdict != Verdict::Failed
-    }
-}
-
 impl<O: Observer> Session<'_, '_, O> {
-    pub fn run_through(&mut self, runner: &Arc<RunnerCommand>, chosen: Vec<usize>) -> Result<RunnerResult> {
+    pub fn run_through(&mut self, runner: &Arc<RunnerCommand>, chosen: Vec<TestId>) -> Result<RunnerResult> {
         let options = self.shared.options;
         let runner_options = RunnerOptions {
             jobs: options.jobs,
@@ -77,14 +51,14 @@ impl<O: Observer> Session<'_, '_, O> {
             }
             let end = self.judge(runner, pass, is_retry)?;
             let mut unfinished = self.take_back_overtime(&mut unsplit);
-            let failed = self.pending.values().filter(|it| it.verdict == Verdict::Failed).map(|it| it.index);
+            let failed = self.pending.values().filter(|it| it.verdict == Verdict::Failed).map(|it| it.test_id);
             let mut again = Vec::from_iter(failed.filter(|_| retries < options.retries));
             is_retry = !again.is_empty();
             retries += u32::from(is_retry);
             again.append(&mut self.pass_state.deferred);
             again.append(&mut unfinished);
             due = with_prerequisites(&self.registry.tests, &again);
-            due.retain(|index| !self.registry.gone.contains(index));
+            due.retain(|test_id| !self.registry.gone.contains(test_id));
             if due.is_empty() || end.failure.is_some() {
                 self.settle();
                 return Ok(end);
@@ -94,22 +68,23 @@ impl<O: Observer> Session<'_, '_, O> {
 
     /// Finds the binaries that the runner stopped after some of their cases, and adds them to `unsplit`. In one process
     /// they may well be in time. Gives their cases that did not end.
-    fn take_back_overtime(&mut self, unsplit: &mut HashSet<EntryId>) -> Vec<usize> {
-        let (mut stopped, mut begun) = (BTreeMap::<EntryId, HashSet<usize>>::new(), HashSet::new());
-        for &index in self.pass_state.ended.keys() {
-            let (test, finished) = (&self.registry.tests[index], &self.pending[&index]);
+    fn take_back_overtime(&mut self, unsplit: &mut HashSet<EntryId>) -> Vec<TestId> {
+        let (mut stopped, mut begun) = (BTreeMap::<EntryId, HashSet<TestId>>::new(), HashSet::new());
+        for &test_id in self.pass_state.ended.keys() {
+            let (test, finished) = (&self.registry.tests[test_id], &self.pending[&test_id]);
             if finished.outcome != Outcome::TimedOut {
                 begun.insert(test.entry.id);
             } else if test.split_from().is_some() && finished.time < self.shared.options.timeout_for(test) {
-                stopped.entry(test.entry.id).or_default().insert(index);
+                stopped.entry(test.entry.id).or_default().insert(test_id);
             }
         }
         let mut unfinished = Vec::new();
         for (id, stopped) in stopped.into_iter().filter(|(id, _)| begun.contains(id) && unsplit.insert(*id)) {
-            let cases = self.registry.of_entry(id).iter().filter(|index| self.pass_state.running.contains(index));
-            unfinished
-                .extend(cases.filter(|index| stopped.contains(index) || !self.pass_state.ended.contains_key(index)));
-            self.pending.retain(|index, _| !stopped.contains(index));
+            let cases = self.registry.of_entry(id).iter().filter(|test_id| self.pass_state.running.contains(test_id));
+            unfinished.extend(
+                cases.filter(|test_id| stopped.contains(test_id) || !self.pass_state.ended.contains_key(test_id)),
+            );
+            self.pending.retain(|test_id, _| !stopped.contains(test_id));
             let name = &self.registry.tests[self.registry.of_entry(id)[0]].entry.name;
             self.observer.notify(RunEvent::Line(&format!(
                 "note: {name} ran out of time with a process for each case, and now runs whole. To spare that, add \
@@ -121,30 +96,31 @@ impl<O: Observer> Session<'_, '_, O> {
 
     /// Each with whether it is one test.
     fn due_entries(&self) -> BTreeMap<EntryId, bool> {
-        let tests = self.pass_state.due.iter().map(|&index| &self.registry.tests[index]);
+        let tests = self.pass_state.due.iter().map(|&test_id| &self.registry.tests[test_id]);
         tests.map(|test| (test.entry.id, test.case.is_none())).collect()
     }
 
     /// Gives those of an entry's tests that are to run now.
-    pub fn decide(&mut self, tests: Vec<Test>) -> Result<Vec<(usize, Test)>> {
+    pub fn decide(&mut self, tests: Vec<Test>) -> Result<Vec<(TestId, Test)>> {
         let Some(entry) = tests.first().map(|test| test.entry.clone()) else { return Ok(Vec::new()) };
-        let indices = self.registry.update(tests);
-        for &index in &indices {
-            let is_open = self.pass_state.launched.insert(index) && !self.pass_state.running.contains(&index);
-            let is_asked = is_open && !self.pending.contains_key(&index);
-            if is_asked && self.observer.choose(index, &self.registry.tests[index])?
+        let test_ids = self.registry.update(tests);
+        for &test_id in &test_ids {
+            let is_open = self.pass_state.launched.insert(test_id) && !self.pass_state.running.contains(&test_id);
+            let is_asked = is_open && !self.pending.contains_key(&test_id);
+            if is_asked && self.observer.choose(test_id, &self.registry.tests[test_id])?
                 || self.pass_state.cleanups.contains(&entry.name)
             {
-                self.pass_state.running.insert(index);
+                self.pass_state.running.insert(test_id);
             } else if is_asked {
                 // A part of a suite may well have no probes, but all of it must have some.
                 self.run_writer.trust_build()?;
             }
         }
         let PassState { due, running, deferred, skipped, cleanups, .. } = &mut self.pass_state;
-        let mut wanted = Vec::from_iter(indices.into_iter().filter(|index| running.contains(index)));
-        if entry.needs.iter().any(|name| skipped.contains(name)) && !wanted.iter().any(|index| due.contains(index)) {
-            wanted.iter().for_each(|index| _ = running.remove(index));
+        let mut wanted = Vec::from_iter(test_ids.into_iter().filter(|test_id| running.contains(test_id)));
+        if entry.needs.iter().any(|name| skipped.contains(name)) && !wanted.iter().any(|test_id| due.contains(test_id))
+        {
+            wanted.iter().for_each(|test_id| _ = running.remove(test_id));
             deferred.append(&mut wanted);
         }
         if wanted.is_empty() {
@@ -152,7 +128,7 @@ impl<O: Observer> Session<'_, '_, O> {
         } else {
             cleanups.extend(entry.cleanups.iter().cloned());
         }
-        Ok(wanted.into_iter().map(|index| (index, self.registry.tests[index].clone())).collect())
+        Ok(wanted.into_iter().map(|test_id| (test_id, self.registry.tests[test_id].clone())).collect())
     }
 }
 

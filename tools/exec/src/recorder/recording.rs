@@ -13,8 +13,8 @@ use spectrace_model::run::{Digest, Doubt, Run};
 use crate::inputs::watch::{SeccompFilter, SeccompSupervisor};
 use crate::inputs::{FileInspector, InputScope, InputTracker, ObservedInputs, RecordedImage, set_of_bodies};
 use crate::recorder::images::{ImageCache, ProbeData};
-use crate::recorder::job::{IDLE_TIMEOUT, Job, JobResult, JobRunner, Watch};
-use crate::recorder::worker::{Message, WorkerContext};
+use crate::recorder::job::{IDLE_TIMEOUT, Job, JobContext, JobResult, JobRunner, Watch};
+use crate::recorder::message::Content;
 use crate::recorder::{RecorderError, RunOptions, spawn};
 use crate::runners::{Doctest, DoctestStage, EntryId, Test, image_name};
 
@@ -22,9 +22,9 @@ use crate::runners::{Doctest, DoctestStage, EntryId, Test, image_name};
 const RING_TIMEOUT: Duration = Duration::from_millis(1);
 pub const RETIRE_INTERVAL: Duration = Duration::from_millis(50);
 
-/// What all workers of a recording share.
+/// Turns attempts at tests into runs. All workers share one.
 pub struct Recorder<'a> {
-    scope: &'a InputScope,
+    pub context: JobContext<'a>,
     inspector: FileInspector<'a>,
     images: ImageCache,
     /// They are taken when the first test starts, since a runner may build some of them.
@@ -37,7 +37,7 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(scope: &'a InputScope, options: &RunOptions) -> Result<Self> {
+    pub fn new(scope: &'a InputScope, options: &'a RunOptions) -> Result<Self> {
         spawn::check_limits()?;
         let watcher = match SeccompFilter::new() {
             _ if !options.watches_files => Err(Unwatched::Off),
@@ -46,7 +46,16 @@ impl<'a> Recorder<'a> {
         };
         let (inspector, images) = (FileInspector::new(scope), ImageCache::new(scope.root().into()));
         let (trace_limit, (surroundings, announced_sets, compiled)) = (options.trace_limit, Default::default());
-        Ok(Self { scope, inspector, images, surroundings, trace_limit, watcher, announced_sets, compiled })
+        Ok(Self {
+            context: JobContext::new(options, scope)?,
+            inspector,
+            images,
+            surroundings,
+            trace_limit,
+            watcher,
+            announced_sets,
+            compiled,
+        })
     }
 
     pub fn watches_files(&self) -> bool {
@@ -57,11 +66,10 @@ impl<'a> Recorder<'a> {
     /// when this returns.
     pub fn attempt(
         &self,
-        shared: &WorkerContext,
         job: Job,
         why_unwatched: Option<Unwatched>,
         (job_runner, compressor): (&mut JobRunner, &mut FrameCompressor),
-        send: &impl Fn(Message),
+        send: &impl Fn(Content),
     ) -> Result<(JobResult, Run)> {
         let test = job.test;
         self.surroundings(send);
@@ -70,7 +78,7 @@ impl<'a> Recorder<'a> {
         let mut sink = |digest, frame: Vec<u8>| {
             room.set(room.get().and_then(|room| room.checked_sub(frame.len() as u64)));
             if room.get().is_some() {
-                send(Message::Frame(digest, frame));
+                send(Content::Frame(digest, frame));
             }
         };
         let mut collector = Collector::new().map_err(RecorderError::Resources)?;
@@ -85,11 +93,11 @@ impl<'a> Recorder<'a> {
         });
 
         let mut last_retired = Instant::now();
-        let ended = job_runner.run(shared, job, (Some(collector.handle()), watch), || {
+        let ended = job_runner.run(&self.context, job, (Some(collector.handle()), watch), || {
             if last_retired.elapsed() >= RETIRE_INTERVAL {
                 // A long test's models are stored while it runs.
                 for file in collector.new_images() {
-                    self.images.read_ahead(file, &mut |loaded| send(Message::Image(loaded)));
+                    self.images.read_ahead(file, &mut |loaded| send(Content::Image(loaded)));
                 }
                 collector.retire_finished(compressor, &mut sink);
                 last_retired = Instant::now();
@@ -100,10 +108,10 @@ impl<'a> Recorder<'a> {
         let snapshot = collector.finish(compressor, &mut sink);
         let recorded: Vec<RecordedImage> = snapshot.images.iter().map(recorded_image).collect();
         let ProbeData { mut images, mut sequences, mut doubt } =
-            self.images.resolve(snapshot, |loaded| send(Message::Image(loaded)))?;
+            self.images.resolve(snapshot, |loaded| send(Content::Image(loaded)))?;
         if let Some(doctest) = &test.entry.doctest {
             let binary = doctest.binary.canonicalize().unwrap_or_default();
-            let own = images.iter_mut().filter(|image| self.scope.root().join(&image.path) == binary);
+            let own = images.iter_mut().filter(|image| self.context.scope.root().join(&image.path) == binary);
             own.for_each(|image| image.path = image_name(&test.name));
             // It may use only macros, types and constants, and those are compared by their source.
             doubt.take_if(|doubt| *doubt == Doubt::NoProbes);
@@ -138,17 +146,16 @@ impl<'a> Recorder<'a> {
     /// doctest is only compiled. Otherwise what it read is kept for the doctest's own run.
     pub fn compile(
         &self,
-        shared: &WorkerContext,
         (job, doctest): (Job, &Doctest),
         job_runner: &mut JobRunner,
-        send: &impl Fn(Message),
+        send: &impl Fn(Content),
     ) -> Result<(JobResult, Run)> {
         let scratch = job_runner.fresh_scratch()?.to_owned();
         let mut tracker = InputTracker::new(&self.inspector, &scratch, job.test);
         let server = Collector::new().map_err(RecorderError::Resources)?.server();
         let watcher = self.watcher.as_ref().ok();
         let watch = watcher.map(|(filter, supervisor)| Watch { filter, supervisor, tracker: &mut tracker, server });
-        let ended = job_runner.run(shared, job, (None, watch), || IDLE_TIMEOUT)?;
+        let ended = job_runner.run(&self.context, job, (None, watch), || IDLE_TIMEOUT)?;
         if !ended.was_watched {
             tracker.lose_track(self.watcher.as_ref().err().cloned().unwrap_or(Unwatched::Refused));
         }
@@ -167,7 +174,7 @@ impl<'a> Recorder<'a> {
         Ok((ended, run))
     }
 
-    fn run_with(&self, test: &Test, ended: &JobResult, findings: ObservedInputs, send: &impl Fn(Message)) -> Run {
+    fn run_with(&self, test: &Test, ended: &JobResult, findings: ObservedInputs, send: &impl Fn(Content)) -> Run {
         let mut run = self.bare_run(test, ended, None, send);
         let bodies = test.entry.doctest.as_ref().map(|doctest| set_of_bodies(&doctest.bodies));
         run.inputs.files.splice(..0, findings.sets.iter().chain(&bodies).map(|set| self.announce(set, send)));
@@ -176,8 +183,8 @@ impl<'a> Recorder<'a> {
     }
 
     /// A run with a result and a definition, and no more.
-    pub fn bare_run(&self, test: &Test, ended: &JobResult, doubt: Option<Doubt>, send: &impl Fn(Message)) -> Run {
-        let (definition, parts) = self.scope.definition(test);
+    pub fn bare_run(&self, test: &Test, ended: &JobResult, doubt: Option<Doubt>, send: &impl Fn(Content)) -> Run {
+        let (definition, parts) = self.context.scope.definition(test);
         let files = Vec::from_iter((!parts.0.is_empty()).then(|| self.announce(&parts, send)));
         let inputs = Inputs { definition, surroundings: self.surroundings(send), files, unwatched: None };
         let (outcome, output, micros) = (ended.outcome, ended.digest, ended.time.as_micros() as u64);
@@ -185,22 +192,22 @@ impl<'a> Recorder<'a> {
         Run { outcome, verdict, output, micros, images: Vec::new(), sequences: Vec::new(), inputs, doubt }
     }
 
-    fn surroundings(&self, send: &impl Fn(Message)) -> Digest {
+    fn surroundings(&self, send: &impl Fn(Content)) -> Digest {
         *self.surroundings.get_or_init(|| {
-            let content = self.scope.surroundings().encode();
+            let content = self.context.scope.surroundings().encode();
             let digest = Digest::of(&content);
-            send(Message::Inputs(digest, content));
+            send(Content::Inputs(digest, content));
             digest
         })
     }
 
-    fn announce(&self, set: &FileSet, send: &impl Fn(Message)) -> Digest {
+    fn announce(&self, set: &FileSet, send: &impl Fn(Content)) -> Digest {
         let content = set.encode();
         let digest = Digest::of(&content);
         // The lock is held while sending, so that no other worker's run can overtake the set.
         let mut announced = self.announced_sets.lock().unwrap_or_else(PoisonError::into_inner);
         if announced.insert(digest) {
-            send(Message::Inputs(digest, content));
+            send(Content::Inputs(digest, content));
         }
         digest
     }

@@ -2,17 +2,19 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::runners::{EntryId, Test};
+use spectrace_model::TestId;
 
-/// A test keeps its index.
+use crate::runners::{EntryId, Test, TestList};
+
+/// A test keeps its id.
 #[derive(Default)]
 pub struct TestRegistry {
-    pub tests: Vec<Test>,
+    pub tests: TestList,
     /// For each entry, its tests as they were last listed.
-    entries: HashMap<EntryId, Vec<usize>>,
+    entries: HashMap<EntryId, Vec<TestId>>,
     names: HashSet<String>,
     /// Those that a rehearsal listed, and that their entry no longer had when it started.
-    pub gone: BTreeSet<usize>,
+    pub gone: BTreeSet<TestId>,
 }
 
 fn case_of(test: &Test) -> Option<&str> {
@@ -20,29 +22,30 @@ fn case_of(test: &Test) -> Option<&str> {
 }
 
 impl TestRegistry {
-    pub fn new(tests: Vec<Test>) -> Self {
+    pub fn new(tests: TestList) -> Self {
         let mut registry = Self { tests, ..Self::default() };
-        for (index, test) in registry.tests.iter().enumerate().filter(|(_, test)| test.entry.runner_command.is_some()) {
-            registry.entries.entry(test.entry.id).or_default().push(index);
+        for (test_id, test) in registry.tests.iter_enumerated().filter(|(_, test)| test.entry.runner_command.is_some())
+        {
+            registry.entries.entry(test.entry.id).or_default().push(test_id);
         }
         registry.names = registry.tests.iter().map(|test| test.name.clone()).collect();
         registry
     }
 
-    pub fn of_entry(&self, id: EntryId) -> &[usize] {
+    pub fn of_entry(&self, id: EntryId) -> &[TestId] {
         self.entries.get(&id).map_or(&[], Vec::as_slice)
     }
 
-    /// Takes the tests of one entry as they are now, and gives their indices.
-    pub fn update(&mut self, tests: Vec<Test>) -> Vec<usize> {
+    /// Takes the tests of one entry as they are now, and gives their ids.
+    pub fn update(&mut self, tests: Vec<Test>) -> Vec<TestId> {
         let Some(id) = tests.first().map(|test| test.entry.id) else { return Vec::new() };
-        let known = self.of_entry(id).iter().map(|&index| (case_of(&self.tests[index]).map(String::from), index));
-        let mut known: HashMap<Option<String>, usize> = known.collect();
-        let mut indices = Vec::new();
+        let known = self.of_entry(id).iter().map(|&test_id| (case_of(&self.tests[test_id]).map(String::from), test_id));
+        let mut known: HashMap<Option<String>, TestId> = known.collect();
+        let mut test_ids = Vec::new();
         for test in tests {
-            let index = known.remove(&case_of(&test).map(String::from));
-            indices.push(index.unwrap_or(self.tests.len()));
-            match index.map(|index| &mut self.tests[index]) {
+            let test_id = known.remove(&case_of(&test).map(String::from));
+            test_ids.push(test_id.unwrap_or(self.tests.next_key()));
+            match test_id.map(|test_id| &mut self.tests[test_id]) {
                 Some(old) => *old = Test { name: std::mem::take(&mut old.name), limit: old.limit, ..test },
                 None => {
                     let numbered = (2..).map(|number| format!("{} #{number}", test.name));
@@ -52,16 +55,16 @@ impl TestRegistry {
             }
         }
         self.gone.extend(known.into_values());
-        self.entries.insert(id, indices.clone());
-        indices
+        self.entries.insert(id, test_ids.clone());
+        test_ids
     }
 
-    /// The indices of all that exist, in the order of the suites.
-    pub fn order(&self) -> Vec<usize> {
-        let positions: HashMap<usize, usize> =
+    /// The ids of all that exist, in the order of the suites.
+    pub fn order(&self) -> Vec<TestId> {
+        let positions: HashMap<TestId, usize> =
             self.entries.values().flat_map(|it| it.iter().copied().zip(0..)).collect();
-        let mut order = Vec::from_iter((0..self.tests.len()).filter(|index| !self.gone.contains(index)));
-        order.sort_by_key(|index| (self.tests[*index].place(), positions.get(index)));
+        let mut order = Vec::from_iter(self.tests.keys().filter(|test_id| !self.gone.contains(test_id)));
+        order.sort_by_key(|test_id| (self.tests[*test_id].place(), positions.get(test_id)));
         order
     }
 }

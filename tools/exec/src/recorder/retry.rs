@@ -8,8 +8,6 @@ pub enum Settled<T> {
     Steady(T),
     /// It failed and then passed. This is the pass if the user asked for retries, and else the failure.
     Flaky(T),
-    /// With retries, it passed only without the file watcher, and this is that attempt.
-    Disturbed(T),
 }
 
 /// `attempt` runs the test, watched or not. A watched failure is tried once without the watcher. That is the first
@@ -30,7 +28,7 @@ pub fn settle<T, E>(
         // The test has passed. One more attempt may give it a recording with its files.
         return Ok(match attempt(true)? {
             (Verdict::Passed, watched) => Settled::Flaky(watched),
-            _ => Settled::Disturbed(pass),
+            _ => Settled::Flaky(pass),
         });
     }
     for _ in u32::from(is_watched)..retries {
@@ -57,7 +55,7 @@ mod tests {
             ("fff", 2, Steady(0)),
             ("Fp", 0, Flaky(0)),
             ("fs", 1, Steady(0)),
-            ("FpF", 1, Disturbed(1)),
+            ("FpF", 1, Flaky(1)),
             ("FpP", 1, Flaky(2)),
             ("FfP", 2, Flaky(2)),
             ("fp", 3, Flaky(1)),

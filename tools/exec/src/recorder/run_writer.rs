@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use spectrace_model::TestId;
 use spectrace_model::run::{Doubt, Run};
 use spectrace_store::{RecordingWriter, StoreError};
 
-use crate::recorder::worker::Message;
+use crate::recorder::message::Content;
 
 /// About how long a finished test may wait before it is safe from a kill.
 const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
@@ -14,7 +15,7 @@ const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
 pub struct RunWriter<'a, 's> {
     writer: Option<&'a mut RecordingWriter<'s>>,
     /// Runs wait here until one test has shown probes, so that a build without any cannot replace a good recording.
-    held_back: Option<Vec<(usize, String, Run)>>,
+    held_back: Option<Vec<(TestId, String, Run)>>,
     next_commit: Instant,
 }
 
@@ -23,25 +24,17 @@ impl<'a, 's> RunWriter<'a, 's> {
         Self { writer, held_back: needs_probes.then(Vec::new), next_commit: Instant::now() + COMMIT_INTERVAL }
     }
 
-    /// Takes a frame, an image or inputs.
-    pub fn add_content(&mut self, message: Message) -> Result<(), StoreError> {
-        let Some(writer) = &mut self.writer else { return Ok(()) };
-        match message {
-            Message::Frame(digest, frame) => writer.add_frame(digest, frame),
-            // The test may still be running, and then the commit costs it no time.
-            Message::Image(loaded) => writer.add_image(&loaded.image, &loaded.payloads).and_then(|()| writer.commit()),
-            Message::Inputs(digest, content) => writer.add_inputs(digest, content),
-            _ => unreachable!("the other messages are no content"),
-        }
+    pub fn add_content(&mut self, content: Content) -> Result<(), StoreError> {
+        self.writer.as_mut().map_or(Ok(()), |writer| content.write(&mut writer.content))
     }
 
-    pub fn add_run(&mut self, position: usize, name: &str, run: Run) -> Result<(), StoreError> {
+    pub fn add_run(&mut self, test_id: TestId, name: &str, run: Run) -> Result<(), StoreError> {
         if !matches!(run.doubt, Some(Doubt::NoProbes | Doubt::Unrecordable)) {
             self.trust_build()?;
         }
         match (&mut self.held_back, &mut self.writer) {
-            (Some(held_back), _) => held_back.push((position, name.into(), run)),
-            (None, Some(writer)) => writer.add_run(position, name, &run)?,
+            (Some(held_back), _) => held_back.push((test_id, name.into(), run)),
+            (None, Some(writer)) => writer.add_run(test_id.into(), name, &run)?,
             (None, None) => {}
         }
         Ok(())
@@ -53,7 +46,7 @@ impl<'a, 's> RunWriter<'a, 's> {
             .take()
             .into_iter()
             .flatten()
-            .try_for_each(|(position, name, run)| self.add_run(position, &name, run))
+            .try_for_each(|(test_id, name, run)| self.add_run(test_id, &name, run))
     }
 
     /// Whether tests have run, and nothing has shown that the build has probes.
@@ -62,12 +55,12 @@ impl<'a, 's> RunWriter<'a, 's> {
     }
 
     /// Changes the run that was last added for the test.
-    pub fn amend(&mut self, position: usize, name: &str, change: impl FnOnce(&mut Run)) -> Result<(), StoreError> {
+    pub fn amend(&mut self, test_id: TestId, name: &str, change: impl FnOnce(&mut Run)) -> Result<(), StoreError> {
         match (&mut self.held_back, &mut self.writer) {
             (Some(held_back), _) => {
-                held_back.iter_mut().rfind(|held| held.0 == position).map(|held| change(&mut held.2))
+                held_back.iter_mut().rfind(|held| held.0 == test_id).map(|held| change(&mut held.2))
             }
-            (None, Some(writer)) => Some(writer.amend(position, name, change)?),
+            (None, Some(writer)) => Some(writer.amend(test_id.into(), name, change)?),
             (None, None) => None,
         };
         Ok(())
@@ -78,7 +71,7 @@ impl<'a, 's> RunWriter<'a, 's> {
     }
 
     pub fn commit(&mut self) -> Result<(), StoreError> {
-        self.writer.as_mut().map(|writer| writer.commit()).transpose()?;
+        self.writer.as_mut().map(|writer| writer.content.commit()).transpose()?;
         self.next_commit = Instant::now() + COMMIT_INTERVAL;
         Ok(())
     }

@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 
 use crossbeam::channel::{self, Sender, TryRecvError};
 use spectrace_model::run::{Run, Verdict};
-use spectrace_model::{Error, ErrorKind, Result};
+use spectrace_model::{Error, ErrorKind, Result, TestId};
 
 use crate::recorder::batch::Batch;
-use crate::recorder::passes::PassState;
+use crate::recorder::message::{Message, send};
+use crate::recorder::pass_state::PassState;
 use crate::recorder::registry::TestRegistry;
 use crate::recorder::run_writer::RunWriter;
 use crate::recorder::slow::SlowTests;
-use crate::recorder::worker::{Message, RecordingLevel, WorkerContext, send};
+use crate::recorder::worker::{RecordingLevel, WorkerContext};
 use crate::recorder::{FinishedTest, Observer, Purpose, RecorderError, RunEvent};
 use crate::runners::{Runner, Test, VerdictSource};
 
@@ -29,23 +30,23 @@ pub struct Session<'a, 's, O> {
     pub run_writer: RunWriter<'a, 's>,
     pub registry: TestRegistry,
     /// The results that may still change.
-    pub pending: BTreeMap<usize, FinishedTest>,
-    pub results: BTreeMap<usize, FinishedTest>,
+    pub pending: BTreeMap<TestId, FinishedTest>,
+    pub results: BTreeMap<TestId, FinishedTest>,
     /// The pass of a runner that is under way.
     pub pass_state: PassState,
 }
 
 impl<O: Observer> Session<'_, '_, O> {
     /// Runs tests that have no runner, as far as possible in the order given.
-    pub fn run_directly(&mut self, chosen: &[usize]) -> Result<()> {
+    pub fn run_directly(&mut self, chosen: &[TestId]) -> Result<()> {
         // Lines of commands files all overlap, and the cases of each binary keep to themselves.
-        let mut groups: Vec<Vec<(usize, Test)>> = Vec::new();
+        let mut groups: Vec<Vec<(TestId, Test)>> = Vec::new();
         let key = |test: &Test| (test.entry.runner != Runner::Shell).then_some(test.entry.id);
-        for &index in chosen {
-            let test = self.registry.tests[index].clone();
+        for &test_id in chosen {
+            let test = self.registry.tests[test_id].clone();
             match groups.iter_mut().find(|group| key(&group[0].1) == key(&test)) {
-                Some(group) => group.push((index, test)),
-                None => groups.push(vec![(index, test)]),
+                Some(group) => group.push((test_id, test)),
+                None => groups.push(vec![(test_id, test)]),
             }
         }
         let (shared, level) = (self.shared, self.level(false));
@@ -91,7 +92,7 @@ impl<O: Observer> Session<'_, '_, O> {
                     Err(TryRecvError::Empty) => thread::park_timeout(NAP),
                 }
                 for (test, time) in slow.due(Instant::now()) {
-                    let name = test.map_or(label, |index| &self.registry.tests[index].name);
+                    let name = test.map_or(label, |test_id| &self.registry.tests[test_id].name);
                     self.observer.notify(RunEvent::Slow { name, time });
                 }
                 self.run_writer.commit_if_due()?;
@@ -106,17 +107,17 @@ impl<O: Observer> Session<'_, '_, O> {
 
     fn take(&mut self, message: Message, slow: &mut SlowTests) -> Result<()> {
         match message {
-            Message::Started(index) => slow.start(Some(index), Instant::now()),
+            Message::Started(test_id) => slow.start(Some(test_id), Instant::now()),
             Message::Ended(finished, run) => {
-                slow.end(finished.index, Instant::now());
+                slow.end(finished.test_id, Instant::now());
                 self.end(finished, run)?;
             }
-            Message::Advice(index, advice) => {
-                self.pending.get_mut(&index).into_iter().for_each(|it| it.advise(&advice))
+            Message::Advice(test_id, advice) => {
+                self.pending.get_mut(&test_id).into_iter().for_each(|it| it.advise(&advice))
             }
-            Message::Overruled(index, outcome) => {
-                self.pending.entry(index).and_modify(|finished| finished.outcome = outcome);
-                self.revise(index, Verdict::Failed)?;
+            Message::Overruled(test_id, outcome) => {
+                self.pending.entry(test_id).and_modify(|finished| finished.outcome = outcome);
+                self.revise(test_id, Verdict::Failed)?;
             }
             Message::Ask(tests, answer) => _ = answer.send(self.decide(tests)?),
             Message::Line(line) => {
@@ -124,22 +125,22 @@ impl<O: Observer> Session<'_, '_, O> {
                 self.observer.notify(RunEvent::Line(&line));
             }
             Message::Failed(error) => return Err(error),
-            content => self.run_writer.add_content(content)?,
+            Message::Content(content) => self.run_writer.add_content(content)?,
         }
         Ok(())
     }
 
     pub fn end(&mut self, mut finished: FinishedTest, run: Option<Run>) -> Result<()> {
-        let (index, test) = (finished.index, &self.registry.tests[finished.index]);
+        let (test_id, test) = (finished.test_id, &self.registry.tests[finished.test_id]);
         self.observer.notify(RunEvent::Ended(test, &finished));
-        finished.is_flaky |= self.pass_state.note_attempt(&finished, self.pending.remove(&index));
+        finished.is_flaky |= self.pass_state.note_attempt(&finished, self.pending.remove(&test_id));
         // Only the runner can say that such a test has passed. A kill before it does must leave the test to run again.
         if test.entry.verdict_source != VerdictSource::Status {
             finished.verdict = Verdict::Failed;
         }
         if let Some(run) = run {
             (finished.doubt, finished.unwatched) = (run.doubt.clone(), run.inputs.unwatched.clone());
-            self.run_writer.add_run(index, &test.name, Run { verdict: finished.verdict, ..run })?;
+            self.run_writer.add_run(test_id, &test.name, Run { verdict: finished.verdict, ..run })?;
         }
         if finished.verdict != Verdict::Failed {
             finished.output = Vec::new();
@@ -149,25 +150,25 @@ impl<O: Observer> Session<'_, '_, O> {
         if is_final {
             self.observer.notify(RunEvent::Finished(test, &finished));
         }
-        if is_final { &mut self.results } else { &mut self.pending }.insert(index, finished);
+        if is_final { &mut self.results } else { &mut self.pending }.insert(test_id, finished);
         Ok(())
     }
 
     /// Gives a pending result another verdict, in the store too.
-    pub fn revise(&mut self, index: usize, verdict: Verdict) -> Result<()> {
-        if let Some(finished) = self.pending.get_mut(&index).filter(|finished| finished.verdict != verdict) {
+    pub fn revise(&mut self, test_id: TestId, verdict: Verdict) -> Result<()> {
+        if let Some(finished) = self.pending.get_mut(&test_id).filter(|finished| finished.verdict != verdict) {
             finished.verdict = verdict;
-            self.run_writer.amend(index, &self.registry.tests[index].name, |run| run.verdict = verdict)?;
+            self.run_writer.amend(test_id, &self.registry.tests[test_id].name, |run| run.verdict = verdict)?;
         }
         Ok(())
     }
 
     /// Makes the pending results final.
     pub fn settle(&mut self) {
-        for index in self.registry.order() {
-            if let Some(finished) = self.pending.remove(&index) {
-                self.observer.notify(RunEvent::Finished(&self.registry.tests[index], &finished));
-                self.results.insert(index, finished);
+        for test_id in self.registry.order() {
+            if let Some(finished) = self.pending.remove(&test_id) {
+                self.observer.notify(RunEvent::Finished(&self.registry.tests[test_id], &finished));
+                self.results.insert(test_id, finished);
             }
         }
         self.results.append(&mut self.pending);

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 use std::str::FromStr;
 
+use spectrace_model::TestId;
 use spectrace_store::ShardMark;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -63,8 +64,8 @@ impl ShardPlan {
     }
 
     /// The shard of a test. One that was not listed beforehand goes by its name.
-    pub fn number_of(&self, index: usize, name: &str) -> u32 {
-        self.numbers.get(index).copied().unwrap_or_else(|| by_name(name, self.count))
+    pub fn number_of(&self, test_id: TestId, name: &str) -> u32 {
+        self.numbers.get(usize::from(test_id)).copied().unwrap_or_else(|| by_name(name, self.count))
     }
 
     pub fn mark(&self, number: u32) -> ShardMark {

@@ -18,7 +18,7 @@ use spectrace_collector::ArenaHandle;
 use spectrace_launcher::{RemoteLauncher, SHELL, SpawnRequest, StartedProcess};
 use spectrace_model::Result;
 
-use crate::recorder::process::Group;
+use crate::process::Process;
 use crate::recorder::{RecorderError, ResourceLimits};
 
 /// What is the same for every test.
@@ -47,7 +47,7 @@ pub struct SpawnOptions<'a, 'h> {
 }
 
 pub struct Spawned<'h> {
-    pub group: Group<'h>,
+    pub process: Process<'h>,
     /// Standard output, and standard error unless it is the same.
     pub pipes: [Option<PipeReader>; 2],
     /// If a filter was asked for and the system took it.
@@ -72,8 +72,7 @@ pub fn check_limits() -> Result<()> {
 
 impl Spawner {
     pub fn new() -> io::Result<Self> {
-        // SAFETY: no handler is installed. If the signal were left ignored, Linux would discard the tests' statuses.
-        unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+        crate::process::keep_exit_statuses();
         // As a shell does, this mends a PWD that leads elsewhere. So no test can depend on the inherited one.
         let here = env::current_dir()?;
         let spelled = env::var_os("PWD").map(PathBuf::from).filter(|path| path.is_absolute());
@@ -110,14 +109,14 @@ impl Spawner {
                 spectrace_launcher::start(&program, [stdin.as_fd(), ends[0], ends[1]].map(|it| it.as_raw_fd()))?
             }
         };
-        let group = Group::new(pid, pidfd, host.map(|host| host.launcher));
+        let process = Process::group_leader(pid, pidfd, host.map(|host| host.launcher));
         if report.error != 0 {
             return Err(io::Error::from_raw_os_error(report.error));
         }
         let tried = candidates[..report.tried_candidates].iter().map(CString::as_c_str);
         let tried = tried.chain(report.tried_shell.then_some(SHELL));
         let programs = tried.map(|program| OsStr::from_bytes(program.to_bytes()).into()).collect();
-        Ok(Spawned { group, pipes: [Some(stdout), stderr], listener, programs })
+        Ok(Spawned { process, pipes: [Some(stdout), stderr], listener, programs })
     }
 
     /// What the suite says wins. A runner has applied that already.

@@ -1,11 +1,11 @@
 use std::collections::BTreeMap;
 
-use crate::runners::Test;
 use spectrace_model::Result;
 use spectrace_model::inputs::Unwatched;
 use spectrace_model::run::{Doubt, Outcome, Run, Verdict};
 
 use crate::recorder::{FinishedTest, RecorderError};
+use crate::runners::TestList;
 
 /// Counts the tests that finished.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -39,7 +39,7 @@ impl RunSummary {
     }
 
     /// For a summary of all the `tests`.
-    pub fn check_probes(&self, tests: &[Test]) -> Result<()> {
+    pub fn check_probes(&self, tests: &TestList) -> Result<()> {
         match tests.iter().find(|test| test.unrecordable.is_none()).filter(|_| !self.has_probes()) {
             Some(first) => Err(RecorderError::NoProbes { program: first.command.program().into() }.into()),
             None => Ok(()),

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use spectrace_model::Result;
 use spectrace_model::run::{Doubt, Outcome, Verdict};
+use spectrace_model::{Result, TestId};
 
 use crate::recorder::job::JobResult;
 use crate::recorder::session::Session;
@@ -13,55 +13,54 @@ use crate::runners::{EntryId, RunnerCommand, RunnerPass, VerdictSource};
 
 impl<O: Observer> Session<'_, '_, O> {
     pub fn judge(&mut self, runner: &RunnerCommand, mut pass: RunnerPass, is_retry: bool) -> Result<RunnerResult> {
-        let has_succeeded = pass.status.success();
+        let has_succeeded = pass.has_succeeded();
         if !has_succeeded && !pass.has_tests {
             return Err(pass.failure(runner, self.purpose != Purpose::Fixed).into());
         }
         let mut is_explained = !pass.report.unstarted.is_empty();
         self.fail_unstarted(&mut pass)?;
 
-        let mut entries: BTreeMap<EntryId, Vec<usize>> = BTreeMap::new();
-        for &index in self.pass_state.ended.keys() {
-            entries.entry(self.registry.tests[index].entry.id).or_default().push(index);
+        let mut entries: BTreeMap<EntryId, Vec<TestId>> = BTreeMap::new();
+        for &test_id in self.pass_state.ended.keys() {
+            entries.entry(self.registry.tests[test_id].entry.id).or_default().push(test_id);
         }
-        for (id, indices) in &entries {
+        for (id, test_ids) in &entries {
             let reported = pass.report.verdicts.get(&id.index).copied();
-            self.judge_entry(indices, reported, has_succeeded)?;
+            self.judge_entry(test_ids, reported, has_succeeded)?;
         }
-        for (index, failure) in std::mem::take(&mut self.pass_state.earlier_failures) {
-            let Some(last) = self.pending.get_mut(&index) else { continue };
-            if last.verdict == Verdict::Failed && self.pass_state.ended[&index] != Verdict::Failed {
+        for (test_id, failure) in std::mem::take(&mut self.pass_state.earlier_failures) {
+            let Some(last) = self.pending.get_mut(&test_id) else { continue };
+            if last.verdict == Verdict::Failed && self.pass_state.ended[&test_id] != Verdict::Failed {
                 // The runner repeated it, and counts the attempt that failed.
                 *last = FinishedTest { is_flaky: true, ..failure };
             } else if failure.is_judged && !is_retry {
                 // It ran again only because another test needs it, and a failure stands.
-                self.revise(index, Verdict::Failed)?;
-                self.pending.insert(index, failure);
+                self.revise(test_id, Verdict::Failed)?;
+                self.pending.insert(test_id, failure);
             } else if last.verdict != Verdict::Failed {
                 // The next command may allow no second try.
-                self.distrust(index, Doubt::Flaky)?;
+                self.distrust(test_id, Doubt::Flaky)?;
             }
         }
         let ran = entries.into_values().flatten().collect::<Vec<_>>();
-        ran.iter().for_each(|index| _ = self.pending.entry(*index).and_modify(|it| it.is_judged = true));
-        is_explained |= ran.iter().any(|index| self.pending[index].verdict == Verdict::Failed);
+        ran.iter().for_each(|test_id| _ = self.pending.entry(*test_id).and_modify(|it| it.is_judged = true));
+        is_explained |= ran.iter().any(|test_id| self.pending[test_id].verdict == Verdict::Failed);
 
         let mut end = RunnerResult { has_tests: pass.has_tests, is_thorough: pass.is_thorough, failure: None };
         if !has_succeeded && !is_explained {
             // The fault may be in any of them, and must not be skipped next time.
-            ran.into_iter().try_for_each(|index| self.distrust(index, Doubt::Unjudged))?;
-            let outcome = pass.status.code().map_or_else(|| Outcome::Signal(signal_of(&pass)), Outcome::Exit);
-            end.failure = Some(FinishedTest::failure(outcome, Vec::from(pass.tail).join("\n").into()));
+            ran.into_iter().try_for_each(|test_id| self.distrust(test_id, Doubt::Unjudged))?;
+            end.failure = Some(FinishedTest::failure(pass.outcome, Vec::from(pass.tail).join("\n").into()));
         }
         Ok(end)
     }
 
-    /// `indices` are the entry's tests that ran.
-    fn judge_entry(&mut self, indices: &[usize], reported: Option<Verdict>, has_succeeded: bool) -> Result<()> {
-        let any_failed = indices.iter().any(|index| self.pass_state.ended[index] == Verdict::Failed);
-        for &index in indices {
+    /// `ids` are the entry's tests that ran.
+    fn judge_entry(&mut self, test_ids: &[TestId], reported: Option<Verdict>, has_succeeded: bool) -> Result<()> {
+        let any_failed = test_ids.iter().any(|test_id| self.pass_state.ended[test_id] == Verdict::Failed);
+        for &test_id in test_ids {
             let (test, own, finished) =
-                (&self.registry.tests[index], self.pass_state.ended[&index], &self.pending[&index]);
+                (&self.registry.tests[test_id], self.pass_state.ended[&test_id], &self.pending[&test_id]);
             let limit = self.shared.options.timeout_for(test);
             let is_overdue = finished.outcome == Outcome::TimedOut && finished.time >= limit;
             let (is_split, verdict_source) = (test.split_from().is_some(), test.entry.verdict_source);
@@ -78,10 +77,10 @@ impl<O: Observer> Session<'_, '_, O> {
                 None if has_succeeded || verdict_source == VerdictSource::Status => own,
                 None => Verdict::Failed,
             };
-            self.revise(index, verdict)?;
+            self.revise(test_id, verdict)?;
             // Beside a case that failed, the output of another may have failed the entry too.
             if is_split && verdict_source != VerdictSource::Status && any_failed && verdict != Verdict::Failed {
-                self.distrust(index, Doubt::Unjudged)?;
+                self.distrust(test_id, Doubt::Unjudged)?;
             }
         }
         Ok(())
@@ -92,27 +91,28 @@ impl<O: Observer> Session<'_, '_, O> {
         let mut unstarted = BTreeMap::new();
         for test in std::mem::take(&mut pass.report.unstarted) {
             let known = self.registry.of_entry(test.entry.id).to_vec();
-            let indices = if known.is_empty() { self.registry.update(vec![test]) } else { known };
-            let counts = |index: &usize| self.purpose != Purpose::Fixed || self.pass_state.due.contains(index);
+            let test_ids = if known.is_empty() { self.registry.update(vec![test]) } else { known };
+            let counts = |test_id: &TestId| self.purpose != Purpose::Fixed || self.pass_state.due.contains(test_id);
             let why = "its runner could not start it, for want of its program, a file or a fixture";
-            unstarted.extend(indices.into_iter().filter(counts).map(|index| (index, why)));
+            unstarted.extend(test_ids.into_iter().filter(counts).map(|test_id| (test_id, why)));
         }
         let Self { pass_state, registry, purpose, .. } = &*self;
-        let was_due = |index: &&usize| match purpose {
+        let was_due = |test_id: &&TestId| match purpose {
             Purpose::Fixed => true,
-            _ => pass.status.success() && !pass_state.launched.contains(index) && !registry.gone.contains(index),
+            _ => pass.has_succeeded() && !pass_state.launched.contains(test_id) && !registry.gone.contains(test_id),
         };
-        for &index in pass_state.due.iter().filter(|index| !pass_state.ended.contains_key(index)).filter(was_due) {
-            unstarted.entry(index).or_insert("its runner listed it, and then did not start it");
+        for &test_id in pass_state.due.iter().filter(|test_id| !pass_state.ended.contains_key(test_id)).filter(was_due)
+        {
+            unstarted.entry(test_id).or_insert("its runner listed it, and then did not start it");
         }
-        for (index, why) in unstarted {
+        for (test_id, why) in unstarted {
             let (ended, content) = (JobResult::unstarted(why), RefCell::new(Vec::new()));
-            let (test, send) = (&self.registry.tests[index], |message| content.borrow_mut().push(message));
+            let (test, send) = (&self.registry.tests[test_id], |piece| content.borrow_mut().push(piece));
             pass.report.verdicts.insert(test.entry.id.index, Verdict::Failed);
-            let run = self.shared.recording.bare_run(test, &ended, Some(Doubt::Unrecordable), &send);
-            content.take().into_iter().try_for_each(|message| self.run_writer.add_content(message))?;
+            let run = self.shared.recorder.bare_run(test, &ended, Some(Doubt::Unrecordable), &send);
+            content.take().into_iter().try_for_each(|piece| self.run_writer.add_content(piece))?;
             self.end(
-                FinishedTest { is_unstarted: true, ..FinishedTest::new(index, ended, Verdict::Failed) },
+                FinishedTest { is_unstarted: true, ..FinishedTest::new(test_id, ended, Verdict::Failed) },
                 Some(run),
             )?;
         }
@@ -120,13 +120,9 @@ impl<O: Observer> Session<'_, '_, O> {
     }
 
     /// The test keeps its verdict, and is not skipped next time.
-    fn distrust(&mut self, index: usize, doubt: Doubt) -> Result<()> {
-        self.pending.entry(index).and_modify(|finished| _ = finished.doubt.get_or_insert(doubt.clone()));
-        let name = &self.registry.tests[index].name;
-        Ok(self.run_writer.amend(index, name, |run| _ = run.doubt.get_or_insert(doubt))?)
+    fn distrust(&mut self, test_id: TestId, doubt: Doubt) -> Result<()> {
+        self.pending.entry(test_id).and_modify(|finished| _ = finished.doubt.get_or_insert(doubt.clone()));
+        let name = &self.registry.tests[test_id].name;
+        Ok(self.run_writer.amend(test_id, name, |run| _ = run.doubt.get_or_insert(doubt))?)
     }
-}
-
-fn signal_of(pass: &RunnerPass) -> i32 {
-    std::os::unix::process::ExitStatusExt::signal(&pass.status).unwrap_or(libc::SIGKILL)
 }

@@ -1,56 +1,33 @@
 //! One thread that runs tests in turn.
 
 use std::collections::HashMap;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 use std::thread::{self, Thread};
 
 use crossbeam::channel::{self, Receiver, Sender};
 use spectrace_collector::FrameCompressor;
 use spectrace_model::inputs::Unwatched;
-use spectrace_model::run::{Digest, Doubt, Outcome, Run, Verdict};
-use spectrace_model::{Error, Result};
-use spectrace_toolchain::image::ImageFile;
+use spectrace_model::run::{Doubt, Outcome, Run, Verdict};
+use spectrace_model::{Result, TestId};
 
 use crate::inputs::InputScope;
-use crate::interrupt;
 use crate::recorder::job::{IDLE_TIMEOUT, Job, JobResult, JobRunner};
+use crate::recorder::message::{Message, send};
 use crate::recorder::recording::Recorder;
 use crate::recorder::retry::{Settled, settle};
-use crate::recorder::spawn::{RunnerHost, Spawner};
-use crate::recorder::{FinishedTest, RecorderError, RunOptions};
+use crate::recorder::spawn::RunnerHost;
+use crate::recorder::{FinishedTest, RunOptions};
 use crate::runners::{CaseReport, CaseResult, DoctestStage, Test, TestCommand};
 
 const RETRY_ADVICE: &str = "spectrace: it passed when it ran again without the file watcher. Use --retries if it is \
                             flaky, or --files off if the watcher disturbs it.";
 
-pub enum Message {
-    Frame(Digest, Vec<u8>),
-    Image(ImageFile),
-    Inputs(Digest, Vec<u8>),
-    Started(usize),
-    Ended(FinishedTest, Option<Run>),
-    /// A line for the output of a test that has failed.
-    Advice(usize, String),
-    /// A test that did not fail alone has, since its whole binary ends so.
-    Overruled(usize, Outcome),
-    /// A runner wants to start the entry of these tests. The answer has those that are to run, with their indices.
-    Ask(Vec<Test>, Sender<Vec<(usize, Test)>>),
-    /// The runner printed this.
-    Line(String),
-    Failed(Error),
-}
-
 /// What all threads have in common.
 pub struct WorkerContext<'a> {
     pub options: &'a RunOptions,
-    pub scope: &'a InputScope,
-    pub spawner: Spawner,
-    pub recording: Recorder<'a>,
+    pub recorder: Recorder<'a>,
     /// The thread that takes the messages.
     pub receiver: Thread,
-    is_cancelled: AtomicBool,
     /// With `--jobs`, a test holds a place in this queue while it runs.
     permits: Option<(Sender<()>, Receiver<()>)>,
     /// Those of workers that have ended, since a runner's tests each come on a new thread.
@@ -61,22 +38,19 @@ impl<'a> WorkerContext<'a> {
     pub fn new(options: &'a RunOptions, scope: &'a InputScope) -> Result<Self> {
         Ok(Self {
             options,
-            scope,
-            recording: Recorder::new(scope, options)?,
-            spawner: Spawner::new().map_err(RecorderError::Resources)?,
+            recorder: Recorder::new(scope, options)?,
             receiver: thread::current(),
-            is_cancelled: AtomicBool::new(false),
             permits: options.jobs.map(|jobs| channel::bounded(jobs.get().min(u16::MAX.into()))),
             spare: Mutex::default(),
         })
     }
 
     pub fn cancel(&self) {
-        self.is_cancelled.store(true, Relaxed);
+        self.recorder.context.cancel();
     }
 
     pub fn should_stop(&self) -> bool {
-        self.is_cancelled.load(Relaxed) || interrupt::was_caught()
+        self.recorder.context.should_stop()
     }
 
     pub fn with_worker<T>(
@@ -114,22 +88,17 @@ pub enum RecordingLevel {
 
 type Attempt = (FinishedTest, Option<Run>);
 
-/// The receiver goes only once the recording is cancelled, and then no later message arrives either.
-pub fn send(sender: &Sender<Message>, message: Message) {
-    let _ = sender.send(message);
-}
-
 impl Worker<'_> {
     /// Sends the result, and gives its verdict and outcome.
-    pub fn run(&mut self, index: usize, test: &Test, level: RecordingLevel) -> Result<(Verdict, Outcome)> {
+    pub fn run(&mut self, test_id: TestId, test: &Test, level: RecordingLevel) -> Result<(Verdict, Outcome)> {
         let permits = self.shared.permits.as_ref();
         permits.inspect(|(places, _)| _ = places.send(()));
-        send(self.sender, Message::Started(index));
+        send(self.sender, Message::Started(test_id));
         let attempt = match test.why_unstartable() {
-            Some(why) => Ok(self.unrecorded(index, test, JobResult::unstarted(&why), Doubt::NoProbes)),
+            Some(why) => Ok(self.unrecorded(test_id, test, JobResult::unstarted(&why), Doubt::NoProbes)),
             // A runner sees every attempt, so its tests are retried by another pass.
-            None if self.host.is_some() || level == RecordingLevel::Unrecorded => self.attempt(index, test, level),
-            None => self.run_until_settled(index, test),
+            None if self.host.is_some() || level == RecordingLevel::Unrecorded => self.attempt(test_id, test, level),
+            None => self.run_until_settled(test_id, test),
         };
         permits.inspect(|(_, taken)| _ = taken.recv());
         let (finished, run) = attempt?;
@@ -142,7 +111,7 @@ impl Worker<'_> {
     }
 
     /// Each of the cases gets the run of their whole binary. A failure is the first one's, and the others get no result.
-    pub fn run_whole(&mut self, cases: &[(usize, Test)], level: RecordingLevel) -> Result<Outcome> {
+    pub fn run_whole(&mut self, cases: &[(TestId, Test)], level: RecordingLevel) -> Result<Outcome> {
         let (first, test) = &cases[0];
         send(self.sender, Message::Started(*first));
         let (mut finished, run) = self.attempt_with(*first, test, test.split_from().unwrap_or(&test.command), level)?;
@@ -150,13 +119,13 @@ impl Worker<'_> {
         // The output may tell of another case's skip.
         finished.verdict = if finished.outcome == Outcome::Exit(0) { Verdict::Passed } else { finished.verdict };
         finished.time /= cases.len() as u32;
-        for (index, case) in cases {
+        for (test_id, case) in cases {
             let run = run.clone().map(|mut run| {
                 (run.inputs.definition, run.micros) =
-                    (self.shared.scope.definition(case).0, finished.time.as_micros() as u64);
+                    (self.shared.recorder.context.scope.definition(case).0, finished.time.as_micros() as u64);
                 run
             });
-            send(self.sender, Message::Ended(FinishedTest { index: *index, ..finished.clone() }, run));
+            send(self.sender, Message::Ended(FinishedTest { test_id: *test_id, ..finished.clone() }, run));
         }
         Ok(finished.outcome)
     }
@@ -167,15 +136,18 @@ impl Worker<'_> {
         let report = CaseReport::new(test, command, file);
         let command = report.as_ref().map_or(command, |report| &report.command);
         let job = Job { command, is_relayed: false, keeps_all_output: true, ..Job::new(test, self.host) };
-        let ended = self.job_runner.run(self.shared, job, (None, None), || IDLE_TIMEOUT)?;
+        let ended = self.job_runner.run(&self.shared.recorder.context, job, (None, None), || IDLE_TIMEOUT)?;
         let results = report.map(|report| report.results(&ended.output)).unwrap_or_default();
         Ok((ended, results))
     }
 
-    fn run_until_settled(&mut self, index: usize, test: &Test) -> Result<Attempt> {
-        let settled = settle(self.shared.recording.watches_files(), self.shared.options.retries, |is_watched| {
-            let attempt =
-                self.attempt(index, test, if is_watched { RecordingLevel::Watched } else { RecordingLevel::Unwatched });
+    fn run_until_settled(&mut self, test_id: TestId, test: &Test) -> Result<Attempt> {
+        let settled = settle(self.shared.recorder.watches_files(), self.shared.options.retries, |is_watched| {
+            let attempt = self.attempt(
+                test_id,
+                test,
+                if is_watched { RecordingLevel::Watched } else { RecordingLevel::Unwatched },
+            );
             attempt.map(|attempt| (attempt.0.verdict, attempt))
         });
         Ok(match settled? {
@@ -184,15 +156,13 @@ impl Worker<'_> {
                 finished.advise(RETRY_ADVICE);
                 (FinishedTest { is_flaky: true, ..finished }, run)
             }
-            Settled::Flaky((finished, run)) | Settled::Disturbed((finished, run)) => {
-                (FinishedTest { is_flaky: true, ..finished }, run)
-            }
+            Settled::Flaky((finished, run)) => (FinishedTest { is_flaky: true, ..finished }, run),
         })
     }
 
     /// A case passes only on evidence that it ran. Where there is none, its whole binary runs in its place.
-    fn attempt(&mut self, index: usize, test: &Test, level: RecordingLevel) -> Result<Attempt> {
-        let (finished, run) = self.attempt_with(index, test, &test.command, level)?;
+    fn attempt(&mut self, test_id: TestId, test: &Test, level: RecordingLevel) -> Result<Attempt> {
+        let (finished, run) = self.attempt_with(test_id, test, &test.command, level)?;
         let Some((case, whole)) = test.case.as_ref().zip(test.split_from()) else { return Ok((finished, run)) };
         let is_unproven = finished.verdict == Verdict::Passed && !case.is_shown_in(&finished.output);
         if !is_unproven && !matches!(finished.outcome, Outcome::Exit(status) if case.may_be_skipped_by(status)) {
@@ -208,9 +178,9 @@ impl Worker<'_> {
             Some(CaseResult { verdict: Verdict::Failed, output }) => {
                 FinishedTest { verdict: Verdict::Failed, outcome: ended.outcome, output: output.into(), ..finished }
             }
-            _ if ended.outcome != Outcome::Exit(0) => FinishedTest::new(index, ended, Verdict::Failed),
+            _ if ended.outcome != Outcome::Exit(0) => FinishedTest::new(test_id, ended, Verdict::Failed),
             Some(_) => finished,
-            None => return self.attempt_with(index, test, whole, level),
+            None => return self.attempt_with(test_id, test, whole, level),
         };
         let run = run.map(|run| Run { outcome: finished.outcome, verdict: finished.verdict, ..run });
         Ok((finished, run))
@@ -218,7 +188,7 @@ impl Worker<'_> {
 
     fn attempt_with(
         &mut self,
-        index: usize,
+        test_id: TestId,
         test: &Test,
         command: &TestCommand,
         level: RecordingLevel,
@@ -226,28 +196,31 @@ impl Worker<'_> {
         let job = Job { command, ..Job::new(test, self.host) };
         if test.unrecordable.is_some() || level == RecordingLevel::Unrecorded {
             self.job_runner.fresh_scratch()?;
-            let ended = self.job_runner.run(self.shared, job, (None, None), || IDLE_TIMEOUT)?;
-            return Ok(self.unrecorded(index, test, ended, Doubt::Unrecordable));
+            let ended = self.job_runner.run(&self.shared.recorder.context, job, (None, None), || IDLE_TIMEOUT)?;
+            return Ok(self.unrecorded(test_id, test, ended, Doubt::Unrecordable));
         }
-        let (shared, send) = (self.shared, |message| send(self.sender, message));
+        let (shared, send) = (self.shared, |content| send(self.sender, Message::Content(content)));
         if let Some(doctest) = test.entry.doctest.as_ref().filter(|doctest| doctest.stage != DoctestStage::Run) {
-            let (ended, run) = shared.recording.compile(shared, (job, doctest), &mut self.job_runner, &send)?;
-            return Ok((FinishedTest::new(index, ended, run.verdict), Some(run)));
+            let (ended, run) = shared.recorder.compile((job, doctest), &mut self.job_runner, &send)?;
+            return Ok((FinishedTest::new(test_id, ended, run.verdict), Some(run)));
         }
         let mut record = |why_unwatched| {
-            shared.recording.attempt(shared, job, why_unwatched, (&mut self.job_runner, &mut self.compressor), &send)
+            shared.recorder.attempt(job, why_unwatched, (&mut self.job_runner, &mut self.compressor), &send)
         };
         let (mut ended, mut run) = record((level == RecordingLevel::Unwatched).then_some(Unwatched::Disturbed))?;
         // Whatever its result, that was not the run that the test's own runner would have had.
         if let Some(why @ Unwatched::Privileged(_)) = run.inputs.unwatched.clone() {
             (ended, run) = record(Some(why))?;
         }
-        Ok((FinishedTest::new(index, ended, run.verdict), Some(run)))
+        Ok((FinishedTest::new(test_id, ended, run.verdict), Some(run)))
     }
 
-    fn unrecorded(&self, index: usize, test: &Test, ended: JobResult, doubt: Doubt) -> Attempt {
-        let run = self.shared.recording.bare_run(test, &ended, Some(doubt), &|message| send(self.sender, message));
-        (FinishedTest::new(index, ended, run.verdict), Some(run))
+    fn unrecorded(&self, test_id: TestId, test: &Test, ended: JobResult, doubt: Doubt) -> Attempt {
+        let run = self
+            .shared
+            .recorder
+            .bare_run(test, &ended, Some(doubt), &|content| send(self.sender, Message::Content(content)));
+        (FinishedTest::new(test_id, ended, run.verdict), Some(run))
     }
 }
 

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::Serialize;
+use spectrace_model::{TestId, Unrecordable};
 
-use crate::runners::{EntryId, Framework, Runner, Test, Unrecordable, frameworks, with_prerequisites};
+use crate::runners::{EntryId, Framework, Runner, Test, TestList, frameworks, with_prerequisites};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct RunnerFilter {
@@ -44,7 +45,7 @@ pub enum FilterKind {
 
 /// A filter for each suite and each binary that has chosen tests, and none for the rest. A case of a CTest test, for
 /// example, is in CTest's filter and in its binary's: use either.
-pub fn filters(tests: &[Test], chosen: &[usize]) -> Vec<RunnerFilter> {
+pub fn filters(tests: &TestList, chosen: &[TestId]) -> Vec<RunnerFilter> {
     let mut by_suite: BTreeMap<(usize, FilterKind, Option<&Path>), Vec<&Test>> = BTreeMap::new();
     let mut by_binary: BTreeMap<EntryId, Vec<&Test>> = BTreeMap::new();
     let mut chosen = with_prerequisites(tests, chosen);

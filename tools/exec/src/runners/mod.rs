@@ -30,5 +30,5 @@ pub use pending_test::PendingTest;
 pub use related::{dependents, with_prerequisites};
 pub use runner_command::{RunnerCommand, RunnerOptions};
 pub use suite::{SuiteContext, Suites, cargo_command, list};
-pub use test::{EntryId, Runner, RunnerEntry, Test, Unrecordable, VerdictSource};
-pub use text_file::{line_at, read_typed, read_typed_text, source_lines, typed_lines};
+pub use test::{EntryId, Runner, RunnerEntry, Test, TestList, VerdictSource};
+pub use text_file::{line_at, read_typed, read_typed_text, typed_lines};

@@ -2,16 +2,20 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::io::{self, PipeReader, Read};
+use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::process::{Child, ExitStatus, Stdio};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Stdio};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use regex::Regex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, PidfdFlags, Signal, kill_process, pidfd_open};
+use rustix::process::Signal;
+use spectrace_model::run::Outcome;
 
+use crate::process::{KillScope, Process};
 use crate::runners::folder::HookFolder;
 use crate::runners::hooks::{Hook, RunnerReport};
 use crate::runners::pending_test::{LauncherAcceptor, PendingTest};
@@ -20,9 +24,7 @@ use crate::runners::{RunnerCommand, RunnerOptions, SuiteError, tool};
 const EVIDENCE_LINES: usize = 20;
 /// Output without a line break is passed on in pieces of this size.
 const MAX_LINE_LEN: usize = 16 << 20;
-const POLL_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
-/// How long a runner has to end once it is asked to.
-const STOP_GRACE: Duration = Duration::from_secs(2);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Deals with a pass. Its methods are called on several threads.
 pub trait PassHandler: Sync {
@@ -39,7 +41,7 @@ pub trait PassHandler: Sync {
 
 /// How a pass ended.
 pub struct RunnerPass {
-    pub status: ExitStatus,
+    pub outcome: Outcome,
     pub report: RunnerReport,
     /// Whether the runner came to any test.
     pub has_tests: bool,
@@ -62,7 +64,7 @@ impl RunnerCommand {
         let cannot_start = |cause| SuiteError::CannotStart { program: self.words[0].clone(), cause };
         let (pipe, end) = io::pipe().map_err(cannot_start)?;
         command.stdin(Stdio::null()).stdout(end.try_clone().map_err(cannot_start)?).stderr(end);
-        let mut child = command.spawn().map_err(cannot_start)?;
+        let mut process = Process::spawn(&mut command, KillScope::Alone).map_err(cannot_start)?;
         drop(command);
 
         let (launched, error) = (Mutex::new(BTreeSet::new()), Mutex::new(None));
@@ -77,61 +79,62 @@ impl RunnerCommand {
         let mut lines = Lines { pipe: Some(pipe), hook: &*hook, unfinished: Vec::new(), tail: VecDeque::new() };
         let followed = thread::scope(|scope| {
             let accept = |socket| thread::Builder::new().spawn_scoped(scope, move || serve(socket)).map(drop);
-            follow(&child, listener, &mut lines, handler, accept).inspect_err(|_| _ = child.kill())
+            follow(&mut process, listener, &mut lines, handler, accept).inspect_err(|_| process.signal(Signal::KILL))
         });
-        let status = child.wait().and_then(|status| followed.map(|()| status)).map_err(cannot_start)?;
+        let outcome = followed.and_then(|()| process.reap()).map_err(cannot_start)?;
+        let has_succeeded = outcome == Outcome::Exit(0);
         if let Some(error) = error.into_inner().unwrap_or_else(PoisonError::into_inner) {
             return Err(error);
         }
         let launched = Vec::from_iter(launched.into_inner().unwrap_or_else(PoisonError::into_inner));
-        let mut report = hook.report(&launched, status.success());
+        let mut report = hook.report(&launched, has_succeeded);
         report.unstarted.iter_mut().for_each(|test| Arc::make_mut(&mut test.entry).runner_command = Some(self.clone()));
         let has_tests = !launched.is_empty() || !report.unstarted.is_empty();
-        let is_thorough = status.success() || (has_tests && status.code().is_some() && self.keeps_going(options));
-        Ok(RunnerPass { status, report, has_tests, is_thorough, tail: lines.tail })
+        let is_thorough =
+            has_succeeded || (has_tests && matches!(outcome, Outcome::Exit(_)) && self.keeps_going(options));
+        Ok(RunnerPass { outcome, report, has_tests, is_thorough, tail: lines.tail })
     }
 }
 
 impl RunnerPass {
+    pub fn has_succeeded(&self) -> bool {
+        self.outcome == Outcome::Exit(0)
+    }
+
     /// For a runner that failed by itself, as at a wrong flag or a compiler's error.
     pub fn failure(&self, runner_command: &RunnerCommand, is_output_shown: bool) -> SuiteError {
         let tail = self.tail.iter().filter(|_| !is_output_shown).map(|line| format!("\n| {line}"));
-        let evidence = format!(" ({}){}", self.status, tail.collect::<String>());
+        let status = ExitStatus::from_raw(match self.outcome {
+            Outcome::Exit(status) => status << 8,
+            Outcome::Signal(signal) => signal,
+            Outcome::TimedOut => libc::SIGKILL,
+        });
+        let evidence = format!(" ({status}){}", tail.collect::<String>());
         SuiteError::ToolFailed { command: runner_command.label(), evidence }
     }
 }
 
 /// Returns when the runner has ended, and all that it printed has been read.
 fn follow(
-    child: &Child,
+    process: &mut Process,
     listener: UnixListener,
     lines: &mut Lines,
     handler: &impl PassHandler,
     mut accept: impl FnMut(UnixStream) -> io::Result<()>,
 ) -> io::Result<()> {
-    let pid = Pid::from_child(child);
-    let pidfd = pidfd_open(pid, PidfdFlags::empty())?;
-    let mut asked_to_stop = None;
     loop {
-        let mut waited = vec![PollFd::new(&listener, PollFlags::IN), PollFd::new(&pidfd, PollFlags::IN)];
-        waited.extend(lines.pipe.as_ref().map(|pipe| PollFd::new(pipe, PollFlags::IN)));
-        rustix::io::retry_on_intr(|| poll(&mut waited, Some(&POLL_INTERVAL)))?;
-        let [is_called, has_ended] = [0, 1].map(|at| !waited[at].revents().is_empty());
+        let pipe = lines.pipe.as_ref().map(AsRawFd::as_raw_fd);
+        let [call, ..] = process.poll([Some(listener.as_raw_fd()), pipe, None], POLL_INTERVAL)?;
         // What the runner said before it started a launcher may be needed to identify the test.
         lines.read_available(handler)?;
-        if is_called {
+        if call != 0 {
             accept(listener.accept()?.0)?;
-        } else if has_ended {
+        } else if process.has_exited() {
             lines.pass_on(handler);
             return Ok(());
         }
-        match asked_to_stop {
-            None if handler.should_stop() => {
-                asked_to_stop = Some(Instant::now());
-                kill_process(pid, Signal::TERM)?;
-            }
-            Some(time) if time.elapsed() > STOP_GRACE => kill_process(pid, Signal::KILL)?,
-            _ => {}
+        if handler.should_stop() {
+            process.stop();
         }
     }
 }

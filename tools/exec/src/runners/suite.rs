@@ -9,7 +9,7 @@ use spectrace_model::{Suite, quoted};
 use crate::runners::pass::PassHandler;
 use crate::runners::{
     EntryId, Framework, PendingTest, Runner, RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand,
-    commands_file, frameworks, names, tool,
+    TestList, commands_file, frameworks, names, tool,
 };
 
 /// What all suites of a project share.
@@ -27,7 +27,7 @@ pub struct SuiteContext {
 #[derive(Default)]
 pub struct Suites {
     /// Those that are known so far, in order.
-    pub tests: Vec<Test>,
+    pub tests: TestList,
     /// The runners of the suites that have one.
     pub runners: Vec<Arc<RunnerCommand>>,
     /// Whether `tests` has the runners' tests.
@@ -109,7 +109,7 @@ impl Suites {
         for runner in &self.runners {
             let dry_run = DryRun::default();
             let pass = runner.run(&RunnerOptions { keeps_going: true, ..RunnerOptions::default() }, &dry_run)?;
-            if !pass.status.success() && pass.report.unstarted.is_empty() {
+            if !pass.has_succeeded() && pass.report.unstarted.is_empty() {
                 return Err(pass.failure(runner, false));
             }
             let mut entries = dry_run.0.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -128,7 +128,7 @@ impl Suites {
             let prefix = format!("{}/", root.display());
             self.tests.iter_mut().for_each(|test| test.name = test.name.replace(&prefix, ""));
         }
-        names::make_unique(&mut self.tests, &self.suites);
+        names::make_unique(&mut self.tests.raw, &self.suites);
         Ok(())
     }
 
@@ -142,7 +142,7 @@ impl Suites {
 }
 
 /// The tests of all suites, in order.
-pub fn list(suites: &[Suite], project: &SuiteContext) -> Result<Vec<Test>, SuiteError> {
+pub fn list(suites: &[Suite], project: &SuiteContext) -> Result<TestList, SuiteError> {
     let mut suites = Suites::open(suites, project)?;
     suites.dry_run()?;
     Ok(suites.tests)

@@ -8,8 +8,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use spectrace_model::run::{Outcome, Verdict};
+use spectrace_model::{IdVec, TestId, Unrecordable};
 
 use crate::runners::{Case, Doctest, RunnerCommand, TestCommand};
+
+/// The tests that one command has listed.
+pub type TestList = IdVec<TestId, Test>;
 
 #[derive(Clone, Debug)]
 pub struct Test {
@@ -23,14 +27,6 @@ pub struct Test {
     pub unrecordable: Option<Unrecordable>,
     /// A caller's limit on its time. It is no part of the test's definition.
     pub limit: Option<Duration>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Unrecordable {
-    #[error("CTest did not list it before the run, so its properties are unknown")]
-    Unlisted,
-    #[error("doctests that run as one are compiled without probes")]
-    Doctests,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -19,12 +19,6 @@ pub fn read_typed_text(path: &Path) -> io::Result<String> {
     String::from_utf8(read_typed(path)?).map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8"))
 }
 
-/// The lines of a source file, or none if it cannot be read. One that was compiled from a pipe is not waited for.
-pub fn source_lines(path: &Path) -> Vec<String> {
-    let bytes = path.is_file().then(|| read_typed(path).ok()).flatten().unwrap_or_default();
-    String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().map(Into::into).collect()
-}
-
 /// The lines that are neither blank nor comments, each with its number, however the file was saved.
 pub fn typed_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     // Files that were joined end to end have a byte-order mark in the middle.

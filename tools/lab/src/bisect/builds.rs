@@ -12,7 +12,7 @@ use spectrace_model::{AtPath, Error, ErrorKind, Result};
 use walkdir::WalkDir;
 
 use crate::bisect::{BuildEnvironment, BuildRecipe};
-use crate::versions::{Builder, Repository, copy_tree, end_of_log, remove_folder};
+use crate::versions::{Builder, Layer, OrProblem, Repository, copy_tree, lay_out, remove_folder};
 
 /// Past this, the builds that were used longest ago go.
 const MAX_KEPT_BYTES: u64 = 5 << 30;
@@ -87,7 +87,7 @@ impl<'a> BuildCache<'a> {
     }
 
     /// Puts the tree's build at the root, or says why it has none.
-    pub fn bring_out(&mut self, tree: &str, title: &str) -> Result<Result<(), String>> {
+    pub fn bring_out(&mut self, tree: &str, title: &str) -> OrProblem<()> {
         if let Some(Some(problem)) = self.tried.get(tree) {
             return Ok(Err(problem.clone()));
         }
@@ -125,13 +125,14 @@ impl<'a> BuildCache<'a> {
 
     fn build(&mut self, tree: &str, name: &str) -> Result<Option<String>> {
         let (work, log) = (self.home.join("work"), self.log(tree));
-        self.repository.check_out(tree, &self.root(), &work.join("indices"))?;
+        let (repository, indices) = (self.repository.clone(), Some(work.join("indices")));
+        lay_out(&[Layer::Commit { repository, id: tree.into(), indices }], &self.root())?;
         if !self.folder().is_dir() {
             return Ok(Some(format!("it has no folder {}", self.recipe.folder.display())));
         }
         self.built += 1;
-        if !self.builder.build(&self.recipe.command, &self.folder(), &log)? {
-            return Ok(Some(end_of_log(&log).replace(&format!("{}/", self.root().display()), "")));
+        if let Err(problem) = self.builder.build(&self.recipe.command, &self.root(), &self.folder(), &log)? {
+            return Ok(Some(problem));
         }
         let files = listing(&work);
         let size: u64 = files.values().map(|&(len, _)| len).sum();

@@ -11,6 +11,7 @@ mod finding;
 mod history;
 mod line_tracker;
 mod narrowing;
+mod options;
 mod oracle;
 mod page;
 mod reflection;
@@ -18,64 +19,16 @@ mod search;
 mod state;
 mod tester;
 
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
-use std::time::Duration;
-
-use crate::versions::{Repository, remove_folder};
-pub use finding::{BisectCosts, BisectReport, CulpritHunk, Finding, ResultClass, SetAside, VersionResult};
-pub use page::render;
-pub use reflection::{ReflectOptions, ReflectOutcome, forget, reflect};
-use spectrace_model::Error;
-use spectrace_model::Mode;
-use spectrace_model::Result;
-use spectrace_model::Suite;
+use spectrace_model::{Error, Result};
 use spectrace_store::Store;
 
 use crate::bisect::state::{BisectState, LastSearch};
+use crate::versions::{Repository, remove_folder};
 
-/// How versions are built.
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-pub struct BuildRecipe {
-    /// A shell command.
-    pub command: String,
-    /// Where it and the tests run, from the repository's root.
-    pub folder: PathBuf,
-    /// With a mode, every compiler that the command finds adds such probes.
-    pub probes: Option<Mode>,
-    /// Each build starts from the last one's files.
-    pub is_incremental: bool,
-}
-
-pub struct BuildEnvironment<'a> {
-    pub cache: PathBuf,
-    /// Stands for the compilers and their settings, which builds depend on.
-    pub toolchain: String,
-    pub discards_builds: bool,
-    /// Is told what is being done.
-    pub progress: &'a dyn Fn(String),
-}
-
-pub enum BisectTests {
-    /// Shell commands.
-    Commands(Vec<String>),
-    /// Those of the suites' tests that have these names.
-    Named(Vec<Suite>, Vec<String>),
-}
-
-pub struct BisectOptions {
-    pub good: String,
-    pub bad: String,
-    pub recipe: BuildRecipe,
-    pub tests: BisectTests,
-    /// A test is correct if it passes, whatever it prints.
-    pub trusts_verdicts: bool,
-    pub is_binary: bool,
-    pub repeat: NonZeroUsize,
-    pub timeout: Option<Duration>,
-    /// The most versions that narrowing one delta may try.
-    pub narrowing: usize,
-}
+pub use finding::{BisectCosts, BisectReport, CulpritHunk, Finding, ResultClass, SetAside, VersionResult};
+pub use options::{BisectOptions, BisectTests, BuildEnvironment, BuildRecipe};
+pub use page::render;
+pub use reflection::{ReflectOptions, ReflectOutcome, forget, reflect};
 
 pub fn bisect(repository: Repository, search: &BisectOptions, surroundings: &BuildEnvironment) -> Result<BisectReport> {
     let line = history::between(&repository, &search.good, &search.bad)?;

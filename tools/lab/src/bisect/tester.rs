@@ -8,14 +8,15 @@ use spectrace_engine::{LastRuns, SelectionOptions};
 use spectrace_exec::inputs::InputScope;
 use spectrace_exec::interrupt;
 use spectrace_exec::recorder::RunOptions;
-use spectrace_exec::runners::{RunnerEntry, Test, TestCommand};
+use spectrace_exec::runners::{RunnerEntry, Test, TestCommand, TestList};
 use spectrace_model::run::Run;
-use spectrace_model::{Error, Result};
+use spectrace_model::{Error, Result, TestId};
 use spectrace_store::Store;
 
 use crate::bisect::builds::BuildCache;
 use crate::bisect::oracle::Oracle;
 use crate::bisect::{BisectOptions, BisectTests, ResultClass};
+use crate::versions::OrProblem;
 
 /// How many of a test's last runs are asked whether they hold for another version.
 const WITNESSES: usize = 3;
@@ -49,8 +50,8 @@ pub struct Tester<'a> {
 
 /// A version's tests, and which of them is wanted.
 pub struct Prepared {
-    tests: Vec<Test>,
-    index: usize,
+    tests: TestList,
+    id: TestId,
     scope: InputScope,
 }
 
@@ -86,7 +87,7 @@ impl<'a> Tester<'a> {
         let run = runs.swap_remove(oracle.deciding(&runs));
         let mut writer = self.store.writer(tree, &[])?;
         writer.add_run(0, test, &run)?;
-        writer.commit()?;
+        writer.content.commit()?;
         self.witnesses.entry(test.into()).or_default().push(tree.into());
         let observation = Observation { class: oracle.class(&run), problem: None, run: Some(run) };
         self.known.insert((tree.into(), test.into()), observation.clone());
@@ -94,35 +95,33 @@ impl<'a> Tester<'a> {
     }
 
     /// The inner error says why the test cannot run on the version.
-    pub fn prepare(&mut self, version: NamedTree, test: &str) -> Result<Result<Prepared, String>> {
+    pub fn prepare(&mut self, version: NamedTree, test: &str) -> OrProblem<Prepared> {
         if let Err(problem) = self.builds.bring_out(version.tree, version.title)? {
             return Ok(Err(format!("does not build: {problem}")));
         }
         let folder = self.builds.folder();
-        let tests = match &self.search.tests {
+        let tests: TestList = match &self.search.tests {
             BisectTests::Commands(_) => {
                 let entry = RunnerEntry { directory: Some(folder), ..RunnerEntry::default() };
-                vec![Test::whole(test.into(), TestCommand::from_line(test), entry)]
+                vec![Test::whole(test.into(), TestCommand::from_line(test), entry)].into()
             }
-            BisectTests::Named(suites, _) => {
-                spectrace_exec::runners::list(suites, &self.builds.builder.project(&folder)).unwrap_or_default()
-            }
+            BisectTests::Named(suites, _) => self.builds.builder.list_tests(suites, &folder)?.unwrap_or_default(),
         };
         interrupt::check()?;
         let scope = InputScope::at(&self.builds.root(), Default::default(), self.store.folder());
         let scope = scope?;
-        let index = tests.iter().position(|listed| listed.name == test && listed.why_unstartable().is_none());
-        Ok(index.map(|index| Prepared { tests, index, scope }).ok_or_else(|| "has no such test".into()))
+        let id = tests.position(|listed| listed.name == test && listed.why_unstartable().is_none());
+        Ok(id.map(|id| Prepared { tests, id, scope }).ok_or_else(|| "has no such test".into()))
     }
 
     /// The class of an earlier run that reaches nothing which differs on this version.
-    fn proof(&mut self, Prepared { tests, index, scope }: &Prepared) -> Result<Option<ResultClass>> {
+    fn proof(&mut self, Prepared { tests, id, scope }: &Prepared) -> Result<Option<ResultClass>> {
         let (test, criteria) =
-            (&tests[*index], SelectionOptions { scope, technique: Technique::Dejavu, seed: 0, changed_only: true });
+            (&tests[*id], SelectionOptions { scope, technique: Technique::Dejavu, seed: 0, changed_only: true });
         // What a fixture leaves behind is no part of the test's own run.
         for tree in self.witnesses[&test.name].iter().rev().take(WITNESSES).filter(|_| test.entry.needs.is_empty()) {
             let last_runs = LastRuns::Stored(self.store.recording(tree)?);
-            if !spectrace_engine::select(self.store, last_runs, std::slice::from_ref(test), &criteria)?.has(0) {
+            if !spectrace_engine::select(self.store, last_runs, &vec![test.clone()].into(), &criteria)?.has(TestId(0)) {
                 self.proved += 1;
                 return Ok(Some(self.known[&(tree.clone(), test.name.clone())].class));
             }
@@ -139,17 +138,17 @@ impl<'a> Tester<'a> {
         limit: Option<Duration>,
         is_enough: impl Fn(&Run) -> bool,
     ) -> Result<Vec<Run>> {
-        let Prepared { tests, index, scope } = prepared;
+        let Prepared { tests, id, scope } = prepared;
         (self.builds.surroundings.progress)(format!("testing {}", version.title));
         let options = RunOptions { timeout: self.search.timeout, ..RunOptions::default() };
         let mut runs: Vec<Run> = Vec::new();
         let mut tests = tests.clone();
-        tests[*index].limit = limit;
+        tests[*id].limit = limit;
         while runs.len() < times && !runs.last().is_some_and(&is_enough) {
             let mut writer = self.store.writer(version.tree, &[])?;
-            spectrace_exec::recorder::record((&tests, &[*index]), (&options, scope), (&mut writer, false), || {})?;
+            spectrace_exec::recorder::record((&tests, &[*id]), (&options, scope), (&mut writer, false), || {})?;
             interrupt::check()?;
-            runs.push(self.store.recording(version.tree)?.run(&tests[*index].name)?.ok_or(Error::interrupted())?);
+            runs.push(self.store.recording(version.tree)?.run(&tests[*id].name)?.ok_or(Error::interrupted())?);
         }
         self.runs += runs.len();
         Ok(runs)

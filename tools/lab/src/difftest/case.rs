@@ -123,5 +123,5 @@ pub fn read_suite(path: &Path, programs: &[ProgramUnderTest; 2]) -> Result<Vec<T
 }
 
 fn lines(path: &Path) -> Result<Vec<Test>> {
-    Ok(spectrace_exec::runners::list(&[Suite::Commands(path.into())], &Default::default())?)
+    Ok(spectrace_exec::runners::list(&[Suite::Commands(path.into())], &Default::default())?.raw)
 }

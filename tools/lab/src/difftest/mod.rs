@@ -16,16 +16,17 @@ mod x86_64;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::versions::in_parallel;
-pub use case::{GeneratedInput, TestInput, read_seeds, read_suite};
+use spectrace_exec::in_parallel;
+use spectrace_model::{AtPath, Result};
+
 use generator::Generator;
+use sandbox::{Sandbox, with_sandbox};
+use saving::OutputFolder;
+
+pub use case::{GeneratedInput, TestInput, read_seeds, read_suite};
 pub use program::ProgramUnderTest;
 pub use report::{Behaviour, DifferenceGroup, DifftestReport, FailingTest, FailureKind};
 pub use sandbox::SandboxLimits;
-use sandbox::{Sandbox, with_sandbox};
-use saving::OutputFolder;
-use spectrace_model::AtPath;
-use spectrace_model::Result;
 pub use suite_generator::SuiteGenerator;
 
 pub struct DifftestOptions {
@@ -44,7 +45,7 @@ pub struct DifftestOptions {
 pub fn run(settings: &DifftestOptions, progress: &(dyn Fn(String) + Sync)) -> Result<DifftestReport> {
     let folder = OutputFolder::open(&settings.out)?;
     let scratch = tempfile::tempdir().at(std::env::temp_dir())?;
-    let explore = |&home: &usize| {
+    let explore = |_, &home: &usize| {
         let name = settings.programs[1].name();
         with_sandbox(scratch.path(), name, &settings.bounds, |sandbox| {
             explorer::explore(sandbox, settings, home, progress)

@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use spectrace_engine::ModelCache;
 use spectrace_exec::inputs::InputScope;
-use spectrace_exec::recorder::{Executor, ResourceLimits, RunOptions, with_executor};
+use spectrace_exec::recorder::{Executor, ResourceLimits, RunOptions};
 use spectrace_exec::runners::{RunnerEntry, Test, TestCommand};
 use spectrace_model::run::{Doubt, Outcome, Run};
 use spectrace_model::{AtPath, Error, Result, quoted};
@@ -31,7 +31,7 @@ pub struct SandboxLimits {
 pub struct Sandbox<'a, 'b> {
     /// It holds the frames of every run until it is told to release them.
     pub models: &'a ModelCache<'a>,
-    executor: &'a mut Executor<'b>,
+    executor: Executor<'b>,
     /// Programs print their own names, so each is started through this link.
     link: PathBuf,
     folder: PathBuf,
@@ -70,9 +70,8 @@ pub fn with_sandbox<T>(
     let (link, folder) = (scope.root().join("bin").join(name), scope.root().join("run"));
     fs::create_dir(scope.root().join("bin")).at(scratch)?;
     let models = ModelCache::new(&store);
-    let result = with_executor(&options, &scope, store.writer("unused", &[])?, |executor| {
-        work(&mut Sandbox { models: &models, executor, link, folder: folder.clone(), entry })
-    });
+    let executor = Executor::new(&options, &scope, &store)?;
+    let result = work(&mut Sandbox { models: &models, executor, link, folder: folder.clone(), entry });
     remove_folder(&folder)?;
     result
 }

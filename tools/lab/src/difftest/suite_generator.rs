@@ -4,7 +4,7 @@ use std::path::Path;
 
 use spectrace_analyzer::invariants::Grammar;
 use spectrace_analyzer::suites::{Criteria, FeatureExtractor, GrowingSuite, TestFeatures};
-use spectrace_engine::{ChangeDistance, add_traits};
+use spectrace_engine::{ChangeDistance, add_features};
 use spectrace_model::{AtPath, Result};
 
 use crate::difftest::{Generator, OutputFolder, ProgramUnderTest, SandboxLimits, TestInput, with_sandbox};
@@ -42,7 +42,7 @@ impl SuiteGenerator<'_> {
                 let (run, mut traits) = (sandbox.run(self.program, &case)?.run, TestFeatures::default());
                 let is_test = run.doubt.is_none() && run.outcome.is_orderly();
                 for &criterion in self.criteria.0.iter().filter(|_| is_test) {
-                    add_traits(&mut extractor, &mut traits, &sandbox.models.execution(&run)?, criterion)?;
+                    add_features(&mut extractor, &mut traits, &sandbox.models.execution(&run)?, criterion)?;
                 }
                 if is_seed && self.keeps_seeds {
                     growth.take(&extractor.catalog, &traits);

@@ -14,7 +14,7 @@ use spectrace_model::Result;
 use spectrace_store::{Store, StoreError, StoreProblem};
 
 use crate::slurm::slurm::SlurmJob;
-use crate::slurm::{ClusterError, Progress, Slurm, SlurmTask, task};
+use crate::slurm::{ClusterError, Slurm, SlurmTask, StatusLine, task};
 
 const TRIES: usize = 4;
 const BAD_INPUT: u8 = 2;
@@ -66,7 +66,7 @@ impl JobArray {
     }
 
     /// One task for each order. A task that is tried again finds what it has stored.
-    pub fn run(&self, slurm: &Slurm, orders: &[impl Serialize], progress: Progress) -> Result<()> {
+    pub fn run(&self, slurm: &Slurm, orders: &[impl Serialize], progress: StatusLine) -> Result<()> {
         for (task, order) in (1..).map(|number| self.task(number)).zip(orders) {
             task.store()?;
             task.give_order(order)?;
@@ -79,7 +79,7 @@ impl JobArray {
         result
     }
 
-    fn try_until_done(&self, slurm: &Slurm, count: usize, progress: Progress) -> Result<()> {
+    fn try_until_done(&self, slurm: &Slurm, count: usize, progress: StatusLine) -> Result<()> {
         let (script, mut pending) = (self.folder.join("job.sh"), Vec::from_iter(1..=count));
         fs::write(&script, task::script(&self.folder)?).at(&script)?;
         for attempt in 0..TRIES {

@@ -13,12 +13,12 @@ use std::path::PathBuf;
 use spectrace_model::{Classify, ErrorKind};
 
 pub use array::JobArray;
-pub use recording::{TaskShard, record};
+pub use recording::{record, record_shard};
 pub use slurm::Slurm;
 pub use task::SlurmTask;
 
 /// Is told what the array is doing, in a line.
-pub type Progress<'a> = &'a (dyn Fn(String) + Sync);
+pub type StatusLine<'a> = &'a (dyn Fn(String) + Sync);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClusterError {

@@ -3,35 +3,46 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use spectrace_exec::recorder::{RunSummary, ShardPlan};
-use spectrace_exec::runners::Test;
+use spectrace_engine::{Progress, Project};
+use spectrace_exec::interrupt;
+use spectrace_exec::recorder::{self, RunOptions, RunSummary, ShardPlan};
 use spectrace_model::{Result, Suite};
-use spectrace_store::{Store, StoreError};
+use spectrace_store::Store;
 
-use crate::slurm::{JobArray, Progress, Slurm};
+use crate::slurm::{JobArray, Slurm, SlurmTask, StatusLine};
 
-/// A task's order.
+/// The tests that one task is to record.
 #[derive(Serialize, Deserialize)]
-pub struct TaskShard {
-    pub suites: Vec<Suite>,
+struct TaskShard {
+    suites: Vec<Suite>,
     tests: HashSet<String>,
 }
 
-impl TaskShard {
-    /// Those of its tests that no earlier try has stored.
-    pub fn remaining(mut self, tests: &[Test], store: &Store, recording: &str) -> Result<Vec<usize>, StoreError> {
-        store.tests_of(recording)?.iter().for_each(|stored| _ = self.tests.remove(&stored.name));
-        Ok((0..tests.len()).filter(|&index| self.tests.contains(&tests[index].name)).collect())
-    }
-}
-
-/// The store is changed only once every task has ended well.
-pub fn record(
-    slurm: &Slurm,
-    (store, recording): (&Store, &str),
-    (suites, tests): (&[Suite], &[Test]),
+/// Records a task's own tests in its own store, less those that an earlier try has stored.
+pub fn record_shard(
+    task: &SlurmTask,
+    project: &Project,
+    options: &RunOptions,
     progress: Progress,
 ) -> Result<RunSummary> {
+    let (mut shard, store): (TaskShard, _) = (task.order()?, task.store()?);
+    let tests = project.list_tests(&shard.suites, progress)?;
+    store.tests_of(&project.recording)?.iter().for_each(|stored| _ = shard.tests.remove(&stored.name));
+    let chosen = Vec::from_iter(tests.keys().filter(|&id| shard.tests.contains(&tests[id].name)));
+    let (scope, mut writer) = (project.scope()?, store.writer(&project.recording, &shard.suites)?);
+    interrupt::catch();
+    let results = recorder::record((&tests, &chosen), (options, &scope), (&mut writer, true), || {})?;
+    if results.summary.is_complete() {
+        writer.finish(tests.iter().map(|test| test.name.as_str()))?;
+    }
+    Ok(results.summary)
+}
+
+/// Records the project's tests in a job array. The store is changed only once every task has ended well.
+pub fn record(slurm: &Slurm, project: &Project, progress: Progress, status: StatusLine) -> Result<RunSummary> {
+    let (suites, recording) = (&project.resolve_suites(progress)?[..], &project.recording);
+    let (tests, store) = (&project.list_tests(suites, progress)?, Store::open_or_create(&project.store)?);
+    interrupt::catch();
     let names: Vec<&str> = tests.iter().map(|test| test.name.as_str()).collect();
     let mut shares =
         Vec::from_iter((0..slurm.tasks).map(|_| TaskShard { suites: suites.into(), tests: HashSet::new() }));
@@ -43,7 +54,7 @@ pub fn record(
     let array = JobArray::open(store.folder())?;
     // What an earlier command has left may be of another build.
     array.clear()?;
-    array.run(slurm, &shares, progress)?;
+    array.run(slurm, &shares, status)?;
     let (stores, mut summary) = (array.stores()?, RunSummary { planned: tests.len(), ..RunSummary::default() });
     for (own, share) in stores.iter().zip(&shares) {
         for named in own.recording(recording)?.runs()? {

@@ -5,15 +5,14 @@ use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
 use spectrace_exec::inputs::InputScope;
-use spectrace_exec::interrupt;
-use spectrace_exec::runners::Test;
+use spectrace_exec::runners::TestList;
 use spectrace_model::{AtPath, Error, Mode, Result};
 
 use crate::study::folder::{ResultsKey, StudyFolder, file_name};
 use crate::study::results::VersionResults;
 use crate::study::subject::{Subject, SubjectTests, Version};
 use crate::study::{StudyEvent, StudyOptions, StudyProgress};
-use crate::versions::{Builder, Edits, VersionError, copy_tree, end_of_log, tree_digest};
+use crate::versions::{Builder, Edits, OrProblem, VersionError, copy_tree, lay_out, tree_digest};
 
 pub struct Study<'a> {
     pub settings: &'a StudyOptions,
@@ -27,7 +26,7 @@ pub struct Study<'a> {
 /// Its folder goes when this does.
 pub struct BuiltVersion {
     pub name: String,
-    pub tests: Vec<Test>,
+    pub tests: TestList,
     pub scope: InputScope,
     pub edits: Edits,
     _place: ScratchFolder,
@@ -43,9 +42,6 @@ impl Drop for ScratchFolder {
         let _ = crate::versions::remove_folder(self.root.parent().unwrap_or(&self.root));
     }
 }
-
-/// The inner error says why a version has no runs, which does not stop the study.
-pub type OrProblem<T> = Result<Result<T, String>>;
 
 impl<'a> Study<'a> {
     pub fn new(
@@ -70,11 +66,11 @@ impl<'a> Study<'a> {
         // A task that was lost may have left it half built.
         crate::versions::remove_folder(&folder)?;
         let place = ScratchFolder { root: folder.join(&self.subject.name) };
-        version.layers.iter().try_for_each(|layer| layer.apply(&place.root))?;
+        lay_out(&version.layers, &place.root)?;
         Ok(place)
     }
 
-    /// The edits are those since `source`.
+    /// Builds `version` in a scratch folder, and notes its edits since `source`.
     pub fn build(
         &self,
         version: &Version,
@@ -91,9 +87,8 @@ impl<'a> Study<'a> {
         };
         let (root, log) = (&place.root, self.folder.log(&version.name));
         let edits = source.map(|source| Edits::between(&source.root, root)).transpose()?.unwrap_or_default();
-        let local = |text: String| text.replace(&format!("{}/", root.display()), "");
-        if !self.builder.build(&self.subject.build, root, &log)? {
-            return Ok(Err(format!("it does not build: {}", local(end_of_log(&log)))));
+        if let Err(problem) = self.builder.build(&self.subject.build, root, root, &log)? {
+            return Ok(Err(format!("it does not build: {problem}")));
         }
         // Every test would seem to be chosen, and the tables would mix that with the earlier versions' figures.
         if self.folder.store()?.has_older_models()? {
@@ -108,12 +103,9 @@ impl<'a> Study<'a> {
             SubjectTests::Universe(universe) => {
                 universe.tests(root, &format!("{}.exe", self.subject.name), &self.folder.scratch("inputs"))
             }
-            SubjectTests::Suites(suites) => match spectrace_exec::runners::list(suites, &self.builder.project(root)) {
+            SubjectTests::Suites(suites) => match self.builder.list_tests(suites, root)? {
                 Ok(tests) => tests,
-                Err(error) => {
-                    interrupt::check()?;
-                    return Ok(Err(format!("it has no tests: {}", local(error.to_string()).replace('\n', ". "))));
-                }
+                Err(problem) => return Ok(Err(format!("it has no tests: {problem}"))),
             },
         };
         let mut inputs = self.subject.inputs.clone();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use spectrace_exec::in_parallel;
 use spectrace_model::Result;
 
 use crate::study::base::Base;
@@ -11,7 +12,7 @@ use crate::study::measure::{self, FirstOrderFault};
 use crate::study::results::{VersionResults, VersionRole};
 use crate::study::subject::{Release, Version};
 use crate::study::{StudyEvent, delegation, merging};
-use crate::versions::{Edits, Layer, in_parallel};
+use crate::versions::{Edits, Layer};
 
 /// A version, with the faults that it is merged from.
 type Faulty = (Version, Vec<Arc<FirstOrderFault>>);
@@ -78,7 +79,7 @@ fn study_versions(study: &Study, release: &Release, base: &Base, versions: &[Fau
         .then(|| study.lay_out(&release.version, &study.folder.own_scratch.join("sources")))
         .transpose()?;
     let jobs_of_each = (study.jobs / versions.len().max(1)).max(1);
-    in_parallel(study.jobs, versions, |(version, parts)| {
+    in_parallel(study.jobs, versions, |_, (version, parts)| {
         let key = key(study, version, base);
         // A version with a problem gets another try, but not right after a task has had one.
         if let Some(known) =

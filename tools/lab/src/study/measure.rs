@@ -15,10 +15,11 @@ use strum::VariantArray;
 
 use crate::study::base::Base;
 use crate::study::catalog::SpectraCatalog;
-use crate::study::context::{BuiltVersion, OrProblem, Study};
+use crate::study::context::{BuiltVersion, Study};
 use crate::study::results::{RunRow, SpectraComparison, VersionResults, VersionRole};
 use crate::study::runs::{ObservedRun, is_same_result};
 use crate::study::trials::{Faults, Selections};
+use crate::versions::OrProblem;
 
 /// A first-order version, as the versions that it is merged into need it.
 pub struct FirstOrderFault {
@@ -112,7 +113,7 @@ pub fn fault(
         }
     };
     let order = parts.len().max(1);
-    let faults = Faults { interval: order, count: order, revealed_by: &revealed_by };
+    let faults = Faults { interval: order, count: order, revealed_by: &|test| revealed_by(test.into()) };
     let pairs = vec![selections.score(base, &built, &observed, faults, study.settings.sampling.seed)];
     let mut findings = VersionResults {
         name: built.name.clone(),
@@ -162,7 +163,7 @@ fn rows(
         {
             row.compared = Some(SpectraComparison {
                 verdicts: differ.difference(old, run)?.verdicts(),
-                is_chosen: selections.is_chosen(index),
+                is_chosen: selections.is_chosen(index.into()),
             });
             row.is_unstable |= was_unstable;
         }

@@ -1,5 +1,6 @@
 //! Takes the releases in order.
 
+use spectrace_exec::in_parallel;
 use spectrace_model::{Error, Result};
 
 use crate::study::base::Base;
@@ -8,7 +9,6 @@ use crate::study::folder::ResultsKey;
 use crate::study::results::{VersionResults, VersionRole};
 use crate::study::subject::Release;
 use crate::study::{MAX_INTERVAL, StudyEvent, delegation, faults, measure};
-use crate::versions::in_parallel;
 
 /// Gives the key of each version's findings, in the order of the tables.
 pub fn carry_out(study: &Study) -> Result<Vec<ResultsKey>> {
@@ -20,7 +20,7 @@ pub fn carry_out(study: &Study) -> Result<Vec<ResultsKey>> {
     for releases in study.subject.releases.chunks(study.jobs) {
         let build = |release: &Release| study.build(&release.version, &release.tests, None);
         // A release that has run before is built only if its findings turn out to be missing.
-        let builds = in_parallel(study.jobs, releases, |release| {
+        let builds = in_parallel(study.jobs, releases, |_, release| {
             (!recorded.contains(&release.version.name)).then(|| build(release)).transpose()
         })?;
         for (release, built) in releases.iter().zip(builds) {

@@ -9,14 +9,15 @@ use spectrace_exec::interrupt;
 use spectrace_exec::recorder::{RecorderError, RunOptions};
 use spectrace_exec::runners::Test;
 use spectrace_model::run::{Outcome, Run};
-use spectrace_model::{Mode, Result};
+use spectrace_model::{IdVec, Mode, Result, TestId};
 use spectrace_store::{Store, StoreError, StoreProblem};
 
 use crate::study::StudyEvent;
 use crate::study::base::Base;
-use crate::study::context::{BuiltVersion, OrProblem, Study};
+use crate::study::context::{BuiltVersion, Study};
 use crate::study::subject::{Release, Version};
 use crate::study::trials::Selections;
+use crate::versions::OrProblem;
 
 /// A fault may make a test so many times slower before it counts as a hang.
 const SLOWDOWN: u32 = 10;
@@ -47,16 +48,16 @@ impl Study<'_> {
             test.limit = earlier(test).map(|(run, _)| limit(run).max(LEAST_LIMIT));
         }
         let (name, tests) = (&built.name, &built.tests);
-        let reusable = |index: usize| {
+        let reusable = |index: TestId| {
             let is_skipped =
                 base.is_some_and(|(_, selections)| self.settings.running.reuses && !selections.is_chosen(index)[0]);
             earlier(&tests[index]).filter(|&(_, is_unstable)| is_skipped && !is_unstable).map(|(run, _)| run)
         };
         let mut writer = store.writer(name, &[])?;
-        for (index, run) in (0..tests.len()).filter_map(|index| Some((index, reusable(index)?))) {
-            writer.add_run(index, &tests[index].name, run)?;
+        for (index, run) in tests.keys().filter_map(|index| Some((index, reusable(index)?))) {
+            writer.add_run(index.into(), &tests[index].name, run)?;
         }
-        writer.commit()?;
+        writer.content.commit()?;
         // Only a base's files are ever asked about.
         let options = RunOptions {
             jobs: self.settings.jobs.map_or(jobs < self.jobs, |_| true).then(|| NonZeroUsize::new(jobs)).flatten(),
@@ -64,17 +65,16 @@ impl Study<'_> {
             watches_files: is_release && self.subject.inputs.inputs.is_none(),
             ..RunOptions::default()
         };
-        let runs = match self.record(store, built, name, &Vec::from_iter(0..tests.len()), &options) {
+        let runs = match self.record(store, built, name, &Vec::from_iter(tests.keys()), &options) {
             Err(ref error) if let Some(RecorderError::NoProbes { program }) = error.cause() => {
                 return Ok(Err(format!("no test ran code with probes, starting with `{program:.80}`")));
             }
-            runs => runs?,
+            runs => IdVec::from(runs?),
         };
-        let is_new = |index: usize| {
+        let is_new = |index: TestId| {
             is_release || earlier(&tests[index]).is_none_or(|(old, _)| !is_same_result(old, &runs[index]))
         };
-        let doubted: Vec<usize> =
-            (0..tests.len()).filter(|&index| reusable(index).is_none() && is_new(index)).collect();
+        let doubted: Vec<TestId> = tests.keys().filter(|&index| reusable(index).is_none() && is_new(index)).collect();
         let again = self.record(
             store,
             built,
@@ -83,11 +83,11 @@ impl Study<'_> {
             &RunOptions { watches_files: false, ..options },
         )?;
         let observed = |(index, run)| ObservedRun { run, is_unstable: false, is_reused: reusable(index).is_some() };
-        let mut observed: Vec<ObservedRun> = runs.into_iter().enumerate().map(observed).collect();
+        let mut observed: IdVec<TestId, ObservedRun> = runs.into_iter_enumerated().map(observed).collect();
         for (index, again) in doubted.into_iter().zip(again) {
             observed[index].is_unstable = !is_same_result(&observed[index].run, &again);
         }
-        Ok(Ok(observed))
+        Ok(Ok(observed.raw))
     }
 
     /// Gives the name of the recording, which does not exist if the release does not build with those probes.
@@ -101,7 +101,7 @@ impl Study<'_> {
                 watches_files: false,
                 ..RunOptions::default()
             };
-            study.record(store, &built, &version.name, &Vec::from_iter(0..built.tests.len()), &options)?;
+            study.record(store, &built, &version.name, &Vec::from_iter(built.tests.keys()), &options)?;
         }
         Ok(version.name)
     }
@@ -112,15 +112,15 @@ impl Study<'_> {
         store: &Store,
         built: &BuiltVersion,
         name: &str,
-        wanted: &[usize],
+        wanted: &[TestId],
         options: &RunOptions,
     ) -> Result<Vec<Run>> {
         let stored: HashSet<String> = store.tests_of(name)?.into_iter().map(|test| test.name).collect();
-        let missing: Vec<usize> =
+        let missing: Vec<TestId> =
             wanted.iter().copied().filter(|&index| !stored.contains(&built.tests[index].name)).collect();
         if !missing.is_empty() {
             let mut writer = store.writer(name, &[])?;
-            let (tests, surroundings) = ((&built.tests[..], &missing[..]), (options, &built.scope));
+            let (tests, surroundings) = ((&built.tests, &missing[..]), (options, &built.scope));
             spectrace_exec::recorder::record(tests, surroundings, (&mut writer, true), || {
                 (self.progress)(StudyEvent::Ran)
             })?;

@@ -4,8 +4,9 @@ use std::time::Instant;
 
 use fastrand::Rng;
 use spectrace_analyzer::experiments::{SAFE_TECHNIQUES, SelectionCost, TECHNIQUES, Trial, TrialTest};
-use spectrace_engine::{LastRuns, Reason, Selection, SelectionOptions};
-use spectrace_model::{Fingerprint, Result};
+use spectrace_analyzer::selection::{Reason, Selection};
+use spectrace_engine::{LastRuns, SelectionOptions};
+use spectrace_model::{Fingerprint, Result, TestId};
 use spectrace_store::Store;
 
 use crate::study::base::Base;
@@ -24,7 +25,7 @@ pub struct Faults<'a> {
     pub interval: usize,
     pub count: usize,
     /// A bit for each fault that a failing test reveals, by the test's index.
-    pub revealed_by: &'a dyn Fn(usize) -> u16,
+    pub revealed_by: &'a dyn Fn(TestId) -> u16,
 }
 
 impl Selections {
@@ -45,7 +46,7 @@ impl Selections {
         Ok(all)
     }
 
-    pub fn is_chosen(&self, test: usize) -> [bool; SAFE_TECHNIQUES.len()] {
+    pub fn is_chosen(&self, test: TestId) -> [bool; SAFE_TECHNIQUES.len()] {
         std::array::from_fn(|technique| self.selections[technique].has(test))
     }
 
@@ -58,7 +59,7 @@ impl Selections {
         seed: u64,
     ) -> VersionPair {
         let mut candidates = vec![None; base.baseline.tests.len()];
-        for (index, (test, new)) in built.tests.iter().zip(observed).enumerate() {
+        for ((index, test), new) in built.tests.iter_enumerated().zip(observed) {
             let is_steady = |&position: &usize| !new.is_unstable && !base.is_unstable[position];
             let Some(position) = base.baseline.position(&test.name).filter(is_steady) else { continue };
             let (old, choice) = (&base.baseline.tests[position].run, &self.selections[0].choices[index]);
@@ -66,7 +67,7 @@ impl Selections {
             candidates[position] = Some(TrialTest {
                 is_chosen: self.is_chosen(index),
                 reached: choice.reached.clone(),
-                is_forced: choice.reason.as_ref().is_some_and(|reason| !matches!(reason, Reason::Reaches { .. })),
+                is_forced: choice.reason().is_some_and(|reason| !matches!(reason, Reason::Reaches { .. })),
                 fails,
                 reveals: if fails { (faults.revealed_by)(index) } else { 0 },
                 seconds: old.micros as f64 / 1e6,

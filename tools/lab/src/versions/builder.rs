@@ -1,26 +1,28 @@
-//! Runs a build command so that every compiler it finds adds probes.
+//! Builds a version that has been laid out, so that every compiler adds probes, and lists its tests.
 
+use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
-use std::{env, thread};
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use spectrace_exec::interrupt;
-use spectrace_exec::runners::SuiteContext;
-use spectrace_model::AtPath;
-use spectrace_model::Result;
-use spectrace_model::{Mode, quoted};
+use spectrace_exec::process::{KillScope, Process};
+use spectrace_exec::runners::{self, SuiteContext, TestList};
+use spectrace_model::run::Outcome;
+use spectrace_model::{AtPath, Mode, Result, Suite, quoted};
 use tempfile::TempDir;
 
 use crate::versions::VersionError;
 
-const STOP_AFTER: Duration = Duration::from_millis(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
+/// The inner error says why a version has no runs, which does not stop the work on other versions.
+pub type OrProblem<T> = Result<Result<T, String>>;
+
+/// Runs build commands, with or without probes.
 pub struct Builder {
     /// Holds a script under each usual name of a compiler, since many makefiles name theirs.
     shims: Option<PathBuf>,
@@ -60,19 +62,26 @@ impl Builder {
         Ok(Self { shims: Some(shims.into()), alias })
     }
 
-    /// For listing and running the suites of a version that is in `root`.
-    pub fn project(&self, root: &Path) -> SuiteContext {
+    /// Runs a shell command in `folder`, which is in the version at `root`. All that it prints goes to `log`.
+    pub fn build(&self, command: &str, root: &Path, folder: &Path, log: &Path) -> OrProblem<()> {
+        Ok(if self.run(command, folder, log)? { Ok(()) } else { Err(relative_to(root, end_of_log(log))) })
+    }
+
+    /// Lists the tests of a version that has been built in `root`.
+    pub fn list_tests(&self, suites: &[Suite], root: &Path) -> OrProblem<TestList> {
         let cargo = self.shims.clone().unwrap_or_default().join("cargo");
         let target = format!("CARGO_TARGET_DIR={}", root.join("target").display());
         let cargo = ["env", &target, "CARGO_TERM_QUIET=true", &cargo.to_string_lossy()].map(String::from).into();
-        SuiteContext { root: Some(root.into()), cargo, ..SuiteContext::default() }
+        let tests = runners::list(suites, &SuiteContext { root: Some(root.into()), cargo, ..SuiteContext::default() });
+        interrupt::check()?;
+        Ok(tests.map_err(|error| relative_to(root, error.to_string()).replace('\n', ". ")))
     }
 
-    /// Says whether the shell command succeeded. All that it prints goes to `log`.
-    pub fn build(&self, command: &str, root: &Path, log: &Path) -> Result<bool> {
+    /// Says whether the shell command succeeded.
+    fn run(&self, command: &str, root: &Path, log: &Path) -> Result<bool> {
         let file = log.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(log)).at(log)?;
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", command]).current_dir(root).env("PWD", root).process_group(0);
+        shell.args(["-c", command]).current_dir(root).env("PWD", root);
         shell.stdin(Stdio::null()).stdout(file.try_clone().at(log)?).stderr(file);
         // A folder that the user shares between checkouts would mix the versions.
         shell.env("CARGO_TARGET_DIR", root.join("target"));
@@ -83,22 +92,21 @@ impl Builder {
             path.extend([":".into(), env::var_os("PATH").unwrap_or_default()]);
             shell.env("PATH", path).env("CC", shims.join("clang")).env("CXX", shims.join("clang++"));
         }
-        let mut child = shell.spawn().map_err(|cause| VersionError::CannotStart { program: "sh", cause })?;
-        loop {
-            if let Err(interrupted) = interrupt::check() {
-                let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-                let _ = child.wait();
-                return Err(interrupted);
-            }
-            match child.try_wait().at(root)? {
-                Some(status) => return Ok(status.success()),
-                None => thread::sleep(STOP_AFTER),
-            }
+        let cannot_start = |cause| VersionError::CannotStart { program: "sh", cause };
+        let mut process = Process::spawn(&mut shell, KillScope::Group).map_err(cannot_start)?;
+        while !process.has_exited() {
+            interrupt::check()?;
+            process.poll([None; 3], POLL_INTERVAL).at(root)?;
         }
+        Ok(process.reap().at(root)? == Outcome::Exit(0))
     }
 }
 
-/// The line of a build's log that best says why it failed.
+fn relative_to(root: &Path, message: String) -> String {
+    message.replace(&format!("{}/", root.display()), "")
+}
+
+/// Finds the line of a build's log that best says why it failed.
 pub fn end_of_log(log: &Path) -> String {
     let bytes = fs::read(log).unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes);

@@ -3,7 +3,6 @@
 mod builder;
 mod checkout;
 mod edits;
-mod parallel;
 mod repository;
 mod source;
 mod tree;
@@ -14,11 +13,10 @@ use std::path::PathBuf;
 
 use spectrace_model::{Classify, ErrorKind};
 
-pub use builder::{Builder, end_of_log};
+pub use builder::{Builder, OrProblem, end_of_log};
 pub use edits::{Edits, Hunk, edited};
-pub use parallel::in_parallel;
 pub use repository::{Commit, Repository, forget_callers_repository};
-pub use source::Layer;
+pub use source::{Layer, lay_out};
 pub use tree::{copy_tree, remove_folder, tree_digest};
 pub use trees::{FileChange, TreeEntry};
 

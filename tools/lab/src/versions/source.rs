@@ -26,6 +26,8 @@ pub enum Layer {
     Commit {
         repository: Repository,
         id: String,
+        /// A folder in which git notes what it has laid out, so that a later commit rewrites only the files that differ.
+        indices: Option<PathBuf>,
     },
     /// A unified diff. Its path is absolute.
     Patch(PathBuf),
@@ -36,15 +38,21 @@ pub enum Layer {
     Edits(Arc<Edits>),
 }
 
+/// Writes the source of a version to `root`.
+pub fn lay_out(layers: &[Layer], root: &Path) -> Result<()> {
+    layers.iter().try_for_each(|layer| layer.apply(root))
+}
+
 impl Layer {
-    pub fn apply(&self, root: &Path) -> Result<()> {
+    fn apply(&self, root: &Path) -> Result<()> {
         fs::create_dir_all(root).at(root)?;
         match self {
             Layer::Folder { from, to } => copy_tree(from, &root.join(to)),
             Layer::Overlay { from, to } => {
                 copy_tree(from, &root.join(to)).and_then(|()| tree::touch_copies(from, &root.join(to)))
             }
-            Layer::Commit { repository, id } => {
+            Layer::Commit { repository, id, indices: Some(indices) } => repository.check_out(id, root, indices),
+            Layer::Commit { repository, id, indices: None } => {
                 let indices = tempfile::tempdir().at(std::env::temp_dir())?;
                 repository.check_out(id, root, indices.path())
             }

@@ -7,13 +7,13 @@ use std::time::Duration;
 use clap::Args;
 use spectrace_lab::bisect::{BisectCosts, BisectOptions, BisectReport, BisectTests, Finding};
 use spectrace_lab::versions::Commit;
-use spectrace_model::run::Verdict;
-use spectrace_model::{AtPath, Error, Result, Suite};
-use spectrace_store::{DEFAULT_RECORDING, StoreError, StoreProblem};
+use spectrace_model::{AtPath, Result, counted, printable};
+use spectrace_report::{Format, Out};
+use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::note;
 use crate::flags::{StoreFlags, parse_count, parse_seconds};
-use crate::output::{self, Format, Out, counted, printable};
+use crate::output;
 use crate::versions::{self, BuildFlags};
 
 /// Find the commit and the lines that broke a test
@@ -21,7 +21,7 @@ use crate::versions::{self, BuildFlags};
 /// Each version is checked out and built away from your work tree, which is never touched.
 #[derive(Args)]
 #[command(after_help = EXAMPLE, mut_arg("build", |build| build.required(true)))]
-pub struct Bisect {
+pub struct BisectArgs {
     /// A revision whose output is the expected one
     #[arg(long, value_name = "REV")]
     good: String,
@@ -71,12 +71,16 @@ Example:
 const MAX_SITES: usize = 20;
 const MAX_LINES: usize = 6;
 
-impl Bisect {
+impl BisectArgs {
     pub fn run(self) -> Result<ExitCode> {
         let repository = versions::repository()?;
         let search = BisectOptions {
             recipe: self.building.recipe(&repository)?.expect("the flag is required"),
-            tests: if self.test.is_empty() { self.failing_tests()? } else { BisectTests::Commands(self.test.clone()) },
+            tests: if self.test.is_empty() {
+                BisectTests::failing(&self.store.folder, &self.recording)?
+            } else {
+                BisectTests::Commands(self.test.clone())
+            },
             trusts_verdicts: self.status || self.test.is_empty(),
             good: self.good,
             bad: self.bad,
@@ -94,25 +98,6 @@ impl Bisect {
         }
         if self.format == Format::Json { output::print_json(&report) } else { print(&report) }?;
         Ok(ExitCode::from(u8::from(self.exit_code)))
-    }
-
-    fn failing_tests(&self) -> Result<BisectTests> {
-        let none = || Error::input("no test was given, and the store has none that failed\nName one with --test CMD.");
-        let store = match self.store.open() {
-            Err(StoreError { problem: StoreProblem::Missing, .. }) => return Err(none().into()),
-            store => store?,
-        };
-        let failed =
-            store.recording(&self.recording)?.tests()?.into_iter().filter(|test| test.verdict == Verdict::Failed);
-        let names: Vec<String> = failed.map(|test| test.name).collect();
-        let mut suites = store.remembered_suites(&self.recording)?;
-        for suite in &mut suites {
-            // An earlier version's file may lack the test.
-            if let Suite::Commands(path) = suite {
-                *path = std::path::absolute(&path)?;
-            }
-        }
-        if names.is_empty() { Err(none().into()) } else { Ok(BisectTests::Named(suites, names)) }
     }
 }
 

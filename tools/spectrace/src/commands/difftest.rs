@@ -7,20 +7,20 @@ use clap::Args;
 use spectrace_lab::difftest::{
     Behaviour, DifferenceGroup, DifftestOptions, DifftestReport, FailingTest, FailureKind, ProgramUnderTest, read_suite,
 };
-use spectrace_model::{Error, Result};
+use spectrace_model::{Error, Result, counted, printable};
+use spectrace_report::{Format, Out};
 
 use crate::failure::note;
 use crate::flags::parse_seconds;
 use crate::generating::GeneratorFlags;
-use crate::output::{self, Format, Out, counted, printable};
-use crate::progress;
+use crate::{output, progress};
 
 /// Generate tests for two versions of a program, and run each on the other
 ///
 /// A test holds a program's output and exit status for one input. Build both with SPECTRACE_PROBES=trace.
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Difftest {
+pub struct DifftestArgs {
     /// A program, with any arguments in the same quotes
     old: String,
     /// Its later version
@@ -61,7 +61,7 @@ Example:
 const DEFAULT_TIME: Duration = Duration::from_secs(10);
 const MAX_GROUPS: usize = 20;
 
-impl Difftest {
+impl DifftestArgs {
     pub fn run(self) -> Result<ExitCode> {
         let programs = [ProgramUnderTest::find(&self.old)?, ProgramUnderTest::find(&self.new)?];
         let cases = match self.old_suite.as_ref().zip(self.new_suite.as_ref()) {

@@ -12,7 +12,7 @@ use crate::flags::{StoreFlags, one_of};
 /// Write a recording in another tool's format
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Export {
+pub struct ExportArgs {
     /// perfetto needs `trace` probes, and so does folded for whole stacks
     #[arg(value_name = "FORMAT", ignore_case = true, value_parser = one_of::<ExportFormat>())]
     to: ExportFormat,
@@ -33,7 +33,7 @@ Example:
   spectrace export lcov --out coverage.info --exclude tests
   spectrace export perfetto --out trace.json --test Parser.Empty";
 
-impl Export {
+impl ExportArgs {
     pub fn run(self) -> Result<ExitCode> {
         let source = (&self.store.open()?, self.recording.as_str());
         let out = if self.out.as_os_str() == "-" { "/dev/stdout".into() } else { self.out };

@@ -12,7 +12,7 @@ use spectrace_toolchain::{Sysroot, clang};
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
 #[group(multiple = false)]
-pub struct Flags {
+pub struct FlagsArgs {
     /// Only the flags for compiling
     #[arg(long)]
     compile: bool,
@@ -31,7 +31,7 @@ const EXAMPLE: &str = "\
 Example:
   make CC=clang-22 CFLAGS=\"-O2 $(spectrace flags --compile)\" LDFLAGS=\"$(spectrace flags --link)\"";
 
-impl Flags {
+impl FlagsArgs {
     pub fn run(self) -> Result<ExitCode> {
         let sysroot = Sysroot::unpack()?;
         let compile = clang::compile_flags(&sysroot).into_iter().filter(|_| !self.link);

@@ -11,7 +11,7 @@ use crate::flags::StoreFlags;
 /// Free the models, traces and inputs that no recording needs
 #[derive(Args)]
 #[command(after_help = "Example:\n  spectrace gc --forget before")]
-pub struct Gc {
+pub struct GcArgs {
     /// Delete this recording first. May be repeated
     #[arg(long, value_name = "NAME")]
     forget: Vec<String>,
@@ -19,7 +19,7 @@ pub struct Gc {
     store: StoreFlags,
 }
 
-impl Gc {
+impl GcArgs {
     pub fn run(self) -> Result<ExitCode> {
         let Freed { before, after } = self.store.open()?.collect_garbage(&self.forget)?;
         note(&format!("freed {}, and kept {}", DecimalBytes(before.saturating_sub(after)), DecimalBytes(after)));

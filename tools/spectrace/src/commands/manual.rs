@@ -13,12 +13,12 @@ use spectrace_model::Result;
 /// Print the completions for a shell
 #[derive(Args)]
 #[command(after_help = "Example:\n  source <(spectrace completions bash)")]
-pub struct Completions {
+pub struct CompletionsArgs {
     #[arg(ignore_case = true)]
     shell: Shell,
 }
 
-impl Completions {
+impl CompletionsArgs {
     pub fn run(self, mut program: Command) -> Result<ExitCode> {
         // The generator panics if it cannot write.
         let mut script = Vec::new();
@@ -31,13 +31,13 @@ impl Completions {
 /// Write the man pages
 #[derive(Args)]
 #[command(after_help = "Example:\n  spectrace man --out ~/.local/share/man/man1")]
-pub struct Man {
+pub struct ManArgs {
     /// The folder for the pages
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 }
 
-impl Man {
+impl ManArgs {
     pub fn run(self, program: Command) -> Result<ExitCode> {
         fs::create_dir_all(&self.out).and_then(|()| clap_mangen::generate_to(program, &self.out)).at(&self.out)?;
         Ok(ExitCode::SUCCESS)

@@ -2,19 +2,18 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use spectrace_model::Result;
+use spectrace_model::{Result, counted};
 use spectrace_store::{Merged, ShardGap, Store};
 
 use crate::failure::note;
 use crate::flags::StoreFlags;
-use crate::output::counted;
 
 /// Add the recordings of other stores, such as those of shards, to a store
 ///
 /// Of two runs of one test, the later stays. It exits with 1 if the shards were split in different ways.
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Merge {
+pub struct MergeArgs {
     /// The stores to read
     #[arg(value_name = "STORE", required = true)]
     sources: Vec<PathBuf>,
@@ -28,7 +27,7 @@ Example:
   spectrace record --ctest build --shard 2/2 --store two
   spectrace merge one two --store .spectrace";
 
-impl Merge {
+impl MergeArgs {
     pub fn run(self) -> Result<ExitCode> {
         let sources: Vec<Store> = self.sources.iter().map(|folder| Store::open(folder)).collect::<Result<_, _>>()?;
         let merged = self.store.open_or_create()?.merge(&sources, |_| true)?;

@@ -1,25 +1,23 @@
-use std::io::Write;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::Args;
-use serde_json::json;
 use spectrace_analyzer::Place;
 use spectrace_analyzer::ranking::{Formula, Granularity, Suspect, Tie, VerdictCounts, rank};
-use spectrace_engine::{ModelCache, SuspectList};
-use spectrace_model::{Error, Result};
+use spectrace_engine::workflows;
+use spectrace_model::{Result, counted};
+use spectrace_report::{Cell, Format, aligned, cells};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::note;
 use crate::files::{FileFlags, note_outside};
-use crate::flags::{StoreFlags, one_of, parse_count};
-use crate::output::{Format, Table, counted};
-use crate::verdicts::VerdictFlags;
+use crate::flags::{StoreFlags, VerdictFlags, one_of, parse_count};
+use crate::output;
 
 /// Rank lines, branches or paths by how closely running them goes with failing
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Rank {
+pub struct RankArgs {
     /// What to rank. Paths need `path` or `trace` probes
     #[arg(long, default_value = "lines", ignore_case = true, value_parser = one_of::<Granularity>())]
     by: Granularity,
@@ -35,7 +33,7 @@ pub struct Rank {
     files: FileFlags,
     #[command(flatten)]
     verdicts: VerdictFlags,
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    #[arg(long, value_parser = one_of::<Format>(), ignore_case = true, default_value = "text")]
     format: Format,
     #[command(flatten)]
     store: StoreFlags,
@@ -50,78 +48,45 @@ Example:
 const COLUMNS: &[&str] =
     &["rank", "last_rank", "score", "file", "line", "function", "label", "failed", "passed", "guessed"];
 const TEXT_TOP: usize = 20;
+const TEXT_COLUMNS: &[(&str, i16)] = &[("rank", 9), ("score", 8), ("failed", 6), ("passed", 6), ("", -1)];
 
-impl Rank {
+impl RankArgs {
     pub fn run(self) -> Result<ExitCode> {
-        let store = self.store.open()?;
-        let recording = store.recording(&self.recording)?;
-        let verdicts = self.verdicts.open(&store, recording)?;
-        let mut judged = spectrace_engine::suspects(recording, &ModelCache::new(&store), self.by, |name, run| {
-            verdicts.has_failed(name, run)
-        })?;
-        self.check(&judged)?;
-        let kept =
-            self.files.files()?.among(judged.suspects.iter().map(|suspect| suspect.place.location.file.as_str()))?;
-        judged.suspects.retain(|suspect| kept.has(&suspect.place.location.file));
+        let source = (&self.store.open()?, self.recording.as_str());
+        let list = workflows::rank::run(source, self.by, &self.verdicts.options(), &self.files.files()?)?;
         let top = self.top.map_or(if self.format == Format::Text { TEXT_TOP } else { usize::MAX }, NonZeroUsize::get);
-        let mut table = Table::new(self.format, COLUMNS);
-        table.heading(&format!("{:>9}  {:>8}  {:>6}  {:>6}", "rank", "score", "failed", "passed"))?;
-        for tie in rank(&judged.suspects, judged.tests, self.formula).iter().take_while(|tie| tie.first <= top) {
-            tie.suspects.iter().try_for_each(|suspect| print(&mut table, tie, suspect))?;
+        let ties = rank(&list.suspects, list.tests, self.formula);
+        let rows = ties
+            .iter()
+            .take_while(|tie| tie.first <= top)
+            .flat_map(|tie| tie.suspects.iter().map(move |&it| (tie, it)));
+        let mut table = output::table(self.format, COLUMNS);
+        match self.format {
+            Format::Text => table.heading(&aligned(TEXT_COLUMNS, 2, rows.map(text)))?,
+            _ => rows.map(row).try_for_each(|cells| table.row(cells))?,
         }
         table.finish()?;
-        let VerdictCounts { failed, passed } = judged.tests;
-        note(&format!(
-            "ranked {} {}, from {failed} failing and {passed} passing tests",
-            judged.suspects.len(),
-            <&str>::from(self.by)
-        ));
-        note_outside(kept.outside);
-        if judged.unsound > 0 {
-            note(&format!("left out {} with no probes or a lost recording", counted(judged.unsound, "test")));
+        let (VerdictCounts { failed, passed }, count) = (list.tests, list.suspects.len());
+        note(&format!("ranked {count} {}, from {failed} failing and {passed} passing tests", <&str>::from(self.by)));
+        note_outside(list.outside);
+        if list.unsound > 0 {
+            note(&format!("left out {} with no probes or a lost recording", counted(list.unsound, "test")));
         }
         Ok(ExitCode::SUCCESS)
     }
-
-    fn check(&self, judged: &SuspectList) -> Result<()> {
-        if judged.tests.failed == 0 {
-            return Err(Error::input(format!(
-                "no test with probes fails in `{}`\nIf a wrong output is a failure, give --oracle RECORDING or --verdicts FILE.",
-                self.recording
-            )));
-        }
-        if self.by == Granularity::Paths && judged.suspects.iter().all(Suspect::is_unfinished) {
-            return Err(Error::input(
-                "the recording has no paths\nBuild with SPECTRACE_PROBES=path, and record again.",
-            ));
-        }
-        Ok(())
-    }
 }
 
-fn print(table: &mut Table, tie: &Tie, suspect: &Suspect) -> std::io::Result<()> {
-    let Suspect {
-        place: Place { location, function, label }, tally: VerdictCounts { failed, passed }, is_guessed, ..
-    } = suspect;
+fn row((tie, Suspect { place, tally, is_guessed, .. }): (&Tie, &Suspect)) -> [Cell; 10] {
+    let (Place { location, function, label }, VerdictCounts { failed, passed }) = (place, tally);
     // JSON has no infinity, and R and pandas both read this one.
-    let score = if tie.score.is_finite() { json!(tie.score) } else { json!("Inf") };
+    let score = if tie.score.is_finite() { Cell::from(tie.score) } else { "Inf".into() };
+    cells![tie.first, tie.last(), score, &location.file, location.line, function, label, failed, passed, is_guessed]
+}
+
+fn text((tie, Suspect { place, tally, is_guessed, .. }): (&Tie, &Suspect)) -> Vec<String> {
     let (first, last) = (tie.first, tie.last());
-    let cells = [
-        json!(first),
-        json!(last),
-        score,
-        json!(location.file),
-        json!(location.line),
-        json!(**function),
-        json!(label),
-        json!(failed),
-        json!(passed),
-        json!(is_guessed),
-    ];
-    table.row(&cells, |out| {
-        let places = if first == last { first.to_string() } else { format!("{first}-{last}") };
-        let line =
-            format!("{places:>9}  {:>8.3}  {failed:>6}  {passed:>6}  {location}  {function}  {label}", tie.score);
-        writeln!(out, "{}{}", line.trim_end(), if *is_guessed { "  (may have run before a crash)" } else { "" })
-    })
+    let places = if first == last { first.to_string() } else { format!("{first}-{last}") };
+    let mut what = format!("{}  {}  {}", place.location, place.function, place.label).trim_end().to_owned();
+    what += if *is_guessed { "  (may have run before a crash)" } else { "" };
+    vec![places, format!("{:.3}", tie.score), tally.failed.to_string(), tally.passed.to_string(), what]
 }

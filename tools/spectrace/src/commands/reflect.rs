@@ -4,10 +4,12 @@ use std::process::ExitCode;
 use clap::Args;
 use serde_json::json;
 use spectrace_lab::bisect::{ReflectOptions, ReflectOutcome};
-use spectrace_model::Result;
+use spectrace_model::{Result, counted, printable};
+use spectrace_report::{Format, cells};
 
 use crate::failure::note;
-use crate::output::{Format, Table, counted, printable};
+use crate::flags::one_of;
+use crate::output;
 use crate::versions::{self, BuildFlags};
 
 /// Apply a fix to the earlier versions, so that the next bisect sees past its fault
@@ -15,7 +17,7 @@ use crate::versions::{self, BuildFlags};
 /// No commit is changed. Versions on which the fix does not apply or build are left out of later searches.
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Reflect {
+pub struct ReflectArgs {
     /// A commit or a patch file [default: the changes that are not committed]
     #[arg(long, value_name = "REV|FILE")]
     fix: Option<String>,
@@ -27,7 +29,7 @@ pub struct Reflect {
     /// Drop all the fixes that were reflected
     #[arg(long)]
     forget: bool,
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    #[arg(long, value_parser = one_of::<Format>(), ignore_case = true, default_value = "text")]
     format: Format,
 }
 
@@ -37,7 +39,7 @@ Example:
   spectrace reflect    # after fixing the line that it shows
   spectrace bisect --good v1.2 --build make --test ./check";
 
-impl Reflect {
+impl ReflectArgs {
     pub fn run(self) -> Result<ExitCode> {
         let repository = versions::repository()?;
         if self.forget {
@@ -48,9 +50,9 @@ impl Reflect {
         let fates = versions::building(self.building.rebuild, |surroundings| {
             spectrace_lab::bisect::reflect(repository, reflection, surroundings)
         })?;
-        let mut table = Table::new(self.format, &["commit", "subject", "fate"]);
+        let mut table = output::table(self.format, &["commit", "subject", "fate"]);
         for (commit, fate) in &fates {
-            table.row(&[json!(commit.id), json!(commit.subject), json!(fate)], |out| {
+            table.row_or_text(cells![&commit.id, &commit.subject, json!(fate)], |out| {
                 let words = match fate {
                     ReflectOutcome::Unaffected => return Ok(()),
                     ReflectOutcome::Mended => "mended",

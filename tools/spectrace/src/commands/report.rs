@@ -9,12 +9,12 @@ use spectrace_report::coverage::report;
 use crate::covering::CoverageFlags;
 use crate::failure::note;
 use crate::flags::one_of;
-use crate::selecting::Subject;
+use crate::selecting::SelectFlags;
 
 /// Write pages that show the source with its coverage, suspects and tests, and what would be selected now
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Report {
+pub struct ReportArgs {
     /// The folder for the pages. An earlier report there is replaced
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
@@ -24,7 +24,7 @@ pub struct Report {
     #[command(flatten)]
     covering: CoverageFlags,
     #[command(flatten)]
-    subject: Subject,
+    subject: SelectFlags,
 }
 
 const EXAMPLE: &str = "\
@@ -32,12 +32,12 @@ Example:
   spectrace report --out coverage --exclude third_party
   xdg-open coverage/index.html";
 
-impl Report {
+impl ReportArgs {
     pub fn run(self) -> Result<ExitCode> {
         let source = (&self.subject.store.open()?, self.subject.recording.as_str());
         self.covering.cover(source, &self.out.join("index.html"), |covered| {
             // A store that was merged or copied has coverage to show, even where its suite cannot be listed.
-            let selected = self.subject.select().map_err(|error| format!("{error:#}").replace('\n', ". "));
+            let selected = self.subject.select().map_err(|error| error.to_string().replace('\n', ". "));
             let outcome = report(covered, self.formula, &selected, &self.out)?;
             selected.err().inspect(|why| note(&format!("warning: the report has no selection: {why}")));
             Ok(outcome)

@@ -3,22 +3,25 @@ use std::process::ExitCode;
 
 use clap::Args;
 use serde_json::{Value, json};
-use spectrace_engine::{Choice, Reason, Selection};
-use spectrace_exec::runners::{Test, filters};
-use spectrace_model::Result;
+use spectrace_analyzer::selection::{Choice, Reason, Selection};
+use spectrace_exec::runners::{Test, TestList, filters};
+use spectrace_model::{Result, TestId};
+use spectrace_report::Format;
 
-use crate::output::{self, Format, Table, seconds};
-use crate::selecting::{self, Subject};
+use crate::flags::one_of;
+use crate::log;
+use crate::output::{self, seconds};
+use crate::selecting::SelectFlags;
 
 /// Print the tests that the changes since their recording can affect
 ///
 /// It reads the binaries as they are now, so build first. The reasons are summed up on standard error.
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Select {
+pub struct SelectArgs {
     #[command(flatten)]
-    subject: Subject,
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    subject: SelectFlags,
+    #[arg(long, value_parser = one_of::<Format>(), ignore_case = true, default_value = "text")]
     format: Format,
     /// Print the arguments that make each runner run the chosen tests, one runner or binary a line
     #[arg(long, conflicts_with = "format")]
@@ -32,35 +35,35 @@ Example:
 
 const COLUMNS: &[&str] = &["test", "kind", "reason", "file", "line", "seconds"];
 
-impl Select {
+impl SelectArgs {
     pub fn run(self) -> Result<ExitCode> {
         let (tests, selection) = self.subject.select()?;
-        let chosen: Vec<usize> = (0..tests.len()).filter(|&index| selection.has(index)).collect();
+        let chosen: Vec<TestId> = tests.keys().filter(|&id| selection.has(id)).collect();
         if self.filters {
             print_filters(&tests, &chosen)?;
         } else if self.format == Format::Json {
             output::print_json(&self.report(&tests, &chosen, &selection))?;
         } else {
-            let mut table = Table::new(self.format, COLUMNS);
-            for (test, choice) in chosen.iter().map(|&index| (&tests[index], &selection.choices[index])) {
-                table.row(&cells(test, choice), |out| writeln!(out, "{}", test.name))?;
+            let mut table = output::table(self.format, COLUMNS);
+            for (test, choice) in chosen.iter().map(|&id| (&tests[id], &selection.choices[id])) {
+                table.row_or_text(cells(test, choice).map(Into::into), |out| writeln!(out, "{}", test.name))?;
             }
             table.finish()?;
         }
-        selecting::summarize(&selection);
+        log::summarize(&selection);
         Ok(ExitCode::SUCCESS)
     }
 
-    fn report(&self, tests: &[Test], chosen: &[usize], selection: &Selection) -> Value {
+    fn report(&self, tests: &TestList, chosen: &[TestId], selection: &Selection) -> Value {
         let technique = self.subject.technique();
         let causes = selection.causes().into_iter().map(|(cause, tests)| json!({"cause": cause, "tests": tests}));
         json!({
             "technique": technique.to_string(),
             "safe": technique.is_safe(),
             "total": tests.len(),
-            "expected_seconds": selecting::recorded_seconds(selection, true),
-            "skipped_seconds": selecting::recorded_seconds(selection, false),
-            "chosen": chosen.iter().map(|&index| object(&tests[index], &selection.choices[index])).collect::<Value>(),
+            "expected_seconds": selection.recorded_seconds(true),
+            "skipped_seconds": selection.recorded_seconds(false),
+            "chosen": chosen.iter().map(|&id| object(&tests[id], &selection.choices[id])).collect::<Value>(),
             "causes": causes.collect::<Value>(),
             "unreached": selection.unreached,
             "filters": filters(tests, chosen),
@@ -69,7 +72,7 @@ impl Select {
 }
 
 fn cells(test: &Test, choice: &Choice) -> [Value; 6] {
-    let reason = choice.reason.as_ref();
+    let reason = choice.reason();
     let location = match reason {
         Some(Reason::Reaches { change, .. }) => Some(&change.location),
         _ => None,
@@ -88,7 +91,7 @@ pub fn object(test: &Test, choice: &Choice) -> Value {
     COLUMNS.iter().copied().zip(cells(test, choice)).collect()
 }
 
-fn print_filters(tests: &[Test], chosen: &[usize]) -> io::Result<()> {
+fn print_filters(tests: &TestList, chosen: &[TestId]) -> io::Result<()> {
     let mut out = output::stdout();
     for filter in filters(tests, chosen) {
         let words = filter.program.iter().chain(&filter.arguments).map(String::as_str);

@@ -2,23 +2,23 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde_json::json;
 use spectrace_analyzer::spectra::{self, SpectrumKind};
 use spectrace_analyzer::{Execution, Place, RunError, TraceStep};
-use spectrace_engine::ModelCache;
+use spectrace_engine::{ModelCache, named_tests};
 use spectrace_model::run::Run;
-use spectrace_model::{Classify, Error, ErrorKind, Mode, Result};
+use spectrace_model::{Classify, Error, ErrorKind, Mode, Result, counted};
+use spectrace_report::{Format, Table, cells};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::note;
-use crate::flags::StoreFlags;
-use crate::naming::named;
-use crate::output::{Format, Table, counted};
+use crate::flags::{StoreFlags, one_of};
+use crate::output;
 
 /// Print what each test ran
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Spectra {
+pub struct SpectraArgs {
     /// Branch hits (bhs) or counts (bcs), path hits (phs) or counts (pcs), the complete path (cps), the execution
     /// trace (ets), or the output and status (frs)
     #[arg(long, default_value = "bhs")]
@@ -38,7 +38,7 @@ pub struct Spectra {
     /// The recording to read
     #[arg(long, value_name = "NAME", default_value = DEFAULT_RECORDING)]
     recording: String,
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    #[arg(long, value_parser = one_of::<Format>(), ignore_case = true, default_value = "text")]
     format: Format,
     #[command(flatten)]
     store: StoreFlags,
@@ -56,14 +56,14 @@ enum Shape {
     Steps,
 }
 
-impl Spectra {
+impl SpectraArgs {
     pub fn run(self) -> Result<ExitCode> {
         let shape = self.shape()?;
         let store = self.store.open()?;
         let recording = store.recording(&self.recording)?;
-        let names = named(recording, &self.test)?;
+        let names = Vec::from_iter(named_tests(recording, &self.test)?.into_iter().map(|test| test.name));
         let models = ModelCache::new(&store);
-        let mut table = Table::new(
+        let mut table = output::table(
             self.format,
             match shape {
                 Shape::Elements => &["test", "function", "file", "line", "id", "count", "label", "recording"],
@@ -109,8 +109,8 @@ impl Spectra {
     fn print(&self, table: &mut Table, shape: Shape, name: &str, run: &Run, models: &ModelCache) -> Result<()> {
         let soundness = run.soundness();
         let print_digest = |table: &mut Table, digest: String| {
-            let cells = [json!(name), json!(digest), json!(run.outcome.to_string()), json!(soundness)];
-            table.row(&cells, |out| writeln!(out, "{digest}  {:<9}  {name}", run.outcome.to_string()))
+            let cells = cells![name, &digest, run.outcome.to_string(), json!(soundness)];
+            table.row_or_text(cells, |out| writeln!(out, "{digest}  {:<9}  {name}", run.outcome.to_string()))
         };
         if self.kind == SpectrumKind::Frs {
             return Ok(print_digest(table, spectra::result_digest(run).to_string())?);
@@ -134,17 +134,8 @@ impl Spectra {
             .filter(|element| self.shows(&element.place.function))
         {
             let spectra::SpectrumElement { place: Place { function, location, label }, id, count } = element;
-            let cells: [Value; 8] = [
-                json!(name),
-                json!(function),
-                json!(location.file),
-                json!(location.line),
-                json!(id),
-                json!(count),
-                json!(label),
-                json!(soundness),
-            ];
-            table.row(&cells, |out| writeln!(out, "{count:>10}  {location}  {function}  {label}"))?;
+            let cells = cells![name, function, &location.file, location.line, id, count, label, json!(soundness)];
+            table.row_or_text(cells, |out| writeln!(out, "{count:>10}  {location}  {function}  {label}"))?;
         }
         Ok(())
     }
@@ -159,16 +150,8 @@ impl Spectra {
                 let function = program.name(body);
                 if self.shows(function) {
                     let (location, label) = (program.edge_location(body, edge), program.label(body, edge).to_string());
-                    let cells = [
-                        json!(name),
-                        json!(thread),
-                        json!(function),
-                        json!(location.file),
-                        json!(location.line),
-                        json!(edge.0),
-                        json!(label),
-                    ];
-                    table.row(&cells, |out| writeln!(out, "    {location}  {function}  {label}"))?;
+                    let cells = cells![name, thread, function, &location.file, location.line, edge.0, &label];
+                    table.row_or_text(cells, |out| writeln!(out, "    {location}  {function}  {label}"))?;
                 }
             }
         }

@@ -10,11 +10,11 @@ use clap::Args;
 use spectrace_exec::interrupt;
 use spectrace_lab::slurm::SlurmTask;
 use spectrace_lab::study::{RunSettings, SamplingSettings, StudyEvent, StudyOptions, StudyTotals};
-use spectrace_model::{ErrorKind, Mode, Result};
+use spectrace_model::{ErrorKind, Mode, Result, counted};
 
 use crate::failure::note;
 use crate::flags::{parse_count, parse_seconds, parse_words};
-use crate::output::{counted, stdout};
+use crate::output::stdout;
 use crate::progress;
 use crate::sharding::SlurmFlags;
 
@@ -23,7 +23,7 @@ use crate::sharding::SlurmFlags;
 /// Run it again with the same --out to resume.
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Study {
+pub struct StudyArgs {
     /// A folder in SIR's layout, or one with a study.toml
     subject: PathBuf,
     /// The folder for the tables, the plots, the report and the store
@@ -72,7 +72,7 @@ Example:
 /// Drawing the count of runs more often than this would slow short tests.
 const RUNS_IN_STEP: usize = 50;
 
-impl Study {
+impl StudyArgs {
     pub fn run(self, task: Option<SlurmTask>) -> Result<ExitCode> {
         let settings = StudyOptions {
             subject: self.subject,
@@ -96,7 +96,7 @@ impl Study {
         if let Some(task) = task {
             return Ok(spectrace_lab::study::work(&settings, &task).map(|()| ExitCode::SUCCESS)?);
         }
-        let (bar, runs) = (progress::bar_of("studying", 0, "versions"), AtomicUsize::new(0));
+        let (bar, runs) = (progress::bar("studying", 0, "versions"), AtomicUsize::new(0));
         let totals = spectrace_lab::study::run(&settings, &|event| match event {
             StudyEvent::Planned(versions) => bar.inc_length(versions as u64),
             StudyEvent::Note(line) => bar.suspend(|| note(line)),

@@ -2,22 +2,23 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Args;
+use spectrace_engine::find_test;
 use spectrace_exec::runners::Test;
 use spectrace_model::Result;
+use spectrace_report::Format;
 
 use super::select;
-use crate::naming::find;
-use crate::output::{self, Format};
-use crate::selecting::Subject;
+use crate::output;
+use crate::selecting::SelectFlags;
 
 /// Say why a test is chosen or skipped
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Why {
+pub struct WhyArgs {
     /// The test's name, or a part that only its name has
     test: String,
     #[command(flatten)]
-    subject: Subject,
+    subject: SelectFlags,
     #[arg(long, value_parser = output::text_or_json(), ignore_case = true, default_value = "text")]
     format: Format,
 }
@@ -26,18 +27,18 @@ const EXAMPLE: &str = "\
 Example:
   spectrace why Parser.RejectsEmptyInput";
 
-impl Why {
+impl WhyArgs {
     pub fn run(self) -> Result<ExitCode> {
         let (tests, selection) = self.subject.select()?;
-        let index = find(&tests.iter().map(|test: &Test| test.name.as_str()).collect::<Vec<_>>(), &self.test)?;
-        let (test, choice) = (&tests[index], &selection.choices[index]);
+        let index = find_test(&tests.iter().map(|test: &Test| test.name.as_str()).collect::<Vec<_>>(), &self.test)?;
+        let (test, choice) = (&tests.raw[index], &selection.choices.raw[index]);
         if self.format == Format::Json {
             let mut object = select::object(test, choice);
-            object["chosen"] = choice.reason.is_some().into();
+            object["chosen"] = choice.reason().is_some().into();
             output::print_json(&object)?;
             return Ok(ExitCode::SUCCESS);
         }
-        let verdict = match &choice.reason {
+        let verdict = match choice.reason() {
             Some(reason) => format!("chosen: {reason}"),
             None if !self.subject.technique().is_safe() => {
                 format!("skipped: `{}` does not take it", self.subject.technique())

@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 
 use spectrace_exec::inputs::{InputScope, InputSettings};
 use spectrace_exec::recorder::RunOptions;
-use spectrace_model::Suite;
 use spectrace_model::run::{Doubt, Verdict};
+use spectrace_model::{Suite, TestId};
 
 use crate::project::Project;
 
@@ -85,7 +85,7 @@ fn a_part_is_recorded_in_the_given_order_and_the_rest_is_kept() {
         (spectrace_exec::runners::list(&suites, &Default::default()).unwrap(), project.store().unwrap());
     let scope = InputScope::at(&project.path("."), InputSettings::default(), store.folder()).unwrap();
     let options = RunOptions { jobs: Some(NonZeroUsize::MIN), ..RunOptions::default() };
-    for chosen in [&[2, 0][..], &[]] {
+    for chosen in [&[TestId(2), TestId(0)][..], &[]] {
         let mut writer = store.writer("latest", &suites).unwrap();
         let results =
             spectrace_exec::recorder::record((&tests, chosen), (&options, &scope), (&mut writer, true), || {}).unwrap();

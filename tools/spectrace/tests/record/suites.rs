@@ -1,8 +1,8 @@
 //! Each kind of suite, with its real runner's tools.
 
-use spectrace_exec::runners::{FilterKind, Test, filters};
-use spectrace_model::Suite;
+use spectrace_exec::runners::{FilterKind, TestList, filters};
 use spectrace_model::inputs::Unwatched;
+use spectrace_model::{Suite, TestId};
 
 use crate::project::{Project, assert_ends};
 
@@ -18,14 +18,13 @@ fn configure(project: &Project, tests: &str) {
     project.shell("cmake -S . -B build");
 }
 
-fn list(suite: Suite) -> Vec<Test> {
+fn list(suite: Suite) -> TestList {
     spectrace_exec::runners::list(&[suite], &Default::default()).unwrap()
 }
 
 /// The filter of that kind for the tests whose names end so, quoted for a shell.
-fn filter(tests: &[Test], kind: FilterKind, ends: &[&str]) -> String {
-    let chosen: Vec<usize> =
-        (0..tests.len()).filter(|&at| ends.iter().any(|end| tests[at].name.ends_with(end))).collect();
+fn filter(tests: &TestList, kind: FilterKind, ends: &[&str]) -> String {
+    let chosen: Vec<TestId> = tests.keys().filter(|&at| ends.iter().any(|end| tests[at].name.ends_with(end))).collect();
     let filter = filters(tests, &chosen).into_iter().find(|filter| filter.kind == kind).unwrap();
     shlex::try_join(filter.program.iter().chain(&filter.arguments).map(String::as_str)).unwrap()
 }

@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 
 use regex::Regex;
 use serde::Deserialize;
+use spectrace_model::Unrecordable;
 use spectrace_model::run::{Digest, Verdict};
 
 use super::libraries::{CargoArtifacts, Libraries};
 use super::{Doctest, DoctestStage, FunctionBody, OWN_CRATE};
 use crate::runners::folder::HookFolder;
 use crate::runners::hooks::{Identified, LauncherCall, SkipResponse, values};
-use crate::runners::{RunnerCommand, RunnerEntry, SuiteError, Test, TestCommand, Unrecordable, VerdictSource, tool};
+use crate::runners::{RunnerCommand, RunnerEntry, SuiteError, Test, TestCommand, VerdictSource, tool};
 
 pub const RUSTDOC_ALIAS: &str = "rustdoc";
 pub const COMPILER_ALIAS: &str = "doctest-compiler";

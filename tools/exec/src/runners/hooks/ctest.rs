@@ -9,15 +9,14 @@ use std::{env, fs, process};
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
+use spectrace_model::Unrecordable;
 use spectrace_model::run::Verdict;
 
 use super::{
     Hook, Identified, LauncherCall, NOT_CHOSEN, RunnerReport, SkipResponse, strange_call, values, with_options,
 };
 use crate::runners::folder::HookFolder;
-use crate::runners::{
-    RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, Unrecordable, VerdictSource, tool,
-};
+use crate::runners::{RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, VerdictSource, tool};
 
 const SETUP: &str = "FIXTURES_SETUP";
 const REQUIRED: &str = "FIXTURES_REQUIRED";

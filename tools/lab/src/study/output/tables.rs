@@ -9,7 +9,7 @@ use spectrace_analyzer::spectra::SpectrumKind;
 use spectrace_model::Fingerprint;
 use spectrace_model::run::Outcome;
 use spectrace_report::ColumnType::{Integer, Real, Text};
-use spectrace_report::{Cell, Column, TableFile, cells};
+use spectrace_report::{Cell, Column, Table, cells};
 
 use crate::study::catalog::ElementRow;
 use crate::study::results::{RunRow, VersionResults, VersionRole};
@@ -36,10 +36,10 @@ const ELEMENTS: &[Column] = &[
 const COUNTS: &[Column] = &[("spectrum", Integer), ("element", Integer), ("count", Integer)];
 
 pub struct Tables {
-    differences: TableFile,
-    runs: TableFile,
-    elements: TableFile,
-    counts: TableFile,
+    differences: Table,
+    runs: Table,
+    elements: Table,
+    counts: Table,
     element_ids: FxHashMap<Fingerprint, usize>,
     spectrum_ids: FxHashMap<Fingerprint, usize>,
 }
@@ -52,7 +52,7 @@ impl Tables {
             .chain(SAFE_TECHNIQUES.map(|technique| technique.name()));
         let differences: Vec<Column> =
             [("version", Text), ("test", Text)].into_iter().chain(flags.map(|name| (name, Integer))).collect();
-        let table = |name, columns| TableFile::with_csv(&out.join(name), columns);
+        let table = |name, columns| Table::saved(&out.join(name), columns);
         Ok(Self {
             differences: table("differences", &differences)?,
             runs: table("runs", RUNS)?,
@@ -111,7 +111,7 @@ impl Tables {
     }
 
     pub fn finish(self) -> io::Result<()> {
-        [self.differences, self.runs, self.elements, self.counts].into_iter().try_for_each(TableFile::finish)
+        [self.differences, self.runs, self.elements, self.counts].into_iter().try_for_each(Table::finish)
     }
 }
 

@@ -224,7 +224,7 @@ impl Reader<'_> {
 /// Unlike git's, a range has its start. It follows first parents, so that each version comes from the one before.
 fn commits(folder: &Path, entry: &str) -> Result<Vec<(String, Layer)>> {
     let repository = Repository::open(folder)?;
-    let layer = |id: String| Layer::Commit { repository: repository.clone(), id };
+    let layer = |id: String| Layer::Commit { repository: repository.clone(), id, indices: None };
     let Some((start, end)) = entry.split_once("..") else {
         return Ok(vec![(entry.into(), layer(repository.commit(entry)?.id))]);
     };

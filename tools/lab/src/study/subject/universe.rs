@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{self, Stdio};
 
-use spectrace_exec::runners::{EntryId, RunnerEntry, Test, TestCommand};
+use spectrace_exec::runners::{EntryId, RunnerEntry, Test, TestCommand, TestList};
 use spectrace_model::{AtPath, Error, Result, quoted};
 
 use super::language::{self, Script};
@@ -53,7 +53,7 @@ impl Universe {
     }
 
     /// Plain tests run in `inputs`.
-    pub fn tests(&self, root: &Path, program: &str, inputs: &Path) -> Vec<Test> {
+    pub fn tests(&self, root: &Path, program: &str, inputs: &Path) -> TestList {
         let source = root.join("source");
         let (directory, program) = match self.has_language() {
             true => (source.as_path(), Path::new("../source").join(program)),

@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use rustc_hash::FxHashSet;
+use spectrace_engine::coverage::ByFile;
 
 use super::{Out, one_line};
-use crate::coverage::view::ByFile;
 
 pub fn write(files: &ByFile, out: &mut Out) -> io::Result<()> {
     for (path, file) in files {

@@ -4,12 +4,11 @@ use std::io::Write;
 use std::path::Path;
 
 use spectrace_analyzer::source_map::LineId;
+use spectrace_engine::coverage::{CoverageSummary, CoverageView};
 use spectrace_model::{IdVec, Result};
 
 use super::{create, make_parent, one_line};
-use crate::coverage::CoverageSummary;
-use crate::coverage::view::CoverageView;
-use crate::{Column, ColumnType, TableFile, cells, spreadsheet_text};
+use crate::{Column, ColumnType, Table, cells, spreadsheet_text};
 
 /// The three files of GZoltar's text report. It has no place for a test without a verdict.
 pub fn gzoltar(view: &CoverageView, folder: &Path) -> Result<CoverageSummary> {
@@ -52,7 +51,7 @@ const COLUMNS: &[Column] = &[
 /// A row for each line that a test ran, and one without a test for each line that none did.
 pub fn parquet(view: &CoverageView, path: &Path) -> Result<CoverageSummary> {
     make_parent(path)?;
-    let mut table = TableFile::parquet(path, COLUMNS)?;
+    let mut table = Table::parquet(path, COLUMNS)?;
     let mut row = |test: Option<&str>, verdict: Option<&str>, (line, count): (LineId, i64)| {
         let (location, function) = &view.merged.source_map.lines[line];
         table.row(cells![test, verdict, &location.file, location.line, &**function, count])

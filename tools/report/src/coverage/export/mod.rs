@@ -9,11 +9,11 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use spectrace_engine::coverage::{ByFile, CoverageRequest, CoverageSummary, CoverageView};
 use spectrace_model::{Error, Result};
 use strum::{EnumString, VariantNames};
 
-use crate::coverage::view::{ByFile, CoverageView};
-use crate::coverage::{CoverageRequest, CoverageSummary};
+use crate::coverage::error::naming_output;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -28,8 +28,8 @@ pub enum ExportFormat {
 
 type Out = BufWriter<File>;
 
-pub fn export(subject: &CoverageRequest, format: ExportFormat, path: &Path) -> Result<CoverageSummary> {
-    let view = || Ok::<_, Error>(CoverageView::new(subject, subject.is_current)?);
+pub fn export(request: &CoverageRequest, format: ExportFormat, path: &Path) -> Result<CoverageSummary> {
+    let view = || Ok::<_, Error>(CoverageView::new(request, request.is_current)?);
     let totals = |write: &dyn Fn(&ByFile, &mut Out) -> io::Result<()>| {
         let view = view()?;
         let mut out = create(path)?;
@@ -40,13 +40,13 @@ pub fn export(subject: &CoverageRequest, format: ExportFormat, path: &Path) -> R
     };
     let written = match format {
         ExportFormat::Lcov => totals(&lcov::write),
-        ExportFormat::Cobertura => totals(&|files, out| cobertura::write(files, subject.root, out)),
+        ExportFormat::Cobertura => totals(&|files, out| cobertura::write(files, &request.root, out)),
         ExportFormat::Gzoltar => view().and_then(|view| matrices::gzoltar(&view, path)),
         ExportFormat::Parquet => view().and_then(|view| matrices::parquet(&view, path)),
-        ExportFormat::Perfetto => stacks::perfetto(subject, path),
-        ExportFormat::Folded => stacks::folded(subject, path),
+        ExportFormat::Perfetto => stacks::perfetto(request, path),
+        ExportFormat::Folded => stacks::folded(request, path),
     };
-    written.map_err(|error| super::naming_output(error, path))
+    written.map_err(|error| naming_output(error, path))
 }
 
 fn create(path: &Path) -> io::Result<Out> {

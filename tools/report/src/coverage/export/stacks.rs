@@ -5,13 +5,12 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 use serde_json::json;
-use spectrace_analyzer::Execution;
 use spectrace_analyzer::calls::{CallEvent, Callee};
-use spectrace_engine::MissingProbes;
+use spectrace_engine::coverage::{CoverageRequest, CoverageSummary};
 use spectrace_model::{Mode, Result};
 
 use super::{create, one_line};
-use crate::coverage::{CoverageError, CoverageRequest, CoverageSummary};
+use crate::coverage::error::CoverageError;
 
 /// This many make a file of about a gigabyte.
 const MAX_EVENTS: u64 = 20_000_000;
@@ -19,9 +18,9 @@ const MAX_EVENTS: u64 = 20_000_000;
 const MAX_DEPTH: usize = 512;
 
 /// The JSON trace format that Perfetto and Chrome read, with a process for each test.
-pub fn perfetto(subject: &CoverageRequest, path: &Path) -> Result<CoverageSummary> {
+pub fn perfetto(request: &CoverageRequest, path: &Path) -> Result<CoverageSummary> {
     let mut events = 0;
-    each_test(subject, Mode::Trace, |_, execution| {
+    request.for_each_run(Mode::Trace, |_, execution| {
         events += execution.run.sequences.iter().map(|sequence| sequence.events).sum::<u64>();
         Ok(())
     })?;
@@ -30,7 +29,7 @@ pub fn perfetto(subject: &CoverageRequest, path: &Path) -> Result<CoverageSummar
     }
     let (mut out, mut process, mut thread) = (create(path)?, 0, 0);
     write!(out, "{{\"traceEvents\":[")?;
-    let outcome = each_test(subject, Mode::Trace, |name, execution| {
+    let outcome = request.for_each_run(Mode::Trace, |name, execution| {
         let separator = if process == 0 { "" } else { "," };
         process += 1;
         write!(
@@ -63,9 +62,9 @@ pub fn perfetto(subject: &CoverageRequest, path: &Path) -> Result<CoverageSummar
 }
 
 /// Without a trace there are no stacks, and each function stands alone.
-pub fn folded(subject: &CoverageRequest, path: &Path) -> Result<CoverageSummary> {
+pub fn folded(request: &CoverageRequest, path: &Path) -> Result<CoverageSummary> {
     let mut stacks = Stacks { nodes: vec![Stack::default()], children: FxHashMap::default() };
-    let outcome = each_test(subject, Mode::Branch, |_, execution| {
+    let outcome = request.for_each_run(Mode::Branch, |_, execution| {
         // A callee's name is looked up once for each test and stack.
         let mut known: FxHashMap<(usize, Callee), usize> = FxHashMap::default();
         let mut child = |stacks: &mut Stacks, parent, callee| {
@@ -103,25 +102,6 @@ pub fn folded(subject: &CoverageRequest, path: &Path) -> Result<CoverageSummary>
     }
     out.flush()?;
     Ok(outcome)
-}
-
-fn each_test(
-    subject: &CoverageRequest,
-    needed: Mode,
-    mut visit: impl FnMut(&str, &Execution) -> Result<()>,
-) -> Result<CoverageSummary> {
-    let mut outcome = CoverageSummary::default();
-    for test in subject.tests {
-        let Some(run) = subject.recording.run(&test.name)?.filter(|run| run.doubt.is_none()) else {
-            outcome.tests.unsound += 1;
-            continue;
-        };
-        let execution = subject.models.execution(&run)?;
-        MissingProbes::of(&execution, needed).map_or(Ok(()), Err)?;
-        visit(&test.name, &execution)?;
-        outcome.tests.counted += 1;
-    }
-    if outcome.tests.counted == 0 { Err(CoverageError::NothingRecorded.into()) } else { Ok(outcome) }
 }
 
 const ROOT: usize = 0;

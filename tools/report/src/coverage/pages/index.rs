@@ -1,13 +1,14 @@
 //! The report's first page.
 
-use crate::page::{self, figures, page};
 use maud::{Markup, html};
 use spectrace_analyzer::coverage::{CoveredCount, FileCoverage};
 use spectrace_analyzer::ranking::Formula;
-use spectrace_engine::{Reason, Selection, TestCounts};
-use spectrace_exec::runners::Test;
+use spectrace_analyzer::selection::{Reason, Selection};
+use spectrace_engine::coverage::TestCounts;
+use spectrace_engine::{Test, TestList};
 
 use super::{PAGES, PageData, Selected};
+use crate::page::{self, figures, page};
 
 const MAX_SUSPECTS: usize = 100;
 const MAX_LISTED: usize = 1000;
@@ -56,12 +57,9 @@ fn table(headings: &[&str], rows: Markup) -> Markup {
     page::table(headings.iter().map(|heading| (heading.trim_start_matches('#'), heading.starts_with('#'))), rows)
 }
 
-fn chosen(findings: &PageData, tests: &[Test], selection: &Selection) -> Markup {
-    let chosen: Vec<(&Test, &Reason)> = tests
-        .iter()
-        .zip(&selection.choices)
-        .filter_map(|(test, choice)| Some((test, choice.reason.as_ref()?)))
-        .collect();
+fn chosen(findings: &PageData, tests: &TestList, selection: &Selection) -> Markup {
+    let chosen: Vec<(&Test, &Reason)> =
+        tests.iter().zip(&selection.choices).filter_map(|(test, choice)| Some((test, choice.reason()?))).collect();
     html! {
         p { (chosen.len()) " of " (tests.len()) " tests would run now." }
         @if !chosen.is_empty() {

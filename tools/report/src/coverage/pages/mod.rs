@@ -13,13 +13,13 @@ use serde_json::json;
 use spectrace_analyzer::Location;
 use spectrace_analyzer::coverage::HotPath;
 use spectrace_analyzer::ranking::{Formula, Granularity, SuspectCounts, Tie, VerdictCounts, rank};
+use spectrace_analyzer::selection::Selection;
 use spectrace_analyzer::source_map::LineId;
-use spectrace_engine::Selection;
-use spectrace_exec::runners::Test;
+use spectrace_engine::TestList;
+use spectrace_engine::coverage::{ByFile, CoverageRequest, CoverageSummary, CoverageView};
 use spectrace_model::{IdVec, Result};
 
-use crate::coverage::view::{ByFile, CoverageView};
-use crate::coverage::{CoverageError, CoverageRequest, CoverageSummary};
+use crate::coverage::error::{CoverageError, naming_output};
 
 /// Its presence marks a folder as a report, which the next one may replace.
 const SCRIPT: &str = "spectrace.js";
@@ -31,7 +31,7 @@ const HOT_PATHS: usize = 30;
 const MAX_PAIRS: usize = 20_000_000_000;
 
 /// The tests with what selection makes of them now, or why it could not be asked.
-pub type Selected = Result<(Vec<Test>, Selection), String>;
+pub type Selected = Result<(TestList, Selection), String>;
 
 /// All that the pages show.
 struct PageData<'a> {
@@ -51,7 +51,7 @@ struct PageData<'a> {
 }
 
 pub fn report(
-    subject: &CoverageRequest,
+    request: &CoverageRequest,
     formula: Formula,
     selected: &Selected,
     folder: &Path,
@@ -60,19 +60,19 @@ pub fn report(
         return Err(CoverageError::Occupied(folder.into()).into());
     }
     // The source is shown as it is now, so the lines must be those of the binaries as they are now.
-    let view = CoverageView::new(subject, true)?;
+    let view = CoverageView::new(request, true)?;
     let lines = view.is_kept.iter().filter(|&&is_kept| is_kept).count();
-    if lines * subject.tests.len() > MAX_PAIRS {
-        return Err(CoverageError::LargeReport(subject.tests.len(), lines).into());
+    if lines * request.tests.len() > MAX_PAIRS {
+        return Err(CoverageError::LargeReport(request.tests.len(), lines).into());
     }
-    write(&view, formula, selected, folder).map_err(|error| super::naming_output(error, folder))
+    write(&view, formula, selected, folder).map_err(|error| naming_output(error, folder))
 }
 
 fn write(view: &CoverageView, formula: Formula, selected: &Selected, folder: &Path) -> Result<CoverageSummary> {
     fs::create_dir_all(folder)?;
     fs::write(folder.join(SCRIPT), include_str!("spectrace.js"))?;
 
-    let (source_map, tests) = (&view.merged.source_map, view.subject.tests);
+    let (source_map, tests) = (&view.merged.source_map, &view.request.tests);
     let mut reached_by = IdVec::from(vec![BitVec::<u8>::new(); source_map.lines.len()]);
     let (mut evidence, mut failed) = (SuspectCounts::new(source_map, Granularity::Lines), vec![None; tests.len()]);
     let (coverage, files, outcome) = view.sum(|test, coverage| {
@@ -89,8 +89,7 @@ fn write(view: &CoverageView, formula: Formula, selected: &Selected, folder: &Pa
     })?;
     let mut failing_unsound = Vec::new();
     for (test, _) in tests.iter().zip(&failed).filter(|(_, has_failed)| has_failed.is_none()) {
-        let verdict = view.subject.recording.run(&test.name)?.map(|run| (view.subject.has_failed)(&test.name, &run));
-        failing_unsound.extend((verdict.transpose()?.flatten() == Some(true)).then_some(test.name.as_str()));
+        failing_unsound.extend(view.request.has_failed(&test.name)?.then_some(test.name.as_str()));
     }
     let mut suspects = evidence.suspects();
     suspects.retain(|suspect| suspect.tally.failed > 0 && view.has_file(&suspect.place.location.file));
@@ -99,7 +98,7 @@ fn write(view: &CoverageView, formula: Formula, selected: &Selected, folder: &Pa
         .iter()
         .flat_map(|tie| tie.suspects.iter().map(|&suspect| (&suspect.place.location, (tie.last(), tie.score))));
     let findings = PageData {
-        root: view.subject.root,
+        root: &view.request.root,
         numbers: files.keys().copied().zip(1..).collect(),
         files,
         reached_by,

@@ -34,7 +34,7 @@ struct Source<'a> {
 
 pub fn write(findings: &PageData, path: &str, file: &FileCoverage, folder: &Path) -> io::Result<()> {
     let source =
-        Source { findings, path, file, text: spectrace_exec::runners::source_lines(&findings.root.join(path)) };
+        Source { findings, path, file, text: spectrace_engine::coverage::source_lines(&findings.root.join(path)) };
     // A `#line` directive can put code far past the end of the text.
     let numbers: BTreeSet<u32> = (1..).take(source.text.len().max(1)).chain(file.lines.keys().copied()).collect();
     let numbers = Vec::from_iter(numbers);

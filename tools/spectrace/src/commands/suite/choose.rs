@@ -1,28 +1,27 @@
 //! The actions that make or measure one suite.
 
-use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use serde_json::json;
 use spectrace_analyzer::invariants::Grammar;
 use spectrace_analyzer::suites::{Criteria, Criterion};
 use spectrace_engine::LoadedPool;
 use spectrace_lab::difftest::{ProgramUnderTest, SuiteGenerator};
 use spectrace_lab::study::criteria::STOP_AFTER;
-use spectrace_model::{Error, Result};
+use spectrace_lab::suites::read_suite;
+use spectrace_model::{Error, Result, counted};
+use spectrace_report::{Format, cells};
 
-use super::PoolFlags;
+use super::pool::PoolFlags;
 use crate::failure::note;
-use crate::flags::parse_count;
+use crate::flags::{one_of, parse_count};
 use crate::generating::GeneratorFlags;
-use crate::output::{Format, Table, counted};
-use crate::progress;
+use crate::{output, progress};
 
 #[derive(Args)]
-pub struct Choice {
+pub struct ChoiceArgs {
     /// statement, branch, path, def-use, operational or random, or several joined by `+`
     #[arg(long, value_name = "CRITERIA")]
     by: Criteria,
@@ -32,16 +31,16 @@ pub struct Choice {
     /// Take the tests in a random order from this seed [default: as recorded, and 0 for `random`]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    #[arg(long, value_parser = one_of::<Format>(), ignore_case = true, default_value = "text")]
     format: Format,
     #[command(flatten)]
     pool: PoolFlags,
 }
 
 #[derive(Args)]
-pub struct Grow {
+pub struct GrowArgs {
     #[command(flatten)]
-    choice: Choice,
+    choice: ChoiceArgs,
     /// Stop once so many candidates in a row change nothing
     #[arg(long, value_name = "N", default_value_t = NonZeroUsize::new(STOP_AFTER).expect("it is not 0"), value_parser = parse_count)]
     stop_after: NonZeroUsize,
@@ -56,33 +55,33 @@ pub struct Grow {
 }
 
 #[derive(Args)]
-pub struct Augment {
+pub struct AugmentArgs {
     /// A file with one test's name a line. With --program, the seeds are the suite
     #[arg(required_unless_present = "program", conflicts_with = "program")]
     suite: Option<PathBuf>,
     #[command(flatten)]
-    grow: Grow,
+    grow: GrowArgs,
 }
 
 #[derive(Args)]
-pub struct Minimize {
+pub struct MinimizeArgs {
     /// A file with one test's name a line [default: all recorded tests]
     suite: Option<PathBuf>,
     #[command(flatten)]
-    choice: Choice,
+    choice: ChoiceArgs,
 }
 
 #[derive(Args)]
-pub struct Coverage {
+pub struct CoverageArgs {
     /// A file with one test's name a line
     suite: PathBuf,
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    #[arg(long, value_parser = one_of::<Format>(), ignore_case = true, default_value = "text")]
     format: Format,
     #[command(flatten)]
     pool: PoolFlags,
 }
 
-impl Choice {
+impl ChoiceArgs {
     fn size(&self) -> Result<usize> {
         match self.size {
             None if self.by.has(Criterion::Random) => {
@@ -104,13 +103,13 @@ impl Choice {
     }
 
     fn print<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> io::Result<()> {
-        let mut table = Table::new(self.format, &["test"]);
-        names.into_iter().try_for_each(|name| table.row(&[json!(name)], |out| writeln!(out, "{name}")))?;
+        let mut table = output::table(self.format, &["test"]);
+        names.into_iter().try_for_each(|name| table.row_or_text(cells![name], |out| writeln!(out, "{name}")))?;
         table.finish()
     }
 }
 
-impl Grow {
+impl GrowArgs {
     pub fn run(self, given: Option<&Path>, is_augmenting: bool) -> Result<()> {
         let (choice, stop_after, size) = (&self.choice, self.stop_after.get(), self.choice.size()?);
         let (names, tried) = if let Some(command) = &self.program {
@@ -134,7 +133,7 @@ impl Grow {
             return Err(Error::input("seeds are for the generator\nName the program with --program.").into());
         } else {
             let (pool, grammar) = choice.load()?;
-            let mut suite = given.map(|path| read(path, &pool)).transpose()?.unwrap_or_default();
+            let mut suite = given.map(|path| read_suite(path, &pool)).transpose()?.unwrap_or_default();
             let tried = pool.view(&grammar).augment(
                 &choice.by,
                 &mut suite,
@@ -150,17 +149,18 @@ impl Grow {
     }
 }
 
-impl Augment {
+impl AugmentArgs {
     pub fn run(self) -> Result<()> {
         self.grow.run(self.suite.as_deref(), true)
     }
 }
 
-impl Minimize {
+impl MinimizeArgs {
     pub fn run(self) -> Result<()> {
         let (choice, size) = (&self.choice, self.choice.size()?);
         let (pool, grammar) = choice.load()?;
-        let suite = choice.ordered(self.suite.map_or(Ok((0..pool.names.len()).collect()), |path| read(&path, &pool))?);
+        let suite =
+            choice.ordered(self.suite.map_or(Ok((0..pool.names.len()).collect()), |path| read_suite(&path, &pool))?);
         let kept = if choice.by.has(Criterion::Random) {
             suite.clone()
         } else {
@@ -175,40 +175,18 @@ impl Minimize {
     }
 }
 
-impl Coverage {
+impl CoverageArgs {
     pub fn run(self) -> Result<()> {
         let (criteria, grammar) = (Criteria(vec![Criterion::Operational]), self.pool.grammar.grammar());
         let loaded = self.pool.load(&self.pool.store.open()?, &criteria.0, &[])?;
-        let (pool, suite) = (loaded.view(&grammar), read(&self.suite, &loaded)?);
+        let (pool, suite) = (loaded.view(&grammar), read_suite(&self.suite, &loaded)?);
         let closeness =
             pool.growth(&criteria, suite.iter().copied()).closeness_to(&pool.growth(&criteria, 0..loaded.names.len()));
-        let mut table = Table::new(self.format, &["tests", "operational_coverage"]);
-        table.row(&[json!(suite.len()), json!(closeness)], |out| match closeness {
+        let mut table = output::table(self.format, &["tests", "operational_coverage"]);
+        table.row_or_text(cells![suite.len(), closeness], |out| match closeness {
             Some(share) => writeln!(out, "operational coverage {:.1}%", share * 100.0),
             None => writeln!(out, "the pool has no invariants"),
         })?;
         Ok(table.finish()?)
     }
-}
-
-/// Each test once, in the file's order.
-fn read(path: &Path, pool: &LoadedPool) -> Result<Vec<usize>> {
-    let unreadable = |cause| {
-        Error::input(format!(
-            "cannot read {}: {cause}\nGive a file of UTF-8 text, with one test's name a line.",
-            path.display()
-        ))
-    };
-    let text = spectrace_exec::runners::read_typed_text(path).map_err(unreadable)?;
-    let (indices, mut seen): (HashMap<&str, usize>, _) =
-        (pool.names.iter().map(String::as_str).zip(0..).collect(), HashSet::new());
-    let mut suite = Vec::new();
-    for (number, line) in spectrace_exec::runners::typed_lines(&text) {
-        let advice = "Use the names that `spectrace spectra --kind frs` prints.";
-        let index = indices.get(line).ok_or_else(|| {
-            Error::input(format!("{}:{number}: the recording has no test `{line}`\n{advice}", path.display()))
-        })?;
-        suite.extend(seen.insert(index).then_some(index));
-    }
-    Ok(suite)
 }

@@ -1,0 +1,60 @@
+//! Chooses the source files that the user means.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use globset::GlobSet;
+use spectrace_exec::runners::read_typed;
+use spectrace_model::{Error, Result};
+
+pub struct FileFilter {
+    /// If empty, the files under the root, or all if none is.
+    pub include: GlobSet,
+    pub exclude: GlobSet,
+}
+
+pub struct KeptFiles {
+    names: BTreeSet<String>,
+    /// How many were left out only because they are not under the root.
+    pub outside: usize,
+}
+
+impl FileFilter {
+    pub fn among<'a>(&self, all: impl Iterator<Item = &'a str>) -> Result<KeptFiles> {
+        let (Self { include, exclude }, all) = (self, BTreeSet::from_iter(all));
+        let first = *all.first().ok_or(nothing_recorded())?;
+        // A pattern that matches a folder holds for all that is in it.
+        let matches = |globs: &GlobSet, file: &str| Path::new(file).ancestors().any(|path| globs.is_match(path));
+        let has_inside = all.iter().any(|file| !file.starts_with('/'));
+        let is_outside = |file: &String| include.is_empty() && has_inside && file.starts_with('/');
+        let wanted =
+            all.iter().filter(|file| (include.is_empty() || matches(include, file)) && !matches(exclude, file));
+        let (outside, names): (BTreeSet<String>, BTreeSet<String>) =
+            wanted.map(|&file| file.into()).partition(is_outside);
+        if names.is_empty() {
+            return Err(Error::input(format!(
+                "no source file is left of the {} that have probes, such as {first}\nWiden --include, or narrow --exclude.",
+                all.len()
+            )));
+        }
+        Ok(KeptFiles { names, outside: outside.len() })
+    }
+}
+
+impl KeptFiles {
+    pub fn has(&self, file: &str) -> bool {
+        self.names.contains(file)
+    }
+}
+
+pub(super) fn nothing_recorded() -> Error {
+    Error::input(
+        "no test has a sound recording of any line\nBuild with `spectrace cc` or `spectrace cargo`, and record again.",
+    )
+}
+
+/// Reads the lines of a source file, or none if it cannot be read. One that was compiled from a pipe is not waited for.
+pub fn source_lines(path: &Path) -> Vec<String> {
+    let bytes = path.is_file().then(|| read_typed(path).ok()).flatten().unwrap_or_default();
+    String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().map(Into::into).collect()
+}

@@ -1,0 +1,13 @@
+//! Chooses tests: reads their last runs and the project as it is now, for `spectrace_analyzer::selection::decide`.
+
+mod baseline;
+mod binary_diffs;
+mod doctests;
+mod imports;
+mod other_changes;
+mod producers;
+mod selector;
+mod unreached;
+
+pub use baseline::{Baseline, BaselineTest};
+pub use selector::{LastRuns, SelectionOptions, Selector, select};

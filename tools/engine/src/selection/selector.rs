@@ -1,0 +1,181 @@
+//! Gathers the evidence on each test of a suite, and hands it to the analyzer's decision.
+
+use std::borrow::Cow;
+use std::slice;
+use std::time::Instant;
+
+use spectrace_analyzer::ReachedEdges;
+use spectrace_analyzer::selection::{
+    BinaryDiff, Choice, Decision, Evidence, Reason, Selection, Technique, TestFacts, apply_technique, decide,
+};
+use spectrace_exec::inputs::{InputChecker, InputScope};
+use spectrace_exec::runners::{SingleCaseCheck, Test, TestList, VerdictSource, dependents, image_name};
+use spectrace_model::run::{Outcome, Run, Verdict};
+use spectrace_model::{IdVec, Result, TestId};
+use spectrace_store::{Recording, Store};
+
+use crate::selection::binary_diffs::BinaryDiffs;
+use crate::selection::imports::Imports;
+use crate::selection::other_changes::{Checkers, Questions};
+use crate::{Baseline, ModelCache};
+
+/// How tests are to be chosen.
+pub struct SelectionOptions<'a> {
+    pub scope: &'a InputScope,
+    pub technique: Technique,
+    /// For `random`.
+    pub seed: u64,
+    /// Leaves out the tests whose only reason is their last result.
+    pub changed_only: bool,
+}
+
+/// Where the tests' last runs are.
+#[derive(Clone, Copy)]
+pub enum LastRuns<'a> {
+    Stored(Recording<'a>),
+    Held(&'a Baseline),
+}
+
+/// Chooses among tests that are all listed beforehand.
+pub fn select(store: &Store, last_runs: LastRuns, tests: &TestList, options: &SelectionOptions) -> Result<Selection> {
+    let models = ModelCache::new(store);
+    let mut selector = Selector::new(&models, last_runs, options);
+    selector.choose_all(tests)?;
+    selector.finish()
+}
+
+/// Chooses among the tests that are listed beforehand, and then among those that a runner comes to.
+pub struct Selector<'a> {
+    models: &'a ModelCache<'a>,
+    last_runs: LastRuns<'a>,
+    options: &'a SelectionOptions<'a>,
+    diffs: BinaryDiffs<'a>,
+    checkers: Checkers<'a>,
+    /// The choices so far.
+    pub selection: Selection,
+}
+
+/// A test's last run, and what it reached if that is at hand.
+type LastRun<'a> = (Cow<'a, Run>, Option<&'a [ReachedEdges]>);
+
+impl<'a> Selector<'a> {
+    pub fn new(models: &'a ModelCache<'a>, last_runs: LastRuns<'a>, options: &'a SelectionOptions<'a>) -> Self {
+        let (root, (single_case, producers, tally, selection)) = (options.scope.root(), Default::default());
+        let (inputs, imports) = (InputChecker::new(options.scope), Imports::new(root));
+        let checkers = Checkers { inputs, imports, single_case, producers, tally };
+        Self {
+            models,
+            last_runs,
+            options,
+            diffs: BinaryDiffs::new(models, root, options.technique),
+            checkers,
+            selection,
+        }
+    }
+
+    pub fn choose_all(&mut self, tests: &TestList) -> Result<()> {
+        let mut choices = IdVec::from(vec![Choice::default(); tests.len()]);
+        let mut waiting = Vec::from_iter(tests.keys());
+        while !waiting.is_empty() {
+            for id in std::mem::take(&mut waiting) {
+                match self.try_to_choose(&tests[id], self.last_run(&tests[id])?.as_ref())? {
+                    Some(choice) => choices[id] = choice,
+                    None => waiting.push(id),
+                }
+            }
+            if !waiting.is_empty() {
+                self.diffs.make_room();
+            }
+        }
+        let is_changed = |&id: &TestId| !matches!(choices[id].reason(), None | Some(Reason::AlwaysRun));
+        for (dependent, needed) in dependents(tests, &Vec::from_iter(tests.keys().filter(is_changed))) {
+            choices[dependent].decision = Decision::Run(Reason::Needs(tests[needed].name.clone()));
+        }
+        let names = tests.iter().map(|test| test.name.as_str());
+        apply_technique(&mut choices.raw, names, self.options.technique, self.options.seed);
+        self.selection.choices = choices;
+        Ok(())
+    }
+
+    /// Chooses by the files as they are at this moment, after whatever the runner and the earlier tests have done.
+    pub fn choose_now(&mut self, id: TestId, test: &Test) -> Result<bool> {
+        let (started, last, options) = (Instant::now(), self.last_run(test)?, self.options);
+        self.checkers.inputs.forget_files();
+        if last.as_ref().is_some_and(|(run, _)| self.diffs.forget_if_rebuilt(&run.images)) {
+            self.checkers.imports = Imports::new(options.scope.root());
+            self.checkers.single_case = SingleCaseCheck::default();
+        }
+        let mut choice = loop {
+            match self.try_to_choose(test, last.as_ref())? {
+                Some(choice) => break choice,
+                None => self.diffs.make_room(),
+            }
+        };
+        apply_technique(slice::from_mut(&mut choice), [&*test.name].into_iter(), options.technique, options.seed);
+        let Selection { choices, choosing, .. } = &mut self.selection;
+        choices.resize(choices.len().max(usize::from(id) + 1), Choice::default());
+        choices[id] = choice;
+        *choosing += started.elapsed();
+        Ok(self.selection.has(id))
+    }
+
+    pub fn finish(self) -> Result<Selection> {
+        Ok(Selection { unreached: self.checkers.tally.unreached(self.models)?, ..self.selection })
+    }
+
+    fn last_run(&self, test: &Test) -> Result<Option<LastRun<'a>>> {
+        Ok(match self.last_runs {
+            LastRuns::Stored(recording) => recording.run(&test.name)?.map(|run| (Cow::Owned(run), None)),
+            LastRuns::Held(baseline) => {
+                baseline.get(&test.name).map(|held| (Cow::Borrowed(&held.run), held.reach.as_deref()))
+            }
+        })
+    }
+
+    /// Gives `None` if there is no room to compare the run's binaries.
+    fn try_to_choose(&mut self, test: &Test, last: Option<&LastRun>) -> Result<Option<Choice>> {
+        let Some((run, edges)) = last else { return Ok(Some(Choice::unrecorded())) };
+        if test.entry.doctest.is_some() {
+            // Its own binary is gone, and is compared by its source instead.
+            let own = image_name(&test.name);
+            let others = Vec::from_iter(run.images.iter().filter(|image| image.path != own).cloned());
+            let has_changed = self.diffs.of(&others)?.map(|diff| diff.reason.is_some() || !diff.images.is_empty());
+            return has_changed.map(|it| self.choose(test, (run, None), &BinaryDiff::default(), it)).transpose();
+        }
+        let started = Instant::now();
+        let diff = self.diffs.of(&run.images)?;
+        self.selection.comparing += started.elapsed();
+        diff.map(|diff| self.choose(test, (run, *edges), &diff, false)).transpose()
+    }
+
+    fn choose(
+        &mut self,
+        test: &Test,
+        (run, edges): (&Run, Option<&[ReachedEdges]>),
+        diff: &BinaryDiff,
+        runs_changed_binary: bool,
+    ) -> Result<Choice> {
+        let Self { models, options, .. } = *self;
+        let execution = (!diff.images.is_empty()).then(|| models.execution(run)).transpose()?;
+        let code = execution.as_ref().map(|execution| (execution, diff.reached_by(execution, edges)));
+        let changes = code.as_ref().and_then(|(_, reached)| reached.as_deref().ok());
+        let mut reached = self.checkers.tally.add(run, diff, changes.unwrap_or_default());
+        reached.retain(|_| edges.is_some() || options.technique == Technique::Minimize);
+
+        let is_alone = test.case.is_some() || run.images.iter().any(|image| test.command.starts(&image.path));
+        let facts = TestFacts {
+            unrecordable: test.unrecordable,
+            always_runs: options.scope.always_runs(test),
+            ignores_last_result: options.changed_only,
+            passed_by_status_alone: is_alone
+                && run.outcome == Outcome::Exit(0)
+                && test.entry.verdict_source == VerdictSource::Status,
+        };
+        let recording = if let LastRuns::Stored(recording) = self.last_runs { Some(recording) } else { None };
+        let (checkers, root) = (&mut self.checkers, options.scope.root());
+        let mut questions = Questions { checkers, models, root, recording, test, run, diff, runs_changed_binary };
+        let decision = decide(facts, Evidence { run, diff, code }, &mut questions)?;
+        let has_failed = run.verdict == Verdict::Failed;
+        Ok(Choice { decision, micros: Some(run.micros), has_failed, reached: reached.into_iter().collect() })
+    }
+}

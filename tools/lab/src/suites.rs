@@ -1,0 +1,90 @@
+//! Reads what `spectrace suite` chooses from and compares by: a pool of tests, a suite among them, and faults.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use spectrace_analyzer::spectra::result_digest;
+use spectrace_analyzer::suites::Criterion;
+use spectrace_engine::{LoadedPool, ModelCache};
+use spectrace_model::{Error, Result};
+use spectrace_store::Store;
+
+/// Reads the tests of the `pool`'s recordings. The `optional` criteria are loaded if the probes allow.
+pub fn load_pool(
+    store: &Store,
+    sources: &[String],
+    needed: &[Criterion],
+    optional: &[Criterion],
+) -> Result<LoadedPool> {
+    let recordings: Vec<_> = sources.iter().map(|name| store.recording(name)).collect::<Result<_, _>>()?;
+    let names = recordings[0].tests()?.into_iter().map(|test| test.name).collect();
+    let mut wanted = [needed, optional].concat();
+    wanted.sort();
+    wanted.dedup();
+    let pool = LoadedPool::load(names, &recordings, &ModelCache::new(store), &wanted)?;
+    if let Some((_, lack)) = pool.lacks.iter().find(|(criterion, _)| needed.contains(criterion)) {
+        return Err(lack.clone().into());
+    }
+    if pool.criteria.is_empty() {
+        return Err(
+            Error::input(format!("`{}` has no sound run\nBuild with probes, and record again.", sources[0])).into()
+        );
+    }
+    Ok(pool)
+}
+
+/// Reads a file of names, and gives the place of each in the pool, once and in the file's order.
+pub fn read_suite(path: &Path, pool: &LoadedPool) -> Result<Vec<usize>> {
+    let unreadable = |cause| {
+        Error::input(format!(
+            "cannot read {}: {cause}\nGive a file of UTF-8 text, with one test's name a line.",
+            path.display()
+        ))
+    };
+    let text = spectrace_exec::runners::read_typed_text(path).map_err(unreadable)?;
+    let (indices, mut seen): (HashMap<&str, usize>, _) =
+        (pool.names.iter().map(String::as_str).zip(0..).collect(), HashSet::new());
+    let mut suite = Vec::new();
+    for (number, line) in spectrace_exec::runners::typed_lines(&text) {
+        let advice = "Use the names that `spectrace spectra --kind frs` prints.";
+        let index = indices.get(line).ok_or_else(|| {
+            Error::input(format!("{}:{number}: the recording has no test `{line}`\n{advice}", path.display()))
+        })?;
+        suite.extend(seen.insert(index).then_some(index));
+    }
+    Ok(suite)
+}
+
+/// Finds, for each `faulty` recording that has any, the tests whose result is not as in the first of the `pool`'s.
+/// If none is named, every other recording of the same tests counts.
+pub fn faults(store: &Store, pool: &[String], faulty: &[String], tests: &[String]) -> Result<Vec<Vec<usize>>> {
+    let results = |name: &String| -> Result<Option<Vec<_>>> {
+        let recording = store.recording(name)?;
+        let results = tests.iter().map(|test| Ok(recording.run(test)?.map(|run| result_digest(&run))));
+        results.collect()
+    };
+    let (expected, mut faults) = (results(&pool[0])?.unwrap_or_default(), Vec::new());
+    let others = store.recording_names()?.into_iter().filter(|name| !pool.contains(name));
+    for name in if faulty.is_empty() { others.collect() } else { faulty.to_vec() } {
+        match results(&name)? {
+            Some(found) => {
+                faults.push((0..tests.len()).filter(|&test| found[test] != expected[test]).collect::<Vec<_>>())
+            }
+            None if faulty.is_empty() => {}
+            None => {
+                return Err(Error::input(format!(
+                    "`{name}` lacks some of the pool's tests\nRecord all of them on that version."
+                ))
+                .into());
+            }
+        }
+    }
+    faults.retain(|revealing| !revealing.is_empty());
+    match faults.is_empty() {
+        true => Err(Error::input(
+            "no test reveals a fault\nRecord the pool on each faulty version too, with `spectrace record --as NAME`.",
+        )
+        .into()),
+        false => Ok(faults),
+    }
+}

@@ -1,0 +1,51 @@
+//! Small tables that a page shows.
+
+use crate::table::cell::Cell;
+use std::io;
+use std::path::Path;
+
+use maud::{Markup, Render, html};
+
+use super::writer::Table;
+use crate::{Column, ColumnType, page};
+
+/// Rows that are few enough to hold, so that a page can show them too.
+pub struct SummaryTable {
+    columns: Vec<Column>,
+    rows: Vec<Vec<Cell>>,
+}
+
+impl SummaryTable {
+    pub fn new(columns: &[Column]) -> Self {
+        Self { columns: columns.into(), rows: Vec::new() }
+    }
+
+    pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) {
+        self.rows.push(cells.into_iter().collect());
+    }
+
+    /// Writes them as Parquet and CSV. `path` has no extension.
+    pub fn save(&self, path: &Path) -> io::Result<()> {
+        let mut file = Table::saved(path, &self.columns)?;
+        self.rows.iter().try_for_each(|row| file.row(row.iter().cloned()))?;
+        file.finish()
+    }
+}
+
+impl Render for SummaryTable {
+    fn render(&self) -> Markup {
+        let shown = |cell: &Cell, of| match cell {
+            Cell::Absent => "–".into(),
+            Cell::Integer(integer) => integer.to_string(),
+            Cell::Real(share) if of == ColumnType::Share => format!("{:.1}%", share * 100.0),
+            Cell::Real(real) => format!("{real:.2}"),
+            Cell::Text(text) => text.clone(),
+            Cell::Flag(flag) => u8::from(*flag).to_string(),
+            Cell::Json(value) => value.to_string(),
+        };
+        let rows = html! { @for row in &self.rows { tr {
+            @for (cell, &(_, of)) in row.iter().zip(&self.columns) { td.number[of != ColumnType::Text] { (shown(cell, of)) } }
+        } } };
+        page::table(self.columns.iter().map(|&(name, of)| (name.replace('_', " "), of != ColumnType::Text)), rows)
+    }
+}
