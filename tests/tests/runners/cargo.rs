@@ -99,3 +99,13 @@ fn a_runner_that_the_launcher_would_displace_makes_the_command_one_test() {
         assert!(tested.status == status && tested.log.contains("is one test"), "{tested:?}");
     }
 }
+
+#[test]
+fn a_recording_that_nextest_cuts_short_keeps_the_history_of_the_other_tests() {
+    let project = project("#[test] fn a() { assert!(!std::path::Path::new(\"stop\").exists()); } #[test] fn b() {}");
+    for flag in ["--ff", "--fail-fast", "--max-fail=1"] {
+        let record = format!("spectrace record -- cargo nextest run -j1 {flag}");
+        project.run(&format!("rm -rf stop .spectrace; {record}; touch stop; {record}"));
+        assert_eq!(project.csv("spectrace spectra --kind frs").len(), 2, "{flag}");
+    }
+}

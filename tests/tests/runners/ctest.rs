@@ -81,7 +81,7 @@ fn a_test_stays_chosen_if_ctest_fails_it_for_its_output() {
 }
 
 #[test]
-fn single_case_are_numbered_and_judged_apart() {
+fn namesakes_are_numbered_and_judged_apart() {
     let project = ctest_project("subdirs(inner)\nadd_test(same ./t fails)");
     project.write(
         "inner/CTestTestfile.cmake",
@@ -123,4 +123,15 @@ fn a_pass_holds_only_for_the_limits_and_tries_that_it_had() {
     for _ in 0..2 {
         expect(test(&project, "--ignore tried -- ctest -R twice --repeat until-pass:2"), "twice", "");
     }
+}
+
+#[test]
+fn a_test_whose_argument_is_not_text_runs_every_time_but_never_for_a_question() {
+    let project = ctest_project("");
+    project.write("CTestTestfile.cmake", b"add_test(plain ./t passes)\nadd_test(bytes sh -c \"echo >>log\" \xff)");
+    expect(test(&project, "-- ctest"), "plain", "");
+    project.run("spectrace select; spectrace why plain");
+    assert_eq!(project.read("log"), "\n");
+    expect(test(&project, ""), "", "");
+    assert_eq!(project.read("log"), "\n\n");
 }

@@ -27,6 +27,7 @@ impl<O: Observer> Session<'_, '_, O> {
             times_tests: options.timeout.is_some(),
             keeps_going: matches!(self.purpose, Purpose::Record | Purpose::Fixed),
             keeps_whole: self.purpose == Purpose::Unsplit,
+            is_dry_run: false,
         };
         let (mut due, mut retries, mut is_retry) = (chosen, 0, false);
         let mut unsplit = HashSet::new();

@@ -94,7 +94,7 @@ impl PendingTest {
 pub(crate) struct LauncherAcceptor<'a> {
     runner_command: &'a Arc<RunnerCommand>,
     hook: &'a dyn Hook,
-    keeps_whole: bool,
+    options: RunnerOptions,
     /// The starts of the names of the variables that were set only to put the launcher in, or to build with probes.
     own_variables: Vec<String>,
     /// This process's values of those.
@@ -115,7 +115,7 @@ impl<'a> LauncherAcceptor<'a> {
         let own_variables = Vec::from_iter(own.into_iter().map(|it| if it.ends_with('_') { it } else { it + "=" }));
         let originals = assignments.iter().filter(|it| starts_with_any(it, &own_variables)).cloned().collect();
         let inherited = by_name(&assignments);
-        Self { runner_command, hook, keeps_whole: options.keeps_whole, own_variables, originals, inherited }
+        Self { runner_command, hook, options: *options, own_variables, originals, inherited }
     }
 
     /// Gives `None` if the launcher is gone already, or has been told to run something that is no test.
@@ -145,7 +145,7 @@ impl<'a> LauncherAcceptor<'a> {
         };
         let (mut test, skip) = match found {
             Identified::Other(words) => return exec(&words, environment),
-            Identified::Test(test, _) if !raw.is_empty() => {
+            Identified::Test(test, _) if !raw.is_empty() && !self.options.is_dry_run => {
                 return exec(test.command.words.as_deref().unwrap_or(&[]), environment);
             }
             Identified::Test(test, skip) => (*test, skip),
@@ -157,8 +157,14 @@ impl<'a> LauncherAcceptor<'a> {
         entry.runner_command = Some(self.runner_command.clone());
         entry.environment = self.changes(&environment);
         entry.stays_whole |= self.runner_command.whole.is_match(&entry.name);
-        let is_whole = self.keeps_whole || test.case.is_some() || test.entry.doctest.is_some();
-        Ok(Some(PendingTest { test, launcher, environment, streams: [output, errors], skip, is_whole }))
+        let is_whole = self.options.keeps_whole || test.case.is_some() || test.entry.doctest.is_some();
+        let pending = PendingTest { test, launcher, environment, streams: [output, errors], skip, is_whole };
+        Ok(if raw.is_empty() {
+            Some(pending)
+        } else {
+            pending.skip();
+            None
+        })
     }
 
     /// How the environment differs from this process's, less what differs in every run.

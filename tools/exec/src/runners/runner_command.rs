@@ -50,6 +50,8 @@ pub struct RunnerOptions {
     pub keeps_going: bool,
     /// No test is split into its cases.
     pub keeps_whole: bool,
+    /// The tests are only listed, so none may run.
+    pub is_dry_run: bool,
 }
 
 impl RunnerCommand {
@@ -108,8 +110,9 @@ impl RunnerCommand {
         match self.runner {
             Runner::Ctest | Runner::Meson => !has(&["--stop-on-failure", "--maxfail"]),
             _ => {
-                has(&["--no-fail-fast", "--keep-going", "-k"])
-                    || (options.keeps_going && !has(&["--fail-fast", "--max-fail"]))
+                has(&nextest::GOING_ON)
+                    || has(&["--keep-going", "-k"])
+                    || (options.keeps_going && !has(&nextest::STOPPING))
             }
         }
     }

@@ -108,7 +108,8 @@ impl Suites {
         }
         for runner in &self.runners {
             let dry_run = DryRun::default();
-            let pass = runner.run(&RunnerOptions { keeps_going: true, ..RunnerOptions::default() }, &dry_run)?;
+            let pass = runner
+                .run(&RunnerOptions { keeps_going: true, is_dry_run: true, ..RunnerOptions::default() }, &dry_run)?;
             if !pass.has_succeeded() && pass.report.unstarted.is_empty() {
                 return Err(pass.failure(runner, false));
             }

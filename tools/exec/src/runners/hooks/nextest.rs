@@ -11,8 +11,9 @@ use super::cargo::TargetRunner;
 use super::{Hook, Identified, LauncherCall, SkipResponse, own_words, values, with_options};
 use crate::runners::{Case, Framework, RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, tool};
 
-/// With one of these, the user has said when to stop.
-const STOPPING: [&str; 5] = ["--fail-fast", "--ff", "--no-fail-fast", "--nff", "--max-fail"];
+/// The flags that make it stop after failures, and those that make it go on.
+pub const STOPPING: [&str; 3] = ["--fail-fast", "--ff", "--max-fail"];
+pub const GOING_ON: [&str; 2] = ["--no-fail-fast", "--nff"];
 
 pub struct Nextest<'a> {
     runner_command: &'a RunnerCommand,
@@ -49,7 +50,8 @@ fn settings(words: &[String], directory: &Path) -> String {
 impl Hook for Nextest<'_> {
     fn command(&self, options: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
         let words = &self.runner_command.words;
-        let says_when = own_words(words).iter().any(|word| STOPPING.iter().any(|flag| word.starts_with(flag)));
+        let says_when =
+            own_words(words).iter().any(|word| STOPPING.iter().chain(&GOING_ON).any(|flag| word.starts_with(flag)));
         let keep_going = (options.keeps_going && !says_when).then(|| "--no-fail-fast".into());
         let (mut command, own) = self.runner.command(&with_options(words, keep_going));
         command.envs(options.jobs.map(|jobs| ("NEXTEST_TEST_THREADS", jobs.to_string())));
