@@ -19,14 +19,15 @@ pub enum Level {
 /// A line of CSV, by column.
 pub type Row = BTreeMap<String, String>;
 
-/// Cargo builds another package's command only for that package's tests, so ask for all of them.
+/// The folder of the command. It is built with all tests, so that no library is built again with other features.
 static BINARIES: LazyLock<PathBuf> = LazyLock::new(|| {
     if let Some(folder) = env::var_os("SPECTRACE_UNDER_TEST") {
         return folder.into();
     }
     let folder = env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned();
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["test", "--workspace", "--no-run", "--quiet"]).args(folder.ends_with("release").then_some("--release"));
+    cargo.args(["build", "--workspace", "--tests", "--bin=spectrace", "--bin=spectrace-cc", "--quiet"]);
+    cargo.args(folder.ends_with("release").then_some("--release"));
     assert!(cargo.status().unwrap().success());
     folder
 });
@@ -60,6 +61,19 @@ impl Project {
         project.use_probes(Some("hit"), Level::O0);
         files.iter().for_each(|(path, text)| project.write(path, text));
         project
+    }
+
+    /// Makes an empty project whose commands get this process's environment, and in it `$SPECTRACE` for the command.
+    pub fn inheriting() -> Self {
+        let command = BINARIES.join("spectrace").display().to_string();
+        Self { folder: tempfile::tempdir().unwrap(), variables: [("SPECTRACE".into(), command)].into() }
+    }
+
+    /// Gives the command itself, with no shell before it and none of the project's variables.
+    pub fn spectrace(&self) -> Command {
+        let mut command = Command::new(BINARIES.join("spectrace"));
+        command.current_dir(&self.folder);
+        command
     }
 
     /// Sets `$CC`, `$CXX`, `$CARGO`, `$FLAGS`, `$PROFILE` and `$OUT`. Without a mode, the compilers are plain.

@@ -290,3 +290,15 @@ int main(int count, char **arguments) {
     let (result, why) = record(&project, "./app 8");
     assert!(result == "exit 0 lost" && why.contains("nested too deeply"), "{result}: {why}");
 }
+
+/// A program may define these itself, with probes, or a sanitizer may intercept them.
+#[test]
+fn the_runtime_calls_no_allocator_and_no_string_function() {
+    let project = Project::new(&[]);
+    let undefined =
+        project.lines("nm --undefined-only --format=just-symbols $(spectrace flags --link | cut -d' ' -f4)");
+    assert!(undefined.iter().any(|name| name == "__register_atfork"), "{undefined:?}");
+    for name in ["malloc", "calloc", "free", "memcpy", "memmove", "memset", "memcmp", "bcmp", "strlen", "mmap"] {
+        assert!(!undefined.contains(&name.to_owned()), "{name}");
+    }
+}

@@ -1,6 +1,5 @@
 //! The product as its users meet it.
 
-mod architecture;
 mod bad_input;
 mod bisect;
 mod causes;

@@ -1,9 +1,11 @@
 //! `spectrace.toml`.
 
-use crate::project::Project;
+use spectrace_tests::Project;
+
+use crate::recorded::{Recorded, with_app};
 
 fn project() -> Project {
-    let project = Project::new();
+    let project = with_app();
     project.write("a.txt", "./app 1");
     project.write("b.txt", "./app 2");
     project

@@ -9,7 +9,9 @@ use spectrace_model::inputs::Unwatched;
 use spectrace_model::run::Verdict;
 use spectrace_store::{DEFAULT_FOLDER, Store};
 
-use crate::project::{Project, assert_ends, wait_until};
+use spectrace_tests::Project;
+
+use crate::recorded::{Recorded, assert_ends, wait_until, with_app};
 
 /// For each test of the commands file, the cause that chooses it or `-`.
 fn causes_at(root: &Path, settings: InputSettings) -> Vec<String> {
@@ -31,11 +33,11 @@ fn causes(project: &Project) -> Vec<String> {
 fn a_change_to_a_file_chooses_just_the_tests_that_could_notice() {
     for case in include_str!("inputs.txt").split("\n\n").skip(1) {
         let [start, test, change, cause] = case.lines().collect::<Vec<_>>()[..] else { panic!("bad case: {case}") };
-        let project = Project::new();
-        project.shell(start);
+        let project = with_app();
+        project.run(start);
         project.record(&[&format!("set -e; ./app; {test}")], &[]);
         assert_eq!((project.runs()[0].verdict, causes(&project)), (Verdict::Passed, vec!["-".into()]), "{case}");
-        project.shell(change);
+        project.run(change);
         assert_eq!(causes(&project), [cause], "{case}");
     }
 }
@@ -52,19 +54,19 @@ fn a_test_that_left_something_is_recorded_again_and_then_settles() {
         ("date +%N >$TMPDIR/draft; cp $TMPDIR/draft out", "out is new", "rm out; mkdir out"),
     ];
     for (test, cause, change) in cases {
-        let project = Project::new();
+        let project = with_app();
         project.record(&[&format!("set -e; ./app; {test}")], &[]);
         assert_eq!(causes(&project), [cause], "{test}");
         project.record(&[], &[]);
         assert_eq!((project.runs()[0].verdict, causes(&project)), (Verdict::Passed, vec!["-".into()]), "{test}");
-        project.shell(change);
+        project.run(change);
         assert_ne!(causes(&project), ["-"], "{test}");
     }
 }
 
 #[test]
 fn a_file_outside_the_project_that_a_test_asks_about_is_compared_by_content() {
-    let (project, outside) = (Project::new(), tempfile::NamedTempFile::new().unwrap());
+    let (project, outside) = (with_app(), tempfile::NamedTempFile::new().unwrap());
     fs::write(&outside, "a + b").unwrap();
     project.record(&[&format!("./app; test -s {}", outside.path().display())], &[]);
     assert_eq!(causes(&project), ["-"]);
@@ -77,37 +79,37 @@ fn an_owner_is_an_input() {
     if !rustix::process::geteuid().is_root() {
         return eprintln!("skipped: only root can give a file away");
     }
-    let project = Project::new();
+    let project = with_app();
     project.record(&["./app; test -O app.c", "./app"], &[]);
-    project.shell("chown 65534 app.c");
+    project.run("chown 65534 app.c");
     assert_eq!(causes(&project), ["app.c changed", "-"]);
 }
 
 #[test]
 fn a_first_program_is_an_input_though_no_filter_sees_it_start() {
-    let project = Project::new();
-    project.shell("cp /bin/true plain; ln -s app link; cp app other");
+    let project = with_app();
+    project.run("cp /bin/true plain; ln -s app link; cp app other");
     project.record(&["./plain", "./link", "./absent", "./app"], &[]);
-    project.shell("echo >>plain; ln -sf other link; touch absent");
+    project.run("echo >>plain; ln -sf other link; touch absent");
     assert_eq!(causes(&project), ["plain changed", "link changed", "absent is new", "-"]);
 }
 
 #[test]
 fn a_moved_checkout_matters_only_to_a_test_that_looks_above_it() {
-    let project = Project::new();
-    project.shell("mkdir -p old/work new; echo 1 >old/above; echo 2 >new/above; cp app old/work");
+    let project = with_app();
+    project.run("mkdir -p old/work new; echo 1 >old/above; echo 2 >new/above; cp app old/work");
     project.write("old/work/tests.txt", "./app; cat \"$(realpath data)\" script\n./app; cat ../above");
-    project.shell("cd old/work; touch data; pwd -P >script");
-    project.command(&[], &["--commands=tests.txt"]).current_dir(project.path("old/work")).output().unwrap();
-    project.shell("mv old/work new/place; cd new/place; pwd -P >script");
+    project.run("cd old/work; touch data; pwd -P >script");
+    project.recorder(&[], &["--commands=tests.txt"]).current_dir(project.path("old/work")).output().unwrap();
+    project.run("mv old/work new/place; cd new/place; pwd -P >script");
     assert_eq!(causes_at(&project.path("new/place"), InputSettings::default()), ["-", ".. changed"]);
 }
 
 #[test]
 fn variables_are_compared_but_not_stored() {
-    let project = Project::new();
+    let project = with_app();
     let with = |name: &str, ignored: &[&str]| {
-        project.command(&["./app"], &[]).env(name, "a-secret-value").output().unwrap();
+        project.recorder(&["./app"], &[]).env(name, "a-secret-value").output().unwrap();
         let ignore_env = ignored.iter().map(|glob| glob.to_string()).collect();
         causes_at(&project.path("."), InputSettings { ignore_env, ..InputSettings::default() }).remove(0)
     };
@@ -122,7 +124,7 @@ fn variables_are_compared_but_not_stored() {
 
 #[test]
 fn ignored_files_count_again_when_the_glob_goes() {
-    let project = Project::new();
+    let project = with_app();
     project.write("logs/deep/today", "1");
     project.record(&["./app; cat logs/deep/today"], &["--ignore=./logs/"]);
     project.write("logs/deep/today", "2");
@@ -137,20 +139,20 @@ fn ignored_files_count_again_when_the_glob_goes() {
 
 #[test]
 fn without_watching_only_declared_inputs_let_a_test_be_skipped() {
-    let project = Project::new();
+    let project = with_app();
     project.write("data/a.txt", "1");
     project.record(&["./app"], &["--files=off", "--inputs=data/*.txt"]);
     assert_eq!(causes(&project), ["files are unknown because watching was off"]);
     let settings = InputSettings { inputs: Some(vec!["data/*.txt".into()]), ..InputSettings::default() };
     for (change, cause) in [("touch data/b.log", "-"), ("touch data/b.txt", "data/b.txt is new")] {
-        project.shell(change);
+        project.run(change);
         assert_eq!(causes_at(&project.path("."), settings.clone()), [cause]);
     }
 }
 
 #[test]
 fn tests_share_their_sets_of_files() {
-    let project = Project::new();
+    let project = with_app();
     project.record(&["./app 1", "./app 2"], &[]);
     let runs = project.runs();
     assert_eq!((runs[0].inputs.files.len(), &runs[0].inputs.files), (2, &runs[1].inputs.files));
@@ -158,10 +160,10 @@ fn tests_share_their_sets_of_files() {
 
 #[test]
 fn what_cannot_be_followed_is_doubt() {
-    let project = Project::new();
-    project.shell("mkdir folder");
+    let project = with_app();
+    project.run("mkdir folder");
     project.write("call.c", "long syscall(), atol(); int main(int c, char **v) { syscall(atol(v[1]), 0L, 0L, 0L); }");
-    project.shell("clang-22 -w call.c -o call");
+    project.run("clang-22 -w call.c -o call");
     // The filter's own count of filters is the plainest thing that only a watched test can see.
     let filters = fs::read_to_string("/proc/self/status").unwrap();
     let filters = filters.lines().find(|line| line.starts_with("Seccomp_filters")).unwrap();
@@ -180,10 +182,10 @@ const SURVIVOR: &str = "echo $$ >pid; until test -e go || ! test -e app; do slee
 #[test]
 fn a_process_that_outlives_the_recorder_can_still_open_files() {
     for is_killed in [false, true] {
-        let project = Project::new();
+        let project = with_app();
         let wait = if is_killed { "wait" } else { "until test -s pid; do sleep 0.01; done" };
         let test = format!("./app; setsid sh -c '{SURVIVOR}' >/dev/null 2>&1 & {wait}");
-        let mut recorder = project.command(&[&test], &[]).spawn().unwrap();
+        let mut recorder = project.recorder(&[&test], &[]).spawn().unwrap();
         let survivor = project.pid_in("pid");
         if is_killed {
             recorder.kill().unwrap();

@@ -4,7 +4,7 @@ mod config;
 mod inputs;
 mod outsiders;
 mod processes;
-mod project;
+mod recorded;
 mod running;
 mod starts;
 mod suites;
@@ -13,14 +13,15 @@ mod verdicts;
 
 use std::fs;
 
-use project::Project;
 use spectrace_collector::frame::Decoder;
 use spectrace_model::record;
 use spectrace_model::run::{Digest, Doubt, Outcome, SlotWord};
 
+use crate::recorded::{Recorded, with_app};
+
 #[test]
 fn a_run_leads_to_its_model_counts_and_trace() {
-    let project = Project::new();
+    let project = with_app();
     let (status, notes) = project.record(&["./app 5; ./app 3; echo out; echo err >&2; exit 4", "true"], &[]);
     let summary = "recorded 2 tests as `latest`: 1 passed, 1 failed, 0 timed out; \
                    1 doubtful because the test ran no code with probes\n";
@@ -38,7 +39,7 @@ fn a_run_leads_to_its_model_counts_and_trace() {
 
 #[test]
 fn the_order_of_processes_is_not_recorded() {
-    let project = Project::new();
+    let project = with_app();
     fs::copy(project.path("app"), project.path("other")).unwrap();
     project.record(&["./app 1; ./other 2; ./other 2", "./other 2; ./other 2; ./app 1"], &[]);
     let runs = project.runs();
@@ -48,7 +49,7 @@ fn the_order_of_processes_is_not_recorded() {
 
 #[test]
 fn a_binary_that_is_gone_or_replaced_is_doubt() {
-    let project = Project::new();
+    let project = with_app();
     // The recorder may read a binary while the test runs, so these go before they start, and take the kernel's name for that.
     let gone = "cp app a; exec 3< a; rm a; /proc/self/fd/3; ./app";
     project
@@ -61,7 +62,7 @@ fn a_binary_that_is_gone_or_replaced_is_doubt() {
 
 #[test]
 fn the_suite_is_remembered_and_read_again() {
-    let project = Project::new();
+    let project = with_app();
     assert_eq!(project.record(&[], &[]).0, 2);
     assert!(project.store().is_err());
     project.record(&["./app 1", "./app 2"], &[]);
@@ -72,7 +73,7 @@ fn the_suite_is_remembered_and_read_again() {
 
 #[test]
 fn bad_input_leaves_the_recording_as_it_was() {
-    let project = Project::new();
+    let project = with_app();
     project.record(&["./app", "true"], &[]);
     let before = project.runs();
     let mut newer = record::frame(b"");

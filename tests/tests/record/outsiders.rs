@@ -6,7 +6,9 @@ use std::process::{self, Child, Command, Stdio};
 
 use spectrace_model::inputs::Unwatched;
 
-use crate::project::Project;
+use spectrace_tests::Project;
+
+use crate::recorded::{Recorded, with_app};
 
 /// Runs until it is dropped.
 struct Server(Child);
@@ -31,9 +33,9 @@ impl Drop for Server {
 
 #[test]
 fn a_server_is_a_doubt_unless_the_test_started_it_and_its_absence_is_an_input() {
-    let project = Project::new();
+    let project = with_app();
     project.write("peer.c", include_str!("peer.c"));
-    project.shell("clang-22 -w peer.c -o peer");
+    project.run("clang-22 -w peer.c -o peer");
     let (unique, key) = (format!("spectrace-{}", process::id()), (0x5000_0000 + process::id()).to_string());
     let kinds = [
         ("path", "socket", ""),
@@ -68,7 +70,7 @@ fn a_server_is_a_doubt_unless_the_test_started_it_and_its_absence_is_an_input() 
 #[test]
 fn a_listener_on_all_addresses_is_found_under_each() {
     let Ok(listener) = TcpListener::bind("[::]:0") else { return eprintln!("skipped: this machine has no IPv6") };
-    let (project, port) = (Project::new(), listener.local_addr().unwrap().port());
+    let (project, port) = (with_app(), listener.local_addr().unwrap().port());
     let tests =
         ["::1", "127.0.0.2", "::ffff:127.0.0.1"].map(|host| format!("./app; bash -c ': </dev/tcp/{host}/{port}'"));
     project.record(&tests.each_ref().map(String::as_str), &[]);
@@ -81,7 +83,7 @@ fn a_listener_on_all_addresses_is_found_under_each() {
 
 #[test]
 fn only_processes_outside_the_test_are_a_doubt() {
-    let project = Project::new();
+    let project = with_app();
     let outsider = format!("/proc/{}/status", process::id());
     let own = "./app; sleep 600 & cat /proc/$!/status /proc/$$/status; id; ls -l . /proc/self/fd";
     project.record(
@@ -94,18 +96,18 @@ fn only_processes_outside_the_test_are_a_doubt() {
 
 #[test]
 fn an_inherited_file_is_an_input() {
-    let project = Project::new();
+    let project = with_app();
     project.write("tests.txt", "./app; cat <&7");
-    project.shell("echo a >data; \"$SPECTRACE\" record --commands tests.txt 7<data 8>log");
+    project.run("echo a >data; \"$SPECTRACE\" record --commands tests.txt 7<data 8>log");
     assert_eq!(project.reasons("7<data"), ["-"]);
     assert_eq!(project.reasons("echo b >data; 7<data"), ["it inherits the variable (descriptor 7), which changed"]);
 }
 
 #[test]
 fn an_inherited_pipe_is_a_doubt_only_for_a_test_that_reads_it() {
-    let project = Project::new();
+    let project = with_app();
     project.write("tests.txt", "./app; cat <&7\n./app; cat /dev/fd/7\n./app\n./app; { cat <&7; } 7<app.c");
-    project.shell("echo a | \"$SPECTRACE\" record --commands tests.txt 7<&0");
+    project.run("echo a | \"$SPECTRACE\" record --commands tests.txt 7<&0");
     let unwatched = Vec::from_iter(project.runs().into_iter().map(|run| run.inputs.unwatched));
     let doubt = Some(Unwatched::InheritedStream(7));
     assert_eq!(unwatched, [doubt.clone(), doubt, None, None]);

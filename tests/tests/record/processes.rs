@@ -8,11 +8,11 @@ use std::process::{Command, Stdio};
 use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, setrlimit};
 use spectrace_model::run::{Digest, Outcome};
 
-use crate::project::{Project, assert_ends, wait_until};
+use crate::recorded::{Recorded, assert_ends, wait_until, with_app};
 
 #[test]
 fn a_line_gives_what_the_shell_would() {
-    let project = Project::new();
+    let project = with_app();
     fs::write(project.path("script"), "echo no interpreter line $1").unwrap();
     fs::set_permissions(project.path("script"), Permissions::from_mode(0o755)).unwrap();
     let lines = [
@@ -39,14 +39,14 @@ fn a_line_gives_what_the_shell_would() {
 
 #[test]
 fn a_crash_is_an_outcome() {
-    let project = Project::new();
+    let project = with_app();
     project.record(&["./app; kill -SEGV $$"], &[]);
     assert_eq!(project.runs()[0].outcome, Outcome::Signal(Signal::SEGV.as_raw()));
 }
 
 #[test]
 fn a_timeout_ends_the_whole_group() {
-    let project = Project::new();
+    let project = with_app();
     project.record(&["./app; sleep 600 & echo $! >pid; yes"], &["--timeout=1.5"]);
     assert_eq!(project.runs()[0].outcome, Outcome::TimedOut);
     assert_ends(&project.pid_in("pid"));
@@ -54,7 +54,7 @@ fn a_timeout_ends_the_whole_group() {
 
 #[test]
 fn a_process_that_is_left_behind_is_ended() {
-    let project = Project::new();
+    let project = with_app();
     project.record(&["./app; sleep 600 & echo $! >pid"], &[]);
     assert_eq!(project.runs()[0].outcome, Outcome::Exit(0));
     assert_ends(&project.pid_in("pid"));
@@ -62,9 +62,9 @@ fn a_process_that_is_left_behind_is_ended() {
 
 #[test]
 fn an_interrupt_keeps_what_was_finished_and_the_rest_of_the_old() {
-    let project = Project::new();
+    let project = with_app();
     project.record(&["./app 1", "./app 2"], &[]);
-    let mut command = project.command(&["./app 3", "sleep 600 & echo $! >pid; wait", "./app 4"], &["--jobs=1"]);
+    let mut command = project.recorder(&["./app 3", "sleep 600 & echo $! >pid; wait", "./app 4"], &["--jobs=1"]);
     let recorder = command.stderr(Stdio::piped()).spawn().unwrap();
     let sleeper = project.pid_in("pid");
     kill_process(Pid::from_child(&recorder), Signal::TERM).unwrap();
@@ -78,8 +78,8 @@ fn an_interrupt_keeps_what_was_finished_and_the_rest_of_the_old() {
 
 #[test]
 fn a_finished_test_survives_a_kill_during_the_next() {
-    let project = Project::new();
-    let mut recorder = project.command(&["./app", "echo $$ >pid; exec sleep 600"], &["--jobs=1"]).spawn().unwrap();
+    let project = with_app();
+    let mut recorder = project.recorder(&["./app", "echo $$ >pid; exec sleep 600"], &["--jobs=1"]).spawn().unwrap();
     let sleeper = project.pid_in("pid");
     wait_until(|| project.store().is_ok_and(|store| store.recording("latest").is_ok()));
     recorder.kill().unwrap();
@@ -90,9 +90,9 @@ fn a_finished_test_survives_a_kill_during_the_next() {
 
 #[test]
 fn a_limit_that_forbids_recording_is_explained() {
-    let project = Project::new();
+    let project = with_app();
     for (resource, name) in [(Resource::Locks, "file locks"), (Resource::Fsize, "file size")] {
-        let mut command = project.command(&["./app"], &[]);
+        let mut command = project.recorder(&["./app"], &[]);
         let limit = Rlimit { current: Some(1 << 30), maximum: Some(1 << 30) };
         // SAFETY: the closure makes one system call.
         let output = unsafe { command.pre_exec(move || Ok(setrlimit(resource, limit)?)) }.output().unwrap();

@@ -7,13 +7,13 @@ use spectrace_exec::recorder::RunOptions;
 use spectrace_model::run::{Doubt, Verdict};
 use spectrace_model::{Suite, TestId};
 
-use crate::project::Project;
+use crate::recorded::{Recorded, with_app};
 
 #[test]
 fn a_flaky_test_passes_only_with_retries() {
     let flaky = "./app; test -e tried || { touch tried; false; }";
     for (flags, verdict) in [(&[][..], "failed"), (&["--retries=1"], "passed")] {
-        let project = Project::new();
+        let project = with_app();
         let (_, notes) = project.record(&[flaky], flags);
         assert_eq!(project.verdicts(), format!("{verdict} {flaky}\n"));
         assert!(notes.contains("1 flaky"), "{notes}");
@@ -22,7 +22,7 @@ fn a_flaky_test_passes_only_with_retries() {
 
 #[test]
 fn a_trace_past_its_limit_is_a_doubt_and_is_not_stored() {
-    let project = Project::new();
+    let project = with_app();
     project.write(
         "long.c",
         "volatile int sum; int main(int count, char **words) {
@@ -32,7 +32,7 @@ fn a_trace_past_its_limit_is_a_doubt_and_is_not_stored() {
            }
          }",
     );
-    project.shell("SPECTRACE_PROBES=trace \"$SPECTRACE\" cc -O1 long.c -o long");
+    project.run("SPECTRACE_PROBES=trace \"$SPECTRACE\" cc -O1 long.c -o long");
     project.write("spectrace.toml", "trace-limit = '200K'");
     project.record(&["./long", "./long run"], &[]);
     let results =
@@ -49,7 +49,7 @@ fn a_trace_past_its_limit_is_a_doubt_and_is_not_stored() {
 
 #[test]
 fn shards_run_each_test_once_and_keep_each_others_runs() {
-    let project = Project::new();
+    let project = with_app();
     let lines: Vec<String> = (10..30).map(|number| format!("./app; echo {number} >>log")).collect();
     let mut counts = Vec::new();
     for shard in ["--shard=1/3", "--shard=2/3", "--shard=3/3"] {
@@ -57,7 +57,7 @@ fn shards_run_each_test_once_and_keep_each_others_runs() {
         counts.push(project.runs().len());
     }
     assert!(counts[0] < counts[1] && counts[1] < counts[2] && counts[2] == 20, "{counts:?}");
-    assert_eq!(project.shell("sort log"), project.shell("seq 10 29"));
+    assert_eq!(project.run("sort log"), project.run("seq 10 29"));
     for shard in ["--shard=0/2", "--shard=3/2", "--shard=1", "--shard=1/0"] {
         assert_eq!(project.record(&[], &[shard]).0, 2, "{shard}");
     }
@@ -65,7 +65,7 @@ fn shards_run_each_test_once_and_keep_each_others_runs() {
 
 #[test]
 fn each_test_finds_an_empty_scratch_folder_that_is_removed_afterwards() {
-    let project = Project::new();
+    let project = with_app();
     let test = "./app && mkdir \"$TEST_TMPDIR/mine\" && echo \"$TMPDIR\" >>folders";
     project.record(&[test, test], &["--jobs=1"]);
     let folders = project.read("folders");
@@ -74,7 +74,7 @@ fn each_test_finds_an_empty_scratch_folder_that_is_removed_afterwards() {
 
 #[test]
 fn a_part_is_recorded_in_the_given_order_and_the_rest_is_kept() {
-    let project = Project::new();
+    let project = with_app();
     let lines = ["a", "b", "c"].map(|name| format!("cd {}; ./app; echo {name} >>log", project.path(".").display()));
     project.record(&lines.each_ref().map(String::as_str), &[]);
     let before = project.runs();

@@ -3,7 +3,7 @@
 use spectrace_model::inputs::Unwatched;
 use spectrace_model::run::{Doubt, Verdict};
 
-use crate::project::Project;
+use crate::recorded::{Recorded, with_app};
 
 const LOADER: &str = "/lib64/ld-linux-x86-64.so.2";
 
@@ -22,10 +22,10 @@ int main(int count, char **words) {
 
 #[test]
 fn a_binary_that_starts_and_does_not_check_in_is_a_doubt() {
-    let project = Project::new();
+    let project = with_app();
     // This stand-in for a program with probes gives up without its ticket.
     let lose = "prlimit --locks=unlimited";
-    project.shell("mkdir first; cp app first/app; chmod -x first/app");
+    project.run("mkdir first; cp app first/app; chmod -x first/app");
     let tests = [
         format!("./app; {lose} ./app"),
         format!("{lose} ./app"),
@@ -41,9 +41,9 @@ fn a_binary_that_starts_and_does_not_check_in_is_a_doubt() {
 
 #[test]
 fn a_binary_that_only_runs_is_compared_by_its_model_and_any_other_by_its_bytes() {
-    let project = Project::new();
+    let project = with_app();
     project.write("host.c", HOST);
-    project.shell(
+    project.run(
         "library() { echo \"$2\" >$1.c; \"$SPECTRACE\" cc -w -shared -fPIC $1.c -o lib$1.so; }
          library linked 'int linked(void) { return 0; }'
          library plugin 'int plugin(void) { return 0; }'
@@ -62,7 +62,7 @@ fn a_binary_that_only_runs_is_compared_by_its_model_and_any_other_by_its_bytes()
     ];
     project.record(&tests.map(|(test, _)| test), &[]);
     assert_eq!(project.reasons(""), ["-"; 7]);
-    project.shell("for file in host lib*.so; do echo >>$file; done");
+    project.run("for file in host lib*.so; do echo >>$file; done");
     assert_eq!(project.reasons(""), tests.map(|(_, reason)| reason));
 }
 
@@ -71,9 +71,9 @@ fn a_setuid_program_keeps_its_privilege() {
     if !rustix::process::geteuid().is_root() {
         return eprintln!("skipped: only root can make a program that another user runs as root");
     }
-    let project = Project::new();
+    let project = with_app();
     project.write("tests.txt", "./app; test $(./id -u) != 0");
-    project.shell(
+    project.run(
         "cp \"$SPECTRACE\" spectrace; chown -R 65534 .; cp /usr/bin/id id; chmod u+s id
          TMPDIR=/tmp setpriv --reuid=65534 --regid=65534 --clear-groups ./spectrace record --commands tests.txt",
     );

@@ -4,7 +4,9 @@ use spectrace_exec::runners::{FilterKind, TestList, filters};
 use spectrace_model::inputs::Unwatched;
 use spectrace_model::{Suite, TestId};
 
-use crate::project::{Project, assert_ends};
+use spectrace_tests::Project;
+
+use crate::recorded::{Recorded, assert_ends, with_app};
 
 fn record(project: &Project, flags: &[&str]) -> String {
     let (status, notes) = project.record(&[], flags);
@@ -15,7 +17,7 @@ fn record(project: &Project, flags: &[&str]) -> String {
 fn configure(project: &Project, tests: &str) {
     let start = "cmake_minimum_required(VERSION 3.22)\nproject(sample NONE)\nenable_testing()";
     project.write("CMakeLists.txt", &format!("{start}\n{tests}"));
-    project.shell("cmake -S . -B build");
+    project.run("cmake -S . -B build");
 }
 
 fn list(suite: Suite) -> TestList {
@@ -26,12 +28,12 @@ fn list(suite: Suite) -> TestList {
 fn filter(tests: &TestList, kind: FilterKind, ends: &[&str]) -> String {
     let chosen: Vec<TestId> = tests.keys().filter(|&at| ends.iter().any(|end| tests[at].name.ends_with(end))).collect();
     let filter = filters(tests, &chosen).into_iter().find(|filter| filter.kind == kind).unwrap();
-    shlex::try_join(filter.program.iter().chain(&filter.arguments).map(String::as_str)).unwrap()
+    spectrace_model::quoted(&Vec::from_iter(filter.program.iter().chain(&filter.arguments).map(String::as_str)))
 }
 
 /// Tests without a store, and gives the output. The verdicts must be the recorded ones.
 fn read_only(project: &Project, flags: &str) -> String {
-    let output = project.shell(&format!("\"$SPECTRACE\" test --read-only --store absent {flags} 2>/dev/null || true"));
+    let output = project.run(&format!("\"$SPECTRACE\" test --read-only --store absent {flags} 2>/dev/null || true"));
     let failed = output.lines().filter_map(|line| Some(line.strip_prefix("FAILED (")?.split_once("): ")?.1));
     let verdicts = project.verdicts();
     assert_eq!(Vec::from_iter(failed), Vec::from_iter(verdicts.lines().filter_map(|it| it.strip_prefix("failed "))));
@@ -40,22 +42,22 @@ fn read_only(project: &Project, flags: &str) -> String {
 
 #[test]
 fn ctest_tests_end_as_they_do_under_ctest() {
-    let project = Project::new();
+    let project = with_app();
     project.write("CMakeLists.txt", include_str!("suites/CMakeLists.txt"));
-    project.shell("cmake -S . -B build");
+    project.run("cmake -S . -B build");
     let verdicts = record(&project, &["--ctest=build", "--jobs=4"]);
     let with = |verdict| {
         let mut names: Vec<&str> = verdicts.lines().filter_map(|line| line.strip_prefix(verdict)).collect();
         names.sort();
         names
     };
-    let failed = project.shell("ctest --test-dir build >/dev/null || cut -d: -f2 build/Testing/*/LastTestsFailed.log");
+    let failed = project.run("ctest --test-dir build >/dev/null || cut -d: -f2 build/Testing/*/LastTestsFailed.log");
     let mut failed: Vec<&str> = failed.lines().collect();
     failed.sort();
     assert_eq!((with("failed "), with("skipped "), with("passed ").len()), (failed, vec!["skips"], 8));
 
     let tests = list(Suite::Ctest(project.path("build")));
-    let listed = project.shell(&format!("ctest --test-dir build -N {}", filter(&tests, FilterKind::Ctest, &["uses"])));
+    let listed = project.run(&format!("ctest --test-dir build -N {}", filter(&tests, FilterKind::Ctest, &["uses"])));
     let mut names: Vec<&str> =
         listed.lines().filter(|line| line.contains('#')).flat_map(|line| line.rsplit(' ').next()).collect();
     names.sort();
@@ -64,7 +66,7 @@ fn ctest_tests_end_as_they_do_under_ctest() {
 
 #[test]
 fn a_fixtures_server_runs_until_its_clean_up() {
-    let project = Project::new();
+    let project = with_app();
     project.write("start", "../app; sleep 600 >/dev/null 2>&1 & echo $! >../pid");
     project.write("signal", "! grep -q ') Z ' /proc/$(cat ../pid)/stat && kill $1 $(cat ../pid)");
     configure(
@@ -80,21 +82,21 @@ fn a_fixtures_server_runs_until_its_clean_up() {
 
 #[test]
 fn meson_tests_keep_their_properties() {
-    let project = Project::new();
+    let project = with_app();
     project.write("meson.build", include_str!("suites/meson.build"));
-    project.shell("CC=cc meson setup build");
+    project.run("CC=cc meson setup build");
     let expected = "passed sample:place\npassed sample:should-fail\nfailed sample:hard-error\nskipped sample:skips\n\
                     passed sample:tap-passes\nfailed sample:tap-fails\n";
     assert_eq!(record(&project, &["--meson=build"]), expected);
     let names = filter(&list(Suite::Meson(project.path("build"))), FilterKind::Meson, &["place", "skips"]);
-    assert_eq!(project.shell(&format!("meson test -C build --no-rebuild --list {names}")).lines().count(), 2);
+    assert_eq!(project.run(&format!("meson test -C build --no-rebuild --list {names}")).lines().count(), 2);
 }
 
 #[test]
 fn googletest_cases_are_tests() {
-    let project = Project::new();
+    let project = with_app();
     project.write("unit.cpp", include_str!("suites/gtest.cpp"));
-    project.shell("\"$SPECTRACE\" c++ unit.cpp -lgtest_main -lgtest -o unit");
+    project.run("\"$SPECTRACE\" c++ unit.cpp -lgtest_main -lgtest -o unit");
     let expected = "passed unit::Plain.Passes\nfailed unit::Plain.Fails\nskipped unit::Plain.Skips\n\
                     failed unit::Plain.NeedsMode\npassed unit::Plain.MayCrash\n\
                     passed unit::Few/Valued.IsOne/0\nfailed unit::Few/Valued.IsOne/1\n";
@@ -108,7 +110,7 @@ fn googletest_cases_are_tests() {
     let tests = with("MODE=1");
     let expected = expected.replace("failed unit::Plain.NeedsMode", "passed unit::Plain.NeedsMode");
     assert_eq!(record(&project, &["--ctest=build"]), expected);
-    let output = project.shell(&filter(&tests, FilterKind::Gtest, &["Passes", "IsOne/0"]));
+    let output = project.run(&filter(&tests, FilterKind::Gtest, &["Passes", "IsOne/0"]));
     assert!(output.contains("[  PASSED  ] 2 tests"), "{output}");
 
     read_only(&project, "--ctest build --junit reports/junit.xml");
@@ -125,22 +127,22 @@ fn googletest_cases_are_tests() {
 
 #[test]
 fn catch2_cases_are_tests() {
-    let project = Project::new();
+    let project = with_app();
     project.write("unit.cpp", include_str!("suites/catch2.cpp"));
-    project.shell("\"$SPECTRACE\" c++ unit.cpp $(pkg-config --silence-errors --libs catch2-with-main) -o unit");
+    project.run("\"$SPECTRACE\" c++ unit.cpp $(pkg-config --silence-errors --libs catch2-with-main) -o unit");
     let expected = "passed unit::adds\nfailed unit::adds, wrongly [sic]\npassed unit::-a \"quoted\" \\ name\n";
     assert_eq!(record(&project, &["--catch2=unit"]), expected);
     assert_eq!(project.record(&[], &["--gtest=unit"]).0, 2);
 
     let tests = list(Suite::Catch2(project.path("unit")));
-    let output = project.shell(&filter(&tests, FilterKind::Catch2, &["adds", "name"]));
+    let output = project.run(&filter(&tests, FilterKind::Catch2, &["adds", "name"]));
     assert!(output.contains("2 assertions in 2 test cases"), "{output}");
     assert!(read_only(&project, "--catch2 unit").contains("1 + 1 == 3"));
 }
 
 #[test]
 fn cargo_tests_are_built_and_doctests_are_recorded() {
-    let project = Project::new();
+    let project = with_app();
     project.write("crate/Cargo.toml", "[package]\nname = 'sample'\nedition = '2024'\n[workspace]");
     project.write("crate/src/lib.rs", include_str!("suites/lib.rs"));
     project.write("crate/tests/outer.rs", "#[test]\nfn fails() { assert_eq!(sample::double(0), 0); }");
@@ -154,7 +156,7 @@ fn cargo_tests_are_built_and_doctests_are_recorded() {
 
 #[test]
 fn a_wrong_suite_is_explained() {
-    let project = Project::new();
+    let project = with_app();
     let cases = [
         ("--ctest=.", "has no CTestTestfile.cmake"),
         ("--meson=absent", "Name the build folder"),

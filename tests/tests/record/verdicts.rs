@@ -1,6 +1,8 @@
 //! `spectrace test` fails whenever the plain run does.
 
-use crate::project::Project;
+use spectrace_tests::Project;
+
+use crate::recorded::{Recorded, with_app};
 
 /// With `MODE=quiet` it has no printer, and with `MODE=garbled` its first suite is listed under a wrong name.
 const GOOGLETEST: &str = r#"#include <gtest/gtest.h>
@@ -27,12 +29,12 @@ int main(int count, char **words) {
 }"#;
 
 fn status(project: &Project, command: &str) -> u8 {
-    project.shell(&format!("{command} >log 2>&1 && echo 0 || echo $?")).trim().parse().unwrap()
+    project.run(&format!("{command} >log 2>&1 && echo 0 || echo $?")).trim().parse().unwrap()
 }
 
 #[test]
 fn a_failure_stands_whatever_a_second_run_gives() {
-    let project = Project::new();
+    let project = with_app();
     // It fails, passes and fails again.
     project.write("tests.txt", "./app; echo >>runs; test $(($(wc -l <runs) % 2)) = 0");
     assert_eq!(status(&project, "\"$SPECTRACE\" test --commands tests.txt --junit junit.xml"), 1);
@@ -43,9 +45,9 @@ fn a_failure_stands_whatever_a_second_run_gives() {
 
 #[test]
 fn a_program_that_the_loader_refuses_is_a_failed_test() {
-    let project = Project::new();
+    let project = with_app();
     project.write("tests.txt", "./main");
-    project.shell(
+    project.run(
         "echo 'int gone;' | clang-22 -shared -xc - -o libgone.so
          echo 'extern int gone; int main(void) { return gone; }' >main.c
          \"$SPECTRACE\" cc main.c -L. -lgone -o main",
@@ -55,7 +57,7 @@ fn a_program_that_the_loader_refuses_is_a_failed_test() {
 
 #[test]
 fn a_rust_case_that_ends_its_process_early_takes_the_whole_binarys_verdict() {
-    let project = Project::new();
+    let project = with_app();
     project.write("Cargo.toml", "[package]\nname = 'sample'\nedition = '2024'\n[lib]\ndoctest = false\n[workspace]");
     let status = "if std::env::args().len() > 1 { 0 } else { 3 }";
     project.write("src/lib.rs", &format!("#[test]\nfn leaves() {{ std::process::exit({status}) }}"));
@@ -65,11 +67,11 @@ fn a_rust_case_that_ends_its_process_early_takes_the_whole_binarys_verdict() {
 
 #[test]
 fn googletest_verdicts_are_the_binarys_own() {
-    let project = Project::new();
+    let project = with_app();
     project.write("unit.cpp", GOOGLETEST);
     project.write("CTestTestfile.cmake", "add_test(unit ./unit)");
     project.write("flags", "--gtest_also_run_disabled_tests");
-    project.shell("\"$SPECTRACE\" c++ -std=c++17 unit.cpp -lgtest -o unit");
+    project.run("\"$SPECTRACE\" c++ -std=c++17 unit.cpp -lgtest -o unit");
     let settings = [
         ("", 0),
         ("FAILS=1", 1),
@@ -98,10 +100,10 @@ fn googletest_verdicts_are_the_binarys_own() {
     assert_eq!(["ctest", "\"$SPECTRACE\" test --ctest ."].map(|command| status(&project, command)), [8, 1]);
 
     // Each name runs its own case, and so only that case fails.
-    project.shell("FAILS=1 \"$SPECTRACE\" record --gtest unit");
+    project.run("FAILS=1 \"$SPECTRACE\" record --gtest unit");
     assert_eq!(project.verdicts().matches("failed").collect::<String>(), "failed", "{}", project.verdicts());
 
-    let filters = project.shell("GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1 \"$SPECTRACE\" select --filters");
+    let filters = project.run("GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1 \"$SPECTRACE\" select --filters");
     assert!(filters.starts_with("gtest\t") && filters.contains("--gtest_filter=*"), "{filters}");
 
     // Only the binary as a whole shows a failure that no case has alone.
@@ -115,19 +117,19 @@ fn googletest_verdicts_are_the_binarys_own() {
 
 #[test]
 fn catch2_verdicts_are_the_binarys_own() {
-    let project = Project::new();
+    let project = with_app();
     let start = include_str!("suites/catch2.cpp").split("TEST_CASE").next().unwrap();
     let names = ["a*", "*b?", "~c: d", " padded ", "-e", "exclude:f"];
     let case = |(at, name)| format!("TEST_CASE(\"{name}\") {{ CHECK(atoi(getenv(\"FAILS\")) != {at}); }}\n");
     let cases: Vec<String> = names.iter().enumerate().map(case).collect();
     project.write("main.cpp", start);
     let start = start.replace("#define CATCH_CONFIG_MAIN\n", "");
-    project.shell("clang++-22 -c main.cpp");
+    project.run("clang++-22 -c main.cpp");
     // The last name keeps its binary whole, so that one comes second.
     for (len, failing) in [(5, 0..5), (6, 5..6)] {
         project.write("unit.cpp", &format!("{start}{}", cases[..len].concat()));
         project
-            .shell("\"$SPECTRACE\" c++ unit.cpp main.o $(pkg-config --silence-errors --libs catch2-with-main) -o unit");
+            .run("\"$SPECTRACE\" c++ unit.cpp main.o $(pkg-config --silence-errors --libs catch2-with-main) -o unit");
         for at in failing.chain([9]) {
             let found = status(&project, &format!("FAILS={at} \"$SPECTRACE\" test --catch2 unit"));
             assert_eq!(found, u8::from(at < len), "{at}: {}", project.read("log"));
