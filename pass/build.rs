@@ -5,19 +5,28 @@ use std::process::Command;
 
 fn main() {
     let sources = [
-        "src/shim.cpp",
-        "src/deep_calls.cpp",
-        "src/flags.cpp",
-        "src/properties.cpp",
-        "src/recursion.cpp",
-        "src/saturation.cpp",
-        "src/tail_calls.cpp",
-        "src/unwinding.cpp",
-        "src/values.cpp",
-        "src/variables.cpp",
+        "src/ir/cpp/shim.cpp",
+        "src/ir/cpp/deep_tail_calls.cpp",
+        "src/ir/cpp/hit_flags.cpp",
+        "src/ir/cpp/property_hasher.cpp",
+        "src/ir/cpp/recursion.cpp",
+        "src/ir/cpp/loop_versioning.cpp",
+        "src/ir/cpp/tail_calls.cpp",
+        "src/ir/cpp/exception_handling.cpp",
+        "src/ir/cpp/values.cpp",
+        "src/ir/cpp/variables.cpp",
     ];
-    let headers = ["deep_calls", "flags", "markers", "recursion", "saturation", "tail_calls", "unwinding", "variables"];
-    for file in sources.map(String::from).into_iter().chain(headers.map(|name| format!("src/{name}.h"))) {
+    let headers = [
+        "deep_tail_calls",
+        "hit_flags",
+        "markers",
+        "recursion",
+        "loop_versioning",
+        "tail_calls",
+        "exception_handling",
+        "variables",
+    ];
+    for file in sources.map(String::from).into_iter().chain(headers.map(|name| format!("src/ir/cpp/{name}.h"))) {
         println!("cargo::rerun-if-changed={file}");
     }
     cc::Build::new()

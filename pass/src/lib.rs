@@ -6,10 +6,11 @@
 //! embeds the model.
 
 mod emit;
+mod filter;
 mod ir;
 mod lift;
-mod scope;
 mod settings;
+mod x86_64;
 
 use std::ffi::{c_char, c_void};
 
@@ -44,7 +45,7 @@ pub extern "C" fn plugin_info() -> PluginInfo {
 unsafe extern "C" fn spectrace_plan(module: LLVMModuleRef) -> bool {
     // SAFETY: the pass manager lends the module for the length of the call.
     let unit = unsafe { Unit::new(module) };
-    if !emit::x86_64::is_target(unit.target()) || !emit::model::claim(&unit) {
+    if !x86_64::inline_asm::is_target(unit.target()) || !emit::model::claim(&unit) {
         return false;
     }
     // SAFETY: nothing refers to the module's instructions yet.
@@ -74,7 +75,7 @@ unsafe extern "C" fn spectrace_lower(module: LLVMModuleRef, is_for_thin_lto: boo
     let probes = emit::bundles::merge_markers(&unit, &mut model);
     let slots = emit::model::embed(&unit, &model, is_for_thin_lto);
     emit::values::point_to_slots(&unit, slots);
-    emit::probes::lower(&unit, &model, slots, probes);
+    emit::lowering::lower(&unit, &model, slots, probes);
     true
 }
 

@@ -5,10 +5,10 @@ use inkwell::values::IntValue;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_model::{Bundle, Mode, Module, SlotRange};
 
-use super::hidden_calls::may_write_events;
 use super::markers::{INTRINSIC, Marker};
 use super::{Built, Emitter};
 use crate::ir::{Unit, Value};
+use crate::x86_64::libcalls::may_write_events;
 
 /// Bundles may cost this many slots each.
 const MAX_SLOTS: u32 = 64;

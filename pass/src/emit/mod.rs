@@ -1,17 +1,14 @@
 //! All that changes the module.
 
 pub mod bundles;
-mod cursor;
+mod cursor_spills;
 pub mod failures;
-mod handlers;
-mod hidden_calls;
+pub mod lowering;
 pub mod markers;
 pub mod model;
-pub mod probes;
 pub mod process;
-mod segment;
+mod signal_handlers;
 pub mod values;
-pub mod x86_64;
 
 use inkwell::attributes::AttributeLoc;
 use inkwell::builder::{Builder, BuilderError};

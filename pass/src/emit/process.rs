@@ -6,8 +6,9 @@ use inkwell::types::BasicMetadataTypeEnum;
 use inkwell::values::{BasicMetadataValueEnum, BasicValueEnum};
 use spectrace_abi::names;
 
-use super::{Built, Emitter, x86_64};
+use super::{Built, Emitter};
 use crate::ir::{Unit, Value};
+use crate::x86_64::inline_asm as x86_64;
 
 const EXITS: [&str; 3] = ["_exit", "_Exit", "quick_exit"];
 const EXECS: [&str; 9] = ["execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve"];

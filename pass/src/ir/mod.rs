@@ -3,14 +3,14 @@
 
 mod attributes;
 mod module;
-mod properties;
+mod property_hasher;
 pub mod shim;
 mod types;
 mod value;
 
 pub use attributes::kind as attribute_kind;
 pub use module::Unit;
-pub use properties::Properties;
+pub use property_hasher::Properties;
 pub use types::{Layout, Type};
 pub use value::Value;
 

@@ -7,7 +7,7 @@ use std::{env, fs};
 use spectrace_model::Reference;
 
 use super::Lifter;
-use super::listing::Listing;
+use super::code_builder::Listing;
 
 /// A file may include itself under a condition.
 const MAX_DEPTH: u32 = 8;

@@ -6,7 +6,7 @@ use inkwell::llvm_sys::{LLVMOpcode, LLVMTypeKind, LLVMValueKind};
 use rustc_hash::FxHashMap;
 use spectrace_model::{Code, Definition, Fingerprint, Fingerprinter, Reference, Role};
 
-use super::listing::{Listing, Tag};
+use super::code_builder::{Listing, Tag};
 use super::{Lifter, lines};
 use crate::ir::{Type, Value, llvm};
 

@@ -6,9 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_model::{Code, Edge, EdgeId, Fingerprint, Fingerprinter, Flow, Function, Graph, IdVec, Label, NodeId};
 
 use super::Lifter;
+use super::code_builder::Listing;
 use super::flow::Flows;
 use super::instructions::{Frame, is_lifetime_marker};
-use super::listing::Listing;
 use crate::ir::{Value, llvm};
 
 /// The IR behind a graph.

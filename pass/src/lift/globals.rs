@@ -4,8 +4,8 @@ use inkwell::llvm_sys::{LLVMLinkage, LLVMValueKind};
 use spectrace_model::{Code, Definition, Fingerprint, Fingerprinter, Opaque, Role, Text};
 
 use super::Lifter;
+use super::code_builder::Listing;
 use super::frameworks::is_unread_type_name;
-use super::listing::Listing;
 use super::symbols::initialized_variable;
 use crate::ir::{Properties, Unit, Value};
 

@@ -6,7 +6,7 @@ use inkwell::llvm_sys::core::*;
 use rustc_hash::FxHashMap;
 use spectrace_model::{Fingerprint, IdVec, LocalId, NodeId, Reference, names};
 
-use super::listing::{Listing, Tag};
+use super::code_builder::{Listing, Tag};
 use super::{Lifter, lines};
 use crate::ir::{Type, Value, llvm};
 

@@ -2,7 +2,7 @@
 
 mod accesses;
 mod assembly;
-mod choice;
+mod code_builder;
 mod constants;
 mod files;
 mod flow;
@@ -11,16 +11,16 @@ mod function;
 mod globals;
 mod instructions;
 mod lines;
-mod listing;
 mod stack;
 mod symbols;
+mod targets;
 
 use rustc_hash::FxHashMap;
 use spectrace_model::masked::PossibleRoots;
 use spectrace_model::{Body, Definition, Fingerprint, Fingerprinter, Mode, Module, Settings, SymbolId};
 
-pub use choice::Choice;
 pub use function::Blocks;
+pub use targets::Choice;
 
 use crate::ir::{Layout, Properties, Type, Unit, Value};
 use files::Files;

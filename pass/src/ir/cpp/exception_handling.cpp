@@ -1,7 +1,7 @@
 // clang calls an inline function with `invoke` until it has emitted that function and seen that it cannot throw. So a
 // new use further up in a file changes code that nobody touched.
 
-#include "unwinding.h"
+#include "exception_handling.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/ADT/SetVector.h"

@@ -4,7 +4,7 @@
 use inkwell::llvm_sys::LLVMTypeKind::LLVMPointerTypeKind;
 use inkwell::llvm_sys::core::LLVMGetPointerAddressSpace;
 
-use super::x86_64;
+use super::inline_asm as x86_64;
 use crate::ir::{Unit, Value, llvm};
 
 pub fn is_used_by_program(unit: &Unit) -> bool {

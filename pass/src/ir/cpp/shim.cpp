@@ -1,8 +1,8 @@
 // What LLVM's C API cannot do. The declarations on the Rust side are in ir/shim.rs.
 
-#include "flags.h"
+#include "hit_flags.h"
 #include "tail_calls.h"
-#include "unwinding.h"
+#include "exception_handling.h"
 
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/MDBuilder.h"

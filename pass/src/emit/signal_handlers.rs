@@ -8,8 +8,9 @@ use inkwell::llvm_sys::core::LLVMGetFunctionCallConv;
 use inkwell::values::{AsValueRef, BasicMetadataValueEnum, BasicValueEnum, FunctionValue};
 use spectrace_abi::names;
 
-use super::{Built, Emitter, x86_64};
+use super::{Built, Emitter};
 use crate::ir::{Unit, Value, llvm, shim};
+use crate::x86_64::inline_asm as x86_64;
 
 pub fn could_be_handler(unit: &Unit, function: Value) -> bool {
     let ty = function.value_type();

@@ -6,8 +6,8 @@ use spectrace_model::Settings;
 use super::files::Files;
 use super::frameworks::Registrations;
 use super::{lines, symbols};
+use crate::filter::Scope;
 use crate::ir::{Unit, Value};
-use crate::scope::Scope;
 
 pub struct Choice {
     pub probed: FxHashSet<Value>,

@@ -4,7 +4,7 @@
 
 #include "tail_calls.h"
 
-#include "deep_calls.h"
+#include "deep_tail_calls.h"
 #include "markers.h"
 #include "recursion.h"
 

@@ -3,8 +3,8 @@
 use inkwell::llvm_sys::LLVMOpcode::{LLVMResume, LLVMRet, LLVMUnreachable};
 use rustc_hash::FxHashSet;
 
-use super::hidden_calls::may_write_events;
 use crate::ir::Value;
+use crate::x86_64::libcalls::may_write_events;
 
 /// Each is an instruction before which the step goes.
 #[derive(Default)]

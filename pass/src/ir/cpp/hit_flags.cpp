@@ -1,9 +1,9 @@
 // Setting a flag twice does no more than setting it once, which the optimizer cannot know of a marker.
 
-#include "flags.h"
+#include "hit_flags.h"
 
 #include "markers.h"
-#include "saturation.h"
+#include "loop_versioning.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/MustExecute.h"

@@ -3,7 +3,7 @@
 // run before it. The call therefore stays a plain one while few are open. Past that it is a tail call, and the
 // recording says that it is incomplete.
 
-#include "deep_calls.h"
+#include "deep_tail_calls.h"
 
 #include "markers.h"
 

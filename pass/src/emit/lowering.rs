@@ -9,11 +9,12 @@ use spectrace_abi::{Thread, names};
 use spectrace_model::{Mode, Module, Settings};
 
 use super::bundles::Probe;
-use super::cursor::Handovers;
+use super::cursor_spills::Handovers;
 use super::markers::{Marker, QUERY};
-use super::x86_64::{self, Reach, Snippet};
-use super::{Built, Emitter, handlers, segment};
+use super::{Built, Emitter, signal_handlers};
 use crate::ir::{Unit, Value, llvm, shim};
+use crate::x86_64::inline_asm::{self as x86_64, Reach, Snippet};
+use crate::x86_64::segment;
 
 pub fn lower<'ctx>(
     unit: &Unit<'ctx>,
@@ -60,8 +61,8 @@ pub fn lower<'ctx>(
         let shared_view = (!moves_between_threads(function)).then(|| {
             let is_entry = is_entered_from_outside(function);
             let view = lowerer.look_up(start, is_entry);
-            if is_entry && handlers::could_be_handler(unit, function) {
-                handlers::bracket(&lowerer.emitter, function, start, || lowerer.cursor(view));
+            if is_entry && signal_handlers::could_be_handler(unit, function) {
+                signal_handlers::bracket(&lowerer.emitter, function, start, || lowerer.cursor(view));
             }
             view
         });

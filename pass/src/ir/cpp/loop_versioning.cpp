@@ -1,7 +1,7 @@
 // A flag under a condition cannot leave its loop, and keeps the loop from being vectorized. But a loop whose flags are
 // all set has nothing left to record, wherever it is cut off.
 
-#include "saturation.h"
+#include "loop_versioning.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
