@@ -17,7 +17,7 @@
 using namespace llvm;
 
 namespace {
-constexpr size_t MaxInstructions = 64;
+constexpr size_t MaxLoopSize = 64;
 constexpr size_t MaxFlags = 6;
 // That of QUERY in emit/markers.rs.
 constexpr unsigned QueryAddressSpace = 78;
@@ -43,7 +43,7 @@ Flags flagsOf(const Loop &loop, const Function *marker) {
   for (BasicBlock *block : loop.blocks())
     for (Instruction &at : *block) {
       auto *call = dyn_cast<CallBase>(&at);
-      if (++size > MaxInstructions || (call && !isa<IntrinsicInst>(call)))
+      if (++size > MaxLoopSize || (call && !isa<IntrinsicInst>(call)))
         return {};
       if (!call || call->getCalledFunction() != marker)
         continue;

@@ -20,7 +20,7 @@
 using namespace llvm;
 
 namespace {
-constexpr size_t MaxInstructions = 256;
+constexpr size_t MaxEpilogueSize = 256;
 
 // Copies the instructions on the way from a call to the return: before the call, unless they need its result.
 class Epilogue {
@@ -68,7 +68,7 @@ private:
   ReturnInst *copyWayToReturn() {
     SmallPtrSet<BasicBlock *, 8> seen{call.getParent()};
     Instruction *at = rest;
-    for (size_t count = 0; count < MaxInstructions; count++) {
+    for (size_t count = 0; count < MaxEpilogueSize; count++) {
       if (auto *exit = dyn_cast<ReturnInst>(at))
         return exit;
       if (!at->isTerminator()) {
