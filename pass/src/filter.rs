@@ -1,7 +1,9 @@
-//! Which functions the user wants probes in.
+//! Decides which functions the user wants probes in.
 
 use globset::{GlobBuilder, GlobSet};
 use spectrace_model::{Rule, Settings, names};
+
+use crate::error::fatal;
 
 /// Where system headers and Rust's own library are, or claim to be.
 const SYSTEM_PATHS: [&str; 8] = [
@@ -15,28 +17,30 @@ const SYSTEM_PATHS: [&str; 8] = [
     "**/lib/rustlib/src/**",
 ];
 
-pub struct Scope {
-    include: Option<Rules>,
-    exclude: Rules,
+/// The user's rules for including and excluding functions.
+pub struct FunctionFilter {
+    include: Option<RuleSet>,
+    exclude: RuleSet,
     system: GlobSet,
 }
 
-struct Rules {
+struct RuleSet {
     paths: GlobSet,
     crates: GlobSet,
     functions: GlobSet,
 }
 
-impl Scope {
+impl FunctionFilter {
     pub fn new(settings: &Settings) -> Self {
         Self {
-            include: (!settings.include.is_empty()).then(|| Rules::new(&settings.include)),
-            exclude: Rules::new(&settings.exclude),
+            include: (!settings.include.is_empty()).then(|| RuleSet::new(&settings.include)),
+            exclude: RuleSet::new(&settings.exclude),
             system: glob_set(SYSTEM_PATHS),
         }
     }
 
-    pub fn wants(&self, symbol: &str, path: &str) -> bool {
+    /// Says whether a function gets probes, given its mangled name and its source file.
+    pub fn includes(&self, symbol: &str, path: &str) -> bool {
         let is_included = match &self.include {
             Some(rules) => rules.matches(symbol, path),
             None => !self.system.is_match(path),
@@ -45,7 +49,7 @@ impl Scope {
     }
 }
 
-impl Rules {
+impl RuleSet {
     fn new(rules: &[Rule]) -> Self {
         let of_kind = |glob: fn(&Rule) -> Option<&str>| glob_set(rules.iter().filter_map(glob));
         Self {
@@ -65,5 +69,5 @@ impl Rules {
 fn glob_set<'a>(globs: impl IntoIterator<Item = &'a str>) -> GlobSet {
     let globs: Result<Vec<_>, _> =
         globs.into_iter().map(|glob| GlobBuilder::new(glob).literal_separator(true).build()).collect();
-    globs.and_then(GlobSet::new).unwrap_or_else(|error| crate::fail(&format!("{error}\nCorrect the rule.")))
+    globs.and_then(GlobSet::new).unwrap_or_else(|error| fatal(&format!("{error}\nCorrect the rule.")))
 }

@@ -4,83 +4,66 @@
 //! probe. Markers touch no memory that the program can see, so the optimizer works almost as it would without them.
 //! Afterwards, [`spectrace_lower`] merges the markers that have come together, turns them into instructions, and
 //! embeds the model.
+#![deny(unsafe_code)]
 
 mod emit;
+mod error;
 mod filter;
+#[expect(unsafe_code, reason = "it is the interface to LLVM")]
 mod ir;
 mod lift;
 mod settings;
 mod x86_64;
 
-use std::ffi::{c_char, c_void};
-
-use inkwell::llvm_sys::prelude::LLVMModuleRef;
 use spectrace_model::Settings;
 
-use crate::ir::Unit;
+use crate::ir::{HostModule, PassPluginLibraryInfo};
 
-/// `PassPluginLibraryInfo` of llvm/Plugins/PassPlugin.h.
-#[repr(C)]
-pub struct PluginInfo {
-    api_version: u32,
-    name: *const c_char,
-    version: *const c_char,
-    register: unsafe extern "C" fn(*mut c_void),
-    before_code_generation: *const c_void,
-}
-
+/// Describes the plugin to the compiler that has just loaded it.
+#[expect(unsafe_code, reason = "LLVM looks this name up")]
 #[unsafe(export_name = "llvmGetPassPluginInfo")]
-pub extern "C" fn plugin_info() -> PluginInfo {
-    PluginInfo {
-        api_version: 2,
-        name: c"spectrace".as_ptr(),
-        version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
-        register: ir::shim::spectrace_register,
-        before_code_generation: std::ptr::null(),
-    }
+extern "C" fn plugin_info() -> PassPluginLibraryInfo {
+    PassPluginLibraryInfo::SPECTRACE
 }
 
-/// Says whether the module changed.
+/// Builds the model and places the markers. Says whether the module changed.
+#[expect(unsafe_code, reason = "pipeline.cpp calls it by name")]
 #[unsafe(no_mangle)]
-unsafe extern "C" fn spectrace_plan(module: LLVMModuleRef) -> bool {
-    // SAFETY: the pass manager lends the module for the length of the call.
-    let unit = unsafe { Unit::new(module) };
-    if !x86_64::inline_asm::is_target(unit.target()) || !emit::model::claim(&unit) {
+extern "C" fn spectrace_plan(mut host: HostModule) -> bool {
+    if !host.edit(|module| x86_64::is_target(module) && emit::model::mark_as_planned(module)) {
         return false;
     }
-    // SAFETY: nothing refers to the module's instructions yet.
-    unsafe { ir::shim::spectrace_settle_unwinding(module) };
+    host.canonicalize_exception_handling();
     let settings = settings::load();
-    let mut choice = lift::Choice::new(&unit, &settings);
-    emit::failures::mark(&unit, &mut choice);
-    let (mut model, sites) = lift::lift(&unit, &settings, choice);
-    if model.has_values && !sites.is_empty() {
-        emit::values::observe(&unit, &mut model, &sites);
-    }
-    emit::markers::place(&unit, &mut model, &sites);
-    emit::process::announce_changes(&unit);
+    host.edit(|module| {
+        let mut targets = lift::ProbeTargets::new(module, &settings);
+        emit::failures::mark(module, &mut targets);
+        let (mut model, functions) = lift::lift(module, &settings, targets);
+        if model.has_values && !functions.is_empty() {
+            emit::values::add_probes(module, &mut model, &functions);
+        }
+        emit::markers::place(module, &mut model, &functions);
+        emit::process::notify_runtime(module);
+        emit::model::stash(module, &model);
+    });
     if std::env::var_os(Settings::DROP_LINES_VARIABLE).is_some() {
-        unit.strip_debug_info();
+        host.strip_debug_info();
     }
-    emit::model::set_aside(&unit, &model);
     true
 }
 
-/// Says whether the module changed.
+/// Turns the markers into probes and embeds the model. Says whether the module changed.
+#[expect(unsafe_code, reason = "pipeline.cpp calls it by name")]
 #[unsafe(no_mangle)]
-unsafe extern "C" fn spectrace_lower(module: LLVMModuleRef, is_for_thin_lto: bool) -> bool {
-    // SAFETY: as in `spectrace_plan`.
-    let unit = unsafe { Unit::new(module) };
-    let Some(mut model) = emit::model::take_back(&unit) else { return false };
-    let probes = emit::bundles::merge_markers(&unit, &mut model);
-    let slots = emit::model::embed(&unit, &model, is_for_thin_lto);
-    emit::values::point_to_slots(&unit, slots);
-    emit::lowering::lower(&unit, &model, slots, probes);
+extern "C" fn spectrace_lower(mut host: HostModule, is_for_thin_lto: bool) -> bool {
+    let Some(mut model) = emit::model::unstash(&mut host) else { return false };
+    let slots_name = host.edit(|module| {
+        let probes = emit::bundles::merge_markers(module, &mut model);
+        let slots = emit::model::embed(module, &model, is_for_thin_lto);
+        emit::values::request_runtime(module);
+        emit::lowering::lower(module, &model, slots, probes);
+        slots.get_name().to_string_lossy().into_owned()
+    });
+    emit::values::resolve_slots(&mut host, &slots_name);
     true
-}
-
-/// Ends the compiler, as its own errors do.
-fn fail(message: &str) -> ! {
-    eprintln!("error: spectrace: {}", message.replace('\n', "\n  "));
-    std::process::exit(1)
 }

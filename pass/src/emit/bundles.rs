@@ -1,69 +1,70 @@
-//! Merges the markers that always run together. Inlining and unrolling leave many in one block, and they cost one probe.
+//! Merges the markers that always run together into one probe. Inlining and unrolling leave many in one block.
 
-use inkwell::llvm_sys::LLVMOpcode;
 use inkwell::values::IntValue;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_model::{Bundle, Mode, Module, SlotRange};
 
-use super::markers::{INTRINSIC, Marker};
-use super::{Built, Emitter};
-use crate::ir::{Unit, Value};
+use super::emitter::{BuilderResult, Emitter};
+use super::markers::{MARKER_INTRINSIC, Marker};
+use crate::ir::{IrModule, LLVMOpcode, Value};
 use crate::x86_64::libcalls::may_write_events;
 
-/// Bundles may cost this many slots each.
+/// A bundle may cost this many slots.
 const MAX_SLOTS: u32 = 64;
 const MAX_PARTS: usize = 64;
 
-/// Stands for the slot `register + offset`.
-pub struct Probe<'ctx> {
+/// A probe that is yet to be lowered. It stands for the slot `register + offset`.
+pub struct PendingProbe<'m> {
     /// The marker that the probe is to replace.
-    pub at: Value,
-    pub register: Option<IntValue<'ctx>>,
+    pub at: Value<'m>,
+    pub register: Option<IntValue<'m>>,
     pub offset: i64,
 }
 
-impl<'ctx> Probe<'ctx> {
-    pub(super) fn single(emitter: &Emitter<'_, 'ctx>, marker: Marker) -> Self {
-        let register = emitter.integer(marker.register());
+impl<'m> PendingProbe<'m> {
+    /// Makes the probe of a marker that is in no bundle.
+    pub(super) fn single(emitter: &Emitter<'_, 'm>, marker: Marker<'m>) -> Self {
+        let register = marker.register();
         let builder = emitter.before(marker.0);
         let (register, offset) = match marker.constant_offset() {
             Some(offset) => (register, offset),
             None => {
-                let offset = builder.build_int_s_extend(emitter.integer(marker.offset()), emitter.word, "").built();
+                let offset = builder.build_int_s_extend(marker.offset(), emitter.word, "").built();
                 (if register.is_null() { offset } else { builder.build_int_add(register, offset, "").built() }, 0)
             }
         };
         match register.get_sign_extended_constant() {
-            Some(known) => Probe { at: marker.0, register: None, offset: offset.wrapping_add(known) },
-            None => Probe { at: marker.0, register: Some(register), offset },
+            Some(known) => PendingProbe { at: marker.0, register: None, offset: offset.wrapping_add(known) },
+            None => PendingProbe { at: marker.0, register: Some(register), offset },
         }
     }
 }
 
-/// Gives the probes of each function that has any.
-pub fn merge_markers<'ctx>(unit: &Unit<'ctx>, model: &mut Module) -> Vec<(Value, Vec<Probe<'ctx>>)> {
-    let Some(annotation) = unit.get_function(INTRINSIC).map(Value::of) else { return Vec::new() };
+/// Merges markers into bundles, adds those to the model, and gives the probes of each function that has any.
+pub fn merge_markers<'m>(module: &IrModule<'m>, model: &mut Module) -> Vec<(Value<'m>, Vec<PendingProbe<'m>>)> {
+    let Some(annotation) = module.get_function(MARKER_INTRINSIC).map(Value::of) else { return Vec::new() };
     let next_slot = model.planned_slots;
-    let mut merger = Merger { emitter: Emitter::new(unit), annotation, model, next_slot, known: FxHashMap::default() };
-    let probes_of = |function: Value| {
-        let probes: Vec<Probe> = function.blocks().flat_map(|block| merger.merge_block(block)).collect();
+    let mut bundler =
+        Bundler { emitter: Emitter::new(module), annotation, model, next_slot, known: FxHashMap::default() };
+    let probes_of = |function: Value<'m>| {
+        let probes: Vec<PendingProbe> = function.blocks().flat_map(|block| bundler.merge_block(block)).collect();
         (!probes.is_empty()).then_some((function, probes))
     };
-    unit.functions().into_iter().filter_map(probes_of).collect()
+    module.defined_functions().into_iter().filter_map(probes_of).collect()
 }
 
-struct Merger<'a, 'ctx> {
-    emitter: Emitter<'a, 'ctx>,
-    annotation: Value,
+struct Bundler<'a, 'm> {
+    emitter: Emitter<'a, 'm>,
+    annotation: Value<'m>,
     model: &'a mut Module,
     next_slot: u32,
     /// The first slot of each bundle.
     known: FxHashMap<Bundle, u32>,
 }
 
-impl<'ctx> Merger<'_, 'ctx> {
+impl<'m> Bundler<'_, 'm> {
     /// A bundle runs where its first marker stood, so that a crash halfway has recorded too much and never too little.
-    fn merge_block(&mut self, block: Value) -> Vec<Probe<'ctx>> {
+    fn merge_block(&mut self, block: Value<'m>) -> Vec<PendingProbe<'m>> {
         let is_ordered = self.model.mode == Mode::Trace;
         let mut groups: Vec<Vec<(Marker, SlotRange)>> = Vec::new();
         let mut probes = Vec::new();
@@ -83,7 +84,7 @@ impl<'ctx> Merger<'_, 'ctx> {
             // Dead code that the optimizer has not yet removed can have any register.
             let is_planned = |slots: &SlotRange| slots.first.saturating_add(slots.len) <= self.model.planned_slots;
             let Some(slots) = marker.slots().filter(is_planned) else {
-                probes.push(Probe::single(&self.emitter, marker));
+                probes.push(PendingProbe::single(&self.emitter, marker));
                 is_open &= !is_ordered;
                 continue;
             };
@@ -92,7 +93,9 @@ impl<'ctx> Merger<'_, 'ctx> {
                     && group.iter().fold(slots.len, |len, part| len.saturating_mul(part.1.len)) <= MAX_SLOTS
             };
             match groups.last_mut().filter(has_room) {
-                Some(group) if is_open && !computed_since.contains(&marker.register()) => group.push((marker, slots)),
+                Some(group) if is_open && !computed_since.contains(&Value::of(marker.register())) => {
+                    group.push((marker, slots))
+                }
                 _ => {
                     groups.push(vec![(marker, slots)]);
                     is_open = true;
@@ -102,7 +105,7 @@ impl<'ctx> Merger<'_, 'ctx> {
         }
         for group in groups {
             probes.push(if let [(marker, _)] = group[..] {
-                Probe::single(&self.emitter, marker)
+                PendingProbe::single(&self.emitter, marker)
             } else {
                 self.bundle(&group)
             });
@@ -110,17 +113,17 @@ impl<'ctx> Merger<'_, 'ctx> {
         probes
     }
 
-    fn bundle(&mut self, group: &[(Marker, SlotRange)]) -> Probe<'ctx> {
+    fn bundle(&mut self, group: &[(Marker<'m>, SlotRange)]) -> PendingProbe<'m> {
         let at = group[0].0.0;
         let builder = self.emitter.before(at);
         let (mut register, mut offset) = (None, 0);
         for &(marker, slots) in group.iter().filter(|(_, slots)| slots.len > 1) {
-            let (radix, digit) = (self.emitter.number(slots.len.into()), self.emitter.integer(marker.register()));
+            let (radix, digit) = (self.emitter.number(slots.len.into()), marker.register());
             let shifted = register.map(|high| builder.build_int_mul(high, radix, "").built());
             register = Some(shifted.map_or(digit, |high| builder.build_int_add(high, digit, "").built()));
             offset = offset * i64::from(slots.len) + marker.constant_offset().unwrap_or(0) - i64::from(slots.first);
         }
-        group[1..].iter().for_each(|(marker, _)| marker.0.typed().erase_from_basic_block());
+        group[1..].iter().for_each(|(marker, _)| self.emitter.module.remove_instruction(marker.0));
 
         let bundle = Bundle { parts: group.iter().map(|(_, slots)| *slots).collect() };
         let first = *self.known.entry(bundle).or_insert_with_key(|bundle| {
@@ -128,11 +131,11 @@ impl<'ctx> Merger<'_, 'ctx> {
             self.next_slot += bundle.slot_count();
             self.next_slot - bundle.slot_count()
         });
-        Probe { at, register, offset: offset + i64::from(first) }
+        PendingProbe { at, register, offset: offset + i64::from(first) }
     }
 }
 
-/// Whether the markers after a call may run without those before it.
+/// Says whether the markers after a call may run without those before it.
 fn separates(call: Value, callee: Value) -> bool {
     if callee.is_intrinsic() {
         let name = callee.name();

@@ -5,108 +5,106 @@
 //! It may fold two markers into one whose operands are computed, so only the sum is sure to mean anything.
 
 use inkwell::AddressSpace;
-use inkwell::basic_block::BasicBlock;
-use inkwell::llvm_sys::LLVMOpcode::*;
-use inkwell::llvm_sys::LLVMValueKind;
-use inkwell::llvm_sys::core::LLVMValueAsBasicBlock;
 use inkwell::values::{FunctionValue, IntValue, PointerValue};
 use rustc_hash::FxHashMap;
 use spectrace_model::plan::{Action, Placement, Probes};
 use spectrace_model::{Adjacency, Body, EdgeId, Graph, IdVec, Label, Mode, Module, NodeId, SlotRange};
 
-use super::{Built, Emitter};
-use crate::ir::{Unit, Value, llvm, shim};
-use crate::lift::{Blocks, Site};
+use super::emitter::{BuilderResult, Emitter};
+use super::path_register::{EdgeEffect, RegisterExpression};
+use crate::error::fatal;
+use crate::ir::LLVMOpcode::*;
+use crate::ir::{IrModule, LLVMValueKind, Value};
+use crate::lift::{BlockMap, ProbedFunction};
 
 /// The unusual address space keeps markers apart from the program's own annotations.
 const ADDRESS_SPACE: u16 = 77;
-pub const INTRINSIC: &str = "llvm.annotation.i64.p77";
-/// Has a marker's operands, and gives that flag. saturation.cpp makes these. One that stays gives 0, which is safe.
-pub const QUERY: &str = "llvm.annotation.i64.p78";
-/// Tells flags.cpp that it may tidy the module's markers.
-const ARE_FLAGS: &str = "spectrace.flags";
+/// The intrinsic that a marker calls.
+pub const MARKER_INTRINSIC: &str = "llvm.annotation.i64.p77";
+/// The intrinsic of a query, which has a marker's operands and reads that flag. loop_versioning.cpp makes these. One
+/// that is not lowered gives 0, which is safe.
+pub const QUERY_INTRINSIC: &str = "llvm.annotation.i64.p78";
+/// This metadata tells hit_flags.cpp that it may optimize the module's markers.
+const HIT_MODE_METADATA: &str = "spectrace.flags";
 
+/// A call of the marker intrinsic, or a query.
 #[derive(Clone, Copy)]
-pub struct Marker(pub Value);
+pub struct Marker<'m>(pub Value<'m>);
 
-impl Marker {
-    pub fn register(self) -> Value {
-        self.0.operand(0)
+impl<'m> Marker<'m> {
+    pub fn register(self) -> IntValue<'m> {
+        self.0.operand(0).as_int().expect("the intrinsic takes an integer")
     }
 
-    pub fn offset(self) -> Value {
-        self.0.operand(3)
+    pub fn offset(self) -> IntValue<'m> {
+        self.0.operand(3).as_int().expect("the intrinsic takes an integer")
     }
 
     pub fn constant_offset(self) -> Option<i64> {
-        Some((self.offset().integer()? as i32).into())
+        self.offset().get_sign_extended_constant()
     }
 
-    /// The slots that the marker can stand for, if they are known.
+    /// Gives the slots that the marker can stand for, if they are known.
     pub fn slots(self) -> Option<SlotRange> {
         let offset = self.constant_offset()?;
-        if let Some(register) = self.register().integer() {
-            return Some(SlotRange { first: (register as i64).wrapping_add(offset) as u32, len: 1 });
+        if let Some(register) = self.register().get_sign_extended_constant() {
+            return Some(SlotRange { first: register.wrapping_add(offset) as u32, len: 1 });
         }
         let range = Some(self.0.operand(1)).filter(|range| range.kind() == LLVMValueKind::LLVMConstantExprValueKind)?;
         range.operand(0).integer().map(|packed| SlotRange { first: (packed >> 32) as u32, len: packed as u32 })
     }
 }
 
-pub fn place(unit: &Unit, model: &mut Module, sites: &[Site]) {
-    let emitter = Emitter::new(unit);
-    for site in sites {
-        let definition = model.symbols[site.symbol].definition.as_mut();
+/// Plans the probes of each function, notes them in the model, and inserts their markers.
+pub fn place<'m>(module: &IrModule<'m>, model: &mut Module, functions: &[ProbedFunction<'m>]) {
+    let emitter = Emitter::new(module);
+    for probed in functions {
+        let definition = model.symbols[probed.symbol].definition.as_mut();
         let Some(Body::Probed(function)) = definition.map(|definition| &mut definition.body) else { continue };
-        let (graph, blocks) = (&function.graph, &site.blocks);
+        let (graph, blocks) = (&function.graph, &probed.blocks);
         let cold = blocks.of_node.iter().map(|(node, &block)| node != Graph::ENTRY && is_cold(block)).collect();
-        let is_pointed_to = blocks.of_node[NodeId(1)].terminator().function().is_address_taken();
-        let (probes, placement) = Probes::plan(graph, model.mode, &cold, is_pointed_to);
+        let is_address_taken = blocks.of_node[NodeId(1)].terminator().function().is_address_taken();
+        let (probes, placement) = Probes::plan(graph, model.mode, &cold, is_address_taken);
         let len = probes.slot_count(graph, model.mode).expect("the plan was made for this graph");
         (function.probes, function.slots) = (probes, SlotRange { first: model.planned_slots, len });
         model.planned_slots += len;
         if model.planned_slots > Module::MAX_SLOTS {
-            crate::fail(&format!(
-                "{} needs over {} slots\nSplit it, or use `branch` probes.",
-                model.unit,
-                Module::MAX_SLOTS
-            ));
+            fatal(&format!("{} needs over {} slots\nSplit it, or use `branch` probes.", model.unit, Module::MAX_SLOTS));
         }
-        Placer::new(&emitter, blocks, function.slots.first, &placement).place(graph, &placement);
+        MarkerPlacer::new(&emitter, blocks, function.slots.first, &placement).place(graph, &placement);
     }
     if model.mode == Mode::Hit {
-        let _ = unit.add_global_metadata(ARE_FLAGS, &emitter.context.metadata_node(&[]));
+        let _ = module.add_global_metadata(HIT_MODE_METADATA, &emitter.context.metadata_node(&[]));
     }
     // Probes are side effects. The optimizer infers again what is still true.
-    for function in unit.functions().into_iter().filter(|_| !sites.is_empty()) {
-        for promiser in function.users().filter(|user| user.callee() == Some(function)).chain([function]) {
-            promiser.remove("memory");
-            promiser.remove("speculatable");
-        }
+    for function in module.defined_functions().into_iter().filter(|_| !functions.is_empty()) {
+        function.remove_attribute_with_calls("memory");
+        function.remove_attribute_with_calls("speculatable");
     }
 }
 
 fn is_cold(block: Value) -> bool {
     block.terminator().opcode() == LLVMUnreachable
-        || block.instructions().any(|at| at.callee().is_some() && at.has("cold"))
+        || block.instructions().any(|at| at.callee().is_some() && at.has_attribute("cold"))
 }
 
-struct Placer<'a, 'ctx> {
-    emitter: &'a Emitter<'a, 'ctx>,
-    blocks: &'a Blocks,
-    annotation: FunctionValue<'ctx>,
+/// Inserts the markers and the path register of one function.
+struct MarkerPlacer<'a, 'm> {
+    emitter: &'a Emitter<'a, 'm>,
+    blocks: &'a BlockMap<'m>,
+    annotation: FunctionValue<'m>,
     first_slot: u32,
     /// The stack slot of the path register, if any action needs one.
-    register: Option<PointerValue<'ctx>>,
+    register: Option<PointerValue<'m>>,
     /// Each node's first instruction of its own. Markers go before it in the order in which they are made.
-    starts: IdVec<NodeId, Value>,
+    starts: IdVec<NodeId, Value<'m>>,
 }
 
-impl<'a, 'ctx> Placer<'a, 'ctx> {
-    fn new(emitter: &'a Emitter<'a, 'ctx>, blocks: &'a Blocks, first_slot: u32, placement: &Placement) -> Self {
+impl<'a, 'm> MarkerPlacer<'a, 'm> {
+    fn new(emitter: &'a Emitter<'a, 'm>, blocks: &'a BlockMap<'m>, first_slot: u32, placement: &Placement) -> Self {
         let tag = emitter.context.ptr_type(AddressSpace::from(ADDRESS_SPACE));
         let start =
-            |(node, block): (NodeId, &Value)| if node == Graph::ENTRY { *block } else { block.insertion_point() };
+            |(node, block): (NodeId, &Value<'m>)| if node == Graph::ENTRY { *block } else { block.insertion_point() };
         let starts: IdVec<NodeId, Value> = blocks.of_node.iter().map(start).collect();
         let sets_register = placement.on_edge.values().iter().flatten().any(|action| matches!(action, Action::Set(_)));
         let register = sets_register.then(|| {
@@ -125,33 +123,33 @@ impl<'a, 'ctx> Placer<'a, 'ctx> {
         for (id, edge) in graph.edges.iter().filter(|(id, _)| !placement.on_edge[*id].is_empty()) {
             let terminator = || self.blocks.of_node[edge.from].terminator();
             if adjacency.incoming[edge.to].len() == 1 {
-                self.run(self.starts[edge.to], &placement.on_edge[id]);
+                self.emit(self.starts[edge.to], &placement.on_edge[id]);
             } else if edge.label == Label::Jump {
                 at_source.push((terminator(), id));
             } else if edge.label == Label::Unwind || terminator().opcode() == LLVMIndirectBr {
                 unsplittable[edge.to].push(id);
             } else {
-                let jump = Value(llvm!(shim::spectrace_split_edge(terminator().0, self.blocks.successor[id])));
-                self.run(jump, &placement.on_edge[id]);
+                let jump = terminator().split_edge(self.blocks.successor[id]);
+                self.emit(jump, &placement.on_edge[id]);
             }
         }
         for (node, edges) in unsplittable.iter().filter(|(_, edges)| !edges.is_empty()) {
             let by_source =
                 edges.iter().map(|&id| (self.blocks.of_node[graph.edges[id].from], &placement.on_edge[id][..]));
-            self.run_by_source(node, &by_source.collect());
+            self.emit_in_target(node, &by_source.collect());
         }
         for node in graph.nodes.ids().skip(1) {
-            self.run(self.starts[node], placement.on_arrival[node].as_slice());
+            self.emit(self.starts[node], placement.on_arrival[node].as_slice());
             // Nothing may come between a `musttail` call and its return.
             let block = self.blocks.of_node[node];
             if let Some(action) = placement.on_return[node] {
-                self.run(block.instructions().find(|at| at.is_musttail()).unwrap_or(block.terminator()), &[action]);
+                self.emit(block.instructions().find(|at| at.is_musttail()).unwrap_or(block.terminator()), &[action]);
             }
         }
-        at_source.into_iter().for_each(|(jump, id)| self.run(jump, &placement.on_edge[id]));
+        at_source.into_iter().for_each(|(jump, id)| self.emit(jump, &placement.on_edge[id]));
     }
 
-    fn run(&self, before: Value, actions: &[Action]) {
+    fn emit(&self, before: Value, actions: &[Action]) {
         let builder = self.emitter.before(before);
         for &action in actions {
             match action {
@@ -172,62 +170,50 @@ impl<'a, 'ctx> Placer<'a, 'ctx> {
         }
     }
 
-    /// Tells edges that cannot be split apart in their target. Each one's actions come to `mark(register & keep + add)`
-    /// and then `register = register & keep + add`, with constants that a `phi` chooses.
-    fn run_by_source(&self, node: NodeId, actions: &FxHashMap<Value, &[Action]>) {
+    /// Runs the actions of edges that cannot be split in their target, where `phi`s tell the edges apart.
+    fn emit_in_target(&self, node: NodeId, actions: &FxHashMap<Value<'m>, &[Action]>) {
         let block = self.blocks.of_node[node];
-        let jumps = block.users().filter(|user| user.is_instruction());
-        let sources: Vec<Value> = jumps.map(Value::block).collect();
-        let terms_of = |source: &Value| {
-            let (mut mark, mut register) = ([0, Module::SPARE_SLOT.into()], [-1, 0]);
-            for &action in actions.get(source).copied().unwrap_or_default() {
-                match action {
-                    Action::Set(value) => register = [0, value.into()],
-                    Action::Add(value) => register[1] = value.into(),
-                    Action::Mark { slots, offset } => {
-                        let first = i64::from(self.first_slot + slots.first);
-                        mark = if slots.len == 1 { [0, first] } else { [-1, first + i64::from(offset)] };
-                    }
-                }
-            }
-            [mark, register]
-        };
-        let terms: Vec<[[i64; 2]; 2]> = sources.iter().map(terms_of).collect();
-        let choose = |step: usize, term: usize| {
+        let effect_of = |source| EdgeEffect::of(actions.get(&source).copied().unwrap_or_default(), self.first_slot);
+        let sources = block.users().filter(|user| user.is_instruction()).map(Value::block);
+        let effects: Vec<(Value, EdgeEffect)> = sources.map(|source| (source, effect_of(source))).collect();
+        let phi_of = |constant: &dyn Fn(EdgeEffect) -> i64| {
             let first = block.instructions().next().expect("a block ends with a terminator");
             let phi = self.emitter.before(first).build_phi(self.emitter.word, "").built();
-            for (source, terms) in sources.iter().zip(&terms) {
-                let source = llvm!(BasicBlock::new(LLVMValueAsBasicBlock(source.0))).expect("a block is not null");
-                phi.add_incoming(&[(&self.emitter.number(terms[step][term]), source)]);
+            for &(source, effect) in &effects {
+                phi.add_incoming(&[(&self.emitter.number(constant(effect)), source.as_block().expect("it is one"))]);
             }
             phi.as_basic_value().into_int_value()
         };
-        let evaluate = |step: usize| {
-            let (keep, add) = (choose(step, 0), choose(step, 1));
-            let builder = self.emitter.before(self.starts[node]);
-            builder.build_int_add(builder.build_and(self.register(), keep, "").built(), add, "").built()
+        // Gives nothing if no edge needs the expression.
+        let evaluate = |expression: fn(EdgeEffect) -> RegisterExpression| {
+            effects.iter().any(|&(_, effect)| expression(effect) != expression(EdgeEffect::NONE)).then(|| {
+                let mask = phi_of(&|effect| expression(effect).mask);
+                let addend = phi_of(&|effect| expression(effect).addend);
+                let builder = self.emitter.before(self.starts[node]);
+                builder.build_int_add(builder.build_and(self.register(), mask, "").built(), addend, "").built()
+            })
         };
-        if terms.iter().any(|[mark, _]| *mark != [0, Module::SPARE_SLOT.into()]) {
-            self.mark(evaluate(0), 0, None);
+        if let Some(slot) = evaluate(|effect| effect.slot) {
+            self.mark(slot, 0, None);
         }
-        if terms.iter().any(|[_, register]| *register != [-1, 0]) {
-            self.set_register(evaluate(1));
+        if let Some(next) = evaluate(|effect| effect.next_register) {
+            self.set_register(next);
         }
     }
 
-    fn register(&self) -> IntValue<'ctx> {
+    fn register(&self) -> IntValue<'m> {
         let load = |slot| self.emitter.builder.build_load(self.emitter.word, slot, "").built().into_int_value();
         self.register.map_or(self.emitter.number(0), load)
     }
 
-    fn set_register(&self, value: IntValue<'ctx>) {
+    fn set_register(&self, value: IntValue<'m>) {
         self.emitter
             .builder
             .build_store(self.register.expect("a path sets the register before it adds"), value)
             .built();
     }
 
-    fn mark(&self, register: IntValue<'ctx>, offset: i32, range: Option<SlotRange>) {
+    fn mark(&self, register: IntValue<'m>, offset: i32, range: Option<SlotRange>) {
         let tag = self.emitter.context.ptr_type(AddressSpace::from(ADDRESS_SPACE));
         let packed = range.map_or(0, |range| i64::from(range.first) << 32 | i64::from(range.len));
         let offset = self.emitter.context.i32_type().const_int(offset as u64, true);

@@ -1,75 +1,78 @@
 //! Carries the model through the optimizer, and embeds it at the end.
 
 use inkwell::GlobalVisibility;
-use inkwell::llvm_sys::core::LLVMAppendModuleInlineAsm;
 use inkwell::module::Linkage;
-use inkwell::values::{AsValueRef, GlobalValue};
+use inkwell::values::GlobalValue;
 use spectrace_abi::names;
 use spectrace_model::run::Digest;
 use spectrace_model::{Module, record};
 
-use super::Emitter;
-use crate::ir::{Unit, Value, llvm, shim};
+use super::emitter::Emitter;
+use crate::error::fatal;
+use crate::ir::{HostModule, IrModule, Value};
 
-const CLAIM: &str = "spectrace.probed";
+const PLANNED_METADATA: &str = "spectrace.probed";
+const MODEL: &str = "__spectrace_model";
 const SLOTS: &str = "__spectrace_slots";
-const SET_ASIDE: &str = "__spectrace_unfinished_model";
+const STASHED_MODEL: &str = "__spectrace_unfinished_model";
 
-/// Says whether the module has yet to get probes. Bitcode can come through a pipeline twice.
-pub fn claim(unit: &Unit) -> bool {
-    let is_new = unit.get_global_metadata_size(CLAIM) == 0;
-    let _ = unit.add_global_metadata(CLAIM, &unit.get_context().metadata_node(&[]));
+/// Marks the module, and says whether it had no mark yet. Bitcode can come through a pipeline twice.
+pub fn mark_as_planned(module: &IrModule) -> bool {
+    let is_new = module.get_global_metadata_size(PLANNED_METADATA) == 0;
+    let _ = module.add_global_metadata(PLANNED_METADATA, &module.get_context().metadata_node(&[]));
     is_new
 }
 
-/// The optimizer keeps a global that others could link to.
-pub fn set_aside(unit: &Unit, model: &Module) {
-    let bytes = unit.get_context().const_string(&record::encode(model), false);
-    unit.add_global(bytes.get_type(), None, SET_ASIDE).set_initializer(&bytes);
+/// Keeps the model in the module until it is lowered, as a global that the optimizer must assume others link to.
+pub fn stash(module: &IrModule, model: &Module) {
+    let bytes = module.get_context().const_string(&record::encode(model), false);
+    module.add_global(bytes.get_type(), None, STASHED_MODEL).set_initializer(&bytes);
 }
 
-pub fn take_back(unit: &Unit) -> Option<Module> {
-    let global = unit.get_global(SET_ASIDE)?;
-    let records = record::split(Value::of(global).initializer()?.data()?);
-    let model = records.and_then(|records| record::decode(records[0].payload));
-    llvm!(global.delete());
-    Some(model.unwrap_or_else(|error| crate::fail(&format!("this module {error}"))))
+/// Takes out the model that [`stash`] left in the module, if it did.
+pub fn unstash(host: &mut HostModule) -> Option<Module> {
+    let model = host.edit(|module| {
+        let records = record::split(Value::of(module.get_global(STASHED_MODEL)?).initializer()?.data()?);
+        Some(records.and_then(|records| record::decode(records[0].payload)))
+    })?;
+    host.delete_variable(STASHED_MODEL, None);
+    Some(model.unwrap_or_else(|error| fatal(&format!("this module {error}"))))
 }
 
-/// Gives the module's slots.
-pub fn embed<'ctx>(unit: &Unit<'ctx>, model: &Module, is_for_thin_lto: bool) -> GlobalValue<'ctx> {
-    let Emitter { context, word, .. } = Emitter::new(unit);
+/// Embeds the finished model and reserves its slots, which it gives.
+pub fn embed<'m>(module: &IrModule<'m>, model: &Module, is_for_thin_lto: bool) -> GlobalValue<'m> {
+    let emitter = Emitter::new(module);
+    let Emitter { context, word, .. } = emitter;
     let size = (model.slot_count() * model.mode.slot_size()).next_multiple_of(8);
-    let slots = reserve_slots(unit, size, &model.flags, is_for_thin_lto);
+    let slots = reserve_slots(&emitter, size, &model.flags, is_for_thin_lto);
 
     let bytes = record::encode(model);
     let head = context.const_string(&bytes[..record::SLOTS_FIELD.start], false);
     let tail = context.const_string(&bytes[record::SLOTS_FIELD.end..], false);
     let layout = context.struct_type(&[head.get_type().into(), word.into(), tail.get_type().into()], true);
-    let embedded = unit.add_global(layout, None, "__spectrace_model");
-    let field_offset = word.const_int(record::SLOTS_FIELD.start as u64, false);
-    let field = llvm!(embedded.as_pointer_value().const_gep(context.i8_type(), &[field_offset]));
+    // ThinLTO imports no function with assembly from a module that lists a local name as used. The model's reference
+    // keeps the slots.
+    let (name, linkage, visibility) = match is_for_thin_lto {
+        true => (format!("{MODEL}_{}", Digest::of(&bytes)), Linkage::WeakAny, GlobalVisibility::Hidden),
+        false => (MODEL.to_owned(), Linkage::Internal, GlobalVisibility::Default),
+    };
+    let embedded = module.add_global(layout, None, &name);
+    let field = module.address_in(embedded, record::SLOTS_FIELD.start as u64);
     let distance = slots.as_pointer_value().const_to_int(word).const_sub(field.const_to_int(word));
     embedded.set_initializer(&context.const_struct(&[head.into(), distance.into(), tail.into()], true));
     embedded.set_constant(true);
     embedded.set_section(Some(record::SECTION));
-
-    embedded.set_linkage(Linkage::Internal);
+    embedded.set_linkage(linkage);
+    embedded.set_visibility(visibility);
     embedded.set_alignment(record::ALIGNMENT as u32);
-    llvm!(shim::spectrace_keep_untouched(embedded.as_value_ref()));
-    if is_for_thin_lto {
-        // ThinLTO imports no function with assembly from a module that lists a local name as used. The model's
-        // reference keeps the slots.
-        embedded.set_name(&format!("__spectrace_model_{}", Digest::of(&bytes)));
-        embedded.set_linkage(Linkage::WeakAny);
-        embedded.set_visibility(GlobalVisibility::Hidden);
-    }
+    emitter.keep_untouched(embedded);
     slots
 }
 
-fn reserve_slots<'ctx>(unit: &Unit<'ctx>, size: u32, flags: &str, is_for_thin_lto: bool) -> GlobalValue<'ctx> {
-    let zeros = unit.get_context().i8_type().array_type(size).const_zero();
-    let slots = unit.add_global(zeros.get_type(), None, SLOTS);
+fn reserve_slots<'m>(emitter: &Emitter<'_, 'm>, size: u32, flags: &str, is_for_thin_lto: bool) -> GlobalValue<'m> {
+    let module = emitter.module;
+    let zeros = emitter.context.i8_type().array_type(size).const_zero();
+    let slots = module.add_global(zeros.get_type(), None, SLOTS);
     slots.set_alignment(record::ALIGNMENT as u32);
     let section = names::SLOTS_SECTION;
     // With this flag the back end would make a section of another kind, which GNU ld keeps apart from the other
@@ -81,15 +84,15 @@ fn reserve_slots<'ctx>(unit: &Unit<'ctx>, size: u32, flags: &str, is_for_thin_lt
             ".pushsection {section},\"awR\",@nobits\n.balign {}\n{SLOTS}: .zero {size}\n.popsection\n",
             record::ALIGNMENT
         );
-        llvm!(LLVMAppendModuleInlineAsm(unit.as_mut_ptr(), assembly.as_ptr().cast(), assembly.len()));
+        module.append_inline_asm(&assembly);
         return slots;
     }
     slots.set_initializer(&zeros);
     slots.set_linkage(Linkage::Internal);
-    llvm!(shim::spectrace_put_in_zero_section(slots.as_value_ref(), section.as_ptr(), section.len()));
+    Value::of(slots).set_bss_section(section);
     match is_for_thin_lto {
-        true => llvm!(shim::spectrace_hide_from_sanitizers(slots.as_value_ref())),
-        false => llvm!(shim::spectrace_keep_untouched(slots.as_value_ref())),
+        true => Value::of(slots).exempt_from_sanitizers(),
+        false => emitter.keep_untouched(slots),
     }
     slots
 }

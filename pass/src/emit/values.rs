@@ -1,21 +1,16 @@
-//! Adds the probes of `values` mode. values.cpp finds the variables and writes the calls.
-
-use std::ffi::{CStr, c_char};
+//! Adds the probes of `values` mode.
 
 use inkwell::GlobalVisibility;
-use inkwell::llvm_sys::prelude::LLVMValueRef;
-use inkwell::values::{AsValueRef, GlobalValue};
-use spectrace_abi::names;
-use spectrace_abi::values::{self as abi, Read};
-use spectrace_model::values::{self as stored, Kind, Observed, Phase, Variable, word};
+use spectrace_abi::{names, values as abi};
+use spectrace_model::values::{self as stored, word};
 use spectrace_model::{Body, Graph, Module};
 
-use super::Emitter;
-use crate::ir::{Unit, llvm, shim};
-use crate::lift::Site;
+use super::emitter::Emitter;
+use crate::ir::{HostModule, IrModule, SampleSymbols, add_value_probes};
+use crate::lift::ProbedFunction;
 
-/// Stands for the module's slots until those exist.
-const SLOTS: &str = "__spectrace_future_slots";
+/// The variable that stands for the module's slots until those exist.
+const SLOTS_PLACEHOLDER: &str = "__spectrace_future_slots";
 
 const _: () = {
     let bits = word::PAYLOAD_BITS;
@@ -24,44 +19,19 @@ const _: () = {
     assert!(word::HEAD << bits == abi::HEAD && word::ABSENT << bits == abi::ABSENT);
 };
 
-#[repr(C)]
-struct Request<'a> {
-    function: LLVMValueRef,
-    sample: LLVMValueRef,
-    thread: LLVMValueRef,
-    slots: LLVMValueRef,
-    first_slot: u32,
-    observed: &'a mut Observed,
-    add_variable: unsafe extern "C" fn(&mut Observed, &Read, *const c_char, *const c_char),
-    add_exit: extern "C" fn(&mut Observed, u32),
-}
-
-unsafe extern "C" {
-    #[expect(improper_ctypes, reason = "C++ only hands `observed` back")]
-    fn spectrace_observe(request: *mut Request);
-}
-
-/// Before any marker is placed.
-pub fn observe(unit: &Unit, model: &mut Module, sites: &[Site]) {
-    let emitter = Emitter::new(unit);
+/// Adds value probes to each function, and their variables to the model. It must run before any marker is placed.
+pub fn add_probes<'m>(module: &IrModule<'m>, model: &mut Module, functions: &[ProbedFunction<'m>]) {
+    let emitter = Emitter::new(module);
     let (pointer, word) = (emitter.pointer.into(), emitter.word.into());
     let signature =
         emitter.context.void_type().fn_type(&[pointer, pointer, pointer, word, pointer, pointer, word], false);
-    let slots = unit.add_global(emitter.context.i8_type().array_type(0), None, SLOTS);
+    let slots = module.add_global(emitter.context.i8_type().array_type(0), None, SLOTS_PLACEHOLDER);
     slots.set_visibility(GlobalVisibility::Hidden);
-    for site in sites {
-        let mut observed = Observed { first_slot: model.planned_slots, variables: Vec::new(), exits: Vec::new() };
-        llvm!(spectrace_observe(&mut Request {
-            function: site.blocks.of_node[Graph::ENTRY].0,
-            sample: emitter.runtime_function(names::SAMPLE, signature).as_value_ref(),
-            thread: emitter.thread().as_value_ref(),
-            slots: slots.as_value_ref(),
-            first_slot: model.planned_slots,
-            observed: &mut observed,
-            add_variable,
-            add_exit,
-        }));
-        let body = model.symbols[site.symbol].definition.as_mut().map(|definition| &mut definition.body);
+    let symbols =
+        SampleSymbols { sample: emitter.runtime_function(names::SAMPLE, signature), thread: emitter.thread(), slots };
+    for probed in functions {
+        let observed = add_value_probes(probed.blocks.of_node[Graph::ENTRY], &symbols, model.planned_slots);
+        let body = model.symbols[probed.symbol].definition.as_mut().map(|definition| &mut definition.body);
         if let Some(Body::Probed(function)) = body.filter(|_| !observed.variables.is_empty()) {
             model.planned_slots += 1 + observed.exits.len() as u32;
             function.observed = Some(observed);
@@ -69,23 +39,19 @@ pub fn observe(unit: &Unit, model: &mut Module, sites: &[Site]) {
     }
 }
 
-pub fn point_to_slots<'ctx>(unit: &Unit<'ctx>, slots: GlobalValue<'ctx>) {
-    if let Some(stand_in) = unit.get_global(SLOTS) {
-        stand_in.as_pointer_value().replace_all_uses_with(slots.as_pointer_value());
-        llvm!(stand_in.delete());
-        llvm!(shim::spectrace_weaken_unused_roots(unit.as_mut_ptr()));
-        Emitter::new(unit).ask_runtime_for(names::WANTS_RING);
-        Emitter::new(unit).ask_runtime_for(names::WRITES_SAMPLES);
+/// Turns on the parts of the runtime that value probes need, if the module has any.
+pub fn request_runtime(module: &IrModule) {
+    if module.get_global(SLOTS_PLACEHOLDER).is_some() {
+        let emitter = Emitter::new(module);
+        emitter.request_runtime_feature(names::WANTS_RING);
+        emitter.request_runtime_feature(names::WRITES_SAMPLES);
     }
 }
 
-unsafe extern "C" fn add_variable(observed: &mut Observed, read: &Read, name: *const c_char, type_name: *const c_char) {
-    let [name, type_name] = [name, type_name].map(|text| llvm!(CStr::from_ptr(text)).to_string_lossy().into_owned());
-    let kind = [Kind::Signed, Kind::Unsigned, Kind::Float, Kind::Bool, Kind::Pointer][read.kind as usize];
-    let phase = [Phase::Argument, Phase::State, Phase::Result][read.phase as usize];
-    observed.variables.push(Variable { name, type_name, kind, is_array: read.is_array(), phase });
-}
-
-extern "C" fn add_exit(observed: &mut Observed, line: u32) {
-    observed.exits.push(line);
+/// Points the value probes, if the module has any, to its real slots.
+pub fn resolve_slots(host: &mut HostModule, slots_name: &str) {
+    if host.edit(|module| module.get_global(SLOTS_PLACEHOLDER).is_some()) {
+        host.delete_variable(SLOTS_PLACEHOLDER, Some(slots_name));
+        host.weaken_unused_roots();
+    }
 }

@@ -1,78 +1,39 @@
-//! The attributes of functions and of calls.
+//! Reads and removes the function attributes of functions and of calls.
 
-use inkwell::llvm_sys::LLVMAttributeFunctionIndex;
-use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::prelude::LLVMAttributeRef;
+use inkwell::attributes::Attribute;
+use inkwell::attributes::AttributeLoc::Function;
 
-use super::{Value, borrow, llvm};
+use super::value::Value;
 
-/// What an attribute is attached to: 0 is the result, and the parameters count from 1.
-#[derive(Clone, Copy)]
-pub struct Place(pub u32);
-
-impl Place {
-    pub const FUNCTION: Place = Place(LLVMAttributeFunctionIndex);
-}
-
-#[derive(Clone, Copy)]
-pub struct Attribute(LLVMAttributeRef);
-
-/// The number of a built-in attribute.
-pub fn kind(name: &str) -> u32 {
-    llvm!(LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()))
-}
-
-impl Attribute {
-    pub fn kind(self) -> Option<u32> {
-        (llvm!(LLVMIsStringAttribute(self.0)) == 0).then(|| llvm!(LLVMGetEnumAttributeKind(self.0)))
+impl Value<'_> {
+    /// Says whether a function or a call has a built-in attribute. A call also has those of the function that it names.
+    pub fn has_attribute(self, name: &str) -> bool {
+        let kind = Attribute::get_named_enum_kind_id(name);
+        let function = self.callee().unwrap_or(self).as_function();
+        self.as_call().is_some_and(|call| call.get_enum_attribute(Function, kind).is_some())
+            || function.is_some_and(|function| function.get_enum_attribute(Function, kind).is_some())
     }
 
-    pub fn text<'a>(self) -> Option<(&'a [u8], &'a [u8])> {
-        self.kind().is_none().then(|| {
-            let key = borrow(|len| llvm!(LLVMGetStringAttributeKind(self.0, len)));
-            (key, borrow(|len| llvm!(LLVMGetStringAttributeValue(self.0, len))))
-        })
-    }
-}
-
-/// Functions and calls.
-impl Value {
-    pub fn attributes(self, Place(place): Place) -> impl Iterator<Item = Attribute> {
-        let mut all = Vec::new();
-        if self.is_function() {
-            all.resize(llvm!(LLVMGetAttributeCountAtIndex(self.0, place)) as usize, std::ptr::null_mut());
-            llvm!(LLVMGetAttributesAtIndex(self.0, place, all.as_mut_ptr()));
-        } else {
-            all.resize(llvm!(LLVMGetCallSiteAttributeCount(self.0, place)) as usize, std::ptr::null_mut());
-            llvm!(LLVMGetCallSiteAttributes(self.0, place, all.as_mut_ptr()));
-        }
-        all.into_iter().map(Attribute)
+    /// Says whether a function has an attribute whose key is a string.
+    pub fn has_string_attribute(self, key: &str) -> bool {
+        self.as_function().is_some_and(|function| function.get_string_attribute(Function, key).is_some())
     }
 
-    /// A call also has the attributes of the function that it names.
-    pub fn has(self, name: &str) -> bool {
-        let (place, kind) = (Place::FUNCTION.0, kind(name));
-        if self.is_function() {
-            return !llvm!(LLVMGetEnumAttributeAtIndex(self.0, place, kind)).is_null();
-        }
-        !llvm!(LLVMGetCallSiteEnumAttribute(self.0, place, kind)).is_null()
-            || self.callee().is_some_and(|callee| callee.is_function() && callee.has(name))
-    }
-
-    pub fn has_option(self, key: &[u8]) -> bool {
-        self.attributes(Place::FUNCTION).any(|attribute| attribute.text().is_some_and(|(found, _)| found == key))
-    }
-
-    /// Whether a call is declared to come back, exactly once.
+    /// Says whether a call is declared to come back, exactly once.
     pub fn always_returns(self) -> bool {
-        self.has("willreturn") && self.has("nounwind") && !self.has("returns_twice")
+        self.has_attribute("willreturn") && self.has_attribute("nounwind") && !self.has_attribute("returns_twice")
     }
 
-    pub fn remove(self, name: &str) {
-        if self.is_function() {
-            llvm!(LLVMRemoveEnumAttributeAtIndex(self.0, Place::FUNCTION.0, kind(name)));
-        } else {
-            llvm!(LLVMRemoveCallSiteEnumAttribute(self.0, Place::FUNCTION.0, kind(name)));
-        }
+    /// Removes a built-in attribute from a function.
+    pub fn remove_attribute(self, name: &str) {
+        let function = self.as_function().expect("it is a function");
+        function.remove_enum_attribute(Function, Attribute::get_named_enum_kind_id(name));
+    }
+
+    /// Removes a built-in attribute from a function and from its direct calls.
+    pub fn remove_attribute_with_calls(self, name: &str) {
+        let kind = Attribute::get_named_enum_kind_id(name);
+        self.calls().filter_map(Value::as_call).for_each(|call| call.remove_enum_attribute(Function, kind));
+        self.remove_attribute(name);
     }
 }

@@ -1,32 +1,35 @@
-//! Untyped handles for reading IR. inkwell builds IR well, but it panics on kinds of value that it has no type for,
-//! and the pass must read every one.
+//! The pass's interface to LLVM: all of its `unsafe` code, and in `cpp/` all of its C++.
+//!
+//! IR is built with inkwell. It is read through [`Value`] and [`Type`], because inkwell panics on the kinds of value
+//! that it has no type for, and the pass must read every one. Two rules make these handles safe, and the `unsafe`
+//! blocks here rely on them:
+//!
+//! - **A handle is live.** Handles exist only inside [`HostModule::edit`], and nothing is freed or renamed during that
+//!   call. [`IrModule`] puts off each deletion until its end, and the edits that free constants take no handles.
+//!   clippy.toml forbids the methods of inkwell that would break this rule.
+//! - **A method checks the kind of its value.** On another kind, a question is answered with `false` or nothing, and
+//!   any other method panics.
 
 mod attributes;
+mod constants;
+mod globals;
+mod host;
+mod instructions;
 mod module;
+mod plugin;
 mod property_hasher;
-pub mod shim;
+mod shim;
 mod types;
 mod value;
+mod value_probes;
 
-pub use attributes::kind as attribute_kind;
-pub use module::Unit;
-pub use property_hasher::Properties;
-pub use types::{Layout, Type};
-pub use value::Value;
+pub use inkwell::llvm_sys::{LLVMCallConv, LLVMOpcode, LLVMTypeKind, LLVMValueKind};
 
-/// Calls LLVM's C API.
-macro_rules! llvm {
-    ($call:expr) => {
-        // SAFETY: handles come only from the module that the pass is running on, which outlives them, and each method
-        // is used only on the kind of value that it is documented for.
-        unsafe { $call }
-    };
-}
-pub(crate) use llvm;
-
-/// Borrows a string that LLVM gives as a pointer and a length.
-fn borrow<'a, Length: Default + TryInto<usize>>(get: impl FnOnce(&mut Length) -> *const std::ffi::c_char) -> &'a [u8] {
-    let mut len = Length::default();
-    let start = get(&mut len);
-    if start.is_null() { &[] } else { llvm!(std::slice::from_raw_parts(start.cast(), len.try_into().unwrap_or(0))) }
-}
+pub use host::HostModule;
+pub use instructions::build_element_address;
+pub use module::IrModule;
+pub use plugin::{PassPluginLibraryInfo, plugin_path};
+pub use property_hasher::PropertyHasher;
+pub use types::{DataLayout, Type};
+pub use value::{DebugLocation, Value};
+pub use value_probes::{SampleSymbols, add_value_probes};

@@ -1,54 +1,54 @@
-//! Fingerprints of all that a value carries besides its type and operands. properties.cpp computes them.
+//! Hashes all that a value carries besides its type and operands. cpp/property_hasher.cpp does the work.
 
 use std::ffi::c_void;
+use std::marker::PhantomData;
 
 use inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 use spectrace_model::Fingerprint;
 
-use super::{Unit, Value, llvm};
+use super::module::IrModule;
+use super::value::Value;
 
 unsafe extern "C" {
-    fn spectrace_properties_new(module: LLVMModuleRef) -> *mut c_void;
-    fn spectrace_properties_delete(properties: *mut c_void);
-    fn spectrace_properties_of(properties: *mut c_void, value: LLVMValueRef) -> u64;
-    fn spectrace_properties_of_module(properties: *mut c_void) -> u64;
-    fn spectrace_has_section_by_pragma(global: LLVMValueRef) -> bool;
-    fn spectrace_binding_of(global: LLVMValueRef) -> u64;
+    fn spectrace_hasher_new(module: LLVMModuleRef) -> *mut c_void;
+    fn spectrace_hasher_delete(hasher: *mut c_void);
+    fn spectrace_hash_value(hasher: *mut c_void, value: LLVMValueRef) -> u64;
+    fn spectrace_hash_module(hasher: *mut c_void) -> u64;
+    fn spectrace_hash_binding(global: LLVMValueRef) -> u64;
 }
 
-/// Remembers what it has hashed, so the module must not change while it lives.
-pub struct Properties(*mut c_void);
+/// Hashes flags, attributes and metadata. It remembers its answers, so an edit of the module can make them stale.
+pub struct PropertyHasher<'m>(*mut c_void, PhantomData<&'m ()>);
 
-impl Properties {
-    pub fn new(unit: &Unit) -> Self {
-        Self(llvm!(spectrace_properties_new(unit.as_mut_ptr())))
+impl<'m> PropertyHasher<'m> {
+    pub fn new(module: &IrModule<'m>) -> Self {
+        // SAFETY: the module outlives the hasher, which refers to it.
+        Self(unsafe { spectrace_hasher_new(module.as_mut_ptr()) }, PhantomData)
     }
 
-    /// Of the value's flags, attributes and metadata, and of a global's section and alignment.
-    pub fn of(&mut self, value: Value) -> Fingerprint {
-        Fingerprint(llvm!(spectrace_properties_of(self.0, value.0)))
+    /// Hashes a value's flags, attributes and metadata, and a global's section and alignment.
+    pub fn of(&mut self, value: Value<'m>) -> Fingerprint {
+        // SAFETY: the hasher is ours, and takes any kind of value.
+        Fingerprint(unsafe { spectrace_hash_value(self.0, value.raw()) })
     }
 
-    /// Of the target, the module's flags and its named metadata.
+    /// Hashes the target, the module's flags and its named metadata.
     pub fn of_module(&mut self) -> Fingerprint {
-        Fingerprint(llvm!(spectrace_properties_of_module(self.0)))
+        // SAFETY: the hasher is ours, and its module is live.
+        Fingerprint(unsafe { spectrace_hash_module(self.0) })
     }
 
-    /// Of what tells the linker and the loader how to treat a global's name: its linkage and its visibility.
-    pub fn binding(global: Value) -> Fingerprint {
-        Fingerprint(llvm!(spectrace_binding_of(global.0)))
-    }
-}
-
-impl Value {
-    /// `#pragma clang section` gives a variable attributes in place of a section.
-    pub fn has_section_by_pragma(self) -> bool {
-        llvm!(spectrace_has_section_by_pragma(self.0))
+    /// Hashes what tells the linker and the loader how to treat a global's name: its linkage and its visibility.
+    pub fn of_binding(global: Value) -> Fingerprint {
+        assert!(global.is_global());
+        // SAFETY: the value is a global.
+        Fingerprint(unsafe { spectrace_hash_binding(global.raw()) })
     }
 }
 
-impl Drop for Properties {
+impl Drop for PropertyHasher<'_> {
     fn drop(&mut self) {
-        llvm!(spectrace_properties_delete(self.0));
+        // SAFETY: the hasher is ours, and is not used again.
+        unsafe { spectrace_hasher_delete(self.0) }
     }
 }

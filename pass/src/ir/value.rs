@@ -1,111 +1,112 @@
-//! Any LLVM value: a global, a constant, a block or an instruction.
+//! The handle to a value of any kind, and its checked conversions to inkwell's handles.
 
-use std::ffi::CStr;
 use std::iter::successors;
+use std::marker::PhantomData;
+use std::ptr::NonNull;
 
+use inkwell::basic_block::BasicBlock;
 use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::debuginfo::{LLVMDIBuilderCreateDebugLocation, LLVMGetSubprogram, LLVMInstructionSetDebugLoc};
-use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMUseRef, LLVMValueRef};
-use inkwell::llvm_sys::{LLVMLinkage, LLVMOpcode, LLVMTailCallKind, LLVMValueKind};
-use inkwell::values::{AsValueRef, InstructionValue};
+use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
+use inkwell::llvm_sys::{LLVMTypeKind, LLVMValue, LLVMValueKind};
+use inkwell::values::{AnyValue, FunctionValue, GlobalValue, InstructionValue, IntValue};
 
-use super::{Type, borrow, llvm, shim};
+use super::shim::borrow_bytes;
+use super::types::Type;
 
+/// A handle to an LLVM value of any kind: a global, a constant, an argument, a block or an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Value(pub LLVMValueRef);
+pub struct Value<'m>(NonNull<LLVMValue>, PhantomData<&'m ()>);
 
-impl Value {
-    pub fn new(raw: LLVMValueRef) -> Option<Self> {
-        (!raw.is_null()).then_some(Self(raw))
+/// A position in the source, as debug information gives it. Without any, the names are empty.
+#[derive(Default)]
+pub struct DebugLocation<'m> {
+    pub directory: &'m [u8],
+    pub file: &'m [u8],
+    pub line: u32,
+}
+
+impl<'m> Value<'m> {
+    /// # Safety
+    /// The pointer must be null, or that of a value which is live during `'m`.
+    pub(super) unsafe fn new(raw: LLVMValueRef) -> Option<Self> {
+        NonNull::new(raw).map(|raw| Self(raw, PhantomData))
     }
 
-    pub fn of(value: impl AsValueRef) -> Self {
-        Self(value.as_value_ref())
+    /// # Safety
+    /// The pointer must be that of a block which is live during `'m`.
+    pub(super) unsafe fn of_raw_block(block: LLVMBasicBlockRef) -> Self {
+        // SAFETY: the caller promises a live block.
+        unsafe { Self::new(LLVMBasicBlockAsValue(block)) }.expect("a block is not null")
     }
 
+    pub(super) fn raw(self) -> LLVMValueRef {
+        self.0.as_ptr()
+    }
+
+    pub fn of(value: impl AnyValue<'m>) -> Self {
+        // SAFETY: inkwell's handle is live for as long.
+        unsafe { Self::new(value.as_value_ref()) }.expect("inkwell's handles are not null")
+    }
+
+    pub fn of_block(block: BasicBlock<'m>) -> Self {
+        // SAFETY: inkwell's handle is live for as long.
+        unsafe { Self::of_raw_block(block.as_mut_ptr()) }
+    }
+
+    /// Gives the value's kind. The C API has none for a few rare constants, and calls them instructions.
     pub fn kind(self) -> LLVMValueKind {
-        llvm!(LLVMGetValueKind(self.0))
+        // SAFETY: every value has a kind.
+        unsafe { LLVMGetValueKind(self.raw()) }
     }
 
-    pub fn ty(self) -> Type {
-        Type(llvm!(LLVMTypeOf(self.0)))
+    pub fn ty(self) -> Type<'m> {
+        // SAFETY: every value has a type, which its context owns.
+        unsafe { Type::new(LLVMTypeOf(self.raw())) }
     }
 
-    pub fn name<'a>(self) -> &'a [u8] {
-        borrow(|len| llvm!(LLVMGetValueName2(self.0, len)))
+    /// Lists the values that have this one as an operand, once for each use.
+    pub fn users(self) -> impl Iterator<Item = Self> {
+        // SAFETY: every value has a list of uses. An edit can move those, so all are read before this returns.
+        let users: Vec<Self> = unsafe {
+            successors(NonNull::new(LLVMGetFirstUse(self.raw())), |last| NonNull::new(LLVMGetNextUse(last.as_ptr())))
+                .filter_map(|link| Self::new(LLVMGetUser(link.as_ptr())))
+                .collect()
+        };
+        users.into_iter()
     }
 
-    pub fn users(self) -> impl Iterator<Item = Value> {
-        let present = |link: LLVMUseRef| (!link.is_null()).then_some(link);
-        successors(present(llvm!(LLVMGetFirstUse(self.0))), move |&link| present(llvm!(LLVMGetNextUse(link))))
-            .map(|link| Value(llvm!(LLVMGetUser(link))))
+    fn operand_count(self) -> u32 {
+        // SAFETY: the count is asked only of a user.
+        unsafe { if LLVMIsAUser(self.raw()).is_null() { 0 } else { LLVMGetNumOperands(self.raw()) as u32 } }
     }
 
-    pub fn operand(self, index: u32) -> Value {
-        Value(llvm!(LLVMGetOperand(self.0, index)))
+    pub fn operand(self, index: u32) -> Self {
+        assert!(index < self.operand_count());
+        // SAFETY: the value is a user and has this operand.
+        unsafe { Self::new(LLVMGetOperand(self.raw(), index)) }.expect("valid IR has no null operand")
     }
 
-    pub fn operands(self) -> impl Iterator<Item = Value> {
-        (0..llvm!(LLVMGetNumOperands(self.0)) as u32).map(move |index| self.operand(index))
+    pub fn operands(self) -> impl ExactSizeIterator<Item = Self> {
+        (0..self.operand_count()).map(move |index| self.operand(index))
     }
 
-    /// The directory, the file and the line of an instruction, a function or a variable.
-    pub fn source<'a>(self) -> (&'a [u8], &'a [u8], u32) {
-        let directory = borrow(|len| llvm!(LLVMGetDebugLocDirectory(self.0, len)));
-        (directory, borrow(|len| llvm!(LLVMGetDebugLocFilename(self.0, len))), llvm!(LLVMGetDebugLocLine(self.0)))
-    }
-}
-
-/// Constants.
-impl Value {
-    /// The value of an integer constant of up to 64 bits.
-    pub fn integer(self) -> Option<u64> {
-        (self.kind() == LLVMValueKind::LLVMConstantIntValueKind && self.ty().bits().is_some_and(|bits| bits <= 64))
-            .then(|| llvm!(LLVMConstIntGetZExtValue(self.0)))
-    }
-
-    /// Whether the value is a constant, which every global is.
-    pub fn is_constant(self) -> bool {
-        llvm!(LLVMIsConstant(self.0)) != 0
+    /// Gives the position of an instruction, a function or a variable.
+    pub fn debug_location(self) -> DebugLocation<'m> {
+        if !(self.is_instruction() || self.is_function() || self.is_variable()) {
+            return DebugLocation::default();
+        }
+        // SAFETY: these calls take those three kinds, and give metadata strings, which the context owns.
+        unsafe {
+            DebugLocation {
+                directory: borrow_bytes(|len| LLVMGetDebugLocDirectory(self.raw(), len)),
+                file: borrow_bytes(|len| LLVMGetDebugLocFilename(self.raw(), len)),
+                line: LLVMGetDebugLocLine(self.raw()),
+            }
+        }
     }
 
-    pub fn is_zero(self) -> bool {
-        llvm!(LLVMIsNull(self.0)) != 0
-    }
-
-    /// The content of an array or a vector of plain numbers.
-    pub fn data<'a>(self) -> Option<&'a [u8]> {
-        Value::new(llvm!(LLVMIsAConstantDataSequential(self.0)))?;
-        Some(borrow(|len| llvm!(shim::LLVMGetRawDataValues(self.0, len))))
-    }
-
-    /// The first element of a vector, or else the constant itself.
-    pub fn first_lane(self) -> Value {
-        if self.ty().bits().is_some() { self } else { Value(llvm!(LLVMGetAggregateElement(self.0, 0))) }
-    }
-
-    /// The string that a metadata operand holds, if it is one.
-    pub fn metadata_text<'a>(self) -> &'a [u8] {
-        borrow(|len| llvm!(LLVMGetMDString(self.0, len)))
-    }
-
-    pub fn printed(self) -> Vec<u8> {
-        let text = llvm!(LLVMPrintValueToString(self.0));
-        let bytes = llvm!(CStr::from_ptr(text)).to_bytes().to_vec();
-        llvm!(LLVMDisposeMessage(text));
-        bytes
-    }
-
-    pub fn assembly<'a>(self) -> Option<&'a [u8]> {
-        (self.kind() == LLVMValueKind::LLVMInlineAsmValueKind)
-            .then(|| borrow(|len| llvm!(LLVMGetInlineAsmAsmString(self.0, len))))
-    }
-}
-
-/// Globals.
-impl Value {
     pub fn is_global(self) -> bool {
-        !llvm!(LLVMIsAGlobalValue(self.0)).is_null()
+        self.as_global().is_some()
     }
 
     pub fn is_function(self) -> bool {
@@ -116,171 +117,38 @@ impl Value {
         self.kind() == LLVMValueKind::LLVMGlobalVariableValueKind
     }
 
-    pub fn is_declaration(self) -> bool {
-        llvm!(LLVMIsDeclaration(self.0)) != 0
-    }
-
-    pub fn linkage(self) -> LLVMLinkage {
-        llvm!(LLVMGetLinkage(self.0))
-    }
-
-    pub fn is_local(self) -> bool {
-        matches!(self.linkage(), LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage)
-    }
-
-    pub fn is_strong(self) -> bool {
-        self.linkage() == LLVMLinkage::LLVMExternalLinkage
-    }
-
-    /// Whether the definition is another module's, and is only here to be inlined.
-    pub fn is_inlined_copy(self) -> bool {
-        self.linkage() == LLVMLinkage::LLVMAvailableExternallyLinkage
-    }
-
-    /// Whether a call is sure to run this body, or one from the same source.
-    pub fn is_final(self) -> bool {
-        use LLVMLinkage::*;
-        match self.linkage() {
-            LLVMExternalLinkage => !self.is_declaration() && llvm!(shim::spectrace_is_dso_local(self.0)),
-            LLVMLinkOnceODRLinkage | LLVMWeakODRLinkage => true,
-            _ => self.is_local(),
-        }
-    }
-
-    pub fn section<'a>(self) -> &'a [u8] {
-        let name = llvm!(LLVMGetSection(self.0));
-        if name.is_null() { &[] } else { llvm!(CStr::from_ptr(name)).to_bytes() }
-    }
-
-    pub fn value_type(self) -> Type {
-        Type(llvm!(LLVMGlobalGetValueType(self.0)))
-    }
-
-    pub fn initializer(self) -> Option<Value> {
-        self.is_variable().then(|| Value::new(llvm!(LLVMGetInitializer(self.0))))?
-    }
-
-    pub fn is_constant_variable(self) -> bool {
-        self.is_variable() && llvm!(LLVMIsGlobalConstant(self.0)) != 0
-    }
-}
-
-/// Functions and blocks.
-impl Value {
-    pub fn is_intrinsic(self) -> bool {
-        self.is_function() && self.name().starts_with(b"llvm.")
-    }
-
-    pub fn is_address_taken(self) -> bool {
-        llvm!(shim::spectrace_is_address_taken(self.0))
-    }
-
-    pub fn parameters(self) -> impl Iterator<Item = Value> {
-        successors(Value::new(llvm!(LLVMGetFirstParam(self.0))), |last| Value::new(llvm!(LLVMGetNextParam(last.0))))
-    }
-
-    pub fn blocks(self) -> impl Iterator<Item = Value> {
-        let present = |block: LLVMBasicBlockRef| (!block.is_null()).then_some(block);
-        let first = present(llvm!(LLVMGetFirstBasicBlock(self.0)));
-        successors(first, move |&block| present(llvm!(LLVMGetNextBasicBlock(block))))
-            .map(|block| Value(llvm!(LLVMBasicBlockAsValue(block))))
-    }
-
-    pub fn instructions(self) -> impl Iterator<Item = Value> {
-        successors(Value::new(llvm!(LLVMGetFirstInstruction(LLVMValueAsBasicBlock(self.0)))), |last| last.next())
-    }
-
-    /// Every instruction of a function.
-    pub fn body(self) -> impl Iterator<Item = Value> {
-        self.blocks().flat_map(Value::instructions)
-    }
-
-    pub fn terminator(self) -> Value {
-        Value(llvm!(LLVMGetBasicBlockTerminator(LLVMValueAsBasicBlock(self.0))))
-    }
-
-    /// The first instruction of a block that other code may go before.
-    pub fn insertion_point(self) -> Value {
-        use LLVMOpcode::*;
-        let leads = |at: &Value| matches!(at.opcode(), LLVMPHI | LLVMLandingPad) || at.is_stack_slot();
-        self.instructions().find(|at| !leads(at)).expect("a block ends with a terminator")
-    }
-}
-
-/// Instructions.
-impl Value {
     pub fn is_instruction(self) -> bool {
-        self.kind() == LLVMValueKind::LLVMInstructionValueKind
+        self.as_instruction().is_some()
     }
 
-    pub fn typed<'a>(self) -> InstructionValue<'a> {
-        llvm!(InstructionValue::new(self.0))
+    pub(super) fn as_global(self) -> Option<GlobalValue<'m>> {
+        // SAFETY: any value may be asked, and only a global is converted.
+        unsafe { (!LLVMIsAGlobalValue(self.raw()).is_null()).then(|| GlobalValue::new(self.raw())) }
     }
 
-    pub fn opcode(self) -> LLVMOpcode {
-        if self.is_instruction() { llvm!(LLVMGetInstructionOpcode(self.0)) } else { llvm!(LLVMGetConstOpcode(self.0)) }
+    pub(super) fn as_instruction(self) -> Option<InstructionValue<'m>> {
+        // SAFETY: any value may be asked, and only an instruction is converted.
+        unsafe { (!LLVMIsAInstruction(self.raw()).is_null()).then(|| InstructionValue::new(self.raw())) }
     }
 
-    pub fn block(self) -> Value {
-        Value(llvm!(LLVMBasicBlockAsValue(LLVMGetInstructionParent(self.0))))
+    /// Gives inkwell's handle to an instruction, which must be in a block.
+    pub fn instruction(self) -> InstructionValue<'m> {
+        self.as_instruction().filter(|it| it.get_parent().is_some()).expect("it is an instruction in a block")
     }
 
-    pub fn function(self) -> Value {
-        Value(llvm!(LLVMGetBasicBlockParent(LLVMGetInstructionParent(self.0))))
+    pub fn as_function(self) -> Option<FunctionValue<'m>> {
+        // SAFETY: inkwell checks the kind.
+        unsafe { FunctionValue::new(self.raw()) }
     }
 
-    pub fn next(self) -> Option<Value> {
-        Value::new(llvm!(LLVMGetNextInstruction(self.0)))
+    pub fn as_block(self) -> Option<BasicBlock<'m>> {
+        let is_block = self.kind() == LLVMValueKind::LLVMBasicBlockValueKind;
+        // SAFETY: the value is a block.
+        is_block.then(|| unsafe { BasicBlock::new(LLVMValueAsBasicBlock(self.raw())) })?
     }
 
-    /// An `alloca` that is part of the function's frame, and so does nothing where it stands.
-    pub fn is_stack_slot(self) -> bool {
-        self.is_instruction()
-            && self.opcode() == LLVMOpcode::LLVMAlloca
-            && self.operand(0).integer().is_some()
-            && self.function().blocks().next() == Some(self.block())
-    }
-
-    /// What a `call`, `invoke` or `callbr` calls.
-    pub fn callee(self) -> Option<Value> {
-        use LLVMOpcode::*;
-        (self.is_instruction() && matches!(self.opcode(), LLVMCall | LLVMInvoke | LLVMCallBr))
-            .then(|| Value(llvm!(LLVMGetCalledValue(self.0))))
-    }
-
-    /// The name of the function that this calls directly, or nothing.
-    pub fn callee_name<'a>(self) -> &'a [u8] {
-        self.callee().filter(|callee| callee.is_global()).map_or(&[], Value::name)
-    }
-
-    pub fn argument_count(self) -> u32 {
-        llvm!(LLVMGetNumArgOperands(self.0))
-    }
-
-    /// The verifier wants a position on each call between two functions that have debug information.
-    pub fn locate_at_start_of(self, function: Value) {
-        let scope = llvm!(LLVMGetSubprogram(function.0));
-        if !scope.is_null() {
-            let context = llvm!(LLVMGetValueContext(self.0));
-            let location = llvm!(LLVMDIBuilderCreateDebugLocation(context, 0, 0, scope, std::ptr::null_mut()));
-            llvm!(LLVMInstructionSetDebugLoc(self.0, location));
-        }
-    }
-
-    pub fn is_musttail(self) -> bool {
-        self.opcode() == LLVMOpcode::LLVMCall
-            && llvm!(LLVMGetTailCallKind(self.0)) == LLVMTailCallKind::LLVMTailCallKindMustTail
-    }
-
-    pub fn successors(self) -> impl Iterator<Item = Value> {
-        (0..llvm!(LLVMGetNumSuccessors(self.0)))
-            .map(move |index| Value(llvm!(LLVMBasicBlockAsValue(LLVMGetSuccessor(self.0, index)))))
-    }
-
-    /// The blocks and values of a `phi`.
-    pub fn incoming(self) -> impl Iterator<Item = (Value, Value)> {
-        (0..llvm!(LLVMCountIncoming(self.0))).map(move |index| {
-            (Value(llvm!(LLVMBasicBlockAsValue(LLVMGetIncomingBlock(self.0, index)))), self.operand(index))
-        })
+    pub fn as_int(self) -> Option<IntValue<'m>> {
+        // SAFETY: the value is an integer.
+        (self.ty().kind() == LLVMTypeKind::LLVMIntegerTypeKind).then(|| unsafe { IntValue::new(self.raw()) })
     }
 }

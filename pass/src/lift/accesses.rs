@@ -1,14 +1,14 @@
-//! Where a function sets its local variables, and where it reads what another node has set.
+//! Finds where a function sets its local variables, and where it reads what another node has set.
 
-use inkwell::llvm_sys::LLVMOpcode::{LLVMLoad, LLVMStore};
 use rustc_hash::FxHashSet;
 use spectrace_model::{Access, IdVec, NodeId};
 
-use super::instructions::Frame;
+use super::instructions::FunctionContext;
+use crate::ir::LLVMOpcode::{LLVMLoad, LLVMStore};
 use crate::ir::Value;
 
-/// A call that is given a variable's address is taken to set it.
-pub fn list(listed: &IdVec<NodeId, Vec<Value>>, frame: &Frame) -> Vec<Access> {
+/// Lists the accesses of each node. A call that is given a variable's address is taken to set it.
+pub fn list<'m>(listed: &IdVec<NodeId, Vec<Value<'m>>>, context: &FunctionContext<'m>) -> Vec<Access> {
     let mut accesses = Vec::new();
     for (node, instructions) in listed.iter() {
         let mut defined = FxHashSet::default();
@@ -18,8 +18,10 @@ pub fn list(listed: &IdVec<NodeId, Vec<Value>>, frame: &Frame) -> Vec<Access> {
                 LLVMStore => (vec![at.operand(1)], true),
                 _ => (at.operands().filter(|_| at.callee().is_some()).collect(), true),
             };
-            for &variable in
-                addresses.iter().filter(|address| address.is_stack_slot()).filter_map(|slot| frame.variables.get(slot))
+            for &variable in addresses
+                .iter()
+                .filter(|address| address.is_static_alloca())
+                .filter_map(|slot| context.variables.get(slot))
             {
                 accesses.extend((!defined.contains(&variable)).then_some(Access { node, is_definition, variable }));
                 defined.extend(is_definition.then_some(variable));

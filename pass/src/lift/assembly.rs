@@ -6,19 +6,19 @@ use std::{env, fs};
 
 use spectrace_model::Reference;
 
-use super::Lifter;
-use super::code_builder::Listing;
+use super::code_builder::CodeBuilder;
+use super::lifter::Lifter;
 
-/// A file may include itself under a condition.
+/// How deep `.include` is followed. A file may include itself under a condition.
 const MAX_DEPTH: u32 = 8;
 
-impl Lifter {
-    pub(super) fn assembly(&mut self, listing: &mut Listing, assembly: &[u8]) {
-        self.assembly_at(listing, assembly, 0);
+impl<'m> Lifter<'m> {
+    pub(super) fn assembly(&mut self, code: &mut CodeBuilder, assembly: &[u8]) {
+        self.assembly_at(code, assembly, 0);
     }
 
-    fn assembly_at(&mut self, listing: &mut Listing, assembly: &[u8], depth: u32) {
-        listing.shape.bytes(assembly);
+    fn assembly_at(&mut self, code: &mut CodeBuilder, assembly: &[u8], depth: u32) {
+        code.shape.bytes(assembly);
         let text = String::from_utf8_lossy(assembly);
         // Any word may name a symbol. Names are stored as text, so the words of a string must not be taken for some.
         let mut words: Vec<&str> =
@@ -27,17 +27,17 @@ impl Lifter {
         words.sort_unstable();
         words.dedup();
         let reference = |word| Reference { symbol: self.symbols.named(word), is_call: false };
-        listing.references.extend(words.into_iter().map(reference));
+        code.references.extend(words.into_iter().map(reference));
 
         let lowercase = text.to_ascii_lowercase();
         for (start, directive) in lowercase.match_indices(".incbin").chain(lowercase.match_indices(".include")) {
             match included(&text[start + directive.len()..]) {
                 Some(content) if directive == ".include" && depth < MAX_DEPTH => {
-                    self.assembly_at(listing, &content, depth + 1);
+                    self.assembly_at(code, &content, depth + 1);
                 }
-                Some(content) => _ = listing.shape.bytes(content),
+                Some(content) => _ = code.shape.bytes(content),
                 // The name comes from a macro, or the folder from a response file. Any compilation may be a change.
-                None => _ = listing.shape.bytes(format!("{:?}", SystemTime::now())),
+                None => _ = code.shape.bytes(format!("{:?}", SystemTime::now())),
             }
         }
     }
@@ -47,7 +47,8 @@ fn is_separator(letter: char) -> bool {
     !letter.is_alphanumeric() && letter != '_'
 }
 
-/// The parts of a line that are no string's content. Without a directive for strings, quotes hold a symbol's name.
+/// Gives the parts of a line that are no string's content. Without a directive for strings, quotes hold a symbol's
+/// name.
 fn outside_strings(line: &str) -> impl Iterator<Item = &str> {
     let has_strings = [".asci", ".string"].iter().any(|directive| line.to_ascii_lowercase().contains(directive));
     let mut is_escaped = false;
@@ -59,7 +60,7 @@ fn outside_strings(line: &str) -> impl Iterator<Item = &str> {
     line.split(is_quote).step_by(2)
 }
 
-/// The assembler looks in the working directory, and then in the folders of the compiler's `-I` options.
+/// Reads the file that a directive names, from the working directory or else from a folder of the compiler's `-I`.
 fn included(operands: &str) -> Option<Vec<u8>> {
     let (name, _) = operands.trim_start().strip_prefix('"')?.split_once('"')?;
     let arguments: Vec<String> = env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();

@@ -4,10 +4,10 @@ use spectrace_model::{Code, Fingerprinter, LocalId, Position, Reference, Span};
 
 /// Starts each kind of field, so that no two sequences of fields read the same.
 #[derive(Clone, Copy)]
-pub enum Tag {
+pub enum FieldTag {
     Instruction = 1,
-    NearValue,
-    FarValue,
+    SameNodeValue,
+    OtherNodeValue,
     Argument,
     StackSlot,
     Symbol,
@@ -17,7 +17,8 @@ pub enum Tag {
 }
 
 #[derive(Default)]
-pub struct Listing {
+/// Collects the canonical form of a node, an edge or a global.
+pub struct CodeBuilder {
     pub shape: Fingerprinter,
     pub locals: Vec<LocalId>,
     pub references: Vec<Reference>,
@@ -26,12 +27,12 @@ pub struct Listing {
     span_start: (usize, usize, usize),
 }
 
-impl Listing {
-    pub fn tag(&mut self, tag: Tag) -> &mut Fingerprinter {
+impl CodeBuilder {
+    pub fn tag(&mut self, tag: FieldTag) -> &mut Fingerprinter {
         self.shape.number(tag as u64)
     }
 
-    /// Call before each instruction. One without a line stays with its neighbours.
+    /// Starts an instruction at a position in the source. One without a line stays with its neighbours.
     pub fn move_to(&mut self, position: Position) {
         match self.spans.last_mut() {
             Some(span) if span.position == position || position.line == 0 => span.instructions += 1,

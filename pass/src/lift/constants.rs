@@ -1,136 +1,135 @@
 //! The canonical form of types and constants.
 
-use inkwell::llvm_sys::core::LLVMGetGEPSourceElementType;
-use inkwell::llvm_sys::core::{LLVMBasicBlockAsValue, LLVMGetBlockAddressBasicBlock, LLVMGetBlockAddressFunction};
-use inkwell::llvm_sys::{LLVMOpcode, LLVMTypeKind, LLVMValueKind};
 use rustc_hash::FxHashMap;
 use spectrace_model::{Code, Definition, Fingerprint, Fingerprinter, Reference, Role};
 
-use super::code_builder::{Listing, Tag};
-use super::{Lifter, lines};
-use crate::ir::{Type, Value, llvm};
+use super::code_builder::{CodeBuilder, FieldTag};
+use super::lifter::Lifter;
+use super::lines;
+use crate::ir::{LLVMOpcode, LLVMTypeKind, LLVMValueKind, Type, Value};
 
-impl Lifter {
-    /// By structure, since the names of types change with the order in which they are first used.
-    pub(super) fn type_shape(&mut self, ty: Type) -> Fingerprint {
+impl<'m> Lifter<'m> {
+    /// Hashes a type by its structure, since the names of types change with the order in which they are first used.
+    pub(super) fn type_shape(&mut self, ty: Type<'m>) -> Fingerprint {
         if let Some(&known) = self.type_shapes.get(&ty) {
             return known;
         }
         let mut shape = Fingerprinter::default();
-        shape.number(ty.kind() as u64).number(ty.detail());
-        for part in ty.parts() {
+        shape.number(ty.kind() as u64).number(ty.parameter());
+        for part in ty.subtypes() {
             shape.part(self.type_shape(part));
         }
         *self.type_shapes.entry(ty).or_insert(shape.finish())
     }
 
-    pub(super) fn initial_value(&mut self, listing: &mut Listing, global: Value, content: Value) {
+    /// Adds a variable's initial value, less the registrations of tests and their lines.
+    pub(super) fn initial_value(&mut self, code: &mut CodeBuilder, global: Value<'m>, content: Value<'m>) {
         if global.name() == b"llvm.global_ctors" {
             for entry in content
                 .operands()
                 .filter(|entry| !self.registrations.only_registers(entry.operand(1)))
                 .collect::<Vec<_>>()
             {
-                entry.operands().for_each(|field| self.constant(listing, field));
+                entry.operands().for_each(|field| self.constant(code, field));
             }
         } else if let Some(lines) = lines::line_bytes(global, &self.registrations) {
             for (index, field) in content.operands().enumerate() {
                 match field.data().filter(|_| index == lines.field) {
                     Some(bytes) => {
-                        listing.tag(Tag::Hidden).bytes(&bytes[..lines.bytes.start]).bytes(&bytes[lines.bytes.end..]);
+                        code.tag(FieldTag::Hidden).bytes(&bytes[..lines.bytes.start]).bytes(&bytes[lines.bytes.end..]);
                         let is_registration = self.registrations.key(global).is_some();
-                        self.hide_line(listing, Fingerprint::of(&bytes[lines.bytes.clone()]), is_registration);
+                        self.hide_line(code, Fingerprint::of(&bytes[lines.bytes.clone()]), is_registration);
                     }
-                    None => self.constant(listing, field),
+                    None => self.constant(code, field),
                 }
             }
         } else {
-            self.constant(listing, content);
+            self.constant(code, content);
         }
     }
 
-    /// Keeps a line number apart from the code. That of a registration is the same for every test, and so for none.
-    pub(super) fn hide_line(&mut self, listing: &mut Listing, line: Fingerprint, is_registration: bool) {
+    /// Keeps a line number apart from the code. That of a registration counts for no test.
+    pub(super) fn hide_line(&mut self, code: &mut CodeBuilder, line: Fingerprint, is_registration: bool) {
         self.hidden_lines.part(line);
         if !is_registration {
             let body = Code { shape: line, ..Code::default() }.into();
-            let symbol = self.symbols.add_nameless(Definition { position: Default::default(), role: Role::Line, body });
-            listing.references.push(Reference { symbol, is_call: false });
+            let symbol =
+                self.symbols.add_anonymous(Definition { position: Default::default(), role: Role::Line, body });
+            code.references.push(Reference { symbol, is_call: false });
         }
     }
 
-    pub(super) fn reference(&mut self, listing: &mut Listing, global: Value, is_call: bool) {
+    /// Adds a use of a global: an intrinsic by its name, and any other as a reference to its symbol.
+    pub(super) fn reference(&mut self, code: &mut CodeBuilder, global: Value<'m>, is_call: bool) {
         if global.is_intrinsic() {
-            listing.tag(Tag::Constant).bytes(global.name());
+            code.tag(FieldTag::Constant).bytes(global.name());
         } else {
-            listing.tag(Tag::Symbol).part(self.view(global));
-            listing.references.push(Reference { symbol: self.symbols.id(global), is_call });
+            code.tag(FieldTag::Symbol).part(self.declaration(global));
+            code.references.push(Reference { symbol: self.symbols.id(global), is_call });
         }
     }
 
-    pub(super) fn constant(&mut self, listing: &mut Listing, constant: Value) {
+    /// Adds a constant, or any other operand that belongs to no function.
+    pub(super) fn constant(&mut self, code: &mut CodeBuilder, constant: Value<'m>) {
         use LLVMValueKind::*;
         if constant.is_global() {
-            return self.reference(listing, constant, false);
+            return self.reference(code, constant, false);
         }
         let ty = self.type_shape(constant.ty());
-        let shape = listing.tag(Tag::Constant).number(constant.kind() as u64).part(ty);
+        let shape = code.tag(FieldTag::Constant).number(constant.kind() as u64).part(ty);
         match constant.kind() {
             _ if let Some(integer) = constant.integer() => _ = shape.number(integer),
             _ if let Some(bytes) = constant.data() => _ = shape.bytes(bytes),
-            _ if let Some(assembly) = constant.assembly() => {
+            _ if let Some(assembly) = constant.inline_asm() => {
                 shape.part(self.properties.of(constant));
-                self.assembly(listing, assembly);
+                self.assembly(code, assembly);
             }
-            LLVMConstantIntValueKind | LLVMConstantFPValueKind => _ = shape.bytes(constant.printed()),
+            LLVMConstantIntValueKind | LLVMConstantFPValueKind => _ = shape.bytes(constant.to_text()),
             LLVMMetadataAsValueValueKind => _ = shape.part(self.properties.of(constant)),
-            LLVMBlockAddressValueKind => {
-                let function = Value(llvm!(LLVMGetBlockAddressFunction(constant.0)));
-                let block = Value(llvm!(LLVMBasicBlockAsValue(LLVMGetBlockAddressBasicBlock(constant.0))));
+            _ if let Some((function, block)) = constant.block_address() => {
                 shape.number(self.jump_target(function, block).into());
-                self.reference(listing, function, false);
+                self.reference(code, function, false);
             }
             LLVMConstantExprValueKind if constant.opcode() == LLVMOpcode::LLVMGetElementPtr => {
                 shape.part(self.properties.of(constant));
-                self.address(listing, constant, &mut Self::constant);
+                self.address(code, constant, &mut Self::constant);
             }
             kind => {
                 if kind == LLVMConstantExprValueKind {
                     shape.number(constant.opcode() as u64).part(self.properties.of(constant));
                 }
-                constant.operands().for_each(|part| self.constant(listing, part));
+                constant.operands().for_each(|part| self.constant(code, part));
             }
         }
     }
 
-    /// A `getelementptr` as offsets and strides in bytes, so that a new field changes only the uses that it moves.
+    /// Adds a `getelementptr` as offsets and strides in bytes, so that a new field changes only the uses that it moves.
     pub(super) fn address(
         &mut self,
-        listing: &mut Listing,
-        address: Value,
-        operand: &mut dyn FnMut(&mut Self, &mut Listing, Value),
+        code: &mut CodeBuilder,
+        address: Value<'m>,
+        operand: &mut dyn FnMut(&mut Self, &mut CodeBuilder, Value<'m>),
     ) {
-        operand(self, listing, address.operand(0));
-        let mut ty = Type(llvm!(LLVMGetGEPSourceElementType(address.0)));
+        operand(self, code, address.operand(0));
+        let mut ty = address.source_element_type();
         let mut offset = 0_u64;
         for (depth, index) in address.operands().skip(1).enumerate() {
             if depth > 0 && ty.kind() == LLVMTypeKind::LLVMStructTypeKind {
-                let field = index.first_lane().integer().unwrap_or(0) as u32;
-                offset = offset.wrapping_add(self.layout.offset(ty, field));
-                ty = ty.field(field);
+                let (field_offset, field) = self.layout.field(ty, index.first_integer().unwrap_or(0) as u32);
+                (offset, ty) = (offset.wrapping_add(field_offset), field);
                 continue;
             }
-            ty = if depth > 0 { ty.parts()[0] } else { ty };
+            ty = if depth > 0 { ty.subtypes()[0] } else { ty };
             if index.integer() != Some(0) {
-                listing.tag(Tag::Offset).number(self.layout.size(ty));
-                operand(self, listing, index);
+                code.tag(FieldTag::Offset).number(self.layout.size(ty));
+                operand(self, code, index);
             }
         }
-        listing.tag(Tag::Offset).number(offset);
+        code.tag(FieldTag::Offset).number(offset);
     }
 
-    /// The number by which both a label's address and the edges of a computed `goto` know a block.
-    pub(super) fn jump_target(&mut self, function: Value, block: Value) -> u32 {
+    /// Gives the number by which both a label's address and the edges of a computed `goto` know a block.
+    pub(super) fn jump_target(&mut self, function: Value<'m>, block: Value<'m>) -> u32 {
         let targets = self.jump_targets.entry(function).or_insert_with(|| {
             let mut targets = FxHashMap::default();
             let jumps =

@@ -1,4 +1,4 @@
-//! Source positions, with absolute paths.
+//! Reads source positions, with absolute paths.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -8,9 +8,10 @@ use rustc_hash::FxHashMap;
 use spectrace_model::masked::PossibleRoots;
 use spectrace_model::{FileId, IdVec, Position};
 
-use crate::ir::{Unit, Value};
+use crate::ir::{DebugLocation, IrModule, Value};
 
-pub struct Files {
+/// Gives each source file of the module an id in the model.
+pub struct FileTable {
     pub paths: IdVec<FileId, String>,
     by_path: FxHashMap<String, FileId>,
     /// LLVM keeps each string once, so the addresses of a directory and a name stand for the pair.
@@ -18,29 +19,36 @@ pub struct Files {
     working_directory: PathBuf,
 }
 
-impl Files {
-    pub fn new(unit: &Unit) -> Self {
+impl FileTable {
+    pub fn new(module: &IrModule) -> Self {
         let mut files = Self {
             paths: IdVec::default(),
             by_path: FxHashMap::default(),
             by_address: FxHashMap::default(),
             working_directory: std::env::current_dir().unwrap_or_default(),
         };
-        if unit.compiler().starts_with(b"rustc") {
+        if module.compiler().starts_with("rustc") {
             // rustc names a module `CRATE.HASH-cgu.N` or, when incremental, by a hash alone.
-            let from_module = || String::from_utf8_lossy(unit.source_name()).split('.').next().unwrap_or("").to_owned();
+            let from_module = || {
+                String::from_utf8_lossy(module.get_source_file_name().to_bytes())
+                    .split('.')
+                    .next()
+                    .unwrap_or("")
+                    .to_owned()
+            };
             files.paths.push(std::env::var("CARGO_CRATE_NAME").unwrap_or_else(|_| from_module()));
         } else {
-            files.id(b"", unit.source_name());
+            files.id(b"", module.get_source_file_name().to_bytes());
         }
         files
     }
 
+    /// Gives the name of the translation unit: its main file, or its crate.
     pub fn unit(&self) -> &str {
         &self.paths[FileId(0)]
     }
 
-    /// The project holds the source, or the folder in which it is compiled, or what a build script generated.
+    /// Lists the folders that may be in the project: the working one, the source's and a build script's output.
     pub fn possible_roots(&self) -> PossibleRoots {
         let mut roots = PossibleRoots::default();
         roots.add(&self.working_directory);
@@ -49,12 +57,9 @@ impl Files {
         roots
     }
 
-    /// Of an instruction or a global. Without debug information, that is line 0 of the unit.
+    /// Gives the position of an instruction or a global. Without debug information, that is line 0 of the module.
     pub fn position(&mut self, value: Value) -> Position {
-        if !(value.is_instruction() || value.is_function() || value.is_variable()) {
-            return Position::default();
-        }
-        let (directory, name, line) = value.source();
+        let DebugLocation { directory, file: name, line } = value.debug_location();
         if name.is_empty() {
             return Position::default();
         }
@@ -71,7 +76,7 @@ impl Files {
     }
 }
 
-/// By the text alone: resolving links would lead out of a project that links to its sources.
+/// Removes each `..` by the text alone. Resolving links would lead out of a project that links to its sources.
 fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for component in path.components() {

@@ -3,30 +3,35 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_model::Flow;
 
-use crate::ir::{Unit, Value};
+use crate::ir::{IrModule, Value};
 
 /// Functions of the C library that call nothing back and always return.
 const LEAVES: &str = "__ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc __errno_location abs acos asin atan atan2 \
     bcmp ceil cos exp fabs floor fmod frexp labs ldexp log log10 log2 memchr memcmp memcpy memmove memset pow sin sqrt \
-    strcat strchr strcmp strcpy strcspn strlen strncmp strncpy strnlen strpbrk strrchr strspn strstr tan tolower toupper";
+    strcat strchr strcmp strcpy strcspn strlen strncmp strncpy strnlen strpbrk strrchr strspn strstr tan \
+    tolower toupper";
 
-pub struct Flows {
+/// Knows how control may pass through each call of the module.
+pub struct FlowAnalysis<'m> {
     /// What a call of each function whose body is known, or is one of the leaves, does to its node.
-    of_callee: FxHashMap<Value, Flow>,
+    of_callee: FxHashMap<Value<'m>, Flow>,
 }
 
-impl Flows {
-    pub fn infer(unit: &Unit, probed: &FxHashSet<Value>) -> Self {
+impl<'m> FlowAnalysis<'m> {
+    pub fn infer(module: &IrModule<'m>, probed: &FxHashSet<Value<'m>>) -> Self {
         let mut flows = Self { of_callee: FxHashMap::default() };
         // A freestanding program may define these itself, with probes.
-        let is_hosted = !unit.functions().iter().any(|function| function.has_option(b"no-builtins"));
+        let is_hosted = !module.defined_functions().iter().any(|function| function.has_string_attribute("no-builtins"));
         let leaves: FxHashSet<&[u8]> = LEAVES.split_whitespace().map(str::as_bytes).collect();
         let is_leaf = |global: &Value| is_hosted && global.is_declaration() && leaves.contains(global.name());
-        flows.of_callee.extend(unit.globals().filter(is_leaf).map(|leaf| (leaf, Flow::Passes)));
+        flows.of_callee.extend(module.globals().filter(is_leaf).map(|leaf| (leaf, Flow::Passes)));
 
-        // Hope for the best, and correct the callers of each function that turns out worse.
-        let known: Vec<Value> =
-            unit.functions().into_iter().filter(|function| function.is_final() && !function.has("naked")).collect();
+        // Start from the best case, and correct the callers of each function that turns out worse.
+        let known: Vec<Value> = module
+            .defined_functions()
+            .into_iter()
+            .filter(|function| function.has_final_definition() && !function.has_attribute("naked"))
+            .collect();
         let best = |function: &Value| if probed.contains(function) { Flow::Calls } else { Flow::Passes };
         flows.of_callee.extend(known.iter().map(|function| (*function, best(function))));
         let own_flow = |function: Value| function.blocks().map(|block| flows.of_block(function, block)).max();
@@ -36,31 +41,31 @@ impl Flows {
             let flow = flow.min(Flow::MayLeave);
             if let Some(known) = flows.of_callee.get_mut(&function).filter(|known| **known < flow) {
                 *known = flow;
-                let calls = function.users().filter(|user| user.callee() == Some(function));
-                pending.extend(calls.map(|call| (call.function(), flow)));
+                pending.extend(function.calls().map(|call| (call.function(), flow)));
             }
         }
         flows
     }
 
-    pub fn of_block(&self, function: Value, block: Value) -> Flow {
-        // A coroutine's blocks are dealt out to several functions later, each of which runs a part of them.
-        if function.has("presplitcoroutine") {
+    /// Says how control may pass through a block, which its worst call decides.
+    pub fn of_block(&self, function: Value<'m>, block: Value<'m>) -> Flow {
+        // A coroutine's blocks are split among several functions later, each of which runs a part of them.
+        if function.has_attribute("presplitcoroutine") {
             return Flow::Reenters;
         }
         block.instructions().filter_map(|at| Some(self.of_call(at, at.callee()?))).max().unwrap_or(Flow::Passes)
     }
 
-    fn of_call(&self, call: Value, callee: Value) -> Flow {
+    fn of_call(&self, call: Value<'m>, callee: Value<'m>) -> Flow {
         let leaves_assembly = |text: &[u8]| {
             ["call", "jmp", "int ", "ret"].iter().any(|word| String::from_utf8_lossy(text).contains(word))
         };
         match self.of_callee.get(&callee) {
-            _ if call.has("returns_twice") || callee.name() == b"llvm.eh.sjlj.setjmp" => Flow::Reenters,
-            _ if call.has("noreturn") => Flow::MayLeave,
+            _ if call.has_attribute("returns_twice") || callee.name() == b"llvm.eh.sjlj.setjmp" => Flow::Reenters,
+            _ if call.has_attribute("noreturn") => Flow::MayLeave,
             Some(&flow) => flow,
             None if callee.is_intrinsic() && !callee.name().starts_with(b"llvm.coro.") => Flow::Passes,
-            None if callee.assembly().is_some_and(|text| !leaves_assembly(text)) => Flow::Passes,
+            None if callee.inline_asm().is_some_and(|text| !leaves_assembly(text)) => Flow::Passes,
             None if call.always_returns() => Flow::Calls,
             None => Flow::MayLeave,
         }

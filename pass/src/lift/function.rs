@@ -1,26 +1,31 @@
-//! A function's graph, and the code of its nodes and edges.
+//! Lifts a function's graph, and the code of its nodes and edges.
 
-use inkwell::llvm_sys::LLVMOpcode::*;
-use inkwell::llvm_sys::core::LLVMGetSwitchCaseValue;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_model::{Code, Edge, EdgeId, Fingerprint, Fingerprinter, Flow, Function, Graph, IdVec, Label, NodeId};
 
-use super::Lifter;
-use super::code_builder::Listing;
-use super::flow::Flows;
-use super::instructions::{Frame, is_lifetime_marker};
-use crate::ir::{Value, llvm};
+use super::code_builder::CodeBuilder;
+use super::flow::FlowAnalysis;
+use super::instructions::{FunctionContext, is_lifetime_marker};
+use super::lifter::Lifter;
+use crate::ir::LLVMOpcode::*;
+use crate::ir::Value;
 
-/// The IR behind a graph.
-pub struct Blocks {
-    /// The virtual entry has the function itself.
-    pub of_node: IdVec<NodeId, Value>,
+/// Maps a function's graph back to its IR.
+pub struct BlockMap<'m> {
+    /// The block of each node. The virtual entry has the function itself.
+    pub of_node: IdVec<NodeId, Value<'m>>,
     /// Which of its terminator's successors each edge is.
     pub successor: IdVec<EdgeId, u32>,
 }
 
-impl Lifter {
-    pub(super) fn function(&mut self, function: Value, flows: &Flows, has_probes: bool) -> (Function, Blocks) {
+impl<'m> Lifter<'m> {
+    /// Lifts a function's graph and code.
+    pub(super) fn function(
+        &mut self,
+        function: Value<'m>,
+        flows: &FlowAnalysis<'m>,
+        has_probes: bool,
+    ) -> (Function, BlockMap<'m>) {
         let (graph, blocks) = self.graph(function, flows);
         let listed: IdVec<NodeId, Vec<Value>> = (blocks.of_node.iter())
             .map(|(node, &block)| match node {
@@ -28,47 +33,53 @@ impl Lifter {
                 _ => block.instructions().filter(|&at| self.is_listed(at)).collect(),
             })
             .collect();
-        let mut frame = Frame {
-            places: listed
+        let mut context = FunctionContext {
+            indices: listed
                 .iter()
-                .flat_map(|(node, all)| all.iter().zip(0..).map(move |(&at, place)| (at, (node, place))))
+                .flat_map(|(node, all)| all.iter().zip(0..).map(move |(&at, index)| (at, (node, index))))
                 .collect(),
             exports: IdVec::filled(graph.nodes.len(), false),
             variables: FxHashMap::default(),
-            here: None,
+            current_node: None,
             has_probes,
-            is_registration: self.registrations.is_part(function),
+            is_registration: self.registrations.is_registrar(function),
         };
 
         let mut nodes: IdVec<NodeId, Code> = IdVec::default();
         for (node, instructions) in listed.iter() {
-            let mut listing = Listing::default();
-            frame.here = Some(node);
+            let mut code = CodeBuilder::default();
+            context.current_node = Some(node);
             if node == Graph::ENTRY {
-                listing.move_to(self.files.position(function));
-                self.signature(&mut listing, &mut frame, function);
+                code.move_to(self.files.position(function));
+                self.signature(&mut code, &mut context, function);
             }
-            instructions.iter().for_each(|&instruction| self.instruction(&mut listing, &mut frame, instruction));
-            nodes.push(listing.finish());
+            instructions.iter().for_each(|&instruction| self.instruction(&mut code, &mut context, instruction));
+            nodes.push(code.finish());
         }
-        frame.here = None;
-        let moves = self.moves(&mut frame, &graph, &blocks);
-        nodes.ids().for_each(|node| nodes[node].exports = frame.exports[node]);
+        context.current_node = None;
+        let moves = self.moves(&mut context, &graph, &blocks);
+        nodes.ids().for_each(|node| nodes[node].exports = context.exports[node]);
 
-        let local_count = (graph.nodes.len() + frame.variables.len()) as u32;
+        let local_count = (graph.nodes.len() + context.variables.len()) as u32;
         let listed: IdVec<NodeId, Vec<Value>> = listed
             .values()
             .iter()
             .map(|all| all.iter().copied().filter(|&at| !is_lifetime_marker(at)).collect())
             .collect();
-        let accesses = if self.lists_accesses { super::accesses::list(&listed, &frame) } else { Vec::new() };
+        let accesses = if self.lists_accesses { super::accesses::list(&listed, &context) } else { Vec::new() };
         let is_unreachable = |&node: &NodeId| matches!(listed[node][..], [only] if only.opcode() == LLVMUnreachable);
         let unreachable = listed.ids().filter(is_unreachable).collect();
         let (probes, slots, observed) = Default::default();
         (Function { graph, nodes, moves, local_count, probes, slots, accesses, observed, unreachable }, blocks)
     }
 
-    fn moves(&mut self, frame: &mut Frame, graph: &Graph, blocks: &Blocks) -> Vec<(EdgeId, Code)> {
+    /// Lists what each edge passes to the `phi`s of its target.
+    fn moves(
+        &mut self,
+        context: &mut FunctionContext<'m>,
+        graph: &Graph,
+        blocks: &BlockMap<'m>,
+    ) -> Vec<(EdgeId, Code)> {
         let mut operands: FxHashMap<(Value, Value), Vec<Value>> = FxHashMap::default();
         for &target in &blocks.of_node.values()[1..] {
             for phi in target.instructions().take_while(|at| at.opcode() == LLVMPHI) {
@@ -80,15 +91,15 @@ impl Lifter {
         }
         let list = |(id, edge): (EdgeId, &Edge)| {
             let values = operands.get(&(blocks.of_node[edge.from], blocks.of_node[edge.to]))?;
-            let mut listing = Listing::default();
-            values.iter().for_each(|&value| self.operand(&mut listing, frame, value));
-            Some((id, listing.finish()))
+            let mut code = CodeBuilder::default();
+            values.iter().for_each(|&value| self.operand(&mut code, context, value));
+            Some((id, code.finish()))
         };
         graph.edges.iter().filter_map(list).collect()
     }
 
-    /// Leaves out the blocks that nothing leads to.
-    fn graph(&mut self, function: Value, flows: &Flows) -> (Graph, Blocks) {
+    /// Builds the control-flow graph, without the blocks that nothing leads to.
+    fn graph(&mut self, function: Value<'m>, flows: &FlowAnalysis<'m>) -> (Graph, BlockMap<'m>) {
         let mut reachable = FxHashSet::default();
         let mut pending: Vec<Value> = function.blocks().take(1).collect();
         while let Some(block) = pending.pop() {
@@ -98,7 +109,7 @@ impl Lifter {
         }
         let in_order = function.blocks().filter(|block| reachable.contains(block));
         let mut blocks =
-            Blocks { of_node: [function].into_iter().chain(in_order).collect(), successor: vec![0].into() };
+            BlockMap { of_node: [function].into_iter().chain(in_order).collect(), successor: vec![0].into() };
         let nodes: FxHashMap<Value, NodeId> = blocks.of_node.iter().map(|(node, &block)| (block, node)).collect();
 
         let mut graph = Graph::default();
@@ -119,17 +130,17 @@ impl Lifter {
         (graph, blocks)
     }
 
-    fn label(&mut self, terminator: Value, index: u32, target: Value) -> Label {
+    fn label(&mut self, terminator: Value<'m>, index: u32, target: Value<'m>) -> Label {
         match (terminator.opcode(), index) {
             (LLVMBr, 0) if terminator.successors().count() == 1 => Label::Jump,
             (LLVMBr, 0) => Label::True,
             (LLVMBr, _) => Label::False,
             (LLVMSwitch | LLVMCallBr, 0) => Label::Default,
             (LLVMSwitch, _) => {
-                let value = Value(llvm!(LLVMGetSwitchCaseValue(terminator.0, index)));
+                let value = terminator.case_value(index).expect("only the default has none");
                 // IR has no signs. C widens every switch to an `int`, and Rust's narrow ones are mostly on bytes.
                 let widen = |number: u64| if value.ty().bits() == Some(32) { number as i32 as u64 } else { number };
-                Label::Case(value.integer().map_or_else(|| Fingerprint::of(value.printed()).0, widen))
+                Label::Case(value.integer().map_or_else(|| Fingerprint::of(value.to_text()).0, widen))
             }
             (LLVMInvoke, 0) => Label::Return,
             (LLVMInvoke, _) => Label::Unwind,
@@ -139,7 +150,7 @@ impl Lifter {
     }
 }
 
-/// The whole function as one piece, for one that gets no probes.
+/// Hashes a whole function as one piece, for one that gets no probes.
 pub fn fold(function: &Function) -> Code {
     let mut shape = Fingerprinter::default();
     for code in function.codes() {

@@ -1,48 +1,53 @@
 //! The canonical form of what a module defines besides functions, and of what it says about each global.
 
-use inkwell::llvm_sys::{LLVMLinkage, LLVMValueKind};
+use inkwell::module::Linkage;
 use spectrace_model::{Code, Definition, Fingerprint, Fingerprinter, Opaque, Role, Text};
 
-use super::Lifter;
-use super::code_builder::Listing;
+use super::code_builder::CodeBuilder;
 use super::frameworks::is_unread_type_name;
-use super::symbols::initialized_variable;
-use crate::ir::{Properties, Unit, Value};
+use super::initializers::initialized_variable;
+use super::lifter::Lifter;
+use crate::ir::{IrModule, LLVMValueKind, PropertyHasher, Value};
 
 /// Longer text is taken to be data, and is hashed once however many paths it has.
 const MAX_PATH: usize = 4096;
 
-/// rustc deals a crate out to modules as it likes. Which of them defines a Rust name, and how the others see it, is
-/// then no change: the definition and each call carry the attributes themselves.
-fn is_dealt_out(global: Value) -> bool {
+/// Says whether a global has a Rust name. rustc splits a crate into modules as it likes, so it is no change which of
+/// them defines the name, or how the others see it. The definition and each call carry the attributes themselves.
+fn is_rust_symbol(global: Value) -> bool {
     global.name().starts_with(b"_R")
 }
 
-impl Lifter {
-    pub(super) fn role(&self, global: Value) -> Role {
-        let section = if global.is_function() || global.is_variable() { global.section() } else { &[] };
-        // Code in `.text.cold` and the like runs only when it is called, and only a debugger reads `.debug_gdb_scripts`.
-        // Clang's coverage maps are not loaded at all.
+impl<'m> Lifter<'m> {
+    /// Says how a global takes effect: only when it is used, or also by being linked in.
+    pub(super) fn role(&self, global: Value<'m>) -> Role {
+        let section = &global.section()[..];
+        // Code in `.text.cold` and the like runs only when it is called, and only a debugger reads
+        // `.debug_gdb_scripts`. Clang's coverage maps are not loaded at all.
         let is_table = !(section.is_empty()
             || section.starts_with(b".debug")
             || [&b"__llvm_covfun"[..], b"__llvm_covmap"].contains(&section)
             || global.is_function() && section.starts_with(b".text"));
         match (global.name(), self.registrations.key(global)) {
-            _ if self.registrations.has_effects(global) => Role::Gathered("code that makes tests' parameters".into()),
+            _ if self.registrations.has_side_effects(global) => {
+                Role::Gathered("code that makes tests' parameters".into())
+            }
             (_, Some(key)) => Role::Registration(key),
             (b"llvm.global_ctors", _) => Role::Gathered("constructors".into()),
             (b"llvm.global_dtors", _) => Role::Gathered("destructors".into()),
             _ if is_table => Role::Gathered(format!("section {}", String::from_utf8_lossy(section))),
-            _ if global.has_section_by_pragma() => Role::Gathered("section that a pragma names".into()),
-            _ if global.linkage() == LLVMLinkage::LLVMWeakAnyLinkage => Role::Replaceable,
+            _ if global.has_implicit_section() => Role::Gathered("section that a pragma names".into()),
+            _ if global.linkage() == Some(Linkage::WeakAny) => Role::Replaceable,
             _ => Role::Ordinary,
         }
     }
 
     /// Gives each initializer and its variable one position, so that a change in the first can name the second. With
     /// line tables alone, neither has one.
-    pub(super) fn locate_initializers(&mut self, unit: &Unit) {
-        for initializer in unit.functions().into_iter().filter(|it| it.name().starts_with(b"__cxx_global_var_init")) {
+    pub(super) fn locate_initializers(&mut self, module: &IrModule<'m>) {
+        for initializer in
+            module.defined_functions().into_iter().filter(|it| it.name().starts_with(b"__cxx_global_var_init"))
+        {
             let variable = initialized_variable(initializer);
             let mut positions = variable.into_iter().chain(initializer.body()).map(|at| self.files.position(at));
             let Some(position) = positions.find(|position| position.line > 0) else { continue };
@@ -55,44 +60,47 @@ impl Lifter {
         }
     }
 
-    /// All that the module says about a global, but for its name, type and content.
-    pub(super) fn global_properties(&mut self, global: Value) -> Fingerprint {
-        let binding = (!is_dealt_out(global)).then(|| Properties::binding(global));
+    /// Hashes all that the module says about a global, but for its name, type and content.
+    pub(super) fn global_properties(&mut self, global: Value<'m>) -> Fingerprint {
+        let binding = (!is_rust_symbol(global)).then(|| PropertyHasher::of_binding(global));
         Fingerprint::of_all([self.properties.of(global)].into_iter().chain(binding))
     }
 
-    /// What the compiler takes on trust about a global whose definition here, if any, may not be the one that is used.
-    pub(super) fn view(&mut self, global: Value) -> Fingerprint {
-        if let Some(&known) = self.views.get(&global) {
+    /// Hashes what the compiler assumes of a global whose definition here, if any, may not be the one that is used.
+    pub(super) fn declaration(&mut self, global: Value<'m>) -> Fingerprint {
+        if let Some(&known) = self.declarations.get(&global) {
             return known;
         }
-        let is_defined_here = if global.is_function() { global.is_final() } else { !global.is_declaration() };
-        let mut view = Fingerprinter::default();
-        if !(is_defined_here || is_dealt_out(global)) {
-            view.part(self.type_shape(global.value_type())).part(self.global_properties(global));
+        let is_defined_here =
+            if global.is_function() { global.has_final_definition() } else { !global.is_declaration() };
+        let mut declaration = Fingerprinter::default();
+        if !(is_defined_here || is_rust_symbol(global)) {
+            declaration.part(self.type_shape(global.value_type())).part(self.global_properties(global));
         }
-        *self.views.entry(global).or_insert(view.finish())
+        *self.declarations.entry(global).or_insert(declaration.finish())
     }
 
-    pub(super) fn data(&mut self, global: Value) -> Opaque {
+    /// Lifts a variable, an alias or an indirect function.
+    pub(super) fn data(&mut self, global: Value<'m>) -> Opaque {
         if is_unread_type_name(global) {
             return Opaque::default();
         }
-        let mut listing = Listing::default();
+        let mut code = CodeBuilder::default();
         let content = global.operand(0);
-        listing.shape.number(global.kind() as u64).part(self.global_properties(global));
+        code.shape.number(global.kind() as u64).part(self.global_properties(global));
         let is_string = || {
-            content.kind() == LLVMValueKind::LLVMConstantDataArrayValueKind && content.ty().parts()[0].bits() == Some(8)
+            content.kind() == LLVMValueKind::LLVMConstantDataArrayValueKind
+                && content.ty().subtypes()[0].bits() == Some(8)
         };
         let text = match content.data().filter(|bytes| bytes.len() <= MAX_PATH && bytes.contains(&b'/') && is_string())
         {
             Some(bytes) => Text::Masked(self.roots.mask(bytes)),
             None => {
-                self.initial_value(&mut listing, global, content);
+                self.initial_value(&mut code, global, content);
                 Text::None
             }
         };
-        Opaque { code: listing.finish(), text }
+        Opaque { code: code.finish(), text }
     }
 
     /// Adds the registrations that have no definition of their own.
@@ -100,24 +108,24 @@ impl Lifter {
         // GoogleTest fails the tests of a suite whose fixture is not that of the first, so another one is a change.
         for ((suite, _), fixture) in self.registrations.fixtures.clone() {
             // A reference tells fixtures of one name apart, if each is in its own file's anonymous namespace.
-            let mut listing = Listing::default();
-            self.reference(&mut listing, fixture, false);
-            let body = listing.finish().into();
+            let mut code = CodeBuilder::default();
+            self.reference(&mut code, fixture, false);
+            let body = code.finish().into();
             let role = Role::Registration(suite);
-            self.symbols.add_nameless(Definition { position: Default::default(), role, body });
+            self.symbols.add_anonymous(Definition { position: Default::default(), role, body });
         }
         for (key, shape) in std::mem::take(&mut self.registrations.facts) {
             let (role, body) = (Role::Registration(key), Code { shape, ..Code::default() }.into());
-            self.symbols.add_nameless(Definition { position: Default::default(), role, body });
+            self.symbols.add_anonymous(Definition { position: Default::default(), role, body });
         }
     }
 
     pub(super) fn module_assembly(&mut self, assembly: &[u8]) {
         if !assembly.is_empty() {
-            let mut listing = Listing::default();
-            self.assembly(&mut listing, assembly);
+            let mut code = CodeBuilder::default();
+            self.assembly(&mut code, assembly);
             let role = Role::Gathered("assembly".into());
-            self.symbols.add_nameless(Definition { position: Default::default(), role, body: listing.finish().into() });
+            self.symbols.add_anonymous(Definition { position: Default::default(), role, body: code.finish().into() });
         }
     }
 }

@@ -5,33 +5,34 @@
 
 use std::ops::Range;
 
-use inkwell::llvm_sys::{LLVMOpcode, LLVMValueKind};
 use spectrace_model::names;
 
 use super::frameworks::{self, Registrations, contains};
-use crate::ir::Value;
+use crate::ir::{LLVMOpcode, LLVMValueKind, Value};
 
 /// The C library's functions that report a failed assertion. Their third argument is its line.
 const REPORTERS: [&[u8]; 2] = [b"__assert_fail", b"__assert_perror_fail"];
 
-/// `in_registration` says that the call is part of registering a test.
+/// Says whether a call's argument is left out of the code. `in_registration` says that the call registers a test.
 pub fn is_hidden_argument(call: Value, index: usize, in_registration: bool) -> bool {
     index == 2 && REPORTERS.contains(&call.callee_name()) && call.operand(2).integer().is_some()
         || frameworks::is_hidden_argument(call, index, in_registration)
 }
 
-/// Whether the instruction reads a field of a Rust `Location`. rustc has often inlined the method that does so.
+/// Says whether the instruction reads a field of a Rust `Location`. rustc has often inlined the method that does so.
 pub fn reads_location(instruction: Value) -> bool {
-    instruction.opcode() == LLVMOpcode::LLVMLoad && instruction.source().1.ends_with(b"core/src/panic/location.rs")
+    instruction.opcode() == LLVMOpcode::LLVMLoad
+        && instruction.debug_location().file.ends_with(b"core/src/panic/location.rs")
 }
 
-/// Whether the instruction is a call that prints lines: that of a failed assertion, or one that starts a Rust panic.
+/// Says whether the instruction is a call that prints lines: that of a failed assertion, or one that starts a Rust
+/// panic.
 pub fn reports_failure(instruction: Value) -> bool {
     let Some(callee) = instruction.callee().filter(|callee| callee.is_function()) else { return false };
     let name = callee.name();
     let is_of_rust_library =
         || matches!(str::from_utf8(name).ok().and_then(names::rust_crate), Some("core" | "alloc" | "std"));
-    let panics = || instruction.has("noreturn") && is_of_rust_library() && !contains(name, "7process4exit");
+    let panics = || instruction.has_attribute("noreturn") && is_of_rust_library() && !contains(name, "7process4exit");
     REPORTERS.contains(&name)
         || frameworks::fails_assertion(instruction)
         || frameworks::catches_failures(instruction)
@@ -45,7 +46,7 @@ pub struct LineBytes {
 }
 
 /// Finds the position in a Rust `Location` or test descriptor.
-pub fn line_bytes(global: Value, registrations: &Registrations) -> Option<LineBytes> {
+pub fn line_bytes<'m>(global: Value<'m>, registrations: &Registrations<'m>) -> Option<LineBytes> {
     let content =
         global.initializer().filter(|content| content.kind() == LLVMValueKind::LLVMConstantStructValueKind)?;
     let fields: Vec<Value> = content.operands().collect();

@@ -1,4 +1,4 @@
-//! From IR to the model. Nothing here changes the module.
+//! Lifts IR to the model. Nothing here changes the module.
 
 mod accesses;
 mod assembly;
@@ -9,74 +9,61 @@ mod flow;
 mod frameworks;
 mod function;
 mod globals;
+mod initializers;
 mod instructions;
+mod lifter;
 mod lines;
 mod stack;
 mod symbols;
 mod targets;
 
 use rustc_hash::FxHashMap;
-use spectrace_model::masked::PossibleRoots;
-use spectrace_model::{Body, Definition, Fingerprint, Fingerprinter, Mode, Module, Settings, SymbolId};
+use spectrace_model::{Body, Definition, Fingerprinter, Mode, Module, Settings, SymbolId};
 
-pub use function::Blocks;
-pub use targets::Choice;
+pub use function::BlockMap;
+pub use targets::ProbeTargets;
 
-use crate::ir::{Layout, Properties, Type, Unit, Value};
-use files::Files;
-use flow::Flows;
-use frameworks::Registrations;
-use symbols::Symbols;
+use crate::ir::{IrModule, PropertyHasher};
+use flow::FlowAnalysis;
+use lifter::Lifter;
+use symbols::SymbolTable;
 
 /// Ties a function that is to get probes to its IR.
-pub struct Site {
+pub struct ProbedFunction<'m> {
     pub symbol: SymbolId,
-    pub blocks: Blocks,
+    pub blocks: BlockMap<'m>,
 }
 
-struct Lifter {
-    layout: Layout,
-    properties: Properties,
-    files: Files,
-    roots: PossibleRoots,
-    symbols: Symbols,
-    registrations: Registrations,
-    type_shapes: FxHashMap<Type, Fingerprint>,
-    /// What each global adds to the code that refers to it.
-    views: FxHashMap<Value, Fingerprint>,
-    /// For each function that has been asked about, the number of each block that a computed `goto` can reach.
-    jump_targets: FxHashMap<Value, FxHashMap<Value, u32>>,
-    hidden_lines: Fingerprinter,
-    /// Only a trace can use them.
-    lists_accesses: bool,
-}
-
-/// The model's functions have no probes planned yet.
-pub fn lift(unit: &Unit, settings: &Settings, choice: Choice) -> (Module, Vec<Site>) {
-    let Choice { probed, files, registrations, .. } = choice;
+/// Builds the model of a module, with no probes planned yet, and lists the functions that are to get some.
+pub fn lift<'m>(
+    module: &IrModule<'m>,
+    settings: &Settings,
+    targets: ProbeTargets<'m>,
+) -> (Module, Vec<ProbedFunction<'m>>) {
+    let ProbeTargets { probed, files, registrations, .. } = targets;
     let mut lifter = Lifter {
-        layout: unit.layout(),
-        properties: Properties::new(unit),
+        layout: module.data_layout(),
+        properties: PropertyHasher::new(module),
         roots: files.possible_roots(),
         files,
-        symbols: Symbols::new(unit, &registrations),
+        symbols: SymbolTable::new(module, &registrations),
         registrations,
-        views: FxHashMap::default(),
+        declarations: FxHashMap::default(),
         type_shapes: FxHashMap::default(),
         jump_targets: FxHashMap::default(),
         hidden_lines: Fingerprinter::default(),
         lists_accesses: settings.mode == Mode::Trace,
     };
-    let flows = Flows::infer(unit, &probed);
+    let flows = FlowAnalysis::infer(module, &probed);
 
-    let (mut sites, mut frames) = (Vec::new(), Vec::new());
-    for global in unit.globals().filter(|&global| symbols::is_modelled(global)) {
+    let (mut probed_functions, mut frames) = (Vec::new(), Vec::new());
+    for global in module.globals().filter(|&global| symbols::is_modelled(global)) {
         let symbol = lifter.symbols.id(global);
         let body = if global.is_function() {
             let (function, blocks) = lifter.function(global, &flows, probed.contains(&global));
             frames.push(lifter.stack_frame(global));
             if probed.contains(&global) {
-                sites.push(Site { symbol, blocks });
+                probed_functions.push(ProbedFunction { symbol, blocks });
                 Body::Probed(function)
             } else {
                 Body::Unprobed(function::fold(&function))
@@ -87,14 +74,14 @@ pub fn lift(unit: &Unit, settings: &Settings, choice: Choice) -> (Module, Vec<Si
         let definition = Definition { position: lifter.files.position(global), role: lifter.role(global), body };
         lifter.symbols.table[symbol].definition = Some(definition);
     }
-    lifter.module_assembly(unit.assembly());
+    lifter.module_assembly(&module.inline_asm());
     lifter.suites();
-    lifter.locate_initializers(unit);
+    lifter.locate_initializers(module);
 
     let given_flags = std::env::var(Settings::FLAGS_VARIABLE).unwrap_or_default();
-    let module = Module {
+    let model = Module {
         unit: lifter.files.unit().to_owned(),
-        compiler: unit.compiler_or_llvm(),
+        compiler: module.compiler(),
         flags: format!("{given_flags} {:016x}", lifter.properties.of_module().0),
         hidden_lines: lifter.hidden_lines.finish(),
         mode: if settings.mode == Mode::Values { Mode::Hit } else { settings.mode },
@@ -105,5 +92,5 @@ pub fn lift(unit: &Unit, settings: &Settings, choice: Choice) -> (Module, Vec<Si
         bundles: Vec::new(),
         frames,
     };
-    (module, sites)
+    (model, probed_functions)
 }

@@ -1,23 +1,22 @@
-//! What a function takes of the stack, whichever of its branches run.
+//! Measures what a function takes of the stack, whichever of its branches run.
 
-use inkwell::llvm_sys::LLVMOpcode::{LLVMAlloca, LLVMGetElementPtr, LLVMLoad, LLVMStore};
-use inkwell::llvm_sys::core::LLVMGetAllocatedType;
 use spectrace_model::StackFrame;
 
-use super::Lifter;
-use crate::ir::{Type, Value, llvm};
+use super::lifter::Lifter;
+use crate::ir::LLVMOpcode::{LLVMAlloca, LLVMGetElementPtr, LLVMLoad, LLVMStore};
+use crate::ir::Value;
 
-impl Lifter {
-    pub(super) fn stack_frame(&mut self, function: Value) -> StackFrame {
+impl<'m> Lifter<'m> {
+    pub(super) fn stack_frame(&mut self, function: Value<'m>) -> StackFrame {
         let mut frame = StackFrame { function: self.symbols.id(function), bytes: 0, calls_indirectly: false, pins: 0 };
         for at in function.body() {
-            if at.is_stack_slot() {
-                let size = self.layout.size(Type(llvm!(LLVMGetAllocatedType(at.0))));
+            if at.is_static_alloca() {
+                let size = self.layout.size(at.allocated_type());
                 frame.bytes = frame.bytes.saturating_add(size.saturating_mul(at.operand(0).integer().unwrap_or(1)));
                 frame.pins += u32::from(escapes(at));
             } else if let Some(callee) = at.callee() {
-                frame.calls_indirectly |= !callee.is_global() && callee.assembly().is_none();
-                frame.pins += u32::from(at.has("returns_twice"));
+                frame.calls_indirectly |= !callee.is_global() && callee.inline_asm().is_none();
+                frame.pins += u32::from(at.has_attribute("returns_twice"));
             } else {
                 frame.pins += u32::from(at.opcode() == LLVMAlloca);
             }
@@ -26,7 +25,7 @@ impl Lifter {
     }
 }
 
-/// Whether a variable's address is used for more than to read and write the variable.
+/// Says whether a variable's address is used for more than to read and write the variable.
 fn escapes(slot: Value) -> bool {
     let mut addresses = vec![slot];
     while let Some(address) = addresses.pop() {

@@ -1,8 +1,8 @@
-//! The back end turns some instructions into calls, and a program may define `memcpy` or `fmod` itself, with probes.
+//! Finds the instructions that the back end may turn into library calls. A program may define `memcpy` or `fmod`
+//! itself, with probes.
 
-use inkwell::llvm_sys::LLVMOpcode::*;
-use inkwell::llvm_sys::LLVMTypeKind::{LLVMBFloatTypeKind, LLVMFP128TypeKind, LLVMHalfTypeKind, LLVMVectorTypeKind};
-
+use crate::ir::LLVMOpcode::*;
+use crate::ir::LLVMTypeKind::{LLVMBFloatTypeKind, LLVMFP128TypeKind, LLVMHalfTypeKind, LLVMVectorTypeKind};
 use crate::ir::{Type, Value};
 
 /// The back end expands a copy of up to this many bytes in place.
@@ -11,7 +11,7 @@ const INLINE_BYTES: u64 = 32;
 const INLINE_MATHS: [&[u8]; 3] = [b"llvm.fabs.", b"llvm.fmuladd.", b"llvm.copysign."];
 const FLOAT_SUFFIXES: [&[u8]; 5] = [b"f16", b"f32", b"f64", b"f80", b"f128"];
 
-/// Whether code with probes may run during the instruction. Assembly counts, since it may switch stacks.
+/// Says whether code with probes may run during the instruction. Assembly counts, since it may switch stacks.
 pub fn may_write_events(instruction: Value) -> bool {
     let has_emulated_type =
         || [instruction].into_iter().chain(instruction.operands()).any(|value| is_emulated(value.ty()));
@@ -32,7 +32,7 @@ pub fn may_write_events(instruction: Value) -> bool {
 
 fn is_emulated(ty: Type) -> bool {
     match ty.kind() {
-        LLVMVectorTypeKind => is_emulated(ty.parts()[0]),
+        LLVMVectorTypeKind => is_emulated(ty.subtypes()[0]),
         LLVMHalfTypeKind | LLVMBFloatTypeKind | LLVMFP128TypeKind => true,
         _ => ty.bits() > Some(64),
     }

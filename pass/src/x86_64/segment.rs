@@ -1,25 +1,27 @@
 //! Finds code that uses `%gs` itself. Its module's probes leave that register alone, and the wrapper refuses to link it
 //! with probes that do not.
 
-use inkwell::llvm_sys::LLVMTypeKind::LLVMPointerTypeKind;
-use inkwell::llvm_sys::core::LLVMGetPointerAddressSpace;
+use super::linux;
+use crate::ir::{IrModule, Value};
 
-use super::inline_asm as x86_64;
-use crate::ir::{Unit, Value, llvm};
+/// LLVM's address space for addresses that are relative to `%gs`.
+pub const GS_ADDRESS_SPACE: u16 = 256;
 
-pub fn is_used_by_program(unit: &Unit) -> bool {
-    names_segment(unit.assembly()) || unit.functions().into_iter().flat_map(Value::body).any(uses_segment)
+/// Says whether any of the module's own code may read or write `%gs`.
+pub fn is_used_by_program(module: &IrModule) -> bool {
+    names_segment(&module.inline_asm())
+        || module.defined_functions().into_iter().flat_map(Value::body).any(uses_segment)
 }
 
 fn uses_segment(instruction: Value) -> bool {
-    // A code that is not known may be any.
-    let may_be_about_segment = |code: Value| code.integer().is_none_or(|code| x86_64::SEGMENT_CODES.contains(&code));
+    // A request that is not known may be any.
+    let may_be_about_segment = |code: Value| code.integer().is_none_or(|code| linux::GS_REQUESTS.contains(&code));
     let has_arguments = |count| instruction.argument_count() >= count;
     instruction.operands().any(is_in_segment)
-        || instruction.callee().and_then(Value::assembly).is_some_and(names_segment)
+        || instruction.callee().and_then(Value::inline_asm).is_some_and(names_segment)
         || match instruction.callee_name() {
             b"arch_prctl" => has_arguments(1) && may_be_about_segment(instruction.operand(0)),
-            b"syscall" if has_arguments(2) && instruction.operand(0).integer() == Some(x86_64::ARCH_PRCTL) => {
+            b"syscall" if has_arguments(2) && instruction.operand(0).integer() == Some(linux::ARCH_PRCTL) => {
                 may_be_about_segment(instruction.operand(1))
             }
             name => name.starts_with(b"llvm.x86.wrgsbase") || name.starts_with(b"llvm.x86.rdgsbase"),
@@ -33,6 +35,5 @@ fn names_segment(assembly: &[u8]) -> bool {
 }
 
 fn is_in_segment(operand: Value) -> bool {
-    let ty = operand.ty();
-    ty.kind() == LLVMPointerTypeKind && llvm!(LLVMGetPointerAddressSpace(ty.0)) == u32::from(x86_64::SEGMENT_SPACE)
+    operand.ty().address_space() == Some(GS_ADDRESS_SPACE.into())
 }

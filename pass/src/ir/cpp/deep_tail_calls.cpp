@@ -44,7 +44,8 @@ bool leadsOnlyToMarkers(CallBase &call) {
   for (size_t index = 0; index < starts.size(); index++) {
     for (Instruction *at = starts[index]; at; at = at->getNextNode()) {
       hasMarker |= isMarker(*at);
-      if (index == MaxBlocks || (at->mayHaveSideEffects() && !isMarker(*at) && !isHint(*at) && !isa<ResumeInst>(at)))
+      if (index == MaxBlocks ||
+          (at->mayHaveSideEffects() && !isMarker(*at) && !isOptimizerHint(*at) && !isa<ResumeInst>(at)))
         return false;
     }
     addSuccessors(starts[index]->getParent());
@@ -52,7 +53,7 @@ bool leadsOnlyToMarkers(CallBase &call) {
   return hasMarker;
 }
 
-bool returnsAtOnce(CallInst &call) {
+bool isInTailPosition(CallInst &call) {
   Instruction *at = call.getNextNode();
   if (auto *jump = dyn_cast<BranchInst>(at); jump && jump->isUnconditional())
     at = &*jump->getSuccessor(0)->getFirstNonPHIIt();
@@ -77,45 +78,46 @@ void simplify(Function &function, FunctionAnalysisManager &analyses) {
 
 void eraseMarkers(BasicBlock &block) {
   for (Instruction &at : make_early_inc_range(block))
-    if (isMarker(at) || isHint(at))
+    if (isMarker(at) || isOptimizerHint(at))
       at.eraseFromParent();
 }
 
 // Lets loads move above the call, as they would without the callee's markers.
-void forgetMarkersOfCallee(CallBase &call) {
-  if (!call.use_empty() && readsOnlyButForMarkers(call)) {
+void markCallAsReadOnly(CallBase &call) {
+  if (!call.use_empty() && onlyReadsMemoryExceptForMarkers(call)) {
     call.setOnlyReadsMemory();
     call.addFnAttr(Attribute::WillReturn);
   }
 }
 
-enum class Fate : uint8_t { PlainCall, TailCall, Loop };
+enum class CallLowering : uint8_t { PlainCall, TailCall, Loop };
 
-// Asks the optimizer, on a copy of the function.
-Fate fateWithoutMarkers(CallBase &call, FunctionAnalysisManager &analyses) {
+// Finds what the call would become without markers, by optimizing a copy of the function.
+CallLowering loweringWithoutMarkers(CallBase &call, FunctionAnalysisManager &analyses) {
   ValueToValueMapTy copyOf;
   Function *copy = CloneFunction(call.getFunction(), copyOf);
   WeakTrackingVH copiedCall = copyOf[&call];
   for_each(*copy, eraseMarkers);
   simplify(*copy, analyses);
   auto *plain = dyn_cast_or_null<CallInst>(copiedCall);
-  Fate fate = plain && returnsAtOnce(*plain) ? Fate::TailCall : Fate::PlainCall;
+  CallLowering lowering = plain && isInTailPosition(*plain) ? CallLowering::TailCall : CallLowering::PlainCall;
   // A function's call of itself becomes a loop even if one operation takes its result.
-  if (fate == Fate::PlainCall && plain && isa<CallInst>(call) && plain->getCalledFunction() == call.getFunction()) {
+  if (lowering == CallLowering::PlainCall && plain && isa<CallInst>(call) &&
+      plain->getCalledFunction() == call.getFunction()) {
     WeakVH survivor = plain;
-    forgetMarkersOfCallee(*plain);
+    markCallAsReadOnly(*plain);
     plain->setCalledFunction(copy);
     simplify(*copy, analyses);
     TailCallElimPass().run(*copy, analyses);
-    fate = survivor ? Fate::PlainCall : Fate::Loop;
+    lowering = survivor ? CallLowering::PlainCall : CallLowering::Loop;
   }
   analyses.clear(*copy, copy->getName());
   copy->dropAllReferences();
   copy->eraseFromParent();
-  return fate;
+  return lowering;
 }
 
-Value *wordOfThread(IRBuilder<> &builder, Module &module, unsigned word) {
+Value *threadFieldAddress(IRBuilder<> &builder, Module &module, unsigned word) {
   auto *type = ArrayType::get(builder.getInt64Ty(), ThreadWords);
   GlobalVariable *thread = module.getOrInsertGlobal(ThreadName, type);
   thread->setThreadLocal(true);
@@ -131,7 +133,7 @@ void reportSkippedReturn(Instruction *before) {
 }
 
 // Goes on in a copy of the call and of all that follows it, without markers. The call must start its block.
-void returnByUnmarkedCopy(CallBase &call, Instruction *deadEnd) {
+void returnByUnmarkedCopy(CallBase &call, Instruction *unreachable) {
   ValueToValueMapTy copyOf;
   SmallVector<BasicBlock *> originals = to_vector(depth_first(call.getParent())), copies;
   for (BasicBlock *block : originals)
@@ -140,19 +142,20 @@ void returnByUnmarkedCopy(CallBase &call, Instruction *deadEnd) {
   auto *copiedCall = cast<CallBase>(copyOf[&call]);
   for (BasicBlock *block : copies) {
     for (PHINode &phi : block->phis())
-      phi.removeIncomingValueIf([&](unsigned way) { return !is_contained(copies, phi.getIncomingBlock(way)); }, false);
+      phi.removeIncomingValueIf([&](unsigned index) { return !is_contained(copies, phi.getIncomingBlock(index)); },
+                                false);
     eraseMarkers(*block);
   }
-  forgetMarkersOfCallee(*copiedCall);
-  ReplaceInstWithInst(deadEnd, BranchInst::Create(copies.front()));
+  markCallAsReadOnly(*copiedCall);
+  ReplaceInstWithInst(unreachable, BranchInst::Create(copies.front()));
 }
 
-void returnByTailCall(CallBase &call, Instruction *deadEnd) {
-  IRBuilder<> builder(deadEnd);
+void returnByTailCall(CallBase &call, Instruction *unreachable) {
+  IRBuilder<> builder(unreachable);
   auto *invoke = dyn_cast<InvokeInst>(&call);
   Instruction *tailCall = builder.Insert(invoke ? createCallMatchingInvoke(invoke) : call.clone());
   builder.CreateRet(call.getFunction()->getReturnType()->isVoidTy() ? nullptr : tailCall);
-  deadEnd->eraseFromParent();
+  unreachable->eraseFromParent();
 }
 } // namespace
 
@@ -164,36 +167,37 @@ bool addDeepTailCall(CallBase &call, FunctionAnalysisManager &analyses) {
   if ((!result->isVoidTy() && result != call.getType()) || !leadsOnlyToMarkers(call) ||
       call.getFunction()->getInstructionCount() > MaxFunctionSize || (invoke && hasSlots()))
     return false;
-  Fate fate = fateWithoutMarkers(call, analyses);
-  if (fate == Fate::PlainCall)
+  CallLowering lowering = loweringWithoutMarkers(call, analyses);
+  if (lowering == CallLowering::PlainCall)
     return false;
 
   IRBuilder<> builder(&call);
-  auto word = [&](unsigned index) { return wordOfThread(builder, *call.getModule(), index); };
+  auto word = [&](unsigned index) { return threadFieldAddress(builder, *call.getModule(), index); };
   Value *outerDepth = builder.CreateLoad(builder.getInt64Ty(), word(DepthWord), true);
   Value *outerStack = builder.CreateLoad(builder.getPtrTy(), word(StackWord), true), *stack = builder.CreateStackSave();
   // A throw or a long jump can end a call unnoticed. The stack then shows that this one is not inside it.
   Value *depth = builder.CreateSelect(builder.CreateICmpULT(stack, outerStack), outerDepth, builder.getInt64(0));
   Value *isDeep = builder.CreateICmpUGE(depth, builder.getInt64(MaxOpenCalls));
   MDNode *rarely = MDBuilder(call.getContext()).createUnlikelyBranchWeights();
-  Instruction *deadEnd = SplitBlockAndInsertIfThen(isDeep, call.getIterator(), true, rarely);
-  reportSkippedReturn(deadEnd);
-  fate == Fate::Loop ? returnByUnmarkedCopy(call, deadEnd) : returnByTailCall(call, deadEnd);
+  Instruction *unreachable = SplitBlockAndInsertIfThen(isDeep, call.getIterator(), true, rarely);
+  reportSkippedReturn(unreachable);
+  lowering == CallLowering::Loop ? returnByUnmarkedCopy(call, unreachable) : returnByTailCall(call, unreachable);
 
-  auto noteInnermost = [&](BasicBlock::iterator before, Value *itsDepth, Value *itsStack) {
+  auto storeInnermostCall = [&](BasicBlock::iterator before, Value *itsDepth, Value *itsStack) {
     builder.SetInsertPoint(before);
     builder.CreateStore(itsDepth, word(DepthWord), true);
     builder.CreateStore(itsStack, word(StackWord), true);
   };
   builder.SetInsertPoint(&call);
-  noteInnermost(call.getIterator(), builder.CreateAdd(depth, builder.getInt64(1)), stack);
+  storeInnermostCall(call.getIterator(), builder.CreateAdd(depth, builder.getInt64(1)), stack);
   if (!invoke) {
-    noteInnermost(call.getNextNode()->getIterator(), outerDepth, outerStack);
-    if (fate == Fate::Loop)
+    storeInnermostCall(call.getNextNode()->getIterator(), outerDepth, outerStack);
+    if (lowering == CallLowering::Loop)
       simplify(*call.getFunction(), analyses);
     return true;
   }
   for (BasicBlock *next : to_vector(successors(invoke)))
-    noteInnermost(SplitBlockPredecessors(next, invoke->getParent(), "")->getFirstInsertionPt(), outerDepth, outerStack);
+    storeInnermostCall(SplitBlockPredecessors(next, invoke->getParent(), "")->getFirstInsertionPt(), outerDepth,
+                       outerStack);
   return true;
 }

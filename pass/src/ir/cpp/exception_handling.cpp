@@ -13,9 +13,9 @@
 using namespace llvm;
 
 namespace {
-using Functions = DenseSet<const Function *>;
+using FunctionSet = DenseSet<const Function *>;
 
-void callPlainly(Function &function, const Functions &cannotThrow) {
+void convertInvokesToCalls(Function &function, const FunctionSet &cannotThrow) {
   SmallVector<InvokeInst *> needless;
   for (BasicBlock &block : function)
     if (auto *invoke = dyn_cast<InvokeInst>(block.getTerminator()))
@@ -30,8 +30,8 @@ void callPlainly(Function &function, const Functions &cannotThrow) {
     EliminateUnreachableBlocks(function);
 }
 
-// The test that clang makes itself, for the functions that it emits at their first use.
-bool mayThrow(Function &function, const Functions &cannotThrow) {
+// This is the test that clang makes itself, for the functions that it emits at their first use.
+bool mayThrow(Function &function, const FunctionSet &cannotThrow) {
   return !function.isDiscardableIfUnused() || function.isInterposable() ||
          any_of(instructions(function), [&](Instruction &at) {
            auto *call = dyn_cast<CallInst>(&at);
@@ -39,8 +39,8 @@ bool mayThrow(Function &function, const Functions &cannotThrow) {
          });
 }
 
-// How handlers are split into blocks, and where those stand, still shows which calls were once `invoke`s.
-void tidyHandlers(Function &function) {
+// Merges and reorders the blocks of handlers, whose layout would still show which calls were once `invoke`s.
+void canonicalizeHandlerBlocks(Function &function) {
   df_iterator_default_set<BasicBlock *> ordinary;
   for (BasicBlock &block : function)
     if (block.isEHPad())
@@ -53,17 +53,17 @@ void tidyHandlers(Function &function) {
 }
 } // namespace
 
-void settleUnwinding(Module &module) {
+void canonicalizeExceptionHandling(Module &module) {
   if (!module.getFunction("__gxx_personality_v0"))
     return;
   auto canChange = [](Function &function) { return !function.isDeclaration() && !function.isPresplitCoroutine(); };
   SetVector<Function *> pending;
   for (Function &function : make_filter_range(module, canChange))
     pending.insert(&function);
-  Functions cannotThrow;
+  FunctionSet cannotThrow;
   while (!pending.empty())
     for (Function *function : pending.takeVector()) {
-      callPlainly(*function, cannotThrow);
+      convertInvokesToCalls(*function, cannotThrow);
       if (!cannotThrow.contains(function) && !mayThrow(*function, cannotThrow)) {
         cannotThrow.insert(function);
         for (User *user : function->users())
@@ -73,5 +73,5 @@ void settleUnwinding(Module &module) {
     }
   for (Function &function : make_filter_range(module, canChange))
     if (function.hasPersonalityFn())
-      tidyHandlers(function);
+      canonicalizeHandlerBlocks(function);
 }

@@ -3,4 +3,4 @@
 #include "llvm/IR/Module.h"
 
 // Gives each C++ function a form that does not depend on the order in which clang emitted the module.
-void settleUnwinding(llvm::Module &module);
+void canonicalizeExceptionHandling(llvm::Module &module);

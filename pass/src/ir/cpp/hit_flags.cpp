@@ -2,8 +2,8 @@
 
 #include "hit_flags.h"
 
-#include "markers.h"
 #include "loop_versioning.h"
+#include "markers.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/MustExecute.h"
@@ -20,31 +20,31 @@ bool calls(const Instruction &instruction, const Function *marker) {
   return call && call->getCalledFunction() == marker;
 }
 
-// A flag that the first turn is sure to set leaves the loop, which may then be vectorized.
-void hoist(Loop &loop, const Function *marker, DominatorTree &dominators, LoopInfo &loops) {
+// Hoists the flags that the first iteration is sure to set. The loop may then be vectorized.
+void hoistFromLoop(Loop &loop, const Function *marker, DominatorTree &dominators, LoopInfo &loops) {
   SmallVector<BasicBlock *> latches;
   loop.getLoopLatches(latches);
-  SmallVector<Instruction *> inEveryTurn;
+  SmallVector<Instruction *> inEveryIteration;
   for (BasicBlock *block : loop.blocks()) {
-    auto leadsTo = [&](BasicBlock *latch) { return dominators.dominates(block, latch); };
-    if (loops.getLoopFor(block) == &loop && all_of(latches, leadsTo))
+    auto dominates = [&](BasicBlock *latch) { return dominators.dominates(block, latch); };
+    if (loops.getLoopFor(block) == &loop && all_of(latches, dominates))
       for (Instruction &at : *block)
         if (calls(at, marker) && loop.hasLoopInvariantOperands(&at))
-          inEveryTurn.push_back(&at);
+          inEveryIteration.push_back(&at);
   }
-  // `isGuaranteedToExecute` reads the first turn's values from the preheader, and crashes without one.
-  if (inEveryTurn.empty() ||
+  // `isGuaranteedToExecute` reads the first iteration's values from the preheader, and crashes without one.
+  if (inEveryIteration.empty() ||
       !(loop.getLoopPreheader() || InsertPreheaderForLoop(&loop, &dominators, &loops, nullptr, false)))
     return;
   ICFLoopSafetyInfo safety;
   safety.computeLoopSafetyInfo(&loop);
-  erase_if(inEveryTurn, [&](Instruction *at) { return !safety.isGuaranteedToExecute(*at, &dominators, &loop); });
-  for (Instruction *at : inEveryTurn)
+  erase_if(inEveryIteration, [&](Instruction *at) { return !safety.isGuaranteedToExecute(*at, &dominators, &loop); });
+  for (Instruction *at : inEveryIteration)
     at->moveBefore(loop.getLoopPreheader()->getTerminator()->getIterator());
 }
 
-// Inlining leaves copies of one flag, of which the first may be on every way to the others.
-void removeRepeats(const Function *marker, DominatorTree &dominators) {
+// Removes each marker that another of the same flag dominates. Inlining leaves such copies.
+void removeDominatedMarkers(const Function *marker, DominatorTree &dominators) {
   // In preorder, only the latest copy that was kept can dominate the next.
   DenseMap<std::pair<Value *, Value *>, Instruction *> latest;
   for (DomTreeNode *node : depth_first(dominators.getRootNode()))
@@ -60,17 +60,17 @@ void removeRepeats(const Function *marker, DominatorTree &dominators) {
 }
 } // namespace
 
-PreservedAnalyses TidyFlags::run(Function &function, FunctionAnalysisManager &analyses) {
+PreservedAnalyses OptimizeHitFlagsPass::run(Function &function, FunctionAnalysisManager &analyses) {
   const Function *marker = function.getParent()->getFunction(MarkerName);
-  if (!marker || !function.getParent()->getNamedMetadata("spectrace.flags"))
+  if (!marker || !function.getParent()->getNamedMetadata(HitModeMetadata))
     return PreservedAnalyses::all();
   auto &dominators = analyses.getResult<DominatorTreeAnalysis>(function);
   auto &loops = analyses.getResult<LoopAnalysis>(function);
   SmallVector<Loop *> outermostFirst = loops.getLoopsInPreorder();
   for (Loop *loop : reverse(outermostFirst))
-    hoist(*loop, marker, dominators, loops);
-  removeRepeats(marker, dominators);
-  if (!function.hasOptSize() && copySaturableLoops(function, marker, analyses))
+    hoistFromLoop(*loop, marker, dominators, loops);
+  removeDominatedMarkers(marker, dominators);
+  if (!function.hasOptSize() && versionLoopsWithFlags(function, marker, analyses))
     return PreservedAnalyses::none();
   PreservedAnalyses kept;
   kept.preserve<DominatorTreeAnalysis>();

@@ -2,7 +2,7 @@
 
 #include "llvm/IR/PassManager.h"
 
-// Removes `hit` markers that would set a flag again. It needs the names that emit/markers.rs gives.
-struct TidyFlags : llvm::PassInfoMixin<TidyFlags> {
+// Hoists the markers of `hit` mode out of loops, and removes those that would set a flag again.
+struct OptimizeHitFlagsPass : llvm::PassInfoMixin<OptimizeHitFlagsPass> {
   llvm::PreservedAnalyses run(llvm::Function &, llvm::FunctionAnalysisManager &);
 };

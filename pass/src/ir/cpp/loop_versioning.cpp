@@ -19,16 +19,17 @@ using namespace llvm;
 namespace {
 constexpr size_t MaxLoopSize = 64;
 constexpr size_t MaxFlags = 6;
-// That of QUERY in emit/markers.rs.
+// This is the address space of QUERY_INTRINSIC in emit/markers.rs.
 constexpr unsigned QueryAddressSpace = 78;
 
-struct Flags {
+struct LoopFlags {
   SmallVector<Instruction *> markers;
   SmallSetVector<Value *, MaxFlags> slots;
 };
 
-// The optimizer folds the markers of two arms into one, whose slot is chosen from constants.
-bool addSlots(Value *slot, Flags &flags) {
+// Adds the slots that a marker can stand for, and says whether they are known. The optimizer folds the markers of two
+// arms into one, whose slot is chosen from constants.
+bool addSlots(Value *slot, LoopFlags &flags) {
   auto add = [&](Value *choice) { return isa<ConstantInt>(choice) && (flags.slots.insert(choice), true); };
   if (auto *select = dyn_cast<SelectInst>(slot))
     return add(select->getTrueValue()) && add(select->getFalseValue());
@@ -36,9 +37,9 @@ bool addSlots(Value *slot, Flags &flags) {
   return phi ? all_of(phi->incoming_values(), add) : add(slot);
 }
 
-// Gives none if the loop is not worth a copy.
-Flags flagsOf(const Loop &loop, const Function *marker) {
-  Flags flags;
+// Finds a loop's flags, or none if the loop is not worth a copy.
+LoopFlags flagsOf(const Loop &loop, const Function *marker) {
+  LoopFlags flags;
   size_t size = 0;
   for (BasicBlock *block : loop.blocks())
     for (Instruction &at : *block) {
@@ -52,10 +53,10 @@ Flags flagsOf(const Loop &loop, const Function *marker) {
         return {};
       flags.markers.push_back(call);
     }
-  return flags.slots.size() <= MaxFlags ? flags : Flags();
+  return flags.slots.size() <= MaxFlags ? flags : LoopFlags();
 }
 
-Value *areAllSet(const Flags &flags, Instruction *before) {
+Value *emitAllFlagsSet(const LoopFlags &flags, Instruction *before) {
   IRBuilder<> builder(before);
   auto *none = ConstantPointerNull::get(builder.getPtrTy(QueryAddressSpace));
   Value *all = builder.getInt64(1);
@@ -65,7 +66,7 @@ Value *areAllSet(const Flags &flags, Instruction *before) {
   return builder.CreateIsNotNull(all);
 }
 
-void addCopy(Loop &loop, const Flags &flags, DominatorTree &dominators, LoopInfo &loops) {
+void versionLoop(Loop &loop, const LoopFlags &flags, DominatorTree &dominators, LoopInfo &loops) {
   BasicBlock *guard = loop.getLoopPreheader();
   BasicBlock *preheader = SplitBlock(guard, guard->getTerminator(), &dominators, &loops);
   ValueToValueMapTy copyOf;
@@ -84,12 +85,12 @@ void addCopy(Loop &loop, const Flags &flags, DominatorTree &dominators, LoopInfo
   for (Instruction *marker : flags.markers)
     cast<Instruction>(copyOf[marker])->eraseFromParent();
   Instruction *jump = guard->getTerminator();
-  ReplaceInstWithInst(jump, BranchInst::Create(copy->getLoopPreheader(), preheader, areAllSet(flags, jump)));
+  ReplaceInstWithInst(jump, BranchInst::Create(copy->getLoopPreheader(), preheader, emitAllFlagsSet(flags, jump)));
   dominators.recalculate(*guard->getParent());
 }
 } // namespace
 
-bool copySaturableLoops(Function &function, const Function *marker, FunctionAnalysisManager &analyses) {
+bool versionLoopsWithFlags(Function &function, const Function *marker, FunctionAnalysisManager &analyses) {
   auto &dominators = analyses.getResult<DominatorTreeAnalysis>(function);
   auto &loops = analyses.getResult<LoopAnalysis>(function);
   SmallVector<Loop *> counted;
@@ -102,8 +103,8 @@ bool copySaturableLoops(Function &function, const Function *marker, FunctionAnal
     if (!loop->isInnermost() || !loop->isLoopSimplifyForm() || !loop->isSafeToClone())
       continue;
     formLCSSA(*loop, dominators, &loops, nullptr);
-    if (Flags flags = flagsOf(*loop, marker); !flags.markers.empty())
-      addCopy(*loop, flags, dominators, loops);
+    if (LoopFlags flags = flagsOf(*loop, marker); !flags.markers.empty())
+      versionLoop(*loop, flags, dominators, loops);
   }
   return !counted.empty();
 }

@@ -2,5 +2,6 @@
 
 #include "llvm/IR/PassManager.h"
 
-// Gives small counted loops a copy without flags, which runs once all their flags are set. Says whether any got one.
-bool copySaturableLoops(llvm::Function &, const llvm::Function *marker, llvm::FunctionAnalysisManager &);
+// Gives small counted loops a copy without markers, which runs once all their flags are set. Says whether the function
+// may have changed.
+bool versionLoopsWithFlags(llvm::Function &, const llvm::Function *marker, llvm::FunctionAnalysisManager &);

@@ -1,6 +1,6 @@
 // Hashes all that a value carries besides its type and operands: flags, attributes, metadata, linkage and the like.
 // It takes LLVM's own bit fields and lists whole, so that nothing counts only because someone thought of it.
-// The declarations on the Rust side are in ir/properties.rs.
+// The declarations on the Rust side are in ir/property_hasher.rs.
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Constants.h"
@@ -23,7 +23,7 @@ constexpr StringLiteral HarmlessModuleMetadata[] = {
     "llvm.ident",  "spectrace.probed",   "llvm.module.flags"};
 
 // The compiler derives these from a function's body, where a change is seen in its own place.
-bool followsFromBody(Attribute attribute) {
+bool isInferredFromBody(Attribute attribute) {
   return attribute.hasAttribute(Attribute::NoUnwind) || attribute.hasAttribute("min-legal-vector-width");
 }
 
@@ -46,15 +46,15 @@ std::string withoutCounters(StringRef text) {
   return name;
 }
 
-class Hash {
+class WordHasher {
   SmallVector<uint64_t, 32> words;
 
 public:
-  Hash &operator<<(uint64_t word) {
+  WordHasher &operator<<(uint64_t word) {
     words.push_back(word);
     return *this;
   }
-  Hash &operator<<(StringRef text) { return *this << xxh3_64bits(text); }
+  WordHasher &operator<<(StringRef text) { return *this << xxh3_64bits(text); }
   uint64_t finish() const {
     return xxh3_64bits(ArrayRef(reinterpret_cast<const uint8_t *>(words.data()), words.size() * sizeof(uint64_t)));
   }
@@ -65,10 +65,10 @@ struct SubclassData : Value {
   static unsigned of(const Value &value) { return (value.*&SubclassData::getSubclassDataFromValue)(); }
 };
 
-class Properties {
+class PropertyHasher {
   const Module &module;
   SmallVector<StringRef> kinds;
-  SmallPtrSet<const GlobalValue *, 4> kept[2];
+  SmallPtrSet<const GlobalValue *, 4> usedGlobals[2];
   DenseMap<const Metadata *, uint64_t> nodes;
   DenseMap<const void *, uint64_t> lists[2];
 
@@ -76,7 +76,7 @@ class Properties {
     // A node that leads back to itself finds the zero.
     if (auto [known, isNew] = nodes.try_emplace(metadata, 0); !isNew || !metadata)
       return known->second;
-    Hash hash;
+    WordHasher hash;
     if (auto *text = dyn_cast<MDString>(metadata)) {
       hash << withoutCounters(text->getString());
     } else if (auto *tuple = dyn_cast<MDTuple>(metadata)) {
@@ -95,7 +95,7 @@ class Properties {
     return nodes[metadata] = hash.finish();
   }
 
-  // An access's tag lists every field of its struct, and alias analysis follows only the way to the accessed one.
+  // An access's tag lists every field of its struct, and alias analysis follows only the path to the accessed one.
   uint64_t ofAccessTag(const MDNode *tag) {
     auto offsetAt = [](const MDNode *node, unsigned index) {
       return mdconst::extract<ConstantInt>(node->getOperand(index))->getZExtValue();
@@ -103,7 +103,7 @@ class Properties {
     auto *type = tag->getNumOperands() == 3 ? dyn_cast<MDNode>(tag->getOperand(0)) : nullptr;
     if (!type || !isa<MDString>(type->getOperand(0)))
       return ofMetadata(tag);
-    Hash hash;
+    WordHasher hash;
     for (uint64_t offset = offsetAt(tag, 2); type;) {
       hash << ofMetadata(type->getOperand(0)) << offset;
       // After its name, a type has each field's type and offset, in order.
@@ -116,9 +116,11 @@ class Properties {
     return (hash << ofMetadata(tag->getOperand(1))).finish();
   }
 
-  template <typename Owner> void addAttachments(Hash &hash, const Owner &owner) {
+  template <typename Owner> void addAttachments(WordHasher &hash, const Owner &owner) {
     SmallVector<std::pair<unsigned, MDNode *>> attachments;
     owner.getAllMetadata(attachments);
+    if (any_of(attachments, [&](auto attachment) { return attachment.first >= kinds.size(); }))
+      module.getMDKindNames(kinds);
     for (auto [kind, node] : attachments)
       if (!is_contained(HarmlessAttachments, kinds[kind]))
         hash << kinds[kind] << (kind == LLVMContext::MD_tbaa ? ofAccessTag(node) : ofMetadata(node));
@@ -128,21 +130,21 @@ class Properties {
     auto [known, isNew] = lists[hasBody].try_emplace(list.getRawPointer(), 0);
     if (!isNew)
       return known->second;
-    Hash hash;
-    for (unsigned place : list.indexes())
-      for (Attribute attribute : list.getAttributes(place)) {
-        if (hasBody && followsFromBody(attribute))
+    WordHasher hash;
+    for (unsigned index : list.indexes())
+      for (Attribute attribute : list.getAttributes(index)) {
+        if (hasBody && isInferredFromBody(attribute))
           continue;
         // The name of a type changes with the order in which types are first used.
         if (Type *type = attribute.isTypeAttribute() ? attribute.getValueAsType() : nullptr; type && type->isSized())
-          hash << place << attribute.getKindAsEnum() << module.getDataLayout().getTypeAllocSize(type);
+          hash << index << attribute.getKindAsEnum() << module.getDataLayout().getTypeAllocSize(type);
         else
-          hash << place << attribute.getAsString();
+          hash << index << attribute.getAsString();
       }
     return known->second = hash.finish();
   }
 
-  void addInstruction(Hash &hash, const Instruction &instruction) {
+  void addInstruction(WordHasher &hash, const Instruction &instruction) {
     hash << SubclassData::of(instruction) << getAtomicSyncScopeID(&instruction).value_or(0);
     addAttachments(hash, instruction);
     if (auto *call = dyn_cast<CallBase>(&instruction)) {
@@ -161,9 +163,9 @@ class Properties {
     }
   }
 
-  void addGlobal(Hash &hash, const GlobalValue &global) {
+  void addGlobal(WordHasher &hash, const GlobalValue &global) {
     hash << global.getThreadLocalMode() << global.getAddressSpace() << global.getPartition() << global.getSection()
-         << kept[0].contains(&global) << kept[1].contains(&global);
+         << usedGlobals[0].contains(&global) << usedGlobals[1].contains(&global);
     if (global.hasSanitizerMetadata()) {
       const GlobalValue::SanitizerMetadata &marks = global.getSanitizerMetadata();
       hash << marks.NoAddress << marks.NoHWAddress << marks.Memtag << marks.IsDynInit;
@@ -181,17 +183,17 @@ class Properties {
   }
 
 public:
-  explicit Properties(const Module &module) : module(module) {
+  explicit PropertyHasher(const Module &module) : module(module) {
     module.getMDKindNames(kinds);
     for (bool isForCompiler : {false, true}) {
       SmallVector<GlobalValue *> listed;
       collectUsedGlobalVariables(module, listed, isForCompiler);
-      kept[isForCompiler].insert_range(listed);
+      usedGlobals[isForCompiler].insert_range(listed);
     }
   }
 
   uint64_t of(const Value &value) {
-    Hash hash;
+    WordHasher hash;
     // These bits are `nsw`, `exact`, `inbounds`, the fast-math flags and their like.
     hash << value.getRawSubclassOptionalData();
     if (auto *instruction = dyn_cast<Instruction>(&value))
@@ -210,7 +212,7 @@ public:
   }
 
   uint64_t ofModule() {
-    Hash hash;
+    WordHasher hash;
     hash << module.getDataLayoutStr() << module.getTargetTriple().str();
     SmallVector<Module::ModuleFlagEntry> flags;
     module.getModuleFlagsMetadata(flags);
@@ -227,25 +229,20 @@ public:
 } // namespace
 
 extern "C" {
-void *spectrace_properties_new(LLVMModuleRef module) { return new Properties(*unwrap(module)); }
+void *spectrace_hasher_new(LLVMModuleRef module) { return new PropertyHasher(*unwrap(module)); }
 
-void spectrace_properties_delete(void *properties) { delete static_cast<Properties *>(properties); }
+void spectrace_hasher_delete(void *hasher) { delete static_cast<PropertyHasher *>(hasher); }
 
-uint64_t spectrace_properties_of(void *properties, LLVMValueRef value) {
-  return static_cast<Properties *>(properties)->of(*unwrap(value));
+uint64_t spectrace_hash_value(void *hasher, LLVMValueRef value) {
+  return static_cast<PropertyHasher *>(hasher)->of(*unwrap(value));
 }
 
-uint64_t spectrace_properties_of_module(void *properties) { return static_cast<Properties *>(properties)->ofModule(); }
+uint64_t spectrace_hash_module(void *hasher) { return static_cast<PropertyHasher *>(hasher)->ofModule(); }
 
-bool spectrace_has_section_by_pragma(LLVMValueRef value) {
-  const auto *variable = dyn_cast<GlobalVariable>(unwrap(value));
-  return variable && variable->hasImplicitSection();
-}
-
-uint64_t spectrace_binding_of(LLVMValueRef value) {
+uint64_t spectrace_hash_binding(LLVMValueRef value) {
   const auto &global = *unwrap<GlobalValue>(value);
   const Comdat *group = global.getComdat();
-  Hash hash;
+  WordHasher hash;
   hash << global.getLinkage() << global.getVisibility() << global.isDSOLocal() << global.getDLLStorageClass()
        << static_cast<uint64_t>(global.getUnnamedAddr()) << (group ? group->getSelectionKind() + 1 : 0);
   return hash.finish();

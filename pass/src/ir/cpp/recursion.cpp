@@ -6,7 +6,7 @@
 
 using namespace llvm;
 
-Recursion::Recursion(Module &module, FunctionAnalysisManager &analyses) {
+RecursionAnalysis::RecursionAnalysis(Module &module, FunctionAnalysisManager &analyses) {
   CallGraph graph(module);
   auto isDefined = [](Function &function) { return !function.isDeclaration(); };
   const auto &library = analyses.getResult<TargetLibraryAnalysis>(*find_if(module, isDefined));
@@ -25,7 +25,7 @@ Recursion::Recursion(Module &module, FunctionAnalysisManager &analyses) {
         components[node->getFunction()] = number;
 }
 
-bool Recursion::isPossible(const CallBase &call) const {
+bool RecursionAnalysis::mayRecurse(const CallBase &call) const {
   unsigned own = components.lookup(call.getFunction());
   return own != 0 && !call.isInlineAsm() && components.lookup(call.getCalledFunction()) == own;
 }

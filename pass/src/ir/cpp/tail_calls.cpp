@@ -1,5 +1,5 @@
 // A marker after a call keeps it from being a tail call, so a recursion that runs in constant space without probes
-// would overflow the stack. Where the way from such a call to the return is certain, its markers run before the call
+// would overflow the stack. Where the path from such a call to the return is certain, its markers run before the call
 // instead. That changes no count unless the callee never returns, and then records too much and never too little.
 
 #include "tail_calls.h"
@@ -22,7 +22,7 @@ using namespace llvm;
 namespace {
 constexpr size_t MaxEpilogueSize = 256;
 
-// Copies the instructions on the way from a call to the return: before the call, unless they need its result.
+// Copies the instructions on the path from a call to the return: before the call, unless they need its result.
 class Epilogue {
   CallInst &call;
   Instruction *rest;
@@ -31,17 +31,17 @@ class Epilogue {
   SmallPtrSet<Value *, 8> needsResult;
   // How many operations such as `n + f(n - 1)` take the result. A loop can accumulate one.
   unsigned accumulators = 0;
-  // Whether anything that moves is in the way only because of the probes.
-  bool isHindered = false;
+  // Whether any copied instruction blocks the tail call only because of the probes.
+  bool isBlockedByProbes = false;
 
 public:
   explicit Epilogue(CallInst &call) : call(call), rest(call.getNextNode()), needsResult{&call} {}
 
   // Says whether the call's block now returns with no marker after the call. If not, the function is as it was.
-  bool hoist(bool isBeforeLink) {
-    ReturnInst *exit = copyWayToReturn();
+  bool hoist(bool isPreLink) {
+    ReturnInst *exit = copyPathToReturn();
     Value *result = exit && exit->getReturnValue() ? current(exit->getReturnValue()) : nullptr;
-    if (!exit || !isHindered || !isTailCall(result, isBeforeLink)) {
+    if (!exit || !isBlockedByProbes || !isTailCall(result, isPreLink)) {
       for (Instruction *copy : reverse(copies))
         copy->eraseFromParent();
       return false;
@@ -57,22 +57,22 @@ private:
   Value *current(Value *value) const { return copyOf.lookup_or(value, value); }
 
   // The back end wants the result passed on as it is. A function's call of itself can become a loop in more cases.
-  bool isTailCall(Value *result, bool isBeforeLink) const {
+  bool isTailCall(Value *result, bool isPreLink) const {
     if (call.getCalledFunction() == call.getFunction())
       return accumulators <= 1;
     if (accumulators > 0)
-      return accumulators == 1 && isBeforeLink;
+      return accumulators == 1 && isPreLink;
     return !result || isa<UndefValue>(result) || needsResult.contains(result) || result == call.getReturnedArgOperand();
   }
 
-  ReturnInst *copyWayToReturn() {
+  ReturnInst *copyPathToReturn() {
     SmallPtrSet<BasicBlock *, 8> seen{call.getParent()};
     Instruction *at = rest;
     for (size_t count = 0; count < MaxEpilogueSize; count++) {
       if (auto *exit = dyn_cast<ReturnInst>(at))
         return exit;
       if (!at->isTerminator()) {
-        if (!isHint(*at) && !copy(*at))
+        if (!isOptimizerHint(*at) && !copy(*at))
           return nullptr;
         at = at->getNextNode();
         continue;
@@ -103,10 +103,10 @@ private:
     return branch ? branch->getSuccessor(known->isZero()) : choice->findCaseValue(known)->getCaseSuccessor();
   }
 
-  // Says whether the instruction can stand in a tail call's way.
+  // Copies an instruction, and says whether the call can still be a tail call.
   bool copy(Instruction &original) {
     bool isPure = !original.mayReadOrWriteMemory() && isSafeToSpeculativelyExecute(&original);
-    if (!isPure && !isMarker(original) && !canLoadFirst(original))
+    if (!isPure && !isMarker(original) && !canHoistLoad(original))
       return false;
     Instruction *copy = copies.emplace_back(original.clone());
     for (Use &operand : copy->operands())
@@ -119,7 +119,7 @@ private:
       return true;
     }
     copyOf[&original] = copy;
-    isHindered |= !isPure;
+    isBlockedByProbes |= !isPure;
     if (!isLate)
       return true;
     needsResult.insert(copy);
@@ -130,9 +130,9 @@ private:
 
   // But for its markers the callee would only read memory, and so be known to return. The optimizer would then move a
   // load above the call, as in `sum(node->next) + node->value`.
-  bool canLoadFirst(Instruction &at) const {
+  bool canHoistLoad(Instruction &at) const {
     auto *load = dyn_cast<LoadInst>(&at);
-    return load && load->isSimple() && readsOnlyButForMarkers(call);
+    return load && load->isSimple() && onlyReadsMemoryExceptForMarkers(call);
   }
 };
 
@@ -143,8 +143,9 @@ void eliminateTailCalls(Function &function, FunctionAnalysisManager &analyses) {
   analyses.invalidate(function, PreservedAnalyses::none());
 }
 
-// A function that can throw only what it throws itself never does. The markers of an empty clean-up hide that.
-bool dropNeedlessCleanups(Function &function) {
+// Turns `invoke`s into calls in a function that could only throw by calling itself, and so never does. The markers of
+// an empty clean-up hide that from the optimizer.
+bool removeDeadCleanups(Function &function) {
   SmallVector<InvokeInst *> invokes;
   for (Instruction &at : instructions(function)) {
     auto *call = dyn_cast<CallBase>(&at);
@@ -158,16 +159,16 @@ bool dropNeedlessCleanups(Function &function) {
   return !invokes.empty();
 }
 
-bool keepTailCalls(Function &function, const Recursion &recursion, bool isBeforeLink,
-                   FunctionAnalysisManager &analyses) {
-  bool hasChanged = dropNeedlessCleanups(function);
+bool preserveTailCalls(Function &function, const RecursionAnalysis &recursion, bool isPreLink,
+                       FunctionAnalysisManager &analyses) {
+  bool hasChanged = removeDeadCleanups(function);
   if (hasChanged) {
     removeUnreachableBlocks(function);
     eliminateTailCalls(function, analyses);
   }
   SmallVector<CallBase *> calls;
   for (Instruction &at : instructions(function))
-    if (auto *call = dyn_cast<CallBase>(&at); call && recursion.isPossible(*call))
+    if (auto *call = dyn_cast<CallBase>(&at); call && recursion.mayRecurse(*call))
       calls.push_back(call);
   // Blocks that become unreachable stay until the loop's end, so the list stays valid.
   SmallVector<WeakVH> uncertain;
@@ -175,7 +176,7 @@ bool keepTailCalls(Function &function, const Recursion &recursion, bool isBefore
     auto *plain = dyn_cast<CallInst>(call);
     if (plain && plain->getTailCallKind() != CallInst::TCK_Tail)
       continue;
-    if (plain && Epilogue(*plain).hoist(isBeforeLink))
+    if (plain && Epilogue(*plain).hoist(isPreLink))
       hasChanged = true;
     else
       uncertain.push_back(call);
@@ -190,7 +191,7 @@ bool keepTailCalls(Function &function, const Recursion &recursion, bool isBefore
 }
 } // namespace
 
-PreservedAnalyses KeepTailCalls::run(Module &module, ModuleAnalysisManager &moduleAnalyses) {
+PreservedAnalyses PreserveTailCallsPass::run(Module &module, ModuleAnalysisManager &moduleAnalyses) {
   Function *marker = module.getFunction(MarkerName);
   if (!marker)
     return PreservedAnalyses::all();
@@ -198,11 +199,11 @@ PreservedAnalyses KeepTailCalls::run(Module &module, ModuleAnalysisManager &modu
   SmallPtrSet<Function *, 32> marked;
   for (User *user : marker->users())
     marked.insert(cast<Instruction>(user)->getFunction());
-  Recursion recursion(module, analyses);
+  RecursionAnalysis recursion(module, analyses);
   bool hasChanged = false;
   for (Function *function : to_vector(make_pointer_range(module)))
     if (marked.contains(function) && !function->hasOptNone() && !function->isPresplitCoroutine() &&
         !function->getFnAttribute("disable-tail-calls").getValueAsBool())
-      hasChanged |= keepTailCalls(*function, recursion, isBeforeLink, analyses);
+      hasChanged |= preserveTailCalls(*function, recursion, isPreLink, analyses);
   return hasChanged ? PreservedAnalyses::none() : PreservedAnalyses::all();
 }

@@ -6,6 +6,7 @@
 #include "exception_handling.cpp"
 #include "hit_flags.cpp"
 #include "loop_versioning.cpp"
+#include "pipeline.cpp"
 #include "property_hasher.cpp"
 #include "recursion.cpp"
 #include "shim.cpp"

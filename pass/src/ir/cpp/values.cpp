@@ -11,25 +11,24 @@
 
 using namespace llvm;
 
-// emit/values.rs has the same layout.
-struct Request {
+// The arguments of `spectrace_add_value_probes`. ir/value_probes.rs has the same layout.
+struct ValueProbeRequest {
   LLVMValueRef function, sample, thread, slots;
   uint32_t firstSlot;
   void *context;
-  void (*addVariable)(void *context, const Read *, const char *name, const char *type);
+  void (*addVariable)(void *context, const VariableRead *, const char *name, const char *type);
   void (*addExit)(void *context, uint32_t line);
 };
 
 namespace {
-// Relations cost the square of this. The result's variables come on top.
+// The most variables that are read at the entry. Relations cost the square of this. The result's variables come on top.
 constexpr size_t MaxAtEntry = 32;
-// On the store that hands the runtime a global of another file. That store is volatile, so the optimizer leaves it
-// whole.
-constexpr StringLiteral RootMark = "spectrace.root";
+// Marks the store that hands the runtime a global of another file. That store is volatile, so the optimizer keeps it.
+constexpr StringLiteral RootMetadata = "spectrace.root";
 
 uint32_t lineOf(const Instruction *at) { return at->getDebugLoc() ? at->getDebugLoc().getLine() : 0; }
 
-// A jump that the compiler made up has no line, so it takes the last one on a way to it.
+// Gives an instruction's line. A compiler-generated jump has none, so it takes the last one on a path to it.
 uint32_t lineBefore(const Instruction *at) {
   for (SmallPtrSet<const BasicBlock *, 8> seen; lineOf(at) == 0;)
     if (at->getPrevNode())
@@ -41,15 +40,15 @@ uint32_t lineBefore(const Instruction *at) {
   return lineOf(at);
 }
 
-const DIGlobalVariable *descriptionOf(const GlobalVariable *global) {
-  SmallVector<DIGlobalVariableExpression *, 1> descriptions;
-  global->getDebugInfo(descriptions);
-  return descriptions.empty() || descriptions[0]->getVariable()->getName().empty() ? nullptr
-                                                                                   : descriptions[0]->getVariable();
+const DIGlobalVariable *debugInfoOf(const GlobalVariable *global) {
+  SmallVector<DIGlobalVariableExpression *, 1> expressions;
+  global->getDebugInfo(expressions);
+  return expressions.empty() || expressions[0]->getVariable()->getName().empty() ? nullptr
+                                                                                 : expressions[0]->getVariable();
 }
 
-// For one whose plain name something else has too.
-std::string fullName(const DIGlobalVariable *global) {
+// Names a global whose plain name another variable has too.
+std::string qualifiedName(const DIGlobalVariable *global) {
   const DIDerivedType *member = global->getStaticDataMemberDeclaration();
   const DIScope *scope = member ? member->getScope() : global->getScope();
   if (isa_and_nonnull<DILocalScope>(scope))
@@ -60,41 +59,42 @@ std::string fullName(const DIGlobalVariable *global) {
   return name == global->getName() ? "::" + name : name;
 }
 
-// Compilers give a function one `ret`. The stores to its result, or else the jumps to it, tell the ways there apart.
-SmallVector<Instruction *> waysTo(ReturnInst *exit) {
-  SmallVector<Instruction *> ways;
+// Finds an instruction for each `return` of the source. Compilers give a function one `ret`, so these are the stores to
+// its result, or else the jumps to it.
+SmallVector<Instruction *> returnSources(ReturnInst *exit) {
+  SmallVector<Instruction *> sources;
   auto *load = dyn_cast_or_null<LoadInst>(exit->getReturnValue());
   if (auto *slot = load ? dyn_cast<AllocaInst>(load->getPointerOperand()) : nullptr;
       slot && findDVRDeclares(slot).empty())
     for (Instruction &at : instructions(exit->getFunction()))
       if (auto *store = dyn_cast<StoreInst>(&at); store && store->getPointerOperand() == slot && lineOf(store) > 0)
-        ways.push_back(store);
-  if (ways.size() < 2) {
-    ways.clear();
+        sources.push_back(store);
+  if (sources.size() < 2) {
+    sources.clear();
     for (BasicBlock &block : *exit->getFunction())
       if (is_contained(successors(&block), exit->getParent()))
-        ways.push_back(block.getTerminator());
+        sources.push_back(block.getTerminator());
   }
-  ways.truncate(ways.size() < 2 ? 0 : ways.size());
-  return ways;
+  sources.truncate(sources.size() < 2 ? 0 : sources.size());
+  return sources;
 }
 
-class Observer {
-  const Request &request;
+class ValueInstrumenter {
+  const ValueProbeRequest &request;
   Function &function;
   bool isRust;
   IRBuilder<> builder;
   Instruction *start;
-  std::vector<Variable> variables;
+  std::vector<ObservedVariable> variables;
   // How many arguments and globals have each name.
-  StringMap<unsigned> namesakes;
+  StringMap<unsigned> nameCounts;
   // A constructor's `this`, which has values only at the exit.
   DbgVariableRecord *constructed = nullptr;
   // Each address, and how many of its bytes are copied at the entry, since the function may change its arguments.
   SmallVector<std::pair<Value *, uint64_t>> roots;
 
 public:
-  Observer(const Request &request, Function &function)
+  ValueInstrumenter(const ValueProbeRequest &request, Function &function)
       : request(request), function(function),
         isRust(function.getSubprogram()->getUnit()->getProducer().contains("rustc")), builder(function.getContext()),
         start(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca()) {}
@@ -103,32 +103,33 @@ public:
     findArguments();
     findGlobals();
     if (constructed)
-      add(constructed->getAddress(), constructed->getVariable()->getType(), "this", Result);
+      add(constructed->getAddress(), constructed->getVariable()->getType(), "this", SamplePhase::Result);
     auto types = function.getSubprogram()->getType() ? function.getSubprogram()->getType()->getTypeArray() : nullptr;
     const DIType *result = types.size() > 0 ? types[0] : nullptr;
     bool hasResult = (!function.getReturnType()->isVoidTy() || function.hasStructRetAttr()) &&
-                     add(nullptr, result, "return", Result);
+                     add(nullptr, result, "return", SamplePhase::Result);
     if (!variables.empty())
       emit(hasResult);
   }
 
 private:
-  bool add(Value *address, const DIType *type, StringRef name, Phase phase) {
-    Read at;
+  bool add(Value *address, const DIType *type, StringRef name, SamplePhase phase) {
+    VariableRead at;
     at.root = roots.size();
     at.phase = phase;
-    std::vector<Variable> found = variablesOf(type, name.str(), at, isRust);
-    if (phase != Result)
+    std::vector<ObservedVariable> found = flattenVariable(type, name.str(), at, isRust);
+    if (phase != SamplePhase::Result)
       found.resize(std::min(found.size(), MaxAtEntry - variables.size()));
     uint64_t used = 0;
-    for (const Variable &variable : found) {
-      const Read &read = variable.read;
-      used = std::max(used, read.offset + (read.inner == None ? uint64_t{read.size} * std::max(read.count, 1U) : 8));
-      used = std::max<uint64_t>(used, read.lengthOffset == None ? 0 : read.lengthOffset + 8);
+    for (const ObservedVariable &variable : found) {
+      const VariableRead &read = variable.read;
+      used =
+          std::max(used, read.offset + (read.inner == NoOffset ? uint64_t{read.size} * std::max(read.count, 1U) : 8));
+      used = std::max<uint64_t>(used, read.lengthOffset == NoOffset ? 0 : read.lengthOffset + 8);
       variables.push_back(variable);
     }
     if (!found.empty())
-      roots.emplace_back(address, phase == State ? 0 : used);
+      roots.emplace_back(address, phase == SamplePhase::State ? 0 : used);
     return !found.empty();
   }
 
@@ -141,14 +142,14 @@ private:
                        isa_and_nonnull<Instruction, Argument>(record.getAddress());
         if (!isWhole || !variable->isParameter() || variable->getName().empty() || record.getDebugLoc().getInlinedAt())
           continue;
-        ++namesakes[variable->getName()];
+        ++nameCounts[variable->getName()];
         const DISubprogram *own = function.getSubprogram();
         bool isThis = variable->isObjectPointer() && own->getScope();
         if (isThis && own->getName().split('<').first == own->getScope()->getName().split('<').first)
           constructed = &record;
         // A destructor's object may be freed by the exit.
         else if ((isThis && own->getName().starts_with("~")) ||
-                 !add(record.getAddress(), variable->getType(), variable->getName(), Given))
+                 !add(record.getAddress(), variable->getType(), variable->getName(), SamplePhase::Argument))
           continue;
         if (start->comesBefore(&at))
           start = &at;
@@ -163,13 +164,14 @@ private:
           if (!global->isConstant() && !global->hasExternalWeakLinkage() && global->getAddressSpace() == 0)
             used.insert(global);
     for (GlobalVariable *global : used)
-      if (const DIGlobalVariable *description = descriptionOf(global))
-        ++namesakes[description->getName()];
+      if (const DIGlobalVariable *debugInfo = debugInfoOf(global))
+        ++nameCounts[debugInfo->getName()];
     for (GlobalVariable *global : used) {
       Type *type = global->getValueType();
-      if (const DIGlobalVariable *description = descriptionOf(global)) {
-        StringRef name = description->getName();
-        add(global, description->getType(), namesakes[name] > 1 ? fullName(description) : name.str(), State);
+      if (const DIGlobalVariable *debugInfo = debugInfoOf(global)) {
+        StringRef name = debugInfo->getName();
+        add(global, debugInfo->getType(), nameCounts[name] > 1 ? qualifiedName(debugInfo) : name.str(),
+            SamplePhase::State);
       } else if (global->isDeclaration() && !global->getName().starts_with("_") &&
                  (type->isIntegerTy() || type->isFloatingPointTy())) {
         // Only the file that defines a global describes it, and IR has no signs.
@@ -177,7 +179,7 @@ private:
         auto *guess = DIBasicType::get(type->getContext(), dwarf::DW_TAG_base_type, isFloat ? "float" : "int",
                                        type->getScalarSizeInBits(), 0,
                                        isFloat ? dwarf::DW_ATE_float : dwarf::DW_ATE_signed, DINode::FlagZero);
-        add(global, guess, global->getName(), State);
+        add(global, guess, global->getName(), SamplePhase::State);
       }
     }
   }
@@ -192,15 +194,15 @@ private:
   GlobalVariable *table() {
     SmallVector<uint32_t> words;
     for (const auto &[read, name, type] : variables) {
-      words.append(
-          {read.root, read.offset, read.inner, read.count, read.lengthOffset, read.size, read.kind, read.phase});
+      words.append({read.root, read.offset, read.inner, read.count, read.lengthOffset, read.size,
+                    static_cast<uint32_t>(read.kind), static_cast<uint32_t>(read.phase)});
       request.addVariable(request.context, &read, name.c_str(), type.c_str());
     }
     Constant *content = ConstantDataArray::get(function.getContext(), words);
     return new GlobalVariable(*function.getParent(), content->getType(), true, GlobalValue::PrivateLinkage, content);
   }
 
-  // The addresses that the reads start from. A result that is not returned in memory has the last.
+  // Stores the addresses that the reads start from. A result that is not returned in memory has the last.
   Value *fillRoots(AllocaInst *list) {
     Value *root = nullptr;
     for (auto [index, entry] : enumerate(roots)) {
@@ -221,7 +223,7 @@ private:
       StoreInst *store = builder.CreateStore(root, builder.CreateConstGEP1_32(builder.getPtrTy(), list, index));
       if (global && global->isDeclaration()) {
         store->setVolatile(true);
-        store->setMetadata(RootMark, MDNode::get(function.getContext(), {}));
+        store->setMetadata(RootMetadata, MDNode::get(function.getContext(), {}));
       }
     }
     return root;
@@ -232,8 +234,9 @@ private:
     for (BasicBlock &block : function)
       if (auto *exit = dyn_cast<ReturnInst>(block.getTerminator()); exit && !block.getTerminatingMustTailCall())
         exits.push_back(exit);
-    auto ways = exits.size() == 1 ? waysTo(exits[0]) : SmallVector<Instruction *>();
-    AllocaInst *list = stackSlot(8 * roots.size()), *saved = stackSlot(8 * (variables.size() + 1)), *way = stackSlot(8);
+    auto sources = exits.size() == 1 ? returnSources(exits[0]) : SmallVector<Instruction *>();
+    AllocaInst *list = stackSlot(8 * roots.size()), *saved = stackSlot(8 * (variables.size() + 1)),
+               *exitSlot = stackSlot(8);
     GlobalVariable *reads = table();
     auto sample = [&](Value *slot, bool isExit) {
       Value *thread = builder.CreateThreadLocalAddress(unwrap(request.thread));
@@ -252,35 +255,35 @@ private:
 
     builder.SetInsertPoint(start);
     Value *result = fillRoots(list);
-    builder.CreateStore(builder.getInt64(request.firstSlot + 1), way);
+    builder.CreateStore(builder.getInt64(request.firstSlot + 1), exitSlot);
     sample(builder.getInt64(request.firstSlot), false);
     for (ReturnInst *exit : exits) {
       Value *slot = newExit(exit);
       if (hasResult && !function.hasStructRetAttr())
         builder.CreateAlignedStore(exit->getReturnValue(), result, Align(8));
-      sample(ways.empty() ? slot : builder.CreateLoad(builder.getInt64Ty(), way), true);
+      sample(sources.empty() ? slot : builder.CreateLoad(builder.getInt64Ty(), exitSlot), true);
     }
-    for (Instruction *at : ways) {
+    for (Instruction *at : sources) {
       Value *slot = newExit(at);
-      builder.CreateStore(slot, way);
+      builder.CreateStore(slot, exitSlot);
     }
   }
 };
 } // namespace
 
-extern "C" void spectrace_observe(const Request *request) {
+extern "C" void spectrace_add_value_probes(const ValueProbeRequest *request) {
   Function &function = *unwrap<Function>(request->function);
-  DISubprogram *description = function.getSubprogram();
+  DISubprogram *debugInfo = function.getSubprogram();
   // A coroutine's first function returns long before its body does.
-  if (description && description->getUnit()->getEmissionKind() == DICompileUnit::FullDebug &&
+  if (debugInfo && debugInfo->getUnit()->getEmissionKind() == DICompileUnit::FullDebug &&
       !function.isPresplitCoroutine())
-    Observer(*request, function).run();
+    ValueInstrumenter(*request, function).run();
 }
 
 // A global that only dead code used need not be defined anywhere, so the probes alone must not make the linker ask for
 // it.
 extern "C" void spectrace_weaken_unused_roots(LLVMModuleRef module) {
-  auto isRoot = [](User *user) { return isa<StoreInst>(user) && cast<StoreInst>(user)->hasMetadata(RootMark); };
+  auto isRoot = [](User *user) { return isa<StoreInst>(user) && cast<StoreInst>(user)->hasMetadata(RootMetadata); };
   for (GlobalVariable &global : unwrap(module)->globals()) {
     global.removeDeadConstantUsers();
     if (global.isDeclaration() && !global.use_empty() && all_of(global.users(), isRoot)) {

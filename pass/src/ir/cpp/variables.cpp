@@ -9,11 +9,11 @@ using namespace llvm;
 using namespace llvm::dwarf;
 
 namespace {
-constexpr size_t MaxOfOneRoot = 12;
+constexpr size_t MaxVariablesPerRoot = 12;
 constexpr unsigned MaxDepth = 5;
 constexpr int64_t MaxElements = 1024;
 
-const DIType *withoutAliases(const DIType *type) {
+const DIType *underlyingType(const DIType *type) {
   constexpr Tag aliases[] = {DW_TAG_typedef, DW_TAG_const_type, DW_TAG_volatile_type, DW_TAG_restrict_type,
                              DW_TAG_atomic_type};
   while (type && is_contained(aliases, type->getTag()))
@@ -28,20 +28,20 @@ std::string nameOf(const DIType *type) {
   return nameOf(derived->getBaseType()) + (type->getTag() == DW_TAG_pointer_type ? "*" : "");
 }
 
-std::optional<Kind> kindOf(const DIType *type) {
+std::optional<ScalarKind> kindOf(const DIType *type) {
   if (type && type->getTag() == DW_TAG_enumeration_type)
-    type = withoutAliases(cast<DICompositeType>(type)->getBaseType());
+    type = underlyingType(cast<DICompositeType>(type)->getBaseType());
   auto *basic = dyn_cast_or_null<DIBasicType>(type);
   if (!basic || !is_contained({8U, 16U, 32U, 64U}, basic->getSizeInBits()))
     return std::nullopt;
   if (basic->getEncoding() == DW_ATE_float)
-    return basic->getSizeInBits() >= 32 ? std::optional(Float) : std::nullopt;
+    return basic->getSizeInBits() >= 32 ? std::optional(ScalarKind::Float) : std::nullopt;
   if (basic->getEncoding() == DW_ATE_boolean)
-    return Bool;
+    return ScalarKind::Bool;
   if (is_contained({DW_ATE_signed, DW_ATE_signed_char}, basic->getEncoding()))
-    return Signed;
+    return ScalarKind::Signed;
   return is_contained({DW_ATE_unsigned, DW_ATE_unsigned_char, DW_ATE_UTF}, basic->getEncoding())
-             ? std::optional(Unsigned)
+             ? std::optional(ScalarKind::Unsigned)
              : std::nullopt;
 }
 
@@ -56,42 +56,43 @@ bool isFromLibrary(const DIType *type, bool isRust) {
 }
 
 // A box that is passed by value has been freed by the exit.
-bool isConsumed(const DIType *type, const Read &at) {
-  return at.phase == Given && type->getName().starts_with("alloc::boxed::Box<");
+bool isConsumed(const DIType *type, const VariableRead &at) {
+  return at.phase == SamplePhase::Argument && type->getName().starts_with("alloc::boxed::Box<");
 }
 
-Read moved(Read at, uint64_t bits) {
-  (at.inner == None ? at.offset : at.inner) += bits / 8;
+VariableRead withOffset(VariableRead at, uint64_t bits) {
+  (at.inner == NoOffset ? at.offset : at.inner) += bits / 8;
   return at;
 }
 
-Read through(Read at) {
+VariableRead dereferenced(VariableRead at) {
   at.inner = 0;
-  at.phase = std::max(at.phase, State);
+  at.phase = std::max(at.phase, SamplePhase::State);
   return at;
 }
 
-struct Walk {
+struct TypeWalker {
   bool isRust, isGlobal;
-  std::vector<Variable> found;
+  std::vector<ObservedVariable> found;
 
-  void add(Read at, Kind kind, uint64_t bits, const std::string &name, const std::string &type) {
+  void add(VariableRead at, ScalarKind kind, uint64_t bits, const std::string &name, const std::string &type) {
     at.kind = kind;
     at.size = bits / 8;
-    uint64_t end = at.offset + (at.inner == None ? uint64_t{at.size} * std::max(at.count, 1U) : 16);
-    if (found.size() < MaxOfOneRoot && (isGlobal || end <= MaxCopied))
+    uint64_t end = at.offset + (at.inner == NoOffset ? uint64_t{at.size} * std::max(at.count, 1U) : 16);
+    if (found.size() < MaxVariablesPerRoot && (isGlobal || end <= MaxCopiedBytes))
       found.push_back({at, name, type});
   }
 
-  void addElements(const DIType *element, const std::string &name, Read at) {
-    if (auto kind = kindOf(withoutAliases(element)))
-      add(at, *kind, withoutAliases(element)->getSizeInBits(), name, nameOf(element) + "[]");
+  void addElements(const DIType *element, const std::string &name, VariableRead at) {
+    if (auto kind = kindOf(underlyingType(element)))
+      add(at, *kind, underlyingType(element)->getSizeInBits(), name, nameOf(element) + "[]");
   }
 
   // `prefix` goes before the name of a field.
-  void visit(const DIType *declared, const std::string &name, const std::string &prefix, Read at, unsigned depth) {
-    const DIType *type = withoutAliases(declared);
-    if (!type || depth > MaxDepth || found.size() == MaxOfOneRoot)
+  void visit(const DIType *declared, const std::string &name, const std::string &prefix, VariableRead at,
+             unsigned depth) {
+    const DIType *type = underlyingType(declared);
+    if (!type || depth > MaxDepth || found.size() == MaxVariablesPerRoot)
       return;
     if (auto kind = kindOf(type))
       return add(at, *kind, type->getSizeInBits(), name, nameOf(declared));
@@ -103,17 +104,17 @@ struct Walk {
       visitStruct(cast<DICompositeType>(type), name, prefix, at, depth);
   }
 
-  void visitPointer(const DIType *declared, const std::string &name, Read at, unsigned depth) {
-    auto *type = cast<DIDerivedType>(withoutAliases(declared));
+  void visitPointer(const DIType *declared, const std::string &name, VariableRead at, unsigned depth) {
+    auto *type = cast<DIDerivedType>(underlyingType(declared));
     bool isAlias = type->getTag() != DW_TAG_pointer_type;
     if (!(isAlias || (isRust ? !type->getName().starts_with("*") : name == "this")))
-      add(at, Pointer, 64, name, nameOf(declared));
-    if (at.inner == None && !isConsumed(type, at))
-      visit(type->getBaseType(), isAlias ? name : "*" + name, name + (isAlias || isRust ? "." : "->"), through(at),
+      add(at, ScalarKind::Pointer, 64, name, nameOf(declared));
+    if (at.inner == NoOffset && !isConsumed(type, at))
+      visit(type->getBaseType(), isAlias ? name : "*" + name, name + (isAlias || isRust ? "." : "->"), dereferenced(at),
             depth + 1);
   }
 
-  void visitArray(const DICompositeType *type, const std::string &name, Read at) {
+  void visitArray(const DICompositeType *type, const std::string &name, VariableRead at) {
     auto *range = type->getElements().size() == 1 ? dyn_cast<DISubrange>(type->getElements()[0]) : nullptr;
     auto *count = range ? dyn_cast_if_present<ConstantInt *>(range->getCount()) : nullptr;
     if (count && count->getSExtValue() > 0 && count->getSExtValue() <= MaxElements) {
@@ -122,7 +123,7 @@ struct Walk {
     }
   }
 
-  void visitStruct(const DICompositeType *type, const std::string &name, const std::string &prefix, Read at,
+  void visitStruct(const DICompositeType *type, const std::string &name, const std::string &prefix, VariableRead at,
                    unsigned depth) {
     SmallVector<const DIDerivedType *> fields;
     for (const DINode *element : type->getElements())
@@ -132,9 +133,9 @@ struct Walk {
           fields.push_back(field);
     bool isSlice =
         isRust && fields.size() == 2 && fields[0]->getName() == "data_ptr" && fields[1]->getName() == "length";
-    if (isSlice && at.inner == None && !isConsumed(type, at)) {
-      Read elements = through(moved(at, fields[0]->getOffsetInBits()));
-      elements.lengthOffset = moved(at, fields[1]->getOffsetInBits()).offset;
+    if (isSlice && at.inner == NoOffset && !isConsumed(type, at)) {
+      VariableRead elements = dereferenced(withOffset(at, fields[0]->getOffsetInBits()));
+      elements.lengthOffset = withOffset(at, fields[1]->getOffsetInBits()).offset;
       if (auto *pointer = dyn_cast_or_null<DIDerivedType>(fields[0]->getBaseType()))
         addElements(pointer->getBaseType(), name, elements);
     }
@@ -146,7 +147,7 @@ struct Walk {
     SmallVector<StringRef> bases;
     size_t first = found.size();
     for (const DIDerivedType *field : fields) {
-      Read place = moved(at, field->getOffsetInBits());
+      VariableRead place = withOffset(at, field->getOffsetInBits());
       StringRef own = field->getName();
       if (isRust && own.size() > 2 && isDigit(own[2]))
         own.consume_front("__");
@@ -161,7 +162,7 @@ struct Walk {
     }
     for (auto [index, base] : enumerate(bases)) {
       std::string &own = found[first + index].name;
-      auto hides = [&](const Variable &later) { return later.name == own; };
+      auto hides = [&](const ObservedVariable &later) { return later.name == own; };
       if (size_t place = own.find(prefix);
           !base.empty() && place != std::string::npos && any_of(drop_begin(found, first + index + 1), hides))
         own.insert(place + prefix.size(), base.str() + "::");
@@ -170,8 +171,9 @@ struct Walk {
 };
 } // namespace
 
-std::vector<Variable> variablesOf(const DIType *type, const std::string &name, Read start, bool isRust) {
-  Walk walk{isRust, start.phase == State, {}};
-  walk.visit(type, name, name + ".", start, 0);
-  return walk.found;
+std::vector<ObservedVariable> flattenVariable(const DIType *type, const std::string &name, VariableRead start,
+                                              bool isRust) {
+  TypeWalker walker{isRust, start.phase == SamplePhase::State, {}};
+  walker.visit(type, name, name + ".", start, 0);
+  return walker.found;
 }

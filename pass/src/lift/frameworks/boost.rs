@@ -1,10 +1,13 @@
-//! Boost.Test.
+//! Recognises the registrations of Boost.Test.
 
 use spectrace_model::{Fingerprint, Fingerprinter};
 
-use super::sequence::{Sequence, in_order};
-use super::{Registrations, calls_in, calls_of, contains, is_variable_initializer, literal, used_globals};
+use super::mangling::contains;
+use super::registrations::Registrations;
+use super::search::{calls_in, literal, used_globals};
+use super::sequence::{InitializerSequence, in_order};
 use crate::ir::Value;
+use crate::lift::initializers::is_variable_initializer;
 
 const REGISTRAR: &str = "_ZN5boost9unit_test9ut_detail24auto_test_unit_registrarC";
 /// The parameters of the registrar that opens a suite start with this, and those of the one that closes it are this.
@@ -30,18 +33,9 @@ const LINE_TAKERS: [&str; 9] = [
     "_ZN5boost9unit_test9ut_detail22template_test_case_genI",
     "_ZN5boost9unit_test4data9ds_detail18make_test_case_genI",
 ];
-/// The variables that the headers give each file. Their initializers set nothing else.
-const VARIABLES_OF_HEADERS: [&str; 6] = [
-    "_ZN5boost9unit_test12_GLOBAL__N_113unit_test_logE",
-    "_ZN5boost9unit_test4data12_GLOBAL__N_127BOOST_TEST_DS_INFINITE_SIZEE",
-    "_ZN5boost3nfp12_GLOBAL__N_19no_paramsE",
-    "_ZN5boost4noneE",
-    "_ZN5boost11optional_nsL13in_place_initE",
-    "_ZN5boost11optional_nsL16in_place_init_ifE",
-];
 
 /// What one of the macros does when the program starts.
-enum Step<'a> {
+enum MacroAction<'a> {
     Open(&'a [u8]),
     Close,
     Case(&'a [u8]),
@@ -49,19 +43,18 @@ enum Step<'a> {
     Decorate,
 }
 
-pub fn find(found: &mut Registrations, functions: &[Value]) {
+pub fn find<'m>(mut sequence: InitializerSequence<'_, 'm>, functions: &[Value<'m>]) {
     let is_of_framework = |name: &[u8]| name.starts_with(b"_ZN5boost") || name.starts_with(b"_ZNK5boost");
     let dependencies =
         functions.iter().filter(|it| DEPENDS_ON.iter().any(|start| it.name().starts_with(start.as_bytes())));
-    if dependencies.copied().flat_map(calls_of).any(|call| !is_of_framework(call.function().name())) {
-        found.tie_to_whole_list();
+    if dependencies.copied().flat_map(Value::calls).any(|call| !is_of_framework(call.function().name())) {
+        sequence.found.depend_on_whole_test_list();
     }
     let has = |start: &str| functions.iter().any(|function| function.name().starts_with(start.as_bytes()));
     if !has(REGISTRAR) && !has("_ZNK5boost9unit_test9decorator") {
         return;
     }
-    found.facts.push((Fingerprint::of(EXPECTED_FAILURES), Fingerprint::default()));
-    let mut sequence = Sequence::new(found);
+    sequence.found.facts.push((Fingerprint::of(EXPECTED_FAILURES), Fingerprint::default()));
     // The keys of the open suites, with the initializers that opened them.
     let mut suites: Vec<(Fingerprint, Value)> = Vec::new();
     let mut decorators: Vec<Value> = Vec::new();
@@ -71,8 +64,8 @@ pub fn find(found: &mut Registrations, functions: &[Value]) {
             let parent = suites.last().map(|&(key, _)| key).unwrap_or_default();
             Fingerprinter::default().part(parent).bytes(name).finish()
         };
-        match step(initializer) {
-            Some(Step::Open(name)) => {
+        match action_of(initializer) {
+            Some(MacroAction::Open(name)) => {
                 let key = key_of(name);
                 // Any file can open a suite again, and its decorators then hold for the cases of all files.
                 sequence.found.facts.push((key, Fingerprint::default()));
@@ -88,15 +81,15 @@ pub fn find(found: &mut Registrations, functions: &[Value]) {
                 }
                 suites.push((key, initializer));
             }
-            Some(Step::Close) => {
+            Some(MacroAction::Close) => {
                 sequence.add_setting(initializer);
                 rename(sequence.found, initializer, Fingerprint::default());
                 is_followed &= suites.pop().is_some();
             }
-            Some(Step::Case(name)) => {
+            Some(MacroAction::Case(name)) => {
                 add_entry(&mut sequence, initializer, key_of(name), &std::mem::take(&mut decorators));
             }
-            Some(Step::Decorate) => {
+            Some(MacroAction::Decorate) => {
                 sequence.add_setting(initializer);
                 decorators.push(initializer);
             }
@@ -114,14 +107,19 @@ pub fn find(found: &mut Registrations, functions: &[Value]) {
     let is_unknown = |&function: &Value| {
         is_variable_initializer(function)
             && calls_in(function, REGISTRAR).next().is_some()
-            && (step(function).is_none() || !sequence.found.contexts.contains_key(&function))
+            && (action_of(function).is_none() || !sequence.found.contexts.contains_key(&function))
     };
     if !is_followed || functions.iter().any(is_unknown) {
-        sequence.found.tie_to_whole_list();
+        sequence.found.depend_on_whole_test_list();
     }
 }
 
-fn add_entry(sequence: &mut Sequence, initializer: Value, key: Fingerprint, decorators: &[Value]) {
+fn add_entry<'m>(
+    sequence: &mut InitializerSequence<'_, 'm>,
+    initializer: Value<'m>,
+    key: Fingerprint,
+    decorators: &[Value<'m>],
+) {
     sequence.add_entry(initializer, key, decorators);
     // A suite expects the failures of all its cases, even of those that do not run, and so may excuse its fixture's.
     if decorators.iter().chain([&initializer]).any(|&part| calls_in(part, EXPECTED_FAILURES).next().is_some()) {
@@ -131,34 +129,35 @@ fn add_entry(sequence: &mut Sequence, initializer: Value, key: Fingerprint, deco
 }
 
 /// Recognises a macro by the variable that it defines, which is named after the suite or the case.
-fn step<'a>(initializer: Value) -> Option<Step<'a>> {
+fn action_of<'a>(initializer: Value<'a>) -> Option<MacroAction<'a>> {
     let variable = variable(initializer)?.name();
     let call = match calls_in(initializer, REGISTRAR).collect::<Vec<_>>()[..] {
-        [] => return Some(Step::Decorate),
+        [] => return Some(MacroAction::Decorate),
         [call] => call,
         _ => return None,
     };
     if parameters(call)? == CLOSES.as_bytes() {
-        return Some(Step::Close);
+        return Some(MacroAction::Close);
     }
     let name = used_globals(initializer).find_map(literal)?;
     let is_named = |ending: &str| contains(variable, &format!("{}{ending}", String::from_utf8_lossy(name)));
-    let step = if parameters(call)?.starts_with(OPENS.as_bytes()) { Step::Open(name) } else { Step::Case(name) };
-    (is_named("_registrar") || is_named("case_registrar")).then_some(step)
+    let action =
+        if parameters(call)?.starts_with(OPENS.as_bytes()) { MacroAction::Open(name) } else { MacroAction::Case(name) };
+    (is_named("_registrar") || is_named("case_registrar")).then_some(action)
 }
 
-/// The mangled parameters of the registrar that is called, if one is.
-fn parameters<'a>(call: Value) -> Option<&'a [u8]> {
+/// Gives the mangled parameters of the registrar that is called, if one is.
+fn parameters<'a>(call: Value<'a>) -> Option<&'a [u8]> {
     call.callee_name().strip_prefix(REGISTRAR.as_bytes())?.get(1..)
 }
 
-/// The variable that a macro defines. Its name ends in the macro's line and a counter.
+/// Gives the variable that a macro defines. Its name ends in the macro's line and a counter.
 pub fn variable(initializer: Value) -> Option<Value> {
     let is_decorator =
         |global: &Value| global.is_variable() && without_counter(global.name()).ends_with(b"decorator_collector");
     let registrar = calls_in(initializer, REGISTRAR).next().map(|call| call.operand(0));
     let variable = registrar.or_else(|| used_globals(initializer).find(is_decorator));
-    variable.filter(|variable| variable.is_variable() && variable.is_local())
+    variable.filter(|variable| variable.is_variable() && variable.has_local_linkage())
 }
 
 fn without_counter(name: &[u8]) -> &[u8] {
@@ -166,7 +165,7 @@ fn without_counter(name: &[u8]) -> &[u8] {
     &name[..name.len() - name.iter().rev().take_while(|byte| byte.is_ascii_digit()).count()]
 }
 
-fn rename(found: &mut Registrations, initializer: Value, key: Fingerprint) {
+fn rename<'m>(found: &mut Registrations<'m>, initializer: Value<'m>, key: Fingerprint) {
     if let Some(variable) = variable(initializer) {
         let name = String::from_utf8_lossy(variable.name()).into_owned();
         found.renames.entry(name).or_insert_with(|| format!("_ZL32boost_registrar_{:016x}", key.0));
@@ -179,16 +178,13 @@ fn is_plain(opening: Value) -> bool {
     callees.all(|callee| is_plain(callee.name()))
 }
 
-pub fn is_variable_of_headers(name: &[u8]) -> bool {
-    VARIABLES_OF_HEADERS.iter().any(|variable| name == variable.as_bytes())
-}
-
-/// Whether a macro wrote the function to run one case.
+/// Says whether a macro wrote the function to run one case.
 pub fn is_case_function(function: Value) -> bool {
     (contains(function.name(), "_invoker") || contains(function.name(), "11test_method"))
         && calls_in(function, CHECKPOINT).next().is_some()
 }
 
+/// Says whether an argument is a line that the framework only prints.
 pub fn takes_line(call: Value, index: usize) -> bool {
     let callee = call.callee_name();
     let takes_one = LINE_TAKERS.iter().any(|start| callee.starts_with(start.as_bytes()))

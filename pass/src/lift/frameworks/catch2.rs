@@ -1,9 +1,12 @@
-//! Catch2, versions 2 and 3.
+//! Recognises the registrations of Catch2, versions 2 and 3.
 
 use spectrace_model::Fingerprinter;
 
-use super::{Registrations, calls_in, counted_identifiers, is_variable_initializer, names_in, used_globals};
+use super::mangling::counted_identifiers;
+use super::registrations::Registrations;
+use super::search::{calls_in, names_in, used_globals};
 use crate::ir::Value;
+use crate::lift::initializers::is_variable_initializer;
 
 /// Catch2 names a test's function and its registrar with these and a counter.
 pub const COUNTED_NAMES: [&str; 4] =
@@ -18,18 +21,18 @@ pub const COUNTED_TEMPLATE_NAMES: [&str; 5] = [
 ];
 const REGISTRAR: &str = "autoRegistrar";
 
-pub fn find(found: &mut Registrations, functions: &[Value]) {
+pub fn find<'m>(found: &mut Registrations<'m>, functions: &[Value<'m>]) {
     let registers = |&function: &Value| {
         is_variable_initializer(function) && calls_in(function, "_ZN5Catch7AutoRegC").next().is_some()
     };
     for initializer in functions.iter().copied().filter(registers) {
-        found.parts.insert(initializer);
+        found.registrars.insert(initializer);
         add_initializer(found, initializer);
     }
 }
 
 /// The key is the test's name with its tags.
-fn add_initializer(found: &mut Registrations, initializer: Value) {
+fn add_initializer<'m>(found: &mut Registrations<'m>, initializer: Value<'m>) {
     let names = used_globals(initializer).filter_map(|global| str::from_utf8(global.name()).ok());
     let counted: Vec<&str> = names.filter_map(|name| counted_identifiers(name, &COUNTED_NAMES).next()).collect();
     let mut key = Fingerprinter::default();
@@ -44,6 +47,7 @@ fn add_initializer(found: &mut Registrations, initializer: Value) {
     counted.into_iter().for_each(|identifier| found.rename(identifier, key.finish()));
 }
 
+/// Says whether an argument is a line that the framework only prints.
 pub fn takes_line(call: Value, index: usize) -> bool {
     index == 2 && call.callee_name().starts_with(b"_ZN5Catch14SourceLineInfoC")
 }

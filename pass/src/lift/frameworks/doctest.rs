@@ -1,12 +1,14 @@
-//! doctest.
+//! Recognises the registrations of doctest.
 
 use rustc_hash::FxHashSet;
 use spectrace_model::Fingerprint;
 
-use super::sequence::{Sequence, in_order};
-use super::{Registrations, calls_in, contains, counted_identifiers, is_variable_initializer, literal, used_globals};
+use super::mangling::{contains, counted_identifiers};
+use super::registrations::Registrations;
+use super::search::{calls_in, literal, used_globals};
+use super::sequence::{InitializerSequence, in_order};
 use crate::ir::Value;
-use crate::lift::symbols::initialized_variable;
+use crate::lift::initializers::{initialized_variable, is_variable_initializer};
 
 /// doctest names all that its macros define with this, a word and a counter.
 pub const COUNTED_NAMES: [&str; 1] = ["DOCTEST_ANON_"];
@@ -28,7 +30,7 @@ const LINE_TAKERS: [(&str, usize); 6] = [
     (NEW_CASE, 3),
 ];
 
-pub fn find(found: &mut Registrations, functions: &[Value]) {
+pub fn find<'m>(mut sequence: InitializerSequence<'_, 'm>, functions: &[Value<'m>]) {
     if !functions.iter().any(|function| function.name().starts_with(SET_SUITE.as_bytes())) {
         return;
     }
@@ -38,9 +40,9 @@ pub fn find(found: &mut Registrations, functions: &[Value]) {
             || name.starts_with(b"_ZN7doctest6detail19instantiationHelperI")
             || is_suite_of_block(**function)
     };
-    found.helpers.extend(functions.iter().filter(is_helper));
+    sequence.found.helpers.extend(functions.iter().filter(is_helper));
 
-    let (mut sequence, initializers) = (Sequence::new(found), in_order(functions));
+    let initializers = in_order(functions);
     let mut suite: Option<Value> = None;
     let mut places = FxHashSet::default();
     for &initializer in &initializers {
@@ -65,20 +67,20 @@ pub fn find(found: &mut Registrations, functions: &[Value]) {
     let mut registrations = functions.iter().filter(|&&it| is_variable_initializer(it) && registering(it).is_some());
     let initializers: FxHashSet<Value> = initializers.into_iter().collect();
     if registrations.any(|initializer| !initializers.contains(initializer)) {
-        sequence.found.tie_to_whole_list();
+        sequence.found.depend_on_whole_test_list();
     }
 }
 
-/// Whether the function is one of the constructors that register a `TEST_CASE_TEMPLATE`, one for each type.
+/// Says whether the function is one of the constructors that register a `TEST_CASE_TEMPLATE`, one for each type.
 fn is_iterator(name: &[u8]) -> bool {
     contains(name, "ITERATORI") && contains(name, "12_GLOBAL__N_1") && name.ends_with(b"EC2EPKcji")
 }
 
 fn is_suite_of_block(function: Value) -> bool {
-    function.is_function() && function.is_local() && contains(function.name(), SUITE_NAMESPACE)
+    function.is_function() && function.has_local_linkage() && contains(function.name(), SUITE_NAMESPACE)
 }
 
-/// The function that calls the registrar for an initializer, which is that itself or its first iterator.
+/// Gives the function that calls the registrar for an initializer, which is that itself or its first iterator.
 fn registering(initializer: Value) -> Option<Value> {
     let iterators = initializer.body().filter_map(Value::callee).filter(|callee| is_iterator(callee.name()));
     [initializer].into_iter().chain(iterators).find(|&function| calls_in(function, REGISTRAR).count() == 1)
@@ -102,7 +104,7 @@ fn suite_key(function: Value) -> Fingerprint {
     Fingerprint::of([b"suite\0", name.unwrap_or_default()].concat())
 }
 
-/// Whether the initializer sets the suite with no name and no decorators, as `TEST_SUITE_END` and the header do.
+/// Says whether the initializer sets the suite with no name and no decorators, as `TEST_SUITE_END` and the header do.
 fn ends_suite(initializer: Value) -> bool {
     let is_empty = |text: Value| text.is_constant_variable() && text.initializer().is_some_and(Value::is_zero);
     let mut settings = calls_in(initializer, "_ZN7doctest6detail9TestSuiteml");
@@ -110,7 +112,7 @@ fn ends_suite(initializer: Value) -> bool {
 }
 
 /// Names what a macro defined after its case, and the namespace of a `TEST_SUITE` block after the suite.
-fn rename(found: &mut Registrations, initializer: Value, key: Fingerprint) {
+fn rename<'m>(found: &mut Registrations<'m>, initializer: Value<'m>, key: Fingerprint) {
     let mut used: Vec<Value> = used_globals(initializer).collect();
     used.extend(
         registering(initializer).filter(|&iterator| iterator != initializer).into_iter().flat_map(used_globals),
@@ -130,12 +132,12 @@ fn rename(found: &mut Registrations, initializer: Value, key: Fingerprint) {
     }
 }
 
-/// The variable that a macro defines only to have an initializer.
+/// Gives the variable that a macro defines only to have an initializer.
 pub fn variable(initializer: Value) -> Option<Value> {
     initialized_variable(initializer).filter(|variable| contains(variable.name(), COUNTED_NAMES[0]))
 }
 
-/// The function that a call makes a case of. It runs only when that case does.
+/// Gives the function that a call makes a case of. It runs only when that case does.
 pub fn case_function(call: Value) -> Option<Value> {
     call.callee_name().starts_with(NEW_CASE.as_bytes()).then(|| call.operand(1)).filter(|case| case.is_function())
 }
@@ -146,20 +148,21 @@ fn line_index(call: Value) -> Option<usize> {
     taker.map(|&(_, index)| index).or_else(|| is_iterator(callee).then_some(2))
 }
 
+/// Says whether an argument is a line that the framework only prints.
 pub fn takes_line(call: Value, index: usize) -> bool {
     if call.callee_name().starts_with(NEW_SUBCASE.as_bytes()) {
         // doctest tells subcases of one name apart by their lines, so it counts that two of them share one.
-        let is_on_line = |other: &Value| other.operand(3) == call.operand(3) && may_be_namesakes(call, *other);
+        let is_on_line = |other: &Value| other.operand(3) == call.operand(3) && may_share_name(call, *other);
         return index == 3 && calls_in(call.function(), NEW_SUBCASE).filter(is_on_line).count() == 1;
     }
     line_index(call) == Some(index)
 }
 
-fn may_be_namesakes(one: Value, other: Value) -> bool {
-    let name = |subcase: Value| {
+fn may_share_name<'m>(one: Value<'m>, other: Value<'m>) -> bool {
+    let name = |subcase: Value<'m>| {
         let string = subcase.operand(1);
         let is_constructor = |user: &Value| user.callee_name() == b"_ZN7doctest6StringC1EPKc";
-        literal(string.users().find(is_constructor).filter(|_| string.is_stack_slot())?.operand(1))
+        literal(string.users().find(is_constructor).filter(|_| string.is_static_alloca())?.operand(1))
     };
     name(one).zip(name(other)).is_none_or(|(one, other)| one == other)
 }

@@ -1,11 +1,13 @@
-//! Whether a registration of doctest or Boost.Test does more than add to the list.
+//! Decides whether a registration of doctest or Boost.Test does more than add to the list.
 //!
 //! The program's own code can run in a decorator's argument, a data set or a template that they instantiate. It then
 //! runs whichever case is asked for.
 
+use inkwell::module::Linkage;
 use rustc_hash::FxHashSet;
 
-use super::{boost, contains, doctest};
+use super::mangling::contains;
+use super::{boost, doctest};
 use crate::ir::Value;
 
 /// The mangled namespaces whose variables and compiled functions serve the frameworks alone.
@@ -56,19 +58,19 @@ const HARMLESS: [&str; 21] = [
     "abort",
 ];
 
-/// Whether an initializer, or anything that it leads to but its case, uses a variable or code that cannot be seen.
-pub fn may_have_effects(initializer: Value) -> bool {
+/// Says whether an initializer, or anything that it leads to but its case, uses a variable or code that cannot be seen.
+pub fn may_have_side_effects(initializer: Value) -> bool {
     let own = boost::variable(initializer).into_iter().chain(doctest::variable(initializer));
     let (mut pending, mut seen) = (vec![initializer], own.collect::<FxHashSet<_>>());
     while let Some(value) = pending.pop() {
         let mut used = Vec::new();
-        if value.assembly().is_some() {
+        if value.inline_asm().is_some() {
             return true;
         } else if !value.is_global() {
             used.extend(value.operands());
         } else if is_harmless(value) {
             continue;
-        } else if value.is_function() && !value.is_declaration() && value.is_final() {
+        } else if value.is_function() && !value.is_declaration() && value.has_final_definition() {
             for at in value.body() {
                 let case = doctest::case_function(at);
                 used.extend(at.operands().filter(|&operand| Some(operand) != case));
@@ -79,7 +81,7 @@ pub fn may_have_effects(initializer: Value) -> bool {
             return true;
         }
         pending.extend(
-            used.into_iter().filter(|&used| (used.is_constant() || used.assembly().is_some()) && seen.insert(used)),
+            used.into_iter().filter(|&used| (used.is_constant() || used.inline_asm().is_some()) && seen.insert(used)),
         );
     }
     false
@@ -89,19 +91,19 @@ fn is_harmless(global: Value) -> bool {
     let name = global.name();
     let is_in = |namespace: &str| outermost(name).starts_with(namespace.as_bytes());
     let is_of_framework = FRAMEWORKS.iter().any(|namespace| is_in(namespace));
-    if global.is_declaration() || global.is_inlined_copy() {
+    if global.is_declaration() || global.linkage() == Some(Linkage::AvailableExternally) {
         return is_of_framework
             || is_in("St") && OF_STANDARD_LIBRARY.iter().any(|part| contains(name, part))
             || HARMLESS.iter().any(|start| name.starts_with(start.as_bytes()));
     }
     if global.is_function() {
         // An instance of a framework's template can call the program's own code.
-        return is_of_framework && global.is_strong() || boost::is_case_function(global);
+        return is_of_framework && global.linkage() == Some(Linkage::External) || boost::is_case_function(global);
     }
     !global.is_constant_variable() && (is_of_framework || contains(name, doctest::SUITE_NAMESPACE))
 }
 
-/// A mangled name from its outermost namespace on.
+/// Gives a mangled name from its outermost namespace on.
 fn outermost(name: &[u8]) -> &[u8] {
     let rest = name.strip_prefix(b"_Z").unwrap_or_default();
     let tags = rest.iter().take_while(|byte| b"GVTIZNKRL".contains(byte)).count();

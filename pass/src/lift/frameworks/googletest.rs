@@ -1,11 +1,13 @@
-//! GoogleTest and GoogleMock.
+//! Recognises the registrations of GoogleTest and GoogleMock.
 
-use inkwell::llvm_sys::LLVMOpcode;
 use rustc_hash::FxHashSet;
 use spectrace_model::{Fingerprint, Fingerprinter};
 
-use super::{Registrations, calls_of, contains, is_variable_initializer, names_in, used_globals};
-use crate::ir::Value;
+use super::mangling::contains;
+use super::registrations::Registrations;
+use super::search::{names_in, used_globals};
+use crate::ir::{LLVMOpcode, Value};
+use crate::lift::initializers::is_variable_initializer;
 
 /// Parts of the mangled names of the functions that add a test to the list.
 const REGISTRARS: [&str; 7] = [
@@ -35,20 +37,20 @@ const LINE_TAKERS: [(&str, usize); 3] =
 /// The same for the methods of GoogleMock's templates, by a part of their names.
 const MOCK_LINE_TAKERS: [&str; 2] = ["18InternalExpectedAtEPKci", "26InternalDefaultActionSetAtEPKci"];
 
-pub fn find(found: &mut Registrations, functions: &[Value]) {
+pub fn find<'m>(found: &mut Registrations<'m>, functions: &[Value<'m>]) {
     let mut pending = Vec::new();
     for &function in functions {
         if REGISTRARS.iter().any(|part| contains(function.name(), part)) {
             pending.push(function);
         } else if REGISTRATION_TEMPLATES.iter().any(|start| function.name().starts_with(start.as_bytes())) {
-            found.parts.insert(function);
+            found.registrars.insert(function);
         }
     }
     while let Some(registrar) = pending.pop() {
-        for caller in calls_of(registrar).map(Value::function) {
-            if is_variable_initializer(caller) && found.parts.insert(caller) {
+        for caller in registrar.calls().map(Value::function) {
+            if is_variable_initializer(caller) && found.registrars.insert(caller) {
                 add_initializer(found, caller);
-            } else if caller.name().ends_with(b"13AddToRegistryEv") && found.parts.insert(caller) {
+            } else if caller.name().ends_with(b"13AddToRegistryEv") && found.registrars.insert(caller) {
                 pending.push(caller);
             }
         }
@@ -56,14 +58,14 @@ pub fn find(found: &mut Registrations, functions: &[Value]) {
 }
 
 /// The key is the variable that is initialized.
-fn add_initializer(found: &mut Registrations, initializer: Value) {
+fn add_initializer<'m>(found: &mut Registrations<'m>, initializer: Value<'m>) {
     let fixture = used_globals(initializer).find(|global| TYPE_IDS.iter().any(|part| contains(global.name(), part)));
     if let Some((suite, fixture)) = names_in(initializer).next().zip(fixture) {
         found.fixtures.insert((Fingerprint::of(suite), Fingerprint::of(fixture.name())), fixture);
     }
     let is_generator = |global: &Value| global.is_function() && contains(global.name(), GENERATOR);
-    if used_globals(initializer).filter(is_generator).any(may_have_effects) {
-        found.with_effects.insert(initializer);
+    if used_globals(initializer).filter(is_generator).any(may_have_side_effects) {
+        found.with_side_effects.insert(initializer);
     }
     let mut key = Fingerprinter::default();
     let stores = initializer.body().filter(|at| at.opcode() == LLVMOpcode::LLVMStore);
@@ -73,9 +75,9 @@ fn add_initializer(found: &mut Registrations, initializer: Value) {
     found.add(initializer, key.finish());
 }
 
-/// Whether a function, or one that it refers to, uses a variable or code that cannot be seen here. GoogleTest and the
-/// language's own library are taken to have no effect on a test.
-fn may_have_effects(function: Value) -> bool {
+/// Says whether a function, or one that it refers to, uses a variable or code that cannot be seen here. GoogleTest and
+/// the language's own library are taken to have no effect on a test.
+fn may_have_side_effects(function: Value) -> bool {
     let of_libraries =
         ["_ZN7testing", "_ZNK7testing", "_ZSt", "_ZNS", "_ZNKS", "__cxa_", "__gxx_", "__clang_", "llvm."];
     let is_harmless = |global: &Value| {
@@ -92,10 +94,10 @@ fn may_have_effects(function: Value) -> bool {
     false
 }
 
-/// In a registration, a number near the call's own line is a line.
+/// Says whether an argument is a line that is only printed. In a registration, a number near the call's line is one.
 pub fn takes_line(call: Value, index: usize, in_registration: bool) -> bool {
     let (callee, argument) = (call.callee_name(), call.operand(index as u32));
-    let is_near = |number| number > 0 && u64::from(call.source().2).abs_diff(number) <= 64;
+    let is_near = |number| number > 0 && u64::from(call.debug_location().line).abs_diff(number) <= 64;
     let is_internal = callee.starts_with(b"_ZN7testing8internal");
     in_registration && is_internal && argument.integer().is_some_and(is_near) && argument.ty().bits() >= Some(32)
         || LINE_TAKERS.iter().any(|&(start, place)| index == place && callee.starts_with(start.as_bytes()))
@@ -107,7 +109,7 @@ pub fn fails_assertion(call: Value) -> bool {
     call.callee_name().starts_with(ASSERT_HELPER.as_bytes()) && call.operand(1).integer() != Some(0)
 }
 
-/// Whether the call starts to hand GoogleTest's reports to the test, which can then read their lines.
+/// Says whether the call starts to hand GoogleTest's reports to the test, which can then read their lines.
 pub fn catches_failures(call: Value) -> bool {
     call.callee_name().starts_with(b"_ZN7testing32ScopedFakeTestPartResultReporterC")
 }

@@ -5,29 +5,35 @@
 
 use spectrace_model::Fingerprint;
 
-use super::{Registrations, effects, is_of_headers, is_variable_initializer};
+use super::headers::is_header_initializer;
+use super::registrations::Registrations;
 use crate::ir::Value;
+use crate::lift::initializers::is_variable_initializer;
 
-pub struct Sequence<'a> {
-    pub found: &'a mut Registrations,
+/// Takes a file's initializers one by one, and notes what each depends on.
+pub struct InitializerSequence<'a, 'm> {
+    pub found: &'a mut Registrations<'m>,
+    /// Says whether an initializer may do more than register. It knows every framework, so it is passed in.
+    may_have_side_effects: fn(Value) -> bool,
     /// The last initializer of the program's own. It may have changed the current suite.
-    last_other: Option<Value>,
+    last_other: Option<Value<'m>>,
 }
 
-/// The initializers that the file's main constructor calls, less those of the standard and the frameworks' headers.
-pub fn in_order(functions: &[Value]) -> Vec<Value> {
+/// Gives the initializers that the file's main constructor calls, less those of the standard and the frameworks'
+/// headers.
+pub fn in_order<'m>(functions: &[Value<'m>]) -> Vec<Value<'m>> {
     let constructors = functions.iter().filter(|function| function.name().starts_with(b"_GLOBAL__sub_I_"));
     let callees = constructors.flat_map(|constructor| constructor.body()).filter_map(Value::callee);
-    callees.filter(|&callee| is_variable_initializer(callee) && !is_of_headers(callee)).collect()
+    callees.filter(|&callee| is_variable_initializer(callee) && !is_header_initializer(callee)).collect()
 }
 
-impl<'a> Sequence<'a> {
-    pub fn new(found: &'a mut Registrations) -> Self {
-        Self { found, last_other: None }
+impl<'a, 'm> InitializerSequence<'a, 'm> {
+    pub fn new(found: &'a mut Registrations<'m>, may_have_side_effects: fn(Value) -> bool) -> Self {
+        Self { found, may_have_side_effects, last_other: None }
     }
 
     /// Adds an initializer that registers something under a key.
-    pub fn add_entry(&mut self, initializer: Value, key: Fingerprint, in_effect: &[Value]) {
+    pub fn add_entry(&mut self, initializer: Value<'m>, key: Fingerprint, in_effect: &[Value<'m>]) {
         self.found.keys.insert(initializer, key);
         self.add_setting(initializer);
         self.found.contexts.entry(initializer).or_default().extend(in_effect);
@@ -35,15 +41,15 @@ impl<'a> Sequence<'a> {
 
     /// Adds an initializer that only sets something for later ones. It keeps its place among the program's own
     /// initializers if it may have other effects.
-    pub fn add_setting(&mut self, initializer: Value) {
+    pub fn add_setting(&mut self, initializer: Value<'m>) {
         self.found.contexts.entry(initializer).or_default().extend(self.last_other);
-        if !effects::may_have_effects(initializer) {
+        if !(self.may_have_side_effects)(initializer) {
             self.found.unlisted.insert(initializer);
         }
     }
 
     /// Adds an initializer that is not recognised. It may register tests in the current suite.
-    pub fn add_other(&mut self, initializer: Value, in_effect: &[Value]) {
+    pub fn add_other(&mut self, initializer: Value<'m>, in_effect: &[Value<'m>]) {
         self.found.contexts.entry(initializer).or_default().extend(in_effect);
         self.last_other = Some(initializer);
     }
