@@ -4,6 +4,8 @@ use std::process::Command;
 
 fn main() {
     println!("cargo::rerun-if-changed=src/ir/cpp");
+    // The tests run `opt` and `FileCheck`.
+    println!("cargo::rustc-env=LLVM_BINDIR={}", llvm_config("--bindir"));
     cc::Build::new()
         .cpp(true)
         .std("c++17")
