@@ -1,5 +1,5 @@
 ; A module that comes through the pipeline twice gets its probes once.
-; RUN: %opt(hit) -passes='spectrace,spectrace' | %check-probes
+; RUN: %opt(hit) -passes='spectrace,spectrace' | %check-probes --implicit-check-not=@__spectrace_slots.
 
 define void @function() {
   ret void
