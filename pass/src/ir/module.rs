@@ -22,8 +22,8 @@ pub struct IrModule<'m> {
     module: ManuallyDrop<Module<'m>>,
     /// The instructions and variables that have left the module, and that [`Self::finish`] frees.
     detached: RefCell<FxHashSet<Value<'m>>>,
-    /// The `alloca`s that [`Self::finish`] turns into registers.
-    promoted: RefCell<FxHashSet<Value<'m>>>,
+    /// The `alloca`s that [`Self::finish`] turns into registers. Their order shows in debug information.
+    promoted: RefCell<Vec<Value<'m>>>,
 }
 
 impl<'m> Deref for IrModule<'m> {
@@ -48,15 +48,15 @@ impl<'m> IrModule<'m> {
     /// # Safety
     /// No handle into the module may be used afterwards.
     pub(super) unsafe fn finish(self) {
-        let detached = self.detached.into_inner();
-        for value in &detached {
+        let mut freed = self.detached.into_inner();
+        for value in &freed {
             let block = value.as_instruction().and_then(|instruction| instruction.get_parent());
             assert!(block.is_none() && value.users().next().is_none(), "a removed value is still in use");
             // SAFETY: the value is in the set once, has no parent, and nothing refers to it.
             unsafe { shim::spectrace_delete_detached(value.raw()) }
         }
-        for alloca in self.promoted.into_inner().difference(&detached) {
-            // SAFETY: it is an `alloca` that was not freed above, and `instruction` checks that it is in a function.
+        for alloca in self.promoted.into_inner().into_iter().filter(|&alloca| freed.insert(alloca)) {
+            // SAFETY: it is an `alloca` that is not yet freed, and `instruction` checks that it is in a function.
             unsafe { shim::spectrace_promote_to_register(Value::of(alloca.instruction()).raw()) }
         }
     }
@@ -126,7 +126,7 @@ impl<'m> IrModule<'m> {
     /// Has the end of the edit turn an `alloca` into registers, as `mem2reg` would.
     pub fn promote_to_register(&self, alloca: Value<'m>) {
         assert_eq!(alloca.opcode(), LLVMAlloca);
-        self.promoted.borrow_mut().insert(alloca);
+        self.promoted.borrow_mut().push(alloca);
     }
 
     /// Lists a variable in `llvm.used`, which keeps the optimizer and the linker from dropping it.
