@@ -16,8 +16,6 @@ fn main() {
         .flag("-fno-rtti")
         .flag("-fno-exceptions")
         .define("NDEBUG", None)
-        // A higher level takes longer and makes the plugin larger, but no faster.
-        .opt_level(2)
         .debug(false)
         .compile("shim");
 }

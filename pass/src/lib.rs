@@ -1,8 +1,8 @@
 //! The LLVM plugin. It runs twice in a pipeline.
 //!
-//! Before optimization, [`spectrace_plan`] lifts the module to its model and leaves a marker wherever the plan wants a
+//! Before optimization, `spectrace_plan` lifts the module to its model and leaves a marker wherever the plan wants a
 //! probe. Markers touch no memory that the program can see, so the optimizer works almost as it would without them.
-//! Afterwards, [`spectrace_lower`] merges the markers that have come together, turns them into instructions, and
+//! Afterwards, `spectrace_lower` merges the markers that have come together, turns them into instructions, and
 //! embeds the model.
 #![deny(unsafe_code)]
 

@@ -40,10 +40,16 @@ impl<'m> Value<'m> {
 impl<'m> Value<'m> {
     /// Gives the opcode of an instruction or a constant expression.
     pub fn opcode(self) -> LLVMOpcode {
-        let is_instruction = self.is_instruction();
-        assert!(is_instruction || self.kind() == LLVMValueKind::LLVMConstantExprValueKind);
-        // SAFETY: each call gets the kind of value that it is meant for.
-        unsafe { if is_instruction { LLVMGetInstructionOpcode(self.raw()) } else { LLVMGetConstOpcode(self.raw()) } }
+        self.instruction_opcode().unwrap_or_else(|| {
+            assert_eq!(self.kind(), LLVMValueKind::LLVMConstantExprValueKind);
+            // SAFETY: the value is a constant expression.
+            unsafe { LLVMGetConstOpcode(self.raw()) }
+        })
+    }
+
+    fn instruction_opcode(self) -> Option<LLVMOpcode> {
+        // SAFETY: the value is an instruction.
+        self.is_instruction().then(|| unsafe { LLVMGetInstructionOpcode(self.raw()) })
     }
 
     /// Gives the block that an instruction is in.
@@ -63,8 +69,7 @@ impl<'m> Value<'m> {
 
     /// Says whether this is an `alloca` that is part of the function's frame, and so does nothing where it stands.
     pub fn is_static_alloca(self) -> bool {
-        self.is_instruction()
-            && self.opcode() == LLVMAlloca
+        self.instruction_opcode() == Some(LLVMAlloca)
             && self.operand(0).integer().is_some()
             && self.function().blocks().next() == Some(self.block())
     }
@@ -86,7 +91,7 @@ impl<'m> Value<'m> {
     /// Says whether this is a `landingpad` that every exception enters.
     pub fn is_cleanup(self) -> bool {
         // SAFETY: the value is a `landingpad`.
-        self.is_instruction() && self.opcode() == LLVMLandingPad && unsafe { LLVMIsCleanup(self.raw()) != 0 }
+        self.instruction_opcode() == Some(LLVMLandingPad) && unsafe { LLVMIsCleanup(self.raw()) != 0 }
     }
 
     /// Lists the blocks and values of a `phi`.
@@ -121,7 +126,7 @@ impl<'m> Value<'m> {
 /// Calls.
 impl<'m> Value<'m> {
     pub(super) fn as_call(self) -> Option<CallSiteValue<'m>> {
-        (self.is_instruction() && matches!(self.opcode(), LLVMCall | LLVMInvoke | LLVMCallBr))
+        matches!(self.instruction_opcode(), Some(LLVMCall | LLVMInvoke | LLVMCallBr))
             // SAFETY: the value is one of the three kinds of call.
             .then(|| unsafe { CallSiteValue::new(self.raw()) })
     }
@@ -183,8 +188,10 @@ impl<'m> Value<'m> {
 
     /// Puts a new block on one edge of a terminator, and gives the jump that ends it.
     pub fn split_edge(self, successor: u32) -> Self {
-        assert!(self.block().terminator() == self && successor < self.successor_count());
-        // SAFETY: the value ends a block and has this successor. With the shim's options, nothing is deleted.
+        assert!(
+            self.block().terminator() == self && self.opcode() != LLVMIndirectBr && successor < self.successor_count()
+        );
+        // SAFETY: the value ends a block and can redirect this successor. Nothing is deleted.
         unsafe { Value::new(shim::spectrace_split_edge(self.raw(), successor)) }.expect("the edge can be split")
     }
 

@@ -1,4 +1,4 @@
-//! The pass's interface to LLVM: all of its `unsafe` code, and in `cpp/` all of its C++.
+//! The pass's interface to LLVM: all of its `unsafe` blocks, and in `cpp/` all of its C++.
 //!
 //! IR is built with inkwell. It is read through [`Value`] and [`Type`], because inkwell panics on the kinds of value
 //! that it has no type for, and the pass must read every one. Two rules make these handles safe, and the `unsafe`
