@@ -6,7 +6,16 @@ use std::{env, fs};
 
 use spectrace_abi::names;
 
-const SOURCES: [&str; 6] = ["Cargo.lock", "Cargo.toml", "model", "pass", "runtime/abi", "runtime/probe"];
+const SOURCES: [&str; 8] = [
+    "Cargo.lock",
+    "Cargo.toml",
+    "model",
+    "pass/src",
+    "pass/build.rs",
+    "pass/Cargo.toml",
+    "runtime/abi",
+    "runtime/probe",
+];
 const ENTRY_POINTS: [&str; 17] = [
     names::SAMPLE,
     names::ATTACH,

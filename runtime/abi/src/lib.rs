@@ -182,7 +182,7 @@ pub struct ThreadView {
     pub cursor: AtomicPtr<*mut u32>,
     /// The address of the thread's slots, less the address of the image's slot section.
     pub distance: AtomicUsize,
-    /// How many calls are open that would be tail calls but for their probes. See pass/src/deep_calls.cpp.
+    /// How many calls are open that would be tail calls but for their probes. See pass/src/ir/cpp/deep_tail_calls.cpp.
     pub depth: AtomicUsize,
     /// The stack pointer at the innermost of those.
     pub stack: AtomicUsize,

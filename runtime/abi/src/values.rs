@@ -14,7 +14,7 @@ pub const ABSENT: u32 = 0b111 << PAYLOAD_BITS;
 /// A longer array is written as its length alone.
 pub const MAX_ELEMENTS: u64 = 1024;
 
-/// One variable. pass/src/values.cpp has the same layout and constants.
+/// One variable. pass/src/ir/cpp/variables.h has the same layout and constants.
 #[repr(C)]
 pub struct ValueRead {
     /// Which of the probe's addresses it starts from, and how far on.
