@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Fingerprint;
-use crate::run::Digest;
+use crate::digest::Digest;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Image {

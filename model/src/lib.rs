@@ -1,6 +1,7 @@
 //! What a compiled module is, and where its probes go. Nothing here knows of LLVM, files or processes.
 
 mod code;
+mod digest;
 mod error;
 mod fingerprint;
 mod graph;
@@ -15,10 +16,11 @@ pub mod plan;
 pub mod record;
 pub mod run;
 mod settings;
+mod slot_words;
+mod slots;
 mod suite;
 mod text;
 pub mod values;
-mod words;
 
 pub use code::{Code, Position, Reference, Span};
 pub use error::{AtPath, Classify, Error, ErrorKind, Result};
@@ -27,9 +29,9 @@ pub use graph::{Adjacency, Edge, Flow, Graph, Label};
 pub use ids::{EdgeId, FileId, IdVec, LocalId, NodeId, PathId, SymbolId, TestId};
 pub use input_change::{InputChange, InputDifference};
 pub use module::{
-    Body, Bundle, Definition, Function, Linkage, LocalAccess, Module, OpaqueBody, PathText, SlotRange, StackFrame,
-    Symbol, SymbolRole,
+    Body, Definition, Function, Linkage, LocalAccess, Module, OpaqueBody, PathText, StackFrame, Symbol, SymbolRole,
 };
 pub use settings::{FilterRule, Mode, PassSettings};
+pub use slots::{Bundle, SlotRange};
 pub use suite::{Suite, Unrecordable};
 pub use text::{counted, printable, quoted};

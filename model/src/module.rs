@@ -1,5 +1,6 @@
 //! All that is known of one translation unit. The field order is the stored format: see docs/formats.md.
 
+use crate::slots::{self, Bundle, SlotRange};
 use serde::{Deserialize, Serialize};
 
 use crate::masked::{self, MaskedText};
@@ -160,41 +161,11 @@ impl Function {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct SlotRange {
-    pub first: u32,
-    pub len: u32,
-}
-
-/// Probes that always run together once the optimizer is done, and so were merged into one.
-///
-/// The bundle has a slot for each combination of its parts' slots. The last part varies fastest.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Bundle {
-    pub parts: Vec<SlotRange>,
-}
-
-impl Bundle {
-    pub fn slot_count(&self) -> u32 {
-        self.parts.iter().fold(1, |count, part| count.saturating_mul(part.len))
-    }
-
-    /// The planned slots that the bundle's nth slot stands for, in the order in which they ran.
-    pub fn expand(&self, mut index: u32) -> Vec<u32> {
-        let mut slots = vec![0; self.parts.len()];
-        for (slot, part) in slots.iter_mut().zip(&self.parts).rev() {
-            *slot = part.first + index % part.len;
-            index /= part.len;
-        }
-        slots
-    }
-}
-
 impl Module {
     /// Written where a probe must run but has nothing to say.
     pub const SPARE_SLOT: u32 = 0;
-    /// Keeps every slot within reach of a 32-bit displacement.
-    pub const MAX_SLOTS: u32 = 1 << 26;
+    /// The most slots that a module can have.
+    pub const MAX_SLOTS: u32 = slots::MAX_SLOTS;
 
     pub fn functions(&self) -> impl Iterator<Item = (SymbolId, &Function)> {
         self.symbols.iter_enumerated().filter_map(|(id, symbol)| Some((id, symbol.function()?)))

@@ -3,31 +3,10 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_128;
 
+pub use crate::digest::Digest;
 use crate::inputs::Inputs;
-
-/// Names stored content. Unlike a [`crate::Fingerprint`] it must be unique among millions.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Digest(pub [u8; 16]);
-
-impl Digest {
-    pub fn of(bytes: &[u8]) -> Self {
-        xxh3_128(bytes).into()
-    }
-}
-
-impl From<u128> for Digest {
-    fn from(hash: u128) -> Self {
-        Self(hash.to_be_bytes())
-    }
-}
-
-impl fmt::Display for Digest {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{:032x}", u128::from_be_bytes(self.0))
-    }
-}
+pub use crate::slot_words::SlotWord;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
@@ -67,18 +46,10 @@ pub struct ImageRun {
     pub path: String,
     pub model: Digest,
     /// The words of the image's slots that are not zero, in order.
-    #[serde(with = "crate::words")]
+    #[serde(with = "crate::slot_words")]
     pub words: Vec<SlotWord>,
     /// A thread may have ended between two probes, so that counts are approximate.
     pub is_cut_off: bool,
-}
-
-/// Eight bytes of slots, over all threads. Only the model says whether they are a counter or flags.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct SlotWord {
-    pub index: u32,
-    pub sum: u64,
-    pub union: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ mod flags;
 mod forest;
 mod frequency;
 mod paths;
+mod placement;
 #[cfg(test)]
 mod tests;
 
@@ -15,8 +16,9 @@ use serde::{Deserialize, Serialize};
 pub use counters::edge_counts;
 pub use flags::implied_edges;
 pub use paths::{AcyclicPath, PathEnd, PathPlan};
+pub use placement::{Action, Placement};
 
-use crate::{Adjacency, EdgeId, Graph, IdVec, Mode, NodeId, SlotRange};
+use crate::{Adjacency, EdgeId, Graph, IdVec, Mode, NodeId};
 
 /// The edges that the plan singles out, in order.
 ///
@@ -25,43 +27,6 @@ use crate::{Adjacency, EdgeId, Graph, IdVec, Mode, NodeId, SlotRange};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProbePlan {
     pub edges: Vec<EdgeId>,
-}
-
-/// One step of a probe. Slots count from the function's first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
-    /// Sets the path register.
-    Set(i32),
-    /// Adds to the path register.
-    Add(i32),
-    /// Marks the slot `slots.first + register + offset`, which lies in `slots`. A single slot needs no register.
-    Mark { slots: SlotRange, offset: i32 },
-}
-
-impl Action {
-    fn mark(slot: usize) -> Self {
-        Action::Mark { slots: SlotRange { first: slot as u32, len: 1 }, offset: 0 }
-    }
-}
-
-/// What to run, and where.
-#[derive(Clone, Debug)]
-pub struct Placement {
-    pub on_edge: IdVec<EdgeId, Vec<Action>>,
-    /// Before the node's first instruction.
-    pub on_arrival: IdVec<NodeId, Option<Action>>,
-    /// After the last call of a node that leaves the function.
-    pub on_return: IdVec<NodeId, Option<Action>>,
-}
-
-impl Placement {
-    fn empty(graph: &Graph) -> Self {
-        Self {
-            on_edge: IdVec::from(vec![Vec::new(); graph.edges.len()]),
-            on_arrival: IdVec::from(vec![None; graph.nodes.len()]),
-            on_return: IdVec::from(vec![None; graph.nodes.len()]),
-        }
-    }
 }
 
 impl ProbePlan {

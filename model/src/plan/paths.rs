@@ -5,7 +5,8 @@
 //! itself which edges ran, and a trace needs no call stack to be read.
 
 use super::{Action, Placement, forest, frequency};
-use crate::{Adjacency, EdgeId, Flow, Graph, IdVec, Mode, Module, NodeId, PathId, SlotRange};
+use crate::slots::MAX_SLOTS;
+use crate::{Adjacency, EdgeId, Flow, Graph, IdVec, Mode, NodeId, PathId, SlotRange};
 
 /// A function with no more paths than this is cut only where it must be.
 const MAX_UNCUT_PATHS: u64 = 4096;
@@ -117,7 +118,7 @@ impl PathPlan {
             let ends = stops.then_some(PathEnd::Stop(node)).into_iter().chain(is_exit.then_some(PathEnd::Exit(node)));
             for end in ends.chain(breaks.map(|&edge| PathEnd::Break(edge))) {
                 plan.ends.push((plan.path_count, end));
-                plan.path_count = plan.path_count.checked_add(ways).filter(|&count| count <= Module::MAX_SLOTS)?;
+                plan.path_count = plan.path_count.checked_add(ways).filter(|&count| count <= MAX_SLOTS)?;
             }
         }
         Some(plan)

@@ -2,9 +2,15 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::run::SlotWord;
-
 const LOW_BITS: u64 = 0x0101_0101_0101_0101;
+
+/// Eight bytes of slots, over all threads. Only the model says whether they are a counter or flags.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SlotWord {
+    pub index: u32,
+    pub sum: u64,
+    pub union: u64,
+}
 
 #[derive(Serialize, Deserialize)]
 enum Value {
