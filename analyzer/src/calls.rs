@@ -137,7 +137,7 @@ impl Execution<'_> {
     fn stretches(&self, sequence: &Sequence, event: u32) -> Result<Vec<PathIncrement>, RunError> {
         let (image, offset) = self.split(sequence, event)?;
         let (program, mut stretches) = (&self.programs[image], Vec::new());
-        program.probes_at(offset, |body, slot| {
+        program.layout.probes_at(offset, |body, slot| {
             let graph = &program.function(body).graph;
             stretches.push(program.plan(body).paths.as_ref().map(|plan| {
                 let path = plan.decode(graph, PathId(slot));

@@ -9,31 +9,13 @@ use rustc_hash::FxHashMap;
 use spectrace_model::Mode;
 use spectrace_model::run::{Digest, Run, Sequence};
 use spectrace_model::values::word;
-use spectrace_model::{Classify, Error, ErrorKind};
 
 use crate::event_cache::EventCache;
-use crate::{BodyId, Program};
+use crate::{BodyId, Program, RunError};
 
 /// Puts the events of a stored trace frame in a buffer.
 pub trait FrameReader {
     fn read(&self, frame: Digest, events: &mut Vec<u32>) -> spectrace_model::Result<()>;
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum RunError {
-    #[error("the recording has a mark where the binary has no probe, so the test wrote over the probes' memory")]
-    NoSuchProbe,
-    #[error(transparent)]
-    Frame(Error),
-}
-
-impl Classify for RunError {
-    fn classify(&self) -> ErrorKind {
-        match self {
-            Self::NoSuchProbe => ErrorKind::BadInput,
-            Self::Frame(error) => error.kind,
-        }
-    }
 }
 
 pub struct Execution<'a> {
@@ -56,7 +38,7 @@ pub(crate) struct Focus(BitVec);
 impl Focus {
     pub fn on(program: &Program, is_wanted: impl Fn(BodyId) -> bool) -> Self {
         let mut words = bitvec![0; program.layout.end().div_ceil(8)];
-        for bytes in program.bytes_of(is_wanted) {
+        for bytes in program.layout.bytes_of(is_wanted) {
             words[bytes.start / 8..bytes.end.div_ceil(8)].fill(true);
         }
         Self(words)
@@ -92,10 +74,10 @@ impl<'a> Execution<'a> {
         let is_wanted = |word: u32| focus.is_none_or(|focus| focus.has(word));
         let mut marks = Marks::new();
         let mut add = |(offset, count): (u32, u64)| {
-            program.probes_at(offset, |body, slot| marks.entry(body).or_default().push((slot, count)))
+            program.layout.probes_at(offset, |body, slot| marks.entry(body).or_default().push((slot, count)))
         };
         for word in self.run.images[image].words.iter().filter(|word| is_wanted(word.index)) {
-            program.marks_in(word)?.into_iter().try_for_each(&mut add)?;
+            program.layout.marks_in(word)?.into_iter().try_for_each(&mut add)?;
         }
         let traced = tally.iter().filter(|((of_image, offset), _)| *of_image == image && is_wanted(offset / 8));
         traced.map(|&((_, offset), count)| (offset, count)).try_for_each(add)?;

@@ -5,6 +5,7 @@ pub mod changes;
 mod counts;
 pub mod coverage;
 pub mod edge_index;
+mod error;
 mod event_cache;
 mod execution;
 pub mod experiments;
@@ -22,7 +23,8 @@ mod steps;
 pub mod suites;
 
 pub use counts::Counts;
-pub use execution::{Execution, FrameReader, RunError};
+pub use error::RunError;
+pub use execution::{Execution, FrameReader};
 pub use place::{Location, Place};
 pub use program::{BodyId, Program};
 pub use reach::ReachedEdges;

@@ -37,7 +37,7 @@ impl<'a> Execution<'a> {
     pub(crate) fn steps_of(&self, image: usize, offset: u32, mut visit: impl FnMut(TraceStep)) -> Result<(), RunError> {
         let program = &self.programs[image];
         let mut is_path = true;
-        program.probes_at(offset, |body, slot| match &program.plan(body).paths {
+        program.layout.probes_at(offset, |body, slot| match &program.plan(body).paths {
             Some(plan) => {
                 let path = plan.decode(&program.function(body).graph, PathId(slot));
                 path.fresh_edges().iter().for_each(|&edge| visit(TraceStep { image, body, edge }));

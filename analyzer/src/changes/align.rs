@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 use spectrace_model::{EdgeId, Fingerprint, Graph, IdVec, Label, NodeId};
 
-use super::{Side, lockstep};
+use super::lockstep;
+use super::side::Side;
 use crate::BodyId;
 
 pub struct Alignment {

@@ -1,10 +1,11 @@
 //! Finds the line, and the global, that a difference is due to.
 
 use rustc_hash::FxHashSet;
-use spectrace_model::{Body, Code, Graph, OpaqueBody, Span, names};
+use spectrace_model::{Body, Code, Graph, Span, names};
 
 use super::lockstep::{DangerousEdge, Mismatch};
-use super::{Change, ChangeKind, Side, initializers, source_names};
+use super::side::Side;
+use super::{Change, ChangeKind, initializers, source_names};
 use crate::Program;
 use crate::program::EntityId;
 
@@ -66,7 +67,7 @@ fn changed_referent(old: Side, new: Side, start: (EntityId, EntityId)) -> Option
             let defined_at = new.program.location(module, new.program.definition(owner)?.position);
             return Some(ChangeKind::Referent { name, defined_at });
         }
-        let next = referents(old.program, before).into_iter().zip(referents(new.program, after));
+        let next = old.program.unprobed_referents(before).into_iter().zip(new.program.unprobed_referents(after));
         let differing = next.filter(|&(one, other)| old.hashes.whole[one] != new.hashes.whole[other]);
         pending.extend(differing.filter(|&pair| seen.insert(pair)).map(|pair| (pair, owner.clone())));
     }
@@ -78,14 +79,5 @@ pub fn source_name(program: &Program, entity: EntityId) -> Option<String> {
     match program.definition(entity)?.body {
         Body::Data(_) => source_names::data(name),
         _ => source_names::function(name),
-    }
-}
-
-pub fn referents(program: &Program, entity: EntityId) -> Vec<EntityId> {
-    match program.definition(entity).map(|definition| &definition.body) {
-        Some(Body::Unprobed(code) | Body::Data(OpaqueBody { code, .. })) => {
-            program.referents(program.entities[entity].chosen.module, code).collect()
-        }
-        _ => Vec::new(),
     }
 }

@@ -3,15 +3,15 @@
 use rustc_hash::FxHashSet;
 use spectrace_model::{Body, Definition, Fingerprint};
 
-use super::explain::referents;
-use super::{Comparison, OutsideChange, source_names};
+use super::matching::MatchedPrograms;
+use super::{OutsideChange, source_names};
 use crate::Program;
 use crate::program::{EntityId, TransitiveHashes};
 
 /// Gives `None` if only the order differs, or if no initializer has a line.
-pub fn first_change(comparison: &Comparison) -> Option<OutsideChange> {
-    let (old, new) = (&*comparison.old, &*comparison.new);
-    let (before, after) = (initializers(old, &comparison.old_hashes), initializers(new, comparison.new_hashes()));
+pub fn first_change(programs: MatchedPrograms) -> Option<OutsideChange> {
+    let MatchedPrograms { old, new, .. } = programs;
+    let (before, after) = (initializers(old, programs.old_hashes), initializers(new, programs.new_hashes));
     let first_own = |these: &[(EntityId, Fingerprint)], those: &[(EntityId, Fingerprint)]| {
         let known: FxHashSet<Fingerprint> = those.iter().map(|&(_, meaning)| meaning).collect();
         these.iter().find(|(_, meaning)| !known.contains(meaning)).map(|&(entity, _)| entity)
@@ -31,7 +31,8 @@ pub fn first_change(comparison: &Comparison) -> Option<OutsideChange> {
 pub fn variable(program: &Program, entity: EntityId) -> Option<EntityId> {
     let position = program.definition(entity).filter(|_| is_initializer(program, entity))?.position;
     let is_variable = |it: &Definition| it.position == position && matches!(it.body, Body::Data(_));
-    let mut referents = referents(program, entity).into_iter().filter(|&it| !program.chosen(it).name.is_empty());
+    let mut referents =
+        program.unprobed_referents(entity).into_iter().filter(|&it| !program.chosen(it).name.is_empty());
     referents.rfind(|&it| position.line > 0 && program.definition(it).is_some_and(is_variable))
 }
 
@@ -53,7 +54,7 @@ fn initializers(program: &Program, hashes: &TransitiveHashes) -> Vec<(EntityId, 
             found.extend(has_line.then_some((entity, hashes.whole[entity])));
         } else if seen.insert(entity) {
             pending.push((entity, true));
-            pending.extend(referents(program, entity).into_iter().rev().filter(is_next).map(|id| (id, false)));
+            pending.extend(program.unprobed_referents(entity).into_iter().rev().filter(is_next).map(|id| (id, false)));
         }
     }
     found

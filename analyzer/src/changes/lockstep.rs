@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashSet;
 use spectrace_model::{Code, EdgeId, Graph, IdVec, Label, LocalId, NodeId};
 
-use super::Side;
+use super::side::Side;
 
 pub struct LockstepWalk<'a> {
     /// The nodes that were found equal, in the order of the walk.

@@ -10,7 +10,19 @@ use rustc_hash::FxHashMap;
 use spectrace_model::{Body, Fingerprint, IdVec, OpaqueBody, names};
 
 use crate::Program;
-use crate::program::EntityId;
+use crate::program::{EntityId, TransitiveHashes};
+
+/// Two versions of a program, with their definitions matched and their references hashed.
+#[derive(Clone, Copy)]
+pub struct MatchedPrograms<'a> {
+    pub old: &'a Program,
+    pub new: &'a Program,
+    pub old_hashes: &'a TransitiveHashes,
+    pub new_hashes: &'a TransitiveHashes,
+    /// The new entity that each old one has become, and the reverse.
+    pub successors: &'a IdVec<EntityId, Option<EntityId>>,
+    pub predecessors: &'a IdVec<EntityId, Option<EntityId>>,
+}
 
 pub fn successors(old: &Program, new: &Program) -> IdVec<EntityId, Option<EntityId>> {
     let mut matcher = Matcher {

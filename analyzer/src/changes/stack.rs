@@ -1,9 +1,10 @@
 //! Changes in the use of the stack. A function takes its whole frame when it is entered, so a variable in a branch
 //! that a test never takes can still make it overflow.
 
-use super::Comparison;
-use crate::BodyId;
-use crate::program::StackUse;
+use spectrace_model::IdVec;
+
+use crate::program::{EntityId, StackUse};
+use crate::{BodyId, Program};
 
 /// A function that is not recursive is on the stack once, so a smaller change only moves addresses a little.
 const LARGE_FRAME_CHANGE: u64 = 1 << 10;
@@ -11,12 +12,11 @@ const LARGE_FRAME_CHANGE: u64 = 1 << 10;
 const HUGE_FRAME_CHANGE: u64 = 64 << 10;
 
 /// The old bodies whose runs may now need another amount of stack.
-pub fn changed_frames(comparison: &Comparison) -> Vec<BodyId> {
-    let (old, new) = (&*comparison.old, &*comparison.new);
+pub fn changed_frames(old: &Program, new: &Program, successors: &IdVec<EntityId, Option<EntityId>>) -> Vec<BodyId> {
     let (before, after) = (old.stack_uses(), new.stack_uses());
     let is_changed = |&body: &BodyId| {
         let entity = old.entity_of(old.bodies[body]);
-        comparison.successors[entity].is_some_and(|successor| differs(before[entity], after[successor]))
+        successors[entity].is_some_and(|successor| differs(before[entity], after[successor]))
     };
     old.bodies.keys().filter(is_changed).collect()
 }

@@ -54,7 +54,9 @@ impl Execution<'_> {
                             if current.is_none() {
                                 let (image, offset) = self.split(sequence, payload)?;
                                 current = Some(
-                                    *points.entry(payload).or_insert((image, self.programs[image].point_at(offset)?)),
+                                    *points
+                                        .entry(payload)
+                                        .or_insert((image, self.programs[image].layout.point_at(offset)?)),
                                 );
                             }
                         }

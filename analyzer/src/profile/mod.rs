@@ -1,17 +1,18 @@
 //! Where a run spent its instructions, and how that differs from another run.
 
 mod callers;
+mod hotspot;
 mod weights;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use serde::Serialize;
 use spectrace_model::{Fingerprint, Mode};
 
 use crate::changes::Comparison;
 use crate::spectra::naming::{self, EdgeNamer};
-use crate::{Execution, Location, RunError};
+use crate::{Execution, RunError};
+pub use hotspot::{BranchOutcome, Caller, Hotspot, HotspotDetail, ProfileLine, Weight};
 use weights::FunctionWeights;
 
 pub struct Profile {
@@ -22,70 +23,6 @@ pub struct Profile {
     pub instructions_before: Option<u64>,
     /// How many functions ran with `hit` probes, which cannot count.
     pub uncounted: usize,
-}
-
-/// A function, a path, a block or a branch that ran.
-#[derive(Clone, Debug, Serialize)]
-pub struct Hotspot {
-    pub function: String,
-    #[serde(flatten)]
-    pub location: Location,
-    #[serde(flatten)]
-    pub weight: Weight,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub before: Option<Weight>,
-    #[serde(flatten)]
-    pub detail: HotspotDetail,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Weight {
-    pub count: u64,
-    /// Of the IR before optimization, over all `count` times. Those of callees are not included.
-    pub instructions: u64,
-}
-
-#[derive(Clone, Debug, Serialize)]
-#[serde(tag = "kind", rename_all = "lowercase")]
-pub enum HotspotDetail {
-    Function {
-        callers: Vec<Caller>,
-    },
-    Path {
-        lines: Vec<ProfileLine>,
-    },
-    /// In place of paths, in a function with `branch` probes.
-    Block {
-        lines: Vec<ProfileLine>,
-    },
-    Branch {
-        ways: Vec<BranchOutcome>,
-    },
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Caller {
-    pub function: String,
-    #[serde(flatten)]
-    pub location: Location,
-    pub count: u64,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct ProfileLine {
-    #[serde(flatten)]
-    pub location: Location,
-    /// The ways that the path takes at the line's branches.
-    pub ways: Vec<BranchOutcome>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct BranchOutcome {
-    pub label: String,
-    /// On all paths.
-    pub count: u64,
-    /// The part of its branch's runs that went this way.
-    pub bias: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,17 +36,6 @@ pub type ImagePair = (usize, usize, Comparison);
 
 /// By kind, and by a name that means the same in both runs of a comparison.
 type Hotspots = BTreeMap<(&'static str, Fingerprint), Hotspot>;
-
-impl HotspotDetail {
-    pub fn kind(&self) -> &'static str {
-        match self {
-            HotspotDetail::Function { .. } => "function",
-            HotspotDetail::Path { .. } => "path",
-            HotspotDetail::Block { .. } => "block",
-            HotspotDetail::Branch { .. } => "branch",
-        }
-    }
-}
 
 impl Profile {
     pub fn new(execution: &Execution, order: SortKey) -> Result<Self, RunError> {

@@ -35,7 +35,7 @@ impl Program {
         }
         program.plans = program.bodies.keys().map(|_| OnceLock::new()).collect();
         program.names = program.bodies.keys().map(|_| OnceLock::new()).collect();
-        program.layout = SlotLayout::new(&program);
+        program.layout = SlotLayout::new(&program.image, &program.modules, &program.bodies);
         program
     }
 

@@ -2,6 +2,7 @@
 
 mod compiler_generated;
 mod components;
+mod ids;
 mod lines;
 mod link;
 mod slots;
@@ -15,35 +16,16 @@ use rustc_hash::FxHashSet;
 use spectrace_model::image::Image;
 use spectrace_model::plan::PathPlan;
 use spectrace_model::{
-    Adjacency, Code, Definition, EdgeId, Fingerprint, Function, Graph, IdVec, Label, Linkage, Mode, Module, NodeId,
-    Position, Symbol, SymbolId, id_type, names,
+    Adjacency, Body, Code, Definition, EdgeId, Fingerprint, Function, Graph, IdVec, Label, Linkage, Mode, Module,
+    NodeId, OpaqueBody, Position, Symbol, SymbolId, names,
 };
 
 use crate::Location;
 use slots::SlotLayout;
 
+pub use ids::BodyId;
+pub(crate) use ids::{EntityId, Mention, ModuleId};
 pub(crate) use stack::StackUse;
-pub(crate) use transitive_hashes::{FailureLines, TransitiveHashes};
-
-id_type!(
-    /// A module of one program, in link order.
-    ModuleId
-);
-id_type!(
-    /// What a name stands for after linking, or a literal.
-    EntityId
-);
-id_type!(
-    /// One module's copy of a function with probes.
-    BodyId
-);
-
-/// An entry in one module's symbol table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Mention {
-    pub module: ModuleId,
-    pub symbol: SymbolId,
-}
 
 pub(crate) struct Entity {
     /// Unique in the program, but for literals. It is the same in another build if the linker's name is.
@@ -60,6 +42,19 @@ pub(crate) struct Entity {
 pub(crate) struct Plan {
     pub adjacency: Adjacency,
     pub paths: Option<PathPlan>,
+}
+
+/// Whether the line numbers that only a failure prints are part of what code means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FailureLines {
+    LeftOut,
+    Counted,
+}
+
+pub(crate) struct TransitiveHashes {
+    /// Of the identity and the content, with a hole for each reference.
+    pub own: IdVec<EntityId, Fingerprint>,
+    pub whole: IdVec<EntityId, Fingerprint>,
 }
 
 pub struct Program {
@@ -191,18 +186,22 @@ impl Program {
         code.references.iter().map(move |reference| self.resolved[module][reference.symbol])
     }
 
+    /// Lists what an entity's data, or its code without probes, refers to.
+    pub(crate) fn unprobed_referents(&self, entity: EntityId) -> Vec<EntityId> {
+        match self.definition(entity).map(|definition| &definition.body) {
+            Some(Body::Unprobed(code) | Body::Data(OpaqueBody { code, .. })) => {
+                self.referents(self.entities[entity].chosen.module, code).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     pub(crate) fn plan(&self, body: BodyId) -> &Plan {
         self.plans[body].get_or_init(|| {
             let (function, mode) = (self.function(body), self.mode(body));
             let paths = (mode >= Mode::Path).then(|| PathPlan::new(&function.graph, &function.probes.edges, mode));
             Plan { adjacency: Adjacency::new(&function.graph), paths: paths.flatten() }
         })
-    }
-
-    /// With each entity known by its own key.
-    pub(crate) fn hashes(&self, lines: FailureLines) -> &TransitiveHashes {
-        self.hashes[lines as usize]
-            .get_or_init(|| TransitiveHashes::new(self, lines, |entity| self.entities[entity].key))
     }
 
     pub(crate) fn location(&self, module: ModuleId, position: Position) -> Location {

@@ -1,11 +1,13 @@
 //! Finds the probes that each byte of an image's slots belongs to.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use spectrace_model::image::{Image, LinkedModule};
 use spectrace_model::run::SlotWord;
-use spectrace_model::{Mode, Module, SlotRange};
+use spectrace_model::{IdVec, Mode, Module, SlotRange, SymbolId};
 
-use super::{BodyId, ModuleId, Program};
+use super::ids::{BodyId, Mention, ModuleId};
 use crate::RunError;
 
 const WORD: u32 = 8;
@@ -20,30 +22,31 @@ pub struct SlotLayout {
 /// The slots of one module.
 struct Area {
     bytes: Range<u64>,
-    module: ModuleId,
-    /// Each body's slots, in order.
-    bodies: Vec<(SlotRange, BodyId)>,
+    module: Arc<Module>,
+    /// Each body's slots, in order, with its symbol in the module.
+    bodies: Vec<(SlotRange, BodyId, SymbolId)>,
     /// Each bundle's first slot, in order.
     bundles: Vec<u32>,
 }
 
 impl SlotLayout {
-    pub fn new(program: &Program) -> Self {
-        let area =
-            |((id, module), linked): ((ModuleId, &std::sync::Arc<Module>), &spectrace_model::image::LinkedModule)| {
-                let start = u64::from(linked.slots_offset);
-                let firsts = module.bundles.iter().scan(module.planned_slots, |next, bundle| {
-                    Some(std::mem::replace(next, *next + bundle.slot_count()))
-                });
-                let len = u64::from(module.slot_count()) * u64::from(module.mode.slot_size());
-                Area { bytes: start..start + len, module: id, bodies: Vec::new(), bundles: firsts.collect() }
-            };
-        let mut areas: Vec<Area> = program.modules.iter_enumerated().zip(&program.image.modules).map(area).collect();
-        for (body, mention) in program.bodies.iter_enumerated() {
-            areas[usize::from(mention.module)].bodies.push((program.function(body).slots, body));
+    pub fn new(image: &Image, modules: &IdVec<ModuleId, Arc<Module>>, bodies: &IdVec<BodyId, Mention>) -> Self {
+        let area = |(module, linked): (&Arc<Module>, &LinkedModule)| {
+            let start = u64::from(linked.slots_offset);
+            let firsts = module
+                .bundles
+                .iter()
+                .scan(module.planned_slots, |next, bundle| Some(std::mem::replace(next, *next + bundle.slot_count())));
+            let len = u64::from(module.slot_count()) * u64::from(module.mode.slot_size());
+            Area { bytes: start..start + len, module: module.clone(), bodies: Vec::new(), bundles: firsts.collect() }
+        };
+        let mut areas: Vec<Area> = modules.iter().zip(&image.modules).map(area).collect();
+        for (body, &Mention { module, symbol }) in bodies.iter_enumerated() {
+            let function = modules[module].symbols[symbol].function().expect("a body has probes");
+            areas[usize::from(module)].bodies.push((function.slots, body, symbol));
         }
         areas.retain(|area| !area.bodies.is_empty());
-        areas.iter_mut().for_each(|area| area.bodies.sort_unstable_by_key(|&(slots, body)| (slots.first, body)));
+        areas.iter_mut().for_each(|area| area.bodies.sort_unstable_by_key(|&(slots, body, _)| (slots.first, body)));
         areas.sort_by_key(|area| area.bytes.start);
         Self { end: areas.iter().map(|area| area.bytes.end).max().unwrap_or(0) as usize, areas }
     }
@@ -57,21 +60,11 @@ impl SlotLayout {
         let index = self.areas.partition_point(|area| area.bytes.end <= offset.into());
         self.areas.get(index).filter(|area| area.bytes.contains(&offset.into())).ok_or(RunError::NoSuchProbe)
     }
-}
 
-impl Area {
-    fn owner(&self, slot: u32) -> Option<(BodyId, u32)> {
-        let (SlotRange { first, len }, body) =
-            self.bodies[self.bodies.partition_point(|(slots, _)| slots.first <= slot).checked_sub(1)?];
-        (slot - first < len).then_some((body, slot - first))
-    }
-}
-
-impl Program {
     /// The probes that a mark at this offset stands for, in the order in which they ran. Slots count from their body's.
-    pub(crate) fn probes_at(&self, offset: u32, mut visit: impl FnMut(BodyId, u32)) -> Result<(), RunError> {
-        let area = self.layout.area_at(offset)?;
-        let module = &self.modules[area.module];
+    pub fn probes_at(&self, offset: u32, mut visit: impl FnMut(BodyId, u32)) -> Result<(), RunError> {
+        let area = self.area_at(offset)?;
+        let module = &area.module;
         let slot = (offset - area.bytes.start as u32) / module.mode.slot_size();
         let mut planned = |slot| {
             if slot != Module::SPARE_SLOT {
@@ -87,10 +80,10 @@ impl Program {
     }
 
     /// The function whose entry or exit has the slot at this offset, and the exit's number.
-    pub(crate) fn point_at(&self, offset: u32) -> Result<(BodyId, Option<u32>), RunError> {
-        let area = self.layout.area_at(offset)?;
-        let point = |&(_, body): &(SlotRange, BodyId)| {
-            let observed = self.function(body).observed.as_ref()?;
+    pub fn point_at(&self, offset: u32) -> Result<(BodyId, Option<u32>), RunError> {
+        let area = self.area_at(offset)?;
+        let point = |&(_, body, symbol): &(SlotRange, BodyId, SymbolId)| {
+            let observed = area.module.symbols[symbol].function()?.observed.as_ref()?;
             let number = (offset - area.bytes.start as u32).checked_sub(observed.first_slot)?;
             (number as usize <= observed.exits.len()).then_some((body, number.checked_sub(1)))
         };
@@ -98,11 +91,11 @@ impl Program {
     }
 
     /// The offset and the count of each mark in a word of flags or in a counter.
-    pub(crate) fn marks_in(&self, word: &SlotWord) -> Result<Vec<(u32, u64)>, RunError> {
+    pub fn marks_in(&self, word: &SlotWord) -> Result<Vec<(u32, u64)>, RunError> {
         let start = word.index.checked_mul(WORD).ok_or(RunError::NoSuchProbe)?;
         let mut marks = Vec::new();
         for (offset, _) in (start..).zip(word.union.to_le_bytes()).filter(|(_, byte)| *byte != 0) {
-            match self.modules[self.layout.area_at(offset)?.module].mode {
+            match self.area_at(offset)?.module.mode {
                 Mode::Hit | Mode::Values => marks.push((offset, 1)),
                 Mode::Branch | Mode::Path => return Ok(vec![(start, word.sum)]),
                 Mode::Trace => return Err(RunError::NoSuchProbe),
@@ -112,13 +105,13 @@ impl Program {
     }
 
     /// The bytes that hold the probes of some bodies, with the bundles that those probes joined.
-    pub(crate) fn bytes_of(&self, is_wanted: impl Fn(BodyId) -> bool) -> Vec<Range<usize>> {
+    pub fn bytes_of(&self, is_wanted: impl Fn(BodyId) -> bool) -> Vec<Range<usize>> {
         let mut ranges = Vec::new();
-        for area in &self.layout.areas {
-            let module = &self.modules[area.module];
+        for area in &self.areas {
+            let module = &area.module;
             let offset = |slot: u32| area.bytes.start as usize + slot as usize * module.mode.slot_size() as usize;
             let wanted: Vec<SlotRange> =
-                area.bodies.iter().filter(|(_, body)| is_wanted(*body)).map(|&(slots, _)| slots).collect();
+                area.bodies.iter().filter(|(_, body, _)| is_wanted(*body)).map(|&(slots, ..)| slots).collect();
             if wanted.is_empty() {
                 continue;
             }
@@ -129,5 +122,13 @@ impl Program {
             ranges.extend(bundles.map(|(bundle, &first)| offset(first)..offset(first + bundle.slot_count())));
         }
         ranges
+    }
+}
+
+impl Area {
+    fn owner(&self, slot: u32) -> Option<(BodyId, u32)> {
+        let (SlotRange { first, len }, body, _) =
+            self.bodies[self.bodies.partition_point(|(slots, ..)| slots.first <= slot).checked_sub(1)?];
+        (slot - first < len).then_some((body, slot - first))
     }
 }

@@ -7,25 +7,20 @@ use rustc_hash::FxHashSet;
 use spectrace_model::{Body, Code, Fingerprint, Fingerprinter, IdVec, OpaqueBody, SymbolRole, names};
 
 use super::components::for_each_component;
-use super::{EntityId, Mention, ModuleId, Program};
-
-/// Whether the line numbers that only a failure prints are part of what code means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FailureLines {
-    LeftOut,
-    Counted,
-}
-
-pub struct TransitiveHashes {
-    /// Of the identity and the content, with a hole for each reference.
-    pub own: IdVec<EntityId, Fingerprint>,
-    pub whole: IdVec<EntityId, Fingerprint>,
-}
+use super::{EntityId, FailureLines, Mention, ModuleId, Program, TransitiveHashes};
 
 /// One definition of an entity.
 struct Part {
     shape: Fingerprint,
     referents: Vec<EntityId>,
+}
+
+impl Program {
+    /// With each entity known by its own key.
+    pub(crate) fn hashes(&self, lines: FailureLines) -> &TransitiveHashes {
+        self.hashes[lines as usize]
+            .get_or_init(|| TransitiveHashes::new(self, lines, |entity| self.entities[entity].key))
+    }
 }
 
 impl TransitiveHashes {

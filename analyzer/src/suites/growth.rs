@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::{Criteria, Criterion, TestFeatures, TestPool};
+use super::{Criteria, Criterion, TestFeatures};
 use crate::invariants::{FunctionCatalog, FunctionId, Grammar, Invariant, OperationalAbstraction};
 
 pub struct GrowingSuite<'a> {
@@ -13,6 +13,14 @@ pub struct GrowingSuite<'a> {
     pub(super) covered: FxHashSet<u32>,
     abstraction: OperationalAbstraction,
     pub(super) invariants: BTreeMap<FunctionId, Vec<Invariant>>,
+}
+
+/// Tests to choose from. Suites are lists of their indices.
+#[derive(Clone, Copy)]
+pub struct TestPool<'a> {
+    pub tests: &'a [TestFeatures],
+    pub catalog: &'a FunctionCatalog,
+    pub grammar: &'a Grammar,
 }
 
 impl TestFeatures {

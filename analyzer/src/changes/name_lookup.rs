@@ -1,26 +1,11 @@
-//! Differences in what the loader does with an image. They take effect before any probe can run.
+//! Differences in how the loader resolves names among images. They take effect before any probe can run.
 
 use std::collections::BTreeSet;
 
-use spectrace_model::image::LoadRequirements;
 use spectrace_model::{Body, Fingerprint, Symbol, names};
 
 use super::{Comparison, OutsideChange};
 use crate::Program;
-
-/// Variables that start as zeros take no memory until they are used, so only a limit on address space notices them.
-const LARGE_MEMORY_CHANGE: u64 = 1 << 20;
-/// Thread-local variables come out of each thread's stack. Padding alone moves their size by less than this.
-const LARGE_THREAD_CHANGE: u64 = 128;
-
-pub fn first_change(old: &LoadRequirements, new: &LoadRequirements) -> Option<OutsideChange> {
-    let changes = [
-        (old.settings != new.settings, OutsideChange::LoaderSettings),
-        (old.thread_bytes.abs_diff(new.thread_bytes) >= LARGE_THREAD_CHANGE, OutsideChange::ThreadSize),
-        (old.zeroed_bytes.abs_diff(new.zeroed_bytes) >= LARGE_MEMORY_CHANGE, OutsideChange::MemorySize),
-    ];
-    changes.into_iter().find_map(|(is_changed, change)| is_changed.then_some(change))
-}
 
 /// The names by which a rebuilt image can fail to fit the files that are loaded with it.
 pub struct NameChanges {

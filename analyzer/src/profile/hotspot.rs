@@ -1,0 +1,80 @@
+//! The entries of a profile. Their field names are those of the JSON output.
+
+use serde::Serialize;
+
+use crate::Location;
+
+/// A function, a path, a block or a branch that ran.
+#[derive(Clone, Debug, Serialize)]
+pub struct Hotspot {
+    pub function: String,
+    #[serde(flatten)]
+    pub location: Location,
+    #[serde(flatten)]
+    pub weight: Weight,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<Weight>,
+    #[serde(flatten)]
+    pub detail: HotspotDetail,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Weight {
+    pub count: u64,
+    /// Of the IR before optimization, over all `count` times. Those of callees are not included.
+    pub instructions: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum HotspotDetail {
+    Function {
+        callers: Vec<Caller>,
+    },
+    Path {
+        lines: Vec<ProfileLine>,
+    },
+    /// In place of paths, in a function with `branch` probes.
+    Block {
+        lines: Vec<ProfileLine>,
+    },
+    Branch {
+        ways: Vec<BranchOutcome>,
+    },
+}
+
+impl HotspotDetail {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            HotspotDetail::Function { .. } => "function",
+            HotspotDetail::Path { .. } => "path",
+            HotspotDetail::Block { .. } => "block",
+            HotspotDetail::Branch { .. } => "branch",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Caller {
+    pub function: String,
+    #[serde(flatten)]
+    pub location: Location,
+    pub count: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ProfileLine {
+    #[serde(flatten)]
+    pub location: Location,
+    /// The ways that the path takes at the line's branches.
+    pub ways: Vec<BranchOutcome>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct BranchOutcome {
+    pub label: String,
+    /// On all paths.
+    pub count: u64,
+    /// The part of its branch's runs that went this way.
+    pub bias: f64,
+}

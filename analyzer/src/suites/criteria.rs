@@ -1,0 +1,65 @@
+//! The adequacy criteria by which a suite takes or keeps a test.
+
+use std::fmt;
+use std::str::FromStr;
+
+use spectrace_model::Mode;
+use strum::{EnumString, IntoStaticStr};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum Criterion {
+    Statement,
+    Branch,
+    Path,
+    DefUse,
+    Operational,
+    /// It keeps every test.
+    Random,
+}
+
+/// A test is kept if it is new by any of them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Criteria(pub Vec<Criterion>);
+
+impl Criterion {
+    /// The cheapest probes that give it.
+    pub fn needs(self) -> Mode {
+        match self {
+            Criterion::Statement | Criterion::Branch | Criterion::Random => Mode::Hit,
+            Criterion::Path => Mode::Path,
+            Criterion::DefUse => Mode::Trace,
+            Criterion::Operational => Mode::Values,
+        }
+    }
+}
+
+impl Criteria {
+    pub fn has(&self, criterion: Criterion) -> bool {
+        self.0.contains(&criterion)
+    }
+
+    /// Each by itself, and branches with values, as far as these criteria allow.
+    pub fn usual(available: &[Criterion]) -> Vec<Self> {
+        let both = vec![Criterion::Branch, Criterion::Operational];
+        let all = available.iter().map(|&criterion| vec![criterion]).chain([both]);
+        all.filter(|criteria| criteria.iter().all(|criterion| available.contains(criterion))).map(Self).collect()
+    }
+}
+
+impl FromStr for Criteria {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let criteria: Result<_, _> = text.split('+').map(|name| name.trim().replace('_', "-").parse()).collect();
+        criteria
+            .map(Self)
+            .map_err(|_| "use statement, branch, path, def-use, operational or random, or join some with `+`")
+    }
+}
+
+impl fmt::Display for Criteria {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.0.iter().map(|&criterion| criterion.into()).collect::<Vec<&str>>().join("+"))
+    }
+}
