@@ -3,11 +3,15 @@
 use std::thread;
 
 use crossbeam::channel::{self, Receiver, Sender};
+use spectrace_model::run::Digest;
 
 use crate::frame::{Encoder, PartialFrame};
 
 /// Contents of about a megabyte each, which bridge a spell in which no core is free.
 const QUEUE_LEN: usize = 8;
+
+/// Takes each compressed frame as soon as it is full.
+pub type FrameSink<'a> = &'a mut dyn FnMut(Digest, Vec<u8>);
 
 type Job = (Vec<u8>, Sender<Vec<u8>>);
 

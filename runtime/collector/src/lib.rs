@@ -16,18 +16,16 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::process::{Pid, test_kill_process};
 use spectrace_abi::{DirectoryEntry, Loss};
-use spectrace_model::run::{Digest, Doubt};
+use spectrace_model::run::Doubt;
 
-pub use compressor::FrameCompressor;
+pub use compressor::{FrameCompressor, FrameSink};
 pub use server::ArenaServer;
 pub use snapshot::{CounterSnapshot, LoadedImage, Registration};
 pub use spectrace_abi::{ArenaHandle, FileStamp};
 
 use arena::Arena;
 use ring::RingReader;
-
-/// Takes each compressed frame as soon as it is full.
-pub type FrameSink<'a> = &'a mut dyn FnMut(Digest, Vec<u8>);
+use snapshot::Process;
 
 /// Collects from all processes of one test.
 pub struct Collector {
@@ -39,14 +37,6 @@ pub struct Collector {
     processes: BTreeMap<usize, Process>,
     new_images: Vec<usize>,
     snapshot: CounterSnapshot,
-}
-
-/// The indices of a process's entries, and its rings.
-#[derive(Default)]
-struct Process {
-    images: Vec<usize>,
-    slots: Vec<usize>,
-    rings: Vec<RingReader>,
 }
 
 impl Collector {

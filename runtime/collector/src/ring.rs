@@ -11,9 +11,8 @@ use spectrace_abi::ring::{AREA_SIZE, CHUNK_SIZE, CHUNKS, EVENT_TAG, NEW_SEQUENCE
 use spectrace_abi::{CANARY, DirectoryEntry, PAGE};
 use spectrace_model::run::{Digest, Sequence};
 
-use crate::FrameSink;
 use crate::arena::Arena;
-use crate::compressor::FrameCompressor;
+use crate::compressor::{FrameCompressor, FrameSink};
 use crate::frame::PartialFrame;
 
 /// Bounds the frames that pile up behind one whose thread gets no core.

@@ -12,8 +12,8 @@ use spectrace_abi::{DirectoryEntry, FileStamp, ImageArea, SLOTS_OFFSET};
 use spectrace_model::run::{Doubt, Sequence, SlotWord};
 
 use crate::arena::Arena;
-use crate::ring::RingEvents;
-use crate::{FrameCompressor, FrameSink, Process};
+use crate::compressor::{FrameCompressor, FrameSink};
+use crate::ring::{RingEvents, RingReader};
 
 #[derive(Clone, Debug, Default)]
 pub struct CounterSnapshot {
@@ -40,6 +40,14 @@ pub struct Registration {
     pub pid: u32,
     /// More than 1 for a library that was unloaded and loaded again.
     pub loads: u32,
+}
+
+/// The indices of a process's entries, and its rings.
+#[derive(Default)]
+pub(crate) struct Process {
+    pub images: Vec<usize>,
+    pub slots: Vec<usize>,
+    pub rings: Vec<RingReader>,
 }
 
 impl CounterSnapshot {

@@ -9,10 +9,11 @@ use spectrace_abi::ring::EVENT_TAG;
 use spectrace_abi::values::{PAYLOAD_BITS, ValueRead};
 use spectrace_abi::{Loss, ThreadView};
 
+use crate::linux;
 use crate::start::{self, EVENT_BIAS, recording};
 use crate::thread_state::ThreadState;
 use crate::values::Sampler;
-use crate::{linux, x86_64};
+use crate::x86_64::segments;
 
 /// In an executable, the distance from the thread pointer to the thread-local [`ThreadView`]. It is 0 until it is known.
 static THREAD_OFFSET: AtomicUsize = AtomicUsize::new(0);
@@ -44,7 +45,7 @@ pub extern "C" fn attach(thread: &ThreadView) {
 
 pub extern "C" fn attach_executable(offset: usize) {
     THREAD_OFFSET.store(offset, Relaxed);
-    let pointer = x86_64::provide_thread_pointer(offset.wrapping_neg());
+    let pointer = segments::provide_thread_pointer(offset.wrapping_neg());
     start::allow_thread_locals();
     // SAFETY: the linker put a `Thread` that far from each thread's pointer.
     attach(unsafe { &*(pointer.wrapping_add(offset) as *const ThreadView) });
@@ -138,12 +139,12 @@ extern "C" fn will_clone(flags: usize) {
 
 #[unsafe(export_name = "__spectrace_will_switch")]
 extern "C" fn will_switch() -> usize {
-    x86_64::thread_pointer()
+    segments::thread_pointer()
 }
 
 #[unsafe(export_name = "__spectrace_switched")]
 extern "C" fn switched(last_pointer: usize) {
-    let (pointer, offset) = (x86_64::thread_pointer(), THREAD_OFFSET.load(Relaxed));
+    let (pointer, offset) = (segments::thread_pointer(), THREAD_OFFSET.load(Relaxed));
     if pointer == last_pointer {
         return;
     }

@@ -11,6 +11,7 @@ use crate::arena::{Area, Arena, ArenaFile};
 use crate::image;
 use crate::linux::{self, WipedFlag};
 use crate::lock::Lock;
+use crate::ring::Producer;
 use crate::thread_state::{ThreadId, ThreadState};
 
 pub const MAX_IMAGES: usize = 256;
@@ -157,9 +158,8 @@ impl ProcessState {
         self.is_original.clear();
     }
 
-    pub fn has_lost_collector(&self) -> bool {
-        let pid = self.collector_pid.load(Relaxed);
-        pid != 0 && !linux::process_exists(pid)
+    pub fn as_producer(&self) -> Producer<'_> {
+        Producer { arena: &self.arena, entry: self.entry_index(), collector_pid: self.collector_pid.load(Relaxed) }
     }
 
     pub fn entry_index(&self) -> u32 {

@@ -6,7 +6,7 @@ use core::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use spectrace_abi::ring::{AREA_SIZE, CHUNK_SIZE, CHUNKS, NEW_SEQUENCE, RingHeader, STRIDE};
 use spectrace_abi::{CANARY, DirectoryEntry, Loss, PAGE};
 
-use crate::process::ProcessState;
+use crate::arena::Arena;
 use crate::{linux, x86_64};
 
 const NAP_MICROS: usize = 50;
@@ -20,6 +20,22 @@ pub struct Ring {
     /// The number of the chunk that is being filled.
     chunk: AtomicU32,
     is_disowned: AtomicBool,
+}
+
+/// What a ring needs to know of the process that writes to it.
+#[derive(Clone, Copy)]
+pub struct Producer<'a> {
+    pub arena: &'a Arena,
+    /// The index of the process's entry in the directory.
+    pub entry: u32,
+    /// The collector's process id, or 0 if this process cannot see it.
+    pub collector_pid: u32,
+}
+
+impl Producer<'_> {
+    fn has_lost_collector(self) -> bool {
+        self.collector_pid != 0 && !linux::process_exists(self.collector_pid)
+    }
 }
 
 /// A chunk that nobody reads.
@@ -44,18 +60,18 @@ impl Ring {
             + (self.chunk.load(Relaxed) % CHUNKS) as usize * STRIDE
     }
 
-    fn open(&self, process: &ProcessState) -> Option<*mut u32> {
+    fn open(&self, producer: Producer) -> Option<*mut u32> {
         // SAFETY: replaces nothing.
-        let area = unsafe { process.arena.add_area(AREA_SIZE, None) }?;
+        let area = unsafe { producer.arena.add_area(AREA_SIZE, None) }?;
         self.address.store(area.address, Relaxed);
         self.header()?.first_chunk.store((self.chunk_address() - area.address) as u64, Relaxed);
-        process.arena.add_entry(DirectoryEntry::RING, |entry| area.describe(entry, process.entry_index()))?;
+        producer.arena.add_entry(DirectoryEntry::RING, |entry| area.describe(entry, producer.entry))?;
         Some(self.chunk_address() as *mut u32)
     }
 
     /// Gives the cursor for the first event of another thread or handler.
-    pub fn start_sequence(&self, process: &ProcessState) -> Option<*mut u32> {
-        let cursor = if self.is_open() { self.advance(process) } else { self.open(process) }?;
+    pub fn start_sequence(&self, producer: Producer) -> Option<*mut u32> {
+        let cursor = if self.is_open() { self.advance(producer) } else { self.open(producer) }?;
         // SAFETY: the cursor is at the start of an empty chunk.
         unsafe {
             cursor.write(NEW_SEQUENCE);
@@ -64,7 +80,7 @@ impl Ring {
     }
 
     /// Publishes the current chunk, and waits until the next one is free.
-    pub fn advance(&self, process: &ProcessState) -> Option<*mut u32> {
+    pub fn advance(&self, producer: Producer) -> Option<*mut u32> {
         let RingHeader { canary, indices, .. } = self.header()?;
         let next = self.chunk.load(Relaxed).wrapping_add(1);
         let mut naps = 0;
@@ -72,13 +88,13 @@ impl Ring {
             naps += 1;
             // The collector reads neither a ring nor a directory that was written over.
             let is_overwritten =
-                [canary, &process.arena.header().canary].iter().any(|word| word.load(Relaxed) != CANARY);
+                [canary, &producer.arena.header().canary].iter().any(|word| word.load(Relaxed) != CANARY);
             if is_overwritten {
                 self.disown();
                 return None;
             }
-            if naps == MAX_NAPS || process.has_lost_collector() {
-                process.arena.report(Loss::CollectorStalled);
+            if naps == MAX_NAPS || producer.has_lost_collector() {
+                producer.arena.report(Loss::CollectorStalled);
                 self.disown();
                 return None;
             }

@@ -9,11 +9,12 @@ use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize};
 use spectrace_abi::ring::EVENT_TAG;
 use spectrace_abi::{Loss, ThreadView};
 
+use crate::image;
 use crate::linux::{self, WipedFlag};
 use crate::lock::Lock;
 use crate::process::ProcessState;
 use crate::thread_state::{ThreadId, ThreadState};
-use crate::{image, x86_64};
+use crate::x86_64::segments;
 
 #[unsafe(export_name = "__spectrace_event_bias")]
 pub static EVENT_BIAS: AtomicU32 = AtomicU32::new(0);
@@ -93,7 +94,7 @@ pub fn find_thread() -> &'static ThreadView {
         let thread_state = process.thread_state_of(ThreadId::current(process))?;
         let view = thread_state.view(index, image::slots().start)?;
         if image::wants_segment() {
-            process.arena.require(x86_64::set_segment(view.distance.load(Relaxed)), Loss::NoRoom)?;
+            process.arena.require(segments::set_segment(view.distance.load(Relaxed)), Loss::NoRoom)?;
         }
         if image::wants_ring() {
             thread_state.open_ring();

@@ -8,9 +8,10 @@ use core::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
 use spectrace_abi::owner::Owner;
 use spectrace_abi::{DirectoryEntry, Loss, PAGE, SLOTS_OFFSET, ThreadView};
 
+use crate::linux;
 use crate::process::{MAX_IMAGES, ProcessState};
-use crate::ring::{self, Ring};
-use crate::{linux, x86_64};
+use crate::ring::{self, Producer, Ring};
+use crate::x86_64::segments;
 
 /// One ring for the thread, and one for each level of signal handlers. A handler that leaves by `siglongjmp` never gives
 /// its level back, so the levels go round, and a handler takes the ring that was interrupted longest ago.
@@ -37,7 +38,7 @@ impl ThreadId {
         } else {
             u64::from(process.pid()) | IS_BORROWED
         };
-        Self { word, pointer: x86_64::ask_for_thread_pointer() as u64 }
+        Self { word, pointer: segments::ask_for_thread_pointer() as u64 }
     }
 }
 
@@ -152,8 +153,8 @@ impl ThreadState {
         Some(())
     }
 
-    fn ring(&self) -> Option<(&Ring, &'static ProcessState)> {
-        self.rings.get(self.depth.load(Relaxed) % MAX_RINGS).zip(self.process())
+    fn ring(&self) -> Option<(&Ring, Producer<'static>)> {
+        self.rings.get(self.depth.load(Relaxed) % MAX_RINGS).zip(self.process().map(ProcessState::as_producer))
     }
 
     /// Without a cursor, events go to the scratch chunk.
@@ -168,11 +169,11 @@ impl ThreadState {
     }
 
     fn start_sequence(&self) {
-        self.set_cursor(self.ring().and_then(|(ring, process)| ring.start_sequence(process)));
+        self.set_cursor(self.ring().and_then(|(ring, producer)| ring.start_sequence(producer)));
     }
 
     pub fn advance(&self) {
-        self.set_cursor(self.ring().and_then(|(ring, process)| ring.advance(process)));
+        self.set_cursor(self.ring().and_then(|(ring, producer)| ring.advance(producer)));
     }
 
     /// A handler can come between any two instructions of a probe, so it gets a ring of its own.

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::build::Build;
-use crate::name;
+use crate::command::name;
 use crate::workload::{Recipe, Source};
 use spectrace_benches::folder::make_empty;
 use spectrace_benches::sources::own_file;

@@ -1,6 +1,7 @@
 //! Times spectrace's probes beside clang's own coverage, on real programs.
 
 mod build;
+mod command;
 mod compile;
 mod measure;
 mod report;
@@ -71,9 +72,4 @@ fn main() -> Result<()> {
 /// The named values once each and in their declared order, or all of them if none is named.
 fn chosen<T: ValueEnum + PartialEq>(named: &[T]) -> Vec<T> {
     T::value_variants().iter().filter(|value| named.is_empty() || named.contains(value)).cloned().collect()
-}
-
-/// What the command line calls a workload or a build.
-fn name(value: impl ValueEnum) -> String {
-    value.to_possible_value().expect("no variant is skipped").get_name().to_owned()
 }

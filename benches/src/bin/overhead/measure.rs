@@ -3,7 +3,7 @@
 use std::fs;
 use std::num::NonZeroUsize;
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -11,13 +11,12 @@ use serde::Deserialize;
 use spectrace_benches::folder::make_empty;
 
 use crate::build::Build;
+use crate::command::{STORE, name, succeed};
 use crate::compile::Program;
-use crate::name;
 use crate::traces::{self, Trace};
 use crate::workload::Workload;
 
 const OUTPUT_FILE: &str = "output.txt";
-pub const STORE: &str = ".spectrace";
 
 pub struct Measurement {
     pub workload: Workload,
@@ -138,10 +137,4 @@ fn check_counts_are_doubled(spectrace: &Path, scratch: &Path) -> Result<()> {
     rows.retain(|row| row.function != "main");
     ensure!(!rows.is_empty() && rows.iter().all(|row| row.count % 2 == 0), "the two threads' counts are not exact");
     Ok(())
-}
-
-pub fn succeed(command: &mut Command) -> Result<Output> {
-    let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
-    ensure!(output.status.success(), "{command:?}: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
-    Ok(output)
 }

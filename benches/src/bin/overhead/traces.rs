@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use crate::measure::{STORE, succeed};
+use crate::command::{STORE, succeed};
 
 const TRIES: usize = 3;
 
