@@ -3,7 +3,7 @@
 //! Flow is conserved at every node that control always passes. All other nodes, with the entry and the exits, act as
 //! one vertex, the outside, at which nothing is assumed.
 
-use super::{forest, frequency};
+use super::{frequency, spanning_forest};
 use crate::{Adjacency, EdgeId, Graph, IdVec, NodeId};
 
 fn is_outside(graph: &Graph, adjacency: &Adjacency, node: NodeId) -> bool {
@@ -16,7 +16,7 @@ pub fn choose(graph: &Graph, adjacency: &Adjacency, frequencies: &IdVec<EdgeId, 
     let mut candidates: Vec<EdgeId> = graph.edges.keys().filter(|&edge| edge != Graph::ENTRY_EDGE).collect();
     frequency::sort_by_frequency(&mut candidates, frequencies);
     let links = candidates.iter().map(|&edge| (vertex(graph.edges[edge].from), vertex(graph.edges[edge].to)));
-    let in_tree = forest::span(graph.nodes.len(), links);
+    let in_tree = spanning_forest::kruskal(graph.nodes.len(), links);
     let mut counted = vec![Graph::ENTRY_EDGE];
     counted.extend(candidates.iter().zip(in_tree).filter(|(_, in_tree)| !in_tree).map(|(&edge, _)| edge));
     counted.sort();

@@ -4,10 +4,10 @@
 
 mod counters;
 mod flags;
-mod forest;
 mod frequency;
 mod paths;
 mod placement;
+mod spanning_forest;
 #[cfg(test)]
 mod tests;
 

@@ -4,7 +4,7 @@
 //! range of ids. That holds for a path that stops before a call as much as for a whole one, so an id always says by
 //! itself which edges ran, and a trace needs no call stack to be read.
 
-use super::{Action, Placement, forest, frequency};
+use super::{Action, Placement, frequency, spanning_forest};
 use crate::slots::MAX_SLOTS;
 use crate::{Adjacency, EdgeId, Flow, Graph, IdVec, Mode, NodeId, PathId, SlotRange};
 
@@ -209,7 +209,9 @@ impl PathPlan {
         frequency::sort_by_frequency(&mut candidates, frequencies);
         let links = candidates.iter().map(|&edge| (graph.edges[edge].from.into(), graph.edges[edge].to.into()));
         let mut neighbours = IdVec::from(vec![Vec::new(); graph.nodes.len()]);
-        for (&id, _) in candidates.iter().zip(forest::span(graph.nodes.len(), links)).filter(|(_, in_tree)| *in_tree) {
+        for (&id, _) in
+            candidates.iter().zip(spanning_forest::kruskal(graph.nodes.len(), links)).filter(|(_, in_tree)| *in_tree)
+        {
             let (edge, value) = (graph.edges[id], self.values[id] as i32);
             neighbours[edge.from].push((edge.to, value));
             neighbours[edge.to].push((edge.from, -value));
