@@ -120,6 +120,7 @@ impl Adjacency {
             incoming[edge.to].push(id);
         }
 
+        // petgraph reports back edges only from its recursive walk, and a generated function can be very deep.
         #[derive(Clone, Copy)]
         enum Visit {
             Unseen,
