@@ -5,7 +5,7 @@ use spectrace_model::plan::PathEnd;
 use spectrace_model::run::Sequence;
 use spectrace_model::{Flow, Graph, Mode, NodeId, PathId, Reference};
 
-use crate::program::Mention;
+use crate::program::SymbolRef;
 use crate::{BodyId, Execution, Program, RunError};
 
 /// An image's index, and one of its functions.
@@ -42,16 +42,16 @@ struct Frame {
 }
 
 #[derive(Default)]
-struct Stack(Vec<Frame>);
+struct CallStack(Vec<Frame>);
 
-impl Stack {
+impl CallStack {
     fn follow<E>(
         &mut self,
-        stretch: &PathIncrement,
+        increment: &PathIncrement,
         visit: &mut impl FnMut(CallEvent) -> Result<(), E>,
     ) -> Result<(), E> {
-        let &PathIncrement { callee, from, to, instructions, returns, calls } = stretch;
-        match self.resumed_by(stretch) {
+        let &PathIncrement { callee, from, to, instructions, returns, calls } = increment;
+        match self.resumed_by(increment) {
             Some(depth) if returns && self.awaits_tail_call(depth, from) => {
                 self.0[depth].last_work = Some(instructions);
                 return Ok(());
@@ -90,10 +90,10 @@ impl Stack {
 
     fn leave_while<E>(
         &mut self,
-        goes_on: impl Fn(&[Frame]) -> bool,
+        should_leave: impl Fn(&[Frame]) -> bool,
         visit: &mut impl FnMut(CallEvent) -> Result<(), E>,
     ) -> Result<(), E> {
-        while goes_on(&self.0)
+        while should_leave(&self.0)
             && let Some(frame) = self.0.pop()
         {
             frame.last_work.into_iter().try_for_each(|work| visit(CallEvent::Work(work)))?;
@@ -111,13 +111,13 @@ impl Execution<'_> {
         mut visit: impl FnMut(CallEvent) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut decoded = FxHashMap::default();
-        let mut stack = Stack::default();
+        let mut stack = CallStack::default();
         self.for_each_event::<E>(sequence, |event| {
-            let stretches = decoded.entry(event).or_insert_with(Vec::new);
-            if stretches.is_empty() {
-                *stretches = self.stretches(sequence, event)?;
+            let increments = decoded.entry(event).or_insert_with(Vec::new);
+            if increments.is_empty() {
+                *increments = self.increments(sequence, event)?;
             }
-            stretches.iter().try_for_each(|stretch| stack.follow(stretch, &mut visit))
+            increments.iter().try_for_each(|increment| stack.follow(increment, &mut visit))
         })?;
         stack.leave_while(|stack| !stack.is_empty(), &mut visit)
     }
@@ -134,12 +134,12 @@ impl Execution<'_> {
         self.programs[image].name(body)
     }
 
-    fn stretches(&self, sequence: &Sequence, event: u32) -> Result<Vec<PathIncrement>, RunError> {
+    fn increments(&self, sequence: &Sequence, event: u32) -> Result<Vec<PathIncrement>, RunError> {
         let (image, offset) = self.split(sequence, event)?;
-        let (program, mut stretches) = (&self.programs[image], Vec::new());
+        let (program, mut increments) = (&self.programs[image], Vec::new());
         program.layout.probes_at(offset, |body, slot| {
             let graph = &program.function(body).graph;
-            stretches.push(program.plan(body).paths.as_ref().map(|plan| {
+            increments.push(program.plan(body).paths.as_ref().map(|plan| {
                 let path = plan.decode(graph, PathId(slot));
                 let fresh = path.fresh_edges().iter().map(|&edge| graph.edges[edge]);
                 let to = match path.end {
@@ -156,7 +156,7 @@ impl Execution<'_> {
                 }
             }));
         })?;
-        stretches.into_iter().collect::<Option<_>>().ok_or(RunError::NoSuchProbe)
+        increments.into_iter().collect::<Option<_>>().ok_or(RunError::NoSuchProbe)
     }
 }
 
@@ -164,7 +164,7 @@ impl Execution<'_> {
 fn traced_calls(program: &Program, body: BodyId, node: NodeId) -> usize {
     let function = program.function(body);
     let is_traced = |reference: &&Reference| {
-        let callee = program.entity_of(Mention { symbol: reference.symbol, ..program.bodies[body] });
+        let callee = program.entity_of(SymbolRef { symbol: reference.symbol, ..program.bodies[body] });
         let is_traced = |&body: &BodyId| program.mode(body) == Mode::Trace;
         reference.is_call
             && program.chosen(callee).function().is_some()

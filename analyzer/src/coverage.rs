@@ -8,13 +8,13 @@ use rustc_hash::FxHashMap;
 use spectrace_model::{IdVec, Label};
 
 use crate::edge_index::{self, IndexedEdgeId, Spectrum};
-use crate::source_map::{LineId, Placed, SourceMap};
+use crate::source_map::{LineId, MappedEdge, SourceMap};
 use crate::{Location, Place};
 
 pub struct Coverage<'a> {
     source_map: &'a SourceMap,
     lines: IdVec<LineId, i64>,
-    sites: IdVec<IndexedEdgeId, i64>,
+    edges: IdVec<IndexedEdgeId, i64>,
     /// How often each ran, and in how many tests.
     paths: FxHashMap<Box<[IndexedEdgeId]>, (i64, usize)>,
 }
@@ -46,16 +46,16 @@ pub struct HotPath {
 
 impl<'a> Coverage<'a> {
     pub fn new(source_map: &'a SourceMap) -> Self {
-        let (lines, sites) =
-            (IdVec::from(vec![0; source_map.lines.len()]), IdVec::from(vec![0; source_map.sites.len()]));
-        Self { source_map, lines, sites, paths: FxHashMap::default() }
+        let (lines, edges) =
+            (IdVec::from(vec![0; source_map.lines.len()]), IdVec::from(vec![0; source_map.edges.len()]));
+        Self { source_map, lines, edges, paths: FxHashMap::default() }
     }
 
     /// `lines` are the spectrum's own. What a thread that was cut off only may have run is not covered.
     pub fn add(&mut self, spectrum: &Spectrum, lines: &[(LineId, i64)]) {
         lines.iter().for_each(|&(line, count)| self.lines[line] = self.lines[line].saturating_add(count));
-        for &(site, count) in spectrum.edges.iter().filter(|&&(site, _)| self.source_map.has(site)) {
-            self.sites[site] = self.sites[site].saturating_add(count);
+        for &(edge, count) in spectrum.edges.iter().filter(|&&(edge, _)| self.source_map.has(edge)) {
+            self.edges[edge] = self.edges[edge].saturating_add(count);
         }
     }
 
@@ -75,34 +75,40 @@ impl<'a> Coverage<'a> {
             files.entry(&location.file).or_default().lines.insert(location.line, (id, self.lines[id]));
         }
         let mut decisions: BTreeMap<_, Vec<i64>> = BTreeMap::new();
-        for (placed, count) in
-            self.sites.iter_enumerated().filter_map(|(site, &count)| Some((self.source_map.get(site)?, count)))
+        for (mapped, count) in
+            self.edges.iter_enumerated().filter_map(|(edge, &count)| Some((self.source_map.get(edge)?, count)))
         {
-            let location = &placed.site.place.location;
+            let location = &mapped.indexed.place.location;
             let Some(file) =
                 files.get_mut(location.file.as_str()).filter(|file| file.lines.contains_key(&location.line))
             else {
                 continue;
             };
-            match placed.site.place.label {
+            match mapped.indexed.place.label {
                 Label::Entry => {
-                    let calls = file.functions.entry((location.line, placed.site.place.function.clone())).or_default();
+                    let calls =
+                        file.functions.entry((location.line, mapped.indexed.place.function.clone())).or_default();
                     *calls = calls.saturating_add(count);
                 }
                 Label::Jump | Label::Return | Label::Unwind => {}
-                _ if placed.is_compiler_generated => {}
-                _ => decisions.entry((location, &*placed.site.place.function, placed.source)).or_default().push(count),
+                _ if mapped.is_compiler_generated => {}
+                _ => {
+                    decisions.entry((location, &*mapped.indexed.place.function, mapped.source)).or_default().push(count)
+                }
             }
         }
         // A function that is built twice, as for a crate's own tests and for others, has each of its decisions once.
         let (mut places, mut joined) = (FxHashMap::default(), BTreeMap::new());
-        for ((location, function, (copy, _)), ways) in decisions.into_iter().filter(|(_, ways)| ways.len() > 1) {
+        for ((location, function, (copy, _)), outcomes) in
+            decisions.into_iter().filter(|(_, outcomes)| outcomes.len() > 1)
+        {
             let place = places.entry((location, copy)).and_modify(|place| *place += 1).or_insert(0);
-            let sums = joined.entry((location, function, *place, ways.len())).or_insert(vec![0_i64; ways.len()]);
-            sums.iter_mut().zip(ways).for_each(|(sum, count)| *sum = sum.saturating_add(count));
+            let sums =
+                joined.entry((location, function, *place, outcomes.len())).or_insert(vec![0_i64; outcomes.len()]);
+            sums.iter_mut().zip(outcomes).for_each(|(sum, count)| *sum = sum.saturating_add(count));
         }
-        for ((location, ..), ways) in joined {
-            files.entry(&location.file).or_default().decisions.entry(location.line).or_default().push(ways);
+        for ((location, ..), outcomes) in joined {
+            files.entry(&location.file).or_default().decisions.entry(location.line).or_default().push(outcomes);
         }
         files
     }
@@ -110,22 +116,22 @@ impl<'a> Coverage<'a> {
     /// By the instructions that ran on each, as in a profile.
     pub fn hot_paths(&self, most: usize, is_wanted: impl Fn(&Location) -> bool) -> Vec<HotPath> {
         let mut paths = Vec::new();
-        for (sites, &(count, tests)) in &self.paths {
+        for (edges, &(count, tests)) in &self.paths {
             // A path of an older build may be gone.
-            let steps: Option<Vec<&Placed>> = sites.iter().map(|&site| self.source_map.get(site)).collect();
-            let Some(steps) = steps.filter(|steps| is_wanted(&steps[0].site.place.location)) else { continue };
+            let steps: Option<Vec<&MappedEdge>> = edges.iter().map(|&edge| self.source_map.get(edge)).collect();
+            let Some(steps) = steps.filter(|steps| is_wanted(&steps[0].indexed.place.location)) else { continue };
             let size = steps.iter().map(|step| step.sizes.0).sum::<u64>() + steps[steps.len() - 1].sizes.1;
-            paths.push((Reverse(size.saturating_mul(count as u64)), sites, steps, count, tests));
+            paths.push((Reverse(size.saturating_mul(count as u64)), edges, steps, count, tests));
         }
-        paths.sort_unstable_by_key(|&(instructions, sites, ..)| (instructions, sites));
+        paths.sort_unstable_by_key(|&(instructions, edges, ..)| (instructions, edges));
         let total: f64 = paths.iter().map(|(instructions, ..)| instructions.0 as f64).sum();
         let hottest = paths.into_iter().take(most);
         hottest
             .map(|(Reverse(instructions), _, steps, count, tests)| HotPath {
                 place: Place {
-                    function: steps[0].site.place.function.clone(),
-                    location: steps[0].site.place.location.clone(),
-                    label: edge_index::describe(steps.iter().map(|step| &step.site)),
+                    function: steps[0].indexed.place.function.clone(),
+                    location: steps[0].indexed.place.location.clone(),
+                    label: edge_index::describe(steps.iter().map(|step| &step.indexed)),
                 },
                 count,
                 tests,
@@ -165,7 +171,7 @@ impl CoveredCount {
 }
 
 impl std::iter::Sum for CoveredCount {
-    fn sum<I: Iterator<Item = Self>>(shares: I) -> Self {
-        shares.fold(Self::default(), |sum, one| Self { covered: sum.covered + one.covered, all: sum.all + one.all })
+    fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
+        counts.fold(Self::default(), |sum, one| Self { covered: sum.covered + one.covered, all: sum.all + one.all })
     }
 }

@@ -43,9 +43,9 @@ pub struct Spectrum {
 }
 
 impl Spectrum {
-    pub fn may_have_taken(&self, site: IndexedEdgeId) -> bool {
-        self.edges.binary_search_by_key(&site, |&(site, _)| site).is_ok()
-            || self.unfinished.iter().any(|sites| sites.contains(&site))
+    pub fn may_have_taken(&self, id: IndexedEdgeId) -> bool {
+        self.edges.binary_search_by_key(&id, |&(id, _)| id).is_ok()
+            || self.unfinished.iter().any(|ids| ids.contains(&id))
     }
 }
 
@@ -66,9 +66,9 @@ impl EdgeIndex {
         if let Some((parent, old)) = parent {
             let comparison = Comparison::new(old, program.clone());
             dangerous = self.dangerous_sites(parent, &comparison);
-            for (body, sites) in self.builds[&parent].iter_enumerated() {
+            for (body, ids) in self.builds[&parent].iter_enumerated() {
                 if let Some(alignment) = comparison.alignment(body) {
-                    let inherit = || alignment.back.iter().map(|edge| Some(sites[(*edge)?])).collect();
+                    let inherit = || alignment.new_to_old.iter().map(|edge| Some(ids[(*edge)?])).collect();
                     inherited.entry(identity(&program, alignment.counterpart)).or_insert_with(inherit);
                 }
             }
@@ -76,8 +76,8 @@ impl EdgeIndex {
         let number = |body| {
             let identity = identity(&program, body);
             let function: Arc<str> = program.name(body).into();
-            let site = |edge: EdgeId| {
-                inherited.get(&identity).and_then(|sites| sites[edge]).unwrap_or_else(|| {
+            let id = |edge: EdgeId| {
+                inherited.get(&identity).and_then(|ids| ids[edge]).unwrap_or_else(|| {
                     self.sites.push_and_get_key(IndexedEdge {
                         name: Fingerprint::of_all([version, identity, Fingerprint(edge.0.into())]),
                         place: Place {
@@ -89,21 +89,21 @@ impl EdgeIndex {
                 })
             };
             let edges = program.function(body).graph.edges.keys();
-            self.functions.entry((version, identity)).or_insert_with(|| Arc::new(edges.map(site).collect())).clone()
+            self.functions.entry((version, identity)).or_insert_with(|| Arc::new(edges.map(id).collect())).clone()
         };
         let bodies = program.bodies.keys().map(number).collect();
         self.builds.insert(digest, Arc::new(bodies));
         dangerous
     }
 
-    pub(crate) fn sites_of(&self, build: Digest, body: BodyId) -> &IdVec<EdgeId, IndexedEdgeId> {
+    pub(crate) fn ids_of(&self, build: Digest, body: BodyId) -> &IdVec<EdgeId, IndexedEdgeId> {
         &self.builds[&build][body]
     }
 
     /// The edges of the old build that lead to a change.
     pub fn dangerous_sites(&self, old: Digest, comparison: &Comparison) -> Vec<IndexedEdgeId> {
         let edges = comparison.dangerous.iter().flat_map(|(&body, edges)| edges.iter().map(move |edge| (body, edge.0)));
-        edges.map(|(body, edge)| self.sites_of(old, body)[edge]).collect()
+        edges.map(|(body, edge)| self.ids_of(old, body)[edge]).collect()
     }
 
     /// The run's builds are in the atlas.
@@ -111,23 +111,23 @@ impl EdgeIndex {
         let images = &execution.run.images;
         let (mut edges, mut paths) = (Vec::new(), Vec::new());
         for (image, body, counts) in execution.counts()? {
-            let sites = self.sites_of(images[image].model, body);
+            let ids = self.ids_of(images[image].model, body);
             edges.extend(
                 counts
                     .edges
                     .iter_enumerated()
                     .filter(|(_, count)| **count != 0)
-                    .map(|(edge, &count)| (sites[edge], count)),
+                    .map(|(edge, &count)| (ids[edge], count)),
             );
             paths.extend(
-                counts.paths.iter().map(|path| (path.edges.iter().map(|&edge| sites[edge]).collect(), path.count)),
+                counts.paths.iter().map(|path| (path.edges.iter().map(|&edge| ids[edge]).collect(), path.count)),
             );
         }
         let mut unfinished = Vec::new();
         for (index, image) in images.iter().enumerate().filter(|(_, image)| image.is_cut_off) {
             for (body, taken) in execution.unfinished(index)?.0.into_iter().filter(|(_, taken)| taken.any()) {
                 unfinished
-                    .push(taken.iter_ones().map(|edge| self.sites_of(image.model, body)[EdgeId::from(edge)]).collect());
+                    .push(taken.iter_ones().map(|edge| self.ids_of(image.model, body)[EdgeId::from(edge)]).collect());
             }
         }
         Ok(Spectrum { edges: summed(edges), paths: summed(paths), unfinished })
@@ -135,7 +135,7 @@ impl EdgeIndex {
 }
 
 pub fn describe<'a>(path: impl Iterator<Item = &'a IndexedEdge>) -> String {
-    crate::spectra::describe(path.map(|site| (site.place.location.line, site.place.label)))
+    crate::spectra::describe(path.map(|edge| (edge.place.location.line, edge.place.label)))
 }
 
 /// It has no line in it, so that it holds in a build that is a few edits older.

@@ -23,19 +23,19 @@ pub struct Execution<'a> {
     /// One for each of the run's images.
     pub programs: Vec<Arc<Program>>,
     pub(crate) frames: &'a dyn FrameReader,
-    tally: OnceCell<Tally>,
+    trace_counts: OnceCell<TraceCounts>,
     has_values: OnceCell<bool>,
 }
 
-type Tally = Vec<((usize, u32), u64)>;
+type TraceCounts = Vec<((usize, u32), u64)>;
 
 /// For each body that ran, how often each of its slots was marked. A slot can be listed more than once.
 pub(crate) type Marks = BTreeMap<BodyId, Vec<(u32, u64)>>;
 
 /// The words of an image's slots that are worth reading.
-pub(crate) struct Focus(BitVec);
+pub(crate) struct SlotFilter(BitVec);
 
-impl Focus {
+impl SlotFilter {
     pub fn on(program: &Program, is_wanted: impl Fn(BodyId) -> bool) -> Self {
         let mut words = bitvec![0; program.layout.end().div_ceil(8)];
         for bytes in program.layout.bytes_of(is_wanted) {
@@ -52,7 +52,7 @@ impl Focus {
 
 impl<'a> Execution<'a> {
     pub fn new(run: &'a Run, programs: Vec<Arc<Program>>, frames: &'a dyn FrameReader) -> Self {
-        Self { run, programs, frames, tally: OnceCell::new(), has_values: OnceCell::new() }
+        Self { run, programs, frames, trace_counts: OnceCell::new(), has_values: OnceCell::new() }
     }
 
     pub fn has_probes(&self, mode: Mode) -> bool {
@@ -60,18 +60,23 @@ impl<'a> Execution<'a> {
     }
 
     /// With a focus, the marks of other bodies may be missing.
-    pub(crate) fn marks(&self, image: usize, focus: Option<&Focus>) -> Result<Marks, RunError> {
-        self.marks_with(self.tally()?, image, focus)
+    pub(crate) fn marks(&self, image: usize, slot_filter: Option<&SlotFilter>) -> Result<Marks, RunError> {
+        self.marks_with(self.trace_counts()?, image, slot_filter)
     }
 
     /// The marks of flags and counters alone, for which no frame is read.
     pub(crate) fn untraced_marks(&self, image: usize) -> Result<Marks, RunError> {
-        self.marks_with(&Tally::new(), image, None)
+        self.marks_with(&TraceCounts::new(), image, None)
     }
 
-    fn marks_with(&self, tally: &Tally, image: usize, focus: Option<&Focus>) -> Result<Marks, RunError> {
+    fn marks_with(
+        &self,
+        trace_counts: &TraceCounts,
+        image: usize,
+        slot_filter: Option<&SlotFilter>,
+    ) -> Result<Marks, RunError> {
         let program = &self.programs[image];
-        let is_wanted = |word: u32| focus.is_none_or(|focus| focus.has(word));
+        let is_wanted = |word: u32| slot_filter.is_none_or(|slot_filter| slot_filter.has(word));
         let mut marks = Marks::new();
         let mut add = |(offset, count): (u32, u64)| {
             program.layout.probes_at(offset, |body, slot| marks.entry(body).or_default().push((slot, count)))
@@ -79,33 +84,33 @@ impl<'a> Execution<'a> {
         for word in self.run.images[image].words.iter().filter(|word| is_wanted(word.index)) {
             program.layout.marks_in(word)?.into_iter().try_for_each(&mut add)?;
         }
-        let traced = tally.iter().filter(|((of_image, offset), _)| *of_image == image && is_wanted(offset / 8));
+        let traced = trace_counts.iter().filter(|((of_image, offset), _)| *of_image == image && is_wanted(offset / 8));
         traced.map(|&((_, offset), count)| (offset, count)).try_for_each(add)?;
         Ok(marks)
     }
 
     /// How often the traces have each slot that they have at all, as an image and an offset.
-    fn tally(&self) -> Result<&Tally, RunError> {
-        if let Some(tally) = self.tally.get() {
-            return Ok(tally);
+    fn trace_counts(&self) -> Result<&TraceCounts, RunError> {
+        if let Some(trace_counts) = self.trace_counts.get() {
+            return Ok(trace_counts);
         }
-        let (mut tally, mut positions) = (Tally::new(), FxHashMap::default());
+        let (mut trace_counts, mut positions) = (TraceCounts::new(), FxHashMap::default());
         for sequence in self.run.sequences.iter().filter(|_| self.has_probes(Mode::Trace)) {
             let mut cache = EventCache::new(sequence);
             self.for_each_event::<RunError>(sequence, |event| {
                 let position = cache.get(event, || {
                     let slot = self.split(sequence, event)?;
                     Ok(*positions.entry(slot).or_insert_with(|| {
-                        tally.push((slot, 0));
-                        tally.len() - 1
+                        trace_counts.push((slot, 0));
+                        trace_counts.len() - 1
                     }))
                 })?;
-                tally[position].1 += 1;
+                trace_counts[position].1 += 1;
                 Ok(())
             })?;
         }
-        tally.sort_unstable();
-        Ok(self.tally.get_or_init(|| tally))
+        trace_counts.sort_unstable();
+        Ok(self.trace_counts.get_or_init(|| trace_counts))
     }
 
     pub(crate) fn for_each_event<E: From<RunError>>(

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bitvec::prelude::*;
 use spectrace_model::{Body, Definition, EdgeId, Flow, Graph, IdVec, NodeId, names};
 
-use crate::execution::{Focus, Marks};
+use crate::execution::{Marks, SlotFilter};
 use crate::{BodyId, Counts, Execution, Location, Program, RunError};
 
 /// A bit for each edge of each body that has any set.
@@ -18,12 +18,16 @@ impl Execution<'_> {
     }
 
     /// The edges of bodies outside the focus may be missing.
-    pub(crate) fn reach_within(&self, image: usize, focus: Option<&Focus>) -> Result<ReachedEdges, RunError> {
+    pub(crate) fn reach_within(
+        &self,
+        image: usize,
+        slot_filter: Option<&SlotFilter>,
+    ) -> Result<ReachedEdges, RunError> {
         let program = &self.programs[image];
         if self.run.images[image].is_cut_off {
             return Ok(possibly_reached(program, &self.marks(image, None)?));
         }
-        let marks = self.marks(image, focus)?;
+        let marks = self.marks(image, slot_filter)?;
         Ok(ReachedEdges(marks.iter().map(|(&body, marks)| (body, taken(&Counts::new(program, body, marks)))).collect()))
     }
 
@@ -33,7 +37,7 @@ impl Execution<'_> {
         if marks.is_empty() || marks.keys().any(|&body| program.plan(body).paths.is_none()) {
             return Ok(possibly_reached(program, &marks));
         }
-        let mut standing = Vec::new();
+        let mut stopped_at = Vec::new();
         for (&body, marks) in &marks {
             let graph = &program.function(body).graph;
             let mut stayed = IdVec::from(vec![0_i64; graph.nodes.len()]);
@@ -43,17 +47,17 @@ impl Execution<'_> {
                 stayed[edge.from] = stayed[edge.from].wrapping_sub(count);
             }
             let has_thread = |&node: &NodeId| stayed[node] > 0 && !program.plan(body).adjacency.is_exit(node);
-            standing.extend(graph.nodes.keys().filter(has_thread).map(|node| (body, node)));
+            stopped_at.extend(graph.nodes.keys().filter(has_thread).map(|node| (body, node)));
             // A function's last block is written down before its calls, so any run of it may be unfinished.
             let is_last_call = |&node: &NodeId| {
                 stayed[node] > 0 && program.plan(body).adjacency.is_exit(node) && graph.nodes[node] != Flow::Passes
             };
-            standing.extend(graph.nodes.keys().filter(is_last_call).map(|node| (body, node)));
+            stopped_at.extend(graph.nodes.keys().filter(is_last_call).map(|node| (body, node)));
         }
         let mut reach = ReachedEdges::default();
-        let may_call_unknown_code = go_on(program, &mut reach, standing.clone());
-        if may_call_unknown_code || standing.is_empty() {
-            go_on(program, &mut reach, indirect_entries(program).collect());
+        let may_call_unknown_code = add_silent_edges(program, &mut reach, stopped_at.clone());
+        if may_call_unknown_code || stopped_at.is_empty() {
+            add_silent_edges(program, &mut reach, indirect_entries(program).collect());
         }
         Ok(reach)
     }
@@ -65,8 +69,10 @@ impl Program {
     pub fn functions_that_matter(&self, reach: &ReachedEdges, unit: &str) -> BTreeSet<Location> {
         let entered = reach.0.iter().filter(|(_, edges)| edges.any()).map(|(&body, _)| self.bodies[body]);
         let mut found = BTreeSet::new();
-        for mention in entered {
-            found.extend(self.symbol(mention).definition.iter().map(|it| self.location(mention.module, it.position)));
+        for symbol_ref in entered {
+            found.extend(
+                self.symbol(symbol_ref).definition.iter().map(|it| self.location(symbol_ref.module, it.position)),
+            );
         }
         // An instance's name ends with the crate that made it.
         let maker = format!("{}{unit}", unit.len());
@@ -104,13 +110,13 @@ fn possibly_reached(program: &Program, marks: &Marks) -> ReachedEdges {
         starts.extend(targets.chain([Graph::ENTRY]).map(|node| (body, node)));
         reach.0.insert(body, seen);
     }
-    go_on(program, &mut reach, starts);
+    add_silent_edges(program, &mut reach, starts);
     reach
 }
 
 /// Adds all that a thread can get to without a probe noticing. Says whether it passes a call that the model cannot
 /// follow.
-fn go_on(program: &Program, reach: &mut ReachedEdges, mut pending: Vec<(BodyId, NodeId)>) -> bool {
+fn add_silent_edges(program: &Program, reach: &mut ReachedEdges, mut pending: Vec<(BodyId, NodeId)>) -> bool {
     let mut may_call_unknown_code = false;
     while let Some((body, node)) = pending.pop() {
         let (function, module) = (program.function(body), program.bodies[body].module);

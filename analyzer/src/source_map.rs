@@ -25,7 +25,7 @@ id_type!(
 
 pub struct SourceMap {
     /// `None` for a site that this version lacks.
-    pub(crate) sites: IdVec<IndexedEdgeId, Option<Placed>>,
+    pub(crate) edges: IdVec<IndexedEdgeId, Option<MappedEdge>>,
     /// Each with the first function that has code there.
     pub lines: IdVec<LineId, (Arc<Location>, Arc<str>)>,
     line_ids: FxHashMap<Location, LineId>,
@@ -36,8 +36,8 @@ pub struct SourceMap {
 }
 
 #[derive(Clone)]
-pub(crate) struct Placed {
-    pub site: IndexedEdge,
+pub(crate) struct MappedEdge {
+    pub indexed: IndexedEdge,
     /// Those of the block that it leads to.
     pub lines: Vec<LineId>,
     /// The jump that ends that block, if one does.
@@ -51,31 +51,31 @@ pub(crate) struct Placed {
 
 impl SourceMap {
     pub fn new(edge_index: &EdgeIndex) -> Self {
-        let (sites, targets) =
+        let (edges, targets) =
             (IdVec::from(vec![None; edge_index.sites.len()]), IdVec::from(vec![None; edge_index.sites.len()]));
         let (lines, line_ids, blocks, pieces) = Default::default();
-        Self { sites, lines, line_ids, targets, blocks, pieces }
+        Self { edges, lines, line_ids, targets, blocks, pieces }
     }
 
     pub fn add(&mut self, edge_index: &EdgeIndex, build: Digest, program: &Program) {
         for body in program.bodies.keys().filter(|&body| !program.is_never_called(body)) {
-            let (graph, sites) = (&program.function(body).graph, edge_index.sites_of(build, body));
+            let (graph, ids) = (&program.function(body).graph, edge_index.ids_of(build, body));
             let function: Arc<str> = program.name(body).into();
             let jumps = graph.edges.iter_enumerated().filter(|(_, edge)| edge.label == Label::Jump);
-            let jumps: FxHashMap<NodeId, IndexedEdgeId> = jumps.map(|(id, edge)| (edge.from, sites[id])).collect();
+            let jumps: FxHashMap<NodeId, IndexedEdgeId> = jumps.map(|(id, edge)| (edge.from, ids[id])).collect();
             let (mut blocks, mut pieces) = (FxHashMap::default(), FxHashMap::default());
             for (id, edge) in graph.edges.iter_enumerated() {
-                if self.sites[sites[id]].is_none() {
+                if self.edges[ids[id]].is_none() {
                     let nodes = (id == Graph::ENTRY_EDGE).then_some(Graph::ENTRY).into_iter().chain([edge.to]);
                     let lines: Vec<LineId> =
                         nodes.flat_map(|node| self.lines_of(program, body, node, &function)).collect();
                     let location = program.edge_location(body, id);
-                    let site = IndexedEdge {
-                        name: edge_index.sites[sites[id]].name,
+                    let indexed = IndexedEdge {
+                        name: edge_index.sites[ids[id]].name,
                         place: Place {
                             function: function.clone(),
                             location,
-                            label: edge_index.sites[sites[id]].place.label,
+                            label: edge_index.sites[ids[id]].place.label,
                         },
                     };
                     let piece =
@@ -83,13 +83,13 @@ impl SourceMap {
                     let block = blocks
                         .entry(edge.to)
                         .or_insert_with(|| self.blocks.push_and_get_key(lines.iter().map(piece).collect()));
-                    self.targets[sites[id]] = Some(*block);
+                    self.targets[ids[id]] = Some(*block);
                     let next = jumps.get(&edge.to).copied();
                     let last_size = if program.ends_before_target(body, id) { 0 } else { program.size(body, edge.to) };
                     let (source, sizes) =
-                        ((sites[Graph::ENTRY_EDGE], edge.from), (program.size(body, edge.from), last_size));
-                    self.sites[sites[id]] = Some(Placed {
-                        site,
+                        ((ids[Graph::ENTRY_EDGE], edge.from), (program.size(body, edge.from), last_size));
+                    self.edges[ids[id]] = Some(MappedEdge {
+                        indexed,
                         lines,
                         next,
                         source,
@@ -105,7 +105,7 @@ impl SourceMap {
     pub fn line_counts(&self, spectrum: &Spectrum) -> Vec<(LineId, i64)> {
         let (mut blocks, mut pieces) =
             (IdVec::from(vec![0_i64; self.blocks.len()]), IdVec::from(vec![0; self.pieces.len()]));
-        for (block, count) in spectrum.edges.iter().filter_map(|&(site, count)| Some((self.target(site)?, count))) {
+        for (block, count) in spectrum.edges.iter().filter_map(|&(id, count)| Some((self.target(id)?, count))) {
             blocks[block] = blocks[block].saturating_add(count);
         }
         for (block, &count) in blocks.iter_enumerated().filter(|(_, count)| **count > 0) {
@@ -120,16 +120,16 @@ impl SourceMap {
         lines.iter_enumerated().filter(|(_, count)| **count > 0).map(|(line, &count)| (line, count)).collect()
     }
 
-    pub fn has(&self, site: IndexedEdgeId) -> bool {
-        self.target(site).is_some()
+    pub fn has(&self, id: IndexedEdgeId) -> bool {
+        self.target(id).is_some()
     }
 
-    fn target(&self, site: IndexedEdgeId) -> Option<BlockId> {
-        *self.targets.get(site)?
+    fn target(&self, id: IndexedEdgeId) -> Option<BlockId> {
+        *self.targets.get(id)?
     }
 
-    pub(crate) fn get(&self, site: IndexedEdgeId) -> Option<&Placed> {
-        self.sites.get(site)?.as_ref()
+    pub(crate) fn get(&self, id: IndexedEdgeId) -> Option<&MappedEdge> {
+        self.edges.get(id)?.as_ref()
     }
 
     fn lines_of(&mut self, program: &Program, body: BodyId, node: NodeId, function: &Arc<str>) -> Vec<LineId> {

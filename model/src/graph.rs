@@ -87,7 +87,7 @@ impl Graph {
     pub const ENTRY_EDGE: EdgeId = EdgeId(0);
 
     /// Whether the graph has the form that the plans rely on. Stored graphs are checked before use.
-    pub fn is_well_formed(&self) -> bool {
+    pub(crate) fn is_well_formed(&self) -> bool {
         let is_sound = |(id, edge): (EdgeId, &Edge)| {
             self.nodes.get(edge.from).is_some()
                 && self.nodes.get(edge.to).is_some()
@@ -153,7 +153,7 @@ impl Adjacency {
     }
 
     /// Whether the edge retreats to a node that the walk had not finished.
-    pub fn is_back_edge(&self, edge: EdgeId) -> bool {
+    pub(crate) fn is_back_edge(&self, edge: EdgeId) -> bool {
         self.back_edges[usize::from(edge)]
     }
 

@@ -13,7 +13,7 @@ pub struct SlotWord {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Value {
+enum StoredValue {
     /// The sum and the union are the same, and each of their bytes is 0 or 1.
     Bits(u8),
     Same(u64),
@@ -28,10 +28,10 @@ pub fn serialize<S: Serializer>(words: &[SlotWord], serializer: S) -> Result<S::
     serializer.collect_seq(words.iter().map(|&SlotWord { index, sum, union }| {
         let value = match sum == union {
             true if sum & !LOW_BITS == 0 => {
-                Value::Bits((0..8).fold(0, |bits, byte| bits | (sum >> (7 * byte)) as u8 & 1 << byte))
+                StoredValue::Bits((0..8).fold(0, |bits, byte| bits | (sum >> (7 * byte)) as u8 & 1 << byte))
             }
-            true => Value::Same(sum),
-            false => Value::Both { sum, union },
+            true => StoredValue::Same(sum),
+            false => StoredValue::Both { sum, union },
         };
         (index.wrapping_sub(std::mem::replace(&mut last, index)), value)
     }))
@@ -39,15 +39,15 @@ pub fn serialize<S: Serializer>(words: &[SlotWord], serializer: S) -> Result<S::
 
 pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<SlotWord>, D::Error> {
     let mut index = 0_u32;
-    let word = |(step, value): (u32, Value)| {
+    let word = |(step, value): (u32, StoredValue)| {
         index = index.wrapping_add(step);
         let (sum, union) = match value {
-            Value::Bits(bits) => {
+            StoredValue::Bits(bits) => {
                 let flags = (0..8).fold(0, |flags, byte| flags | u64::from(bits) << (7 * byte)) & LOW_BITS;
                 (flags, flags)
             }
-            Value::Same(value) => (value, value),
-            Value::Both { sum, union } => (sum, union),
+            StoredValue::Same(value) => (value, value),
+            StoredValue::Both { sum, union } => (sum, union),
         };
         SlotWord { index, sum, union }
     };

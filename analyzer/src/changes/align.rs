@@ -11,9 +11,9 @@ use crate::BodyId;
 pub struct Alignment {
     pub counterpart: BodyId,
     /// The new edge for each old one.
-    pub forth: IdVec<EdgeId, Option<EdgeId>>,
+    pub old_to_new: IdVec<EdgeId, Option<EdgeId>>,
     /// The old edge for each new one.
-    pub back: IdVec<EdgeId, Option<EdgeId>>,
+    pub new_to_old: IdVec<EdgeId, Option<EdgeId>>,
 }
 
 impl Alignment {
@@ -21,7 +21,7 @@ impl Alignment {
         let (before, after) = (&old.function.graph, &new.function.graph);
         let new_edges: FxHashMap<(NodeId, Label), EdgeId> =
             after.edges.iter_enumerated().map(|(id, edge)| ((edge.from, edge.label), id)).collect();
-        let mut nodes = Pairs::new(before, after);
+        let mut nodes = NodeMatching::new(before, after);
         // What ran the same in both comes first, so that a run that meets no change is equal in every spectrum.
         if before.edges == after.edges {
             before.nodes.keys().for_each(|node| _ = nodes.add(node, node));
@@ -31,31 +31,35 @@ impl Alignment {
             nodes.add_equal_code(old, new);
             nodes.add_equal_places(old, after, &new_edges);
         }
-        let counterpart = |edge: &spectrace_model::Edge| new_edges.get(&(nodes.forth[edge.from]?, edge.label)).copied();
-        let forth: IdVec<EdgeId, Option<EdgeId>> = before.edges.iter().map(counterpart).collect();
-        let mut back = IdVec::from(vec![None; after.edges.len()]);
-        forth
+        let counterpart =
+            |edge: &spectrace_model::Edge| new_edges.get(&(nodes.old_to_new[edge.from]?, edge.label)).copied();
+        let old_to_new: IdVec<EdgeId, Option<EdgeId>> = before.edges.iter().map(counterpart).collect();
+        let mut new_to_old = IdVec::from(vec![None; after.edges.len()]);
+        old_to_new
             .iter_enumerated()
             .filter_map(|(one, other)| Some((one, (*other)?)))
-            .for_each(|(one, other)| back[other] = Some(one));
-        Self { counterpart: new.body, forth, back }
+            .for_each(|(one, other)| new_to_old[other] = Some(one));
+        Self { counterpart: new.body, old_to_new, new_to_old }
     }
 }
 
-struct Pairs {
-    forth: IdVec<NodeId, Option<NodeId>>,
-    back: IdVec<NodeId, Option<NodeId>>,
+struct NodeMatching {
+    old_to_new: IdVec<NodeId, Option<NodeId>>,
+    new_to_old: IdVec<NodeId, Option<NodeId>>,
 }
 
-impl Pairs {
+impl NodeMatching {
     fn new(old: &Graph, new: &Graph) -> Self {
-        Self { forth: IdVec::from(vec![None; old.nodes.len()]), back: IdVec::from(vec![None; new.nodes.len()]) }
+        Self {
+            old_to_new: IdVec::from(vec![None; old.nodes.len()]),
+            new_to_old: IdVec::from(vec![None; new.nodes.len()]),
+        }
     }
 
     fn add(&mut self, old: NodeId, new: NodeId) -> bool {
-        let is_free = self.forth[old].is_none() && self.back[new].is_none();
+        let is_free = self.old_to_new[old].is_none() && self.new_to_old[new].is_none();
         if is_free {
-            (self.forth[old], self.back[new]) = (Some(new), Some(old));
+            (self.old_to_new[old], self.new_to_old[new]) = (Some(new), Some(old));
         }
         is_free
     }
@@ -65,8 +69,8 @@ impl Pairs {
         let lines = |side: Side, anchor: &dyn Fn(NodeId) -> Option<NodeId>| -> Vec<Result<NodeId, Fingerprint>> {
             side.function.nodes.iter_enumerated().map(|(node, code)| anchor(node).ok_or(code.shape)).collect()
         };
-        let before = lines(old, &|node| self.forth[node]);
-        let after = lines(new, &|node| self.back[node].map(|_| node));
+        let before = lines(old, &|node| self.old_to_new[node]);
+        let after = lines(new, &|node| self.new_to_old[node].map(|_| node));
         for operation in capture_diff_slices(Algorithm::Patience, &before, &after) {
             if let DiffOp::Equal { old_index, new_index, len } = operation {
                 (0..len).for_each(|step| _ = self.add((old_index + step).into(), (new_index + step).into()));
@@ -77,7 +81,7 @@ impl Pairs {
     /// Changed nodes that the same edge leads to.
     fn add_equal_places(&mut self, old: Side, new: &Graph, new_edges: &FxHashMap<(NodeId, Label), EdgeId>) {
         let mut pending: Vec<(NodeId, NodeId)> =
-            self.forth.iter_enumerated().filter_map(|(one, other)| Some((one, (*other)?))).rev().collect();
+            self.old_to_new.iter_enumerated().filter_map(|(one, other)| Some((one, (*other)?))).rev().collect();
         while let Some((one, other)) = pending.pop() {
             for &edge in &old.program.plan(old.body).adjacency.outgoing[one] {
                 let edge = old.function.graph.edges[edge];

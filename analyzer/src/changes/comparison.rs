@@ -45,7 +45,7 @@ impl Comparison {
     /// The comparison that holds for a run which shows the lines of failures, if the old version has such lines.
     ///
     /// Its changes are meant for a run that reaches none of this one's, and so are all called moved lines.
-    pub fn with_lines(&self) -> Option<Self> {
+    pub(crate) fn with_lines(&self) -> Option<Self> {
         let compare =
             || Self::of_matched(self.old.clone(), self.new.clone(), self.successors.clone(), FailureLines::Counted);
         (!Arc::ptr_eq(&self.old, &self.new) && self.old.has_hidden_lines()).then(compare)
@@ -147,16 +147,17 @@ impl Comparison {
 
     /// The new bodies that can run where an old one did: its module's copy and, for the linker's choice, its new one.
     pub(crate) fn counterparts(&self, body: BodyId) -> Vec<Side<'_>> {
-        let mention = self.old.bodies[body];
-        let entity = self.old.entity_of(mention);
+        let symbol_ref = self.old.bodies[body];
+        let entity = self.old.entity_of(symbol_ref);
         let Some(successor) = self.successors[entity].map(|successor| &self.new.entities[successor]) else {
             return Vec::new();
         };
         let bodies = || successor.bodies.iter().copied();
-        let own = bodies().find(|&copy| self.new.unit(self.new.bodies[copy].module) == self.old.unit(mention.module));
+        let own =
+            bodies().find(|&copy| self.new.unit(self.new.bodies[copy].module) == self.old.unit(symbol_ref.module));
         let chosen = bodies().find(|&copy| self.new.bodies[copy] == successor.chosen);
         let mut counterparts: Vec<BodyId> = match (own, chosen) {
-            (Some(own), _) if self.old.entities[entity].chosen != mention => vec![own],
+            (Some(own), _) if self.old.entities[entity].chosen != symbol_ref => vec![own],
             (_, None) => Vec::new(),
             (own, Some(chosen)) => [chosen].into_iter().chain(own).collect(),
         };

@@ -13,8 +13,8 @@ pub fn first_change(programs: MatchedPrograms) -> Option<OutsideChange> {
     let MatchedPrograms { old, new, .. } = programs;
     let (before, after) = (initializers(old, programs.old_hashes), initializers(new, programs.new_hashes));
     let first_own = |these: &[(EntityId, Fingerprint)], those: &[(EntityId, Fingerprint)]| {
-        let known: FxHashSet<Fingerprint> = those.iter().map(|&(_, meaning)| meaning).collect();
-        these.iter().find(|(_, meaning)| !known.contains(meaning)).map(|&(entity, _)| entity)
+        let known: FxHashSet<Fingerprint> = those.iter().map(|&(_, hash)| hash).collect();
+        these.iter().find(|(_, hash)| !known.contains(hash)).map(|&(entity, _)| entity)
     };
     let changed = first_own(&after, &before).map(|entity| (new, entity));
     let (program, initializer) = changed.or_else(|| Some((old, first_own(&before, &after)?)))?;

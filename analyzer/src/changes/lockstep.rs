@@ -44,8 +44,8 @@ pub fn walk<'a>(old: Side<'a>, new: Side<'a>) -> LockstepWalk<'a> {
     let mut walker = Walker {
         old,
         new,
-        forth: IdVec::from(vec![None; old.function.local_count as usize]),
-        back: IdVec::from(vec![None; new.function.local_count as usize]),
+        old_to_new: IdVec::from(vec![None; old.function.local_count as usize]),
+        new_to_old: IdVec::from(vec![None; new.function.local_count as usize]),
         recent: Vec::new(),
     };
     let start = (Graph::ENTRY, Graph::ENTRY);
@@ -104,8 +104,8 @@ fn paired_edges(old: Side, new: Side, sources: (NodeId, NodeId)) -> Vec<(EdgeId,
 struct Walker<'a> {
     old: Side<'a>,
     new: Side<'a>,
-    forth: IdVec<LocalId, Option<LocalId>>,
-    back: IdVec<LocalId, Option<LocalId>>,
+    old_to_new: IdVec<LocalId, Option<LocalId>>,
+    new_to_old: IdVec<LocalId, Option<LocalId>>,
     /// What the current step has matched, to be undone if it fails.
     recent: Vec<(LocalId, LocalId)>,
 }
@@ -122,7 +122,7 @@ impl<'a> Walker<'a> {
         }
         if result.is_err() {
             for (old, new) in self.recent.drain(..) {
-                (self.forth[old], self.back[new]) = (None, None);
+                (self.old_to_new[old], self.new_to_old[new]) = (None, None);
             }
         }
         result
@@ -149,10 +149,10 @@ impl<'a> Walker<'a> {
     }
 
     fn bind(&mut self, old: LocalId, new: LocalId) -> bool {
-        if self.forth[old].is_none() && self.back[new].is_none() {
-            (self.forth[old], self.back[new]) = (Some(new), Some(old));
+        if self.old_to_new[old].is_none() && self.new_to_old[new].is_none() {
+            (self.old_to_new[old], self.new_to_old[new]) = (Some(new), Some(old));
             self.recent.push((old, new));
         }
-        self.forth[old] == Some(new)
+        self.old_to_new[old] == Some(new)
     }
 }

@@ -81,7 +81,7 @@ fn has_other_exports(image: &Comparison, loaded: &[&Comparison]) -> bool {
         asked.filter(|name| may_look_up(name) || changed.contains(&names::fingerprint(name))).cloned().collect()
     };
     // Which image's copy of an inline function runs makes no difference.
-    let rivals = |program: &Program| -> BTreeSet<Fingerprint> {
+    let definitions = |program: &Program| -> BTreeSet<Fingerprint> {
         let defined = program.entities.keys().filter(|&id| program.is_global(id) && program.definition(id).is_some());
         let is_inline = |symbol: &&Symbol| {
             let is_data = symbol.definition.as_ref().is_some_and(|definition| matches!(definition.body, Body::Data(_)));
@@ -102,7 +102,7 @@ fn has_other_exports(image: &Comparison, loaded: &[&Comparison]) -> bool {
         loaded.iter().filter(|other| !std::ptr::eq(**other, image)).any(|other| {
             let is_exported =
                 |name| [&other.old, &other.new].iter().any(|it| it.image.exports.binary_search(name).is_ok());
-            rivals(&other.old).intersection(&rivals(&other.new)).any(is_exported)
+            definitions(&other.old).intersection(&definitions(&other.new)).any(is_exported)
         })
     };
     !changed.is_empty() && (is_asked_for() || is_defined_twice())

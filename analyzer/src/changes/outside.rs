@@ -82,7 +82,7 @@ fn tables(programs: MatchedPrograms) -> Option<OutsideChange> {
     let hashes = |entries: &[(Fingerprint, EntityId)]| entries.iter().map(|entry| entry.0).collect::<Vec<_>>();
     let mut kept = before.iter().filter_map(|(key, then)| Some((then, after.get(key)?)));
     if let Some((then, now)) = kept.find(|(then, now)| hashes(then) != hashes(now)) {
-        let changed = now.iter().find(|(meaning, _)| !hashes(then).contains(meaning)).unwrap_or(&now[0]).1;
+        let changed = now.iter().find(|(hash, _)| !hashes(then).contains(hash)).unwrap_or(&now[0]).1;
         let position = new.definition(changed).map(|definition| definition.position).unwrap_or_default();
         return Some(OutsideChange::Registration(new.location(new.entities[changed].chosen.module, position)));
     }

@@ -15,7 +15,7 @@ const HUGE_FRAME_CHANGE: u64 = 64 << 10;
 pub fn changed_frames(old: &Program, new: &Program, successors: &IdVec<EntityId, Option<EntityId>>) -> Vec<BodyId> {
     let (before, after) = (old.stack_uses(), new.stack_uses());
     let is_changed = |&body: &BodyId| {
-        let entity = old.entity_of(old.bodies[body]);
+        let entity = old.entity_of_body(body);
         successors[entity].is_some_and(|successor| differs(before[entity], after[successor]))
     };
     old.bodies.keys().filter(is_changed).collect()

@@ -17,9 +17,9 @@ pub struct Agreement {
 
 impl Agreement {
     pub fn add(&mut self, verdicts: SpectrumVerdicts) {
-        let told = || verdicts.iter().enumerate().filter_map(|(kind, differs)| Some((kind, usize::from((*differs)?))));
-        for (one, one_differs) in told() {
-            told().for_each(|(other, other_differs)| self.counts[one][other][one_differs][other_differs] += 1);
+        let known = || verdicts.iter().enumerate().filter_map(|(kind, differs)| Some((kind, usize::from((*differs)?))));
+        for (one, one_differs) in known() {
+            known().for_each(|(other, other_differs)| self.counts[one][other][one_differs][other_differs] += 1);
         }
     }
 

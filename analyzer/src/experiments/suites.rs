@@ -14,7 +14,7 @@ pub struct SuiteSampler {
 impl SuiteSampler {
     /// Takes each test's index, and the elements that it covers in ascending order.
     pub fn new<Elements: IntoIterator<Item = usize>>(tests: impl IntoIterator<Item = (usize, Elements)>) -> Self {
-        let mut pool = Self { tests: Vec::new(), covered: Vec::new() };
+        let mut sampler = Self { tests: Vec::new(), covered: Vec::new() };
         for (index, elements) in tests {
             let mut words: Vec<(usize, u64)> = Vec::new();
             for (word, bit) in elements.into_iter().map(|element| (element / 64, 1 << (element % 64))) {
@@ -22,12 +22,12 @@ impl SuiteSampler {
                     Some((last, bits)) if *last == word => *bits |= bit,
                     _ => words.push((word, bit)),
                 }
-                pool.covered.resize(pool.covered.len().max(word + 1), 0);
-                pool.covered[word] |= bit;
+                sampler.covered.resize(sampler.covered.len().max(word + 1), 0);
+                sampler.covered[word] |= bit;
             }
-            pool.tests.push((index, words));
+            sampler.tests.push((index, words));
         }
-        pool
+        sampler
     }
 
     /// Draws tests at random, and keeps those that add coverage, until the suite covers all that the pool does.
@@ -74,15 +74,15 @@ mod tests {
 
         #[test]
         fn each_test_adds_coverage_and_together_they_have_all(sets in vec(btree_set(0..200_usize, 0..60), 0..20), seed: u64) {
-            let (pool, mut random) = (SuiteSampler::new(sets.iter().cloned().enumerate()), fastrand::Rng::with_seed(seed));
-            let suite = pool.adequate(&mut random);
+            let (sampler, mut random) = (SuiteSampler::new(sets.iter().cloned().enumerate()), fastrand::Rng::with_seed(seed));
+            let suite = sampler.adequate(&mut random);
             let mut covered = BTreeSet::new();
             for &index in &suite {
                 prop_assert!(!sets[index].is_subset(&covered));
                 covered.extend(&sets[index]);
             }
             prop_assert_eq!(covered, sets.iter().flatten().copied().collect::<BTreeSet<_>>());
-            prop_assert_eq!(BTreeSet::from_iter(pool.random(suite.len(), &mut random)).len(), suite.len());
+            prop_assert_eq!(BTreeSet::from_iter(sampler.random(suite.len(), &mut random)).len(), suite.len());
         }
     }
 }

@@ -95,15 +95,15 @@ impl Claim {
             Claim::AtLeast(_, bound) => greatest < *bound,
             Claim::AtMost(_, bound) => least > *bound,
             Claim::Nonzero(_) => [least, greatest] == [0; 2],
-            Claim::Order(pair, ways) => {
-                state.pairs.iter().any(|other| other.columns.map(usize::from) == *pair && other.seen & ways == 0)
+            Claim::Order(pair, orderings) => {
+                state.pairs.iter().any(|other| other.columns.map(usize::from) == *pair && other.seen & orderings == 0)
             }
             Claim::Negation(_) | Claim::Linear(..) => false,
         }
     }
 }
 
-struct Reader<'a> {
+struct ClaimFinder<'a> {
     state: &'a PointState,
     columns: &'a [SampleColumn],
     grammar: &'a Grammar,
@@ -111,24 +111,24 @@ struct Reader<'a> {
 
 /// In order.
 pub fn claims(state: &PointState, columns: &[SampleColumn], grammar: &Grammar) -> Vec<Claim> {
-    let reader = Reader { state, columns, grammar };
+    let finder = ClaimFinder { state, columns, grammar };
     // Of columns that are always equal, the first stands for all.
-    let (mut claims, mut leads) = (Vec::new(), vec![true; columns.len()]);
+    let (mut claims, mut is_leader) = (Vec::new(), vec![true; columns.len()]);
     for (pair, _) in
-        reader.varying_pairs().filter(|&(_, seen)| seen & !NOT_NEGATED == EQUAL && grammar.has(Property::Equality))
+        finder.varying_pairs().filter(|&(_, seen)| seen & !NOT_NEGATED == EQUAL && grammar.has(Property::Equality))
     {
-        if pair.iter().all(|&column| leads[column]) {
+        if pair.iter().all(|&column| is_leader[column]) {
             claims.push(Claim::Order(pair, EQUAL));
-            leads[pair[1]] = state.ranges[pair[0]].absences != state.ranges[pair[1]].absences;
+            is_leader[pair[1]] = state.ranges[pair[0]].absences != state.ranges[pair[1]].absences;
         }
     }
-    (0..columns.len()).filter(|&column| leads[column]).for_each(|column| reader.add_unary(column, &mut claims));
-    reader.add_relations(&leads, &mut claims);
+    (0..columns.len()).filter(|&column| is_leader[column]).for_each(|column| finder.add_unary(column, &mut claims));
+    finder.add_relations(&is_leader, &mut claims);
     claims.sort();
     claims
 }
 
-impl Reader<'_> {
+impl ClaimFinder<'_> {
     fn ends(&self, column: usize) -> Option<[SampleValue; 2]> {
         self.state.ranges[column].ends.filter(|_| !self.state.ranges[column].has_unknown)
     }
@@ -143,7 +143,7 @@ impl Reader<'_> {
     }
 
     /// For what one sample would show with this probability anyway.
-    fn is_no_chance(&self, probability: f64, columns: &[usize]) -> bool {
+    fn is_significant(&self, probability: f64, columns: &[usize]) -> bool {
         let absences = columns.iter().map(|&column| self.state.ranges[column].absences).max().unwrap_or(0);
         probability.powf(self.state.samples.saturating_sub(absences) as f64) <= 1.0 - self.grammar.confidence
     }
@@ -162,11 +162,11 @@ impl Reader<'_> {
         let (is_true, odds) = ([least, greatest] == [1; 2], values.len() as f64 / (values.len() + 1) as f64);
         match (kind, role) {
             (_, ColumnRole::Ascends | ColumnRole::Descends) => add(
-                is_true && grammar.has(Property::Sorted) && self.is_no_chance(0.5, &[column]),
+                is_true && grammar.has(Property::Sorted) && self.is_significant(0.5, &[column]),
                 Claim::Nonzero(column),
             ),
             (ValueKind::Pointer, _) if is_true => {
-                add(grammar.has(Property::Nonzero) && self.is_no_chance(0.5, &[column]), Claim::Nonzero(column))
+                add(grammar.has(Property::Nonzero) && self.is_significant(0.5, &[column]), Claim::Nonzero(column))
             }
             _ if least == greatest && grammar.has(Property::Constant) => add(true, Claim::OneOf(column, values)),
             (ValueKind::Pointer | ValueKind::Bool, _) => {}
@@ -179,7 +179,7 @@ impl Reader<'_> {
                 add(*role != ColumnRole::Least && is_shown(greatest), Claim::AtMost(column, greatest));
                 let is_set = (2..=MAX_SET).contains(&values.len())
                     && grammar.has(Property::Set)
-                    && self.is_no_chance(odds, &[column]);
+                    && self.is_significant(odds, &[column]);
                 let skips_zero = least < 0
                     && greatest > 0
                     && !range.has_zero
@@ -187,7 +187,7 @@ impl Reader<'_> {
                     && grammar.has(Property::Nonzero);
                 let missing_zero = 1.0 - 1.0 / (greatest - least + 1) as f64;
                 add(
-                    *role == ColumnRole::Plain && !is_set && skips_zero && self.is_no_chance(missing_zero, &[column]),
+                    *role == ColumnRole::Plain && !is_set && skips_zero && self.is_significant(missing_zero, &[column]),
                     Claim::Nonzero(column),
                 );
                 add(*role == ColumnRole::Plain && is_set, Claim::OneOf(column, values));
@@ -195,22 +195,23 @@ impl Reader<'_> {
         }
     }
 
-    fn add_relations(&self, leads: &[bool], claims: &mut Vec<Claim>) {
+    fn add_relations(&self, is_leader: &[bool], claims: &mut Vec<Claim>) {
         let (grammar, mut orders) = (self.grammar, Vec::new());
         for (pair, seen) in self.varying_pairs().filter(|(pair, _)| {
-            pair.iter().all(|&column| leads[column] && self.columns[column].kind != ValueKind::Bool)
+            pair.iter().all(|&column| is_leader[column] && self.columns[column].kind != ValueKind::Bool)
         }) {
-            let (ways, [one, other]) = (seen & !NOT_NEGATED, pair.map(|column| self.ends(column).expect("it varies")));
+            let (orderings, [one, other]) =
+                (seen & !NOT_NEGATED, pair.map(|column| self.ends(column).expect("it varies")));
             // Values that never meet are seldom of one sort, and their order says no more than their ranges.
             let do_meet = one[1] > other[0] && other[1] > one[0];
             if seen & NOT_NEGATED == 0 && grammar.has(Property::Negation) {
                 claims.push(Claim::Negation(pair));
-            } else if (ways & LESS == 0) != (ways & GREATER == 0)
+            } else if (orderings & LESS == 0) != (orderings & GREATER == 0)
                 && do_meet
                 && grammar.has(Property::Order)
-                && self.is_no_chance(0.5, &pair)
+                && self.is_significant(0.5, &pair)
             {
-                orders.push((pair, ways));
+                orders.push((pair, orderings));
             }
         }
         let mut related: Vec<Vec<usize>> =
@@ -218,8 +219,9 @@ impl Reader<'_> {
         for hull in self.state.hulls.iter().filter(|_| grammar.has(Property::Linear)) {
             let columns: Vec<usize> = hull.columns().iter().map(|&column| column.into()).collect();
             // One stray point would make a plane of any line.
-            let is_varied =
-                |&column: &usize| leads[column] && self.varies(column) && self.state.ranges[column].values.len() > 2;
+            let is_varied = |&column: &usize| {
+                is_leader[column] && self.varies(column) && self.state.ranges[column].values.len() > 2
+            };
             if let Some((factors, sum)) =
                 (columns.iter().all(is_varied) && !related.contains(&columns)).then(|| hull.relation()).flatten()
             {
@@ -228,8 +230,8 @@ impl Reader<'_> {
             }
         }
         // As the lower column, the higher one, and whether they are never equal.
-        let directed = |&([one, other], ways): &([usize; 2], u8)| {
-            if ways & LESS != 0 { (one, other, ways == LESS) } else { (other, one, ways == GREATER) }
+        let directed = |&([one, other], orderings): &([usize; 2], u8)| {
+            if orderings & LESS != 0 { (one, other, orderings == LESS) } else { (other, one, orderings == GREATER) }
         };
         for order in orders.iter().filter(|(pair, _)| !related.iter().any(|columns| columns == pair)) {
             let (low, high, is_strict) = directed(order);

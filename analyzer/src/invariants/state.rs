@@ -22,7 +22,7 @@ pub struct PointState {
     pub pairs: Vec<ColumnPair>,
     pub hulls: Vec<AffineHull>,
     /// The hulls that a row can change without also changing a range. Most of the others have a constant column.
-    awake: Vec<u32>,
+    active: Vec<u32>,
     /// The rows that told anything new, besides a new extreme.
     witnesses: Vec<SampleRow>,
 }
@@ -70,7 +70,7 @@ impl PointState {
             ranges: vec![ColumnRange::default(); columns.len()],
             pairs: vec![],
             hulls: vec![],
-            awake: vec![],
+            active: vec![],
             witnesses: vec![],
         };
         for (second, column) in columns.iter().enumerate() {
@@ -86,7 +86,7 @@ impl PointState {
                 state.hulls.extend(inputs[..place].iter().map(|&first| AffineHull::new([first, second, target])));
             }
         }
-        state.wake_hulls();
+        state.update_active_hulls();
         state
     }
 
@@ -124,7 +124,7 @@ impl PointState {
         if is_witness {
             self.hulls.iter_mut().for_each(|hull| _ = hull.add(row));
         } else {
-            self.awake.iter().for_each(|&hull| is_witness |= self.hulls[hull as usize].add(row));
+            self.active.iter().for_each(|&hull| is_witness |= self.hulls[hull as usize].add(row));
         }
         for pair in &mut self.pairs {
             is_witness |= pair.add(row);
@@ -132,20 +132,20 @@ impl PointState {
         if is_witness {
             self.pairs.retain(|pair| pair.seen != ANYTHING);
             self.hulls.retain(|hull| !hull.is_broken);
-            self.wake_hulls();
+            self.update_active_hulls();
             self.witnesses.push(shared.get_or_insert_with(&share).clone());
         }
         shared.is_some()
     }
 
-    fn wake_hulls(&mut self) {
-        let is_awake = |hull: &AffineHull| {
+    fn update_active_hulls(&mut self) {
+        let is_active = |hull: &AffineHull| {
             let mut ranges = hull.columns().iter().map(|&column| &self.ranges[usize::from(column)]);
             !hull.fills(ranges.clone().filter(|range| range.values.len() > 1).count())
                 || ranges.any(|range| range.has_unknown || range.has_large)
         };
-        self.awake.clear();
-        self.awake.extend((0..).zip(&self.hulls).filter(|(_, hull)| is_awake(hull)).map(|(index, _)| index));
+        self.active.clear();
+        self.active.extend((0..).zip(&self.hulls).filter(|(_, hull)| is_active(hull)).map(|(index, _)| index));
     }
 }
 
@@ -206,7 +206,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 1000, ..Default::default() })]
 
         #[test]
-        fn hulls_that_sleep_miss_nothing(rows in vec((0..9_i128, 0..9_i128, 0..40_usize, 0..4_usize), 0..60)) {
+        fn inactive_hulls_miss_nothing(rows in vec((0..9_i128, 0..9_i128, 0..40_usize, 0..4_usize), 0..60)) {
             let column = |is_at_entry| SampleColumn { name: String::new(), kind: ValueKind::Signed, role: ColumnRole::Plain, is_at_entry, is_original: false };
             let mut state = PointState::new(&[true, true, true, false].map(column));
             let mut every = state.hulls.clone();

@@ -69,7 +69,7 @@ fn holds(claim: &Claim, row: &[SampleValue]) -> Option<bool> {
         Claim::AtLeast(_, bound) => values[0] >= *bound,
         Claim::AtMost(_, bound) => values[0] <= *bound,
         Claim::Nonzero(_) => values[0] != 0,
-        Claim::Order(_, ways) => ways >> (values[0].cmp(&values[1]) as i8 + 1) & 1 == 1,
+        Claim::Order(_, orderings) => orderings >> (values[0].cmp(&values[1]) as i8 + 1) & 1 == 1,
         Claim::Negation(_) => values[0] == -values[1],
         Claim::Linear(terms, sum) => {
             terms.iter().map(|&(column, factor)| factor * row[column]).sum::<SampleValue>() == *sum

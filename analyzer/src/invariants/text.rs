@@ -50,11 +50,11 @@ impl Writer<'_> {
             Claim::AtMost(column, bound) => self.compared(column, "<=", bound),
             Claim::Nonzero(column) => self.compared(column, "!=", 0),
             // What comes later is what the reader wants to know about.
-            Claim::Order([first, second], ways) => {
-                let strictness = if ways & EQUAL == 0 { "" } else { "=" };
-                let sign = if ways & LESS != 0 {
+            Claim::Order([first, second], orderings) => {
+                let strictness = if orderings & EQUAL == 0 { "" } else { "=" };
+                let sign = if orderings & LESS != 0 {
                     ">"
-                } else if ways & GREATER != 0 {
+                } else if orderings & GREATER != 0 {
                     "<"
                 } else {
                     "="

@@ -8,27 +8,27 @@ use spectrace_model::Fingerprint;
 use super::Caller;
 use super::weights::FunctionWeights;
 use crate::Location;
-use crate::program::Mention;
+use crate::program::SymbolRef;
 
 /// By the callee's key, which is the same in every image, and then by the call's line and function.
 pub struct Callers<'a>(BTreeMap<Fingerprint, BTreeMap<(Location, &'a str), u64>>);
 
 impl<'a> Callers<'a> {
-    pub fn new(tallies: &[FunctionWeights<'a>]) -> Self {
+    pub fn new(functions: &[FunctionWeights<'a>]) -> Self {
         let mut callers = Self(BTreeMap::new());
-        tallies.iter().for_each(|tally| callers.add_calls_in(tally));
+        functions.iter().for_each(|weights| callers.add_calls_in(weights));
         callers
     }
 
-    fn add_calls_in(&mut self, tally: &FunctionWeights<'a>) {
-        let &FunctionWeights { program, body, .. } = tally;
+    fn add_calls_in(&mut self, weights: &FunctionWeights<'a>) {
+        let &FunctionWeights { program, body, .. } = weights;
         for (node, code) in program.function(body).nodes.iter_enumerated() {
-            let (runs, mut references) = (tally.runs_of(node), code.references.iter());
+            let (runs, mut references) = (weights.runs_of(node), code.references.iter());
             for span in code.spans.iter().filter(|_| runs > 0) {
                 for call in references.by_ref().take(span.references as usize).filter(|reference| reference.is_call) {
-                    let callee = program.entity_of(Mention { symbol: call.symbol, ..program.bodies[body] });
-                    let site = (program.locate(body, span.position), program.name(body));
-                    let total = self.0.entry(program.entities[callee].key).or_default().entry(site).or_default();
+                    let callee = program.entity_of(SymbolRef { symbol: call.symbol, ..program.bodies[body] });
+                    let call_site = (program.locate(body, span.position), program.name(body));
+                    let total = self.0.entry(program.entities[callee].key).or_default().entry(call_site).or_default();
                     *total = total.saturating_add(runs);
                 }
             }
@@ -37,8 +37,8 @@ impl<'a> Callers<'a> {
 
     /// The most frequent first.
     pub fn of(&self, &FunctionWeights { program, body, .. }: &FunctionWeights) -> Vec<Caller> {
-        let sites = self.0.get(&program.entities[program.entity_of(program.bodies[body])].key).into_iter().flatten();
-        let mut callers: Vec<Caller> = sites
+        let call_sites = self.0.get(&program.entities[program.entity_of_body(body)].key).into_iter().flatten();
+        let mut callers: Vec<Caller> = call_sites
             .map(|((location, function), &count)| Caller {
                 function: (*function).into(),
                 location: location.clone(),

@@ -40,8 +40,8 @@ type Hotspots = BTreeMap<(&'static str, Fingerprint), Hotspot>;
 impl Profile {
     pub fn new(execution: &Execution, order: SortKey) -> Result<Self, RunError> {
         let naming = |image: usize, body| naming::own(&execution.programs[image], body, image as u64);
-        let (tallies, uncounted) = tallies(execution, &naming)?;
-        let spots = spots(&tallies, true);
+        let (functions, uncounted) = function_weights(execution, &naming)?;
+        let spots = hotspots(&functions, true);
         Ok(Self {
             instructions: instructions(&spots),
             instructions_before: None,
@@ -60,18 +60,19 @@ impl Profile {
             Some((.., comparison)) => naming::of_new(comparison, body, image as u64),
             None => naming::own(&new.programs[image], body, image as u64),
         };
-        let ((before, old_uncounted), (after, uncounted)) = (tallies(old, &old_naming)?, tallies(new, &new_naming)?);
+        let ((before, old_uncounted), (after, uncounted)) =
+            (function_weights(old, &old_naming)?, function_weights(new, &new_naming)?);
         // Paths cannot be compared with blocks.
         let by_paths = before.iter().chain(&after).all(FunctionWeights::has_paths);
-        let (before, mut after) = (spots(&before, by_paths), spots(&after, by_paths));
+        let (before, mut after) = (hotspots(&before, by_paths), hotspots(&after, by_paths));
         let (instructions_before, instructions) = (Some(instructions(&before)), instructions(&after));
 
-        after.values_mut().for_each(|spot| spot.before = Some(Weight::default()));
-        for (name, spot) in before {
-            let weight = spot.weight;
-            after.entry(name).or_insert(Hotspot { weight: Weight::default(), ..spot }).before = Some(weight);
+        after.values_mut().for_each(|hotspot| hotspot.before = Some(Weight::default()));
+        for (name, hotspot) in before {
+            let weight = hotspot.weight;
+            after.entry(name).or_insert(Hotspot { weight: Weight::default(), ..hotspot }).before = Some(weight);
         }
-        after.retain(|_, spot| spot.before != Some(spot.weight));
+        after.retain(|_, hotspot| hotspot.before != Some(hotspot.weight));
         Ok(Self {
             instructions,
             instructions_before,
@@ -82,7 +83,10 @@ impl Profile {
 }
 
 /// One for each function with counts, and the number of those without. The copies of an inline function count as one.
-fn tallies<'a>(execution: &'a Execution, naming: EdgeNamer) -> Result<(Vec<FunctionWeights<'a>>, usize), RunError> {
+fn function_weights<'a>(
+    execution: &'a Execution,
+    naming: EdgeNamer,
+) -> Result<(Vec<FunctionWeights<'a>>, usize), RunError> {
     let mut merged: BTreeMap<Fingerprint, Vec<FunctionWeights>> = BTreeMap::new();
     let mut uncounted = 0;
     for (image, body, counts) in execution.counts()? {
@@ -91,25 +95,27 @@ fn tallies<'a>(execution: &'a Execution, naming: EdgeNamer) -> Result<(Vec<Funct
             uncounted += 1;
             continue;
         }
-        let tally = FunctionWeights { program, body, names: naming(image, body), counts };
-        let copies = merged.entry(tally.name()).or_default();
-        match copies.iter_mut().find(|copy| copy.is_like(&tally)) {
-            Some(copy) => copy.absorb(tally),
-            None => copies.push(tally),
+        let weights = FunctionWeights { program, body, names: naming(image, body), counts };
+        let copies = merged.entry(weights.name()).or_default();
+        match copies.iter_mut().find(|copy| copy.is_like(&weights)) {
+            Some(copy) => copy.absorb(weights),
+            None => copies.push(weights),
         }
     }
     Ok((merged.into_values().flatten().collect(), uncounted))
 }
 
-fn spots(tallies: &[FunctionWeights], by_paths: bool) -> Hotspots {
-    let callers = callers::Callers::new(tallies);
+fn hotspots(functions: &[FunctionWeights], by_paths: bool) -> Hotspots {
+    let callers = callers::Callers::new(functions);
     let mut spots = Hotspots::new();
-    for tally in tallies {
-        let stretches = if by_paths && tally.has_paths() { tally.paths() } else { tally.blocks() };
-        for (name, spot) in [tally.function(callers.of(tally))].into_iter().chain(stretches).chain(tally.branches()) {
-            let Weight { count, instructions } = spot.weight;
+    for weights in functions {
+        let parts = if by_paths && weights.has_paths() { weights.paths() } else { weights.blocks() };
+        for (name, hotspot) in
+            [weights.function(callers.of(weights))].into_iter().chain(parts).chain(weights.branches())
+        {
+            let Weight { count, instructions } = hotspot.weight;
             let total =
-                spots.entry((spot.detail.kind(), name)).or_insert(Hotspot { weight: Weight::default(), ..spot });
+                spots.entry((hotspot.detail.kind(), name)).or_insert(Hotspot { weight: Weight::default(), ..hotspot });
             total.weight.count = total.weight.count.saturating_add(count);
             total.weight.instructions = total.weight.instructions.saturating_add(instructions);
         }
@@ -118,15 +124,15 @@ fn spots(tallies: &[FunctionWeights], by_paths: bool) -> Hotspots {
 }
 
 fn instructions(spots: &Hotspots) -> u64 {
-    let functions = spots.values().filter(|spot| matches!(spot.detail, HotspotDetail::Function { .. }));
-    functions.map(|spot| spot.weight.instructions).fold(0, u64::saturating_add)
+    let functions = spots.values().filter(|hotspot| matches!(hotspot.detail, HotspotDetail::Function { .. }));
+    functions.map(|hotspot| hotspot.weight.instructions).fold(0, u64::saturating_add)
 }
 
 fn sorted(spots: Hotspots, order: SortKey) -> Vec<Hotspot> {
-    let heat = |spot: &Hotspot| {
-        let before = spot.before.unwrap_or_default();
-        let count = spot.weight.count.abs_diff(before.count);
-        let instructions = spot.weight.instructions.abs_diff(before.instructions);
+    let heat = |hotspot: &Hotspot| {
+        let before = hotspot.before.unwrap_or_default();
+        let count = hotspot.weight.count.abs_diff(before.count);
+        let instructions = hotspot.weight.instructions.abs_diff(before.instructions);
         Reverse(if order == SortKey::Count { (count, instructions) } else { (instructions, count) })
     };
     let mut spots: Vec<Hotspot> = spots.into_values().collect();

@@ -40,7 +40,7 @@ impl FunctionWeights<'_> {
     pub fn function(&self, callers: Vec<Caller>) -> Named {
         let instructions = self.counts.instructions(self.program, self.body);
         let weight = Weight { count: self.runs_of(Graph::ENTRY), instructions };
-        (self.name(), self.spot(self.start_of(Graph::ENTRY), weight, HotspotDetail::Function { callers }))
+        (self.name(), self.hotspot(self.start_of(Graph::ENTRY), weight, HotspotDetail::Function { callers }))
     }
 
     /// In a comparison, paths also end where those of the other version do.
@@ -64,7 +64,10 @@ impl FunctionWeights<'_> {
         let size = steps.iter().map(|&(node, _)| self.size(node)).sum();
         let name = Fingerprint::of_all(edges.iter().map(|&edge| self.names[edge].name));
         let detail = HotspotDetail::Path { lines: self.lines(&steps) };
-        (name, self.spot(self.start_of(steps[0].0), Weight { count, instructions: count.saturating_mul(size) }, detail))
+        (
+            name,
+            self.hotspot(self.start_of(steps[0].0), Weight { count, instructions: count.saturating_mul(size) }, detail),
+        )
     }
 
     pub fn blocks(&self) -> Vec<Named> {
@@ -72,7 +75,7 @@ impl FunctionWeights<'_> {
             let count = self.runs_of(node);
             let weight = Weight { count, instructions: count.saturating_mul(self.size(node)) };
             let detail = HotspotDetail::Block { lines: self.lines(&[(node, None)]) };
-            (self.name_of(node), self.spot(self.start_of(node), weight, detail))
+            (self.name_of(node), self.hotspot(self.start_of(node), weight, detail))
         };
         self.graph().nodes.keys().filter(|&node| node != Graph::ENTRY && self.runs_of(node) > 0).map(block).collect()
     }
@@ -81,9 +84,10 @@ impl FunctionWeights<'_> {
         let branch = |node| {
             let outgoing: &Vec<EdgeId> = &self.adjacency().outgoing[node];
             let weight = Weight { count: self.total(outgoing), instructions: self.total(outgoing) };
-            let ways = outgoing.iter().filter(|&&edge| self.count(edge) > 0).map(|&edge| self.way(edge)).collect();
+            let outcomes =
+                outgoing.iter().filter(|&&edge| self.count(edge) > 0).map(|&edge| self.outcome(edge)).collect();
             let location = self.program.edge_location(self.body, outgoing[0]);
-            (self.name_of(node), self.spot(location, weight, HotspotDetail::Branch { ways }))
+            (self.name_of(node), self.hotspot(location, weight, HotspotDetail::Branch { ways: outcomes }))
         };
         self.graph().nodes.keys().filter(|&node| self.decides(node)).map(branch).collect()
     }
@@ -102,12 +106,12 @@ impl FunctionWeights<'_> {
     /// Each step is a node and the edge by which it is left. A line is listed where it is first met.
     fn lines(&self, steps: &[(NodeId, Option<EdgeId>)]) -> Vec<ProfileLine> {
         let mut lines: Vec<ProfileLine> = Vec::new();
-        let mut add = |location: Location, way: Option<BranchOutcome>| match lines
+        let mut add = |location: Location, outcome: Option<BranchOutcome>| match lines
             .iter_mut()
             .find(|line| line.location == location)
         {
-            Some(line) => line.ways.extend(way),
-            None => lines.push(ProfileLine { location, ways: Vec::from_iter(way) }),
+            Some(line) => line.ways.extend(outcome),
+            None => lines.push(ProfileLine { location, ways: Vec::from_iter(outcome) }),
         };
         for &(node, edge) in steps {
             let spans = self.program.function(self.body).nodes[node].spans.iter();
@@ -115,13 +119,13 @@ impl FunctionWeights<'_> {
                 add(self.program.locate(self.body, span.position), None);
             }
             if let Some(edge) = edge.filter(|_| self.decides(node)) {
-                add(self.program.edge_location(self.body, edge), Some(self.way(edge)));
+                add(self.program.edge_location(self.body, edge), Some(self.outcome(edge)));
             }
         }
         lines
     }
 
-    fn way(&self, id: EdgeId) -> BranchOutcome {
+    fn outcome(&self, id: EdgeId) -> BranchOutcome {
         let (edge, count) = (self.graph().edges[id], self.count(id));
         let bias = count as f64 / self.total(&self.adjacency().outgoing[edge.from]).max(1) as f64;
         BranchOutcome { label: edge.label.to_string(), count, bias }
@@ -135,7 +139,7 @@ impl FunctionWeights<'_> {
         }
     }
 
-    fn spot(&self, location: Location, weight: Weight, detail: HotspotDetail) -> Hotspot {
+    fn hotspot(&self, location: Location, weight: Weight, detail: HotspotDetail) -> Hotspot {
         Hotspot { function: self.program.name(self.body).into(), location, weight, before: None, detail }
     }
 

@@ -2,7 +2,7 @@
 
 use spectrace_model::{Edge, EdgeId, Label, NodeId, names};
 
-use super::{BodyId, Mention, Program};
+use super::{BodyId, Program, SymbolRef};
 
 /// Parts of the names of what rustc calls when one of its own checks fails.
 const FAILED_CHECKS: [&str; 5] = [
@@ -39,6 +39,6 @@ impl Program {
     fn fails_check(&self, body: BodyId, node: NodeId) -> bool {
         let is_check = |name: &str| name.contains("panicking") && FAILED_CHECKS.iter().any(|part| name.contains(part));
         let mut callees = self.function(body).nodes[node].references.iter().filter(|reference| reference.is_call);
-        callees.any(|call| is_check(&self.symbol(Mention { symbol: call.symbol, ..self.bodies[body] }).name))
+        callees.any(|call| is_check(&self.symbol(SymbolRef { symbol: call.symbol, ..self.bodies[body] }).name))
     }
 }

@@ -17,7 +17,7 @@ id_type!(
 
 /// An entry in one module's symbol table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Mention {
+pub(crate) struct SymbolRef {
     pub module: ModuleId,
     pub symbol: SymbolId,
 }

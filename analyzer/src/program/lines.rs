@@ -24,7 +24,7 @@ impl Program {
     }
 
     /// Whether a test framework may print lines though the run does not show it.
-    pub fn may_print_lines_unseen(&self) -> bool {
+    pub(crate) fn may_print_lines_unseen(&self) -> bool {
         self.entities.keys().any(|entity| UNSEEN_REPORTS.iter().any(|part| self.chosen(entity).name.contains(part)))
     }
 

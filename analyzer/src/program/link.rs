@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use spectrace_model::image::Image;
 use spectrace_model::{Fingerprint, Fingerprinter, IdVec, Linkage, Module, Symbol, names};
 
-use super::{Entity, EntityId, Mention, ModuleId, Program, SlotLayout};
+use super::{Entity, EntityId, ModuleId, Program, SlotLayout, SymbolRef};
 
 impl Program {
     /// `modules` are those that the image lists, in its order.
@@ -25,12 +25,12 @@ impl Program {
             names: IdVec::default(),
         };
         let mut by_key: FxHashMap<Fingerprint, EntityId> = FxHashMap::default();
-        let mut single_case: FxHashMap<String, u64> = FxHashMap::default();
+        let mut occurrences: FxHashMap<String, u64> = FxHashMap::default();
         for module in program.modules.keys() {
             // One file can be compiled twice into one program.
             let unit = program.unit(module).to_owned();
-            let scope = Fingerprinter::default().bytes(&unit).number(*single_case.get(&unit).unwrap_or(&0)).finish();
-            *single_case.entry(unit).or_default() += 1;
+            let scope = Fingerprinter::default().bytes(&unit).number(*occurrences.get(&unit).unwrap_or(&0)).finish();
+            *occurrences.entry(unit).or_default() += 1;
             program.add_module(module, scope, &mut by_key);
         }
         program.plans = program.bodies.keys().map(|_| OnceLock::new()).collect();
@@ -42,34 +42,40 @@ impl Program {
     fn add_module(&mut self, module: ModuleId, scope: Fingerprint, by_key: &mut FxHashMap<Fingerprint, EntityId>) {
         let mut resolved = IdVec::default();
         for (id, symbol) in Arc::clone(&self.modules[module]).symbols.iter_enumerated() {
-            let mention = Mention { module, symbol: id };
+            let symbol_ref = SymbolRef { module, symbol: id };
             let key = key(symbol, scope);
             let mut add = || {
-                self.entities.push_and_get_key(Entity { key, chosen: mention, copies: Vec::new(), bodies: Vec::new() })
+                self.entities.push_and_get_key(Entity {
+                    key,
+                    chosen: symbol_ref,
+                    copies: Vec::new(),
+                    bodies: Vec::new(),
+                })
             };
             let entity = if symbol.name.is_empty() { add() } else { *by_key.entry(key).or_insert_with(add) };
             resolved.push(entity);
             if symbol.function().is_some() {
-                self.entities[entity].bodies.push(self.bodies.push_and_get_key(mention));
+                self.entities[entity].bodies.push(self.bodies.push_and_get_key(symbol_ref));
             }
-            if symbol.definition.is_some() && self.entities[entity].chosen != mention {
-                self.add_definition(entity, mention);
+            if symbol.definition.is_some() && self.entities[entity].chosen != symbol_ref {
+                self.add_definition(entity, symbol_ref);
             } else if self.definition(entity).is_none() && symbol.linkage < self.chosen(entity).linkage {
-                self.entities[entity].chosen = mention;
+                self.entities[entity].chosen = symbol_ref;
             }
         }
         self.resolved.push(resolved);
     }
 
     /// The linker keeps the first of the strongest.
-    fn add_definition(&mut self, entity: EntityId, mention: Mention) {
-        let rival = self.chosen(entity);
-        let (is_defined, is_stronger) = (rival.definition.is_some(), self.symbol(mention).linkage < rival.linkage);
+    fn add_definition(&mut self, entity: EntityId, symbol_ref: SymbolRef) {
+        let current = self.chosen(entity);
+        let (is_defined, is_stronger) =
+            (current.definition.is_some(), self.symbol(symbol_ref).linkage < current.linkage);
         let Entity { chosen, copies, .. } = &mut self.entities[entity];
         match (is_defined, is_stronger) {
-            (false, _) => *chosen = mention,
-            (true, true) => copies.push(std::mem::replace(chosen, mention)),
-            (true, false) => copies.push(mention),
+            (false, _) => *chosen = symbol_ref,
+            (true, true) => copies.push(std::mem::replace(chosen, symbol_ref)),
+            (true, false) => copies.push(symbol_ref),
         }
     }
 }

@@ -24,22 +24,22 @@ use crate::Location;
 use slots::SlotLayout;
 
 pub use ids::BodyId;
-pub(crate) use ids::{EntityId, Mention, ModuleId};
+pub(crate) use ids::{EntityId, ModuleId, SymbolRef};
 pub(crate) use stack::StackUse;
 
 pub(crate) struct Entity {
     /// Unique in the program, but for literals. It is the same in another build if the linker's name is.
     pub key: Fingerprint,
     /// The definition that the linker chose, or the strongest mention if there is none.
-    pub chosen: Mention,
+    pub chosen: SymbolRef,
     /// The other definitions, which may have been inlined where they stand.
-    pub copies: Vec<Mention>,
+    pub copies: Vec<SymbolRef>,
     /// Those of the definitions that have probes, in link order.
     pub bodies: Vec<BodyId>,
 }
 
 /// What reading a body's probes needs.
-pub(crate) struct Plan {
+pub(crate) struct DecodingPlan {
     pub adjacency: Adjacency,
     pub paths: Option<PathPlan>,
 }
@@ -62,9 +62,9 @@ pub struct Program {
     pub(crate) modules: IdVec<ModuleId, Arc<Module>>,
     pub(crate) entities: IdVec<EntityId, Entity>,
     resolved: IdVec<ModuleId, IdVec<SymbolId, EntityId>>,
-    pub(crate) bodies: IdVec<BodyId, Mention>,
+    pub(crate) bodies: IdVec<BodyId, SymbolRef>,
     pub(crate) layout: SlotLayout,
-    plans: IdVec<BodyId, OnceLock<Plan>>,
+    plans: IdVec<BodyId, OnceLock<DecodingPlan>>,
     names: IdVec<BodyId, OnceLock<String>>,
     /// One for each kind of [`FailureLines`].
     hashes: [OnceLock<TransitiveHashes>; 2],
@@ -105,7 +105,7 @@ impl Program {
     }
 
     /// The node's first line or, if the compiler made the node up, the function's.
-    pub fn node_location(&self, body: BodyId, node: NodeId) -> Location {
+    pub(crate) fn node_location(&self, body: BodyId, node: NodeId) -> Location {
         let nodes = &self.function(body).nodes;
         let mut positions = nodes[node].spans.iter().chain(&nodes[Graph::ENTRY].spans).map(|span| span.position);
         self.locate(body, positions.find(|position| position.line > 0).unwrap_or_default())
@@ -156,17 +156,21 @@ impl Program {
         let is_wanted: IdVec<ModuleId, bool> = self.modules.iter().map(has_file).collect();
         self.bodies
             .iter_enumerated()
-            .filter(|(_, mention)| is_wanted[mention.module])
+            .filter(|(_, symbol_ref)| is_wanted[symbol_ref.module])
             .map(|(body, _)| self.name(body))
             .collect()
     }
 
-    pub(crate) fn symbol(&self, mention: Mention) -> &Symbol {
-        &self.modules[mention.module].symbols[mention.symbol]
+    pub(crate) fn symbol(&self, symbol_ref: SymbolRef) -> &Symbol {
+        &self.modules[symbol_ref.module].symbols[symbol_ref.symbol]
     }
 
-    pub(crate) fn entity_of(&self, mention: Mention) -> EntityId {
-        self.resolved[mention.module][mention.symbol]
+    pub(crate) fn entity_of(&self, symbol_ref: SymbolRef) -> EntityId {
+        self.resolved[symbol_ref.module][symbol_ref.symbol]
+    }
+
+    pub(crate) fn entity_of_body(&self, body: BodyId) -> EntityId {
+        self.entity_of(self.bodies[body])
     }
 
     pub(crate) fn chosen(&self, entity: EntityId) -> &Symbol {
@@ -196,11 +200,11 @@ impl Program {
         }
     }
 
-    pub(crate) fn plan(&self, body: BodyId) -> &Plan {
+    pub(crate) fn plan(&self, body: BodyId) -> &DecodingPlan {
         self.plans[body].get_or_init(|| {
             let (function, mode) = (self.function(body), self.mode(body));
             let paths = (mode >= Mode::Path).then(|| PathPlan::new(&function.graph, &function.probes.edges, mode));
-            Plan { adjacency: Adjacency::new(&function.graph), paths: paths.flatten() }
+            DecodingPlan { adjacency: Adjacency::new(&function.graph), paths: paths.flatten() }
         })
     }
 

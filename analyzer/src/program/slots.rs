@@ -7,7 +7,7 @@ use spectrace_model::image::{Image, LinkedModule};
 use spectrace_model::run::SlotWord;
 use spectrace_model::{IdVec, Mode, Module, SlotRange, SymbolId};
 
-use super::ids::{BodyId, Mention, ModuleId};
+use super::ids::{BodyId, ModuleId, SymbolRef};
 use crate::RunError;
 
 const WORD: u32 = 8;
@@ -30,7 +30,7 @@ struct Area {
 }
 
 impl SlotLayout {
-    pub fn new(image: &Image, modules: &IdVec<ModuleId, Arc<Module>>, bodies: &IdVec<BodyId, Mention>) -> Self {
+    pub fn new(image: &Image, modules: &IdVec<ModuleId, Arc<Module>>, bodies: &IdVec<BodyId, SymbolRef>) -> Self {
         let area = |(module, linked): (&Arc<Module>, &LinkedModule)| {
             let start = u64::from(linked.slots_offset);
             let firsts = module
@@ -41,7 +41,7 @@ impl SlotLayout {
             Area { bytes: start..start + len, module: module.clone(), bodies: Vec::new(), bundles: firsts.collect() }
         };
         let mut areas: Vec<Area> = modules.iter().zip(&image.modules).map(area).collect();
-        for (body, &Mention { module, symbol }) in bodies.iter_enumerated() {
+        for (body, &SymbolRef { module, symbol }) in bodies.iter_enumerated() {
             let function = modules[module].symbols[symbol].function().expect("a body has probes");
             areas[usize::from(module)].bodies.push((function.slots, body, symbol));
         }

@@ -3,7 +3,7 @@
 use spectrace_model::IdVec;
 
 use super::components::for_each_component;
-use super::{EntityId, Mention, Program};
+use super::{EntityId, Program, SymbolRef};
 
 #[derive(Clone, Copy, Default)]
 pub struct StackUse {
@@ -34,7 +34,7 @@ impl Program {
         let mut uses = IdVec::from(vec![StackUse::default(); self.entities.len()]);
         for (id, module) in self.modules.iter_enumerated() {
             for frame in &module.frames {
-                let entity = self.entity_of(Mention { module: id, symbol: frame.function });
+                let entity = self.entity_of(SymbolRef { module: id, symbol: frame.function });
                 uses[entity].frame = uses[entity].frame.max(frame.bytes);
                 uses[entity].pins = uses[entity].pins.max(frame.pins);
                 uses[entity].is_recursive |= frame.calls_indirectly && is_pointed_to[entity];

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use spectrace_model::{Body, Code, Fingerprint, Fingerprinter, IdVec, OpaqueBody, SymbolRole, names};
 
 use super::components::for_each_component;
-use super::{EntityId, FailureLines, Mention, ModuleId, Program, TransitiveHashes};
+use super::{EntityId, FailureLines, ModuleId, Program, SymbolRef, TransitiveHashes};
 
 /// One definition of an entity.
 struct Part {
@@ -40,7 +40,7 @@ impl TransitiveHashes {
             let mut classes = 0;
             let of_cycle = loop {
                 let mut round = refined(&whole);
-                members.iter().zip(&round).for_each(|(&member, &meaning)| whole[EntityId(member)] = meaning);
+                members.iter().zip(&round).for_each(|(&member, &hash)| whole[EntityId(member)] = hash);
                 if members.len() == 1 {
                     return;
                 }
@@ -82,11 +82,11 @@ fn combine(parts: &[Part], whole: &IdVec<EntityId, Fingerprint>) -> Fingerprint 
 /// The chosen definition comes first.
 fn parts(program: &Program, entity: EntityId, lines: FailureLines, identity: Fingerprint) -> Vec<Part> {
     let entity = &program.entities[entity];
-    [entity.chosen].iter().chain(&entity.copies).map(|&mention| part(program, mention, lines, identity)).collect()
+    [entity.chosen].iter().chain(&entity.copies).map(|&symbol_ref| part(program, symbol_ref, lines, identity)).collect()
 }
 
-fn part(program: &Program, mention: Mention, lines: FailureLines, identity: Fingerprint) -> Part {
-    let symbol = program.symbol(mention);
+fn part(program: &Program, symbol_ref: SymbolRef, lines: FailureLines, identity: Fingerprint) -> Part {
+    let symbol = program.symbol(symbol_ref);
     let is_line = symbol.definition.as_ref().is_some_and(|definition| definition.role == SymbolRole::Line);
     let mut shape = Fingerprinter::default();
     let mut referents = Vec::new();
@@ -106,11 +106,11 @@ fn part(program: &Program, mention: Mention, lines: FailureLines, identity: Fing
         Some(Body::Unprobed(code)) => {
             // Rust does not promise that two functions have two addresses, so equal code is the same function.
             shape.number(1).part(code.shape).part(if names::is_rust(&symbol.name) { code.shape } else { identity });
-            referents.extend(program.referents(mention.module, code));
+            referents.extend(program.referents(symbol_ref.module, code));
         }
         Some(Body::Data(OpaqueBody { code, text })) => {
             shape.number(2).part(code.shape).part(identity).part(text.without_root(&program.image.root));
-            referents.extend(program.referents(mention.module, code));
+            referents.extend(program.referents(symbol_ref.module, code));
         }
     }
     Part { shape: shape.finish(), referents }

@@ -4,11 +4,11 @@ use rustc_hash::FxHashSet;
 use spectrace_model::image::{Link, LinkFacts};
 use spectrace_model::{Body, Code, Fingerprint, OpaqueBody, names};
 
-use super::{BodyId, EntityId, Mention, Program};
+use super::{BodyId, EntityId, Program, SymbolRef};
 
 impl Program {
     /// Each piece of code and data, with the definition that it is part of and whether that has probes.
-    pub(super) fn codes(&self) -> impl Iterator<Item = (Mention, &Code, bool)> {
+    pub(super) fn codes(&self) -> impl Iterator<Item = (SymbolRef, &Code, bool)> {
         self.modules.iter_enumerated().flat_map(|(id, module)| {
             let definitions = module
                 .symbols
@@ -19,7 +19,7 @@ impl Program {
                     Body::Probed(function) => (Some(function), None),
                     Body::Unprobed(code) | Body::Data(OpaqueBody { code, .. }) => (None, Some(code)),
                 };
-                let owner = Mention { module: id, symbol };
+                let owner = SymbolRef { module: id, symbol };
                 let probed = function.into_iter().flat_map(|function| function.codes());
                 probed.map(move |code| (owner, code, true)).chain(plain.map(|code| (owner, code, false)))
             })
@@ -52,16 +52,16 @@ impl Program {
     pub(crate) fn indirect_entries(&self) -> &[BodyId] {
         self.indirect_entries.get_or_init(|| {
             let mut pointed_to = FxHashSet::default();
-            for (Mention { module, .. }, code, has_probes) in self.codes() {
+            for (SymbolRef { module, .. }, code, has_probes) in self.codes() {
                 let pointers = code.references.iter().filter(|reference| !(has_probes && reference.is_call));
                 pointed_to
-                    .extend(pointers.map(|reference| self.entity_of(Mention { module, symbol: reference.symbol })));
+                    .extend(pointers.map(|reference| self.entity_of(SymbolRef { module, symbol: reference.symbol })));
             }
             let is_indirect = |entity| {
                 let is_named = || self.chosen(entity).name == "main" || self.is_named_outside(entity);
                 pointed_to.contains(&entity) || self.is_global(entity) && (is_named() || self.is_exported(entity))
             };
-            self.bodies.keys().filter(|&body| is_indirect(self.entity_of(self.bodies[body]))).collect()
+            self.bodies.keys().filter(|&body| is_indirect(self.entity_of_body(body))).collect()
         })
     }
 }

@@ -7,7 +7,7 @@ use strum::{EnumString, IntoStaticStr, VariantArray, VariantNames};
 
 use super::VerdictCounts;
 use crate::edge_index::{self, IndexedEdgeId, Spectrum};
-use crate::source_map::{LineId, Placed, SourceMap};
+use crate::source_map::{LineId, MappedEdge, SourceMap};
 use crate::{Location, Place};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray, VariantNames)]
@@ -42,14 +42,14 @@ pub struct SuspectCounts<'a> {
     granularity: Granularity,
     pub tests: VerdictCounts,
     /// For each line, site or path.
-    marks: Vec<Mark>,
+    elements: Vec<ElementCounts>,
     /// The index of each finished path, and of each unfinished one.
     paths: [FxHashMap<Box<[IndexedEdgeId]>, usize>; 2],
 }
 
 #[derive(Clone, Copy, Default)]
-struct Mark {
-    tally: VerdictCounts,
+struct ElementCounts {
+    counts: VerdictCounts,
     /// The number of the last test that was counted, so that none counts twice.
     last_test: u32,
     has_sure_failure: bool,
@@ -57,7 +57,13 @@ struct Mark {
 
 impl<'a> SuspectCounts<'a> {
     pub fn new(source_map: &'a SourceMap, granularity: Granularity) -> Self {
-        Self { source_map, granularity, tests: VerdictCounts::default(), marks: Vec::new(), paths: Default::default() }
+        Self {
+            source_map,
+            granularity,
+            tests: VerdictCounts::default(),
+            elements: Vec::new(),
+            paths: Default::default(),
+        }
     }
 
     pub fn add(&mut self, spectrum: &Spectrum, has_failed: bool) {
@@ -65,53 +71,53 @@ impl<'a> SuspectCounts<'a> {
         if self.granularity == Granularity::Paths {
             let finished = spectrum.paths.iter().map(|(path, _)| (path, true));
             for (path, is_sure) in finished.chain(spectrum.unfinished.iter().map(|path| (path, false))) {
-                let (next, known) = (self.marks.len(), &mut self.paths[usize::from(!is_sure)]);
+                let (next, known) = (self.elements.len(), &mut self.paths[usize::from(!is_sure)]);
                 let index = known.get(path).copied().unwrap_or_else(|| *known.entry(path.clone()).or_insert(next));
                 self.mark(index, has_failed, is_sure);
             }
             return;
         }
-        self.mark_sites(spectrum.edges.iter().map(|&(site, _)| site), has_failed, true);
-        self.mark_sites(spectrum.unfinished.iter().flatten().copied(), has_failed, false);
+        self.mark_edges(spectrum.edges.iter().map(|&(edge, _)| edge), has_failed, true);
+        self.mark_edges(spectrum.unfinished.iter().flatten().copied(), has_failed, false);
     }
 
     /// For the grain of lines, where those of the spectrum are known already.
     pub fn add_lines(&mut self, lines: &[(LineId, i64)], spectrum: &Spectrum, has_failed: bool) {
         self.count(has_failed);
         lines.iter().for_each(|&(line, _)| self.mark(line.into(), has_failed, true));
-        self.mark_sites(spectrum.unfinished.iter().flatten().copied(), has_failed, false);
+        self.mark_edges(spectrum.unfinished.iter().flatten().copied(), has_failed, false);
     }
 
     fn count(&mut self, has_failed: bool) {
         *if has_failed { &mut self.tests.failed } else { &mut self.tests.passed } += 1;
     }
 
-    fn mark_sites(&mut self, sites: impl Iterator<Item = IndexedEdgeId>, has_failed: bool, is_sure: bool) {
-        for site in sites {
-            match self.source_map.get(site) {
-                Some(placed) if self.granularity == Granularity::Lines => {
-                    placed.lines.iter().for_each(|&line| self.mark(line.into(), has_failed, is_sure));
+    fn mark_edges(&mut self, edges: impl Iterator<Item = IndexedEdgeId>, has_failed: bool, is_sure: bool) {
+        for edge in edges {
+            match self.source_map.get(edge) {
+                Some(mapped) if self.granularity == Granularity::Lines => {
+                    mapped.lines.iter().for_each(|&line| self.mark(line.into(), has_failed, is_sure));
                 }
-                Some(placed) if placed.site.place.label.is_branch() => self.mark(site.into(), has_failed, is_sure),
+                Some(mapped) if mapped.indexed.place.label.is_branch() => self.mark(edge.into(), has_failed, is_sure),
                 _ => {}
             }
         }
     }
 
     fn mark(&mut self, index: usize, has_failed: bool, is_sure: bool) {
-        if index >= self.marks.len() {
-            self.marks.resize(index + 1, Mark::default());
+        if index >= self.elements.len() {
+            self.elements.resize(index + 1, ElementCounts::default());
         }
-        let (mark, test) = (&mut self.marks[index], self.tests.failed + self.tests.passed);
+        let (mark, test) = (&mut self.elements[index], self.tests.failed + self.tests.passed);
         if std::mem::replace(&mut mark.last_test, test) != test {
-            *if has_failed { &mut mark.tally.failed } else { &mut mark.tally.passed } += 1;
+            *if has_failed { &mut mark.counts.failed } else { &mut mark.counts.passed } += 1;
         }
         mark.has_sure_failure |= has_failed && is_sure;
     }
 
     /// All that any test ran.
     pub fn suspects(&self) -> Vec<Suspect> {
-        let ran = self.marks.iter().enumerate().filter(|(_, mark)| mark.last_test > 0).map(|(index, _)| index);
+        let ran = self.elements.iter().enumerate().filter(|(_, mark)| mark.last_test > 0).map(|(index, _)| index);
         match self.granularity {
             Granularity::Lines => ran.map(|index| self.line(index)).collect(),
             Granularity::Branches => ran.filter_map(|index| self.branch(index)).collect(),
@@ -132,24 +138,24 @@ impl<'a> SuspectCounts<'a> {
     }
 
     fn branch(&self, index: usize) -> Option<Suspect> {
-        let placed = self.source_map.get(index.into())?;
+        let mapped = self.source_map.get(index.into())?;
         // Jumps alone can form a loop.
         let mut seen = FxHashSet::default();
-        let next = |placed: &&Placed| self.source_map.get(placed.next.filter(|&next| seen.insert(next))?);
-        let lines = std::iter::successors(Some(placed), next).flat_map(|placed| placed.lines.iter().copied());
-        let site = &placed.site;
+        let next = |mapped: &&MappedEdge| self.source_map.get(mapped.next.filter(|&next| seen.insert(next))?);
+        let lines = std::iter::successors(Some(mapped), next).flat_map(|mapped| mapped.lines.iter().copied());
+        let edge = &mapped.indexed;
         let mut suspect =
-            self.suspect(index, (&site.place.location, &site.place.function), site.place.label.to_string(), lines);
-        suspect.lines.push(Arc::new(site.place.location.clone()));
+            self.suspect(index, (&edge.place.location, &edge.place.function), edge.place.label.to_string(), lines);
+        suspect.lines.push(Arc::new(edge.place.location.clone()));
         Some(suspect)
     }
 
     /// Gives `None` for a path of an older build that this version lacks.
     fn path(&self, index: usize, path: &[IndexedEdgeId], is_finished: bool) -> Option<Suspect> {
-        let steps: Vec<&Placed> = path.iter().map(|&site| self.source_map.get(site)).collect::<Option<_>>()?;
+        let steps: Vec<&MappedEdge> = path.iter().map(|&edge| self.source_map.get(edge)).collect::<Option<_>>()?;
         let label =
-            if is_finished { edge_index::describe(steps.iter().map(|step| &step.site)) } else { UNFINISHED.into() };
-        let (start, lines) = (&steps.first()?.site, steps.iter().flat_map(|step| step.lines.iter().copied()));
+            if is_finished { edge_index::describe(steps.iter().map(|step| &step.indexed)) } else { UNFINISHED.into() };
+        let (start, lines) = (&steps.first()?.indexed, steps.iter().flat_map(|step| step.lines.iter().copied()));
         Some(self.suspect(index, (&start.place.location, &start.place.function), label, lines))
     }
 
@@ -160,11 +166,11 @@ impl<'a> SuspectCounts<'a> {
         label: String,
         lines: impl IntoIterator<Item = LineId>,
     ) -> Suspect {
-        let Mark { tally, has_sure_failure, .. } = self.marks[index];
+        let ElementCounts { counts, has_sure_failure, .. } = self.elements[index];
         Suspect {
             place: Place { location: location.clone(), function: function.clone(), label },
-            tally,
-            is_guessed: tally.failed > 0 && !has_sure_failure,
+            tally: counts,
+            is_guessed: counts.failed > 0 && !has_sure_failure,
             lines: lines.into_iter().map(|line| self.source_map.lines[line].0.clone()).collect(),
         }
     }

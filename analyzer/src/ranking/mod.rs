@@ -75,14 +75,14 @@ mod tests {
         Location { file: "a.c".into(), line }
     }
 
-    fn suspects(tallies: &[(u32, u32)]) -> Vec<Suspect> {
+    fn suspects(counts: &[(u32, u32)]) -> Vec<Suspect> {
         let suspect = |(&(failed, passed), number)| Suspect {
             place: Place { location: line(number), function: "f".into(), label: String::new() },
             tally: VerdictCounts { failed, passed },
             is_guessed: false,
             lines: vec![line(number).into()],
         };
-        tallies.iter().zip(1..).map(suspect).collect()
+        counts.iter().zip(1..).map(suspect).collect()
     }
 
     #[test]

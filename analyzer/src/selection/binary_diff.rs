@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use spectrace_model::IdVec;
 
-use super::{MovedLines, Reason, TargetEdges, Technique};
+use super::lines::MovedLines;
+use super::{Reason, TargetEdges, Technique};
 use crate::changes::{ChangeId, Comparison, NameChanges, OutsideChange, changed_lookup};
 use crate::{Execution, ReachedEdges, RunError};
 
@@ -15,9 +16,9 @@ pub struct BinaryDiff {
     /// Chooses all of those tests.
     pub reason: Option<Reason>,
     /// Chooses those that failed.
-    pub reason_for_failures: Option<Reason>,
+    pub(crate) reason_for_failures: Option<Reason>,
     /// A framework may print line numbers though no probe shows it.
-    pub may_print_lines_unseen: bool,
+    pub(crate) may_print_lines_unseen: bool,
     /// One for each of a run's images, unless no binary has changed or one is gone.
     pub images: Vec<Rc<ImageDiff>>,
 }
@@ -29,9 +30,9 @@ pub struct ImageDiff {
     pub targets: TargetEdges,
     pub names: NameChanges,
     /// A framework's list of cases has changed.
-    pub has_other_tests: bool,
+    pub(crate) has_other_tests: bool,
     /// The changes for a run that shows the lines of failures, unless there are none.
-    pub moved_lines: Option<MovedLines>,
+    pub(crate) moved_lines: Option<MovedLines>,
     /// Each change's number among those of all images, once the caller has given it one.
     pub numbers: OnceCell<IdVec<ChangeId, usize>>,
 }
@@ -53,7 +54,7 @@ impl ImageDiff {
     }
 
     /// Gives the reason to run a test because of a change that no edge of this image can place.
-    pub fn outside(&self, change: OutsideChange) -> Reason {
+    pub(crate) fn outside(&self, change: OutsideChange) -> Reason {
         Reason::Outside { binary: self.path.clone(), change }
     }
 }

@@ -27,10 +27,10 @@ pub fn cover<'a, T: Ord + 'a>(sets: impl IntoIterator<Item = &'a BTreeSet<T>>) -
 
 /// The indices of `percent` of the names, rounded up. They depend on the seed, and not on the order.
 pub fn sample<'a>(names: impl IntoIterator<Item = &'a str>, percent: u8, seed: u64) -> BTreeSet<usize> {
-    let lot = |name: &str| Fingerprinter::default().number(seed).bytes(name.as_bytes()).finish();
-    let mut lots: Vec<_> = names.into_iter().map(lot).zip(0..).collect();
-    lots.sort_unstable();
-    lots.iter().take((lots.len() * usize::from(percent)).div_ceil(100)).map(|&(_, index)| index).collect()
+    let sort_key = |name: &str| Fingerprinter::default().number(seed).bytes(name.as_bytes()).finish();
+    let mut keys: Vec<_> = names.into_iter().map(sort_key).zip(0..).collect();
+    keys.sort_unstable();
+    keys.iter().take((keys.len() * usize::from(percent)).div_ceil(100)).map(|&(_, index)| index).collect()
 }
 
 #[cfg(test)]

@@ -7,13 +7,13 @@ use spectrace_model::{EdgeId, Graph, IdVec, NodeId};
 
 use super::Technique;
 use crate::changes::{Change, ChangeId, ChangeKind, Comparison, DangerousEdges};
-use crate::execution::Focus;
+use crate::execution::SlotFilter;
 use crate::{BodyId, Execution, ReachedEdges, RunError};
 
 pub struct TargetEdges {
     pub changes: IdVec<ChangeId, Change>,
     edges: DangerousEdges,
-    focus: Focus,
+    slot_filter: SlotFilter,
 }
 
 impl TargetEdges {
@@ -35,8 +35,8 @@ impl TargetEdges {
             }
             _ => {}
         }
-        let focus = Focus::on(&comparison.old, |body| edges.contains_key(&body));
-        Self { changes, edges, focus }
+        let slot_filter = SlotFilter::on(&comparison.old, |body| edges.contains_key(&body));
+        Self { changes, edges, slot_filter }
     }
 
     /// The changes that a run of the old version reached in one of its images.
@@ -44,7 +44,7 @@ impl TargetEdges {
         if self.edges.is_empty() {
             return Ok(BTreeSet::new());
         }
-        Ok(self.reached_in(&execution.reach_within(image, Some(&self.focus))?))
+        Ok(self.reached_in(&execution.reach_within(image, Some(&self.slot_filter))?))
     }
 
     pub fn reached_in(&self, reach: &ReachedEdges) -> BTreeSet<ChangeId> {

@@ -63,8 +63,8 @@ impl RunDifference {
         let mut difference = Self::of_results(old, new);
         if has_same_marks(old.run, new.run) {
             let mode = new.mode_without_decoding()?;
-            let told = SpectrumKind::ALL.into_iter().filter(|kind| kind.needs().is_some() && kind.needs() <= mode);
-            told.for_each(|kind| difference.verdicts[kind as usize] = Some(false));
+            let known = SpectrumKind::ALL.into_iter().filter(|kind| kind.needs().is_some() && kind.needs() <= mode);
+            known.for_each(|kind| difference.verdicts[kind as usize] = Some(false));
             return Ok(difference);
         }
         for pairing in pairings {

@@ -39,9 +39,9 @@ pub fn elements(execution: &Execution, counts: &[(usize, BodyId, Counts)], kind:
         } else {
             for path in counts.paths.iter().filter(|path| path.count > 0) {
                 let start = program.function(body).graph.edges[path.edges[0]].from;
-                let ways =
+                let outcomes =
                     path.edges.iter().map(|&edge| (program.edge_location(body, edge).line, program.label(body, edge)));
-                add(program.node_location(body, start), path.id.0, describe(ways), path.count);
+                add(program.node_location(body, start), path.id.0, describe(outcomes), path.count);
             }
         }
     }

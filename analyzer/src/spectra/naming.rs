@@ -20,7 +20,7 @@ pub type EdgeNamer<'a> = &'a dyn Fn(usize, BodyId) -> EdgeNames;
 
 /// Edges in different scopes have different names.
 pub fn own(program: &Program, body: BodyId, scope: u64) -> EdgeNames {
-    let key = program.entities[program.entity_of(program.bodies[body])].key;
+    let key = program.entities[program.entity_of_body(body)].key;
     let name = |edge: EdgeId| Fingerprinter::default().number(scope).number(key.0).number(edge.0.into()).finish();
     program.function(body).graph.edges.keys().map(|edge| EdgeName { name: name(edge), is_cut: false }).collect()
 }
@@ -46,7 +46,7 @@ pub fn of_old(comparison: &Comparison, body: BodyId, scope: u64) -> EdgeNames {
     if let Some(alignment) = comparison.alignment(body) {
         let new_names = own(&comparison.new, alignment.counterpart, scope);
         for (edge, new_edge) in
-            alignment.forth.iter_enumerated().filter_map(|(edge, new_edge)| Some((edge, (*new_edge)?)))
+            alignment.old_to_new.iter_enumerated().filter_map(|(edge, new_edge)| Some((edge, (*new_edge)?)))
         {
             let is_cut = is_break(&comparison.new, alignment.counterpart, new_edge);
             names[edge] = EdgeName { name: new_names[new_edge].name, is_cut };
@@ -58,12 +58,11 @@ pub fn of_old(comparison: &Comparison, body: BodyId, scope: u64) -> EdgeNames {
 pub fn of_new(comparison: &Comparison, body: BodyId, scope: u64) -> EdgeNames {
     let (old, new) = (&comparison.old, &comparison.new);
     let mut names = own(new, body, scope);
-    let old_bodies =
-        comparison.predecessors[new.entity_of(new.bodies[body])].map(|entity| &old.entities[entity].bodies);
+    let old_bodies = comparison.predecessors[new.entity_of_body(body)].map(|entity| &old.entities[entity].bodies);
     let mut alignments = old_bodies.into_iter().flatten().filter_map(|&body| Some((body, comparison.alignment(body)?)));
     let has_this_graph = |copy| new.function(copy).graph.edges == new.function(body).graph.edges;
     if let Some((old_body, alignment)) = alignments.find(|(_, alignment)| has_this_graph(alignment.counterpart)) {
-        for (edge, old_edge) in alignment.back.iter_enumerated() {
+        for (edge, old_edge) in alignment.new_to_old.iter_enumerated() {
             names[edge].is_cut = old_edge.is_some_and(|old_edge| is_break(old, old_body, old_edge));
         }
     }

@@ -50,14 +50,14 @@ impl CriteriaExperiment<'_> {
         let operational = Criteria(vec![Criterion::Operational]);
         let ideal = self.pool.growth(&operational, 0..self.pool.tests.len());
 
-        let mut standings = Vec::new();
+        let mut scores = Vec::new();
         for ((criteria, suites), size) in all.iter().zip(&drawn).zip(sizes) {
             let mean =
                 |of: &dyn Fn(&[usize]) -> Option<f64>| Mean::from_iter(suites.iter().map(|suite| of(suite))).get();
             let found = |suite: &[usize]| FxHashSet::from_iter(suite.iter().flat_map(|&test| &revealed[test])).len();
             let (curve, own) =
                 (self.stacked_curve(suites, &revealed, by_chance.len()), (size.round() as usize).max(1) - 1);
-            standings.push(CriteriaScore {
+            scores.push(CriteriaScore {
                 criteria: criteria.to_string(),
                 size: Some(size),
                 detection: mean(&|suite| Some(found(suite) as f64 / self.faults.len() as f64)),
@@ -70,7 +70,7 @@ impl CriteriaExperiment<'_> {
             });
         }
         let (size, detection, operational_coverage) = Default::default();
-        standings.push(CriteriaScore {
+        scores.push(CriteriaScore {
             criteria: "random".into(),
             size,
             detection,
@@ -79,7 +79,7 @@ impl CriteriaExperiment<'_> {
             area: 1.0,
             curve: by_chance,
         });
-        standings
+        scores
     }
 
     /// A suite first gets all the coverage that the pool has, and then grows by its invariants.
@@ -149,9 +149,9 @@ mod tests {
         };
         let (tests, (catalog, grammar)) = ([0, 0, 0, 1].map(covering), Default::default());
         let pool = TestPool { tests: &tests, catalog: &catalog, grammar: &grammar };
-        let standings = CriteriaExperiment { pool, faults: &[vec![3]], suites: 5, stop_after: 1, seed: 1 }
+        let scores = CriteriaExperiment { pool, faults: &[vec![3]], suites: 5, stop_after: 1, seed: 1 }
             .run(&["statement".parse().unwrap()]);
-        let [own, random] = &standings[..] else { panic!() };
+        let [own, random] = &scores[..] else { panic!() };
         assert_eq!(
             (own.size, own.detection, own.stacking, &random.curve),
             (Some(2.0), Some(1.0), 2.0, &vec![0.25, 0.5])

@@ -11,7 +11,7 @@ pub struct DefUsePair {
     pub definition: NodeId,
     pub node: NodeId,
     /// A use in a node that decides counts once for each way that it goes (Rapps and Weyuker, 1985).
-    pub way: Option<EdgeId>,
+    pub outcome: Option<EdgeId>,
 }
 
 #[derive(Default)]
@@ -28,17 +28,18 @@ pub fn pairs(execution: &Execution) -> Result<FxHashSet<(usize, BodyId, DefUsePa
     for sequence in &execution.run.sequences {
         let mut stacks: FxHashMap<(usize, BodyId), Vec<Call>> = FxHashMap::default();
         for step in execution.steps(sequence) {
-            let TraceStep { image, body, edge: way } = step?;
+            let TraceStep { image, body, edge: id } = step?;
             let (program, stack) = (&execution.programs[image], stacks.entry((image, body)).or_default());
             let (function, adjacency) = (program.function(body), &program.plan(body).adjacency);
-            let edge = function.graph.edges[way];
+            let edge = function.graph.edges[id];
             // Calls that an exception or a jump has ended are still on top.
-            while way != Graph::ENTRY_EDGE && stack.pop_if(|call| call.node != edge.from).is_some() {}
-            let mut call = stack.pop_if(|_| way != Graph::ENTRY_EDGE).unwrap_or_default();
+            while id != Graph::ENTRY_EDGE && stack.pop_if(|call| call.node != edge.from).is_some() {}
+            let mut call = stack.pop_if(|_| id != Graph::ENTRY_EDGE).unwrap_or_default();
             // A node's own values stand for the variables that it sets and then decides by.
-            let own = DefUsePair { variable: LocalId(edge.from.0), definition: edge.from, node: edge.from, way: None };
+            let own =
+                DefUsePair { variable: LocalId(edge.from.0), definition: edge.from, node: edge.from, outcome: None };
             let decided = call.uses.drain(..).chain([own]).filter(|_| edge.label.is_branch());
-            pairs.extend(decided.map(|pair| (image, body, DefUsePair { way: Some(way), ..pair })));
+            pairs.extend(decided.map(|pair| (image, body, DefUsePair { outcome: Some(id), ..pair })));
 
             call.node = edge.to;
             let start = function.accesses.partition_point(|access| access.node < edge.to);
@@ -47,7 +48,9 @@ pub fn pairs(execution: &Execution) -> Result<FxHashSet<(usize, BodyId, DefUsePa
             {
                 match (is_definition, call.definitions.get(&variable)) {
                     (true, _) => _ = call.definitions.insert(variable, node),
-                    (false, Some(&definition)) => call.uses.push(DefUsePair { variable, definition, node, way: None }),
+                    (false, Some(&definition)) => {
+                        call.uses.push(DefUsePair { variable, definition, node, outcome: None })
+                    }
                     (false, None) => {}
                 }
             }

@@ -26,7 +26,7 @@ pub struct FeatureExtractor {
 impl FeatureExtractor {
     pub fn add(
         &mut self,
-        traits: &mut TestFeatures,
+        features: &mut TestFeatures,
         execution: &Execution,
         criterion: Criterion,
     ) -> Result<(), RunError> {
@@ -34,14 +34,14 @@ impl FeatureExtractor {
         match criterion {
             Criterion::Random => return Ok(()),
             Criterion::Operational => {
-                traits.summary = self.catalog.summarize(execution)?;
+                features.summary = self.catalog.summarize(execution)?;
                 return Ok(());
             }
             Criterion::DefUse => elements.extend(def_use::pairs(execution)?.into_iter().map(|(image, body, pair)| {
                 (
                     image,
                     body,
-                    [pair.variable.0, pair.definition.0, pair.node.0, pair.way.unwrap_or(Graph::ENTRY_EDGE).0],
+                    [pair.variable.0, pair.definition.0, pair.node.0, pair.outcome.unwrap_or(Graph::ENTRY_EDGE).0],
                 )
             })),
             Criterion::Statement | Criterion::Branch | Criterion::Path => {
@@ -65,7 +65,7 @@ impl FeatureExtractor {
             let next = self.numbers.len() as u32;
             *self.numbers.entry((criterion, function, id)).or_insert(next)
         };
-        traits.elements[criterion as usize] = elements.into_iter().map(number).collect();
+        features.elements[criterion as usize] = elements.into_iter().map(number).collect();
         Ok(())
     }
 }

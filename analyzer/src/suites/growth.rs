@@ -88,7 +88,7 @@ impl<'a> GrowingSuite<'a> {
 
     /// Operational coverage: the harmonic mean of the shares of each one's invariants that the other has.
     pub fn closeness_to(&self, ideal: &GrowingSuite) -> Option<f64> {
-        let count = |growth: &GrowingSuite| growth.invariants.values().map(Vec::len).sum::<usize>();
+        let count = |growing: &GrowingSuite| growing.invariants.values().map(Vec::len).sum::<usize>();
         let in_both = |(function, own): (&FunctionId, &Vec<Invariant>)| {
             ideal
                 .invariants
@@ -114,7 +114,7 @@ impl<'a> TestPool<'a> {
         stop_after: usize,
         size: usize,
     ) -> usize {
-        let (mut growth, given) =
+        let (mut growing, given) =
             (self.growth(criteria, suite.iter().copied()), FxHashSet::from_iter(suite.iter().copied()));
         let (mut tried, mut misses) = (0, 0);
         for &candidate in candidates.iter().filter(|candidate| !given.contains(candidate)) {
@@ -122,7 +122,7 @@ impl<'a> TestPool<'a> {
                 break;
             }
             (tried, misses) = (tried + 1, misses + 1);
-            if growth.offer(self.catalog, &self.tests[candidate]) {
+            if growing.offer(self.catalog, &self.tests[candidate]) {
                 suite.push(candidate);
                 misses = 0;
             }

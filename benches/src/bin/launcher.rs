@@ -40,7 +40,7 @@ fn main() -> Result<()> {
     let spawn =
         |number: usize| Ok(Command::new(folder.path.join("plain")).arg(number.to_string()).output().map(drop)?);
     let all = || format!(" {tests} passed");
-    let ways: [&dyn Fn() -> Result<()>; 6] = [
+    let variants: [&dyn Fn() -> Result<()>; 6] = [
         &|| (0..tests.get()).try_for_each(spawn),
         &|| shell("spectrace record --commands tests.txt --jobs 1", all()),
         &|| shell("ctest --test-dir plain-tests", "100% tests passed".into()),
@@ -51,9 +51,9 @@ fn main() -> Result<()> {
     let mut best = [f64::INFINITY; 6];
     for _ in 0..rounds.get() {
         folder.run("rm -rf .spectrace")?;
-        for (way, best) in ways.iter().zip(&mut best) {
+        for (variant, best) in variants.iter().zip(&mut best) {
             let start = Instant::now();
-            way()?;
+            variant()?;
             *best = best.min(1e3 * start.elapsed().as_secs_f64() / tests.get() as f64);
         }
     }

@@ -46,13 +46,13 @@ fn main() -> Result<()> {
             ensure!(summary.contains(&format!(" {} passed", options.tests)), "{summary}");
             Ok(())
         };
-        let ways: [&dyn Fn() -> Result<()>; 3] = [&plain, &|| record("on"), &|| record("off")];
+        let variants: [&dyn Fn() -> Result<()>; 3] = [&plain, &|| record("on"), &|| record("off")];
         let mut best = [f64::INFINITY; 3];
         for _ in 0..options.rounds.get() {
-            for (way, best) in ways.iter().zip(&mut best) {
+            for (variant, best) in variants.iter().zip(&mut best) {
                 folder.run("rm -rf .spectrace")?;
                 let start = Instant::now();
-                way()?;
+                variant()?;
                 *best = best.min(start.elapsed().as_secs_f64());
             }
         }

@@ -8,11 +8,11 @@ use crate::{Adjacency, EdgeId, Graph, IdVec, NodeId};
 /// A function that is pointed to keeps the flag of its entry. Any process that was cut off could else have been in it.
 pub fn choose(graph: &Graph, adjacency: &Adjacency, is_pointed_to: bool) -> Vec<EdgeId> {
     let passes = |node: NodeId| graph.nodes[node].is_conserved();
-    let is_only_way_out = |edge: EdgeId| {
+    let is_only_out_edge = |edge: EdgeId| {
         let source = graph.edges[edge].from;
         passes(source) && adjacency.outgoing[source].len() == 1
     };
-    let leads_to_fork = |mut edge: EdgeId| loop {
+    let leads_to_branch = |mut edge: EdgeId| loop {
         let target = graph.edges[edge].to;
         if !passes(target) || adjacency.incoming[target].len() > 1 {
             return false;
@@ -24,8 +24,8 @@ pub fn choose(graph: &Graph, adjacency: &Adjacency, is_pointed_to: bool) -> Vec<
         }
     };
     let needs_flag = |&edge: &EdgeId| match edge {
-        Graph::ENTRY_EDGE => is_pointed_to || !leads_to_fork(edge),
-        _ => !(is_only_way_out(edge) || leads_to_fork(edge)),
+        Graph::ENTRY_EDGE => is_pointed_to || !leads_to_branch(edge),
+        _ => !(is_only_out_edge(edge) || leads_to_branch(edge)),
     };
     graph.edges.keys().filter(needs_flag).collect()
 }
@@ -43,13 +43,13 @@ pub fn implied_edges(
             continue;
         }
         let (source, target) = (graph.edges[edge].from, graph.edges[edge].to);
-        if let [only_way_in] = adjacency.incoming[source][..] {
-            pending.push(only_way_in);
+        if let [only_in_edge] = adjacency.incoming[source][..] {
+            pending.push(only_in_edge);
         }
-        if let [only_way_out] = adjacency.outgoing[target][..]
+        if let [only_out_edge] = adjacency.outgoing[target][..]
             && graph.nodes[target].is_conserved()
         {
-            pending.push(only_way_out);
+            pending.push(only_out_edge);
         }
     }
     taken

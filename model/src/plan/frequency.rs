@@ -2,7 +2,7 @@
 
 use crate::{Adjacency, EdgeId, Graph, IdVec, Label, NodeId};
 
-const LOOP_TURNS: f64 = 8.0;
+const LOOP_ITERATIONS: f64 = 8.0;
 const COLD_ODDS: f64 = 1.0 / 1024.0;
 /// Deeper loops are not told apart, which keeps the time linear on generated code.
 const MAX_DEPTH: u32 = 12;
@@ -11,17 +11,17 @@ pub fn estimate(graph: &Graph, adjacency: &Adjacency, cold: &IdVec<NodeId, bool>
     let depths = loop_depths(graph, adjacency);
     let odds = |edge: EdgeId| match graph.edges[edge] {
         edge if edge.label == Label::Unwind || cold[edge.to] => COLD_ODDS,
-        edge if depths[edge.to] < depths[edge.from] => 1.0 / LOOP_TURNS,
+        edge if depths[edge.to] < depths[edge.from] => 1.0 / LOOP_ITERATIONS,
         _ => 1.0,
     };
     let mut frequencies = IdVec::from(vec![0.0; graph.edges.len()]);
     for &node in &adjacency.order {
         let incoming = &adjacency.incoming[node];
         let arrivals = if node == Graph::ENTRY { 1.0 } else { incoming.iter().map(|&edge| frequencies[edge]).sum() };
-        let turns = if incoming.iter().any(|&edge| adjacency.is_back_edge(edge)) { LOOP_TURNS } else { 1.0 };
+        let iterations = if incoming.iter().any(|&edge| adjacency.is_back_edge(edge)) { LOOP_ITERATIONS } else { 1.0 };
         let all_odds: f64 = adjacency.outgoing[node].iter().map(|&edge| odds(edge)).sum();
         for &edge in &adjacency.outgoing[node] {
-            frequencies[edge] = arrivals * turns * odds(edge) / all_odds;
+            frequencies[edge] = arrivals * iterations * odds(edge) / all_odds;
         }
     }
     frequencies

@@ -11,7 +11,7 @@ use crate::{Adjacency, EdgeId, Flow, Graph, IdVec, Mode, NodeId, PathId, SlotRan
 /// A function with no more paths than this is cut only where it must be.
 const MAX_UNCUT_PATHS: u64 = 4096;
 /// In a function with more, a node that can be reached in more ways than this starts new paths.
-const MAX_WAYS: u64 = 128;
+const MAX_PATHS_TO_NODE: u64 = 128;
 
 /// Where a path is written down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +48,7 @@ pub struct PathPlan {
     continuations: IdVec<NodeId, Vec<EdgeId>>,
     /// What an edge adds to the number of the way that it continues. Way 0 to a start is to start there.
     values: IdVec<EdgeId, u32>,
-    ways: IdVec<NodeId, u32>,
+    paths_to: IdVec<NodeId, u32>,
     /// The first id of each end, in order.
     ends: Vec<(u32, PathEnd)>,
     stops: IdVec<NodeId, Option<u32>>,
@@ -58,29 +58,30 @@ pub struct PathPlan {
 /// Cuts around the nodes that control can re-enter, where the path register would be stale, and where paths explode.
 pub fn choose_cuts(graph: &Graph, adjacency: &Adjacency) -> Vec<EdgeId> {
     let reenters = |node: NodeId| graph.nodes[node] == Flow::Reenters;
-    let cut_above = |max_ways: u64| {
+    let cut_above = |max_paths: u64| {
         let mut is_break: IdVec<EdgeId, bool> = (graph.edges.iter_enumerated())
             .map(|(id, edge)| adjacency.is_back_edge(id) || reenters(edge.from) || reenters(edge.to))
             .collect();
-        let mut ways = IdVec::from(vec![1_u64; graph.nodes.len()]);
+        let mut paths_to = IdVec::from(vec![1_u64; graph.nodes.len()]);
         for &node in &adjacency.order[1..] {
             let incoming = &adjacency.incoming[node];
             let is_start = incoming.iter().any(|&edge| is_break[edge]);
-            let continued = incoming.iter().filter(|&&edge| !is_break[edge]).map(|&edge| ways[graph.edges[edge].from]);
+            let continued =
+                incoming.iter().filter(|&&edge| !is_break[edge]).map(|&edge| paths_to[graph.edges[edge].from]);
             match continued.fold(u64::from(is_start), u64::saturating_add) {
-                few if few <= max_ways => ways[node] = few,
+                few if few <= max_paths => paths_to[node] = few,
                 _ => incoming.iter().for_each(|&edge| is_break[edge] = true),
             }
         }
         let breaks = || graph.edges.keys().filter(|&edge| is_break[edge]);
         let last_nodes = graph.nodes.keys().filter(|&node| adjacency.is_exit(node));
         let last_nodes = last_nodes.chain(breaks().map(|edge| graph.edges[edge].from));
-        let path_count = last_nodes.map(|node| ways[node]).fold(0, u64::saturating_add);
+        let path_count = last_nodes.map(|node| paths_to[node]).fold(0, u64::saturating_add);
         (breaks().filter(|&edge| !adjacency.is_back_edge(edge)).collect(), path_count)
     };
     match cut_above(u64::MAX) {
         (cuts, path_count) if path_count <= MAX_UNCUT_PATHS => cuts,
-        _ => cut_above(MAX_WAYS).0,
+        _ => cut_above(MAX_PATHS_TO_NODE).0,
     }
 }
 
@@ -93,7 +94,7 @@ impl PathPlan {
             is_break: graph.edges.keys().map(|edge| adjacency.is_back_edge(edge)).collect(),
             continuations: IdVec::from(vec![Vec::new(); graph.nodes.len()]),
             values: IdVec::from(vec![0; graph.edges.len()]),
-            ways: IdVec::from(vec![0; graph.nodes.len()]),
+            paths_to: IdVec::from(vec![0; graph.nodes.len()]),
             ends: Vec::new(),
             stops: IdVec::from(vec![None; graph.nodes.len()]),
             path_count: 0,
@@ -102,13 +103,13 @@ impl PathPlan {
         let stops_from = if mode == Mode::Trace { Flow::Calls } else { Flow::MayLeave };
         for &node in &adjacency.order {
             let incoming = &adjacency.incoming[node];
-            let mut ways = u32::from(node == Graph::ENTRY || incoming.iter().any(|&edge| plan.is_break[edge]));
+            let mut count = u32::from(node == Graph::ENTRY || incoming.iter().any(|&edge| plan.is_break[edge]));
             for &edge in incoming.iter().filter(|&&edge| !plan.is_break[edge]) {
                 plan.continuations[node].push(edge);
-                plan.values[edge] = ways;
-                ways = ways.checked_add(plan.ways[graph.edges[edge].from])?;
+                plan.values[edge] = count;
+                count = count.checked_add(plan.paths_to[graph.edges[edge].from])?;
             }
-            plan.ways[node] = ways;
+            plan.paths_to[node] = count;
 
             // Counts need not tell a return from a path that was abandoned in its last node: the edges are the same.
             let is_exit = adjacency.is_exit(node);
@@ -118,14 +119,14 @@ impl PathPlan {
             let ends = stops.then_some(PathEnd::Stop(node)).into_iter().chain(is_exit.then_some(PathEnd::Exit(node)));
             for end in ends.chain(breaks.map(|&edge| PathEnd::Break(edge))) {
                 plan.ends.push((plan.path_count, end));
-                plan.path_count = plan.path_count.checked_add(ways).filter(|&count| count <= MAX_SLOTS)?;
+                plan.path_count = plan.path_count.checked_add(count).filter(|&total| total <= MAX_SLOTS)?;
             }
         }
         Some(plan)
     }
 
     /// The ids are `0..path_count`.
-    pub fn path_count(&self) -> u32 {
+    pub(crate) fn path_count(&self) -> u32 {
         self.path_count
     }
 
@@ -143,14 +144,16 @@ impl PathPlan {
     pub fn counted_as(&self, id: PathId) -> PathId {
         let next = self.ends.partition_point(|&(first, _)| first <= id.0);
         match (self.ends[next - 1].1, self.ends.get(next)) {
-            (PathEnd::Stop(node), Some(&(_, PathEnd::Exit(exit)))) if node == exit => PathId(id.0 + self.ways[node]),
+            (PathEnd::Stop(node), Some(&(_, PathEnd::Exit(exit)))) if node == exit => {
+                PathId(id.0 + self.paths_to[node])
+            }
             _ => id,
         }
     }
 
     pub fn decode(&self, graph: &Graph, id: PathId) -> AcyclicPath {
         let (first, end) = self.ends[self.ends.partition_point(|&(first, _)| first <= id.0) - 1];
-        let mut way = id.0 - first;
+        let mut number = id.0 - first;
         let mut node = last_node(graph, end);
         let mut edges = Vec::with_capacity(graph.nodes.len().min(16));
         edges.extend(if let PathEnd::Break(edge) = end { Some(edge) } else { None });
@@ -159,15 +162,15 @@ impl PathPlan {
             if let (None, Some(first)) = (prefix, self.stops[node])
                 && end != PathEnd::Stop(node)
             {
-                prefix = Some((PathId(first + way), edges.len()));
+                prefix = Some((PathId(first + number), edges.len()));
             }
             let continuations = &self.continuations[node];
-            let Some(index) = continuations.partition_point(|&edge| self.values[edge] <= way).checked_sub(1) else {
+            let Some(index) = continuations.partition_point(|&edge| self.values[edge] <= number).checked_sub(1) else {
                 break;
             };
             let edge = continuations[index];
             edges.push(edge);
-            way -= self.values[edge];
+            number -= self.values[edge];
             node = graph.edges[edge].from;
         }
         edges.reverse();
@@ -182,7 +185,7 @@ impl PathPlan {
         let mut placement = Placement::empty(graph);
         for &(first, end) in &self.ends {
             let node = last_node(graph, end);
-            let mark = Action::Mark { slots: SlotRange { first, len: self.ways[node] }, offset: potentials[node] };
+            let mark = Action::Mark { slots: SlotRange { first, len: self.paths_to[node] }, offset: potentials[node] };
             match end {
                 PathEnd::Exit(_) if self.mode == Mode::Trace && self.stops_at(node) => {
                     placement.on_return[node] = Some(mark)
@@ -191,11 +194,13 @@ impl PathPlan {
                 PathEnd::Break(edge) => placement.on_edge[edge].push(mark),
             }
         }
-        for (id, edge) in graph.edges.iter_enumerated().filter(|(_, edge)| self.ways[edge.to] > 1) {
+        for (id, edge) in graph.edges.iter_enumerated().filter(|(_, edge)| self.paths_to[edge.to] > 1) {
             let arrival = (self.values[id] as i32).wrapping_sub(potentials[edge.to]);
             // The register is unset until a path can have come in two ways.
             match arrival.wrapping_add(potentials[edge.from]) {
-                _ if self.is_break[id] || self.ways[edge.from] == 1 => placement.on_edge[id].push(Action::Set(arrival)),
+                _ if self.is_break[id] || self.paths_to[edge.from] == 1 => {
+                    placement.on_edge[id].push(Action::Set(arrival))
+                }
                 0 => {}
                 increment => placement.on_edge[id].push(Action::Add(increment)),
             }
@@ -204,7 +209,7 @@ impl PathPlan {
     }
 
     fn potentials(&self, graph: &Graph, frequencies: &IdVec<EdgeId, f64>) -> IdVec<NodeId, i32> {
-        let adds = |&edge: &EdgeId| !self.is_break[edge] && self.ways[graph.edges[edge].from] > 1;
+        let adds = |&edge: &EdgeId| !self.is_break[edge] && self.paths_to[graph.edges[edge].from] > 1;
         let mut candidates: Vec<EdgeId> = graph.edges.keys().filter(adds).collect();
         frequency::sort_by_frequency(&mut candidates, frequencies);
         let links = candidates.iter().map(|&edge| (graph.edges[edge].from.into(), graph.edges[edge].to.into()));

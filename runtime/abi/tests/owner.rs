@@ -39,7 +39,7 @@ fn of_finished_thread() -> Arc<Owner<Modelled>> {
 }
 
 #[test]
-fn one_of_two_threads_takes_a_thread_state_and_keeps_its_pointer() {
+fn one_of_two_threads_takes_over_and_keeps_its_pointer() {
     loom::model(|| {
         let owner = of_finished_thread();
         let shared = owner.clone();

@@ -21,35 +21,35 @@ pub struct FrameCompressor {
     /// An empty frame for the next ring, since a new one's table costs a short test more than its trace does.
     pub(crate) spare: Option<PartialFrame>,
     /// The thread starts with the first long trace, and ends with the packer.
-    helper: Option<Sender<Job>>,
+    worker: Option<Sender<Job>>,
 }
 
 impl FrameCompressor {
-    pub(crate) fn pack_now(&mut self, content: &[u8]) -> Vec<u8> {
+    pub(crate) fn compress_now(&mut self, content: &[u8]) -> Vec<u8> {
         self.encoder.encode(content)
     }
 
     /// The frame comes through the receiver.
-    pub(crate) fn pack_soon(&mut self, content: Vec<u8>) -> Receiver<Vec<u8>> {
+    pub(crate) fn compress_in_background(&mut self, content: Vec<u8>) -> Receiver<Vec<u8>> {
         let (reply, frame) = channel::bounded(1);
-        if let Err(refusal) = self.helper.get_or_insert_with(start_helper).try_send((content, reply)) {
-            pack(&mut self.encoder, refusal.into_inner());
+        if let Err(refusal) = self.worker.get_or_insert_with(start_worker).try_send((content, reply)) {
+            compress(&mut self.encoder, refusal.into_inner());
         }
         frame
     }
 }
 
 /// If no thread can start, the queue is closed and refuses every job.
-fn start_helper() -> Sender<Job> {
+fn start_worker() -> Sender<Job> {
     let (sender, jobs) = channel::bounded(QUEUE_LEN);
     let _ = thread::Builder::new().spawn(move || {
         let mut encoder = Encoder::default();
-        jobs.iter().for_each(|job| pack(&mut encoder, job));
+        jobs.iter().for_each(|job| compress(&mut encoder, job));
     });
     sender
 }
 
-fn pack(encoder: &mut Encoder, (content, reply): Job) {
+fn compress(encoder: &mut Encoder, (content, reply): Job) {
     // Nobody waits for the frames of an abandoned test.
     let _ = reply.send(encoder.encode(&content));
 }

@@ -66,16 +66,16 @@ pub struct PartialFrame {
     codes: Vec<u8>,
     /// For each event that its pair of codes did not predict: how many others came since the last, and the event.
     gaps: Vec<u32>,
-    surprises: Vec<u32>,
+    mispredicted: Vec<u32>,
     /// The number of events up to the last surprise.
-    explained: usize,
-    meanings: EventTable,
+    last_miss_end: usize,
+    predictions: EventTable,
 }
 
 /// Clears the entries that a frame's surprises set. For a short trace that is far quicker than to clear all.
-fn forget(meanings: &mut EventTable, codes: &[u8], gaps: impl Iterator<Item = u32>) {
+fn forget(predictions: &mut EventTable, codes: &[u8], gaps: impl Iterator<Item = u32>) {
     let mut pairs = codes.array_windows();
-    gaps.map_while(|gap| pairs.nth(gap as usize)).for_each(|pair| *meanings.of(pair) = 0);
+    gaps.map_while(|gap| pairs.nth(gap as usize)).for_each(|pair| *predictions.of(pair) = 0);
 }
 
 impl PartialFrame {
@@ -85,13 +85,13 @@ impl PartialFrame {
         let start = self.codes.len() - 1;
         self.codes.extend(events.iter().map(|&event| code(event)));
         for (index, (pair, &event)) in self.codes[start..].array_windows().zip(events).enumerate() {
-            let meaning = self.meanings.of(pair);
-            if *meaning != event {
+            let predicted = self.predictions.of(pair);
+            if *predicted != event {
                 std::hint::cold_path();
-                *meaning = event;
-                self.gaps.push((start + index - self.explained) as u32);
-                self.surprises.push(event);
-                self.explained = start + index + 1;
+                *predicted = event;
+                self.gaps.push((start + index - self.last_miss_end) as u32);
+                self.mispredicted.push(event);
+                self.last_miss_end = start + index + 1;
             }
         }
     }
@@ -103,11 +103,11 @@ impl PartialFrame {
     /// Empties the frame, and gives what is to be compressed unless it had no events.
     pub fn take_content(&mut self) -> Option<Vec<u8>> {
         let count = self.codes.len().checked_sub(1).filter(|&count| count > 0)? as u32;
-        let content = [&self.codes, self.gaps.as_bytes(), self.surprises.as_bytes(), count.as_bytes()].concat();
-        forget(&mut self.meanings, &self.codes, self.gaps.drain(..));
+        let content = [&self.codes, self.gaps.as_bytes(), self.mispredicted.as_bytes(), count.as_bytes()].concat();
+        forget(&mut self.predictions, &self.codes, self.gaps.drain(..));
         self.codes.clear();
-        self.surprises.clear();
-        self.explained = 0;
+        self.mispredicted.clear();
+        self.last_miss_end = 0;
         Some(content)
     }
 }
@@ -139,7 +139,7 @@ impl Encoder {
 pub struct Decoder {
     decompressor: Decompressor<'static>,
     content: Vec<u8>,
-    meanings: EventTable,
+    predictions: EventTable,
 }
 
 impl Decoder {
@@ -165,21 +165,21 @@ impl Decoder {
         let count = Some(u32::from_le_bytes(*count) as usize).filter(|count| (1..=MAX_EVENTS).contains(count))?;
         let (codes, words) = rest.split_at_checked(count + 1)?;
         let words = <[little_endian::U32]>::ref_from_bytes(words).ok().filter(|words| words.len() % 2 == 0)?;
-        let (gaps, surprises) = words.split_at(words.len() / 2);
+        let (gaps, mispredicted) = words.split_at(words.len() / 2);
 
         // With every surprise among the events, nothing below can fail and leave the table unclean.
         if gaps.iter().map(|gap| u64::from(gap.get()) + 1).sum::<u64>() > count as u64 {
             return None;
         }
         events.clear();
-        for (gap, surprise) in gaps.iter().zip(surprises) {
+        for (gap, event) in gaps.iter().zip(mispredicted) {
             let (start, end) = (events.len(), events.len() + gap.get() as usize);
-            events.extend(codes[start..=end].array_windows().map(|pair| *self.meanings.of(pair)));
-            *self.meanings.of(&[codes[end], codes[end + 1]]) = surprise.get();
-            events.push(surprise.get());
+            events.extend(codes[start..=end].array_windows().map(|pair| *self.predictions.of(pair)));
+            *self.predictions.of(&[codes[end], codes[end + 1]]) = event.get();
+            events.push(event.get());
         }
-        events.extend(codes[events.len()..].array_windows().map(|pair| *self.meanings.of(pair)));
-        forget(&mut self.meanings, codes, gaps.iter().map(|gap| gap.get()));
+        events.extend(codes[events.len()..].array_windows().map(|pair| *self.predictions.of(pair)));
+        forget(&mut self.predictions, codes, gaps.iter().map(|gap| gap.get()));
         Some(())
     }
 }
@@ -221,7 +221,7 @@ mod tests {
                 let (frame, mut again) = (encoder.encode(&partial.take_content().unwrap()), Vec::new());
                 prop_assert_eq!(&frame, &encode(&events));
                 prop_assert_eq!((decoder.decode(&frame, &mut again), &again), (Ok(()), &events));
-                prop_assert!(decoder.meanings.0.iter().all(|&event| event == 0));
+                prop_assert!(decoder.predictions.0.iter().all(|&event| event == 0));
             }
             prop_assert_eq!(partial.take_content(), None);
         }

@@ -25,7 +25,7 @@ pub use spectrace_abi::{ArenaHandle, FileStamp};
 
 use arena::Arena;
 use ring::RingReader;
-use snapshot::Process;
+use snapshot::ProcessEntries;
 
 /// Collects from all processes of one test.
 pub struct Collector {
@@ -34,7 +34,7 @@ pub struct Collector {
     /// Entries that were reserved but not yet filled in when they were last looked at.
     unfinished_entries: Vec<usize>,
     /// By the index of their entries.
-    processes: BTreeMap<usize, Process>,
+    processes: BTreeMap<usize, ProcessEntries>,
     new_images: Vec<usize>,
     snapshot: CounterSnapshot,
 }
@@ -88,7 +88,7 @@ impl Collector {
 
     /// Harvests the processes that have ended, so that a test may start any number in turn.
     pub fn retire_finished(&mut self, compressor: &mut FrameCompressor, sink: FrameSink) {
-        let has_finished = |index: usize, process: &Process| {
+        let has_finished = |index: usize, process: &ProcessEntries| {
             // A process that did not say goodbye may have left a child that shares its areas.
             let is_closed = |&image: &usize| self.arena.entries()[image].is_closed.load(Relaxed) == 1;
             let pid = Pid::from_raw((self.arena.entries()[index].pid.load(Relaxed) as i32).max(0));
@@ -128,7 +128,7 @@ impl Collector {
             self.snapshot.add_process(&self.arena, index, process, compressor, sink);
         }
         let losses = self.arena.header().losses.load(Relaxed);
-        let meanings = [
+        let doubts = [
             (Loss::OtherVersion, Doubt::OtherRuntime),
             (Loss::NoRoom, Doubt::NoRoom),
             (Loss::CollectorStalled, Doubt::CollectorStalled),
@@ -143,10 +143,10 @@ impl Collector {
         if !self.arena.is_intact() {
             self.snapshot.doubt(Doubt::Overwritten);
         } else if losses != 0 {
-            let is_known = losses & !meanings.iter().fold(0, |all, (loss, _)| all | *loss as u32) == 0;
-            let meaning = meanings.into_iter().find(|(loss, _)| is_known && losses & *loss as u32 != 0);
+            let is_known = losses & !doubts.iter().fold(0, |all, (loss, _)| all | *loss as u32) == 0;
+            let found = doubts.into_iter().find(|(loss, _)| is_known && losses & *loss as u32 != 0);
             // The process knows the cause of what may look like damage from here.
-            self.snapshot.doubt = Some(meaning.map_or(Doubt::Overwritten, |(_, doubt)| doubt));
+            self.snapshot.doubt = Some(found.map_or(Doubt::Overwritten, |(_, doubt)| doubt));
         }
     }
 
@@ -156,7 +156,7 @@ impl Collector {
         self.release(&process);
     }
 
-    fn release(&self, process: &Process) {
+    fn release(&self, process: &ProcessEntries) {
         let slots = process.slots.iter().filter_map(|&slots| self.arena.area(&self.arena.entries()[slots]));
         slots.chain(process.rings.iter().map(|ring| ring.area.clone())).for_each(|area| self.arena.release(&area));
     }

@@ -23,7 +23,7 @@ pub struct RingReader {
     mapping: MmapRaw,
     first_chunk: usize,
     consumed: u32,
-    log: Log,
+    log: EventLog,
     /// A copy of the chunk that is being read, which its producer cannot change.
     copy: Vec<u32>,
 }
@@ -36,7 +36,7 @@ pub struct RingEvents {
 
 /// What has been read from a ring.
 #[derive(Clone, Default)]
-struct Log {
+struct EventLog {
     is_overwritten: bool,
     has_untagged_words: bool,
     sequences: Vec<Sequence>,
@@ -52,7 +52,7 @@ impl RingReader {
         let mapping = MmapOptions::new().offset(area.start).len(AREA_SIZE).map_raw(arena.file()).ok()?;
         let first_chunk = header(&mapping).first_chunk.load(Relaxed) as usize;
         let is_inside = (PAGE..=PAGE + STRIDE).contains(&first_chunk) && first_chunk.is_multiple_of(PAGE);
-        is_inside.then(|| Self { area, mapping, first_chunk, consumed: 0, log: Log::default(), copy: Vec::new() })
+        is_inside.then(|| Self { area, mapping, first_chunk, consumed: 0, log: EventLog::default(), copy: Vec::new() })
     }
 
     /// Reads the published chunks, and says whether there were any.
@@ -100,7 +100,7 @@ impl RingReader {
     }
 }
 
-impl Log {
+impl EventLog {
     fn add(&mut self, mut events: &mut [u32], compressor: &mut FrameCompressor, sink: FrameSink) {
         if events.first() == Some(&NEW_SEQUENCE) {
             self.end_sequence(compressor, sink);
@@ -120,7 +120,7 @@ impl Log {
         let partial = self.partial.get_or_insert_with(|| compressor.spare.take().unwrap_or_default());
         partial.extend(events);
         if partial.is_full() {
-            self.awaited.extend(partial.take_content().map(|content| compressor.pack_soon(content)));
+            self.awaited.extend(partial.take_content().map(|content| compressor.compress_in_background(content)));
             self.receive_frames(self.awaited.len() > MAX_AWAITED, sink);
         }
     }
@@ -133,7 +133,7 @@ impl Log {
 
     fn end_sequence(&mut self, compressor: &mut FrameCompressor, sink: FrameSink) {
         let Some(mut partial) = self.partial.take() else { return };
-        let last = partial.take_content().map(|content| compressor.pack_now(&content));
+        let last = partial.take_content().map(|content| compressor.compress_now(&content));
         compressor.spare = Some(partial);
         self.receive_frames(true, sink);
         last.into_iter().for_each(|frame| self.add_frame(frame, sink));

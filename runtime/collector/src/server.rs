@@ -46,9 +46,9 @@ impl ArenaServer {
     /// Puts the arena in the caller's table of descriptors, which takes Linux 5.9.
     fn hand_over(&self, listener: BorrowedFd, id: u64) -> Option<i64> {
         let srcfd = self.arena.as_raw_fd() as u32;
-        let gift = seccomp_notif_addfd { id, flags: 0, srcfd, newfd: 0, newfd_flags: libc::O_CLOEXEC as u32 };
+        let addition = seccomp_notif_addfd { id, flags: 0, srcfd, newfd: 0, newfd_flags: libc::O_CLOEXEC as u32 };
         // SAFETY: the request reads one such structure.
-        retry(|| unsafe { ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &raw const gift) })
+        retry(|| unsafe { ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &raw const addition) })
     }
 
     /// Names the file that the process has mapped at `address`, as this process would find it.

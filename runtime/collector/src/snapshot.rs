@@ -44,7 +44,7 @@ pub struct Registration {
 
 /// The indices of a process's entries, and its rings.
 #[derive(Default)]
-pub(crate) struct Process {
+pub(crate) struct ProcessEntries {
     pub images: Vec<usize>,
     pub slots: Vec<usize>,
     pub rings: Vec<RingReader>,
@@ -59,7 +59,7 @@ impl CounterSnapshot {
         &mut self,
         arena: &Arena,
         index: usize,
-        process: &mut Process,
+        process: &mut ProcessEntries,
         compressor: &mut FrameCompressor,
         sink: FrameSink,
     ) {
@@ -73,7 +73,7 @@ impl CounterSnapshot {
         &mut self,
         arena: &Arena,
         index: usize,
-        process: &mut Process,
+        process: &mut ProcessEntries,
         compressor: &mut FrameCompressor,
         sink: FrameSink,
     ) -> Option<()> {
@@ -85,9 +85,9 @@ impl CounterSnapshot {
         for &image in &process.images {
             let position = self.position_of(arena, &entries[image])?;
             positions.insert(image, position);
-            let check_in =
+            let registration =
                 Registration { pid: entries[index].pid.load(Relaxed), loads: entries[image].loads.load(Relaxed) };
-            self.images[position].check_ins.extend((check_in.loads > 0).then_some(check_in));
+            self.images[position].check_ins.extend((registration.loads > 0).then_some(registration));
             bases.push((entries[image].event_base.load(Relaxed), position as u32));
         }
         bases.sort();

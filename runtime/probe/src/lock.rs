@@ -5,7 +5,7 @@ use core::sync::atomic::Ordering::{Acquire, Release};
 
 use crate::linux;
 
-const NAP_MICROS: usize = 20;
+const SLEEP_MICROS: usize = 20;
 
 /// Holds the id of the process that has it, so that the child of a `fork` is not kept waiting by a thread that stayed
 /// in the parent.
@@ -21,7 +21,7 @@ impl Lock {
         let pid = linux::process_id();
         // Acquire pairs with the Release below.
         while self.0.swap(pid, Acquire) == pid {
-            linux::sleep_micros(NAP_MICROS);
+            linux::sleep_micros(SLEEP_MICROS);
         }
         let result = work();
         // Release pairs with the Acquire above.

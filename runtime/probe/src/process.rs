@@ -107,9 +107,8 @@ impl ProcessState {
         // Acquire pairs with the update in `announce`.
         let latest = follow(bucket(arena, pid).load(Acquire));
         let links = core::iter::successors(latest, |(_, entry)| follow(entry.previous.load(Relaxed)));
-        let mut single_case =
-            links.take(spectrace_abi::MAX_ENTRIES).filter(|(_, entry)| entry.pid.load(Relaxed) == pid);
-        single_case.find_map(|(index, entry)| {
+        let mut candidates = links.take(spectrace_abi::MAX_ENTRIES).filter(|(_, entry)| entry.pid.load(Relaxed) == pid);
+        candidates.find_map(|(index, entry)| {
             let address = entry.address.load(Relaxed) as usize;
             let holds = |offset: usize, value: u32| linux::memory_holds(address.wrapping_add(offset), value);
             let is_ours = holds(offset_of!(Self, signature), SIGNATURE) && holds(offset_of!(Self, entry), index);
@@ -246,11 +245,8 @@ impl ProcessState {
     /// An image can be closed only if no other thread may still be in its code.
     pub fn set_closed(&self, image: usize, is_closed: bool) {
         let thread = ThreadId::current(self);
-        let is_busy = || {
-            self.thread_states().any(|thread_state| {
-                thread_state.has_entered(image) && !thread_state.is_of(thread) && thread_state.is_in_use()
-            })
-        };
+        let is_busy =
+            || self.thread_states().any(|state| state.has_entered(image) && !state.is_of(thread) && state.is_in_use());
         if let Some(entry) = self.images().get(image).and_then(|image| self.arena.entry(image.entry())) {
             entry.is_closed.store(u32::from(is_closed && !is_busy()), Relaxed);
         }
@@ -258,30 +254,30 @@ impl ProcessState {
 
     fn thread_states(&self) -> impl Iterator<Item = &'static ThreadState> {
         // SAFETY: lanes are never freed. Acquire pairs with the Release in `thread_state_of`.
-        core::iter::successors(unsafe { self.thread_states.load(Acquire).as_ref() }, |thread_state| unsafe {
-            thread_state.next.load(Relaxed).as_ref()
+        core::iter::successors(unsafe { self.thread_states.load(Acquire).as_ref() }, |state| unsafe {
+            state.next.load(Relaxed).as_ref()
         })
     }
 
     /// The lane that the calling thread already has, or else that of a finished thread, or else a new one.
     pub fn thread_state_of(&'static self, thread: ThreadId) -> Option<&'static ThreadState> {
-        if let Some(thread_state) = self.thread_states().find(|thread_state| thread_state.is_of(thread)) {
-            thread_state.follow_pointer(thread);
-            return Some(thread_state);
+        if let Some(state) = self.thread_states().find(|state| state.is_of(thread)) {
+            state.follow_pointer(thread);
+            return Some(state);
         }
         // The one with this thread's pointer comes first, so that no two lanes ever have the same.
         let mut candidates =
-            self.thread_states().filter(|thread_state| thread_state.has_pointer_of(thread)).chain(self.thread_states());
-        if let Some(thread_state) = candidates.find(|thread_state| thread_state.take_over(thread)) {
-            return Some(thread_state);
+            self.thread_states().filter(|state| state.has_pointer_of(thread)).chain(self.thread_states());
+        if let Some(state) = candidates.find(|state| state.take_over(thread)) {
+            return Some(state);
         }
-        let thread_state = self.arena.require(ThreadState::create(self, thread), Loss::NoAddressSpace)?;
+        let state = self.arena.require(ThreadState::create(self, thread), Loss::NoAddressSpace)?;
         // Release pairs with the Acquire in `lanes`.
         let _ = self.thread_states.fetch_update(Release, Relaxed, |first| {
-            thread_state.next.store(first, Relaxed);
-            Some(core::ptr::from_ref(thread_state).cast_mut())
+            state.next.store(first, Relaxed);
+            Some(core::ptr::from_ref(state).cast_mut())
         });
-        Some(thread_state)
+        Some(state)
     }
 
     /// Gives the child of a `fork` its own areas.
@@ -297,9 +293,11 @@ impl ProcessState {
         }
         // The parent's thread ids mean nothing here.
         let thread = ThreadId::current(self);
-        self.thread_states().for_each(|thread_state| {
-            if thread_state.has_pointer_of(thread) { thread_state.renew(thread) } else { thread_state.abandon() }
-        });
+        self.thread_states().for_each(
+            |state| {
+                if state.has_pointer_of(thread) { state.renew(thread) } else { state.abandon() }
+            },
+        );
         Some(())
     }
 }

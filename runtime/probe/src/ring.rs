@@ -9,9 +9,9 @@ use spectrace_abi::{CANARY, DirectoryEntry, Loss, PAGE};
 use crate::arena::Arena;
 use crate::{linux, x86_64};
 
-const NAP_MICROS: usize = 50;
+const SLEEP_MICROS: usize = 50;
 /// A collector that frees no chunk in this many naps, ten seconds or more, is taken for dead.
-const MAX_NAPS: usize = 200_000;
+const MAX_SLEEPS: usize = 200_000;
 
 /// Only the owner of its lane touches it.
 pub struct Ring {
@@ -83,9 +83,9 @@ impl Ring {
     pub fn advance(&self, producer: Producer) -> Option<*mut u32> {
         let RingHeader { canary, indices, .. } = self.header()?;
         let next = self.chunk.load(Relaxed).wrapping_add(1);
-        let mut naps = 0;
+        let mut sleeps = 0;
         while !indices.has_room_for(next, CHUNKS) {
-            naps += 1;
+            sleeps += 1;
             // The collector reads neither a ring nor a directory that was written over.
             let is_overwritten =
                 [canary, &producer.arena.header().canary].iter().any(|word| word.load(Relaxed) != CANARY);
@@ -93,12 +93,12 @@ impl Ring {
                 self.disown();
                 return None;
             }
-            if naps == MAX_NAPS || producer.has_lost_collector() {
+            if sleeps == MAX_SLEEPS || producer.has_lost_collector() {
                 producer.arena.report(Loss::CollectorStalled);
                 self.disown();
                 return None;
             }
-            linux::sleep_micros(NAP_MICROS);
+            linux::sleep_micros(SLEEP_MICROS);
         }
         self.chunk.store(next, Relaxed);
         // The chunk is cleared before the last is published. Wherever the process dies, the first unpublished chunk

@@ -14,7 +14,7 @@ use crate::BodyId;
 use sketch::{CHOICES, Global, Operand, Sketch, defined, edited, linked, sketches};
 
 /// An edge of the old version: the index of its source, which the entry lacks, and its label.
-type Way = (Option<usize>, Label);
+type EdgeKey = (Option<usize>, Label);
 
 /// One node of a run, in words that no renumbering changes.
 #[derive(Debug, PartialEq)]
@@ -34,10 +34,10 @@ enum Seen {
 }
 
 /// Gives each step with the way that led to it, and its node.
-fn run(sketch: &Sketch, input: &[usize]) -> Vec<(Way, usize, Step)> {
-    let (mut steps, mut variables) = (Vec::<(Way, usize, Step)>::new(), Vec::new());
+fn run(sketch: &Sketch, input: &[usize]) -> Vec<(EdgeKey, usize, Step)> {
+    let (mut steps, mut variables) = (Vec::<(EdgeKey, usize, Step)>::new(), Vec::new());
     let (mut next, mut input) = (Some(((None, Label::Entry), 0, None)), input.iter());
-    while let Some((way, index, phi)) = next {
+    while let Some((edge, index, phi)) = next {
         let node = &sketch.nodes[index];
         let see = |operand: &Operand| match *operand {
             Operand::Variable(variable) => {
@@ -48,8 +48,8 @@ fn run(sketch: &Sketch, input: &[usize]) -> Vec<(Way, usize, Step)> {
             Operand::Global(global) => Seen::Global(global, sketch.reachable(global)),
         };
         let operands = node.operands.iter().map(see).collect();
-        steps.push((way, index, Step { shape: node.shape(), phi: phi.filter(|_| node.has_phi), operands }));
-        let chosen = input.next().and_then(|&choice| node.way_for(choice));
+        steps.push((edge, index, Step { shape: node.shape(), phi: phi.filter(|_| node.has_phi), operands }));
+        let chosen = input.next().and_then(|&choice| node.successor_for(choice));
         next = chosen.map(|(label, (target, phi))| ((Some(index), label), target, Some(phi)));
     }
     steps
@@ -60,14 +60,14 @@ fn compared(old: &Sketch, new: &Sketch) -> Comparison {
     Comparison::new(old.program(name), new.program(name))
 }
 
-fn dangerous(comparison: &Comparison) -> BTreeSet<Way> {
+fn dangerous(comparison: &Comparison) -> BTreeSet<EdgeKey> {
     let graph = &comparison.old.function(BodyId(0)).graph;
     let edges = comparison.dangerous.values().flatten().map(|&(edge, _)| graph.edges[edge]);
     edges.map(|edge| (usize::from(edge.from).checked_sub(1), edge.label)).collect()
 }
 
 /// The ways at which some run first differs. An input is extended until the two runs stand where they stood before.
-fn first_differences(old: &Sketch, new: &Sketch) -> BTreeSet<Way> {
+fn first_differences(old: &Sketch, new: &Sketch) -> BTreeSet<EdgeKey> {
     let (mut found, mut inputs) = (BTreeSet::new(), vec![Vec::new()]);
     while let Some(input) = inputs.pop() {
         let (before, after) = (run(old, &input), run(new, &input));
@@ -90,8 +90,8 @@ proptest! {
     fn a_run_that_differs_has_taken_a_dangerous_edge((old, new) in edited(true), inputs in vec(vec(0..=CHOICES, 12), 20)) {
         let dangerous = dangerous(&compared(&old, &new));
         for input in inputs {
-            for ((way, _, before), (.., after)) in run(&old, &input).into_iter().zip(run(&new, &input)) {
-                if dangerous.contains(&way) {
+            for ((edge, _, before), (.., after)) in run(&old, &input).into_iter().zip(run(&new, &input)) {
+                if dangerous.contains(&edge) {
                     break;
                 }
                 prop_assert_eq!(before, after);
@@ -110,7 +110,7 @@ proptest! {
         let moved = |node: usize| if node == 0 { 0 } else { 1 + (node + shift) % (old.nodes.len() - 1) };
         let mut new = old.clone();
         for (index, mut node) in old.nodes.iter().cloned().enumerate() {
-            node.ways.iter_mut().for_each(|way| way.0 = moved(way.0));
+            node.successors.iter_mut().for_each(|successor| successor.0 = moved(successor.0));
             for operand in &mut node.operands {
                 match operand {
                     Operand::Variable(variable) => *variable = (*variable + shift) % 3,
@@ -131,8 +131,8 @@ proptest! {
             prop_assert_eq!(comparison.predecessors[successor.expect("each has a namesake")], Some(entity));
         }
         let alignment = comparison.alignment(BodyId(0)).unwrap();
-        let forth: BTreeSet<_> = alignment.forth.iter_enumerated().filter_map(|(one, other)| Some((one, (*other)?))).collect();
-        prop_assert_eq!(forth, alignment.back.iter_enumerated().filter_map(|(other, one)| Some(((*one)?, other))).collect());
+        let old_to_new: BTreeSet<_> = alignment.old_to_new.iter_enumerated().filter_map(|(one, other)| Some((one, (*other)?))).collect();
+        prop_assert_eq!(old_to_new, alignment.new_to_old.iter_enumerated().filter_map(|(other, one)| Some(((*one)?, other))).collect());
     }
 
     #[test]

@@ -32,7 +32,7 @@ pub struct Node {
     pub has_phi: bool,
     pub operands: Vec<Operand>,
     /// For each choice and then the default: the target, and the value that its `phi` gets.
-    pub ways: Vec<(usize, u64)>,
+    pub successors: Vec<(usize, u64)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,8 +64,9 @@ fn nodes(has_locals: bool) -> impl Strategy<Value = Node> {
         1 => Operand::ValueOf(index.index(NODES)),
         _ => Operand::Variable(index.index(VARIABLES)),
     });
-    (0..2_u64, exit, any::<bool>(), vec(operand, 0..3), vec((0..NODES, 0..2_u64), CHOICES + 1))
-        .prop_map(|(operation, exit, has_phi, operands, ways)| Node { operation, exit, has_phi, operands, ways })
+    (0..2_u64, exit, any::<bool>(), vec(operand, 0..3), vec((0..NODES, 0..2_u64), CHOICES + 1)).prop_map(
+        |(operation, exit, has_phi, operands, successors)| Node { operation, exit, has_phi, operands, successors },
+    )
 }
 
 fn globals() -> impl Strategy<Value = Global> {
@@ -87,7 +88,7 @@ pub fn edited(has_locals: bool) -> impl Strategy<Value = (Sketch, Sketch)> {
             match kind {
                 0 => node.operation = other.operation,
                 1 => node.exit = other.exit,
-                2 => *part.get_mut(&mut node.ways) = other.ways[0],
+                2 => *part.get_mut(&mut node.successors) = other.successors[0],
                 3 => node.operands = other.operands,
                 4 => node.operands.iter_mut().zip(other.operands).for_each(|(own, other)| *own = other),
                 5 => *node = copy,
@@ -100,8 +101,8 @@ pub fn edited(has_locals: bool) -> impl Strategy<Value = (Sketch, Sketch)> {
 
 impl Node {
     /// The label and the way that a choice leads to.
-    pub fn way_for(&self, choice: usize) -> Option<(Label, (usize, u64))> {
-        let (label, way) = match self.exit {
+    pub fn successor_for(&self, choice: usize) -> Option<(Label, (usize, u64))> {
+        let (label, successor) = match self.exit {
             Exit::Return => return None,
             Exit::Jump => (Label::Jump, 0),
             Exit::Branch if choice == 0 => (Label::True, 0),
@@ -109,7 +110,7 @@ impl Node {
             Exit::Switch(cases) if cases.get(choice) == Some(&true) => (Label::Case(choice as u64), choice),
             Exit::Switch(_) => (Label::Default, CHOICES),
         };
-        Some((label, self.ways[way]))
+        Some((label, self.successors[successor]))
     }
 
     /// As in real code, a switch's cases are no part of it.
@@ -137,7 +138,8 @@ impl Sketch {
         graph.edges.push(Edge { from: Graph::ENTRY, to: id(0), label: Label::Entry });
         let (mut nodes, mut moves) = (IdVec::from(vec![Code::default(); 1]), Vec::new());
         for (index, node) in self.nodes.iter().enumerate() {
-            for (label, (target, value)) in BTreeSet::from_iter((0..=CHOICES).filter_map(|choice| node.way_for(choice)))
+            for (label, (target, value)) in
+                BTreeSet::from_iter((0..=CHOICES).filter_map(|choice| node.successor_for(choice)))
             {
                 let edge = graph.edges.push_and_get_key(Edge { from: id(index), to: id(target), label });
                 let code = Code { shape: Fingerprint(value), ..Code::default() };
