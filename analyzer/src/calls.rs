@@ -8,9 +8,10 @@ use spectrace_model::{Flow, Graph, Mode, NodeId, PathId, Reference};
 use crate::program::SymbolRef;
 use crate::{BodyId, Execution, Program, RunError};
 
-/// An image's index, and one of its functions.
+/// A function in a run, as its image's index and its body.
 pub type Callee = (usize, BodyId);
 
+/// One step of a trace that is read as calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CallEvent {
     Enter(Callee),
@@ -37,7 +38,7 @@ struct Frame {
     node: NodeId,
     /// Those of its node's calls that have yet to start.
     calls: usize,
-    /// The work of its last stretch, if that was written down ahead of a tail call. The frame is left after that call.
+    /// The work of its last increment, if that was recorded ahead of a tail call. The frame is left after that call.
     last_work: Option<u64>,
 }
 
@@ -104,7 +105,8 @@ impl CallStack {
 }
 
 impl Execution<'_> {
-    /// Every call is left in the end. A throw or a long jump is taken to land in the innermost call that fits.
+    /// Gives `visit` each call, piece of work and return in a sequence. Every call is left in the end. A throw or a
+    /// long jump is taken to land in the innermost call that fits.
     pub fn walk_calls<E: From<RunError>>(
         &self,
         sequence: &Sequence,
@@ -122,7 +124,7 @@ impl Execution<'_> {
         stack.leave_while(|stack| !stack.is_empty(), &mut visit)
     }
 
-    /// The instructions that each function ran itself. This needs counts, and no trace.
+    /// Counts the instructions that each function ran itself. This needs counts, and no trace.
     pub fn instructions(&self) -> Result<Vec<(Callee, u64)>, RunError> {
         let counts = self.counts()?.into_iter();
         Ok(counts
@@ -160,7 +162,8 @@ impl Execution<'_> {
     }
 }
 
-/// A node that can be entered again may run only a part of its calls, so it counts as having none.
+/// Counts a node's direct calls of traced functions. A node that can be entered again may run only a part of its calls,
+/// so it counts as having none.
 fn traced_calls(program: &Program, body: BodyId, node: NodeId) -> usize {
     let function = program.function(body);
     let is_traced = |reference: &&Reference| {

@@ -7,6 +7,7 @@ use spectrace_model::{EdgeId, Graph, IdVec, Mode, PathId};
 
 use crate::{BodyId, Execution, Program, RunError};
 
+/// How often each edge and each path of one function ran.
 pub struct Counts {
     /// In `hit` mode, 0 or 1.
     pub edges: IdVec<EdgeId, i64>,
@@ -15,6 +16,7 @@ pub struct Counts {
     pub paths: Vec<CountedPath>,
 }
 
+/// A path, and how often it ran.
 pub struct CountedPath {
     pub id: PathId,
     pub edges: Vec<EdgeId>,
@@ -42,14 +44,16 @@ impl Counts {
         Self { edges, paths: Vec::new() }
     }
 
-    /// Those that the function ran itself. What is derived for a thread that was cut off can be below zero.
+    /// Counts the instructions that the function ran itself. A count that is derived for a thread that was cut off can
+    /// be below zero.
     pub(crate) fn instructions(&self, program: &Program, body: BodyId) -> u64 {
         let edges = program.function(body).graph.edges.iter_enumerated();
         let entered = edges.map(|(id, edge)| program.size(body, edge.to).saturating_mul(self.edges[id].max(0) as u64));
         entered.fold(0, u64::saturating_add)
     }
 
-    /// A path that was written down before a call and then went on is no path of its own.
+    /// Derives the counts from the marks of paths. A path that was written down before a call and then went on is no
+    /// path of its own.
     fn of_paths(graph: &Graph, plan: &PathPlan, marks: &[(u32, u64)]) -> Self {
         let mut net: BTreeMap<PathId, i64> = BTreeMap::new();
         let mut add = |id, count: i64| {
@@ -74,7 +78,7 @@ impl Counts {
 }
 
 impl Execution<'_> {
-    /// For each function that ran: its image, its body and its counts.
+    /// Derives the counts of each function that ran, with its image and its body.
     pub fn counts(&self) -> Result<Vec<(usize, BodyId, Counts)>, RunError> {
         let mut counts = Vec::new();
         for (image, program) in self.programs.iter().enumerate() {
@@ -84,13 +88,13 @@ impl Execution<'_> {
         Ok(counts)
     }
 
-    /// The least that any probe tells among those that ran, or among all if none did.
+    /// Gives the weakest mode among the functions that ran, or among all if none did.
     pub fn mode(&self, counts: &[(usize, BodyId, Counts)]) -> Option<Mode> {
         let ran = counts.iter().map(|&(image, body, _)| self.programs[image].mode(body)).min();
         ran.or_else(|| self.programs.iter().filter_map(|program| program.weakest_mode()).min())
     }
 
-    /// The same, where nothing else is wanted of the traces. No mode is above theirs.
+    /// Gives the same as [`Self::mode`] and reads no trace, since no mode is stronger than that of a trace.
     pub(crate) fn mode_without_decoding(&self) -> Result<Option<Mode>, RunError> {
         let mut ran =
             Vec::from_iter((!self.run.sequences.is_empty() && self.has_probes(Mode::Trace)).then_some(Mode::Trace));

@@ -11,6 +11,7 @@ use crate::edge_index::{self, IndexedEdgeId, Spectrum};
 use crate::source_map::{LineId, MappedEdge, SourceMap};
 use crate::{Location, Place};
 
+/// The summed counts of many tests' lines, edges and paths.
 pub struct Coverage<'a> {
     source_map: &'a SourceMap,
     lines: IdVec<LineId, i64>,
@@ -19,28 +20,29 @@ pub struct Coverage<'a> {
     paths: FxHashMap<Box<[IndexedEdgeId]>, (i64, usize)>,
 }
 
-/// Each list is in the order of the source.
+/// The coverage of one source file. Each list is in the order of the source.
 #[derive(Default)]
 pub struct FileCoverage {
     pub lines: BTreeMap<u32, (LineId, i64)>,
     /// The calls of each, by its first line and its name.
     pub functions: BTreeMap<(u32, Arc<str>), i64>,
-    /// For each line, how often each way of each of its decisions was taken.
+    /// For each line, how often each outcome of each of its decisions was taken.
     pub decisions: BTreeMap<u32, Vec<Vec<i64>>>,
 }
 
-/// How many of some things ran.
+/// How many lines, branches or functions ran, and how many there are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CoveredCount {
     pub covered: usize,
     pub all: usize,
 }
 
+/// A path on which many instructions ran.
 pub struct HotPath {
     pub place: Place,
     pub count: i64,
     pub tests: usize,
-    /// Of the instructions on all paths.
+    /// Its share of the instructions on all paths.
     pub share: f64,
 }
 
@@ -51,7 +53,7 @@ impl<'a> Coverage<'a> {
         Self { source_map, lines, edges, paths: FxHashMap::default() }
     }
 
-    /// `lines` are the spectrum's own. What a thread that was cut off only may have run is not covered.
+    /// Adds one test's edges and its `lines`. What a thread that was cut off only may have run is not covered.
     pub fn add(&mut self, spectrum: &Spectrum, lines: &[(LineId, i64)]) {
         lines.iter().for_each(|&(line, count)| self.lines[line] = self.lines[line].saturating_add(count));
         for &(edge, count) in spectrum.edges.iter().filter(|&&(edge, _)| self.source_map.has(edge)) {
@@ -68,7 +70,7 @@ impl<'a> Coverage<'a> {
         }
     }
 
-    /// The edges that say whether a call threw are no decisions.
+    /// Breaks the coverage down by file. The edges that say whether a call threw are no decisions.
     pub fn files(&self) -> BTreeMap<&'a str, FileCoverage> {
         let mut files: BTreeMap<&str, FileCoverage> = BTreeMap::new();
         for (id, (location, _)) in self.source_map.lines.iter_enumerated() {
@@ -113,7 +115,7 @@ impl<'a> Coverage<'a> {
         files
     }
 
-    /// By the instructions that ran on each, as in a profile.
+    /// Lists the paths on which the most instructions ran, as a profile would.
     pub fn hot_paths(&self, most: usize, is_wanted: impl Fn(&Location) -> bool) -> Vec<HotPath> {
         let mut paths = Vec::new();
         for (edges, &(count, tests)) in &self.paths {
@@ -164,7 +166,7 @@ impl CoveredCount {
         counts.map(|&count| Self { covered: (count > 0).into(), all: 1 }).sum()
     }
 
-    /// 1 where there is nothing to cover.
+    /// Gives the share that is covered, or 1 where there is nothing to cover.
     pub fn rate(self) -> f64 {
         if self.all == 0 { 1.0 } else { self.covered as f64 / self.all as f64 }
     }

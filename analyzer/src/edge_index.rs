@@ -10,29 +10,30 @@ use crate::changes::Comparison;
 use crate::{BodyId, Execution, Place, Program, RunError};
 
 id_type!(
-    /// An edge, in all the builds of one atlas.
+    /// An edge, in all the builds of one [`EdgeIndex`].
     IndexedEdgeId
 );
 
-/// As the first build that had it describes it.
+/// An edge, as the first build that had it describes it.
 #[derive(Clone, Debug)]
 pub struct IndexedEdge {
-    /// Unlike its id, this is the same in two copies of an atlas that have grown apart.
+    /// Unlike its id, this is the same in two copies of an index that have grown apart.
     pub name: Fingerprint,
     pub place: Place<Label>,
 }
 
 type IndexedEdges = Arc<IdVec<EdgeId, IndexedEdgeId>>;
 
+/// The edges of many builds, under ids that aligned edges share.
 #[derive(Clone, Default)]
 pub struct EdgeIndex {
     pub sites: IdVec<IndexedEdgeId, IndexedEdge>,
     builds: FxHashMap<Digest, Arc<IdVec<BodyId, IndexedEdges>>>,
-    /// Lets the copies of a function share their sites, in all the modules and binaries of one version.
+    /// Lets the copies of a function share their ids, in all the modules and binaries of one version.
     functions: FxHashMap<(Fingerprint, Fingerprint), IndexedEdges>,
 }
 
-/// What one run took.
+/// The edges and paths that one run took, with their counts.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Spectrum {
     /// In order, with counts above 0.
@@ -54,7 +55,8 @@ impl EdgeIndex {
         self.builds.contains_key(&build)
     }
 
-    /// `parent` is in the atlas already. Gives its sites that lead to code in which the two differ.
+    /// Adds a build, whose edges inherit the ids of those that they align with in `parent`. The parent must be in the
+    /// index already. Gives its edges that lead to code in which the two differ.
     pub fn add(
         &mut self,
         build: (Digest, Arc<Program>),
@@ -100,13 +102,13 @@ impl EdgeIndex {
         &self.builds[&build][body]
     }
 
-    /// The edges of the old build that lead to a change.
+    /// Lists the edges of the old build that lead to a change.
     pub fn dangerous_sites(&self, old: Digest, comparison: &Comparison) -> Vec<IndexedEdgeId> {
         let edges = comparison.dangerous.iter().flat_map(|(&body, edges)| edges.iter().map(move |edge| (body, edge.0)));
         edges.map(|(body, edge)| self.ids_of(old, body)[edge]).collect()
     }
 
-    /// The run's builds are in the atlas.
+    /// Gives a run's spectrum. Its builds must be in the index.
     pub fn spectrum(&self, execution: &Execution) -> Result<Spectrum, RunError> {
         let images = &execution.run.images;
         let (mut edges, mut paths) = (Vec::new(), Vec::new());
@@ -134,11 +136,12 @@ impl EdgeIndex {
     }
 }
 
+/// Writes a path as the line and the outcome of each of its branches.
 pub fn describe<'a>(path: impl Iterator<Item = &'a IndexedEdge>) -> String {
     crate::spectra::describe(path.map(|edge| (edge.place.location.line, edge.place.label)))
 }
 
-/// It has no line in it, so that it holds in a build that is a few edits older.
+/// Hashes a function's name, file and graph. No line is in it, so it holds in a build that is a few edits older.
 pub(crate) fn identity(program: &Program, body: BodyId) -> Fingerprint {
     let mut identity = Fingerprinter::default();
     identity.bytes(program.linker_name(body).as_bytes());

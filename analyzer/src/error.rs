@@ -2,6 +2,7 @@
 
 use spectrace_model::{Classify, Error, ErrorKind};
 
+/// Why a run's marks or traces cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
     #[error("the recording has a mark where the binary has no probe, so the test wrote over the probes' memory")]

@@ -4,7 +4,8 @@ use spectrace_model::run::Sequence;
 
 const MAX_LINES: u64 = 1 << 16;
 
-/// Holds for one sequence only, since an event's meaning depends on its bases.
+/// A direct-mapped cache of what each event stands for. It holds for one sequence only, since that depends on its
+/// bases.
 pub struct EventCache<T> {
     lines: Box<[(u32, T)]>,
 }

@@ -13,11 +13,12 @@ use spectrace_model::values::word;
 use crate::event_cache::EventCache;
 use crate::{BodyId, Program, RunError};
 
-/// Puts the events of a stored trace frame in a buffer.
+/// A source of stored trace frames, which puts the events of each in a buffer.
 pub trait FrameReader {
     fn read(&self, frame: Digest, events: &mut Vec<u32>) -> spectrace_model::Result<()>;
 }
 
+/// A run, with the program of each of its images.
 pub struct Execution<'a> {
     pub run: &'a Run,
     /// One for each of the run's images.
@@ -27,6 +28,7 @@ pub struct Execution<'a> {
     has_values: OnceCell<bool>,
 }
 
+/// How often the traces mark each slot, by image and offset.
 type TraceCounts = Vec<((usize, u32), u64)>;
 
 /// For each body that ran, how often each of its slots was marked. A slot can be listed more than once.
@@ -44,7 +46,7 @@ impl SlotFilter {
         Self(words)
     }
 
-    /// A word past the end is read, so that it is noticed.
+    /// Whether the word is to be read. A word past the end is read, so that it is noticed.
     fn has(&self, word: u32) -> bool {
         self.0.get(word as usize).is_none_or(|bit| *bit)
     }
@@ -59,12 +61,12 @@ impl<'a> Execution<'a> {
         self.programs.iter().any(|program| program.has_probes(mode))
     }
 
-    /// With a focus, the marks of other bodies may be missing.
+    /// Reads the marks in one image. With a filter, those of other bodies may be missing.
     pub(crate) fn marks(&self, image: usize, slot_filter: Option<&SlotFilter>) -> Result<Marks, RunError> {
         self.marks_with(self.trace_counts()?, image, slot_filter)
     }
 
-    /// The marks of flags and counters alone, for which no frame is read.
+    /// Reads the marks of flags and counters alone, for which no frame is needed.
     pub(crate) fn untraced_marks(&self, image: usize) -> Result<Marks, RunError> {
         self.marks_with(&TraceCounts::new(), image, None)
     }
@@ -89,7 +91,7 @@ impl<'a> Execution<'a> {
         Ok(marks)
     }
 
-    /// How often the traces have each slot that they have at all, as an image and an offset.
+    /// Counts the events of all traces, the first time that it is called.
     fn trace_counts(&self) -> Result<&TraceCounts, RunError> {
         if let Some(trace_counts) = self.trace_counts.get() {
             return Ok(trace_counts);
@@ -136,7 +138,7 @@ impl<'a> Execution<'a> {
         Ok(())
     }
 
-    /// An event's image, and its offset into that image's slots.
+    /// Splits an event into its image and its offset into that image's slots.
     pub(crate) fn split(&self, sequence: &Sequence, event: u32) -> Result<(usize, u32), RunError> {
         let has =
             |image, offset| self.programs.get(image as usize).is_some_and(|of| (offset as usize) < of.layout.end());

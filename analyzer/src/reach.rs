@@ -8,16 +8,17 @@ use spectrace_model::{Body, Definition, EdgeId, Flow, Graph, IdVec, NodeId, name
 use crate::execution::{Marks, SlotFilter};
 use crate::{BodyId, Counts, Execution, Location, Program, RunError};
 
-/// A bit for each edge of each body that has any set.
+/// The edges that a run may have taken in one image, as a bit for each edge of each body that has any set.
 #[derive(Default)]
 pub struct ReachedEdges(pub(crate) BTreeMap<BodyId, BitVec>);
 
 impl Execution<'_> {
+    /// Finds the edges that the run may have taken in one image.
     pub fn reach(&self, image: usize) -> Result<ReachedEdges, RunError> {
         self.reach_within(image, None)
     }
 
-    /// The edges of bodies outside the focus may be missing.
+    /// Does the same as [`Self::reach`], but may leave out the bodies that the filter does not want.
     pub(crate) fn reach_within(
         &self,
         image: usize,
@@ -31,7 +32,8 @@ impl Execution<'_> {
         Ok(ReachedEdges(marks.iter().map(|(&body, marks)| (body, taken(&Counts::new(program, body, marks)))).collect()))
     }
 
-    /// What the threads that were cut off may have run since their last probes. Only paths say where they stood.
+    /// Finds what the threads that were cut off may have run since their last probes. Only paths say where they
+    /// stopped.
     pub(crate) fn unfinished(&self, image: usize) -> Result<ReachedEdges, RunError> {
         let (program, marks) = (&*self.programs[image], self.marks(image, None)?);
         if marks.is_empty() || marks.keys().any(|&body| program.plan(body).paths.is_none()) {
@@ -64,8 +66,8 @@ impl Execution<'_> {
 }
 
 impl Program {
-    /// Where each function starts that the run entered, that has no probes to tell, or that the Rust crate `unit` has
-    /// made an instance of. That crate's own functions are left out.
+    /// Locates each function that the run entered, that has no probes to tell, or that the Rust crate `unit` has made
+    /// an instance of. That crate's own functions are left out.
     pub fn functions_that_matter(&self, reach: &ReachedEdges, unit: &str) -> BTreeSet<Location> {
         let entered = reach.0.iter().filter(|(_, edges)| edges.any()).map(|(&body, _)| self.bodies[body]);
         let mut found = BTreeSet::new();
@@ -94,7 +96,7 @@ fn indirect_entries(program: &Program) -> impl Iterator<Item = (BodyId, NodeId)>
     program.indirect_entries().iter().map(|&body| (body, Graph::ENTRY))
 }
 
-/// Goes on from all that the probes saw.
+/// Gives the edges that the probes saw, and all that a thread can get to from those unnoticed.
 fn possibly_reached(program: &Program, marks: &Marks) -> ReachedEdges {
     let mut reach = ReachedEdges::default();
     let mut starts: Vec<(BodyId, NodeId)> = indirect_entries(program).collect();

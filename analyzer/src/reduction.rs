@@ -1,6 +1,7 @@
 //! Delta debugging's minimization (Zeller and Hildebrandt, 2002).
 
-/// A part of `items` for which `holds` is true, as it is for all of them, and from which no one item can be dropped.
+/// Finds a part of `items` for which `holds` is true, as it is for all of them, and from which no one item can be
+/// dropped.
 ///
 /// `holds` gives `None` to end the search with the best part so far.
 pub fn reduce<T: Clone, E>(

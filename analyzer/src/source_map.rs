@@ -1,4 +1,4 @@
-//! Where an atlas's sites are in the source of one version.
+//! Where the edges of an [`EdgeIndex`] are in the source of one version.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ id_type!(
 );
 
 id_type!(
-    /// A block, in all the functions of one legend.
+    /// A block, in all the functions of one [`SourceMap`].
     BlockId
 );
 id_type!(
@@ -23,22 +23,24 @@ id_type!(
     PieceId
 );
 
+/// The lines of one version, and the edges that run each.
 pub struct SourceMap {
-    /// `None` for a site that this version lacks.
+    /// `None` for an edge that this version lacks.
     pub(crate) edges: IdVec<IndexedEdgeId, Option<MappedEdge>>,
     /// Each with the first function that has code there.
     pub lines: IdVec<LineId, (Arc<Location>, Arc<str>)>,
     line_ids: FxHashMap<Location, LineId>,
-    /// The block that each site leads to. These three are flat, since every test of a report goes through them.
+    /// The block that each edge leads to. These three are flat, since every test of a report goes through them.
     targets: IdVec<IndexedEdgeId, Option<BlockId>>,
     blocks: IdVec<BlockId, Vec<PieceId>>,
     pieces: IdVec<PieceId, LineId>,
 }
 
+/// An indexed edge, as this version has it.
 #[derive(Clone)]
 pub(crate) struct MappedEdge {
     pub indexed: IndexedEdge,
-    /// Those of the block that it leads to.
+    /// The lines of the block that it leads to.
     pub lines: Vec<LineId>,
     /// The jump that ends that block, if one does.
     pub next: Option<IndexedEdgeId>,
@@ -57,6 +59,7 @@ impl SourceMap {
         Self { edges, lines, line_ids, targets, blocks, pieces }
     }
 
+    /// Maps the edges of one build, which must be in the index.
     pub fn add(&mut self, edge_index: &EdgeIndex, build: Digest, program: &Program) {
         for body in program.bodies.keys().filter(|&body| !program.is_never_called(body)) {
             let (graph, ids) = (&program.function(body).graph, edge_index.ids_of(build, body));
@@ -101,7 +104,8 @@ impl SourceMap {
         }
     }
 
-    /// The lines that ran, in order. A line counts as its busiest block, summed over the functions that have code there.
+    /// Lists the lines that ran, in order. A line counts as its busiest block, summed over the functions that have code
+    /// there.
     pub fn line_counts(&self, spectrum: &Spectrum) -> Vec<(LineId, i64)> {
         let (mut blocks, mut pieces) =
             (IdVec::from(vec![0_i64; self.blocks.len()]), IdVec::from(vec![0; self.pieces.len()]));
@@ -120,6 +124,7 @@ impl SourceMap {
         lines.iter_enumerated().filter(|(_, count)| **count > 0).map(|(line, &count)| (line, count)).collect()
     }
 
+    /// Whether this version has the edge.
     pub fn has(&self, id: IndexedEdgeId) -> bool {
         self.target(id).is_some()
     }

@@ -8,6 +8,7 @@ use spectrace_model::{EdgeId, PathId};
 
 use crate::{BodyId, Execution, RunError};
 
+/// One edge that a thread took.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TraceStep {
     pub image: usize,
@@ -15,6 +16,7 @@ pub struct TraceStep {
     pub edge: EdgeId,
 }
 
+/// An iterator over the edges of one sequence.
 pub struct TraceSteps<'a> {
     execution: &'a Execution<'a>,
     sequence: &'a Sequence,
@@ -33,7 +35,7 @@ impl<'a> Execution<'a> {
         TraceSteps { execution: self, sequence, next_frame: 0, events, next_event: 0, decoded, steps, current: 0..0 }
     }
 
-    /// The edges that an event adds to those which earlier events have told of.
+    /// Visits the edges that an event adds to those which earlier events have reported.
     pub(crate) fn steps_of(&self, image: usize, offset: u32, mut visit: impl FnMut(TraceStep)) -> Result<(), RunError> {
         let program = &self.programs[image];
         let mut is_path = true;
@@ -60,7 +62,7 @@ impl TraceSteps<'_> {
         }
     }
 
-    /// The rest of the frame, or nothing in the middle of an event and at the end of the sequence.
+    /// Gives the rest of the frame, or nothing in the middle of an event and at the end of the sequence.
     pub(crate) fn next_events(&mut self) -> Result<&[u32], RunError> {
         while self.next_event == self.events.len()
             && let Some(&frame) = self.sequence.frames.get(self.next_frame)

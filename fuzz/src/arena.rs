@@ -5,9 +5,8 @@ use std::os::unix::fs::FileExt;
 
 use spectrace_abi::ring::{AREA_SIZE, EVENT_TAG, NEW_SEQUENCE, RingHeader, STRIDE};
 use spectrace_abi::{ArenaHeader, CANARY, Directory, DirectoryEntry, PAGE, SLOTS_OFFSET};
-use spectrace_collector::Collector;
-use spectrace_collector::FrameCompressor;
 use spectrace_collector::frame::Decoder;
+use spectrace_collector::{Collector, FrameCompressor};
 
 const ENTRIES: usize = offset_of!(Directory, entries);
 const IMAGE: usize = size_of::<Directory>().next_multiple_of(PAGE);

@@ -4,8 +4,10 @@ mod arena;
 mod frame;
 mod model;
 
+/// A function that feeds an input to one part of spectrace.
 pub type Reader = fn(&[u8]);
 
+/// Finds the reader with this name.
 pub fn reader(name: &str) -> Option<Reader> {
     match name {
         "model" => Some(model::read),

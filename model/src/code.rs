@@ -1,4 +1,4 @@
-//! The canonical form of a piece of code: no line numbers, and no names that the compiler made up.
+//! The canonical form of a piece of code: no line numbers, and no compiler-generated names.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use crate::{FileId, Fingerprint, LocalId, SymbolId};
 /// the same things after linking.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Code {
-    /// Everything but the locals and symbols, which leave a hole each.
+    /// A hash of everything but the locals and symbols, which leave a hole each.
     pub shape: Fingerprint,
     pub locals: Vec<LocalId>,
     pub references: Vec<Reference>,
@@ -20,6 +20,7 @@ pub struct Code {
     pub spans: Vec<Span>,
 }
 
+/// One use of a symbol by a piece of code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reference {
     pub symbol: SymbolId,
@@ -40,6 +41,7 @@ pub struct Span {
     pub references: u32,
 }
 
+/// A line in one of a module's source files.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Position {
     pub file: FileId,

@@ -5,6 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
+/// The result of any step that can fail with an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;

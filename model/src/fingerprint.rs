@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-/// Stands for content. Two fingerprints are only ever compared in pairs, so 64 bits are enough.
+/// A hash that stands for content. Two are only ever compared in pairs, so 64 bits are enough.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Fingerprint(#[serde(with = "postcard::fixint::le")] pub u64);
 
@@ -12,6 +12,7 @@ impl Fingerprint {
         Self(xxh3_64(bytes.as_ref()))
     }
 
+    /// Combines fingerprints into one that depends on their order.
     pub fn of_all(parts: impl IntoIterator<Item = Fingerprint>) -> Self {
         let mut all = Fingerprinter::default();
         for part in parts {
@@ -39,7 +40,7 @@ impl Fingerprinter {
         self.part(Fingerprint::of(bytes))
     }
 
-    /// A place from which [`Self::since`] can fingerprint the later fields alone.
+    /// Gives a place from which [`Self::since`] can fingerprint the later fields alone.
     pub fn mark(&self) -> usize {
         self.0.len()
     }

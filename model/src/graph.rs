@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{EdgeId, IdVec, NodeId};
 
-/// Every node can be reached from [`Graph::ENTRY`], whose only edge is [`Graph::ENTRY_EDGE`].
+/// A function's basic blocks and the edges between them. Every node can be reached from [`Graph::ENTRY`], whose only
+/// edge is [`Graph::ENTRY_EDGE`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Graph {
     pub nodes: IdVec<NodeId, Flow>,
@@ -34,6 +35,7 @@ impl Flow {
     }
 }
 
+/// A transfer of control from one node to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edge {
     pub from: NodeId,
@@ -41,7 +43,7 @@ pub struct Edge {
     pub label: Label,
 }
 
-/// Tells the edges of one node apart, in a way that does not change when the node gains another.
+/// The outcome that tells the edges of one node apart. It does not change when the node gains another edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Label {
     Entry,
@@ -59,7 +61,7 @@ pub enum Label {
 }
 
 impl Label {
-    /// A branch is a function's entry, or an edge out of a node that can have several.
+    /// Whether the edge is a function's entry, or leaves a node that can have several.
     pub fn is_branch(self) -> bool {
         self != Label::Jump
     }
@@ -84,6 +86,7 @@ impl fmt::Display for Label {
 impl Graph {
     /// A virtual node before the first block, so that entering the function is an edge like any other.
     pub const ENTRY: NodeId = NodeId(0);
+    /// The edge that is taken each time the function is called.
     pub const ENTRY_EDGE: EdgeId = EdgeId(0);
 
     /// Whether the graph has the form that the plans rely on. Stored graphs are checked before use.

@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 use crate::Fingerprint;
 use crate::digest::Digest;
 
+/// An executable or a shared library, as its modules and what the linker did with them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Image {
     /// The project's root when the image was read, so that paths under it compare equal in another checkout.
     pub root: String,
-    /// In the order in which the linker took them.
+    /// The modules with probes, in the order in which the linker took them.
     pub modules: Vec<LinkedModule>,
     pub is_library: bool,
     /// The libraries that it names, and where it looks for them.
@@ -24,11 +25,11 @@ pub struct Image {
 /// What can keep an image from loading, or a thread from starting, before any of its code has run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LoadRequirements {
-    /// Of the file's kind, its loader, its stack and its dynamic flags.
+    /// A hash of the file's kind, its loader, its stack and its dynamic flags.
     pub settings: Fingerprint,
     /// For each of [`Image::exports`], a fingerprint of its kind, visibility and version.
     pub export_kinds: Vec<Fingerprint>,
-    /// Of each name that it asks the loader for, with its version and how it is bound, in order.
+    /// A hash of each name that it asks the loader for, with its version and how it is bound, in order.
     pub imports: Vec<Fingerprint>,
     /// The names that it needs, and that no library had when it was linked, in order.
     pub unresolved: Vec<Fingerprint>,
@@ -54,18 +55,20 @@ impl Default for Link {
     }
 }
 
+/// What a wrapper saw the linker take.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LinkFacts {
     pub flags: Fingerprint,
-    /// Of the objects without probes and the linker's scripts.
+    /// A hash of the objects without probes and the linker's scripts.
     pub plain_code: Fingerprint,
     /// Which of the modules' definitions that code or a shared library refers to, in order. `None` stands for all.
     pub used_from_outside: Option<Vec<Fingerprint>>,
 }
 
+/// One module's place in an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LinkedModule {
-    /// Of the module's [`crate::record::Record::payload`].
+    /// The digest of the module's [`crate::record::ModelRecord::payload`].
     pub digest: Digest,
     /// Where the module's slots start, in bytes from the start of the image's.
     pub slots_offset: u32,
@@ -76,13 +79,13 @@ impl Image {
         postcard::to_stdvec(self).expect("an image has no sequence of unknown length")
     }
 
-    /// Takes an image of any store format so far.
+    /// Decodes an image of any store format so far.
     pub fn decode(bytes: &[u8]) -> postcard::Result<Self> {
         // Format 1 ends before the last field, and a zero is `None`. After a whole image the zero is not read.
         postcard::from_bytes(&[bytes, &[0]].concat())
     }
 
-    /// What [`crate::run::ImageRun::model`] calls this image.
+    /// Gives the digest by which [`crate::run::ImageRun::model`] names this image.
     pub fn digest(&self) -> Digest {
         Digest::of(&self.encode())
     }

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
-use crate::inputs::Unwatched;
 use serde::Serialize;
 
+use crate::inputs::Unwatched;
+
+/// A difference in something other than code that a test depended on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(tag = "input", rename_all = "kebab-case")]
 pub enum InputChange {
@@ -47,6 +49,7 @@ pub enum InputChange {
     },
 }
 
+/// How an input differs from what the test saw.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum InputDifference {
@@ -56,7 +59,7 @@ pub enum InputDifference {
 }
 
 impl InputChange {
-    /// A few words under which a summary can count tests.
+    /// Describes the change in a few words, under which a summary can count tests.
     pub fn cause(&self) -> String {
         match self {
             Self::Definition { part, difference } => format!("the test's {part} {difference}"),
@@ -99,6 +102,7 @@ fn unknown(why: &Unwatched) -> &'static str {
 }
 
 impl InputDifference {
+    /// Compares two states of an input, where `None` is absence. Gives `None` if they are equal.
     pub fn between<T: PartialEq>(old: Option<T>, new: Option<T>) -> Option<Self> {
         match (old, new) {
             (old, new) if old == new => None,

@@ -7,18 +7,20 @@ use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
 
+/// All that one run depended on, as the digests of parts that are stored apart.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inputs {
-    /// Of the test's command, working directory and properties.
+    /// The digest of the test's command, working directory and properties.
     pub definition: Digest,
     /// Names a [`SharedEnvironment`].
     pub surroundings: Digest,
     /// Each names a [`FileSet`].
     pub files: Vec<Digest>,
-    /// Why `files` may lack some, if it may.
+    /// Why `files` may be incomplete, if it may.
     pub unwatched: Option<Unwatched>,
 }
 
+/// Why a test's inputs could not all be observed.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "kebab-case")]
 pub enum Unwatched {
@@ -51,14 +53,14 @@ impl Unwatched {
     }
 }
 
-/// What many runs have in common, and so is stored once by digest.
+/// A part of [`Inputs`] that many runs have in common, and that is stored once by digest.
 pub trait SharedInputs: Serialize + DeserializeOwned {
     fn encode(&self) -> Vec<u8> {
         postcard::to_stdvec(self).expect("inputs have no sequence of unknown length")
     }
 }
 
-/// What is the same for all tests that are recorded together.
+/// The inputs that are the same for all tests that are recorded together.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SharedEnvironment {
     /// A one-way hash of each inherited variable's value, or zeros if the variable was ignored.
@@ -69,15 +71,17 @@ pub struct SharedEnvironment {
     pub declared: Option<BTreeMap<PathBytes, FileState>>,
 }
 
+/// Some of the files that a test used.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileSet(pub Vec<FileInput>);
 
 impl SharedInputs for SharedEnvironment {}
 impl SharedInputs for FileSet {}
 
-/// Relative to the project's root, if the file is under it. It need not be UTF-8.
+/// A path, relative to the project's root if the file is under it. It need not be UTF-8.
 pub type PathBytes = Vec<u8>;
 
+/// One aspect of one file that a test used.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileInput {
     pub path: PathBytes,
@@ -104,8 +108,8 @@ pub enum FileAspect {
     Presence,
     /// What a descriptor that is only for writing tells.
     Size,
-    /// What stands in the way of writing the file anew. An absent file is like one that may be read and written, and not
-    /// executed.
+    /// What stands in the way of writing the file anew. An absent file is like one that may be read and written, and
+    /// not executed.
     Obstacle,
     /// The extended attributes.
     Attributes,
@@ -124,6 +128,7 @@ pub enum FileAspect {
     Output,
 }
 
+/// What was found at a path, as far as one [`FileAspect`] tells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FileState {
     Absent,

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Fingerprint, Fingerprinter};
 
+/// The fingerprints of a text, from which any one of the [`PossibleRoots`] can be left out.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MaskedText {
     whole: Fingerprint,
@@ -29,6 +30,7 @@ impl PossibleRoots {
         self.0.extend(folders.map(|folder| folder.to_string_lossy().into_owned()));
     }
 
+    /// Hashes the text as it is, and once without each of these folders that it names.
     pub fn mask(&self, text: &[u8]) -> MaskedText {
         let named = self.0.iter().filter(|folder| memmem::find(text, folder.as_bytes()).is_some());
         let without = named.map(|folder| (Fingerprint::of(folder), without_root(text, folder))).collect();
@@ -37,7 +39,7 @@ impl PossibleRoots {
 }
 
 impl MaskedText {
-    /// The same in any checkout, unless the root was not among the possible ones.
+    /// Gives a fingerprint that is the same in any checkout, unless `root` was not among the possible ones.
     pub fn without_root(&self, root: &str) -> Fingerprint {
         let root = Fingerprint::of(root);
         self.without.iter().find(|(folder, _)| *folder == root).map_or(self.whole, |&(_, rest)| rest)

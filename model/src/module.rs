@@ -1,14 +1,14 @@
 //! All that is known of one translation unit. The field order is the stored format: see docs/formats.md.
 
-use crate::slots::{self, Bundle, SlotRange};
 use serde::{Deserialize, Serialize};
 
 use crate::masked::{self, MaskedText};
 use crate::plan::ProbePlan;
+use crate::slots::{self, Bundle, SlotRange};
 use crate::values::{MAX_VARIABLES, ObservedValues};
-use crate::{Code, EdgeId, Fingerprint, Graph, IdVec, Mode, NodeId, Position, SymbolId};
-use crate::{FileId, LocalId};
+use crate::{Code, EdgeId, FileId, Fingerprint, Graph, IdVec, LocalId, Mode, NodeId, Position, SymbolId};
 
+/// The model of one translation unit: its symbols, their code and their probes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Module {
     /// The absolute path of the main source file, or the name of the Rust crate.
@@ -16,7 +16,7 @@ pub struct Module {
     pub compiler: String,
     /// The flags that can change the machine code without changing the IR.
     pub flags: String,
-    /// Of the line numbers that were left out of the code because only a failure would print them.
+    /// A hash of the line numbers that were left out of the code because only a failure would print them.
     pub hidden_lines: Fingerprint,
     pub mode: Mode,
     /// It was built with `values` probes, though its functions may lack the debug information for them.
@@ -44,6 +44,7 @@ pub struct StackFrame {
     pub pins: u32,
 }
 
+/// A function, variable or literal that a module defines or refers to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Symbol {
     /// The name that the linker sees. Empty for a literal, which is known by its content alone.
@@ -52,11 +53,13 @@ pub struct Symbol {
     pub definition: Option<Definition>,
 }
 
+/// How the linker treats a symbol, from the strongest claim to the weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Linkage {
     /// The one definition of its name, or a declaration.
     Strong,
-    /// The linker keeps the first of these unless there is a strong one. Such a declaration takes nothing from an archive.
+    /// The linker keeps the first of these unless there is a strong one. Such a declaration takes nothing from an
+    /// archive.
     Weak,
     /// A copy that is only there to be inlined.
     Inline,
@@ -64,6 +67,7 @@ pub enum Linkage {
     Local,
 }
 
+/// What a module says of a symbol that it defines.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Definition {
     pub position: Position,
@@ -85,6 +89,7 @@ pub enum SymbolRole {
     Replaceable,
 }
 
+/// The content of a definition.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Body {
     Probed(Function),
@@ -111,6 +116,7 @@ pub enum PathText {
 }
 
 impl PathText {
+    /// Gives a fingerprint of the text that is the same in any checkout.
     pub fn without_root(&self, root: &str) -> Fingerprint {
         match self {
             PathText::None => Fingerprint::default(),
@@ -126,6 +132,7 @@ impl From<Code> for Body {
     }
 }
 
+/// A function with probes: its graph, its code and its probe plan.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Function {
     pub graph: Graph,
@@ -143,7 +150,7 @@ pub struct Function {
     pub unreachable: Vec<NodeId>,
 }
 
-/// A node reads a local variable before it sets it, or sets it.
+/// A node's definition of a local variable, or its use of one before it sets it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct LocalAccess {
     pub node: NodeId,
@@ -152,25 +159,29 @@ pub struct LocalAccess {
 }
 
 impl Function {
+    /// Gives the operands that the edge passes to its target's `phi`s, if there are any.
     pub fn moves_of(&self, edge: EdgeId) -> Option<&Code> {
         self.moves.binary_search_by_key(&edge, |(id, _)| *id).ok().map(|index| &self.moves[index].1)
     }
 
+    /// Lists the code of every node, and then the moves of every edge.
     pub fn codes(&self) -> impl Iterator<Item = &Code> {
         self.nodes.iter().chain(self.moves.iter().map(|(_, code)| code))
     }
 }
 
 impl Module {
-    /// Written where a probe must run but has nothing to say.
+    /// The slot that is written where a probe must run but has nothing to record.
     pub const SPARE_SLOT: u32 = 0;
     /// The most slots that a module can have.
     pub const MAX_SLOTS: u32 = slots::MAX_SLOTS;
 
+    /// Lists the functions that have probes.
     pub fn functions(&self) -> impl Iterator<Item = (SymbolId, &Function)> {
         self.symbols.iter_enumerated().filter_map(|(id, symbol)| Some((id, symbol.function()?)))
     }
 
+    /// Counts the planned slots and those of the bundles.
     pub fn slot_count(&self) -> u32 {
         self.bundles.iter().fold(self.planned_slots, |count, bundle| count.saturating_add(bundle.slot_count()))
     }
@@ -217,8 +228,8 @@ impl Module {
 }
 
 impl Definition {
-    /// The table that it adds an entry to. A list of constructors is empty once those that only register tests are
-    /// left out.
+    /// Names the linker's table that it adds an entry to. A list of constructors is empty once those that only register
+    /// tests are left out.
     pub fn table(&self) -> Option<&str> {
         let SymbolRole::Gathered(table) = &self.role else { return None };
         let is_empty = matches!(&self.body, Body::Data(OpaqueBody { code, .. }) if code.references.is_empty());
@@ -234,6 +245,7 @@ impl Symbol {
         self.linkage != Linkage::Strong && !is_replaceable && crate::names::has_one_definition(&self.name)
     }
 
+    /// Gives its definition, if that is a function with probes.
     pub fn function(&self) -> Option<&Function> {
         match &self.definition.as_ref()?.body {
             Body::Probed(function) => Some(function),

@@ -4,7 +4,7 @@ use cpp_demangle::DemangleOptions;
 
 use crate::Fingerprint;
 
-/// What code refers to when it reads or prints a [`crate::SymbolRole::Line`]. No real symbol has a space.
+/// The symbol that code refers to when it reads or prints a [`crate::SymbolRole::Line`]. No real symbol has a space.
 pub const SHOWS_LINES: &str = "line numbers";
 /// The key of a [`crate::SymbolRole::Registration`] which says that some test depends on the framework's whole list.
 pub const WHOLE_LIST: &str = "the whole list\0";
@@ -14,12 +14,12 @@ pub const FAILURE_MARKER: &str = "_RNvC9spectrace7failure";
 /// The function that clang writes, always the same, for each file in which an exception can end the program.
 pub const CALL_TERMINATE: &str = "__clang_call_terminate";
 
-/// Stands for a symbol in every build.
+/// Hashes a symbol's name so that it is the same in every build.
 pub fn fingerprint(symbol: &str) -> Fingerprint {
     Fingerprint::of(rust_path(symbol).as_deref().unwrap_or(symbol))
 }
 
-/// The older Rust scheme is a subset of C++'s, and the wrapper never asks for it.
+/// Whether a symbol has Rust's v0 mangling. The older scheme is a subset of C++'s, and the wrapper never asks for it.
 pub fn is_rust(symbol: &str) -> bool {
     symbol.starts_with("_R")
 }
@@ -44,7 +44,7 @@ fn rust_path(symbol: &str) -> Option<String> {
     Some(format!("{demangled:#}"))
 }
 
-/// The crate whose source holds a Rust function, whichever crate instantiated it.
+/// Finds the crate whose source holds a Rust function, whichever crate instantiated it.
 pub fn rust_crate(symbol: &str) -> Option<&str> {
     // The scheme nests a path from the outside in, so the first thing named is the root of the defining crate: `C`,
     // an optional `s…_`, a length and the name. Before it come only tags, each `N` with a namespace letter.
@@ -69,11 +69,12 @@ pub fn rust_crate(symbol: &str) -> Option<&str> {
     }
 }
 
-/// The name as the source would spell it, with the parameters that tell C++ overloads apart.
+/// Demangles a symbol, with the parameters that tell C++ overloads apart.
 pub fn readable(symbol: &str) -> String {
     demangle(symbol, &DemangleOptions::new().no_return_type())
 }
 
+/// Demangles a symbol, and leaves out its parameters.
 pub fn without_parameters(symbol: &str) -> String {
     demangle(symbol, &DemangleOptions::new().no_return_type().no_params())
 }

@@ -12,17 +12,22 @@
 
 use crate::{Fingerprint, Module};
 
+/// The section of an object or an image that holds the records.
 pub const SECTION: &str = "spectrace_model";
+/// The format that this version writes.
 pub const VERSION: u32 = 2;
+/// Each record starts at a multiple of this.
 pub const ALIGNMENT: usize = 8;
 /// Where the linker writes the distance to the slots.
 pub const SLOTS_FIELD: std::ops::Range<usize> = 8..16;
 /// Where a wrapper writes a fingerprint of the object that holds the record, so that a later edit shows.
 pub const SEAL_FIELD: std::ops::Range<usize> = 32..40;
+/// The bytes before the payload.
 pub const HEADER_SIZE: usize = 40;
 
 const MAGIC: &[u8; 4] = b"SPTM";
 
+/// Why a record cannot be read. Its text follows the name of the binary.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RecordError {
     #[error("has a model of format {0}, and this spectrace reads up to format {VERSION}\nUpgrade spectrace.")]
@@ -33,6 +38,7 @@ pub enum RecordError {
     Damaged,
 }
 
+/// Makes a module's whole record.
 pub fn encode(module: &Module) -> Vec<u8> {
     frame(&postcard::to_stdvec(module).expect("a module has no sequence of unknown length"))
 }
@@ -76,6 +82,7 @@ pub fn split(section: &[u8]) -> Result<Vec<ModelRecord<'_>>, RecordError> {
     Ok(records)
 }
 
+/// Decodes a payload of the present format, and checks that its module is well formed.
 pub fn decode(payload: &[u8]) -> Result<Module, RecordError> {
     postcard::from_bytes(payload).ok().filter(Module::is_well_formed).ok_or(RecordError::Damaged)
 }

@@ -4,15 +4,17 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use crate::digest::Digest;
 use crate::inputs::Inputs;
+
+pub use crate::digest::Digest;
 pub use crate::slot_words::SlotWord;
 
+/// The recording of one run of one test.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
     pub outcome: Outcome,
     pub verdict: Verdict,
-    /// Of all that the test wrote to standard output.
+    /// The digest of all that the test wrote to standard output.
     pub output: Digest,
     pub micros: u64,
     /// The binaries with probes that the test's processes loaded, in order of path.
@@ -24,6 +26,7 @@ pub struct Run {
     pub doubt: Option<Doubt>,
 }
 
+/// How a test's process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Outcome {
     Exit(i32),
@@ -40,6 +43,7 @@ pub enum Verdict {
     Skipped,
 }
 
+/// What the probes of one executable or shared library saw during a run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ImageRun {
     /// Relative to the project's root, if the file is under it.
@@ -52,6 +56,7 @@ pub struct ImageRun {
     pub is_cut_off: bool,
 }
 
+/// The trace of one thread, or of one call of a signal handler.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Sequence {
     /// In order: the event for the first byte of an image's slots, and the image's index in [`Run::images`].
@@ -60,6 +65,7 @@ pub struct Sequence {
     pub events: u64,
 }
 
+/// Why a recording may be incomplete, so that its test cannot be skipped.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error)]
 pub enum Doubt {
     #[error("the test wrote over the probes' memory")]
@@ -141,6 +147,7 @@ impl Outcome {
 }
 
 impl Run {
+    /// Whether any thread may have ended between two probes.
     pub fn is_cut_off(&self) -> bool {
         self.images.iter().any(|image| image.is_cut_off)
     }

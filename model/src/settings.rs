@@ -19,6 +19,7 @@ pub enum Mode {
 }
 
 impl Mode {
+    /// Every mode, in order.
     pub const ALL: [Mode; 5] = [Mode::Hit, Mode::Branch, Mode::Path, Mode::Trace, Mode::Values];
 
     pub fn name(self) -> &'static str {
@@ -31,7 +32,7 @@ impl Mode {
         }
     }
 
-    /// The bytes that one slot takes. A trace slot is never written: its offset is the event.
+    /// Gives the bytes that one slot takes. A trace slot is never written: its offset is the event.
     pub fn slot_size(self) -> u32 {
         match self {
             Mode::Hit | Mode::Trace | Mode::Values => 1,
@@ -82,8 +83,8 @@ impl PassSettings {
     pub const FILE_NAME: &str = "settings.json";
     /// The variable in which a wrapper passes the flags that can change a module without changing its IR.
     pub const FLAGS_VARIABLE: &str = "SPECTRACE_INTERNAL_FLAGS";
-    /// Set by a wrapper that turned line tables on, so that the pass drops them once it has read them.
+    /// The variable that a wrapper sets if it turned line tables on, so that the pass drops them once it has read them.
     pub const DROP_LINES_VARIABLE: &str = "SPECTRACE_INTERNAL_DROP_LINES";
-    /// Set by a wrapper that links a shared library from sources that it compiles without `-fPIC`.
+    /// The variable that a wrapper sets if it links a shared library from sources that it compiles without `-fPIC`.
     pub const SHARED_VARIABLE: &str = "SPECTRACE_INTERNAL_SHARED";
 }

@@ -1,4 +1,4 @@
-//! How a run stores its words. Most of a run is flags, and `select` reads every run.
+//! The words of a run's slots, and their compact encoding. Most of a run is flags, and `select` reads every run.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 

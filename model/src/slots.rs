@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 /// The most slots that a module can have. It keeps each within reach of a 32-bit displacement.
 pub const MAX_SLOTS: u32 = 1 << 26;
 
+/// Consecutive slots of one module.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SlotRange {
     pub first: u32,
@@ -24,7 +25,7 @@ impl Bundle {
         self.parts.iter().fold(1, |count, part| count.saturating_mul(part.len))
     }
 
-    /// The planned slots that the bundle's nth slot stands for, in the order in which they ran.
+    /// Lists the planned slots that the bundle's nth slot stands for, in the order in which they ran.
     pub fn expand(&self, mut index: u32) -> Vec<u32> {
         let mut slots = vec![0; self.parts.len()];
         for (slot, part) in slots.iter_mut().zip(&self.parts).rev() {

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::quoted;
 use serde::{Deserialize, Serialize};
+
+use crate::quoted;
 
 /// A source of tests. The store keeps this as JSON: see docs/formats.md. Its paths start at the project's root.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,7 +28,7 @@ pub enum Suite {
 }
 
 impl Suite {
-    /// What messages and reports call it.
+    /// Names the suite for messages and reports.
     pub fn label(&self) -> String {
         match self {
             Self::Commands(path) | Self::Ctest(path) | Self::Gtest(path) | Self::Catch2(path) | Self::Meson(path) => {

@@ -11,19 +11,22 @@ pub mod word {
     pub const ABSENT: u32 = 0b111;
 }
 
+/// The longest array whose elements are sampled.
 pub const MAX_ELEMENTS: usize = 1024;
-/// An entry keeps one word of flags for its exit.
+/// The most variables that a function's probes observe, since an entry keeps one word of flags for its exit.
 pub const MAX_VARIABLES: usize = 64;
 
+/// The variables that one function's probes sample, and where they do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ObservedValues {
-    /// The entry's. Each exit's follows.
+    /// The slot of the entry. That of each exit follows.
     pub first_slot: u32,
     pub variables: Vec<Variable>,
-    /// The line of each way out.
+    /// The line of each exit.
     pub exits: Vec<u32>,
 }
 
+/// A value that is sampled: an argument, a global, something that one points to, or the result.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Variable {
     /// As an expression of the source.
@@ -35,6 +38,7 @@ pub struct Variable {
     pub phase: Phase,
 }
 
+/// How a sampled number is to be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ValueKind {
     Signed,
@@ -45,6 +49,7 @@ pub enum ValueKind {
     Pointer,
 }
 
+/// A variable's part in a call, which decides whether it is sampled at the entry, at the exits or at both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Phase {
     /// Passed by value, so read only at the entry.
@@ -55,7 +60,7 @@ pub enum Phase {
 }
 
 impl ObservedValues {
-    /// What a sample holds, in order, each with whether it is the value at the entry.
+    /// Lists what a sample holds, in order, each with whether it is the value at the entry.
     pub fn sampled(&self, is_exit: bool) -> impl Iterator<Item = (&Variable, bool)> {
         let early = self.variables.iter().filter(move |one| one.phase != Phase::Result && !(is_exit && one.is_array));
         let late = self.variables.iter().filter(move |one| is_exit && one.phase != Phase::Argument);

@@ -8,6 +8,7 @@ use super::lockstep;
 use super::side::Side;
 use crate::BodyId;
 
+/// A partial one-to-one map between the edges of an old body and those of its new counterpart.
 pub struct Alignment {
     pub counterpart: BodyId,
     /// The new edge for each old one.
@@ -64,7 +65,7 @@ impl NodeMatching {
         is_free
     }
 
-    /// A diff of the listings, in which the pairs so far are anchors.
+    /// Pairs equal nodes by a diff of the listings, in which the pairs so far are anchors.
     fn add_equal_code(&mut self, old: Side, new: Side) {
         let lines = |side: Side, anchor: &dyn Fn(NodeId) -> Option<NodeId>| -> Vec<Result<NodeId, Fingerprint>> {
             side.function.nodes.iter_enumerated().map(|(node, code)| anchor(node).ok_or(code.shape)).collect()
@@ -78,7 +79,7 @@ impl NodeMatching {
         }
     }
 
-    /// Changed nodes that the same edge leads to.
+    /// Pairs the changed nodes that the same edge leads to.
     fn add_equal_places(&mut self, old: Side, new: &Graph, new_edges: &FxHashMap<(NodeId, Label), EdgeId>) {
         let mut pending: Vec<(NodeId, NodeId)> =
             self.old_to_new.iter_enumerated().filter_map(|(one, other)| Some((one, (*other)?))).rev().collect();

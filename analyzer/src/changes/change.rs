@@ -29,6 +29,7 @@ pub struct Change {
     pub source_name: Option<String>,
 }
 
+/// What differs at a change's line.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(tag = "change", rename_all = "kebab-case")]
 pub enum ChangeKind {
@@ -51,12 +52,13 @@ impl Change {
         Self { location, function: program.name(body).into(), kind, source_name }
     }
 
-    /// Without a line, only the function's full name tells its changes from those of its overloads.
+    /// Gives what changes are compared by. Without a line, only the function's full name tells its changes from those
+    /// of its overloads.
     fn identity(&self) -> impl Ord {
         (&self.location, &self.source_name, &self.kind, (self.location.line == 0).then_some(&self.function))
     }
 
-    /// What the changes of one edit have in common. For data, that leaves out where it is used.
+    /// Describes what the changes of one edit have in common. For data, that leaves out where it is used.
     pub fn cause(&self) -> String {
         match &self.kind {
             ChangeKind::Referent { name, defined_at } => {
@@ -119,7 +121,7 @@ pub struct Abbreviation {
     letters: usize,
 }
 
-/// The fullest description that fits the width, or else the briefest. Outer scopes go before folders do.
+/// Gives the fullest description that fits the width, or else the briefest. Outer scopes go before folders do.
 pub fn fit(width: usize, describe: impl Fn(Abbreviation) -> String) -> String {
     let steps = [(ALL, ALL, ALL), (1, ALL, ALL), (1, 3, ALL), (1, 1, ALL), (0, 1, ALL), (0, 0, ALL), (0, 0, 40)];
     let mut texts =
@@ -129,6 +131,7 @@ pub fn fit(width: usize, describe: impl Fn(Abbreviation) -> String) -> String {
 }
 
 impl Abbreviation {
+    /// Keeps everything.
     pub const FULL: Self = Self { scopes: ALL, folders: ALL, letters: ALL };
 
     /// Shortens the path that ends a name such as `virtual table of geo::Box`.
@@ -147,7 +150,7 @@ impl Abbreviation {
         Location { file: self.path(&location.file), line: location.line }.to_string()
     }
 
-    /// A location in brackets. Without a line, its file is only the one that was compiled, and may mislead.
+    /// Puts a location in brackets. One without a line is left out, since its file is only the one that was compiled.
     pub fn aside(self, location: &Location) -> String {
         if location.line == 0 { String::new() } else { format!(" ({})", self.location(location)) }
     }

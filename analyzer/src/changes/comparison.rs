@@ -20,6 +20,7 @@ id_type!(
 /// For each old body that has any, the edges after which the versions run different code.
 pub(crate) type DangerousEdges = BTreeMap<BodyId, Vec<(EdgeId, ChangeId)>>;
 
+/// The differences between two builds of one image.
 pub struct Comparison {
     pub old: Arc<Program>,
     pub new: Arc<Program>,
@@ -31,7 +32,7 @@ pub struct Comparison {
     pub(crate) successors: IdVec<EntityId, Option<EntityId>>,
     pub(crate) predecessors: IdVec<EntityId, Option<EntityId>>,
     lines: FailureLines,
-    /// With each entity known by its successor's key.
+    /// The old version's hashes, with each entity known by its successor's key.
     old_hashes: TransitiveHashes,
     alignments: IdVec<BodyId, OnceLock<Option<Alignment>>>,
 }
@@ -42,7 +43,7 @@ impl Comparison {
         Self::of_matched(old, new, successors, FailureLines::LeftOut)
     }
 
-    /// The comparison that holds for a run which shows the lines of failures, if the old version has such lines.
+    /// Compares again for a run that shows the lines of failures, if the old version has such lines.
     ///
     /// Its changes are meant for a run that reaches none of this one's, and so are all called moved lines.
     pub(crate) fn with_lines(&self) -> Option<Self> {
@@ -145,7 +146,8 @@ impl Comparison {
         Side::new(&self.old, &self.old_hashes, body)
     }
 
-    /// The new bodies that can run where an old one did: its module's copy and, for the linker's choice, its new one.
+    /// Lists the new bodies that can run where an old one did: its module's copy and, for the linker's choice, its new
+    /// one.
     pub(crate) fn counterparts(&self, body: BodyId) -> Vec<Side<'_>> {
         let symbol_ref = self.old.bodies[body];
         let entity = self.old.entity_of(symbol_ref);
@@ -165,7 +167,7 @@ impl Comparison {
         counterparts.into_iter().map(|body| Side::new(&self.new, self.new.hashes(self.lines), body)).collect()
     }
 
-    /// How an old body's edges map to those of its first counterpart, if it has one.
+    /// Maps an old body's edges to those of its first counterpart, if it has one.
     pub(crate) fn alignment(&self, body: BodyId) -> Option<&Alignment> {
         let align = || Some(Alignment::new(self.old_side(body), *self.counterparts(body).first()?));
         self.alignments[body].get_or_init(align).as_ref()

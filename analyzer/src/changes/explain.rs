@@ -9,11 +9,13 @@ use super::{Change, ChangeKind, initializers, source_names};
 use crate::Program;
 use crate::program::EntityId;
 
+/// Makes a change that is located at the function's first line.
 pub fn whole_function(side: Side, kind: ChangeKind) -> Change {
     let location = side.program.node_location(side.body, Graph::ENTRY);
     Change::new(side.program, side.body, location, kind)
 }
 
+/// Makes the change that a dangerous edge leads to.
 pub fn divergence(old: Side, new: Side, divergence: &DangerousEdge) -> Change {
     let (span, kind) = match &divergence.mismatch {
         Some(mismatch) => first_difference(old, new, mismatch),
@@ -74,6 +76,7 @@ fn changed_referent(old: Side, new: Side, start: (EntityId, EntityId)) -> Option
     None
 }
 
+/// Gives what the source calls a function or a variable, if anything.
 pub fn source_name(program: &Program, entity: EntityId) -> Option<String> {
     let name = &program.chosen(entity).name;
     match program.definition(entity)?.body {

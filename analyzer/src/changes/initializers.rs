@@ -8,7 +8,8 @@ use super::{OutsideChange, source_names};
 use crate::Program;
 use crate::program::{EntityId, TransitiveHashes};
 
-/// Gives `None` if only the order differs, or if no initializer has a line.
+/// Finds the first static initializer that only one version has. Gives `None` if only the order differs, or if no
+/// initializer has a line.
 pub fn first_change(programs: MatchedPrograms) -> Option<OutsideChange> {
     let MatchedPrograms { old, new, .. } = programs;
     let (before, after) = (initializers(old, programs.old_hashes), initializers(new, programs.new_hashes));
@@ -27,7 +28,7 @@ pub fn first_change(programs: MatchedPrograms) -> Option<OutsideChange> {
     })
 }
 
-/// The variable that an entity sets, if it is an initializer. The pass gives both the same position.
+/// Finds the variable that an entity sets, if it is an initializer. The pass gives both the same position.
 pub fn variable(program: &Program, entity: EntityId) -> Option<EntityId> {
     let position = program.definition(entity).filter(|_| is_initializer(program, entity))?.position;
     let is_variable = |it: &Definition| it.position == position && matches!(it.body, Body::Data(_));

@@ -9,20 +9,23 @@ use spectrace_model::{Code, EdgeId, Graph, IdVec, Label, LocalId, NodeId};
 
 use super::side::Side;
 
+/// The result of walking two versions of a function together.
 pub struct LockstepWalk<'a> {
     /// The nodes that were found equal, in the order of the walk.
     pub pairs: Vec<(NodeId, NodeId)>,
     pub divergences: Vec<DangerousEdge<'a>>,
 }
 
+/// An edge after which the two versions run different code.
 pub struct DangerousEdge<'a> {
-    /// Of the old graph.
+    /// The edge, in the old graph.
     pub edge: EdgeId,
-    /// The node that the new version goes to, or stands at if it has no such edge.
+    /// The node that the new version goes to, or stops at if it has no such edge.
     pub new_node: NodeId,
     pub mismatch: Option<Mismatch<'a>>,
 }
 
+/// Two pieces of code that were expected to be equal.
 pub struct Mismatch<'a> {
     pub old: &'a Code,
     pub new: &'a Code,
@@ -30,7 +33,7 @@ pub struct Mismatch<'a> {
     pub local: Option<usize>,
 }
 
-/// The quick test, which most functions pass.
+/// Whether two bodies are equal without any renumbering. Most functions pass this quick test.
 pub fn is_identical(old: Side, new: Side) -> bool {
     let (before, after) = (old.function, new.function);
     before.graph.edges == after.graph.edges
@@ -40,6 +43,7 @@ pub fn is_identical(old: Side, new: Side) -> bool {
         })
 }
 
+/// Walks both graphs from their entries, and finds every dangerous edge.
 pub fn walk<'a>(old: Side<'a>, new: Side<'a>) -> LockstepWalk<'a> {
     let mut walker = Walker {
         old,
@@ -80,7 +84,8 @@ pub fn walk<'a>(old: Side<'a>, new: Side<'a>) -> LockstepWalk<'a> {
     walk
 }
 
-/// The new edges that a run can take where it took each old one. A `case` that one version lacks is its `default`.
+/// Pairs each old edge with the new ones that a run can take in its place. A `case` that one version lacks is its
+/// `default`.
 fn paired_edges(old: Side, new: Side, sources: (NodeId, NodeId)) -> Vec<(EdgeId, Option<EdgeId>)> {
     let labelled = |side: Side, node: NodeId| {
         let outgoing = &side.program.plan(side.body).adjacency.outgoing[node];
@@ -131,7 +136,7 @@ impl<'a> Walker<'a> {
     fn match_nodes(&mut self, nodes: (NodeId, NodeId)) -> Result<(), Mismatch<'a>> {
         let (old, new) = (&self.old.function.nodes[nodes.0], &self.new.function.nodes[nodes.1]);
         self.match_code(old, new)?;
-        // Running either node again gives new values to those who use them, so it can stand for only one of the other's.
+        // Running either node again gives its users new values, so it can stand for only one of the other's.
         if (old.exports || new.exports) && !self.bind(LocalId(nodes.0.0), LocalId(nodes.1.0)) {
             return Err(Mismatch { old, new, local: None });
         }

@@ -24,6 +24,7 @@ pub struct MatchedPrograms<'a> {
     pub predecessors: &'a IdVec<EntityId, Option<EntityId>>,
 }
 
+/// Finds the new entity that each old one has become.
 pub fn successors(old: &Program, new: &Program) -> IdVec<EntityId, Option<EntityId>> {
     let mut matcher = Matcher {
         old: (old, candidates(old)),
@@ -39,7 +40,7 @@ pub fn successors(old: &Program, new: &Program) -> IdVec<EntityId, Option<Entity
     matcher.successors
 }
 
-/// Each program has the entities that are still unmatched.
+/// Both programs, each with its entities that are still unmatched.
 struct Matcher<'a> {
     old: (&'a Program, Vec<EntityId>),
     new: (&'a Program, Vec<EntityId>),
@@ -47,7 +48,7 @@ struct Matcher<'a> {
 }
 
 impl Matcher<'_> {
-    /// Entities with equal traits are paired in order.
+    /// Pairs the entities that have equal traits, in order.
     fn pair_by<Trait: Eq + Hash>(&mut self, trait_of: impl Fn(&Program, EntityId) -> Trait) {
         if self.old.1.is_empty() {
             return;

@@ -36,7 +36,7 @@ impl NameChanges {
     }
 }
 
-/// A change in how the names of an image are resolved among those that were loaded with it.
+/// Finds a change in how the names of an image are resolved among those that were loaded with it.
 pub fn changed_lookup(image: &Comparison, loaded: &[&Comparison]) -> Option<OutsideChange> {
     let exports = has_other_exports(image, loaded) || binds_otherwise(image);
     exports
@@ -55,7 +55,8 @@ fn binds_otherwise(image: &Comparison) -> bool {
     image.old.image.is_library && (&kinds(&image.old) ^ &kinds(&image.new)).iter().any(|(name, _)| is_kept(name))
 }
 
-/// A name that nothing defines keeps an image from loading, though the code that uses it never runs.
+/// Whether the names that nothing defines differ. A name that nothing defines keeps an image from loading, though the
+/// code that uses it never runs.
 fn has_other_imports(image: &Comparison, loaded: &[&Comparison]) -> bool {
     let missing = |version: fn(&Comparison) -> &Program| -> Vec<Fingerprint> {
         // Every image sees the executable's names. Those of another library may be out of its scope.

@@ -16,6 +16,7 @@ const LARGE_MEMORY_CHANGE: u64 = 1 << 20;
 /// Thread-local variables come out of each thread's stack. Padding alone moves their size by less than this.
 const LARGE_THREAD_CHANGE: u64 = 128;
 
+/// Finds the first difference outside the graphs, from the toolchain down to single definitions.
 pub fn first_change(programs: MatchedPrograms) -> Option<OutsideChange> {
     let MatchedPrograms { old, new, .. } = programs;
     let libraries = |program: &Program| -> Vec<String> {
@@ -35,7 +36,8 @@ pub fn first_change(programs: MatchedPrograms) -> Option<OutsideChange> {
         .or_else(|| used_from_outside(programs))
 }
 
-/// A new unit is compared with all old ones, since it may hold code that was theirs.
+/// Finds a unit whose compiler or flags differ. A new unit is compared with all old ones, since it may hold code that
+/// was theirs.
 fn toolchain(old: &Program, new: &Program) -> Option<OutsideChange> {
     let mut by_unit: FxHashMap<&str, BTreeSet<(&str, String)>> = FxHashMap::default();
     for (id, module) in old.modules.iter_enumerated() {
@@ -71,6 +73,7 @@ fn loading(old: &LoadRequirements, new: &LoadRequirements) -> Option<OutsideChan
     changes.into_iter().find_map(|(is_changed, change)| is_changed.then_some(change))
 }
 
+/// Finds a difference in the tables that the linker gathers, or in how tests are registered.
 fn tables(programs: MatchedPrograms) -> Option<OutsideChange> {
     let MatchedPrograms { old, new, .. } = programs;
     let (before, after) = (gathered(old, programs.old_hashes), gathered(new, programs.new_hashes));
@@ -111,7 +114,7 @@ fn registrations(program: &Program, hashes: &TransitiveHashes) -> BTreeMap<Finge
     registrations
 }
 
-/// Each registration with its key, in the order in which they run.
+/// Lists each registration with its key, in the order in which they run.
 pub fn registered(program: &Program) -> impl Iterator<Item = (Fingerprint, EntityId)> {
     program.entities.keys().filter_map(|entity| match program.definition(entity)?.role {
         SymbolRole::Registration(key) => Some((key, entity)),
@@ -124,7 +127,8 @@ pub fn has_other_tests(old: &Program, new: &Program) -> bool {
     !registered(old).map(|(key, _)| key).eq(registered(new).map(|(key, _)| key))
 }
 
-/// A definition that code without probes can name is part of that code, unless its own probes speak for it.
+/// Finds a changed definition that code without probes can name. It is part of that code, unless its own probes cover
+/// it.
 fn used_from_outside(programs: MatchedPrograms) -> Option<OutsideChange> {
     let MatchedPrograms { old, new, .. } = programs;
     let is_definition = |program: &Program, entity| {

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::Abbreviation;
 use crate::Location;
 
+/// A difference that no edge can place, and that therefore chooses every test of the image.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, thiserror::Error)]
 #[serde(tag = "change", content = "name", rename_all = "kebab-case")]
 pub enum OutsideChange {
@@ -53,7 +54,7 @@ pub enum OutsideChange {
 }
 
 impl OutsideChange {
-    /// The change in words, with its names and paths shortened.
+    /// Puts the change in words, with its names and paths shortened.
     pub(crate) fn describe(&self, brief: Abbreviation) -> String {
         match self {
             Self::Initializer { variable: Some(name), location } => {

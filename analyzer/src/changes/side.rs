@@ -5,7 +5,7 @@ use spectrace_model::{Code, Fingerprint, Function};
 use crate::program::{ModuleId, TransitiveHashes};
 use crate::{BodyId, Program};
 
-/// A body, and what its references mean.
+/// One version of a function, with the hashes of what it refers to.
 #[derive(Clone, Copy)]
 pub(crate) struct Side<'a> {
     pub program: &'a Program,
@@ -20,11 +20,12 @@ impl<'a> Side<'a> {
         Self { program, hashes, module: program.bodies[body].module, body, function: program.function(body) }
     }
 
+    /// Lists the transitive hash of each thing that the code refers to.
     pub fn references(self, code: &'a Code) -> impl Iterator<Item = Fingerprint> {
         self.hashes.of_references(self.program, self.module, code)
     }
 
-    /// One line for each node, in the order of the source, with no number that a change elsewhere could shift.
+    /// Hashes each node, in the order of the source, with no number that a change elsewhere could shift.
     pub fn listing(self) -> Vec<Fingerprint> {
         self.function.nodes.iter().map(|code| self.hashes.of_code(self.program, self.module, code)).collect()
     }

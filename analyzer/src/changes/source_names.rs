@@ -1,5 +1,5 @@
 //! Symbols as a programmer would name them. Every instance of a template has the same name, and what the compiler or a
-//! test framework's macro made up is described or left out.
+//! test framework's macro generated is described or left out.
 
 use spectrace_model::names;
 
@@ -29,7 +29,7 @@ const OF_TEST_CASES: [&str; 8] = [
     "boost_registrar_",
     "gtest_",
 ];
-/// Longer ones come first.
+/// What can follow the word `operator` in C++. Longer ones come first.
 const OPERATORS: [&str; 45] = [
     " delete[]",
     " co_await",
@@ -77,10 +77,12 @@ const OPERATORS: [&str; 45] = [
     "=",
     ",",
 ];
+/// What messages call a symbol that has no name in the source.
 pub(super) const GENERATED_CODE: &str = "something that the compiler made";
 const TEST_CASE: &str = "a test case";
 
-/// The function that holds a symbol's code in the source. For a lambda or a closure that is the function around it.
+/// Names the function that holds a symbol's code in the source. For a lambda or a closure that is the function around
+/// it.
 pub fn function(symbol: &str) -> Option<String> {
     if symbol == names::FAILURE_MARKER {
         return None;
@@ -99,7 +101,7 @@ pub fn function(symbol: &str) -> Option<String> {
     test_case(&written, !names::is_rust(&symbol)).or_else(|| (!written.is_empty()).then(|| written.join("::")))
 }
 
-/// What the source calls a variable, a constant or one of a class's tables.
+/// Names a variable, a constant or one of a class's tables as the source does.
 pub fn data(symbol: &str) -> Option<String> {
     for (tags, what) in [(["_ZTV", "_ZTT"], "virtual table"), (["_ZTI", "_ZTS"], "type information")] {
         if let Some(class) = tags.iter().find_map(|tag| symbol.strip_prefix(tag)) {
@@ -127,7 +129,7 @@ pub fn data(symbol: &str) -> Option<String> {
     (!written.is_empty()).then(|| written.join("::"))
 }
 
-/// Names a symbol that may be either.
+/// Names a symbol that may be a function or data.
 pub fn symbol(symbol: &str) -> String {
     let is_table = ["_ZTV", "_ZTT", "_ZTI", "_ZTS"].iter().any(|tag| symbol.starts_with(tag));
     (if is_table { data(symbol) } else { function(symbol) }).unwrap_or_else(|| GENERATED_CODE.into())

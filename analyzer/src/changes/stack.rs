@@ -11,7 +11,7 @@ const LARGE_FRAME_CHANGE: u64 = 1 << 10;
 /// A change of this size counts for every caller, since the compiler may have inlined the function into any.
 const HUGE_FRAME_CHANGE: u64 = 64 << 10;
 
-/// The old bodies whose runs may now need another amount of stack.
+/// Lists the old bodies whose runs may now need another amount of stack.
 pub fn changed_frames(old: &Program, new: &Program, successors: &IdVec<EntityId, Option<EntityId>>) -> Vec<BodyId> {
     let (before, after) = (old.stack_uses(), new.stack_uses());
     let is_changed = |&body: &BodyId| {

@@ -4,11 +4,11 @@ use super::share;
 use crate::spectra::SpectrumKind::{self, *};
 use crate::spectra::SpectrumVerdicts;
 
-/// A difference in the first implies one in the second.
+/// The pairs of spectra in which a difference in the first implies one in the second.
 pub const HIERARCHY: [(SpectrumKind, SpectrumKind); 7] =
     [(Bhs, Bcs), (Bhs, Phs), (Bcs, Pcs), (Phs, Pcs), (Pcs, Cps), (Cps, Ets), (Frs, Ets)];
 
-/// A run counts for a pair of spectra only if the probes can tell both.
+/// A contingency table for each pair of spectra. A run counts for a pair of spectra only if the probes can tell both.
 #[derive(Clone, Debug, Default)]
 pub struct Agreement {
     /// By both spectra, and then by whether each differs.
@@ -28,25 +28,27 @@ impl Agreement {
         self.counts.iter_mut().flatten().flatten().flatten().zip(others).for_each(|(own, other)| *own += other);
     }
 
+    /// Counts the runs for which the probes can tell both spectra.
     pub fn told(&self, one: SpectrumKind, other: SpectrumKind) -> usize {
         self.counts[one as usize][other as usize].iter().flatten().sum()
     }
 
+    /// Counts the runs that differ in both spectra.
     pub fn both(&self, one: SpectrumKind, other: SpectrumKind) -> usize {
         self.counts[one as usize][other as usize][1][1]
     }
 
-    /// The runs that differ in `one` and not in `other`.
+    /// Counts the runs that differ in `one` and not in `other`.
     pub fn only(&self, one: SpectrumKind, other: SpectrumKind) -> usize {
         self.counts[one as usize][other as usize][1][0]
     }
 
-    /// Of the runs that differ in it, the share whose result is the same.
+    /// Gives the share whose result is the same, among the runs that differ in this spectrum.
     pub fn imprecision(&self, kind: SpectrumKind) -> Option<f64> {
         share(self.only(kind, Frs), self.only(kind, Frs) + self.both(kind, Frs))
     }
 
-    /// Of the runs whose result differs, the share that are the same in it.
+    /// Gives the share that are the same in this spectrum, among the runs whose result differs.
     pub fn unsafety(&self, kind: SpectrumKind) -> Option<f64> {
         share(self.only(Frs, kind), self.only(Frs, kind) + self.both(kind, Frs))
     }

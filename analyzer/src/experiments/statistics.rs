@@ -1,5 +1,6 @@
 //! Summaries in which a value that is absent stays absent, and never counts as zero.
 
+/// A running mean, which has no value until one is added.
 #[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Mean {
     sum: f64,
@@ -27,11 +28,12 @@ impl FromIterator<Option<f64>> for Mean {
     }
 }
 
+/// Divides `part` by `whole`, unless that is 0.
 pub fn share(part: usize, whole: usize) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
 }
 
-/// The least, the three quartiles and the greatest, interpolated as R and NumPy do by default.
+/// Gives the least, the three quartiles and the greatest, interpolated as R and NumPy do by default.
 pub fn quartiles(values: impl IntoIterator<Item = Option<f64>>) -> Option<[f64; 5]> {
     let mut values: Vec<f64> = values.into_iter().flatten().collect();
     values.sort_by(f64::total_cmp);

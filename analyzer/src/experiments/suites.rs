@@ -2,9 +2,10 @@
 
 use fastrand::Rng;
 
-/// Indices into a pool.
+/// A suite, as indices into a pool of tests.
 pub type SampledSuite = Vec<usize>;
 
+/// A pool of tests with their coverage, from which suites are drawn.
 pub struct SuiteSampler {
     /// Each test's index, and the words of its set of covered elements that are not zero.
     tests: Vec<(usize, Vec<(usize, u64)>)>,
@@ -48,6 +49,7 @@ impl SuiteSampler {
         suite
     }
 
+    /// Draws `len` tests, whatever they cover.
     pub fn random(&self, len: usize, random: &mut Rng) -> SampledSuite {
         self.shuffled(random).take(len).map(|&(index, _)| index).collect()
     }

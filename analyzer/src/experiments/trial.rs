@@ -9,16 +9,17 @@ use super::{Mean, SampledSuite, share};
 use crate::selection::Technique::{self, *};
 use crate::selection::cover;
 
-/// Each decides on a test whatever else the suite holds.
+/// The safe techniques. Each decides on a test whatever else the suite holds.
 pub const SAFE_TECHNIQUES: [Technique; 3] = [Dejavu, Pythia, Testtube];
+/// The techniques that a study scores.
 pub const TECHNIQUES: [Technique; 8] = [Dejavu, Pythia, Testtube, Minimize, Random(25), Random(50), Random(75), All];
 
 /// One test of the old version.
 #[derive(Clone, Debug, Default)]
 pub struct TrialTest {
-    /// By each of [`SAFE_TECHNIQUES`].
+    /// Whether each of [`SAFE_TECHNIQUES`] chooses it.
     pub is_chosen: [bool; SAFE_TECHNIQUES.len()],
-    /// Numbers of changes in code.
+    /// The numbers of the changes in code that it reaches.
     pub reached: BTreeSet<usize>,
     /// DejaVu chooses it for a reason that is not a change in its code.
     pub is_forced: bool,
@@ -36,6 +37,7 @@ pub struct SelectionCost {
     pub for_each_test: f64,
 }
 
+/// All that is known of a pool of tests for one pair of versions.
 pub struct Trial {
     /// `None` for a test that is gone or unstable. Suites are read without those.
     pub candidates: Vec<Option<TrialTest>>,
@@ -43,7 +45,7 @@ pub struct Trial {
     pub costs: [SelectionCost; SAFE_TECHNIQUES.len()],
 }
 
-/// Means over the suites for which each is defined.
+/// A technique's measures, as means over the suites for which each is defined.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Scores {
     pub chosen: Mean,
@@ -94,6 +96,7 @@ impl TrialSums {
 }
 
 impl Trial {
+    /// Applies the technique to each suite, and averages its measures.
     pub fn score(&self, technique: Technique, suites: &[SampledSuite], random: &mut Rng) -> Scores {
         let failing_in_pool = TrialSums::of(self.candidates.iter().flatten()).failing;
         let cost = match technique {

@@ -7,7 +7,7 @@ use super::claims::{Claim, Grammar, Property, claims};
 use super::state::{EQUAL, PointState};
 use super::{FunctionCatalog, FunctionId, SampleSummary};
 
-/// It is cheap to copy.
+/// All that some tests' samples say of each function. It is cheap to copy.
 #[derive(Clone, Default)]
 pub struct OperationalAbstraction {
     functions: BTreeMap<FunctionId, Rc<States>>,
@@ -20,12 +20,14 @@ struct States {
     exits: BTreeMap<u32, Rc<PointState>>,
 }
 
+/// A claim that held on every sample at one point of a function.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Invariant {
     pub point: ProgramPoint,
     pub(super) claim: Claim,
 }
 
+/// Where in a function an invariant holds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ProgramPoint {
     Entry,
@@ -35,7 +37,7 @@ pub enum ProgramPoint {
 }
 
 impl OperationalAbstraction {
-    /// Says whether more than the counts changed.
+    /// Adds one test's samples, and says whether more than the counts changed.
     pub fn add(&mut self, catalog: &FunctionCatalog, summary: &SampleSummary) -> bool {
         let mut has_changed = false;
         for ((function, exit), witnesses) in &summary.points {
@@ -59,6 +61,7 @@ impl OperationalAbstraction {
         self.functions.keys().copied()
     }
 
+    /// Counts the samples that were taken at a point.
     pub fn samples(&self, function: FunctionId, point: &ProgramPoint) -> u64 {
         let states = &self.functions[&function];
         match point {
@@ -68,7 +71,7 @@ impl OperationalAbstraction {
         }
     }
 
-    /// In order.
+    /// Infers a function's invariants, in order.
     pub fn invariants(&self, catalog: &FunctionCatalog, function: FunctionId, grammar: &Grammar) -> Vec<Invariant> {
         let Some(States { entry, all_exits, exits }) = self.functions.get(&function).map(|states| &**states) else {
             return Vec::new();

@@ -14,6 +14,7 @@ id_type!(
     FunctionId
 );
 
+/// A function that has samples.
 pub struct ObservedFunction {
     pub name: String,
     pub location: Location,
@@ -23,6 +24,7 @@ pub struct ObservedFunction {
     pub(super) layouts: [RowLayout; 2],
 }
 
+/// The functions that have samples, each under one id in all binaries.
 #[derive(Default)]
 pub struct FunctionCatalog {
     pub functions: IdVec<FunctionId, ObservedFunction>,
@@ -51,7 +53,7 @@ impl ObservedFunction {
 }
 
 impl FunctionCatalog {
-    /// The body has samples.
+    /// Gives the id of a body, which must have samples.
     pub fn id(&mut self, execution: &Execution, image: usize, body: BodyId) -> FunctionId {
         *self.by_body.entry((execution.run.images[image].model, body)).or_insert_with(|| {
             let program = &execution.programs[image];
@@ -64,6 +66,7 @@ impl FunctionCatalog {
         })
     }
 
+    /// Reads a run's samples, and keeps the few that decide its invariants.
     pub fn summarize(&mut self, execution: &Execution) -> Result<SampleSummary, RunError> {
         let (mut states, mut row) = (FxHashMap::default(), Vec::new());
         execution.for_each_sample(|sample| {
@@ -89,7 +92,7 @@ impl FunctionCatalog {
         Ok(SampleSummary { points })
     }
 
-    /// For a summary that is to be kept beside many. Tests have most of their rows in common.
+    /// Interns the rows of a summary that is to be kept beside many. Tests have most of their rows in common.
     pub fn share_rows(&mut self, summary: &mut SampleSummary) {
         for row in summary.points.iter_mut().flat_map(|(_, witnesses)| &mut witnesses.rows) {
             match self.rows.get(row) {

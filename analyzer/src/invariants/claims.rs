@@ -6,6 +6,7 @@ use strum::{EnumString, VariantArray, VariantNames};
 use super::columns::{self, ColumnRole, SampleColumn, SampleValue};
 use super::state::{EQUAL, GREATER, LESS, MAX_SET, NOT_NEGATED, PointState};
 
+/// A kind of invariant that can be sought.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantArray, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Property {
@@ -21,16 +22,17 @@ pub enum Property {
     Implication,
 }
 
+/// Which invariants are reported.
 #[derive(Clone, Debug)]
 pub struct Grammar {
     pub properties: Vec<Property>,
     /// Without it, a bound is reported only if it is -1, 0 or 1.
     pub has_all_bounds: bool,
-    /// What chance would give more often than one less this is dropped.
+    /// A claim is dropped if chance would give it with a probability above one less this.
     pub confidence: f64,
 }
 
-/// Numbers are of columns.
+/// A statement about the columns of a sample, which it names by their indices.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Claim {
     /// In order.
@@ -109,7 +111,7 @@ struct ClaimFinder<'a> {
     grammar: &'a Grammar,
 }
 
-/// In order.
+/// Lists the claims that a state supports, in order.
 pub fn claims(state: &PointState, columns: &[SampleColumn], grammar: &Grammar) -> Vec<Claim> {
     let finder = ClaimFinder { state, columns, grammar };
     // Of columns that are always equal, the first stands for all.
@@ -142,7 +144,7 @@ impl ClaimFinder<'_> {
         pairs.filter(|(pair, seen)| *seen != 0 && pair.iter().all(|&column| self.varies(column)))
     }
 
-    /// For what one sample would show with this probability anyway.
+    /// Whether there are enough samples to believe what any one would show with this probability anyway.
     fn is_significant(&self, probability: f64, columns: &[usize]) -> bool {
         let absences = columns.iter().map(|&column| self.state.ranges[column].absences).max().unwrap_or(0);
         probability.powf(self.state.samples.saturating_sub(absences) as f64) <= 1.0 - self.grammar.confidence

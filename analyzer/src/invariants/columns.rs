@@ -2,13 +2,15 @@
 
 use spectrace_model::values::{MAX_ELEMENTS, ObservedValues, Phase, ValueKind, Variable};
 
-/// Wide enough for either sign. A float is its bits, with the sign moved so that their order is the floats'.
+/// A sampled number, wide enough for either sign. A float is its bits, with the sign moved so that their order is the
+/// floats'.
 pub type SampleValue = i128;
-/// Behind a pointer that could not be followed. An invariant says nothing of such a sample.
+/// The value behind a pointer that could not be followed. An invariant says nothing of such a sample.
 pub const ABSENT: SampleValue = SampleValue::MIN;
-/// A NaN, or a fact about an array that was too long to read. No invariant holds for it.
+/// The value of a NaN, or of a fact about an array that was too long to read. No invariant holds for it.
 pub const UNKNOWN: SampleValue = SampleValue::MAX;
 
+/// One number of each row: a variable, or a fact about an array.
 #[derive(Clone, Debug)]
 pub struct SampleColumn {
     pub name: String,
@@ -19,6 +21,7 @@ pub struct SampleColumn {
     pub is_original: bool,
 }
 
+/// Whether a column is a plain variable, or else which fact about an array it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ColumnRole {
     Plain,
@@ -28,6 +31,7 @@ pub enum ColumnRole {
     Descends,
 }
 
+/// The columns of the rows at a function's entry, or at its exits.
 pub struct RowLayout {
     pub columns: Vec<SampleColumn>,
     /// The kind of each variable of a sample, and whether it is an array.
@@ -59,7 +63,7 @@ impl RowLayout {
         layout
     }
 
-    /// Gives `None` if the sample is not whole.
+    /// Fills `row` from a sample. Gives `None` if the sample is not whole.
     pub fn read(&self, mut numbers: &[Option<i64>], row: &mut Vec<SampleValue>) -> Option<()> {
         row.clear();
         for &(kind, is_array) in &self.variables {
@@ -95,6 +99,7 @@ fn facts(kind: ValueKind, elements: &[Option<i64>]) -> Option<[SampleValue; 4]> 
     Some([least, greatest, order(ascends), order(descends)])
 }
 
+/// Converts a number as the probe wrote it into one that compares as its value does.
 #[inline]
 pub fn value(kind: ValueKind, number: i64) -> SampleValue {
     match kind {
@@ -105,6 +110,7 @@ pub fn value(kind: ValueKind, number: i64) -> SampleValue {
     }
 }
 
+/// Converts the value of a float column back into the float.
 pub fn float(value: SampleValue) -> f64 {
     f64::from_bits(value.unsigned_abs() as u64).copysign(value as f64)
 }

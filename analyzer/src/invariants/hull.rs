@@ -2,13 +2,14 @@
 
 use super::columns::{ABSENT, SampleValue};
 
-/// Below this, a determinant of differences fits in 128 bits.
+/// The bound on a hull's values, below which a determinant of differences fits in 128 bits.
 pub const LIMIT: SampleValue = 1 << 40;
 /// Any two points lie on a line, and any three on a plane. A relation needs so many more.
 const CONFIRMATIONS: usize = 2;
 
 type Point = [i64; 3];
 
+/// The smallest point, line or plane that holds every row's values in two or three columns.
 #[derive(Clone, PartialEq, Eq)]
 pub struct AffineHull {
     /// A pair repeats its last column.
@@ -35,7 +36,7 @@ impl AffineHull {
         &self.columns[..if self.columns[1] == self.columns[2] { 2 } else { 3 }]
     }
 
-    /// Says whether that told anything new.
+    /// Adds a row, and says whether that told anything new.
     #[inline]
     pub fn add(&mut self, row: &[SampleValue]) -> bool {
         let value = |axis: usize| row[usize::from(self.columns[axis])];
@@ -83,7 +84,7 @@ impl AffineHull {
         [along(0), along(1), along(2)]
     }
 
-    /// Of the plane through the first two points and this one.
+    /// Gives the normal of the plane through the first two points and this one.
     #[inline]
     fn normal(&self, point: Point) -> [SampleValue; 3] {
         let (one, other) = (self.step_to(self.points[1]), self.step_to(point));
@@ -91,7 +92,8 @@ impl AffineHull {
         [minor(1, 2), minor(2, 0), minor(0, 1)]
     }
 
-    /// A factor for each column, in lowest terms and with the last above 0, and what the products sum to.
+    /// Gives the linear relation, if there is one: a factor for each column, in lowest terms and with the last above 0,
+    /// and what the products sum to.
     pub fn relation(&self) -> Option<(Vec<SampleValue>, SampleValue)> {
         if usize::from(self.rank) < self.columns().len() || usize::from(self.confirmations) < CONFIRMATIONS {
             return None;

@@ -7,8 +7,9 @@ use crate::{BodyId, Execution, RunError};
 
 const MAX_NUMBERS: usize = MAX_VARIABLES * (MAX_ELEMENTS + 2);
 
+/// The values of a function's variables at one entry or exit.
 pub struct Sample<'a> {
-    /// Counts the threads, and the calls of signal handlers.
+    /// The index of its thread, or of its call of a signal handler.
     pub sequence: usize,
     pub image: usize,
     pub body: BodyId,
@@ -19,6 +20,7 @@ pub struct Sample<'a> {
 }
 
 impl Execution<'_> {
+    /// Decodes the run's samples, and gives each to `visit`.
     pub fn for_each_sample<E: From<RunError>>(&self, mut visit: impl FnMut(Sample) -> Result<(), E>) -> Result<(), E> {
         let (mut words, mut numbers) = (Vec::new(), Vec::new());
         for (index, sequence) in self.run.sequences.iter().enumerate() {

@@ -7,18 +7,21 @@ use spectrace_model::values::ValueKind;
 use super::columns::{ABSENT, ColumnRole, SampleColumn, SampleValue, UNKNOWN};
 use super::hull::{AffineHull, LIMIT};
 
+/// The most values that an invariant lists for one column.
 pub const MAX_SET: usize = 3;
 /// Planes are sought for so many values at the exit, the result first, over pairs of so many at the entry.
 const PLANE_TARGETS: usize = 3;
 const PLANE_INPUTS: usize = 6;
 
+/// One sample, with a value for each column.
 pub type SampleRow = Rc<[SampleValue]>;
 
+/// All that is known of the rows of one entry or exit.
 #[derive(Clone)]
 pub struct PointState {
     pub samples: u64,
     pub ranges: Vec<ColumnRange>,
-    /// Those of these two that nothing can be said of any more are dropped.
+    /// A pair or a hull is dropped once nothing can be said of it any more.
     pub pairs: Vec<ColumnPair>,
     pub hulls: Vec<AffineHull>,
     /// The hulls that a row can change without also changing a range. Most of the others have a constant column.
@@ -27,6 +30,7 @@ pub struct PointState {
     witnesses: Vec<SampleRow>,
 }
 
+/// What is known of one column's values.
 #[derive(Clone, Default)]
 pub struct ColumnRange {
     /// The least and the greatest, once there is a value.
@@ -41,6 +45,7 @@ pub struct ColumnRange {
     witnesses: [Option<SampleRow>; 2],
 }
 
+/// How two columns have compared so far.
 #[derive(Clone, Copy)]
 pub struct ColumnPair {
     pub columns: [u16; 2],
@@ -48,9 +53,13 @@ pub struct ColumnPair {
     pub seen: u8,
 }
 
+/// The bit of [`ColumnPair::seen`] for a row whose first column was less than its second.
 pub const LESS: u8 = 1;
+/// The bit for a row whose two columns were equal.
 pub const EQUAL: u8 = 2;
+/// The bit for a row whose first column was greater.
 pub const GREATER: u8 = 4;
+/// The bit for a row whose first column was not the negation of its second.
 pub const NOT_NEGATED: u8 = 8;
 const ANYTHING: u8 = 15;
 
@@ -98,7 +107,7 @@ impl PointState {
         self.learn(row, || row.into());
     }
 
-    /// Says whether more than the counts changed.
+    /// Adds another state's witnesses, and says whether more than the counts changed.
     pub fn merge(&mut self, other: &Witnesses) -> bool {
         self.samples += other.samples;
         other.absences.iter().for_each(|&(column, count)| self.ranges[column].absences += count);
@@ -150,7 +159,7 @@ impl PointState {
 }
 
 impl ColumnRange {
-    /// Says whether anything but an extreme changed.
+    /// Adds a value, and says whether anything but an extreme changed.
     #[inline]
     fn add(&mut self, value: SampleValue, mut share: impl FnMut() -> SampleRow) -> bool {
         if value == UNKNOWN {

@@ -1,3 +1,5 @@
+//! Checks inferred invariants against the samples that they came from, on random calls.
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -13,7 +15,7 @@ type Call = (u32, Vec<Option<i64>>);
 
 const FUNCTION: FunctionId = FunctionId(0);
 
-/// Of a function of `x`, `y` and the float `f`, which also leaves a result and the array `a`.
+/// Makes the catalog of a function of `x`, `y` and the float `f`, which also leaves a result and the array `a`.
 fn catalog() -> FunctionCatalog {
     let variable = |name: &str, kind, phase| Variable {
         name: name.into(),

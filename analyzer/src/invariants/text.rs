@@ -7,6 +7,7 @@ use super::columns::{self, ColumnRole, SampleColumn, SampleValue};
 use super::state::{EQUAL, GREATER, LESS};
 use super::{Invariant, ObservedFunction, ProgramPoint};
 
+/// An invariant, as reports print it.
 pub struct InvariantText {
     /// `pre` or `post`.
     pub point: &'static str,

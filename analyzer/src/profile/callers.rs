@@ -10,7 +10,8 @@ use super::weights::FunctionWeights;
 use crate::Location;
 use crate::program::SymbolRef;
 
-/// By the callee's key, which is the same in every image, and then by the call's line and function.
+/// The counts of direct calls, by the callee's key, which is the same in every image, and then by the call's line and
+/// function.
 pub struct Callers<'a>(BTreeMap<Fingerprint, BTreeMap<(Location, &'a str), u64>>);
 
 impl<'a> Callers<'a> {
@@ -35,7 +36,7 @@ impl<'a> Callers<'a> {
         }
     }
 
-    /// The most frequent first.
+    /// Lists a function's callers, the most frequent first.
     pub fn of(&self, &FunctionWeights { program, body, .. }: &FunctionWeights) -> Vec<Caller> {
         let call_sites = self.0.get(&program.entities[program.entity_of_body(body)].key).into_iter().flatten();
         let mut callers: Vec<Caller> = call_sites

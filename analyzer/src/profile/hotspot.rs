@@ -18,13 +18,15 @@ pub struct Hotspot {
     pub detail: HotspotDetail,
 }
 
+/// How often something ran, and how much work that was.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Weight {
     pub count: u64,
-    /// Of the IR before optimization, over all `count` times. Those of callees are not included.
+    /// Instructions of the IR before optimization, over all `count` times. Those of callees are not included.
     pub instructions: u64,
 }
 
+/// The kind of a hotspot, with what only that kind has.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum HotspotDetail {
@@ -54,6 +56,7 @@ impl HotspotDetail {
     }
 }
 
+/// A line that calls a function directly, and how often it did.
 #[derive(Clone, Debug, Serialize)]
 pub struct Caller {
     pub function: String,
@@ -62,19 +65,21 @@ pub struct Caller {
     pub count: u64,
 }
 
+/// A line that a path or a block runs.
 #[derive(Clone, Debug, Serialize)]
 pub struct ProfileLine {
     #[serde(flatten)]
     pub location: Location,
-    /// The ways that the path takes at the line's branches.
+    /// The outcomes that the path takes at the line's branches.
     pub ways: Vec<BranchOutcome>,
 }
 
+/// One edge out of a branch, and how often it was taken.
 #[derive(Clone, Debug, Serialize)]
 pub struct BranchOutcome {
     pub label: String,
     /// On all paths.
     pub count: u64,
-    /// The part of its branch's runs that went this way.
+    /// The part of its branch's runs that had this outcome.
     pub bias: f64,
 }

@@ -12,19 +12,22 @@ use spectrace_model::{Fingerprint, Mode};
 use crate::changes::Comparison;
 use crate::spectra::naming::{self, EdgeNamer};
 use crate::{Execution, RunError};
-pub use hotspot::{BranchOutcome, Caller, Hotspot, HotspotDetail, ProfileLine, Weight};
 use weights::FunctionWeights;
 
+pub use hotspot::{BranchOutcome, Caller, Hotspot, HotspotDetail, ProfileLine, Weight};
+
+/// The hotspots of one run, or their differences between two.
 pub struct Profile {
     /// Hottest first or, in a comparison, most changed first.
     pub spots: Vec<Hotspot>,
     pub instructions: u64,
-    /// Of the run that this one is compared with.
+    /// The instructions of the run that this one is compared with.
     pub instructions_before: Option<u64>,
     /// How many functions ran with `hit` probes, which cannot count.
     pub uncounted: usize,
 }
 
+/// What a profile is ordered by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SortKey {
     Count,
@@ -34,7 +37,7 @@ pub enum SortKey {
 /// An image of the old run, the one of the new run that it became, and their comparison.
 pub type ImagePair = (usize, usize, Comparison);
 
-/// By kind, and by a name that means the same in both runs of a comparison.
+/// Hotspots by their kind, and by a name that means the same in both runs of a comparison.
 type Hotspots = BTreeMap<(&'static str, Fingerprint), Hotspot>;
 
 impl Profile {
@@ -50,7 +53,8 @@ impl Profile {
         })
     }
 
-    /// Keeps the spots whose weights differ. One that only the old run had has its old location.
+    /// Profiles two runs, and keeps the hotspots whose weights differ. One that only the old run had has its old
+    /// location.
     pub fn compare(old: &Execution, new: &Execution, pairs: &[ImagePair], order: SortKey) -> Result<Self, RunError> {
         let old_naming = |image, body| match pairs.iter().find(|pair| pair.0 == image) {
             Some((_, new_image, comparison)) => naming::of_old(comparison, body, *new_image as u64),
@@ -82,7 +86,8 @@ impl Profile {
     }
 }
 
-/// One for each function with counts, and the number of those without. The copies of an inline function count as one.
+/// Weighs each function with counts, and gives the number of those without. The copies of an inline function count as
+/// one.
 fn function_weights<'a>(
     execution: &'a Execution,
     naming: EdgeNamer,

@@ -8,6 +8,7 @@ use super::{BranchOutcome, Caller, Hotspot, HotspotDetail, ProfileLine, Weight};
 use crate::spectra::naming::EdgeNames;
 use crate::{BodyId, Counts, Location, Program};
 
+/// The counts of one function, from which its hotspots are made.
 pub struct FunctionWeights<'a> {
     pub program: &'a Program,
     pub body: BodyId,
@@ -26,10 +27,12 @@ impl FunctionWeights<'_> {
         self.program.mode(self.body) >= Mode::Path
     }
 
+    /// Whether another copy of the function has the same graph and kind of counts, so that the two can be summed.
     pub fn is_like(&self, copy: &FunctionWeights) -> bool {
         self.graph().edges == copy.graph().edges && self.has_paths() == copy.has_paths()
     }
 
+    /// Adds the counts of another copy.
     pub fn absorb(&mut self, copy: FunctionWeights) {
         for (edge, &count) in copy.counts.edges.iter_enumerated() {
             self.counts.edges[edge] = self.counts.edges[edge].saturating_add(count);
@@ -43,7 +46,7 @@ impl FunctionWeights<'_> {
         (self.name(), self.hotspot(self.start_of(Graph::ENTRY), weight, HotspotDetail::Function { callers }))
     }
 
-    /// In a comparison, paths also end where those of the other version do.
+    /// Makes a hotspot of each path that ran. In a comparison, paths also end where those of the other version do.
     pub fn paths(&self) -> Vec<Named> {
         let mut parts: BTreeMap<&[EdgeId], i64> = BTreeMap::new();
         for path in &self.counts.paths {
@@ -96,7 +99,8 @@ impl FunctionWeights<'_> {
         if node == Graph::ENTRY { self.count(Graph::ENTRY_EDGE) } else { self.total(&self.adjacency().incoming[node]) }
     }
 
-    /// A call that could have thrown and never did is not worth showing as a branch.
+    /// Whether the node is a branch that ran. A call that could have thrown and never did is not worth showing as a
+    /// branch.
     fn decides(&self, node: NodeId) -> bool {
         let outgoing: &Vec<EdgeId> = &self.adjacency().outgoing[node];
         let is_choice = |&edge: &EdgeId| self.count(edge) > 0 && self.graph().edges[edge].label != Label::Return;
@@ -131,7 +135,8 @@ impl FunctionWeights<'_> {
         BranchOutcome { label: edge.label.to_string(), count, bias }
     }
 
-    /// An edge keeps its name if its source does, so a node is known by its first way out, or else by its first way in.
+    /// Names a node by its first outgoing edge, or else its first incoming one. An edge keeps its name if its source
+    /// does.
     fn name_of(&self, node: NodeId) -> Fingerprint {
         match self.adjacency().outgoing[node].first() {
             Some(&edge) => self.names[edge].name,

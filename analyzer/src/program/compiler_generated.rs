@@ -21,7 +21,8 @@ impl Program {
             || self.is_rust(body) && NEVER_CALLED.iter().any(|ending| self.name(body).ends_with(ending))
     }
 
-    /// Whether the source has no such way: it is a check's failure, or the default of a switch that has every case.
+    /// Whether the source has no such branch outcome: it is a check's failure, or the default of a switch that has
+    /// every case.
     pub(crate) fn is_compiler_generated(&self, body: BodyId, edge: EdgeId) -> bool {
         let function = self.function(body);
         let Edge { to, label, .. } = function.graph.edges[edge];

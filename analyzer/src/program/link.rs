@@ -9,7 +9,7 @@ use spectrace_model::{Fingerprint, Fingerprinter, IdVec, Linkage, Module, Symbol
 use super::{Entity, EntityId, ModuleId, Program, SlotLayout, SymbolRef};
 
 impl Program {
-    /// `modules` are those that the image lists, in its order.
+    /// Joins the modules as the linker did. They must be those that the image lists, in its order.
     pub fn link(image: Image, modules: Vec<Arc<Module>>) -> Self {
         let mut program = Self {
             image,
@@ -66,7 +66,7 @@ impl Program {
         self.resolved.push(resolved);
     }
 
-    /// The linker keeps the first of the strongest.
+    /// Adds another definition of an entity. The linker keeps the first of the strongest.
     fn add_definition(&mut self, entity: EntityId, symbol_ref: SymbolRef) {
         let current = self.chosen(entity);
         let (is_defined, is_stronger) =
@@ -80,7 +80,8 @@ impl Program {
     }
 }
 
-/// rustc deals a crate out to modules as it likes, and a Rust name means the same in all of them.
+/// Identifies a symbol's entity. rustc splits a crate into modules as it likes, and a Rust name means the same in all
+/// of them.
 fn key(symbol: &Symbol, scope: Fingerprint) -> Fingerprint {
     if symbol.name.is_empty() {
         Fingerprint::default()

@@ -27,10 +27,11 @@ pub use ids::BodyId;
 pub(crate) use ids::{EntityId, ModuleId, SymbolRef};
 pub(crate) use stack::StackUse;
 
+/// A function, variable or literal after linking, with all of its definitions.
 pub(crate) struct Entity {
     /// Unique in the program, but for literals. It is the same in another build if the linker's name is.
     pub key: Fingerprint,
-    /// The definition that the linker chose, or the strongest mention if there is none.
+    /// The definition that the linker chose, or the strongest declaration if there is none.
     pub chosen: SymbolRef,
     /// The other definitions, which may have been inlined where they stand.
     pub copies: Vec<SymbolRef>,
@@ -38,7 +39,7 @@ pub(crate) struct Entity {
     pub bodies: Vec<BodyId>,
 }
 
-/// What reading a body's probes needs.
+/// What is needed to decode the marks of a body's probes.
 pub(crate) struct DecodingPlan {
     pub adjacency: Adjacency,
     pub paths: Option<PathPlan>,
@@ -51,12 +52,15 @@ pub(crate) enum FailureLines {
     Counted,
 }
 
+/// A fingerprint for each entity that stands for a reference to it.
 pub(crate) struct TransitiveHashes {
-    /// Of the identity and the content, with a hole for each reference.
+    /// A hash of the identity and the content, with a hole for each reference.
     pub own: IdVec<EntityId, Fingerprint>,
+    /// The same, with all that the entity refers to, however indirectly.
     pub whole: IdVec<EntityId, Fingerprint>,
 }
 
+/// An executable or a shared library, with the symbols of its modules resolved.
 pub struct Program {
     pub image: Image,
     pub(crate) modules: IdVec<ModuleId, Arc<Module>>,
@@ -81,7 +85,7 @@ impl Program {
         self.modules[self.bodies[body].module].mode
     }
 
-    /// As the source would spell it.
+    /// Gives the function's name as the source would spell it.
     pub fn name(&self, body: BodyId) -> &str {
         self.names[body].get_or_init(|| names::readable(self.linker_name(body)))
     }
@@ -94,7 +98,7 @@ impl Program {
         self.location(self.bodies[body].module, position)
     }
 
-    /// Where the decision to take the edge is made. For the entry that is the function's first line.
+    /// Finds where the decision to take the edge is made. For the entry that is the function's first line.
     pub fn edge_location(&self, body: BodyId, edge: EdgeId) -> Location {
         let function = self.function(body);
         let source = function.nodes[function.graph.edges[edge].from].spans.last();
@@ -104,7 +108,7 @@ impl Program {
         }
     }
 
-    /// The node's first line or, if the compiler made the node up, the function's.
+    /// Finds the node's first line or, if the node is compiler-generated, the function's.
     pub(crate) fn node_location(&self, body: BodyId, node: NodeId) -> Location {
         let nodes = &self.function(body).nodes;
         let mut positions = nodes[node].spans.iter().chain(&nodes[Graph::ENTRY].spans).map(|span| span.position);
@@ -115,19 +119,20 @@ impl Program {
         self.function(body).graph.edges[edge].label
     }
 
-    /// In instructions of the IR before optimization. The entry node holds only the signature.
+    /// Counts a node's instructions in the IR before optimization. The entry node holds only the signature.
     pub(crate) fn size(&self, body: BodyId, node: NodeId) -> u64 {
         let spans = self.function(body).nodes[node].spans.iter().filter(|_| node != Graph::ENTRY);
         spans.map(|span| u64::from(span.instructions)).sum()
     }
 
-    /// The node after a back edge or a cut belongs to the path that goes on from it, if any does.
+    /// Whether a path that ends with the edge leaves out its target. The node after a back edge or a cut belongs to the
+    /// path that goes on from it, if any does.
     pub(crate) fn ends_before_target(&self, body: BodyId, edge: EdgeId) -> bool {
         let (plan, target) = (self.plan(body), self.function(body).graph.edges[edge].to);
         plan.paths.as_ref().is_some_and(|paths| paths.is_break(edge)) && !plan.adjacency.is_exit(target)
     }
 
-    /// The least that any of the program's probes tell.
+    /// Gives the weakest mode among the program's functions.
     pub fn weakest_mode(&self) -> Option<Mode> {
         self.bodies.keys().map(|body| self.mode(body)).min()
     }
@@ -137,6 +142,7 @@ impl Program {
         self.modules.iter().any(|module| module.mode == mode || mode == Mode::Values && module.has_values)
     }
 
+    /// Whether any function has `values` probes.
     pub fn observes_any(&self) -> bool {
         self.bodies.keys().any(|body| self.function(body).observed.is_some())
     }
@@ -149,7 +155,7 @@ impl Program {
         self.modules.iter().map(|module| module.symbols.len()).sum()
     }
 
-    /// The names of the functions with probes, in the modules that have code from one of the files.
+    /// Names the functions with probes, in the modules that have code from one of the files.
     pub fn functions_in<'a>(&self, files: impl Iterator<Item = &'a str>) -> FxHashSet<&str> {
         let files: FxHashSet<&str> = files.collect();
         let has_file = |module: &Arc<Module>| module.files.iter().any(|file| files.contains(self.relative(file)));
@@ -173,6 +179,7 @@ impl Program {
         self.entity_of(self.bodies[body])
     }
 
+    /// Gives the symbol that the linker chose for an entity.
     pub(crate) fn chosen(&self, entity: EntityId) -> &Symbol {
         self.symbol(self.entities[entity].chosen)
     }
@@ -221,7 +228,7 @@ impl Program {
         path.strip_prefix(&self.image.root).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path)
     }
 
-    /// The text as it would be in any checkout.
+    /// Gives the text as it would be in any checkout.
     pub(crate) fn without_root(&self, text: &str) -> String {
         if self.image.root.len() > 1 { text.replace(&self.image.root, "\0") } else { text.to_owned() }
     }

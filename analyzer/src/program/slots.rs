@@ -12,6 +12,7 @@ use crate::RunError;
 
 const WORD: u32 = 8;
 
+/// The map from offsets in an image's slots to the functions that own them.
 #[derive(Default)]
 pub struct SlotLayout {
     /// In order of offset.
@@ -51,7 +52,7 @@ impl SlotLayout {
         Self { end: areas.iter().map(|area| area.bytes.end).max().unwrap_or(0) as usize, areas }
     }
 
-    /// The offset after the last slot.
+    /// Gives the offset after the last slot.
     pub fn end(&self) -> usize {
         self.end
     }
@@ -61,7 +62,8 @@ impl SlotLayout {
         self.areas.get(index).filter(|area| area.bytes.contains(&offset.into())).ok_or(RunError::NoSuchProbe)
     }
 
-    /// The probes that a mark at this offset stands for, in the order in which they ran. Slots count from their body's.
+    /// Visits the probes that a mark at this offset stands for, in the order in which they ran. Slots count from their
+    /// body's first.
     pub fn probes_at(&self, offset: u32, mut visit: impl FnMut(BodyId, u32)) -> Result<(), RunError> {
         let area = self.area_at(offset)?;
         let module = &area.module;
@@ -79,7 +81,7 @@ impl SlotLayout {
         }
     }
 
-    /// The function whose entry or exit has the slot at this offset, and the exit's number.
+    /// Finds the function whose entry or exit has the slot at this offset, and the exit's number.
     pub fn point_at(&self, offset: u32) -> Result<(BodyId, Option<u32>), RunError> {
         let area = self.area_at(offset)?;
         let point = |&(_, body, symbol): &(SlotRange, BodyId, SymbolId)| {
@@ -90,7 +92,7 @@ impl SlotLayout {
         area.bodies.iter().find_map(point).ok_or(RunError::NoSuchProbe)
     }
 
-    /// The offset and the count of each mark in a word of flags or in a counter.
+    /// Lists the offset and the count of each mark in a word of flags or in a counter.
     pub fn marks_in(&self, word: &SlotWord) -> Result<Vec<(u32, u64)>, RunError> {
         let start = word.index.checked_mul(WORD).ok_or(RunError::NoSuchProbe)?;
         let mut marks = Vec::new();
@@ -104,7 +106,7 @@ impl SlotLayout {
         Ok(marks)
     }
 
-    /// The bytes that hold the probes of some bodies, with the bundles that those probes joined.
+    /// Lists the bytes that hold the probes of some bodies, with the bundles that those probes joined.
     pub fn bytes_of(&self, is_wanted: impl Fn(BodyId) -> bool) -> Vec<Range<usize>> {
         let mut ranges = Vec::new();
         for area in &self.areas {

@@ -5,6 +5,7 @@ use spectrace_model::IdVec;
 use super::components::for_each_component;
 use super::{EntityId, Program, SymbolRef};
 
+/// How much stack a function and its callees take.
 #[derive(Clone, Copy, Default)]
 pub struct StackUse {
     /// The largest frame among its definitions.

@@ -16,7 +16,7 @@ struct Part {
 }
 
 impl Program {
-    /// With each entity known by its own key.
+    /// Gives the program's hashes, with each entity known by its own key.
     pub(crate) fn hashes(&self, lines: FailureLines) -> &TransitiveHashes {
         self.hashes[lines as usize]
             .get_or_init(|| TransitiveHashes::new(self, lines, |entity| self.entities[entity].key))
@@ -24,6 +24,7 @@ impl Program {
 }
 
 impl TransitiveHashes {
+    /// Hashes every entity. `identity` gives what each one is known by.
     pub fn new(program: &Program, lines: FailureLines, identity: impl Fn(EntityId) -> Fingerprint) -> Self {
         let parts: IdVec<EntityId, Vec<Part>> =
             program.entities.keys().map(|entity| parts(program, entity, lines, identity(entity))).collect();
@@ -61,13 +62,13 @@ impl TransitiveHashes {
         program.referents(module, code).map(|entity| self.whole[entity])
     }
 
-    /// Of the code and what it refers to, but not of its locals.
+    /// Hashes the code and what it refers to, but not its locals.
     pub fn of_code(&self, program: &Program, module: ModuleId, code: &Code) -> Fingerprint {
         Fingerprint::of_all([code.shape].into_iter().chain(self.of_references(program, module, code)))
     }
 }
 
-/// Equal copies count once, so that it does not matter how many modules have one.
+/// Hashes all definitions of an entity. Equal copies count once, so that it does not matter how many modules have one.
 fn combine(parts: &[Part], whole: &IdVec<EntityId, Fingerprint>) -> Fingerprint {
     let of_part = |part: &Part| {
         Fingerprint::of_all([part.shape].into_iter().chain(part.referents.iter().map(|&referent| whole[referent])))
@@ -79,7 +80,7 @@ fn combine(parts: &[Part], whole: &IdVec<EntityId, Fingerprint>) -> Fingerprint 
     Fingerprint::of_all([chosen].into_iter().chain(distinct))
 }
 
-/// The chosen definition comes first.
+/// Lists the definitions of an entity. The chosen definition comes first.
 fn parts(program: &Program, entity: EntityId, lines: FailureLines, identity: Fingerprint) -> Vec<Part> {
     let entity = &program.entities[entity];
     [entity.chosen].iter().chain(&entity.copies).map(|&symbol_ref| part(program, symbol_ref, lines, identity)).collect()

@@ -7,7 +7,7 @@ use spectrace_model::{Body, Code, Fingerprint, OpaqueBody, names};
 use super::{BodyId, EntityId, Program, SymbolRef};
 
 impl Program {
-    /// Each piece of code and data, with the definition that it is part of and whether that has probes.
+    /// Lists each piece of code and data, with the definition that it is part of and whether that has probes.
     pub(super) fn codes(&self) -> impl Iterator<Item = (SymbolRef, &Code, bool)> {
         self.modules.iter_enumerated().flat_map(|(id, module)| {
             let definitions = module
@@ -48,7 +48,7 @@ impl Program {
         self.image.exports.binary_search(&self.name_fingerprint(entity)).is_ok()
     }
 
-    /// The functions that can be entered other than by a direct call from code with probes.
+    /// Lists the functions that can be entered other than by a direct call from code with probes.
     pub(crate) fn indirect_entries(&self) -> &[BodyId] {
         self.indirect_entries.get_or_init(|| {
             let mut pointed_to = FxHashSet::default();

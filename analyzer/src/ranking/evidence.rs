@@ -10,6 +10,7 @@ use crate::edge_index::{self, IndexedEdgeId, Spectrum};
 use crate::source_map::{LineId, MappedEdge, SourceMap};
 use crate::{Location, Place};
 
+/// The kind of program element that is ranked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Granularity {
@@ -18,6 +19,7 @@ pub enum Granularity {
     Paths,
 }
 
+/// A line, branch or path, with the tests that ran it.
 #[derive(Clone, Debug)]
 pub struct Suspect {
     pub place: Place,
@@ -31,17 +33,18 @@ pub struct Suspect {
 const UNFINISHED: &str = "cut off";
 
 impl Suspect {
-    /// Whether it stands for the ways that a path which was cut off may have gone.
+    /// Whether it stands for the edges that a path which was cut off may have gone on to take.
     pub fn is_unfinished(&self) -> bool {
         self.place.label == UNFINISHED
     }
 }
 
+/// The failing and passing tests that ran each element, as tests are added.
 pub struct SuspectCounts<'a> {
     source_map: &'a SourceMap,
     granularity: Granularity,
     pub tests: VerdictCounts,
-    /// For each line, site or path.
+    /// One for each line, edge or path.
     elements: Vec<ElementCounts>,
     /// The index of each finished path, and of each unfinished one.
     paths: [FxHashMap<Box<[IndexedEdgeId]>, usize>; 2],
@@ -81,7 +84,7 @@ impl<'a> SuspectCounts<'a> {
         self.mark_edges(spectrum.unfinished.iter().flatten().copied(), has_failed, false);
     }
 
-    /// For the grain of lines, where those of the spectrum are known already.
+    /// Adds a test at the granularity of lines, where those of its spectrum are known already.
     pub fn add_lines(&mut self, lines: &[(LineId, i64)], spectrum: &Spectrum, has_failed: bool) {
         self.count(has_failed);
         lines.iter().for_each(|&(line, _)| self.mark(line.into(), has_failed, true));
@@ -115,7 +118,7 @@ impl<'a> SuspectCounts<'a> {
         mark.has_sure_failure |= has_failed && is_sure;
     }
 
-    /// All that any test ran.
+    /// Lists every element that any test ran.
     pub fn suspects(&self) -> Vec<Suspect> {
         let ran = self.elements.iter().enumerate().filter(|(_, mark)| mark.last_test > 0).map(|(index, _)| index);
         match self.granularity {

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use strum::{EnumString, IntoStaticStr, VariantArray, VariantNames};
 
+/// A measure of suspiciousness from spectrum-based fault localization.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Formula {
@@ -23,7 +24,8 @@ pub struct VerdictCounts {
 }
 
 impl Formula {
-    /// DStar gives infinity to what all failing tests ran and no other.
+    /// Scores an element by the tests that `ran` it, out of `all`. DStar gives infinity to what all failing tests ran
+    /// and no other.
     pub fn score(self, ran: VerdictCounts, all: VerdictCounts) -> f64 {
         let (numerator, denominator) = self.fraction(ran, all);
         let quotient = numerator as f64 / denominator as f64;
@@ -35,7 +37,7 @@ impl Formula {
         (one.0 * other.1).cmp(&(other.0 * one.1))
     }
 
-    /// For Ochiai, of the score's square.
+    /// Gives the score as a numerator and a denominator. For Ochiai they are those of the score's square.
     fn fraction(self, ran: VerdictCounts, all: VerdictCounts) -> (i128, i128) {
         let [failed, passed, all_failed, all_passed] = [ran.failed, ran.passed, all.failed, all.passed].map(i128::from);
         match self {

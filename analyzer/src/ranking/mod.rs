@@ -5,10 +5,10 @@ mod formula;
 
 use std::collections::BTreeSet;
 
+use crate::Location;
+
 pub use evidence::{Granularity, Suspect, SuspectCounts};
 pub use formula::{Formula, VerdictCounts};
-
-use crate::Location;
 
 /// Suspects with the same score.
 pub struct Tie<'a> {
@@ -34,7 +34,7 @@ pub struct InspectionEffort {
     pub suspects: usize,
 }
 
-/// The most suspicious first. `all` counts the tests.
+/// Orders the suspects into ties, the most suspicious first. `all` counts the tests.
 pub fn rank(suspects: &[Suspect], all: VerdictCounts, formula: Formula) -> Vec<Tie<'_>> {
     let mut order: Vec<&Suspect> = suspects.iter().collect();
     let compare = |one: &Suspect, other: &Suspect| formula.compare(one.tally, other.tally, all);
@@ -51,7 +51,8 @@ pub fn rank(suspects: &[Suspect], all: VerdictCounts, formula: Formula) -> Vec<T
 }
 
 impl InspectionEffort {
-    /// Gives `None` if no suspect runs a faulty line.
+    /// Measures the effort to reach a faulty line by reading down the ranking. Gives `None` if no suspect runs a faulty
+    /// line.
     pub fn to_find(faulty_lines: &BTreeSet<Location>, ranking: &[Tie]) -> Option<Self> {
         let is_faulty = |suspect: &&&Suspect| suspect.lines.iter().any(|line| faulty_lines.contains(&**line));
         let counted = |tie: &Tie| (tie.first, tie.suspects.len(), tie.suspects.iter().filter(is_faulty).count());
@@ -60,7 +61,7 @@ impl InspectionEffort {
         Some(Self { best: first, expected, worst: first + tied - faulty, suspects: ranking.last()?.last() })
     }
 
-    /// The share of the suspects that one can expect to read.
+    /// Gives the EXAM score: the share of the suspects that one can expect to read.
     pub fn exam(&self) -> f64 {
         self.expected / self.suspects as f64
     }

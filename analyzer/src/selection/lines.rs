@@ -3,14 +3,15 @@
 use super::{TargetEdges, Technique};
 use crate::changes::Comparison;
 
+/// The edges that lead to a moved line in one image.
 pub struct MovedLines {
-    /// Some are in code that no probe speaks for, such as a static initializer.
+    /// Some are in code that no probe covers, such as a static initializer.
     pub are_outside: bool,
     pub targets: TargetEdges,
 }
 
 impl MovedLines {
-    /// Gives `None` if no run can tell a difference from them.
+    /// Compares the line numbers too. Gives `None` if no run can tell a difference from them.
     pub fn new(comparison: &Comparison) -> Option<Self> {
         let comparison = comparison.with_lines()?;
         let are_outside = comparison.outside.is_some();

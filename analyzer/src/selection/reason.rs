@@ -42,7 +42,7 @@ pub enum Reason {
 }
 
 impl Reason {
-    /// The kind of reason, as machine-readable output names it.
+    /// Names the kind of reason for machine-readable output.
     pub fn code(&self) -> &'static str {
         match self {
             Reason::New => "new",
@@ -57,7 +57,7 @@ impl Reason {
         }
     }
 
-    /// What many tests' reasons have in common.
+    /// Describes what many tests' reasons have in common, so that a summary can count them.
     pub fn cause(&self) -> String {
         match self {
             Reason::Reaches { change, .. } => format!("reaches {}", change.cause()),

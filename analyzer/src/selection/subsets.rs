@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, BinaryHeap};
 
 use spectrace_model::Fingerprinter;
 
-/// The indices of a few sets that together hold every element. Greedy, with ties going to the earlier set.
+/// Chooses the indices of a few sets that together hold every element. It is greedy, and ties go to the earlier set.
 pub fn cover<'a, T: Ord + 'a>(sets: impl IntoIterator<Item = &'a BTreeSet<T>>) -> BTreeSet<usize> {
     let sets = Vec::from_iter(sets);
     let mut covered = BTreeSet::new();
@@ -25,7 +25,7 @@ pub fn cover<'a, T: Ord + 'a>(sets: impl IntoIterator<Item = &'a BTreeSet<T>>) -
     chosen
 }
 
-/// The indices of `percent` of the names, rounded up. They depend on the seed, and not on the order.
+/// Chooses the indices of `percent` of the names, rounded up. They depend on the seed, and not on the order.
 pub fn sample<'a>(names: impl IntoIterator<Item = &'a str>, percent: u8, seed: u64) -> BTreeSet<usize> {
     let sort_key = |name: &str| Fingerprinter::default().number(seed).bytes(name.as_bytes()).finish();
     let mut keys: Vec<_> = names.into_iter().map(sort_key).zip(0..).collect();

@@ -10,6 +10,7 @@ use crate::changes::{Change, ChangeId, ChangeKind, Comparison, DangerousEdges};
 use crate::execution::SlotFilter;
 use crate::{BodyId, Execution, ReachedEdges, RunError};
 
+/// The edges whose runs a technique chooses, each with the change that it leads to.
 pub struct TargetEdges {
     pub changes: IdVec<ChangeId, Change>,
     edges: DangerousEdges,
@@ -17,7 +18,8 @@ pub struct TargetEdges {
 }
 
 impl TargetEdges {
-    /// Every technique starts from DejaVu's edges, so that the coarser ones choose a superset.
+    /// Finds the technique's edges. Every technique starts from DejaVu's edges, so that the coarser ones choose a
+    /// superset.
     pub fn new(comparison: &Comparison, technique: Technique) -> Self {
         let (mut changes, mut edges) = (comparison.changes.clone(), comparison.dangerous.clone());
         match technique {
@@ -39,7 +41,7 @@ impl TargetEdges {
         Self { changes, edges, slot_filter }
     }
 
-    /// The changes that a run of the old version reached in one of its images.
+    /// Finds the changes that a run of the old version reached in one of its images.
     pub fn reached_by(&self, execution: &Execution, image: usize) -> Result<BTreeSet<ChangeId>, RunError> {
         if self.edges.is_empty() {
             return Ok(BTreeSet::new());
@@ -47,6 +49,7 @@ impl TargetEdges {
         Ok(self.reached_in(&execution.reach_within(image, Some(&self.slot_filter))?))
     }
 
+    /// Finds the changes that these edges lead to.
     pub fn reached_in(&self, reach: &ReachedEdges) -> BTreeSet<ChangeId> {
         let mut changes = BTreeSet::new();
         for (targets, taken) in self.edges.iter().filter_map(|(body, targets)| Some((targets, reach.0.get(body)?))) {
@@ -56,7 +59,8 @@ impl TargetEdges {
     }
 }
 
-/// Pythia (Vokolos and Frankl, 1997). Inserted lines count against the block before them.
+/// Finds the nodes that a textual diff touches, as Pythia does (Vokolos and Frankl, 1997). Inserted lines count against
+/// the block before them.
 fn touched_by_diff(comparison: &Comparison, body: BodyId) -> BTreeSet<NodeId> {
     let old = comparison.old_side(body).listing();
     let operations = |new: Vec<_>| capture_diff_slices(Algorithm::Myers, &old, &new);

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+/// A technique of regression test selection.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Technique {
@@ -55,6 +56,7 @@ impl fmt::Display for Technique {
     }
 }
 
+/// The error for a name that is no technique's.
 #[derive(Debug, thiserror::Error)]
 #[error("use dejavu, pythia, testtube, minimize, all, or random:N with a percentage N from 0 to 100")]
 pub struct UnknownTechnique;

@@ -5,9 +5,8 @@ use spectrace_model::run::Run;
 use spectrace_model::{Fingerprint, Mode};
 
 use super::divergence::{Divergence, first_divergence};
-use super::naming;
 use super::sequences::{HashCache, TraceHasher};
-use super::{SpectrumKind, result_digest};
+use super::{SpectrumKind, naming, result_digest};
 use crate::changes::{Change, Comparison, OutsideChange};
 use crate::selection::TargetEdges;
 use crate::{Execution, RunError};
@@ -17,13 +16,14 @@ pub struct PairedImages<'a> {
     pub old_image: usize,
     pub new_image: usize,
     pub comparison: &'a Comparison,
-    /// DejaVu's.
+    /// The edges that DejaVu finds dangerous.
     pub targets: &'a TargetEdges,
 }
 
 /// Whether each spectrum differs, where the probes can tell.
 pub type SpectrumVerdicts = [Option<bool>; SpectrumKind::ALL.len()];
 
+/// How two runs of one test differ.
 #[derive(Clone, Debug, Default)]
 pub struct RunDifference {
     verdicts: SpectrumVerdicts,
@@ -36,24 +36,25 @@ pub struct RunDifference {
 type Spectrum = FxHashMap<Fingerprint, i64>;
 
 impl RunDifference {
-    /// `None` where the probes cannot tell.
+    /// Says whether the runs differ in a spectrum, or gives `None` where the probes cannot tell.
     pub fn differs(&self, kind: SpectrumKind) -> Option<bool> {
         self.verdicts[kind as usize]
     }
 
-    /// One for each of [`SpectrumKind::ALL`].
+    /// Gives a verdict for each of [`SpectrumKind::ALL`].
     pub fn verdicts(&self) -> SpectrumVerdicts {
         self.verdicts
     }
 
-    /// All that can be said without trusting the probes.
+    /// Compares only the results, which is all that can be done without trusting the probes.
     pub fn of_results(old: &Execution, new: &Execution) -> Self {
         let mut difference = Self::default();
         difference.verdicts[SpectrumKind::Frs as usize] = Some(result_digest(old.run) != result_digest(new.run));
         difference
     }
 
-    /// The memos are for these builds and pairings alone.
+    /// Compares two runs in every spectrum that their probes give. The caches must be for these builds and pairings
+    /// alone.
     pub fn new(
         old: &Execution,
         new: &Execution,
@@ -147,7 +148,8 @@ impl TraceHasher<'_> {
     }
 }
 
-/// Frames are named by their digests, so equal traces of one build need no decoding.
+/// Whether two runs are of one build and marked the same. Frames are named by their digests, so equal traces of one
+/// build need no decoding.
 fn has_same_marks(old: &Run, new: &Run) -> bool {
     let [before, after] = [old, new].map(|run| run.images.iter().map(|image| (image.model, &image.words)));
     old.sequences == new.sequences && before.eq(after)

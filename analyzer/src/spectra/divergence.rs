@@ -11,7 +11,7 @@ use super::sequences::{SequenceHash, TraceHasher};
 use crate::event_cache::EventCache;
 use crate::{Place, RunError, TraceStep, TraceSteps};
 
-/// Each run's next edge. A run that had ended has none.
+/// The first edges in which two traces differ. A run that had ended has none.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Divergence {
     pub old: Option<Place>,
@@ -47,6 +47,7 @@ struct Walk<'a, 'b> {
     cache: EventCache<SequenceHash>,
 }
 
+/// Finds where two runs' traces diverge, if they do.
 pub fn first_divergence(old: &mut TraceHasher, new: &mut TraceHasher) -> Result<Option<Divergence>, RunError> {
     let empty = Sequence::default();
     let (before, after) = match (&old.execution.run.sequences[..], &new.execution.run.sequences[..]) {

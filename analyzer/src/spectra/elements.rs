@@ -7,6 +7,7 @@ use spectrace_model::Label;
 use super::SpectrumKind;
 use crate::{BodyId, Counts, Execution, Location, Place};
 
+/// A branch or a path that ran, with its count.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SpectrumElement {
     pub place: Place,
@@ -16,7 +17,7 @@ pub struct SpectrumElement {
     pub count: i64,
 }
 
-/// The elements of BHS, BCS, PHS or PCS that ran, in source order. The copies of an inline function count as one.
+/// Lists the elements of BHS, BCS, PHS or PCS that ran, in source order. The copies of an inline function count as one.
 pub fn elements(execution: &Execution, counts: &[(usize, BodyId, Counts)], kind: SpectrumKind) -> Vec<SpectrumElement> {
     let mut merged: BTreeMap<_, (&str, i64)> = BTreeMap::new();
     for &(image, body, ref counts) in counts {
@@ -54,7 +55,7 @@ pub fn elements(execution: &Execution, counts: &[(usize, BodyId, Counts)], kind:
     merged.into_iter().map(element).collect()
 }
 
-/// The line of each branch of a path, and the way that it went.
+/// Writes a path as the line and the outcome of each of its branches.
 pub fn describe(path: impl Iterator<Item = (u32, Label)>) -> String {
     let branch = |(line, label)| if label == Label::Entry { format!("{label}") } else { format!("{line}:{label}") };
     path.filter(|(_, label)| label.is_branch()).map(branch).collect::<Vec<_>>().join(" ")

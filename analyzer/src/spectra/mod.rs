@@ -9,29 +9,40 @@ mod sequences;
 use std::fmt;
 use std::str::FromStr;
 
+use spectrace_model::Mode;
+use spectrace_model::run::{Digest, Run};
+
 pub use difference::{PairedImages, RunDifference, SpectrumVerdicts};
 pub use divergence::Divergence;
 pub use elements::{SpectrumElement, describe, elements};
 pub use sequences::{HashCache, digest};
-use spectrace_model::Mode;
-use spectrace_model::run::{Digest, Run};
 
+/// A kind of program spectrum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum SpectrumKind {
+    /// Branch hit: which branches ran.
     Bhs,
+    /// Branch count: how often each ran.
     Bcs,
+    /// Path hit: which acyclic paths ran.
     Phs,
+    /// Path count: how often each ran.
     Pcs,
+    /// Complete path: every edge, in order.
     Cps,
+    /// Execution trace: every edge, in order, with the code that it ran.
     Ets,
+    /// Fault revealing: the output and the outcome.
     Frs,
 }
 
+/// The error for a name that is no spectrum's.
 #[derive(Debug, thiserror::Error)]
 #[error("use bhs, bcs, phs, pcs, cps, ets or frs")]
 pub struct UnknownKind;
 
 impl SpectrumKind {
+    /// Every kind, in order.
     pub const ALL: [SpectrumKind; 7] = [
         SpectrumKind::Bhs,
         SpectrumKind::Bcs,
@@ -46,7 +57,7 @@ impl SpectrumKind {
         ["bhs", "bcs", "phs", "pcs", "cps", "ets", "frs"][self as usize]
     }
 
-    /// The cheapest probes that give this spectrum, if it needs any.
+    /// Gives the cheapest probes that yield this spectrum, if it needs any.
     pub fn needs(self) -> Option<Mode> {
         match self {
             SpectrumKind::Bhs => Some(Mode::Hit),
@@ -72,7 +83,7 @@ impl fmt::Display for SpectrumKind {
     }
 }
 
-/// The FRS: what the test printed, and how it ended.
+/// Hashes the FRS: what the test printed, and how it ended.
 pub fn result_digest(run: &Run) -> Digest {
     Digest::of(&[&run.output.0, run.outcome.to_string().as_bytes()].concat())
 }

@@ -6,6 +6,7 @@ use crate::changes::Comparison;
 use crate::program::FailureLines;
 use crate::{BodyId, Program};
 
+/// What an edge is known by in a comparison of two runs.
 #[derive(Clone, Copy)]
 pub struct EdgeName {
     pub name: Fingerprint,
@@ -13,19 +14,21 @@ pub struct EdgeName {
     pub is_cut: bool,
 }
 
+/// The names of one body's edges.
 pub type EdgeNames = IdVec<EdgeId, EdgeName>;
 
 /// Names the edges of a body in one of a run's images.
 pub type EdgeNamer<'a> = &'a dyn Fn(usize, BodyId) -> EdgeNames;
 
-/// Edges in different scopes have different names.
+/// Names a body's edges by their own ids. Edges in different scopes have different names.
 pub fn own(program: &Program, body: BodyId, scope: u64) -> EdgeNames {
     let key = program.entities[program.entity_of_body(body)].key;
     let name = |edge: EdgeId| Fingerprinter::default().number(scope).number(key.0).number(edge.0.into()).finish();
     program.function(body).graph.edges.keys().map(|edge| EdgeName { name: name(edge), is_cut: false }).collect()
 }
 
-/// An edge's name also covers the code that it leads to, and all that this code refers to.
+/// Names a body's edges so that each name also covers the code that the edge leads to, and all that this code refers
+/// to.
 pub fn with_code(program: &Program, body: BodyId) -> EdgeNames {
     let (function, module) = (program.function(body), program.bodies[body].module);
     let of_code = |code: &spectrace_model::Code| {
@@ -40,7 +43,7 @@ pub fn with_code(program: &Program, body: BodyId) -> EdgeNames {
     names
 }
 
-/// An old edge takes the name of the new one that it became.
+/// Names an old body's edges after the new ones that they became.
 pub fn of_old(comparison: &Comparison, body: BodyId, scope: u64) -> EdgeNames {
     let mut names = own(&comparison.old, body, !scope);
     if let Some(alignment) = comparison.alignment(body) {
@@ -55,6 +58,7 @@ pub fn of_old(comparison: &Comparison, body: BodyId, scope: u64) -> EdgeNames {
     names
 }
 
+/// Names a new body's edges, and notes where the old version cuts its paths.
 pub fn of_new(comparison: &Comparison, body: BodyId, scope: u64) -> EdgeNames {
     let (old, new) = (&comparison.old, &comparison.new);
     let mut names = own(new, body, scope);

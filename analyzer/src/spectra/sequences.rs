@@ -21,6 +21,7 @@ const PRIME: u64 = (1 << 61) - 1;
 const BASE: u64 = 0x1d8e_4e27_c47d_124f;
 
 impl SequenceHash {
+    /// The hash of no edges.
     pub const EMPTY: Self = Self { value: 0, scale: 1 };
 
     fn of(name: Fingerprint) -> Self {
@@ -78,7 +79,7 @@ impl<'a> TraceHasher<'a> {
         Ok(hash)
     }
 
-    /// The hash of each sequence that has an edge, in order of hash.
+    /// Hashes each sequence that has an edge, and sorts them by hash.
     pub fn hash_sequences(&mut self) -> Result<Vec<(SequenceHash, &'a Sequence)>, RunError> {
         let mut hashes = Vec::new();
         for sequence in &self.execution.run.sequences {
@@ -94,7 +95,7 @@ impl<'a> TraceHasher<'a> {
     }
 }
 
-/// The digest of a run's CPS or ETS. Only those of one build can be compared, since they hold its edges' ids.
+/// Hashes a run's CPS or ETS. Only the digests of one build can be compared, since they hold its edges' ids.
 pub fn digest(execution: &Execution, kind: SpectrumKind) -> Result<Digest, RunError> {
     let naming = |image: usize, body| match kind {
         SpectrumKind::Ets => naming::with_code(&execution.programs[image], body),

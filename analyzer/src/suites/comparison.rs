@@ -9,6 +9,7 @@ use crate::experiments::Mean;
 /// How many stacks are drawn for one curve.
 const STACKS: usize = 1000;
 
+/// The settings of an experiment that draws suites by each criterion and counts the faults that they find.
 pub struct CriteriaExperiment<'a> {
     pub pool: TestPool<'a>,
     /// For each fault, the tests that reveal it. Each has some.
@@ -18,6 +19,7 @@ pub struct CriteriaExperiment<'a> {
     pub seed: u64,
 }
 
+/// How well the suites of some criteria find faults.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct CriteriaScore {
     pub criteria: String,
@@ -34,7 +36,7 @@ pub struct CriteriaScore {
 }
 
 impl CriteriaExperiment<'_> {
-    /// Random suites come last.
+    /// Scores each of the criteria. Random suites come last.
     pub fn run(&self, all: &[Criteria]) -> Vec<CriteriaScore> {
         let all: Vec<&Criteria> = all.iter().filter(|criteria| !criteria.has(Criterion::Random)).collect();
         let drawn: Vec<Vec<Vec<usize>>> = all.iter().map(|criteria| self.draw(criteria)).collect();
@@ -82,7 +84,8 @@ impl CriteriaExperiment<'_> {
         scores
     }
 
-    /// A suite first gets all the coverage that the pool has, and then grows by its invariants.
+    /// Draws the suites for some criteria. A suite first gets all the coverage that the pool has, and then grows by its
+    /// invariants.
     fn draw(&self, criteria: &Criteria) -> Vec<Vec<usize>> {
         let structural =
             Criteria(criteria.0.iter().copied().filter(|&criterion| criterion != Criterion::Operational).collect());
@@ -100,7 +103,8 @@ impl CriteriaExperiment<'_> {
         (0..self.suites).map(draw).collect()
     }
 
-    /// A stack is independent suites end to end, each in random order. A smaller suite is its start.
+    /// Estimates the share of faults that each size of suite finds. A stack is independent suites end to end, each in
+    /// random order. A smaller suite is its start.
     fn stacked_curve(&self, suites: &[Vec<usize>], revealed: &[Vec<usize>], len: usize) -> Vec<f64> {
         let (mut random, mut suites, mut finds) = (Rng::with_seed(self.seed), suites.to_vec(), vec![0; len]);
         for _ in 0..STACKS {
@@ -121,7 +125,8 @@ impl CriteriaExperiment<'_> {
         finds.into_iter().scan(0, so_far).collect()
     }
 
-    /// Exact, from the chance that draws without replacement miss each fault.
+    /// Computes the same curve for random suites, exactly, from the chance that draws without replacement miss each
+    /// fault.
     fn random_curve(&self, len: usize) -> Vec<f64> {
         let mut missing = vec![1.0; self.faults.len()];
         let point = |drawn: usize| {

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use spectrace_model::Mode;
 use strum::{EnumString, IntoStaticStr};
 
+/// A test adequacy criterion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Criterion {
@@ -18,12 +19,12 @@ pub enum Criterion {
     Random,
 }
 
-/// A test is kept if it is new by any of them.
+/// Criteria that apply together: a test is kept if it is new by any of them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Criteria(pub Vec<Criterion>);
 
 impl Criterion {
-    /// The cheapest probes that give it.
+    /// Gives the cheapest probes that can measure it.
     pub fn needs(self) -> Mode {
         match self {
             Criterion::Statement | Criterion::Branch | Criterion::Random => Mode::Hit,
@@ -39,7 +40,7 @@ impl Criteria {
         self.0.contains(&criterion)
     }
 
-    /// Each by itself, and branches with values, as far as these criteria allow.
+    /// Lists each available criterion by itself, and branches with values if both are available.
     pub fn usual(available: &[Criterion]) -> Vec<Self> {
         let both = vec![Criterion::Branch, Criterion::Operational];
         let all = available.iter().map(|&criterion| vec![criterion]).chain([both]);

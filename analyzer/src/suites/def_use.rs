@@ -5,12 +5,13 @@ use spectrace_model::{EdgeId, Graph, LocalAccess, LocalId, NodeId};
 
 use crate::{BodyId, Execution, RunError, TraceStep};
 
+/// A definition of a local variable, and a node whose use it reached.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct DefUsePair {
     pub variable: LocalId,
     pub definition: NodeId,
     pub node: NodeId,
-    /// A use in a node that decides counts once for each way that it goes (Rapps and Weyuker, 1985).
+    /// A use in a node that decides counts once for each outcome (Rapps and Weyuker, 1985).
     pub outcome: Option<EdgeId>,
 }
 
@@ -22,7 +23,7 @@ struct Call {
     uses: Vec<DefUsePair>,
 }
 
-/// Each with its image and body.
+/// Finds the pairs that a run covered, each with its image and body.
 pub fn pairs(execution: &Execution) -> Result<FxHashSet<(usize, BodyId, DefUsePair)>, RunError> {
     let mut pairs = FxHashSet::default();
     for sequence in &execution.run.sequences {

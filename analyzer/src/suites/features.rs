@@ -9,13 +9,15 @@ use crate::edge_index::identity;
 use crate::invariants::{FunctionCatalog, SampleSummary};
 use crate::{BodyId, Execution, RunError};
 
+/// The elements that one test covers, and the summary of its samples.
 #[derive(Clone, Default)]
 pub struct TestFeatures {
-    /// For each structural criterion. No two elements of any have one number.
+    /// The covered elements of each structural criterion. No two elements of any have one number.
     pub(super) elements: [Vec<u32>; 4],
     pub summary: SampleSummary,
 }
 
+/// The numbering of elements and functions that all tests of a pool share.
 #[derive(Default)]
 pub struct FeatureExtractor {
     pub catalog: FunctionCatalog,
@@ -24,6 +26,7 @@ pub struct FeatureExtractor {
 }
 
 impl FeatureExtractor {
+    /// Fills in the part of `features` that a criterion needs, from one run.
     pub fn add(
         &mut self,
         features: &mut TestFeatures,

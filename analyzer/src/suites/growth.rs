@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::{Criteria, Criterion, TestFeatures};
 use crate::invariants::{FunctionCatalog, FunctionId, Grammar, Invariant, OperationalAbstraction};
 
+/// The coverage and the invariants of a suite to which tests are being added.
 pub struct GrowingSuite<'a> {
     criteria: &'a Criteria,
     grammar: &'a Grammar,
@@ -54,12 +55,13 @@ impl<'a> GrowingSuite<'a> {
         }
     }
 
-    /// Says whether it took the test.
+    /// Takes the test if it is new by the criteria, and says whether it was.
     pub fn offer(&mut self, catalog: &FunctionCatalog, test: &TestFeatures) -> bool {
         let covers_more = test.covered(self.criteria).any(|element| !self.covered.contains(&element));
         self.add(catalog, test, covers_more || self.criteria.has(Criterion::Random))
     }
 
+    /// Takes the test whether or not it is new.
     pub fn take(&mut self, catalog: &FunctionCatalog, test: &TestFeatures) {
         self.add(catalog, test, true);
     }
@@ -86,7 +88,7 @@ impl<'a> GrowingSuite<'a> {
         true
     }
 
-    /// Operational coverage: the harmonic mean of the shares of each one's invariants that the other has.
+    /// Gives the operational coverage: the harmonic mean of the shares of each one's invariants that the other has.
     pub fn closeness_to(&self, ideal: &GrowingSuite) -> Option<f64> {
         let count = |growing: &GrowingSuite| growing.invariants.values().map(Vec::len).sum::<usize>();
         let in_both = |(function, own): (&FunctionId, &Vec<Invariant>)| {
@@ -100,12 +102,13 @@ impl<'a> GrowingSuite<'a> {
 }
 
 impl<'a> TestPool<'a> {
+    /// Starts a growing suite with these tests.
     pub fn growth(&self, criteria: &'a Criteria, suite: impl IntoIterator<Item = usize>) -> GrowingSuite<'a> {
         GrowingSuite::new(criteria, self.grammar, self.catalog, suite.into_iter().map(|index| &self.tests[index]))
     }
 
-    /// Adds candidates until `patience` of them in a row change nothing, or the suite has `size` tests. Gives the number
-    /// that were tried.
+    /// Adds candidates until `stop_after` of them in a row change nothing, or the suite has `size` tests. Gives the
+    /// number that were tried.
     pub fn augment(
         &self,
         criteria: &'a Criteria,

@@ -6,7 +6,7 @@ use super::{Criteria, Criterion, TestPool};
 use crate::invariants::OperationalAbstraction;
 
 impl<'a> TestPool<'a> {
-    /// No test of the result can be dropped. It has the suite's order.
+    /// Reduces a suite until no test can be dropped. The result has the suite's order.
     pub fn minimize(&self, criteria: &'a Criteria, suite: &[usize]) -> Vec<usize> {
         let whole = self.growth(criteria, suite.iter().copied());
         let is_enough = |part: &[usize]| {

@@ -10,7 +10,8 @@ fn is_outside(graph: &Graph, adjacency: &Adjacency, node: NodeId) -> bool {
     node == Graph::ENTRY || adjacency.is_exit(node) || !graph.nodes[node].is_conserved()
 }
 
-/// The entry always has a counter. Without it, a process that was cut off could have been in any function.
+/// Chooses the edges that get counters. The entry always has one, or else a process that was cut off could have been in
+/// any function.
 pub fn choose(graph: &Graph, adjacency: &Adjacency, frequencies: &IdVec<EdgeId, f64>) -> Vec<EdgeId> {
     let vertex = |node| usize::from(if is_outside(graph, adjacency, node) { Graph::ENTRY } else { node });
     let mut candidates: Vec<EdgeId> = graph.edges.keys().filter(|&edge| edge != Graph::ENTRY_EDGE).collect();
@@ -23,7 +24,7 @@ pub fn choose(graph: &Graph, adjacency: &Adjacency, frequencies: &IdVec<EdgeId, 
     counted
 }
 
-/// The count of every edge, given those of the counted ones. A count is negative only if a run was cut off.
+/// Derives the count of every edge from those of the counted ones. A count is negative only if a run was cut off.
 pub fn edge_counts(
     graph: &Graph,
     adjacency: &Adjacency,

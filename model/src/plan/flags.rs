@@ -2,8 +2,8 @@
 
 use crate::{Adjacency, EdgeId, Graph, IdVec, NodeId};
 
-/// An edge needs no flag if it is the only way out of a node that control always passes, or if it is the only way
-/// into such a node and that node branches.
+/// Chooses the edges that get flags. An edge needs none if it is the only one out of a node that control always passes,
+/// or if it is the only one into such a node and that node branches.
 ///
 /// A function that is pointed to keeps the flag of its entry. Any process that was cut off could else have been in it.
 pub fn choose(graph: &Graph, adjacency: &Adjacency, is_pointed_to: bool) -> Vec<EdgeId> {
@@ -30,7 +30,7 @@ pub fn choose(graph: &Graph, adjacency: &Adjacency, is_pointed_to: bool) -> Vec<
     graph.edges.keys().filter(needs_flag).collect()
 }
 
-/// The edges that were taken, given the flagged ones that were.
+/// Derives the edges that were taken from the flagged ones that were.
 pub fn implied_edges(
     graph: &Graph,
     adjacency: &Adjacency,

@@ -7,6 +7,7 @@ const COLD_ODDS: f64 = 1.0 / 1024.0;
 /// Deeper loops are not told apart, which keeps the time linear on generated code.
 const MAX_DEPTH: u32 = 12;
 
+/// Estimates how often each edge runs in one call. `cold` says which nodes are known to run rarely.
 pub fn estimate(graph: &Graph, adjacency: &Adjacency, cold: &IdVec<NodeId, bool>) -> IdVec<EdgeId, f64> {
     let depths = loop_depths(graph, adjacency);
     let odds = |edge: EdgeId| match graph.edges[edge] {
@@ -32,7 +33,7 @@ pub fn sort_by_frequency(edges: &mut [EdgeId], frequencies: &IdVec<EdgeId, f64>)
     edges.sort_by(|&one, &other| frequencies[other].total_cmp(&frequencies[one]));
 }
 
-/// A loop is the nodes after its head that lead to one of the head's back edges.
+/// Counts the loops around each node. A loop is the nodes after its head that lead to one of the head's back edges.
 fn loop_depths(graph: &Graph, adjacency: &Adjacency) -> IdVec<NodeId, u32> {
     let mut ranks = IdVec::from(vec![0; graph.nodes.len()]);
     for (rank, &node) in adjacency.order.iter().enumerate() {

@@ -13,14 +13,14 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Adjacency, EdgeId, Graph, IdVec, Mode, NodeId};
+
 pub use counters::edge_counts;
 pub use flags::implied_edges;
 pub use paths::{AcyclicPath, PathEnd, PathPlan};
 pub use placement::{Action, Placement};
 
-use crate::{Adjacency, EdgeId, Graph, IdVec, Mode, NodeId};
-
-/// The edges that the plan singles out, in order.
+/// The edges that a function's probes are on, in order.
 ///
 /// In `hit` and `branch` mode these have a slot each. In `path` and `trace` mode they are the cuts, and each path has
 /// a slot.
@@ -50,7 +50,7 @@ impl ProbePlan {
         (ProbePlan { edges }, placement)
     }
 
-    /// How many slots the function needs, or `None` if these probes do not fit the graph.
+    /// Counts the slots that the function needs, or gives `None` if these probes do not fit the graph.
     pub fn slot_count(&self, graph: &Graph, mode: Mode) -> Option<u32> {
         if !self.edges.iter().all(|&edge| graph.edges.get(edge).is_some()) {
             return None;

@@ -1,6 +1,6 @@
 //! `path` and `trace` mode: the path numbering of Ball and Larus (1996), on the reversed graph.
 //!
-//! The ways to reach each node are numbered from 0. Each place where a probe writes a path down then owns one dense
+//! The paths that reach each node are numbered from 0. Each place where a probe writes a path down then owns one dense
 //! range of ids. That holds for a path that stops before a call as much as for a whole one, so an id always says by
 //! itself which edges ran, and a trace needs no call stack to be read.
 
@@ -10,7 +10,7 @@ use crate::{Adjacency, EdgeId, Flow, Graph, IdVec, Mode, NodeId, PathId, SlotRan
 
 /// A function with no more paths than this is cut only where it must be.
 const MAX_UNCUT_PATHS: u64 = 4096;
-/// In a function with more, a node that can be reached in more ways than this starts new paths.
+/// In a function with more, a node that more paths than this reach starts new paths.
 const MAX_PATHS_TO_NODE: u64 = 128;
 
 /// Where a path is written down.
@@ -24,6 +24,7 @@ pub enum PathEnd {
     Break(EdgeId),
 }
 
+/// The edges that one path id stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AcyclicPath {
     pub start: NodeId,
@@ -34,20 +35,23 @@ pub struct AcyclicPath {
 }
 
 impl AcyclicPath {
-    /// Those after the prefix, of which no earlier event has told.
+    /// Gives the edges after the prefix, which no earlier event has reported.
     pub fn fresh_edges(&self) -> &[EdgeId] {
         &self.edges[self.prefix.map_or(0, |(_, len)| len)..]
     }
 }
 
+/// The numbering of one function's acyclic paths.
 #[derive(Clone, Debug)]
 pub struct PathPlan {
     mode: Mode,
     is_break: IdVec<EdgeId, bool>,
     /// The edges into each node that continue a path, in the order of their values.
     continuations: IdVec<NodeId, Vec<EdgeId>>,
-    /// What an edge adds to the number of the way that it continues. Way 0 to a start is to start there.
+    /// What an edge adds to the number of the path that it continues. Number 0 is the path that starts at the node, if
+    /// one does.
     values: IdVec<EdgeId, u32>,
+    /// How many paths reach each node.
     paths_to: IdVec<NodeId, u32>,
     /// The first id of each end, in order.
     ends: Vec<(u32, PathEnd)>,
@@ -125,7 +129,7 @@ impl PathPlan {
         Some(plan)
     }
 
-    /// The ids are `0..path_count`.
+    /// Counts the paths, whose ids are `0..path_count`.
     pub(crate) fn path_count(&self) -> u32 {
         self.path_count
     }
@@ -140,7 +144,8 @@ impl PathPlan {
         self.stops[node].is_some()
     }
 
-    /// The id under which a path is counted. One that is abandoned in a function's last node has the edges of a whole one.
+    /// Gives the id under which a path is counted. One that is abandoned in a function's last node has the edges of a
+    /// whole one.
     pub fn counted_as(&self, id: PathId) -> PathId {
         let next = self.ends.partition_point(|&(first, _)| first <= id.0);
         match (self.ends[next - 1].1, self.ends.get(next)) {
@@ -151,6 +156,7 @@ impl PathPlan {
         }
     }
 
+    /// Finds the path that an id stands for, by walking back from its end.
     pub fn decode(&self, graph: &Graph, id: PathId) -> AcyclicPath {
         let (first, end) = self.ends[self.ends.partition_point(|&(first, _)| first <= id.0) - 1];
         let mut number = id.0 - first;
@@ -178,8 +184,8 @@ impl PathPlan {
         AcyclicPath { start: node, edges, end, prefix }
     }
 
-    /// At each node the register holds the way's number less the node's potential. The potentials make the frequent
-    /// edges, those of a maximum spanning forest, add nothing, so that only the chords need code.
+    /// Places the probes. At each node the register holds the path's number less the node's potential. The potentials
+    /// make the frequent edges, those of a maximum spanning forest, add nothing, so that only the chords need code.
     pub(super) fn place(&self, graph: &Graph, frequencies: &IdVec<EdgeId, f64>) -> Placement {
         let potentials = self.potentials(graph, frequencies);
         let mut placement = Placement::empty(graph);
@@ -196,7 +202,7 @@ impl PathPlan {
         }
         for (id, edge) in graph.edges.iter_enumerated().filter(|(_, edge)| self.paths_to[edge.to] > 1) {
             let arrival = (self.values[id] as i32).wrapping_sub(potentials[edge.to]);
-            // The register is unset until a path can have come in two ways.
+            // The register is unset until two paths meet.
             match arrival.wrapping_add(potentials[edge.from]) {
                 _ if self.is_break[id] || self.paths_to[edge.from] == 1 => {
                     placement.on_edge[id].push(Action::Set(arrival))

@@ -19,7 +19,7 @@ impl Action {
     }
 }
 
-/// What to run, and where.
+/// The actions to run on each edge and at each node of a function.
 #[derive(Clone, Debug)]
 pub struct Placement {
     pub on_edge: IdVec<EdgeId, Vec<Action>>,

@@ -12,17 +12,20 @@ pub mod values;
 
 use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
 
+/// The size of a page. Every area starts at a multiple of it.
 pub const PAGE: usize = 4096;
 /// The first word of the header and of every area. A store that runs over a mapping destroys it.
 pub const CANARY: u64 = u64::from_le_bytes(*b"SPTARENA");
+/// The version of these layouts.
 pub const VERSION: u32 = 2;
 /// The size of the arena. Only the pages that a test touches take memory.
 pub const ARENA_SIZE: u64 = 1 << 44;
+/// The most entries that a directory can have.
 pub const MAX_ENTRIES: usize = 1 << 18;
-/// Slots start this far into their area, after the canary's cache line.
+/// How far into their area slots start, which is after the canary's cache line.
 pub const SLOTS_OFFSET: usize = 64;
 
-/// With this as its fourth argument, an `execve`, `open` or `stat` is spectrace's own, and the watcher lets it pass.
+/// The fourth argument that marks an `execve`, `open` or `stat` as spectrace's own, so that the watcher lets it pass.
 pub const OWN_CALL: u32 = u32::from_be_bytes(*b"SPTR");
 
 /// A process that cannot use its [`ArenaHandle`] turns to the watcher, whose filter no user, namespace or limit sheds.
@@ -52,16 +55,18 @@ pub struct ArenaHandle {
 }
 
 impl ArenaHandle {
+    /// How many tests can pass before a generation is used again.
     pub const GENERATIONS: u32 = 1 << 18;
     /// Linux's `PID_MAX_LIMIT`.
     const PIDS: u32 = 1 << 22;
     const TAG: u64 = 0x5c;
 
-    /// From the top: 8 bits of tag, 22 of process id, 18 of generation and 16 of descriptor.
+    /// Packs the handle. From the top, it has 8 bits of tag, 22 of process id, 18 of generation and 16 of descriptor.
     pub fn to_limit(self) -> u64 {
         Self::TAG << 56 | u64::from(self.pid) << 34 | u64::from(self.generation) << 16 | u64::from(self.descriptor)
     }
 
+    /// Unpacks a handle, or gives `None` if the limit is an ordinary one.
     pub fn from_limit(limit: u64) -> Option<Self> {
         (limit >> 56 == Self::TAG).then_some(Self {
             pid: (limit >> 34) as u32 % Self::PIDS,
@@ -71,12 +76,14 @@ impl ArenaHandle {
     }
 }
 
+/// The start of the arena, which lists its areas.
 #[repr(C)]
 pub struct Directory {
     pub header: ArenaHeader,
     pub entries: [DirectoryEntry; MAX_ENTRIES],
 }
 
+/// What all processes share about the arena as a whole.
 #[repr(C)]
 pub struct ArenaHeader {
     /// These three keep their places in every version, so that a runtime of another one can say so.
@@ -136,18 +143,21 @@ pub struct DirectoryEntry {
     pub len: AtomicU64,
     /// Images: how often the process has loaded it. One that it has from a `fork` starts at 0.
     pub loads: AtomicU32,
-    /// Processes: a set of [`DirectoryEntry::HAS_FOREIGN_PID`] and [`DirectoryEntry::SHARES_THREAD_STATES`]. Images: [`DirectoryEntry::WRITES_SAMPLES`].
+    /// Processes: a set of [`Self::HAS_FOREIGN_PID`] and [`Self::SHARES_THREAD_STATES`]. Images:
+    /// [`Self::WRITES_SAMPLES`].
     pub flags: AtomicU32,
     /// Processes: where their private state is, so that all their libraries find the same.
     pub address: AtomicU64,
 }
 
 impl DirectoryEntry {
+    /// The kind of a process's entry, which has no area.
     pub const PROCESS: u32 = 1;
     /// An executable or a shared library. Its area is an [`ImageArea`].
     pub const IMAGE: u32 = 2;
     /// One thread's flags and counters for one image.
     pub const SLOTS: u32 = 3;
+    /// The trace of one thread or signal handler. Its area starts with a [`ring::RingHeader`].
     pub const RING: u32 = 4;
 
     /// The process may be in another pid namespace, so its id means nothing to the collector.
@@ -167,6 +177,7 @@ pub struct ImageArea {
     pub path: [u8; PAGE - 32],
 }
 
+/// What tells one version of a file from another without reading it.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FileStamp {

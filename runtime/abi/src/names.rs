@@ -7,6 +7,7 @@ pub const PREFIX: &str = "__spectrace_";
 pub const SLOTS_SECTION: &str = "spectrace_slots";
 /// Zeros in the runtime, over which a wrapper writes what it saw the linker do.
 pub const LINK_SECTION: &str = "spectrace_link";
+/// The size of [`LINK_SECTION`], in bytes.
 pub const LINK_SECTION_SIZE: usize = 4096;
 /// A thread-local [`crate::ThreadView`].
 pub const THREAD: &str = "__spectrace_thread";
@@ -25,17 +26,18 @@ pub const WANTS_SEGMENT: &str = "__spectrace_wants_segment";
 pub const WANTS_SEGMENT_SECTION: &str = "spectrace_gs_probes";
 /// Defined, as the module's name, by each module whose own code uses `%gs`.
 pub const USES_SEGMENT: &str = "__spectrace_uses_segment";
+/// The section of [`USES_SEGMENT`].
 pub const USES_SEGMENT_SECTION: &str = "spectrace_gs_user";
 /// A no-op that stands before the runtime's own `wrgsbase`.
 pub const OWN_SEGMENT_MARK: [u8; 8] = *b"\x0f\x1f\x84\0SPTG";
 /// Defined by each module whose functions look up their thread's counters or ring once, and keep them across calls.
 pub const KEEPS_VIEWS: &str = "__spectrace_keeps_views";
 
-/// Fills in the `Thread` at `%rax`. Keeps every register.
+/// Fills in the `ThreadView` at `%rax`. Keeps every register.
 pub const ATTACH: &str = "__spectrace_attach";
-/// The same for the `Thread` that lies `%rax` from the thread pointer, which need not exist yet.
+/// The same for the `ThreadView` that lies `%rax` from the thread pointer, which need not exist yet.
 pub const ATTACH_EXECUTABLE: &str = "__spectrace_attach_executable";
-/// Gives a filled `Thread` in `%rax`, without thread-local storage. Keeps every other register.
+/// Gives a filled `ThreadView` in `%rax`, without thread-local storage. Keeps every other register.
 pub const FIND_THREAD: &str = "__spectrace_find_thread";
 /// Moves the cursor at `%rax` from a full chunk to an empty one. Keeps every register.
 pub const ADVANCE: &str = "__spectrace_advance";

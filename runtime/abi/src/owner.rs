@@ -1,7 +1,7 @@
-//! Says which thread owns a lane, and passes it from a finished thread to a new one.
+//! Says which thread owns a thread state, and passes that from a finished thread to a new one.
 //!
 //! An owner is a thread and its thread pointer. Neither is enough by itself: the child of a `vfork` has another id
-//! than the thread whose lane it uses, and a finished thread's pointer is given to later ones.
+//! than the thread whose state it uses, and a finished thread's pointer is given to later ones.
 
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicU64, Ordering};
@@ -31,6 +31,7 @@ impl AtomicWord for AtomicU64 {
 /// Stands in for the thread during a hand-over, while the pointer may still be the last owner's.
 const CHANGING: u64 = u64::MAX;
 
+/// The thread that owns a thread state, and its thread pointer.
 #[derive(Default)]
 pub struct Owner<W> {
     thread: W,
@@ -38,14 +39,15 @@ pub struct Owner<W> {
 }
 
 impl<W: AtomicWord> Owner<W> {
-    /// Only for a caller that no other thread can compete with.
+    /// Sets the owner. Only a caller that no other thread can compete with may do so.
     pub fn set(&self, thread: u64, pointer: u64) {
         self.pointer.store(pointer, Relaxed);
         // Release pairs with the Acquire in `get`: whoever sees the thread sees its pointer.
         self.thread.store(thread, Release);
     }
 
-    /// The thread and its pointer, or `None` during a hand-over. They belong together if the thread is then found alive.
+    /// Gives the thread and its pointer, or `None` during a hand-over. They belong together if the thread is then found
+    /// alive.
     pub fn get(&self) -> Option<(u64, u64)> {
         // Acquire pairs with the Release in `set`.
         let thread = self.thread.load(Acquire);

@@ -7,8 +7,9 @@ use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use crate::PAGE;
 
+/// How many chunks a ring has.
 pub const CHUNKS: u32 = 128;
-/// A chunk is full once this bit of the cursor is set, which a probe tests without loading a limit.
+/// The bit of the cursor that is set once a chunk is full, which a probe tests without loading a limit.
 pub const FULL: usize = 1 << 16;
 /// The most events that a probe writes between two such tests.
 pub const MAX_BURST: usize = 64;
@@ -21,11 +22,13 @@ pub const AREA_SIZE: usize = PAGE + STRIDE * (1 + CHUNKS as usize);
 
 /// The first word of a chunk that starts the events of another thread, or of one call of a signal handler.
 pub const NEW_SEQUENCE: u32 = 1;
+/// The lowest event. The words below it are kept for markers such as [`NEW_SEQUENCE`].
 pub const FIRST_EVENT: u32 = 8;
 /// Set in the word of each path's event. A probe adds its word to the cleared chunk, so where two writers have met, the
 /// tags have run over into the top bit and the collector can tell.
 pub const EVENT_TAG: u32 = 1 << 30;
 
+/// The start of a ring's area.
 #[repr(C)]
 pub struct RingHeader {
     pub canary: AtomicU64,
@@ -50,7 +53,8 @@ impl AtomicCounter for AtomicU32 {
     }
 }
 
-/// Both count chunks and wrap around. Each side keeps its own count too, and never reads it back from here.
+/// How many chunks have been published and consumed. Both wrap around. Each side keeps its own count too, and never
+/// reads it back from here.
 #[repr(C)]
 #[derive(Default)]
 pub struct RingIndices<C> {

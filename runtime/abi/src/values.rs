@@ -2,19 +2,21 @@
 //!
 //! Every word has its top bit set, which no path's event has. The next two bits say what the other 29 are.
 
+/// The bits of a word that are not its tag.
 pub const PAYLOAD_BITS: u32 = 29;
-/// A number is zigzag-coded, and written from its lowest digit.
+/// The tag of a number's last digit. A number is zigzag-coded, and written from its lowest digit.
 pub const LAST_DIGIT: u32 = 0b100 << PAYLOAD_BITS;
+/// The tag of a digit that others follow.
 pub const DIGIT: u32 = 0b101 << PAYLOAD_BITS;
-/// Starts a sample, with the event of its entry's or exit's slot.
+/// The tag of a sample's first word, which has the event of its entry's or exit's slot.
 pub const HEAD: u32 = 0b110 << PAYLOAD_BITS;
-/// In place of a number that could not be read.
+/// The word in place of a number that could not be read.
 pub const ABSENT: u32 = 0b111 << PAYLOAD_BITS;
 
-/// A longer array is written as its length alone.
+/// The longest array whose elements are written. A longer one is written as its length alone.
 pub const MAX_ELEMENTS: u64 = 1024;
 
-/// One variable. pass/src/ir/cpp/variables.h has the same layout and constants.
+/// How to read one variable. pass/src/ir/cpp/variables.h has the same layout and constants.
 #[repr(C)]
 pub struct ValueRead {
     /// Which of the probe's addresses it starts from, and how far on.
@@ -32,14 +34,17 @@ pub struct ValueRead {
 }
 
 impl ValueRead {
+    /// The value of an offset that does not apply.
     pub const NONE: u32 = u32::MAX;
 
+    /// These five are the values of `kind`.
     pub const SIGNED: u32 = 0;
     pub const UNSIGNED: u32 = 1;
     pub const FLOAT: u32 = 2;
     pub const BOOL: u32 = 3;
     pub const POINTER: u32 = 4;
 
+    /// These three are the values of `phase`.
     pub const ARGUMENT: u32 = 0;
     pub const STATE: u32 = 1;
     pub const RESULT: u32 = 2;

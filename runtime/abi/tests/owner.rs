@@ -1,4 +1,4 @@
-//! Runs the hand-over of a lane under every interleaving.
+//! Runs the hand-over of a thread state under every interleaving.
 
 use std::sync::atomic::Ordering;
 

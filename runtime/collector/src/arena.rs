@@ -15,12 +15,14 @@ use spectrace_abi::{
     ARENA_SIZE, ArenaHandle, ArenaHeader, CANARY, Directory, DirectoryEntry, MAX_ENTRIES, PAGE, VERSION,
 };
 
+/// The offset of the first area, after the directory.
 pub const FIRST_AREA: u64 = size_of::<Directory>().next_multiple_of(PAGE) as u64;
 /// No image has more slots than events can number.
 const MAX_AREA: u64 = 1 << 32;
 
 static NEXT_GENERATION: AtomicU32 = AtomicU32::new(0);
 
+/// The collector's end of the file that one test's processes write to.
 pub struct Arena {
     handle: ArenaHandle,
     file: Arc<File>,
@@ -84,14 +86,14 @@ impl Arena {
         if self.is_intact() { self.header().entry_count.load(Relaxed).min(MAX_ENTRIES as u64) as usize } else { 0 }
     }
 
-    /// The entry and its kind, once it is filled in.
+    /// Gives the entry and its kind, once it is filled in.
     pub fn entry(&self, index: usize) -> Option<(u32, &DirectoryEntry)> {
         let entry = self.entries().get(index)?;
         // Acquire pairs with the Release in the probe's `Arena::add_entry`.
         Some((entry.kind.load(Acquire), entry)).filter(|(kind, _)| *kind != 0)
     }
 
-    /// The entry's area, if it lies in the arena and its canary is whole.
+    /// Gives the entry's area, if it lies in the arena and its canary is whole.
     pub fn area(&self, entry: &DirectoryEntry) -> Option<Range<u64>> {
         let (offset, len) = (entry.offset.load(Relaxed), entry.len.load(Relaxed));
         let is_in_range = (PAGE as u64..=MAX_AREA).contains(&len) && (FIRST_AREA..=ARENA_SIZE - len).contains(&offset);

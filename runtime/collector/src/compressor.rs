@@ -1,4 +1,4 @@
-//! Compresses frames on a second thread when it can, since a busy program makes events faster than one thread packs them.
+//! Compresses frames on a second thread when it can, since a busy program makes events faster than one can handle.
 
 use std::thread;
 
@@ -7,7 +7,7 @@ use spectrace_model::run::Digest;
 
 use crate::frame::{Encoder, PartialFrame};
 
-/// Contents of about a megabyte each, which bridge a spell in which no core is free.
+/// How many jobs, of about a megabyte each, can wait out a spell in which no core is free.
 const QUEUE_LEN: usize = 8;
 
 /// Takes each compressed frame as soon as it is full.
@@ -15,12 +15,13 @@ pub type FrameSink<'a> = &'a mut dyn FnMut(Digest, Vec<u8>);
 
 type Job = (Vec<u8>, Sender<Vec<u8>>);
 
+/// Compresses the frames of many tests, one test after another.
 #[derive(Default)]
 pub struct FrameCompressor {
     encoder: Encoder,
     /// An empty frame for the next ring, since a new one's table costs a short test more than its trace does.
     pub(crate) spare: Option<PartialFrame>,
-    /// The thread starts with the first long trace, and ends with the packer.
+    /// The thread starts with the first long trace, and ends with the compressor.
     worker: Option<Sender<Job>>,
 }
 
@@ -29,7 +30,7 @@ impl FrameCompressor {
         self.encoder.encode(content)
     }
 
-    /// The frame comes through the receiver.
+    /// Queues a frame for the second thread, or compresses it here if the queue is full. It comes through the receiver.
     pub(crate) fn compress_in_background(&mut self, content: Vec<u8>) -> Receiver<Vec<u8>> {
         let (reply, frame) = channel::bounded(1);
         if let Err(refusal) = self.worker.get_or_insert_with(start_worker).try_send((content, reply)) {
@@ -39,7 +40,7 @@ impl FrameCompressor {
     }
 }
 
-/// If no thread can start, the queue is closed and refuses every job.
+/// Starts the second thread. If no thread can start, the queue is closed and refuses every job.
 fn start_worker() -> Sender<Job> {
     let (sender, jobs) = channel::bounded(QUEUE_LEN);
     let _ = thread::Builder::new().spawn(move || {

@@ -16,12 +16,13 @@ const FULL_EVENTS: usize = 1 << 20;
 /// Bounds what a damaged frame can make a reader allocate.
 const MAX_EVENTS: usize = 1 << 21;
 const WORD: usize = size_of::<u32>();
-/// If every event is a surprise.
+/// The size of a frame's content if every event is mispredicted.
 const MAX_CONTENT: usize = 1 + MAX_EVENTS * (1 + 2 * WORD) + WORD;
 
 const _: () = assert!(FULL_EVENTS + CHUNK_SIZE / WORD <= MAX_EVENTS);
 const _: () = assert!(cfg!(target_endian = "little"), "words are compressed as they lie in memory");
 
+/// Why a frame cannot be decoded. Its text follows the name of the store.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum FrameError {
     #[error("holds a trace of format {0}, and this spectrace reads up to format {VERSION}\nUpgrade spectrace.")]
@@ -53,7 +54,8 @@ impl EventTable {
     }
 }
 
-/// Tells nearby slots apart, and needs no multiplication, so that the compiler can vectorize it for any x86-64.
+/// Hashes an event to a byte. That tells nearby slots apart, and needs no multiplication, so that the compiler can
+/// vectorize it for any x86-64.
 #[inline]
 fn code(event: u32) -> u8 {
     (event ^ event >> 8 ^ event >> 16) as u8
@@ -67,19 +69,19 @@ pub struct PartialFrame {
     /// For each event that its pair of codes did not predict: how many others came since the last, and the event.
     gaps: Vec<u32>,
     mispredicted: Vec<u32>,
-    /// The number of events up to the last surprise.
+    /// The number of events up to the last one that was mispredicted.
     last_miss_end: usize,
     predictions: EventTable,
 }
 
-/// Clears the entries that a frame's surprises set. For a short trace that is far quicker than to clear all.
+/// Clears the entries that a frame's mispredicted events set. For a short trace that is far quicker than to clear all.
 fn forget(predictions: &mut EventTable, codes: &[u8], gaps: impl Iterator<Item = u32>) {
     let mut pairs = codes.array_windows();
     gaps.map_while(|gap| pairs.nth(gap as usize)).for_each(|pair| *predictions.of(pair) = 0);
 }
 
 impl PartialFrame {
-    /// Takes at most one chunk's events, and must not be called on a frame that is full.
+    /// Appends at most one chunk's events. It must not be called on a frame that is full.
     pub fn extend(&mut self, events: &[u32]) {
         self.codes.resize(self.codes.len().max(1), 0);
         let start = self.codes.len() - 1;
@@ -112,6 +114,7 @@ impl PartialFrame {
     }
 }
 
+/// Compresses the content of a [`PartialFrame`] into a frame.
 pub struct Encoder {
     compressor: Compressor<'static>,
     /// Has room for the worst case, so that a frame need not.
@@ -135,6 +138,7 @@ impl Encoder {
     }
 }
 
+/// Turns frames back into events, and keeps its buffers from one to the next.
 #[derive(Default)]
 pub struct Decoder {
     decompressor: Decompressor<'static>,
@@ -167,7 +171,7 @@ impl Decoder {
         let words = <[little_endian::U32]>::ref_from_bytes(words).ok().filter(|words| words.len() % 2 == 0)?;
         let (gaps, mispredicted) = words.split_at(words.len() / 2);
 
-        // With every surprise among the events, nothing below can fail and leave the table unclean.
+        // With every gap inside the frame, nothing below can fail and leave the table unclean.
         if gaps.iter().map(|gap| u64::from(gap.get()) + 1).sum::<u64>() > count as u64 {
             return None;
         }

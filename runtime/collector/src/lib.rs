@@ -18,14 +18,14 @@ use rustix::process::{Pid, test_kill_process};
 use spectrace_abi::{DirectoryEntry, Loss};
 use spectrace_model::run::Doubt;
 
+use arena::Arena;
+use ring::RingReader;
+use snapshot::ProcessEntries;
+
 pub use compressor::{FrameCompressor, FrameSink};
 pub use server::ArenaServer;
 pub use snapshot::{CounterSnapshot, LoadedImage, Registration};
 pub use spectrace_abi::{ArenaHandle, FileStamp};
-
-use arena::Arena;
-use ring::RingReader;
-use snapshot::ProcessEntries;
 
 /// Collects from all processes of one test.
 pub struct Collector {
@@ -51,17 +51,17 @@ impl Collector {
         })
     }
 
-    /// What the test's first process needs in order to find this collector.
+    /// Gives what the test's first process needs in order to find this collector.
     pub fn handle(&self) -> ArenaHandle {
         self.arena.handle()
     }
 
-    /// What the watcher needs in order to serve the processes that cannot use the ticket.
+    /// Gives what the watcher needs in order to serve the processes that cannot use the handle.
     pub fn server(&self) -> ArenaServer {
         ArenaServer::new(self.arena.shared_file())
     }
 
-    /// The arena's file, so that a test of the collector can play the part of a faulty program.
+    /// Gives the arena's file, so that a test of the collector can play the part of a faulty program.
     pub fn file(&self) -> &std::fs::File {
         self.arena.file()
     }
@@ -70,7 +70,7 @@ impl Collector {
         self.processes.values().any(|process| !process.rings.is_empty())
     }
 
-    /// The files of the images that have been loaded since the last call.
+    /// Lists the files of the images that have been loaded since the last call.
     pub fn new_images(&mut self) -> Vec<(PathBuf, FileStamp)> {
         let entries = self.arena.entries();
         self.new_images.drain(..).filter_map(|index| snapshot::image_file(&self.arena, &entries[index])).collect()
@@ -86,10 +86,11 @@ impl Collector {
         was_busy
     }
 
-    /// Harvests the processes that have ended, so that a test may start any number in turn.
+    /// Sums up the processes that have ended and frees their areas, so that a test may start any number, one after
+    /// another.
     pub fn retire_finished(&mut self, compressor: &mut FrameCompressor, sink: FrameSink) {
         let has_finished = |index: usize, process: &ProcessEntries| {
-            // A process that did not say goodbye may have left a child that shares its areas.
+            // A process that did not close its images may have left a child that shares its areas.
             let is_closed = |&image: &usize| self.arena.entries()[image].is_closed.load(Relaxed) == 1;
             let pid = Pid::from_raw((self.arena.entries()[index].pid.load(Relaxed) as i32).max(0));
             self.arena.entries()[index].flags.load(Relaxed)
@@ -107,7 +108,7 @@ impl Collector {
         }
     }
 
-    /// All that has been recorded so far. Processes that still run go on undisturbed, and count as cut off.
+    /// Gives all that has been recorded so far. Processes that still run go on undisturbed, and count as cut off.
     pub fn snapshot(&mut self, compressor: &mut FrameCompressor, sink: FrameSink) -> CounterSnapshot {
         self.read_directory();
         let retired = self.snapshot.clone();

@@ -18,6 +18,7 @@ use crate::frame::PartialFrame;
 /// Bounds the frames that pile up behind one whose thread gets no core.
 const MAX_AWAITED: usize = 32;
 
+/// Reads one ring's chunks into compressed frames.
 pub struct RingReader {
     pub area: Range<u64>,
     mapping: MmapRaw,
@@ -28,6 +29,7 @@ pub struct RingReader {
     copy: Vec<u32>,
 }
 
+/// All that one ring has carried.
 pub struct RingEvents {
     pub sequences: Vec<Sequence>,
     /// Whether any word was not the event of a path. Samples are not, and nor is the sum of two events.
@@ -74,7 +76,7 @@ impl RingReader {
         backlog > 0
     }
 
-    /// All events so far, with the chunk that the producer is filling. Gives `None` if the ring was written over.
+    /// Gives all events so far, with the chunk that the producer is filling, or `None` if the ring was written over.
     pub fn events(&mut self, compressor: &mut FrameCompressor, sink: FrameSink) -> Option<RingEvents> {
         self.drain(compressor, sink);
         self.log.receive_frames(true, sink);
@@ -127,7 +129,7 @@ impl EventLog {
 
     fn receive_frames(&mut self, waits: bool, sink: FrameSink) {
         while let Some(frame) = self.awaited.pop_front_if(|frame| waits || !frame.is_empty()) {
-            self.add_frame(frame.recv().expect("the packer answers every job"), sink);
+            self.add_frame(frame.recv().expect("the compressor answers every job"), sink);
         }
     }
 
@@ -151,7 +153,8 @@ fn header(mapping: &MmapRaw) -> &RingHeader {
     unsafe { &*mapping.as_ptr().cast() }
 }
 
-/// Searches from the front in growing steps, so that a short trace touches none of the chunk's later pages.
+/// Counts a chunk's events. It searches from the front in growing steps, so that a short trace touches none of the
+/// later pages.
 fn filled_len(chunk: &[AtomicU32]) -> usize {
     let mut end = 64;
     while end < chunk.len() && chunk[end].load(Relaxed) != 0 {

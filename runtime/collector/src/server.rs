@@ -1,5 +1,5 @@
 //! Serves the processes of a test that cannot reach the arena by themselves: those of another user or namespace, and
-//! those that lost their ticket. Only a process under the test's own seccomp filter can ask, so the arena stays closed
+//! those that lost their handle. Only a process under the test's own seccomp filter can ask, so the arena stays closed
 //! to everyone else.
 
 use std::ffi::{OsStr, c_long};
@@ -15,6 +15,7 @@ use spectrace_abi::{ARENA_SIZE, ImageArea, PAGE, request};
 
 use crate::arena::FIRST_AREA;
 
+/// Answers the requests that a test's processes make through the watcher.
 #[derive(Clone)]
 pub struct ArenaServer {
     arena: Arc<File>,

@@ -15,6 +15,7 @@ use crate::arena::Arena;
 use crate::compressor::{FrameCompressor, FrameSink};
 use crate::ring::{RingEvents, RingReader};
 
+/// The flags, counters and traces of all of a test's processes.
 #[derive(Clone, Debug, Default)]
 pub struct CounterSnapshot {
     pub images: Vec<LoadedImage>,
@@ -23,6 +24,7 @@ pub struct CounterSnapshot {
     pub doubt: Option<Doubt>,
 }
 
+/// An executable or a shared library that a test loaded, with its slots summed over all threads.
 #[derive(Clone, Debug)]
 pub struct LoadedImage {
     pub path: PathBuf,
@@ -34,6 +36,7 @@ pub struct LoadedImage {
     pub check_ins: Vec<Registration>,
 }
 
+/// One process's report that it has loaded an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Registration {
     /// As the process knows itself. In another pid namespace that is not the recorder's number for it.
@@ -134,6 +137,7 @@ impl CounterSnapshot {
     }
 }
 
+/// Reads the path and the stamp of the file that an image's entry names.
 pub(crate) fn image_file(arena: &Arena, entry: &DirectoryEntry) -> Option<(PathBuf, FileStamp)> {
     let mut bytes = [0; size_of::<ImageArea>()];
     arena.file().read_exact_at(&mut bytes, arena.area(entry)?.start).ok()?;

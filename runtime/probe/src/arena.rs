@@ -13,10 +13,11 @@ use crate::linux::{self, RawFile};
 /// The directory is mapped in blocks of this size as they are needed, to spare a process's limit on address space.
 const BLOCK_SIZE: usize = 16 * PAGE;
 
+/// This process's mappings of the arena's directory.
 pub struct Arena {
     /// The address of each block, or 0. The first starts with the header.
     blocks: [AtomicUsize; size_of::<Directory>().div_ceil(BLOCK_SIZE)],
-    /// The limit that held the ticket, since the program may change it.
+    /// The limit that held the handle, since the program may change it.
     limit: AtomicU64,
 }
 
@@ -33,12 +34,13 @@ pub struct ArenaFile {
     file: RawFile,
     limit: u64,
     generation: u32,
-    /// The watcher gave it, since the ticket was of no use.
+    /// The watcher gave it, since the handle was of no use.
     pub is_served: bool,
 }
 
 impl ArenaFile {
-    /// Gives `None` outside a recording, and once the process's own test has ended.
+    /// Opens the arena by its handle, or else through the watcher. Gives `None` outside a recording, and once the
+    /// process's own test has ended.
     pub fn open() -> Option<Self> {
         Self::open_with(linux::file_lock_limit())
     }
@@ -51,7 +53,8 @@ impl ArenaFile {
         by_handle.or_else(|| Self::check(linux::ask_watcher(request::ARENA, 0, 0).ok()?, limit, true))
     }
 
-    /// In another pid namespace a ticket can lead to any file, so nothing is mapped before its start has been read.
+    /// Checks that a file is an arena. In another pid namespace a handle can lead to any file, so nothing is mapped
+    /// before its start has been read.
     fn check(file: RawFile, limit: u64, is_served: bool) -> Option<Self> {
         let words: [u32; offset_of!(ArenaHeader, generation) / 4 + 1] = file.read_start()?;
         if u64::from(words[1]) << 32 | u64::from(words[0]) != CANARY {
@@ -65,7 +68,7 @@ impl ArenaFile {
         Some(found)
     }
 
-    /// For a process that has no [`Arena`].
+    /// Reports a loss for a process that has no [`Arena`].
     pub fn report(&self, loss: Loss) {
         // SAFETY: the mapping replaces nothing, is large enough for a header, and is used only here.
         unsafe {
@@ -77,7 +80,7 @@ impl ArenaFile {
 }
 
 impl Arena {
-    /// Must succeed before any other method is called.
+    /// Maps the directory's first block. This must succeed before any other method is called.
     pub fn map_header(&self, found: &ArenaFile) -> Option<()> {
         // SAFETY: replaces nothing.
         self.blocks[0].store(unsafe { found.file.map_shared(0, BLOCK_SIZE, None) }?, Relaxed);
@@ -85,6 +88,8 @@ impl Arena {
         Some(())
     }
 
+    /// Unmaps the directory.
+    ///
     /// # Safety
     /// Neither the header nor an entry may be used afterwards.
     pub unsafe fn close(&self) {
@@ -111,6 +116,7 @@ impl Arena {
         value
     }
 
+    /// Gives an entry, and maps its block first if need be.
     pub fn entry(&self, index: u32) -> Option<&DirectoryEntry> {
         let offset = offset_of!(Directory, entries) + index as usize * size_of::<DirectoryEntry>();
         let block = self.blocks.get(offset / BLOCK_SIZE).filter(|_| (index as usize) < MAX_ENTRIES)?;
@@ -148,8 +154,9 @@ impl Arena {
         Some(Area { address, offset, len })
     }
 
-    /// Growing the header's mapping needs no descriptor and no access. But valgrind refuses it, and for a moment it
-    /// takes address space for all that lies before `offset`. So the file is opened again if that fails.
+    /// Maps a part of the arena. Growing the header's mapping needs no descriptor and no access. But valgrind refuses
+    /// it, and for a moment it takes address space for all that lies before `offset`. So the file is opened again if
+    /// that fails.
     ///
     /// # Safety
     /// If `over` is given, the new mapping replaces what is there.
@@ -166,6 +173,7 @@ impl Arena {
 }
 
 impl Area {
+    /// Writes the area's place and its process into a directory entry.
     pub fn describe(self, entry: &DirectoryEntry, process: u32) {
         entry.process.store(process, Relaxed);
         entry.offset.store(self.offset, Relaxed);

@@ -15,9 +15,11 @@ use crate::thread_state::ThreadState;
 use crate::values::Sampler;
 use crate::x86_64::segments;
 
-/// In an executable, the distance from the thread pointer to the thread-local [`ThreadView`]. It is 0 until it is known.
+/// In an executable, the distance from the thread pointer to the thread-local [`ThreadView`]. It is 0 until it is
+/// known.
 static THREAD_OFFSET: AtomicUsize = AtomicUsize::new(0);
 
+/// Joins the recording when the loader runs the image's constructors.
 pub extern "C" fn load() {
     start::allow_thread_locals();
     linux::without_signals(start::catch_up);
@@ -26,6 +28,7 @@ pub extern "C" fn load() {
     }
 }
 
+/// Closes the image when the loader runs its destructors.
 pub extern "C" fn unload() {
     if let Some((process, index)) = recording().filter(|(process, _)| process.is_current()) {
         process.set_closed(index, true);
@@ -36,6 +39,7 @@ pub extern "C" fn find_thread() -> &'static ThreadView {
     start::find_thread()
 }
 
+/// Fills in the calling thread's view of this image.
 pub extern "C" fn attach(thread: &ThreadView) {
     let found = start::find_thread();
     thread.distance.store(found.distance.load(Relaxed), Relaxed);
@@ -43,19 +47,21 @@ pub extern "C" fn attach(thread: &ThreadView) {
     thread.cursor.store(found.cursor.load(Relaxed), Release);
 }
 
+/// Fills in the view that lies `offset` from the thread pointer, which need not exist yet.
 pub extern "C" fn attach_executable(offset: usize) {
     THREAD_OFFSET.store(offset, Relaxed);
     let pointer = segments::provide_thread_pointer(offset.wrapping_neg());
     start::allow_thread_locals();
-    // SAFETY: the linker put a `Thread` that far from each thread's pointer.
+    // SAFETY: the linker put a `ThreadView` that far from each thread's pointer.
     attach(unsafe { &*(pointer.wrapping_add(offset) as *const ThreadView) });
 }
 
+/// Moves the thread's cursor from a full chunk to an empty one.
 pub extern "C" fn advance(thread_state: &ThreadState) {
     thread_state.advance();
 }
 
-/// `saved` has a word for each read and one more, and lasts from a function's entry to its exit.
+/// Writes one sample. `saved` has a word for each read and one more, and lasts from a function's entry to its exit.
 #[unsafe(export_name = "__spectrace_sample")]
 unsafe extern "C" fn sample(
     thread: &ThreadView,
@@ -74,7 +80,7 @@ unsafe extern "C" fn sample(
     if event >> PAYLOAD_BITS != 0 {
         return process.arena.report(Loss::NoRoom);
     }
-    // SAFETY: a cursor is the start of a lane, and the pass gives a table that fits the roots and `saved`.
+    // SAFETY: a cursor is the start of a `ThreadState`, and the pass gives a table that fits the roots and `saved`.
     unsafe {
         let (reads, saved) = (slice::from_raw_parts(reads, count), slice::from_raw_parts_mut(saved, count + 1));
         let mut window = MaybeUninit::uninit();
@@ -94,7 +100,7 @@ extern "C" fn leave_handler(thread_state: &ThreadState, token: usize) {
     thread_state.leave_handler(token);
 }
 
-/// The child of a `vfork` shares its parent's state, and must not speak for it.
+/// Closes or reopens every image. The child of a `vfork` shares its parent's state, and must not speak for it.
 fn set_all_closed(is_closed: bool) {
     if let Some((process, _)) = recording().filter(|(process, _)| process.is_current()) {
         (0..process.images().len()).for_each(|index| process.set_closed(index, is_closed));
@@ -111,7 +117,8 @@ extern "C" fn reopen() {
     set_all_closed(false);
 }
 
-/// The C library vouches for the `fork`, so this works even where the kernel wipes no page.
+/// Gives a child its own areas. The C library vouches for the `fork`, so this works even where the kernel wipes no
+/// page.
 extern "C" fn after_fork() {
     linux::without_signals(|| {
         if let Some((process, _)) = recording().filter(|(process, _)| !process.is_current()) {

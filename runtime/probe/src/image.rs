@@ -8,7 +8,7 @@ use crate::arena::Area;
 use crate::linux::{self, RawFile};
 use crate::x86_64::weak_address;
 
-/// The section in which the image's modules reserve their slots. It is empty if none has probes.
+/// Gives the section in which the image's modules reserve their slots. It is empty if none has probes.
 pub fn slots() -> Range<usize> {
     weak_address!("__start_spectrace_slots")..weak_address!("__stop_spectrace_slots")
 }
@@ -29,8 +29,8 @@ pub fn keeps_views() -> bool {
     weak_address!("__spectrace_keeps_views") != 0
 }
 
-/// The loader can call an ifunc resolver of a library before it has relocated that library. The addresses above are
-/// then wrong.
+/// Whether the loader has relocated this image. It can call an ifunc resolver of a library before that, and the
+/// addresses above are then wrong.
 pub fn is_relocated() -> bool {
     static TARGET: u8 = 0;
     static POINTER: &u8 = &TARGET;

@@ -12,13 +12,13 @@ const CLOSE_ON_EXEC: usize = 0o200_0000;
 const READ_WRITE: usize = 3;
 const NO_SUCH_PROCESS: usize = 3;
 
-/// For calls that take no pointer.
+/// Makes a system call that takes no pointer.
 fn plain_call<const N: usize>(number: usize, arguments: [usize; N]) -> Result<usize, usize> {
     // SAFETY: the callers in this file pass only numbers.
     unsafe { system_call(number, arguments) }
 }
 
-/// A value that the kernel gave the program when it started.
+/// Reads a value that the kernel gave the program when it started.
 pub fn auxiliary_value(kind: u64) -> Option<u64> {
     let (mut pair, mut len) = (0_u128, 0);
     RawFile::open(b"/proc/self/auxv\0", false)?.scan(|byte| {
@@ -102,8 +102,8 @@ pub fn thread_exists(pid: u32, tid: u32) -> bool {
     plain_call(call::TGKILL, [pid as usize, tid as usize, 0]) != Err(NO_SUCH_PROCESS)
 }
 
-/// The C library gives each thread a list of robust futexes. The kernel drops it before it wakes `pthread_join`,
-/// whereas the thread itself lingers a little longer.
+/// Whether a thread still has its robust list. The C library gives each thread a list of robust futexes. The kernel
+/// drops it before it wakes `pthread_join`, whereas the thread itself lingers a little longer.
 pub fn has_robust_list(tid: u32) -> bool {
     let (mut head, mut len) = (0_usize, 0_usize);
     // SAFETY: the kernel writes one word to each.
@@ -112,7 +112,7 @@ pub fn has_robust_list(tid: u32) -> bool {
     result.is_ok() && head != 0
 }
 
-/// The inode that stands for this process's pid namespace.
+/// Gives the inode that stands for this process's pid namespace.
 pub fn pid_namespace() -> Option<u32> {
     Some(file_stamp(b"/proc/self/ns/pid\0")?.inode as u32)
 }
@@ -126,6 +126,7 @@ pub fn ask_watcher(request: u64, address: usize, offset: u64) -> Result<RawFile,
         .map(RawFile)
 }
 
+/// Reads the soft `RLIMIT_LOCKS`, which carries the arena's handle.
 pub fn file_lock_limit() -> u64 {
     const RLIMIT_LOCKS: usize = 10;
     let mut limits = [0_u64; 2];
@@ -157,7 +158,7 @@ pub fn without_signals<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Zero-filled memory that is never freed.
+/// Allocates zero-filled memory that is never freed.
 ///
 /// # Safety
 /// All zeros must be a valid `T`.
@@ -196,7 +197,7 @@ pub unsafe fn map_more(start: usize, offset: usize, len: usize, over: Option<usi
     }
 }
 
-/// `path` must end with a zero.
+/// Reads the stamp of a file, whose `path` must end with a zero.
 pub fn file_stamp(path: &[u8]) -> Option<FileStamp> {
     let mut status = MaybeUninit::<[u64; stat::WORDS]>::uninit();
     // SAFETY: the kernel stops reading at the zero, and fills in all of `status` if it succeeds.
@@ -209,10 +210,11 @@ pub fn file_stamp(path: &[u8]) -> Option<FileStamp> {
     Some(FileStamp { inode: status[stat::INODE], size: status[stat::SIZE], modified_nanos })
 }
 
+/// A descriptor, which is closed when it is dropped.
 pub struct RawFile(usize);
 
 impl RawFile {
-    /// `path` must end with a zero.
+    /// Opens a file, whose `path` must end with a zero.
     pub fn open(path: &[u8], is_writable: bool) -> Option<Self> {
         // The file may turn out to be a terminal or a pipe.
         const NO_TERMINAL_NO_WAIT: usize = 0o400 | 0o4000;

@@ -7,8 +7,8 @@ use crate::linux;
 
 const SLEEP_MICROS: usize = 20;
 
-/// Holds the id of the process that has it, so that the child of a `fork` is not kept waiting by a thread that stayed
-/// in the parent.
+/// A spin lock that sleeps. It holds the id of the process that has it, so that the child of a `fork` is not kept
+/// waiting by a thread that stayed in the parent.
 pub struct Lock(AtomicU32);
 
 impl Lock {
@@ -16,7 +16,7 @@ impl Lock {
         Self(AtomicU32::new(0))
     }
 
-    /// Signals must be blocked, or a handler could wait for its own thread.
+    /// Runs `work` under the lock. Signals must be blocked, or a handler could wait for its own thread.
     pub fn hold<T>(&self, work: impl FnOnce() -> T) -> T {
         let pid = linux::process_id();
         // Acquire pairs with the Release below.

@@ -1,4 +1,7 @@
-//! What all images of one process share: the arena, the list of images, and the threads' lanes.
+//! What all images of one process share: the arena, the list of images, and the threads' states.
+//!
+//! This file and `thread_state.rs` use each other, since they describe one structure: a process lists its threads, and
+//! a probe that has only its thread's state must reach the process from it.
 
 use core::mem::offset_of;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -14,10 +17,12 @@ use crate::lock::Lock;
 use crate::ring::Producer;
 use crate::thread_state::{ThreadId, ThreadState};
 
+/// The most images with probes that one process can record.
 pub const MAX_IMAGES: usize = 256;
 const SIGNATURE: u32 = u32::from_be_bytes(*b"SPTP");
 
-/// The list of images changes only under `lock`, and the rest only in the child of a `fork`, which has one thread.
+/// The one state that every copy of the runtime in a process shares. The list of images changes only under `lock`, and
+/// the rest only in the child of a `fork`, which has one thread.
 #[repr(C)]
 pub struct ProcessState {
     /// Clear in the child of a `fork` until it has areas of its own.
@@ -37,12 +42,13 @@ pub struct ProcessState {
     images: [RegisteredImage; MAX_IMAGES],
 }
 
+/// An executable or a shared library that has joined the recording.
 pub struct RegisteredImage {
     entry: AtomicU32,
     event_base: AtomicU32,
     flags: AtomicU32,
     slots_size: AtomicUsize,
-    /// Of its [`ImageArea`].
+    /// The place of its [`ImageArea`].
     address: AtomicUsize,
     offset: AtomicU64,
 }
@@ -99,8 +105,8 @@ impl ProcessState {
         Some((process, process.lock.hold(|| process.add_this_image(is_served))?))
     }
 
-    /// An entry with this process's id may be from before an `exec`, or from another pid namespace. Its address then
-    /// leads to no state that names the entry.
+    /// Finds the state that another image of this process has made. An entry with this process's id may be from before
+    /// an `exec`, or from another pid namespace. Its address then leads to no state that names the entry.
     fn find(arena: &Arena) -> Option<&'static Self> {
         let pid = linux::process_id();
         let follow = |link: u32| link.checked_sub(1).and_then(|index| Some((index, arena.entry(index)?)));
@@ -117,6 +123,7 @@ impl ProcessState {
         })
     }
 
+    /// Adds this process to the directory.
     fn announce(&self, open_handlers: u32) -> Option<()> {
         let (header, pid) = (self.arena.header(), linux::process_id());
         let is_foreign = linux::pid_namespace() != Some(header.pid_namespace.load(Relaxed));
@@ -143,7 +150,8 @@ impl ProcessState {
         self.pid.load(Relaxed)
     }
 
-    /// False in a child that shares its parent's memory, and in a copy.
+    /// Whether this is the calling process's own state. It is not in a child that shares its parent's memory, nor in a
+    /// copy.
     pub fn is_current(&self) -> bool {
         !self.is_copy() && self.pid() == linux::process_id()
     }
@@ -174,8 +182,8 @@ impl ProcessState {
         self.keeps_views.load(Relaxed)
     }
 
-    /// Two threads may write to one lane from now on. That can lose counts, but leaves no slot at zero that was marked.
-    /// In a ring it can lose events.
+    /// Notes that two threads may write to one thread state from now on. That can lose counts, but leaves no slot at
+    /// zero that was marked. In a ring it can lose events.
     pub fn note_shared_thread_state(&self) {
         if let Some(entry) = self.arena.entry(self.entry_index()) {
             entry.flags.fetch_or(DirectoryEntry::SHARES_THREAD_STATES, Relaxed);
@@ -242,7 +250,7 @@ impl ProcessState {
         Some(())
     }
 
-    /// An image can be closed only if no other thread may still be in its code.
+    /// Closes or reopens an image. It can be closed only if no other thread may still be in its code.
     pub fn set_closed(&self, image: usize, is_closed: bool) {
         let thread = ThreadId::current(self);
         let is_busy =
@@ -253,26 +261,26 @@ impl ProcessState {
     }
 
     fn thread_states(&self) -> impl Iterator<Item = &'static ThreadState> {
-        // SAFETY: lanes are never freed. Acquire pairs with the Release in `thread_state_of`.
+        // SAFETY: thread states are never freed. Acquire pairs with the Release in `thread_state_of`.
         core::iter::successors(unsafe { self.thread_states.load(Acquire).as_ref() }, |state| unsafe {
             state.next.load(Relaxed).as_ref()
         })
     }
 
-    /// The lane that the calling thread already has, or else that of a finished thread, or else a new one.
+    /// Gives the state that the calling thread already has, or else that of a finished thread, or else a new one.
     pub fn thread_state_of(&'static self, thread: ThreadId) -> Option<&'static ThreadState> {
         if let Some(state) = self.thread_states().find(|state| state.is_of(thread)) {
             state.follow_pointer(thread);
             return Some(state);
         }
-        // The one with this thread's pointer comes first, so that no two lanes ever have the same.
+        // The one with this thread's pointer comes first, so that no two states ever have the same.
         let mut candidates =
             self.thread_states().filter(|state| state.has_pointer_of(thread)).chain(self.thread_states());
         if let Some(state) = candidates.find(|state| state.take_over(thread)) {
             return Some(state);
         }
         let state = self.arena.require(ThreadState::create(self, thread), Loss::NoAddressSpace)?;
-        // Release pairs with the Acquire in `lanes`.
+        // Release pairs with the Acquire in `thread_states`.
         let _ = self.thread_states.fetch_update(Release, Relaxed, |first| {
             state.next.store(first, Relaxed);
             Some(core::ptr::from_ref(state).cast_mut())
@@ -283,7 +291,7 @@ impl ProcessState {
     /// Gives the child of a `fork` its own areas.
     pub fn separate_from_parent(&self) -> Option<()> {
         if linux::thread_id() != linux::process_id() {
-            // A raw `fork` went unnoticed until the child had started threads, which may be using any lane.
+            // A raw `fork` went unnoticed until the child had started threads, which may be using any thread state.
             self.note_shared_thread_state();
             return None;
         }

@@ -10,10 +10,10 @@ use crate::arena::Arena;
 use crate::{linux, x86_64};
 
 const SLEEP_MICROS: usize = 50;
-/// A collector that frees no chunk in this many naps, ten seconds or more, is taken for dead.
+/// A collector that frees no chunk in this many sleeps, ten seconds or more, is taken for dead.
 const MAX_SLEEPS: usize = 200_000;
 
-/// Only the owner of its lane touches it.
+/// One ring of trace chunks. Only the owner of its thread state touches it.
 pub struct Ring {
     /// 0 until the ring is opened.
     address: AtomicUsize,
@@ -38,7 +38,7 @@ impl Producer<'_> {
     }
 }
 
-/// A chunk that nobody reads.
+/// Gives a chunk that nobody reads.
 pub fn scratch_chunk() -> *mut u32 {
     static mut SCRATCH: [u8; 2 * STRIDE] = [0; 2 * STRIDE];
     (&raw mut SCRATCH as usize).next_multiple_of(STRIDE) as *mut u32

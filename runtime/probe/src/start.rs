@@ -1,4 +1,4 @@
-//! Brings this image into the recording, and its threads to their lanes.
+//! Brings this image into the recording, and its threads to their states.
 //!
 //! A probe can run long before the image's constructors: in an ifunc resolver, in a replacement of `malloc`, or in a
 //! program without a C library. So nothing here needs that library or thread-local storage.
@@ -16,6 +16,7 @@ use crate::process::ProcessState;
 use crate::thread_state::{ThreadId, ThreadState};
 use crate::x86_64::segments;
 
+/// See [`spectrace_abi::names::EVENT_BIAS`].
 #[unsafe(export_name = "__spectrace_event_bias")]
 pub static EVENT_BIAS: AtomicU32 = AtomicU32::new(0);
 
@@ -31,7 +32,7 @@ static HAS_STARTED: AtomicBool = AtomicBool::new(false);
 static PROCESS: AtomicPtr<ProcessState> = AtomicPtr::new(core::ptr::null_mut());
 static IMAGE_INDEX: AtomicUsize = AtomicUsize::new(0);
 
-/// The process and this image's index in it, if this image is being recorded.
+/// Gives the process and this image's index in it, if this image is being recorded.
 pub fn recording() -> Option<(&'static ProcessState, usize)> {
     // SAFETY: the state is never freed. Acquire pairs with the Release in `join`.
     Some((unsafe { PROCESS.load(Acquire).as_ref() }?, IMAGE_INDEX.load(Relaxed)))
@@ -87,7 +88,7 @@ fn join() -> Option<()> {
     Some(())
 }
 
-/// The calling thread's view of this image, found without thread-local storage.
+/// Finds the calling thread's view of this image, without thread-local storage.
 pub fn find_thread() -> &'static ThreadView {
     let in_thread_state = || {
         let (process, index) = recording()?;

@@ -1,4 +1,4 @@
-//! Where one thread records. A lane outlives its thread and passes to a later one, so memory follows the number of
+//! Where one thread records. A state outlives its thread and passes to a later one, so memory follows the number of
 //! threads that run at once.
 
 use core::ptr::{from_ref, null_mut};
@@ -13,15 +13,15 @@ use crate::process::{MAX_IMAGES, ProcessState};
 use crate::ring::{self, Producer, Ring};
 use crate::x86_64::segments;
 
-/// One ring for the thread, and one for each level of signal handlers. A handler that leaves by `siglongjmp` never gives
-/// its level back, so the levels go round, and a handler takes the ring that was interrupted longest ago.
+/// One ring for the thread, and one for each level of signal handlers. A handler that leaves by `siglongjmp` never
+/// gives its level back, so the levels go round, and a handler takes the ring that was interrupted longest ago.
 const MAX_RINGS: usize = 8;
 /// Set above a thread's id if the thread had a robust list when it came.
 const HAD_ROBUST_LIST: u64 = 1 << 32;
-/// Set above the process's id for the child of a `vfork`, whose parent thread goes on with the lane and is not known.
+/// Set above the process's id for the child of a `vfork`, whose parent thread goes on with the state and is not known.
 const IS_BORROWED: u64 = 1 << 33;
 
-/// A thread, as the owner of a lane.
+/// A thread, as the owner of a [`ThreadState`].
 #[derive(Clone, Copy)]
 pub struct ThreadId {
     /// The kernel's id, and the flags above.
@@ -42,11 +42,11 @@ impl ThreadId {
     }
 }
 
-/// Only the owner changes a lane, and the end of one thread comes before another takes over. So every access but those
-/// to `owner` can be relaxed.
+/// One thread's slots, rings and cursor. Only the owner changes them, and the end of one thread comes before another
+/// takes over. So every access but those to `owner` can be relaxed.
 #[repr(C)]
 pub struct ThreadState {
-    /// First, so that the probes' pointer to the cursor is a pointer to the lane.
+    /// First, so that the probes' pointer to the cursor is a pointer to the state.
     pub cursor: AtomicPtr<u32>,
     pub next: AtomicPtr<ThreadState>,
     process: AtomicPtr<ProcessState>,
@@ -63,7 +63,8 @@ pub struct ThreadState {
 static UNRECORDED: ThreadState = unsafe { core::mem::zeroed() };
 
 impl ThreadState {
-    /// The view of all threads whose marks go nowhere. They race on one cursor, which never leaves the scratch chunk.
+    /// Gives the view of all threads whose marks go nowhere. They race on one cursor, which never leaves the scratch
+    /// chunk.
     pub fn unrecorded() -> &'static ThreadView {
         let view = &UNRECORDED.images[0].1;
         UNRECORDED.set_cursor(None);
@@ -89,7 +90,8 @@ impl ThreadState {
         self.owner.get().is_some_and(|(owner, pointer)| owner != 0 && pointer == thread.pointer)
     }
 
-    /// The first thread changes its pointer while the C library starts, so its id counts too.
+    /// Whether the thread owns this state. The first thread changes its pointer while the C library starts, so its id
+    /// counts too.
     pub fn is_of(&self, thread: ThreadId) -> bool {
         self.owner.get().is_some_and(|(owner, pointer)| {
             let has_same_id = owner as u32 == thread.word as u32 && (owner | thread.word) & IS_BORROWED == 0;
@@ -97,7 +99,7 @@ impl ThreadState {
         })
     }
 
-    /// Notes the new pointer of the thread that owns the lane.
+    /// Notes the new pointer of the thread that owns the state.
     pub fn follow_pointer(&self, thread: ThreadId) {
         if !self.has_pointer_of(thread) {
             self.owner.set(thread.word, thread.pointer);
@@ -113,7 +115,7 @@ impl ThreadState {
         tid != 0 && linux::thread_exists(pid, tid) && (owner & HAD_ROBUST_LIST == 0 || linux::has_robust_list(tid))
     }
 
-    /// Makes the lane the calling thread's if its owner has finished.
+    /// Makes the state the calling thread's if its owner has finished.
     pub fn take_over(&self, thread: ThreadId) -> bool {
         if !self.owner.take_over(thread.word, thread.pointer, |owner| self.is_alive(owner)) {
             return false;
@@ -129,7 +131,7 @@ impl ThreadState {
         self.images.get(image).is_some_and(|(area, _)| area.load(Relaxed) != 0)
     }
 
-    /// The owner's view of the image, whose own slot section starts at `section`.
+    /// Gives the owner's view of the image, whose own slot section starts at `section`.
     pub fn view(&self, image: usize, section: usize) -> Option<&ThreadView> {
         if !self.has_entered(image) {
             self.map_slots(image, None)?;
@@ -143,7 +145,7 @@ impl ThreadState {
     fn map_slots(&self, index: usize, over: Option<usize>) -> Option<()> {
         let process = self.process()?;
         let image = process.images().get(index)?;
-        // SAFETY: `over` is this lane's area for the same image.
+        // SAFETY: `over` is this state's area for the same image.
         let area = unsafe { process.arena.add_area(SLOTS_OFFSET + image.slots_size(), over) }?;
         process.arena.add_entry(DirectoryEntry::SLOTS, |entry| {
             area.describe(entry, process.entry_index());
@@ -176,8 +178,8 @@ impl ThreadState {
         self.set_cursor(self.ring().and_then(|(ring, producer)| ring.advance(producer)));
     }
 
-    /// A handler can come between any two instructions of a probe, so it gets a ring of its own.
-    /// Gives the handler's depth, or 0 if the ring stays.
+    /// Gives a signal handler a ring of its own, since it can come between any two instructions of a probe. Gives the
+    /// handler's depth, or 0 if the ring stays.
     pub fn enter_handler(&self) -> usize {
         let Some(open_handlers) = self.process().and_then(ProcessState::open_handlers) else { return 0 };
         open_handlers.fetch_add(1, Relaxed);
@@ -197,6 +199,7 @@ impl ThreadState {
         })
     }
 
+    /// Goes back to the ring that a handler interrupted. `own_depth` is what [`Self::enter_handler`] gave.
     pub fn leave_handler(&self, own_depth: usize) {
         let Some(process) = self.process() else { return };
         if let Some(open_handlers) = process.open_handlers() {
@@ -229,7 +232,7 @@ impl ThreadState {
         }
     }
 
-    /// In the child of a `fork`, frees the lane of a thread that stayed in the parent.
+    /// In the child of a `fork`, frees the state of a thread that stayed in the parent.
     pub fn abandon(&self) {
         let images = self.process().map(ProcessState::images).unwrap_or_default();
         for ((area, _), image) in self.images.iter().zip(images).filter(|((area, _), _)| area.load(Relaxed) != 0) {

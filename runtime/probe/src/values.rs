@@ -12,6 +12,7 @@ use crate::thread_state::ThreadState;
 
 const WINDOW_SIZE: usize = 512;
 
+/// Reads the variables of one entry or exit, and writes them as a sample.
 pub struct Sampler<'a> {
     thread_state: &'a ThreadState,
     pid: u32,
@@ -21,6 +22,7 @@ pub struct Sampler<'a> {
     copied: core::ops::Range<usize>,
 }
 
+/// A buffer for memory that is copied from behind a pointer.
 pub type Window = [u8; WINDOW_SIZE];
 
 impl<'a> Sampler<'a> {
@@ -35,7 +37,7 @@ impl<'a> Sampler<'a> {
         Self { thread_state, pid, roots, window, copied: 0..0 }
     }
 
-    /// `saved` takes a bit for each number that could be read, and then the numbers.
+    /// Writes the sample of an entry. `saved` takes a bit for each number that could be read, and then the numbers.
     pub fn enter(&mut self, event: u32, reads: &[ValueRead], saved: &mut [u64]) {
         let [present, numbers @ ..] = saved else { return };
         self.write(HEAD | event);
@@ -49,7 +51,7 @@ impl<'a> Sampler<'a> {
         }
     }
 
-    /// An exit repeats the numbers of its entry, so that no reader has to pair the two.
+    /// Writes the sample of an exit. It repeats the numbers of its entry, so that no reader has to pair the two.
     pub fn leave(&mut self, event: u32, reads: &[ValueRead], saved: &[u64]) {
         let [present, numbers @ ..] = saved else { return };
         self.write(HEAD | event);
@@ -61,7 +63,7 @@ impl<'a> Sampler<'a> {
         reads.iter().filter(|read| read.phase != ValueRead::ARGUMENT).for_each(|read| _ = self.variable(read));
     }
 
-    /// Writes it, and gives it unless it is an array.
+    /// Writes one variable, and gives its value unless it is an array.
     fn variable(&mut self, read: &ValueRead) -> Option<i64> {
         // SAFETY: the creator vouched for the reads.
         let root = unsafe { *self.roots.add(read.root as usize) };
@@ -108,7 +110,7 @@ impl<'a> Sampler<'a> {
         })
     }
 
-    /// The address of a copy.
+    /// Copies memory that may not be readable into the window, and gives the address of the copy.
     fn copy(&mut self, address: usize, size: usize) -> Option<usize> {
         let (window, end) = (self.window.as_mut_ptr() as usize, address.checked_add(size)?);
         if address < self.copied.start || end > self.copied.end {

@@ -1,4 +1,4 @@
-//! Checks the comparison against its plain definition: run both versions on every input, and see where they part.
+//! Checks the comparison against its plain definition: run both versions on every input, and see where they diverge.
 
 mod sketch;
 
@@ -33,7 +33,7 @@ enum Seen {
     Global(usize, BTreeSet<(usize, Global)>),
 }
 
-/// Gives each step with the way that led to it, and its node.
+/// Gives each step with the edge that led to it, and its node.
 fn run(sketch: &Sketch, input: &[usize]) -> Vec<(EdgeKey, usize, Step)> {
     let (mut steps, mut variables) = (Vec::<(EdgeKey, usize, Step)>::new(), Vec::new());
     let (mut next, mut input) = (Some(((None, Label::Entry), 0, None)), input.iter());
@@ -66,7 +66,7 @@ fn dangerous(comparison: &Comparison) -> BTreeSet<EdgeKey> {
     edges.map(|edge| (usize::from(edge.from).checked_sub(1), edge.label)).collect()
 }
 
-/// The ways at which some run first differs. An input is extended until the two runs stand where they stood before.
+/// The edges at which some run first differs. An input is extended until the two runs stand where they stood before.
 fn first_differences(old: &Sketch, new: &Sketch) -> BTreeSet<EdgeKey> {
     let (mut found, mut inputs) = (BTreeSet::new(), vec![Vec::new()]);
     while let Some(input) = inputs.pop() {

@@ -100,7 +100,7 @@ pub fn edited(has_locals: bool) -> impl Strategy<Value = (Sketch, Sketch)> {
 }
 
 impl Node {
-    /// The label and the way that a choice leads to.
+    /// The label and the successor that a choice leads to.
     pub fn successor_for(&self, choice: usize) -> Option<(Label, (usize, u64))> {
         let (label, successor) = match self.exit {
             Exit::Return => return None,
@@ -163,7 +163,7 @@ impl Sketch {
         Function { graph, nodes, moves, local_count, probes, slots, accesses, observed, unreachable }
     }
 
-    /// The globals have these names.
+    /// Links the program, with its globals named by `name`.
     pub fn program(&self, name: impl Fn(usize) -> String) -> Arc<Program> {
         let data = self.globals.iter().enumerate().map(|(index, Global { content, pointers })| {
             let references =

@@ -12,13 +12,13 @@ use anyhow::{Context, Result, ensure};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use spectrace_benches::folder::make_empty;
+use spectrace_benches::sources::own_file;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::build::Build;
 use crate::command::name;
 use crate::workload::{Recipe, Source};
-use spectrace_benches::folder::make_empty;
-use spectrace_benches::sources::own_file;
 
 const CLANG: &str = "clang-22";
 

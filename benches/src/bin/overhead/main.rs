@@ -14,11 +14,11 @@ use std::{env, thread};
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
+use spectrace_benches::sources::Sources;
 
 use crate::build::Build;
 use crate::compile::Compiler;
 use crate::workload::Workload;
-use spectrace_benches::sources::Sources;
 
 /// Times spectrace's probes beside clang's own coverage, and prints Markdown tables.
 #[derive(Parser)]

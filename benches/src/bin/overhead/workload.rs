@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ValueEnum;
+use spectrace_benches::sources::{Sources, c_files, own_file};
 
 use crate::build::Build;
-use spectrace_benches::sources::{Sources, c_files, own_file};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Workload {

@@ -5,6 +5,7 @@ mod trampolines;
 
 use core::arch::asm;
 
+/// The numbers of system calls.
 pub mod call {
     pub const READ: usize = 0;
     pub const OPEN: usize = 2;
@@ -38,7 +39,7 @@ pub mod stat {
     pub const MODIFIED_NANOS: usize = 12;
 }
 
-/// Gives the result, or the error's number.
+/// Makes a system call, and gives its result or the error's number.
 ///
 /// # Safety
 /// The arguments must be valid for the call.
@@ -54,6 +55,8 @@ pub unsafe fn system_call<const N: usize>(number: usize, arguments: [usize; N]) 
     if (-4095..0).contains(&result) { Err(result.unsigned_abs()) } else { Ok(result as usize) }
 }
 
+/// Fills bytes with zeros, without calling `memset`.
+///
 /// # Safety
 /// The bytes must be writable.
 pub unsafe fn clear(start: *mut u8, len: usize) {

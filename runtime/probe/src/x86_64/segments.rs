@@ -8,7 +8,8 @@ use spectrace_abi::names::OWN_SEGMENT_MARK;
 use super::{call, system_call, trap};
 use crate::linux;
 
-/// Differs between any two live threads, and is the same in a `vfork` child as in its parent.
+/// Reads the thread pointer. It differs between any two live threads, and is the same in a `vfork` child as in its
+/// parent.
 pub fn thread_pointer() -> usize {
     let pointer;
     // SAFETY: the ABI keeps the thread pointer at `%fs:0`.
@@ -16,7 +17,7 @@ pub fn thread_pointer() -> usize {
     pointer
 }
 
-/// The same, or 0 where the thread has none yet and [`thread_pointer`] would crash.
+/// Asks the kernel for the thread pointer. Gives 0 where the thread has none yet and [`thread_pointer`] would crash.
 pub fn ask_for_thread_pointer() -> usize {
     const ARCH_GET_FS: usize = 0x1003;
     let mut pointer = 0_usize;
