@@ -11,7 +11,7 @@ use crate::inputs::InputScope;
 use crate::recorder::RunOptions;
 use crate::recorder::job::{Job, JobRunner};
 use crate::recorder::message::Content;
-use crate::recorder::recording::Recorder;
+use crate::recorder::run_recorder::Recorder;
 use crate::runners::Test;
 
 /// Runs tests that have no runner, and makes no recording of them.

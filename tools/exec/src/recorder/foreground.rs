@@ -16,7 +16,7 @@ use spectrace_toolchain::image::ImageFile;
 use crate::interrupt;
 use crate::process::{KillScope, Process};
 use crate::recorder::images::{ImageCache, ProbeData};
-use crate::recorder::recording::{RETIRE_INTERVAL, drain};
+use crate::recorder::run_recorder::{RETIRE_INTERVAL, drain};
 use crate::recorder::{RecorderError, spawn};
 
 pub struct Foreground<'a> {

@@ -18,7 +18,7 @@ mod output;
 mod pass_state;
 mod passes;
 mod plan;
-mod recording;
+mod run_recorder;
 mod registry;
 mod results;
 mod retry;

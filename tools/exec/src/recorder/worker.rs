@@ -13,7 +13,7 @@ use spectrace_model::{Result, TestId};
 use crate::inputs::InputScope;
 use crate::recorder::job::{IDLE_TIMEOUT, Job, JobResult, JobRunner};
 use crate::recorder::message::{Message, send};
-use crate::recorder::recording::Recorder;
+use crate::recorder::run_recorder::Recorder;
 use crate::recorder::retry::{Settled, settle};
 use crate::recorder::spawn::RunnerHost;
 use crate::recorder::{FinishedTest, RunOptions};

@@ -7,15 +7,13 @@ mod dep_info;
 mod libraries;
 mod outline;
 mod rlib;
-mod rustdoc;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use libraries::CargoArtifacts;
+pub(crate) use libraries::{CargoArtifacts, Libraries};
 pub use outline::FunctionBody;
-pub(crate) use rustdoc::{COMPILER_ALIAS, RUSTDOC_ALIAS, Rustdoc};
 
 /// What rustdoc calls the crate of every doctest.
 pub const OWN_CRATE: &str = "rust_out";

@@ -11,7 +11,8 @@ use cargo_metadata::{Artifact, Message, MetadataCommand, Package, PackageId, Tar
 use super::{
     Hook, Identified, LauncherCall, RunnerReport, SkipResponse, own_words, strange_call, values, with_options,
 };
-use crate::runners::doctests::{COMPILER_ALIAS, CargoArtifacts, RUSTDOC_ALIAS, Rustdoc};
+use super::rustdoc::{COMPILER_ALIAS, RUSTDOC_ALIAS, Rustdoc};
+use crate::runners::doctests::CargoArtifacts;
 use crate::runners::folder::HookFolder;
 use crate::runners::{RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand};
 

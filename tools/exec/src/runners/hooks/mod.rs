@@ -8,6 +8,7 @@ pub mod cargo;
 pub mod ctest;
 pub mod meson;
 pub mod nextest;
+mod rustdoc;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;

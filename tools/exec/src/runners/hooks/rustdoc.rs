@@ -11,8 +11,8 @@ use serde::Deserialize;
 use spectrace_model::Unrecordable;
 use spectrace_model::run::{Digest, Verdict};
 
-use super::libraries::{CargoArtifacts, Libraries};
-use super::{Doctest, DoctestStage, FunctionBody, OWN_CRATE};
+use crate::runners::doctests::{CargoArtifacts, Libraries};
+use crate::runners::{Doctest, DoctestStage, FunctionBody, OWN_CRATE};
 use crate::runners::folder::HookFolder;
 use crate::runners::hooks::{Identified, LauncherCall, SkipResponse, values};
 use crate::runners::{RunnerCommand, RunnerEntry, SuiteError, Test, TestCommand, VerdictSource, tool};
