@@ -2,10 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use crate::runners::FunctionBody;
 use spectrace_model::inputs::{FileAspect, FileInput, FileSet, FileState};
 use spectrace_model::run::{Digest, Run};
 use spectrace_store::{Store, StoreError};
+
+use crate::runners::FunctionBody;
 
 pub fn set_of_bodies(bodies: &[FunctionBody]) -> FileSet {
     let input = |body: &FunctionBody| FileInput {

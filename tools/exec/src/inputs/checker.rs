@@ -12,8 +12,9 @@ use spectrace_model::run::{Digest, Run};
 use spectrace_model::{InputChange, InputDifference};
 use spectrace_store::{Store, StoreError};
 
+use crate::inputs::environment::{shared_environment, variable_state};
 use crate::inputs::inspector::FileInspector;
-use crate::inputs::{InputScope, endpoints, variables};
+use crate::inputs::{InputScope, endpoints};
 use crate::runners::Test;
 
 /// Looks at each file and each shared set once, so it must [forget](Self::forget_files) them when they may have changed.
@@ -66,7 +67,7 @@ impl<'a> InputChecker<'a> {
             let text = if test.entry.doctest.is_some() { "text" } else { "command" };
             return Ok(Some(changed_part(old.unwrap_or_default(), parts, text)));
         }
-        let now = self.now.get_or_init(|| self.scope.surroundings());
+        let now = self.now.get_or_init(|| shared_environment(self.scope));
         let compared = match self.surroundings.entry(inputs.surroundings) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(compare(self.scope, &store.inputs(inputs.surroundings)?, now)),
@@ -134,7 +135,7 @@ impl<'a> InputChecker<'a> {
             return None;
         }
         let now = *self.states.entry((path, aspect)).or_insert_with(|| match aspect {
-            FileAspect::Variable => variables::state(self.scope, &name),
+            FileAspect::Variable => variable_state(self.scope, &name),
             FileAspect::Endpoint => endpoints::state(&name),
             FileAspect::Restart => FileState::Absent,
             _ => self.inspector.state(&absolute, aspect),

@@ -83,16 +83,14 @@ pub fn own_id(thread: u32) -> Option<u32> {
 
 /// Whether `other` is the recorder or descends from it, is in the group of `caller`, or does not exist.
 pub fn is_related(other: u32, caller: u32) -> bool {
-    let first = |process, field| status_numbers(process, field).first().copied();
-    let mut ancestors = std::iter::successors(Some(other), |&process| first(process, "PPid:"));
-    let group = first(other, "NSpgid:");
-    group.is_none() || group == first(caller, "NSpgid:") || ancestors.any(|process| process == std::process::id())
+    let group = |process| status_numbers(process, "NSpgid:").first().copied();
+    group(other).is_none_or(|own| Some(own) == group(caller)) || descends_from(other, std::process::id())
 }
 
-/// Whether the recorder descends from the process.
-pub fn is_ancestor(other: u32) -> bool {
+/// Says whether `process` is `ancestor`, or descends from it.
+pub fn descends_from(process: u32, ancestor: u32) -> bool {
     let parent = |process: &u32| status_numbers(*process, "PPid:").first().copied();
-    std::iter::successors(Some(std::process::id()), parent).any(|process| process == other)
+    std::iter::successors(Some(process), parent).any(|process| process == ancestor)
 }
 
 fn status_numbers(process: u32, field: &str) -> Vec<u32> {

@@ -1,19 +1,17 @@
 //! What counts as an input in a project.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use crate::runners::{Test, compile_names};
 use globset::{GlobBuilder, GlobSet};
-use spectrace_model::inputs::{FileAspect, FileInput, FileSet, FileState, PathBytes, SharedEnvironment, SharedInputs};
+use spectrace_model::inputs::{FileAspect, FileInput, FileSet, FileState, SharedInputs};
 use spectrace_model::run::Digest;
 use spectrace_model::{Classify, ErrorKind};
 use walkdir::WalkDir;
 
-use crate::inputs::inspector::FileInspector;
 use crate::inputs::root::Root;
-use crate::inputs::{descriptors, machine, variables};
+use crate::inputs::variables;
+use crate::runners::{Test, compile_names};
 
 /// What the user may say about inputs.
 #[derive(Clone, Debug, Default)]
@@ -92,21 +90,6 @@ impl InputScope {
         self.always_run.is_match(&test.name)
     }
 
-    /// As they are now.
-    pub fn surroundings(&self) -> SharedEnvironment {
-        let hash = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-            let name = name.to_string_lossy().into_owned();
-            let counts = self.counts_for_all(&name);
-            let digest = if counts { variables::hash(&self.root, &name, &value) } else { Digest::default() };
-            (name, digest)
-        };
-        SharedEnvironment {
-            variables: env::vars_os().chain(machine::facts()).chain(descriptors::files(self)).map(hash).collect(),
-            ignored: self.settings.ignore.clone(),
-            declared: self.settings.inputs.is_some().then(|| self.declared_files()),
-        }
-    }
-
     /// Whether every test depends on the variable. A volatile one counts only for the tests that name it.
     pub(crate) fn counts_for_all(&self, name: &str) -> bool {
         !self.ignores_variable(name) && !variables::is_volatile(name)
@@ -125,13 +108,6 @@ impl InputScope {
     fn matches(&self, globs: &GlobSet, path: &Path) -> bool {
         !globs.is_empty()
             && self.root.relative(path).ancestors().any(|path| !path.as_os_str().is_empty() && globs.is_match(path))
-    }
-
-    fn declared_files(&self) -> BTreeMap<PathBytes, FileState> {
-        let inspector = FileInspector::new(self);
-        self.declared_paths()
-            .map(|path| (self.root.to_stored(&path), inspector.state(&path, FileAspect::Content)))
-            .collect()
     }
 
     /// The files and folders that the `inputs` setting matches.

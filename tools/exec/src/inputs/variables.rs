@@ -1,16 +1,6 @@
 //! Environment variables.
 
-use std::collections::BTreeMap;
-use std::env;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::sync::LazyLock;
-
-use spectrace_model::inputs::FileState;
-use spectrace_model::run::Digest;
-
-use crate::inputs::InputScope;
-use crate::inputs::root::Root;
 
 /// What differs between two shells or two CI jobs on the same code, and so counts only for a test that names it.
 ///
@@ -58,17 +48,4 @@ pub fn is_volatile(name: &str) -> bool {
 pub fn entry_of(name: &str) -> Option<&'static str> {
     let is_family = |entry: &&&str| entry.strip_suffix('*').is_some_and(|prefix| name.starts_with(prefix));
     ENTRIES.iter().find(|&&entry| entry == name).or_else(|| ENTRIES.iter().find(is_family)).copied()
-}
-
-/// Covers the names and values of all variables that the entry stands for.
-pub fn state(scope: &InputScope, entry: &str) -> FileState {
-    let named = env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value));
-    let members = named.filter(|(name, _)| entry_of(name) == Some(entry) && !scope.ignores_variable(name));
-    let members: BTreeMap<_, _> = members.collect();
-    let hashes: Vec<u8> = members.iter().flat_map(|(name, value)| hash(&scope.root, name, value).0).collect();
-    if members.is_empty() { FileState::Absent } else { FileState::Present { mode: 0, detail: Digest::of(&hashes) } }
-}
-
-pub fn hash(root: &Root, name: &str, value: &OsStr) -> Digest {
-    root.masked_digest(&[name.as_bytes(), b"=", value.as_bytes()].concat())
 }

@@ -13,7 +13,7 @@ use crate::in_parallel;
 use crate::recorder::message::{Message, send};
 use crate::recorder::spawn::RunnerHost;
 use crate::recorder::worker::{RecordingLevel, Worker, WorkerContext};
-use crate::runners::{PendingTest, Runner, Test, cases_at_once};
+use crate::runners::{PendingTest, Runner, Test};
 
 pub struct Batch<'a> {
     pub shared: &'a WorkerContext<'a>,
@@ -67,7 +67,10 @@ impl Batch<'_> {
         let first = &self.tests[0].1;
         let by_default = || match first.entry.runner {
             Runner::Shell => thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
-            _ => cases_at_once(first),
+            _ => first
+                .case
+                .as_ref()
+                .map_or(NonZeroUsize::MIN, |case| case.framework.cases_at_once(&first.entry, &case.base)),
         };
         let threads = match self.shared.options.jobs {
             _ if self.tests.len() == 1 || first.entry.is_serial && first.case.is_none() => NonZeroUsize::MIN,
@@ -113,7 +116,8 @@ impl Batch<'_> {
         let (test_id, first) = &self.tests[0];
         let Some((case, whole)) = first.case.as_ref().zip(first.split_from()) else { return Ok(outcome) };
         let is_bare_skip = |&(_, verdict, outcome): &Done| {
-            verdict == Verdict::Skipped && matches!(outcome, Outcome::Exit(status) if case.may_be_skipped_by(status))
+            verdict == Verdict::Skipped
+                && matches!(outcome, Outcome::Exit(status) if case.framework.may_skip_with(status))
         };
         if done.iter().all(is_bare_skip) {
             // Catch2 fails a binary whose cases all skip, and those that were not chosen may.

@@ -3,9 +3,10 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use crate::runners::without_noise;
 use spectrace_model::run::Digest;
 use xxhash_rust::xxh3::Xxh3Default;
+
+use crate::runners::without_noise;
 
 /// Longer than anything that [`without_noise`] cuts off.
 const LINE_END_LEN: usize = 64;

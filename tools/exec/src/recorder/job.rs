@@ -1,7 +1,7 @@
 //! Runs one process tree to its end, in a scratch folder of its own.
 
-use core::sync::atomic::AtomicBool;
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 use std::{env, fs, io};
@@ -19,7 +19,7 @@ use crate::recorder::follow::{Watched, follow};
 use crate::recorder::output::{BUFFER_LEN, OutputReader, TAIL_LEN, WHOLE_LEN};
 use crate::recorder::spawn::{RunnerHost, SpawnOptions, Spawned, Spawner};
 use crate::recorder::{RecorderError, RunOptions};
-use crate::runners::{Test, TestCommand};
+use crate::runners::{Test, TestCommand, has_framework};
 
 pub const IDLE_TIMEOUT: Duration = Duration::from_millis(5);
 
@@ -156,7 +156,7 @@ impl JobRunner {
         });
         let tail_len = if job.keeps_all_output { WHOLE_LEN } else { TAIL_LEN };
         let mut output =
-            OutputReader::new(pipes, tail_len, OutputDigest::new(Some(context.scope.root()), test.has_framework()));
+            OutputReader::new(pipes, tail_len, OutputDigest::new(Some(context.scope.root()), has_framework(test)));
         output.room = limits.map_or(u64::MAX, |limits| limits.output.saturating_add(1));
         output.relay = host.filter(|_| job.is_relayed).map(|host| &host.launch.streams);
         let deadline = (started, context.options.timeout_for(test));

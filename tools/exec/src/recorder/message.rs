@@ -12,7 +12,7 @@ use crate::runners::Test;
 /// Something that runs name by its digest, and that is stored once.
 pub enum Content {
     Frame(Digest, Vec<u8>),
-    Image(ImageFile),
+    Image(Box<ImageFile>),
     Inputs(Digest, Vec<u8>),
 }
 
@@ -31,7 +31,7 @@ impl Content {
 pub enum Message {
     Content(Content),
     Started(TestId),
-    Ended(FinishedTest, Option<Run>),
+    Ended(FinishedTest, Box<Run>),
     /// A line for the output of a test that has failed.
     Advice(TestId, String),
     /// A test that did not fail alone has, since its whole binary ends so.

@@ -17,7 +17,7 @@ use crate::recorder::pass_state::PassState;
 use crate::recorder::session::Session;
 use crate::recorder::worker::{RecordingLevel, WorkerContext};
 use crate::recorder::{Observer, Purpose, RunEvent, RunnerResult};
-use crate::runners::{EntryId, PassHandler, PendingTest, RunnerCommand, RunnerOptions, Test, with_prerequisites};
+use crate::runners::{EntryId, PassHandler, PendingTest, RunnerCommand, RunnerOptions, with_prerequisites};
 
 impl<O: Observer> Session<'_, '_, O> {
     pub fn run_through(&mut self, runner: &Arc<RunnerCommand>, chosen: Vec<TestId>) -> Result<RunnerResult> {
@@ -75,7 +75,7 @@ impl<O: Observer> Session<'_, '_, O> {
             let (test, finished) = (&self.registry.tests[test_id], &self.pending[&test_id]);
             if finished.outcome != Outcome::TimedOut {
                 begun.insert(test.entry.id);
-            } else if test.split_from().is_some() && finished.time < self.shared.options.timeout_for(test) {
+            } else if test.split_from().is_some() && !self.hit_own_timeout(test_id) {
                 stopped.entry(test.entry.id).or_default().insert(test_id);
             }
         }
@@ -99,37 +99,6 @@ impl<O: Observer> Session<'_, '_, O> {
     fn due_entries(&self) -> BTreeMap<EntryId, bool> {
         let tests = self.pass_state.due.iter().map(|&test_id| &self.registry.tests[test_id]);
         tests.map(|test| (test.entry.id, test.case.is_none())).collect()
-    }
-
-    /// Gives those of an entry's tests that are to run now.
-    pub fn decide(&mut self, tests: Vec<Test>) -> Result<Vec<(TestId, Test)>> {
-        let Some(entry) = tests.first().map(|test| test.entry.clone()) else { return Ok(Vec::new()) };
-        let test_ids = self.registry.update(tests);
-        for &test_id in &test_ids {
-            let is_open = self.pass_state.launched.insert(test_id) && !self.pass_state.running.contains(&test_id);
-            let is_asked = is_open && !self.pending.contains_key(&test_id);
-            if is_asked && self.observer.choose(test_id, &self.registry.tests[test_id])?
-                || self.pass_state.cleanups.contains(&entry.name)
-            {
-                self.pass_state.running.insert(test_id);
-            } else if is_asked {
-                // A part of a suite may well have no probes, but all of it must have some.
-                self.run_writer.trust_build()?;
-            }
-        }
-        let PassState { due, running, deferred, skipped, cleanups, .. } = &mut self.pass_state;
-        let mut wanted = Vec::from_iter(test_ids.into_iter().filter(|test_id| running.contains(test_id)));
-        if entry.needs.iter().any(|name| skipped.contains(name)) && !wanted.iter().any(|test_id| due.contains(test_id))
-        {
-            wanted.iter().for_each(|test_id| _ = running.remove(test_id));
-            deferred.append(&mut wanted);
-        }
-        if wanted.is_empty() {
-            skipped.insert(entry.name.clone());
-        } else {
-            cleanups.extend(entry.cleanups.iter().cloned());
-        }
-        Ok(wanted.into_iter().map(|test_id| (test_id, self.registry.tests[test_id].clone())).collect())
     }
 }
 
@@ -160,19 +129,17 @@ impl PassHandler for LauncherServer<'_> {
         }
         let Self { shared, sender, level, .. } = *self;
         let group = Batch { shared, sender, launch: Some(&launch), tests: &tests, level };
-        match if self.unsplit.contains(&launch.test.entry.id) { group.run_whole() } else { group.run() } {
+        let outcome = if self.unsplit.contains(&launch.test.entry.id) { group.run_whole() } else { group.run() };
+        let termination = match outcome {
             // The runner could take a status for a failure that it expects, so these end the launcher by a signal.
-            Ok(Outcome::TimedOut) => launch.launcher.end(Termination::Signal(libc::SIGKILL)),
-            Ok(_) if tests[0].1.command.line.is_empty() => {
-                launch.launcher.end(Termination::Signal(libc::SIGKILL));
-            }
-            Ok(Outcome::Exit(status)) => launch.launcher.end(Termination::Exit(status)),
-            Ok(Outcome::Signal(signal)) => launch.launcher.end(Termination::Signal(signal)),
-            Err(error) if error.kind == ErrorKind::Interrupted => {
-                launch.launcher.end(Termination::Signal(libc::SIGKILL))
-            }
-            Err(error) => send(sender, Message::Failed(error)),
-        }
+            Ok(Outcome::TimedOut) => Termination::Signal(libc::SIGKILL),
+            Ok(_) if tests[0].1.command.is_missing() => Termination::Signal(libc::SIGKILL),
+            Err(error) if error.kind == ErrorKind::Interrupted => Termination::Signal(libc::SIGKILL),
+            Ok(Outcome::Exit(status)) => Termination::Exit(status),
+            Ok(Outcome::Signal(signal)) => Termination::Signal(signal),
+            Err(error) => return send(sender, Message::Failed(error)),
+        };
+        launch.launcher.end(termination);
     }
 
     fn line(&self, line: &str) {

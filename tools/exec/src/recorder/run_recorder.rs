@@ -11,7 +11,9 @@ use spectrace_model::inputs::{FileAspect, FileInput, FileSet, Inputs, SharedInpu
 use spectrace_model::run::{Digest, Doubt, Run};
 
 use crate::inputs::watch::{SeccompFilter, SeccompSupervisor};
-use crate::inputs::{FileInspector, InputScope, InputTracker, ObservedInputs, RecordedImage, set_of_bodies};
+use crate::inputs::{
+    FileInspector, InputScope, InputTracker, ObservedInputs, RecordedImage, set_of_bodies, shared_environment,
+};
 use crate::recorder::images::{ImageCache, ProbeData};
 use crate::recorder::job::{IDLE_TIMEOUT, Job, JobContext, JobResult, JobRunner, Watch};
 use crate::recorder::message::Content;
@@ -29,7 +31,6 @@ pub struct Recorder<'a> {
     images: ImageCache,
     /// They are taken when the first test starts, since a runner may build some of them.
     surroundings: OnceLock<Digest>,
-    trace_limit: u64,
     watcher: Result<(SeccompFilter, SeccompSupervisor), Unwatched>,
     announced_sets: Mutex<HashSet<Digest>>,
     /// What the compiler read for each doctest that has yet to run.
@@ -45,13 +46,12 @@ impl<'a> Recorder<'a> {
             None => Err(Unwatched::Refused),
         };
         let (inspector, images) = (FileInspector::new(scope), ImageCache::new(scope.root().into()));
-        let (trace_limit, (surroundings, announced_sets, compiled)) = (options.trace_limit, Default::default());
+        let (surroundings, announced_sets, compiled) = Default::default();
         Ok(Self {
             context: JobContext::new(options, scope)?,
             inspector,
             images,
             surroundings,
-            trace_limit,
             watcher,
             announced_sets,
             compiled,
@@ -74,7 +74,7 @@ impl<'a> Recorder<'a> {
         let test = job.test;
         self.surroundings(send);
         // Past the limit the rings are still drained, so that the test runs on as it would.
-        let room = Cell::new(Some(self.trace_limit));
+        let room = Cell::new(Some(self.context.options.trace_limit));
         let mut sink = |digest, frame: Vec<u8>| {
             room.set(room.get().and_then(|room| room.checked_sub(frame.len() as u64)));
             if room.get().is_some() {
@@ -97,7 +97,7 @@ impl<'a> Recorder<'a> {
             if last_retired.elapsed() >= RETIRE_INTERVAL {
                 // A long test's models are stored while it runs.
                 for file in collector.new_images() {
-                    self.images.read_ahead(file, &mut |loaded| send(Content::Image(loaded)));
+                    self.images.read_ahead(file, &mut |loaded| send(Content::Image(loaded.into())));
                 }
                 collector.retire_finished(compressor, &mut sink);
                 last_retired = Instant::now();
@@ -108,7 +108,7 @@ impl<'a> Recorder<'a> {
         let snapshot = collector.finish(compressor, &mut sink);
         let recorded: Vec<RecordedImage> = snapshot.images.iter().map(recorded_image).collect();
         let ProbeData { mut images, mut sequences, mut doubt } =
-            self.images.resolve(snapshot, |loaded| send(Content::Image(loaded)))?;
+            self.images.resolve(snapshot, |loaded| send(Content::Image(loaded.into())))?;
         if let Some(doctest) = &test.entry.doctest {
             let binary = doctest.binary.canonicalize().unwrap_or_default();
             let own = images.iter_mut().filter(|image| self.context.scope.root().join(&image.path) == binary);
@@ -122,7 +122,9 @@ impl<'a> Recorder<'a> {
             tracker.lose_track(self.watcher.as_ref().err().cloned().or(why_unwatched).unwrap_or(Unwatched::Refused));
         }
         // A filter that matched nothing would match a new case of that name.
-        if test.split_from().is_none() && test.case.as_ref().is_some_and(|case| !case.is_shown_in(&ended.output)) {
+        if test.split_from().is_none()
+            && test.case.as_ref().is_some_and(|case| !case.framework.has_summary(&ended.output))
+        {
             tracker.depend_on_lists();
         }
         let mut findings = tracker.finish(&recorded);
@@ -194,7 +196,7 @@ impl<'a> Recorder<'a> {
 
     fn surroundings(&self, send: &impl Fn(Content)) -> Digest {
         *self.surroundings.get_or_init(|| {
-            let content = self.context.scope.surroundings().encode();
+            let content = shared_environment(self.context.scope).encode();
             let digest = Digest::of(&content);
             send(Content::Inputs(digest, content));
             digest

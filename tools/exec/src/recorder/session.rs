@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crossbeam::channel::{self, Sender, TryRecvError};
-use spectrace_model::run::{Run, Verdict};
+use spectrace_model::run::{Outcome, Run, Verdict};
 use spectrace_model::{Error, ErrorKind, Result, TestId};
 
 use crate::recorder::batch::Batch;
@@ -110,7 +110,7 @@ impl<O: Observer> Session<'_, '_, O> {
             Message::Started(test_id) => slow.start(Some(test_id), Instant::now()),
             Message::Ended(finished, run) => {
                 slow.end(finished.test_id, Instant::now());
-                self.end(finished, run)?;
+                self.end(finished, *run)?;
             }
             Message::Advice(test_id, advice) => {
                 self.pending.get_mut(&test_id).into_iter().for_each(|it| it.advise(&advice))
@@ -130,7 +130,38 @@ impl<O: Observer> Session<'_, '_, O> {
         Ok(())
     }
 
-    pub fn end(&mut self, mut finished: FinishedTest, run: Option<Run>) -> Result<()> {
+    /// Gives those of an entry's tests that are to run now.
+    fn decide(&mut self, tests: Vec<Test>) -> Result<Vec<(TestId, Test)>> {
+        let Some(entry) = tests.first().map(|test| test.entry.clone()) else { return Ok(Vec::new()) };
+        let test_ids = self.registry.update(tests);
+        for &test_id in &test_ids {
+            let is_open = self.pass_state.launched.insert(test_id) && !self.pass_state.running.contains(&test_id);
+            let is_asked = is_open && !self.pending.contains_key(&test_id);
+            if is_asked && self.observer.choose(test_id, &self.registry.tests[test_id])?
+                || self.pass_state.cleanups.contains(&entry.name)
+            {
+                self.pass_state.running.insert(test_id);
+            } else if is_asked {
+                // A part of a suite may well have no probes, but all of it must have some.
+                self.run_writer.trust_build()?;
+            }
+        }
+        let PassState { due, running, deferred, skipped, cleanups, .. } = &mut self.pass_state;
+        let mut wanted = Vec::from_iter(test_ids.into_iter().filter(|test_id| running.contains(test_id)));
+        if entry.needs.iter().any(|name| skipped.contains(name)) && !wanted.iter().any(|test_id| due.contains(test_id))
+        {
+            wanted.iter().for_each(|test_id| _ = running.remove(test_id));
+            deferred.append(&mut wanted);
+        }
+        if wanted.is_empty() {
+            skipped.insert(entry.name.clone());
+        } else {
+            cleanups.extend(entry.cleanups.iter().cloned());
+        }
+        Ok(wanted.into_iter().map(|test_id| (test_id, self.registry.tests[test_id].clone())).collect())
+    }
+
+    pub fn end(&mut self, mut finished: FinishedTest, run: Run) -> Result<()> {
         let (test_id, test) = (finished.test_id, &self.registry.tests[finished.test_id]);
         self.observer.notify(RunEvent::Ended(test, &finished));
         finished.is_flaky |= self.pass_state.note_attempt(&finished, self.pending.remove(&test_id));
@@ -138,10 +169,8 @@ impl<O: Observer> Session<'_, '_, O> {
         if test.entry.verdict_source != VerdictSource::Status {
             finished.verdict = Verdict::Failed;
         }
-        if let Some(run) = run {
-            (finished.doubt, finished.unwatched) = (run.doubt.clone(), run.inputs.unwatched.clone());
-            self.run_writer.add_run(test_id, &test.name, Run { verdict: finished.verdict, ..run })?;
-        }
+        (finished.doubt, finished.unwatched) = (run.doubt.clone(), run.inputs.unwatched.clone());
+        self.run_writer.add_run(test_id, &test.name, Run { verdict: finished.verdict, ..run })?;
         if finished.verdict != Verdict::Failed {
             finished.output = Vec::new();
         }
@@ -161,6 +190,12 @@ impl<O: Observer> Session<'_, '_, O> {
             self.run_writer.amend(test_id, &self.registry.tests[test_id].name, |run| run.verdict = verdict)?;
         }
         Ok(())
+    }
+
+    /// Says whether spectrace's own timeout ended a pending test. Any other timeout is its runner's.
+    pub fn hit_own_timeout(&self, test_id: TestId) -> bool {
+        let (test, finished) = (&self.registry.tests[test_id], &self.pending[&test_id]);
+        finished.outcome == Outcome::TimedOut && finished.time >= self.shared.options.timeout_for(test)
     }
 
     /// Makes the pending results final.

@@ -1,25 +1,25 @@
 //! Prepares all that a test's first process needs, and starts it.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::ffi::{CString, OsStr, OsString, c_long};
 use std::fs::File;
-use std::io::PipeReader;
+use std::io::{self, PipeReader};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::{env, io};
 
-use crate::inputs::watch::SeccompFilter;
-use crate::runners::{PendingTest, RunnerEntry, TestCommand, VerdictSource};
 use rustix::process::{Resource, getrlimit};
 use spectrace_abi::ARENA_SIZE;
 use spectrace_collector::ArenaHandle;
 use spectrace_launcher::{RemoteLauncher, SHELL, SpawnRequest, StartedProcess};
 use spectrace_model::Result;
 
+use crate::inputs::watch::SeccompFilter;
 use crate::process::Process;
 use crate::recorder::{RecorderError, ResourceLimits};
+use crate::runners::{PendingTest, RunnerEntry, TestCommand, VerdictSource, assignment, c_string};
 
 /// What is the same for every test.
 pub struct Spawner {
@@ -159,12 +159,4 @@ fn soft_limits(request: &SpawnOptions) -> Vec<(c_long, [u64; 2])> {
         Some((resource as c_long, [soft.min(hard), hard]))
     };
     wanted.into_iter().filter_map(limit).collect()
-}
-
-fn assignment(name: &OsStr, value: &OsStr) -> io::Result<CString> {
-    c_string([name, value].join(OsStr::new("=")))
-}
-
-fn c_string(text: impl AsRef<OsStr>) -> io::Result<CString> {
-    Ok(CString::new(text.as_ref().as_bytes())?)
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use spectrace_model::run::{Doubt, Outcome, Verdict};
+use spectrace_model::run::{Doubt, Verdict};
 use spectrace_model::{Result, TestId};
 
 use crate::recorder::job::JobResult;
@@ -59,13 +59,12 @@ impl<O: Observer> Session<'_, '_, O> {
     fn judge_entry(&mut self, test_ids: &[TestId], reported: Option<Verdict>, has_succeeded: bool) -> Result<()> {
         let any_failed = test_ids.iter().any(|test_id| self.pass_state.ended[test_id] == Verdict::Failed);
         for &test_id in test_ids {
-            let (test, own, finished) =
-                (&self.registry.tests[test_id], self.pass_state.ended[&test_id], &self.pending[&test_id]);
-            let limit = self.shared.options.timeout_for(test);
-            let is_overdue = finished.outcome == Outcome::TimedOut && finished.time >= limit;
+            let (test, own) = (&self.registry.tests[test_id], self.pass_state.ended[&test_id]);
             let (is_split, verdict_source) = (test.split_from().is_some(), test.entry.verdict_source);
             let verdict = match reported {
-                _ if is_overdue || test.why_unstartable().is_some() && own == Verdict::Failed => Verdict::Failed,
+                _ if self.hit_own_timeout(test_id) || test.why_unstartable().is_some() && own == Verdict::Failed => {
+                    Verdict::Failed
+                }
                 // An entry that fails for more than its cases' statuses fails them all.
                 Some(Verdict::Failed) if !any_failed => Verdict::Failed,
                 _ if is_split => own,
@@ -111,10 +110,7 @@ impl<O: Observer> Session<'_, '_, O> {
             pass.report.verdicts.insert(test.entry.id.index, Verdict::Failed);
             let run = self.shared.recorder.bare_run(test, &ended, Some(Doubt::Unrecordable), &send);
             content.take().into_iter().try_for_each(|piece| self.run_writer.add_content(piece))?;
-            self.end(
-                FinishedTest { is_unstarted: true, ..FinishedTest::new(test_id, ended, Verdict::Failed) },
-                Some(run),
-            )?;
+            self.end(FinishedTest { is_unstarted: true, ..FinishedTest::new(test_id, ended, Verdict::Failed) }, run)?;
         }
         Ok(())
     }

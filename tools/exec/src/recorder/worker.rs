@@ -13,8 +13,8 @@ use spectrace_model::{Result, TestId};
 use crate::inputs::InputScope;
 use crate::recorder::job::{IDLE_TIMEOUT, Job, JobResult, JobRunner};
 use crate::recorder::message::{Message, send};
-use crate::recorder::run_recorder::Recorder;
 use crate::recorder::retry::{Settled, settle};
+use crate::recorder::run_recorder::Recorder;
 use crate::recorder::spawn::RunnerHost;
 use crate::recorder::{FinishedTest, RunOptions};
 use crate::runners::{CaseReport, CaseResult, DoctestStage, Test, TestCommand};
@@ -86,7 +86,7 @@ pub enum RecordingLevel {
     Unrecorded,
 }
 
-type Attempt = (FinishedTest, Option<Run>);
+type Attempt = (FinishedTest, Run);
 
 impl Worker<'_> {
     /// Sends the result, and gives its verdict and outcome.
@@ -105,7 +105,7 @@ impl Worker<'_> {
         let result = (finished.verdict, finished.outcome);
         let goes_on = stage_of(test) == Some(DoctestStage::Build) && finished.verdict == Verdict::Passed;
         if !goes_on {
-            send(self.sender, Message::Ended(finished, run));
+            send(self.sender, Message::Ended(finished, run.into()));
         }
         Ok(result)
     }
@@ -120,12 +120,10 @@ impl Worker<'_> {
         finished.verdict = if finished.outcome == Outcome::Exit(0) { Verdict::Passed } else { finished.verdict };
         finished.time /= cases.len() as u32;
         for (test_id, case) in cases {
-            let run = run.clone().map(|mut run| {
-                (run.inputs.definition, run.micros) =
-                    (self.shared.recorder.context.scope.definition(case).0, finished.time.as_micros() as u64);
-                run
-            });
-            send(self.sender, Message::Ended(FinishedTest { test_id: *test_id, ..finished.clone() }, run));
+            let mut run = run.clone();
+            (run.inputs.definition, run.micros) =
+                (self.shared.recorder.context.scope.definition(case).0, finished.time.as_micros() as u64);
+            send(self.sender, Message::Ended(FinishedTest { test_id: *test_id, ..finished.clone() }, run.into()));
         }
         Ok(finished.outcome)
     }
@@ -164,8 +162,8 @@ impl Worker<'_> {
     fn attempt(&mut self, test_id: TestId, test: &Test, level: RecordingLevel) -> Result<Attempt> {
         let (finished, run) = self.attempt_with(test_id, test, &test.command, level)?;
         let Some((case, whole)) = test.case.as_ref().zip(test.split_from()) else { return Ok((finished, run)) };
-        let is_unproven = finished.verdict == Verdict::Passed && !case.is_shown_in(&finished.output);
-        if !is_unproven && !matches!(finished.outcome, Outcome::Exit(status) if case.may_be_skipped_by(status)) {
+        let is_unproven = finished.verdict == Verdict::Passed && !case.framework.has_summary(&finished.output);
+        if !is_unproven && !matches!(finished.outcome, Outcome::Exit(status) if case.framework.may_skip_with(status)) {
             return Ok((finished, run));
         }
         // The binary may only have a printer of its own. Its framework still writes a report.
@@ -182,7 +180,7 @@ impl Worker<'_> {
             Some(_) => finished,
             None => return self.attempt_with(test_id, test, whole, level),
         };
-        let run = run.map(|run| Run { outcome: finished.outcome, verdict: finished.verdict, ..run });
+        let run = Run { outcome: finished.outcome, verdict: finished.verdict, ..run };
         Ok((finished, run))
     }
 
@@ -202,7 +200,7 @@ impl Worker<'_> {
         let (shared, send) = (self.shared, |content| send(self.sender, Message::Content(content)));
         if let Some(doctest) = test.entry.doctest.as_ref().filter(|doctest| doctest.stage != DoctestStage::Run) {
             let (ended, run) = shared.recorder.compile((job, doctest), &mut self.job_runner, &send)?;
-            return Ok((FinishedTest::new(test_id, ended, run.verdict), Some(run)));
+            return Ok((FinishedTest::new(test_id, ended, run.verdict), run));
         }
         let mut record = |why_unwatched| {
             shared.recorder.attempt(job, why_unwatched, (&mut self.job_runner, &mut self.compressor), &send)
@@ -212,7 +210,7 @@ impl Worker<'_> {
         if let Some(why @ Unwatched::Privileged(_)) = run.inputs.unwatched.clone() {
             (ended, run) = record(Some(why))?;
         }
-        Ok((FinishedTest::new(test_id, ended, run.verdict), Some(run)))
+        Ok((FinishedTest::new(test_id, ended, run.verdict), run))
     }
 
     fn unrecorded(&self, test_id: TestId, test: &Test, ended: JobResult, doubt: Doubt) -> Attempt {
@@ -220,7 +218,7 @@ impl Worker<'_> {
             .shared
             .recorder
             .bare_run(test, &ended, Some(doubt), &|content| send(self.sender, Message::Content(content)));
-        (FinishedTest::new(test_id, ended, run.verdict), Some(run))
+        (FinishedTest::new(test_id, ended, run.verdict), run)
     }
 }
 

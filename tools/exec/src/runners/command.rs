@@ -8,6 +8,8 @@ use std::{env, io};
 use spectrace_launcher::SpawnRequest;
 use spectrace_model::quoted;
 
+use crate::runners::words::is_in;
+
 /// The keywords and builtins of dash and bash, either of which may be `sh`. Some are programs too, but differ.
 const SHELL_WORDS: &str = ". : [ alias bg bind break builtin caller case cd chdir command compgen complete compopt \
     continue coproc declare dirs disown do done echo elif else enable esac eval exec exit export false fc fg fi for \
@@ -47,9 +49,17 @@ impl TestCommand {
         Self { line: quoted(&words), words: Some(words), input: None }
     }
 
+    /// Stands for the command of a test whose runner cannot find its program. Such a test cannot start.
+    pub(crate) fn missing() -> Self {
+        Self::from_words(Vec::new())
+    }
+
+    pub(crate) fn is_missing(&self) -> bool {
+        self.line.is_empty()
+    }
+
     /// How to start it, with nothing yet about its surroundings.
     pub fn program_to_start(&self, search_path: &OsStr) -> io::Result<SpawnRequest> {
-        let c_string = |text: &OsStr| CString::new(text.as_bytes());
         let words = self.words.as_deref().unwrap_or_default();
         let candidates = match words.first() {
             None => Vec::new(),
@@ -57,9 +67,9 @@ impl TestCommand {
             Some(program) => env::split_paths(search_path).map(|folder| folder.join(program)).collect(),
         };
         Ok(SpawnRequest {
-            candidates: candidates.iter().map(|path| c_string(path.as_os_str())).collect::<Result<_, _>>()?,
-            arguments: words.iter().map(|word| c_string(word.as_ref())).collect::<Result<_, _>>()?,
-            line: c_string(self.line.as_ref())?,
+            candidates: candidates.iter().map(c_string).collect::<Result<_, _>>()?,
+            arguments: words.iter().map(c_string).collect::<Result<_, _>>()?,
+            line: c_string(&self.line)?,
             ..SpawnRequest::default()
         })
     }
@@ -86,5 +96,13 @@ fn has_only_words_and_quotes(line: &str) -> bool {
 }
 
 fn is_program(word: &str) -> bool {
-    !word.is_empty() && !word.contains('=') && !SHELL_WORDS.split(' ').any(|reserved| reserved == word)
+    !word.is_empty() && !word.contains('=') && !is_in(SHELL_WORDS, word)
+}
+
+pub fn assignment(name: &OsStr, value: &OsStr) -> io::Result<CString> {
+    c_string([name, value].join(OsStr::new("=")))
+}
+
+pub fn c_string(text: impl AsRef<OsStr>) -> io::Result<CString> {
+    Ok(CString::new(text.as_ref().as_bytes())?)
 }

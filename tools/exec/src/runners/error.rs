@@ -1,6 +1,7 @@
-use spectrace_model::{Classify, ErrorKind};
 use std::io;
 use std::path::PathBuf;
+
+use spectrace_model::{Classify, ErrorKind};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SuiteError {

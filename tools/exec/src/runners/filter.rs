@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Serialize;
 use spectrace_model::{TestId, Unrecordable};
 
-use crate::runners::{EntryId, Framework, Runner, Test, TestList, frameworks, with_prerequisites};
+use crate::runners::{EntryId, FilterKind, Runner, Test, TestList, frameworks, with_prerequisites};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct RunnerFilter {
@@ -17,30 +17,6 @@ pub struct RunnerFilter {
     pub program: Option<String>,
     /// Never empty, since most runners would then run everything.
     pub arguments: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum FilterKind {
-    /// The lines of a commands file.
-    Commands,
-    /// `-I` and its list, which `ctest -I FILE` also reads from a file. It names whole CTest tests.
-    Ctest,
-    /// The names of whole tests, for `meson test`.
-    Meson,
-    /// One argument, which is also the line for a `--gtest_flagfile`.
-    Gtest,
-    Catch2,
-    /// The C++ framework.
-    Doctest,
-    Boost,
-    Libtest,
-    /// `-E` and an expression. Nextest runs no doctests.
-    Nextest,
-    /// The arguments of `cargo test` for doctests.
-    Doctests,
-    /// `-C`, the folder of one makefile, and its `TESTS`.
-    Automake,
 }
 
 /// A filter for each suite and each binary that has chosen tests, and none for the rest. A case of a CTest test, for
@@ -106,25 +82,18 @@ fn for_binary(tests: &[&Test]) -> Option<RunnerFilter> {
     let suite = tests.first()?.entry.id.suite;
     let Some(first) = &tests[0].case else { return Some(for_whole_binary(suite, tests[0].command.program())) };
     let names: Vec<&str> = tests.iter().filter_map(|test| Some(test.case.as_ref()?.name.as_str())).collect();
-    let kind = match first.framework {
-        Framework::GoogleTest => FilterKind::Gtest,
-        Framework::Catch2 => FilterKind::Catch2,
-        Framework::Doctest => FilterKind::Doctest,
-        Framework::Boost => FilterKind::Boost,
-        Framework::Libtest => FilterKind::Libtest,
-    };
     Some(RunnerFilter {
-        kind,
+        kind: first.framework.filter_kind(),
         suite,
         program: first.base.get(tests[0].entry.wrapper_len).cloned(),
-        arguments: frameworks::selector(first.framework, &names),
+        arguments: first.framework.selector(&names),
     })
 }
 
 /// For a binary that could not be split into its cases.
 fn for_whole_binary(suite: usize, program: &str) -> RunnerFilter {
     let (kind, all) = match frameworks::recognize(program.as_ref()) {
-        Ok(Some(Framework::Catch2)) => (FilterKind::Catch2, "~[.]"),
+        Ok(Some(framework)) if framework.filter_kind() == FilterKind::Catch2 => (FilterKind::Catch2, "~[.]"),
         _ => (FilterKind::Gtest, "--gtest_filter=*"),
     };
     RunnerFilter { kind, suite, program: Some(program.into()), arguments: vec![all.into()] }

@@ -1,12 +1,23 @@
 //! Turns suites into named tests, and stands between a runner and each test that it starts. See docs/suites.md.
+//!
+//! | Layer | Files, each using only those before it |
+//! | --- | --- |
+//! | Plain types | `command`, `runner_command`, `entry`, `framework`, `test`, `hook` |
+//! | One file for each framework and runner | `frameworks/`, `hooks/` |
+//! | What drives them | `pending_test`, `pass`, `suite` |
 
 mod command;
 mod commands_file;
+mod ctest_listing;
 mod doctests;
+mod entry;
 mod error;
 mod filter;
+mod filter_kind;
 mod folder;
+mod framework;
 mod frameworks;
+mod hook;
 mod hooks;
 mod names;
 mod pass;
@@ -17,18 +28,26 @@ mod suite;
 mod test;
 mod text_file;
 mod tool;
+mod words;
 
 pub use command::TestCommand;
-pub use doctests::{Doctest, DoctestStage, FunctionBody, OWN_CRATE, image_name, is_doctests_image};
+pub(crate) use command::{assignment, c_string};
+pub(crate) use doctests::DoctestStage;
+pub use doctests::{Doctest, FunctionBody, OWN_CRATE, image_name, is_doctests_image};
+pub use entry::{EntryId, RunnerEntry, VerdictSource};
 pub use error::SuiteError;
-pub use filter::{FilterKind, RunnerFilter, filters};
-pub use frameworks::{Case, CaseReport, CaseResult, Framework, SingleCaseCheck, cases_at_once, without_noise};
-pub use hooks::RunnerReport;
+pub use filter::{RunnerFilter, filters};
+pub use filter_kind::FilterKind;
+pub(crate) use framework::CaseResult;
+pub use frameworks::SingleCaseCheck;
+pub(crate) use frameworks::{CaseReport, has_framework, without_noise};
 pub use names::compile_names;
-pub use pass::{PassHandler, RunnerPass};
-pub use pending_test::PendingTest;
-pub use related::{dependents, with_prerequisites};
-pub use runner_command::{RunnerCommand, RunnerOptions};
+pub(crate) use pass::{PassHandler, RunnerPass};
+pub(crate) use pending_test::PendingTest;
+pub use related::dependents;
+pub(crate) use related::with_prerequisites;
+pub(crate) use runner_command::RunnerOptions;
+pub use runner_command::{Runner, RunnerCommand};
 pub use suite::{SuiteContext, Suites, cargo_command, list};
-pub use test::{EntryId, Runner, RunnerEntry, Test, TestList, VerdictSource};
+pub use test::{Case, Test, TestList};
 pub use text_file::{line_at, read_typed, read_typed_text, typed_lines};

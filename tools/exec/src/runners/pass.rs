@@ -17,9 +17,11 @@ use spectrace_model::run::Outcome;
 
 use crate::process::{KillScope, Process};
 use crate::runners::folder::HookFolder;
-use crate::runners::hooks::{Hook, RunnerReport};
-use crate::runners::pending_test::{LauncherAcceptor, PendingTest};
-use crate::runners::{RunnerCommand, RunnerOptions, SuiteError, tool};
+use crate::runners::hook::{Hook, RunnerReport};
+use crate::runners::pending_test::LauncherAcceptor;
+use crate::runners::{
+    PendingTest, RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, hooks, tool,
+};
 
 const EVIDENCE_LINES: usize = 20;
 /// Output without a line break is passed on in pieces of this size.
@@ -52,13 +54,22 @@ pub struct RunnerPass {
 }
 
 impl RunnerCommand {
+    /// Stands for the whole command, when that fails and none of its tests does.
+    pub fn as_test(&self) -> Test {
+        Test::whole(
+            self.label(),
+            TestCommand::from_words(self.words.clone()),
+            RunnerEntry::new(self, usize::MAX, &self.label()),
+        )
+    }
+
     pub fn run(
         self: &Arc<Self>,
         options: &RunnerOptions,
         handler: &impl PassHandler,
     ) -> Result<RunnerPass, SuiteError> {
         let (folder, listener) = HookFolder::new()?;
-        let hook = self.hook(&folder, options)?;
+        let hook = hooks::new(self, &folder, options)?;
         let (mut command, own_variables) = hook.command(options)?;
         let acceptor = LauncherAcceptor::new(self, &*hook, options, own_variables);
         let cannot_start = |cause| SuiteError::CannotStart { program: self.words[0].clone(), cause };
@@ -91,7 +102,7 @@ impl RunnerCommand {
         report.unstarted.iter_mut().for_each(|test| Arc::make_mut(&mut test.entry).runner_command = Some(self.clone()));
         let has_tests = !launched.is_empty() || !report.unstarted.is_empty();
         let is_thorough =
-            has_succeeded || (has_tests && matches!(outcome, Outcome::Exit(_)) && self.keeps_going(options));
+            has_succeeded || (has_tests && matches!(outcome, Outcome::Exit(_)) && hooks::keeps_going(self, options));
         Ok(RunnerPass { outcome, report, has_tests, is_thorough, tail: lines.tail })
     }
 }

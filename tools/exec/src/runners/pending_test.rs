@@ -6,16 +6,16 @@ use std::ffi::{CString, OsStr};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::AsFd;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::Arc;
 
 use spectrace_launcher::{Channel, Handshake, RemoteLauncher, SpawnRequest, Termination};
 
-use crate::runners::frameworks::{self, ToolOutput};
-use crate::runners::hooks::{Hook, Identified, LauncherCall, SkipResponse};
-use crate::runners::{Runner, RunnerCommand, RunnerOptions, SuiteError, Test, TestCommand};
+use crate::runners::hook::{Hook, Identified, LauncherCall, SkipResponse};
+use crate::runners::tool::ToolOutput;
+use crate::runners::{Runner, RunnerCommand, RunnerOptions, SuiteError, Test, TestCommand, assignment, frameworks};
 
 /// Any shell between the runner and the launcher sets these.
 const SHELL_VARIABLES: [&str; 3] = ["_=", "SHLVL=", "OLDPWD="];
@@ -109,8 +109,7 @@ impl<'a> LauncherAcceptor<'a> {
         options: &RunnerOptions,
         own: Vec<String>,
     ) -> Self {
-        let assignments = env::vars_os().map(|(name, value)| [name, value].join(OsStr::new("=")).into_vec());
-        let assignments = Vec::from_iter(assignments.filter_map(|assignment| CString::new(assignment).ok()));
+        let assignments = Vec::from_iter(env::vars_os().filter_map(|(name, value)| assignment(&name, &value).ok()));
         // A name that ends in `_` stands for a family.
         let own_variables = Vec::from_iter(own.into_iter().map(|it| if it.ends_with('_') { it } else { it + "=" }));
         let originals = assignments.iter().filter(|it| starts_with_any(it, &own_variables)).cloned().collect();

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use globset::GlobSet;
 use spectrace_model::{Suite, quoted};
 
-use crate::runners::pass::PassHandler;
+use crate::runners::framework::Framework;
 use crate::runners::{
-    EntryId, Framework, PendingTest, Runner, RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand,
-    TestList, commands_file, frameworks, names, tool,
+    EntryId, FilterKind, PassHandler, PendingTest, Runner, RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test,
+    TestCommand, TestList, commands_file, frameworks, hooks, names, tool,
 };
 
 /// What all suites of a project share.
@@ -38,9 +38,9 @@ pub struct Suites {
 
 impl Suites {
     /// Lists the tests of the suites that have no runner.
-    pub fn open(suites: &[Suite], project: &SuiteContext) -> Result<Self, SuiteError> {
-        let mut opened = Self { suites: suites.into(), root: project.root.clone(), ..Self::default() };
-        let locate = |path: &Path| project.root.as_deref().map_or(path.into(), |root| root.join(path));
+    pub fn open(suites: &[Suite], context: &SuiteContext) -> Result<Self, SuiteError> {
+        let mut opened = Self { suites: suites.into(), root: context.root.clone(), ..Self::default() };
+        let locate = |path: &Path| context.root.as_deref().map_or(path.into(), |root| root.join(path));
         let words = |words: &[&str]| Vec::from_iter(words.iter().map(|word| word.to_string()));
         for (index, suite) in suites.iter().enumerate() {
             let (words, directory) = match suite {
@@ -49,9 +49,8 @@ impl Suites {
                     continue;
                 }
                 Suite::Gtest(binary) | Suite::Catch2(binary) => {
-                    let framework =
-                        if matches!(suite, Suite::Gtest(_)) { Framework::GoogleTest } else { Framework::Catch2 };
-                    let tests = frameworks::read_binary(index, binary, framework, project)?;
+                    let kind = if matches!(suite, Suite::Gtest(_)) { FilterKind::Gtest } else { FilterKind::Catch2 };
+                    let tests = read_binary(index, binary, kind, context)?;
                     opened.tests.extend(
                         Some(tests).filter(|it| !it.is_empty()).ok_or_else(|| SuiteError::NoTests(suite.label()))?,
                     );
@@ -66,29 +65,15 @@ impl Suites {
                 Suite::Cargo(arguments) => (cargo_command(arguments), tool::folder(&locate(".".as_ref()))?),
                 Suite::Command { words, directory } => (words.clone(), tool::folder(&locate(directory))?),
             };
-            match RunnerCommand::recognize(index, &words, &directory, project)? {
-                Some(runner_command) => opened.runners.push(runner_command.into()),
-                None => {
-                    let id = EntryId { suite: index, index: 0 };
-                    let entry = RunnerEntry {
-                        id,
-                        runner: Runner::Unknown,
-                        directory: Some(directory),
-                        ..RunnerEntry::default()
-                    };
-                    // Cargo still builds with probes.
-                    let start = if words.first().is_some_and(|it| it == "cargo") {
-                        &project.cargo
-                    } else {
-                        words.get(..1).unwrap_or_default()
-                    };
-                    let command = TestCommand::from_words([start, words.get(1..).unwrap_or_default()].concat());
-                    opened.tests.push(Test::whole(quoted(&words), command, entry));
-                }
-            }
+            let Some(setup) = hooks::recognize(&words, &directory)? else {
+                opened.tests.push(opaque_test(index, &words, directory, context));
+                continue;
+            };
+            let (cargo, whole, numbers) = (context.cargo.clone(), context.whole.clone(), Mutex::default());
+            opened.runners.push(RunnerCommand { suite: index, setup, words, directory, cargo, whole, numbers }.into());
         }
-        for test in opened.tests.iter_mut().filter(|test| test.entry.directory.is_none() && project.root.is_some()) {
-            Arc::make_mut(&mut test.entry).directory = project.root.clone();
+        for test in opened.tests.iter_mut().filter(|test| test.entry.directory.is_none() && context.root.is_some()) {
+            Arc::make_mut(&mut test.entry).directory = context.root.clone();
         }
         if opened.runners.is_empty() {
             opened.dry_run()?;
@@ -143,8 +128,8 @@ impl Suites {
 }
 
 /// The tests of all suites, in order.
-pub fn list(suites: &[Suite], project: &SuiteContext) -> Result<TestList, SuiteError> {
-    let mut suites = Suites::open(suites, project)?;
+pub fn list(suites: &[Suite], context: &SuiteContext) -> Result<TestList, SuiteError> {
+    let mut suites = Suites::open(suites, context)?;
     suites.dry_run()?;
     Ok(suites.tests)
 }
@@ -153,6 +138,43 @@ pub fn list(suites: &[Suite], project: &SuiteContext) -> Result<TestList, SuiteE
 pub fn cargo_command(arguments: &[String]) -> Vec<String> {
     let start = ["cargo", "test", "--no-fail-fast"].map(String::from);
     start.iter().chain(arguments.iter().filter(|word| **word != start[2])).cloned().collect()
+}
+
+/// The cases of a binary that was named by itself.
+fn read_binary(suite: usize, path: &Path, kind: FilterKind, context: &SuiteContext) -> Result<Vec<Test>, SuiteError> {
+    let name = Suite::Gtest(path.into()).label();
+    let id = EntryId { suite, index: 0 };
+    let (directory, stays_whole) = (context.root.clone(), context.whole.is_match(&name));
+    let entry = RunnerEntry {
+        id,
+        runner: Runner::Binary,
+        name: name.clone(),
+        directory,
+        stays_whole,
+        ..RunnerEntry::default()
+    };
+    let found = frameworks::recognize(&entry.locate(path))
+        .map_err(|cause| SuiteError::NoBinary { path: path.into(), cause })?;
+    if found.map(Framework::filter_kind) != Some(kind) {
+        let framework = if kind == FilterKind::Catch2 { "Catch2" } else { "GoogleTest" };
+        return Err(SuiteError::OtherBinary { path: path.into(), framework });
+    }
+    let program = Path::new(".").join(&name).display().to_string();
+    let whole = Test::whole(name, TestCommand::from_words(vec![program]), entry);
+    Ok(frameworks::split(&whole, &|words| frameworks::run_as(&whole.entry, words))?
+        .unwrap_or_else(|| vec![whole.clone()]))
+}
+
+/// Makes one test of a command whose own tests spectrace cannot see.
+fn opaque_test(suite: usize, words: &[String], directory: PathBuf, context: &SuiteContext) -> Test {
+    let id = EntryId { suite, index: 0 };
+    let entry = RunnerEntry { id, runner: Runner::Unknown, directory: Some(directory), ..RunnerEntry::default() };
+    let command = match words {
+        // Cargo still builds with probes.
+        [program, arguments @ ..] if program == "cargo" => [&context.cargo, arguments].concat(),
+        _ => words.into(),
+    };
+    Test::whole(quoted(words), TestCommand::from_words(command), entry)
 }
 
 /// Has the tests of each launch.

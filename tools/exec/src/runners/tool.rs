@@ -3,10 +3,37 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use regex::Regex;
+use regex::{Regex, bytes};
+use spectrace_model::quoted;
 
-use crate::runners::frameworks::ToolOutput;
-use crate::runners::{RunnerEntry, SuiteError};
+use crate::runners::SuiteError;
+
+const EVIDENCE_LINES: usize = 10;
+
+/// What a program printed when it was asked for a list.
+pub struct ToolOutput {
+    /// `None` if a signal ended it.
+    pub status: Option<i32>,
+    pub output: String,
+    pub errors: String,
+}
+
+impl ToolOutput {
+    pub fn new(status: Option<i32>, output: &[u8], errors: &[u8]) -> Self {
+        Self { status, output: String::from_utf8_lossy(output).into(), errors: String::from_utf8_lossy(errors).into() }
+    }
+
+    pub fn successful(self, words: &[String]) -> Result<Self, SuiteError> {
+        if self.status == Some(0) { Ok(self) } else { Err(self.failure(words)) }
+    }
+
+    pub fn failure(&self, words: &[String]) -> SuiteError {
+        let lines = Vec::from_iter(self.errors.lines());
+        let tail = lines[lines.len().saturating_sub(EVIDENCE_LINES)..].iter().map(|line| format!("\n| {line}"));
+        let status = self.status.map_or("a signal".into(), |status| format!("exit status: {status}"));
+        SuiteError::ToolFailed { command: quoted(words), evidence: format!(" ({status}){}", tail.collect::<String>()) }
+    }
+}
 
 pub fn command(words: &[String], directory: &Path) -> Command {
     // The standard library leaves open where a relative path starts once the folder changes.
@@ -20,18 +47,6 @@ pub fn run(command: &mut Command) -> Result<ToolOutput, SuiteError> {
     let program = command.get_program().to_string_lossy().into_owned();
     let output = command.stdin(Stdio::null()).output().map_err(|cause| SuiteError::CannotStart { program, cause })?;
     Ok(ToolOutput::new(output.status.code(), &output.stdout, &output.stderr))
-}
-
-/// Runs the words where and as the entry's tests do.
-pub fn run_as(entry: &RunnerEntry, words: &[String]) -> Result<ToolOutput, SuiteError> {
-    let mut command = command(words, &folder(&entry.locate("."))?);
-    for (name, value) in &entry.environment {
-        match value {
-            Some(value) => command.env(name, value),
-            None => command.env_remove(name),
-        };
-    }
-    run(&mut command)
 }
 
 /// The standard output of a command that must succeed.
@@ -54,4 +69,8 @@ pub fn build_folder(folder: &Path, file: &'static str) -> Result<PathBuf, SuiteE
 /// For a pattern that is written in this crate.
 pub fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
+}
+
+pub fn byte_pattern(source: &str) -> bytes::Regex {
+    bytes::Regex::new(source).expect("the pattern is valid")
 }

@@ -10,7 +10,7 @@ use spectrace_model::inputs::{FileAspect, FileState, Unwatched};
 
 use super::{InputTracker, Seen};
 use crate::inputs::FileAccess;
-use crate::inputs::process::{KnownProgram, is_ancestor};
+use crate::inputs::process::{KnownProgram, descends_from};
 use crate::inputs::pseudo_files::{PseudoFile, place_of};
 use crate::inputs::resolve::{Origin, ResolvedPath, resolve};
 
@@ -95,7 +95,11 @@ impl InputTracker<'_> {
         match place_of(path) {
             PseudoFile::Harmless => false,
             // Boost.Test reads the name of each ancestor here, to tell whether one is a debugger.
-            PseudoFile::Process(other) if path.ends_with(format!("{other}/stat")) && is_ancestor(other) => false,
+            PseudoFile::Process(other)
+                if path.ends_with(format!("{other}/stat")) && descends_from(std::process::id(), other) =>
+            {
+                false
+            }
             PseudoFile::Process(other) => self.peers.is_outside_process(other, process),
             PseudoFile::Opaque => true,
             PseudoFile::Ordinary if kind.is_socket() => access == FileAccess::Connect && self.counts(path),

@@ -7,16 +7,17 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::runners::{DoctestStage, Test};
 use spectrace_model::inputs::{FileAspect, FileInput, FileSet, FileState, Unwatched};
 
+use crate::inputs::environment::variable_state;
 use crate::inputs::inspector::Originals;
 use crate::inputs::mentions::VariableMentions;
 use crate::inputs::peers::Peers;
 use crate::inputs::process::KnownProgram;
 use crate::inputs::resolve::Origin;
 use crate::inputs::starts::{ImageStarts, StartOutcome};
-use crate::inputs::{FileAccess, FileInspector, RecordedImage, variables};
+use crate::inputs::{FileAccess, FileInspector, RecordedImage};
+use crate::runners::{DoctestStage, Test};
 
 pub struct InputTracker<'a> {
     inspector: &'a FileInspector<'a>,
@@ -146,7 +147,7 @@ impl<'a> InputTracker<'a> {
             add(false, root.to_stored(&image.path), FileAspect::Restart, FileState::Absent, None);
         }
         for &entry in &self.mentions.variables {
-            add(false, entry.into(), FileAspect::Variable, variables::state(self.inspector.scope, entry), None);
+            add(false, entry.into(), FileAspect::Variable, variable_state(self.inspector.scope, entry), None);
         }
         let sets = sets.into_iter().filter(|set| !set.is_empty()).map(|set| FileSet(set.into_values().collect()));
         ObservedInputs { sets: sets.collect(), unwatched: self.unwatched, lost_image }

@@ -1,19 +1,9 @@
 //! Sorts the held calls, and reads their arguments from the process that made them.
 
-use std::ffi::{OsString, c_int, c_long};
+use std::ffi::{OsString, c_int};
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::{fs, io};
-
-use libc::seccomp_notif;
-use spectrace_model::inputs::Unwatched;
-
-use super::x86_64::{ARCHITECTURE, CONTACTS, OPERANDS, READS, name_of};
-use super::{ipc, paths};
-use crate::inputs::InputTracker;
-use crate::inputs::descriptors::InheritedDescriptors;
-use crate::inputs::process::KnownProgram;
 
 /// Divides the size of a page, so that no read runs from a string's last page into one that is not mapped.
 const CHUNK_LEN: usize = 256;
@@ -23,53 +13,6 @@ pub struct InterceptedCall {
     pub process: u32,
     pub arguments: [u64; 6],
     pub instruction: u64,
-}
-
-/// `streams` are the pipes and sockets that the test inherits.
-pub fn note(held: &seccomp_notif, streams: &[InheritedDescriptors], tracker: &mut InputTracker) {
-    let call =
-        InterceptedCall { process: held.pid, arguments: held.data.args, instruction: held.data.instruction_pointer };
-    let number = c_long::from(held.data.nr);
-    tracker.peers.add_caller(call.process);
-    let mut operands = OPERANDS.iter().filter(|operand| operand.call == number).peekable();
-    let noted = if held.data.arch != ARCHITECTURE {
-        return tracker.lose_track(Unwatched::SystemCall(format!("number {number} of the 32-bit interface")));
-    } else if operands.peek().is_some() {
-        operands.try_for_each(|operand| paths::note(&call, operand, streams, tracker))
-    } else if let Some(&(_, contact)) = CONTACTS.iter().find(|(known, _)| *known == number) {
-        ipc::note(&call, contact, tracker)
-    } else if READS.contains(&number) {
-        note_read(&call, number, streams, tracker)
-    } else {
-        return tracker.lose_track(Unwatched::SystemCall(name_of(number)));
-    };
-    // After these errors the call fails too: the process has gone, or gave a bad address or descriptor.
-    if noted.is_err_and(|error| !matches!(error.raw_os_error(), Some(libc::ESRCH | libc::EFAULT | libc::ENOENT))) {
-        tracker.lose_track(Unwatched::Hidden);
-    }
-}
-
-/// The process may have given an inherited descriptor's number to something else.
-fn note_read(
-    call: &InterceptedCall,
-    number: c_long,
-    streams: &[InheritedDescriptors],
-    tracker: &mut InputTracker,
-) -> io::Result<()> {
-    // A shell copies a descriptor aside while a script uses its number.
-    let is_copy = || {
-        matches!(call.arguments[1] as c_int, libc::F_DUPFD | libc::F_DUPFD_CLOEXEC)
-            && KnownProgram::of(call.process) != KnownProgram::Shell
-    };
-    if number != libc::SYS_fcntl || is_copy() {
-        let file = fs::metadata(call.descriptor_link(0))?;
-        let is_it =
-            |stream: &&InheritedDescriptors| (stream.metadata.dev(), stream.metadata.ino()) == (file.dev(), file.ino());
-        if let Some(stream) = streams.iter().filter(|stream| stream.number == call.arguments[0] as c_int).find(is_it) {
-            tracker.lose_track(Unwatched::InheritedStream(stream.number));
-        }
-    }
-    Ok(())
 }
 
 impl InterceptedCall {

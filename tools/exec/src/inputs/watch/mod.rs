@@ -4,14 +4,16 @@
 //! call go on unchanged.
 
 mod call;
+mod dispatch;
 mod filter;
 mod harmless;
 mod ipc;
 mod listener;
+mod notification;
 mod paths;
 mod supervisor;
 mod x86_64;
 
-pub use filter::SeccompFilter;
-pub use listener::SeccompListener;
+pub(crate) use filter::SeccompFilter;
+pub(crate) use listener::SeccompListener;
 pub use supervisor::SeccompSupervisor;

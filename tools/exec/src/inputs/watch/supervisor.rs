@@ -24,7 +24,7 @@ use rustix::net::{
 };
 use rustix::process::{Pid, Resource, WaitOptions, getrlimit, waitpid};
 
-use super::listener;
+use super::notification;
 
 const CONTROL_LEN: usize = rustix::cmsg_space!(ScmRights(1));
 
@@ -146,7 +146,7 @@ fn keep(socket: &OwnedFd, epoll: &OwnedFd, current_calls: &CurrentCalls, held: &
             // SAFETY: a descriptor leaves `held` before it is closed.
             let listener = unsafe { BorrowedFd::borrow_raw(descriptor) };
             let _ = epoll::modify(epoll, listener, tag(descriptor, place), EventFlags::IN);
-            listener::release(listener, current_calls.of(place as RawFd).load(Relaxed));
+            notification::release(listener, current_calls.of(place as RawFd).load(Relaxed));
         }
     };
     report(socket, 0);
@@ -180,7 +180,7 @@ fn keep(socket: &OwnedFd, epoll: &OwnedFd, current_calls: &CurrentCalls, held: &
             open -= 1;
         } else if flags.contains(EventFlags::IN) {
             // SAFETY: a descriptor leaves the epoll instance before it is closed.
-            listener::answer(unsafe { BorrowedFd::borrow_raw(descriptor) }, |_| {});
+            notification::answer(unsafe { BorrowedFd::borrow_raw(descriptor) }, |_| {});
         }
     }
 }

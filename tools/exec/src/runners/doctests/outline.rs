@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use proc_macro2::{Delimiter, Group, Spacing, TokenStream, TokenTree};
 use spectrace_model::run::Digest;
 
+use crate::runners::words::is_in;
+
 /// The attributes that are no macros, and that give a function no effect while nothing calls it.
 const INERT: &str = "doc inline must_use allow warn deny forbid expect cold track_caller deprecated cfg rustfmt clippy \
     target_feature automatically_derived macro_use path repr non_exhaustive default";
@@ -233,10 +235,6 @@ fn is_mark(token: &TokenTree, mark: char) -> bool {
 
 fn is_block(token: &TokenTree) -> bool {
     matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace)
-}
-
-fn is_in(list: &str, word: &str) -> bool {
-    list.split(' ').any(|known| known == word)
 }
 
 #[cfg(test)]

@@ -1,21 +1,54 @@
 //! The flags and list of Boost.Test.
 
-use super::{CaseList, Framework, Lister, is_in, several, with};
-use crate::runners::{RunnerEntry, SuiteError};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use crate::runners::framework::{CaseList, Framework, Lister};
+use crate::runners::words::{is_in, with_arguments};
+use crate::runners::{FilterKind, RunnerEntry, SuiteError, tool};
 
 /// The options that mean the same for each case as for all. The list ignores `--run_test`, so that is not among them.
 const SAME: &str = "--log_level --report_level --color_output --no_color_output --catch_system_errors --random \
     --detect_memory_leaks --detect_fp_exceptions --show_progress --build_info --use_alt_stack --auto_start_dbg";
 const INDENT: &str = "    ";
 
-pub fn list(entry: &RunnerEntry, arguments: &[String], run: Lister) -> Result<CaseList, SuiteError> {
-    let is_same = |word: &String| is_in(SAME, word.split('=').next().unwrap_or(word));
-    if !arguments.iter().all(is_same) || entry.variable("BOOST_TEST_RUN_FILTERS").is_some() {
-        return Ok(CaseList::Whole);
+#[derive(Debug)]
+pub struct Boost;
+
+impl Framework for Boost {
+    fn filter_kind(&self) -> FilterKind {
+        FilterKind::Boost
     }
-    let words = with(arguments, &["--list_content", "--report_sink=stderr"]);
-    let listed = run(&words)?.successful(&words)?;
-    Ok(parse_list(&listed.errors).map_or(CaseList::Whole, |names| several(Framework::Boost, arguments.into(), names)))
+
+    fn signature(&self) -> &'static str {
+        "Lists the content of test tre[e]|_ZN5boost9unit_test14unit_test_mai[n]"
+    }
+
+    fn list(&self, entry: &RunnerEntry, arguments: &[String], run: Lister) -> Result<CaseList, SuiteError> {
+        let is_same = |word: &String| is_in(SAME, word.split('=').next().unwrap_or(word));
+        if !arguments.iter().all(is_same) || entry.variable("BOOST_TEST_RUN_FILTERS").is_some() {
+            return Ok(CaseList::Whole);
+        }
+        let words = with_arguments(arguments, &["--list_content", "--report_sink=stderr"]);
+        let listed = run(&words)?.successful(&words)?;
+        Ok(parse_list(&listed.errors).map_or(CaseList::Whole, |names| CaseList::several(self, arguments.into(), names)))
+    }
+
+    fn selector(&self, names: &[&str]) -> Vec<String> {
+        names.iter().map(|name| format!("--run_test={name}")).collect()
+    }
+
+    fn has_summary(&self, output: &[u8]) -> bool {
+        static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
+            tool::byte_pattern(r"(?-u)\*\*\* No errors detected|Test module .* (has passed|was skipped)")
+        });
+        SUMMARY.is_match(output)
+    }
+
+    fn class_separator(&self) -> Option<&'static str> {
+        Some("/")
+    }
 }
 
 /// Each line is a suite or a case, indented by its depth, with a star if it is enabled and perhaps a description.

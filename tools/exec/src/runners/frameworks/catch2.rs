@@ -2,41 +2,100 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::bytes::Regex;
 use roxmltree::{Document, Node};
 use spectrace_model::run::Verdict;
 
-use super::{CaseList, CaseResult, Lister, is_in, text_of, with};
-use crate::runners::SuiteError;
+use crate::runners::framework::{CaseList, CaseResult, Framework, Lister, text_of};
+use crate::runners::words::{is_in, with_arguments};
+use crate::runners::{FilterKind, RunnerEntry, SuiteError, tool};
 
 /// The options that mean the same for each case as for all. Of any other, it is not known whether a value follows.
 const SWITCHES: &str = "-s --success -b --break -i --invisibles -a --abort --skip-benchmarks --allow-running-no-tests";
 const OPTIONS: &str = "-r --reporter -n --name -x --abortx -w --warn -d --durations -D --min-duration -v --verbosity \
     --order --rng-seed --use-colour --colour-mode --benchmark-samples --benchmark-resamples --benchmark-warmup-time";
 
-pub fn one_case(arguments: &[String]) -> Option<String> {
-    let [spec] = &separate_specs(arguments)?.1[..] else { return None };
-    let plain = spec.replace("\\\\", "").replace("\\,", "").replace("\\[", "");
-    let is_one = !plain.contains(['*', '[', ',', '~']) && !plain.starts_with("exclude:");
-    is_one.then(|| spec.split("\\\\").map(|part| part.replace('\\', "")).collect::<Vec<_>>().join("\\"))
-}
+#[derive(Debug)]
+pub struct Catch2;
 
-pub fn list(arguments: &[String], run: Lister) -> Result<CaseList, SuiteError> {
-    let Some((base, specs)) = separate_specs(arguments) else { return Ok(CaseList::Whole) };
-    // Version 2 ignores the reporter here, and exits with the number of cases.
-    let mut words = with(&specs, &["--order", "decl", "--list-tests", "--reporter", "xml"]);
-    let mut listed = run(&words)?;
-    if let Some(names) = parse_xml_list(&listed.output) {
-        return Ok(selectable(base, names, &specs));
+impl Framework for Catch2 {
+    fn filter_kind(&self) -> FilterKind {
+        FilterKind::Catch2
     }
-    if listed.output.contains("test cases:") {
-        words = with(&specs, &["--order", "decl", "--list-test-names-only"]);
-        listed = run(&words)?;
-        if let Some(names) = listed.status.and_then(|count| parse_plain_list(&listed.output, count)) {
+
+    fn signature(&self) -> &'static str {
+        "list all/matching test case[s]|_ZN5Catch7AutoReg[C]"
+    }
+
+    fn list(&self, _: &RunnerEntry, arguments: &[String], run: Lister) -> Result<CaseList, SuiteError> {
+        let Some((base, specs)) = separate_specs(arguments) else { return Ok(CaseList::Whole) };
+        // Version 2 ignores the reporter here, and exits with the number of cases.
+        let mut words = with_arguments(&specs, &["--order", "decl", "--list-tests", "--reporter", "xml"]);
+        let mut listed = run(&words)?;
+        if let Some(names) = parse_xml_list(&listed.output) {
             return Ok(selectable(base, names, &specs));
         }
+        if listed.output.contains("test cases:") {
+            words = with_arguments(&specs, &["--order", "decl", "--list-test-names-only"]);
+            listed = run(&words)?;
+            if let Some(names) = listed.status.and_then(|count| parse_plain_list(&listed.output, count)) {
+                return Ok(selectable(base, names, &specs));
+            }
+        }
+        Err(listed.failure(&words))
     }
-    Err(listed.failure(&words))
+
+    fn selector(&self, names: &[&str]) -> Vec<String> {
+        vec![names.iter().map(|name| quote(name)).collect::<Vec<_>>().join(",")]
+    }
+
+    fn has_summary(&self, output: &[u8]) -> bool {
+        static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
+            tool::byte_pattern(r"(?-u)All tests passed.{0,8} \(\d+ assertions? in [1-9]|test cases: +[1-9]")
+        });
+        SUMMARY.is_match(output)
+    }
+
+    fn one_case(&self, arguments: &[String]) -> Option<String> {
+        let [spec] = &separate_specs(arguments)?.1[..] else { return None };
+        let plain = spec.replace("\\\\", "").replace("\\,", "").replace("\\[", "");
+        let is_one = !plain.contains(['*', '[', ',', '~']) && !plain.starts_with("exclude:");
+        is_one.then(|| spec.split("\\\\").map(|part| part.replace('\\', "")).collect::<Vec<_>>().join("\\"))
+    }
+
+    /// Catch2 3 also exits with this status after four failed assertions.
+    fn may_skip_with(&self, status: i32) -> bool {
+        status == 4
+    }
+
+    /// The command with a report in the place of the user's reporter.
+    fn with_report(&self, words: &[String], wrapper_len: usize, file: &Path) -> Vec<String> {
+        let (start, arguments) = words.split_at(wrapper_len + 1);
+        let (mut arguments, mut kept) = (arguments.iter(), start.to_vec());
+        while let Some(word) = arguments.next() {
+            match word.split('=').next() {
+                Some("-r" | "--reporter") if !word.contains('=') => _ = arguments.next(),
+                Some("-r" | "--reporter") => {}
+                _ => kept.push(word.clone()),
+            }
+        }
+        with_arguments(&kept, &["--reporter", "xml", "--out", &file.to_string_lossy()])
+    }
+
+    fn parse_report(&self, xml: &str, _: &[u8]) -> Option<HashMap<String, CaseResult>> {
+        let result = |case: Node| {
+            let overall = case.children().find(|child| child.has_tag_name("OverallResult"))?;
+            let verdict = match (overall.attribute("success")?, overall.attribute("skips")) {
+                ("true", None | Some("0")) => Verdict::Passed,
+                ("true", _) => Verdict::Skipped,
+                _ => Verdict::Failed,
+            };
+            Some((case.attribute("name")?.into(), CaseResult { verdict, output: messages(case) }))
+        };
+        Document::parse(xml).ok()?.descendants().filter(|node| node.has_tag_name("TestCase")).map(result).collect()
+    }
 }
 
 /// A name matches in any case, with a star at either end as a wildcard, and hidden cases match too. So each is joined
@@ -93,37 +152,10 @@ fn parse_plain_list(output: &str, count: i32) -> Option<Vec<String>> {
 }
 
 /// A spec for the case of this name.
-pub fn quote(name: &str) -> String {
+fn quote(name: &str) -> String {
     let escaped =
         ["\\", "\"", ",", "["].iter().fold(name.to_string(), |name, mark| name.replace(mark, &format!("\\{mark}")));
     format!("\"{escaped}\"")
-}
-
-/// The command with a report in the place of the user's reporter.
-pub fn with_report(words: &[String], wrapper_len: usize, file: &Path) -> Vec<String> {
-    let (start, arguments) = words.split_at(wrapper_len + 1);
-    let (mut arguments, mut kept) = (arguments.iter(), start.to_vec());
-    while let Some(word) = arguments.next() {
-        match word.split('=').next() {
-            Some("-r" | "--reporter") if !word.contains('=') => _ = arguments.next(),
-            Some("-r" | "--reporter") => {}
-            _ => kept.push(word.clone()),
-        }
-    }
-    with(&kept, &["--reporter", "xml", "--out", &file.to_string_lossy()])
-}
-
-pub fn parse_report(xml: &str) -> Option<HashMap<String, CaseResult>> {
-    let result = |case: Node| {
-        let overall = case.children().find(|child| child.has_tag_name("OverallResult"))?;
-        let verdict = match (overall.attribute("success")?, overall.attribute("skips")) {
-            ("true", None | Some("0")) => Verdict::Passed,
-            ("true", _) => Verdict::Skipped,
-            _ => Verdict::Failed,
-        };
-        Some((case.attribute("name")?.into(), CaseResult { verdict, output: messages(case) }))
-    };
-    Document::parse(xml).ok()?.descendants().filter(|node| node.has_tag_name("TestCase")).map(result).collect()
 }
 
 fn messages(case: Node) -> String {

@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::bytes::Regex;
 use roxmltree::{Document, Node};
 use spectrace_model::run::Verdict;
 
-use super::{CaseList, CaseResult, Framework, Lister, several, text_of, with};
-use crate::runners::{Runner, RunnerEntry, SuiteError};
+use crate::runners::framework::{CaseList, CaseResult, Framework, Lister, text_of};
+use crate::runners::words::with_arguments;
+use crate::runners::{FilterKind, Runner, RunnerEntry, SuiteError, tool};
 
 pub const FILTER: &str = "--gtest_filter=";
 const LIST: &str = "--gtest_list_tests";
@@ -18,25 +21,73 @@ const RUN_DISABLED: &str = "--gtest_also_run_disabled_tests";
 const WHOLE_FLAGS: [&str; 3] = ["gtest_flagfile", "gtest_list_tests", "gtest_also_run_disabled_tests"];
 const WHOLE_VARIABLES: [&str; 3] = ["GTEST_ALSO_RUN_DISABLED_TESTS", "GTEST_TOTAL_SHARDS", "GTEST_SHARD_INDEX"];
 
-pub fn one_case(arguments: &[String]) -> Option<String> {
-    let filter = arguments.iter().rev().find_map(|word| word.strip_prefix(FILTER))?;
-    (!filter.contains(['*', '?', ':', '-'])).then(|| filter.into())
-}
+#[derive(Debug)]
+pub struct GoogleTest;
 
-pub fn list(entry: &RunnerEntry, arguments: &[String], run: Lister) -> Result<CaseList, SuiteError> {
-    if must_stay_whole(entry, arguments) {
-        return Ok(CaseList::Whole);
+impl Framework for GoogleTest {
+    fn filter_kind(&self) -> FilterKind {
+        FilterKind::Gtest
     }
-    let words = with(arguments, &[LIST, "--gtest_output="]);
-    let mut names = parse_list(&run(&words)?.successful(&words)?.output);
-    let is_disabled = |name: &String| name.split(['.', '/']).any(|part| part.starts_with("DISABLED_"));
-    if let Some(disabled) = names.iter().find(|name| is_disabled(name))
-        && !runs_disabled(arguments, disabled, run)?
-    {
-        names.retain(|name| !is_disabled(name));
+
+    fn signature(&self) -> &'static str {
+        "This program contains tests written usin[g]|_ZN7testing8internal23MakeAndRegisterTestInf[o]"
     }
-    let base = arguments.iter().filter(|word| !word.starts_with(FILTER)).cloned().collect();
-    Ok(several(Framework::GoogleTest, base, names))
+
+    fn list(&self, entry: &RunnerEntry, arguments: &[String], run: Lister) -> Result<CaseList, SuiteError> {
+        if must_stay_whole(entry, arguments) {
+            return Ok(CaseList::Whole);
+        }
+        let words = with_arguments(arguments, &[LIST, "--gtest_output="]);
+        let mut names = parse_list(&run(&words)?.successful(&words)?.output);
+        let is_disabled = |name: &String| name.split(['.', '/']).any(|part| part.starts_with("DISABLED_"));
+        if let Some(disabled) = names.iter().find(|name| is_disabled(name))
+            && !runs_disabled(arguments, disabled, run)?
+        {
+            names.retain(|name| !is_disabled(name));
+        }
+        let base = arguments.iter().filter(|word| !word.starts_with(FILTER)).cloned().collect();
+        Ok(CaseList::several(self, base, names))
+    }
+
+    fn selector(&self, names: &[&str]) -> Vec<String> {
+        vec![filter(names)]
+    }
+
+    fn has_summary(&self, output: &[u8]) -> bool {
+        static SUMMARY: LazyLock<Regex> =
+            LazyLock::new(|| tool::byte_pattern(r"(?-u)[ m][1-9]\d* tests? from \d+ test \w+ ran\."));
+        SUMMARY.is_match(output)
+    }
+
+    fn one_case(&self, arguments: &[String]) -> Option<String> {
+        let filter = arguments.iter().rev().find_map(|word| word.strip_prefix(FILTER))?;
+        (!filter.contains(['*', '?', ':', '-'])).then(|| filter.into())
+    }
+
+    fn class_separator(&self) -> Option<&'static str> {
+        Some(".")
+    }
+
+    fn is_skipped_in(&self, output: &[u8]) -> bool {
+        String::from_utf8_lossy(output).contains("[  SKIPPED ] 1 test")
+    }
+
+    fn with_report(&self, words: &[String], _: usize, file: &Path) -> Vec<String> {
+        [words, &report_arguments(file)].concat()
+    }
+
+    fn parse_report(&self, xml: &str, _: &[u8]) -> Option<HashMap<String, CaseResult>> {
+        let result = |case: Node| {
+            let verdict = match case.attribute("result") {
+                _ if case.children().any(|child| child.has_tag_name("failure")) => Verdict::Failed,
+                Some("skipped" | "suppressed") => Verdict::Skipped,
+                _ => Verdict::Passed,
+            };
+            let name = format!("{}.{}", case.attribute("classname")?, case.attribute("name")?);
+            Some((name, CaseResult { verdict, output: text_of(case) }))
+        };
+        Document::parse(xml).ok()?.descendants().filter(|node| node.has_tag_name("testcase")).map(result).collect()
+    }
 }
 
 /// A program's own `main` can turn disabled cases on. The list does not show that, so this asks for one of them.
@@ -67,7 +118,7 @@ fn must_stay_whole(entry: &RunnerEntry, words: &[String]) -> bool {
 
 /// The argument that runs these cases. A filter cannot quote the characters that mean something in it, so any
 /// character stands in for each.
-pub fn filter(names: &[&str]) -> String {
+fn filter(names: &[&str]) -> String {
     let patterns: Vec<String> = names.iter().map(|name| name.replace([':', '-', '*'], "?")).collect();
     format!("{FILTER}{}", patterns.join(":"))
 }
@@ -85,19 +136,6 @@ fn parse_list(listing: &str) -> Vec<String> {
     names
 }
 
-pub fn report_arguments(file: &Path) -> Vec<String> {
+fn report_arguments(file: &Path) -> Vec<String> {
     vec![format!("--gtest_output=xml:{}", file.display())]
-}
-
-pub fn parse_report(xml: &str) -> Option<HashMap<String, CaseResult>> {
-    let result = |case: Node| {
-        let verdict = match case.attribute("result") {
-            _ if case.children().any(|child| child.has_tag_name("failure")) => Verdict::Failed,
-            Some("skipped" | "suppressed") => Verdict::Skipped,
-            _ => Verdict::Passed,
-        };
-        let name = format!("{}.{}", case.attribute("classname")?, case.attribute("name")?);
-        Some((name, CaseResult { verdict, output: text_of(case) }))
-    };
-    Document::parse(xml).ok()?.descendants().filter(|node| node.has_tag_name("testcase")).map(result).collect()
 }

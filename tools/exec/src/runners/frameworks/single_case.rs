@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{CaseList, Framework, list};
-use crate::runners::{Test, tool};
+use super::run_as;
+use crate::runners::framework::CaseList;
+use crate::runners::{FilterKind, Test};
 
 /// Lists each binary once, so it must not outlive a change to them.
 #[derive(Default)]
@@ -17,13 +18,13 @@ impl SingleCaseCheck {
     /// Whether no other case of the binary, as it is now, would run with this test.
     pub fn is_one_case(&mut self, test: &Test) -> bool {
         let Some(case) = &test.case else { return false };
-        if case.whole.is_some() || case.framework == Framework::Libtest {
+        if case.whole.is_some() || case.framework.filter_kind() == FilterKind::Libtest {
             return true;
         }
         let count = || {
-            let run = |arguments: &[String]| tool::run_as(&test.entry, &[&case.base, arguments].concat());
+            let run = |arguments: &[String]| run_as(&test.entry, &[&case.base, arguments].concat());
             let mut counts = HashMap::new();
-            if let Ok(CaseList::Several { cases, .. }) = list(case.framework, &test.entry, &[], &run) {
+            if let Ok(CaseList::Several { cases, .. }) = case.framework.list(&test.entry, &[], &run) {
                 cases.iter().for_each(|(name, _)| *counts.entry(name.to_lowercase()).or_default() += 1);
             }
             counts

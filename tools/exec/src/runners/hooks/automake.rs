@@ -11,11 +11,11 @@ use std::{env, fs, process};
 
 use spectrace_model::run::{Digest, Verdict};
 
-use super::{
-    Hook, Identified, LauncherCall, NOT_CHOSEN, RunnerReport, SKIP_STATUS, SkipResponse, own_words, strange_call,
-    values,
-};
 use crate::runners::folder::HookFolder;
+use crate::runners::hook::{
+    Hook, Identified, LauncherCall, NOT_CHOSEN, RunnerReport, SKIP_STATUS, SkipResponse, strange_call,
+};
+use crate::runners::words::{own_words, values};
 use crate::runners::{RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, VerdictSource};
 
 const TAP_DRIVER: &str = "tap-driver.sh";
@@ -25,6 +25,7 @@ const INSIDE: &str = "--inside-driver";
 
 pub struct Automake<'a> {
     runner_command: &'a RunnerCommand,
+    top_folder: &'a Path,
     folder: &'a HookFolder,
     /// The file in which each entry's driver leaves its results.
     result_files: Mutex<HashMap<usize, PathBuf>>,
@@ -43,15 +44,15 @@ pub fn top_folder(words: &[String], directory: &Path) -> Option<PathBuf> {
 }
 
 impl<'a> Automake<'a> {
-    pub fn new(runner_command: &'a RunnerCommand, folder: &'a HookFolder) -> Self {
-        Self { runner_command, folder, result_files: Mutex::default() }
+    pub fn new(runner_command: &'a RunnerCommand, top_folder: &'a Path, folder: &'a HookFolder) -> Self {
+        Self { runner_command, top_folder, folder, result_files: Mutex::default() }
     }
 
     fn test(&self, call: &LauncherCall, driver: &[String], words: &[String], is_inside: bool) -> Option<Identified> {
         let option = |name| values(driver, name).next();
         let (own_name, log, results) = (option("--test-name")?, option("--log-file")?, option("--trs-file")?);
-        let top = top_folder_of(self.runner_command);
-        let name = call.directory.strip_prefix(top).unwrap_or(call.directory).join(own_name).display().to_string();
+        let name =
+            call.directory.strip_prefix(self.top_folder).unwrap_or(call.directory).join(own_name).display().to_string();
         let index = self.runner_command.number(&name);
         self.result_files.lock().unwrap_or_else(PoisonError::into_inner).insert(index, call.directory.join(results));
 
@@ -73,7 +74,7 @@ impl<'a> Automake<'a> {
             skip_status: Some(SKIP_STATUS),
             filter: own_name.into(),
             properties: BTreeMap::from(properties.map(|(name, value)| (name.into(), value))),
-            ..self.runner_command.entry(index, &name)
+            ..RunnerEntry::new(self.runner_command, index, &name)
         };
         let skip = match is_inside {
             true => SkipResponse::by_convention(is_tap),
@@ -88,10 +89,6 @@ impl<'a> Automake<'a> {
         };
         Some(Identified::Test(Test::whole(name, TestCommand::from_words(words.into()), entry).into(), skip))
     }
-}
-
-fn top_folder_of(runner_command: &RunnerCommand) -> &Path {
-    runner_command.top_folder.as_deref().unwrap_or(&runner_command.directory)
 }
 
 fn standard_driver(driver: &[String]) -> Option<&Path> {

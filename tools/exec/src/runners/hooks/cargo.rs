@@ -8,14 +8,15 @@ use std::{fs, process};
 use cargo_config2::Config;
 use cargo_metadata::{Artifact, Message, MetadataCommand, Package, PackageId, Target};
 
-use super::{
-    Hook, Identified, LauncherCall, RunnerReport, SkipResponse, own_words, strange_call, values, with_options,
-};
 use super::rustdoc::{COMPILER_ALIAS, RUSTDOC_ALIAS, Rustdoc};
 use crate::runners::doctests::CargoArtifacts;
 use crate::runners::folder::HookFolder;
+use crate::runners::hook::{Hook, Identified, LauncherCall, RunnerReport, SkipResponse, strange_call};
+use crate::runners::words::{is_in, own_words, values, with_options};
 use crate::runners::{RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand};
 
+/// The options before cargo's or nextest's subcommand that take the next word.
+const CARGO_OPTIONS: &str = "--config --color -Z --manifest-path --config-file --tool-config-file -P --profile";
 /// As the tables of a manifest are named. Of targets that share a name, the first kind keeps it.
 const KINDS: [&str; 5] = ["lib", "bin", "test", "example", "bench"];
 const MESSAGE_FORMAT: &str = "--message-format";
@@ -31,6 +32,19 @@ const BUILD_VARIABLES: [&str; 9] = [
     "SPECTRACE_PROBES",
     "SPECTRACE_INTERNAL_",
 ];
+
+/// The first two of cargo's arguments that are no options.
+pub fn subcommands(arguments: &[String]) -> Vec<&str> {
+    let (mut words, mut found) = (own_words(arguments).iter(), Vec::new());
+    while let Some(word) = words.next().filter(|_| found.len() < 2) {
+        if is_in(CARGO_OPTIONS, word) {
+            words.next();
+        } else if !word.starts_with(['-', '+']) {
+            found.push(word.as_str());
+        }
+    }
+    found
+}
 
 /// Whether `--config` may set a runner, which is then unknown here and must not be displaced.
 pub fn sets_runner(words: &[String], directory: &Path) -> bool {
@@ -171,7 +185,7 @@ impl Hook for Cargo<'_> {
         let entry = RunnerEntry {
             wrapper_len,
             filter: nextest_id(package, &artifact.target),
-            ..self.runner_command.entry(index, &name)
+            ..RunnerEntry::new(self.runner_command, index, &name)
         };
         Ok(Identified::Test(Test::whole(name, TestCommand::from_words(words), entry).into(), SkipResponse::default()))
     }

@@ -1,62 +1,29 @@
 //! CTest. `preload.c` and `prelude.cmake` put the launcher in, and its own list gives each test's properties.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, UNIX_EPOCH};
 use std::{env, fs, process};
 
 use regex::Regex;
-use serde::Deserialize;
-use serde_json::Value;
 use spectrace_model::Unrecordable;
 use spectrace_model::run::Verdict;
 
-use super::{
-    Hook, Identified, LauncherCall, NOT_CHOSEN, RunnerReport, SkipResponse, strange_call, values, with_options,
-};
+use crate::runners::ctest_listing::{CLEANUP, CtestListing, ListedTest, Property, REQUIRED, SETUP};
 use crate::runners::folder::HookFolder;
+use crate::runners::hook::{Hook, Identified, LauncherCall, NOT_CHOSEN, RunnerReport, SkipResponse, strange_call};
+use crate::runners::words::{is_in, values, with_options};
 use crate::runners::{RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, VerdictSource, tool};
 
-const SETUP: &str = "FIXTURES_SETUP";
-const REQUIRED: &str = "FIXTURES_REQUIRED";
-const CLEANUP: &str = "FIXTURES_CLEANUP";
 /// These do not bear on a result, or the launcher sees their effect. `DEPENDS` counts as the entry's needs.
 const HARMLESS: &str = "COST LABELS DEF_SOURCE_LINE DEPENDS ENVIRONMENT ENVIRONMENT_MODIFICATION WORKING_DIRECTORY";
 /// With no other properties than these, status 0 is a pass, for the whole as for each case.
 const NOT_VERDICT_SOURCE: &str = "TIMEOUT TIMEOUT_SIGNAL_NAME TIMEOUT_SIGNAL_GRACE_PERIOD RUN_SERIAL RESOURCE_LOCK PROCESSORS \
     PROCESSOR_AFFINITY RESOURCE_GROUPS REQUIRED_FILES ATTACHED_FILES ATTACHED_FILES_ON_FAIL MEASUREMENT \
     FIXTURES_SETUP FIXTURES_REQUIRED FIXTURES_CLEANUP SKIP_RETURN_CODE";
-/// To compare a binary for the first time could take a good part of a shorter limit.
-const SHORT_TIMEOUT: f64 = 30.0;
 /// Some file systems keep times no finer than this.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
-
-/// What `--show-only=json-v1` says of the tests that the command would run.
-#[derive(Debug)]
-pub struct CtestListing {
-    by_name: HashMap<String, Vec<Listed>>,
-    /// The names of the tests that have each value of each fixture property.
-    holders: HashMap<(&'static str, String), BTreeSet<String>>,
-    /// The names that some test depends on.
-    needed: BTreeSet<String>,
-}
-
-#[derive(Debug, Deserialize)]
-struct Listed {
-    name: String,
-    /// Empty if the program has not been built.
-    #[serde(default)]
-    command: Vec<String>,
-    #[serde(default)]
-    properties: Vec<Property>,
-}
-
-#[derive(Debug, Deserialize)]
-struct Property {
-    name: String,
-    value: Value,
-}
 
 /// Whether the command runs the folder's tests as they are. A dashboard step may build, or put valgrind around the
 /// launcher, where it would not see the test.
@@ -82,93 +49,36 @@ pub fn only_tests(words: &[String]) -> bool {
         && !words.iter().enumerate().any(is_other_step)
 }
 
-impl CtestListing {
-    pub fn read(words: &[String], directory: &Path) -> Result<Self, SuiteError> {
-        #[derive(Deserialize)]
-        struct Top {
-            tests: Vec<Listed>,
-        }
-
-        let output = tool::output(&mut tool::command(&with_options(words, ["--show-only=json-v1".into()]), directory))?;
-        // Other lines may come before and after it.
-        let mut starts = [0].into_iter().chain(output.match_indices("\n{").map(|(at, _)| at));
-        let parse = |at| serde_json::Deserializer::from_str(&output[at..]).into_iter::<Top>().next()?.ok();
-        let top = starts.find_map(parse).ok_or_else(|| SuiteError::not_understood("CTest's list", "it is no JSON"))?;
-        let mut listing = Self { by_name: HashMap::new(), holders: HashMap::new(), needed: BTreeSet::new() };
-        for test in top.tests {
-            for role in [SETUP, REQUIRED, CLEANUP] {
-                for fixture in test.list(role) {
-                    listing.holders.entry((role, fixture.into())).or_default().insert(test.name.clone());
-                }
-            }
-            listing.needed.extend(test.list("DEPENDS").map(String::from));
-            listing.by_name.entry(test.name.clone()).or_default().push(test);
-        }
-        Ok(listing)
-    }
-
-    /// A prerequisite starts before the tests that would bring it, and namesakes are numbered together.
-    pub fn needs_dry_run(&self) -> bool {
-        let is_hurried =
-            |test: &Listed| test.value("TIMEOUT").as_f64().is_some_and(|it| it > 0.0 && it < SHORT_TIMEOUT);
-        !self.needed.is_empty()
-            || !self.holders.is_empty()
-            || self.by_name.values().any(|tests| tests.len() > 1 || is_hurried(&tests[0]))
-    }
-
-    /// Of namesakes, those that may be the test which was started.
-    fn find(&self, name: &str, arguments: &[String], directory: &Path) -> Vec<&Listed> {
-        let all = Vec::from_iter(self.by_name.get(name).into_iter().flatten());
-        let is_here = |test: &Listed| {
-            let own = test.value("WORKING_DIRECTORY").as_str().and_then(|own| fs::canonicalize(own).ok());
-            own.is_some_and(|own| own == directory) && test.command.get(1..).is_none_or(|own| own == arguments)
-        };
-        let alike = Vec::from_iter(all.iter().copied().filter(|test| all.len() > 1 && is_here(test)));
-        if alike.is_empty() { all } else { alike }
-    }
-
-    fn describe(&self, tests: &[&Listed], entry: RunnerEntry) -> RunnerEntry {
-        let is_in = |list: &str, name: &str| list.split(' ').any(|known| known == name);
-        let mut properties: BTreeMap<String, String> = BTreeMap::new();
-        for Property { name, value } in tests.iter().flat_map(|test| &test.properties) {
-            if !is_in(HARMLESS, name) {
-                *properties.entry(name.clone()).or_default() += &value.to_string();
-            }
-        }
-        let verdict_source = Vec::from_iter(properties.keys().filter(|name| !is_in(NOT_VERDICT_SOURCE, name)));
-        let verdict_source = match verdict_source[..] {
-            [] => VerdictSource::Status,
-            [only] if only == "FAIL_REGULAR_EXPRESSION" => VerdictSource::StatusAndOutput,
-            _ => VerdictSource::Whole,
-        };
-        let own = |role| tests.iter().flat_map(move |test| test.list(role));
-        let find = |role, theirs| -> BTreeSet<String> {
-            own(role).filter_map(|fixture| self.holders.get(&(theirs, fixture.into()))).flatten().cloned().collect()
-        };
-        // CTest adds a fixture's users to its clean-up's `DEPENDS`, but one of them must not bring all the others.
-        let depends = &own("DEPENDS").map(String::from).collect() - &find(CLEANUP, REQUIRED);
-        let needs = Vec::from_iter(&(&depends | &find(REQUIRED, SETUP)) | &find(CLEANUP, SETUP));
-        RunnerEntry {
-            verdict_source,
-            skip_status: properties.get("SKIP_RETURN_CODE").and_then(|status| status.parse().ok()),
-            stays_whole: properties.contains_key(SETUP),
-            is_serial: ["RUN_SERIAL", "RESOURCE_LOCK", "RESOURCE_GROUPS"].iter().any(|it| properties.contains_key(*it)),
-            is_related: !needs.is_empty() || self.needed.contains(&entry.name),
-            cleanups: Vec::from_iter(&find(REQUIRED, CLEANUP) | &find(SETUP, CLEANUP)),
-            needs,
-            properties,
-            ..entry
+fn describe(listing: &CtestListing, tests: &[&ListedTest], entry: RunnerEntry) -> RunnerEntry {
+    let mut properties: BTreeMap<String, String> = BTreeMap::new();
+    for Property { name, value } in tests.iter().flat_map(|test| &test.properties) {
+        if !is_in(HARMLESS, name) {
+            *properties.entry(name.clone()).or_default() += &value.to_string();
         }
     }
-}
-
-impl Listed {
-    fn value(&self, name: &str) -> &Value {
-        self.properties.iter().find(|property| property.name == name).map_or(&Value::Null, |property| &property.value)
-    }
-
-    fn list<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.value(name).as_array().into_iter().flatten().filter_map(Value::as_str)
+    let verdict_source = Vec::from_iter(properties.keys().filter(|name| !is_in(NOT_VERDICT_SOURCE, name)));
+    let verdict_source = match verdict_source[..] {
+        [] => VerdictSource::Status,
+        [only] if only == "FAIL_REGULAR_EXPRESSION" => VerdictSource::StatusAndOutput,
+        _ => VerdictSource::Whole,
+    };
+    let own = |role| tests.iter().flat_map(move |test| test.list(role));
+    let find = |role, theirs| -> BTreeSet<String> {
+        own(role).filter_map(|fixture| listing.holders.get(&(theirs, fixture.into()))).flatten().cloned().collect()
+    };
+    // CTest adds a fixture's users to its clean-up's `DEPENDS`, but one of them must not bring all the others.
+    let depends = &own("DEPENDS").map(String::from).collect() - &find(CLEANUP, REQUIRED);
+    let needs = Vec::from_iter(&(&depends | &find(REQUIRED, SETUP)) | &find(CLEANUP, SETUP));
+    RunnerEntry {
+        verdict_source,
+        skip_status: properties.get("SKIP_RETURN_CODE").and_then(|status| status.parse().ok()),
+        stays_whole: properties.contains_key(SETUP),
+        is_serial: ["RUN_SERIAL", "RESOURCE_LOCK", "RESOURCE_GROUPS"].iter().any(|it| properties.contains_key(*it)),
+        is_related: !needs.is_empty() || listing.needed.contains(&entry.name),
+        cleanups: Vec::from_iter(&find(REQUIRED, CLEANUP) | &find(SETUP, CLEANUP)),
+        needs,
+        properties,
+        ..entry
     }
 }
 
@@ -251,11 +161,12 @@ impl Hook for Ctest<'_> {
         let given = Path::new(program).is_absolute().then(|| program.into());
         let program = given.into_iter().chain(known).chain([call.directory.join(program)]).find(|path| path.is_file());
         let words = program.map(|program| [&[program.to_string_lossy().into()], arguments].concat());
-        let entry = self.runner_command.entry(index.parse().map_err(|_| strange_call(call))?, name);
-        let mut entry = self.listing.describe(&listed, entry);
+        let entry = RunnerEntry::new(self.runner_command, index.parse().map_err(|_| strange_call(call))?, name);
+        let mut entry = describe(self.listing, &listed, entry);
         let settings = self.settings.get_or_init(|| self.settings());
         entry.properties.extend((!settings.is_empty()).then(|| ("--timeout or --repeat".into(), settings.clone())));
-        let mut test = Test::whole(name.clone(), TestCommand::from_words(words.unwrap_or_default()), entry);
+        let mut test =
+            Test::whole(name.clone(), words.map_or_else(TestCommand::missing, TestCommand::from_words), entry);
         test.unrecordable = listed.is_empty().then_some(Unrecordable::Unlisted);
         Ok(Identified::Test(test.into(), SkipResponse { output: self.skip_line() + "\n", ..SkipResponse::default() }))
     }
@@ -289,8 +200,8 @@ impl Hook for Ctest<'_> {
         for (index, name) in failures {
             if report.verdicts.insert(index, Verdict::Failed).is_none() {
                 let listed = Vec::from_iter(self.listing.by_name.get(&name).into_iter().flatten());
-                let entry = self.listing.describe(&listed, self.runner_command.entry(index, &name));
-                report.unstarted.push(Test::whole(name, TestCommand::from_words(Vec::new()), entry));
+                let entry = describe(self.listing, &listed, RunnerEntry::new(self.runner_command, index, &name));
+                report.unstarted.push(Test::whole(name, TestCommand::missing(), entry));
             }
         }
         report

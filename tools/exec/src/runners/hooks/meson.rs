@@ -8,8 +8,9 @@ use regex::Regex;
 use serde::Deserialize;
 use spectrace_model::run::Verdict;
 
-use super::{Hook, Identified, LauncherCall, RunnerReport, SKIP_STATUS, SkipResponse, strange_call, with_options};
 use crate::runners::folder::HookFolder;
+use crate::runners::hook::{Hook, Identified, LauncherCall, RunnerReport, SKIP_STATUS, SkipResponse, strange_call};
+use crate::runners::words::{is_in, with_options};
 use crate::runners::{RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, VerdictSource, tool};
 
 /// With no other properties than these, the protocol says how a test is judged.
@@ -54,9 +55,7 @@ impl Hook for Meson<'_> {
             serde_json::from_str(json).map_err(|_| strange_call(call))?;
         let protocol = properties.get("protocol").map_or("", String::as_str);
         let verdict_source = match protocol {
-            _ if properties.keys().any(|name| !NOT_VERDICT_SOURCE.split(' ').any(|known| known == name)) => {
-                VerdictSource::Whole
-            }
+            _ if properties.keys().any(|name| !is_in(NOT_VERDICT_SOURCE, name)) => VerdictSource::Whole,
             "exitcode" | "gtest" => VerdictSource::Status,
             "rust" => VerdictSource::StatusAndOutput,
             _ => VerdictSource::Whole,
@@ -71,7 +70,7 @@ impl Hook for Meson<'_> {
             is_serial: !properties.contains_key("is_parallel"),
             filter: name.chars().map(escape).collect(),
             properties,
-            ..self.runner_command.entry(index, &name)
+            ..RunnerEntry::new(self.runner_command, index, &name)
         };
         Ok(Identified::Test(Test::whole(unique_name, TestCommand::from_words(words.into()), entry).into(), skip))
     }

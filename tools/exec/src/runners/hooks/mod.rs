@@ -1,113 +1,73 @@
-//! Puts the launcher between a runner and each test's process. There is one hook for each runner.
+//! Holds one [`Hook`] for each runner, and picks the one for a command.
 //!
-//! A hook knows how to name a test, how to tell the runner to skip it, and where the runner says how it judged it. It
-//! knows none of the runner's rules.
+//! To add a runner, copy `meson.rs`, give the runner a variant in `RunnerSetup` and in `Runner`, and add an arm to
+//! each function here. The compiler then asks for its kind of filter.
 
-pub mod automake;
-pub mod cargo;
-pub mod ctest;
-pub mod meson;
-pub mod nextest;
+mod automake;
+mod cargo;
+mod ctest;
+mod meson;
+mod nextest;
 mod rustdoc;
 
-use std::collections::{BTreeMap, HashMap};
-use std::fs::File;
-use std::path::{Path, PathBuf};
-use std::process;
+use std::path::Path;
 
-use spectrace_model::run::Verdict;
+use crate::runners::ctest_listing::CtestListing;
+use crate::runners::folder::HookFolder;
+use crate::runners::hook::Hook;
+use crate::runners::runner_command::RunnerSetup;
+use crate::runners::words::own_words;
+use crate::runners::{RunnerCommand, RunnerOptions, SuiteError};
+use automake::Automake;
+use cargo::{Cargo, TargetRunner};
+use ctest::Ctest;
+use meson::Meson;
+use nextest::Nextest;
 
-use crate::runners::{RunnerOptions, SuiteError, Test};
-
-/// It lasts for one pass of its runner.
-pub trait Hook: Sync {
-    /// The runner's command, and the variables that the hook has set on it which tests are not to see.
-    fn command(&self, options: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError>;
-
-    /// The variables that the runner sets anew for each test or each run, by the starts of their names.
-    fn volatile_variables(&self) -> &[&str];
-
-    fn identify(&self, call: &LauncherCall) -> Result<Identified, SuiteError>;
-
-    /// Sees each line that the runner prints. Those about a test that did not fail are hidden, since most such tests
-    /// did not run.
-    fn hides(&self, line: &str) -> bool;
-
-    /// `launched` has the indices of the entries that reached the launcher.
-    fn report(&self, _launched: &[usize], _has_succeeded: bool) -> RunnerReport {
-        RunnerReport::default()
-    }
-}
-
-/// How the runner started a launcher.
-pub struct LauncherCall<'a> {
-    /// The name of the link by which it was started.
-    pub alias: &'a str,
-    pub words: &'a [String],
-    pub environment: &'a BTreeMap<String, String>,
-    pub directory: &'a Path,
-    pub pid: u32,
-    pub input: &'a File,
-}
-
-pub enum Identified {
-    /// Its entry needs no directory, environment or invocation yet.
-    Test(Box<Test>, SkipResponse),
-    /// A command that is to run as it is.
-    Other(Vec<String>),
-}
-
-/// What a launcher does to tell the runner that a test is not run.
-#[derive(Clone, Debug, Default)]
-pub struct SkipResponse {
-    pub output: String,
-    pub errors: String,
-    pub status: i32,
-    pub files: Vec<(PathBuf, String)>,
-}
-
-/// The runner's own judgement.
-#[derive(Default)]
-pub struct RunnerReport {
-    /// By the index of the entry. One that is missing goes by its exit status.
-    pub verdicts: HashMap<usize, Verdict>,
-    /// The tests that failed before they reached the launcher.
-    pub unstarted: Vec<Test>,
-}
-
-/// What meson and automake take for a skip.
-const SKIP_STATUS: i32 = 77;
-const NOT_CHOSEN: &str = "not chosen by spectrace";
-
-impl SkipResponse {
-    /// For meson and automake. Under TAP the status is no skip, and an empty plan is.
-    fn by_convention(is_tap: bool) -> Self {
-        match is_tap {
-            true => Self { output: format!("1..0 # SKIP {NOT_CHOSEN}\n"), ..Self::default() },
-            false => Self { output: format!("{NOT_CHOSEN}\n"), status: SKIP_STATUS, ..Self::default() },
+/// Finds the runner that a command starts. Gives `None` if it is no runner's, or does more than run tests.
+pub fn recognize(words: &[String], directory: &Path) -> Result<Option<RunnerSetup>, SuiteError> {
+    let Some((program, arguments)) = words.split_first() else { return Ok(None) };
+    Ok(match Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or_default() {
+        "ctest" | "ctest3" if ctest::only_tests(arguments) => {
+            Some(RunnerSetup::Ctest(CtestListing::read(words, directory)?))
         }
-    }
-}
-
-/// Puts the options where the runner still takes them for its own.
-fn with_options(words: &[String], options: impl IntoIterator<Item = String>) -> Vec<String> {
-    let (own, rest) = words.split_at(own_words(words).len());
-    own.iter().cloned().chain(options).chain(rest.iter().cloned()).collect()
-}
-
-/// Those before `--`.
-pub fn own_words(words: &[String]) -> &[String] {
-    words.split(|word| word == "--").next().unwrap_or(words)
-}
-
-/// The values of an option, whether in the next word or after `=`.
-pub fn values<'a>(words: &'a [String], option: &'a str) -> impl Iterator<Item = &'a str> {
-    words.iter().enumerate().filter_map(move |(at, word)| match word.strip_prefix(option)? {
-        "" => words.get(at + 1).map(String::as_str),
-        joined => joined.strip_prefix('='),
+        "meson" if arguments.first().is_some_and(|word| word == "test") => Some(RunnerSetup::Meson),
+        "cargo" if !cargo::sets_runner(arguments, directory) => match cargo::subcommands(arguments)[..] {
+            ["test" | "t", ..] => Some(RunnerSetup::Cargo),
+            ["nextest", "run" | "r", ..] if !nextest::wraps_runner(arguments, directory) => Some(RunnerSetup::Nextest),
+            _ => None,
+        },
+        "make" | "gmake" => {
+            automake::top_folder(arguments, directory).map(|top_folder| RunnerSetup::Automake { top_folder })
+        }
+        _ => None,
     })
 }
 
-fn strange_call(call: &LauncherCall) -> SuiteError {
-    SuiteError::not_understood("how the runner started a test", spectrace_model::quoted(call.words))
+/// Makes the hook for one pass of the command's runner.
+pub fn new<'a>(
+    command: &'a RunnerCommand,
+    folder: &'a HookFolder,
+    options: &RunnerOptions,
+) -> Result<Box<dyn Hook + 'a>, SuiteError> {
+    Ok(match &command.setup {
+        RunnerSetup::Ctest(listing) => Box::new(Ctest::new(command, listing, folder)),
+        RunnerSetup::Meson => Box::new(Meson { runner_command: command, folder }),
+        RunnerSetup::Cargo => Box::new(Cargo::new(command, TargetRunner::new(command, folder)?, options.keeps_whole)),
+        RunnerSetup::Nextest => Box::new(Nextest::new(command, TargetRunner::new(command, folder)?)),
+        RunnerSetup::Automake { top_folder } => Box::new(Automake::new(command, top_folder, folder)),
+    })
+}
+
+/// Says whether the runner goes on to its other tests after a failure.
+pub fn keeps_going(command: &RunnerCommand, options: &RunnerOptions) -> bool {
+    let has = |flags: &[&str]| own_words(&command.words).iter().any(|word| flags.iter().any(|it| word.starts_with(it)));
+    match command.setup {
+        RunnerSetup::Ctest(_) | RunnerSetup::Meson => !has(&["--stop-on-failure", "--maxfail"]),
+        RunnerSetup::Cargo | RunnerSetup::Nextest | RunnerSetup::Automake { .. } => {
+            has(&nextest::NO_FAIL_FAST)
+                || has(&["--keep-going", "-k"])
+                || (options.keeps_going && !has(&nextest::FAIL_FAST))
+        }
+    }
 }

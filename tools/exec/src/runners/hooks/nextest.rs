@@ -8,12 +8,14 @@ use regex::Regex;
 use spectrace_model::run::Digest;
 
 use super::cargo::TargetRunner;
-use super::{Hook, Identified, LauncherCall, SkipResponse, own_words, values, with_options};
-use crate::runners::{Case, Framework, RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, tool};
+use crate::runners::frameworks::Libtest;
+use crate::runners::hook::{Hook, Identified, LauncherCall, SkipResponse};
+use crate::runners::words::{own_words, values, with_options};
+use crate::runners::{Case, RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, tool};
 
 /// The flags that make it stop after failures, and those that make it go on.
-pub const STOPPING: [&str; 3] = ["--fail-fast", "--ff", "--max-fail"];
-pub const GOING_ON: [&str; 2] = ["--no-fail-fast", "--nff"];
+pub const FAIL_FAST: [&str; 3] = ["--fail-fast", "--ff", "--max-fail"];
+pub const NO_FAIL_FAST: [&str; 2] = ["--no-fail-fast", "--nff"];
 
 pub struct Nextest<'a> {
     runner_command: &'a RunnerCommand,
@@ -50,8 +52,9 @@ fn settings(words: &[String], directory: &Path) -> String {
 impl Hook for Nextest<'_> {
     fn command(&self, options: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
         let words = &self.runner_command.words;
-        let says_when =
-            own_words(words).iter().any(|word| STOPPING.iter().chain(&GOING_ON).any(|flag| word.starts_with(flag)));
+        let says_when = own_words(words)
+            .iter()
+            .any(|word| FAIL_FAST.iter().chain(&NO_FAIL_FAST).any(|flag| word.starts_with(flag)));
         let keep_going = (options.keeps_going && !says_when).then(|| "--no-fail-fast".into());
         let (mut command, own) = self.runner.command(&with_options(words, keep_going));
         command.envs(options.jobs.map(|jobs| ("NEXTEST_TEST_THREADS", jobs.to_string())));
@@ -87,9 +90,9 @@ impl Hook for Nextest<'_> {
             wrapper_len,
             filter: binary.clone(),
             properties: [("nextest.toml".into(), self.settings.to_string())].into(),
-            ..self.runner_command.entry(self.runner_command.number(&name), &target)
+            ..RunnerEntry::new(self.runner_command, self.runner_command.number(&name), &target)
         };
-        let case = Case::alone(Framework::Libtest, case, words.get(..=wrapper_len).unwrap_or_default());
+        let case = Case::alone(&Libtest, case, words.get(..=wrapper_len).unwrap_or_default());
         let test = Test { case: Some(case), ..Test::whole(name, TestCommand::from_words(words), entry) };
         Ok(Identified::Test(test.into(), SkipResponse::default()))
     }

@@ -12,10 +12,13 @@ use spectrace_model::Unrecordable;
 use spectrace_model::run::{Digest, Verdict};
 
 use crate::runners::doctests::{CargoArtifacts, Libraries};
-use crate::runners::{Doctest, DoctestStage, FunctionBody, OWN_CRATE};
 use crate::runners::folder::HookFolder;
-use crate::runners::hooks::{Identified, LauncherCall, SkipResponse, values};
-use crate::runners::{RunnerCommand, RunnerEntry, SuiteError, Test, TestCommand, VerdictSource, tool};
+use crate::runners::hook::{Identified, LauncherCall, SkipResponse};
+use crate::runners::words::values;
+use crate::runners::{
+    Doctest, DoctestStage, FunctionBody, OWN_CRATE, RunnerCommand, RunnerEntry, SuiteError, Test, TestCommand,
+    VerdictSource, tool,
+};
 
 pub const RUSTDOC_ALIAS: &str = "rustdoc";
 pub const COMPILER_ALIAS: &str = "doctest-compiler";
@@ -40,7 +43,7 @@ pub struct Rustdoc {
 
 struct Package {
     /// Those that rustdoc has not come to yet, each with its test's name.
-    waiting: Vec<(Listed, String)>,
+    waiting: Vec<(ListedDoctest, String)>,
     /// What all their entries have in common.
     entry: RunnerEntry,
     bodies: Arc<[FunctionBody]>,
@@ -51,7 +54,7 @@ struct Package {
 
 /// From `--output-format doctest`.
 #[derive(Deserialize)]
-struct Listed {
+struct ListedDoctest {
     name: String,
     file: String,
     line: i64,
@@ -87,8 +90,10 @@ impl Rustdoc {
             return Identified::Other(words);
         };
         let name = format!("{package}::doctests");
-        let entry =
-            RunnerEntry { filter: package.clone(), ..runner_command.entry(runner_command.number(&name), &name) };
+        let entry = RunnerEntry {
+            filter: package.clone(),
+            ..RunnerEntry::new(runner_command, runner_command.number(&name), &name)
+        };
         let unstable =
             [&["env".into(), "RUSTC_BOOTSTRAP=1".into()], &words[..], &["-Zunstable-options".into()]].concat();
         let is_stable = variable("RUSTC_BOOTSTRAP").or(variable(WRAPPER_VARIABLES[1])).is_none();
@@ -108,7 +113,7 @@ impl Rustdoc {
 
         // A line is no part of a name, so that a doctest keeps its history when it moves.
         let mut counts: HashMap<String, usize> = HashMap::new();
-        let mut name_of = |listed: Listed| {
+        let mut name_of = |listed: ListedDoctest| {
             let item =
                 listed.name.rsplit_once("(line ").map_or(&*listed.name, |(item, _)| item).trim_end_matches([' ', '-']);
             let own = match counts.entry(item.into()).and_modify(|count| *count += 1).or_insert(1) {
@@ -239,10 +244,10 @@ impl Rustdoc {
 
 impl Package {
     /// Rustdoc names the file, and the line at which the program would start if it stood there.
-    fn take(&mut self, call: &LauncherCall, source: &str) -> Option<(Listed, String)> {
+    fn take(&mut self, call: &LauncherCall, source: &str) -> Option<(ListedDoctest, String)> {
         let file = call.environment.get("UNSTABLE_RUSTDOC_TEST_PATH")?;
         let start: i64 = call.environment.get("UNSTABLE_RUSTDOC_TEST_LINE")?.parse().ok()?;
-        let distance = |listed: &Listed| {
+        let distance = |listed: &ListedDoctest| {
             let at = listed.doctest_code.as_ref().and_then(|code| source.rfind(code.code.trim()));
             (
                 &listed.file != file,
@@ -256,10 +261,10 @@ impl Package {
 }
 
 /// Gives `None` if the doctests cannot be taken one by one.
-fn list(call: &LauncherCall, words: &[String]) -> Option<Vec<Listed>> {
+fn list(call: &LauncherCall, words: &[String]) -> Option<Vec<ListedDoctest>> {
     #[derive(Deserialize)]
     struct Listing {
-        doctests: Vec<Listed>,
+        doctests: Vec<ListedDoctest>,
     }
 
     let mut command = tool::command(words, call.directory);
@@ -268,7 +273,7 @@ fn list(call: &LauncherCall, words: &[String]) -> Option<Vec<Listed>> {
     listed.sort_by(|a, b| (&a.file, a.line, &a.name).cmp(&(&b.file, b.line, &b.name)));
     // A macro can put several on one line. If only their attributes differ, nothing tells which one is being compiled.
     let mut attributes = HashMap::new();
-    let is_distinct = |one: &Listed| {
+    let is_distinct = |one: &ListedDoctest| {
         let key = (one.file.clone(), one.line, one.doctest_code.as_ref().map(|code| code.code.clone()));
         *attributes.entry(key).or_insert_with(|| one.doctest_attributes.original.clone())
             == one.doctest_attributes.original
@@ -281,7 +286,7 @@ fn list(call: &LauncherCall, words: &[String]) -> Option<Vec<Listed>> {
 }
 
 /// The doctest's own text, less its place unless it asks for that.
-fn definition(listed: &Listed, source: &str) -> String {
+fn definition(listed: &ListedDoctest, source: &str) -> String {
     static MAIN: LazyLock<Regex> = LazyLock::new(|| tool::pattern(r"_doctest_main_\w+"));
     let uses_line =
         ["line!", "Location", "type_name", "backtrace", "Backtrace"].iter().any(|word| source.contains(word));
