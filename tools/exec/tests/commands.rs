@@ -1,3 +1,5 @@
+//! Tests how commands files are read, and which of their lines need a shell.
+
 use std::{fs, process};
 
 use spectrace_exec::runners::{SuiteError, TestCommand, list};

@@ -1,4 +1,4 @@
-//! How the keeper starts.
+//! Tests how the supervisor starts.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::process::Command;

@@ -1,4 +1,4 @@
-//! Messages with descriptors over a Unix socket. Each is a length of four bytes, and then postcard.
+//! Sends messages with descriptors over a Unix socket. Each is a length of four bytes, and then postcard.
 
 use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::mem::MaybeUninit;
@@ -16,11 +16,12 @@ use serde::de::DeserializeOwned;
 const CONTROL_LEN: usize = rustix::cmsg_space!(ScmRights(3));
 const HEAD_LEN: usize = size_of::<u32>();
 
+/// Owns one end of the socket between a launcher and the recorder.
 #[derive(Debug)]
 pub struct Channel(pub UnixStream);
 
 impl Channel {
-    /// Takes at most three descriptors.
+    /// Sends a message with at most three descriptors.
     pub fn send(&self, message: &impl Serialize, descriptors: &[BorrowedFd]) -> io::Result<()> {
         let mut bytes = postcard::to_extend(message, vec![0; HEAD_LEN]).map_err(io::Error::other)?;
         let len = (bytes.len() - HEAD_LEN) as u32;

@@ -1,4 +1,4 @@
-//! What a test's first process does before it is the test.
+//! Starts a test's first process, and sets it up before it calls `execve`.
 //!
 //! `std::process::Command` can set a limit only after a `fork`, whose cost grows with the recorder's memory. Here the
 //! child borrows that memory until it calls `execve`, so it makes only raw system calls, on data prepared beforehand.
@@ -13,12 +13,13 @@ use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 use spectrace_abi::OWN_CALL;
 
+/// The shell that runs a line which cannot be executed as it is.
 pub const SHELL: &CStr = c"/bin/sh";
 const STACK_SIZE: usize = 32 << 10;
 const LAST_SIGNAL: c_long = 64;
 const SIGNAL_SET_SIZE: usize = size_of::<u64>();
 
-/// How to start a process.
+/// Says how to start a process.
 #[derive(Default, Serialize, Deserialize)]
 pub struct SpawnRequest {
     /// Where a plain command's program may be, in order.
@@ -34,15 +35,16 @@ pub struct SpawnRequest {
     pub filter: Vec<u64>,
 }
 
-/// The process leads a group of its own. It must be reaped even if its report has an error.
+/// Holds a process that leads a group of its own. It must be reaped even if its report has an error.
 pub struct StartedProcess {
     pub pid: Pid,
     pub pidfd: OwnedFd,
-    /// If a filter was asked for and the system took it.
+    /// The seccomp listener, if a filter was asked for and the system took it.
     pub listener: Option<OwnedFd>,
     pub report: ExecReport,
 }
 
+/// Says which programs the child tried to execute, and the `errno` if it could not start any.
 #[derive(Default, Serialize, Deserialize)]
 pub struct ExecReport {
     pub tried_candidates: usize,
@@ -52,7 +54,7 @@ pub struct ExecReport {
 
 /// All that the child reads, and what it writes.
 struct ChildState<'a> {
-    program: &'a SpawnRequest,
+    request: &'a SpawnRequest,
     arguments: Vec<*const c_char>,
     environment: Vec<*const c_char>,
     streams: [RawFd; 3],
@@ -60,20 +62,21 @@ struct ChildState<'a> {
     report: ExecReport,
 }
 
-pub fn start(program: &SpawnRequest, streams: [RawFd; 3]) -> io::Result<StartedProcess> {
+/// Starts a process with these three standard streams, and returns once it has called `execve` or ended.
+pub fn start(request: &SpawnRequest, streams: [RawFd; 3]) -> io::Result<StartedProcess> {
     let pointers = |strings: &[CString]| strings.iter().map(|string| string.as_ptr()).chain([ptr::null()]).collect();
-    let (arguments, environment) = (pointers(&program.arguments), pointers(&program.environment));
-    let mut launch =
-        ChildState { program, arguments, environment, streams, listener: None, report: ExecReport::default() };
+    let (arguments, environment) = (pointers(&request.arguments), pointers(&request.environment));
+    let mut state =
+        ChildState { request, arguments, environment, streams, listener: None, report: ExecReport::default() };
     let mut stack = [MaybeUninit::<u128>::uninit(); STACK_SIZE / size_of::<u128>()];
     let mut pidfd: c_int = -1;
-    let descriptors = if program.filter.is_empty() { 0 } else { libc::CLONE_FILES };
+    let descriptors = if request.filter.is_empty() { 0 } else { libc::CLONE_FILES };
     let flags = libc::CLONE_VM | libc::CLONE_VFORK | descriptors | libc::CLONE_PIDFD | libc::SIGCHLD;
     // One of the recorder's handlers must not run in the child.
     let mask = swap_signal_mask(u64::MAX);
-    // SAFETY: this thread sleeps until the child has called `execve` or ended, so `stack` and `launch` outlive its use.
+    // SAFETY: this thread sleeps until the child has called `execve` or ended, so `stack` and `state` outlive its use.
     let pid = unsafe {
-        libc::clone(child, stack.as_mut_ptr_range().end.cast(), flags, (&raw mut launch).cast(), &raw mut pidfd)
+        libc::clone(child, stack.as_mut_ptr_range().end.cast(), flags, (&raw mut state).cast(), &raw mut pidfd)
     };
     let pid = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error);
     swap_signal_mask(mask);
@@ -83,24 +86,24 @@ pub fn start(program: &SpawnRequest, streams: [RawFd; 3]) -> io::Result<StartedP
     }
     // SAFETY: `clone` and the child made the descriptors in this process's table, and nothing else owns them.
     let own = |descriptor| unsafe { OwnedFd::from_raw_fd(descriptor) };
-    Ok(StartedProcess { pid, pidfd: own(pidfd), listener: launch.listener.map(own), report: launch.report })
+    Ok(StartedProcess { pid, pidfd: own(pidfd), listener: state.listener.map(own), report: state.report })
 }
 
-extern "C" fn child(launch: *mut c_void) -> c_int {
-    // SAFETY: `start` passes a `Launch` with valid pointers, and sleeps while this runs.
+extern "C" fn child(state: *mut c_void) -> c_int {
+    // SAFETY: `start` passes a `ChildState` with valid pointers, and sleeps while this runs.
     unsafe {
-        let launch = &mut *launch.cast::<ChildState>();
-        if prepare(launch) {
-            execute(launch);
+        let state = &mut *state.cast::<ChildState>();
+        if prepare(state) {
+            execute(state);
         }
-        launch.report.error = errno();
+        state.report.error = errno();
     }
     127
 }
 
-/// Says whether every step worked.
-fn prepare(launch: &mut ChildState) -> bool {
-    let SpawnRequest { directory, limits, filter, .. } = launch.program;
+/// Sets up the child's signals, directory, filter, limits and streams. Says whether every step worked.
+fn prepare(state: &mut ChildState) -> bool {
+    let SpawnRequest { directory, limits, filter, .. } = state.request;
     reset_signals();
     // SAFETY: the path is a valid string. It comes before the filter, which would hold the call.
     if directory.as_ref().is_some_and(|path| unsafe { syscall(libc::SYS_chdir, path.as_ptr()) } != 0) {
@@ -108,7 +111,7 @@ fn prepare(launch: &mut ChildState) -> bool {
     }
     if !filter.is_empty() {
         // The table of descriptors is still the parent's, so the listener lands there.
-        launch.listener = install(filter);
+        state.listener = install(filter);
         if !unshare_descriptors() {
             return false;
         }
@@ -124,7 +127,7 @@ fn prepare(launch: &mut ChildState) -> bool {
             && syscall(libc::SYS_prctl, c_long::from(libc::PR_SET_PDEATHSIG), c_long::from(libc::SIGKILL)) == 0
             && limits.iter().all(|(resource, limit)| syscall(libc::SYS_setrlimit, *resource, ptr::from_ref(limit)) == 0)
     };
-    is_set_up && launch.streams.iter().zip(0..).all(redirect)
+    is_set_up && state.streams.iter().zip(0..).all(redirect)
 }
 
 /// Puts the calling thread under the filter for good, and gives the listener's descriptor.
@@ -159,23 +162,23 @@ fn unshare_descriptors() -> bool {
 /// Returns only if not even the shell can be executed.
 ///
 /// # Safety
-/// The lists in `launch` must hold valid strings, and end with a null pointer.
-unsafe fn execute(launch: &mut ChildState) {
-    let (environment, pass) = (launch.environment.as_ptr(), c_long::from(OWN_CALL));
+/// The lists in `state` must hold valid strings, and end with a null pointer.
+unsafe fn execute(state: &mut ChildState) {
+    let (environment, pass) = (state.environment.as_ptr(), c_long::from(OWN_CALL));
     let execve = |program: &CStr, arguments: &[*const c_char]| {
         // SAFETY: as this function requires.
         unsafe { syscall(libc::SYS_execve, program.as_ptr(), arguments.as_ptr(), environment, pass) };
     };
-    for candidate in &launch.program.candidates {
-        launch.report.tried_candidates += 1;
-        execve(candidate, &launch.arguments);
+    for candidate in &state.request.candidates {
+        state.report.tried_candidates += 1;
+        execve(candidate, &state.arguments);
         if !matches!(errno(), libc::ENOENT | libc::ENOTDIR) {
             break;
         }
     }
     // The shell knows what to print, which status to give, and how to run a script without `#!`.
-    launch.report.tried_shell = true;
-    execve(SHELL, &[c"sh".as_ptr(), c"-c".as_ptr(), launch.program.line.as_ptr(), ptr::null()]);
+    state.report.tried_shell = true;
+    execve(SHELL, &[c"sh".as_ptr(), c"-c".as_ptr(), state.request.line.as_ptr(), ptr::null()]);
 }
 
 /// Ignored signals stay so, as over any `execve`, except the one that Rust's own start-up ignores.

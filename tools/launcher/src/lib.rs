@@ -1,7 +1,7 @@
 //! Starts a test's first process.
 //!
 //! The recorder does that itself where a suite has no runner. Under a runner, the launcher program in `main.rs` does it
-//! on the recorder's orders, so that the test inherits all that the runner has set up.
+//! at the recorder's request, so that the test inherits all that the runner has set up.
 
 mod channel;
 mod child;

@@ -1,4 +1,4 @@
-//! What a runner starts in the place of each test. It asks the recorder what to do, and ends as the test would have.
+//! Stands in for each test under a runner. It asks the recorder what to do, and ends as the test would have.
 //!
 //! It runs once for every test, chosen or not. So it is linked statically, and skips Rust's own start-up, which would
 //! also change how `SIGPIPE` is handled.
@@ -34,12 +34,12 @@ static STOPPED_BY: AtomicI32 = AtomicI32::new(0);
 extern "C" fn main(_: c_int, arguments: *const *const c_char, environment: *const *const c_char) -> c_int {
     // SAFETY: the C library gives `main` two lists of strings that end with a null pointer.
     let (arguments, environment) = unsafe { (strings(arguments), strings(environment)) };
-    let ending = greet(arguments, environment).and_then(serve).unwrap_or_else(|error| {
+    let termination = shake_hands(arguments, environment).and_then(serve).unwrap_or_else(|error| {
         let _ = writeln!(io::stderr(), "spectrace: the test's launcher failed: {error}");
         // A runner could take any status for a failure that it expects.
         Termination::Signal(libc::SIGKILL)
     });
-    match ending {
+    match termination {
         Termination::Exit(status) => status,
         Termination::Signal(signal) => die_of(signal),
     }
@@ -54,29 +54,29 @@ unsafe fn strings(list: *const *const c_char) -> Vec<CString> {
     }
 }
 
-fn greet(arguments: Vec<CString>, environment: Vec<CString>) -> io::Result<Channel> {
+fn shake_hands(arguments: Vec<CString>, environment: Vec<CString>) -> io::Result<Channel> {
     let own = Path::new(OsStr::from_bytes(arguments.first().map_or(b"", |own| own.as_bytes())));
     // A socket's address holds only 107 bytes, and the folder's path may be longer.
     let folder = rustix::fs::open(own.parent().unwrap_or(own), OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
     let channel = Channel(UnixStream::connect(format!("/proc/self/fd/{}/{SOCKET_NAME}", folder.as_raw_fd()))?);
     let directory = CString::new(env::current_dir()?.into_os_string().into_vec())?;
-    let greeting = Handshake { arguments, environment, directory, pid: std::process::id() };
-    channel.send(&greeting, &[io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()])?;
+    let handshake = Handshake { arguments, environment, directory, pid: std::process::id() };
+    channel.send(&handshake, &[io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()])?;
     Ok(channel)
 }
 
 fn serve(mut channel: Channel) -> io::Result<Termination> {
     let mut is_copy = false;
     loop {
-        let (order, mut descriptors) = match channel.receive() {
+        let (request, mut descriptors) = match channel.receive() {
             Err(_) if is_copy => return Ok(Termination::Exit(0)),
             received => received?,
         };
-        match order {
-            LauncherRequest::Start(program) => launch(&channel, &program, &descriptors)?,
+        match request {
+            LauncherRequest::Start(request) => start_test(&channel, &request, &descriptors)?,
             LauncherRequest::Reap => {
-                let (ending, stopped_by) = (reap()?, STOPPED_BY.load(Relaxed));
-                channel.send(&Reaped { ending, was_stopped: stopped_by != 0 }, &[])?;
+                let (termination, stopped_by) = (reap()?, STOPPED_BY.load(Relaxed));
+                channel.send(&Reaped { termination, was_stopped: stopped_by != 0 }, &[])?;
                 if stopped_by != 0 {
                     return Ok(Termination::Signal(stopped_by));
                 }
@@ -91,15 +91,15 @@ fn serve(mut channel: Channel) -> io::Result<Termination> {
                 _ => {}
             },
             LauncherRequest::Exec { arguments, environment } => return Err(exec(&arguments, &environment)),
-            LauncherRequest::End(ending) => return Ok(ending),
+            LauncherRequest::End(termination) => return Ok(termination),
         }
     }
 }
 
-fn launch(channel: &Channel, program: &SpawnRequest, streams: &[OwnedFd]) -> io::Result<()> {
+fn start_test(channel: &Channel, request: &SpawnRequest, streams: &[OwnedFd]) -> io::Result<()> {
     pass_on_signals();
     let stream = |at: usize| streams.get(at).map_or(0, AsRawFd::as_raw_fd);
-    match start(program, [stream(2), stream(0), stream(1)]) {
+    match start(request, [stream(2), stream(0), stream(1)]) {
         Ok(started) => {
             let pid = started.pid.as_raw_nonzero().get();
             GROUP.store(pid, Relaxed);

@@ -1,4 +1,4 @@
-//! What a launcher and the recorder say to each other. Both come from one build, so there are no versions.
+//! Defines what a launcher and the recorder say to each other. Both come from one build, so there are no versions.
 
 use std::ffi::CString;
 
@@ -19,13 +19,14 @@ pub struct Handshake {
     pub pid: u32,
 }
 
+/// Tells a launcher what to do next.
 #[derive(Serialize, Deserialize)]
 pub enum LauncherRequest {
     /// Comes with standard output, standard error and perhaps standard input. The answer is a [`StartReply`].
     Start(SpawnRequest),
     /// Waits for the process that was started. The answer is [`Reaped`].
     Reap,
-    /// Comes with a socket, on which a copy of the launcher takes orders. So several cases can run at once.
+    /// Comes with a socket, on which a copy of the launcher takes requests. So several cases can run at once.
     Fork,
     /// Becomes another program, which is then no concern of the recorder's.
     Exec {
@@ -38,13 +39,15 @@ pub enum LauncherRequest {
 /// The process's id, or the number of an error. Its pidfd comes with it, and then its filter's listener if it has one.
 pub type StartReply = Result<(i32, ExecReport), i32>;
 
+/// Answers [`LauncherRequest::Reap`].
 #[derive(Serialize, Deserialize)]
 pub struct Reaped {
-    pub ending: Termination,
+    pub termination: Termination,
     /// The runner told the launcher to end, as it does at a timeout.
     pub was_stopped: bool,
 }
 
+/// Says how a process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Termination {
     Exit(i32),

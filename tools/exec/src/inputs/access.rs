@@ -1,6 +1,6 @@
-//! The ways in which a process can use a path.
+//! Names the ways in which a process can use a path.
 
-/// What a process is about to do with a path.
+/// Says what a process is about to do with a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileAccess {
     /// Learns the file's size and times.

@@ -8,6 +8,7 @@ use spectrace_store::{Store, StoreError};
 
 use crate::runners::FunctionBody;
 
+/// Encodes the lines and the digest of each function body as a set of inputs.
 pub fn set_of_bodies(bodies: &[FunctionBody]) -> FileSet {
     let input = |body: &FunctionBody| FileInput {
         path: format!("{}-{}", body.lines.start(), body.lines.end()).into(),
@@ -18,7 +19,7 @@ pub fn set_of_bodies(bodies: &[FunctionBody]) -> FileSet {
     FileSet(bodies.iter().map(input).collect())
 }
 
-/// The lines and the digest of each.
+/// Reads the lines and the digest of each function body from a doctest's run.
 pub fn stored_bodies(run: &Run, store: &Store) -> Result<Vec<(RangeInclusive<u32>, Digest)>, StoreError> {
     let body = |input: FileInput| {
         let FileState::Present { detail, .. } = input.state else { return None };

@@ -17,13 +17,14 @@ use crate::inputs::inspector::FileInspector;
 use crate::inputs::{InputScope, endpoints};
 use crate::runners::Test;
 
-/// Looks at each file and each shared set once, so it must [forget](Self::forget_files) them when they may have changed.
+/// Finds the inputs that have changed since a run. It looks at each file and each shared set once, so it must
+/// [forget](Self::forget_files) them when they may have changed.
 pub struct InputChecker<'a> {
     scope: &'a InputScope,
     inspector: FileInspector<'a>,
-    /// They are taken for the first test, since a runner may build some of them.
+    /// The shared environment. It is taken for the first test, since a runner may build declared inputs.
     now: OnceCell<SharedEnvironment>,
-    surroundings: HashMap<Digest, Compared>,
+    environments: HashMap<Digest, EnvironmentDiff>,
     file_sets: HashMap<Digest, Option<InputChange>>,
     /// The files of each set that may be executables or shared libraries.
     programs: HashMap<Digest, Vec<(PathBuf, FileAspect)>>,
@@ -32,8 +33,8 @@ pub struct InputChecker<'a> {
     states: HashMap<(PathBytes, FileAspect), FileState>,
 }
 
-/// How recorded surroundings differ from today's.
-struct Compared {
+/// Says how a recorded environment differs from today's.
+struct EnvironmentDiff {
     variables: Vec<(String, InputDifference)>,
     files: Option<InputChange>,
     has_declared_inputs: bool,
@@ -45,7 +46,7 @@ impl<'a> InputChecker<'a> {
             scope,
             inspector: FileInspector::new(scope),
             now: OnceCell::new(),
-            surroundings: HashMap::new(),
+            environments: HashMap::new(),
             file_sets: HashMap::new(),
             programs: HashMap::new(),
             outputs: HashMap::new(),
@@ -58,7 +59,7 @@ impl<'a> InputChecker<'a> {
         self.states.clear();
     }
 
-    /// The first reason why `test` may not get the inputs that it had in `run`.
+    /// Finds the first reason why `test` may not get the inputs that it had in `run`.
     pub fn change(&mut self, test: &Test, run: &Run, store: &Store) -> Result<Option<InputChange>, StoreError> {
         let inputs = &run.inputs;
         let (definition, parts) = self.scope.definition(test);
@@ -68,18 +69,18 @@ impl<'a> InputChecker<'a> {
             return Ok(Some(changed_part(old.unwrap_or_default(), parts, text)));
         }
         let now = self.now.get_or_init(|| shared_environment(self.scope));
-        let compared = match self.surroundings.entry(inputs.surroundings) {
+        let diff = match self.environments.entry(inputs.surroundings) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(compare(self.scope, &store.inputs(inputs.surroundings)?, now)),
         };
         let is_inherited = |(name, _): &&(String, _)| !test.entry.environment.contains_key(name);
-        if let Some((name, difference)) = compared.variables.iter().find(is_inherited).cloned() {
+        if let Some((name, difference)) = diff.variables.iter().find(is_inherited).cloned() {
             return Ok(Some(InputChange::Variable { name, difference }));
         }
-        if compared.files.is_some() {
-            return Ok(compared.files.clone());
+        if diff.files.is_some() {
+            return Ok(diff.files.clone());
         }
-        let unwatched = inputs.unwatched.clone().filter(|why| !(compared.has_declared_inputs && why.is_about_files()));
+        let unwatched = inputs.unwatched.clone().filter(|why| !(diff.has_declared_inputs && why.is_about_files()));
         for &digest in &inputs.files {
             if let Some(change) = self.file_set_change(digest, store)? {
                 return Ok(Some(change));
@@ -88,18 +89,19 @@ impl<'a> InputChecker<'a> {
         Ok(unwatched.map(|why| InputChange::Unwatched { why }))
     }
 
-    /// The executables and shared libraries that a run may have loaded, once [`Self::change`] has found
-    /// its inputs unchanged.
+    /// Lists the executables and shared libraries that a run may have loaded, once [`Self::change`] has found its
+    /// inputs unchanged.
     pub fn programs(&self, run: &Run) -> impl Iterator<Item = &Path> {
         self.programs_in(run).map(|(path, _)| path.as_path())
     }
 
-    /// Whether one of [`Self::programs`] has probes and started more than once.
+    /// Says whether one of [`Self::programs`] has probes and started more than once.
     pub fn was_restarted(&self, run: &Run, binary: &Path) -> bool {
         self.programs_in(run).any(|(path, aspect)| *aspect == FileAspect::Restart && path == binary)
     }
 
-    /// The files that the run left behind and that are gone, once [`Self::change`] has found its inputs unchanged.
+    /// Lists the files that the run left behind and that are gone, once [`Self::change`] has found its inputs
+    /// unchanged.
     pub fn lost_outputs(&self, run: &Run) -> impl Iterator<Item = &Path> {
         let outputs = run.inputs.files.iter().filter_map(|digest| self.outputs.get(digest)).flatten();
         outputs.map(PathBuf::as_path).filter(|path| self.scope.root().join(path).symlink_metadata().is_err())
@@ -153,7 +155,8 @@ impl<'a> InputChecker<'a> {
     }
 }
 
-/// A run's last set has the parts of its definition, if there are any. `text` names the one that it lacks.
+/// Names the part of a definition that differs. A run's last set has the parts, if there are any. `text` names the one
+/// that no set holds.
 fn changed_part(old: FileSet, new: FileSet, text: &str) -> InputChange {
     let [old, new] = [old, new].map(|FileSet(parts)| {
         let parts = parts.into_iter().filter(|part| part.aspect == FileAspect::Definition);
@@ -174,7 +177,7 @@ fn may_be_program(file: &FileInput) -> bool {
     }
 }
 
-fn compare(scope: &InputScope, old: &SharedEnvironment, new: &SharedEnvironment) -> Compared {
+fn compare(scope: &InputScope, old: &SharedEnvironment, new: &SharedEnvironment) -> EnvironmentDiff {
     let variables = differences(&old.variables, &new.variables).filter(|(name, _)| scope.counts_for_all(name));
     let unignored = old.ignored.iter().find(|glob| !new.ignored.contains(glob));
     let none = BTreeMap::new();
@@ -183,7 +186,7 @@ fn compare(scope: &InputScope, old: &SharedEnvironment, new: &SharedEnvironment)
         let (path, difference) = changed.find(|(path, _)| !scope.ignores_file(&scope.root.locate(path)))?;
         Some(InputChange::Declared { path: String::from_utf8_lossy(&path).into(), difference })
     });
-    Compared {
+    EnvironmentDiff {
         variables: variables.collect(),
         files: unignored.map(|glob| InputChange::NoLongerIgnored { glob: glob.clone() }).or(declared),
         has_declared_inputs: new.declared.is_some(),

@@ -1,4 +1,4 @@
-//! The descriptors above 2 that spectrace inherited, and passes on to every test as the test's own runner would.
+//! Finds the descriptors above 2 that spectrace inherited, and passes on to every test as its own runner would.
 
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
@@ -9,16 +9,17 @@ use spectrace_model::inputs::FileAspect;
 
 use crate::inputs::{FileInspector, InputScope};
 
-pub struct InheritedDescriptors {
+/// Describes one inherited descriptor that can be read.
+pub struct InheritedDescriptor {
     pub number: RawFd,
     /// A path, or a text such as `pipe:[123]`.
     pub target: PathBuf,
     pub metadata: Metadata,
 }
 
-/// The files and folders, as variables. Each value covers the content and the position.
+/// Lists the inherited files and folders, as variables. Each value covers the content and the position.
 pub fn files(scope: &InputScope) -> impl Iterator<Item = (OsString, OsString)> {
-    readable().filter(InheritedDescriptors::is_stored).map(|InheritedDescriptors { number, target, metadata }| {
+    readable().filter(InheritedDescriptor::is_stored).map(|InheritedDescriptor { number, target, metadata }| {
         // SAFETY: the call involves no memory, and moves nothing.
         let position = unsafe { libc::lseek(number, 0, libc::SEEK_CUR) };
         let value = match metadata.is_dir() {
@@ -32,24 +33,24 @@ pub fn files(scope: &InputScope) -> impl Iterator<Item = (OsString, OsString)> {
     })
 }
 
-/// The pipes, sockets and devices. Nobody can tell what they would give next time.
-pub fn streams() -> Vec<InheritedDescriptors> {
+/// Lists the inherited pipes, sockets and devices. Nobody can tell what they would give next time.
+pub fn streams() -> Vec<InheritedDescriptor> {
     readable().filter(|inherited| !inherited.is_stored()).collect()
 }
 
-impl InheritedDescriptors {
+impl InheritedDescriptor {
     fn is_stored(&self) -> bool {
         self.metadata.is_file() || self.metadata.is_dir()
     }
 }
 
-fn readable() -> impl Iterator<Item = InheritedDescriptors> {
+fn readable() -> impl Iterator<Item = InheritedDescriptor> {
     fs::read_dir("/proc/self/fd").into_iter().flatten().flatten().filter_map(|entry| {
         let number: RawFd = entry.file_name().to_str()?.parse().ok().filter(|&number| number > 2)?;
         // SAFETY: the calls involve no memory, and change nothing.
         let [own_flags, flags] = [libc::F_GETFD, libc::F_GETFL].map(|query| unsafe { libc::fcntl(number, query) });
         (own_flags == 0 && flags & libc::O_ACCMODE != libc::O_WRONLY).then_some(())?;
-        Some(InheritedDescriptors {
+        Some(InheritedDescriptor {
             number,
             target: fs::read_link(link(number)).ok()?,
             metadata: fs::metadata(link(number)).ok()?,

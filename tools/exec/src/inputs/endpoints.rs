@@ -14,6 +14,7 @@ use spectrace_model::run::Digest;
 /// The state of a TCP socket that listens.
 const LISTENING: &str = "0A";
 
+/// Says whether any process holds the name now.
 pub fn state(name: &str) -> FileState {
     match holders(name, std::process::id())[..] {
         [] => FileState::Absent,
@@ -21,7 +22,7 @@ pub fn state(name: &str) -> FileState {
     }
 }
 
-/// The inodes of the sockets, or the ids of the objects, that have the name in the network that `process` sees.
+/// Lists the inodes of the sockets, or the ids of the objects, that have the name in the network that `process` sees.
 pub fn holders(name: &str, process: u32) -> Vec<u64> {
     match name.split_once(':').unwrap_or_default() {
         (protocol @ ("tcp" | "udp"), address) => {
@@ -38,7 +39,7 @@ pub fn holders(name: &str, process: u32) -> Vec<u64> {
     }
 }
 
-/// The key and the id of each System V object of a kind.
+/// Lists the key and the id of each System V object of a kind.
 pub fn objects(kind: &str) -> Vec<(String, u64)> {
     let table = fs::read_to_string(format!("/proc/sysvipc/{kind}")).unwrap_or_default();
     let object = |line: &str| {
@@ -48,7 +49,7 @@ pub fn objects(kind: &str) -> Vec<(String, u64)> {
     table.lines().filter_map(object).collect()
 }
 
-/// Whether the address is one of this machine's, since only such a one can be bound. Nothing is sent.
+/// Says whether the address is one of this machine's, since only such a one can be bound. Nothing is sent.
 pub fn is_local(address: IpAddr) -> bool {
     let is_foreign =
         |error: std::io::Error| matches!(error.raw_os_error(), Some(libc::EADDRNOTAVAIL | libc::EAFNOSUPPORT));

@@ -1,4 +1,4 @@
-//! What the start of a program's file says about running it.
+//! Reads what the start of a program's file says about running it.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -14,6 +14,7 @@ use spectrace_model::record;
 /// As much of a script as the kernel reads.
 const START_LEN: usize = 256;
 
+/// Describes a file that may be executed or loaded.
 #[derive(Clone, Default)]
 pub struct Executable {
     /// The file that the kernel opens by itself: what follows a script's `#!`, or a program's dynamic loader.

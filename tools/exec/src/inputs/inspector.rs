@@ -31,7 +31,7 @@ const MAX_ATTRIBUTE_LEN: usize = 64 << 10;
 /// The entries of folders that a test has added or removed, each with the kind that it had before, if it was there.
 pub(crate) type Originals = HashMap<PathBuf, Option<FileType>>;
 
-/// Threads can share one, and then read each file once between them.
+/// Hashes and scans files. Threads can share one, and then read each file once between them.
 pub struct FileInspector<'a> {
     pub(crate) scope: &'a InputScope,
     contents: Memo<Digest>,
@@ -41,19 +41,19 @@ pub struct FileInspector<'a> {
     pub(crate) inherited_mentions: VariableMentions,
     declared_mentions: OnceLock<VariableMentions>,
     /// The values of the variables, which may be secrets, less those that are plainly paths.
-    pub(crate) values: HashSet<OsString>,
+    pub(crate) secret_values: HashSet<OsString>,
 }
 
 impl<'a> FileInspector<'a> {
     pub fn new(scope: &'a InputScope) -> Self {
         let (contents, executables, mentions, declared_mentions) = Default::default();
         let inherited_mentions = VariableMentions::in_environment();
-        let values =
+        let secret_values =
             std::env::vars_os().map(|(_, value)| value).filter(|value| Path::new(value).is_relative()).collect();
-        Self { scope, contents, executables, mentions, inherited_mentions, declared_mentions, values }
+        Self { scope, contents, executables, mentions, inherited_mentions, declared_mentions, secret_values }
     }
 
-    /// `path` is absolute.
+    /// Gives one aspect of the file at an absolute path, as it is now.
     pub(crate) fn state(&self, path: &Path, aspect: FileAspect) -> FileState {
         self.state_before(path, aspect, &Originals::new())
     }
@@ -114,6 +114,7 @@ impl<'a> FileInspector<'a> {
         metadata.is_file().then(read).flatten().unwrap_or_default()
     }
 
+    /// Finds the volatile variables that a file names.
     pub(crate) fn mentions(&self, path: &Path, metadata: &Metadata) -> VariableMentions {
         let scan = || {
             let executable = self.executable(path, metadata);
@@ -127,7 +128,7 @@ impl<'a> FileInspector<'a> {
         metadata.is_file().then(|| self.mentions.get(metadata, scan).ok()).flatten().unwrap_or_default()
     }
 
-    /// What the files that the `inputs` setting matches name.
+    /// Finds the volatile variables that are named in the files which the `inputs` setting matches.
     pub(crate) fn declared_mentions(&self) -> &VariableMentions {
         self.declared_mentions.get_or_init(|| {
             let mut mentions = VariableMentions::default();

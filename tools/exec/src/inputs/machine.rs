@@ -1,4 +1,4 @@
-//! What a test inherits besides its environment, as variables with names that no shell would give.
+//! Lists what a test inherits besides its environment, as variables with names that no shell would give.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -24,6 +24,7 @@ const LIMITS: [(&str, Resource, u64); 13] = [
     ("pending signals", Resource::Sigpending, 4096),
 ];
 
+/// Lists the user, the processor, the kernel and the resource limits.
 pub fn facts() -> impl Iterator<Item = (OsString, OsString)> {
     let [status, processor] =
         ["/proc/self/status", "/proc/cpuinfo"].map(|file| fs::read_to_string(file).unwrap_or_default());

@@ -30,6 +30,7 @@ static STEMS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(stems).expect("the stems are few and short")
 });
 
+/// Holds the volatile variables that some text names.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct VariableMentions {
     /// Entries of the list of volatile variables. So no text of the file itself is kept.
@@ -38,7 +39,7 @@ pub struct VariableMentions {
 }
 
 impl VariableMentions {
-    /// For a program that prints its whole environment.
+    /// Names every variable, for a program that prints its whole environment.
     pub fn of_all() -> Self {
         Self { variables: ENTRIES.iter().copied().collect(), compares_times: false }
     }
@@ -49,13 +50,14 @@ impl VariableMentions {
         mentions
     }
 
-    /// One variable may hold the name of another.
+    /// Scans the environment, since one variable may hold the name of another.
     pub fn in_environment() -> Self {
         let settings = std::env::vars_os().filter(|(name, _)| !is_volatile(&name.to_string_lossy()));
         Self { variables: settings.filter_map(|(_, value)| entry_of(value.to_str()?)).collect(), compares_times: false }
     }
 
-    /// `is_own_code` says that the file is a binary whose literals may be packed together or into instructions.
+    /// Scans a file. `is_own_code` says that the file is a binary whose literals may be packed together or into
+    /// instructions.
     pub fn in_file(path: &Path, is_own_code: bool) -> io::Result<Self> {
         // A shell only keeps these variables for its scripts, which name those that they use.
         if KnownProgram::at(path) == KnownProgram::Shell {

@@ -1,6 +1,6 @@
-//! What a test depends on besides code with probes: its definition, its environment and files. See docs/inputs.md.
+//! Tracks what a test depends on besides code with probes: its definition, environment and files. See docs/inputs.md.
 //!
-//! The recorder notes these, and a [`InputChecker`] later says whether any of them has changed.
+//! The recorder notes these, and an [`InputChecker`] later says whether any of them has changed.
 
 mod access;
 mod bodies;

@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::inputs::{endpoints, process};
 
+/// Remembers the processes, sockets and IPC objects that belong to one test.
 #[derive(Default)]
 pub struct Peers {
-    /// The threads that have made a held call.
+    /// The threads that have made an intercepted call.
     callers: HashSet<u32>,
-    /// The inodes of the sockets that have been in a held call, as each is before it can be reached.
+    /// The inodes of the sockets that have been in an intercepted call, as each is before it can be reached.
     sockets: HashSet<u64>,
     /// For each kind of System V object that the test has asked for, the ids that existed before it did.
     older_objects: HashMap<&'static str, Vec<u64>>,
@@ -26,7 +27,7 @@ impl Peers {
         self.sockets.insert(inode);
     }
 
-    /// Whether this is the test's first use of the endpoint, and something outside the test holds it.
+    /// Says whether this is the test's first use of the endpoint, and something outside the test holds it.
     pub fn is_outside(&mut self, name: &str, process: u32) -> bool {
         if !self.judged.insert(name.into()) {
             return false;
@@ -39,7 +40,7 @@ impl Peers {
         !(holders.is_empty() || is_socket && holders.iter().any(|inode| self.sockets.contains(inode)))
     }
 
-    /// The test is about to get the id of a System V object.
+    /// Notes that the test is about to get the id of a System V object.
     pub fn ask_for_object(&mut self, kind: &'static str) {
         let ids = || endpoints::objects(kind).into_iter().map(|(_, id)| id).collect();
         self.older_objects.entry(kind).or_insert_with(ids);

@@ -1,4 +1,4 @@
-//! What `/proc` tells about a process whose call is held.
+//! Reads what `/proc` tells about a process whose call is intercepted.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 const SYSTEM_FOLDERS: [&str; 8] =
     ["/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/bin", "/sbin", "/lib", "/lib64"];
 
-/// The system's programs of which it is known what they do with an answer.
+/// Sorts the system's programs by what they are known to do with a file's status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KnownProgram {
     /// It asks about a program to find it on the `PATH`, or for a script's `test`.
@@ -35,12 +35,12 @@ impl KnownProgram {
     }
 }
 
-/// Whether the file lies where the distribution's packages put their code.
+/// Says whether the file lies where the distribution's packages put their code.
 pub fn is_system_file(path: &Path) -> bool {
     SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
 }
 
-/// The files that a process has mapped, each with its range of addresses.
+/// Lists the files that a process has mapped, each with its range of addresses.
 pub struct Mappings(Vec<(std::ops::Range<u64>, PathBuf)>);
 
 impl Mappings {
@@ -76,7 +76,7 @@ pub fn only_lists_libraries(process: u32) -> bool {
         || words("environ").iter().any(|assignment| assignment.starts_with("LD_TRACE_LOADED_OBJECTS="))
 }
 
-/// The id by which a thread's process knows itself, which in another pid namespace is not the recorder's.
+/// Gives the id by which a thread's process knows itself, which in another pid namespace is not the recorder's.
 pub fn own_id(thread: u32) -> Option<u32> {
     status_numbers(thread, "NStgid:").pop()
 }

@@ -1,4 +1,4 @@
-//! Which files under `/proc`, `/sys` and `/dev` are inputs.
+//! Says which files under `/proc`, `/sys` and `/dev` are inputs.
 
 use std::path::Path;
 
@@ -22,6 +22,7 @@ const HARMLESS: &[&str] = &[
 /// device is judged by its kind wherever it lies.
 const COMPARED: [&str; 6] = ["/dev", "/proc/sys", "/proc/version", "/proc/cmdline", "/sys/kernel/mm", "/sys/module"];
 
+/// Says how far a file of the kernel's can be compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PseudoFile {
     Ordinary,
@@ -32,8 +33,8 @@ pub enum PseudoFile {
     Opaque,
 }
 
-/// `path` is canonical.
-pub fn place_of(path: &Path) -> PseudoFile {
+/// Classifies a canonical path.
+pub fn classify(path: &Path) -> PseudoFile {
     let mut parts = path.iter().skip(1).map(|part| part.to_str().unwrap_or_default());
     let is_under = |folders: &[&str]| folders.iter().any(|folder| path.starts_with(folder));
     match (parts.next(), parts.next().and_then(|name| name.parse().ok())) {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 /// The kernel gives up after as many.
 const MAX_LINKS: usize = 40;
 
+/// Says where a path leads, and through which links and folders.
 #[derive(Debug, Default, PartialEq)]
 pub struct ResolvedPath {
     /// Has no link or `..`, as far as it exists.
@@ -16,7 +17,7 @@ pub struct ResolvedPath {
     pub left_folders: Vec<PathBuf>,
 }
 
-/// Where a process's path starts. The folders are canonical.
+/// Says where a process's path starts. The folders are canonical.
 #[derive(Clone, Copy)]
 pub struct Origin<'a> {
     /// What `/proc/self` stands for.
@@ -33,6 +34,7 @@ impl<'a> Origin<'a> {
     }
 }
 
+/// Resolves a path, and follows a link at its end only if `follows_last`.
 pub fn resolve(Origin { process, start, top }: Origin, path: &Path, follows_last: bool) -> ResolvedPath {
     let parts = |path: &Path| path.iter().rev().map(OsString::from).collect::<Vec<_>>();
     // `Path` drops a last `/` or `/.`, after which the kernel follows a link.

@@ -8,6 +8,7 @@ use memchr::memmem::Finder;
 use spectrace_model::inputs::PathBytes;
 use spectrace_model::run::Digest;
 
+/// Holds the project's root, and removes it from paths and texts.
 #[derive(Clone, Debug)]
 pub struct Root {
     path: PathBuf,
@@ -15,7 +16,7 @@ pub struct Root {
 }
 
 impl Root {
-    /// `path` is canonical.
+    /// Takes the root's canonical path.
     pub fn new(path: PathBuf) -> Self {
         Self { finder: Finder::new(path.as_os_str().as_bytes()).into_owned(), path }
     }
@@ -32,10 +33,12 @@ impl Root {
         }
     }
 
+    /// Gives the path as it is stored: relative, if it lies in the project.
     pub fn to_stored(&self, path: &Path) -> PathBytes {
         self.relative(path).as_os_str().as_bytes().into()
     }
 
+    /// Undoes [`Self::to_stored`].
     pub fn locate(&self, stored: &[u8]) -> PathBuf {
         self.path.join(OsStr::from_bytes(stored))
     }
@@ -50,7 +53,8 @@ impl Root {
         }
     }
 
-    /// The text may be a secret and a store may be shared, so this hash is a cryptographic one.
+    /// Hashes a text so that the root's place does not matter. The text may be a secret and a store may be shared, so
+    /// this hash is a cryptographic one.
     pub fn masked_digest(&self, text: &[u8]) -> Digest {
         let (mut hasher, mut digest) = (blake3::Hasher::new(), Digest::default());
         self.mask(text, |piece| _ = hasher.update(piece));

@@ -1,4 +1,4 @@
-//! What counts as an input in a project.
+//! Decides what counts as an input in a project.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
@@ -13,7 +13,7 @@ use crate::inputs::root::Root;
 use crate::inputs::variables;
 use crate::runners::{Test, compile_names};
 
-/// What the user may say about inputs.
+/// Holds what the user may say about inputs.
 #[derive(Clone, Debug, Default)]
 pub struct InputSettings {
     /// Globs of files that every test depends on. Even an empty list vouches for tests that were not watched.
@@ -26,6 +26,7 @@ pub struct InputSettings {
     pub always_run: Vec<String>,
 }
 
+/// The settings or the project's root cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum ScopeError {
     #[error("{0}\nWrite a glob such as `data/**` or `*.log`, with a backslash before a plain bracket or brace.")]
@@ -40,6 +41,7 @@ impl Classify for ScopeError {
     }
 }
 
+/// Applies the user's settings to the files and variables of one checkout.
 #[derive(Clone, Debug)]
 pub struct InputScope {
     pub(crate) root: Root,
@@ -52,11 +54,12 @@ pub struct InputScope {
 }
 
 impl InputScope {
-    /// The working directory is the project's root. `store` is the store's folder, which is never an input.
+    /// Takes the working directory for the project's root. `store` is the store's folder, which is never an input.
     pub fn new(settings: InputSettings, store: &Path) -> Result<Self, ScopeError> {
         Self::at(&env::current_dir()?, settings, store)
     }
 
+    /// Does the same for a project at `root`.
     pub fn at(root: &Path, settings: InputSettings, store: &Path) -> Result<Self, ScopeError> {
         let root = Root::new(fs::canonicalize(root)?);
         let store = root.path().join(store);
@@ -75,7 +78,7 @@ impl InputScope {
         self.root.path()
     }
 
-    /// A digest of all that the suite says about the test, and one of each part besides its command.
+    /// Gives a digest of all that the suite says about the test, and one of each part besides its command.
     pub fn definition(&self, test: &Test) -> (Digest, FileSet) {
         let is_ignored = |name: &str| name.strip_prefix("variable ").is_some_and(|name| self.ignores_variable(name));
         let part = |(name, value): (String, String)| {
@@ -86,6 +89,7 @@ impl InputScope {
         (self.root.masked_digest(&[test.defining_command().as_bytes(), &parts.encode()].concat()), parts)
     }
 
+    /// Says whether the `always_run` setting names the test.
     pub fn always_runs(&self, test: &Test) -> bool {
         self.always_run.is_match(&test.name)
     }
@@ -99,7 +103,7 @@ impl InputScope {
         self.ignored_variables.is_match(name)
     }
 
-    /// `path` is absolute.
+    /// Says whether an absolute path is in the store or ignored by the user.
     pub(crate) fn ignores_file(&self, path: &Path) -> bool {
         path.starts_with(&self.store) || self.matches(&self.ignored_files, path)
     }

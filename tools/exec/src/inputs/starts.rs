@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use spectrace_abi::FileStamp;
 
-/// What the collector saw of a binary.
+/// Holds what the collector saw of a binary.
 pub struct RecordedImage {
     /// Absolute.
     pub path: PathBuf,
@@ -17,6 +17,7 @@ pub struct RecordedImage {
     pub processes: Vec<u32>,
 }
 
+/// Counts the starts of binaries with probes that the watcher saw.
 #[derive(Default)]
 pub struct ImageStarts(Vec<Started>);
 
@@ -28,6 +29,7 @@ struct Started {
     loaders: Vec<Option<u32>>,
 }
 
+/// Says whether every start of a binary was recorded.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum StartOutcome {
     Recorded,
@@ -45,19 +47,20 @@ impl ImageStarts {
         self.of(path, metadata).loaders.push(process);
     }
 
-    pub fn fates<'a>(&'a self, images: &'a [RecordedImage]) -> impl Iterator<Item = (&'a Path, StartOutcome)> {
+    /// Compares each binary's starts with its check-ins.
+    pub fn outcomes<'a>(&'a self, images: &'a [RecordedImage]) -> impl Iterator<Item = (&'a Path, StartOutcome)> {
         let was_recording = |process: &Option<u32>| {
             process.is_some_and(|process| images.iter().any(|image| image.processes.contains(&process)))
         };
         self.0.iter().map(move |Started { path, stamp, executions, loaders }| {
             let own = images.iter().filter(|image| image.stamp == *stamp && image.path == *path);
             let check_ins: usize = own.map(|image| image.starts).sum();
-            let fate = match check_ins.checked_sub(*executions) {
+            let outcome = match check_ins.checked_sub(*executions) {
                 Some(loads) if loads >= loaders.len() => StartOutcome::Recorded,
                 Some(_) if loaders.iter().all(was_recording) => StartOutcome::Refused,
                 _ => StartOutcome::Lost,
             };
-            (path.as_path(), fate)
+            (path.as_path(), outcome)
         })
     }
 

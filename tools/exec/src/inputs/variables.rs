@@ -1,8 +1,8 @@
-//! Environment variables.
+//! Lists the environment variables that do not count for every test.
 
 use std::sync::LazyLock;
 
-/// What differs between two shells or two CI jobs on the same code, and so counts only for a test that names it.
+/// Lists what differs between two shells or two CI jobs on the same code, and so counts only for a test that names it.
 ///
 /// An entry that ends in `*` is a family. It stands for the variables with that prefix which have no entry of their
 /// own. No family has a prefix that a project might choose for its settings. docs/inputs.md has this list too.
@@ -38,13 +38,14 @@ pub const VOLATILE_VARIABLES: &str = "
 /// test finds there are followed like any others.
 const NEVER_COUNTED: [&str; 4] = ["_", "PWD", "TMPDIR", "TEST_TMPDIR"];
 
+/// The entries of [`VOLATILE_VARIABLES`].
 pub static ENTRIES: LazyLock<Vec<&str>> = LazyLock::new(|| VOLATILE_VARIABLES.split_whitespace().collect());
 
 pub fn is_volatile(name: &str) -> bool {
     NEVER_COUNTED.contains(&name) || entry_of(name).is_some()
 }
 
-/// The entry of [`VOLATILE_VARIABLES`] that stands for the variable.
+/// Finds the entry of [`VOLATILE_VARIABLES`] that stands for the variable.
 pub fn entry_of(name: &str) -> Option<&'static str> {
     let is_family = |entry: &&&str| entry.strip_suffix('*').is_some_and(|prefix| name.starts_with(prefix));
     ENTRIES.iter().find(|&&entry| entry == name).or_else(|| ENTRIES.iter().find(is_family)).copied()

@@ -1,4 +1,4 @@
-//! The processes of a command that has no process group of its own, because it shares the user's terminal.
+//! Ends the processes of a command that has no process group of its own, because it shares the user's terminal.
 //!
 //! This process adopts their orphans and signals only its own children, whose ids cannot pass to others before it has
 //! reaped them. Ending those again and again ends the whole tree.
@@ -8,6 +8,7 @@ use std::{fs, io};
 
 use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, getpid, kill_process, set_child_subreaper, wait};
 
+/// Reaps and signals the children of this process.
 pub struct Descendants {
     /// Children that a shell left to this process when it called `exec`.
     strangers: HashSet<Pid>,
@@ -15,7 +16,7 @@ pub struct Descendants {
 }
 
 impl Descendants {
-    /// Call it before the command starts.
+    /// Makes this process the parent of orphans. Call it before the command starts.
     pub fn adopt() -> io::Result<Self> {
         set_child_subreaper(Some(getpid()))?;
         Ok(Self { strangers: children().collect(), asked_to_end: HashSet::new() })

@@ -25,7 +25,7 @@ const GRACE: Duration = Duration::from_secs(2);
 /// How long to wait for killed processes to go. Where nothing reaps orphans, they never do.
 const DEATH_WAIT: Duration = Duration::from_millis(50);
 
-/// Which processes end together with the first.
+/// Says which processes end together with the first.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum KillScope {
     /// None. A test runner ends its own children.
@@ -36,7 +36,7 @@ pub enum KillScope {
     Descendants,
 }
 
-/// A process that has been started. It is killed when this is dropped, unless it has been reaped.
+/// Owns a process that has been started. It is killed when this is dropped, unless it has been reaped.
 pub struct Process<'a> {
     /// Cannot pass to another process or group until this one is reaped.
     pid: Pid,

@@ -15,29 +15,32 @@ use crate::recorder::spawn::RunnerHost;
 use crate::recorder::worker::{RecordingLevel, Worker, WorkerContext};
 use crate::runners::{PendingTest, Runner, Test};
 
+/// Holds tests that may run side by side.
 pub struct Batch<'a> {
-    pub shared: &'a WorkerContext<'a>,
+    pub context: &'a WorkerContext<'a>,
     pub sender: &'a Sender<Message>,
-    /// If the tests have a runner.
-    pub launch: Option<&'a PendingTest>,
-    /// Each with its id. There is one at least.
+    /// The entry that their runner wants to start, if they have a runner.
+    pub pending_test: Option<&'a PendingTest>,
+    /// The tests with their ids. There is one at least.
     pub tests: &'a [(TestId, Test)],
     pub level: RecordingLevel,
 }
 
-/// A test's place in the group, and how it ended.
+/// A test's index in the batch, and how it ended.
 type Done = (usize, Verdict, Outcome);
 
 impl Batch<'_> {
-    /// Gives the outcome that stands for all of them.
+    /// Runs the tests, and gives the outcome that stands for all of them.
     pub fn run(&self) -> Result<Outcome> {
-        let own = self.launch.map(|launch| RunnerHost { launch, launcher: &launch.launcher });
-        let copies =
-            self.launch.iter().flat_map(|launch| (1..self.threads()).map_while(|_| launch.launcher.fork().ok()));
+        let own = self.pending_test.map(|pending_test| RunnerHost { pending_test, launcher: &pending_test.launcher });
+        let copies = self
+            .pending_test
+            .iter()
+            .flat_map(|pending_test| (1..self.threads()).map_while(|_| pending_test.launcher.fork().ok()));
         let copies = Vec::from_iter(copies);
-        let hosts = match self.launch {
-            Some(launch) => Vec::from_iter(
-                [own].into_iter().chain(copies.iter().map(|launcher| Some(RunnerHost { launch, launcher }))),
+        let hosts = match self.pending_test {
+            Some(pending_test) => Vec::from_iter(
+                [own].into_iter().chain(copies.iter().map(|launcher| Some(RunnerHost { pending_test, launcher }))),
             ),
             None => vec![None; self.threads()],
         };
@@ -45,24 +48,24 @@ impl Batch<'_> {
         let ended = in_parallel(hosts.len(), self.tests, |thread, (test_id, test)| {
             self.run_one(*test_id, test, hosts[thread], &is_out_of_time[thread])
         })?;
-        if self.shared.should_stop() {
+        if self.context.should_stop() {
             return Err(Error::interrupted());
         }
         let done =
             Vec::from_iter(ended.into_iter().enumerate().filter_map(|(at, ended)| Some((at, ended?.0, ended?.1))));
         match done[..] {
             [(_, _, outcome)] if self.tests[0].1.split_from().is_none() => Ok(outcome),
-            _ => self.shared.with_worker((self.sender, own), |worker| self.conclude(worker, &done)),
+            _ => self.context.with_worker((self.sender, own), |worker| self.conclude(worker, &done)),
         }
     }
 
     /// Runs the cases' whole binary once, in the place of them all.
     pub fn run_whole(&self) -> Result<Outcome> {
-        let host = self.launch.map(|launch| RunnerHost { launch, launcher: &launch.launcher });
-        self.shared.with_worker((self.sender, host), |worker| worker.run_whole(self.tests, self.level))
+        let host = self.pending_test.map(|pending_test| RunnerHost { pending_test, launcher: &pending_test.launcher });
+        self.context.with_worker((self.sender, host), |worker| worker.run_whole(self.tests, self.level))
     }
 
-    /// Without `--jobs`, tests overlap only where they would without spectrace.
+    /// Says how many tests run at once. Without `--jobs`, they overlap only where they would without spectrace.
     fn threads(&self) -> usize {
         let first = &self.tests[0].1;
         let by_default = || match first.entry.runner {
@@ -72,7 +75,7 @@ impl Batch<'_> {
                 .as_ref()
                 .map_or(NonZeroUsize::MIN, |case| case.framework.cases_at_once(&first.entry, &case.base)),
         };
-        let threads = match self.shared.options.jobs {
+        let threads = match self.context.options.jobs {
             _ if self.tests.len() == 1 || first.entry.is_serial && first.case.is_none() => NonZeroUsize::MIN,
             Some(jobs) if !first.entry.is_serial => jobs,
             _ => by_default(),
@@ -80,7 +83,7 @@ impl Batch<'_> {
         threads.get().min(self.tests.len())
     }
 
-    /// Gives `None` if the recording has stopped, or if the runner's time for the whole binary is up.
+    /// Runs one test. Gives `None` if the recording has stopped, or if the runner's time for the whole binary is up.
     fn run_one(
         &self,
         test_id: TestId,
@@ -88,10 +91,10 @@ impl Batch<'_> {
         host: Option<RunnerHost>,
         is_out_of_time: &AtomicBool,
     ) -> Result<Option<(Verdict, Outcome)>> {
-        if self.shared.should_stop() || is_out_of_time.load(Relaxed) {
+        if self.context.should_stop() || is_out_of_time.load(Relaxed) {
             return Ok(None);
         }
-        match self.shared.with_worker((self.sender, host), |worker| worker.run(test_id, test, self.level)) {
+        match self.context.with_worker((self.sender, host), |worker| worker.run(test_id, test, self.level)) {
             Ok((verdict, outcome)) => {
                 let is_gone = outcome == Outcome::TimedOut && host.is_some_and(|host| host.launcher.is_gone());
                 is_out_of_time.store(is_gone, Relaxed);
@@ -100,7 +103,7 @@ impl Batch<'_> {
             // An error on one thread makes the others give up, and that must not hide it.
             Err(error) if error.kind == ErrorKind::Interrupted => Ok(None),
             Err(error) => {
-                self.shared.cancel();
+                self.context.cancel();
                 Err(error)
             }
         }
@@ -121,19 +124,19 @@ impl Batch<'_> {
         };
         if done.iter().all(is_bare_skip) {
             // Catch2 fails a binary whose cases all skip, and those that were not chosen may.
-            let (ended, results) = worker.report(first, whole)?;
+            let (whole_run, results) = worker.report(first, whole)?;
             let all_skip = results.values().all(|result| result.verdict == Verdict::Skipped);
-            if all_skip && first.judge(ended.outcome, &[]) == Verdict::Failed {
-                send(self.sender, Message::Overruled(*test_id, ended.outcome));
-                return Ok(ended.outcome);
+            if all_skip && first.judge(whole_run.outcome, &[]) == Verdict::Failed {
+                send(self.sender, Message::Overruled(*test_id, whole_run.outcome));
+                return Ok(whole_run.outcome);
             }
         }
         let has_hung = failed.iter().any(|(_, _, outcome)| *outcome == Outcome::TimedOut);
-        if self.shared.options.advises && !failed.is_empty() && !has_hung && case.has_siblings() {
-            let (ended, results) = worker.report(first, whole)?;
+        if self.context.options.advises && !failed.is_empty() && !has_hung && case.has_siblings() {
+            let (whole_run, results) = worker.report(first, whole)?;
             for (test_id, test) in failed.iter().map(|(at, ..)| &self.tests[*at]) {
                 let result = test.case.as_ref().and_then(|case| results.get(&case.name));
-                if result.map_or(ended.outcome == Outcome::Exit(0), |result| result.verdict == Verdict::Passed) {
+                if result.map_or(whole_run.outcome == Outcome::Exit(0), |result| result.verdict == Verdict::Passed) {
                     send(self.sender, Message::Advice(*test_id, sibling_advice(&test.entry.name)));
                 }
             }

@@ -13,6 +13,7 @@ const LINE_END_LEN: usize = 64;
 /// No UTF-8 text has these bytes.
 const IN_PLACE_OF_ROOT: &[u8] = b"\xff/\xff";
 
+/// Hashes output piece by piece, with the project's root masked.
 pub struct OutputDigest {
     /// The project's folder, which is another for each checkout.
     root: Option<Vec<u8>>,

@@ -1,8 +1,11 @@
+//! Says why tests cannot be run or recorded.
+
 use std::io;
 use std::path::PathBuf;
 
 use spectrace_model::{Classify, ErrorKind};
 
+/// Tests cannot be run or recorded. Each message names the next step.
 #[derive(Debug, thiserror::Error)]
 pub enum RecorderError {
     #[error(

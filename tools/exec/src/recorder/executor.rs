@@ -11,18 +11,18 @@ use crate::inputs::InputScope;
 use crate::recorder::RunOptions;
 use crate::recorder::job::{Job, JobRunner};
 use crate::recorder::message::Content;
-use crate::recorder::run_recorder::Recorder;
+use crate::recorder::run_recorder::RunRecorder;
 use crate::runners::Test;
 
 /// Runs tests that have no runner, and makes no recording of them.
 pub struct Executor<'a> {
-    recorder: Recorder<'a>,
+    recorder: RunRecorder<'a>,
     job_runner: JobRunner,
     compressor: FrameCompressor,
     writer: ContentWriter<'a>,
 }
 
-/// A run whose models are in the store. Its frames are not, since a search drops most runs.
+/// Holds a run whose models are in the store. Its frames are not, since a search drops most runs.
 pub struct UnstoredRun {
     pub run: Run,
     pub frames: Vec<(Digest, Vec<u8>)>,
@@ -32,13 +32,13 @@ pub struct UnstoredRun {
 
 impl<'a> Executor<'a> {
     pub fn new(options: &'a RunOptions, scope: &'a InputScope, store: &'a Store) -> Result<Self> {
-        let (writer, recorder) = (store.content_writer()?, Recorder::new(scope, options)?);
+        let (writer, recorder) = (store.content_writer()?, RunRecorder::new(scope, options)?);
         Ok(Self { recorder, job_runner: JobRunner::new()?, compressor: FrameCompressor::default(), writer })
     }
 
     pub fn run(&mut self, test: &Test) -> Result<UnstoredRun> {
         let (sent, tools) = (RefCell::new(Vec::new()), (&mut self.job_runner, &mut self.compressor));
-        let (ended, run) =
+        let (result, run) =
             self.recorder.attempt(Job::new(test, None), None, tools, &|it| sent.borrow_mut().push(it))?;
         let mut frames = Vec::new();
         for content in sent.into_inner() {
@@ -48,6 +48,6 @@ impl<'a> Executor<'a> {
             }
         }
         self.writer.commit()?;
-        Ok(UnstoredRun { run, frames, output: ended.output })
+        Ok(UnstoredRun { run, frames, output: result.output })
     }
 }

@@ -1,4 +1,4 @@
-//! The result of one test.
+//! Holds the result of one test.
 
 use std::time::Duration;
 
@@ -9,9 +9,10 @@ use spectrace_model::run::{Doubt, Outcome, Verdict};
 use crate::recorder::job::JobResult;
 use crate::recorder::output::TAIL_LEN;
 
+/// Holds the result of one test.
 #[derive(Clone, Debug)]
 pub struct FinishedTest {
-    /// Among the tests that are known.
+    /// Its id among the tests that are known.
     pub test_id: TestId,
     pub outcome: Outcome,
     pub verdict: Verdict,
@@ -22,7 +23,7 @@ pub struct FinishedTest {
     pub is_flaky: bool,
     /// Its runner failed it before it came to the launcher.
     pub is_unstarted: bool,
-    /// These two are its run's.
+    /// This and `unwatched` are copied from its run.
     pub(crate) doubt: Option<Doubt>,
     pub(crate) unwatched: Option<Unwatched>,
     /// A pass of its runner has ended since.
@@ -30,11 +31,12 @@ pub struct FinishedTest {
 }
 
 impl FinishedTest {
-    pub(crate) fn new(test_id: TestId, ended: JobResult, verdict: Verdict) -> Self {
-        let output = ended.output[ended.output.len().saturating_sub(TAIL_LEN)..].into();
-        Self { test_id, time: ended.time, verdict, ..Self::failure(ended.outcome, output) }
+    pub(crate) fn new(test_id: TestId, result: JobResult, verdict: Verdict) -> Self {
+        let output = result.output[result.output.len().saturating_sub(TAIL_LEN)..].into();
+        Self { test_id, time: result.time, verdict, ..Self::failure(result.outcome, output) }
     }
 
+    /// Makes a failure that has no test's id yet.
     pub fn failure(outcome: Outcome, output: Vec<u8>) -> Self {
         let (test_id, verdict, time) = (TestId::default(), Verdict::Failed, Duration::ZERO);
         Self {

@@ -16,15 +16,15 @@ use crate::recorder::output::OutputReader;
 /// How long other processes may keep the output open after the first has ended.
 const GRACE: Duration = Duration::from_millis(200);
 
-/// What answers the system calls that a test's filter intercepts.
+/// Holds what answers the system calls that a test's filter intercepts.
 pub struct Watched<'a, 'b> {
     pub listener: SeccompListener<'a>,
     pub tracker: &'a mut InputTracker<'b>,
     pub server: ArenaServer,
 }
 
-/// Gives the test's outcome, the time that its first process took, and whether it left a process running. Only a test
-/// that `has_runner` may do that, as it may under the runner alone.
+/// Follows a test to its end. Gives its outcome, the time that its first process took, and whether it left a process
+/// running. Only a test that `has_runner` may do that, as it may under the runner alone.
 ///
 /// `tick` is called in between. It says how long it may wait for the next call, or `None` to abandon the test.
 pub fn follow(

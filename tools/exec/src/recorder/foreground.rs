@@ -19,6 +19,7 @@ use crate::recorder::images::{ImageCache, ProbeData};
 use crate::recorder::run_recorder::{RETIRE_INTERVAL, drain};
 use crate::recorder::{RecorderError, spawn};
 
+/// Records a command while it runs, and can give its run at any time.
 pub struct Foreground<'a> {
     process: Process<'static>,
     started: Instant,
@@ -31,7 +32,7 @@ pub struct Foreground<'a> {
 }
 
 impl<'a> Foreground<'a> {
-    /// `writer` takes the models and the trace. Which runs to keep is left to the caller.
+    /// Starts the command. `writer` takes the models and the trace. Which runs to keep is left to the caller.
     pub fn start(mut command: Command, root: PathBuf, writer: ContentWriter<'a>) -> Result<Self> {
         spawn::check_limits()?;
         let collector = Collector::new().map_err(RecorderError::Resources)?;
@@ -69,16 +70,16 @@ impl<'a> Foreground<'a> {
         Ok(())
     }
 
-    /// The run so far. All that it names is in the store when this returns.
+    /// Gives the run so far. All that it names is in the store when this returns.
     pub fn snapshot(&mut self) -> Result<Run> {
         let snapshot = self.storing_frames(Collector::snapshot)?;
         let mut loaded = Vec::new();
         let ProbeData { images, sequences, doubt } = self.images.resolve(snapshot, |image| loaded.push(image))?;
         self.store_images(&loaded)?;
-        let surroundings = SharedEnvironment::default().encode();
+        let environment = SharedEnvironment::default().encode();
         let inputs =
-            Inputs { surroundings: Digest::of(&surroundings), unwatched: Some(Unwatched::Off), ..Inputs::default() };
-        self.writer.add_inputs(inputs.surroundings, surroundings)?;
+            Inputs { surroundings: Digest::of(&environment), unwatched: Some(Unwatched::Off), ..Inputs::default() };
+        self.writer.add_inputs(inputs.surroundings, environment)?;
         self.writer.commit()?;
 
         let (outcome, time) = self.ended.unwrap_or((Outcome::TimedOut, self.started.elapsed()));

@@ -8,6 +8,7 @@ use spectrace_collector::{CounterSnapshot, FileStamp};
 use spectrace_model::run::{Digest, Doubt, ImageRun, Sequence};
 use spectrace_toolchain::image::{ImageError, ImageFile, ImageProblem};
 
+/// Reads each binary's model once, for all threads.
 pub struct ImageCache {
     root: PathBuf,
     /// Each image has a lock of its own, so that reading one holds up nobody who needs another.
@@ -18,7 +19,7 @@ type Key = (PathBuf, FileStamp);
 /// Has the digest once the image has been announced.
 type Slot = Mutex<Option<Digest>>;
 
-/// The parts of a run that come from its probes.
+/// Holds the parts of a run that come from its probes.
 #[derive(Debug, PartialEq)]
 pub struct ProbeData {
     pub images: Vec<ImageRun>,
@@ -31,8 +32,8 @@ impl ImageCache {
         Self { root, known: Mutex::default() }
     }
 
-    /// Puts a harvest in an order that does not depend on scheduling. Each image is given to `announce` once, before
-    /// any call, on any thread, returns its digest.
+    /// Gives a snapshot's images their digests, and an order that does not depend on scheduling. Each image is given to
+    /// `announce` once, before any call, on any thread, returns its digest.
     pub fn resolve(
         &self,
         snapshot: CounterSnapshot,
@@ -67,7 +68,8 @@ impl ImageCache {
         Ok(ProbeData { images, sequences, doubt })
     }
 
-    /// Gives `None` if the file is no longer the one that the test loaded, or cannot be read.
+    /// Gives the digest of an image's model, or `None` if the file is no longer the one that the test loaded, or cannot
+    /// be read.
     pub fn digest(&self, key: Key, announce: &mut impl FnMut(ImageFile)) -> Result<Option<Digest>, ImageError> {
         self.fill(&key, &mut self.slot(&key).lock().unwrap_or_else(PoisonError::into_inner), announce)
     }

@@ -21,9 +21,10 @@ use crate::recorder::spawn::{RunnerHost, SpawnOptions, Spawned, Spawner};
 use crate::recorder::{RecorderError, RunOptions};
 use crate::runners::{Test, TestCommand, has_framework};
 
+/// How long to wait for a test's processes when there is no trace to drain.
 pub const IDLE_TIMEOUT: Duration = Duration::from_millis(5);
 
-/// What is the same for every job of one command.
+/// Holds what is the same for every job of one command.
 pub struct JobContext<'a> {
     pub options: &'a RunOptions,
     pub scope: &'a InputScope,
@@ -53,6 +54,7 @@ pub struct JobRunner {
     buffer: Vec<u8>,
 }
 
+/// Describes one command to run for a test.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub test: &'a Test,
@@ -64,6 +66,7 @@ pub struct Job<'a> {
     pub keeps_all_output: bool,
 }
 
+/// Holds all that is needed to watch a job's system calls.
 pub struct Watch<'a, 'b> {
     pub filter: &'a SeccompFilter,
     pub supervisor: &'a SeccompSupervisor,
@@ -71,10 +74,11 @@ pub struct Watch<'a, 'b> {
     pub server: ArenaServer,
 }
 
+/// Says how a job ended.
 pub struct JobResult {
     pub outcome: Outcome,
     pub time: Duration,
-    /// Of standard output.
+    /// The digest of standard output.
     pub digest: Digest,
     pub output: Vec<u8>,
     pub was_watched: bool,
@@ -84,13 +88,13 @@ pub struct JobResult {
 
 impl<'a> Job<'a> {
     pub fn new(test: &'a Test, host: Option<RunnerHost<'a>>) -> Self {
-        let is_relayed = host.is_some_and(|host| host.launch.wants_output_of(test));
+        let is_relayed = host.is_some_and(|host| host.pending_test.wants_output_of(test));
         Self { test, command: &test.command, host, is_relayed, keeps_all_output: false }
     }
 }
 
 impl JobResult {
-    /// For a test that could not start, with the status that a shell would give.
+    /// Makes the result of a test that could not start, with the status that a shell would give.
     pub fn unstarted(why: &str) -> Self {
         let (outcome, output) = (Outcome::Exit(127), format!("not run: {why}\n").into());
         Self {
@@ -109,7 +113,7 @@ impl JobRunner {
         Ok(Self { scratch: new_scratch()?, buffer: vec![0; BUFFER_LEN] })
     }
 
-    /// An empty folder for the next job, so that no test can depend on what another left there.
+    /// Gives an empty folder for the next job, so that no test can depend on what another left there.
     pub fn fresh_scratch(&mut self) -> Result<&Path> {
         if !fs::read_dir(&self.scratch).is_ok_and(|mut entries| entries.next().is_none()) {
             self.scratch = new_scratch()?;
@@ -117,7 +121,7 @@ impl JobRunner {
         Ok(self.scratch.path())
     }
 
-    /// `tick` is called while the test runs, and says how long it may wait for the next call.
+    /// Runs a job to its end. `tick` is called while the test runs, and says how long it may wait for the next call.
     pub fn run(
         &mut self,
         context: &JobContext,
@@ -128,12 +132,12 @@ impl JobRunner {
         let (Job { test, command, host, .. }, entry) = (job, &*job.test.entry);
         let scratch = (!entry.is_related).then(|| self.scratch.path());
         let (filter, limits) = (watch.as_ref().map(|watch| watch.filter), context.options.limits);
-        let request = SpawnOptions { command, entry, host, scratch, handle, filter, limits };
+        let options = SpawnOptions { command, entry, host, scratch, handle, filter, limits };
         if let Some((input, Watch { tracker, .. })) = command.input.as_ref().zip(watch.as_mut()) {
             tracker.note_own(&entry.locate(input), FileAccess::Read { instruction: None });
         }
         let started = Instant::now();
-        let Spawned { process, pipes, listener, programs } = match context.spawner.spawn(&request) {
+        let Spawned { process, pipes, listener, programs } = match context.spawner.spawn(&options) {
             Ok(spawned) => spawned,
             Err(_) if host.is_some_and(|host| host.launcher.is_gone()) => {
                 return Ok(JobResult {
@@ -158,7 +162,7 @@ impl JobRunner {
         let mut output =
             OutputReader::new(pipes, tail_len, OutputDigest::new(Some(context.scope.root()), has_framework(test)));
         output.room = limits.map_or(u64::MAX, |limits| limits.output.saturating_add(1));
-        output.relay = host.filter(|_| job.is_relayed).map(|host| &host.launch.streams);
+        output.relay = host.filter(|_| job.is_relayed).map(|host| &host.pending_test.streams);
         let deadline = (started, context.options.timeout_for(test));
         let tick = || Some(tick()).filter(|_| !context.should_stop());
         let ended =

@@ -1,4 +1,4 @@
-//! What the threads that run tests send to the one that stores them.
+//! Defines what the threads that run tests send to the one that stores them.
 
 use crossbeam::channel::Sender;
 use spectrace_model::run::{Digest, Outcome, Run};
@@ -9,7 +9,7 @@ use spectrace_toolchain::image::ImageFile;
 use crate::recorder::FinishedTest;
 use crate::runners::Test;
 
-/// Something that runs name by its digest, and that is stored once.
+/// Holds something that runs name by its digest, and that is stored once.
 pub enum Content {
     Frame(Digest, Vec<u8>),
     Image(Box<ImageFile>),
@@ -27,14 +27,14 @@ impl Content {
     }
 }
 
-/// What a worker tells the thread that stores runs.
+/// Carries a worker's news to the thread that stores runs.
 pub enum Message {
     Content(Content),
     Started(TestId),
     Ended(FinishedTest, Box<Run>),
     /// A line for the output of a test that has failed.
     Advice(TestId, String),
-    /// A test that did not fail alone has, since its whole binary ends so.
+    /// A test that did not fail alone counts as failed, since its whole binary ends with this outcome.
     Overruled(TestId, Outcome),
     /// A runner wants to start the entry of these tests. The answer has those that are to run, with their ids.
     Ask(Vec<Test>, Sender<Vec<(TestId, Test)>>),
@@ -43,7 +43,8 @@ pub enum Message {
     Failed(Error),
 }
 
-/// The receiver goes only once the recording is cancelled, and then no later message arrives either.
+/// Sends a message, or drops it. The receiver goes only once the recording is cancelled, and then no later message
+/// arrives either.
 pub fn send(sender: &Sender<Message>, message: Message) {
     let _ = sender.send(message);
 }

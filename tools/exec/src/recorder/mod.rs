@@ -70,15 +70,15 @@ pub fn execute<O: Observer>(
         chosen.iter().copied().filter(is_its).collect()
     };
     let (direct, by_runner) = (of_suite(None), Vec::from_iter(plan.runners.iter().map(|it| of_suite(Some(it.suite)))));
-    let shared = &WorkerContext::new(options, scope)?;
+    let context = &WorkerContext::new(options, scope)?;
     let (registry, (pending, results, pass_state)) = (TestRegistry::new(plan.tests), Default::default());
     let mut session =
-        Session { shared, purpose: plan.purpose, observer, run_writer, registry, pending, results, pass_state };
+        Session { context, purpose: plan.purpose, observer, run_writer, registry, pending, results, pass_state };
     let ran = session.run_directly(&direct).and_then(|()| {
-        let runners = plan.runners.iter().zip(by_runner).take_while(|_| !shared.should_stop());
+        let runners = plan.runners.iter().zip(by_runner).take_while(|_| !context.should_stop());
         runners.map(|(runner, chosen)| session.run_through(runner, chosen)).collect::<Result<Vec<_>, _>>()
     });
-    let released = if session.run_writer.lacks_probes() { Ok(()) } else { session.run_writer.trust_build() };
+    let released = if session.run_writer.found_no_probes() { Ok(()) } else { session.run_writer.trust_build() };
     let committed = released.and_then(|()| session.run_writer.commit());
     let runners = ran?;
     committed?;
@@ -87,7 +87,7 @@ pub fn execute<O: Observer>(
     let mut summary = RunSummary { was_interrupted: interrupt::was_caught(), ..RunSummary::default() };
     finished.values().for_each(|finished| summary.count(finished));
     summary.planned = chosen.len().max(summary.tests());
-    if run_writer.lacks_probes() && !summary.was_interrupted {
+    if run_writer.found_no_probes() && !summary.was_interrupted {
         let first = finished.keys().next().map(|&test_id| registry.tests[test_id].command.program());
         return Err(RecorderError::NoProbes { program: first.unwrap_or_default().into() }.into());
     }
@@ -97,7 +97,7 @@ pub fn execute<O: Observer>(
 /// Runs and records the `chosen` of some listed tests, with their prerequisites. `needs_probes` is as in a [`RunPlan`].
 pub fn record(
     (tests, chosen): (&TestList, &[TestId]),
-    surroundings: (&RunOptions, &InputScope),
+    settings: (&RunOptions, &InputScope),
     (writer, needs_probes): (&mut RecordingWriter, bool),
     on_ended: impl FnMut(),
 ) -> Result<RunResults> {
@@ -116,5 +116,5 @@ pub fn record(
     let runners = chosen.iter().filter_map(|&test_id| tests[test_id].entry.runner_command.clone());
     let runners = BTreeMap::from_iter(runners.map(|runner| (runner.suite, runner))).into_values().collect();
     let plan = RunPlan { tests: tests.clone(), chosen: chosen.into(), runners, purpose: Purpose::Fixed, needs_probes };
-    execute(plan, surroundings, Some(writer), &mut Counter(on_ended))
+    execute(plan, settings, Some(writer), &mut Counter(on_ended))
 }

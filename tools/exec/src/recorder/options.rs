@@ -1,4 +1,4 @@
-//! How tests are to run.
+//! Says how tests are to run.
 
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -6,13 +6,15 @@ use std::time::Duration;
 use crate::runners::{Runner, Test};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+/// The default of [`RunOptions::trace_limit`].
 pub const DEFAULT_TRACE_LIMIT: u64 = 256 << 20;
 
+/// Says how tests are to run.
 #[derive(Clone, Copy, Debug)]
 pub struct RunOptions {
-    /// Without it, no more tests run at once than their own runner would start.
+    /// How many tests run at once. Without it, no more do than their own runner would start.
     pub jobs: Option<NonZeroUsize>,
-    /// For each test. Without it, a runner times its own tests, and the others have ten minutes.
+    /// The limit for each test. Without it, a runner times its own tests, and the others have ten minutes.
     pub timeout: Option<Duration>,
     /// How many more times a failing test may try to pass.
     pub retries: u32,
@@ -24,7 +26,7 @@ pub struct RunOptions {
     pub limits: Option<ResourceLimits>,
 }
 
-/// For inputs that nobody has looked at, in bytes. Such a test also dumps no core.
+/// Limits a test whose input nobody has looked at, in bytes. Such a test also dumps no core.
 #[derive(Clone, Copy, Debug)]
 pub struct ResourceLimits {
     /// Of each process's heap and other private data.

@@ -9,6 +9,7 @@ use spectrace_model::run::Digest;
 
 use crate::recorder::digest::OutputDigest;
 
+/// How much is kept of the end of a test's output.
 pub const TAIL_LEN: usize = 8 << 10;
 /// How much is kept of a framework's report.
 pub const WHOLE_LEN: usize = 256 << 20;
@@ -16,6 +17,7 @@ pub const WHOLE_LEN: usize = 256 << 20;
 pub const BUFFER_LEN: usize = 64 << 10;
 const STDOUT: usize = 0;
 
+/// Reads a test's two streams, keeps their tail, hashes standard output, and relays both to a runner.
 pub struct OutputReader<'a> {
     /// Standard output and standard error, each until its end.
     pipes: [Option<PipeReader>; 2],
@@ -68,7 +70,7 @@ impl OutputReader<'_> {
         Ok(())
     }
 
-    /// The digest of standard output, and the tail of both streams.
+    /// Gives the digest of standard output, and the tail of both streams.
     pub fn finish(self) -> (Digest, Vec<u8>) {
         (self.digest.finish(), self.tail.into())
     }

@@ -7,7 +7,7 @@ use spectrace_model::run::Verdict;
 
 use crate::recorder::FinishedTest;
 
-/// What is known of one pass.
+/// Holds what is known of one pass.
 #[derive(Default)]
 pub struct PassState {
     /// The tests that were to run when it began.
@@ -26,7 +26,7 @@ pub struct PassState {
 }
 
 impl PassState {
-    /// `previous` is the result that this one replaces. Says whether the test has proved flaky.
+    /// Notes a result, which replaces `previous`. Says whether the test has proved flaky.
     pub fn note_attempt(&mut self, finished: &FinishedTest, previous: Option<FinishedTest>) -> bool {
         let is_repeat = self.ended.insert(finished.test_id, finished.verdict);
         let has_failed = previous.filter(|it| is_repeat.unwrap_or(it.verdict) == Verdict::Failed);

@@ -20,8 +20,9 @@ use crate::recorder::{Observer, Purpose, RunEvent, RunnerResult};
 use crate::runners::{EntryId, PassHandler, PendingTest, RunnerCommand, RunnerOptions, with_prerequisites};
 
 impl<O: Observer> Session<'_, '_, O> {
+    /// Runs the runner until no test is left that needs another pass.
     pub fn run_through(&mut self, runner: &Arc<RunnerCommand>, chosen: Vec<TestId>) -> Result<RunnerResult> {
-        let options = self.shared.options;
+        let options = self.context.options;
         let runner_options = RunnerOptions {
             jobs: options.jobs,
             times_tests: options.timeout.is_some(),
@@ -37,21 +38,21 @@ impl<O: Observer> Session<'_, '_, O> {
                 running: due.into_iter().collect(),
                 ..PassState::default()
             };
-            let (shared, level) = (self.shared, self.level(is_retry && retries == options.retries));
+            let (context, level) = (self.context, self.level(is_retry && retries == options.retries));
             let fixed = (self.purpose == Purpose::Fixed).then(|| self.due_entries());
             let pass = self.drive(&runner.label(), |sender| {
                 runner.run(
                     &runner_options,
-                    &LauncherServer { shared, sender, level, fixed: fixed.as_ref(), unsplit: &unsplit },
+                    &LauncherServer { context, sender, level, fixed: fixed.as_ref(), unsplit: &unsplit },
                 )
             })?;
             let pass = pass?;
-            if self.shared.should_stop() {
+            if self.context.should_stop() {
                 self.settle();
                 return Ok(RunnerResult::default());
             }
-            let end = self.judge(runner, pass, is_retry)?;
-            let mut unfinished = self.take_back_overtime(&mut unsplit);
+            let runner_result = self.judge(runner, pass, is_retry)?;
+            let mut unfinished = self.unsplit_timed_out(&mut unsplit);
             let failed = self.pending.values().filter(|it| it.verdict == Verdict::Failed).map(|it| it.test_id);
             let mut again = Vec::from_iter(failed.filter(|_| retries < options.retries));
             is_retry = !again.is_empty();
@@ -60,16 +61,16 @@ impl<O: Observer> Session<'_, '_, O> {
             again.append(&mut unfinished);
             due = with_prerequisites(&self.registry.tests, &again);
             due.retain(|test_id| !self.registry.gone.contains(test_id));
-            if due.is_empty() || end.failure.is_some() {
+            if due.is_empty() || runner_result.failure.is_some() {
                 self.settle();
-                return Ok(end);
+                return Ok(runner_result);
             }
         }
     }
 
     /// Finds the binaries that the runner stopped after some of their cases, and adds them to `unsplit`. In one process
     /// they may well be in time. Gives their cases that did not end.
-    fn take_back_overtime(&mut self, unsplit: &mut HashSet<EntryId>) -> Vec<TestId> {
+    fn unsplit_timed_out(&mut self, unsplit: &mut HashSet<EntryId>) -> Vec<TestId> {
         let (mut stopped, mut begun) = (BTreeMap::<EntryId, HashSet<TestId>>::new(), HashSet::new());
         for &test_id in self.pass_state.ended.keys() {
             let (test, finished) = (&self.registry.tests[test_id], &self.pending[&test_id]);
@@ -95,7 +96,7 @@ impl<O: Observer> Session<'_, '_, O> {
         unfinished
     }
 
-    /// Each with whether it is one test.
+    /// Gives the entries of the tests that are due, each with whether it is one test.
     fn due_entries(&self) -> BTreeMap<EntryId, bool> {
         let tests = self.pass_state.due.iter().map(|&test_id| &self.registry.tests[test_id]);
         tests.map(|test| (test.entry.id, test.case.is_none())).collect()
@@ -104,7 +105,7 @@ impl<O: Observer> Session<'_, '_, O> {
 
 /// Serves each launcher on a thread of its own.
 struct LauncherServer<'a> {
-    shared: &'a WorkerContext<'a>,
+    context: &'a WorkerContext<'a>,
     sender: &'a Sender<Message>,
     level: RecordingLevel,
     /// The only entries that are to run, if those are known beforehand, each with whether it is one test.
@@ -114,22 +115,22 @@ struct LauncherServer<'a> {
 }
 
 impl PassHandler for LauncherServer<'_> {
-    fn launch(&self, launch: PendingTest) {
-        let tests = match self.fixed.map(|fixed| fixed.get(&launch.test.entry.id)) {
-            Some(None) => return launch.skip(),
-            Some(Some(true)) => vec![launch.test.clone()],
-            _ => launch.tests(),
+    fn on_test(&self, pending_test: PendingTest) {
+        let tests = match self.fixed.map(|fixed| fixed.get(&pending_test.test.entry.id)) {
+            Some(None) => return pending_test.skip(),
+            Some(Some(true)) => vec![pending_test.test.clone()],
+            _ => pending_test.tests(),
         };
         let (answer, answered) = channel::bounded(1);
         send(self.sender, Message::Ask(tests, answer));
-        self.shared.receiver.unpark();
+        self.context.receiver.unpark();
         let Ok(tests) = answered.recv() else { return };
         if tests.is_empty() {
-            return launch.skip();
+            return pending_test.skip();
         }
-        let Self { shared, sender, level, .. } = *self;
-        let group = Batch { shared, sender, launch: Some(&launch), tests: &tests, level };
-        let outcome = if self.unsplit.contains(&launch.test.entry.id) { group.run_whole() } else { group.run() };
+        let Self { context, sender, level, .. } = *self;
+        let batch = Batch { context, sender, pending_test: Some(&pending_test), tests: &tests, level };
+        let outcome = if self.unsplit.contains(&pending_test.test.entry.id) { batch.run_whole() } else { batch.run() };
         let termination = match outcome {
             // The runner could take a status for a failure that it expects, so these end the launcher by a signal.
             Ok(Outcome::TimedOut) => Termination::Signal(libc::SIGKILL),
@@ -139,14 +140,14 @@ impl PassHandler for LauncherServer<'_> {
             Ok(Outcome::Signal(signal)) => Termination::Signal(signal),
             Err(error) => return send(sender, Message::Failed(error)),
         };
-        launch.launcher.end(termination);
+        pending_test.launcher.end(termination);
     }
 
-    fn line(&self, line: &str) {
+    fn on_line(&self, line: &str) {
         send(self.sender, Message::Line(line.into()));
     }
 
     fn should_stop(&self) -> bool {
-        self.shared.should_stop()
+        self.context.should_stop()
     }
 }

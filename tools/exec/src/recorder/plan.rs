@@ -1,4 +1,4 @@
-//! What the recorder is asked to run, and how its caller takes part.
+//! Defines what the recorder is asked to run, and how its caller takes part.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,11 +8,12 @@ use spectrace_model::{Result, TestId};
 use crate::recorder::FinishedTest;
 use crate::runners::{RunnerCommand, Test, TestList};
 
-/// What is to run.
+/// Says what is to run.
 pub struct RunPlan {
-    /// Those that are known beforehand. A runner may bring more.
+    /// The tests that are known beforehand. A runner may bring more.
     pub tests: TestList,
-    /// In the order in which they are to start, where no runner decides that. Their prerequisites run too.
+    /// The tests to run, in the order in which they are to start where no runner decides that. Their prerequisites run
+    /// too.
     pub chosen: Vec<TestId>,
     pub runners: Vec<Arc<RunnerCommand>>,
     pub purpose: Purpose,
@@ -20,6 +21,7 @@ pub struct RunPlan {
     pub needs_probes: bool,
 }
 
+/// Says why the tests run, which decides how their runner is driven.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     /// A runner stops after a failure if it would by itself.
@@ -32,7 +34,7 @@ pub enum Purpose {
     Unsplit,
 }
 
-/// Is called on the thread that called [`execute`].
+/// Chooses tests and hears of their progress, on the thread that called [`execute`](super::execute).
 pub trait Observer {
     /// Says whether to run a test that its runner is about to start, and that the plan has not chosen.
     fn choose(&mut self, test_id: TestId, test: &Test) -> Result<bool>;
@@ -40,10 +42,11 @@ pub trait Observer {
     fn notify(&mut self, event: RunEvent);
 }
 
+/// Tells an [`Observer`] of progress.
 pub enum RunEvent<'a> {
     /// The test's process has ended. Its runner may still judge it otherwise, or start it again.
     Ended(&'a Test, &'a FinishedTest),
-    /// This result stands.
+    /// This result is final.
     Finished(&'a Test, &'a FinishedTest),
     /// A test, or a runner that prints nothing, has been at work for so long.
     Slow { name: &'a str, time: Duration },

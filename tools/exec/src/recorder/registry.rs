@@ -1,4 +1,4 @@
-//! The tests that are known, which grow in number as a runner comes to them.
+//! Keeps the tests that are known, which grow in number as a runner comes to them.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -6,14 +6,14 @@ use spectrace_model::TestId;
 
 use crate::runners::{EntryId, Test, TestList};
 
-/// A test keeps its id.
+/// Gives each test an id, which it keeps when its entry is listed again.
 #[derive(Default)]
 pub struct TestRegistry {
     pub tests: TestList,
     /// For each entry, its tests as they were last listed.
     entries: HashMap<EntryId, Vec<TestId>>,
     names: HashSet<String>,
-    /// Those that a rehearsal listed, and that their entry no longer had when it started.
+    /// The tests that a dry run listed, and that their entry no longer had when it started.
     pub gone: BTreeSet<TestId>,
 }
 
@@ -59,12 +59,12 @@ impl TestRegistry {
         test_ids
     }
 
-    /// The ids of all that exist, in the order of the suites.
+    /// Gives the ids of all tests that exist, in the order of the suites.
     pub fn order(&self) -> Vec<TestId> {
         let positions: HashMap<TestId, usize> =
             self.entries.values().flat_map(|it| it.iter().copied().zip(0..)).collect();
         let mut order = Vec::from_iter(self.tests.keys().filter(|test_id| !self.gone.contains(test_id)));
-        order.sort_by_key(|test_id| (self.tests[*test_id].place(), positions.get(test_id)));
+        order.sort_by_key(|test_id| (self.tests[*test_id].sort_key(), positions.get(test_id)));
         order
     }
 }

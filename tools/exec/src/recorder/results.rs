@@ -1,4 +1,4 @@
-//! What became of the tests of a plan.
+//! Says what became of the tests of a plan.
 
 use std::collections::BTreeMap;
 
@@ -7,8 +7,9 @@ use spectrace_model::TestId;
 use crate::recorder::{FinishedTest, RunSummary};
 use crate::runners::{Test, TestList};
 
+/// Says what became of the tests of a plan.
 pub struct RunResults {
-    /// The plan's, and then those that runners brought.
+    /// The plan's tests, and then those that runners brought.
     pub tests: TestList,
     /// The ids of those that exist, in the order of the suites.
     pub order: Vec<TestId>,
@@ -36,6 +37,7 @@ impl RunResults {
     }
 }
 
+/// Says how one runner ended, apart from its tests.
 #[derive(Default)]
 pub struct RunnerResult {
     /// Whether any test reached the launcher.

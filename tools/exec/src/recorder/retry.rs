@@ -1,8 +1,8 @@
-//! Decides which attempt at a test stands.
+//! Retries a failed test, and decides which attempt counts.
 
 use spectrace_model::run::Verdict;
 
-/// What became of the attempts.
+/// Holds the attempt that counts.
 #[derive(Debug, PartialEq)]
 pub enum Settled<T> {
     Steady(T),
@@ -10,8 +10,8 @@ pub enum Settled<T> {
     Flaky(T),
 }
 
-/// `attempt` runs the test, watched or not. A watched failure is tried once without the watcher. That is the first
-/// retry if there are any, and else serves only for advice.
+/// Runs `attempt`, watched or not, until the test's result is known. A watched failure is tried once without the
+/// watcher. That is the first retry if there are any, and else serves only for advice.
 pub fn settle<T, E>(
     is_watched: bool,
     retries: u32,

@@ -22,22 +22,24 @@ use crate::runners::{Doctest, DoctestStage, EntryId, Test, image_name};
 
 /// A ring holds a few milliseconds of events, and its producer waits once it is full.
 const RING_TIMEOUT: Duration = Duration::from_millis(1);
+/// How often the data of threads and processes that have ended is collected.
 pub const RETIRE_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Turns attempts at tests into runs. All workers share one.
-pub struct Recorder<'a> {
-    pub context: JobContext<'a>,
+pub struct RunRecorder<'a> {
+    pub job_context: JobContext<'a>,
     inspector: FileInspector<'a>,
     images: ImageCache,
-    /// They are taken when the first test starts, since a runner may build some of them.
-    surroundings: OnceLock<Digest>,
+    /// The digest of the shared environment. It is taken when the first test starts, since a runner may build declared
+    /// inputs.
+    environment: OnceLock<Digest>,
     watcher: Result<(SeccompFilter, SeccompSupervisor), Unwatched>,
     announced_sets: Mutex<HashSet<Digest>>,
     /// What the compiler read for each doctest that has yet to run.
     compiled: Mutex<HashMap<EntryId, ObservedInputs>>,
 }
 
-impl<'a> Recorder<'a> {
+impl<'a> RunRecorder<'a> {
     pub fn new(scope: &'a InputScope, options: &'a RunOptions) -> Result<Self> {
         spawn::check_limits()?;
         let watcher = match SeccompFilter::new() {
@@ -46,12 +48,12 @@ impl<'a> Recorder<'a> {
             None => Err(Unwatched::Refused),
         };
         let (inspector, images) = (FileInspector::new(scope), ImageCache::new(scope.root().into()));
-        let (surroundings, announced_sets, compiled) = Default::default();
+        let (environment, announced_sets, compiled) = Default::default();
         Ok(Self {
-            context: JobContext::new(options, scope)?,
+            job_context: JobContext::new(options, scope)?,
             inspector,
             images,
-            surroundings,
+            environment,
             watcher,
             announced_sets,
             compiled,
@@ -72,9 +74,9 @@ impl<'a> Recorder<'a> {
         send: &impl Fn(Content),
     ) -> Result<(JobResult, Run)> {
         let test = job.test;
-        self.surroundings(send);
+        self.environment_digest(send);
         // Past the limit the rings are still drained, so that the test runs on as it would.
-        let room = Cell::new(Some(self.context.options.trace_limit));
+        let room = Cell::new(Some(self.job_context.options.trace_limit));
         let mut sink = |digest, frame: Vec<u8>| {
             room.set(room.get().and_then(|room| room.checked_sub(frame.len() as u64)));
             if room.get().is_some() {
@@ -93,7 +95,7 @@ impl<'a> Recorder<'a> {
         });
 
         let mut last_retired = Instant::now();
-        let ended = job_runner.run(&self.context, job, (Some(collector.handle()), watch), || {
+        let result = job_runner.run(&self.job_context, job, (Some(collector.handle()), watch), || {
             if last_retired.elapsed() >= RETIRE_INTERVAL {
                 // A long test's models are stored while it runs.
                 for file in collector.new_images() {
@@ -111,37 +113,37 @@ impl<'a> Recorder<'a> {
             self.images.resolve(snapshot, |loaded| send(Content::Image(loaded.into())))?;
         if let Some(doctest) = &test.entry.doctest {
             let binary = doctest.binary.canonicalize().unwrap_or_default();
-            let own = images.iter_mut().filter(|image| self.context.scope.root().join(&image.path) == binary);
+            let own = images.iter_mut().filter(|image| self.job_context.scope.root().join(&image.path) == binary);
             own.for_each(|image| image.path = image_name(&test.name));
             // It may use only macros, types and constants, and those are compared by their source.
             doubt.take_if(|doubt| *doubt == Doubt::NoProbes);
         }
-        if ended.has_survivors {
+        if result.has_survivors {
             tracker.lose_track(Unwatched::Outlived);
-        } else if !ended.was_watched {
+        } else if !result.was_watched {
             tracker.lose_track(self.watcher.as_ref().err().cloned().or(why_unwatched).unwrap_or(Unwatched::Refused));
         }
         // A filter that matched nothing would match a new case of that name.
         if test.split_from().is_none()
-            && test.case.as_ref().is_some_and(|case| !case.framework.has_summary(&ended.output))
+            && test.case.as_ref().is_some_and(|case| !case.framework.has_summary(&result.output))
         {
             tracker.depend_on_lists();
         }
-        let mut findings = tracker.finish(&recorded);
+        let mut observed = tracker.finish(&recorded);
         if let Some(compiled) = self.compiled.lock().unwrap_or_else(PoisonError::into_inner).remove(&test.entry.id) {
-            findings.sets.extend(compiled.sets);
-            findings.unwatched = findings.unwatched.or(compiled.unwatched);
+            observed.sets.extend(compiled.sets);
+            observed.unwatched = observed.unwatched.or(compiled.unwatched);
         }
         let mut doubt = match doubt {
-            None | Some(Doubt::NoProbes) => findings.lost_image.clone().map(Doubt::NeverCheckedIn).or(doubt),
+            None | Some(Doubt::NoProbes) => observed.lost_image.clone().map(Doubt::NeverCheckedIn).or(doubt),
             _ => doubt,
         };
         if room.get().is_none() {
             sequences.clear();
             doubt.get_or_insert(Doubt::TraceLimit);
         }
-        let run = Run { images, sequences, doubt, ..self.run_with(test, &ended, findings, send) };
-        Ok((ended, run))
+        let run = Run { images, sequences, doubt, ..self.run_with(test, &result, observed, send) };
+        Ok((result, run))
     }
 
     /// Runs a doctest's compiler, whose macros and linker may read any file of the project. The run is whole if the
@@ -157,52 +159,53 @@ impl<'a> Recorder<'a> {
         let server = Collector::new().map_err(RecorderError::Resources)?.server();
         let watcher = self.watcher.as_ref().ok();
         let watch = watcher.map(|(filter, supervisor)| Watch { filter, supervisor, tracker: &mut tracker, server });
-        let ended = job_runner.run(&self.context, job, (None, watch), || IDLE_TIMEOUT)?;
-        if !ended.was_watched {
+        let result = job_runner.run(&self.job_context, job, (None, watch), || IDLE_TIMEOUT)?;
+        if !result.was_watched {
             tracker.lose_track(self.watcher.as_ref().err().cloned().unwrap_or(Unwatched::Refused));
         }
         let ObservedInputs { sets, unwatched, .. } = tracker.finish(&[]);
         // All else is the toolchain's, or temporary.
         let is_own = |file: &FileInput| !file.path.starts_with(b"/") && file.aspect <= FileAspect::Presence;
         let files = FileSet(sets.into_iter().flat_map(|set| set.0).filter(is_own).collect());
-        let findings = ObservedInputs { sets: vec![files], unwatched, lost_image: None };
+        let observed = ObservedInputs { sets: vec![files], unwatched, lost_image: None };
         let run = match doctest.stage {
-            DoctestStage::Check => self.run_with(job.test, &ended, findings, send),
+            DoctestStage::Check => self.run_with(job.test, &result, observed, send),
             _ => {
-                self.compiled.lock().unwrap_or_else(PoisonError::into_inner).insert(job.test.entry.id, findings);
-                self.bare_run(job.test, &ended, Some(Doubt::Unrecordable), send)
+                self.compiled.lock().unwrap_or_else(PoisonError::into_inner).insert(job.test.entry.id, observed);
+                self.bare_run(job.test, &result, Some(Doubt::Unrecordable), send)
             }
         };
-        Ok((ended, run))
+        Ok((result, run))
     }
 
-    fn run_with(&self, test: &Test, ended: &JobResult, findings: ObservedInputs, send: &impl Fn(Content)) -> Run {
-        let mut run = self.bare_run(test, ended, None, send);
+    fn run_with(&self, test: &Test, result: &JobResult, observed: ObservedInputs, send: &impl Fn(Content)) -> Run {
+        let mut run = self.bare_run(test, result, None, send);
         let bodies = test.entry.doctest.as_ref().map(|doctest| set_of_bodies(&doctest.bodies));
-        run.inputs.files.splice(..0, findings.sets.iter().chain(&bodies).map(|set| self.announce(set, send)));
-        run.inputs.unwatched = findings.unwatched;
+        run.inputs.files.splice(..0, observed.sets.iter().chain(&bodies).map(|set| self.announce(set, send)));
+        run.inputs.unwatched = observed.unwatched;
         run
     }
 
-    /// A run with a result and a definition, and no more.
-    pub fn bare_run(&self, test: &Test, ended: &JobResult, doubt: Option<Doubt>, send: &impl Fn(Content)) -> Run {
-        let (definition, parts) = self.context.scope.definition(test);
+    /// Makes a run with a result and a definition, and no more.
+    pub fn bare_run(&self, test: &Test, result: &JobResult, doubt: Option<Doubt>, send: &impl Fn(Content)) -> Run {
+        let (definition, parts) = self.job_context.scope.definition(test);
         let files = Vec::from_iter((!parts.0.is_empty()).then(|| self.announce(&parts, send)));
-        let inputs = Inputs { definition, surroundings: self.surroundings(send), files, unwatched: None };
-        let (outcome, output, micros) = (ended.outcome, ended.digest, ended.time.as_micros() as u64);
-        let verdict = test.judge(outcome, &ended.output);
+        let inputs = Inputs { definition, surroundings: self.environment_digest(send), files, unwatched: None };
+        let (outcome, output, micros) = (result.outcome, result.digest, result.time.as_micros() as u64);
+        let verdict = test.judge(outcome, &result.output);
         Run { outcome, verdict, output, micros, images: Vec::new(), sequences: Vec::new(), inputs, doubt }
     }
 
-    fn surroundings(&self, send: &impl Fn(Content)) -> Digest {
-        *self.surroundings.get_or_init(|| {
-            let content = shared_environment(self.context.scope).encode();
+    fn environment_digest(&self, send: &impl Fn(Content)) -> Digest {
+        *self.environment.get_or_init(|| {
+            let content = shared_environment(self.job_context.scope).encode();
             let digest = Digest::of(&content);
             send(Content::Inputs(digest, content));
             digest
         })
     }
 
+    /// Sends a set to the store unless it has been sent, and gives its digest.
     fn announce(&self, set: &FileSet, send: &impl Fn(Content)) -> Digest {
         let content = set.encode();
         let digest = Digest::of(&content);
@@ -224,7 +227,7 @@ fn recorded_image(image: &LoadedImage) -> RecordedImage {
     }
 }
 
-/// Says how long the rings may wait for the next call.
+/// Drains the rings, and says how long they may wait for the next call.
 pub fn drain(collector: &mut Collector, compressor: &mut FrameCompressor, sink: FrameSink) -> Duration {
     match collector.drain(compressor, sink) {
         true => Duration::ZERO,

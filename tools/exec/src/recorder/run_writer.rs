@@ -11,7 +11,7 @@ use crate::recorder::message::Content;
 /// About how long a finished test may wait before it is safe from a kill.
 const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
 
-/// Without a writer, it drops all that it is given.
+/// Writes runs and their content, and commits now and then. Without a writer, it drops all that it is given.
 pub struct RunWriter<'a, 's> {
     writer: Option<&'a mut RecordingWriter<'s>>,
     /// Runs wait here until one test has shown probes, so that a build without any cannot replace a good recording.
@@ -40,7 +40,8 @@ impl<'a, 's> RunWriter<'a, 's> {
         Ok(())
     }
 
-    /// Something has shown that the build has probes, or nothing that it lacks them.
+    /// Writes the runs that were held back, since something has shown that the build has probes, or nothing that it has
+    /// none.
     pub fn trust_build(&mut self) -> Result<(), StoreError> {
         self.held_back
             .take()
@@ -49,8 +50,8 @@ impl<'a, 's> RunWriter<'a, 's> {
             .try_for_each(|(test_id, name, run)| self.add_run(test_id, &name, run))
     }
 
-    /// Whether tests have run, and nothing has shown that the build has probes.
-    pub fn lacks_probes(&self) -> bool {
+    /// Says whether tests have run, and nothing has shown that the build has probes.
+    pub fn found_no_probes(&self) -> bool {
         self.held_back.iter().flatten().any(|(.., run)| run.doubt == Some(Doubt::NoProbes))
     }
 

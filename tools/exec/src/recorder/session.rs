@@ -1,4 +1,4 @@
-//! The calling thread's part: it takes the workers' messages, and alone asks the observer and writes to the store.
+//! Takes the workers' messages on the calling thread, which alone asks the observer and writes to the store.
 
 use std::collections::BTreeMap;
 use std::thread;
@@ -18,13 +18,15 @@ use crate::recorder::worker::{RecordingLevel, WorkerContext};
 use crate::recorder::{FinishedTest, Observer, Purpose, RecorderError, RunEvent};
 use crate::runners::{Runner, Test, VerdictSource};
 
-/// For each worker. A frame is at most about a megabyte, which bounds the queue's memory.
+/// The queue's length for each worker. A frame is at most about a megabyte, which bounds the queue's memory.
 const QUEUE_LEN: usize = 32;
-/// To wake this thread for each message would cost a short test several percent of its time.
-const NAP: Duration = Duration::from_millis(5);
+/// How long this thread sleeps on an empty queue. To wake it for each message would cost a short test several percent
+/// of its time.
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
+/// Holds the state of one call of [`execute`](super::execute).
 pub struct Session<'a, 's, O> {
-    pub shared: &'a WorkerContext<'a>,
+    pub context: &'a WorkerContext<'a>,
     pub purpose: Purpose,
     pub observer: &'a mut O,
     pub run_writer: RunWriter<'a, 's>,
@@ -40,19 +42,19 @@ impl<O: Observer> Session<'_, '_, O> {
     /// Runs tests that have no runner, as far as possible in the order given.
     pub fn run_directly(&mut self, chosen: &[TestId]) -> Result<()> {
         // Lines of commands files all overlap, and the cases of each binary keep to themselves.
-        let mut groups: Vec<Vec<(TestId, Test)>> = Vec::new();
+        let mut batches: Vec<Vec<(TestId, Test)>> = Vec::new();
         let key = |test: &Test| (test.entry.runner != Runner::Shell).then_some(test.entry.id);
         for &test_id in chosen {
             let test = self.registry.tests[test_id].clone();
-            match groups.iter_mut().find(|group| key(&group[0].1) == key(&test)) {
-                Some(group) => group.push((test_id, test)),
-                None => groups.push(vec![(test_id, test)]),
+            match batches.iter_mut().find(|batch| key(&batch[0].1) == key(&test)) {
+                Some(batch) => batch.push((test_id, test)),
+                None => batches.push(vec![(test_id, test)]),
             }
         }
-        let (shared, level) = (self.shared, self.level(false));
-        for tests in &groups {
+        let (context, level) = (self.context, self.level(false));
+        for tests in &batches {
             self.drive("the tests", |sender| {
-                if let Err(error) = (Batch { shared, sender, launch: None, tests, level }).run()
+                if let Err(error) = (Batch { context, sender, pending_test: None, tests, level }).run()
                     && error.kind != ErrorKind::Interrupted
                 {
                     send(sender, Message::Failed(error));
@@ -73,14 +75,14 @@ impl<O: Observer> Session<'_, '_, O> {
 
     /// Does `work` on another thread, and takes its messages until it ends. `label` says what it runs.
     pub fn drive<T: Send>(&mut self, label: &str, work: impl FnOnce(&Sender<Message>) -> T + Send) -> Result<T> {
-        let shared = self.shared;
-        let workers = shared.options.jobs.or(thread::available_parallelism().ok()).map_or(1, |jobs| jobs.get());
+        let context = self.context;
+        let workers = context.options.jobs.or(thread::available_parallelism().ok()).map_or(1, |jobs| jobs.get());
         let (sender, receiver) = channel::bounded(QUEUE_LEN * workers.min(1024));
         thread::scope(|scope| {
             let work = move || {
                 let result = work(&sender);
                 drop(sender);
-                shared.receiver.unpark();
+                context.receiver.unpark();
                 result
             };
             let thread = thread::Builder::new().spawn_scoped(scope, work).map_err(RecorderError::Resources)?;
@@ -89,7 +91,7 @@ impl<O: Observer> Session<'_, '_, O> {
                 match receiver.try_recv() {
                     Ok(message) => self.take(message, &mut slow)?,
                     Err(TryRecvError::Disconnected) => return Ok::<_, Error>(()),
-                    Err(TryRecvError::Empty) => thread::park_timeout(NAP),
+                    Err(TryRecvError::Empty) => thread::park_timeout(POLL_INTERVAL),
                 }
                 for (test, time) in slow.due(Instant::now()) {
                     let name = test.map_or(label, |test_id| &self.registry.tests[test_id].name);
@@ -97,7 +99,7 @@ impl<O: Observer> Session<'_, '_, O> {
                 }
                 self.run_writer.commit_if_due()?;
             })();
-            received.as_ref().inspect_err(|_| shared.cancel()).ok();
+            received.as_ref().inspect_err(|_| context.cancel()).ok();
             // A worker that waits for an answer gets none once its question is dropped.
             receiver.iter().for_each(drop);
             let result = thread.join().expect("a worker does not panic");
@@ -161,6 +163,7 @@ impl<O: Observer> Session<'_, '_, O> {
         Ok(wanted.into_iter().map(|test_id| (test_id, self.registry.tests[test_id].clone())).collect())
     }
 
+    /// Stores the run of a test that has ended. Its result stays pending while it may still change.
     pub fn end(&mut self, mut finished: FinishedTest, run: Run) -> Result<()> {
         let (test_id, test) = (finished.test_id, &self.registry.tests[finished.test_id]);
         self.observer.notify(RunEvent::Ended(test, &finished));
@@ -195,7 +198,7 @@ impl<O: Observer> Session<'_, '_, O> {
     /// Says whether spectrace's own timeout ended a pending test. Any other timeout is its runner's.
     pub fn hit_own_timeout(&self, test_id: TestId) -> bool {
         let (test, finished) = (&self.registry.tests[test_id], &self.pending[&test_id]);
-        finished.outcome == Outcome::TimedOut && finished.time >= self.shared.options.timeout_for(test)
+        finished.outcome == Outcome::TimedOut && finished.time >= self.context.options.timeout_for(test)
     }
 
     /// Makes the pending results final.

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 const MAX_SHARDS: u32 = 100_000;
 
-/// One of several parts of a suite, written `K/N` with K from 1.
+/// Names one of several parts of a suite, written `K/N` with K from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shard {
     pub number: u32,
@@ -31,6 +31,7 @@ impl FromStr for Shard {
     }
 }
 
+/// Assigns each test to a shard.
 pub struct ShardPlan {
     /// The number of each test's shard.
     pub numbers: Vec<u32>,
@@ -39,8 +40,8 @@ pub struct ShardPlan {
 }
 
 impl ShardPlan {
-    /// The longest test goes to the lightest shard (Graham, 1969). One of unknown time goes by a hash of its name, and
-    /// weighs the mean. The order of the names does not matter.
+    /// Splits the tests by their times. The longest test goes to the lightest shard (Graham, 1969). One of unknown time
+    /// goes by a hash of its name, and weighs the mean. The order of the names does not matter.
     pub fn new(names: &[&str], count: u32, weights: &HashMap<String, u64>) -> Self {
         let weight = |index: usize| weights.get(names[index]).map(|&micros| micros.max(1));
         let mut known: Vec<_> =
@@ -63,11 +64,12 @@ impl ShardPlan {
         Self { plan: placements.fold(count.into(), u64::wrapping_add) as u32, numbers, count }
     }
 
-    /// The shard of a test. One that was not listed beforehand goes by its name.
+    /// Gives the shard of a test. One that was not listed beforehand goes by its name.
     pub fn number_of(&self, test_id: TestId, name: &str) -> u32 {
         self.numbers.get(usize::from(test_id)).copied().unwrap_or_else(|| by_name(name, self.count))
     }
 
+    /// Gives the mark by which a shard's recording is known to belong to this plan.
     pub fn mark(&self, number: u32) -> ShardMark {
         ShardMark { number, count: self.count, plan: self.plan }
     }
@@ -88,17 +90,17 @@ mod tests {
             let weights: HashMap<String, u64> =
                 (0..random.u32(1..40)).map(|name| (name.to_string(), random.u64(1..30).pow(2))).collect();
             let (mut names, count): (Vec<&str>, _) = (weights.keys().map(String::as_str).collect(), random.u32(1..6));
-            let split = ShardPlan::new(&names, count, &weights);
+            let plan = ShardPlan::new(&names, count, &weights);
             let times = |number| {
-                names.iter().zip(&split.numbers).filter(move |&(_, &own)| own == number).map(|(&name, _)| weights[name])
+                names.iter().zip(&plan.numbers).filter(move |&(_, &own)| own == number).map(|(&name, _)| weights[name])
             };
             let lightest: u64 = (1..=count).map(|number| times(number).sum()).min().unwrap();
             assert!(
                 (1..=count).all(|number| times(number).sum::<u64>() - times(number).min().unwrap_or(0) <= lightest)
             );
             random.shuffle(&mut names);
-            assert_eq!(ShardPlan::new(&names, count, &weights).plan, split.plan);
-            assert_ne!(ShardPlan::new(&names, count + 1, &weights).plan, split.plan);
+            assert_eq!(ShardPlan::new(&names, count, &weights).plan, plan.plan);
+            assert_ne!(ShardPlan::new(&names, count + 1, &weights).plan, plan.plan);
         }
     }
 }

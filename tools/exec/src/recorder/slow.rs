@@ -8,7 +8,7 @@ use spectrace_model::TestId;
 const FIRST_NOTE: Duration = Duration::from_secs(30);
 const LATER_NOTES: Duration = Duration::from_secs(60);
 
-/// `None` stands for the runner, while no test runs and it prints nothing.
+/// Times the tests that are running. `None` stands for the runner, while no test runs and it prints nothing.
 pub struct SlowTests {
     /// When each started, and when it is next to be named.
     running: HashMap<Option<TestId>, (Instant, Instant)>,
@@ -30,7 +30,7 @@ impl SlowTests {
         self.start(None, now);
     }
 
-    /// Those that are to be named now, each with how long it has run.
+    /// Gives those that are to be named now, each with how long it has run.
     pub fn due(&mut self, now: Instant) -> Vec<(Option<TestId>, Duration)> {
         let has_tests = self.running.len() > 1;
         let waiting = self.running.iter_mut().filter(|(test, (_, next))| test.is_some() == has_tests && *next <= now);

@@ -21,21 +21,22 @@ use crate::process::Process;
 use crate::recorder::{RecorderError, ResourceLimits};
 use crate::runners::{PendingTest, RunnerEntry, TestCommand, VerdictSource, assignment, c_string};
 
-/// What is the same for every test.
+/// Starts tests, and holds what is the same for all of them.
 pub struct Spawner {
     null: File,
     /// Each assignment that a test without a runner inherits.
     environment: Vec<CString>,
 }
 
-/// Where a test starts that has a runner.
+/// Names the launcher that starts a test which has a runner.
 #[derive(Clone, Copy)]
 pub struct RunnerHost<'a> {
-    pub launch: &'a PendingTest,
-    /// The launch's own, or a copy of it.
+    pub pending_test: &'a PendingTest,
+    /// The pending test's own launcher, or a copy of it.
     pub launcher: &'a RemoteLauncher,
 }
 
+/// Says what to start, and under which limits and filter.
 pub struct SpawnOptions<'a, 'h> {
     pub command: &'a TestCommand,
     pub entry: &'a RunnerEntry,
@@ -46,11 +47,12 @@ pub struct SpawnOptions<'a, 'h> {
     pub limits: Option<ResourceLimits>,
 }
 
+/// Holds a test's first process, and what is needed to follow it.
 pub struct Spawned<'h> {
     pub process: Process<'h>,
     /// Standard output, and standard error unless it is the same.
     pub pipes: [Option<PipeReader>; 2],
-    /// If a filter was asked for and the system took it.
+    /// The seccomp listener, if a filter was asked for and the system took it.
     pub listener: Option<OwnedFd>,
     /// The paths that the child tried to execute.
     pub programs: Vec<PathBuf>,
@@ -82,31 +84,31 @@ impl Spawner {
         Ok(Self { null: File::open("/dev/null")?, environment })
     }
 
-    pub fn spawn<'h>(&self, request: &SpawnOptions<'_, 'h>) -> io::Result<Spawned<'h>> {
-        let SpawnOptions { command, entry, host, .. } = *request;
+    pub fn spawn<'h>(&self, options: &SpawnOptions<'_, 'h>) -> io::Result<Spawned<'h>> {
+        let SpawnOptions { command, entry, host, .. } = *options;
         // What is no plain file may block when it is opened, and the shell knows what to say of one that is missing.
         let open = |path: PathBuf| path.is_file().then(|| File::open(path).ok()).flatten();
         let input = command.input.as_ref().map(|path| open(entry.locate(path)));
-        let mut program = SpawnRequest {
-            environment: self.environment(request)?,
+        let mut request = SpawnRequest {
+            environment: self.environment(options)?,
             directory: entry.directory.as_ref().filter(|_| host.is_none()).map(c_string).transpose()?,
-            limits: soft_limits(request),
-            filter: request.filter.map(SeccompFilter::words).unwrap_or_default(),
-            ..command.program_to_start(&entry.variable("PATH").unwrap_or_default())?
+            limits: soft_limits(options),
+            filter: options.filter.map(SeccompFilter::words).unwrap_or_default(),
+            ..command.spawn_request(&entry.variable("PATH").unwrap_or_default())?
         };
         if let Some(None) = input {
-            program.candidates.clear();
+            request.candidates.clear();
         }
-        let candidates = program.candidates.clone();
+        let candidates = request.candidates.clone();
         let (stdout, stdout_end) = io::pipe()?;
-        let (stderr, stderr_end) = if needs_one_pipe(request) { None } else { Some(io::pipe()?) }.unzip();
+        let (stderr, stderr_end) = if needs_one_pipe(options) { None } else { Some(io::pipe()?) }.unzip();
         let ends = [stdout_end.as_fd(), stderr_end.as_ref().unwrap_or(&stdout_end).as_fd()];
         let StartedProcess { pid, pidfd, listener, report } = match host {
             Some(RunnerHost { launcher, .. }) => launcher
-                .start(program, &Vec::from_iter(ends.into_iter().chain(input.iter().flatten().map(AsFd::as_fd))))?,
+                .start(request, &Vec::from_iter(ends.into_iter().chain(input.iter().flatten().map(AsFd::as_fd))))?,
             None => {
                 let stdin = input.iter().flatten().next().unwrap_or(&self.null);
-                spectrace_launcher::start(&program, [stdin.as_fd(), ends[0], ends[1]].map(|it| it.as_raw_fd()))?
+                spectrace_launcher::start(&request, [stdin.as_fd(), ends[0], ends[1]].map(|it| it.as_raw_fd()))?
             }
         };
         let process = Process::group_leader(pid, pidfd, host.map(|host| host.launcher));
@@ -119,14 +121,14 @@ impl Spawner {
         Ok(Spawned { process, pipes: [Some(stdout), stderr], listener, programs })
     }
 
-    /// What the suite says wins. A runner has applied that already.
-    fn environment(&self, request: &SpawnOptions) -> io::Result<Vec<CString>> {
-        let RunnerEntry { directory, environment, .. } = request.entry;
+    /// Builds the test's environment. What the suite says wins. A runner has applied that already.
+    fn environment(&self, options: &SpawnOptions) -> io::Result<Vec<CString>> {
+        let RunnerEntry { directory, environment, .. } = options.entry;
         let mut changes: BTreeMap<&str, Option<OsString>> = BTreeMap::new();
         for name in ["TMPDIR", "TEST_TMPDIR"].into_iter().filter(|name| !environment.contains_key(*name)) {
-            changes.extend(request.scratch.map(|scratch| (name, Some(scratch.into()))));
+            changes.extend(options.scratch.map(|scratch| (name, Some(scratch.into()))));
         }
-        if request.host.is_none() {
+        if options.host.is_none() {
             changes.extend(directory.as_ref().map(|directory| ("PWD", Some(directory.into()))));
             changes.extend(environment.iter().map(|(name, value)| (name.as_str(), value.as_ref().map(Into::into))));
         }
@@ -134,25 +136,26 @@ impl Spawner {
             let name = assignment.as_bytes().split(|&byte| byte == b'=').next().unwrap_or_default();
             !str::from_utf8(name).is_ok_and(|name| changes.contains_key(name))
         };
-        let inherited = request.host.map_or(&self.environment, |host| &host.launch.environment);
+        let inherited = options.host.map_or(&self.environment, |host| &host.pending_test.environment);
         let assigned = changes.iter().filter_map(|(name, value)| Some(assignment(name.as_ref(), value.as_ref()?)));
         inherited.iter().filter(is_kept).cloned().map(Ok).chain(assigned).collect()
     }
 }
 
 /// A runner that reads both streams from one pipe, and judges by them, must get them in their order.
-fn needs_one_pipe(request: &SpawnOptions) -> bool {
+fn needs_one_pipe(options: &SpawnOptions) -> bool {
     let identity = |stream: &File| stream.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
-    let is_one = |RunnerHost { launch, .. }| identity(&launch.streams[0]) == identity(&launch.streams[1]);
-    request.entry.verdict_source != VerdictSource::Status && request.host.is_some_and(is_one)
+    let is_one =
+        |RunnerHost { pending_test, .. }| identity(&pending_test.streams[0]) == identity(&pending_test.streams[1]);
+    options.entry.verdict_source != VerdictSource::Status && options.host.is_some_and(is_one)
 }
 
-fn soft_limits(request: &SpawnOptions) -> Vec<(c_long, [u64; 2])> {
+fn soft_limits(options: &SpawnOptions) -> Vec<(c_long, [u64; 2])> {
     let wanted = [
-        (Resource::Locks, request.handle.map(ArenaHandle::to_limit)),
-        (Resource::Data, request.limits.and_then(|limits| limits.memory)),
-        (Resource::Fsize, request.limits.map(|limits| limits.output)),
-        (Resource::Core, request.limits.map(|_| 0)),
+        (Resource::Locks, options.handle.map(ArenaHandle::to_limit)),
+        (Resource::Data, options.limits.and_then(|limits| limits.memory)),
+        (Resource::Fsize, options.limits.map(|limits| limits.output)),
+        (Resource::Core, options.limits.map(|_| 0)),
     ];
     let limit = |(resource, soft): (Resource, Option<u64>)| {
         let (soft, hard) = (soft?, getrlimit(resource).maximum.unwrap_or(u64::MAX));

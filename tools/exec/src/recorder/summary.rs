@@ -1,3 +1,5 @@
+//! Counts the results of tests.
+
 use std::collections::BTreeMap;
 
 use spectrace_model::Result;
@@ -16,7 +18,7 @@ pub struct RunSummary {
     pub passed: usize,
     pub failed: usize,
     pub timed_out: usize,
-    /// By their own wish.
+    /// The tests that skipped themselves.
     pub skipped: usize,
     /// This and the counts below are of tests that are also counted by their results.
     pub flaky: usize,
@@ -29,16 +31,17 @@ impl RunSummary {
         self.passed + self.failed + self.timed_out + self.skipped
     }
 
+    /// Says whether the tests ran without an interrupt.
     pub fn is_complete(&self) -> bool {
         !self.was_interrupted
     }
 
-    /// Whether any test of a recording ran code with probes.
+    /// Says whether any test of a recording ran code with probes.
     pub fn has_probes(&self) -> bool {
         self.tests() > [Doubt::NoProbes, Doubt::Unrecordable].iter().filter_map(|doubt| self.doubts.get(doubt)).sum()
     }
 
-    /// For a summary of all the `tests`.
+    /// Fails if some of the `tests` can be recorded, and none ran code with probes. The summary must be of all of them.
     pub fn check_probes(&self, tests: &TestList) -> Result<()> {
         match tests.iter().find(|test| test.unrecordable.is_none()).filter(|_| !self.has_probes()) {
             Some(first) => Err(RecorderError::NoProbes { program: first.command.program().into() }.into()),
@@ -51,7 +54,7 @@ impl RunSummary {
         self.count_result(finished.verdict, finished.outcome, (&finished.doubt, &finished.unwatched));
     }
 
-    /// A run does not say whether its test was flaky.
+    /// Counts a stored run, which does not say whether its test was flaky.
     pub fn count_stored(&mut self, run: &Run) {
         self.count_result(run.verdict, run.outcome, (&run.doubt, &run.inputs.unwatched));
     }

@@ -12,6 +12,7 @@ use crate::recorder::{FinishedTest, Observer, Purpose, RunnerResult};
 use crate::runners::{EntryId, RunnerCommand, RunnerPass, VerdictSource};
 
 impl<O: Observer> Session<'_, '_, O> {
+    /// Revises the pending results of a pass by what its runner reported.
     pub fn judge(&mut self, runner: &RunnerCommand, mut pass: RunnerPass, is_retry: bool) -> Result<RunnerResult> {
         let has_succeeded = pass.has_succeeded();
         if !has_succeeded && !pass.has_tests {
@@ -46,16 +47,17 @@ impl<O: Observer> Session<'_, '_, O> {
         ran.iter().for_each(|test_id| _ = self.pending.entry(*test_id).and_modify(|it| it.is_judged = true));
         is_explained |= ran.iter().any(|test_id| self.pending[test_id].verdict == Verdict::Failed);
 
-        let mut end = RunnerResult { has_tests: pass.has_tests, is_thorough: pass.is_thorough, failure: None };
+        let mut runner_result =
+            RunnerResult { has_tests: pass.has_tests, is_thorough: pass.is_thorough, failure: None };
         if !has_succeeded && !is_explained {
             // The fault may be in any of them, and must not be skipped next time.
             ran.into_iter().try_for_each(|test_id| self.distrust(test_id, Doubt::Unjudged))?;
-            end.failure = Some(FinishedTest::failure(pass.outcome, Vec::from(pass.tail).join("\n").into()));
+            runner_result.failure = Some(FinishedTest::failure(pass.outcome, Vec::from(pass.tail).join("\n").into()));
         }
-        Ok(end)
+        Ok(runner_result)
     }
 
-    /// `ids` are the entry's tests that ran.
+    /// Revises the verdicts of one entry's tests that ran.
     fn judge_entry(&mut self, test_ids: &[TestId], reported: Option<Verdict>, has_succeeded: bool) -> Result<()> {
         let any_failed = test_ids.iter().any(|test_id| self.pass_state.ended[test_id] == Verdict::Failed);
         for &test_id in test_ids {
@@ -105,17 +107,17 @@ impl<O: Observer> Session<'_, '_, O> {
             unstarted.entry(test_id).or_insert("its runner listed it, and then did not start it");
         }
         for (test_id, why) in unstarted {
-            let (ended, content) = (JobResult::unstarted(why), RefCell::new(Vec::new()));
+            let (result, content) = (JobResult::unstarted(why), RefCell::new(Vec::new()));
             let (test, send) = (&self.registry.tests[test_id], |piece| content.borrow_mut().push(piece));
             pass.report.verdicts.insert(test.entry.id.index, Verdict::Failed);
-            let run = self.shared.recorder.bare_run(test, &ended, Some(Doubt::Unrecordable), &send);
+            let run = self.context.recorder.bare_run(test, &result, Some(Doubt::Unrecordable), &send);
             content.take().into_iter().try_for_each(|piece| self.run_writer.add_content(piece))?;
-            self.end(FinishedTest { is_unstarted: true, ..FinishedTest::new(test_id, ended, Verdict::Failed) }, run)?;
+            self.end(FinishedTest { is_unstarted: true, ..FinishedTest::new(test_id, result, Verdict::Failed) }, run)?;
         }
         Ok(())
     }
 
-    /// The test keeps its verdict, and is not skipped next time.
+    /// Adds a doubt to a test's run. The test keeps its verdict, and is not skipped next time.
     fn distrust(&mut self, test_id: TestId, doubt: Doubt) -> Result<()> {
         self.pending.entry(test_id).and_modify(|finished| _ = finished.doubt.get_or_insert(doubt.clone()));
         let name = &self.registry.tests[test_id].name;

@@ -1,4 +1,4 @@
-//! One thread that runs tests in turn.
+//! Runs tests one after another on one thread.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
@@ -14,7 +14,7 @@ use crate::inputs::InputScope;
 use crate::recorder::job::{IDLE_TIMEOUT, Job, JobResult, JobRunner};
 use crate::recorder::message::{Message, send};
 use crate::recorder::retry::{Settled, settle};
-use crate::recorder::run_recorder::Recorder;
+use crate::recorder::run_recorder::RunRecorder;
 use crate::recorder::spawn::RunnerHost;
 use crate::recorder::{FinishedTest, RunOptions};
 use crate::runners::{CaseReport, CaseResult, DoctestStage, Test, TestCommand};
@@ -22,15 +22,15 @@ use crate::runners::{CaseReport, CaseResult, DoctestStage, Test, TestCommand};
 const RETRY_ADVICE: &str = "spectrace: it passed when it ran again without the file watcher. Use --retries if it is \
                             flaky, or --files off if the watcher disturbs it.";
 
-/// What all threads have in common.
+/// Holds what all workers have in common.
 pub struct WorkerContext<'a> {
     pub options: &'a RunOptions,
-    pub recorder: Recorder<'a>,
+    pub recorder: RunRecorder<'a>,
     /// The thread that takes the messages.
     pub receiver: Thread,
-    /// With `--jobs`, a test holds a place in this queue while it runs.
+    /// A semaphore for `--jobs`: a test holds a slot of this queue while it runs.
     permits: Option<(Sender<()>, Receiver<()>)>,
-    /// Those of workers that have ended, since a runner's tests each come on a new thread.
+    /// The buffers of workers that have ended, since a runner's tests each come on a new thread.
     spare: Mutex<Vec<(JobRunner, FrameCompressor)>>,
 }
 
@@ -38,7 +38,7 @@ impl<'a> WorkerContext<'a> {
     pub fn new(options: &'a RunOptions, scope: &'a InputScope) -> Result<Self> {
         Ok(Self {
             options,
-            recorder: Recorder::new(scope, options)?,
+            recorder: RunRecorder::new(scope, options)?,
             receiver: thread::current(),
             permits: options.jobs.map(|jobs| channel::bounded(jobs.get().min(u16::MAX.into()))),
             spare: Mutex::default(),
@@ -46,13 +46,14 @@ impl<'a> WorkerContext<'a> {
     }
 
     pub fn cancel(&self) {
-        self.recorder.context.cancel();
+        self.recorder.job_context.cancel();
     }
 
     pub fn should_stop(&self) -> bool {
-        self.recorder.context.should_stop()
+        self.recorder.job_context.should_stop()
     }
 
+    /// Calls `work` with a worker for this thread.
     pub fn with_worker<T>(
         &self,
         (sender, host): (&Sender<Message>, Option<RunnerHost>),
@@ -62,22 +63,23 @@ impl<'a> WorkerContext<'a> {
         let found = spare().pop();
         let (job_runner, compressor) =
             found.map_or_else(|| JobRunner::new().map(|it| (it, FrameCompressor::default())), Ok)?;
-        let mut worker = Worker { shared: self, sender, host, job_runner, compressor };
+        let mut worker = Worker { context: self, sender, host, job_runner, compressor };
         let result = work(&mut worker);
         spare().push((worker.job_runner, worker.compressor));
         result
     }
 }
 
+/// Runs tests, and sends their runs to the thread that stores them.
 pub struct Worker<'a> {
-    shared: &'a WorkerContext<'a>,
+    context: &'a WorkerContext<'a>,
     sender: &'a Sender<Message>,
     host: Option<RunnerHost<'a>>,
     job_runner: JobRunner,
     compressor: FrameCompressor,
 }
 
-/// How closely a test is followed.
+/// Says how closely a test is followed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum RecordingLevel {
     Watched,
@@ -89,10 +91,10 @@ pub enum RecordingLevel {
 type Attempt = (FinishedTest, Run);
 
 impl Worker<'_> {
-    /// Sends the result, and gives its verdict and outcome.
+    /// Runs a test, sends its result, and gives its verdict and outcome.
     pub fn run(&mut self, test_id: TestId, test: &Test, level: RecordingLevel) -> Result<(Verdict, Outcome)> {
-        let permits = self.shared.permits.as_ref();
-        permits.inspect(|(places, _)| _ = places.send(()));
+        let permits = self.context.permits.as_ref();
+        permits.inspect(|(take, _)| _ = take.send(()));
         send(self.sender, Message::Started(test_id));
         let attempt = match test.why_unstartable() {
             Some(why) => Ok(self.unrecorded(test_id, test, JobResult::unstarted(&why), Doubt::NoProbes)),
@@ -100,7 +102,7 @@ impl Worker<'_> {
             None if self.host.is_some() || level == RecordingLevel::Unrecorded => self.attempt(test_id, test, level),
             None => self.run_until_settled(test_id, test),
         };
-        permits.inspect(|(_, taken)| _ = taken.recv());
+        permits.inspect(|(_, give_back)| _ = give_back.recv());
         let (finished, run) = attempt?;
         let result = (finished.verdict, finished.outcome);
         let goes_on = stage_of(test) == Some(DoctestStage::Build) && finished.verdict == Verdict::Passed;
@@ -110,7 +112,8 @@ impl Worker<'_> {
         Ok(result)
     }
 
-    /// Each of the cases gets the run of their whole binary. A failure is the first one's, and the others get no result.
+    /// Runs the cases' whole binary, and gives each of them its run. A failure is the first one's, and the others get
+    /// no result.
     pub fn run_whole(&mut self, cases: &[(TestId, Test)], level: RecordingLevel) -> Result<Outcome> {
         let (first, test) = &cases[0];
         send(self.sender, Message::Started(*first));
@@ -122,7 +125,7 @@ impl Worker<'_> {
         for (test_id, case) in cases {
             let mut run = run.clone();
             (run.inputs.definition, run.micros) =
-                (self.shared.recorder.context.scope.definition(case).0, finished.time.as_micros() as u64);
+                (self.context.recorder.job_context.scope.definition(case).0, finished.time.as_micros() as u64);
             send(self.sender, Message::Ended(FinishedTest { test_id: *test_id, ..finished.clone() }, run.into()));
         }
         Ok(finished.outcome)
@@ -134,13 +137,13 @@ impl Worker<'_> {
         let report = CaseReport::new(test, command, file);
         let command = report.as_ref().map_or(command, |report| &report.command);
         let job = Job { command, is_relayed: false, keeps_all_output: true, ..Job::new(test, self.host) };
-        let ended = self.job_runner.run(&self.shared.recorder.context, job, (None, None), || IDLE_TIMEOUT)?;
-        let results = report.map(|report| report.results(&ended.output)).unwrap_or_default();
-        Ok((ended, results))
+        let result = self.job_runner.run(&self.context.recorder.job_context, job, (None, None), || IDLE_TIMEOUT)?;
+        let case_results = report.map(|report| report.results(&result.output)).unwrap_or_default();
+        Ok((result, case_results))
     }
 
     fn run_until_settled(&mut self, test_id: TestId, test: &Test) -> Result<Attempt> {
-        let settled = settle(self.shared.recorder.watches_files(), self.shared.options.retries, |is_watched| {
+        let settled = settle(self.context.recorder.watches_files(), self.context.options.retries, |is_watched| {
             let attempt = self.attempt(
                 test_id,
                 test,
@@ -158,7 +161,8 @@ impl Worker<'_> {
         })
     }
 
-    /// A case passes only on evidence that it ran. Where there is none, its whole binary runs in its place.
+    /// Runs a test once. A case passes only on evidence that it ran. Where there is none, its whole binary runs in its
+    /// place.
     fn attempt(&mut self, test_id: TestId, test: &Test, level: RecordingLevel) -> Result<Attempt> {
         let (finished, run) = self.attempt_with(test_id, test, &test.command, level)?;
         let Some((case, whole)) = test.case.as_ref().zip(test.split_from()) else { return Ok((finished, run)) };
@@ -167,16 +171,16 @@ impl Worker<'_> {
             return Ok((finished, run));
         }
         // The binary may only have a printer of its own. Its framework still writes a report.
-        let (ended, mut results) = self.report(test, &test.command)?;
-        let finished = match results.remove(&case.name) {
+        let (result, mut case_results) = self.report(test, &test.command)?;
+        let finished = match case_results.remove(&case.name) {
             Some(CaseResult { verdict: Verdict::Skipped, .. }) => {
                 FinishedTest { verdict: Verdict::Skipped, ..finished }
             }
             _ if !is_unproven => finished,
             Some(CaseResult { verdict: Verdict::Failed, output }) => {
-                FinishedTest { verdict: Verdict::Failed, outcome: ended.outcome, output: output.into(), ..finished }
+                FinishedTest { verdict: Verdict::Failed, outcome: result.outcome, output: output.into(), ..finished }
             }
-            _ if ended.outcome != Outcome::Exit(0) => FinishedTest::new(test_id, ended, Verdict::Failed),
+            _ if result.outcome != Outcome::Exit(0) => FinishedTest::new(test_id, result, Verdict::Failed),
             Some(_) => finished,
             None => return self.attempt_with(test_id, test, whole, level),
         };
@@ -194,31 +198,31 @@ impl Worker<'_> {
         let job = Job { command, ..Job::new(test, self.host) };
         if test.unrecordable.is_some() || level == RecordingLevel::Unrecorded {
             self.job_runner.fresh_scratch()?;
-            let ended = self.job_runner.run(&self.shared.recorder.context, job, (None, None), || IDLE_TIMEOUT)?;
-            return Ok(self.unrecorded(test_id, test, ended, Doubt::Unrecordable));
+            let result = self.job_runner.run(&self.context.recorder.job_context, job, (None, None), || IDLE_TIMEOUT)?;
+            return Ok(self.unrecorded(test_id, test, result, Doubt::Unrecordable));
         }
-        let (shared, send) = (self.shared, |content| send(self.sender, Message::Content(content)));
+        let (context, send) = (self.context, |content| send(self.sender, Message::Content(content)));
         if let Some(doctest) = test.entry.doctest.as_ref().filter(|doctest| doctest.stage != DoctestStage::Run) {
-            let (ended, run) = shared.recorder.compile((job, doctest), &mut self.job_runner, &send)?;
-            return Ok((FinishedTest::new(test_id, ended, run.verdict), run));
+            let (result, run) = context.recorder.compile((job, doctest), &mut self.job_runner, &send)?;
+            return Ok((FinishedTest::new(test_id, result, run.verdict), run));
         }
         let mut record = |why_unwatched| {
-            shared.recorder.attempt(job, why_unwatched, (&mut self.job_runner, &mut self.compressor), &send)
+            context.recorder.attempt(job, why_unwatched, (&mut self.job_runner, &mut self.compressor), &send)
         };
-        let (mut ended, mut run) = record((level == RecordingLevel::Unwatched).then_some(Unwatched::Disturbed))?;
+        let (mut result, mut run) = record((level == RecordingLevel::Unwatched).then_some(Unwatched::Disturbed))?;
         // Whatever its result, that was not the run that the test's own runner would have had.
         if let Some(why @ Unwatched::Privileged(_)) = run.inputs.unwatched.clone() {
-            (ended, run) = record(Some(why))?;
+            (result, run) = record(Some(why))?;
         }
-        Ok((FinishedTest::new(test_id, ended, run.verdict), run))
+        Ok((FinishedTest::new(test_id, result, run.verdict), run))
     }
 
-    fn unrecorded(&self, test_id: TestId, test: &Test, ended: JobResult, doubt: Doubt) -> Attempt {
+    fn unrecorded(&self, test_id: TestId, test: &Test, result: JobResult, doubt: Doubt) -> Attempt {
         let run = self
-            .shared
+            .context
             .recorder
-            .bare_run(test, &ended, Some(doubt), &|content| send(self.sender, Message::Content(content)));
-        (FinishedTest::new(test_id, ended, run.verdict), run)
+            .bare_run(test, &result, Some(doubt), &|content| send(self.sender, Message::Content(content)));
+        (FinishedTest::new(test_id, result, run.verdict), run)
     }
 }
 

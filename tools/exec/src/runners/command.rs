@@ -1,4 +1,4 @@
-//! Which command lines can start without a shell.
+//! Holds a test's command, and tells which command lines can start without a shell.
 
 use std::ffi::{CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
@@ -17,6 +17,7 @@ const SHELL_WORDS: &str = ". : [ alias bg bind break builtin caller case cd chdi
     readonly return select set shift shopt source suspend test then time times trap true type typeset ulimit umask \
     unalias unset until wait while";
 
+/// A test's command, as a line for the shell and, where no shell is needed, as words.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TestCommand {
     /// What `sh -c` is to run if there are no `words`, or if they cannot be executed.
@@ -28,11 +29,12 @@ pub struct TestCommand {
 }
 
 impl TestCommand {
-    /// Whether the binary has the file name of the command's own program.
+    /// Says whether the binary has the file name of the command's own program.
     pub fn starts(&self, binary: impl AsRef<Path>) -> bool {
         binary.as_ref().file_name() == Path::new(self.program()).file_name()
     }
 
+    /// Takes a line of shell, and splits it if it is plain.
     pub fn from_line(line: &str) -> Self {
         let words_of = |text| has_only_words_and_quotes(text).then(|| shlex::split(text)).flatten();
         // Without a blank before it, `<` may follow the number of another descriptor.
@@ -58,8 +60,8 @@ impl TestCommand {
         self.line.is_empty()
     }
 
-    /// How to start it, with nothing yet about its surroundings.
-    pub fn program_to_start(&self, search_path: &OsStr) -> io::Result<SpawnRequest> {
+    /// Makes a request to start the command, with no environment, directory or limits yet.
+    pub fn spawn_request(&self, search_path: &OsStr) -> io::Result<SpawnRequest> {
         let words = self.words.as_deref().unwrap_or_default();
         let candidates = match words.first() {
             None => Vec::new(),
@@ -74,7 +76,7 @@ impl TestCommand {
         })
     }
 
-    /// For messages: the program of a plain line, or else all of it.
+    /// Gives the program of a plain line, or else the whole line, for messages.
     pub fn program(&self) -> &str {
         self.words.as_ref().and_then(|words| words.first()).unwrap_or(&self.line)
     }
@@ -99,6 +101,7 @@ fn is_program(word: &str) -> bool {
     !word.is_empty() && !word.contains('=') && !is_in(SHELL_WORDS, word)
 }
 
+/// Makes the `NAME=VALUE` string of an environment variable.
 pub fn assignment(name: &OsStr, value: &OsStr) -> io::Result<CString> {
     c_string([name, value].join(OsStr::new("=")))
 }

@@ -1,4 +1,4 @@
-//! A suite with one shell command a line.
+//! Reads a suite that is a file with one shell command a line.
 
 use std::path::Path;
 

@@ -16,7 +16,7 @@ pub const CLEANUP: &str = "FIXTURES_CLEANUP";
 /// To compare a binary for the first time could take a good part of a shorter limit.
 const SHORT_TIMEOUT: f64 = 30.0;
 
-/// What `--show-only=json-v1` says of the tests that the command would run.
+/// Holds what `--show-only=json-v1` says of the tests that the command would run.
 #[derive(Debug)]
 pub struct CtestListing {
     pub by_name: HashMap<String, Vec<ListedTest>>,
@@ -43,6 +43,7 @@ pub struct Property {
 }
 
 impl CtestListing {
+    /// Asks CTest for the list of the command's tests.
     pub fn read(words: &[String], directory: &Path) -> Result<Self, SuiteError> {
         #[derive(Deserialize)]
         struct Top {
@@ -67,7 +68,8 @@ impl CtestListing {
         Ok(listing)
     }
 
-    /// A prerequisite starts before the tests that would bring it, and namesakes are numbered together.
+    /// Says whether all tests must be known before the first starts. A prerequisite starts before the tests that would
+    /// bring it, and namesakes are numbered together. A short timeout leaves no time to compare a binary.
     pub fn needs_dry_run(&self) -> bool {
         let is_hurried =
             |test: &ListedTest| test.value("TIMEOUT").as_f64().is_some_and(|it| it > 0.0 && it < SHORT_TIMEOUT);
@@ -76,7 +78,7 @@ impl CtestListing {
             || self.by_name.values().any(|tests| tests.len() > 1 || is_hurried(&tests[0]))
     }
 
-    /// Of namesakes, those that may be the test which was started.
+    /// Finds the tests of this name that may be the one which was started.
     pub fn find(&self, name: &str, arguments: &[String], directory: &Path) -> Vec<&ListedTest> {
         let all = Vec::from_iter(self.by_name.get(name).into_iter().flatten());
         let is_here = |test: &ListedTest| {
@@ -93,6 +95,7 @@ impl ListedTest {
         self.properties.iter().find(|property| property.name == name).map_or(&Value::Null, |property| &property.value)
     }
 
+    /// Gives the items of a property that is a list.
     pub fn list<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
         self.value(name).as_array().into_iter().flatten().filter_map(Value::as_str)
     }

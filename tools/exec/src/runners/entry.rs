@@ -8,15 +8,16 @@ use std::sync::Arc;
 
 use crate::runners::{Doctest, Runner, RunnerCommand};
 
+/// Identifies a [`RunnerEntry`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct EntryId {
-    /// Among the suites that were listed together.
+    /// The index among the suites that were listed together.
     pub suite: usize,
-    /// In its suite, from 0.
+    /// The index in its suite, from 0.
     pub index: usize,
 }
 
-/// What a runner's verdict on an entry may depend on.
+/// Says what a runner's verdict on an entry may depend on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum VerdictSource {
     /// Status 0 passes.
@@ -28,17 +29,17 @@ pub enum VerdictSource {
     Whole,
 }
 
-/// One process as the project's own runner would start it. Its cases share its properties.
+/// Describes one process as the project's own runner would start it. Its cases share its properties.
 #[derive(Clone, Debug, Default)]
 pub struct RunnerEntry {
     pub id: EntryId,
     pub runner: Runner,
-    /// Without one, spectrace starts the test itself.
+    /// The command that runs it. Without one, spectrace starts the test itself.
     pub runner_command: Option<Arc<RunnerCommand>>,
     pub name: String,
     /// What the runner's own filter calls it.
     pub filter: String,
-    /// Absolute. Without one, the test runs in the project's root.
+    /// The absolute working directory. Without one, the test runs in the project's root.
     pub directory: Option<PathBuf>,
     /// Changes to the inherited environment. `None` removes a variable.
     pub environment: BTreeMap<String, Option<String>>,
@@ -69,17 +70,18 @@ impl RunnerEntry {
         Self { id, runner: runner_command.setup.runner(), name: name.into(), ..Self::default() }
     }
 
-    /// A path that this entry's tests name, as the working directory would.
+    /// Resolves a path from this entry's working directory.
     pub fn locate(&self, path: impl AsRef<Path>) -> PathBuf {
         self.directory.clone().unwrap_or_default().join(path)
     }
 
-    /// As this entry's tests get it.
+    /// Gives a variable's value as this entry's tests get it.
     pub fn variable(&self, name: &str) -> Option<OsString> {
         self.environment.get(name).map_or_else(|| env::var_os(name), |value| value.clone().map(OsString::from))
     }
 
-    /// All that the suite says about how this entry runs and is judged besides its command, each part with its name.
+    /// Lists all that the suite says about how this entry runs and is judged besides its command, each part with its
+    /// name.
     pub fn definition(&self) -> Vec<(String, String)> {
         let directory = self.directory.iter().map(|path| ("working directory".into(), path.to_string_lossy().into()));
         let variables = self.environment.iter().map(|(name, value)| (format!("variable {name}"), format!("{value:?}")));

@@ -1,8 +1,11 @@
+//! Says why a suite cannot be listed or run.
+
 use std::io;
 use std::path::PathBuf;
 
 use spectrace_model::{Classify, ErrorKind};
 
+/// A suite cannot be listed or run. Each message names the next step.
 #[derive(Debug, thiserror::Error)]
 pub enum SuiteError {
     #[error("cannot read {}: {cause}\nGive --commands a file with one shell command a line.", path.display())]

@@ -8,10 +8,11 @@ use spectrace_model::{TestId, Unrecordable};
 
 use crate::runners::{EntryId, FilterKind, Runner, Test, TestList, frameworks, with_prerequisites};
 
+/// Holds the arguments that make one runner or one binary run just the chosen tests.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct RunnerFilter {
     pub kind: FilterKind,
-    /// Among the suites that were listed together.
+    /// The index among the suites that were listed together.
     pub suite: usize,
     /// The binary, for the kinds that are given to one.
     pub program: Option<String>,
@@ -19,8 +20,8 @@ pub struct RunnerFilter {
     pub arguments: Vec<String>,
 }
 
-/// A filter for each suite and each binary that has chosen tests, and none for the rest. A case of a CTest test, for
-/// example, is in CTest's filter and in its binary's: use either.
+/// Makes a filter for each suite and each binary that has chosen tests, and none for the rest. A case of a CTest test,
+/// for example, is in CTest's filter and in its binary's: use either.
 pub fn filters(tests: &TestList, chosen: &[TestId]) -> Vec<RunnerFilter> {
     let mut by_suite: BTreeMap<(usize, FilterKind, Option<&Path>), Vec<&Test>> = BTreeMap::new();
     let mut by_binary: BTreeMap<EntryId, Vec<&Test>> = BTreeMap::new();
@@ -90,7 +91,7 @@ fn for_binary(tests: &[&Test]) -> Option<RunnerFilter> {
     })
 }
 
-/// For a binary that could not be split into its cases.
+/// Makes the filter of a binary that could not be split into its cases.
 fn for_whole_binary(suite: usize, program: &str) -> RunnerFilter {
     let (kind, all) = match frameworks::recognize(program.as_ref()) {
         Ok(Some(framework)) if framework.filter_kind() == FilterKind::Catch2 => (FilterKind::Catch2, "~[.]"),

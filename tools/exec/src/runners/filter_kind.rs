@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+/// Says which runner or framework a filter is written for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum FilterKind {

@@ -1,4 +1,4 @@
-//! The temporary folder that holds the launcher, its socket and a hook's files for one pass of a runner.
+//! Makes the temporary folder that holds the launcher, its socket and a hook's files for one pass of a runner.
 
 use std::fs::{self, File, Permissions};
 use std::os::fd::AsRawFd;
@@ -16,10 +16,11 @@ use crate::runners::SuiteError;
 const LAUNCHER: &str = "launcher";
 const PREFIX: &str = "spectrace-";
 
-/// Only its owner can enter it, and so only that user's processes can reach the socket.
+/// Owns the folder. Only its owner can enter it, and so only that user's processes can reach the socket.
 pub struct HookFolder(TempDir);
 
 impl HookFolder {
+    /// Makes the folder with the launcher in it, and listens on its socket.
     pub fn new() -> Result<(Self, UnixListener), SuiteError> {
         // The path goes into makefiles, CMake code and lists that have no way to quote it.
         let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-".contains(byte);
@@ -44,7 +45,7 @@ impl HookFolder {
         self.0.path()
     }
 
-    /// The random part of the folder's name.
+    /// Gives the random part of the folder's name.
     pub fn id(&self) -> String {
         self.path().file_name().unwrap_or_default().to_string_lossy().replace(PREFIX, "")
     }
@@ -53,7 +54,7 @@ impl HookFolder {
         self.path().join(LAUNCHER)
     }
 
-    /// The launcher under another name, for a hook that takes no arguments.
+    /// Links to the launcher under another name, for a hook that takes no arguments.
     pub fn alias(&self, name: &str) -> Result<PathBuf, SuiteError> {
         self.make(name, |path| symlink(LAUNCHER, path))
     }

@@ -10,7 +10,7 @@ use spectrace_model::run::Verdict;
 use crate::runners::tool::ToolOutput;
 use crate::runners::{FilterKind, RunnerEntry, SuiteError};
 
-/// The flags and the output of one test framework.
+/// Knows the flags and the output of one test framework.
 pub trait Framework: Debug + Sync {
     /// Gives the kind of filter that [`Self::selector`] writes. No two frameworks have the same.
     fn filter_kind(&self) -> FilterKind;
@@ -68,7 +68,7 @@ pub trait Framework: Debug + Sync {
 /// Runs the binary with these arguments.
 pub type Lister<'a> = &'a dyn Fn(&[String]) -> Result<ToolOutput, SuiteError>;
 
-/// What a framework's binary would run.
+/// Lists what a framework's binary would run.
 pub enum CaseList {
     Several {
         /// The arguments without their filter.
@@ -88,6 +88,7 @@ impl CaseList {
     }
 }
 
+/// Holds what a framework's report says of one case.
 #[derive(Clone, Debug)]
 pub struct CaseResult {
     pub verdict: Verdict,
@@ -95,7 +96,7 @@ pub struct CaseResult {
     pub output: String,
 }
 
-/// The text in and under an element, a piece a line.
+/// Gives the text in and under an element of an XML report, a piece a line.
 pub fn text_of(node: roxmltree::Node) -> String {
     let pieces = node.descendants().filter(|node| node.is_text()).filter_map(|node| node.text()).map(str::trim);
     pieces.filter(|piece| !piece.is_empty()).map(|piece| format!("{piece}\n")).collect()

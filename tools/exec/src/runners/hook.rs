@@ -12,27 +12,29 @@ use spectrace_model::run::Verdict;
 
 use crate::runners::{RunnerOptions, SuiteError, Test};
 
-/// It lasts for one pass of its runner.
+/// Adapts one runner to the launcher. It lasts for one pass of that runner.
 pub trait Hook: Sync {
-    /// The runner's command, and the variables that the hook has set on it which tests are not to see.
+    /// Gives the runner's command, and the variables that the hook has set on it which tests are not to see.
     fn command(&self, options: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError>;
 
-    /// The variables that the runner sets anew for each test or each run, by the starts of their names.
+    /// Lists the variables that the runner sets anew for each test or each run, by the starts of their names.
     fn volatile_variables(&self) -> &[&str];
 
+    /// Finds out which test the runner has started a launcher for.
     fn identify(&self, call: &LauncherCall) -> Result<Identified, SuiteError>;
 
-    /// Sees each line that the runner prints. Those about a test that did not fail are hidden, since most such tests
-    /// did not run.
+    /// Says whether to hide a line that the runner prints, and is called for each. Those about a test that did not fail
+    /// are hidden, since most such tests did not run.
     fn hides(&self, line: &str) -> bool;
 
-    /// `launched` has the indices of the entries that reached the launcher.
+    /// Reads the runner's verdicts once it has ended. `launched` has the indices of the entries that reached the
+    /// launcher.
     fn report(&self, _launched: &[usize], _has_succeeded: bool) -> RunnerReport {
         RunnerReport::default()
     }
 }
 
-/// How the runner started a launcher.
+/// Describes how the runner started a launcher.
 pub struct LauncherCall<'a> {
     /// The name of the link by which it was started.
     pub alias: &'a str,
@@ -43,14 +45,15 @@ pub struct LauncherCall<'a> {
     pub input: &'a File,
 }
 
+/// Says what a launcher was started for.
 pub enum Identified {
-    /// Its entry needs no directory, environment or invocation yet.
+    /// A test, and how to skip it. Its entry needs no directory, environment or invocation yet.
     Test(Box<Test>, SkipResponse),
     /// A command that is to run as it is.
     Other(Vec<String>),
 }
 
-/// What a launcher does to tell the runner that a test is not run.
+/// Says what a launcher does to tell the runner that a test is not run.
 #[derive(Clone, Debug, Default)]
 pub struct SkipResponse {
     pub output: String,
@@ -59,7 +62,7 @@ pub struct SkipResponse {
     pub files: Vec<(PathBuf, String)>,
 }
 
-/// The runner's own judgement.
+/// Holds the runner's own verdicts.
 #[derive(Default)]
 pub struct RunnerReport {
     /// By the index of the entry. One that is missing goes by its exit status.
@@ -68,12 +71,13 @@ pub struct RunnerReport {
     pub unstarted: Vec<Test>,
 }
 
-/// What meson and automake take for a skip.
+/// The exit status that meson and automake take for a skip.
 pub const SKIP_STATUS: i32 = 77;
+/// The reason that a runner's log gives for a test that was skipped.
 pub const NOT_CHOSEN: &str = "not chosen by spectrace";
 
 impl SkipResponse {
-    /// For meson and automake. Under TAP the status is no skip, and an empty plan is.
+    /// Skips a test as meson and automake expect. Under TAP the status is no skip, and an empty plan is.
     pub fn by_convention(is_tap: bool) -> Self {
         match is_tap {
             true => Self { output: format!("1..0 # SKIP {NOT_CHOSEN}\n"), ..Self::default() },
@@ -82,6 +86,6 @@ impl SkipResponse {
     }
 }
 
-pub fn strange_call(call: &LauncherCall) -> SuiteError {
+pub fn unexpected_call(call: &LauncherCall) -> SuiteError {
     SuiteError::not_understood("how the runner started a test", spectrace_model::quoted(call.words))
 }

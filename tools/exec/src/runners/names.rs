@@ -7,6 +7,7 @@ use spectrace_model::Suite;
 
 use crate::runners::{Runner, Test};
 
+/// Adds its suite to a name that several suites have, and numbers the repeats that are left.
 pub fn make_unique(tests: &mut [Test], suites: &[Suite]) {
     let mut first_suites = HashMap::new();
     let mut is_in_other_suite =
@@ -35,7 +36,7 @@ fn number_repeats(tests: &mut [Test]) {
     }
 }
 
-/// Test names are full of brackets and backslashes, so only `*` is special.
+/// Compiles patterns of test names. Those are full of brackets and backslashes, so only `*` is special.
 pub fn compile_names(patterns: &[String]) -> Result<GlobSet, globset::Error> {
     let glob = |pattern: &String| {
         let mut glob: Vec<char> = globset::escape(pattern).replace("[*]", "*").chars().collect();

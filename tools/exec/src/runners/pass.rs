@@ -1,4 +1,4 @@
-//! One run of a runner, with a thread for each launcher that it starts.
+//! Runs a runner once, which is called a pass, with a thread for each launcher that it starts.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::io::{self, PipeReader, Read};
@@ -28,20 +28,20 @@ const EVIDENCE_LINES: usize = 20;
 const MAX_LINE_LEN: usize = 16 << 20;
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Deals with a pass. Its methods are called on several threads.
+/// Takes the events of a pass. Its methods are called on several threads.
 pub trait PassHandler: Sync {
-    /// The runner waits until the launch is skipped or ended.
-    fn launch(&self, launch: PendingTest);
+    /// Runs or skips a test. The runner waits until that is done.
+    fn on_test(&self, pending_test: PendingTest);
 
-    /// The runner printed this.
-    fn line(&self, _line: &str) {}
+    /// Takes a line that the runner printed.
+    fn on_line(&self, _line: &str) {}
 
     fn should_stop(&self) -> bool {
         false
     }
 }
 
-/// How a pass ended.
+/// Says how a pass ended.
 pub struct RunnerPass {
     pub outcome: Outcome,
     pub report: RunnerReport,
@@ -63,6 +63,7 @@ impl RunnerCommand {
         )
     }
 
+    /// Runs the command with its hook, until the runner ends.
     pub fn run(
         self: &Arc<Self>,
         options: &RunnerOptions,
@@ -80,9 +81,9 @@ impl RunnerCommand {
 
         let (launched, error) = (Mutex::new(BTreeSet::new()), Mutex::new(None));
         let serve = |socket| match acceptor.receive(socket) {
-            Ok(Some(launch)) => {
-                launched.lock().unwrap_or_else(PoisonError::into_inner).insert(launch.test.entry.id.index);
-                handler.launch(launch);
+            Ok(Some(pending_test)) => {
+                launched.lock().unwrap_or_else(PoisonError::into_inner).insert(pending_test.test.entry.id.index);
+                handler.on_test(pending_test);
             }
             Ok(None) => {}
             Err(cause) => _ = error.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(cause),
@@ -112,7 +113,7 @@ impl RunnerPass {
         self.outcome == Outcome::Exit(0)
     }
 
-    /// For a runner that failed by itself, as at a wrong flag or a compiler's error.
+    /// Makes the error of a runner that failed by itself, as at a wrong flag or a compiler's error.
     pub fn failure(&self, runner_command: &RunnerCommand, is_output_shown: bool) -> SuiteError {
         let tail = self.tail.iter().filter(|_| !is_output_shown).map(|line| format!("\n| {line}"));
         let status = ExitStatus::from_raw(match self.outcome {
@@ -125,7 +126,7 @@ impl RunnerPass {
     }
 }
 
-/// Returns when the runner has ended, and all that it printed has been read.
+/// Accepts launchers until the runner has ended, and all that it printed has been read.
 fn follow(
     process: &mut Process,
     listener: UnixListener,
@@ -183,7 +184,7 @@ impl Lines<'_> {
         // A CI job often asks for colours.
         static COLOURS: LazyLock<Regex> = LazyLock::new(|| tool::pattern(r"\x1b\[[\d;]*m"));
         if !bytes.is_empty() && !self.hook.hides(&COLOURS.replace_all(line, "")) {
-            handler.line(line);
+            handler.on_line(line);
             self.tail.push_back(line.into());
             self.tail.drain(..self.tail.len().saturating_sub(EVIDENCE_LINES));
         }

@@ -1,4 +1,4 @@
-//! A test that its runner wants to start, and the launcher that waits in its place.
+//! Accepts the launchers that a runner starts, each of which waits in the place of a test.
 
 use std::collections::{BTreeMap, HashMap};
 use std::env;
@@ -20,7 +20,8 @@ use crate::runners::{Runner, RunnerCommand, RunnerOptions, SuiteError, Test, Tes
 /// Any shell between the runner and the launcher sets these.
 const SHELL_VARIABLES: [&str; 3] = ["_=", "SHLVL=", "OLDPWD="];
 
-/// If this is dropped before it is skipped or ended, the runner sees a crash.
+/// Holds a test that its runner wants to start. If this is dropped before it is skipped or ended, the runner sees a
+/// crash.
 pub struct PendingTest {
     /// The whole process, as the runner would start it.
     pub test: Test,
@@ -34,7 +35,7 @@ pub struct PendingTest {
 }
 
 impl PendingTest {
-    /// The test's cases as they are now, or else the test itself.
+    /// Lists the test's cases as they are now, or else gives the test itself.
     pub fn tests(&self) -> Vec<Test> {
         let whole = || vec![self.test.clone()];
         if self.is_whole {
@@ -47,7 +48,8 @@ impl PendingTest {
         }
     }
 
-    /// Cargo would print each case's whole report, where it prints only a line without spectrace.
+    /// Says whether a test's output goes on to the runner. Cargo would print each case's whole report, where it prints
+    /// only a line without spectrace.
     pub fn wants_output_of(&self, test: &Test) -> bool {
         let shows = |word: &String| ["--nocapture", "--no-capture", "--show-output"].contains(&word.as_str());
         test.entry.runner != Runner::Cargo
@@ -56,6 +58,7 @@ impl PendingTest {
             || test.entry.variable("RUST_TEST_NOCAPTURE").is_some_and(|value| value != "0")
     }
 
+    /// Tells the runner that the test is not run.
     pub fn skip(mut self) {
         let SkipResponse { output, errors, status, files } = &self.skip;
         let written = files.iter().try_for_each(|(path, text)| fs::write(path, text));
@@ -65,23 +68,23 @@ impl PendingTest {
         }
     }
 
-    /// The launcher starts the process, so the runner's timeout ends one that hangs.
+    /// Runs a command that lists cases. The launcher starts the process, so the runner's timeout ends one that hangs.
     fn list(&self, words: &[String]) -> Result<ToolOutput, SuiteError> {
         let run = || {
             let mut files = [tempfile::tempfile()?, tempfile::tempfile()?];
             let search_path = self.test.entry.variable("PATH").unwrap_or_default();
-            let program = SpawnRequest {
+            let request = SpawnRequest {
                 environment: self.environment.clone(),
-                ..TestCommand::from_words(words.into()).program_to_start(search_path.as_ref())?
+                ..TestCommand::from_words(words.into()).spawn_request(search_path.as_ref())?
             };
-            self.launcher.start(program, &[files[0].as_fd(), files[1].as_fd(), File::open("/dev/null")?.as_fd()])?;
-            let ending = self.launcher.reap().ok_or(io::ErrorKind::TimedOut)?;
+            self.launcher.start(request, &[files[0].as_fd(), files[1].as_fd(), File::open("/dev/null")?.as_fd()])?;
+            let termination = self.launcher.reap().ok_or(io::ErrorKind::TimedOut)?;
             let mut texts = [Vec::new(), Vec::new()];
             for (file, text) in files.iter_mut().zip(&mut texts) {
                 file.rewind().and_then(|()| file.read_to_end(text))?;
             }
             Ok(ToolOutput::new(
-                if let Termination::Exit(status) = ending { Some(status) } else { None },
+                if let Termination::Exit(status) = termination { Some(status) } else { None },
                 &texts[0],
                 &texts[1],
             ))
@@ -90,7 +93,7 @@ impl PendingTest {
     }
 }
 
-/// Turns each launcher's greeting into a launch.
+/// Turns each launcher's handshake into a [`PendingTest`].
 pub(crate) struct LauncherAcceptor<'a> {
     runner_command: &'a Arc<RunnerCommand>,
     hook: &'a dyn Hook,
@@ -117,7 +120,8 @@ impl<'a> LauncherAcceptor<'a> {
         Self { runner_command, hook, options: *options, own_variables, originals, inherited }
     }
 
-    /// Gives `None` if the launcher is gone already, or has been told to run something that is no test.
+    /// Reads a launcher's handshake. Gives `None` if the launcher is gone already, or has been told to run something
+    /// that is no test.
     pub fn receive(&self, socket: UnixStream) -> Result<Option<PendingTest>, SuiteError> {
         let launcher = RemoteLauncher(Channel(socket));
         let Ok((handshake, streams)) = launcher.0.receive::<Handshake>() else { return Ok(None) };

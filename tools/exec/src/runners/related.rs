@@ -13,7 +13,7 @@ fn key(entry: &RunnerEntry) -> Key<'_> {
     (entry.id.suite, &entry.name)
 }
 
-/// `chosen` without repeats, then the tests that must run with them.
+/// Gives `chosen` without repeats, and then the tests that must run with them.
 pub fn with_prerequisites(tests: &TestList, chosen: &[TestId]) -> Vec<TestId> {
     let mut members: HashMap<Key, Vec<TestId>> = HashMap::new();
     for (test_id, test) in tests.iter_enumerated().filter(|(_, test)| test.entry.runner_command.is_some()) {
@@ -34,7 +34,7 @@ pub fn with_prerequisites(tests: &TestList, chosen: &[TestId]) -> Vec<TestId> {
     all
 }
 
-/// The other tests that need one of `changed`, however indirectly, each with a test that it needs.
+/// Finds the other tests that need one of `changed`, however indirectly, each with a test that it needs.
 ///
 /// What a fixture would now leave behind is not on disk until it runs, so a safe selection includes these.
 pub fn dependents(tests: &TestList, changed: &[TestId]) -> Vec<(TestId, TestId)> {

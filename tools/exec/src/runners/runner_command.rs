@@ -1,4 +1,4 @@
-//! A user's test command, for a runner that spectrace can stand behind.
+//! Holds a user's test command, for a runner that spectrace can stand behind.
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
@@ -12,6 +12,7 @@ use spectrace_model::quoted;
 use crate::runners::ctest_listing::CtestListing;
 use crate::runners::tool;
 
+/// Says what starts a test and judges it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Runner {
     /// A line of a commands file.
@@ -28,7 +29,7 @@ pub enum Runner {
     Automake,
 }
 
-/// A runner that has a hook, with what the hook must know of the project before the runner starts.
+/// Names a runner that has a hook, with what the hook must know of the project before the runner starts.
 #[derive(Debug)]
 pub enum RunnerSetup {
     Ctest(CtestListing),
@@ -53,9 +54,10 @@ impl RunnerSetup {
     }
 }
 
+/// Holds a command that starts a known runner.
 #[derive(Debug)]
 pub struct RunnerCommand {
-    /// Among the suites that were given together.
+    /// The index among the suites that were given together.
     pub suite: usize,
     pub(crate) setup: RunnerSetup,
     pub(crate) words: Vec<String>,
@@ -69,7 +71,7 @@ pub struct RunnerCommand {
     pub(super) numbers: Mutex<HashMap<String, usize>>,
 }
 
-/// What spectrace asks of a runner, besides the user's own flags.
+/// Says what spectrace asks of a runner, besides the user's own flags.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RunnerOptions {
     pub jobs: Option<NonZeroUsize>,
@@ -84,12 +86,12 @@ pub struct RunnerOptions {
 }
 
 impl RunnerCommand {
-    /// The command, for messages.
+    /// Gives the command as text, for messages.
     pub fn label(&self) -> String {
         quoted(&self.words)
     }
 
-    /// Whether all its tests must be known before the first one starts.
+    /// Says whether all its tests must be known before the first one starts.
     pub fn needs_dry_run(&self) -> bool {
         match &self.setup {
             RunnerSetup::Ctest(listing) => listing.needs_dry_run(),
@@ -102,7 +104,8 @@ impl RunnerCommand {
         tool::command(words, &self.directory)
     }
 
-    /// The same key has the same number in every pass.
+    /// Gives an entry its index, for a runner that does not number them. The same key has the same number in every
+    /// pass.
     pub(crate) fn number(&self, key: &str) -> usize {
         let mut numbers = self.numbers.lock().unwrap_or_else(PoisonError::into_inner);
         let next = numbers.len();

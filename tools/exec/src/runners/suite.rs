@@ -1,4 +1,4 @@
-//! Where tests come from, and how they are listed.
+//! Opens suites, and lists their tests.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,10 +12,10 @@ use crate::runners::{
     TestCommand, TestList, commands_file, frameworks, hooks, names, tool,
 };
 
-/// What all suites of a project share.
+/// Holds what all suites of a project share.
 #[derive(Default)]
 pub struct SuiteContext {
-    /// Without it, the working directory is the root.
+    /// The project's root. Without it, the working directory is the root.
     pub root: Option<PathBuf>,
     /// The command that stands for cargo, such as `spectrace cargo`.
     pub cargo: Vec<String>,
@@ -23,10 +23,10 @@ pub struct SuiteContext {
     pub whole: GlobSet,
 }
 
-/// Suites that are ready to run.
+/// Holds suites that are ready to run.
 #[derive(Default)]
 pub struct Suites {
-    /// Those that are known so far, in order.
+    /// The tests that are known so far, in order.
     pub tests: TestList,
     /// The runners of the suites that have one.
     pub runners: Vec<Arc<RunnerCommand>>,
@@ -81,7 +81,8 @@ impl Suites {
         Ok(opened)
     }
 
-    /// Names must not clash between suites, and some runners' tests bring each other.
+    /// Says whether all tests must be listed before any runs. Names must not clash between suites, and some runners'
+    /// tests bring each other.
     pub fn needs_dry_run(&self) -> bool {
         self.suites.len() > 1 || self.runners.iter().any(|runner| runner.needs_dry_run())
     }
@@ -101,7 +102,7 @@ impl Suites {
             let mut entries = dry_run.0.into_inner().unwrap_or_else(PoisonError::into_inner);
             entries.extend(pass.report.unstarted.into_iter().map(|test| vec![test]));
             entries.retain(|tests| !tests.is_empty());
-            entries.sort_by(|a, b| a[0].place().cmp(&b[0].place()));
+            entries.sort_by(|a, b| a[0].sort_key().cmp(&b[0].sort_key()));
             // The runner may repeat its tests.
             entries.dedup_by_key(|tests| tests[0].entry.id);
             if entries.is_empty() {
@@ -118,7 +119,7 @@ impl Suites {
         Ok(())
     }
 
-    /// The user's own command may have no tests, if its runner lets it.
+    /// Fails unless this runner may have no tests. The user's own command may, if its runner lets it.
     pub fn check_may_be_empty(&self, runner: &RunnerCommand) -> Result<(), SuiteError> {
         match &self.suites[runner.suite] {
             Suite::Command { .. } => Ok(()),
@@ -127,20 +128,20 @@ impl Suites {
     }
 }
 
-/// The tests of all suites, in order.
+/// Lists the tests of all suites, in order.
 pub fn list(suites: &[Suite], context: &SuiteContext) -> Result<TestList, SuiteError> {
     let mut suites = Suites::open(suites, context)?;
     suites.dry_run()?;
     Ok(suites.tests)
 }
 
-/// What `--cargo` is short for.
+/// Gives the command that `--cargo` is short for.
 pub fn cargo_command(arguments: &[String]) -> Vec<String> {
     let start = ["cargo", "test", "--no-fail-fast"].map(String::from);
     start.iter().chain(arguments.iter().filter(|word| **word != start[2])).cloned().collect()
 }
 
-/// The cases of a binary that was named by itself.
+/// Lists the cases of a binary that was named by itself.
 fn read_binary(suite: usize, path: &Path, kind: FilterKind, context: &SuiteContext) -> Result<Vec<Test>, SuiteError> {
     let name = Suite::Gtest(path.into()).label();
     let id = EntryId { suite, index: 0 };
@@ -177,14 +178,14 @@ fn opaque_test(suite: usize, words: &[String], directory: PathBuf, context: &Sui
     Test::whole(quoted(words), TestCommand::from_words(command), entry)
 }
 
-/// Has the tests of each launch.
+/// Skips every entry, and collects the tests of each.
 #[derive(Default)]
 struct DryRun(Mutex<Vec<Vec<Test>>>);
 
 impl PassHandler for DryRun {
-    fn launch(&self, launch: PendingTest) {
-        let tests = launch.tests();
+    fn on_test(&self, pending_test: PendingTest) {
+        let tests = pending_test.tests();
         self.0.lock().unwrap_or_else(PoisonError::into_inner).push(tests);
-        launch.skip();
+        pending_test.skip();
     }
 }

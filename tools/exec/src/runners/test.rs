@@ -1,4 +1,4 @@
-//! A test, and what its runner says about it.
+//! Defines a test, which is a runner's entry or one case of it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,9 +9,10 @@ use spectrace_model::{IdVec, TestId, Unrecordable};
 use crate::runners::framework::Framework;
 use crate::runners::{Runner, RunnerEntry, TestCommand};
 
-/// The tests that one command has listed.
+/// Holds the tests that one command has listed.
 pub type TestList = IdVec<TestId, Test>;
 
+/// Describes what is chosen, run and recorded as one: a runner's entry, or one case of it.
 #[derive(Clone, Debug)]
 pub struct Test {
     /// Unique among the tests that were listed together.
@@ -20,28 +21,29 @@ pub struct Test {
     pub entry: Arc<RunnerEntry>,
     /// Which case of a framework's binary this is, if it is one.
     pub case: Option<Case>,
-    /// Such a test always runs.
+    /// Why it cannot be recorded, if it cannot. Such a test always runs.
     pub unrecordable: Option<Unrecordable>,
     /// A caller's limit on its time. It is no part of the test's definition.
     pub limit: Option<Duration>,
 }
 
 impl Test {
+    /// Makes a test of a whole entry.
     pub fn whole(name: String, command: TestCommand, entry: RunnerEntry) -> Self {
         Self { name, command, entry: Arc::new(entry), case: None, unrecordable: None, limit: None }
     }
 
-    /// The command of all the entry's cases, if spectrace has taken this one out of it.
+    /// Gives the command of all the entry's cases, if spectrace has taken this one out of it.
     pub fn split_from(&self) -> Option<&TestCommand> {
         self.case.as_ref()?.whole.as_deref()
     }
 
-    /// The test that this one was taken out of.
+    /// Gives the test that this one was taken out of.
     pub fn unsplit(&self) -> Option<Self> {
         Some(Self { name: self.entry.name.clone(), command: self.split_from()?.clone(), case: None, ..self.clone() })
     }
 
-    /// The command as it is compared. A filter on the other cases of the binary is no part of it.
+    /// Gives the command as it is compared. A filter on the other cases of the binary is no part of it.
     pub fn defining_command(&self) -> String {
         match self.case.as_ref().filter(|case| case.whole.is_some()) {
             Some(case) => format!("{:?} {} {}", case.base, case.name, case.copies),
@@ -49,7 +51,8 @@ impl Test {
         }
     }
 
-    /// What the test's own process says. Unless it is judged by [`VerdictSource::Status`], its runner may see it otherwise.
+    /// Gives the verdict of the test's own process. Unless it is judged by [`VerdictSource::Status`], its runner may
+    /// see it otherwise.
     pub fn judge(&self, outcome: Outcome, output: &[u8]) -> Verdict {
         match outcome {
             Outcome::Exit(0) if self.case.as_ref().is_some_and(|case| case.framework.is_skipped_in(output)) => {
@@ -61,8 +64,8 @@ impl Test {
         }
     }
 
-    /// Sorts entries in an order that does not depend on which of them the runner happened to start first.
-    pub fn place(&self) -> (usize, usize, &str) {
+    /// Gives a key that orders entries the same, whichever of them the runner happened to start first.
+    pub fn sort_key(&self) -> (usize, usize, &str) {
         let RunnerEntry { id, runner, name, .. } = &*self.entry;
         match runner {
             Runner::Nextest => (id.suite, 0, &self.name),
@@ -71,7 +74,7 @@ impl Test {
         }
     }
 
-    /// Why the test cannot start now, if it cannot.
+    /// Says why the test cannot start now, if it cannot.
     pub fn why_unstartable(&self) -> Option<String> {
         if self.command.is_missing() {
             return Some("the runner cannot find the test's program, or another thing that it needs".into());
@@ -81,6 +84,7 @@ impl Test {
     }
 }
 
+/// Describes one case of a test framework's binary.
 #[derive(Clone, Debug)]
 pub struct Case {
     pub(crate) framework: &'static dyn Framework,
@@ -97,7 +101,7 @@ pub struct Case {
 }
 
 impl Case {
-    /// A case for which the runner itself starts a process.
+    /// Makes a case for which the runner itself starts a process.
     pub(crate) fn alone(framework: &'static dyn Framework, name: &str, base: &[String]) -> Self {
         Self { framework, name: name.into(), base: base.into(), whole: None, copies: 1, siblings: 0 }
     }
@@ -107,7 +111,7 @@ impl Case {
         Some(self.name.rsplit_once(self.framework.class_separator()?)?.0)
     }
 
-    /// Whether spectrace has taken it out of a binary that would run other cases too.
+    /// Says whether spectrace has taken it out of a binary that would run other cases too.
     pub fn has_siblings(&self) -> bool {
         self.siblings > 0
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 const MAX_MEGABYTES: u64 = 256;
 
-/// A pipe will do, and an endless one is refused.
+/// Reads a file that the user named, up to a limit. A pipe will do, and an endless one is refused.
 pub fn read_typed(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if File::open(path)?.take((MAX_MEGABYTES << 20) + 1).read_to_end(&mut bytes)? as u64 > MAX_MEGABYTES << 20 {
@@ -15,18 +15,19 @@ pub fn read_typed(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Reads such a file as UTF-8.
 pub fn read_typed_text(path: &Path) -> io::Result<String> {
     String::from_utf8(read_typed(path)?).map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8"))
 }
 
-/// The lines that are neither blank nor comments, each with its number, however the file was saved.
+/// Gives the lines that are neither blank nor comments, each with its number, however the file was saved.
 pub fn typed_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     // Files that were joined end to end have a byte-order mark in the middle.
     let lines = text.lines().flat_map(|line| line.split('\r')).map(|line| line.trim_start_matches('\u{feff}').trim());
     (1..).zip(lines).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
 }
 
-/// The number of the line that holds the byte at `offset`.
+/// Gives the number of the line that holds the byte at `offset`.
 pub fn line_at(text: impl AsRef<[u8]>, offset: usize) -> usize {
     text.as_ref().iter().take(offset).filter(|&&byte| byte == b'\n').count() + 1
 }

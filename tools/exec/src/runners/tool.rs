@@ -10,7 +10,7 @@ use crate::runners::SuiteError;
 
 const EVIDENCE_LINES: usize = 10;
 
-/// What a program printed when it was asked for a list.
+/// Holds what a program printed when it was asked for a list.
 pub struct ToolOutput {
     /// `None` if a signal ended it.
     pub status: Option<i32>,
@@ -23,10 +23,12 @@ impl ToolOutput {
         Self { status, output: String::from_utf8_lossy(output).into(), errors: String::from_utf8_lossy(errors).into() }
     }
 
+    /// Fails unless the program, which was started with `words`, exited with 0.
     pub fn successful(self, words: &[String]) -> Result<Self, SuiteError> {
         if self.status == Some(0) { Ok(self) } else { Err(self.failure(words)) }
     }
 
+    /// Makes an error with the status and the last lines of standard error.
     pub fn failure(&self, words: &[String]) -> SuiteError {
         let lines = Vec::from_iter(self.errors.lines());
         let tail = lines[lines.len().saturating_sub(EVIDENCE_LINES)..].iter().map(|line| format!("\n| {line}"));
@@ -35,6 +37,7 @@ impl ToolOutput {
     }
 }
 
+/// Makes a command that runs `words` in `directory`.
 pub fn command(words: &[String], directory: &Path) -> Command {
     // The standard library leaves open where a relative path starts once the folder changes.
     let program = words.first().map_or("", String::as_str);
@@ -49,28 +52,30 @@ pub fn run(command: &mut Command) -> Result<ToolOutput, SuiteError> {
     Ok(ToolOutput::new(output.status.code(), &output.stdout, &output.stderr))
 }
 
-/// The standard output of a command that must succeed.
+/// Runs a command that must succeed, and gives its standard output.
 pub fn output(command: &mut Command) -> Result<String, SuiteError> {
     let words = [command.get_program()].into_iter().chain(command.get_args());
     let words = Vec::from_iter(words.map(|word| word.to_string_lossy().into_owned()));
     Ok(run(command)?.successful(&words)?.output)
 }
 
+/// Gives the absolute path of a folder.
 pub fn folder(path: &Path) -> Result<PathBuf, SuiteError> {
     path.canonicalize().map_err(|cause| SuiteError::NoDirectory { path: path.into(), cause })
 }
 
-/// The absolute path of a folder that must hold `file`.
+/// Gives the absolute path of a folder that must hold `file`.
 pub fn build_folder(folder: &Path, file: &'static str) -> Result<PathBuf, SuiteError> {
     let absolute = folder.canonicalize().ok().filter(|folder| folder.join(file).is_file());
     absolute.ok_or_else(|| SuiteError::NotBuildFolder { folder: folder.into(), file })
 }
 
-/// For a pattern that is written in this crate.
+/// Compiles a pattern that is written in this crate.
 pub fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 
+/// Does the same for a pattern that matches bytes.
 pub fn byte_pattern(source: &str) -> bytes::Regex {
     bytes::Regex::new(source).expect("the pattern is valid")
 }

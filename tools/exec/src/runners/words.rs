@@ -1,15 +1,16 @@
 //! Reads and edits the words of a command line.
 
+/// Says whether `word` is in a list that spaces separate.
 pub fn is_in(list: &str, word: &str) -> bool {
     list.split(' ').any(|known| known == word)
 }
 
-/// Those before `--`.
+/// Gives the words before `--`.
 pub fn own_words(words: &[String]) -> &[String] {
     words.split(|word| word == "--").next().unwrap_or(words)
 }
 
-/// The values of an option, whether in the next word or after `=`.
+/// Gives the values of an option, whether in the next word or after `=`.
 pub fn values<'a>(words: &'a [String], option: &'a str) -> impl Iterator<Item = &'a str> {
     words.iter().enumerate().filter_map(move |(at, word)| match word.strip_prefix(option)? {
         "" => words.get(at + 1).map(String::as_str),
@@ -17,6 +18,7 @@ pub fn values<'a>(words: &'a [String], option: &'a str) -> impl Iterator<Item = 
     })
 }
 
+/// Gives the arguments with `more` at their end.
 pub fn with_arguments(arguments: &[String], more: &[&str]) -> Vec<String> {
     arguments.iter().cloned().chain(more.iter().map(|word| word.to_string())).collect()
 }

@@ -11,18 +11,19 @@ use spectrace_model::inputs::{FileAspect, FileState, Unwatched};
 use super::{InputTracker, Seen};
 use crate::inputs::FileAccess;
 use crate::inputs::process::{KnownProgram, descends_from};
-use crate::inputs::pseudo_files::{PseudoFile, place_of};
+use crate::inputs::pseudo_files::{PseudoFile, classify};
 use crate::inputs::resolve::{Origin, ResolvedPath, resolve};
 
 /// Where `shm_open` and `sem_open` keep their objects.
 const SHARED_MEMORY: &str = "/dev/shm";
 
 impl InputTracker<'_> {
-    /// `follows` says whether the call follows a symbolic link at the end of the path. Gives where the path leads.
+    /// Notes one use of a path, and gives where the path leads. `follows` says whether the call follows a symbolic link
+    /// at its end.
     pub(crate) fn note(&mut self, origin: Origin, path: &Path, access: FileAccess, follows: bool) -> PathBuf {
         // A setting may be "a file, or else the key itself". That its folder has no such name says enough.
         let only_looks = matches!(access, FileAccess::Status | FileAccess::Presence | FileAccess::Read { .. });
-        if only_looks && self.inspector.values.contains(path.as_os_str()) {
+        if only_looks && self.inspector.secret_values.contains(path.as_os_str()) {
             let tried = resolve(origin, path, follows);
             let last_found = tried.path.ancestors().find(|it| it.symlink_metadata().is_ok());
             if let Some(folder) = last_found.filter(|it| *it != tried.path) {
@@ -64,6 +65,7 @@ impl InputTracker<'_> {
         path
     }
 
+    /// Resolves a path, and notes the links and folders that it passes.
     pub(super) fn follow(&mut self, origin: Origin, path: &Path, follows_last: bool) -> PathBuf {
         // A program may try a URL as a path. That no folder has the scheme's name says enough, and keeps a password
         // in the URL out of the store.
@@ -92,7 +94,7 @@ impl InputTracker<'_> {
     fn is_outsider(&self, process: u32, path: &Path, metadata: &Metadata, access: FileAccess) -> bool {
         let writes = matches!(access, FileAccess::Write { .. } | FileAccess::Update { .. });
         let kind = metadata.file_type();
-        match place_of(path) {
+        match classify(path) {
             PseudoFile::Harmless => false,
             // Boost.Test reads the name of each ancestor here, to tell whether one is a debugger.
             PseudoFile::Process(other)
@@ -110,6 +112,7 @@ impl InputTracker<'_> {
         }
     }
 
+    /// Notes that a process asks for a file's status, and which kind of program it is.
     fn ask(&mut self, process: u32, path: &Path, aspect: FileAspect) {
         let key = (path.to_owned(), aspect);
         let known = self.seen.get(&key).map(|seen| seen.asker);
@@ -177,11 +180,12 @@ impl InputTracker<'_> {
         kind.is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound)
     }
 
+    /// Records one aspect of a file, unless it is recorded already or does not count.
     pub(super) fn look(&mut self, path: &Path, aspect: FileAspect) {
         // The folders above the root exist wherever the checkout is, and `realpath` asks about each.
         let is_given = matches!(aspect, FileAspect::Status | FileAspect::LinkStatus | FileAspect::Presence)
             && self.inspector.scope.root().starts_with(path);
-        let aspect = if place_of(path) == PseudoFile::Opaque { FileAspect::Presence } else { aspect };
+        let aspect = if classify(path) == PseudoFile::Opaque { FileAspect::Presence } else { aspect };
         let key = (path.to_owned(), aspect);
         if !is_given && !self.seen.contains_key(&key) && self.counts(path) {
             let state = self.inspector.state_before(path, aspect, &self.originals);
@@ -189,11 +193,12 @@ impl InputTracker<'_> {
         }
     }
 
+    /// Says whether a path can be an input: the test has not made it, and it is neither harmless nor ignored.
     pub(super) fn counts(&self, path: &Path) -> bool {
         let is_own = path.starts_with(self.scratch)
             || self.emptied.contains(path)
             || (!self.created.is_empty() && path.ancestors().any(|path| self.created.contains(path)));
-        matches!(place_of(path), PseudoFile::Ordinary | PseudoFile::Opaque)
+        matches!(classify(path), PseudoFile::Ordinary | PseudoFile::Opaque)
             && !is_own
             && !self.inspector.scope.ignores_file(path)
     }

@@ -1,4 +1,4 @@
-//! All that one run of a test depended on besides code with probes.
+//! Collects all that one run of a test depended on besides code with probes.
 
 mod files;
 mod programs;
@@ -19,6 +19,7 @@ use crate::inputs::starts::{ImageStarts, StartOutcome};
 use crate::inputs::{FileAccess, FileInspector, RecordedImage};
 use crate::runners::{DoctestStage, Test};
 
+/// Notes what one test uses while it runs.
 pub struct InputTracker<'a> {
     inspector: &'a FileInspector<'a>,
     scratch: &'a Path,
@@ -45,6 +46,7 @@ struct Seen {
     asker: KnownProgram,
 }
 
+/// Holds the inputs of a test that has ended.
 pub struct ObservedInputs {
     /// The files outside the project, which most tests have in common, and all else.
     pub sets: Vec<FileSet>,
@@ -54,7 +56,7 @@ pub struct ObservedInputs {
 }
 
 impl<'a> InputTracker<'a> {
-    /// `scratch` is a canonical folder that was empty when the test started.
+    /// Starts to track a test. `scratch` is a canonical folder that was empty when the test started.
     pub fn new(inspector: &'a FileInspector<'a>, scratch: &'a Path, test: &Test) -> Self {
         let mut mentions = inspector.inherited_mentions.clone();
         let texts = test.entry.environment.values().flatten().chain([&test.command.line]);
@@ -94,7 +96,8 @@ impl<'a> InputTracker<'a> {
         self.note(Origin::new(std::process::id(), self.inspector.scope.root()), path, access, true);
     }
 
-    /// The test depends on something that cannot be compared. Of several reasons, one that asks for more is kept.
+    /// Notes that the test depends on something that cannot be compared. Of several reasons, one that asks for more is
+    /// kept.
     pub fn lose_track(&mut self, why: Unwatched) {
         let rank = |why: &Unwatched| (matches!(why, Unwatched::Privileged(_)), !why.is_about_files());
         if self.unwatched.as_ref().is_none_or(|known| rank(&why) > rank(known)) {
@@ -102,18 +105,19 @@ impl<'a> InputTracker<'a> {
         }
     }
 
-    /// The test may run other cases once a binary's list of them changes.
+    /// Notes that the test may run other cases once a binary's list of them changes.
     pub fn depend_on_lists(&mut self) {
         self.depends_on_lists = true;
     }
 
-    /// The test uses a port, an abstract socket or the like.
+    /// Notes that the test uses a port, an abstract socket or the like.
     pub(crate) fn note_endpoint(&mut self, name: &str, process: u32) {
         if self.peers.is_outside(name, process) {
             self.note_outsider(Path::new(name));
         }
     }
 
+    /// Notes that the test talks to a process or a device outside it.
     pub(crate) fn note_outsider(&mut self, name: &Path) {
         let scope = self.inspector.scope;
         if !scope.ignores_file(&scope.root().join(name)) {
@@ -153,12 +157,13 @@ impl<'a> InputTracker<'a> {
         ObservedInputs { sets: sets.collect(), unwatched: self.unwatched, lost_image }
     }
 
-    /// A binary that only ran is compared by its model, and any other by its bytes. Gives one that was lost.
+    /// Decides how each binary is compared: by its model if it only ran, and else by its bytes. Gives one that was
+    /// lost.
     fn settle_images(&mut self, images: &[RecordedImage]) -> Option<String> {
         let mut lost = None;
-        for (path, fate) in std::mem::take(&mut self.starts).fates(images) {
-            self.look(path, if fate == StartOutcome::Recorded { FileAspect::Identity } else { FileAspect::Content });
-            lost = lost.or((fate == StartOutcome::Lost).then(|| self.stored(path)));
+        for (path, outcome) in std::mem::take(&mut self.starts).outcomes(images) {
+            self.look(path, if outcome == StartOutcome::Recorded { FileAspect::Identity } else { FileAspect::Content });
+            lost = lost.or((outcome == StartOutcome::Lost).then(|| self.stored(path)));
         }
         for RecordedImage { path, .. } in images {
             fs::metadata(path).iter().for_each(|metadata| self.mentions.add(&self.inspector.mentions(path, metadata)));

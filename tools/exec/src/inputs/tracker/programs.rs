@@ -9,7 +9,7 @@ use spectrace_model::inputs::{FileAspect, Unwatched};
 
 use super::InputTracker;
 use crate::inputs::process::{self, Mappings};
-use crate::inputs::pseudo_files::{PseudoFile, place_of};
+use crate::inputs::pseudo_files::{PseudoFile, classify};
 use crate::inputs::resolve::Origin;
 
 /// The kernel follows as many `#!` lines, and then a loader.
@@ -40,7 +40,7 @@ impl InputTracker<'_> {
             self.excuse_backtrace(thread, &path.with_extension(""));
         }
         // To read some of the kernel's files would block, or take data that is meant for the test.
-        let metadata = metadata.filter(|_| place_of(path) == PseudoFile::Ordinary);
+        let metadata = metadata.filter(|_| classify(path) == PseudoFile::Ordinary);
         if let Some(metadata) = metadata.as_ref().filter(|it| self.inspector.executable(path, it).has_probes) {
             let mappings = Mappings::of(thread);
             if instruction.is_some_and(|it| mappings.is_in_loader(it)) && !process::only_lists_libraries(thread) {

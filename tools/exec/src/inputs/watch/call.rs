@@ -1,4 +1,4 @@
-//! Sorts the held calls, and reads their arguments from the process that made them.
+//! Reads the arguments of an intercepted call from the process that made it.
 
 use std::ffi::{OsString, c_int};
 use std::os::unix::ffi::OsStringExt;
@@ -8,6 +8,7 @@ use std::{fs, io};
 /// Divides the size of a page, so that no read runs from a string's last page into one that is not mapped.
 const CHUNK_LEN: usize = 256;
 
+/// Holds a system call that waits for the recorder's answer.
 pub struct InterceptedCall {
     /// The id of the calling thread.
     pub process: u32,
@@ -16,7 +17,7 @@ pub struct InterceptedCall {
 }
 
 impl InterceptedCall {
-    /// A link to what the descriptor in an argument leads to.
+    /// Gives a link to what the descriptor in an argument leads to.
     pub fn descriptor_link(&self, argument: usize) -> String {
         format!("/proc/{}/fd/{}", self.process, self.arguments[argument] as c_int)
     }

@@ -8,25 +8,28 @@ use libc::seccomp_notif;
 use spectrace_model::inputs::Unwatched;
 
 use super::call::InterceptedCall;
-use super::x86_64::{ARCHITECTURE, CONTACTS, OPERANDS, READS, name_of};
+use super::x86_64::{ARCHITECTURE, IPC_CALLS, OPERANDS, READS, name_of};
 use super::{ipc, paths};
 use crate::inputs::InputTracker;
-use crate::inputs::descriptors::InheritedDescriptors;
+use crate::inputs::descriptors::InheritedDescriptor;
 use crate::inputs::process::KnownProgram;
 
-/// `streams` are the pipes and sockets that the test inherits.
-pub fn note(held: &seccomp_notif, streams: &[InheritedDescriptors], tracker: &mut InputTracker) {
-    let call =
-        InterceptedCall { process: held.pid, arguments: held.data.args, instruction: held.data.instruction_pointer };
-    let number = c_long::from(held.data.nr);
+/// Notes one call. `streams` are the pipes and sockets that the test inherits.
+pub fn note(notification: &seccomp_notif, streams: &[InheritedDescriptor], tracker: &mut InputTracker) {
+    let call = InterceptedCall {
+        process: notification.pid,
+        arguments: notification.data.args,
+        instruction: notification.data.instruction_pointer,
+    };
+    let number = c_long::from(notification.data.nr);
     tracker.peers.add_caller(call.process);
     let mut operands = OPERANDS.iter().filter(|operand| operand.call == number).peekable();
-    let noted = if held.data.arch != ARCHITECTURE {
+    let noted = if notification.data.arch != ARCHITECTURE {
         return tracker.lose_track(Unwatched::SystemCall(format!("number {number} of the 32-bit interface")));
     } else if operands.peek().is_some() {
         operands.try_for_each(|operand| paths::note(&call, operand, streams, tracker))
-    } else if let Some(&(_, contact)) = CONTACTS.iter().find(|(known, _)| *known == number) {
-        ipc::note(&call, contact, tracker)
+    } else if let Some(&(_, ipc_kind)) = IPC_CALLS.iter().find(|(known, _)| *known == number) {
+        ipc::note(&call, ipc_kind, tracker)
     } else if READS.contains(&number) {
         note_read(&call, number, streams, tracker)
     } else {
@@ -38,11 +41,12 @@ pub fn note(held: &seccomp_notif, streams: &[InheritedDescriptors], tracker: &mu
     }
 }
 
-/// The process may have given an inherited descriptor's number to something else.
+/// Notes a read from an inherited stream. The process may have given an inherited descriptor's number to something
+/// else.
 fn note_read(
     call: &InterceptedCall,
     number: c_long,
-    streams: &[InheritedDescriptors],
+    streams: &[InheritedDescriptor],
     tracker: &mut InputTracker,
 ) -> io::Result<()> {
     // A shell copies a descriptor aside while a script uses its number.
@@ -53,7 +57,7 @@ fn note_read(
     if number != libc::SYS_fcntl || is_copy() {
         let file = fs::metadata(call.descriptor_link(0))?;
         let is_it =
-            |stream: &&InheritedDescriptors| (stream.metadata.dev(), stream.metadata.ino()) == (file.dev(), file.ino());
+            |stream: &&InheritedDescriptor| (stream.metadata.dev(), stream.metadata.ino()) == (file.dev(), file.ino());
         if let Some(stream) = streams.iter().filter(|stream| stream.number == call.arguments[0] as c_int).find(is_it) {
             tracker.lose_track(Unwatched::InheritedStream(stream.number));
         }

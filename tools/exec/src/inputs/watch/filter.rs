@@ -1,4 +1,4 @@
-//! The program that tells the kernel which calls to hold.
+//! Builds the BPF program that tells the kernel which calls to hold.
 
 use std::ffi::c_long;
 use std::mem::offset_of;
@@ -8,7 +8,7 @@ use spectrace_abi::OWN_CALL;
 
 use super::harmless::HARMLESS;
 use super::x86_64::{ARCHITECTURE, READS, SENDTO_ADDRESS};
-use crate::inputs::descriptors::{self, InheritedDescriptors};
+use crate::inputs::descriptors::{self, InheritedDescriptor};
 
 /// Before it, a listener is not told when its last process has ended.
 const OLDEST_LINUX: [u32; 2] = [5, 8];
@@ -20,10 +20,11 @@ const PASSABLE: [c_long; 3] = [libc::SYS_execve, libc::SYS_open, libc::SYS_stat]
 /// With more inherited pipes and sockets than this, every read is held. A jump spans at most 255 steps.
 const MAX_STREAMS: usize = 32;
 
+/// Holds the program, which is the same for every test.
 pub struct SeccompFilter {
     program: Vec<sock_filter>,
     /// The pipes and sockets that tests inherit. Only reads from those are held.
-    pub(super) streams: Vec<InheritedDescriptors>,
+    pub(super) streams: Vec<InheritedDescriptor>,
 }
 
 /// What becomes of the calls of one number.
@@ -51,7 +52,7 @@ const HOLD: Target = Target::Apply(Rule::Hold);
 const ALLOW: Target = Target::Apply(Rule::Allow);
 
 impl SeccompFilter {
-    /// Gives `None` if the kernel is too old.
+    /// Builds the filter, or gives `None` if the kernel is too old.
     pub fn new() -> Option<Self> {
         let system = rustix::system::uname();
         let release = system.release().to_string_lossy();
@@ -61,7 +62,7 @@ impl SeccompFilter {
         (version[..] >= OLDEST_LINUX[..]).then(|| Self { program: program(&numbers), streams })
     }
 
-    /// The bytes of each step, as the kernel takes them.
+    /// Gives the bytes of each instruction, as the kernel takes them.
     pub fn words(&self) -> Vec<u64> {
         let word = |&sock_filter { code, jt, jf, k }: &sock_filter| {
             u64::from(code) | u64::from(jt) << 16 | u64::from(jf) << 24 | u64::from(k) << 32
@@ -104,9 +105,9 @@ fn program(streams: &[u32]) -> Vec<sock_filter> {
         vec![decide(libc::SECCOMP_RET_USER_NOTIF)],
         vec![decide(libc::SECCOMP_RET_ALLOW)],
     ];
-    let starts = endings.map(|ending| {
+    let starts = endings.map(|termination| {
         let start = steps.len();
-        steps.extend(ending);
+        steps.extend(termination);
         start
     });
     let assemble = |(at, &(code, k, targets)): (usize, &Step)| {
@@ -137,7 +138,7 @@ fn search(ranges: &[(u32, Rule)]) -> Vec<Step> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::x86_64::{CONTACTS, OPERANDS, name_of};
+    use super::super::x86_64::{IPC_CALLS, OPERANDS, name_of};
     use super::*;
 
     fn holds(program: &[sock_filter], architecture: u32, call: u32, arguments: [u64; 6]) -> bool {
@@ -179,7 +180,7 @@ mod tests {
     #[test]
     fn no_call_is_both_harmless_and_followed_or_named() {
         for call in HARMLESS.concat() {
-            let is_followed = OPERANDS.iter().any(|it| it.call == call) || CONTACTS.iter().any(|it| it.0 == call);
+            let is_followed = OPERANDS.iter().any(|it| it.call == call) || IPC_CALLS.iter().any(|it| it.0 == call);
             assert!(!is_followed && name_of(call).starts_with("number"), "{call}");
         }
     }

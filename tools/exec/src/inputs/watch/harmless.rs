@@ -1,4 +1,4 @@
-//! The system calls of x86-64 that bring a test nothing from outside, and so pass the filter.
+//! Lists the system calls of x86-64 that bring a test nothing from outside, and so pass the filter.
 
 use std::ffi::c_long;
 
@@ -8,8 +8,8 @@ use libc::*;
 #[rustfmt::skip]
 const DESCRIPTORS: &[c_long] = &[
     SYS_read, SYS_write, SYS_close, SYS_close_range, SYS_fstat, SYS_fstatfs, SYS_lseek, SYS_ioctl, SYS_pread64,
-    SYS_pwrite64, SYS_readv, SYS_writev, SYS_preadv, SYS_pwritev, SYS_preadv2, SYS_pwritev2, SYS_dup, SYS_dup2, SYS_dup3,
-    SYS_fcntl, SYS_flock, SYS_fsync, SYS_fdatasync, SYS_sync, SYS_syncfs, SYS_sync_file_range, SYS_ftruncate,
+    SYS_pwrite64, SYS_readv, SYS_writev, SYS_preadv, SYS_pwritev, SYS_preadv2, SYS_pwritev2, SYS_dup, SYS_dup2,
+    SYS_dup3, SYS_fcntl, SYS_flock, SYS_fsync, SYS_fdatasync, SYS_sync, SYS_syncfs, SYS_sync_file_range, SYS_ftruncate,
     SYS_fallocate, SYS_fadvise64, SYS_readahead, SYS_fchdir, SYS_fchmod, SYS_fchown, SYS_fsetxattr, SYS_fremovexattr,
     SYS_sendfile, SYS_splice, SYS_tee, SYS_vmsplice, SYS_copy_file_range, SYS_poll, SYS_ppoll, SYS_select, SYS_pselect6,
     SYS_epoll_ctl, SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_accept, SYS_accept4, SYS_recvfrom,
@@ -71,6 +71,7 @@ const CLOCKS: &[c_long] = &[
     SYS_timerfd_gettime, SYS_getrusage, SYS_sysinfo, SYS_getrandom,
 ];
 
+/// All calls that pass the filter, in groups.
 pub const HARMLESS: [&[c_long]; 6] = [DESCRIPTORS, NEW_OBJECTS, MEMORY, PROCESSES, ATTRIBUTES, CLOCKS];
 
 // The `libc` crate lacks these numbers of `arch/x86/entry/syscalls/syscall_64.tbl`.

@@ -1,4 +1,4 @@
-//! Notes the held calls that reach another process: through a socket, an IPC object or `ptrace`.
+//! Notes the intercepted calls that reach another process: through a socket, an IPC object or `ptrace`.
 
 use std::ffi::{OsStr, c_int, c_uint};
 use std::net::{IpAddr, SocketAddr};
@@ -12,14 +12,14 @@ use super::x86_64::IpcKind;
 use crate::inputs::resolve::Origin;
 use crate::inputs::{FileAccess, InputTracker, endpoints};
 
-pub fn note(call: &InterceptedCall, contact: IpcKind, tracker: &mut InputTracker) -> io::Result<()> {
+pub fn note(call: &InterceptedCall, ipc_kind: IpcKind, tracker: &mut InputTracker) -> io::Result<()> {
     let [first, second, third, ..] = call.arguments;
     let note_message = |message: u64, tracker: &mut InputTracker| {
         // A `msghdr` starts with the address and its length.
         let [address, len] = call.read_words(message)?;
         note_address(call, (address, len), FileAccess::Connect, tracker)
     };
-    match contact {
+    match ipc_kind {
         IpcKind::Bind => note_address(call, (second, third), FileAccess::Make, tracker)?,
         IpcKind::Listen => tracker.peers.add_socket(fs::metadata(call.descriptor_link(0))?.ino()),
         IpcKind::Address(at) => {

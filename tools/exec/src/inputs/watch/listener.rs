@@ -1,4 +1,4 @@
-//! The recorder's end of a filter.
+//! Answers the calls that a test's filter intercepts.
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::sync::atomic::AtomicU64;
@@ -9,15 +9,15 @@ use libc::{ioctl, seccomp_notif};
 use super::{SeccompFilter, SeccompSupervisor, dispatch, notification};
 use crate::inputs::InputTracker;
 
-/// `SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP`, from Linux 6.6: the two sides take turns on one core.
+/// `SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP`, from Linux 6.6: the two sides alternate on one core.
 const SYNC_WAKE_UP: u64 = 1;
 
-/// Once this is dropped, the keeper answers for the processes that are left.
+/// Owns the recorder's end of a filter. Once this is dropped, the supervisor answers for the processes that are left.
 pub struct SeccompListener<'a> {
     descriptor: OwnedFd,
     filter: &'a SeccompFilter,
     supervisor: &'a SeccompSupervisor,
-    /// Where the keeper can find the id of the call that is being answered.
+    /// Where the supervisor can find the id of the call that is being answered.
     current_call: &'a AtomicU64,
 }
 
@@ -32,11 +32,11 @@ impl<'a> SeccompListener<'a> {
     /// Notes one call and lets it go on, unless `serve` says that it has answered the call itself. It blocks unless
     /// `poll` has found the listener readable.
     pub fn answer(&self, tracker: &mut InputTracker, serve: impl FnOnce(BorrowedFd, &seccomp_notif) -> bool) {
-        notification::answer(self.as_fd(), |held| {
-            // Relaxed is enough: the keeper looks only after a message from this process, or after its end.
-            self.current_call.store(held.id, Relaxed);
-            if !serve(self.as_fd(), held) {
-                dispatch::note(held, &self.filter.streams, tracker);
+        notification::answer(self.as_fd(), |notification| {
+            // Relaxed is enough: the supervisor looks only after a message from this process, or after its end.
+            self.current_call.store(notification.id, Relaxed);
+            if !serve(self.as_fd(), notification) {
+                dispatch::note(notification, &self.filter.streams, tracker);
             }
         });
     }

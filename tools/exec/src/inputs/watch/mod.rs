@@ -1,7 +1,7 @@
 //! Sees what a process tree takes from outside, through seccomp's user notification (`seccomp_unotify(2)`).
 //!
-//! The kernel holds each call that is not known to be harmless until a [`SeccompListener`] has answered. Every answer lets the
-//! call go on unchanged.
+//! The kernel holds each call that is not known to be harmless until a [`SeccompListener`] has answered. Every answer
+//! lets the call go on unchanged.
 
 mod call;
 mod dispatch;

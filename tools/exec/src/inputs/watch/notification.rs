@@ -5,7 +5,8 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 
 use libc::{ioctl, seccomp_notif, seccomp_notif_resp};
 
-/// Either step fails only if a signal has taken the caller out of its call, which then has no effect.
+/// Receives one call, shows it to `look`, and lets it go on. Either step fails only if a signal has taken the caller
+/// out of its call, which then has no effect.
 pub fn answer(listener: BorrowedFd, look: impl FnOnce(&seccomp_notif)) {
     // SAFETY: the structure is all numbers, and the kernel wants them zero.
     let mut call: seccomp_notif = unsafe { mem::zeroed() };

@@ -1,4 +1,4 @@
-//! Notes the held calls that take a path.
+//! Notes the intercepted calls that take a path.
 
 use std::ffi::c_int;
 use std::path::Path;
@@ -8,7 +8,7 @@ use spectrace_model::inputs::Unwatched;
 
 use super::call::InterceptedCall;
 use super::x86_64::{Operand, PathUse};
-use crate::inputs::descriptors::InheritedDescriptors;
+use crate::inputs::descriptors::InheritedDescriptor;
 use crate::inputs::mentions::VariableMentions;
 use crate::inputs::process::is_system_file;
 use crate::inputs::resolve::Origin;
@@ -17,7 +17,7 @@ use crate::inputs::{FileAccess, InputTracker};
 pub fn note(
     call: &InterceptedCall,
     operand: &Operand,
-    streams: &[InheritedDescriptors],
+    streams: &[InheritedDescriptor],
     tracker: &mut InputTracker,
 ) -> io::Result<()> {
     let (arguments, mut is_confined) = (&call.arguments, false);
@@ -79,7 +79,7 @@ fn prints_environment(call: &InterceptedCall, program: &Path) -> io::Result<bool
     Ok(true)
 }
 
-/// Also says whether a link at the end of the path is followed.
+/// Says what `open` does with these flags, and whether it follows a link at the end of the path.
 fn opening(flags: c_int, instruction: u64) -> (FileAccess, bool) {
     let has = |flag: c_int| flags & flag == flag;
     let (creates, truncates) = (has(libc::O_CREAT), has(libc::O_TRUNC));

@@ -1,11 +1,11 @@
-//! A process that answers for filters once the recorder no longer does.
+//! Runs a process that answers for filters once the recorder no longer does.
 //!
-//! When the last descriptor of a listener closes, every held call fails with `ENOSYS`. A server that a test started,
-//! or any process after the recorder was killed, could then open no file. The keeper has each listener from the start,
-//! and ends when the recorder and all filtered processes have.
+//! When the last descriptor of a listener closes, every intercepted call fails with `ENOSYS`. A server that a test
+//! started, or any process after the recorder was killed, could then open no file. The supervisor has each listener
+//! from the start, and ends when the recorder and all filtered processes have.
 //!
-//! The recorder has threads, and one of them may hold any lock when it forks. So the keeper makes only system calls, on
-//! memory that was set aside before: it neither allocates nor panics.
+//! The recorder has threads, and one of them may hold any lock when it forks. So the supervisor makes only system
+//! calls, on memory that was set aside before: it neither allocates nor panics.
 
 use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut};
@@ -28,7 +28,8 @@ use super::notification;
 
 const CONTROL_LEN: usize = rustix::cmsg_space!(ScmRights(1));
 
-/// Each message is a listener's number in the recorder. It brings the listener to hold, or else hands it over.
+/// Talks to the supervisor's process. Each message is a listener's number in the recorder. It brings the listener to
+/// hold, or else hands it over.
 pub struct SeccompSupervisor {
     socket: OwnedFd,
     current_calls: CurrentCalls,
@@ -54,7 +55,7 @@ impl CurrentCalls {
 }
 
 impl SeccompSupervisor {
-    /// Returns once the keeper is ready.
+    /// Forks the supervisor, and returns once it is ready.
     pub fn start() -> io::Result<Self> {
         let (near, far) = socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
         let (current_calls, mut held) = (CurrentCalls::new()?, vec![0; CurrentCalls::LEN]);
@@ -67,7 +68,7 @@ impl SeccompSupervisor {
                 match libc::syscall(libc::SYS_fork) {
                     -1 => report(&far, io::Error::last_os_error().raw_os_error().unwrap_or(libc::EAGAIN)),
                     0 => match detach(&far) {
-                        Ok(epoll) => keep(&far, &epoll, &current_calls, &mut held),
+                        Ok(epoll) => supervise(&far, &epoll, &current_calls, &mut held),
                         Err(error) => report(&far, error.raw_os_error()),
                     },
                     _ => {}
@@ -88,21 +89,23 @@ impl SeccompSupervisor {
         self.current_calls.of(listener)
     }
 
+    /// Gives the supervisor a copy of the listener.
     pub(super) fn hold(&self, listener: BorrowedFd) {
         send(&self.socket, listener.as_raw_fd(), &[listener]);
     }
 
+    /// Tells the supervisor to answer on the listener from now on.
     pub(super) fn hand_over(&self, listener: BorrowedFd) {
         send(&self.socket, listener.as_raw_fd(), &[]);
     }
 }
 
-/// Tells the recorder the number of the error that stopped the keeper, or 0 once it is ready.
+/// Tells the recorder the number of the error that stopped the supervisor, or 0 once it is ready.
 fn report(socket: &OwnedFd, error: i32) {
     send(socket, error, &[]);
 }
 
-/// A keeper that someone has killed does not stop the recording.
+/// A supervisor that someone has killed does not stop the recording.
 fn send(socket: &OwnedFd, number: i32, descriptors: &[BorrowedFd]) {
     let mut space = [MaybeUninit::uninit(); CONTROL_LEN];
     let mut control = SendAncillaryBuffer::new(&mut space);
@@ -134,19 +137,20 @@ fn detach(socket: &OwnedFd) -> rustix::io::Result<OwnedFd> {
     Ok(epoll)
 }
 
-/// Names a descriptor of the keeper's, and its place among those that are held.
-fn tag(descriptor: RawFd, place: usize) -> EventData {
-    EventData::new_u64((place as u64) << 32 | descriptor as u64)
+/// Packs a descriptor of the supervisor's with its index in `held`.
+fn tag(descriptor: RawFd, index: usize) -> EventData {
+    EventData::new_u64((index as u64) << 32 | descriptor as u64)
 }
 
-/// For each listener that the recorder still answers for, `held` has the keeper's descriptor plus 1, and else 0.
-fn keep(socket: &OwnedFd, epoll: &OwnedFd, current_calls: &CurrentCalls, held: &mut [RawFd]) {
-    let take_over = |place: usize, slot: &mut RawFd| {
+/// Runs the supervisor's loop. For each listener that the recorder still answers for, `held` has the supervisor's
+/// descriptor plus 1, and else 0.
+fn supervise(socket: &OwnedFd, epoll: &OwnedFd, current_calls: &CurrentCalls, held: &mut [RawFd]) {
+    let take_over = |index: usize, slot: &mut RawFd| {
         if let descriptor @ 0.. = std::mem::take(slot) - 1 {
             // SAFETY: a descriptor leaves `held` before it is closed.
             let listener = unsafe { BorrowedFd::borrow_raw(descriptor) };
-            let _ = epoll::modify(epoll, listener, tag(descriptor, place), EventFlags::IN);
-            notification::release(listener, current_calls.of(place as RawFd).load(Relaxed));
+            let _ = epoll::modify(epoll, listener, tag(descriptor, index), EventFlags::IN);
+            notification::release(listener, current_calls.of(index as RawFd).load(Relaxed));
         }
     };
     report(socket, 0);
@@ -154,28 +158,28 @@ fn keep(socket: &OwnedFd, epoll: &OwnedFd, current_calls: &CurrentCalls, held: &
     while open > 0 {
         let mut space = [MaybeUninit::<Event>::uninit()];
         let Ok((&mut [Event { flags, data, .. }], _)) = epoll::wait(epoll, &mut space, None) else { continue };
-        let (descriptor, place) = (data.u64() as RawFd, (data.u64() >> 32) as usize);
+        let (descriptor, index) = (data.u64() as RawFd, (data.u64() >> 32) as usize);
         if descriptor == socket.as_raw_fd() {
             match receive(socket).map(|(number, listener)| (number as usize % CurrentCalls::LEN, listener)) {
-                Some((place, Some(listener))) => {
+                Some((index, Some(listener))) => {
                     // Even without flags, epoll tells when the listener's last process has ended.
-                    if epoll::add(epoll, &listener, tag(listener.as_raw_fd(), place), EventFlags::empty()).is_ok() {
-                        held[place] = listener.into_raw_fd() + 1;
+                    if epoll::add(epoll, &listener, tag(listener.as_raw_fd(), index), EventFlags::empty()).is_ok() {
+                        held[index] = listener.into_raw_fd() + 1;
                         open += 1;
                     }
                 }
-                Some((place, None)) => take_over(place, &mut held[place]),
+                Some((index, None)) => take_over(index, &mut held[index]),
                 None => {
                     let _ = epoll::delete(epoll, socket);
                     open -= 1;
-                    held.iter_mut().enumerate().for_each(|(place, slot)| take_over(place, slot));
+                    held.iter_mut().enumerate().for_each(|(index, slot)| take_over(index, slot));
                 }
             }
         } else if flags.contains(EventFlags::HUP) {
-            if held[place] == descriptor + 1 {
-                held[place] = 0;
+            if held[index] == descriptor + 1 {
+                held[index] = 0;
             }
-            // SAFETY: the keeper owns the descriptor, and nothing else names it now.
+            // SAFETY: the supervisor owns the descriptor, and nothing else names it now.
             let _ = epoll::delete(epoll, unsafe { OwnedFd::from_raw_fd(descriptor) });
             open -= 1;
         } else if flags.contains(EventFlags::IN) {

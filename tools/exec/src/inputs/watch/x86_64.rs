@@ -1,4 +1,4 @@
-//! The system calls that are followed, and where their arguments are. The numbers are positions among the arguments.
+//! Lists the system calls that are followed, and where their arguments are. The numbers are positions of arguments.
 
 use std::ffi::c_long;
 
@@ -16,7 +16,7 @@ const GETXATTRAT: c_long = 464;
 const LISTXATTRAT: c_long = 465;
 const REMOVEXATTRAT: c_long = 466;
 
-/// One path of a call.
+/// Describes one path argument of a call.
 #[derive(Clone, Copy)]
 pub struct Operand {
     pub call: c_long,
@@ -27,6 +27,7 @@ pub struct Operand {
     pub usage: PathUse,
 }
 
+/// Says what a call does with a path.
 #[derive(Clone, Copy)]
 pub enum PathUse {
     /// The call follows a symbolic link at the end of the path.
@@ -55,6 +56,7 @@ const fn descriptor(call: c_long, usage: PathUse) -> Operand {
     Operand { call, folder: Some(0), path: None, usage }
 }
 
+/// The path arguments of all calls that are followed.
 pub const OPERANDS: &[Operand] = &[
     at(SYS_openat, 0, Open(2)),
     at(SYS_openat2, 0, OpenHow(2)),
@@ -131,7 +133,7 @@ pub const OPERANDS: &[Operand] = &[
     at(SYS_renameat2, 2, Stays(Make)),
 ];
 
-/// How a call reaches another process without a file.
+/// Says how a call reaches another process without a file.
 #[derive(Clone, Copy)]
 pub enum IpcKind {
     Bind,
@@ -151,7 +153,8 @@ pub enum IpcKind {
     Trace,
 }
 
-pub const CONTACTS: [(c_long, IpcKind); 20] = [
+/// The calls that can reach another process.
+pub const IPC_CALLS: [(c_long, IpcKind); 20] = [
     (SYS_bind, IpcKind::Bind),
     (SYS_listen, IpcKind::Listen),
     (SYS_connect, IpcKind::Address(1)),
@@ -174,7 +177,7 @@ pub const CONTACTS: [(c_long, IpcKind); 20] = [
     (SYS_ptrace, IpcKind::Trace),
 ];
 
-/// A plain `send` is a `sendto` with a null pointer here.
+/// The position of the address in `sendto`. A plain `send` has a null pointer there.
 pub const SENDTO_ADDRESS: usize = 4;
 
 /// These take data from the descriptor in their first argument, or copy that descriptor.
@@ -184,7 +187,7 @@ pub const READS: [c_long; 15] = [
     SYS_tee, SYS_vmsplice, SYS_dup, SYS_dup2, SYS_dup3, SYS_fcntl,
 ];
 
-/// The name of a call that is neither harmless nor followed, for a message.
+/// Names a call that is neither harmless nor followed, for a message.
 pub fn name_of(call: c_long) -> String {
     macro_rules! named {
         ($($call:ident)*) => { [$(($call, stringify!($call))),*] };

@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+/// Lists what the compiler read for one crate.
 pub struct DepInfo {
     pub files: Vec<PathBuf>,
     /// Each variable that `env!` read, with its value.
     pub variables: Vec<String>,
 }
 
-/// `directory` is where the compiler ran.
+/// Parses a dep-info file. `directory` is where the compiler ran.
 pub fn read(path: &Path, directory: &Path) -> Option<DepInfo> {
     let text = fs::read_to_string(path).ok()?;
     // Each file has a rule of its own, with nothing after the colon.

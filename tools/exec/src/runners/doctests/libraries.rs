@@ -17,11 +17,12 @@ use crate::runners::tool;
 
 const DEPENDENCIES: &str = "view of the dependencies";
 
+/// Holds what cargo's messages have said of the build.
 #[derive(Default)]
 pub struct CargoArtifacts {
     pub artifacts: Vec<Artifact>,
     pub scripts: Vec<BuildScript>,
-    /// Most packages of a workspace have the same dependencies.
+    /// The digest of each file that has been read, since most packages of a workspace have the same dependencies.
     digests: RefCell<HashMap<PathBuf, Option<Digest>>>,
 }
 
@@ -34,6 +35,7 @@ impl CargoArtifacts {
     }
 }
 
+/// Describes the crates that a package's doctests are compiled against.
 #[derive(Default)]
 pub struct Libraries {
     /// A change to any of these can affect every doctest.
@@ -42,7 +44,8 @@ pub struct Libraries {
 }
 
 impl Libraries {
-    /// Without `has_all_probes`, a run does not show which functions it ran, so every byte of the source counts.
+    /// Describes the crates that `package` uses. Without `has_all_probes`, a run does not show which functions it ran,
+    /// so every byte of the source counts.
     pub fn of(package: &str, built: &CargoArtifacts, workspace: &Path, has_all_probes: bool) -> Self {
         let used = packages_used_by(package, workspace);
         let is_used = |id: &PackageId| used.as_ref().is_none_or(|used| used.contains(name_in(id)));
@@ -133,14 +136,14 @@ fn sources_of(artifact: &Artifact, workspace: &Path) -> Option<Sources> {
     Some(Sources { files: files.collect::<Option<_>>()?, variables: read.variables })
 }
 
-/// An id is `SOURCE#NAME@VERSION`, or `SOURCE/NAME#VERSION`.
+/// Gives the package's name. An id is `SOURCE#NAME@VERSION`, or `SOURCE/NAME#VERSION`.
 fn name_in(id: &PackageId) -> &str {
     let (source, end) = id.repr.rsplit_once('#').unwrap_or_default();
     let folder = || source.split('?').next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
     end.split_once('@').map_or_else(folder, |(name, _)| name)
 }
 
-/// The names of the package and of all that it depends on, however indirectly.
+/// Gives the names of the package and of all that it depends on, however indirectly.
 fn packages_used_by(package: &str, workspace: &Path) -> Option<BTreeSet<String>> {
     #[derive(Deserialize)]
     struct Lock {

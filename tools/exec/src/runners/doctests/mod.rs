@@ -1,4 +1,4 @@
-//! Rust's doctests. Each is compiled only when it runs, so it is compared by the source of the crates that it uses.
+//! Describes Rust's doctests. Each is compiled only when it runs, so it is compared by the source of its crates.
 //!
 //! Rustdoc still lists, filters and judges them. The launcher is its compiler and its runner, and for a doctest that is
 //! not chosen it only pretends to be either.
@@ -15,16 +15,17 @@ use std::time::Duration;
 pub(crate) use libraries::{CargoArtifacts, Libraries};
 pub use outline::FunctionBody;
 
-/// What rustdoc calls the crate of every doctest.
+/// The name that rustdoc gives to the crate of every doctest.
 pub const OWN_CRATE: &str = "rust_out";
 const IMAGE_PREFIX: &str = "(doctest ";
 
+/// Describes one process of a doctest, and what the doctest is compiled against.
 #[derive(Clone, Debug)]
 pub struct Doctest {
     pub stage: DoctestStage,
     /// The bodies of the functions in the local crates that it uses. All else about them is among its properties.
     pub bodies: Arc<[FunctionBody]>,
-    /// A temporary file.
+    /// The doctest's binary, which is a temporary file.
     pub binary: PathBuf,
     /// How long it took to compile that, once it has been.
     pub compiling: Duration,
@@ -32,21 +33,22 @@ pub struct Doctest {
     pub library_folders: Vec<PathBuf>,
 }
 
-/// Which of a doctest's processes a launch is.
+/// Says which of a doctest's processes rustdoc is starting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DoctestStage {
     /// The compiler, for a doctest that is not to run.
     Check,
-    /// The compiler. If it succeeds, another launch follows.
+    /// The compiler. If it succeeds, `Run` follows.
     Build,
     Run,
 }
 
-/// What a run calls the doctest's binary, whose own path is new each time.
+/// Gives the name by which a run knows the doctest's binary, whose own path is new each time.
 pub fn image_name(test: &str) -> String {
     format!("{IMAGE_PREFIX}{test})")
 }
 
+/// Says whether the path came from [`image_name`].
 pub fn is_doctests_image(path: &str) -> bool {
     path.starts_with(IMAGE_PREFIX)
 }

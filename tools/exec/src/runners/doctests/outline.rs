@@ -25,15 +25,17 @@ const KEYWORDS: &str = "if else while match return in break let mut";
 const OUTWARD: &str = "impl macro_rules extern";
 const QUALIFIERS: &str = "pub unsafe safe default extern const async";
 
+/// Identifies the body of one function by its place and its tokens.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FunctionBody {
     pub file: PathBuf,
     pub function: String,
-    /// Those of the whole function.
+    /// The lines of the whole function.
     pub lines: RangeInclusive<u32>,
     pub digest: Digest,
 }
 
+/// Holds one Rust file, split into the bodies of its functions and the rest.
 #[derive(Default)]
 pub struct Outline {
     /// The tokens of all but `bodies`, documentation and tests.
@@ -44,7 +46,7 @@ pub struct Outline {
 }
 
 impl Outline {
-    /// Gives `None` if the text is no Rust.
+    /// Splits the text of `file`. Gives `None` if the text is no Rust.
     pub fn of(file: &Path, text: &str) -> Option<Self> {
         let mut outline = Self::default();
         let tokens = text.parse().map(|tokens| outline.add_items(file, tokens));
@@ -68,7 +70,7 @@ impl Outline {
         }
     }
 
-    /// The item's own tokens follow its attributes from `start`.
+    /// Adds one item, whose own tokens follow its attributes from `start`.
     fn add_item(&mut self, file: &Path, item: &[TokenTree], start: usize, attributes: &[&Group]) {
         // A macro may do anything with the item that it is given, its documentation included.
         if !attributes.iter().all(|attribute| is_inert(attribute)) {
@@ -121,7 +123,7 @@ impl Outline {
                     self.add_tokens(&Vec::from_iter(group.stream()), keeps_docs);
                     self.rest += ") ";
                 }
-                TokenTree::Punct(mark) if mark.spacing() == Spacing::Joint => self.rest.push(mark.as_char()),
+                TokenTree::Punct(punct) if punct.spacing() == Spacing::Joint => self.rest.push(punct.as_char()),
                 _ => _ = write!(self.rest, "{token} "),
             }
             tokens = rest;
@@ -129,9 +131,10 @@ impl Outline {
     }
 }
 
-/// A `const fn` runs in the compiler. The type that an `async fn` or one with `-> impl` gives depends on its body.
+/// Says whether code that never calls the function can depend on its body. A `const fn` runs in the compiler. The type
+/// that an `async fn` or one with `-> impl` gives depends on its body.
 fn shows_its_body(qualifiers: &[String], head: &[TokenTree]) -> bool {
-    let is_arrow = |pair: &[TokenTree]| is_mark(&pair[0], '-') && is_mark(&pair[1], '>');
+    let is_arrow = |pair: &[TokenTree]| is_punct(&pair[0], '-') && is_punct(&pair[1], '>');
     let result = head.windows(2).position(is_arrow).map_or(&[][..], |at| &head[at..]);
     qualifiers.iter().any(|word| is_in("const async", word))
         || any_in(result, &|at| word(&at[0]).is_some_and(|it| it == "impl"))
@@ -169,7 +172,7 @@ fn unknown_macro_calls(group: &Group, text: &mut String) {
 
 /// The length of a call, or of a definition by `macro_rules!`.
 fn unknown_macro_len(tokens: &[TokenTree]) -> Option<usize> {
-    let name = word(tokens.first()?).filter(|_| tokens.get(1).is_some_and(|it| is_mark(it, '!')))?;
+    let name = word(tokens.first()?).filter(|_| tokens.get(1).is_some_and(|it| is_punct(it, '!')))?;
     let len = if name == "macro_rules" { 4 } else { 3 };
     let is_call = matches!(tokens.get(len - 1), Some(TokenTree::Group(_)));
     (is_call && !is_in(PLAIN_MACROS, &name) && !is_in(KEYWORDS, &name)).then_some(len)
@@ -179,11 +182,11 @@ fn unknown_macro_len(tokens: &[TokenTree]) -> Option<usize> {
 fn item_len(tokens: &[TokenTree]) -> usize {
     let mut depth = 0_usize;
     for (at, token) in tokens.iter().enumerate() {
-        if is_mark(token, ';') || depth == 0 && is_block(token) {
+        if is_punct(token, ';') || depth == 0 && is_block(token) {
             return at + 1;
         }
-        let closes = is_mark(token, '>') && !(at > 0 && is_mark(&tokens[at - 1], '-'));
-        depth = (depth + usize::from(is_mark(token, '<'))).saturating_sub(closes.into());
+        let closes = is_punct(token, '>') && !(at > 0 && is_punct(&tokens[at - 1], '-'));
+        depth = (depth + usize::from(is_punct(token, '<'))).saturating_sub(closes.into());
     }
     tokens.len()
 }
@@ -191,7 +194,9 @@ fn item_len(tokens: &[TokenTree]) -> usize {
 /// Gives the brackets of each outer attribute at the start, and the number of their tokens.
 fn leading_attributes(tokens: &[TokenTree]) -> (Vec<&Group>, usize) {
     let attributes = Vec::from_iter(tokens.chunks(2).map_while(|pair| match pair {
-        [hash, TokenTree::Group(group)] if is_mark(hash, '#') && group.delimiter() == Delimiter::Bracket => Some(group),
+        [hash, TokenTree::Group(group)] if is_punct(hash, '#') && group.delimiter() == Delimiter::Bracket => {
+            Some(group)
+        }
         _ => None,
     }));
     let len = 2 * attributes.len();
@@ -199,15 +204,15 @@ fn leading_attributes(tokens: &[TokenTree]) -> (Vec<&Group>, usize) {
 }
 
 fn is_inner_attribute(tokens: &[TokenTree]) -> bool {
-    matches!(tokens, [hash, bang, TokenTree::Group(_), ..] if is_mark(hash, '#') && is_mark(bang, '!'))
+    matches!(tokens, [hash, bang, TokenTree::Group(_), ..] if is_punct(hash, '#') && is_punct(bang, '!'))
 }
 
 /// The length of a documentation comment at the start. The lexer gives it as `#[doc = "…"]`.
 fn doc_len(tokens: &[TokenTree]) -> Option<usize> {
     let len = if is_inner_attribute(tokens) { 3 } else { 2 };
-    let Some(TokenTree::Group(group)) = tokens.get(len - 1).filter(|_| is_mark(&tokens[0], '#')) else { return None };
+    let Some(TokenTree::Group(group)) = tokens.get(len - 1).filter(|_| is_punct(&tokens[0], '#')) else { return None };
     let mut inner = group.stream().into_iter();
-    (word(&inner.next()?)? == "doc" && is_mark(&inner.next()?, '=')).then_some(len)
+    (word(&inner.next()?)? == "doc" && is_punct(&inner.next()?, '=')).then_some(len)
 }
 
 fn is_inert(attribute: &Group) -> bool {
@@ -217,7 +222,7 @@ fn is_inert(attribute: &Group) -> bool {
             _ => Vec::new(),
         };
         match tokens.first().and_then(word).as_deref() {
-            Some("cfg_attr") => arguments.split(|token| is_mark(token, ',')).skip(1).all(holds_for),
+            Some("cfg_attr") => arguments.split(|token| is_punct(token, ',')).skip(1).all(holds_for),
             Some("derive") => arguments.iter().filter_map(word).all(|name| is_in(STANDARD_DERIVES, &name)),
             name => name.is_none_or(|name| is_in(INERT, name)),
         }
@@ -229,8 +234,8 @@ fn word(token: &TokenTree) -> Option<String> {
     matches!(token, TokenTree::Ident(_)).then(|| token.to_string())
 }
 
-fn is_mark(token: &TokenTree, mark: char) -> bool {
-    matches!(token, TokenTree::Punct(own) if own.as_char() == mark)
+fn is_punct(token: &TokenTree, punct: char) -> bool {
+    matches!(token, TokenTree::Punct(own) if own.as_char() == punct)
 }
 
 fn is_block(token: &TokenTree) -> bool {

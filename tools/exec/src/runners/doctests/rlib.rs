@@ -8,8 +8,8 @@ use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSymbol};
 use spectrace_model::run::Digest;
 
-/// Covers the native objects that are bundled in it, and the foreign symbols that its own code needs. A doctest fails
-/// to link for one of those, whether it would call it or not.
+/// Hashes the native objects that are bundled in an rlib, and the foreign symbols that its own code needs. A doctest
+/// fails to link for one of those, whether it would call it or not.
 pub fn foreign_parts(path: &Path) -> Option<Digest> {
     let bytes = fs::read(path).ok()?;
     let (mut bundled, mut needed) = (Vec::new(), BTreeSet::new());
@@ -29,7 +29,7 @@ pub fn foreign_parts(path: &Path) -> Option<Digest> {
     Some(Digest::of(format!("{bundled:?} {needed:?}").as_bytes()))
 }
 
-/// The others are Rust's own, or what a compiler calls by itself and is always there.
+/// Says whether a symbol is neither Rust's own, nor one that a compiler calls by itself and that is always there.
 fn is_foreign(name: &str) -> bool {
     !["_R", "_ZN", "__", "_Unwind_", "_GLOBAL_", "rust_", "anon.", ".L", "DW."]
         .iter()

@@ -1,4 +1,4 @@
-//! The flags and list of Boost.Test.
+//! Knows the flags and the list of Boost.Test.
 
 use std::sync::LazyLock;
 
@@ -51,8 +51,8 @@ impl Framework for Boost {
     }
 }
 
-/// Each line is a suite or a case, indented by its depth, with a star if it is enabled and perhaps a description.
-/// Gives `None` if any line is something else.
+/// Finds the enabled cases. Each line is a suite or a case, indented by its depth, with a star if it is enabled and
+/// perhaps a description. Gives `None` if any line is something else.
 fn parse_list(listing: &str) -> Option<Vec<String>> {
     let mut units = Vec::new();
     for line in listing.lines() {

@@ -1,4 +1,4 @@
-//! The flags, lists and report of Catch2, versions 2 and 3.
+//! Knows the flags, the lists and the report of Catch2, versions 2 and 3.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -70,7 +70,7 @@ impl Framework for Catch2 {
         status == 4
     }
 
-    /// The command with a report in the place of the user's reporter.
+    /// Puts the report in the place of the user's reporter.
     fn with_report(&self, words: &[String], wrapper_len: usize, file: &Path) -> Vec<String> {
         let (start, arguments) = words.split_at(wrapper_len + 1);
         let (mut arguments, mut kept) = (arguments.iter(), start.to_vec());
@@ -98,8 +98,8 @@ impl Framework for Catch2 {
     }
 }
 
-/// A name matches in any case, with a star at either end as a wildcard, and hidden cases match too. So each is joined
-/// with what the user asked for.
+/// Gives each case a spec that runs it alone. A name matches in any case, with a star at either end as a wildcard, and
+/// hidden cases match too. So each is joined with what the user asked for.
 fn selectable(base: Vec<String>, names: Vec<String>, specs: &[String]) -> CaseList {
     let has_alternatives = specs.iter().any(|spec| spec.contains(','));
     // Even in quotes, a spec that starts with `exclude:` runs every case but the one that it names.
@@ -141,7 +141,7 @@ fn parse_xml_list(text: &str) -> Option<Vec<String>> {
     document.descendants().filter(|node| node.has_tag_name("Name")).map(|name| name.text().map(String::from)).collect()
 }
 
-/// `count` is the exit status, which tells whether the program printed lines of its own.
+/// Reads the list of version 2. `count` is the exit status, which tells whether the program printed lines of its own.
 fn parse_plain_list(output: &str, count: i32) -> Option<Vec<String>> {
     let name = |line: &str| match line.strip_prefix("\"#").and_then(|rest| rest.strip_suffix('"')) {
         Some(rest) => format!("#{rest}"),
@@ -151,7 +151,7 @@ fn parse_plain_list(output: &str, count: i32) -> Option<Vec<String>> {
     [names.len() % 256, names.len().min(255)].contains(&(count as usize)).then_some(names)
 }
 
-/// A spec for the case of this name.
+/// Makes a spec for the case of this name.
 fn quote(name: &str) -> String {
     let escaped =
         ["\\", "\"", ",", "["].iter().fold(name.to_string(), |name, mark| name.replace(mark, &format!("\\{mark}")));

@@ -1,4 +1,4 @@
-//! The flags and list of doctest, the C++ framework.
+//! Knows the flags and the list of doctest, the C++ framework.
 
 use roxmltree::Document;
 
@@ -11,8 +11,8 @@ const FILTER: &str = "test-case tc";
 /// The options that mean the same for each case as for all, in their long and short forms.
 const SAME: &str = "test-case-exclude tce source-file sf source-file-exclude sfe test-suite ts test-suite-exclude tse \
     subcase sc subcase-exclude sce order-by ob rand-seed rs abort-after aa subcase-filter-levels scfl success s \
-    case-sensitive cs exit e duration d no-throw nt no-intro ni no-version nv no-colors nc force-colors fc no-breaks nb \
-    no-skip ns gnu-file-line gfl no-path-filenames npf no-line-numbers nln";
+    case-sensitive cs exit e duration d no-throw nt no-intro ni no-version nv no-colors nc force-colors fc no-breaks \
+    nb no-skip ns gnu-file-line gfl no-path-filenames npf no-line-numbers nln";
 
 #[derive(Debug)]
 pub struct CppDoctest;

@@ -1,4 +1,4 @@
-//! GoogleTest's flags, list and report.
+//! Knows the flags, the list and the report of GoogleTest.
 
 use std::collections::HashMap;
 use std::fs;
@@ -90,7 +90,8 @@ impl Framework for GoogleTest {
     }
 }
 
-/// A program's own `main` can turn disabled cases on. The list does not show that, so this asks for one of them.
+/// Says whether the binary runs its disabled cases. A program's own `main` can turn disabled cases on. The list does
+/// not show that, so this asks for one of them.
 fn runs_disabled(words: &[String], case: &str, run: Lister) -> Result<bool, SuiteError> {
     if words.iter().any(|word| word == RUN_DISABLED) {
         return Ok(true);
@@ -123,7 +124,7 @@ fn filter(names: &[&str]) -> String {
     format!("{FILTER}{}", patterns.join(":"))
 }
 
-/// The program may print other lines before and after the list.
+/// Reads the names of the cases. The program may print other lines before and after the list.
 fn parse_list(listing: &str) -> Vec<String> {
     let (mut suite, mut names) = (None, Vec::new());
     for line in listing.lines() {

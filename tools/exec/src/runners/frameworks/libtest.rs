@@ -1,4 +1,4 @@
-//! The list and report of Rust's test harness.
+//! Knows the flags, the list and the report of Rust's test harness.
 
 use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;

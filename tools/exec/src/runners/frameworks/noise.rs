@@ -12,7 +12,7 @@ pub fn has_framework(test: &Test) -> bool {
     test.case.is_some() || test.command.words.iter().flatten().any(|word| word.starts_with(gtest::FILTER))
 }
 
-/// A line of a framework's report, less the time or the seed that differs on every run.
+/// Cuts the time or the seed, which differs on every run, from a line of a framework's output.
 pub fn without_noise(line: &[u8]) -> &[u8] {
     static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         tool::byte_pattern(r"(?-u)(; finished in [\d.]+s| \(\d+ ms( total)?\)|Randomness seeded to: \d+)\n$")

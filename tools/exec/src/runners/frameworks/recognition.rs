@@ -17,7 +17,8 @@ use crate::runners::tool;
 /// A file's device, inode and time of change.
 type Stamp = (u64, u64, i64, i64);
 
-/// Only reads the file: an unknown program might do anything with a flag that is meant for a framework.
+/// Finds the framework of a binary. It only reads the file: an unknown program might do anything with a flag that is
+/// meant for a framework.
 pub fn recognize(path: &Path) -> io::Result<Option<&'static dyn Framework>> {
     static SIGNATURES: LazyLock<Vec<Regex>> =
         LazyLock::new(|| FRAMEWORKS.iter().map(|it| tool::byte_pattern(it.signature())).collect());
@@ -31,7 +32,8 @@ pub fn recognize(path: &Path) -> io::Result<Option<&'static dyn Framework>> {
     if let Some(found) = known().get(&stamp).copied().or((!metadata.is_file()).then_some(None)) {
         return Ok(found);
     }
-    // SAFETY: nothing may shorten the file during this call. Linkers replace their output, which leaves a mapping whole.
+    // SAFETY: nothing may shorten the file during this call. Linkers replace their output, which leaves a mapping
+    // whole.
     let bytes = unsafe { Mmap::map(&File::open(path)?) }?;
     let found = FRAMEWORKS
         .iter()

@@ -7,7 +7,7 @@ use super::run_as;
 use crate::runners::framework::CaseList;
 use crate::runners::{FilterKind, Test};
 
-/// Lists each binary once, so it must not outlive a change to them.
+/// Checks entries against their binaries' lists. It lists each binary once, so it must not outlive a change to them.
 #[derive(Default)]
 pub struct SingleCaseCheck {
     /// For each binary, how many cases have each name. Catch2 and doctest match names in any case.
@@ -15,7 +15,7 @@ pub struct SingleCaseCheck {
 }
 
 impl SingleCaseCheck {
-    /// Whether no other case of the binary, as it is now, would run with this test.
+    /// Says whether no other case of the binary, as it is now, would run with this test.
     pub fn is_one_case(&mut self, test: &Test) -> bool {
         let Some(case) = &test.case else { return false };
         if case.whole.is_some() || case.framework.filter_kind() == FilterKind::Libtest {

@@ -8,7 +8,8 @@ use crate::runners::framework::{CaseList, Lister};
 use crate::runners::tool::ToolOutput;
 use crate::runners::{Case, RunnerEntry, SuiteError, Test, TestCommand, VerdictSource, tool};
 
-/// Gives `None` if the test stays as it is. `run` runs a whole command.
+/// Makes a test of each case that the test's binary would run. Gives `None` if the test stays as it is. `run` runs a
+/// whole command.
 pub fn split(test: &Test, run: Lister) -> Result<Option<Vec<Test>>, SuiteError> {
     let entry = &test.entry;
     let words = test.command.words.as_deref().unwrap_or_default();

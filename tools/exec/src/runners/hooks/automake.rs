@@ -1,4 +1,4 @@
-//! Automake's `make check`, under GNU make.
+//! Hooks into automake's `make check`, under GNU make.
 //!
 //! A line in `MAKEFILES` puts the launcher before each test's driver, after the project's own environment. Automake's
 //! two drivers just run the words after `--`, so a second launcher goes there. Any other driver is part of its test.
@@ -13,7 +13,7 @@ use spectrace_model::run::{Digest, Verdict};
 
 use crate::runners::folder::HookFolder;
 use crate::runners::hook::{
-    Hook, Identified, LauncherCall, NOT_CHOSEN, RunnerReport, SKIP_STATUS, SkipResponse, strange_call,
+    Hook, Identified, LauncherCall, NOT_CHOSEN, RunnerReport, SKIP_STATUS, SkipResponse, unexpected_call,
 };
 use crate::runners::words::{own_words, values};
 use crate::runners::{RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, VerdictSource};
@@ -31,7 +31,7 @@ pub struct Automake<'a> {
     result_files: Mutex<HashMap<usize, PathBuf>>,
 }
 
-/// The folder of the makefile, if the command checks a project with automake's parallel harness.
+/// Finds the folder of the makefile, if the command checks a project with automake's parallel harness.
 pub fn top_folder(words: &[String], directory: &Path) -> Option<PathBuf> {
     let joined = words.iter().filter_map(|word| word.strip_prefix("-C").filter(|folder| !folder.is_empty()));
     let folders = values(words, "-C").chain(values(words, "--directory")).chain(joined);
@@ -96,6 +96,7 @@ fn standard_driver(driver: &[String]) -> Option<&Path> {
     programs.into_iter().find(|path| DRIVERS.iter().any(|name| path.ends_with(name)))
 }
 
+/// Lists the resource limits of a process that differ from this one's.
 fn changed_limits(pid: u32) -> String {
     let [own, its] = ["self".into(), pid.to_string()].map(|it| fs::read_to_string(format!("/proc/{it}/limits")));
     let own = own.unwrap_or_default();
@@ -131,7 +132,7 @@ impl Hook for Automake<'_> {
         let driver = own_words(call.words);
         let test = call.words.get(driver.len() + 1..).unwrap_or_default();
         if driver.first().is_some_and(|word| word == INSIDE) {
-            return self.test(call, &driver[1..], test, true).ok_or_else(|| strange_call(call));
+            return self.test(call, &driver[1..], test, true).ok_or_else(|| unexpected_call(call));
         }
         // After the launcher, the shell no longer takes an assignment for one.
         let assigns = driver.first().is_some_and(|word| word.contains('='));

@@ -1,4 +1,4 @@
-//! `cargo test`. The launcher is cargo's `runner`, and cargo's own messages say which target each binary is.
+//! Hooks into `cargo test`. The launcher is cargo's `runner`, and cargo's messages say which target each binary is.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -11,13 +11,13 @@ use cargo_metadata::{Artifact, Message, MetadataCommand, Package, PackageId, Tar
 use super::rustdoc::{COMPILER_ALIAS, RUSTDOC_ALIAS, Rustdoc};
 use crate::runners::doctests::CargoArtifacts;
 use crate::runners::folder::HookFolder;
-use crate::runners::hook::{Hook, Identified, LauncherCall, RunnerReport, SkipResponse, strange_call};
+use crate::runners::hook::{Hook, Identified, LauncherCall, RunnerReport, SkipResponse, unexpected_call};
 use crate::runners::words::{is_in, own_words, values, with_options};
 use crate::runners::{RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand};
 
 /// The options before cargo's or nextest's subcommand that take the next word.
 const CARGO_OPTIONS: &str = "--config --color -Z --manifest-path --config-file --tool-config-file -P --profile";
-/// As the tables of a manifest are named. Of targets that share a name, the first kind keeps it.
+/// The kinds of target, as the tables of a manifest are named. Of targets that share a name, the first kind keeps it.
 const KINDS: [&str; 5] = ["lib", "bin", "test", "example", "bench"];
 const MESSAGE_FORMAT: &str = "--message-format";
 /// What `spectrace cargo` and a study set for the build. A test that runs cargo itself must not get half of it.
@@ -33,7 +33,7 @@ const BUILD_VARIABLES: [&str; 9] = [
     "SPECTRACE_INTERNAL_",
 ];
 
-/// The first two of cargo's arguments that are no options.
+/// Gives the first two of cargo's arguments that are no options.
 pub fn subcommands(arguments: &[String]) -> Vec<&str> {
     let (mut words, mut found) = (own_words(arguments).iter(), Vec::new());
     while let Some(word) = words.next().filter(|_| found.len() < 2) {
@@ -46,7 +46,7 @@ pub fn subcommands(arguments: &[String]) -> Vec<&str> {
     found
 }
 
-/// Whether `--config` may set a runner, which is then unknown here and must not be displaced.
+/// Says whether `--config` may set a runner, which is then unknown here and must not be displaced.
 pub fn sets_runner(words: &[String], directory: &Path) -> bool {
     let text = |value: &str| fs::read_to_string(directory.join(value)).unwrap_or(value.into());
     values(own_words(words), "--config").any(|value| text(value).contains("runner"))
@@ -58,7 +58,7 @@ pub struct TargetRunner<'a> {
     folder: &'a HookFolder,
     /// Each target's triple, with the user's runner for it. The launcher's first argument is an index into this.
     targets: Vec<(String, Vec<String>)>,
-    /// The user's own, or else the usual one.
+    /// The user's own rustdoc, or else the usual one.
     rustdoc: String,
 }
 
@@ -81,6 +81,7 @@ impl<'a> TargetRunner<'a> {
         Ok(Self { runner_command, folder, targets, rustdoc })
     }
 
+    /// Gives cargo's command with the launcher as its runner, and the variables that tests are not to see.
     pub fn command(&self, words: &[String]) -> (process::Command, Vec<String>) {
         let mut command = self.runner_command.command(&[&self.runner_command.cargo, &words[1..]].concat());
         let mut own = Vec::from(BUILD_VARIABLES.map(String::from));
@@ -171,7 +172,7 @@ impl Hook for Cargo<'_> {
             return build.rustdoc.compile(self.runner_command, folder, call);
         }
         let (words, wrapper_len) = self.runner.wrap(call.words);
-        let binary = call.directory.join(words.get(wrapper_len).ok_or_else(|| strange_call(call))?);
+        let binary = call.directory.join(words.get(wrapper_len).ok_or_else(|| unexpected_call(call))?);
         if let Some(doctest) = build.rustdoc.run(&binary, &words, wrapper_len) {
             return Ok(doctest);
         }

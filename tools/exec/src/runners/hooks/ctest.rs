@@ -1,4 +1,5 @@
-//! CTest. `preload.c` and `prelude.cmake` put the launcher in, and its own list gives each test's properties.
+//! Hooks into CTest. `preload.c` and `prelude.cmake` put the launcher in, and CTest's list gives each test's
+//! properties.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -12,20 +13,20 @@ use spectrace_model::run::Verdict;
 
 use crate::runners::ctest_listing::{CLEANUP, CtestListing, ListedTest, Property, REQUIRED, SETUP};
 use crate::runners::folder::HookFolder;
-use crate::runners::hook::{Hook, Identified, LauncherCall, NOT_CHOSEN, RunnerReport, SkipResponse, strange_call};
+use crate::runners::hook::{Hook, Identified, LauncherCall, NOT_CHOSEN, RunnerReport, SkipResponse, unexpected_call};
 use crate::runners::words::{is_in, values, with_options};
 use crate::runners::{RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, VerdictSource, tool};
 
 /// These do not bear on a result, or the launcher sees their effect. `DEPENDS` counts as the entry's needs.
 const HARMLESS: &str = "COST LABELS DEF_SOURCE_LINE DEPENDS ENVIRONMENT ENVIRONMENT_MODIFICATION WORKING_DIRECTORY";
 /// With no other properties than these, status 0 is a pass, for the whole as for each case.
-const NOT_VERDICT_SOURCE: &str = "TIMEOUT TIMEOUT_SIGNAL_NAME TIMEOUT_SIGNAL_GRACE_PERIOD RUN_SERIAL RESOURCE_LOCK PROCESSORS \
+const STATUS_ONLY: &str = "TIMEOUT TIMEOUT_SIGNAL_NAME TIMEOUT_SIGNAL_GRACE_PERIOD RUN_SERIAL RESOURCE_LOCK PROCESSORS \
     PROCESSOR_AFFINITY RESOURCE_GROUPS REQUIRED_FILES ATTACHED_FILES ATTACHED_FILES_ON_FAIL MEASUREMENT \
     FIXTURES_SETUP FIXTURES_REQUIRED FIXTURES_CLEANUP SKIP_RETURN_CODE";
 /// Some file systems keep times no finer than this.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
 
-/// Whether the command runs the folder's tests as they are. A dashboard step may build, or put valgrind around the
+/// Says whether the command runs the folder's tests as they are. A dashboard step may build, or put valgrind around the
 /// launcher, where it would not see the test.
 pub fn only_tests(words: &[String]) -> bool {
     let other_modes = [
@@ -49,6 +50,7 @@ pub fn only_tests(words: &[String]) -> bool {
         && !words.iter().enumerate().any(is_other_step)
 }
 
+/// Fills in an entry from the properties and fixtures of the listed `tests` that it may be.
 fn describe(listing: &CtestListing, tests: &[&ListedTest], entry: RunnerEntry) -> RunnerEntry {
     let mut properties: BTreeMap<String, String> = BTreeMap::new();
     for Property { name, value } in tests.iter().flat_map(|test| &test.properties) {
@@ -56,8 +58,8 @@ fn describe(listing: &CtestListing, tests: &[&ListedTest], entry: RunnerEntry) -
             *properties.entry(name.clone()).or_default() += &value.to_string();
         }
     }
-    let verdict_source = Vec::from_iter(properties.keys().filter(|name| !is_in(NOT_VERDICT_SOURCE, name)));
-    let verdict_source = match verdict_source[..] {
+    let judging = Vec::from_iter(properties.keys().filter(|name| !is_in(STATUS_ONLY, name)));
+    let verdict_source = match judging[..] {
         [] => VerdictSource::Status,
         [only] if only == "FAIL_REGULAR_EXPRESSION" => VerdictSource::StatusAndOutput,
         _ => VerdictSource::Whole,
@@ -96,7 +98,7 @@ impl<'a> Ctest<'a> {
         Self { runner_command, listing, folder, skipped: Mutex::default(), settings: OnceLock::new() }
     }
 
-    /// No test prints this by itself, since the folder's name is random.
+    /// Gives the line that makes CTest skip a test. No test prints this by itself, since the folder's name is random.
     fn skip_line(&self) -> String {
         format!("{NOT_CHOSEN} {}", self.folder.id())
     }
@@ -115,7 +117,8 @@ impl<'a> Ctest<'a> {
         given.chain(lines.map(String::from)).collect()
     }
 
-    /// CTest writes this log only when a test fails, so an old one may be there.
+    /// Reads the index and the name of each test that failed. CTest writes this log only when a test fails, so an old
+    /// one may be there.
     fn failures(&self) -> Option<Vec<(usize, String)>> {
         let note = self.folder.path().join("build-folder");
         let (started, build) = (fs::metadata(&note).ok()?.modified().ok()?, fs::read_to_string(note).ok()?);
@@ -153,7 +156,7 @@ impl Hook for Ctest<'_> {
     }
 
     fn identify(&self, call: &LauncherCall) -> Result<Identified, SuiteError> {
-        let [index, name, program, arguments @ ..] = call.words else { return Err(strange_call(call)) };
+        let [index, name, program, arguments @ ..] = call.words else { return Err(unexpected_call(call)) };
         let listed = self.listing.find(name, arguments, call.directory);
         // CTest's list has the program as CTest would find it, unless an earlier test is to make it.
         let known = listed.iter().filter_map(|test| test.command.first()).map(PathBuf::from);
@@ -161,7 +164,7 @@ impl Hook for Ctest<'_> {
         let given = Path::new(program).is_absolute().then(|| program.into());
         let program = given.into_iter().chain(known).chain([call.directory.join(program)]).find(|path| path.is_file());
         let words = program.map(|program| [&[program.to_string_lossy().into()], arguments].concat());
-        let entry = RunnerEntry::new(self.runner_command, index.parse().map_err(|_| strange_call(call))?, name);
+        let entry = RunnerEntry::new(self.runner_command, index.parse().map_err(|_| unexpected_call(call))?, name);
         let mut entry = describe(self.listing, &listed, entry);
         let settings = self.settings.get_or_init(|| self.settings());
         entry.properties.extend((!settings.is_empty()).then(|| ("--timeout or --repeat".into(), settings.clone())));

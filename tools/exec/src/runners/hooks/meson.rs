@@ -1,4 +1,4 @@
-//! `meson test`. `meson.py` puts the launcher in, describes each test to it, and notes each verdict.
+//! Hooks into `meson test`. `meson.py` puts the launcher in, describes each test to it, and notes each verdict.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -9,12 +9,12 @@ use serde::Deserialize;
 use spectrace_model::run::Verdict;
 
 use crate::runners::folder::HookFolder;
-use crate::runners::hook::{Hook, Identified, LauncherCall, RunnerReport, SKIP_STATUS, SkipResponse, strange_call};
+use crate::runners::hook::{Hook, Identified, LauncherCall, RunnerReport, SKIP_STATUS, SkipResponse, unexpected_call};
 use crate::runners::words::{is_in, with_options};
 use crate::runners::{RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, VerdictSource, tool};
 
 /// With no other properties than these, the protocol says how a test is judged.
-const NOT_VERDICT_SOURCE: &str =
+const PROTOCOL_ONLY: &str =
     "protocol timeout repeat is_parallel is_cross_built needs_exe_wrapper cmd_is_built cmd_is_exe MALLOC_PERTURB_";
 
 pub struct Meson<'a> {
@@ -22,6 +22,7 @@ pub struct Meson<'a> {
     pub folder: &'a HookFolder,
 }
 
+/// Holds what `meson.py` says of a test.
 #[derive(Deserialize)]
 struct Description {
     index: usize,
@@ -50,12 +51,12 @@ impl Hook for Meson<'_> {
     }
 
     fn identify(&self, call: &LauncherCall) -> Result<Identified, SuiteError> {
-        let (json, words) = call.words.split_first().ok_or_else(|| strange_call(call))?;
+        let (json, words) = call.words.split_first().ok_or_else(|| unexpected_call(call))?;
         let Description { index, name, unique_name, takes_globs, wrapper_len, properties } =
-            serde_json::from_str(json).map_err(|_| strange_call(call))?;
+            serde_json::from_str(json).map_err(|_| unexpected_call(call))?;
         let protocol = properties.get("protocol").map_or("", String::as_str);
         let verdict_source = match protocol {
-            _ if properties.keys().any(|name| !is_in(NOT_VERDICT_SOURCE, name)) => VerdictSource::Whole,
+            _ if properties.keys().any(|name| !is_in(PROTOCOL_ONLY, name)) => VerdictSource::Whole,
             "exitcode" | "gtest" => VerdictSource::Status,
             "rust" => VerdictSource::StatusAndOutput,
             _ => VerdictSource::Whole,

@@ -1,4 +1,4 @@
-//! `cargo nextest run`. It starts a process for each case, through cargo's `runner`, and goes by its exit status.
+//! Hooks into `cargo nextest run`, which starts each case through cargo's `runner` and goes by its exit status.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -13,14 +13,15 @@ use crate::runners::hook::{Hook, Identified, LauncherCall, SkipResponse};
 use crate::runners::words::{own_words, values, with_options};
 use crate::runners::{Case, RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, tool};
 
-/// The flags that make it stop after failures, and those that make it go on.
+/// The flags that make nextest stop after failures.
 pub const FAIL_FAST: [&str; 3] = ["--fail-fast", "--ff", "--max-fail"];
+/// The flags that make it go on.
 pub const NO_FAIL_FAST: [&str; 2] = ["--no-fail-fast", "--nff"];
 
 pub struct Nextest<'a> {
     runner_command: &'a RunnerCommand,
     runner: TargetRunner<'a>,
-    /// Of nextest's settings, which hold its limits, wrappers and rules.
+    /// The digest of nextest's settings, which hold its limits, wrappers and rules.
     settings: Digest,
 }
 
@@ -34,7 +35,7 @@ impl<'a> Nextest<'a> {
     }
 }
 
-/// Whether a wrapper script would get the launcher, so that a checker like valgrind would never see the test.
+/// Says whether a wrapper script would get the launcher, so that a checker like valgrind would never see the test.
 pub fn wraps_runner(words: &[String], directory: &Path) -> bool {
     settings(words, directory).contains("within-wrapper")
 }

@@ -20,7 +20,9 @@ use crate::runners::{
     VerdictSource, tool,
 };
 
+/// The name under which the launcher stands in for rustdoc.
 pub const RUSTDOC_ALIAS: &str = "rustdoc";
+/// The name under which it stands in for a doctest's compiler.
 pub const COMPILER_ALIAS: &str = "doctest-compiler";
 /// The options that do not bear on a doctest's result. Each has a value.
 const HARMLESS: [&str; 6] =
@@ -29,7 +31,7 @@ const HARMLESS: [&str; 6] =
 const WRAPPER_VARIABLES: [&str; 2] = ["SPECTRACE_PROBES", "SPECTRACE_INTERNAL_NIGHTLY"];
 const PANIC_STATUS: i32 = 101;
 
-/// Cargo runs rustdoc for one package at a time.
+/// Follows the doctests of one `cargo test`. Cargo runs rustdoc for one package at a time.
 #[derive(Default)]
 pub struct Rustdoc {
     package: Option<Package>,
@@ -77,7 +79,8 @@ struct Code {
 }
 
 impl Rustdoc {
-    /// `words` start with the real rustdoc. Unless it can list the doctests and `may_split`, they are one test.
+    /// Handles cargo's call of rustdoc. `words` start with the real rustdoc. Unless it can list the doctests and
+    /// `may_split`, they are one test.
     pub fn start(
         &mut self,
         (runner_command, folder, built): (&RunnerCommand, &HookFolder, &CargoArtifacts),
@@ -143,7 +146,8 @@ impl Rustdoc {
         Identified::Other([unstable, vec![compiler, "--merge-doctests=no".into()]].concat())
     }
 
-    /// The call's words are the compiler's, and its input is the doctest as a program.
+    /// Handles rustdoc's call of the compiler. The call's words are the compiler's, and its input is the doctest as a
+    /// program.
     pub fn compile(
         &mut self,
         runner_command: &RunnerCommand,
@@ -213,7 +217,7 @@ impl Rustdoc {
         Ok(Identified::Test(test.into(), if attributes.compile_fail { failure } else { SkipResponse::default() }))
     }
 
-    /// Gives `None` if the binary is no doctest's.
+    /// Handles rustdoc's call of a binary. Gives `None` if the binary is no doctest's.
     pub fn run(&mut self, binary: &Path, words: &[String], wrapper_len: usize) -> Option<Identified> {
         let (mut test, skip, started) = self.compiled.remove(binary)?;
         (test.command.words, test.command.input) = (Some(words.into()), None);
@@ -226,7 +230,7 @@ impl Rustdoc {
         Some(Identified::Test(test.into(), skip))
     }
 
-    /// Rustdoc ends with the names of the doctests that failed.
+    /// Says whether to hide a line, and notes the names of the failed doctests, with which rustdoc ends.
     pub fn hides(&mut self, line: &str) -> bool {
         if ["failures:", "successes:"].contains(&line) {
             self.is_in_failures = line == "failures:";
@@ -243,7 +247,8 @@ impl Rustdoc {
 }
 
 impl Package {
-    /// Rustdoc names the file, and the line at which the program would start if it stood there.
+    /// Removes the waiting doctest that is being compiled. Rustdoc names the file, and the line at which the program
+    /// would start if it stood there.
     fn take(&mut self, call: &LauncherCall, source: &str) -> Option<(ListedDoctest, String)> {
         let file = call.environment.get("UNSTABLE_RUSTDOC_TEST_PATH")?;
         let start: i64 = call.environment.get("UNSTABLE_RUSTDOC_TEST_LINE")?.parse().ok()?;
@@ -260,7 +265,7 @@ impl Package {
     }
 }
 
-/// Gives `None` if the doctests cannot be taken one by one.
+/// Asks rustdoc for the doctests. Gives `None` if they cannot be taken one by one.
 fn list(call: &LauncherCall, words: &[String]) -> Option<Vec<ListedDoctest>> {
     #[derive(Deserialize)]
     struct Listing {
