@@ -72,7 +72,8 @@ pub fn only_lists_libraries(process: u32) -> bool {
         let text = fs::read(format!("/proc/{process}/{file}")).unwrap_or_default();
         text.split(|&byte| byte == 0).map(|word| String::from_utf8_lossy(word).into_owned()).collect::<Vec<_>>()
     };
-    matches!(&words("cmdline")[..], [loader, flag, ..] if loader.contains("ld-linux") && (flag == "--verify" || flag == "--list"))
+    let is_listing = |flag: &str| flag == "--verify" || flag == "--list";
+    matches!(&words("cmdline")[..], [loader, flag, ..] if loader.contains("ld-linux") && is_listing(flag))
         || words("environ").iter().any(|assignment| assignment.starts_with("LD_TRACE_LOADED_OBJECTS="))
 }
 

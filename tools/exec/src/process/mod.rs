@@ -66,7 +66,7 @@ impl<'a> Process<'a> {
     }
 
     /// Takes over a test's first process, which this process or a `launcher` has started in a group of its own.
-    pub fn group_leader(pid: Pid, pidfd: OwnedFd, launcher: Option<&'a RemoteLauncher>) -> Self {
+    pub(crate) fn group_leader(pid: Pid, pidfd: OwnedFd, launcher: Option<&'a RemoteLauncher>) -> Self {
         let (descendants, has_exited, outcome, asked_to_stop) = Default::default();
         Self { pid, pidfd, scope: KillScope::Group, descendants, launcher, has_exited, outcome, asked_to_stop }
     }
@@ -96,7 +96,7 @@ impl<'a> Process<'a> {
     }
 
     /// Says whether any process is left in its group.
-    pub fn has_group_members(&self) -> bool {
+    pub(crate) fn has_group_members(&self) -> bool {
         test_kill_process_group(self.pid).is_ok()
     }
 

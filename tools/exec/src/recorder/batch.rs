@@ -119,8 +119,7 @@ impl Batch<'_> {
         let (test_id, first) = &self.tests[0];
         let Some((case, whole)) = first.case.as_ref().zip(first.split_from()) else { return Ok(outcome) };
         let is_bare_skip = |&(_, verdict, outcome): &Done| {
-            verdict == Verdict::Skipped
-                && matches!(outcome, Outcome::Exit(status) if case.framework.may_skip_with(status))
+            verdict == Verdict::Skipped && matches!(outcome, Outcome::Exit(status) if case.may_be_skipped_by(status))
         };
         if done.iter().all(is_bare_skip) {
             // Catch2 fails a binary whose cases all skip, and those that were not chosen may.

@@ -167,7 +167,7 @@ impl Worker<'_> {
         let (finished, run) = self.attempt_with(test_id, test, &test.command, level)?;
         let Some((case, whole)) = test.case.as_ref().zip(test.split_from()) else { return Ok((finished, run)) };
         let is_unproven = finished.verdict == Verdict::Passed && !case.framework.has_summary(&finished.output);
-        if !is_unproven && !matches!(finished.outcome, Outcome::Exit(status) if case.framework.may_skip_with(status)) {
+        if !is_unproven && !matches!(finished.outcome, Outcome::Exit(status) if case.may_be_skipped_by(status)) {
             return Ok((finished, run));
         }
         // The binary may only have a printer of its own. Its framework still writes a report.

@@ -61,7 +61,7 @@ impl TestCommand {
     }
 
     /// Makes a request to start the command, with no environment, directory or limits yet.
-    pub fn spawn_request(&self, search_path: &OsStr) -> io::Result<SpawnRequest> {
+    pub(crate) fn spawn_request(&self, search_path: &OsStr) -> io::Result<SpawnRequest> {
         let words = self.words.as_deref().unwrap_or_default();
         let candidates = match words.first() {
             None => Vec::new(),

@@ -1,6 +1,6 @@
 //! Turns suites into named tests, and stands between a runner and each test that it starts. See docs/suites.md.
 //!
-//! | Layer | Files, each using only those before it |
+//! | Layer | Files, which use only their own layer and those above it |
 //! | --- | --- |
 //! | Plain types | `command`, `runner_command`, `entry`, `framework`, `test`, `hook` |
 //! | One file for each framework and runner | `frameworks/`, `hooks/` |

@@ -64,7 +64,7 @@ impl RunnerCommand {
     }
 
     /// Runs the command with its hook, until the runner ends.
-    pub fn run(
+    pub(crate) fn run(
         self: &Arc<Self>,
         options: &RunnerOptions,
         handler: &impl PassHandler,

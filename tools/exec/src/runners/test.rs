@@ -44,7 +44,7 @@ impl Test {
     }
 
     /// Gives the command as it is compared. A filter on the other cases of the binary is no part of it.
-    pub fn defining_command(&self) -> String {
+    pub(crate) fn defining_command(&self) -> String {
         match self.case.as_ref().filter(|case| case.whole.is_some()) {
             Some(case) => format!("{:?} {} {}", case.base, case.name, case.copies),
             None => self.command.line.clone(),
@@ -53,7 +53,7 @@ impl Test {
 
     /// Gives the verdict of the test's own process. Unless it is judged by [`VerdictSource::Status`], its runner may
     /// see it otherwise.
-    pub fn judge(&self, outcome: Outcome, output: &[u8]) -> Verdict {
+    pub(crate) fn judge(&self, outcome: Outcome, output: &[u8]) -> Verdict {
         match outcome {
             Outcome::Exit(0) if self.case.as_ref().is_some_and(|case| case.framework.is_skipped_in(output)) => {
                 Verdict::Skipped
@@ -65,7 +65,7 @@ impl Test {
     }
 
     /// Gives a key that orders entries the same, whichever of them the runner happened to start first.
-    pub fn sort_key(&self) -> (usize, usize, &str) {
+    pub(crate) fn sort_key(&self) -> (usize, usize, &str) {
         let RunnerEntry { id, runner, name, .. } = &*self.entry;
         match runner {
             Runner::Nextest => (id.suite, 0, &self.name),
@@ -106,13 +106,18 @@ impl Case {
         Self { framework, name: name.into(), base: base.into(), whole: None, copies: 1, siblings: 0 }
     }
 
+    /// Says whether a process that ran only this case, and exited with `status`, may have skipped it.
+    pub fn may_be_skipped_by(&self, status: i32) -> bool {
+        self.framework.may_skip_with(status)
+    }
+
     /// Gives the framework's own suite or module that holds the case.
     pub fn class(&self) -> Option<&str> {
         Some(self.name.rsplit_once(self.framework.class_separator()?)?.0)
     }
 
     /// Says whether spectrace has taken it out of a binary that would run other cases too.
-    pub fn has_siblings(&self) -> bool {
+    pub(crate) fn has_siblings(&self) -> bool {
         self.siblings > 0
     }
 }

@@ -90,7 +90,7 @@ impl Framework for GoogleTest {
     }
 }
 
-/// Says whether the binary runs its disabled cases. A program's own `main` can turn disabled cases on. The list does
+/// Says whether the binary runs its disabled cases, which its own `main` can turn on. The list does
 /// not show that, so this asks for one of them.
 fn runs_disabled(words: &[String], case: &str, run: Lister) -> Result<bool, SuiteError> {
     if words.iter().any(|word| word == RUN_DISABLED) {
