@@ -1,12 +1,13 @@
-//! What a test depends on besides code with probes: its definition, its environment and files. See docs/inputs.md.
+//! Tracks what a test depends on besides code with probes: its definition, environment and files. See docs/inputs.md.
 //!
-//! The recorder notes these, and a [`InputChecker`] later says whether any of them has changed.
+//! The recorder notes these, and an [`InputChecker`] later says whether any of them has changed.
 
 mod access;
 mod bodies;
 mod checker;
 mod descriptors;
 mod endpoints;
+mod environment;
 mod executable;
 mod inspector;
 mod machine;
@@ -22,11 +23,13 @@ mod tracker;
 mod variables;
 pub mod watch;
 
-pub use access::FileAccess;
-pub use bodies::{set_of_bodies, stored_bodies};
+pub(crate) use access::FileAccess;
+pub(crate) use bodies::set_of_bodies;
+pub use bodies::stored_bodies;
 pub use checker::InputChecker;
-pub use inspector::FileInspector;
+pub(crate) use environment::shared_environment;
+pub(crate) use inspector::FileInspector;
 pub use scope::{InputScope, InputSettings, ScopeError};
-pub use starts::RecordedImage;
-pub use tracker::{InputTracker, ObservedInputs};
+pub(crate) use starts::RecordedImage;
+pub(crate) use tracker::{InputTracker, ObservedInputs};
 pub use variables::VOLATILE_VARIABLES;

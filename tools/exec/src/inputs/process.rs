@@ -1,4 +1,4 @@
-//! What `/proc` tells about a process whose call is held.
+//! Reads what `/proc` tells about a process whose call is intercepted.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 const SYSTEM_FOLDERS: [&str; 8] =
     ["/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/bin", "/sbin", "/lib", "/lib64"];
 
-/// The system's programs of which it is known what they do with an answer.
+/// Sorts the system's programs by what they are known to do with a file's status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KnownProgram {
     /// It asks about a program to find it on the `PATH`, or for a script's `test`.
@@ -35,12 +35,12 @@ impl KnownProgram {
     }
 }
 
-/// Whether the file lies where the distribution's packages put their code.
+/// Says whether the file lies where the distribution's packages put their code.
 pub fn is_system_file(path: &Path) -> bool {
     SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
 }
 
-/// The files that a process has mapped, each with its range of addresses.
+/// Lists the files that a process has mapped, each with its range of addresses.
 pub struct Mappings(Vec<(std::ops::Range<u64>, PathBuf)>);
 
 impl Mappings {
@@ -72,27 +72,26 @@ pub fn only_lists_libraries(process: u32) -> bool {
         let text = fs::read(format!("/proc/{process}/{file}")).unwrap_or_default();
         text.split(|&byte| byte == 0).map(|word| String::from_utf8_lossy(word).into_owned()).collect::<Vec<_>>()
     };
-    matches!(&words("cmdline")[..], [loader, flag, ..] if loader.contains("ld-linux") && (flag == "--verify" || flag == "--list"))
+    let is_listing = |flag: &str| flag == "--verify" || flag == "--list";
+    matches!(&words("cmdline")[..], [loader, flag, ..] if loader.contains("ld-linux") && is_listing(flag))
         || words("environ").iter().any(|assignment| assignment.starts_with("LD_TRACE_LOADED_OBJECTS="))
 }
 
-/// The id by which a thread's process knows itself, which in another pid namespace is not the recorder's.
+/// Gives the id by which a thread's process knows itself, which in another pid namespace is not the recorder's.
 pub fn own_id(thread: u32) -> Option<u32> {
     status_numbers(thread, "NStgid:").pop()
 }
 
 /// Whether `other` is the recorder or descends from it, is in the group of `caller`, or does not exist.
 pub fn is_related(other: u32, caller: u32) -> bool {
-    let first = |process, field| status_numbers(process, field).first().copied();
-    let mut ancestors = std::iter::successors(Some(other), |&process| first(process, "PPid:"));
-    let group = first(other, "NSpgid:");
-    group.is_none() || group == first(caller, "NSpgid:") || ancestors.any(|process| process == std::process::id())
+    let group = |process| status_numbers(process, "NSpgid:").first().copied();
+    group(other).is_none_or(|own| Some(own) == group(caller)) || descends_from(other, std::process::id())
 }
 
-/// Whether the recorder descends from the process.
-pub fn is_ancestor(other: u32) -> bool {
+/// Says whether `process` is `ancestor`, or descends from it.
+pub fn descends_from(process: u32, ancestor: u32) -> bool {
     let parent = |process: &u32| status_numbers(*process, "PPid:").first().copied();
-    std::iter::successors(Some(std::process::id()), parent).any(|process| process == other)
+    std::iter::successors(Some(process), parent).any(|process| process == ancestor)
 }
 
 fn status_numbers(process: u32, field: &str) -> Vec<u32> {

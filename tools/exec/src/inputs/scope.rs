@@ -1,21 +1,19 @@
-//! What counts as an input in a project.
+//! Decides what counts as an input in a project.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use crate::runners::{Test, compile_names};
 use globset::{GlobBuilder, GlobSet};
-use spectrace_model::inputs::{FileAspect, FileInput, FileSet, FileState, PathBytes, SharedEnvironment, SharedInputs};
+use spectrace_model::inputs::{FileAspect, FileInput, FileSet, FileState, SharedInputs};
 use spectrace_model::run::Digest;
 use spectrace_model::{Classify, ErrorKind};
 use walkdir::WalkDir;
 
-use crate::inputs::inspector::FileInspector;
 use crate::inputs::root::Root;
-use crate::inputs::{descriptors, machine, variables};
+use crate::inputs::variables;
+use crate::runners::{Test, compile_names};
 
-/// What the user may say about inputs.
+/// Holds what the user may say about inputs.
 #[derive(Clone, Debug, Default)]
 pub struct InputSettings {
     /// Globs of files that every test depends on. Even an empty list vouches for tests that were not watched.
@@ -28,6 +26,7 @@ pub struct InputSettings {
     pub always_run: Vec<String>,
 }
 
+/// The settings or the project's root cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum ScopeError {
     #[error("{0}\nWrite a glob such as `data/**` or `*.log`, with a backslash before a plain bracket or brace.")]
@@ -42,6 +41,7 @@ impl Classify for ScopeError {
     }
 }
 
+/// Applies the user's settings to the files and variables of one checkout.
 #[derive(Clone, Debug)]
 pub struct InputScope {
     pub(crate) root: Root,
@@ -54,11 +54,12 @@ pub struct InputScope {
 }
 
 impl InputScope {
-    /// The working directory is the project's root. `store` is the store's folder, which is never an input.
+    /// Takes the working directory for the project's root. `store` is the store's folder, which is never an input.
     pub fn new(settings: InputSettings, store: &Path) -> Result<Self, ScopeError> {
         Self::at(&env::current_dir()?, settings, store)
     }
 
+    /// Does the same for a project at `root`.
     pub fn at(root: &Path, settings: InputSettings, store: &Path) -> Result<Self, ScopeError> {
         let root = Root::new(fs::canonicalize(root)?);
         let store = root.path().join(store);
@@ -77,7 +78,7 @@ impl InputScope {
         self.root.path()
     }
 
-    /// A digest of all that the suite says about the test, and one of each part besides its command.
+    /// Gives a digest of all that the suite says about the test, and one of each part besides its command.
     pub fn definition(&self, test: &Test) -> (Digest, FileSet) {
         let is_ignored = |name: &str| name.strip_prefix("variable ").is_some_and(|name| self.ignores_variable(name));
         let part = |(name, value): (String, String)| {
@@ -88,23 +89,9 @@ impl InputScope {
         (self.root.masked_digest(&[test.defining_command().as_bytes(), &parts.encode()].concat()), parts)
     }
 
+    /// Says whether the `always_run` setting names the test.
     pub fn always_runs(&self, test: &Test) -> bool {
         self.always_run.is_match(&test.name)
-    }
-
-    /// As they are now.
-    pub fn surroundings(&self) -> SharedEnvironment {
-        let hash = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-            let name = name.to_string_lossy().into_owned();
-            let counts = self.counts_for_all(&name);
-            let digest = if counts { variables::hash(&self.root, &name, &value) } else { Digest::default() };
-            (name, digest)
-        };
-        SharedEnvironment {
-            variables: env::vars_os().chain(machine::facts()).chain(descriptors::files(self)).map(hash).collect(),
-            ignored: self.settings.ignore.clone(),
-            declared: self.settings.inputs.is_some().then(|| self.declared_files()),
-        }
     }
 
     /// Whether every test depends on the variable. A volatile one counts only for the tests that name it.
@@ -116,7 +103,7 @@ impl InputScope {
         self.ignored_variables.is_match(name)
     }
 
-    /// `path` is absolute.
+    /// Says whether an absolute path is in the store or ignored by the user.
     pub(crate) fn ignores_file(&self, path: &Path) -> bool {
         path.starts_with(&self.store) || self.matches(&self.ignored_files, path)
     }
@@ -125,13 +112,6 @@ impl InputScope {
     fn matches(&self, globs: &GlobSet, path: &Path) -> bool {
         !globs.is_empty()
             && self.root.relative(path).ancestors().any(|path| !path.as_os_str().is_empty() && globs.is_match(path))
-    }
-
-    fn declared_files(&self) -> BTreeMap<PathBytes, FileState> {
-        let inspector = FileInspector::new(self);
-        self.declared_paths()
-            .map(|path| (self.root.to_stored(&path), inspector.state(&path, FileAspect::Content)))
-            .collect()
     }
 
     /// The files and folders that the `inputs` setting matches.

@@ -1,18 +1,8 @@
-//! Environment variables.
+//! Lists the environment variables that do not count for every test.
 
-use std::collections::BTreeMap;
-use std::env;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::sync::LazyLock;
 
-use spectrace_model::inputs::FileState;
-use spectrace_model::run::Digest;
-
-use crate::inputs::InputScope;
-use crate::inputs::root::Root;
-
-/// What differs between two shells or two CI jobs on the same code, and so counts only for a test that names it.
+/// Lists what differs between two shells or two CI jobs on the same code, and so counts only for a test that names it.
 ///
 /// An entry that ends in `*` is a family. It stands for the variables with that prefix which have no entry of their
 /// own. No family has a prefix that a project might choose for its settings. docs/inputs.md has this list too.
@@ -48,27 +38,15 @@ pub const VOLATILE_VARIABLES: &str = "
 /// test finds there are followed like any others.
 const NEVER_COUNTED: [&str; 4] = ["_", "PWD", "TMPDIR", "TEST_TMPDIR"];
 
+/// The entries of [`VOLATILE_VARIABLES`].
 pub static ENTRIES: LazyLock<Vec<&str>> = LazyLock::new(|| VOLATILE_VARIABLES.split_whitespace().collect());
 
 pub fn is_volatile(name: &str) -> bool {
     NEVER_COUNTED.contains(&name) || entry_of(name).is_some()
 }
 
-/// The entry of [`VOLATILE_VARIABLES`] that stands for the variable.
+/// Finds the entry of [`VOLATILE_VARIABLES`] that stands for the variable.
 pub fn entry_of(name: &str) -> Option<&'static str> {
     let is_family = |entry: &&&str| entry.strip_suffix('*').is_some_and(|prefix| name.starts_with(prefix));
     ENTRIES.iter().find(|&&entry| entry == name).or_else(|| ENTRIES.iter().find(is_family)).copied()
-}
-
-/// Covers the names and values of all variables that the entry stands for.
-pub fn state(scope: &InputScope, entry: &str) -> FileState {
-    let named = env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value));
-    let members = named.filter(|(name, _)| entry_of(name) == Some(entry) && !scope.ignores_variable(name));
-    let members: BTreeMap<_, _> = members.collect();
-    let hashes: Vec<u8> = members.iter().flat_map(|(name, value)| hash(&scope.root, name, value).0).collect();
-    if members.is_empty() { FileState::Absent } else { FileState::Present { mode: 0, detail: Digest::of(&hashes) } }
-}
-
-pub fn hash(root: &Root, name: &str, value: &OsStr) -> Digest {
-    root.masked_digest(&[name.as_bytes(), b"=", value.as_bytes()].concat())
 }

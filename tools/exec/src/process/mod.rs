@@ -25,7 +25,7 @@ const GRACE: Duration = Duration::from_secs(2);
 /// How long to wait for killed processes to go. Where nothing reaps orphans, they never do.
 const DEATH_WAIT: Duration = Duration::from_millis(50);
 
-/// Which processes end together with the first.
+/// Says which processes end together with the first.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum KillScope {
     /// None. A test runner ends its own children.
@@ -36,7 +36,7 @@ pub enum KillScope {
     Descendants,
 }
 
-/// A process that has been started. It is killed when this is dropped, unless it has been reaped.
+/// Owns a process that has been started. It is killed when this is dropped, unless it has been reaped.
 pub struct Process<'a> {
     /// Cannot pass to another process or group until this one is reaped.
     pid: Pid,
@@ -66,7 +66,7 @@ impl<'a> Process<'a> {
     }
 
     /// Takes over a test's first process, which this process or a `launcher` has started in a group of its own.
-    pub fn group_leader(pid: Pid, pidfd: OwnedFd, launcher: Option<&'a RemoteLauncher>) -> Self {
+    pub(crate) fn group_leader(pid: Pid, pidfd: OwnedFd, launcher: Option<&'a RemoteLauncher>) -> Self {
         let (descendants, has_exited, outcome, asked_to_stop) = Default::default();
         Self { pid, pidfd, scope: KillScope::Group, descendants, launcher, has_exited, outcome, asked_to_stop }
     }
@@ -96,7 +96,7 @@ impl<'a> Process<'a> {
     }
 
     /// Says whether any process is left in its group.
-    pub fn has_group_members(&self) -> bool {
+    pub(crate) fn has_group_members(&self) -> bool {
         test_kill_process_group(self.pid).is_ok()
     }
 

@@ -3,15 +3,17 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use crate::runners::without_noise;
 use spectrace_model::run::Digest;
 use xxhash_rust::xxh3::Xxh3Default;
+
+use crate::runners::without_noise;
 
 /// Longer than anything that [`without_noise`] cuts off.
 const LINE_END_LEN: usize = 64;
 /// No UTF-8 text has these bytes.
 const IN_PLACE_OF_ROOT: &[u8] = b"\xff/\xff";
 
+/// Hashes output piece by piece, with the project's root masked.
 pub struct OutputDigest {
     /// The project's folder, which is another for each checkout.
     root: Option<Vec<u8>>,

@@ -17,11 +17,12 @@ use crate::recorder::pass_state::PassState;
 use crate::recorder::session::Session;
 use crate::recorder::worker::{RecordingLevel, WorkerContext};
 use crate::recorder::{Observer, Purpose, RunEvent, RunnerResult};
-use crate::runners::{EntryId, PassHandler, PendingTest, RunnerCommand, RunnerOptions, Test, with_prerequisites};
+use crate::runners::{EntryId, PassHandler, PendingTest, RunnerCommand, RunnerOptions, with_prerequisites};
 
 impl<O: Observer> Session<'_, '_, O> {
+    /// Runs the runner until no test is left that needs another pass.
     pub fn run_through(&mut self, runner: &Arc<RunnerCommand>, chosen: Vec<TestId>) -> Result<RunnerResult> {
-        let options = self.shared.options;
+        let options = self.context.options;
         let runner_options = RunnerOptions {
             jobs: options.jobs,
             times_tests: options.timeout.is_some(),
@@ -37,21 +38,21 @@ impl<O: Observer> Session<'_, '_, O> {
                 running: due.into_iter().collect(),
                 ..PassState::default()
             };
-            let (shared, level) = (self.shared, self.level(is_retry && retries == options.retries));
+            let (context, level) = (self.context, self.level(is_retry && retries == options.retries));
             let fixed = (self.purpose == Purpose::Fixed).then(|| self.due_entries());
             let pass = self.drive(&runner.label(), |sender| {
                 runner.run(
                     &runner_options,
-                    &LauncherServer { shared, sender, level, fixed: fixed.as_ref(), unsplit: &unsplit },
+                    &LauncherServer { context, sender, level, fixed: fixed.as_ref(), unsplit: &unsplit },
                 )
             })?;
             let pass = pass?;
-            if self.shared.should_stop() {
+            if self.context.should_stop() {
                 self.settle();
                 return Ok(RunnerResult::default());
             }
-            let end = self.judge(runner, pass, is_retry)?;
-            let mut unfinished = self.take_back_overtime(&mut unsplit);
+            let runner_result = self.judge(runner, pass, is_retry)?;
+            let mut unfinished = self.unsplit_timed_out(&mut unsplit);
             let failed = self.pending.values().filter(|it| it.verdict == Verdict::Failed).map(|it| it.test_id);
             let mut again = Vec::from_iter(failed.filter(|_| retries < options.retries));
             is_retry = !again.is_empty();
@@ -60,22 +61,22 @@ impl<O: Observer> Session<'_, '_, O> {
             again.append(&mut unfinished);
             due = with_prerequisites(&self.registry.tests, &again);
             due.retain(|test_id| !self.registry.gone.contains(test_id));
-            if due.is_empty() || end.failure.is_some() {
+            if due.is_empty() || runner_result.failure.is_some() {
                 self.settle();
-                return Ok(end);
+                return Ok(runner_result);
             }
         }
     }
 
     /// Finds the binaries that the runner stopped after some of their cases, and adds them to `unsplit`. In one process
     /// they may well be in time. Gives their cases that did not end.
-    fn take_back_overtime(&mut self, unsplit: &mut HashSet<EntryId>) -> Vec<TestId> {
+    fn unsplit_timed_out(&mut self, unsplit: &mut HashSet<EntryId>) -> Vec<TestId> {
         let (mut stopped, mut begun) = (BTreeMap::<EntryId, HashSet<TestId>>::new(), HashSet::new());
         for &test_id in self.pass_state.ended.keys() {
             let (test, finished) = (&self.registry.tests[test_id], &self.pending[&test_id]);
             if finished.outcome != Outcome::TimedOut {
                 begun.insert(test.entry.id);
-            } else if test.split_from().is_some() && finished.time < self.shared.options.timeout_for(test) {
+            } else if test.split_from().is_some() && !self.hit_own_timeout(test_id) {
                 stopped.entry(test.entry.id).or_default().insert(test_id);
             }
         }
@@ -95,47 +96,16 @@ impl<O: Observer> Session<'_, '_, O> {
         unfinished
     }
 
-    /// Each with whether it is one test.
+    /// Gives the entries of the tests that are due, each with whether it is one test.
     fn due_entries(&self) -> BTreeMap<EntryId, bool> {
         let tests = self.pass_state.due.iter().map(|&test_id| &self.registry.tests[test_id]);
         tests.map(|test| (test.entry.id, test.case.is_none())).collect()
-    }
-
-    /// Gives those of an entry's tests that are to run now.
-    pub fn decide(&mut self, tests: Vec<Test>) -> Result<Vec<(TestId, Test)>> {
-        let Some(entry) = tests.first().map(|test| test.entry.clone()) else { return Ok(Vec::new()) };
-        let test_ids = self.registry.update(tests);
-        for &test_id in &test_ids {
-            let is_open = self.pass_state.launched.insert(test_id) && !self.pass_state.running.contains(&test_id);
-            let is_asked = is_open && !self.pending.contains_key(&test_id);
-            if is_asked && self.observer.choose(test_id, &self.registry.tests[test_id])?
-                || self.pass_state.cleanups.contains(&entry.name)
-            {
-                self.pass_state.running.insert(test_id);
-            } else if is_asked {
-                // A part of a suite may well have no probes, but all of it must have some.
-                self.run_writer.trust_build()?;
-            }
-        }
-        let PassState { due, running, deferred, skipped, cleanups, .. } = &mut self.pass_state;
-        let mut wanted = Vec::from_iter(test_ids.into_iter().filter(|test_id| running.contains(test_id)));
-        if entry.needs.iter().any(|name| skipped.contains(name)) && !wanted.iter().any(|test_id| due.contains(test_id))
-        {
-            wanted.iter().for_each(|test_id| _ = running.remove(test_id));
-            deferred.append(&mut wanted);
-        }
-        if wanted.is_empty() {
-            skipped.insert(entry.name.clone());
-        } else {
-            cleanups.extend(entry.cleanups.iter().cloned());
-        }
-        Ok(wanted.into_iter().map(|test_id| (test_id, self.registry.tests[test_id].clone())).collect())
     }
 }
 
 /// Serves each launcher on a thread of its own.
 struct LauncherServer<'a> {
-    shared: &'a WorkerContext<'a>,
+    context: &'a WorkerContext<'a>,
     sender: &'a Sender<Message>,
     level: RecordingLevel,
     /// The only entries that are to run, if those are known beforehand, each with whether it is one test.
@@ -145,41 +115,39 @@ struct LauncherServer<'a> {
 }
 
 impl PassHandler for LauncherServer<'_> {
-    fn launch(&self, launch: PendingTest) {
-        let tests = match self.fixed.map(|fixed| fixed.get(&launch.test.entry.id)) {
-            Some(None) => return launch.skip(),
-            Some(Some(true)) => vec![launch.test.clone()],
-            _ => launch.tests(),
+    fn on_test(&self, pending_test: PendingTest) {
+        let tests = match self.fixed.map(|fixed| fixed.get(&pending_test.test.entry.id)) {
+            Some(None) => return pending_test.skip(),
+            Some(Some(true)) => vec![pending_test.test.clone()],
+            _ => pending_test.tests(),
         };
         let (answer, answered) = channel::bounded(1);
         send(self.sender, Message::Ask(tests, answer));
-        self.shared.receiver.unpark();
+        self.context.receiver.unpark();
         let Ok(tests) = answered.recv() else { return };
         if tests.is_empty() {
-            return launch.skip();
+            return pending_test.skip();
         }
-        let Self { shared, sender, level, .. } = *self;
-        let group = Batch { shared, sender, launch: Some(&launch), tests: &tests, level };
-        match if self.unsplit.contains(&launch.test.entry.id) { group.run_whole() } else { group.run() } {
+        let Self { context, sender, level, .. } = *self;
+        let batch = Batch { context, sender, pending_test: Some(&pending_test), tests: &tests, level };
+        let outcome = if self.unsplit.contains(&pending_test.test.entry.id) { batch.run_whole() } else { batch.run() };
+        let termination = match outcome {
             // The runner could take a status for a failure that it expects, so these end the launcher by a signal.
-            Ok(Outcome::TimedOut) => launch.launcher.end(Termination::Signal(libc::SIGKILL)),
-            Ok(_) if tests[0].1.command.line.is_empty() => {
-                launch.launcher.end(Termination::Signal(libc::SIGKILL));
-            }
-            Ok(Outcome::Exit(status)) => launch.launcher.end(Termination::Exit(status)),
-            Ok(Outcome::Signal(signal)) => launch.launcher.end(Termination::Signal(signal)),
-            Err(error) if error.kind == ErrorKind::Interrupted => {
-                launch.launcher.end(Termination::Signal(libc::SIGKILL))
-            }
-            Err(error) => send(sender, Message::Failed(error)),
-        }
+            Ok(Outcome::TimedOut) => Termination::Signal(libc::SIGKILL),
+            Ok(_) if tests[0].1.command.is_missing() => Termination::Signal(libc::SIGKILL),
+            Err(error) if error.kind == ErrorKind::Interrupted => Termination::Signal(libc::SIGKILL),
+            Ok(Outcome::Exit(status)) => Termination::Exit(status),
+            Ok(Outcome::Signal(signal)) => Termination::Signal(signal),
+            Err(error) => return send(sender, Message::Failed(error)),
+        };
+        pending_test.launcher.end(termination);
     }
 
-    fn line(&self, line: &str) {
+    fn on_line(&self, line: &str) {
         send(self.sender, Message::Line(line.into()));
     }
 
     fn should_stop(&self) -> bool {
-        self.shared.should_stop()
+        self.context.should_stop()
     }
 }

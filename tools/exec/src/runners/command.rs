@@ -1,4 +1,4 @@
-//! Which command lines can start without a shell.
+//! Holds a test's command, and tells which command lines can start without a shell.
 
 use std::ffi::{CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
@@ -8,6 +8,8 @@ use std::{env, io};
 use spectrace_launcher::SpawnRequest;
 use spectrace_model::quoted;
 
+use crate::runners::words::is_in;
+
 /// The keywords and builtins of dash and bash, either of which may be `sh`. Some are programs too, but differ.
 const SHELL_WORDS: &str = ". : [ alias bg bind break builtin caller case cd chdir command compgen complete compopt \
     continue coproc declare dirs disown do done echo elif else enable esac eval exec exit export false fc fg fi for \
@@ -15,6 +17,7 @@ const SHELL_WORDS: &str = ". : [ alias bg bind break builtin caller case cd chdi
     readonly return select set shift shopt source suspend test then time times trap true type typeset ulimit umask \
     unalias unset until wait while";
 
+/// A test's command, as a line for the shell and, where no shell is needed, as words.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TestCommand {
     /// What `sh -c` is to run if there are no `words`, or if they cannot be executed.
@@ -26,11 +29,12 @@ pub struct TestCommand {
 }
 
 impl TestCommand {
-    /// Whether the binary has the file name of the command's own program.
+    /// Says whether the binary has the file name of the command's own program.
     pub fn starts(&self, binary: impl AsRef<Path>) -> bool {
         binary.as_ref().file_name() == Path::new(self.program()).file_name()
     }
 
+    /// Takes a line of shell, and splits it if it is plain.
     pub fn from_line(line: &str) -> Self {
         let words_of = |text| has_only_words_and_quotes(text).then(|| shlex::split(text)).flatten();
         // Without a blank before it, `<` may follow the number of another descriptor.
@@ -47,9 +51,17 @@ impl TestCommand {
         Self { line: quoted(&words), words: Some(words), input: None }
     }
 
-    /// How to start it, with nothing yet about its surroundings.
-    pub fn program_to_start(&self, search_path: &OsStr) -> io::Result<SpawnRequest> {
-        let c_string = |text: &OsStr| CString::new(text.as_bytes());
+    /// Stands for the command of a test whose runner cannot find its program. Such a test cannot start.
+    pub(crate) fn missing() -> Self {
+        Self::from_words(Vec::new())
+    }
+
+    pub(crate) fn is_missing(&self) -> bool {
+        self.line.is_empty()
+    }
+
+    /// Makes a request to start the command, with no environment, directory or limits yet.
+    pub(crate) fn spawn_request(&self, search_path: &OsStr) -> io::Result<SpawnRequest> {
         let words = self.words.as_deref().unwrap_or_default();
         let candidates = match words.first() {
             None => Vec::new(),
@@ -57,14 +69,14 @@ impl TestCommand {
             Some(program) => env::split_paths(search_path).map(|folder| folder.join(program)).collect(),
         };
         Ok(SpawnRequest {
-            candidates: candidates.iter().map(|path| c_string(path.as_os_str())).collect::<Result<_, _>>()?,
-            arguments: words.iter().map(|word| c_string(word.as_ref())).collect::<Result<_, _>>()?,
-            line: c_string(self.line.as_ref())?,
+            candidates: candidates.iter().map(c_string).collect::<Result<_, _>>()?,
+            arguments: words.iter().map(c_string).collect::<Result<_, _>>()?,
+            line: c_string(&self.line)?,
             ..SpawnRequest::default()
         })
     }
 
-    /// For messages: the program of a plain line, or else all of it.
+    /// Gives the program of a plain line, or else the whole line, for messages.
     pub fn program(&self) -> &str {
         self.words.as_ref().and_then(|words| words.first()).unwrap_or(&self.line)
     }
@@ -86,5 +98,14 @@ fn has_only_words_and_quotes(line: &str) -> bool {
 }
 
 fn is_program(word: &str) -> bool {
-    !word.is_empty() && !word.contains('=') && !SHELL_WORDS.split(' ').any(|reserved| reserved == word)
+    !word.is_empty() && !word.contains('=') && !is_in(SHELL_WORDS, word)
+}
+
+/// Makes the `NAME=VALUE` string of an environment variable.
+pub fn assignment(name: &OsStr, value: &OsStr) -> io::Result<CString> {
+    c_string([name, value].join(OsStr::new("=")))
+}
+
+pub fn c_string(text: impl AsRef<OsStr>) -> io::Result<CString> {
+    Ok(CString::new(text.as_ref().as_bytes())?)
 }

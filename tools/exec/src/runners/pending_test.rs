@@ -1,4 +1,4 @@
-//! A test that its runner wants to start, and the launcher that waits in its place.
+//! Accepts the launchers that a runner starts, each of which waits in the place of a test.
 
 use std::collections::{BTreeMap, HashMap};
 use std::env;
@@ -6,21 +6,22 @@ use std::ffi::{CString, OsStr};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::AsFd;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::Arc;
 
 use spectrace_launcher::{Channel, Handshake, RemoteLauncher, SpawnRequest, Termination};
 
-use crate::runners::frameworks::{self, ToolOutput};
-use crate::runners::hooks::{Hook, Identified, LauncherCall, SkipResponse};
-use crate::runners::{Runner, RunnerCommand, RunnerOptions, SuiteError, Test, TestCommand};
+use crate::runners::hook::{Hook, Identified, LauncherCall, SkipResponse};
+use crate::runners::tool::ToolOutput;
+use crate::runners::{Runner, RunnerCommand, RunnerOptions, SuiteError, Test, TestCommand, assignment, frameworks};
 
 /// Any shell between the runner and the launcher sets these.
 const SHELL_VARIABLES: [&str; 3] = ["_=", "SHLVL=", "OLDPWD="];
 
-/// If this is dropped before it is skipped or ended, the runner sees a crash.
+/// Holds a test that its runner wants to start. If this is dropped before it is skipped or ended, the runner sees a
+/// crash.
 pub struct PendingTest {
     /// The whole process, as the runner would start it.
     pub test: Test,
@@ -34,7 +35,7 @@ pub struct PendingTest {
 }
 
 impl PendingTest {
-    /// The test's cases as they are now, or else the test itself.
+    /// Lists the test's cases as they are now, or else gives the test itself.
     pub fn tests(&self) -> Vec<Test> {
         let whole = || vec![self.test.clone()];
         if self.is_whole {
@@ -47,7 +48,8 @@ impl PendingTest {
         }
     }
 
-    /// Cargo would print each case's whole report, where it prints only a line without spectrace.
+    /// Says whether a test's output goes on to the runner. Cargo would print each case's whole report, where it prints
+    /// only a line without spectrace.
     pub fn wants_output_of(&self, test: &Test) -> bool {
         let shows = |word: &String| ["--nocapture", "--no-capture", "--show-output"].contains(&word.as_str());
         test.entry.runner != Runner::Cargo
@@ -56,6 +58,7 @@ impl PendingTest {
             || test.entry.variable("RUST_TEST_NOCAPTURE").is_some_and(|value| value != "0")
     }
 
+    /// Tells the runner that the test is not run.
     pub fn skip(mut self) {
         let SkipResponse { output, errors, status, files } = &self.skip;
         let written = files.iter().try_for_each(|(path, text)| fs::write(path, text));
@@ -65,23 +68,23 @@ impl PendingTest {
         }
     }
 
-    /// The launcher starts the process, so the runner's timeout ends one that hangs.
+    /// Runs a command that lists cases. The launcher starts the process, so the runner's timeout ends one that hangs.
     fn list(&self, words: &[String]) -> Result<ToolOutput, SuiteError> {
         let run = || {
             let mut files = [tempfile::tempfile()?, tempfile::tempfile()?];
             let search_path = self.test.entry.variable("PATH").unwrap_or_default();
-            let program = SpawnRequest {
+            let request = SpawnRequest {
                 environment: self.environment.clone(),
-                ..TestCommand::from_words(words.into()).program_to_start(search_path.as_ref())?
+                ..TestCommand::from_words(words.into()).spawn_request(search_path.as_ref())?
             };
-            self.launcher.start(program, &[files[0].as_fd(), files[1].as_fd(), File::open("/dev/null")?.as_fd()])?;
-            let ending = self.launcher.reap().ok_or(io::ErrorKind::TimedOut)?;
+            self.launcher.start(request, &[files[0].as_fd(), files[1].as_fd(), File::open("/dev/null")?.as_fd()])?;
+            let termination = self.launcher.reap().ok_or(io::ErrorKind::TimedOut)?;
             let mut texts = [Vec::new(), Vec::new()];
             for (file, text) in files.iter_mut().zip(&mut texts) {
                 file.rewind().and_then(|()| file.read_to_end(text))?;
             }
             Ok(ToolOutput::new(
-                if let Termination::Exit(status) = ending { Some(status) } else { None },
+                if let Termination::Exit(status) = termination { Some(status) } else { None },
                 &texts[0],
                 &texts[1],
             ))
@@ -90,7 +93,7 @@ impl PendingTest {
     }
 }
 
-/// Turns each launcher's greeting into a launch.
+/// Turns each launcher's handshake into a [`PendingTest`].
 pub(crate) struct LauncherAcceptor<'a> {
     runner_command: &'a Arc<RunnerCommand>,
     hook: &'a dyn Hook,
@@ -109,8 +112,7 @@ impl<'a> LauncherAcceptor<'a> {
         options: &RunnerOptions,
         own: Vec<String>,
     ) -> Self {
-        let assignments = env::vars_os().map(|(name, value)| [name, value].join(OsStr::new("=")).into_vec());
-        let assignments = Vec::from_iter(assignments.filter_map(|assignment| CString::new(assignment).ok()));
+        let assignments = Vec::from_iter(env::vars_os().filter_map(|(name, value)| assignment(&name, &value).ok()));
         // A name that ends in `_` stands for a family.
         let own_variables = Vec::from_iter(own.into_iter().map(|it| if it.ends_with('_') { it } else { it + "=" }));
         let originals = assignments.iter().filter(|it| starts_with_any(it, &own_variables)).cloned().collect();
@@ -118,7 +120,8 @@ impl<'a> LauncherAcceptor<'a> {
         Self { runner_command, hook, options: *options, own_variables, originals, inherited }
     }
 
-    /// Gives `None` if the launcher is gone already, or has been told to run something that is no test.
+    /// Reads a launcher's handshake. Gives `None` if the launcher is gone already, or has been told to run something
+    /// that is no test.
     pub fn receive(&self, socket: UnixStream) -> Result<Option<PendingTest>, SuiteError> {
         let launcher = RemoteLauncher(Channel(socket));
         let Ok((handshake, streams)) = launcher.0.receive::<Handshake>() else { return Ok(None) };

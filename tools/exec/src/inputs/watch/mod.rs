@@ -1,17 +1,19 @@
 //! Sees what a process tree takes from outside, through seccomp's user notification (`seccomp_unotify(2)`).
 //!
-//! The kernel holds each call that is not known to be harmless until a [`SeccompListener`] has answered. Every answer lets the
-//! call go on unchanged.
+//! The kernel holds each call that is not known to be harmless until a [`SeccompListener`] has answered. Every answer
+//! lets the call go on unchanged.
 
 mod call;
+mod dispatch;
 mod filter;
 mod harmless;
 mod ipc;
 mod listener;
+mod notification;
 mod paths;
 mod supervisor;
 mod x86_64;
 
-pub use filter::SeccompFilter;
-pub use listener::SeccompListener;
+pub(crate) use filter::SeccompFilter;
+pub(crate) use listener::SeccompListener;
 pub use supervisor::SeccompSupervisor;

@@ -1,4 +1,4 @@
-//! Automake's `make check`, under GNU make.
+//! Hooks into automake's `make check`, under GNU make.
 //!
 //! A line in `MAKEFILES` puts the launcher before each test's driver, after the project's own environment. Automake's
 //! two drivers just run the words after `--`, so a second launcher goes there. Any other driver is part of its test.
@@ -11,11 +11,11 @@ use std::{env, fs, process};
 
 use spectrace_model::run::{Digest, Verdict};
 
-use super::{
-    Hook, Identified, LauncherCall, NOT_CHOSEN, RunnerReport, SKIP_STATUS, SkipResponse, own_words, strange_call,
-    values,
-};
 use crate::runners::folder::HookFolder;
+use crate::runners::hook::{
+    Hook, Identified, LauncherCall, NOT_CHOSEN, RunnerReport, SKIP_STATUS, SkipResponse, unexpected_call,
+};
+use crate::runners::words::{own_words, values};
 use crate::runners::{RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand, VerdictSource};
 
 const TAP_DRIVER: &str = "tap-driver.sh";
@@ -25,12 +25,13 @@ const INSIDE: &str = "--inside-driver";
 
 pub struct Automake<'a> {
     runner_command: &'a RunnerCommand,
+    top_folder: &'a Path,
     folder: &'a HookFolder,
     /// The file in which each entry's driver leaves its results.
     result_files: Mutex<HashMap<usize, PathBuf>>,
 }
 
-/// The folder of the makefile, if the command checks a project with automake's parallel harness.
+/// Finds the folder of the makefile, if the command checks a project with automake's parallel harness.
 pub fn top_folder(words: &[String], directory: &Path) -> Option<PathBuf> {
     let joined = words.iter().filter_map(|word| word.strip_prefix("-C").filter(|folder| !folder.is_empty()));
     let folders = values(words, "-C").chain(values(words, "--directory")).chain(joined);
@@ -43,15 +44,15 @@ pub fn top_folder(words: &[String], directory: &Path) -> Option<PathBuf> {
 }
 
 impl<'a> Automake<'a> {
-    pub fn new(runner_command: &'a RunnerCommand, folder: &'a HookFolder) -> Self {
-        Self { runner_command, folder, result_files: Mutex::default() }
+    pub fn new(runner_command: &'a RunnerCommand, top_folder: &'a Path, folder: &'a HookFolder) -> Self {
+        Self { runner_command, top_folder, folder, result_files: Mutex::default() }
     }
 
     fn test(&self, call: &LauncherCall, driver: &[String], words: &[String], is_inside: bool) -> Option<Identified> {
         let option = |name| values(driver, name).next();
         let (own_name, log, results) = (option("--test-name")?, option("--log-file")?, option("--trs-file")?);
-        let top = top_folder_of(self.runner_command);
-        let name = call.directory.strip_prefix(top).unwrap_or(call.directory).join(own_name).display().to_string();
+        let name =
+            call.directory.strip_prefix(self.top_folder).unwrap_or(call.directory).join(own_name).display().to_string();
         let index = self.runner_command.number(&name);
         self.result_files.lock().unwrap_or_else(PoisonError::into_inner).insert(index, call.directory.join(results));
 
@@ -73,7 +74,7 @@ impl<'a> Automake<'a> {
             skip_status: Some(SKIP_STATUS),
             filter: own_name.into(),
             properties: BTreeMap::from(properties.map(|(name, value)| (name.into(), value))),
-            ..self.runner_command.entry(index, &name)
+            ..RunnerEntry::new(self.runner_command, index, &name)
         };
         let skip = match is_inside {
             true => SkipResponse::by_convention(is_tap),
@@ -90,15 +91,12 @@ impl<'a> Automake<'a> {
     }
 }
 
-fn top_folder_of(runner_command: &RunnerCommand) -> &Path {
-    runner_command.top_folder.as_deref().unwrap_or(&runner_command.directory)
-}
-
 fn standard_driver(driver: &[String]) -> Option<&Path> {
     let programs = driver.iter().take_while(|word| *word != "--test-name").map(Path::new);
     programs.into_iter().find(|path| DRIVERS.iter().any(|name| path.ends_with(name)))
 }
 
+/// Lists the resource limits of a process that differ from this one's.
 fn changed_limits(pid: u32) -> String {
     let [own, its] = ["self".into(), pid.to_string()].map(|it| fs::read_to_string(format!("/proc/{it}/limits")));
     let own = own.unwrap_or_default();
@@ -134,7 +132,7 @@ impl Hook for Automake<'_> {
         let driver = own_words(call.words);
         let test = call.words.get(driver.len() + 1..).unwrap_or_default();
         if driver.first().is_some_and(|word| word == INSIDE) {
-            return self.test(call, &driver[1..], test, true).ok_or_else(|| strange_call(call));
+            return self.test(call, &driver[1..], test, true).ok_or_else(|| unexpected_call(call));
         }
         // After the launcher, the shell no longer takes an assignment for one.
         let assigns = driver.first().is_some_and(|word| word.contains('='));

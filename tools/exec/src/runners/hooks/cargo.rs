@@ -1,4 +1,4 @@
-//! `cargo test`. The launcher is cargo's `runner`, and cargo's own messages say which target each binary is.
+//! Hooks into `cargo test`. The launcher is cargo's `runner`, and cargo's messages say which target each binary is.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -8,14 +8,16 @@ use std::{fs, process};
 use cargo_config2::Config;
 use cargo_metadata::{Artifact, Message, MetadataCommand, Package, PackageId, Target};
 
-use super::{
-    Hook, Identified, LauncherCall, RunnerReport, SkipResponse, own_words, strange_call, values, with_options,
-};
-use crate::runners::doctests::{COMPILER_ALIAS, CargoArtifacts, RUSTDOC_ALIAS, Rustdoc};
+use super::rustdoc::{COMPILER_ALIAS, RUSTDOC_ALIAS, Rustdoc};
+use crate::runners::doctests::CargoArtifacts;
 use crate::runners::folder::HookFolder;
+use crate::runners::hook::{Hook, Identified, LauncherCall, RunnerReport, SkipResponse, unexpected_call};
+use crate::runners::words::{is_in, own_words, values, with_options};
 use crate::runners::{RunnerCommand, RunnerEntry, RunnerOptions, SuiteError, Test, TestCommand};
 
-/// As the tables of a manifest are named. Of targets that share a name, the first kind keeps it.
+/// The options before cargo's or nextest's subcommand that take the next word.
+const CARGO_OPTIONS: &str = "--config --color -Z --manifest-path --config-file --tool-config-file -P --profile";
+/// The kinds of target, as the tables of a manifest are named. Of targets that share a name, the first kind keeps it.
 const KINDS: [&str; 5] = ["lib", "bin", "test", "example", "bench"];
 const MESSAGE_FORMAT: &str = "--message-format";
 /// What `spectrace cargo` and a study set for the build. A test that runs cargo itself must not get half of it.
@@ -31,7 +33,20 @@ const BUILD_VARIABLES: [&str; 9] = [
     "SPECTRACE_INTERNAL_",
 ];
 
-/// Whether `--config` may set a runner, which is then unknown here and must not be displaced.
+/// Gives the first two of cargo's arguments that are no options.
+pub fn subcommands(arguments: &[String]) -> Vec<&str> {
+    let (mut words, mut found) = (own_words(arguments).iter(), Vec::new());
+    while let Some(word) = words.next().filter(|_| found.len() < 2) {
+        if is_in(CARGO_OPTIONS, word) {
+            words.next();
+        } else if !word.starts_with(['-', '+']) {
+            found.push(word.as_str());
+        }
+    }
+    found
+}
+
+/// Says whether `--config` may set a runner, which is then unknown here and must not be displaced.
 pub fn sets_runner(words: &[String], directory: &Path) -> bool {
     let text = |value: &str| fs::read_to_string(directory.join(value)).unwrap_or(value.into());
     values(own_words(words), "--config").any(|value| text(value).contains("runner"))
@@ -43,7 +58,7 @@ pub struct TargetRunner<'a> {
     folder: &'a HookFolder,
     /// Each target's triple, with the user's runner for it. The launcher's first argument is an index into this.
     targets: Vec<(String, Vec<String>)>,
-    /// The user's own, or else the usual one.
+    /// The user's own rustdoc, or else the usual one.
     rustdoc: String,
 }
 
@@ -66,6 +81,7 @@ impl<'a> TargetRunner<'a> {
         Ok(Self { runner_command, folder, targets, rustdoc })
     }
 
+    /// Gives cargo's command with the launcher as its runner, and the variables that tests are not to see.
     pub fn command(&self, words: &[String]) -> (process::Command, Vec<String>) {
         let mut command = self.runner_command.command(&[&self.runner_command.cargo, &words[1..]].concat());
         let mut own = Vec::from(BUILD_VARIABLES.map(String::from));
@@ -156,7 +172,7 @@ impl Hook for Cargo<'_> {
             return build.rustdoc.compile(self.runner_command, folder, call);
         }
         let (words, wrapper_len) = self.runner.wrap(call.words);
-        let binary = call.directory.join(words.get(wrapper_len).ok_or_else(|| strange_call(call))?);
+        let binary = call.directory.join(words.get(wrapper_len).ok_or_else(|| unexpected_call(call))?);
         if let Some(doctest) = build.rustdoc.run(&binary, &words, wrapper_len) {
             return Ok(doctest);
         }
@@ -170,7 +186,7 @@ impl Hook for Cargo<'_> {
         let entry = RunnerEntry {
             wrapper_len,
             filter: nextest_id(package, &artifact.target),
-            ..self.runner_command.entry(index, &name)
+            ..RunnerEntry::new(self.runner_command, index, &name)
         };
         Ok(Identified::Test(Test::whole(name, TestCommand::from_words(words), entry).into(), SkipResponse::default()))
     }
