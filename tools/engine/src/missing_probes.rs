@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use spectrace_analyzer::Execution;
-use spectrace_model::Mode;
-use spectrace_model::{Classify, ErrorKind};
+use spectrace_model::{Classify, ErrorKind, Mode};
 
 /// What is missing, a line break, and the command to build with.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -26,9 +26,7 @@ pub fn load_pool(
         return Err(lack.clone().into());
     }
     if pool.criteria.is_empty() {
-        return Err(
-            Error::input(format!("`{}` has no sound run\nBuild with probes, and record again.", sources[0])).into()
-        );
+        return Err(Error::input(format!("`{}` has no sound run\nBuild with probes, and record again.", sources[0])));
     }
     Ok(pool)
 }
@@ -74,8 +72,7 @@ pub fn faults(store: &Store, pool: &[String], faulty: &[String], tests: &[String
             None => {
                 return Err(Error::input(format!(
                     "`{name}` lacks some of the pool's tests\nRecord all of them on that version."
-                ))
-                .into());
+                )));
             }
         }
     }
@@ -83,8 +80,7 @@ pub fn faults(store: &Store, pool: &[String], faulty: &[String], tests: &[String
     match faults.is_empty() {
         true => Err(Error::input(
             "no test reveals a fault\nRecord the pool on each faulty version too, with `spectrace record --as NAME`.",
-        )
-        .into()),
+        )),
         false => Ok(faults),
     }
 }

@@ -34,7 +34,7 @@ pub fn parse<T: Parser>() -> Result<T> {
     }
     let clash =
         |error| Error::input(format!("{FILE} and the command line disagree: {}\nDrop one of them.", gist(&error)));
-    Ok(program.try_get_matches_from(arguments).and_then(|matches| T::from_arg_matches(&matches)).map_err(clash)?)
+    program.try_get_matches_from(arguments).and_then(|matches| T::from_arg_matches(&matches)).map_err(clash)
 }
 
 fn read() -> Result<Vec<Setting>> {

@@ -2,19 +2,12 @@
 
 mod commands;
 mod config;
-mod covering;
 mod failure;
-mod files;
 mod flags;
-mod generating;
-mod grammar;
 mod log;
 mod output;
 mod progress;
 mod root;
-mod selecting;
-mod sharding;
-mod versions;
 mod wrappers;
 
 use std::process::ExitCode;

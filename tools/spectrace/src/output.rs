@@ -4,16 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 use spectrace_model::{Error, Result};
 use spectrace_report::{Format, Out, Table};
-
-/// For results that are not a table.
-pub fn text_or_json() -> impl TypedValueParser<Value = Format> {
-    let parse = |name: String| if name.eq_ignore_ascii_case("json") { Format::Json } else { Format::Text };
-    PossibleValuesParser::new(["text", "json"]).map(parse)
-}
 
 /// Starts a table on standard output.
 pub fn table(format: Format, columns: &[&'static str]) -> Table {

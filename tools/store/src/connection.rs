@@ -11,7 +11,8 @@ use rusqlite::{Connection, OpenFlags};
 use rustix::fs::{Access, AtFlags, CWD, accessat};
 
 use crate::StoreProblem;
-use crate::file::{self, APPLICATION_ID, NAME, PAGE_SIZE, VERSION};
+use crate::file::{self, NAME};
+use crate::format::{APPLICATION_ID, PAGE_SIZE, VERSION};
 
 /// Why a connection can only read.
 #[derive(Clone, Copy, Debug)]

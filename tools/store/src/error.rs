@@ -5,7 +5,7 @@ use rusqlite::{ErrorCode, ffi};
 use spectrace_model::record::RecordError;
 use spectrace_model::{Classify, ErrorKind};
 
-use crate::file::VERSION;
+use crate::format::VERSION;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the store {} {problem}", folder.display())]

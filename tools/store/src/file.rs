@@ -9,12 +9,8 @@ use std::time::Duration;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::StoreProblem;
+use crate::format::{APPLICATION_ID, PAGE_SIZE, VERSION};
 
-/// Format 2 has the tables of format 1. Its stored enums have more variants, which older releases cannot read.
-pub const VERSION: i32 = 2;
-
-pub const APPLICATION_ID: i32 = i32::from_be_bytes(*b"SPTS");
-pub const PAGE_SIZE: u64 = 4096;
 pub const NAME: &str = "store.sqlite";
 pub const LOG_NAME: &str = "store.sqlite-wal";
 pub const INDEX_NAME: &str = "store.sqlite-shm";

@@ -9,14 +9,6 @@ use rusqlite::{Connection, Row};
 
 use crate::{RecordingWriter, StoreError};
 
-/// A store of format 1 lacks the table until it is written.
-pub const TABLE: &str = "CREATE TABLE IF NOT EXISTS listings (
-    recording TEXT NOT NULL,
-    suites TEXT NOT NULL,
-    tests TEXT NOT NULL,
-    PRIMARY KEY (recording, suites)
-) STRICT";
-
 impl RecordingWriter<'_> {
     /// Commits, and drops the runs of all tests but these, which take this order.
     pub fn finish<'n>(self, tests: impl IntoIterator<Item = &'n str>) -> Result<(), StoreError> {

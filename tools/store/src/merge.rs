@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::needs::ReferencedContent;
 use crate::recency::oldest_first;
+use crate::references::ReferencedContent;
 use crate::{ShardGap, ShardMark, Store, StoreError, StoreProblem, TestResult};
 
 #[derive(Debug)]

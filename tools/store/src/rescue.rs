@@ -9,22 +9,19 @@
 //!
 //! Whoever opens the store after a kill does the last two.
 
-use std::fs::{self, File};
 use std::os::unix::fs::symlink;
-use std::path::{self, Path, PathBuf};
-use std::{env, io};
+use std::path::{self, Path};
+use std::{env, fs, io};
 
 use rusqlite::types::Value;
 use rusqlite::{Connection, params_from_iter};
 use tempfile::TempDir;
 
 use crate::content::CONTENT;
-use crate::file::{self, DRAFT_NAME, INDEX_NAME, LOG_NAME, NAME};
-use crate::garbage::Kept;
-use crate::open::Opened;
+use crate::displaced::{COPY_PREFIX, bring_back, linked_copy};
+use crate::file::{self, DRAFT_NAME, NAME};
+use crate::retained::Kept;
 use crate::{Store, StoreProblem};
-
-const COPY_PREFIX: &str = "spectrace-gc-";
 
 impl Store {
     /// Replaces the store with one that has only what is `kept`. No other process may have it open.
@@ -56,23 +53,6 @@ impl Store {
     }
 }
 
-/// Finishes a rescue that was cut off. If that cannot be done now, the store works through its link.
-pub fn resume(folder: &Path) {
-    if linked_copy(folder).is_some()
-        && let Ok(alone) = File::open(folder)
-        && alone.try_lock().is_ok()
-        && let Some(copy) = linked_copy(folder)
-    {
-        let _ = bring_back(folder, &copy);
-    }
-}
-
-/// Gives the folder of the copy that the store's name leads to. Any other link is the user's.
-fn linked_copy(folder: &Path) -> Option<PathBuf> {
-    let copy = fs::read_link(folder.join(NAME)).ok()?.parent()?.to_owned();
-    copy.file_name()?.to_str()?.starts_with(COPY_PREFIX).then_some(copy)
-}
-
 /// A kill can leave a copy in the store's own folder, where it takes the last of the room.
 fn remove_unfinished_copies(folder: &Path) -> io::Result<()> {
     let linked = linked_copy(folder);
@@ -84,20 +64,6 @@ fn remove_unfinished_copies(folder: &Path) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-fn bring_back(folder: &Path, copy: &Path) -> Result<(), StoreProblem> {
-    // Commands may have written to the copy through the link, and left that in its log.
-    file::empty_log(&Opened::new(copy)?.connection)?;
-    [LOG_NAME, INDEX_NAME, DRAFT_NAME].iter().try_for_each(|name| file::remove_if_present(&folder.join(name)))?;
-    let draft = folder.join(DRAFT_NAME);
-    // A copy on the same disk needs no room again.
-    fs::hard_link(copy.join(NAME), &draft)
-        .or_else(|_| fs::copy(copy.join(NAME), &draft).and_then(|_| File::open(&draft)?.sync_data()))
-        .inspect_err(|_| _ = fs::remove_file(&draft))?;
-    fs::rename(draft, folder.join(NAME))?;
-    File::open(folder)?.sync_all()?;
-    Ok(fs::remove_dir_all(copy)?)
 }
 
 /// Makes a store of what is `kept`, in a new folder in `place`.

@@ -1,13 +1,15 @@
 use std::fs;
+use std::path::Path;
 
-use spectrace_model::Suite;
 use spectrace_model::image::{Image, LinkedModule};
 use spectrace_model::inputs::Inputs;
 use spectrace_model::run::{Digest, ImageRun, Outcome, Run, Verdict};
-use spectrace_model::{Module, record};
+use spectrace_model::{Module, Suite, record};
 use tempfile::{TempDir, tempdir};
 
-use super::*;
+use crate::connection::{self, Opened};
+use crate::retained::Kept;
+use crate::{Store, StoreProblem, TestResult, file};
 
 fn new_store() -> (TempDir, Store) {
     let folder = tempdir().unwrap();
@@ -174,7 +176,7 @@ fn a_bad_file_is_refused_and_left_alone() {
 }
 
 fn format_of(store: &Store) -> i32 {
-    open::version(&store.opened.connection).unwrap()
+    connection::version(&store.opened.connection).unwrap()
 }
 
 /// Makes a store of format 1, whose one run names a model of format 1.
@@ -219,7 +221,7 @@ fn each_model_keeps_its_version_through_merge_and_gc() {
     assert_eq!(model_versions(folder.path()), [1, record::VERSION]);
 
     let store = Store::open(folder.path()).unwrap();
-    let kept = store.kept(&[]).unwrap();
+    let kept = Kept::new(&store, &[]).unwrap();
     store.rescue(&kept).unwrap();
     assert_eq!(model_versions(folder.path()), [1, record::VERSION]);
 }
@@ -244,7 +246,7 @@ fn gc_leaves_no_byte_of_what_it_drops() {
         assert!(has_secret());
         let forgotten = ["secret".into()];
         if is_rescue {
-            let kept = store.kept(&forgotten).unwrap();
+            let kept = Kept::new(&store, &forgotten).unwrap();
             store.rescue(&kept).unwrap();
         } else {
             // The log outlives `gc` when another command has the store open.
@@ -260,7 +262,7 @@ fn gc_leaves_no_byte_of_what_it_drops() {
 #[test]
 fn a_store_that_is_open_elsewhere_is_not_replaced() {
     let (folder, store) = new_store();
-    let (_other, kept) = (Store::open(folder.path()).unwrap(), store.kept(&[]).unwrap());
+    let (_other, kept) = (Store::open(folder.path()).unwrap(), Kept::new(&store, &[]).unwrap());
     assert!(matches!(store.rescue(&kept), Err(StoreProblem::Busy)));
 }
 
@@ -268,9 +270,12 @@ fn a_store_that_is_open_elsewhere_is_not_replaced() {
 fn a_reader_without_locks_notices_a_writer() {
     let (folder, store) = new_store();
     drop(store);
-    let opened =
-        Opened::without_locks(folder.path(), open::ReadOnlyCause::Permissions, &folder.path().join(file::LOG_NAME))
-            .unwrap();
+    let opened = Opened::without_locks(
+        folder.path(),
+        connection::ReadOnlyCause::Permissions,
+        &folder.path().join(file::LOG_NAME),
+    )
+    .unwrap();
     let reader = Store { folder: folder.path().into(), opened, in_use: file::mark_in_use(folder.path()).unwrap() };
     assert!(reader.recording_names().unwrap().is_empty());
     record_all(&Store::open(folder.path()).unwrap(), "a", &[&"long".repeat(5000)], 0);

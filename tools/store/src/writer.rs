@@ -8,10 +8,9 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use rusqlite::{Connection, OptionalExtension};
-use spectrace_model::Suite;
 use spectrace_model::image::Image;
-use spectrace_model::record;
 use spectrace_model::run::{Digest, Run};
+use spectrace_model::{Suite, record};
 use zstd::bulk::Compressor;
 use zstd::zstd_safe::CParameter;
 

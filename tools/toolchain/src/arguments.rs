@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::response;
+use crate::response_files;
 
 /// The options whose value is the next argument.
 const TAKE_A_VALUE: &str = "-o -x -I -D -U -L -l -B -F -T -e -u -z -MF -MT -MQ -MJ -include -imacros -include-pch \
@@ -184,7 +184,7 @@ impl ClangArguments {
 pub fn linker_words(name: &str, value: Option<&str>) -> Vec<String> {
     let joined = name.strip_prefix("-Wl,").into_iter().flat_map(|words| words.split(','));
     let single = value.filter(|_| name == "-Xlinker" || name == "--for-linker").or(name.strip_prefix("--for-linker="));
-    joined.chain(single).flat_map(response::for_linker).collect()
+    joined.chain(single).flat_map(response_files::for_linker).collect()
 }
 
 /// Takes an input with the last `-x` before it.

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use crate::clang::Driver;
-use crate::{LLVM, Sysroot, ToolchainError, rustc, sccache, user_wrapper};
+use crate::llvm::LLVM;
+use crate::{Sysroot, ToolchainError, process, rustc, sccache, user_wrapper};
 
 /// The first line of `rustc -vV`, if that compiler can load the plugin. `toolchain` is rustup's `+NAME`.
 pub fn check_rustc(toolchain: Option<&OsString>) -> Result<String, ToolchainError> {
     let mut command = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
-    let description = crate::printed_by(command.args(toolchain).arg("-vV"))?;
+    let description = process::printed_by(command.args(toolchain).arg("-vV"))?;
     let rustc = description.lines().next().unwrap_or("rustc").to_owned();
     match description.lines().find_map(|line| line.strip_prefix("LLVM version: ")).unwrap_or("of an unknown version") {
         found if found.split('.').next() == Some(LLVM) => Ok(rustc),
@@ -33,8 +34,8 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     let variant = wrapper.as_ref().map(|wrapper| format!("{wrapper:?}{:?}", sysroot.digest(wrapper).ok()));
     cargo.args(arguments).env("RUSTC_WRAPPER", sysroot.alias(rustc::ALIAS, &variant.unwrap_or_default())?);
     match &wrapper {
-        Some(wrapper) => cargo.env(user_wrapper::VARIABLE, wrapper),
-        None => cargo.env_remove(user_wrapper::VARIABLE),
+        Some(wrapper) => cargo.env(rustc::USER_WRAPPER_VARIABLE, wrapper),
+        None => cargo.env_remove(rustc::USER_WRAPPER_VARIABLE),
     };
     if version.contains("-nightly") || version.contains("-dev") {
         cargo.env(rustc::NIGHTLY_VARIABLE, "1");
@@ -51,7 +52,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
             cargo.env(preferred, with_launcher(wrapper.as_deref(), sysroot.alias(driver.alias(), "")?));
         }
     }
-    Err(crate::replace_with(&mut cargo))
+    Err(process::replace_with(&mut cargo))
 }
 
 /// The `cc` crate uses sccache for C if `RUSTC_WRAPPER` names it, or if it is the first of the compiler's words.
@@ -77,6 +78,6 @@ fn own_target_directory(toolchain: Option<&OsString>, arguments: &[OsString]) ->
         metadata.args(arguments[index..].iter().take(if own[index].contains('=') { 1 } else { 2 }));
     }
     // Outside a workspace this fails, and cargo itself will say why.
-    let workspace: serde_json::Value = serde_json::from_str(&crate::printed_by(&mut metadata).ok()?).ok()?;
+    let workspace: serde_json::Value = serde_json::from_str(&process::printed_by(&mut metadata).ok()?).ok()?;
     Some(format!("{}/spectrace", workspace["target_directory"].as_str()?))
 }

@@ -1,18 +1,19 @@
 //! The C and C++ compilers.
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
-use std::{env, fs, io};
+use std::{env, fs};
 
 use spectrace_model::{Fingerprint, Mode, PassSettings};
 
 use crate::arguments::{ClangArguments, Language, is_ir};
 use crate::linking::{LinkStep, runtime_root};
-use crate::response::Expansion;
-use crate::{LLVM, Sysroot, ToolchainError, flags, sccache, surroundings};
+use crate::llvm::LLVM;
+use crate::response_files::Expansion;
+use crate::{Sysroot, ToolchainError, flags, plugin_environment, process, sccache};
 
 /// Set for a compiler that is asked for its version, so that one which leads back here does not ask again for ever.
 const ASKING_VARIABLE: &str = "SPECTRACE_INTERNAL_ASKING";
@@ -70,7 +71,7 @@ fn behind_sccache(compiler: PathBuf) -> Option<PathBuf> {
 }
 
 pub fn version(compiler: &Path) -> Result<String, ToolchainError> {
-    Ok(crate::printed_by(Command::new(compiler).arg("--version").env(ASKING_VARIABLE, "1"))?
+    Ok(process::printed_by(Command::new(compiler).arg("--version").env(ASKING_VARIABLE, "1"))?
         .lines()
         .next()
         .unwrap_or_default()
@@ -116,7 +117,10 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         link_tools_for_cmake(&compiler);
     }
     if arguments.compiles() && is_hashed_by_ccache(&arguments) {
-        added.extend(["-include".into(), sysroot.ccache_header(surroundings::of(&command))?.display().to_string()]);
+        added.extend([
+            "-include".into(),
+            sysroot.ccache_header(plugin_environment::of(&command))?.display().to_string(),
+        ]);
     }
     if arguments.makes_code() && arguments.compiles() {
         if arguments.emulates_thread_locals() {
@@ -158,9 +162,9 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
     command.args(options).args(added).args(inputs);
     let objects = if arguments.makes_code() { arguments.objects() } else { Vec::new() };
     if link.is_none() && objects.is_empty() {
-        return Err(crate::replace_with(&mut command));
+        return Err(process::replace_with(&mut command));
     }
-    let status = crate::run(&mut command)?;
+    let status = process::run(&mut command)?;
     if status.success() {
         objects.iter().try_for_each(|object| crate::image::seal(object)).map_err(ToolchainError::CannotNote)?;
         if let Some((link, (output, mut inputs))) = link.as_ref().and_then(|link| Some((link, link.files()?))) {
@@ -172,14 +176,14 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
             link.note(&output, &inputs)?;
         }
     }
-    Ok(crate::exit_code(status))
+    Ok(process::exit_code(status))
 }
 
 /// ccache hashes neither the plugin nor the environment. It hashes what `-E` prints or, in its depend mode, the files
 /// that `-MD` lists.
 fn is_hashed_by_ccache(arguments: &ClangArguments) -> bool {
     let is_in_depend_mode = || {
-        crate::printed_by(Command::new("ccache").args(["--get-config", "depend_mode"]))
+        process::printed_by(Command::new("ccache").args(["--get-config", "depend_mode"]))
             .is_ok_and(|mode| mode.trim() == "true")
     };
     // ccache sets this for its children.
@@ -215,7 +219,7 @@ fn assemble_again(
         }
         let mut command = Command::new(compiler);
         command.args(arguments.common_options()).args(["-Qunused-arguments", "-c", "-x", language, source, "-o"]);
-        crate::run(command.arg(&object).stdin(Stdio::null()).stderr(Stdio::null())).map(|_| object)
+        process::run(command.arg(&object).stdin(Stdio::null()).stderr(Stdio::null())).map(|_| object)
     };
     arguments.inputs(Language::Assembly).enumerate().map(assemble).collect()
 }

@@ -2,8 +2,9 @@ use std::io;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::LLVM;
 use spectrace_model::{Classify, ErrorKind};
+
+use crate::llvm::LLVM;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ToolchainError {

@@ -10,12 +10,14 @@ use spectrace_model::{Mode, PassSettings};
 
 use crate::arguments::ClangArguments;
 use crate::linking::{LinkStep, runtime_root};
-use crate::response::Expansion;
+use crate::response_files::Expansion;
 use crate::sysroot::RUNTIME;
-use crate::{Sysroot, ToolchainError, flags, sccache, surroundings, user_wrapper};
+use crate::{Sysroot, ToolchainError, flags, plugin_environment, process, sccache};
 
 /// The name under which the command is this wrapper.
 pub const ALIAS: &str = "spectrace-rustc";
+/// Holds the user's wrapper while `RUSTC_WRAPPER` names spectrace.
+pub(crate) const USER_WRAPPER_VARIABLE: &str = "SPECTRACE_INTERNAL_RUSTC_WRAPPER";
 pub(crate) const NIGHTLY_VARIABLE: &str = "SPECTRACE_INTERNAL_NIGHTLY";
 /// Cargo does not tell a wrapper what it builds for build scripts and proc macros. This odd setting, near their
 /// default of 256, marks all that and keeps cargo from sharing it with the program.
@@ -27,22 +29,22 @@ const HARMLESS: [&str; 7] =
 /// The first argument is the real compiler, or the user's workspace wrapper, which the compiler then follows.
 pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     // The user's wrapper runs below this one, so that a cache sees the arguments that rustc gets.
-    let wrapper = env::var_os(user_wrapper::VARIABLE).filter(|wrapper| !wrapper.is_empty());
+    let wrapper = env::var_os(USER_WRAPPER_VARIABLE).filter(|wrapper| !wrapper.is_empty());
     let arguments: Vec<OsString> = wrapper.into_iter().chain(arguments.iter().cloned()).collect();
     let mut command = Command::new(arguments.first().map_or("rustc".as_ref(), OsString::as_os_str));
     // That wrapper may lead back here, where there is then nothing more to add.
-    command.args(arguments.iter().skip(1)).env_remove(user_wrapper::VARIABLE);
+    command.args(arguments.iter().skip(1)).env_remove(USER_WRAPPER_VARIABLE);
     let words = words(&arguments);
     if words.contains(&runtime_argument()) {
-        return Err(crate::replace_with(&mut command));
+        return Err(process::replace_with(&mut command));
     }
     let sysroot = Sysroot::unpack()?;
 
     // Cargo rebuilds all when this answer changes, and notices nothing else about a wrapper.
     if words.iter().any(|word| word == "-vV") {
-        let status = crate::run(&mut command)?;
+        let status = process::run(&mut command)?;
         let _ = writeln!(std::io::stdout(), "spectrace: {}", sysroot.name().display());
-        return Ok(crate::exit_code(status));
+        return Ok(process::exit_code(status));
     }
     let options: Vec<&str> = values(&words, "-C").chain(values(&words, "--codegen")).collect();
     if !wants_probes(&words, &options) {
@@ -51,7 +53,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
         if env::var_os("CARGO_CRATE_NAME").is_some() && !is_other_target(&words) {
             bundle_runtime(&mut command, &sysroot);
         }
-        return Err(crate::replace_with(&mut command));
+        return Err(process::replace_with(&mut command));
     }
 
     command.arg(format!("-Zllvm-plugins={}", sysroot.plugin().display()));
@@ -69,7 +71,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     command.env(PassSettings::FLAGS_VARIABLE, code_flags);
     if !wrappers.is_empty() {
         // Any of them may be a cache, or start one. An option that no code asks about changes nothing but the key.
-        command.arg(format!("--cfg=spectrace_{:016x}", surroundings::of(&command).0));
+        command.arg(format!("--cfg=spectrace_{:016x}", plugin_environment::of(&command).0));
     }
 
     bundle_runtime(&mut command, &sysroot);
@@ -80,7 +82,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     if is_program || !kinds().all(|kind| ["lib", "rlib", "staticlib"].contains(&kind)) {
         command.args([runtime_root(), link.linker_argument()].map(|argument| format!("-Clink-arg=-Wl,{argument}")));
     }
-    let status = crate::run(&mut command)?;
+    let status = process::run(&mut command)?;
     if status.success() {
         if let Some(library) = static_library(&words, &options).filter(|_| kinds().any(|kind| kind == "staticlib")) {
             crate::image::seal(&library).map_err(ToolchainError::CannotNote)?;
@@ -89,7 +91,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
             link.note(&output, &inputs.into_iter().map(|input| original_of(input, &words)).collect::<Vec<_>>())?;
         }
     }
-    Ok(crate::exit_code(status))
+    Ok(process::exit_code(status))
 }
 
 /// The programs before the compiler. Cargo starts the compiler's own arguments with an option or a response file.

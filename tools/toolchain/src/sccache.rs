@@ -12,7 +12,7 @@ use std::{env, fs, iter};
 use spectrace_model::Fingerprinter;
 
 use crate::arguments::ClangArguments;
-use crate::{Sysroot, ToolchainError, flags, surroundings};
+use crate::{Sysroot, ToolchainError, flags, plugin_environment, process};
 
 pub const NAME: &str = "sccache";
 /// sccache adds these to `-E`, so that moving a line is no miss. But a model holds line numbers.
@@ -52,7 +52,9 @@ pub fn preprocess(
     command.args(words.iter().filter(|word| !HIDE_LINES.iter().any(|option| word == option)));
     let print_key = || {
         let mut key = Fingerprinter::default();
-        key.part(surroundings::of(&command)).bytes(sysroot.name().as_encoded_bytes()).bytes(flags::for_code(arguments));
+        key.part(plugin_environment::of(&command))
+            .bytes(sysroot.name().as_encoded_bytes())
+            .bytes(flags::for_code(arguments));
         // sccache hashes only `spectrace-cc`, which starts this command.
         key.bytes(sysroot.digest(&env::current_exe()?)?).bytes(sysroot.digest(compiler)?);
         command.get_args().for_each(|word| _ = key.bytes(word.as_encoded_bytes()));
@@ -60,7 +62,7 @@ pub fn preprocess(
         writeln!(io::stdout(), "# 1 \"/dev/null/spectrace-{:016x}\"", key.finish().0)
     };
     match print_key() {
-        Ok(()) => crate::replace_with(&mut command),
+        Ok(()) => process::replace_with(&mut command),
         Err(cause) => ToolchainError::NoCache { folder: sysroot.folder.clone(), cause },
     }
 }

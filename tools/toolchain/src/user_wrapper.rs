@@ -9,8 +9,6 @@ use toml::{Table, Value};
 
 use crate::rustc;
 
-/// Holds the user's wrapper while `RUSTC_WRAPPER` names spectrace.
-pub const VARIABLE: &str = "SPECTRACE_INTERNAL_RUSTC_WRAPPER";
 /// Cargo refuses files that include each other, but only after this has read them.
 const MAX_INCLUDE_DEPTH: u32 = 16;
 /// The options before a subcommand whose value can be the next argument.
@@ -31,7 +29,9 @@ pub fn find(arguments: &[OsString]) -> Option<PathBuf> {
     // Inside another `spectrace cargo`, the variable names that one.
     let is_spectrace = |program: &PathBuf| program.ends_with(rustc::ALIAS);
     from_variable("RUSTC_WRAPPER")
-        .and_then(|program| if is_spectrace(&program) { from_variable(VARIABLE) } else { Some(program) })
+        .and_then(
+            |program| if is_spectrace(&program) { from_variable(rustc::USER_WRAPPER_VARIABLE) } else { Some(program) },
+        )
         .or_else(|| rustc::values(&words, "--config").filter_map(from_option).last())
         .or_else(|| from_variable("CARGO_BUILD_RUSTC_WRAPPER"))
         .or_else(|| Walk::new(&start_of_search(&words, &folder)?).find_map(|file| in_file(&file, 0)))

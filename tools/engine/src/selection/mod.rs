@@ -2,9 +2,9 @@
 
 mod baseline;
 mod binary_diffs;
+mod checkers;
 mod doctests;
 mod imports;
-mod other_changes;
 mod producers;
 mod selector;
 mod unreached;

@@ -15,8 +15,8 @@ use spectrace_model::{IdVec, Result, TestId};
 use spectrace_store::{Recording, Store};
 
 use crate::selection::binary_diffs::BinaryDiffs;
+use crate::selection::checkers::{Checkers, Questions};
 use crate::selection::imports::Imports;
-use crate::selection::other_changes::{Checkers, Questions};
 use crate::{Baseline, ModelCache};
 
 /// How tests are to be chosen.

@@ -124,13 +124,13 @@ fn missing_counts(command: &str, execution: &Execution) -> Error {
 
 fn trusted<'a>(models: &'a ModelCache, command: &str, run: &'a Run) -> Result<Execution<'a>> {
     let advice = match &run.doubt {
-        None => return Ok(models.execution(run)?),
+        None => return models.execution(run),
         Some(Doubt::NoProbes) => "Build it with SPECTRACE_PROBES=path, and CC=spectrace-cc or `spectrace cargo`.",
         Some(Doubt::Overwritten) => "Look for a wild store, as with -fsanitize=address.",
         Some(_) => "Build it again with SPECTRACE_PROBES=path, and leave its binaries alone while it runs.",
     };
     let doubt = run.doubt.iter().map(|doubt| doubt.to_string().replace("the test", "it")).collect::<String>();
-    Err(Error::input(format!("`{command}` has no profile: {doubt}\n{advice}")).into())
+    Err(Error::input(format!("`{command}` has no profile: {doubt}\n{advice}")))
 }
 
 fn compare(old: &Execution, new: &Execution, order: SortKey, old_command: &str) -> Result<Profile> {
@@ -147,8 +147,7 @@ fn or_no_profile(error: StoreError, name: &str) -> Error {
     match error.problem {
         StoreProblem::Missing | StoreProblem::NoRecordings | StoreProblem::UnknownRecording { .. } => Error::input(
             format!("no profile is saved as `{name}`\nMake one with `spectrace profile --as {name} -- CMD`."),
-        )
-        .into(),
+        ),
         _ => error.into(),
     }
 }

@@ -3,8 +3,8 @@
 use spectrace_model::run::Outcome;
 use spectrace_model::{Error, Result};
 
+use crate::bisect::history_search::HistorySearch;
 use crate::bisect::oracle::Oracle;
-use crate::bisect::search::HistorySearch;
 use crate::bisect::state::BisectState;
 use crate::bisect::tester::{NamedTree, Tester};
 use crate::bisect::{ResultClass, VersionResult, history};

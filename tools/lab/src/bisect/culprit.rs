@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use spectrace_engine::{ModelCache, RunComparer, lines_reached};
 use spectrace_model::Result;
 
+use crate::bisect::commit_search::{CommitSearch, TestSearch};
 use crate::bisect::delta::Delta;
-use crate::bisect::detection::{CommitSearch, TestSearch};
 use crate::bisect::line_tracker::LineTracker;
 use crate::bisect::narrowing::{HunkCoverage, narrow};
 use crate::bisect::tester::NamedTree;

@@ -4,18 +4,18 @@
 //! cache serves them all and the user's repository is only read.
 
 mod builds;
+mod commit_search;
 mod culprit;
 mod delta;
-mod detection;
-mod finding;
 mod history;
+mod history_search;
 mod line_tracker;
 mod narrowing;
 mod options;
 mod oracle;
 mod page;
 mod reflection;
-mod search;
+mod report;
 mod state;
 mod tester;
 
@@ -25,17 +25,17 @@ use spectrace_store::Store;
 use crate::bisect::state::{BisectState, LastSearch};
 use crate::versions::{Repository, remove_folder};
 
-pub use finding::{BisectCosts, BisectReport, CulpritHunk, Finding, ResultClass, SetAside, VersionResult};
 pub use options::{BisectOptions, BisectTests, BuildEnvironment, BuildRecipe};
 pub use page::render;
 pub use reflection::{ReflectOptions, ReflectOutcome, forget, reflect};
+pub use report::{BisectCosts, BisectReport, CulpritHunk, Finding, ResultClass, SetAside, VersionResult};
 
 pub fn bisect(repository: Repository, search: &BisectOptions, surroundings: &BuildEnvironment) -> Result<BisectReport> {
     let line = history::between(&repository, &search.good, &search.bad)?;
     let builds = builds::BuildCache::open(repository, &search.recipe, surroundings)?;
     let (repository, store) = (builds.repository.clone(), Store::open_or_create(&builds.home.join("store"))?);
     let (mut tester, mut memory) = (tester::Tester::new(builds, &store, search), BisectState::load(&repository)?);
-    let mut detector = detection::CommitSearch { tester: &mut tester, memory: &memory };
+    let mut detector = commit_search::CommitSearch { tester: &mut tester, memory: &memory };
 
     let (mut cases, mut set_aside) = (Vec::new(), Vec::new());
     let (BisectTests::Commands(names) | BisectTests::Named(_, names)) = &search.tests;

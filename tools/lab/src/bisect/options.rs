@@ -71,7 +71,7 @@ impl BisectTests {
     pub fn failing(store: &Path, recording: &str) -> Result<BisectTests> {
         let none = || Error::input("no test was given, and the store has none that failed\nName one with --test CMD.");
         let store = match Store::open(store) {
-            Err(StoreError { problem: StoreProblem::Missing, .. }) => return Err(none().into()),
+            Err(StoreError { problem: StoreProblem::Missing, .. }) => return Err(none()),
             store => store?,
         };
         let failed = store.recording(recording)?.tests()?.into_iter().filter(|test| test.verdict == Verdict::Failed);
@@ -83,6 +83,6 @@ impl BisectTests {
                 *path = std::path::absolute(&path)?;
             }
         }
-        if names.is_empty() { Err(none().into()) } else { Ok(BisectTests::Named(suites, names)) }
+        if names.is_empty() { Err(none()) } else { Ok(BisectTests::Named(suites, names)) }
     }
 }

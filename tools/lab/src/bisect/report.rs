@@ -3,10 +3,11 @@
 use std::fmt;
 use std::rc::Rc;
 
-use crate::versions::Commit;
 use serde::Serialize;
 use spectrace_analyzer::Location;
 use spectrace_analyzer::spectra::Divergence;
+
+use crate::versions::Commit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]

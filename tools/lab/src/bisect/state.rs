@@ -121,5 +121,5 @@ fn with_name(patch: &[u8], from: &str, to: &str) -> Vec<u8> {
 fn write(repository: &Repository, name: &str, content: &[u8]) -> Result<()> {
     let (draft, file) = (path(repository, "draft"), path(repository, name));
     let written = fs::create_dir_all(path(repository, "")).and_then(|()| fs::write(&draft, content));
-    Ok(written.and_then(|()| fs::rename(&draft, &file)).at(&file)?)
+    written.and_then(|()| fs::rename(&draft, &file)).at(&file)
 }

@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use spectrace_engine::ChangeDistance;
 
+use crate::difftest::dictionary::Tokens;
 use crate::difftest::mutation::Mutator;
-use crate::difftest::tokens::Tokens;
 use crate::difftest::{GeneratedInput, ProgramUnderTest, TestInput};
 
 const LEAST_MAX_LEN: usize = 4096;

@@ -57,7 +57,7 @@ pub fn read_seeds(folder: Option<&Path>, arguments: Option<&Path>) -> Result<Vec
             let limits = "a seed may have 1 MB, and all together 256 MB\nLeave it out.";
             return Err(Error::input(format!("{} is too large: {limits}", path.display())));
         }
-        Ok(fs::read(path).at(path)?)
+        fs::read(path).at(path)
     };
     let (mut seeds, mut lone_arguments) = (Vec::new(), Vec::new());
     for test in arguments.map(lines).transpose()?.unwrap_or_default() {

@@ -1,46 +1,32 @@
 //! Generates tests for two programs, and runs each on the other. See docs/difftest.md.
 
-mod case;
+mod dictionary;
 mod explorer;
 mod generator;
+mod input;
 mod mutation;
+mod options;
+mod output_folder;
 mod program;
 mod report;
 mod sandbox;
-mod saving;
 mod shrinking;
 mod suite_generator;
-mod tokens;
 mod x86_64;
-
-use std::path::PathBuf;
-use std::time::Duration;
 
 use spectrace_exec::in_parallel;
 use spectrace_model::{AtPath, Result};
 
 use generator::Generator;
+use output_folder::OutputFolder;
 use sandbox::{Sandbox, with_sandbox};
-use saving::OutputFolder;
 
-pub use case::{GeneratedInput, TestInput, read_seeds, read_suite};
+pub use input::{GeneratedInput, TestInput, read_seeds, read_suite};
+pub use options::DifftestOptions;
 pub use program::ProgramUnderTest;
 pub use report::{Behaviour, DifferenceGroup, DifftestReport, FailingTest, FailureKind};
 pub use sandbox::SandboxLimits;
 pub use suite_generator::SuiteGenerator;
-
-pub struct DifftestOptions {
-    /// The old one and the new one. So are the lists below.
-    pub programs: [ProgramUnderTest; 2],
-    /// The seeds, or the suites.
-    pub cases: [Vec<TestInput>; 2],
-    /// For each program, after its given cases.
-    pub runs: u64,
-    pub time: Duration,
-    pub seed: u64,
-    pub bounds: SandboxLimits,
-    pub out: PathBuf,
-}
 
 pub fn run(settings: &DifftestOptions, progress: &(dyn Fn(String) + Sync)) -> Result<DifftestReport> {
     let folder = OutputFolder::open(&settings.out)?;

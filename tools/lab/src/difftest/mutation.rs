@@ -5,8 +5,8 @@ use std::ops::Range;
 use fastrand::Rng;
 
 use crate::difftest::GeneratedInput;
+use crate::difftest::dictionary::Tokens;
 use crate::difftest::program::INPUT_MARK;
-use crate::difftest::tokens::Tokens;
 
 const MAX_ARGUMENTS: usize = 64;
 const MAX_ARGUMENT_LEN: usize = 256;

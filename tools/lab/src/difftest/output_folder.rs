@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use spectrace_model::run::Digest;
 use spectrace_model::{AtPath, Error, Result, quoted};
 
-use crate::difftest::case::PROGRAM_MARK;
+use crate::difftest::input::PROGRAM_MARK;
 use crate::difftest::program::{INPUT_MARK, names_file};
 use crate::difftest::sandbox::INPUT_FILE;
 use crate::difftest::{ProgramUnderTest, TestInput};

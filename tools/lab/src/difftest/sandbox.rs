@@ -14,7 +14,7 @@ use spectrace_model::run::{Doubt, Outcome, Run};
 use spectrace_model::{AtPath, Error, Result, quoted};
 use spectrace_store::Store;
 
-use crate::difftest::case::PROGRAM_MARK;
+use crate::difftest::input::PROGRAM_MARK;
 use crate::difftest::program::{INPUT_MARK, names_file};
 use crate::difftest::{ProgramUnderTest, TestInput};
 use crate::versions::remove_folder;

@@ -5,16 +5,14 @@ use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use crate::versions::{end_of_log, remove_folder};
 use serde::Serialize;
 use spectrace_exec::interrupt;
-use spectrace_model::AtPath;
-use spectrace_model::Fingerprint;
-use spectrace_model::Result;
+use spectrace_model::{AtPath, Fingerprint, Result};
 use spectrace_store::{Store, StoreError, StoreProblem};
 
-use crate::slurm::slurm::SlurmJob;
+use crate::slurm::commands::SlurmJob;
 use crate::slurm::{ClusterError, Slurm, SlurmTask, StatusLine, task};
+use crate::versions::{end_of_log, remove_folder};
 
 const TRIES: usize = 4;
 const BAD_INPUT: u8 = 2;
@@ -62,7 +60,7 @@ impl JobArray {
     }
 
     pub fn clear(&self) -> Result<()> {
-        Ok(remove_folder(&self.folder)?)
+        remove_folder(&self.folder)
     }
 
     /// One task for each order. A task that is tried again finds what it has stored.

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
+use spectrace_model::{AtPath, Result};
+
 use crate::slurm::ClusterError;
-use spectrace_model::AtPath;
-use spectrace_model::Result;
 
 #[derive(Clone, Debug)]
 pub struct Slurm {
@@ -37,7 +37,7 @@ impl Slurm {
             command.arg("--array").arg(numbers.join(",")).arg("--chdir").args(script.parent()).arg(script);
         })?;
         // Slurm picks one of several clusters, and a site's own defaults can name one too.
-        Ok(answer.lines().find_map(cluster_in_answer).map_or(Ok(()), note)?)
+        answer.lines().find_map(cluster_in_answer).map_or(Ok(()), note)
     }
 }
 

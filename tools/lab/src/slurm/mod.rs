@@ -4,8 +4,8 @@
 //! own, since SQLite's log cannot be shared between machines.
 
 mod array;
+mod commands;
 mod recording;
-mod slurm;
 mod task;
 
 use std::path::PathBuf;
@@ -13,8 +13,8 @@ use std::path::PathBuf;
 use spectrace_model::{Classify, ErrorKind};
 
 pub use array::JobArray;
+pub use commands::Slurm;
 pub use recording::{record, record_shard};
-pub use slurm::Slurm;
 pub use task::SlurmTask;
 
 /// Is told what the array is doing, in a line.

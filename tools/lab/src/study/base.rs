@@ -13,7 +13,7 @@ use spectrace_store::Store;
 use crate::study::SamplingSettings;
 use crate::study::catalog::SpectraCatalog;
 use crate::study::results::SuiteKind;
-use crate::study::runs::{is_same_result, second_recording};
+use crate::study::stability::{is_same_result, second_recording};
 
 /// Its lists are in the order of the baseline's tests.
 pub struct Base {

@@ -9,16 +9,15 @@ use serde::{Deserialize, Serialize};
 use spectrace_model::Result;
 use spectrace_store::Store;
 
-use crate::slurm::{JobArray, SlurmTask};
-use crate::study::base::Base;
+use crate::slurm::JobArray;
+use crate::study::StudyEvent;
 use crate::study::context::Study;
 use crate::study::folder::StudyFolder;
-use crate::study::runs::second_recording;
+use crate::study::stability::second_recording;
 use crate::study::subject::{Release, Subject};
-use crate::study::{StudyEvent, StudyOptions, faults};
 
 #[derive(Serialize, Deserialize)]
-enum Order {
+pub enum Order {
     /// Only their runs, since the findings of each need those before it.
     Releases(Vec<String>),
     Faults {
@@ -37,7 +36,7 @@ pub fn gather_leftovers(folder: &StudyFolder) -> Result<()> {
 
 fn gather(array: &JobArray, store: &Store) -> Result<()> {
     store.merge(&array.stores()?, |_| true)?;
-    Ok(array.clear()?)
+    array.clear()
 }
 
 pub fn record_releases(study: &Study, store: &Store) -> Result<()> {
@@ -52,7 +51,7 @@ pub fn study_faults(study: &Study, release: &Release, versions: Vec<&String>) ->
 }
 
 /// Sites are numbered through all the releases before, so a task needs those too.
-fn up_to<'a>(subject: &'a Subject, release: &str) -> &'a [Release] {
+pub fn up_to<'a>(subject: &'a Subject, release: &str) -> &'a [Release] {
     &subject.releases
         [..subject.releases.iter().position(|one| one.version.name == release).map_or(0, |index| index + 1)]
 }
@@ -77,33 +76,4 @@ fn delegate(
     }
     array.run(slurm, &orders, &|line| (study.progress)(StudyEvent::Note(&line)))?;
     gather(&array, &store[0])
-}
-
-/// What a task does in place of the study.
-pub fn work(settings: &StudyOptions, task: &SlurmTask) -> Result<()> {
-    let subject = Subject::read(&settings.subject, settings.running.universe.as_deref())?;
-    let folder = StudyFolder::of_task(settings, task)?;
-    let (study, store) = (Study::new(settings, &subject, &folder, &|_| {})?, folder.store()?);
-    match task.order()? {
-        Order::Releases(names) => {
-            for release in subject.releases.iter().filter(|release| names.contains(&release.version.name)) {
-                // The study meets a release's problem again, and reports it.
-                if let Ok(mut built) = study.build(&release.version, &release.tests, None)? {
-                    drop(study.observe(&store, &mut built, None, true, study.jobs)?);
-                }
-            }
-        }
-        Order::Faults { release, versions } => {
-            let (releases, mut base) = (up_to(&subject, &release), None);
-            for name in releases.iter().map(|release| &release.version.name) {
-                if store.recording_if_any(name)?.is_some() {
-                    base = Some(Base::load(&store, name, base.as_ref(), settings.sampling)?.0);
-                }
-            }
-            if let Some((release, base)) = releases.last().zip(base) {
-                faults::study_some(&study, release, &base, &versions)?;
-            }
-        }
-    }
-    Ok(())
 }

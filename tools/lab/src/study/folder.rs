@@ -97,7 +97,7 @@ impl StudyFolder {
     }
 
     pub fn tidy(&self) -> Result<()> {
-        Ok(remove_folder(&self.scratch(""))?)
+        remove_folder(&self.scratch(""))
     }
 
     pub fn log(&self, version: &str) -> PathBuf {
@@ -132,7 +132,7 @@ impl StudyFolder {
     /// A file that a kill cuts short does not decode.
     pub fn save(&self, key: ResultsKey, findings: &VersionResults) -> Result<()> {
         let (path, bytes) = (self.findings_path(key), postcard::to_stdvec(findings).expect("every length is known"));
-        Ok(fs::create_dir_all(self.path.join("findings")).and_then(|()| fs::write(&path, bytes)).at(path)?)
+        fs::create_dir_all(self.path.join("findings")).and_then(|()| fs::write(&path, bytes)).at(path)
     }
 }
 

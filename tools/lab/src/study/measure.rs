@@ -17,7 +17,7 @@ use crate::study::base::Base;
 use crate::study::catalog::SpectraCatalog;
 use crate::study::context::{BuiltVersion, Study};
 use crate::study::results::{RunRow, SpectraComparison, VersionResults, VersionRole};
-use crate::study::runs::{ObservedRun, is_same_result};
+use crate::study::stability::{ObservedRun, is_same_result};
 use crate::study::trials::{Faults, Selections};
 use crate::versions::OrProblem;
 

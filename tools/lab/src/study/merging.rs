@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::versions::Edits;
 use fastrand::Rng;
 
-use crate::study::MAX_INTERVAL;
+use crate::study::options::MAX_INTERVAL;
+use crate::versions::Edits;
 
 /// Draws for each version that is wanted. Few faults give few combinations, and then most draws repeat one.
 const TRIES: usize = 50;

@@ -6,9 +6,10 @@ use spectrace_model::{Error, Result};
 use crate::study::base::Base;
 use crate::study::context::{BuiltVersion, Study};
 use crate::study::folder::ResultsKey;
+use crate::study::options::MAX_INTERVAL;
 use crate::study::results::{VersionResults, VersionRole};
 use crate::study::subject::Release;
-use crate::study::{MAX_INTERVAL, StudyEvent, delegation, faults, measure};
+use crate::study::{StudyEvent, delegation, faults, measure};
 
 /// Gives the key of each version's findings, in the order of the tables.
 pub fn carry_out(study: &Study) -> Result<Vec<ResultsKey>> {

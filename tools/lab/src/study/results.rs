@@ -1,6 +1,5 @@
 //! All that is known of one version.
 
-use crate::versions::Edits;
 use serde::{Deserialize, Serialize};
 use spectrace_analyzer::edge_index::IndexedEdgeId;
 use spectrace_analyzer::experiments::{SAFE_TECHNIQUES, Scores};
@@ -11,6 +10,7 @@ use spectrace_model::run::Outcome;
 use strum::{IntoStaticStr, VariantArray};
 
 use crate::study::catalog::SpectraCatalog;
+use crate::versions::Edits;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct VersionResults {

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use spectrace_analyzer::spectra::result_digest;
 use spectrace_exec::interrupt;
 use spectrace_exec::recorder::{RecorderError, RunOptions};
 use spectrace_exec::runners::Test;
@@ -15,6 +14,7 @@ use spectrace_store::{Store, StoreError, StoreProblem};
 use crate::study::StudyEvent;
 use crate::study::base::Base;
 use crate::study::context::{BuiltVersion, Study};
+use crate::study::stability::{ObservedRun, is_same_result, second_recording};
 use crate::study::subject::{Release, Version};
 use crate::study::trials::Selections;
 use crate::versions::OrProblem;
@@ -22,13 +22,6 @@ use crate::versions::OrProblem;
 /// A fault may make a test so many times slower before it counts as a hang.
 const SLOWDOWN: u32 = 10;
 const LEAST_LIMIT: Duration = Duration::from_secs(2);
-
-/// One for each test.
-pub struct ObservedRun {
-    pub run: Run,
-    pub is_unstable: bool,
-    pub is_reused: bool,
-}
 
 impl Study<'_> {
     /// Runs the tests that have not run yet. Those of a release run twice, and a fault's again if their result is new.
@@ -131,13 +124,4 @@ impl Study<'_> {
         let damaged = || StoreError { folder: store.folder().into(), problem: StoreProblem::Damaged };
         wanted.iter().map(|&index| Ok(recording.run(&built.tests[index].name)?.ok_or_else(damaged)?)).collect()
     }
-}
-
-pub fn second_recording(version: &str) -> String {
-    format!("{version} again")
-}
-
-/// How far a test that hangs has got with its output is a matter of chance.
-pub fn is_same_result(one: &Run, other: &Run) -> bool {
-    [one.outcome, other.outcome] == [Outcome::TimedOut; 2] || result_digest(one) == result_digest(other)
 }

@@ -12,7 +12,7 @@ use spectrace_store::Store;
 use crate::study::base::Base;
 use crate::study::context::BuiltVersion;
 use crate::study::results::{TechniqueScores, VersionPair};
-use crate::study::runs::{ObservedRun, is_same_result};
+use crate::study::stability::{ObservedRun, is_same_result};
 
 pub struct Selections {
     /// One for each of the safe techniques.

@@ -5,9 +5,8 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use spectrace_model::AtPath;
-use spectrace_model::Result;
 use spectrace_model::run::Digest;
+use spectrace_model::{AtPath, Result};
 use walkdir::WalkDir;
 
 use crate::versions::repository::finish;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffOp, DiffTag};
 use spectrace_model::{AtPath, Result};
 
-use crate::versions::{source, tree};
+use crate::versions::folders;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edits {
@@ -63,7 +63,7 @@ impl Hunk {
 impl Edits {
     pub fn between(old: &Path, new: &Path) -> Result<Self> {
         let mut files = BTreeSet::new();
-        for found in tree::walk(old).chain(tree::walk(new)) {
+        for found in folders::walk(old).chain(folders::walk(new)) {
             let (path, entry) = found?;
             files.extend(entry.file_type().is_file().then_some(path));
         }
@@ -92,7 +92,7 @@ impl Edits {
     pub fn apply(&self, root: &Path) -> Result<()> {
         for hunks in self.hunks.chunk_by(|one, other| one.file == other.file) {
             let path = root.join(&hunks[0].file);
-            source::write(&path, edited(&read(&path)?.unwrap_or_default(), hunks).as_deref())?;
+            folders::replace_file(&path, edited(&read(&path)?.unwrap_or_default(), hunks).as_deref())?;
         }
         Ok(())
     }

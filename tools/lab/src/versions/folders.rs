@@ -92,6 +92,15 @@ pub fn remove_folder(folder: &Path) -> Result<()> {
     fs::remove_dir_all(folder).at(folder)
 }
 
+/// Replaces a file, or removes it. A link is replaced too, since it may lead back into the original.
+pub(crate) fn replace_file(path: &Path, content: Option<&[u8]>) -> Result<()> {
+    if path.is_symlink() || content.is_none() && path.exists() {
+        fs::remove_file(path).at(path)?;
+    }
+    let Some(content) = content else { return Ok(()) };
+    path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content)).at(path)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

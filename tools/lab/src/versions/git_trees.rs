@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::Path;
 
+use spectrace_model::{AtPath, Result};
+
 use crate::versions::{Repository, VersionError};
-use spectrace_model::AtPath;
-use spectrace_model::Result;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TreeEntry {

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use spectrace_model::AtPath;
-use spectrace_model::Result;
 use spectrace_model::run::Digest;
+use spectrace_model::{AtPath, Result};
 
-use crate::versions::{Edits, Repository, VersionError, copy_tree, tree, tree_digest};
+use crate::versions::{Edits, Repository, VersionError, copy_tree, folders, tree_digest};
 
 #[derive(Clone, Debug)]
 pub enum Layer {
@@ -49,7 +48,7 @@ impl Layer {
         match self {
             Layer::Folder { from, to } => copy_tree(from, &root.join(to)),
             Layer::Overlay { from, to } => {
-                copy_tree(from, &root.join(to)).and_then(|()| tree::touch_copies(from, &root.join(to)))
+                copy_tree(from, &root.join(to)).and_then(|()| folders::touch_copies(from, &root.join(to)))
             }
             Layer::Commit { repository, id, indices: Some(indices) } => repository.check_out(id, root, indices),
             Layer::Commit { repository, id, indices: None } => {
@@ -57,7 +56,7 @@ impl Layer {
                 repository.check_out(id, root, indices.path())
             }
             Layer::Patch(patch) => apply_patch(patch, root),
-            Layer::File { path, text } => write(&root.join(path), Some(text.as_bytes())),
+            Layer::File { path, text } => folders::replace_file(&root.join(path), Some(text.as_bytes())),
             Layer::Edits(edits) => edits.apply(root),
         }
     }
@@ -71,15 +70,6 @@ impl Layer {
             Layer::File { .. } | Layer::Edits(_) => Digest::of(format!("{self:?}").as_bytes()),
         })
     }
-}
-
-/// Replaces a file, or removes it. A link is replaced too, since it may lead back into the original.
-pub(crate) fn write(path: &Path, content: Option<&[u8]>) -> Result<()> {
-    if path.is_symlink() || content.is_none() && path.exists() {
-        fs::remove_file(path).at(path)?;
-    }
-    let Some(content) = content else { return Ok(()) };
-    path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content)).at(path)
 }
 
 fn apply_patch(patch: &Path, root: &Path) -> Result<()> {
@@ -108,7 +98,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (root, patch) = (folder.path().join("job:7/version"), folder.path().join("patch"));
         assert!(Command::new("git").args(["init", "-q"]).arg(folder.path()).status().unwrap().success());
-        write(&root.join("a"), Some(b"old\n")).unwrap();
+        folders::replace_file(&root.join("a"), Some(b"old\n")).unwrap();
         fs::write(&patch, "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n-old\n+new\n").unwrap();
         Layer::Patch(patch).apply(&root).unwrap();
         assert_eq!(fs::read_to_string(root.join("a")).unwrap(), "new\n");

@@ -3,10 +3,10 @@
 mod builder;
 mod checkout;
 mod edits;
+mod folders;
+mod git_trees;
+mod layer;
 mod repository;
-mod source;
-mod tree;
-mod trees;
 
 use std::io;
 use std::path::PathBuf;
@@ -15,10 +15,10 @@ use spectrace_model::{Classify, ErrorKind};
 
 pub use builder::{Builder, OrProblem, end_of_log};
 pub use edits::{Edits, Hunk, edited};
+pub use folders::{copy_tree, remove_folder, tree_digest};
+pub use git_trees::{FileChange, TreeEntry};
+pub use layer::{Layer, lay_out};
 pub use repository::{Commit, Repository, forget_callers_repository};
-pub use source::{Layer, lay_out};
-pub use tree::{copy_tree, remove_folder, tree_digest};
-pub use trees::{FileChange, TreeEntry};
 
 #[derive(Debug, thiserror::Error)]
 pub enum VersionError {

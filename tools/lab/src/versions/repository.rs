@@ -9,8 +9,7 @@ use std::process::{Command, Output, Stdio};
 
 use serde::Serialize;
 use spectrace_exec::interrupt;
-use spectrace_model::AtPath;
-use spectrace_model::Result;
+use spectrace_model::{AtPath, Result};
 
 use crate::versions::VersionError;
 

@@ -1,12 +1,12 @@
 //! Small tables that a page shows.
 
-use crate::table::cell::Cell;
 use std::io;
 use std::path::Path;
 
 use maud::{Markup, Render, html};
 
 use super::writer::Table;
+use crate::table::cell::Cell;
 use crate::{Column, ColumnType, page};
 
 /// Rows that are few enough to hold, so that a page can show them too.

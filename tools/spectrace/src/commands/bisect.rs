@@ -12,9 +12,8 @@ use spectrace_report::{Format, Out};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::note;
-use crate::flags::{StoreFlags, parse_count, parse_seconds};
+use crate::flags::{BuildFlags, StoreFlags, current_repository, parse_count, parse_seconds, text_or_json};
 use crate::output;
-use crate::versions::{self, BuildFlags};
 
 /// Find the commit and the lines that broke a test
 ///
@@ -54,7 +53,7 @@ pub struct BisectArgs {
     /// Exit with 1 if a breaking change is found
     #[arg(long)]
     exit_code: bool,
-    #[arg(long, value_parser = output::text_or_json(), ignore_case = true, default_value = "text")]
+    #[arg(long, value_parser = text_or_json(), ignore_case = true, default_value = "text")]
     format: Format,
     /// The recording whose failing tests are meant
     #[arg(long, value_name = "NAME", default_value = DEFAULT_RECORDING)]
@@ -73,7 +72,7 @@ const MAX_LINES: usize = 6;
 
 impl BisectArgs {
     pub fn run(self) -> Result<ExitCode> {
-        let repository = versions::repository()?;
+        let repository = current_repository()?;
         let search = BisectOptions {
             recipe: self.building.recipe(&repository)?.expect("the flag is required"),
             tests: if self.test.is_empty() {
@@ -90,9 +89,9 @@ impl BisectArgs {
             narrowing: self.narrow,
         };
         self.html.as_deref().map(output::check_writable).transpose()?;
-        let report = versions::building(self.building.rebuild, |surroundings| {
-            spectrace_lab::bisect::bisect(repository, &search, surroundings)
-        })?;
+        let report = self
+            .building
+            .with_environment(|surroundings| spectrace_lab::bisect::bisect(repository, &search, surroundings))?;
         if let Some(path) = &self.html {
             std::fs::write(path, spectrace_lab::bisect::render(&report)).at(path)?;
         }

@@ -11,8 +11,7 @@ use spectrace_model::{Error, Result, counted, printable};
 use spectrace_report::{Format, Out};
 
 use crate::failure::note;
-use crate::flags::parse_seconds;
-use crate::generating::GeneratorFlags;
+use crate::flags::{GeneratorFlags, parse_seconds, text_or_json};
 use crate::{output, progress};
 
 /// Generate tests for two versions of a program, and run each on the other
@@ -48,7 +47,7 @@ pub struct DifftestArgs {
     /// Exit with 1 if the programs differ
     #[arg(long)]
     exit_code: bool,
-    #[arg(long, value_parser = output::text_or_json(), ignore_case = true, default_value = "text")]
+    #[arg(long, value_parser = text_or_json(), ignore_case = true, default_value = "text")]
     format: Format,
 }
 
@@ -70,8 +69,7 @@ impl DifftestArgs {
             None => {
                 return Err(Error::input(
                     "there is nothing to start from\nGive --inputs DIR, which may be empty, or --args FILE.",
-                )
-                .into());
+                ));
             }
         };
         let settings = DifftestOptions {

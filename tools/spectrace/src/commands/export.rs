@@ -6,8 +6,7 @@ use spectrace_model::Result;
 use spectrace_report::coverage::{ExportFormat, export};
 use spectrace_store::DEFAULT_RECORDING;
 
-use crate::covering::CoverageFlags;
-use crate::flags::{StoreFlags, one_of};
+use crate::flags::{CoverageFlags, StoreFlags, one_of};
 
 /// Write a recording in another tool's format
 #[derive(Args)]

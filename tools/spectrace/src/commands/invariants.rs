@@ -10,8 +10,7 @@ use spectrace_report::{Format, cells};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::note;
-use crate::flags::{StoreFlags, one_of};
-use crate::grammar::GrammarFlags;
+use crate::flags::{GrammarFlags, StoreFlags, one_of};
 use crate::{log, output};
 
 /// Print what held at the entry and the exits of each function, over all tests

@@ -7,8 +7,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Command};
 use clap_complete::Shell;
-use spectrace_model::AtPath;
-use spectrace_model::Result;
+use spectrace_model::{AtPath, Result};
 
 /// Print the completions for a shell
 #[derive(Args)]

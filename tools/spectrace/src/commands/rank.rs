@@ -10,8 +10,7 @@ use spectrace_report::{Cell, Format, aligned, cells};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::note;
-use crate::files::{FileFlags, note_outside};
-use crate::flags::{StoreFlags, VerdictFlags, one_of, parse_count};
+use crate::flags::{FileFlags, StoreFlags, VerdictFlags, note_outside, one_of, parse_count};
 use crate::output;
 
 /// Rank lines, branches or paths by how closely running them goes with failing

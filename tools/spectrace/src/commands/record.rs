@@ -9,8 +9,7 @@ use spectrace_model::Result;
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::note;
-use crate::flags::{RunFlags, StoreFlags, SuiteFlags};
-use crate::sharding::{ShardFlags, SlurmFlags};
+use crate::flags::{RunFlags, ShardFlags, SlurmFlags, StoreFlags, SuiteFlags};
 use crate::{log, progress};
 
 /// Run every test and store what it ran

@@ -8,9 +8,8 @@ use spectrace_model::{Result, counted, printable};
 use spectrace_report::{Format, cells};
 
 use crate::failure::note;
-use crate::flags::one_of;
+use crate::flags::{BuildFlags, current_repository, one_of};
 use crate::output;
-use crate::versions::{self, BuildFlags};
 
 /// Apply a fix to the earlier versions, so that the next bisect sees past its fault
 ///
@@ -41,15 +40,15 @@ Example:
 
 impl ReflectArgs {
     pub fn run(self) -> Result<ExitCode> {
-        let repository = versions::repository()?;
+        let repository = current_repository()?;
         if self.forget {
             note(&format!("forgot {}", counted(spectrace_lab::bisect::forget(&repository)?, "reflection")));
             return Ok(ExitCode::SUCCESS);
         }
         let reflection = ReflectOptions { fix: self.fix, good: self.good, recipe: self.building.recipe(&repository)? };
-        let fates = versions::building(self.building.rebuild, |surroundings| {
-            spectrace_lab::bisect::reflect(repository, reflection, surroundings)
-        })?;
+        let fates = self
+            .building
+            .with_environment(|surroundings| spectrace_lab::bisect::reflect(repository, reflection, surroundings))?;
         let mut table = output::table(self.format, &["commit", "subject", "fate"]);
         for (commit, fate) in &fates {
             table.row_or_text(cells![&commit.id, &commit.subject, json!(fate)], |out| {

@@ -6,10 +6,8 @@ use spectrace_analyzer::ranking::Formula;
 use spectrace_model::Result;
 use spectrace_report::coverage::report;
 
-use crate::covering::CoverageFlags;
 use crate::failure::note;
-use crate::flags::one_of;
-use crate::selecting::SelectFlags;
+use crate::flags::{CoverageFlags, SelectFlags, one_of};
 
 /// Write pages that show the source with its coverage, suspects and tests, and what would be selected now
 #[derive(Args)]

@@ -8,10 +8,9 @@ use spectrace_exec::runners::{Test, TestList, filters};
 use spectrace_model::{Result, TestId};
 use spectrace_report::Format;
 
-use crate::flags::one_of;
+use crate::flags::{SelectFlags, one_of};
 use crate::log;
 use crate::output::{self, seconds};
-use crate::selecting::SelectFlags;
 
 /// Print the tests that the changes since their recording can affect
 ///

@@ -13,10 +13,9 @@ use spectrace_lab::study::{RunSettings, SamplingSettings, StudyEvent, StudyOptio
 use spectrace_model::{ErrorKind, Mode, Result, counted};
 
 use crate::failure::note;
-use crate::flags::{parse_count, parse_seconds, parse_words};
+use crate::flags::{SlurmFlags, parse_count, parse_seconds, parse_words};
 use crate::output::stdout;
 use crate::progress;
-use crate::sharding::SlurmFlags;
 
 /// Build and run every version of a subject, and compare spectra, selection techniques and rankings
 ///
@@ -94,7 +93,7 @@ impl StudyArgs {
         unsafe { spectrace_lab::versions::forget_callers_repository() };
         interrupt::catch();
         if let Some(task) = task {
-            return Ok(spectrace_lab::study::work(&settings, &task).map(|()| ExitCode::SUCCESS)?);
+            return spectrace_lab::study::work(&settings, &task).map(|()| ExitCode::SUCCESS);
         }
         let (bar, runs) = (progress::bar("studying", 0, "versions"), AtomicUsize::new(0));
         let totals = spectrace_lab::study::run(&settings, &|event| match event {

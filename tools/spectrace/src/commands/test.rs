@@ -13,9 +13,7 @@ use spectrace_report::{Format, write_junit};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::failure::note;
-use crate::flags::{RunFlags, StoreFlags, SuiteFlags};
-use crate::selecting::SelectionFlags;
-use crate::sharding::ShardFlags;
+use crate::flags::{RunFlags, SelectionFlags, ShardFlags, StoreFlags, SuiteFlags, text_or_json};
 use crate::{log, output, progress};
 
 /// Run the tests that the changes can affect, and update their recordings
@@ -36,7 +34,7 @@ pub struct TestArgs {
     /// The recording to compare with and to update
     #[arg(long, value_name = "NAME", default_value = DEFAULT_RECORDING)]
     recording: String,
-    #[arg(long, value_parser = output::text_or_json(), ignore_case = true, default_value = "text")]
+    #[arg(long, value_parser = text_or_json(), ignore_case = true, default_value = "text")]
     format: Format,
     #[command(flatten)]
     store: StoreFlags,

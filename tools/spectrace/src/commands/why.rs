@@ -8,8 +8,8 @@ use spectrace_model::Result;
 use spectrace_report::Format;
 
 use super::select;
+use crate::flags::{SelectFlags, text_or_json};
 use crate::output;
-use crate::selecting::SelectFlags;
 
 /// Say why a test is chosen or skipped
 #[derive(Args)]
@@ -19,7 +19,7 @@ pub struct WhyArgs {
     test: String,
     #[command(flatten)]
     subject: SelectFlags,
-    #[arg(long, value_parser = output::text_or_json(), ignore_case = true, default_value = "text")]
+    #[arg(long, value_parser = text_or_json(), ignore_case = true, default_value = "text")]
     format: Format,
 }
 

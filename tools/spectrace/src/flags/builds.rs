@@ -22,7 +22,7 @@ pub struct BuildFlags {
     incremental: bool,
     /// Drop the builds that earlier searches have kept, as after a change to a system library
     #[arg(long)]
-    pub rebuild: bool,
+    rebuild: bool,
 }
 
 impl BuildFlags {
@@ -35,14 +35,15 @@ impl BuildFlags {
             is_incremental: self.incremental,
         }))
     }
+
+    /// Does `work`, which builds versions, behind a spinner.
+    pub fn with_environment<T>(&self, work: impl FnOnce(&BuildEnvironment) -> Result<T>) -> Result<T> {
+        progress::while_spinning(|progress| work(&BuildEnvironment::current(self.rebuild, progress)?))
+    }
 }
 
-pub fn repository() -> Result<Repository> {
+pub fn current_repository() -> Result<Repository> {
     // SAFETY: no thread has been started yet.
     unsafe { spectrace_lab::versions::forget_callers_repository() };
-    Ok(Repository::open(&env::current_dir()?)?)
-}
-
-pub fn building<T>(discards_builds: bool, work: impl FnOnce(&BuildEnvironment) -> Result<T>) -> Result<T> {
-    progress::while_spinning(|progress| work(&BuildEnvironment::current(discards_builds, progress)?))
+    Repository::open(&env::current_dir()?)
 }

@@ -8,8 +8,7 @@ use spectrace_model::{Result, counted};
 use spectrace_store::Store;
 
 use crate::failure::note;
-use crate::files::{FileFlags, note_outside};
-use crate::flags::VerdictFlags;
+use crate::flags::{FileFlags, VerdictFlags, note_outside};
 
 #[derive(Args)]
 pub struct CoverageFlags {

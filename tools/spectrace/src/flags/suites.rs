@@ -1,37 +1,17 @@
 //! The flags that several commands share.
 
 use std::env;
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
-use clap::{ArgAction, Args};
-use spectrace_engine::{Project, VerdictOptions};
+use clap::Args;
+use clap::builder::TypedValueParser;
+use spectrace_engine::Project;
 use spectrace_exec::inputs::InputSettings;
-use spectrace_exec::recorder::{DEFAULT_TRACE_LIMIT, RunOptions};
 use spectrace_exec::runners::cargo_command;
 use spectrace_model::{Result, Suite};
-use spectrace_store::{DEFAULT_FOLDER, Store, StoreError};
 
+use crate::flags::{StoreFlags, parse_words};
 use crate::root::{self, SUITE_GROUP};
-
-#[derive(Args)]
-pub struct StoreFlags {
-    /// The folder that holds the recordings
-    #[arg(long = "store", value_name = "DIR", default_value = DEFAULT_FOLDER)]
-    pub folder: PathBuf,
-}
-
-impl StoreFlags {
-    pub fn open(&self) -> Result<Store, StoreError> {
-        Store::open(&self.folder)
-    }
-
-    pub fn open_or_create(&self) -> Result<Store, StoreError> {
-        Store::open_or_create(&self.folder)
-    }
-}
 
 #[derive(Args)]
 pub struct SuiteFlags {
@@ -133,57 +113,6 @@ impl SuiteFlags {
     }
 }
 
-#[derive(Args)]
-pub struct VerdictFlags {
-    /// A test passes if its output and status are as in this recording [default: if its runner says so]
-    #[arg(long, value_name = "RECORDING")]
-    oracle: Option<String>,
-    /// A file with a test's name and `pass`, `fail` or `skip` on each line. It overrules all else for those tests
-    #[arg(long, value_name = "FILE")]
-    verdicts: Option<PathBuf>,
-}
-
-impl VerdictFlags {
-    pub fn options(&self) -> VerdictOptions {
-        VerdictOptions { oracle: self.oracle.clone(), file: self.verdicts.clone() }
-    }
-}
-
-#[derive(Args)]
-pub struct RunFlags {
-    /// How many tests run at once [default: as many as the suite's own runner would]
-    #[arg(long, short, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
-    jobs: Option<NonZeroUsize>,
-    /// How long a test may take before all its processes are killed [default: the runner's limit, or 600 where
-    /// there is no runner]
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_negative_numbers = true)]
-    timeout: Option<Duration>,
-    /// How many more times a failing test may try to pass
-    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
-    retries: u32,
-    /// Whether to watch which files the tests use
-    #[arg(long, value_name = "on|off", default_value = "on", action = ArgAction::Set, hide_possible_values = true)]
-    #[arg(value_parser = BoolishValueParser::new())]
-    files: bool,
-    /// How much of one test's compressed trace may be stored, such as 500M or 2G. Past it the test is always chosen
-    /// [default: 256M]
-    #[arg(long, value_name = "SIZE", value_parser = parse_size, allow_negative_numbers = true)]
-    trace_limit: Option<u64>,
-}
-
-impl RunFlags {
-    pub fn options(&self) -> RunOptions {
-        RunOptions {
-            jobs: self.jobs,
-            timeout: self.timeout,
-            retries: self.retries,
-            watches_files: self.files,
-            trace_limit: self.trace_limit.unwrap_or(DEFAULT_TRACE_LIMIT),
-            ..RunOptions::default()
-        }
-    }
-}
-
 fn parse_cargo(text: &str) -> Result<Vec<String>, &'static str> {
     shlex::split(text).ok_or("close the quote in cargo's arguments")
 }
@@ -198,36 +127,4 @@ fn parse_command(text: &str) -> Result<Vec<String>, &'static str> {
         || unquoted.split('$').skip(1).any(expands)
         || unquoted.split('"').step_by(2).any(|bare| bare.contains([';', '&', '|', '<', '>', '\n']));
     Ok(if needs_shell { ["sh", "-c", text].map(String::from).into() } else { words })
-}
-
-/// Takes a number of bytes, or of KiB, MiB, GiB or TiB after their first letter.
-fn parse_size(text: &str) -> Result<u64, &'static str> {
-    let (digits, unit) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(text.len()));
-    let unit = unit.trim().to_uppercase();
-    let power = ["", "K", "M", "G", "T"]
-        .iter()
-        .position(|letter| ["", "B", "IB"].iter().any(|end| unit == format!("{letter}{end}")));
-    let size = digits.parse().ok().zip(power).and_then(|(count, power): (u64, _)| count.checked_mul(1 << (10 * power)));
-    size.filter(|&size| size > 0).ok_or("give a size above 0, such as 500M or 2G")
-}
-
-pub fn parse_count(text: &str) -> Result<NonZeroUsize, &'static str> {
-    text.parse().map_err(|_| "give a whole number, 1 or more")
-}
-
-pub fn parse_words(text: &str) -> Result<Vec<String>, &'static str> {
-    shlex::split(text).ok_or("close the quote")
-}
-
-/// Takes the name of a variant, and lists them all in the help.
-pub fn one_of<T>() -> impl TypedValueParser<Value = T>
-where
-    T: strum::VariantNames + std::str::FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
-}
-
-pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("give a number of seconds above 0, such as 30 or 0.5")
 }

@@ -8,7 +8,7 @@ use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags,
 use spectrace_abi::names::LINK_SECTION;
 use spectrace_model::{Fingerprint, Fingerprinter, record};
 
-use crate::image::Elf;
+use crate::image::elf::Elf;
 
 pub type Section<'a, 'file> = ElfSection64<'a, 'file, LittleEndian>;
 

@@ -1,23 +1,14 @@
 //! What an image asks of the loader, and what it offers to other images.
 
-use object::elf::{
-    DF_1_PIE, DT_FLAGS, DT_FLAGS_1, DT_NEEDED, DT_RPATH, DT_RUNPATH, DT_SYMBOLIC, DT_TEXTREL, ET_DYN, PT_INTERP, PT_TLS,
-};
+use object::elf::{DT_FLAGS, DT_FLAGS_1, DT_NEEDED, DT_RPATH, DT_RUNPATH, DT_SYMBOLIC, DT_TEXTREL, PT_INTERP, PT_TLS};
 use object::read::elf::{FileHeader, ProgramHeader, Sym};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SectionKind};
 use spectrace_abi::names::SLOTS_SECTION;
 use spectrace_model::image::LoadRequirements;
 use spectrace_model::{Fingerprint, Fingerprinter, names};
 
-use crate::image::{Elf, Import, content, symbols};
-
-pub fn is_library(elf: &Elf) -> bool {
-    let has_loader = elf.elf_program_headers().iter().any(|segment| segment.p_type(LittleEndian) == PT_INTERP);
-    let is_static_pie = elf
-        .elf_dynamic_table()
-        .is_ok_and(|table| table.iter().any(|entry| entry.tag == DT_FLAGS_1 && entry.val & DF_1_PIE.0 != 0));
-    elf.elf_header().e_type(LittleEndian) == ET_DYN && !has_loader && !is_static_pie
-}
+use crate::image::elf::Elf;
+use crate::image::{Import, content, symbols};
 
 pub fn dependencies(elf: &Elf) -> Option<Vec<String>> {
     let table = elf.elf_dynamic_table().ok()?;

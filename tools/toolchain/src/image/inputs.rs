@@ -1,18 +1,17 @@
 //! Sorts a linker's inputs into those that a model speaks for, and the rest.
 
 use std::ffi::OsStr;
-use std::fs::File;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use memmap2::Mmap;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectKind, ObjectSection};
 use spectrace_model::record;
 use spectrace_model::run::Digest;
 
-use crate::image::{Elf, seal};
+use crate::image::elf::{Elf, map};
+use crate::image::seal;
 
 pub enum LinkerInput<'a> {
     /// An object that is as the compiler left it, with the digests of its modules.
@@ -38,11 +37,6 @@ pub fn read(path: &Path, visit: &mut dyn FnMut(LinkerInput)) -> io::Result<()> {
         file => sort(&file?, path, false, visit)?,
     }
     Ok(())
-}
-
-pub fn map(path: &Path) -> io::Result<Mmap> {
-    // SAFETY: nothing may shorten the file while it is mapped. Linkers replace their output, which leaves a mapping whole.
-    unsafe { Mmap::map(&File::open(path)?) }
 }
 
 fn sort(file: &[u8], path: &Path, is_member: bool, visit: &mut dyn FnMut(LinkerInput)) -> io::Result<()> {

@@ -20,8 +20,9 @@ use spectrace_model::record::{self, RecordError};
 use spectrace_model::run::Digest;
 use spectrace_model::{Fingerprint, Linkage, names};
 
+use crate::image::elf::{Elf, is_library};
 use crate::image::plain::{LinkerOutput, PlainCode};
-use crate::image::{Elf, ImageError, ImageProblem, content, dynamic, inputs, scripts};
+use crate::image::{ImageError, ImageProblem, content, dynamic, inputs, scripts};
 
 const VERSION: u8 = 2;
 
@@ -106,7 +107,7 @@ fn used_from_outside(made: &LinkerOutput, plain: &PlainCode, elf: &Elf) -> Vec<F
     let defined = made.symbols().filter(|symbol| symbol.definition.is_some() && symbol.linkage < Linkage::Inline);
     let named = defined.filter(|symbol| plain.names.contains(&symbol.name));
     let mut used: BTreeSet<Fingerprint> = named.map(|symbol| names::fingerprint(&symbol.name)).collect();
-    if plain.loads_plugins && !dynamic::is_library(elf) {
+    if plain.loads_plugins && !is_library(elf) {
         used.extend(dynamic::exports(elf).into_iter().map(|(name, _)| name));
     }
     used.into_iter().collect()

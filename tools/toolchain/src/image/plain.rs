@@ -9,9 +9,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_model::run::Digest;
 use spectrace_model::{Fingerprint, Fingerprinter, Linkage, Module, Symbol, names};
 
+use crate::image::elf::Elf;
 use crate::image::inputs::LinkerInput;
 use crate::image::order::TableOrder;
-use crate::image::{Elf, content, dynamic, scripts};
+use crate::image::{content, dynamic, scripts};
 
 /// The starts of the names of the sections that do nothing unless code refers to them.
 const ORDINARY_SECTIONS: [&str; 9] =

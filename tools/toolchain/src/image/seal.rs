@@ -14,7 +14,8 @@ use object::{Object, ObjectSection};
 use spectrace_model::Fingerprint;
 use spectrace_model::record::{self, SEAL_FIELD};
 
-use crate::image::{Elf, content};
+use crate::image::content;
+use crate::image::elf::Elf;
 
 pub(crate) const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 

@@ -1,14 +1,12 @@
 //! Finds a program that uses `%gs` itself, although its probes reach their slots through that register.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
-use memmap2::Mmap;
 use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, SectionKind};
 use spectrace_abi::names::{OWN_SEGMENT_MARK, USES_SEGMENT_SECTION, WANTS_SEGMENT_SECTION};
 
-use crate::image::Elf;
+use crate::image::elf::{Elf, map_regular};
 
 /// `ARCH_SET_GS` and the number of `arch_prctl`, as the operands of `mov`.
 const SET_GS: [u8; 4] = 0x1001_u32.to_le_bytes();
@@ -32,11 +30,7 @@ pub fn conflict(output: &Path, inputs: &[PathBuf]) -> Option<String> {
 }
 
 fn inspect<T>(path: &Path, look: impl FnOnce(&Elf) -> Option<T>) -> Option<T> {
-    // Opening a named pipe would block.
-    let file = path.is_file().then(|| File::open(path).ok())??;
-    // SAFETY: nothing shortens the files of a link while it is under way.
-    let bytes = unsafe { Mmap::map(&file) }.ok()?;
-    look(&Elf::parse(&*bytes).ok()?)
+    look(&Elf::parse(&*map_regular(path)?).ok()?)
 }
 
 /// The pass notes the modules that it compiled. Other code is known by its instructions.

@@ -7,7 +7,7 @@ use object::{LittleEndian, Object, ObjectSymbol, RelocationFlags, RelocationTarg
 use rustc_hash::FxHashSet;
 use spectrace_model::{Fingerprint, Fingerprinter, names, record};
 
-use crate::image::{Elf, dynamic, inputs};
+use crate::image::elf::{Elf, is_library, map_regular};
 
 pub struct DynamicSymbols {
     /// What other files call it in their lists of libraries.
@@ -42,8 +42,7 @@ impl Import {
 impl DynamicSymbols {
     /// Gives `None` for what the loader would not take either. The file need not have probes.
     pub fn read(path: &Path) -> Option<Self> {
-        // Opening a named pipe would block.
-        let bytes = inputs::map(Some(path).filter(|path| path.is_file())?).ok()?;
+        let bytes = map_regular(path)?;
         let elf = Elf::parse(&*bytes).ok()?;
         let table = elf.elf_dynamic_table().ok()?;
         let named = |tag| table.iter().filter(move |entry| entry.tag == tag).flat_map(|entry| table.string(entry));
@@ -51,7 +50,7 @@ impl DynamicSymbols {
         let imports = imports(&elf, |name, version| exports.extend([key(name, ""), key(name, version)]))?;
         Some(Self {
             soname: named(DT_SONAME).next().map(|name| String::from_utf8_lossy(name).into()),
-            is_library: dynamic::is_library(&elf),
+            is_library: is_library(&elf),
             has_probes: elf.section_by_name(record::SECTION).is_some(),
             libraries: named(DT_NEEDED).map(|name| String::from_utf8_lossy(name).into()).collect(),
             imports,

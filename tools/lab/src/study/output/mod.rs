@@ -3,9 +3,9 @@
 mod matrix;
 mod page;
 mod plots;
-mod sheets;
+mod run_tables;
 mod summary;
-mod tables;
+mod summary_tables;
 
 use std::{fs, io};
 
@@ -22,7 +22,7 @@ pub use summary::StudyTotals;
 
 pub fn write(study: &Study, keys: &[ResultsKey], comparisons: &[CriteriaComparison]) -> Result<StudyTotals> {
     let out = &study.folder.path;
-    let (mut tables, mut matrix) = (tables::Tables::new(out).at(out)?, matrix::FaultMatrix::default());
+    let (mut tables, mut matrix) = (run_tables::Tables::new(out).at(out)?, matrix::FaultMatrix::default());
     let mut versions = Vec::new();
     for &key in keys {
         interrupt::check()?;
@@ -33,7 +33,7 @@ pub fn write(study: &Study, keys: &[ResultsKey], comparisons: &[CriteriaComparis
     }
     tables.finish().at(out)?;
     matrix.save(out, study.subject).at(out)?;
-    sheets::save_all(&versions, out).at(out)?;
+    summary_tables::save_all(&versions, out).at(out)?;
     if !comparisons.is_empty() {
         criteria::save_tables(comparisons, out).at(out)?;
     }

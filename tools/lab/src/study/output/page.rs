@@ -4,8 +4,8 @@ use maud::{Markup, PreEscaped, html};
 use spectrace_report::page::{figures, page};
 
 use super::plots::NamedPlots;
-use super::sheets;
 use super::summary::{StudyTotals, VersionSummary};
+use super::summary_tables;
 use crate::study::context::Study;
 use crate::study::criteria::{self, CriteriaComparison};
 use crate::study::results::SuiteKind;
@@ -40,10 +40,10 @@ pub fn render(
         (misses(versions))
 
         h2 { "Spectra" }
-        (sheets::spectra_overall(versions))
+        (summary_tables::spectra_overall(versions))
         (gallery(spectra))
-        details { summary { "The runs on which each pair of spectra differs" } (sheets::pairwise(versions)) }
-        details open[totals.breaches > 0] { summary { "The hierarchy" } (sheets::hierarchy(versions)) }
+        details { summary { "The runs on which each pair of spectra differs" } (summary_tables::pairwise(versions)) }
+        details open[totals.breaches > 0] { summary { "The hierarchy" } (summary_tables::hierarchy(versions)) }
 
         h2 { "Selection" }
         p {
@@ -51,7 +51,7 @@ pub fn render(
             "versions. By Leung and White's model, selection pays if it takes less time than the tests that it leaves out."
         }
         (gallery(selection))
-        (sheets::selection_overall(versions))
+        (summary_tables::selection_overall(versions))
 
         h2 { "Intervals" }
         @if intervals.is_empty() {
@@ -60,7 +60,7 @@ pub fn render(
             p { "Relative effectiveness is a share of what the whole suite finds, and absolute of all that there is to find." }
             (gallery(intervals))
             @for suites in [SuiteKind::EdgeAdequate, SuiteKind::FunctionAdequate] {
-                details { summary { "Medians on " (<&str>::from(suites)) " suites" } (sheets::intervals(versions, Some(suites))) }
+                details { summary { "Medians on " (<&str>::from(suites)) " suites" } (summary_tables::intervals(versions, Some(suites))) }
             }
         }
 
@@ -70,7 +70,7 @@ pub fn render(
         } @else {
             p { "EXAM is the share of the suspects that one can expect to read. A fault is in the top N only if no order of its tie puts it lower." }
             (gallery(ranking))
-            (sheets::ranking(versions))
+            (summary_tables::ranking(versions))
         }
 
         @if !comparisons.is_empty() {
@@ -81,7 +81,7 @@ pub fn render(
         }
 
         h2 { "Versions" }
-        (sheets::versions(versions))
+        (summary_tables::versions(versions))
     };
     page(&format!("Study of {}", study.subject.name), body)
 }

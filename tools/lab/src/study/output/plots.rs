@@ -6,8 +6,8 @@ use spectrace_analyzer::spectra::SpectrumKind;
 use spectrace_report::{Plot, PlotShape};
 use strum::VariantNames;
 
-use super::sheets::{CHOSEN, EFFECTIVENESS, INCLUSIVENESS, Measure, PRECISION, median};
 use super::summary::{IntervalKind, Slice, VersionSummary, first_order, overall_agreement};
+use super::summary_tables::{CHOSEN, EFFECTIVENESS, INCLUSIVENESS, Measure, PRECISION, median};
 use crate::study::criteria::{self, CriteriaComparison};
 use crate::study::folder::file_name;
 use crate::study::results::SuiteKind;

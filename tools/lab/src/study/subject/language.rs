@@ -6,8 +6,9 @@
 use std::path::Path;
 use std::str::FromStr;
 
-use crate::versions::Layer;
 use spectrace_model::quoted;
+
+use crate::versions::Layer;
 
 const ADVICE: &str = "Write fields such as -P[arguments] -I[input] -O[output], with P, I, O, F, S, X, B, A or C.";
 

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use spectrace_model::{AtPath, Error, Result, Suite};
 use toml::Spanned;
 
-use super::{Release, Subject, SubjectTests, Version, matching, name_of};
+use super::paths::{matching, name_of};
+use super::{Release, Subject, SubjectTests, Version};
 use crate::versions::{Layer, Repository, VersionError};
 
 pub const FILE: &str = "study.toml";

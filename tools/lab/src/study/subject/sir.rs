@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use spectrace_model::{AtPath, Error, Result};
 
-use super::{Release, Subject, SubjectTests, Universe, Version, language, manifest, matching, name_of};
+use super::paths::{matching, name_of};
+use super::{Release, Subject, SubjectTests, Universe, Version, language, manifest};
 use crate::versions::Layer;
 
 const ORIGINAL: &str = "source.alt/source.orig";

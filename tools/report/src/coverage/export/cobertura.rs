@@ -9,7 +9,7 @@ use maud::{Markup, html};
 use spectrace_analyzer::coverage::{CoveredCount, FileCoverage};
 use spectrace_engine::coverage::ByFile;
 
-use super::{Out, one_line};
+use super::output::{Out, one_line};
 
 pub fn write(files: &ByFile, root: &Path, out: &mut Out) -> io::Result<()> {
     let mut packages: BTreeMap<&str, Vec<(&str, &FileCoverage)>> = BTreeMap::new();

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use rustc_hash::FxHashSet;
 use spectrace_engine::coverage::ByFile;
 
-use super::{Out, one_line};
+use super::output::{Out, one_line};
 
 pub fn write(files: &ByFile, out: &mut Out) -> io::Result<()> {
     for (path, file) in files {

@@ -7,7 +7,7 @@ use spectrace_analyzer::source_map::LineId;
 use spectrace_engine::coverage::{CoverageSummary, CoverageView};
 use spectrace_model::{IdVec, Result};
 
-use super::{create, make_parent, one_line};
+use super::output::{create, make_parent, one_line};
 use crate::{Column, ColumnType, Table, cells, spreadsheet_text};
 
 /// The three files of GZoltar's text report. It has no place for a test without a verdict.

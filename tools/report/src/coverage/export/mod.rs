@@ -3,10 +3,10 @@
 mod cobertura;
 mod lcov;
 mod matrices;
+mod output;
 mod stacks;
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use spectrace_engine::coverage::{ByFile, CoverageRequest, CoverageSummary, CoverageView};
@@ -14,6 +14,7 @@ use spectrace_model::{Error, Result};
 use strum::{EnumString, VariantNames};
 
 use crate::coverage::error::naming_output;
+use crate::coverage::export::output::{Out, create};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -26,10 +27,8 @@ pub enum ExportFormat {
     Folded,
 }
 
-type Out = BufWriter<File>;
-
 pub fn export(request: &CoverageRequest, format: ExportFormat, path: &Path) -> Result<CoverageSummary> {
-    let view = || Ok::<_, Error>(CoverageView::new(request, request.is_current)?);
+    let view = || CoverageView::new(request, request.is_current);
     let totals = |write: &dyn Fn(&ByFile, &mut Out) -> io::Result<()>| {
         let view = view()?;
         let mut out = create(path)?;
@@ -47,18 +46,4 @@ pub fn export(request: &CoverageRequest, format: ExportFormat, path: &Path) -> R
         ExportFormat::Folded => stacks::folded(request, path),
     };
     written.map_err(|error| naming_output(error, path))
-}
-
-fn create(path: &Path) -> io::Result<Out> {
-    make_parent(path)?;
-    File::create(path).map(BufWriter::new)
-}
-
-fn make_parent(path: &Path) -> io::Result<()> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)
-}
-
-/// For formats that have lines and fields, and no way to quote.
-fn one_line(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }

@@ -9,7 +9,7 @@ use spectrace_analyzer::calls::{CallEvent, Callee};
 use spectrace_engine::coverage::{CoverageRequest, CoverageSummary};
 use spectrace_model::{Mode, Result};
 
-use super::{create, one_line};
+use super::output::{create, one_line};
 use crate::coverage::error::CoverageError;
 
 /// This many make a file of about a gigabyte.

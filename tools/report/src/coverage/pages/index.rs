@@ -7,7 +7,7 @@ use spectrace_analyzer::selection::{Reason, Selection};
 use spectrace_engine::coverage::TestCounts;
 use spectrace_engine::{Test, TestList};
 
-use super::{PAGES, PageData, Selected};
+use super::data::{PAGES, PageData, Selected, percent};
 use crate::page::{self, figures, page};
 
 const MAX_SUSPECTS: usize = 100;
@@ -43,13 +43,6 @@ pub fn render(findings: &PageData, formula: Formula, selected: &Selected) -> Str
         (hot_paths(findings))
     };
     page(&format!("Coverage of {}", findings.root.file_name().unwrap_or_default().to_string_lossy()), body)
-}
-
-/// Rounded down, so that 100% is all.
-pub fn percent(share: CoveredCount) -> String {
-    (1000 * share.covered)
-        .checked_div(share.all)
-        .map_or("–".into(), |mille| format!("{}.{}%", mille / 10, mille % 10))
 }
 
 /// The headings that start with `#` are those of numbers.

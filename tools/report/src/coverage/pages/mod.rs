@@ -1,5 +1,6 @@
 //! The report: an index, and the source in pages short enough to open at once.
 
+mod data;
 mod index;
 mod source;
 
@@ -7,48 +8,19 @@ use std::path::Path;
 use std::{fs, io};
 
 use bitvec::prelude::*;
-use maud::{Markup, html};
-use rustc_hash::FxHashMap;
 use serde_json::json;
-use spectrace_analyzer::Location;
-use spectrace_analyzer::coverage::HotPath;
-use spectrace_analyzer::ranking::{Formula, Granularity, SuspectCounts, Tie, VerdictCounts, rank};
-use spectrace_analyzer::selection::Selection;
-use spectrace_analyzer::source_map::LineId;
-use spectrace_engine::TestList;
-use spectrace_engine::coverage::{ByFile, CoverageRequest, CoverageSummary, CoverageView};
+use spectrace_analyzer::ranking::{Formula, Granularity, SuspectCounts, rank};
+use spectrace_engine::coverage::{CoverageRequest, CoverageSummary, CoverageView};
 use spectrace_model::{IdVec, Result};
 
 use crate::coverage::error::{CoverageError, naming_output};
+use data::{PAGES, PageData, SCRIPT, TESTS};
 
-/// Its presence marks a folder as a report, which the next one may replace.
-const SCRIPT: &str = "spectrace.js";
-const TESTS: &str = "tests.js";
-const PAGES: &str = "files";
-const LINES_IN_PAGE: u32 = 2000;
+pub use data::Selected;
+
 const HOT_PATHS: usize = 30;
 /// Tests times lines. Each pair may take a bit of memory, and more on disk.
 const MAX_PAIRS: usize = 20_000_000_000;
-
-/// The tests with what selection makes of them now, or why it could not be asked.
-pub type Selected = Result<(TestList, Selection), String>;
-
-/// All that the pages show.
-struct PageData<'a> {
-    root: &'a Path,
-    files: ByFile<'a>,
-    /// Each file's number, which names its pages.
-    numbers: FxHashMap<&'a str, usize>,
-    reached_by: IdVec<LineId, BitVec<u8>>,
-    verdicts: VerdictCounts,
-    /// Failing tests that `verdicts` and the coverage lack.
-    failing_unsound: Vec<&'a str>,
-    ranking: Vec<Tie<'a>>,
-    /// The last place and the score of each line that a failing test ran.
-    scores: FxHashMap<&'a Location, (usize, f64)>,
-    hot_paths: Vec<HotPath>,
-    outcome: CoverageSummary,
-}
 
 pub fn report(
     request: &CoverageRequest,
@@ -120,23 +92,4 @@ fn write(view: &CoverageView, formula: Formula, selected: &Selected, folder: &Pa
 
 fn clear(pages: &Path) -> io::Result<()> {
     fs::create_dir_all(pages).and_then(|()| fs::remove_dir_all(pages)).and_then(|()| fs::create_dir(pages))
-}
-
-impl PageData<'_> {
-    fn has_counts(&self) -> bool {
-        self.outcome.tests.without_counts == 0
-    }
-
-    /// The name of the page that has the line.
-    fn page_of(&self, file: &str, line: u32) -> Option<String> {
-        Some(format!("{}-{}.html", self.numbers.get(file)?, line.saturating_sub(1) / LINES_IN_PAGE + 1))
-    }
-
-    /// From the index.
-    fn link(&self, location: &Location) -> Markup {
-        html! { @match self.page_of(&location.file, location.line) {
-            Some(page) => a href={ (PAGES) "/" (page) "#L" (location.line) } { (location) },
-            None => (location),
-        } }
-    }
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::{fs, io};
 
-use crate::page::{figures, page};
 use base64::prelude::*;
 use maud::{Markup, html};
 use rustc_hash::FxHashMap;
@@ -12,8 +11,8 @@ use serde_json::json;
 use spectrace_analyzer::Location;
 use spectrace_analyzer::coverage::FileCoverage;
 
-use super::index::percent;
-use super::{LINES_IN_PAGE, PageData, SCRIPT, TESTS};
+use super::data::{LINES_IN_PAGE, PageData, SCRIPT, TESTS, percent};
+use crate::page::{figures, page};
 
 /// The suspects that are sure of a place up to this one stand out.
 const MARKED_PLACES: usize = 10;

@@ -16,8 +16,7 @@ use spectrace_report::{Format, cells};
 
 use super::pool::PoolFlags;
 use crate::failure::note;
-use crate::flags::{one_of, parse_count};
-use crate::generating::GeneratorFlags;
+use crate::flags::{GeneratorFlags, one_of, parse_count};
 use crate::{output, progress};
 
 #[derive(Args)]
@@ -130,7 +129,7 @@ impl GrowArgs {
             };
             progress::while_spinning(|progress| growing.run(progress))?
         } else if self.generator.has_seeds() {
-            return Err(Error::input("seeds are for the generator\nName the program with --program.").into());
+            return Err(Error::input("seeds are for the generator\nName the program with --program."));
         } else {
             let (pool, grammar) = choice.load()?;
             let mut suite = given.map(|path| read_suite(path, &pool)).transpose()?.unwrap_or_default();

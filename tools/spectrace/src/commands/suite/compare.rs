@@ -52,8 +52,7 @@ impl CompareArgs {
         if let Some(mixed) = self.by.iter().find(|criteria| criteria.has(Criterion::Random) && criteria.0.len() > 1) {
             return Err(Error::input(format!(
                 "`{mixed}` keeps every test\nLeave out `random`, which is always compared."
-            ))
-            .into());
+            )));
         }
         let (store, grammar) = (self.pool.store.open()?, self.pool.grammar.grammar());
         let needed: Vec<_> = self.by.iter().flat_map(|criteria| criteria.0.clone()).collect();
@@ -81,6 +80,6 @@ impl CompareArgs {
         table.finish()?;
         note(&format!("over {} that some test reveals", counted(faults.len(), "fault")));
         let comparison = CriteriaComparison { version: self.pool.recording[0].clone(), standings };
-        Ok(self.out.map_or(Ok(()), |out| comparison.save(&out).at(out))?)
+        self.out.map_or(Ok(()), |out| comparison.save(&out).at(out))
     }
 }

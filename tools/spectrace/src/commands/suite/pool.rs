@@ -6,8 +6,7 @@ use spectrace_engine::LoadedPool;
 use spectrace_model::Result;
 use spectrace_store::{DEFAULT_RECORDING, Store};
 
-use crate::flags::StoreFlags;
-use crate::grammar::GrammarFlags;
+use crate::flags::{GrammarFlags, StoreFlags};
 
 #[derive(Args)]
 pub struct PoolFlags {

@@ -1,0 +1,41 @@
+//! What a study is asked to do.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use spectrace_model::Mode;
+
+use crate::slurm::Slurm;
+
+/// The most faults in a merged version, and the most steps between two versions of a history.
+pub const MAX_INTERVAL: usize = 10;
+
+pub struct StudyOptions {
+    pub subject: PathBuf,
+    pub out: PathBuf,
+    pub jobs: Option<NonZeroUsize>,
+    pub slurm: Option<Slurm>,
+    pub running: RunSettings,
+    pub sampling: SamplingSettings,
+    /// How many merged versions of each order.
+    pub merged: usize,
+    pub compares_criteria: bool,
+}
+
+/// What the runs depend on, besides the subject.
+#[derive(Debug)]
+pub struct RunSettings {
+    pub mode: Mode,
+    pub flags: Vec<String>,
+    pub universe: Option<PathBuf>,
+    pub timeout: Option<Duration>,
+    pub reuses: bool,
+}
+
+/// What the findings depend on, besides the runs.
+#[derive(Clone, Copy, Debug)]
+pub struct SamplingSettings {
+    pub seed: u64,
+    pub suites: usize,
+}

@@ -1,0 +1,39 @@
+//! Does one Slurm task's part of a study.
+
+use spectrace_model::Result;
+
+use crate::slurm::SlurmTask;
+use crate::study::base::Base;
+use crate::study::context::Study;
+use crate::study::delegation::{Order, up_to};
+use crate::study::folder::StudyFolder;
+use crate::study::{StudyOptions, faults, subject};
+
+/// What a task does in place of the study.
+pub fn work(settings: &StudyOptions, task: &SlurmTask) -> Result<()> {
+    let subject = subject::read(&settings.subject, settings.running.universe.as_deref())?;
+    let folder = StudyFolder::of_task(settings, task)?;
+    let (study, store) = (Study::new(settings, &subject, &folder, &|_| {})?, folder.store()?);
+    match task.order()? {
+        Order::Releases(names) => {
+            for release in subject.releases.iter().filter(|release| names.contains(&release.version.name)) {
+                // The study meets a release's problem again, and reports it.
+                if let Ok(mut built) = study.build(&release.version, &release.tests, None)? {
+                    drop(study.observe(&store, &mut built, None, true, study.jobs)?);
+                }
+            }
+        }
+        Order::Faults { release, versions } => {
+            let (releases, mut base) = (up_to(&subject, &release), None);
+            for name in releases.iter().map(|release| &release.version.name) {
+                if store.recording_if_any(name)?.is_some() {
+                    base = Some(Base::load(&store, name, base.as_ref(), settings.sampling)?.0);
+                }
+            }
+            if let Some((release, base)) = releases.last().zip(base) {
+                faults::study_some(&study, release, &base, &versions)?;
+            }
+        }
+    }
+    Ok(())
+}

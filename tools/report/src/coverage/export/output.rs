@@ -1,0 +1,21 @@
+//! What the exports share: creating their files, and text without line breaks.
+
+use std::fs::File;
+use std::io::{self, BufWriter};
+use std::path::Path;
+
+pub type Out = BufWriter<File>;
+
+pub fn create(path: &Path) -> io::Result<Out> {
+    make_parent(path)?;
+    File::create(path).map(BufWriter::new)
+}
+
+pub fn make_parent(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)
+}
+
+/// For formats that have lines and fields, and no way to quote.
+pub fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

@@ -1,0 +1,54 @@
+//! Says which rows survive a garbage collection.
+
+use rusqlite::Connection;
+
+use crate::content::CONTENT;
+use crate::references::ReferencedContent;
+use crate::{Store, StoreError, StoreProblem};
+
+/// Says which rows stay.
+pub struct Kept {
+    /// The names of the recordings that go, as a JSON array.
+    pub forgotten: String,
+    pub needs: ReferencedContent,
+}
+
+impl Kept {
+    /// For each table that holds no content, the condition of the rows that stay. `?1` is `forgotten`.
+    /// A table comes after those that it refers to.
+    pub const CONDITIONS: [(&str, &str); 4] = [
+        ("recordings", "name NOT IN (SELECT value FROM json_each(?1))"),
+        ("runs", "recording IN (SELECT id FROM recordings WHERE name NOT IN (SELECT value FROM json_each(?1)))"),
+        ("shards", "recording NOT IN (SELECT value FROM json_each(?1))"),
+        // Between the shards of one round, the weights must stay as they are.
+        (
+            "weights",
+            "EXISTS (SELECT 1 FROM shards WHERE recording NOT IN (SELECT value FROM json_each(?1)))
+             OR EXISTS (SELECT 1 FROM recordings CROSS JOIN runs ON recording = id AND runs.test = weights.test
+                        WHERE name NOT IN (SELECT value FROM json_each(?1)))",
+        ),
+    ];
+
+    pub fn new(store: &Store, forgotten: &[String]) -> Result<Self, StoreError> {
+        let mut needs = ReferencedContent::default();
+        for name in store.recording_names()?.iter().filter(|name| !forgotten.contains(name)) {
+            store.recording(name)?.runs()?.try_for_each(|named| needs.add(store, &named?.1).map(drop))?;
+        }
+        Ok(Self { forgotten: serde_json::Value::from(forgotten).to_string(), needs })
+    }
+
+    pub fn delete_the_rest(&self, connection: &Connection) -> Result<(), StoreProblem> {
+        for (table, condition) in Self::CONDITIONS.iter().rev() {
+            connection.execute(&format!("DELETE FROM {table} WHERE NOT ({condition})"), [&self.forgotten])?;
+        }
+        let forget = "DELETE FROM listings WHERE recording IN (SELECT value FROM json_each(?))";
+        connection.execute(forget, [&self.forgotten])?;
+        for table in CONTENT {
+            let mut delete = connection.prepare(&format!("DELETE FROM {} WHERE digest = ?", table.name))?;
+            for digest in table.digests(connection)?.into_iter().filter(|&digest| !self.needs.has(table, digest)) {
+                delete.execute([digest.0])?;
+            }
+        }
+        Ok(())
+    }
+}
