@@ -87,9 +87,9 @@ impl<W: Write> DaikonWriter<W> {
                     point(id, function, exit),
                     if exit.is_some() { "subexit" } else { "enter" }
                 )?;
-                let variables =
+                let mut variables =
                     function.observed.variables.iter().filter(|one| exit.is_some() || one.phase != Phase::Result);
-                variables.into_iter().try_for_each(|variable| declare(&mut declarations, variable))?;
+                variables.try_for_each(|variable| declare(&mut declarations, variable))?;
                 writeln!(declarations)?;
             }
         }

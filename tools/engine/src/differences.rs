@@ -18,12 +18,12 @@ pub struct RunComparer<'a> {
     compared: FxHashMap<(Digest, Digest), Rc<(Comparison, TargetEdges)>>,
     /// The builds that were compared last, which most tests share, and how they were paired.
     last: ([Vec<Digest>; 2], Vec<(usize, usize)>),
-    memos: [HashCache; 2],
+    hash_caches: [HashCache; 2],
 }
 
 impl<'a> RunComparer<'a> {
     pub fn new(models: &'a ModelCache<'a>) -> Self {
-        Self { models, compared: FxHashMap::default(), last: Default::default(), memos: Default::default() }
+        Self { models, compared: FxHashMap::default(), last: Default::default(), hash_caches: Default::default() }
     }
 
     /// Each pair of builds so far, with the old one's digest.
@@ -39,7 +39,7 @@ impl<'a> RunComparer<'a> {
         let builds = [old, new].map(|run| run.images.iter().map(|image| image.model).collect());
         let paired = paired_images(&old.images, &new.images);
         if (&builds, &paired) != (&self.last.0, &self.last.1) {
-            (self.last, self.memos) = ((builds, paired.clone()), Default::default());
+            (self.last, self.hash_caches) = ((builds, paired.clone()), Default::default());
         }
         let mut pairs = Vec::new();
         for (one, other) in paired {
@@ -60,7 +60,7 @@ impl<'a> RunComparer<'a> {
                 targets: &both.1,
             })
             .collect();
-        match RunDifference::new(&before, &after, &pairings, &mut self.memos) {
+        match RunDifference::new(&before, &after, &pairings, &mut self.hash_caches) {
             Err(RunError::NoSuchProbe) => Ok(RunDifference::of_results(&before, &after)),
             result => Ok(result?),
         }

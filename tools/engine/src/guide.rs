@@ -38,14 +38,14 @@ impl<'a> CoverageGuide<'a> {
         Self { models, other: other.images.clone(), targets: FxHashMap::default() }
     }
 
-    pub fn look(&mut self, run: &Run) -> Result<RunFeedback> {
-        let feedback = run.doubt.is_none().then(|| self.look_at_sound(run));
+    pub fn feedback(&mut self, run: &Run) -> Result<RunFeedback> {
+        let feedback = run.doubt.is_none().then(|| self.sound_feedback(run));
         let is_damaged = |error: &Error| matches!(error.cause(), Some(RunError::NoSuchProbe));
         let unknown = || Ok(RunFeedback { features: Vec::new(), distance: ChangeDistance::AtChange });
         feedback.filter(|feedback| !feedback.as_ref().is_err_and(is_damaged)).unwrap_or_else(unknown)
     }
 
-    fn look_at_sound(&mut self, run: &Run) -> Result<RunFeedback> {
+    fn sound_feedback(&mut self, run: &Run) -> Result<RunFeedback> {
         let (execution, mut feedback) = (self.models.execution(run)?, RunFeedback::default());
         for (image, body, counts) in execution.counts()? {
             for (edge, &count) in counts.edges.iter_enumerated().filter(|(_, count)| **count > 0) {

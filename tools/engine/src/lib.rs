@@ -23,9 +23,9 @@ pub use guide::{ChangeDistance, CoverageGuide, RunFeedback};
 pub use missing_probes::{MissingProbes, build_command};
 pub use models::ModelCache;
 pub use pool::{LoadedPool, add_features};
-pub use progress::{Progress, ProgressEvent};
-pub use project::Project;
-pub use selection::{Baseline, BaselineTest, LastRuns, SelectionOptions, select};
+pub use progress::{ProgressEvent, ProgressFn};
+pub use project::ProjectConfig;
+pub use selection::{Baseline, BaselineTest, LastRuns, SelectionOptions, select_tests};
 pub use shard::ShardOptions;
 pub use spectra_loader::{SpectraLoader, lines_reached};
 // The results of the workflows hold these.

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use spectrace_analyzer::Execution;
+use spectrace_analyzer::spectra::SpectrumKind;
 use spectrace_model::{Classify, ErrorKind, Mode};
 
 /// What is missing, a line break, and the command to build with.
@@ -17,6 +18,17 @@ impl Classify for MissingProbes {
 }
 
 impl MissingProbes {
+    /// Refuses a kind of spectrum that probes of this mode cannot tell.
+    pub fn check_spectrum(kind: SpectrumKind, mode: Option<Mode>) -> Result<(), Self> {
+        match (kind.needs(), mode) {
+            (Some(needed), Some(mode)) if mode < needed => Err(Self(format!(
+                "`{mode}` probes cannot tell the spectrum `{kind}`\n\
+                 Build everything again with SPECTRACE_PROBES={needed}, and record again."
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     /// The run has some binary.
     pub fn of(execution: &Execution, needed: Mode) -> Option<Self> {
         let binary = &execution.run.images.first()?.path;

@@ -15,7 +15,7 @@ pub struct LoadedPool {
     /// Those that were loaded.
     pub criteria: Vec<Criterion>,
     /// Why each of the others was not.
-    pub lacks: Vec<(Criterion, MissingProbes)>,
+    pub missing_probes: Vec<(Criterion, MissingProbes)>,
 }
 
 impl LoadedPool {
@@ -28,29 +28,34 @@ impl LoadedPool {
         wanted: &[Criterion],
     ) -> Result<Self> {
         let tests = vec![TestFeatures::default(); names.len()];
-        let mut pool =
-            Self { names, tests, extractor: FeatureExtractor::default(), criteria: Vec::new(), lacks: Vec::new() };
+        let mut pool = Self {
+            names,
+            tests,
+            extractor: FeatureExtractor::default(),
+            criteria: Vec::new(),
+            missing_probes: Vec::new(),
+        };
         for recording in recordings {
-            let due: Vec<Criterion> =
+            let remaining: Vec<Criterion> =
                 wanted.iter().copied().filter(|criterion| !pool.criteria.contains(criterion)).collect();
-            for (name, traits) in pool.names.iter().zip(&mut pool.tests).filter(|_| !due.is_empty()) {
+            for (name, features) in pool.names.iter().zip(&mut pool.tests).filter(|_| !remaining.is_empty()) {
                 let Some(run) = recording.run(name)?.filter(|run| run.doubt.is_none()) else { continue };
                 let execution = models.execution(&run)?;
-                for &criterion in &due {
-                    match add_features(&mut pool.extractor, traits, &execution, criterion) {
+                for &criterion in &remaining {
+                    match add_features(&mut pool.extractor, features, &execution, criterion) {
                         Ok(()) => pool.criteria.extend((!pool.criteria.contains(&criterion)).then_some(criterion)),
                         Err(error) => match error.cause::<MissingProbes>().cloned() {
-                            Some(_) if pool.lacks.iter().any(|known| known.0 == criterion) => {}
-                            Some(missing) => pool.lacks.push((criterion, missing)),
+                            Some(_) if pool.missing_probes.iter().any(|known| known.0 == criterion) => {}
+                            Some(missing) => pool.missing_probes.push((criterion, missing)),
                             None => return Err(error),
                         },
                     }
                 }
-                pool.extractor.catalog.share_rows(&mut traits.summary);
+                pool.extractor.catalog.share_rows(&mut features.summary);
             }
         }
         pool.criteria.sort();
-        pool.lacks.retain(|(criterion, _)| !pool.criteria.contains(criterion));
+        pool.missing_probes.retain(|(criterion, _)| !pool.criteria.contains(criterion));
         Ok(pool)
     }
 
@@ -62,14 +67,14 @@ impl LoadedPool {
 /// A run that wrote over its probes' memory adds nothing.
 pub fn add_features(
     extractor: &mut FeatureExtractor,
-    traits: &mut TestFeatures,
+    features: &mut TestFeatures,
     execution: &Execution,
     criterion: Criterion,
 ) -> Result<()> {
     match MissingProbes::of(execution, criterion.needs()) {
-        Some(lack) => Err(lack.into()),
+        Some(missing) => Err(missing.into()),
         None => extractor
-            .add(traits, execution, criterion)
+            .add(features, execution, criterion)
             .or_else(|error| if matches!(error, RunError::NoSuchProbe) { Ok(()) } else { Err(error.into()) }),
     }
 }

@@ -4,7 +4,7 @@ use spectrace_analyzer::selection::Selection;
 use spectrace_exec::recorder::RunEvent;
 
 /// Takes each event as it happens, on the thread that called the workflow.
-pub type Progress<'a> = &'a mut dyn FnMut(ProgressEvent);
+pub type ProgressFn<'a> = &'a mut dyn FnMut(ProgressEvent);
 
 /// Something that the user may want to see before the workflow ends.
 pub enum ProgressEvent<'a> {

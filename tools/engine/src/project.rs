@@ -8,10 +8,10 @@ use spectrace_exec::runners::{Runner, SuiteContext, Suites, TestList, compile_na
 use spectrace_model::{Error, Result, Suite, printable};
 use spectrace_store::{Store, StoreError, StoreProblem};
 
-use crate::{Progress, ProgressEvent};
+use crate::{ProgressEvent, ProgressFn};
 
 /// What every workflow that lists tests starts from. The working directory is the project's root.
-pub struct Project {
+pub struct ProjectConfig {
     pub store: PathBuf,
     pub recording: String,
     /// If there are none, those that were last recorded count.
@@ -21,14 +21,14 @@ pub struct Project {
     pub inputs: InputSettings,
 }
 
-impl Project {
+impl ProjectConfig {
     /// Says what counts as an input of the tests.
     pub fn scope(&self) -> Result<InputScope> {
         Ok(InputScope::new(self.inputs.clone(), &self.store)?)
     }
 
     /// Gives the suites that were named, or else those that the store remembers for the recording.
-    pub fn resolve_suites(&self, progress: Progress) -> Result<Vec<Suite>> {
+    pub fn resolve_suites(&self, progress: ProgressFn) -> Result<Vec<Suite>> {
         if !self.suites.is_empty() {
             return Ok(self.suites.clone());
         }
@@ -50,7 +50,7 @@ impl Project {
     }
 
     /// Gets the suites ready to run. The tests of a cargo suite are built by this very executable.
-    pub(crate) fn open(&self, suites: &[Suite], progress: Progress) -> Result<Suites> {
+    pub(crate) fn open_suites(&self, suites: &[Suite], progress: ProgressFn) -> Result<Suites> {
         let own = env::current_exe().map_or("spectrace".into(), |path| path.to_string_lossy().into_owned());
         let whole = compile_names(&self.whole).map_err(Error::input)?;
         let opened = Suites::open(suites, &SuiteContext { root: None, cargo: vec![own, "cargo".into()], whole })?;
@@ -65,8 +65,8 @@ impl Project {
     }
 
     /// Lists every test of the suites, and runs none.
-    pub fn list_tests(&self, suites: &[Suite], progress: Progress) -> Result<TestList> {
-        let mut opened = self.open(suites, progress)?;
+    pub fn list_tests(&self, suites: &[Suite], progress: ProgressFn) -> Result<TestList> {
+        let mut opened = self.open_suites(suites, progress)?;
         opened.dry_run()?;
         Ok(opened.tests)
     }

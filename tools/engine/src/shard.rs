@@ -7,7 +7,7 @@ use spectrace_exec::runners::{Test, TestList};
 use spectrace_model::{Result, TestId, counted};
 use spectrace_store::{Store, StoreError};
 
-use crate::{Progress, ProgressEvent};
+use crate::{ProgressEvent, ProgressFn};
 
 /// Which part of the tests is to run.
 #[derive(Clone, Copy)]
@@ -19,10 +19,10 @@ pub struct ShardOptions {
 }
 
 /// The tests that this process is to deal with: one shard's, or all.
-pub struct OwnTests(Option<(ShardPlan, u32)>);
+pub struct ShardTests(Option<(ShardPlan, u32)>);
 
-impl OwnTests {
-    pub fn new(options: ShardOptions, tests: &TestList, store: Option<&Store>, progress: Progress) -> Result<Self> {
+impl ShardTests {
+    pub fn new(options: ShardOptions, tests: &TestList, store: Option<&Store>, progress: ProgressFn) -> Result<Self> {
         let Some(Shard { number, count }) = options.shard else { return Ok(Self(None)) };
         let weights = store.filter(|_| options.is_balanced).map_or(Ok(HashMap::new()), Store::weights)?;
         let plan = ShardPlan::new(&Vec::from_iter(tests.iter().map(|test| test.name.as_str())), count, &weights);
@@ -39,10 +39,10 @@ impl OwnTests {
     }
 
     /// Notes in the store that all of them are up to date in the recording.
-    pub fn conclude(&self, store: &Store, recording: &str) -> Result<(), StoreError> {
+    pub fn mark_done(&self, store: &Store, recording: &str) -> Result<(), StoreError> {
         match &self.0 {
             Some((plan, number)) => store.mark_shard(recording, plan.mark(*number)),
-            None => store.settle(recording),
+            None => store.mark_complete(recording),
         }
     }
 }

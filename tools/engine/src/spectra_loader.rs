@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_analyzer::edge_index::{EdgeIndex, Spectrum};
 use spectrace_analyzer::source_map::{LineId, SourceMap};
 use spectrace_analyzer::{Location, RunError};
@@ -54,7 +54,7 @@ impl SpectraLoader {
         builds: impl Iterator<Item = (&'a str, Digest)>,
         models: &ModelCache,
     ) -> Result<SourceMap> {
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         let mut source_map = SourceMap::new(&self.edge_index);
         for (_, digest) in builds.filter(|&(path, _)| seen.insert(path)) {
             source_map.add(&self.edge_index, digest, &*models.stored(digest)?);
@@ -67,7 +67,7 @@ impl SpectraLoader {
 pub fn lines_reached(run: &Run, models: &ModelCache) -> Result<BTreeMap<Location, bool>> {
     let mut loader = SpectraLoader::default();
     let Some(mut spectrum) = loader.spectrum(run, models)? else { return Ok(BTreeMap::new()) };
-    spectrum.edges.extend(spectrum.unfinished.iter().flatten().map(|&site| (site, 1)));
+    spectrum.edges.extend(spectrum.unfinished.iter().flatten().map(|&edge| (edge, 1)));
     let source_map = loader.source_map(run.images.iter().map(|image| (image.path.as_str(), image.model)), models)?;
     let location = |line: LineId| Location::clone(&source_map.lines[line].0);
     let reached = source_map.line_counts(&spectrum).into_iter().map(|(line, _)| (location(line), true));

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use spectrace_analyzer::spectra::result_digest;
+use spectrace_exec::runners::{read_typed_text, typed_lines};
 use spectrace_model::run::{Run, Verdict};
 use spectrace_model::{Error, Result};
 use spectrace_store::{Recording, Store};
@@ -51,18 +52,17 @@ impl Verdicts<'_> {
 fn read(path: &Path, names: &HashSet<String>) -> Result<HashMap<String, Verdict>> {
     let unreadable =
         |cause| Error::input(format!("cannot read {}: {cause}\nGive --verdicts a file of UTF-8 text.", path.display()));
-    let text = spectrace_exec::runners::read_typed_text(path).map_err(unreadable)?;
-    let lines =
-        spectrace_exec::runners::typed_lines(&text).map(|(number, line)| (number, line.trim_end_matches(SEPARATORS)));
-    let layout = spectrace_exec::runners::typed_lines(&text).next().and_then(|(_, header)| Layout::of(header));
+    let text = read_typed_text(path).map_err(unreadable)?;
+    let lines = typed_lines(&text).map(|(number, line)| (number, line.trim_end_matches(SEPARATORS)));
+    let layout = typed_lines(&text).next().and_then(|(_, header)| ColumnLayout::of(header));
     let mut verdicts = HashMap::new();
     for (index, (number, line)) in lines.filter(|(_, line)| !line.is_empty()).enumerate() {
-        let error = |message: String| Error::input(format!("{}:{number}: {message}", path.display()));
+        let error = |message: String| Error::at_line(path, number, message);
         let narrowed = layout.as_ref().and_then(|layout| layout.narrow(line));
         let line = narrowed.as_deref().unwrap_or(line);
-        let known = readings(line)
+        let known = candidate_splits(line)
             .find_map(|(name, verdict)| Some((names.get(name).or_else(|| names.get(&unquoted(name)))?, verdict)));
-        match (known, readings(line).next()) {
+        match (known, candidate_splits(line).next()) {
             (Some((name, verdict)), _) if *verdicts.entry(name.clone()).or_insert(verdict) != verdict => {
                 return Err(error(format!("`{name}` has had another verdict\nKeep one of them.")));
             }
@@ -84,13 +84,13 @@ fn read(path: &Path, names: &HashSet<String>) -> Result<HashMap<String, Verdict>
 }
 
 /// A table with more columns, whose header names the two that matter.
-struct Layout {
+struct ColumnLayout {
     separator: u8,
     name: usize,
     verdict: usize,
 }
 
-impl Layout {
+impl ColumnLayout {
     fn of(header: &str) -> Option<Self> {
         let separator = header.bytes().find(|byte| b",;\t".contains(byte))?;
         let headings = fields(&header.to_lowercase(), separator).filter(|headings| headings.len() > 2)?;
@@ -116,7 +116,7 @@ fn fields(line: &str, separator: u8) -> Option<csv::StringRecord> {
 }
 
 /// The verdict may be the last word or the first. A name can hold any separator.
-fn readings(line: &str) -> impl Iterator<Item = (&str, Verdict)> {
+fn candidate_splits(line: &str) -> impl Iterator<Item = (&str, Verdict)> {
     let splits = [line.rsplit_once(SEPARATORS), line.split_once(SEPARATORS).map(|(word, name)| (name, word))];
     splits.into_iter().flatten().filter_map(|(name, word)| {
         let verdict = match unquoted(word).to_lowercase().as_str() {

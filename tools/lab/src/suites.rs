@@ -3,9 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use spectrace_analyzer::invariants::Grammar;
 use spectrace_analyzer::spectra::result_digest;
-use spectrace_analyzer::suites::Criterion;
+use spectrace_analyzer::suites::{Criteria, Criterion};
 use spectrace_engine::{LoadedPool, ModelCache};
+use spectrace_exec::runners::{read_typed_text, typed_lines};
 use spectrace_model::{Error, Result};
 use spectrace_store::Store;
 
@@ -22,8 +24,8 @@ pub fn load_pool(
     wanted.sort();
     wanted.dedup();
     let pool = LoadedPool::load(names, &recordings, &ModelCache::new(store), &wanted)?;
-    if let Some((_, lack)) = pool.lacks.iter().find(|(criterion, _)| needed.contains(criterion)) {
-        return Err(lack.clone().into());
+    if let Some((_, missing)) = pool.missing_probes.iter().find(|(criterion, _)| needed.contains(criterion)) {
+        return Err(missing.clone().into());
     }
     if pool.criteria.is_empty() {
         return Err(Error::input(format!("`{}` has no sound run\nBuild with probes, and record again.", sources[0])));
@@ -31,23 +33,71 @@ pub fn load_pool(
     Ok(pool)
 }
 
+/// Chooses suites from a pool of recorded tests. A suite is given as a file with one test's name a line.
+pub struct SuiteChooser<'a> {
+    pub pool: LoadedPool,
+    pub grammar: Grammar,
+    pub criteria: &'a Criteria,
+    /// Shuffles the candidates. Without one they come as recorded, unless the criterion is `random`.
+    pub seed: Option<u64>,
+}
+
+impl SuiteChooser<'_> {
+    /// Adds tests to a suite, or to an empty one. Gives its names, and how many candidates were tried.
+    pub fn augment(&self, suite: Option<&Path>, stop_after: usize, size: usize) -> Result<(Vec<String>, usize)> {
+        let mut suite = suite.map(|path| read_test_names(path, &self.pool)).transpose()?.unwrap_or_default();
+        let candidates = self.ordered((0..self.pool.names.len()).collect());
+        let tried = self.pool.view(&self.grammar).augment(self.criteria, &mut suite, &candidates, stop_after, size);
+        Ok((self.names(&suite), tried))
+    }
+
+    /// Minimizes a suite, or the whole pool. Gives the names that stay, and how many tests there were.
+    pub fn minimize(&self, suite: Option<&Path>) -> Result<(Vec<String>, usize)> {
+        let all = || Ok((0..self.pool.names.len()).collect());
+        let suite = self.ordered(suite.map_or_else(all, |path| read_test_names(path, &self.pool))?);
+        if self.criteria.has(Criterion::Random) {
+            return Ok((self.names(&suite), suite.len()));
+        }
+        Ok((self.names(&self.pool.view(&self.grammar).minimize(self.criteria, &suite)), suite.len()))
+    }
+
+    fn ordered(&self, mut tests: Vec<usize>) -> Vec<usize> {
+        if let Some(seed) = self.seed.or(self.criteria.has(Criterion::Random).then_some(0)) {
+            fastrand::Rng::with_seed(seed).shuffle(&mut tests);
+        }
+        tests
+    }
+
+    fn names(&self, tests: &[usize]) -> Vec<String> {
+        tests.iter().map(|&index| self.pool.names[index].clone()).collect()
+    }
+}
+
+/// Gives a suite's size, and how close its invariants are to the pool's, if that has any.
+pub fn operational_coverage(pool: &LoadedPool, grammar: &Grammar, suite: &Path) -> Result<(usize, Option<f64>)> {
+    let (view, suite) = (pool.view(grammar), read_test_names(suite, pool)?);
+    let criteria = Criteria(vec![Criterion::Operational]);
+    let whole = view.growth(&criteria, 0..pool.names.len());
+    Ok((suite.len(), view.growth(&criteria, suite.iter().copied()).closeness_to(&whole)))
+}
+
 /// Reads a file of names, and gives the place of each in the pool, once and in the file's order.
-pub fn read_suite(path: &Path, pool: &LoadedPool) -> Result<Vec<usize>> {
+fn read_test_names(path: &Path, pool: &LoadedPool) -> Result<Vec<usize>> {
     let unreadable = |cause| {
         Error::input(format!(
             "cannot read {}: {cause}\nGive a file of UTF-8 text, with one test's name a line.",
             path.display()
         ))
     };
-    let text = spectrace_exec::runners::read_typed_text(path).map_err(unreadable)?;
+    let text = read_typed_text(path).map_err(unreadable)?;
     let (indices, mut seen): (HashMap<&str, usize>, _) =
         (pool.names.iter().map(String::as_str).zip(0..).collect(), HashSet::new());
     let mut suite = Vec::new();
-    for (number, line) in spectrace_exec::runners::typed_lines(&text) {
+    for (number, line) in typed_lines(&text) {
         let advice = "Use the names that `spectrace spectra --kind frs` prints.";
-        let index = indices.get(line).ok_or_else(|| {
-            Error::input(format!("{}:{number}: the recording has no test `{line}`\n{advice}", path.display()))
-        })?;
+        let index = indices
+            .get(line)
+            .ok_or_else(|| Error::at_line(path, number, format!("the recording has no test `{line}`\n{advice}")))?;
         suite.extend(seen.insert(index).then_some(index));
     }
     Ok(suite)

@@ -28,5 +28,5 @@ pub fn table(headings: impl IntoIterator<Item = (impl Render, bool)>, rows: Mark
 
 /// A row of headline numbers, each with what it counts.
 pub fn figures(figures: &[(String, &str)]) -> Markup {
-    html! { dl.figures { @for (value, meaning) in figures { div { dt { (meaning) } dd { (value) } } } } }
+    html! { dl.figures { @for (value, label) in figures { div { dt { (label) } dd { (value) } } } } }
 }

@@ -32,8 +32,9 @@ pub fn parse<T: Parser>() -> Result<T> {
         let flags = flags_for(&program, name, given, &read()?)?;
         arguments.splice(depth..depth, flags.into_iter().map(OsString::from));
     }
-    let clash =
-        |error| Error::input(format!("{FILE} and the command line disagree: {}\nDrop one of them.", gist(&error)));
+    let clash = |error| {
+        Error::input(format!("{FILE} and the command line disagree: {}\nDrop one of them.", first_paragraph(&error)))
+    };
     program.try_get_matches_from(arguments).and_then(|matches| T::from_arg_matches(&matches)).map_err(clash)
 }
 
@@ -68,7 +69,7 @@ fn read() -> Result<Vec<Setting>> {
 fn flags_for(program: &Command, name: &str, given: &ArgMatches, settings: &[Setting]) -> Result<Vec<String>> {
     let mut taken = Vec::new();
     for setting in settings {
-        for (command, flag) in setting.takers(program)? {
+        for (command, flag) in setting.accepting_commands(program)? {
             let words = setting.words(flag)?;
             if command.get_name() == name {
                 setting.check(flag, &words)?;
@@ -90,7 +91,7 @@ fn flags_for(program: &Command, name: &str, given: &ArgMatches, settings: &[Sett
 
 impl Setting {
     /// The commands that it is for, each with its flag.
-    fn takers<'a>(&self, program: &'a Command) -> Result<Vec<(&'a Command, &'a Arg)>> {
+    fn accepting_commands<'a>(&self, program: &'a Command) -> Result<Vec<(&'a Command, &'a Arg)>> {
         let is_meant = |command: &&Command| self.command.as_ref().is_none_or(|name| name == command.get_name());
         // A table such as `[suite]` is for each of that command's own.
         let leaves =
@@ -105,13 +106,14 @@ impl Setting {
         let is_named =
             |flag: &&Arg| flag.get_long() == Some(&self.key) && (self.command.is_some() || flag.get_id() != "seeds");
         let flag = |command: &'a Command| command.get_arguments().find(is_named);
-        let takers: Vec<_> = commands.into_iter().filter_map(|command| Some((command, flag(command)?))).collect();
-        if takers.is_empty() {
+        let accepting_commands: Vec<_> =
+            commands.into_iter().filter_map(|command| Some((command, flag(command)?))).collect();
+        if accepting_commands.is_empty() {
             let (key, command) = (&self.key, self.command.as_deref().unwrap_or("COMMAND"));
             let advice = format!("The keys are the flags that `spectrace {command} --help` lists, without `--`.");
             return Err(self.error(&format!("there is no setting `{key}`\n{advice}")));
         }
-        Ok(takers)
+        Ok(accepting_commands)
     }
 
     fn words(&self, flag: &Arg) -> Result<Vec<String>> {
@@ -165,7 +167,7 @@ impl Setting {
     }
 }
 
-fn gist(error: &clap::Error) -> String {
+fn first_paragraph(error: &clap::Error) -> String {
     let text = error.render().to_string();
     text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ").into()
 }

@@ -1,9 +1,10 @@
 //! How an error reaches the user.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use spectrace_model::{Error, ErrorKind};
+
+use crate::output::note;
 
 pub fn report(error: &Error) -> ExitCode {
     if error.kind != ErrorKind::ClosedPipe {
@@ -20,9 +21,4 @@ pub fn status(error: &Error) -> u8 {
         ErrorKind::BadInput => 2,
         ErrorKind::Failure | ErrorKind::Interrupted => 3,
     }
-}
-
-/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
-pub fn note(line: &str) {
-    let _ = writeln!(io::stderr(), "{line}");
 }

@@ -11,7 +11,7 @@ use spectrace_model::run::{Outcome, Verdict};
 use spectrace_model::{counted, printable};
 use spectrace_report::Format;
 
-use crate::failure::note;
+use crate::output::note;
 use crate::progress;
 
 /// Gives a function that shows running tests as a bar on a terminal, and elsewhere as a line each. With a format, it

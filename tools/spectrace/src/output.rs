@@ -17,15 +17,16 @@ pub fn stdout() -> Out {
     BufWriter::new(Box::new(io::stdout().lock()))
 }
 
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
+pub fn note(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
 pub fn print_json(value: &impl Serialize) -> io::Result<()> {
     let mut out = stdout();
     serde_json::to_writer_pretty(&mut out, value)?;
     writeln!(out)?;
     out.flush()
-}
-
-pub fn seconds(micros: u64) -> f64 {
-    micros as f64 / 1e6
 }
 
 /// So that a long run is not made in vain. It leaves an earlier file as it is.

@@ -22,9 +22,9 @@ pub enum ReadOnlyCause {
 }
 
 #[derive(Debug)]
-pub struct Opened {
+pub struct Database {
     pub connection: Connection,
-    obstacle: Option<ReadOnlyCause>,
+    read_only_cause: Option<ReadOnlyCause>,
     /// The state of the file when it was opened, if the connection takes none of SQLite's locks.
     unlocked_since: Option<Stamp>,
 }
@@ -32,7 +32,7 @@ pub struct Opened {
 /// A file's length and the time of its last change.
 type Stamp = (u64, SystemTime);
 
-impl Opened {
+impl Database {
     pub fn new(folder: &Path) -> Result<Self, StoreProblem> {
         let (len, _) = stamp(folder)?;
         // If the name is a link, SQLite keeps the log beside the file that it leads to.
@@ -49,35 +49,39 @@ impl Opened {
         }
 
         let is_writable = |path: &Path| accessat(CWD, path, Access::WRITE_OK, AtFlags::EACCESS).is_ok();
-        let obstacle = if is_writable(folder) && is_writable(&folder.join(NAME)) {
-            match to_write(folder) {
+        let read_only_cause = if is_writable(folder) && is_writable(&folder.join(NAME)) {
+            match connect_for_writing(folder) {
                 Err(StoreProblem::Full) => ReadOnlyCause::FullDisk,
-                connection => return Ok(Self { connection: connection?, obstacle: None, unlocked_since: None }),
+                connection => return Ok(Self { connection: connection?, read_only_cause: None, unlocked_since: None }),
             }
         } else {
             // SQLite's locks are in the log's index. If this user made that, the store's owner could not write it.
             if log.exists()
                 && index.exists()
-                && let Ok(connection) = connect(folder, "mode=ro").and_then(checked)
+                && let Ok(connection) = connect(folder, "mode=ro").and_then(check_format)
             {
-                return Ok(Self { connection, obstacle: Some(ReadOnlyCause::Permissions), unlocked_since: None });
+                return Ok(Self {
+                    connection,
+                    read_only_cause: Some(ReadOnlyCause::Permissions),
+                    unlocked_since: None,
+                });
             }
             ReadOnlyCause::Permissions
         };
-        Self::without_locks(folder, obstacle, &log)
+        Self::without_locks(folder, read_only_cause, &log)
     }
 
     /// Creates and changes no file.
-    pub fn without_locks(folder: &Path, obstacle: ReadOnlyCause, log: &Path) -> Result<Self, StoreProblem> {
+    pub fn without_locks(folder: &Path, read_only_cause: ReadOnlyCause, log: &Path) -> Result<Self, StoreProblem> {
         let unlocked_since = Some(stamp(folder)?);
         // An immutable database ignores its log. In exclusive mode, SQLite reads the log and keeps its index in memory.
         let connection = connect(folder, if has_bytes(log) { "mode=ro&vfs=unix-none" } else { "mode=ro&immutable=1" })?;
         connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
-        Ok(Self { connection: checked(connection)?, obstacle: Some(obstacle), unlocked_since })
+        Ok(Self { connection: check_format(connection)?, read_only_cause: Some(read_only_cause), unlocked_since })
     }
 
     pub fn check_writable(&self) -> Result<(), StoreProblem> {
-        match self.obstacle {
+        match self.read_only_cause {
             None => Ok(()),
             Some(ReadOnlyCause::Permissions) => Err(StoreProblem::ReadOnly),
             Some(ReadOnlyCause::FullDisk) => Err(StoreProblem::Full),
@@ -105,8 +109,8 @@ fn has_bytes(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|file| file.len() > 0)
 }
 
-fn to_write(folder: &Path) -> Result<Connection, StoreProblem> {
-    let connection = checked(connect(folder, "mode=rw")?)?;
+fn connect_for_writing(folder: &Path) -> Result<Connection, StoreProblem> {
+    let connection = check_format(connect(folder, "mode=rw")?)?;
     // A commit then waits for no disk. A power cut can undo the last ones, but only whole and in order.
     connection.pragma_update(None, "synchronous", "NORMAL")?;
     // The log is copied while tests run, so that little is left for the end.
@@ -124,7 +128,7 @@ fn connect(folder: &Path, parameters: &str) -> Result<Connection, StoreProblem> 
 }
 
 /// Refuses a file that is not a store of a known format.
-fn checked(connection: Connection) -> Result<Connection, StoreProblem> {
+fn check_format(connection: Connection) -> Result<Connection, StoreProblem> {
     if connection.pragma_query_value(None, "application_id", |row| row.get::<_, i32>(0))? != APPLICATION_ID {
         return Err(StoreProblem::Damaged);
     }

@@ -27,7 +27,7 @@ pub const INPUTS: ContentTable = ContentTable { name: "inputs", column: "content
 pub const CONTENT: [ContentTable; 4] = [MODULES, IMAGES, FRAMES, INPUTS];
 
 impl ContentTable {
-    pub fn insert_or_mend(self) -> String {
+    pub fn upsert_statement(self) -> String {
         let Self { name, column } = self;
         format!("INSERT INTO {name} VALUES (?1, ?2) ON CONFLICT DO UPDATE SET {column} = ?2 WHERE {column} != ?2")
     }

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use crate::StoreProblem;
-use crate::connection::Opened;
+use crate::connection::Database;
 use crate::file::{self, DRAFT_NAME, INDEX_NAME, LOG_NAME, NAME};
 
 pub const COPY_PREFIX: &str = "spectrace-gc-";
@@ -16,7 +16,7 @@ pub fn resume(folder: &Path) {
         && alone.try_lock().is_ok()
         && let Some(copy) = linked_copy(folder)
     {
-        let _ = bring_back(folder, &copy);
+        let _ = move_back(folder, &copy);
     }
 }
 
@@ -26,9 +26,9 @@ pub fn linked_copy(folder: &Path) -> Option<PathBuf> {
     copy.file_name()?.to_str()?.starts_with(COPY_PREFIX).then_some(copy)
 }
 
-pub fn bring_back(folder: &Path, copy: &Path) -> Result<(), StoreProblem> {
+pub fn move_back(folder: &Path, copy: &Path) -> Result<(), StoreProblem> {
     // Commands may have written to the copy through the link, and left that in its log.
-    file::empty_log(&Opened::new(copy)?.connection)?;
+    file::empty_log(&Database::new(copy)?.connection)?;
     [LOG_NAME, INDEX_NAME, DRAFT_NAME].iter().try_for_each(|name| file::remove_if_present(&folder.join(name)))?;
     let draft = folder.join(DRAFT_NAME);
     // A copy on the same disk needs no room again.

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use crate::retained::Kept;
+use crate::retained::Retained;
 use crate::{Store, StoreError, StoreProblem, file};
 
 /// The store's size in bytes.
@@ -19,8 +19,8 @@ impl Store {
     pub fn collect_garbage(self, forgotten: &[String]) -> Result<Freed, StoreError> {
         let (folder, _alone) = (self.folder.clone(), self.access(|_| self.shut_out_writers())?);
         forgotten.iter().try_for_each(|name| self.recording(name).map(drop))?;
-        let (before, kept) = (file::size(&folder), Kept::new(&self, forgotten)?);
-        let in_place = self.change(|connection| kept.delete_the_rest(connection)).and_then(|()| {
+        let (before, retained) = (file::size(&folder), Retained::new(&self, forgotten)?);
+        let in_place = self.transact(|connection| retained.delete_other_rows(connection)).and_then(|()| {
             self.access(|connection| {
                 connection.execute_batch("VACUUM")?;
                 file::empty_log(connection)
@@ -28,7 +28,7 @@ impl Store {
         });
         match in_place {
             Err(StoreError { problem: StoreProblem::Full, .. }) => {
-                self.rescue(&kept).map_err(|problem| StoreError { folder: folder.clone(), problem })?;
+                self.rescue(&retained).map_err(|problem| StoreError { folder: folder.clone(), problem })?;
             }
             result => result?,
         }
@@ -36,7 +36,7 @@ impl Store {
     }
 
     fn shut_out_writers(&self) -> Result<File, StoreProblem> {
-        if let Err(StoreProblem::ReadOnly) = self.opened.check_writable() {
+        if let Err(StoreProblem::ReadOnly) = self.database.check_writable() {
             return Err(StoreProblem::ReadOnly);
         }
         let lock = file::writers_lock(&self.folder)?;

@@ -15,7 +15,7 @@ impl RecordingWriter<'_> {
         let (tests, recording) = (Vec::from_iter(tests), self.target.recording.clone());
         self.close_with(|connection| {
             connection.execute("DELETE FROM listings WHERE recording = ?", [&recording])?;
-            arrange(connection, &recording, &tests, |_| false)
+            reorder_runs(connection, &recording, &tests, |_| false)
         })
     }
 
@@ -30,15 +30,15 @@ impl RecordingWriter<'_> {
             // Runs that no listing has, as after a merge, are of the suites that the recording had.
             if let Some(earlier) = earlier.filter(|earlier| !listings.contains_key(earlier)) {
                 let runs = runs_of(connection, &recording)?.into_iter().map(|(_, test, _)| test);
-                let strays = runs.filter(|test| !listings.values().any(|other| other.contains(test))).collect();
-                write(connection, (&recording, &earlier), &strays)?;
-                listings.insert(earlier, strays);
+                let unlisted = runs.filter(|test| !listings.values().any(|other| other.contains(test))).collect();
+                write(connection, (&recording, &earlier), &unlisted)?;
+                listings.insert(earlier, unlisted);
             }
             let before = listings.remove(&suites).unwrap_or_default();
             listings.retain(|_, other| other.len() > before.len());
             let is_gone =
                 |test: &str| are_all && before.contains(test) && !listings.values().any(|other| other.contains(test));
-            arrange(connection, &recording, tests, |test| !is_gone(test) && !replaces(test))?;
+            reorder_runs(connection, &recording, tests, |test| !is_gone(test) && !replaces(test))?;
             let now = if are_all { now } else { &now | &before };
             if now == before { Ok(()) } else { write(connection, (&recording, &suites), &now) }
         })
@@ -65,7 +65,7 @@ fn runs_of(connection: &Connection, recording: &str) -> rusqlite::Result<Vec<(i6
 }
 
 /// Puts the tests first, in this order. The run of any other test goes unless it `stays`.
-fn arrange(
+fn reorder_runs(
     connection: &Connection,
     recording: &str,
     tests: &[&str],

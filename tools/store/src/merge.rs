@@ -39,7 +39,7 @@ impl Store {
             self.take_runs(source, recording, &source.suites_of(recording)?, &mut HashMap::new())?;
         }
         self.writer(recording, &[])?.finish(tests)?;
-        self.settle(recording)
+        self.mark_complete(recording)
     }
 
     fn merge_recording(&self, name: &str, sources: &[&Store]) -> Result<Merged, StoreError> {
@@ -112,13 +112,13 @@ impl Store {
         known: &mut HashMap<String, i64>,
     ) -> Result<(), StoreError> {
         let Some(recording) = source.recording_if_any(name)? else { return Ok(()) };
-        let (mut writer, mut needs) =
+        let (mut writer, mut referenced) =
             (self.writer_with(name, Value::from(suites).to_string())?, ReferencedContent::default());
         let mut later = recording.tests()?;
         later.retain(|test| known.get(&test.name).is_none_or(|&own| own < test.recorded));
         for test in later {
             let Some(run) = recording.run(&test.name)? else { continue };
-            needs
+            referenced
                 .add(source, &run)?
                 .into_iter()
                 .try_for_each(|(table, digest)| writer.content.copy(source, table, digest))?;
@@ -140,9 +140,9 @@ impl Store {
         match gap {
             Some(ShardGap::Missing { plan, .. }) => {
                 marks.retain(|mark| mark.plan == plan);
-                self.carry_over(recording, &marks, origins[&plan])?;
+                self.keep_partial_shards(recording, &marks, origins[&plan])?;
             }
-            _ => self.settle(recording)?,
+            _ => self.mark_complete(recording)?,
         }
         Ok(gap)
     }

@@ -37,7 +37,7 @@ impl Store {
     }
 
     pub(crate) fn reorder(&self, oldest_first: &[String]) -> Result<(), StoreError> {
-        self.change(|connection| {
+        self.transact(|connection| {
             let newest: i64 =
                 connection.query_row("SELECT coalesce(max(recency), 0) FROM recordings", [], |row| row.get(0))?;
             let mut update = connection.prepare("UPDATE recordings SET recency = ? WHERE name = ?")?;

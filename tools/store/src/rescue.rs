@@ -18,26 +18,26 @@ use rusqlite::{Connection, params_from_iter};
 use tempfile::TempDir;
 
 use crate::content::CONTENT;
-use crate::displaced::{COPY_PREFIX, bring_back, linked_copy};
+use crate::displaced::{COPY_PREFIX, linked_copy, move_back};
 use crate::file::{self, DRAFT_NAME, NAME};
-use crate::retained::Kept;
+use crate::retained::Retained;
 use crate::{Store, StoreProblem};
 
 impl Store {
-    /// Replaces the store with one that has only what is `kept`. No other process may have it open.
-    pub(crate) fn rescue(self, kept: &Kept) -> Result<(), StoreProblem> {
+    /// Replaces the store with one that has only what is `retained`. No other process may have it open.
+    pub(crate) fn rescue(self, retained: &Retained) -> Result<(), StoreProblem> {
         self.in_use.try_lock().map_err(|_| StoreProblem::Busy)?;
-        let Self { folder, opened, in_use: _alone } = self;
+        let Self { folder, database, in_use: _alone } = self;
         remove_unfinished_copies(&folder)?;
         // Places that outlast a restart of the machine come first.
         let places = [folder.clone(), env::temp_dir(), "/var/tmp".into(), "/dev/shm".into()];
-        let copy = places.iter().find_map(|place| match copy_to(place, &opened.connection, kept) {
+        let copy = places.iter().find_map(|place| match copy_to(place, &database.connection, retained) {
             Err(StoreProblem::Full | StoreProblem::Unusable(_) | StoreProblem::NotFolder) => None,
             copy => Some(copy),
         });
         let copy = copy.ok_or(StoreProblem::NoRoomForCopy)??;
-        opened.check_undisturbed(&folder)?;
-        drop(opened);
+        database.check_undisturbed(&folder)?;
+        drop(database);
 
         let (link, earlier_copy) = (folder.join(DRAFT_NAME), linked_copy(&folder));
         fs::set_permissions(copy.path().join(NAME), fs::metadata(folder.join(NAME))?.permissions())?;
@@ -46,7 +46,7 @@ impl Store {
         fs::rename(link, folder.join(NAME))?;
         let copy = copy.keep();
         earlier_copy.map_or(Ok(()), fs::remove_dir_all)?;
-        bring_back(&folder, &copy).map_err(|problem| match problem {
+        move_back(&folder, &copy).map_err(|problem| match problem {
             StoreProblem::Full => StoreProblem::Displaced(copy),
             other => other,
         })
@@ -66,17 +66,17 @@ fn remove_unfinished_copies(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Makes a store of what is `kept`, in a new folder in `place`.
-fn copy_to(place: &Path, source: &Connection, kept: &Kept) -> Result<TempDir, StoreProblem> {
+/// Makes a store of what is `retained`, in a new folder in `place`.
+fn copy_to(place: &Path, source: &Connection, retained: &Retained) -> Result<TempDir, StoreProblem> {
     let copy = tempfile::Builder::new().prefix(COPY_PREFIX).tempdir_in(path::absolute(place)?)?;
     file::create(copy.path(), |target| {
-        for (table, condition) in Kept::CONDITIONS {
+        for (table, condition) in Retained::CONDITIONS {
             let mut select = source.prepare(&format!("SELECT * FROM {table} WHERE {condition}"))?;
-            copy_rows(select.query([&kept.forgotten])?, target, table)?;
+            copy_rows(select.query([&retained.forgotten])?, target, table)?;
         }
         for table in CONTENT {
             let mut select = source.prepare(&format!("SELECT * FROM {} WHERE digest = ?", table.name))?;
-            for digest in table.digests(source)?.into_iter().filter(|&digest| kept.needs.has(table, digest)) {
+            for digest in table.digests(source)?.into_iter().filter(|&digest| retained.referenced.has(table, digest)) {
                 copy_rows(select.query([digest.0])?, target, table.name)?;
             }
         }

@@ -7,13 +7,13 @@ use crate::references::ReferencedContent;
 use crate::{Store, StoreError, StoreProblem};
 
 /// Says which rows stay.
-pub struct Kept {
+pub struct Retained {
     /// The names of the recordings that go, as a JSON array.
     pub forgotten: String,
-    pub needs: ReferencedContent,
+    pub referenced: ReferencedContent,
 }
 
-impl Kept {
+impl Retained {
     /// For each table that holds no content, the condition of the rows that stay. `?1` is `forgotten`.
     /// A table comes after those that it refers to.
     pub const CONDITIONS: [(&str, &str); 4] = [
@@ -30,14 +30,14 @@ impl Kept {
     ];
 
     pub fn new(store: &Store, forgotten: &[String]) -> Result<Self, StoreError> {
-        let mut needs = ReferencedContent::default();
+        let mut referenced = ReferencedContent::default();
         for name in store.recording_names()?.iter().filter(|name| !forgotten.contains(name)) {
-            store.recording(name)?.runs()?.try_for_each(|named| needs.add(store, &named?.1).map(drop))?;
+            store.recording(name)?.runs()?.try_for_each(|named| referenced.add(store, &named?.1).map(drop))?;
         }
-        Ok(Self { forgotten: serde_json::Value::from(forgotten).to_string(), needs })
+        Ok(Self { forgotten: serde_json::Value::from(forgotten).to_string(), referenced })
     }
 
-    pub fn delete_the_rest(&self, connection: &Connection) -> Result<(), StoreProblem> {
+    pub fn delete_other_rows(&self, connection: &Connection) -> Result<(), StoreProblem> {
         for (table, condition) in Self::CONDITIONS.iter().rev() {
             connection.execute(&format!("DELETE FROM {table} WHERE NOT ({condition})"), [&self.forgotten])?;
         }
@@ -45,7 +45,7 @@ impl Kept {
         connection.execute(forget, [&self.forgotten])?;
         for table in CONTENT {
             let mut delete = connection.prepare(&format!("DELETE FROM {} WHERE digest = ?", table.name))?;
-            for digest in table.digests(connection)?.into_iter().filter(|&digest| !self.needs.has(table, digest)) {
+            for digest in table.digests(connection)?.into_iter().filter(|&digest| !self.referenced.has(table, digest)) {
                 delete.execute([digest.0])?;
             }
         }

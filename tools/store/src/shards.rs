@@ -52,11 +52,11 @@ impl Store {
     }
 
     /// For a recording that is whole: its times become the weights, and its shards are forgotten.
-    pub fn settle(&self, recording: &str) -> Result<(), StoreError> {
+    pub fn mark_complete(&self, recording: &str) -> Result<(), StoreError> {
         let upsert =
             "INSERT INTO weights SELECT test, micros FROM runs JOIN recordings ON recording = id WHERE name = ?
                       ON CONFLICT DO UPDATE SET micros = excluded.micros WHERE micros != excluded.micros";
-        self.change(|connection| {
+        self.transact(|connection| {
             connection.execute(upsert, [recording])?;
             Ok(connection.execute("DELETE FROM shards WHERE recording = ?", [recording]).map(drop)?)
         })
@@ -64,7 +64,7 @@ impl Store {
 
     /// The marks of other plans go.
     pub fn mark_shard(&self, recording: &str, mark: ShardMark) -> Result<(), StoreError> {
-        self.change(|connection| Ok(insert_mark(connection, recording, mark)?))
+        self.transact(|connection| Ok(insert_mark(connection, recording, mark)?))
     }
 
     pub(crate) fn shard_marks(&self, recording: &str) -> Result<Vec<ShardMark>, StoreError> {
@@ -78,9 +78,14 @@ impl Store {
     }
 
     /// For a recording that still lacks shards, so that those can be run from this store or merged into it later.
-    pub(crate) fn carry_over(&self, recording: &str, marks: &[ShardMark], source: &Store) -> Result<(), StoreError> {
+    pub(crate) fn keep_partial_shards(
+        &self,
+        recording: &str,
+        marks: &[ShardMark],
+        source: &Store,
+    ) -> Result<(), StoreError> {
         let weights = source.weights()?;
-        self.change(|connection| {
+        self.transact(|connection| {
             let mut replace = connection.prepare("REPLACE INTO weights VALUES (?, ?)")?;
             weights.iter().try_for_each(|(test, &micros)| replace.execute((test, micros as i64)).map(drop))?;
             Ok(marks.iter().try_for_each(|&mark| insert_mark(connection, recording, mark))?)

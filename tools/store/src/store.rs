@@ -1,11 +1,11 @@
-//! Opens a store, and gives the other files their two ways to reach it: `access` and `change`.
+//! Opens a store, and gives the other files their two ways to reach it: `access` and `transact`.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
-use crate::connection::{self, Opened};
+use crate::connection::{self, Database};
 use crate::format::{LISTINGS_TABLE, VERSION};
 use crate::{StoreError, StoreProblem, displaced, file};
 
@@ -13,7 +13,7 @@ use crate::{StoreError, StoreProblem, displaced, file};
 #[derive(Debug)]
 pub struct Store {
     pub(crate) folder: PathBuf,
-    pub(crate) opened: Opened,
+    pub(crate) database: Database,
     /// Holds the lock of [`file::mark_in_use`], and so is dropped last.
     pub(crate) in_use: File,
 }
@@ -23,7 +23,7 @@ impl Store {
     pub fn open(folder: &Path) -> Result<Self, StoreError> {
         displaced::resume(folder);
         file::mark_in_use(folder)
-            .and_then(|in_use| Ok(Self { folder: folder.into(), opened: Opened::new(folder)?, in_use }))
+            .and_then(|in_use| Ok(Self { folder: folder.into(), database: Database::new(folder)?, in_use }))
             .map_err(|problem| StoreError { folder: folder.into(), problem })
     }
 
@@ -31,7 +31,7 @@ impl Store {
     pub fn open_or_create(folder: &Path) -> Result<Self, StoreError> {
         file::create_if_missing(folder).map_err(|problem| StoreError { folder: folder.into(), problem })?;
         let store = Self::open(folder)?;
-        store.access(|_| store.opened.check_writable())?;
+        store.access(|_| store.database.check_writable())?;
         Ok(store)
     }
 
@@ -40,9 +40,12 @@ impl Store {
     }
 
     /// Does all of `work`, or none of it. A store of an older format then has today's.
-    pub(crate) fn change<T>(&self, work: impl FnOnce(&Connection) -> Result<T, StoreProblem>) -> Result<T, StoreError> {
+    pub(crate) fn transact<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> Result<T, StoreProblem>,
+    ) -> Result<T, StoreError> {
         self.access(|connection| {
-            self.opened.check_writable()?;
+            self.database.check_writable()?;
             let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
             if connection::version(&transaction)? < VERSION {
                 transaction.pragma_update(None, "user_version", VERSION)?;
@@ -56,8 +59,8 @@ impl Store {
 
     /// Does `work`, and names this store in its error.
     pub(crate) fn access<T>(&self, work: impl FnOnce(&Connection) -> Result<T, StoreProblem>) -> Result<T, StoreError> {
-        let result = work(&self.opened.connection);
-        let result = self.opened.check_undisturbed(&self.folder).and(result);
+        let result = work(&self.database.connection);
+        let result = self.database.check_undisturbed(&self.folder).and(result);
         result.map_err(|problem| StoreError { folder: self.folder.clone(), problem })
     }
 }

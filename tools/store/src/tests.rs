@@ -7,8 +7,8 @@ use spectrace_model::run::{Digest, ImageRun, Outcome, Run, Verdict};
 use spectrace_model::{Module, Suite, record};
 use tempfile::{TempDir, tempdir};
 
-use crate::connection::{self, Opened};
-use crate::retained::Kept;
+use crate::connection::{self, Database};
+use crate::retained::Retained;
 use crate::{Store, StoreProblem, TestResult, file};
 
 fn new_store() -> (TempDir, Store) {
@@ -101,16 +101,16 @@ fn content_is_read_back_and_verified() {
     assert!(matches!(store.recording("a").unwrap_err().problem, StoreProblem::NoRecordings));
 
     let other = zstd::encode_all(postcard::to_stdvec(&Module::default()).unwrap().as_slice(), 1).unwrap();
-    store.opened.connection.execute("UPDATE modules SET payload = ?", [other]).unwrap();
+    store.database.connection.execute("UPDATE modules SET payload = ?", [other]).unwrap();
     store
-        .opened
+        .database
         .connection
         .execute_batch("UPDATE images SET image = x'0000'; UPDATE frames SET frame = x'01'")
         .unwrap();
     for error in [store.image(image).err(), store.module(module).err(), store.frame(frame).err()] {
         assert!(matches!(error.unwrap().problem, StoreProblem::Damaged));
     }
-    store.opened.connection.execute("UPDATE modules SET version = ?", [record::VERSION + 1]).unwrap();
+    store.database.connection.execute("UPDATE modules SET version = ?", [record::VERSION + 1]).unwrap();
     assert!(matches!(store.module(module).unwrap_err().problem, StoreProblem::NewerModel(_)));
 }
 
@@ -118,7 +118,7 @@ fn content_is_read_back_and_verified() {
 fn a_full_disk_keeps_the_last_commit() {
     let (folder, store) = new_store();
     record_all(&store, "a", &["t"], 0);
-    store.opened.connection.pragma_update(None, "max_page_count", 32).unwrap();
+    store.database.connection.pragma_update(None, "max_page_count", 32).unwrap();
     let mut writer = store.writer("a", &[]).unwrap();
     writer.content.add_frame(Digest::default(), vec![0; 1 << 20]).unwrap();
     assert!(matches!(writer.content.commit().unwrap_err().problem, StoreProblem::Full));
@@ -176,7 +176,7 @@ fn a_bad_file_is_refused_and_left_alone() {
 }
 
 fn format_of(store: &Store) -> i32 {
-    connection::version(&store.opened.connection).unwrap()
+    connection::version(&store.database.connection).unwrap()
 }
 
 /// Makes a store of format 1, whose one run names a model of format 1.
@@ -189,7 +189,7 @@ fn old_store(recording: &str) -> (TempDir, Store) {
     writer.content.add_inputs(inputs.surroundings, b"inputs".into()).unwrap();
     writer.add_run(0, "t", &Run { images: vec![image], inputs, ..run(0) }).unwrap();
     writer.finish(["t"]).unwrap();
-    store.opened.connection.execute_batch("PRAGMA user_version = 1; UPDATE modules SET version = 1").unwrap();
+    store.database.connection.execute_batch("PRAGMA user_version = 1; UPDATE modules SET version = 1").unwrap();
     drop(store);
     let store = Store::open(folder.path()).unwrap();
     (folder, store)
@@ -197,7 +197,7 @@ fn old_store(recording: &str) -> (TempDir, Store) {
 
 fn model_versions(folder: &Path) -> Vec<u32> {
     let store = Store::open(folder).unwrap();
-    let mut select = store.opened.connection.prepare("SELECT version FROM modules ORDER BY version").unwrap();
+    let mut select = store.database.connection.prepare("SELECT version FROM modules ORDER BY version").unwrap();
     select.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
 }
 
@@ -212,7 +212,7 @@ fn an_old_store_keeps_its_format_until_it_is_written() {
 #[test]
 fn each_model_keeps_its_version_through_merge_and_gc() {
     let [(_one, old), (_other, new)] = ["old", "new"].map(old_store);
-    new.change(|connection| Ok(connection.execute("UPDATE modules SET version = ?", [record::VERSION])?)).unwrap();
+    new.transact(|connection| Ok(connection.execute("UPDATE modules SET version = ?", [record::VERSION])?)).unwrap();
     let (sources, (folder, store)) = ([old, new], new_store());
     store.merge(&sources, |_| true).unwrap();
     assert_eq!(sources.each_ref().map(format_of), [1, 2]);
@@ -221,8 +221,8 @@ fn each_model_keeps_its_version_through_merge_and_gc() {
     assert_eq!(model_versions(folder.path()), [1, record::VERSION]);
 
     let store = Store::open(folder.path()).unwrap();
-    let kept = Kept::new(&store, &[]).unwrap();
-    store.rescue(&kept).unwrap();
+    let retained = Retained::new(&store, &[]).unwrap();
+    store.rescue(&retained).unwrap();
     assert_eq!(model_versions(folder.path()), [1, record::VERSION]);
 }
 
@@ -232,7 +232,7 @@ fn gc_leaves_no_byte_of_what_it_drops() {
         let (folder, store) = new_store();
         record_all(&store, "a", &["t"], 0);
         record_all(&store, "secret", &["secret"], 0);
-        store.settle("secret").unwrap();
+        store.mark_complete("secret").unwrap();
         let mut writer = store.writer("a", &[]).unwrap();
         // The short ones share a page with other rows, and the long ones have pages of their own.
         for frame in [1, 10, 10_000].map(|times| b"secret".repeat(times)) {
@@ -246,8 +246,8 @@ fn gc_leaves_no_byte_of_what_it_drops() {
         assert!(has_secret());
         let forgotten = ["secret".into()];
         if is_rescue {
-            let kept = Kept::new(&store, &forgotten).unwrap();
-            store.rescue(&kept).unwrap();
+            let retained = Retained::new(&store, &forgotten).unwrap();
+            store.rescue(&retained).unwrap();
         } else {
             // The log outlives `gc` when another command has the store open.
             let _other = Store::open(folder.path()).unwrap();
@@ -262,21 +262,21 @@ fn gc_leaves_no_byte_of_what_it_drops() {
 #[test]
 fn a_store_that_is_open_elsewhere_is_not_replaced() {
     let (folder, store) = new_store();
-    let (_other, kept) = (Store::open(folder.path()).unwrap(), Kept::new(&store, &[]).unwrap());
-    assert!(matches!(store.rescue(&kept), Err(StoreProblem::Busy)));
+    let (_other, retained) = (Store::open(folder.path()).unwrap(), Retained::new(&store, &[]).unwrap());
+    assert!(matches!(store.rescue(&retained), Err(StoreProblem::Busy)));
 }
 
 #[test]
 fn a_reader_without_locks_notices_a_writer() {
     let (folder, store) = new_store();
     drop(store);
-    let opened = Opened::without_locks(
+    let database = Database::without_locks(
         folder.path(),
         connection::ReadOnlyCause::Permissions,
         &folder.path().join(file::LOG_NAME),
     )
     .unwrap();
-    let reader = Store { folder: folder.path().into(), opened, in_use: file::mark_in_use(folder.path()).unwrap() };
+    let reader = Store { folder: folder.path().into(), database, in_use: file::mark_in_use(folder.path()).unwrap() };
     assert!(reader.recording_names().unwrap().is_empty());
     record_all(&Store::open(folder.path()).unwrap(), "a", &[&"long".repeat(5000)], 0);
     assert!(matches!(reader.recording_names().unwrap_err().problem, StoreProblem::Disturbed));

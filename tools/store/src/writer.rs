@@ -73,7 +73,7 @@ impl Store {
     /// Gives a writer for content alone, which makes no recording.
     pub fn content_writer(&self) -> Result<ContentWriter<'_>, StoreError> {
         self.access(|_| {
-            self.opened.check_writable()?;
+            self.database.check_writable()?;
             let lock = file::writers_lock(&self.folder)?;
             lock.lock_shared()?;
             let mut compressor = Compressor::new(LEVEL)?;
@@ -181,7 +181,7 @@ impl ContentWriter<'_> {
 
     /// A batch that fails is kept, so that no later run can be committed without its content.
     fn commit_with(&mut self, last_step: impl FnOnce(&Connection) -> rusqlite::Result<()>) -> Result<(), StoreError> {
-        self.store.change(|connection| {
+        self.store.transact(|connection| {
             self.insert_batch(connection)?;
             Ok(last_step(connection)?)
         })?;
@@ -204,7 +204,7 @@ impl ContentWriter<'_> {
                     .prepare_cached("REPLACE INTO modules VALUES (?, ?, ?)")?
                     .execute((digest.0, version, blob)),
                 Key::Content(table, digest) => {
-                    connection.prepare_cached(&table.insert_or_mend())?.execute((digest.0, blob))
+                    connection.prepare_cached(&table.upsert_statement())?.execute((digest.0, blob))
                 }
                 Key::Run { target, test, position, outcome, micros, recorded } => connection
                     .prepare_cached(

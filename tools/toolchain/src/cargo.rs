@@ -12,7 +12,7 @@ use crate::{Sysroot, ToolchainError, process, rustc, sccache, user_wrapper};
 /// The first line of `rustc -vV`, if that compiler can load the plugin. `toolchain` is rustup's `+NAME`.
 pub fn check_rustc(toolchain: Option<&OsString>) -> Result<String, ToolchainError> {
     let mut command = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
-    let description = process::printed_by(command.args(toolchain).arg("-vV"))?;
+    let description = process::stdout_of(command.args(toolchain).arg("-vV"))?;
     let rustc = description.lines().next().unwrap_or("rustc").to_owned();
     match description.lines().find_map(|line| line.strip_prefix("LLVM version: ")).unwrap_or("of an unknown version") {
         found if found.split('.').next() == Some(LLVM) => Ok(rustc),
@@ -52,7 +52,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
             cargo.env(preferred, with_launcher(wrapper.as_deref(), sysroot.alias(driver.alias(), "")?));
         }
     }
-    Err(process::replace_with(&mut cargo))
+    Err(process::exec(&mut cargo))
 }
 
 /// The `cc` crate uses sccache for C if `RUSTC_WRAPPER` names it, or if it is the first of the compiler's words.
@@ -78,6 +78,6 @@ fn own_target_directory(toolchain: Option<&OsString>, arguments: &[OsString]) ->
         metadata.args(arguments[index..].iter().take(if own[index].contains('=') { 1 } else { 2 }));
     }
     // Outside a workspace this fails, and cargo itself will say why.
-    let workspace: serde_json::Value = serde_json::from_str(&process::printed_by(&mut metadata).ok()?).ok()?;
+    let workspace: serde_json::Value = serde_json::from_str(&process::stdout_of(&mut metadata).ok()?).ok()?;
     Some(format!("{}/spectrace", workspace["target_directory"].as_str()?))
 }

@@ -71,7 +71,7 @@ fn behind_sccache(compiler: PathBuf) -> Option<PathBuf> {
 }
 
 pub fn version(compiler: &Path) -> Result<String, ToolchainError> {
-    Ok(process::printed_by(Command::new(compiler).arg("--version").env(ASKING_VARIABLE, "1"))?
+    Ok(process::stdout_of(Command::new(compiler).arg("--version").env(ASKING_VARIABLE, "1"))?
         .lines()
         .next()
         .unwrap_or_default()
@@ -119,7 +119,7 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
     if arguments.compiles() && is_hashed_by_ccache(&arguments) {
         added.extend([
             "-include".into(),
-            sysroot.ccache_header(plugin_environment::of(&command))?.display().to_string(),
+            sysroot.ccache_header(plugin_environment::fingerprint(&command))?.display().to_string(),
         ]);
     }
     if arguments.makes_code() && arguments.compiles() {
@@ -162,7 +162,7 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
     command.args(options).args(added).args(inputs);
     let objects = if arguments.makes_code() { arguments.objects() } else { Vec::new() };
     if link.is_none() && objects.is_empty() {
-        return Err(process::replace_with(&mut command));
+        return Err(process::exec(&mut command));
     }
     let status = process::run(&mut command)?;
     if status.success() {
@@ -183,7 +183,7 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
 /// that `-MD` lists.
 fn is_hashed_by_ccache(arguments: &ClangArguments) -> bool {
     let is_in_depend_mode = || {
-        process::printed_by(Command::new("ccache").args(["--get-config", "depend_mode"]))
+        process::stdout_of(Command::new("ccache").args(["--get-config", "depend_mode"]))
             .is_ok_and(|mode| mode.trim() == "true")
     };
     // ccache sets this for its children.

@@ -36,7 +36,7 @@ impl LinkStep {
                 None => {}
             }
         }
-        let flags = flags.into_iter().map(|word| (written_at(&word), word)).map(|(time, word)| (word, time)).collect();
+        let flags = flags.into_iter().map(|word| (word.clone(), written_at(&word))).collect();
         Ok(Self { scratch, dependency_file, flags })
     }
 

@@ -16,7 +16,7 @@ const PLUGIN_VARIABLES: [&str; 5] = [
 ];
 
 /// A fingerprint of the compiler's working directory, and of the variables that it inherits or is given.
-pub fn of(command: &Command) -> Fingerprint {
+pub fn fingerprint(command: &Command) -> Fingerprint {
     let mut all = Fingerprinter::default();
     // A model's paths are absolute.
     all.bytes(env::current_dir().unwrap_or_default().as_os_str().as_encoded_bytes());

@@ -6,7 +6,7 @@ use std::process::{Command, ExitCode, ExitStatus};
 use crate::ToolchainError;
 
 /// Becomes the command. Returns only if it cannot start.
-pub fn replace_with(command: &mut Command) -> ToolchainError {
+pub fn exec(command: &mut Command) -> ToolchainError {
     let cause = command.exec();
     ToolchainError::cannot_start(command, cause)
 }
@@ -15,7 +15,7 @@ pub fn run(command: &mut Command) -> Result<ExitStatus, ToolchainError> {
     command.status().map_err(|cause| ToolchainError::cannot_start(command, cause))
 }
 
-pub fn printed_by(command: &mut Command) -> Result<String, ToolchainError> {
+pub fn stdout_of(command: &mut Command) -> Result<String, ToolchainError> {
     let output = command.output().map_err(|cause| ToolchainError::cannot_start(command, cause))?;
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

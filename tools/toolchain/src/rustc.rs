@@ -36,7 +36,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     command.args(arguments.iter().skip(1)).env_remove(USER_WRAPPER_VARIABLE);
     let words = words(&arguments);
     if words.contains(&runtime_argument()) {
-        return Err(process::replace_with(&mut command));
+        return Err(process::exec(&mut command));
     }
     let sysroot = Sysroot::unpack()?;
 
@@ -53,7 +53,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
         if env::var_os("CARGO_CRATE_NAME").is_some() && !is_other_target(&words) {
             bundle_runtime(&mut command, &sysroot);
         }
-        return Err(process::replace_with(&mut command));
+        return Err(process::exec(&mut command));
     }
 
     command.arg(format!("-Zllvm-plugins={}", sysroot.plugin().display()));
@@ -71,7 +71,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     command.env(PassSettings::FLAGS_VARIABLE, code_flags);
     if !wrappers.is_empty() {
         // Any of them may be a cache, or start one. An option that no code asks about changes nothing but the key.
-        command.arg(format!("--cfg=spectrace_{:016x}", plugin_environment::of(&command).0));
+        command.arg(format!("--cfg=spectrace_{:016x}", plugin_environment::fingerprint(&command).0));
     }
 
     bundle_runtime(&mut command, &sysroot);

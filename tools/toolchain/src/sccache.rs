@@ -52,7 +52,7 @@ pub fn preprocess(
     command.args(words.iter().filter(|word| !HIDE_LINES.iter().any(|option| word == option)));
     let print_key = || {
         let mut key = Fingerprinter::default();
-        key.part(plugin_environment::of(&command))
+        key.part(plugin_environment::fingerprint(&command))
             .bytes(sysroot.name().as_encoded_bytes())
             .bytes(flags::for_code(arguments));
         // sccache hashes only `spectrace-cc`, which starts this command.
@@ -62,7 +62,7 @@ pub fn preprocess(
         writeln!(io::stdout(), "# 1 \"/dev/null/spectrace-{:016x}\"", key.finish().0)
     };
     match print_key() {
-        Ok(()) => process::replace_with(&mut command),
+        Ok(()) => process::exec(&mut command),
         Err(cause) => ToolchainError::NoCache { folder: sysroot.folder.clone(), cause },
     }
 }

@@ -64,8 +64,8 @@ impl Sysroot {
     }
 
     /// A header whose path stands for the kit and for the compiler's surroundings.
-    pub(crate) fn ccache_header(&self, surroundings: Fingerprint) -> Result<PathBuf, ToolchainError> {
-        let link = self.folder.join(format!("ccache-{:016x}.h", surroundings.0));
+    pub(crate) fn ccache_header(&self, environment: Fingerprint) -> Result<PathBuf, ToolchainError> {
+        let link = self.folder.join(format!("ccache-{:016x}.h", environment.0));
         match symlink(CCACHE_HEADER, &link) {
             Err(cause) if !link.exists() => Err(ToolchainError::NoCache { folder: self.folder.clone(), cause }),
             _ => Ok(link),

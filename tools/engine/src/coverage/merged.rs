@@ -114,7 +114,7 @@ impl<'a> MergedCoverage<'a> {
 
     /// The tests of one build come together, so that few builds are in memory at once.
     pub fn visit(&self, mut visit: impl FnMut(CountedTest) -> Result<()>) -> Result<TestCounts> {
-        let (mut edge_index, mut changed, mut standing) =
+        let (mut edge_index, mut changed, mut counts) =
             (self.edge_index.clone(), FxHashMap::default(), TestCounts::default());
         for (number, batch) in self.groups.iter().flat_map(|group| group.chunks(BATCH).enumerate()) {
             // Within a group, the same builds would only be linked again.
@@ -136,16 +136,16 @@ impl<'a> MergedCoverage<'a> {
                     spectrum => spectrum?,
                 };
                 let is_reached =
-                    |sites: &FxHashSet<IndexedEdgeId>| spectrum.edges.iter().any(|(site, _)| sites.contains(site));
+                    |edges: &FxHashSet<IndexedEdgeId>| spectrum.edges.iter().any(|(edge, _)| edges.contains(edge));
                 let has_counts = !execution.has_probes(Mode::Hit);
-                standing.counted += 1;
-                standing.without_counts += usize::from(!has_counts);
-                standing.stale +=
+                counts.counted += 1;
+                counts.without_counts += usize::from(!has_counts);
+                counts.stale +=
                     usize::from(run.images.iter().filter_map(|image| changed.get(&image.model)).any(is_reached));
                 visit(CountedTest { index: *index, name: &self.tests[*index].name, run, spectrum, has_counts })?;
             }
         }
-        Ok(TestCounts { unsound: self.tests.len() - standing.counted, ..standing })
+        Ok(TestCounts { unsound: self.tests.len() - counts.counted, ..counts })
     }
 
     /// Those that are in no doubt.

@@ -11,7 +11,7 @@ use spectrace_analyzer::changes::Comparison;
 use spectrace_analyzer::selection::{BinaryDiff, ImageDiff, Technique};
 use spectrace_model::Result;
 use spectrace_model::run::{Digest, ImageRun};
-use spectrace_toolchain::image::{FileStamp, ImageError, ImageFile};
+use spectrace_toolchain::image::{self, FileStamp, ImageError, ImageFile};
 
 use crate::ModelCache;
 
@@ -42,7 +42,7 @@ impl<'a> BinaryDiffs<'a> {
         Self { models, root, technique, binaries, stamps, compared, diffs }
     }
 
-    /// Gives `None` if there is no room for more builds until [`Self::make_room`].
+    /// Gives `None` if there is no room for more builds until [`Self::evict_all`].
     pub fn of(&mut self, images: &[ImageRun]) -> Result<Option<Rc<BinaryDiff>>> {
         let builds: Vec<Build> = images.iter().map(|image| (image.path.clone(), image.model)).collect();
         if let Some(known) = self.diffs.get(&builds) {
@@ -51,7 +51,7 @@ impl<'a> BinaryDiffs<'a> {
         if self.models.is_full() {
             return Ok(None);
         }
-        let diff = Rc::new(self.look_at(&builds)?);
+        let diff = Rc::new(self.diff_builds(&builds)?);
         self.diffs.insert(builds, diff.clone());
         Ok(Some(diff))
     }
@@ -60,12 +60,12 @@ impl<'a> BinaryDiffs<'a> {
     pub fn forget_if_rebuilt(&mut self, images: &[ImageRun]) -> bool {
         let is_rebuilt = |image: &ImageRun| {
             let then = self.stamps.get(&image.path);
-            then.is_some_and(|then| *then != spectrace_toolchain::image::stamp(&self.root.join(&image.path)).ok())
+            then.is_some_and(|then| *then != image::stamp(&self.root.join(&image.path)).ok())
         };
-        images.iter().any(is_rebuilt).then(|| self.make_room()).is_some()
+        images.iter().any(is_rebuilt).then(|| self.evict_all()).is_some()
     }
 
-    pub fn make_room(&mut self) {
+    pub fn evict_all(&mut self) {
         self.compared.clear();
         self.diffs.clear();
         self.binaries.clear();
@@ -73,7 +73,7 @@ impl<'a> BinaryDiffs<'a> {
         self.models.forget_stored();
     }
 
-    fn look_at(&mut self, builds: &[Build]) -> Result<BinaryDiff> {
+    fn diff_builds(&mut self, builds: &[Build]) -> Result<BinaryDiff> {
         let mut binaries = Vec::new();
         for (path, _) in builds {
             match self.binary(path)? {
@@ -92,8 +92,8 @@ impl<'a> BinaryDiffs<'a> {
 
     fn binary(&mut self, path: &str) -> Result<Result<Rc<Binary>, String>, ImageError> {
         if !self.binaries.contains_key(path) {
-            self.stamps.insert(path.into(), spectrace_toolchain::image::stamp(&self.root.join(path)).ok());
-            let read = spectrace_toolchain::image::read(&self.root.join(path), self.root);
+            self.stamps.insert(path.into(), image::stamp(&self.root.join(path)).ok());
+            let read = image::read(&self.root.join(path), self.root);
             let binary = match read.map_err(|error| ImageError { path: path.into(), ..error }) {
                 Ok(loaded) => Ok(Rc::new(Binary { digest: loaded.image.digest(), loaded, program: OnceCell::new() })),
                 Err(error) if error.is_absence() => Err(error.to_string()),

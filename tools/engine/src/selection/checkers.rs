@@ -13,7 +13,7 @@ use super::doctests;
 use crate::ModelCache;
 use crate::selection::imports::Imports;
 use crate::selection::producers::FileProducers;
-use crate::selection::unreached::ChangeTally;
+use crate::selection::unreached::ReachedChanges;
 
 /// What reads the project as it is now, and remembers its answers for the next test.
 pub struct Checkers<'a> {
@@ -21,11 +21,11 @@ pub struct Checkers<'a> {
     pub imports: Imports<'a>,
     pub single_case: SingleCaseCheck,
     pub producers: FileProducers,
-    pub tally: ChangeTally,
+    pub changes: ReachedChanges,
 }
 
 /// The questions about one test.
-pub struct Questions<'a, 'b> {
+pub struct TestChecks<'a, 'b> {
     pub checkers: &'b mut Checkers<'a>,
     pub models: &'a ModelCache<'a>,
     pub root: &'a Path,
@@ -38,7 +38,7 @@ pub struct Questions<'a, 'b> {
     pub runs_changed_binary: bool,
 }
 
-impl OtherChanges for Questions<'_, '_> {
+impl OtherChanges for TestChecks<'_, '_> {
     fn changed_input(&mut self) -> Result<Option<InputChange>> {
         Ok(self.checkers.inputs.change(self.test, self.run, self.models.store)?)
     }
@@ -77,7 +77,7 @@ impl OtherChanges for Questions<'_, '_> {
         let Some(image) = run.images.iter().position(|image| image.path == own) else { return Ok(None) };
         let reached = doctests::reached((models.store, models, root), doctest, (run, image))?;
         let functions = reached.iter().map(|(body, _)| (doctests::relative(body, root), body.lines.clone()));
-        self.checkers.tally.reached_by_doctests.extend(functions);
+        self.checkers.changes.reached_by_doctests.extend(functions);
         Ok(doctests::reason(&reached, root))
     }
 }

@@ -10,4 +10,4 @@ mod selector;
 mod unreached;
 
 pub use baseline::{Baseline, BaselineTest};
-pub use selector::{LastRuns, SelectionOptions, Selector, select};
+pub use selector::{LastRuns, SelectionOptions, Selector, select_tests};

@@ -15,18 +15,32 @@ use spectrace_model::{IdVec, Result, TestId};
 use spectrace_store::{Recording, Store};
 
 use crate::selection::binary_diffs::BinaryDiffs;
-use crate::selection::checkers::{Checkers, Questions};
+use crate::selection::checkers::{Checkers, TestChecks};
 use crate::selection::imports::Imports;
-use crate::{Baseline, ModelCache};
+use crate::{Baseline, ModelCache, ProgressEvent, ProgressFn};
 
 /// How tests are to be chosen.
-pub struct SelectionOptions<'a> {
-    pub scope: &'a InputScope,
+#[derive(Clone, Copy)]
+pub struct SelectionOptions {
     pub technique: Technique,
     /// For `random`.
     pub seed: u64,
     /// Leaves out the tests whose only reason is their last result.
     pub changed_only: bool,
+}
+
+impl SelectionOptions {
+    /// Gives the options that choose a test only for what has changed, whatever its last result.
+    pub fn changed_only(technique: Technique) -> Self {
+        Self { technique, seed: 0, changed_only: true }
+    }
+
+    pub(crate) fn warn_if_unsafe(self, progress: ProgressFn) {
+        if !self.technique.is_safe() {
+            let warning = format!("warning: `{}` is not safe: it can skip a test that fails", self.technique);
+            progress(ProgressEvent::Note(&warning));
+        }
+    }
 }
 
 /// Where the tests' last runs are.
@@ -37,9 +51,14 @@ pub enum LastRuns<'a> {
 }
 
 /// Chooses among tests that are all listed beforehand.
-pub fn select(store: &Store, last_runs: LastRuns, tests: &TestList, options: &SelectionOptions) -> Result<Selection> {
+pub fn select_tests(
+    store: &Store,
+    last_runs: LastRuns,
+    (tests, scope): (&TestList, &InputScope),
+    options: SelectionOptions,
+) -> Result<Selection> {
     let models = ModelCache::new(store);
-    let mut selector = Selector::new(&models, last_runs, options);
+    let mut selector = Selector::new(&models, last_runs, scope, options);
     selector.choose_all(tests)?;
     selector.finish()
 }
@@ -48,7 +67,8 @@ pub fn select(store: &Store, last_runs: LastRuns, tests: &TestList, options: &Se
 pub struct Selector<'a> {
     models: &'a ModelCache<'a>,
     last_runs: LastRuns<'a>,
-    options: &'a SelectionOptions<'a>,
+    scope: &'a InputScope,
+    options: SelectionOptions,
     diffs: BinaryDiffs<'a>,
     checkers: Checkers<'a>,
     /// The choices so far.
@@ -59,13 +79,19 @@ pub struct Selector<'a> {
 type LastRun<'a> = (Cow<'a, Run>, Option<&'a [ReachedEdges]>);
 
 impl<'a> Selector<'a> {
-    pub fn new(models: &'a ModelCache<'a>, last_runs: LastRuns<'a>, options: &'a SelectionOptions<'a>) -> Self {
-        let (root, (single_case, producers, tally, selection)) = (options.scope.root(), Default::default());
-        let (inputs, imports) = (InputChecker::new(options.scope), Imports::new(root));
-        let checkers = Checkers { inputs, imports, single_case, producers, tally };
+    pub fn new(
+        models: &'a ModelCache<'a>,
+        last_runs: LastRuns<'a>,
+        scope: &'a InputScope,
+        options: SelectionOptions,
+    ) -> Self {
+        let (root, (single_case, producers, changes, selection)) = (scope.root(), Default::default());
+        let (inputs, imports) = (InputChecker::new(scope), Imports::new(root));
+        let checkers = Checkers { inputs, imports, single_case, producers, changes };
         Self {
             models,
             last_runs,
+            scope,
             options,
             diffs: BinaryDiffs::new(models, root, options.technique),
             checkers,
@@ -84,7 +110,7 @@ impl<'a> Selector<'a> {
                 }
             }
             if !waiting.is_empty() {
-                self.diffs.make_room();
+                self.diffs.evict_all();
             }
         }
         let is_changed = |&id: &TestId| !matches!(choices[id].reason(), None | Some(Reason::AlwaysRun));
@@ -102,13 +128,13 @@ impl<'a> Selector<'a> {
         let (started, last, options) = (Instant::now(), self.last_run(test)?, self.options);
         self.checkers.inputs.forget_files();
         if last.as_ref().is_some_and(|(run, _)| self.diffs.forget_if_rebuilt(&run.images)) {
-            self.checkers.imports = Imports::new(options.scope.root());
+            self.checkers.imports = Imports::new(self.scope.root());
             self.checkers.single_case = SingleCaseCheck::default();
         }
         let mut choice = loop {
             match self.try_to_choose(test, last.as_ref())? {
                 Some(choice) => break choice,
-                None => self.diffs.make_room(),
+                None => self.diffs.evict_all(),
             }
         };
         apply_technique(slice::from_mut(&mut choice), [&*test.name].into_iter(), options.technique, options.seed);
@@ -120,7 +146,7 @@ impl<'a> Selector<'a> {
     }
 
     pub fn finish(self) -> Result<Selection> {
-        Ok(Selection { unreached: self.checkers.tally.unreached(self.models)?, ..self.selection })
+        Ok(Selection { unreached: self.checkers.changes.unreached(self.models)?, ..self.selection })
     }
 
     fn last_run(&self, test: &Test) -> Result<Option<LastRun<'a>>> {
@@ -159,22 +185,22 @@ impl<'a> Selector<'a> {
         let execution = (!diff.images.is_empty()).then(|| models.execution(run)).transpose()?;
         let code = execution.as_ref().map(|execution| (execution, diff.reached_by(execution, edges)));
         let changes = code.as_ref().and_then(|(_, reached)| reached.as_deref().ok());
-        let mut reached = self.checkers.tally.add(run, diff, changes.unwrap_or_default());
+        let mut reached = self.checkers.changes.add(run, diff, changes.unwrap_or_default());
         reached.retain(|_| edges.is_some() || options.technique == Technique::Minimize);
 
         let is_alone = test.case.is_some() || run.images.iter().any(|image| test.command.starts(&image.path));
         let facts = TestFacts {
             unrecordable: test.unrecordable,
-            always_runs: options.scope.always_runs(test),
+            always_runs: self.scope.always_runs(test),
             ignores_last_result: options.changed_only,
             passed_by_status_alone: is_alone
                 && run.outcome == Outcome::Exit(0)
                 && test.entry.verdict_source == VerdictSource::Status,
         };
         let recording = if let LastRuns::Stored(recording) = self.last_runs { Some(recording) } else { None };
-        let (checkers, root) = (&mut self.checkers, options.scope.root());
-        let mut questions = Questions { checkers, models, root, recording, test, run, diff, runs_changed_binary };
-        let decision = decide(facts, Evidence { run, diff, code }, &mut questions)?;
+        let (checkers, root) = (&mut self.checkers, self.scope.root());
+        let mut checks = TestChecks { checkers, models, root, recording, test, run, diff, runs_changed_binary };
+        let decision = decide(facts, Evidence { run, diff, code }, &mut checks)?;
         let has_failed = run.verdict == Verdict::Failed;
         Ok(Choice { decision, micros: Some(run.micros), has_failed, reached: reached.into_iter().collect() })
     }

@@ -35,7 +35,7 @@ pub fn compiler(driver: Driver) -> Result<String> {
 }
 
 /// Builds, records and reads a small program, as a user would.
-pub fn trial() -> Result<String> {
+pub fn smoke_test() -> Result<String> {
     let folder = tempfile::tempdir()?;
     fs::write(folder.path().join("trial.c"), "int main(void) { return 0; }\n")?;
     fs::write(folder.path().join("tests.txt"), "./trial\n")?;

@@ -11,7 +11,7 @@ use spectrace_model::{AtPath, Error, Mode, Result, counted};
 use spectrace_store::Store;
 
 use crate::daikon::DaikonWriter;
-use crate::{MissingProbes, ModelCache, Progress, ProgressEvent, named_tests};
+use crate::{MissingProbes, ModelCache, ProgressEvent, ProgressFn, named_tests};
 
 /// The samples to infer from.
 pub struct Samples<'a> {
@@ -33,7 +33,7 @@ pub struct FoundInvariant {
 }
 
 impl Samples<'_> {
-    pub fn infer(&self, recording: &str, grammar: &Grammar, progress: Progress) -> Result<Vec<FoundInvariant>> {
+    pub fn infer(&self, recording: &str, grammar: &Grammar, progress: ProgressFn) -> Result<Vec<FoundInvariant>> {
         let (mut catalog, mut abstraction) = (FunctionCatalog::default(), OperationalAbstraction::default());
         self.for_each_run(recording, progress, |execution| {
             let summary = catalog.summarize(execution)?;
@@ -54,7 +54,7 @@ impl Samples<'_> {
     }
 
     /// Writes the samples as `PATH.decls` and `PATH.dtrace`.
-    pub fn export_for_daikon(&self, recording: &str, path: &Path, progress: Progress) -> Result<()> {
+    pub fn export_for_daikon(&self, recording: &str, path: &Path, progress: ProgressFn) -> Result<()> {
         let create = |ending| File::create(path.with_added_extension(ending)).map(BufWriter::new);
         let mut daikon = None;
         self.for_each_run(recording, progress, |execution| {
@@ -71,7 +71,7 @@ impl Samples<'_> {
     fn for_each_run(
         &self,
         name: &str,
-        progress: Progress,
+        progress: ProgressFn,
         mut visit: impl FnMut(&Execution) -> Result<()>,
     ) -> Result<()> {
         let (recording, models) = (self.store.recording(name)?, ModelCache::new(self.store));
@@ -81,7 +81,7 @@ impl Samples<'_> {
             let execution = models.execution(&run)?;
             match MissingProbes::of(&execution, Mode::Values) {
                 None => read += visit(&execution).map(|()| 1)?,
-                lacking => missing = missing.or(lacking),
+                reason => missing = missing.or(reason),
             }
         }
         if read == 0 {

@@ -46,15 +46,15 @@ pub fn run(mut options: ProfileOptions, check: impl FnOnce() -> Result<()>) -> R
     let (name, order, is_new) = (options.name, options.order, options.command.is_some());
     let store = if is_new { Store::open_or_create(options.store) } else { Store::open(options.store) };
     let store = store.map_err(|error| or_no_profile(error, name))?;
-    let old = options.against.map(|name| saved(&store, name)).transpose()?;
+    let old = options.against.map(|name| load_saved(&store, name)).transpose()?;
     check()?;
     let (command, run) = match options.command.take() {
-        Some(command) => record(&store, command, &options)?,
-        None => saved(&store, name)?,
+        Some(command) => run_command(&store, command, &options)?,
+        None => load_saved(&store, name)?,
     };
 
     let models = ModelCache::new(&store);
-    let execution = trusted(&models, &command, &run)?;
+    let execution = sound_execution(&models, &command, &run)?;
     let mut profile = Profile::new(&execution, order)?;
     if profile.spots.is_empty() {
         return Err(missing_counts(&command, &execution));
@@ -63,14 +63,14 @@ pub fn run(mut options: ProfileOptions, check: impl FnOnce() -> Result<()>) -> R
         save(&store, name, &command, &run)?;
     }
     if let Some((old_command, old_run)) = &old {
-        profile = compare(&trusted(&models, old_command, old_run)?, &execution, order, old_command)?;
+        profile = compare(&sound_execution(&models, old_command, old_run)?, &execution, order, old_command)?;
     }
     let is_exact = !run.is_cut_off() && old.is_none_or(|(_, run)| !run.is_cut_off());
     Ok(ProfileRun { command, run, profile, is_exact })
 }
 
 /// Gives the command as a shell would spell it, and its run.
-fn record(store: &Store, command: Command, options: &ProfileOptions) -> Result<(String, Run)> {
+fn run_command(store: &Store, command: Command, options: &ProfileOptions) -> Result<(String, Run)> {
     let name = options.name;
     if store.recording(name).is_ok() && !store.remembered_suites(name)?.is_empty() {
         return Err(Error::input(format!("`{name}` is a recording of tests\nGive --as another name.")));
@@ -97,7 +97,7 @@ fn save(store: &Store, name: &str, command: &str, run: &Run) -> Result<(), Store
     writer.finish([command])
 }
 
-fn saved(store: &Store, name: &str) -> Result<(String, Run)> {
+fn load_saved(store: &Store, name: &str) -> Result<(String, Run)> {
     let mut runs = store.recording(name).map_err(|error| or_no_profile(error, name))?.runs()?;
     match (runs.next(), runs.next()) {
         (Some(only), None) => Ok(only?),
@@ -122,7 +122,7 @@ fn missing_counts(command: &str, execution: &Execution) -> Error {
     })
 }
 
-fn trusted<'a>(models: &'a ModelCache, command: &str, run: &'a Run) -> Result<Execution<'a>> {
+fn sound_execution<'a>(models: &'a ModelCache, command: &str, run: &'a Run) -> Result<Execution<'a>> {
     let advice = match &run.doubt {
         None => return models.execution(run),
         Some(Doubt::NoProbes) => "Build it with SPECTRACE_PROBES=path, and CC=spectrace-cc or `spectrace cargo`.",

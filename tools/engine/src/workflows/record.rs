@@ -5,24 +5,24 @@ use spectrace_exec::runners::{Runner, Test};
 use spectrace_model::{Result, Suite};
 use spectrace_store::Store;
 
-use crate::shard::OwnTests;
+use crate::shard::ShardTests;
 use crate::workflows::running::{check_runners, finish_part, run_plan};
-use crate::{Progress, ProgressEvent, Project, ShardOptions};
+use crate::{ProgressEvent, ProgressFn, ProjectConfig, ShardOptions};
 
 /// Gives the counts of the tests that ran, and whether those were meant to be the whole suite.
 pub fn run(
-    project: &Project,
+    project: &ProjectConfig,
     (options, sharding): (&RunOptions, ShardOptions),
-    progress: Progress,
+    progress: ProgressFn,
 ) -> Result<(RunSummary, bool)> {
     let given: Vec<Suite> = project.resolve_suites(progress)?;
-    let mut suites = project.open(&given, progress)?;
+    let mut suites = project.open_suites(&given, progress)?;
     if suites.needs_dry_run() || sharding.shard.is_some() {
         suites.dry_run()?;
     }
     let (store, scope) = (Store::open_or_create(&project.store)?, project.scope()?);
     let tests = std::mem::take(&mut suites.tests);
-    let own = OwnTests::new(sharding, &tests, Some(&store), progress)?;
+    let own = ShardTests::new(sharding, &tests, Some(&store), progress)?;
     let chosen = Vec::from_iter(tests.keys().filter(|&id| own.has(id, &tests[id])));
     let is_whole_suite = chosen.len() == tests.len();
     let plan = RunPlan { tests, chosen, runners: suites.runners.clone(), purpose: Purpose::Record, needs_probes: true };
@@ -40,7 +40,7 @@ pub fn run(
             true => writer.finish(results.tests.iter().map(|test| test.name.as_str()))?,
             false => finish_part(writer, &results)?,
         }
-        own.conclude(&store, &project.recording)?;
+        own.mark_done(&store, &project.recording)?;
     }
     Ok((results.summary, is_whole_suite))
 }

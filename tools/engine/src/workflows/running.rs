@@ -9,12 +9,12 @@ use spectrace_exec::runners::{Suites, Test};
 use spectrace_model::{Result, TestId};
 use spectrace_store::{RecordingWriter, StoreError};
 
-use crate::{Progress, ProgressEvent};
+use crate::{ProgressEvent, ProgressFn};
 
 /// Asks `choose` about each test that a runner comes to, and passes on all that happens.
 struct Relay<'a, F> {
     choose: F,
-    progress: Progress<'a>,
+    progress: ProgressFn<'a>,
 }
 
 impl<F: FnMut(TestId, &Test) -> Result<bool>> Observer for Relay<'_, F> {
@@ -33,7 +33,7 @@ pub fn run_plan(
     settings: (&RunOptions, &InputScope),
     writer: Option<&mut RecordingWriter>,
     choose: impl FnMut(TestId, &Test) -> Result<bool>,
-    progress: Progress,
+    progress: ProgressFn,
 ) -> Result<RunResults> {
     interrupt::catch();
     progress(ProgressEvent::Started { activity, planned: plan.chosen.len() });
@@ -43,7 +43,7 @@ pub fn run_plan(
 }
 
 /// Says which commands gave no test to choose from.
-pub fn check_runners(suites: &Suites, results: &RunResults, progress: Progress) -> Result<()> {
+pub fn check_runners(suites: &Suites, results: &RunResults, progress: ProgressFn) -> Result<()> {
     let without_tests = suites.runners.iter().zip(&results.runners).filter(|(_, end)| !end.has_tests);
     for (runner, _) in without_tests.filter(|_| results.summary.is_complete()) {
         suites.check_may_be_empty(runner)?;

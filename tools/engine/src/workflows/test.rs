@@ -12,14 +12,13 @@ use spectrace_model::{Result, Suite, TestId};
 use spectrace_store::{Store, StoreError, StoreProblem};
 
 use crate::selection::Selector;
-use crate::shard::OwnTests;
+use crate::shard::ShardTests;
 use crate::workflows::running::{check_runners, finish_part, run_plan};
-use crate::workflows::select::SelectOptions;
-use crate::{LastRuns, ModelCache, Progress, ProgressEvent, Project, ShardOptions};
+use crate::{LastRuns, ModelCache, ProgressEvent, ProgressFn, ProjectConfig, SelectionOptions, ShardOptions};
 
 /// How `test` is to choose and run.
 pub struct TestOptions {
-    pub selection: SelectOptions,
+    pub selection: SelectionOptions,
     pub running: RunOptions,
     pub sharding: ShardOptions,
     /// The store stays as it is.
@@ -37,7 +36,7 @@ pub struct TestRun {
     pub missed: Vec<TestId>,
     /// What the unchosen tests took when they last ran, less the time that spectrace itself took.
     pub saved_seconds: f64,
-    own: OwnTests,
+    own: ShardTests,
 }
 
 impl TestRun {
@@ -47,20 +46,21 @@ impl TestRun {
     }
 }
 
-pub fn run(project: &Project, options: &TestOptions, progress: Progress) -> Result<TestRun> {
+pub fn run(project: &ProjectConfig, options: &TestOptions, progress: ProgressFn) -> Result<TestRun> {
     let given = project.resolve_suites(progress)?;
-    let mut suites = project.open(&given, progress)?;
+    let mut suites = project.open_suites(&given, progress)?;
     // The unsafe techniques weigh the whole suite, so they choose beforehand.
-    let is_settled = !options.selection.technique.is_safe();
-    if suites.needs_dry_run() || is_settled || options.sharding.shard.is_some() {
+    let chooses_up_front = !options.selection.technique.is_safe();
+    if suites.needs_dry_run() || chooses_up_front || options.sharding.shard.is_some() {
         suites.dry_run()?;
     }
     let started = Instant::now();
     let (store, scope) = (open_store(project, options.is_read_only)?, project.scope()?);
     let recording = store.as_ref().map(|store| store.recording_if_any(&project.recording)).transpose()?.flatten();
-    let (models, selecting) = (store.as_ref().map(ModelCache::new), options.selection.within(&scope, progress));
+    options.selection.warn_if_unsafe(progress);
+    let models = store.as_ref().map(ModelCache::new);
     let mut selector = (models.as_ref().zip(recording))
-        .map(|(models, recording)| Selector::new(models, LastRuns::Stored(recording), &selecting));
+        .map(|(models, recording)| Selector::new(models, LastRuns::Stored(recording), &scope, options.selection));
     let tests = std::mem::take(&mut suites.tests);
     let mut order = match &mut selector {
         Some(selector) => {
@@ -71,17 +71,17 @@ pub fn run(project: &Project, options: &TestOptions, progress: Progress) -> Resu
     // A runner's tests are chosen as it comes to them, so the summary can only follow them.
     let mut selection = None;
     if suites.runners.is_empty() {
-        progress(ProgressEvent::Selected(selection.insert(conclude(selector.take(), tests.len())?)));
+        progress(ProgressEvent::Selected(selection.insert(finish_selection(selector.take(), tests.len())?)));
     }
     let choosing = started.elapsed().as_secs_f64();
 
-    let own = OwnTests::new(options.sharding, &tests, store.as_ref(), progress)?;
+    let own = ShardTests::new(options.sharding, &tests, store.as_ref(), progress)?;
     order.extend(tests.keys().filter(|&id| options.is_shadow && tests[id].entry.runner_command.is_none()));
     let mut seen = HashSet::new();
     order.retain(|&id| own.has(id, &tests[id]) && seen.insert(id));
     let choose = |id, test: &Test| {
         let is_chosen = match &mut selector {
-            Some(_) if is_settled => false,
+            Some(_) if chooses_up_front => false,
             Some(selector) => selector.choose_now(id, test)?,
             None => true,
         };
@@ -96,11 +96,11 @@ pub fn run(project: &Project, options: &TestOptions, progress: Progress) -> Resu
     check_runners(&suites, &results, progress)?;
     let selection = match selection {
         Some(selection) => selection,
-        None => announce_late(conclude(selector, results.tests.len())?, &results, progress),
+        None => announce_late(finish_selection(selector, results.tests.len())?, &results, progress),
     };
     if let Some((store, writer)) = written.zip(writer).filter(|_| results.summary.is_complete()) {
         finish_part(writer, &results)?;
-        own.conclude(store, &project.recording)?;
+        own.mark_done(store, &project.recording)?;
     }
 
     let in_tests: f64 = results.finished.values().map(|finished| finished.time.as_secs_f64()).sum();
@@ -124,7 +124,7 @@ pub fn run(project: &Project, options: &TestOptions, progress: Progress) -> Resu
     Ok(TestRun { suites: given, results, selection, missed, saved_seconds: spared as f64 / 1e6 - own_cost, own })
 }
 
-fn open_store(project: &Project, is_read_only: bool) -> Result<Option<Store>, StoreError> {
+fn open_store(project: &ProjectConfig, is_read_only: bool) -> Result<Option<Store>, StoreError> {
     match if is_read_only { Store::open(&project.store) } else { Store::open_or_create(&project.store) } {
         Err(StoreError { problem: StoreProblem::Missing, .. }) if is_read_only => Ok(None),
         store => store.map(Some),
@@ -132,7 +132,7 @@ fn open_store(project: &Project, is_read_only: bool) -> Result<Option<Store>, St
 }
 
 /// Gives a selection with a choice for each of so many tests.
-fn conclude(selector: Option<Selector>, tests: usize) -> Result<Selection> {
+fn finish_selection(selector: Option<Selector>, tests: usize) -> Result<Selection> {
     let mut selection = selector.map(Selector::finish).transpose()?.unwrap_or_default();
     // A test that its runner could not start was never asked about.
     selection.choices.resize(tests, Choice::unrecorded());
@@ -140,7 +140,7 @@ fn conclude(selector: Option<Selector>, tests: usize) -> Result<Selection> {
 }
 
 /// Announces the choices for the tests that proved to exist.
-fn announce_late(selection: Selection, results: &RunResults, progress: Progress) -> Selection {
+fn announce_late(selection: Selection, results: &RunResults, progress: ProgressFn) -> Selection {
     let choices = results.order.iter().map(|&id| selection.choices[id].clone()).collect();
     let listed = Selection { choices, ..selection };
     progress(ProgressEvent::Selected(&listed));
@@ -148,7 +148,7 @@ fn announce_late(selection: Selection, results: &RunResults, progress: Progress)
 }
 
 /// A command that fails while none of its tests does is a failed test itself.
-fn add_failed_runners(suites: &Suites, results: &mut RunResults, progress: Progress) {
+fn add_failed_runners(suites: &Suites, results: &mut RunResults, progress: ProgressFn) {
     let failures = Vec::from_iter(results.runners.iter_mut().map(|end| end.failure.take()));
     for (runner, failure) in suites.runners.iter().zip(failures).filter_map(|(runner, it)| Some((runner, it?))) {
         let (test, finished) = results.add_failure(runner.as_test(), failure);
@@ -161,7 +161,7 @@ fn run_unsplit(
     suites: &Suites,
     settings: (&RunOptions, &InputScope),
     results: &mut RunResults,
-    progress: Progress,
+    progress: ProgressFn,
 ) -> Result<()> {
     let ran = || results.finished.values().map(|finished| (&results.tests[finished.test_id], finished.verdict));
     let key = |test: &Test| (test.entry.id.suite, test.entry.name.clone());

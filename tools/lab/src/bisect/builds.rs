@@ -25,7 +25,7 @@ pub struct BuildCache<'a> {
     pub repository: Repository,
     pub builder: Builder,
     pub recipe: &'a BuildRecipe,
-    pub surroundings: &'a BuildEnvironment<'a>,
+    pub environment: &'a BuildEnvironment<'a>,
     pub home: PathBuf,
     pub built: usize,
     pub cached: usize,
@@ -37,9 +37,9 @@ pub struct BuildCache<'a> {
 }
 
 impl<'a> BuildCache<'a> {
-    pub fn open(repository: Repository, recipe: &'a BuildRecipe, surroundings: &'a BuildEnvironment) -> Result<Self> {
+    pub fn open(repository: Repository, recipe: &'a BuildRecipe, environment: &'a BuildEnvironment) -> Result<Self> {
         let name = Digest::of(repository.root.as_os_str().as_encoded_bytes());
-        let home = surroundings.cache.join(format!("bisect/{:.12}", name.to_string()));
+        let home = environment.cache.join(format!("bisect/{:.12}", name.to_string()));
         let home = fs::create_dir_all(home.join("kept")).and_then(|()| home.canonicalize()).at(&home)?;
         let lock = File::open(&home).at(&home)?;
         lock.try_lock().map_err(|_| {
@@ -53,7 +53,7 @@ impl<'a> BuildCache<'a> {
         let words = recipe.command.split(|letter: char| letter.is_whitespace() || "'\"=;&|<>(),".contains(letter));
         let files = words.map(Path::new).filter(|path| path.is_absolute() && path.is_file());
         let outside = files.filter_map(|path| Some(Digest::of(&fs::read(path).ok()?))).collect();
-        if surroundings.discards_builds {
+        if environment.discards_builds {
             ["kept", "work"].into_iter().try_for_each(|name| remove_folder(&home.join(name)))?;
             fs::create_dir(home.join("kept")).at(&home)?;
         }
@@ -62,7 +62,7 @@ impl<'a> BuildCache<'a> {
             repository,
             builder,
             recipe,
-            surroundings,
+            environment,
             home,
             built: 0,
             cached: 0,
@@ -87,19 +87,19 @@ impl<'a> BuildCache<'a> {
     }
 
     /// Puts the tree's build at the root, or says why it has none.
-    pub fn bring_out(&mut self, tree: &str, title: &str) -> OrProblem<()> {
+    pub fn activate(&mut self, tree: &str, title: &str) -> OrProblem<()> {
         if let Some(Some(problem)) = self.tried.get(tree) {
             return Ok(Err(problem.clone()));
         }
         let name =
-            Digest::of(format!("{:?}", (tree, self.recipe, &self.surroundings.toolchain, &self.outside)).as_bytes())
+            Digest::of(format!("{:?}", (tree, self.recipe, &self.environment.toolchain, &self.outside)).as_bytes())
                 .to_string();
         let (work, kept) = (self.home.join("work"), self.home.join("kept").join(&name));
         // Several tests in one pass share the version that is out.
         if self.tried.contains_key(tree) && label(&work).is_some_and(|(out, ..)| out == name) {
             return Ok(Ok(()));
         }
-        let previous = self.put_away()?;
+        let previous = self.deactivate()?;
         let problem = if label(&kept).is_some() {
             fs::rename(&kept, &work)
                 .and_then(|()| File::open(work.join(LABEL))?.set_modified(SystemTime::now()))
@@ -107,7 +107,7 @@ impl<'a> BuildCache<'a> {
             self.cached += usize::from(!self.tried.contains_key(tree));
             None
         } else {
-            (self.surroundings.progress)(format!("building {title}"));
+            (self.environment.progress)(format!("building {title}"));
             // A build from before this search may have been made by another command.
             if let Some(previous) =
                 previous.filter(|_| self.recipe.is_incremental && self.tried.values().any(Option::is_none))
@@ -116,7 +116,7 @@ impl<'a> BuildCache<'a> {
                     .into_iter()
                     .try_for_each(|part| copy_tree(&previous.join(part), &work.join(part)))?;
             }
-            self.make_room()?;
+            self.evict_oldest()?;
             self.build(tree, &name)?
         };
         self.tried.insert(tree.into(), problem.clone());
@@ -142,7 +142,7 @@ impl<'a> BuildCache<'a> {
     }
 
     /// Gives the place of the build that was used last.
-    fn put_away(&self) -> Result<Option<PathBuf>> {
+    fn deactivate(&self) -> Result<Option<PathBuf>> {
         let work = self.home.join("work");
         if let Some((name, ..)) = label(&work).filter(|_| is_as_built(&work)) {
             let kept = self.home.join("kept").join(name);
@@ -161,7 +161,7 @@ impl<'a> BuildCache<'a> {
         Ok(builds.into_iter().rev().map(|(label, path)| (path, label.map_or(u64::MAX, |(_, size)| size))).collect())
     }
 
-    fn make_room(&self) -> Result<()> {
+    fn evict_oldest(&self) -> Result<()> {
         let mut total = 0_u64;
         for (path, size) in self.kept()? {
             total = total.saturating_add(size);

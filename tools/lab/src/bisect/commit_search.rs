@@ -12,7 +12,7 @@ use crate::versions::Commit;
 
 pub struct CommitSearch<'a, 'b> {
     pub tester: &'b mut Tester<'a>,
-    pub memory: &'b BisectState,
+    pub state: &'b BisectState,
 }
 
 /// The search for one test's fault.
@@ -26,12 +26,12 @@ pub struct TestSearch {
 
 impl CommitSearch<'_, '_> {
     pub fn tree(&self, commit: &Commit) -> Result<Option<String>> {
-        self.memory.tree_of(&self.tester.builds.repository, commit)
+        self.state.tree_of(&self.tester.builds.repository, commit)
     }
 
     /// Runs the test on both ends of the line. The inner error says why it cannot be searched for, and the next step.
-    pub fn open(&mut self, test: &str, line: &[Commit]) -> Result<Result<TestSearch, String>> {
-        let (search, ends) = (self.tester.search, [&line[0], &line[line.len() - 1]]);
+    pub fn open(&mut self, test: &str, ancestry: &[Commit]) -> Result<Result<TestSearch, String>> {
+        let (options, ends) = (self.tester.options, [&ancestry[0], &ancestry[ancestry.len() - 1]]);
         let (mut oracle, mut sampled) = (None, Vec::new());
         for (commit, end) in ends.into_iter().zip(["good", "bad"]) {
             let title = format!("the {end} revision {}", commit.short_id());
@@ -39,7 +39,7 @@ impl CommitSearch<'_, '_> {
                 format!("`reflect` has left out {title}\nName another, or run `spectrace reflect --forget`.");
             let tree = self.tree(commit)?.ok_or(Error::input(left_out))?;
             let version = NamedTree { tree: &tree, title: &title };
-            if let Err(problem) = self.tester.builds.bring_out(&tree, &title)? {
+            if let Err(problem) = self.tester.builds.activate(&tree, &title)? {
                 let log = self.tester.builds.log(&tree);
                 return Err(Error::input(format!(
                     "{title} does not build: {problem}\nSee {}. --build runs in a fresh checkout, so it must also configure.",
@@ -52,11 +52,11 @@ impl CommitSearch<'_, '_> {
                 )));
             };
             // An output that varies would otherwise look like a fault.
-            let times = search.repeat.get().max(if oracle.is_none() { 2 } else { 1 });
+            let times = options.repeat.get().max(if oracle.is_none() { 2 } else { 1 });
             let runs = self.tester.run(version, &prepared, times, oracle.as_ref().map(Oracle::limit), |_| false)?;
             if oracle.is_none() {
-                oracle = Oracle::new(&runs, search.trusts_verdicts);
-                if let Some(problem) = unusable(runs[0].outcome, oracle.is_some(), search.trusts_verdicts) {
+                oracle = Oracle::new(&runs, options.trusts_verdicts);
+                if let Some(problem) = unusable(runs[0].outcome, oracle.is_some(), options.trusts_verdicts) {
                     return Ok(Err(format!("on {title}, `{test}` {problem}")));
                 }
             }
@@ -71,28 +71,28 @@ impl CommitSearch<'_, '_> {
             return Ok(Err(format!("`{test}` does not fail at the bad revision {}\n{advice}", ends[1].short_id())));
         }
         for (tree, runs) in sampled {
-            self.tester.conclude(&tree, test, &oracle, runs)?;
+            self.tester.save_observation(&tree, test, &oracle, runs)?;
         }
         let mut case = TestSearch { test: test.into(), oracle, steps: Vec::new(), span: Vec::new() };
-        ends.into_iter().try_for_each(|commit| self.class(&mut case, commit).map(drop))?;
+        ends.into_iter().try_for_each(|commit| self.classify(&mut case, commit).map(drop))?;
         Ok(Ok(case))
     }
 
     /// All cases walk the line together, so that each version is brought out once.
-    pub fn search(&mut self, cases: &mut [TestSearch], line: &[Commit]) -> Result<()> {
+    pub fn search(&mut self, cases: &mut [TestSearch], ancestry: &[Commit]) -> Result<()> {
         let mut searches: Vec<HistorySearch> =
-            cases.iter().map(|_| HistorySearch::new(line.len(), self.tester.search.is_binary)).collect();
+            cases.iter().map(|_| HistorySearch::new(ancestry.len(), self.tester.options.is_binary)).collect();
         while let Some(version) = searches.iter().filter_map(HistorySearch::next).max() {
             for (case, search) in
                 cases.iter_mut().zip(&mut searches).filter(|(_, search)| search.next() == Some(version))
             {
-                search.learn(version, self.class(case, &line[version])?);
+                search.learn(version, self.classify(case, &ancestry[version])?);
             }
         }
         for (case, search) in cases.iter_mut().zip(searches) {
             // A branch may have had the fault from its start, and then the merge is what brought it.
             if let Some(last_good) = search.last_good {
-                case.span = line[last_good..=search.first_bad].into();
+                case.span = ancestry[last_good..=search.first_bad].into();
                 self.enter_merge(case)?;
             }
         }
@@ -102,16 +102,19 @@ impl CommitSearch<'_, '_> {
     fn enter_merge(&mut self, case: &mut TestSearch) -> Result<()> {
         let (main, merge) = (case.span[0].clone(), case.span[case.span.len() - 1].clone());
         for parent in merge.parents.iter().filter(|_| merge.parents.len() > 1) {
-            let line = history::branch(&self.tester.builds.repository, parent, &main.id)?;
+            let ancestry = history::branch(&self.tester.builds.repository, parent, &main.id)?;
             let is_searched = case.span.iter().any(|commit| commit.id == *parent);
-            if !is_searched && line.len() > 1 && self.class(case, &line[line.len() - 1])? == ResultClass::WrongSameWay {
-                return self.search(std::slice::from_mut(case), &line);
+            if !is_searched
+                && ancestry.len() > 1
+                && self.classify(case, &ancestry[ancestry.len() - 1])? == ResultClass::WrongSameWay
+            {
+                return self.search(std::slice::from_mut(case), &ancestry);
             }
         }
         Ok(())
     }
 
-    fn class(&mut self, case: &mut TestSearch, commit: &Commit) -> Result<ResultClass> {
+    fn classify(&mut self, case: &mut TestSearch, commit: &Commit) -> Result<ResultClass> {
         if let Some(step) = case.steps.iter().find(|step| step.commit == *commit) {
             return Ok(step.class);
         }

@@ -10,14 +10,14 @@ use crate::bisect::delta::Delta;
 use crate::bisect::line_tracker::LineTracker;
 use crate::bisect::narrowing::{HunkCoverage, narrow};
 use crate::bisect::tester::NamedTree;
-use crate::bisect::{Finding, ResultClass};
+use crate::bisect::{Culprit, ResultClass};
 
-pub fn indicate(detector: &mut CommitSearch, case: TestSearch, latest: &LineTracker) -> Result<Finding> {
+pub fn locate(search: &mut CommitSearch, case: TestSearch, latest: &LineTracker) -> Result<Culprit> {
     let TestSearch { test, oracle, steps, mut span } = case;
     let (commit, last_good) = (span.remove(span.len() - 1), span.remove(0));
-    let [correct, wrong] = [&last_good, &commit].map(|commit| detector.tree(commit));
+    let [correct, wrong] = [&last_good, &commit].map(|commit| search.tree(commit));
     let trees = [correct?, wrong?].map(|tree| tree.expect("a version that was classed is not left out"));
-    let tester = &mut *detector.tester;
+    let tester = &mut *search.tester;
     let (repository, models) = (tester.builds.repository.clone(), ModelCache::new(tester.store));
 
     let (mut runs, mut coverage) = (Vec::new(), HunkCoverage::default());
@@ -26,14 +26,14 @@ pub fn indicate(detector: &mut CommitSearch, case: TestSearch, latest: &LineTrac
         *lines = run.as_ref().map(|run| lines_reached(run, &models)).transpose()?.unwrap_or_default();
         runs.extend(run);
     }
-    let mut parting =
+    let mut divergence =
         if let [old, new] = &runs[..] { RunComparer::new(&models).difference(old, new)?.parting } else { None };
 
     let delta = Delta::new(&repository, &trees[0], &trees[1])?;
     let mut tried = HashSet::from([trees[0].clone()]);
-    let culprits = narrow(&delta, &coverage, |pieces| {
+    let narrowed = narrow(&delta, &coverage, |pieces| {
         let tree = delta.without(&repository, pieces)?;
-        if !tried.contains(&tree) && tried.len() > tester.search.narrowing {
+        if !tried.contains(&tree) && tried.len() > tester.options.narrowing_limit {
             return Ok(None);
         }
         let title = format!("{} without {} of its {} hunks", commit.short_id(), pieces.len(), delta.pieces.len());
@@ -42,16 +42,28 @@ pub fn indicate(detector: &mut CommitSearch, case: TestSearch, latest: &LineTrac
         Ok(Some(class == ResultClass::Correct))
     })?;
 
-    let routes = [latest.route(&last_good, &trees[0])?, latest.route(&commit, &trees[1])?];
-    for (place, route) in parting.iter_mut().flat_map(|parting| [&mut parting.old, &mut parting.new]).zip(&routes) {
-        place.iter_mut().try_for_each(|place| route.locate(&mut place.location))?;
+    let line_maps = [latest.line_map(&last_good, &trees[0])?, latest.line_map(&commit, &trees[1])?];
+    for (place, line_map) in
+        divergence.iter_mut().flat_map(|divergence| [&mut divergence.old, &mut divergence.new]).zip(&line_maps)
+    {
+        place.iter_mut().try_for_each(|place| line_map.locate(&mut place.location))?;
     }
-    let (hunks, is_confirmed) = (delta.pieces.len(), culprits.is_some());
-    let sites = routes[1].sites(&delta, &culprits.unwrap_or_else(|| (0..hunks).collect()))?;
+    let (hunks, is_confirmed) = (delta.pieces.len(), narrowed.is_some());
+    let culprit_hunks = line_maps[1].culprit_hunks(&delta, &narrowed.unwrap_or_else(|| (0..hunks).collect()))?;
 
     // The search met the good revision, the bad one, and then the others in its own order.
     let order = repository.log(&["--topo-order", "--reverse", &steps[1].commit.id, "--not", &steps[0].commit.id])?;
     let mut versions = steps;
     versions.sort_by_cached_key(|step| order.iter().position(|commit| *commit == step.commit));
-    Ok(Finding { test, commit, last_good, untold: span, hunks, is_confirmed, sites, parting, versions })
+    Ok(Culprit {
+        test,
+        commit,
+        last_good,
+        inconclusive: span,
+        hunks,
+        is_confirmed,
+        culprit_hunks,
+        divergence,
+        versions,
+    })
 }

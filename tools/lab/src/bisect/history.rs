@@ -37,16 +37,16 @@ pub fn between(repository: &Repository, good: &str, bad: &str) -> Result<Vec<Com
     }
     let by_id: HashMap<&String, &Commit> = commits.iter().chain([&oldest]).map(|commit| (&commit.id, commit)).collect();
     let parent = |commit: &&Commit| commit.parents.iter().find_map(|id| by_id.get(id).copied());
-    let mut line: Vec<Commit> = std::iter::successors(Some(&newest), parent).cloned().collect();
-    line.reverse();
-    Ok(line)
+    let mut ancestry: Vec<Commit> = std::iter::successors(Some(&newest), parent).cloned().collect();
+    ancestry.reverse();
+    Ok(ancestry)
 }
 
 /// The commits of a branch that `main` lacks, after the one that it started from.
 pub fn branch(repository: &Repository, tip: &str, main: &str) -> Result<Vec<Commit>> {
-    let mut line = repository.log(&["--first-parent", tip, "--not", main])?;
-    let start = line.last().and_then(|first| first.parents.first()).map(|id| repository.commit(id)).transpose()?;
-    line.extend(start);
-    line.reverse();
-    Ok(line)
+    let mut ancestry = repository.log(&["--first-parent", tip, "--not", main])?;
+    let start = ancestry.last().and_then(|first| first.parents.first()).map(|id| repository.commit(id)).transpose()?;
+    ancestry.extend(start);
+    ancestry.reverse();
+    Ok(ancestry)
 }

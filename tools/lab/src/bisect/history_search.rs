@@ -40,10 +40,10 @@ mod tests {
     const CLASSES: [ResultClass; 4] =
         [ResultClass::Correct, ResultClass::WrongSameWay, ResultClass::WrongOtherWay, ResultClass::NoOutput];
 
-    fn bounds(line: &[ResultClass], is_binary: bool) -> (usize, usize) {
-        let mut search = HistorySearch::new(line.len(), is_binary);
+    fn bounds(ancestry: &[ResultClass], is_binary: bool) -> (usize, usize) {
+        let mut search = HistorySearch::new(ancestry.len(), is_binary);
         while let Some(version) = search.next() {
-            search.learn(version, line[version]);
+            search.learn(version, ancestry[version]);
         }
         (search.last_good.unwrap(), search.first_bad)
     }
@@ -52,15 +52,16 @@ mod tests {
     fn the_linear_search_finds_the_last_break_and_the_binary_one_some_break() {
         for number in 0..4_usize.pow(6) {
             let middle = (0..6).map(|digit| CLASSES[number >> (2 * digit) & 3]);
-            let line: Vec<ResultClass> = [CLASSES[0]].into_iter().chain(middle).chain([CLASSES[1]]).collect();
-            let next_bad = |good: usize| (good..line.len()).find(|&version| line[version] == CLASSES[1]).unwrap();
-            let last_good = line.iter().rposition(|&class| class == ResultClass::Correct).unwrap();
-            assert_eq!(bounds(&line, false), (last_good, next_bad(last_good)));
-            let (good, bad) = bounds(&line, true);
+            let ancestry: Vec<ResultClass> = [CLASSES[0]].into_iter().chain(middle).chain([CLASSES[1]]).collect();
+            let next_bad =
+                |good: usize| (good..ancestry.len()).find(|&version| ancestry[version] == CLASSES[1]).unwrap();
+            let last_good = ancestry.iter().rposition(|&class| class == ResultClass::Correct).unwrap();
+            assert_eq!(bounds(&ancestry, false), (last_good, next_bad(last_good)));
+            let (good, bad) = bounds(&ancestry, true);
             assert!(
-                line[good] == ResultClass::Correct
+                ancestry[good] == ResultClass::Correct
                     && bad == next_bad(good)
-                    && !line[good + 1..bad].contains(&ResultClass::Correct)
+                    && !ancestry[good + 1..bad].contains(&ResultClass::Correct)
             );
         }
     }

@@ -41,7 +41,7 @@ impl<'a> LineTracker<'a> {
     }
 
     /// `tree` is the commit's, perhaps mended.
-    pub fn route(&'a self, commit: &Commit, tree: &'a str) -> Result<LineMap<'a>> {
+    pub fn line_map(&'a self, commit: &Commit, tree: &'a str) -> Result<LineMap<'a>> {
         let mut renames = self.repository.renames(&commit.id, &self.commit.id)?;
         let uncommitted = self.repository.changes(&self.commit.tree, &self.tree)?;
         renames.extend(uncommitted.into_iter().filter_map(|[old, new]| Some([old?.path, new?.path])));
@@ -59,8 +59,8 @@ impl LineMap<'_> {
     }
 
     /// The pieces are in order.
-    pub fn sites(&self, delta: &Delta, pieces: &[usize]) -> Result<Vec<CulpritHunk>> {
-        let mut sites = Vec::new();
+    pub fn culprit_hunks(&self, delta: &Delta, pieces: &[usize]) -> Result<Vec<CulpritHunk>> {
+        let mut culprit_hunks = Vec::new();
         for of_file in pieces.chunk_by(|&one, &other| delta.file(one) == delta.file(other)) {
             let [old, new] =
                 delta.file(of_file[0]).each_ref().map(|entry| entry.as_ref().map(|entry| entry.path.as_str()));
@@ -80,7 +80,7 @@ impl LineMap<'_> {
                 let shown = |line: usize| (followed.line(line) + 1).min(source.len()).max(1) as u32;
                 let is_touched = |later: &Hunk| later.old.start.max(lines.start) < later.old.end.min(lines.end);
                 let removed = hunk.and_then(|hunk| hunk.text.as_deref()).unwrap_or_default();
-                sites.push(CulpritHunk {
+                culprit_hunks.push(CulpritHunk {
                     location: Location { file: followed.path.clone(), line: shown(lines.start) },
                     last_line: shown(lines.end.saturating_sub(1).max(lines.start)),
                     change,
@@ -94,7 +94,7 @@ impl LineMap<'_> {
                 });
             }
         }
-        Ok(sites)
+        Ok(culprit_hunks)
     }
 
     fn follow(&self, path: &str) -> Result<FileLineMap> {

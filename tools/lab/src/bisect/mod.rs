@@ -28,19 +28,19 @@ use crate::versions::{Repository, remove_folder};
 pub use options::{BisectOptions, BisectTests, BuildEnvironment, BuildRecipe};
 pub use page::render;
 pub use reflection::{ReflectOptions, ReflectOutcome, forget, reflect};
-pub use report::{BisectCosts, BisectReport, CulpritHunk, Finding, ResultClass, SetAside, VersionResult};
+pub use report::{BisectCosts, BisectReport, Culprit, CulpritHunk, ResultClass, SetAside, VersionResult};
 
-pub fn bisect(repository: Repository, search: &BisectOptions, surroundings: &BuildEnvironment) -> Result<BisectReport> {
-    let line = history::between(&repository, &search.good, &search.bad)?;
-    let builds = builds::BuildCache::open(repository, &search.recipe, surroundings)?;
+pub fn bisect(repository: Repository, options: &BisectOptions, environment: &BuildEnvironment) -> Result<BisectReport> {
+    let ancestry = history::between(&repository, &options.good, &options.bad)?;
+    let builds = builds::BuildCache::open(repository, &options.recipe, environment)?;
     let (repository, store) = (builds.repository.clone(), Store::open_or_create(&builds.home.join("store"))?);
-    let (mut tester, mut memory) = (tester::Tester::new(builds, &store, search), BisectState::load(&repository)?);
-    let mut detector = commit_search::CommitSearch { tester: &mut tester, memory: &memory };
+    let (mut tester, mut state) = (tester::Tester::new(builds, &store, options), BisectState::load(&repository)?);
+    let mut search = commit_search::CommitSearch { tester: &mut tester, state: &state };
 
     let (mut cases, mut set_aside) = (Vec::new(), Vec::new());
-    let (BisectTests::Commands(names) | BisectTests::Named(_, names)) = &search.tests;
+    let (BisectTests::Commands(names) | BisectTests::Named(_, names)) = &options.tests;
     for test in names {
-        match detector.open(test, &line)? {
+        match search.open(test, &ancestry)? {
             Ok(case) => cases.push(case),
             Err(reason) => set_aside.push(SetAside { test: test.clone(), reason }),
         }
@@ -48,19 +48,20 @@ pub fn bisect(repository: Repository, search: &BisectOptions, surroundings: &Bui
     if cases.is_empty() {
         return Err(Error::input(set_aside.remove(0).reason));
     }
-    detector.search(&mut cases, &line)?;
-    let latest = line_tracker::LineTracker::new(&repository, &line[line.len() - 1])?;
-    let findings = cases.into_iter().map(|case| culprit::indicate(&mut detector, case, &latest));
-    let findings: Vec<Finding> = findings.collect::<Result<_, _>>()?;
+    search.search(&mut cases, &ancestry)?;
+    let latest = line_tracker::LineTracker::new(&repository, &ancestry[ancestry.len() - 1])?;
+    let culprits = cases.into_iter().map(|case| culprit::locate(&mut search, case, &latest));
+    let culprits: Vec<Culprit> = culprits.collect::<Result<_, _>>()?;
 
-    let culprits =
-        findings.iter().map(|finding| finding.untold.first().unwrap_or(&finding.commit).id.clone()).collect();
-    memory.last_search = Some(LastSearch { good: line[0].id.clone(), recipe: search.recipe.clone(), culprits });
-    memory.save(&repository)?;
+    let suspects =
+        culprits.iter().map(|culprit| culprit.inconclusive.first().unwrap_or(&culprit.commit).id.clone()).collect();
+    state.last_search =
+        Some(LastSearch { good: ancestry[0].id.clone(), recipe: options.recipe.clone(), culprits: suspects });
+    state.save(&repository)?;
     remove_folder(store.folder())?;
-    let (builds, runs, skipped_runs) = (&tester.builds, tester.runs, tester.proved);
+    let (builds, runs, skipped_runs) = (&tester.builds, tester.runs, tester.skipped_runs);
     Ok(BisectReport {
-        findings,
+        culprits,
         set_aside,
         costs: BisectCosts { builds: builds.built, cached_builds: builds.cached, runs, skipped_runs },
     })

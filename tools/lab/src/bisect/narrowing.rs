@@ -21,19 +21,20 @@ enum Likelihood {
     DidNotRun,
 }
 
-/// `cures` gives `None` once it may try no more versions. Gives `None` if nothing could be ruled out by trying.
+/// `fixes_test` gives `None` once it may try no more versions. Gives `None` if nothing could be ruled out by trying.
 pub fn narrow(
     delta: &Delta,
     coverage: &HunkCoverage,
-    mut cures: impl FnMut(&[usize]) -> Result<Option<bool>>,
+    mut fixes_test: impl FnMut(&[usize]) -> Result<Option<bool>>,
 ) -> Result<Option<Vec<usize>>> {
-    let standings: Vec<Likelihood> = (0..delta.pieces.len()).map(|piece| standing(delta, piece, coverage)).collect();
+    let likelihoods: Vec<Likelihood> =
+        (0..delta.pieces.len()).map(|piece| likelihood(delta, piece, coverage)).collect();
     for lowest in [Likelihood::Ran, Likelihood::NoCode, Likelihood::DidNotRun] {
-        let mut candidates: Vec<usize> = (0..standings.len()).filter(|&piece| standings[piece] <= lowest).collect();
+        let mut candidates: Vec<usize> = (0..likelihoods.len()).filter(|&piece| likelihoods[piece] <= lowest).collect();
         let mut culprits = Vec::new();
         // A fault may need several pieces together, and then undoing any one of them cures it.
-        while !candidates.is_empty() && cures(&candidates)? == Some(true) {
-            culprits.extend(reduce(candidates.clone(), &mut cures)?);
+        while !candidates.is_empty() && fixes_test(&candidates)? == Some(true) {
+            culprits.extend(reduce(candidates.clone(), &mut fixes_test)?);
             candidates.retain(|piece| !culprits.contains(piece));
         }
         if !culprits.is_empty() {
@@ -44,7 +45,7 @@ pub fn narrow(
     Ok(None)
 }
 
-fn standing(delta: &Delta, piece: usize, coverage: &HunkCoverage) -> Likelihood {
+fn likelihood(delta: &Delta, piece: usize, coverage: &HunkCoverage) -> Likelihood {
     const ALL: Range<usize> = 0..u32::MAX as usize - 1;
     let ranges = delta.pieces[piece].undoing.as_ref().map_or([ALL, ALL], |hunk| [hunk.new.clone(), hunk.old.clone()]);
     let mut reached = Vec::new();

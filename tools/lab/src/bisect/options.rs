@@ -54,7 +54,7 @@ pub struct BisectOptions {
     pub repeat: NonZeroUsize,
     pub timeout: Option<Duration>,
     /// The most versions that narrowing one delta may try.
-    pub narrowing: usize,
+    pub narrowing_limit: usize,
 }
 
 impl<'a> BuildEnvironment<'a> {

@@ -23,9 +23,9 @@ pub struct Oracle {
 impl Oracle {
     /// From the good revision's runs, most of which must agree.
     pub fn new(runs: &[Run], trusts_verdicts: bool) -> Option<Self> {
-        let candidates =
+        let mut candidates =
             runs.iter().map(|run| Self { trusts_verdicts, good: run.clone(), bad: None, is_intermittent: false });
-        candidates.into_iter().find(|oracle| 2 * runs.iter().filter(|run| oracle.is_correct(run)).count() > runs.len())
+        candidates.find(|oracle| 2 * runs.iter().filter(|run| oracle.is_correct(run)).count() > runs.len())
     }
 
     /// Takes the bad revision's runs, and says whether any is wrong.
@@ -40,7 +40,7 @@ impl Oracle {
         (Duration::from_micros(self.good.micros) * SLOWDOWN).max(LEAST_LIMIT)
     }
 
-    pub fn class(&self, run: &Run) -> ResultClass {
+    pub fn classify(&self, run: &Run) -> ResultClass {
         match &self.bad {
             _ if self.is_correct(run) => ResultClass::Correct,
             Some(bad) if self.is_alike(run, bad) => ResultClass::WrongSameWay,
@@ -50,13 +50,13 @@ impl Oracle {
     }
 
     /// Whether further runs of the version could not change its class.
-    pub fn settles(&self, run: &Run) -> bool {
-        self.class(run) == if self.is_intermittent { ResultClass::WrongSameWay } else { ResultClass::Correct }
+    pub fn is_decisive(&self, run: &Run) -> bool {
+        self.classify(run) == if self.is_intermittent { ResultClass::WrongSameWay } else { ResultClass::Correct }
     }
 
     /// The index of the run that decides its version's class.
     pub fn deciding(&self, runs: &[Run]) -> usize {
-        let order = |run: &Run| (!self.settles(run), self.class(run));
+        let order = |run: &Run| (!self.is_decisive(run), self.classify(run));
         (0..runs.len()).min_by_key(|&index| order(&runs[index])).unwrap_or(0)
     }
 

@@ -3,10 +3,10 @@
 use maud::{Markup, html};
 use spectrace_report::page::{figures, page};
 
-use crate::bisect::{BisectReport, CulpritHunk, Finding, ResultClass};
+use crate::bisect::{BisectReport, Culprit, CulpritHunk, ResultClass};
 
 const CONTEXT: u32 = 6;
-const MAX_SITES: usize = 50;
+const MAX_HUNKS: usize = 50;
 const MAX_LINES: usize = 200;
 const CLASSES: [ResultClass; 4] =
     [ResultClass::Correct, ResultClass::WrongSameWay, ResultClass::WrongOtherWay, ResultClass::NoOutput];
@@ -20,8 +20,8 @@ pub fn render(report: &BisectReport) -> String {
         (costs.skipped_runs, "runs not needed"),
     ];
     let body = html! {
-        (figures(&headline.map(|(count, meaning)| (count.to_string(), meaning))))
-        @for finding in &report.findings { (section(finding)) }
+        (figures(&headline.map(|(count, label)| (count.to_string(), label))))
+        @for culprit in &report.culprits { (section(culprit)) }
         @for aside in &report.set_aside { p { "Not searched: " (aside.reason) } }
     };
     page("The change that broke it", body)
@@ -33,13 +33,13 @@ fn sign(class: ResultClass, title: &str, is_marked: bool) -> Markup {
     html! { span.sign.(colour).marked[is_marked] title=(title) { (sign) } }
 }
 
-fn section(finding: &Finding) -> Markup {
-    let Finding { test, commit, untold, sites, versions, .. } = finding;
+fn section(culprit: &Culprit) -> Markup {
+    let Culprit { test, commit, inconclusive, culprit_hunks, versions, .. } = culprit;
     html! {
         h2 { code { (test) } }
         p {
             "First wrong at " code { (commit.short_id()) } " " strong { (commit.subject) } ", by " (commit.author) " on " (commit.date) "."
-            @if !untold.is_empty() { " The " (untold.len()) " before it showed neither result, and may hold the fault." }
+            @if !inconclusive.is_empty() { " The " (inconclusive.len()) " before it showed neither result, and may hold the fault." }
         }
         .timeline { @for step in versions {
             (sign(step.class, &format!("{} {}", step.commit.short_id(), step.commit.subject), step.commit == *commit))
@@ -52,20 +52,20 @@ fn section(finding: &Finding) -> Markup {
             td { (step.commit.subject) }
             td { (step.note.as_deref().unwrap_or_default()) @if step.is_mended { ", mended" } }
         } } } } }
-        @if let Some(parting) = &finding.parting { p { "The runs first part " (parting) "." } }
-        p { (sites.len()) " of " (finding.hunks) " hunks, in the latest source." @if finding.is_confirmed { " Undoing them makes the test correct." } }
-        @for site in sites.iter().take(MAX_SITES) { (excerpt(site)) }
+        @if let Some(divergence) = &culprit.divergence { p { "The runs first part " (divergence) "." } }
+        p { (culprit_hunks.len()) " of " (culprit.hunks) " hunks, in the latest source." @if culprit.is_confirmed { " Undoing them makes the test correct." } }
+        @for hunk in culprit_hunks.iter().take(MAX_HUNKS) { (excerpt(hunk)) }
     }
 }
 
-fn excerpt(site: &CulpritHunk) -> Markup {
+fn excerpt(hunk: &CulpritHunk) -> Markup {
     html! {
-        h3 { (site) }
-        .source { table { @for (number, text) in site.lines(CONTEXT).take(MAX_LINES) {
-            @if number == site.location.line {
-                @for text in site.removed.iter().take(MAX_LINES) { tr.dull { td { "was" } td { (text) } } }
+        h3 { (hunk) }
+        .source { table { @for (number, text) in hunk.lines(CONTEXT).take(MAX_LINES) {
+            @if number == hunk.location.line {
+                @for text in hunk.removed.iter().take(MAX_LINES) { tr.dull { td { "was" } td { (text) } } }
             }
-            tr.bad[site.has(number)] { td { (number) } td { (text) } }
+            tr.bad[hunk.has(number)] { td { (number) } td { (text) } }
         } } }
     }
 }

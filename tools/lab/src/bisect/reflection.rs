@@ -33,21 +33,21 @@ pub enum ReflectOutcome {
 /// Gives the fate of each commit since the good revision, from the oldest.
 pub fn reflect(
     repository: Repository,
-    reflection: ReflectOptions,
-    surroundings: &BuildEnvironment,
+    options: ReflectOptions,
+    environment: &BuildEnvironment,
 ) -> Result<Vec<(Commit, ReflectOutcome)>> {
     let last = BisectState::load(&repository)?.last_search;
     let no_search =
         || Error::input("no search has been made here\nRun `spectrace bisect` first, or give --good and --build.");
-    let culprits = last.as_ref().filter(|_| reflection.good.is_none()).map(|last| last.culprits.clone());
-    let good = reflection.good.or(last.as_ref().map(|last| last.good.clone())).ok_or_else(no_search)?;
-    let recipe = reflection.recipe.or(last.map(|last| last.recipe)).ok_or_else(no_search)?;
-    let line = history::between(&repository, &good, "HEAD")?;
-    let mut builds = BuildCache::open(repository, &recipe, surroundings)?;
-    let (repository, head) = (builds.repository.clone(), &line[line.len() - 1]);
+    let culprits = last.as_ref().filter(|_| options.good.is_none()).map(|last| last.culprits.clone());
+    let good = options.good.or(last.as_ref().map(|last| last.good.clone())).ok_or_else(no_search)?;
+    let recipe = options.recipe.or(last.map(|last| last.recipe)).ok_or_else(no_search)?;
+    let ancestry = history::between(&repository, &good, "HEAD")?;
+    let mut builds = BuildCache::open(repository, &recipe, environment)?;
+    let (repository, head) = (builds.repository.clone(), &ancestry[ancestry.len() - 1]);
 
-    let mut memory = BisectState::load(&repository)?;
-    let (mut fix, fixing_commit) = read_fix(&repository, reflection.fix.as_deref(), head, &memory)?;
+    let mut state = BisectState::load(&repository)?;
+    let (mut fix, fixing_commit) = read_fix(&repository, options.fix.as_deref(), head, &state)?;
     let descendants = |ids: &[String]| -> Result<HashSet<String>> {
         let mut all: HashSet<String> = ids.iter().cloned().collect();
         for id in ids {
@@ -62,23 +62,23 @@ pub fn reflect(
     };
     let (faulty, fixed) = (culprits.as_deref().map(descendants).transpose()?, descendants(fixing_commit.as_slice())?);
 
-    let mut fates = Vec::new();
-    for commit in repository.log(&["--topo-order", "--reverse", &format!("{}..{}", line[0].id, head.id)])? {
-        let Some(tree) = memory.tree_of(&repository, &commit)? else { continue };
+    let mut outcomes = Vec::new();
+    for commit in repository.log(&["--topo-order", "--reverse", &format!("{}..{}", ancestry[0].id, head.id)])? {
+        let Some(tree) = state.tree_of(&repository, &commit)? else { continue };
         let has_fault = faulty.as_ref().is_none_or(|faulty| faulty.contains(&commit.id)) && !fixed.contains(&commit.id);
         let mended = if has_fault { fix.apply(&repository, &commit, &tree, &[])? } else { Some(tree.clone()) };
-        let fate = match mended {
+        let outcome = match mended {
             Some(mended) if mended == tree => ReflectOutcome::Unaffected,
-            Some(mended) if builds.bring_out(&mended, commit.short_id())?.is_ok() => ReflectOutcome::Mended,
+            Some(mended) if builds.activate(&mended, commit.short_id())?.is_ok() => ReflectOutcome::Mended,
             Some(_) => ReflectOutcome::DoesNotBuild,
             None if fix.apply(&repository, &commit, &tree, &["--reverse"])?.is_some() => ReflectOutcome::Unaffected,
             None => ReflectOutcome::DoesNotApply,
         };
-        fix.mended.extend((fate == ReflectOutcome::Mended).then(|| commit.id.clone()));
+        fix.mended.extend((outcome == ReflectOutcome::Mended).then(|| commit.id.clone()));
         fix.left_out.extend(
-            matches!(fate, ReflectOutcome::DoesNotApply | ReflectOutcome::DoesNotBuild).then(|| commit.id.clone()),
+            matches!(outcome, ReflectOutcome::DoesNotApply | ReflectOutcome::DoesNotBuild).then(|| commit.id.clone()),
         );
-        fates.push((commit, fate));
+        outcomes.push((commit, outcome));
     }
     if fix.mended.is_empty() {
         let why = if fix.left_out.is_empty() {
@@ -90,9 +90,9 @@ pub fn reflect(
             "the fix mends no version: {why}\nName the fix with --fix, as a commit or a patch file."
         )));
     }
-    memory.fixes.push(fix);
-    memory.save(&repository)?;
-    Ok(fates)
+    state.fixes.push(fix);
+    state.save(&repository)?;
+    Ok(outcomes)
 }
 
 /// Also gives the fix's commit, if it has one.
@@ -100,7 +100,7 @@ fn read_fix(
     repository: &Repository,
     given: Option<&str>,
     head: &Commit,
-    memory: &BisectState,
+    state: &BisectState,
 ) -> Result<(Fix, Option<String>)> {
     let (patch, commit) = match given {
         Some(path) if Path::new(path).is_file() => (fs::read(path).at(path)?, None),
@@ -117,7 +117,7 @@ fn read_fix(
         }
         // An earlier fix may not have been committed either.
         None => {
-            let start = memory.tree_of(repository, head)?.unwrap_or(head.tree.clone());
+            let start = state.tree_of(repository, head)?.unwrap_or(head.tree.clone());
             (repository.patch(&start, &repository.snapshot()?)?, None)
         }
     };
@@ -131,7 +131,7 @@ fn read_fix(
 
 /// Gives the number of fixes that searches no longer apply.
 pub fn forget(repository: &Repository) -> Result<usize> {
-    let mut memory = BisectState::load(repository)?;
-    let count = std::mem::take(&mut memory.fixes).len();
-    memory.save(repository).map(|()| count)
+    let mut state = BisectState::load(repository)?;
+    let count = std::mem::take(&mut state.fixes).len();
+    state.save(repository).map(|()| count)
 }

@@ -20,7 +20,8 @@ pub enum ResultClass {
 
 #[derive(Serialize)]
 pub struct BisectReport {
-    pub findings: Vec<Finding>,
+    #[serde(rename = "findings")]
+    pub culprits: Vec<Culprit>,
     /// The tests that were not searched for, and why.
     pub set_aside: Vec<SetAside>,
     #[serde(flatten)]
@@ -43,20 +44,23 @@ pub struct BisectCosts {
 }
 
 #[derive(Serialize)]
-pub struct Finding {
+pub struct Culprit {
     pub test: String,
     /// The first that is wrong as the bad revision is.
     pub commit: Commit,
     pub last_good: Commit,
     /// Those between the two, which showed neither result. Any may hold the fault.
-    pub untold: Vec<Commit>,
+    #[serde(rename = "untold")]
+    pub inconclusive: Vec<Commit>,
     /// How many hunks lie between the two.
     pub hunks: usize,
     /// Whether undoing the sites was seen to make the test correct.
     #[serde(rename = "confirmed")]
     pub is_confirmed: bool,
-    pub sites: Vec<CulpritHunk>,
-    pub parting: Option<Divergence>,
+    #[serde(rename = "sites")]
+    pub culprit_hunks: Vec<CulpritHunk>,
+    #[serde(rename = "parting")]
+    pub divergence: Option<Divergence>,
     /// The versions that were classed, from the oldest.
     pub versions: Vec<VersionResult>,
 }

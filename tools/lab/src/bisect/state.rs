@@ -98,8 +98,8 @@ impl Fix {
             patch = with_name(&patch, new, old);
         }
         // A merge copes with distant changes, and less context with near ones.
-        for way in ["--3way", "-C1"] {
-            if let Some(tree) = repository.patched(tree, &patch, &[flags, &[way]].concat())? {
+        for strategy in ["--3way", "-C1"] {
+            if let Some(tree) = repository.patched(tree, &patch, &[flags, &[strategy]].concat())? {
                 return Ok(Some(tree));
             }
         }

@@ -19,7 +19,7 @@ use crate::bisect::{BisectOptions, BisectTests, ResultClass};
 use crate::versions::OrProblem;
 
 /// How many of a test's last runs are asked whether they hold for another version.
-const WITNESSES: usize = 3;
+const MAX_EARLIER_RUNS: usize = 3;
 
 #[derive(Clone)]
 pub struct Observation {
@@ -40,24 +40,24 @@ pub struct NamedTree<'a> {
 pub struct Tester<'a> {
     pub builds: BuildCache<'a>,
     pub store: &'a Store,
-    pub search: &'a BisectOptions,
+    pub options: &'a BisectOptions,
     pub runs: usize,
-    pub proved: usize,
+    pub skipped_runs: usize,
     known: HashMap<(String, String), Observation>,
     /// For each test, the trees that it has run on. Each names a recording.
-    witnesses: HashMap<String, Vec<String>>,
+    tested_trees: HashMap<String, Vec<String>>,
 }
 
 /// A version's tests, and which of them is wanted.
-pub struct Prepared {
+pub struct PreparedTest {
     tests: TestList,
     id: TestId,
     scope: InputScope,
 }
 
 impl<'a> Tester<'a> {
-    pub fn new(builds: BuildCache<'a>, store: &'a Store, search: &'a BisectOptions) -> Self {
-        Self { builds, store, search, runs: 0, proved: 0, known: HashMap::new(), witnesses: HashMap::new() }
+    pub fn new(builds: BuildCache<'a>, store: &'a Store, options: &'a BisectOptions) -> Self {
+        Self { builds, store, options, runs: 0, skipped_runs: 0, known: HashMap::new(), tested_trees: HashMap::new() }
     }
 
     /// With `needs_run`, no proof will do.
@@ -68,13 +68,14 @@ impl<'a> Tester<'a> {
         }
         let observation = match self.prepare(version, test)? {
             Err(problem) => Observation { class: ResultClass::NoOutput, problem: Some(problem), run: None },
-            Ok(prepared) => match if needs_run { None } else { self.proof(&prepared)? } {
+            Ok(prepared) => match if needs_run { None } else { self.infer_class(&prepared)? } {
                 Some(class) => Observation { class, problem: None, run: None },
                 None => {
-                    let runs = self.run(version, &prepared, self.search.repeat.get(), Some(oracle.limit()), |run| {
-                        oracle.settles(run)
-                    })?;
-                    return self.conclude(version.tree, test, oracle, runs);
+                    let runs =
+                        self.run(version, &prepared, self.options.repeat.get(), Some(oracle.limit()), |run| {
+                            oracle.is_decisive(run)
+                        })?;
+                    return self.save_observation(version.tree, test, oracle, runs);
                 }
             },
         };
@@ -83,24 +84,30 @@ impl<'a> Tester<'a> {
     }
 
     /// Makes a version's runs its observation, and a witness for other versions.
-    pub fn conclude(&mut self, tree: &str, test: &str, oracle: &Oracle, mut runs: Vec<Run>) -> Result<Observation> {
+    pub fn save_observation(
+        &mut self,
+        tree: &str,
+        test: &str,
+        oracle: &Oracle,
+        mut runs: Vec<Run>,
+    ) -> Result<Observation> {
         let run = runs.swap_remove(oracle.deciding(&runs));
         let mut writer = self.store.writer(tree, &[])?;
         writer.add_run(0, test, &run)?;
         writer.content.commit()?;
-        self.witnesses.entry(test.into()).or_default().push(tree.into());
-        let observation = Observation { class: oracle.class(&run), problem: None, run: Some(run) };
+        self.tested_trees.entry(test.into()).or_default().push(tree.into());
+        let observation = Observation { class: oracle.classify(&run), problem: None, run: Some(run) };
         self.known.insert((tree.into(), test.into()), observation.clone());
         Ok(observation)
     }
 
     /// The inner error says why the test cannot run on the version.
-    pub fn prepare(&mut self, version: NamedTree, test: &str) -> OrProblem<Prepared> {
-        if let Err(problem) = self.builds.bring_out(version.tree, version.title)? {
+    pub fn prepare(&mut self, version: NamedTree, test: &str) -> OrProblem<PreparedTest> {
+        if let Err(problem) = self.builds.activate(version.tree, version.title)? {
             return Ok(Err(format!("does not build: {problem}")));
         }
         let folder = self.builds.folder();
-        let tests: TestList = match &self.search.tests {
+        let tests: TestList = match &self.options.tests {
             BisectTests::Commands(_) => {
                 let entry = RunnerEntry { directory: Some(folder), ..RunnerEntry::default() };
                 vec![Test::whole(test.into(), TestCommand::from_line(test), entry)].into()
@@ -108,21 +115,23 @@ impl<'a> Tester<'a> {
             BisectTests::Named(suites, _) => self.builds.builder.list_tests(suites, &folder)?.unwrap_or_default(),
         };
         interrupt::check()?;
-        let scope = InputScope::at(&self.builds.root(), Default::default(), self.store.folder());
-        let scope = scope?;
+        let scope = InputScope::at(&self.builds.root(), Default::default(), self.store.folder())?;
         let id = tests.position(|listed| listed.name == test && listed.why_unstartable().is_none());
-        Ok(id.map(|id| Prepared { tests, id, scope }).ok_or_else(|| "has no such test".into()))
+        Ok(id.map(|id| PreparedTest { tests, id, scope }).ok_or_else(|| "has no such test".into()))
     }
 
     /// The class of an earlier run that reaches nothing which differs on this version.
-    fn proof(&mut self, Prepared { tests, id, scope }: &Prepared) -> Result<Option<ResultClass>> {
-        let (test, criteria) =
-            (&tests[*id], SelectionOptions { scope, technique: Technique::Dejavu, seed: 0, changed_only: true });
+    fn infer_class(&mut self, PreparedTest { tests, id, scope }: &PreparedTest) -> Result<Option<ResultClass>> {
+        let (test, options) = (&tests[*id], SelectionOptions::changed_only(Technique::Dejavu));
         // What a fixture leaves behind is no part of the test's own run.
-        for tree in self.witnesses[&test.name].iter().rev().take(WITNESSES).filter(|_| test.entry.needs.is_empty()) {
+        for tree in
+            self.tested_trees[&test.name].iter().rev().take(MAX_EARLIER_RUNS).filter(|_| test.entry.needs.is_empty())
+        {
             let last_runs = LastRuns::Stored(self.store.recording(tree)?);
-            if !spectrace_engine::select(self.store, last_runs, &vec![test.clone()].into(), &criteria)?.has(TestId(0)) {
-                self.proved += 1;
+            if !spectrace_engine::select_tests(self.store, last_runs, (&vec![test.clone()].into(), scope), options)?
+                .has(TestId(0))
+            {
+                self.skipped_runs += 1;
                 return Ok(Some(self.known[&(tree.clone(), test.name.clone())].class));
             }
         }
@@ -133,14 +142,14 @@ impl<'a> Tester<'a> {
     pub fn run(
         &mut self,
         version: NamedTree,
-        prepared: &Prepared,
+        prepared: &PreparedTest,
         times: usize,
         limit: Option<Duration>,
         is_enough: impl Fn(&Run) -> bool,
     ) -> Result<Vec<Run>> {
-        let Prepared { tests, id, scope } = prepared;
-        (self.builds.surroundings.progress)(format!("testing {}", version.title));
-        let options = RunOptions { timeout: self.search.timeout, ..RunOptions::default() };
+        let PreparedTest { tests, id, scope } = prepared;
+        (self.builds.environment.progress)(format!("testing {}", version.title));
+        let options = RunOptions { timeout: self.options.timeout, ..RunOptions::default() };
         let mut runs: Vec<Run> = Vec::new();
         let mut tests = tests.clone();
         tests[*id].limit = limit;

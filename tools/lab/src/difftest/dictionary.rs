@@ -11,7 +11,7 @@ use crate::difftest::{ProgramUnderTest, x86_64};
 const EDGE_NUMBERS: [i64; 12] = [0, 1, -1, 2, 10, 100, 127, 255, 1000, 32767, 65535, i32::MAX as i64];
 const WORD_LENGTHS: std::ops::RangeInclusive<usize> = 2..=32;
 
-pub struct Tokens {
+pub struct Dictionary {
     /// All that the programs hold, and those that only some of them do.
     numbers: [Vec<i64>; 2],
     words: [Vec<Vec<u8>>; 2],
@@ -19,7 +19,7 @@ pub struct Tokens {
     pub untried: Vec<i64>,
 }
 
-impl Tokens {
+impl Dictionary {
     pub fn of(programs: &[ProgramUnderTest]) -> Self {
         let numbers = |program: &ProgramUnderTest| {
             x86_64::compared_constants(section(program, ".text")).chain(EDGE_NUMBERS).collect()

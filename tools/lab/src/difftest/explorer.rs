@@ -36,50 +36,53 @@ pub struct Example {
 
 struct Explorer<'a, 'b, 'c> {
     sandbox: &'a mut Sandbox<'b, 'c>,
-    settings: &'a DifftestOptions,
+    options: &'a DifftestOptions,
     /// The index of the program that the tests are made for.
-    home: usize,
+    origin: usize,
     generator: Generator,
     guide: CoverageGuide<'b>,
-    differ: RunComparer<'b>,
+    comparer: RunComparer<'b>,
     seen: FxHashSet<(Fingerprint, ChangeDistance)>,
-    explored: Exploration,
+    exploration: Exploration,
 }
 
 pub fn explore(
     sandbox: &mut Sandbox,
-    settings: &DifftestOptions,
-    home: usize,
+    options: &DifftestOptions,
+    origin: usize,
     progress: &dyn Fn(String),
 ) -> Result<Exploration> {
-    let DifftestOptions { programs, cases, .. } = settings;
-    let guide = CoverageGuide::new(sandbox.models, &sandbox.sample(&programs[1 - home], &cases[1 - home])?);
-    let generator = Generator::new(programs, &cases[home], settings.seed.wrapping_mul(2) + home as u64);
-    let (differ, (seen, explored)) = (RunComparer::new(sandbox.models), Default::default());
-    let mut explorer = Explorer { sandbox, settings, home, generator, guide, differ, seen, explored };
-    cases[home].iter().try_for_each(|case| explorer.try_case(case, true))?;
+    let DifftestOptions { programs, cases, .. } = options;
+    let guide = CoverageGuide::new(sandbox.models, &sandbox.sample(&programs[1 - origin], &cases[1 - origin])?);
+    let generator = Generator::new(programs, &cases[origin], options.seed.wrapping_mul(2) + origin as u64);
+    let (comparer, (seen, exploration)) = (RunComparer::new(sandbox.models), Default::default());
+    let mut explorer = Explorer { sandbox, options, origin, generator, guide, comparer, seen, exploration };
+    cases[origin].iter().try_for_each(|case| explorer.try_case(case, true))?;
     let started = Instant::now();
-    for run in (0..settings.runs).take_while(|_| started.elapsed() < settings.time) {
+    for run in (0..options.runs).take_while(|_| started.elapsed() < options.time) {
         let Some(case) = explorer.generator.generate() else { break };
         explorer.try_case(&case, false)?;
-        if home == 1 && run % 64 == 0 {
-            progress(format!("{run} inputs for each program, {} kinds of difference", explorer.explored.groups.len()));
+        if origin == 1 && run % 64 == 0 {
+            progress(format!(
+                "{run} inputs for each program, {} kinds of difference",
+                explorer.exploration.groups.len()
+            ));
         }
     }
     explorer.shrink_groups()?;
-    Ok(explorer.explored)
+    Ok(explorer.exploration)
 }
 
 impl Explorer<'_, '_, '_> {
     fn try_case(&mut self, case: &TestInput, is_given: bool) -> Result<()> {
         self.sandbox.models.release_frames();
-        self.explored.tried += 1;
-        let own = self.sandbox.run(&self.settings.programs[self.home], case)?;
+        self.exploration.tried += 1;
+        let own = self.sandbox.run(&self.options.programs[self.origin], case)?;
         if own.is_over_limit() {
-            self.explored.over_limits += 1;
+            self.exploration.over_limits += 1;
             return Ok(());
         }
-        let (feedback, known) = (self.guide.look(&own.run)?, self.seen.len());
+        let (feedback, known) = (self.guide.feedback(&own.run)?, self.seen.len());
         self.seen.extend(feedback.features.iter().map(|&feature| (feature, feedback.distance)));
         let is_new = self.seen.len() > known;
         if is_new {
@@ -88,21 +91,22 @@ impl Explorer<'_, '_, '_> {
         if !(is_new || is_given || feedback.distance == ChangeDistance::AtChange) {
             return Ok(());
         }
-        let mut results = [own, self.sandbox.run(&self.settings.programs[1 - self.home], case)?];
-        results.rotate_left(self.home);
+        let mut results = [own, self.sandbox.run(&self.options.programs[1 - self.origin], case)?];
+        results.rotate_left(self.origin);
         match self.cause(&results)? {
             None => self
-                .explored
+                .exploration
                 .preserved
                 .extend((results[0].run.outcome.is_orderly() && (is_new || is_given)).then(|| case.clone())),
             Some(cause)
-                if is_given || self.explored.groups.get(&cause).is_none_or(|known| known.len() < EXAMPLES_IN_GROUP) =>
+                if is_given
+                    || self.exploration.groups.get(&cause).is_none_or(|known| known.len() < EXAMPLES_IN_GROUP) =>
             {
                 match self.repeats(case, &results)? {
                     true => {
-                        self.explored.groups.entry(cause).or_default().push(Example { case: case.clone(), results })
+                        self.exploration.groups.entry(cause).or_default().push(Example { case: case.clone(), results })
                     }
-                    false => self.explored.unstable += 1,
+                    false => self.exploration.unstable += 1,
                 }
             }
             Some(_) => {}
@@ -115,13 +119,13 @@ impl Explorer<'_, '_, '_> {
         if old.is_like(new) || !(old.run.outcome.is_orderly() || new.run.outcome.is_orderly()) {
             return Ok(None);
         }
-        let difference = self.differ.difference(&old.run, &new.run)?;
+        let difference = self.comparer.difference(&old.run, &new.run)?;
         let change = difference.change.filter(|_| difference.parting.is_none());
         Ok(Some((difference.parting, change)))
     }
 
     fn run_both(&mut self, case: &TestInput) -> Result<[SandboxRun; 2]> {
-        let [old, new] = &self.settings.programs;
+        let [old, new] = &self.options.programs;
         Ok([self.sandbox.run(old, case)?, self.sandbox.run(new, case)?])
     }
 
@@ -136,7 +140,7 @@ impl Explorer<'_, '_, '_> {
     }
 
     fn shrink_groups(&mut self) -> Result<()> {
-        let mut groups = std::mem::take(&mut self.explored.groups);
+        let mut groups = std::mem::take(&mut self.exploration.groups);
         for (cause, examples) in groups.iter_mut().take(MAX_SHRUNK_GROUPS) {
             let example = examples.iter_mut().min_by_key(|example| example.case.len()).expect("a group has one");
             let TestInput::Input(input) = &example.case else { continue };
@@ -151,7 +155,7 @@ impl Explorer<'_, '_, '_> {
                 *example = Example { case, results };
             }
         }
-        self.explored.groups = groups;
+        self.exploration.groups = groups;
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use spectrace_engine::ChangeDistance;
 
-use crate::difftest::dictionary::Tokens;
+use crate::difftest::dictionary::Dictionary;
 use crate::difftest::mutation::Mutator;
 use crate::difftest::{GeneratedInput, ProgramUnderTest, TestInput};
 
@@ -21,7 +21,7 @@ impl Generator {
             || seeds.iter().filter_map(|case| if let TestInput::Input(input) = case { Some(input) } else { None });
         let mutator = Mutator {
             random: Rng::with_seed(seed),
-            tokens: Tokens::of(programs),
+            dictionary: Dictionary::of(programs),
             max_len: inputs().map(|input| 2 * input.content.len()).fold(LEAST_MAX_LEN, usize::max),
             changes_arguments: inputs().any(|input| !input.arguments.is_empty()),
         };

@@ -105,7 +105,7 @@ pub fn read_seeds(folder: Option<&Path>, arguments: Option<&Path>) -> Result<Vec
 }
 
 /// A line names either program, or else is the arguments for it.
-pub fn read_suite(path: &Path, programs: &[ProgramUnderTest; 2]) -> Result<Vec<TestInput>> {
+pub fn read_commands(path: &Path, programs: &[ProgramUnderTest; 2]) -> Result<Vec<TestInput>> {
     let is_boundary = |letter: char| letter.is_whitespace() || ";|&()`".contains(letter);
     let marked = |piece: &str| {
         let word = piece.trim_end_matches(is_boundary);

@@ -21,23 +21,23 @@ use generator::Generator;
 use output_folder::OutputFolder;
 use sandbox::{Sandbox, with_sandbox};
 
-pub use input::{GeneratedInput, TestInput, read_seeds, read_suite};
+pub use input::{GeneratedInput, TestInput, read_commands, read_seeds};
 pub use options::DifftestOptions;
 pub use program::ProgramUnderTest;
-pub use report::{Behaviour, DifferenceGroup, DifftestReport, FailingTest, FailureKind};
+pub use report::{Behaviour, CrossResult, CrossTest, DifferenceGroup, DifftestReport};
 pub use sandbox::SandboxLimits;
 pub use suite_generator::SuiteGenerator;
 
-pub fn run(settings: &DifftestOptions, progress: &(dyn Fn(String) + Sync)) -> Result<DifftestReport> {
-    let folder = OutputFolder::open(&settings.out)?;
+pub fn run(options: &DifftestOptions, progress: &(dyn Fn(String) + Sync)) -> Result<DifftestReport> {
+    let folder = OutputFolder::open(&options.out)?;
     let scratch = tempfile::tempdir().at(std::env::temp_dir())?;
-    let explore = |_, &home: &usize| {
-        let name = settings.programs[1].name();
-        with_sandbox(scratch.path(), name, &settings.bounds, |sandbox| {
-            explorer::explore(sandbox, settings, home, progress)
+    let explore = |_, &origin: &usize| {
+        let name = options.programs[1].name();
+        with_sandbox(scratch.path(), name, &options.limits, |sandbox| {
+            explorer::explore(sandbox, options, origin, progress)
         })
     };
     // Two users' suites may write the same files.
-    let jobs = if settings.cases.iter().flatten().any(|case| matches!(case, TestInput::Line(_))) { 1 } else { 2 };
-    DifftestReport::new(in_parallel(jobs, &[0, 1], explore)?, &settings.programs[1], &folder)
+    let jobs = if options.cases.iter().flatten().any(|case| matches!(case, TestInput::Line(_))) { 1 } else { 2 };
+    DifftestReport::new(in_parallel(jobs, &[0, 1], explore)?, &options.programs[1], &folder)
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fastrand::Rng;
 
 use crate::difftest::GeneratedInput;
-use crate::difftest::dictionary::Tokens;
+use crate::difftest::dictionary::Dictionary;
 use crate::difftest::program::INPUT_MARK;
 
 const MAX_ARGUMENTS: usize = 64;
@@ -13,7 +13,7 @@ const MAX_ARGUMENT_LEN: usize = 256;
 
 pub struct Mutator {
     pub random: Rng,
-    pub tokens: Tokens,
+    pub dictionary: Dictionary,
     pub max_len: usize,
     pub changes_arguments: bool,
 }
@@ -41,10 +41,10 @@ impl Mutator {
             let word = self
                 .random
                 .choice(input.arguments.iter_mut().filter(|word| word.parse::<i64>().is_ok()).collect::<Vec<_>>())?;
-            *word = self.tokens.untried.pop()?.to_string();
+            *word = self.dictionary.untried.pop()?.to_string();
         } else {
             let range = self.number_in(&input.content)?;
-            input.content.splice(range, self.tokens.untried.pop()?.to_string().into_bytes());
+            input.content.splice(range, self.dictionary.untried.pop()?.to_string().into_bytes());
         }
         Some(())
     }
@@ -81,7 +81,7 @@ impl Mutator {
                         str::from_utf8(&bytes[range.clone()]).ok().and_then(|text| text.parse().ok()).unwrap_or(0);
                     let near = old.wrapping_add(self.random.i64(-8..=8));
                     let choices = [
-                        self.tokens.number(&mut self.random),
+                        self.dictionary.number(&mut self.random),
                         near,
                         self.random.i64(-1..=4),
                         old.wrapping_neg(),
@@ -95,7 +95,7 @@ impl Mutator {
                 5 => (if self.random.bool() { one } else { gap }, vec![self.random.u8(b' '..=b'~')]),
                 6 | 7 => {
                     let width = [1, 1, 1, 2, 4][self.random.usize(..5)];
-                    let mut value = self.tokens.number(&mut self.random).to_le_bytes()[..width].to_vec();
+                    let mut value = self.dictionary.number(&mut self.random).to_le_bytes()[..width].to_vec();
                     if self.random.u8(..4) == 0 {
                         value.reverse();
                     }
@@ -103,7 +103,7 @@ impl Mutator {
                 }
                 8 => (
                     if self.random.bool() { self.piece_of(bytes) } else { gap },
-                    self.tokens.word(&mut self.random).into(),
+                    self.dictionary.word(&mut self.random).into(),
                 ),
                 9 | 10 => (self.piece_of(bytes), Vec::new()),
                 11 => {

@@ -14,6 +14,6 @@ pub struct DifftestOptions {
     pub runs: u64,
     pub time: Duration,
     pub seed: u64,
-    pub bounds: SandboxLimits,
+    pub limits: SandboxLimits,
     pub out: PathBuf,
 }

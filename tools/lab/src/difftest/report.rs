@@ -17,11 +17,11 @@ const SHOWN_OUTPUT: usize = 1000;
 #[derive(Default, Serialize)]
 pub struct DifftestReport {
     /// Tests of either program that pass on the other.
-    pub preserved: Vec<FailingTest>,
+    pub preserved: Vec<CrossTest>,
     /// Tests of the old program that do not pass on the new one.
-    pub regressed: Vec<FailingTest>,
+    pub regressed: Vec<CrossTest>,
     /// Tests of the new program that do not pass on the old one.
-    pub progressed: Vec<FailingTest>,
+    pub progressed: Vec<CrossTest>,
     pub groups: Vec<DifferenceGroup>,
     pub tried: u64,
     pub unstable: u64,
@@ -31,17 +31,17 @@ pub struct DifftestReport {
 }
 
 #[derive(Serialize)]
-pub struct FailingTest {
+pub struct CrossTest {
     pub test: String,
     /// On the other program.
-    pub result: FailureKind,
+    pub result: CrossResult,
     /// An index into the groups.
     pub group: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum FailureKind {
+pub enum CrossResult {
     Pass,
     Fail,
     /// It crashed, or broke a limit.
@@ -50,7 +50,8 @@ pub enum FailureKind {
 
 #[derive(Serialize)]
 pub struct DifferenceGroup {
-    pub parting: Option<Divergence>,
+    #[serde(rename = "parting")]
+    pub divergence: Option<Divergence>,
     pub change: Option<Change>,
     /// The smallest.
     pub test: String,
@@ -69,48 +70,48 @@ impl DifftestReport {
     pub(crate) fn new(directions: Vec<Exploration>, program: &ProgramUnderTest, folder: &OutputFolder) -> Result<Self> {
         let (mut report, mut listed) = (Self::default(), HashSet::new());
         let mut groups: BTreeMap<DifferenceCause, Vec<(usize, Example)>> = BTreeMap::new();
-        for (home, explored) in directions.into_iter().enumerate() {
-            report.tried += explored.tried;
-            report.unstable += explored.unstable;
-            report.over_limits += explored.over_limits;
-            for case in explored.preserved.into_iter().filter(|case| listed.insert(case.clone())) {
-                report.preserved.push(FailingTest {
+        for (origin, exploration) in directions.into_iter().enumerate() {
+            report.tried += exploration.tried;
+            report.unstable += exploration.unstable;
+            report.over_limits += exploration.over_limits;
+            for case in exploration.preserved.into_iter().filter(|case| listed.insert(case.clone())) {
+                report.preserved.push(CrossTest {
                     test: folder.line(program, &case)?,
-                    result: FailureKind::Pass,
+                    result: CrossResult::Pass,
                     group: None,
                 });
             }
-            for (cause, examples) in explored.groups {
-                groups.entry(cause).or_default().extend(examples.into_iter().map(|example| (home, example)));
+            for (cause, examples) in exploration.groups {
+                groups.entry(cause).or_default().extend(examples.into_iter().map(|example| (origin, example)));
             }
         }
         for (cause, examples) in groups {
             report.add_group(cause, examples, program, folder)?;
         }
-        let differing = report.regressed.iter().chain(&report.progressed).map(|judged| judged.test.as_str());
+        let differing = report.regressed.iter().chain(&report.progressed).map(|tested| tested.test.as_str());
         report.saved =
             folder.add("differences.txt", report.groups.iter().map(|group| group.test.as_str()).chain(differing))?;
-        folder.add("preserved.txt", report.preserved.iter().map(|judged| judged.test.as_str()))?;
+        folder.add("preserved.txt", report.preserved.iter().map(|tested| tested.test.as_str()))?;
         Ok(report)
     }
 
     fn add_group(
         &mut self,
-        (mut parting, mut change): DifferenceCause,
+        (mut divergence, mut change): DifferenceCause,
         mut examples: Vec<(usize, Example)>,
         program: &ProgramUnderTest,
         folder: &OutputFolder,
     ) -> Result<()> {
         examples.sort_by_key(|(_, example)| example.case.len());
         let mut listed = HashSet::new();
-        for (home, Example { case, results }) in &examples {
+        for (origin, Example { case, results }) in &examples {
             // An input on which a program has no result can only be a test of the other.
             let has_result = results.each_ref().map(|ran| ran.run.outcome.is_orderly());
-            let owner = if has_result[*home] { *home } else { 1 - home };
+            let owner = if has_result[*origin] { *origin } else { 1 - origin };
             if listed.insert((owner, case)) {
-                let result = if has_result[1 - owner] { FailureKind::Fail } else { FailureKind::Error };
-                let judged = FailingTest { test: folder.line(program, case)?, result, group: Some(self.groups.len()) };
-                if owner == 0 { &mut self.regressed } else { &mut self.progressed }.push(judged);
+                let result = if has_result[1 - owner] { CrossResult::Fail } else { CrossResult::Error };
+                let tested = CrossTest { test: folder.line(program, case)?, result, group: Some(self.groups.len()) };
+                if owner == 0 { &mut self.regressed } else { &mut self.progressed }.push(tested);
             }
         }
         let Example { case, results } = &examples[0].1;
@@ -119,7 +120,7 @@ impl DifftestReport {
             output: String::from_utf8_lossy(&ran.output[ran.output.len().saturating_sub(SHOWN_OUTPUT)..]).into(),
         });
         // The runs' root was a scratch folder, and the user's is the working one.
-        let places = parting.iter_mut().flat_map(|parting| parting.old.iter_mut().chain(&mut parting.new));
+        let places = divergence.iter_mut().flat_map(|divergence| divergence.old.iter_mut().chain(&mut divergence.new));
         for location in
             places.map(|place| &mut place.location).chain(change.as_mut().map(|change| &mut change.location))
         {
@@ -127,7 +128,7 @@ impl DifftestReport {
                 location.file = inside.to_string_lossy().into();
             }
         }
-        self.groups.push(DifferenceGroup { parting, change, test: folder.line(program, case)?, old, new });
+        self.groups.push(DifferenceGroup { divergence, change, test: folder.line(program, case)?, old, new });
         Ok(())
     }
 }

@@ -47,25 +47,25 @@ pub struct SandboxRun {
 pub fn with_sandbox<T>(
     scratch: &Path,
     name: &OsStr,
-    bounds: &SandboxLimits,
+    limits: &SandboxLimits,
     work: impl FnOnce(&mut Sandbox) -> Result<T>,
 ) -> Result<T> {
     let (store, home) = (Store::open_or_create(&scratch.join("store"))?, tempfile::tempdir_in(scratch).at(scratch)?);
     let scope = InputScope::at(home.path(), Default::default(), store.folder())?;
-    let limits =
-        ResourceLimits { memory: Some(bounds.memory).filter(|_| !bounds.has_sanitizer), output: bounds.output };
+    let resources =
+        ResourceLimits { memory: Some(limits.memory).filter(|_| !limits.has_sanitizer), output: limits.output };
     let options = RunOptions {
-        timeout: Some(bounds.timeout),
+        timeout: Some(limits.timeout),
         watches_files: false,
-        limits: Some(limits),
+        limits: Some(resources),
         ..RunOptions::default()
     };
     let mut entry = RunnerEntry::default();
-    for variable in ["ASAN_OPTIONS", "MSAN_OPTIONS", "TSAN_OPTIONS"].into_iter().filter(|_| bounds.has_sanitizer) {
+    for variable in ["ASAN_OPTIONS", "MSAN_OPTIONS", "TSAN_OPTIONS"].into_iter().filter(|_| limits.has_sanitizer) {
         let own = env::var(variable).unwrap_or_default();
         entry
             .environment
-            .insert(variable.into(), Some(format!("abort_on_error=1:hard_rss_limit_mb={}:{own}", bounds.memory >> 20)));
+            .insert(variable.into(), Some(format!("abort_on_error=1:hard_rss_limit_mb={}:{own}", limits.memory >> 20)));
     }
     let (link, folder) = (scope.root().join("bin").join(name), scope.root().join("run"));
     fs::create_dir(scope.root().join("bin")).at(scratch)?;

@@ -20,7 +20,7 @@ pub struct SuiteGenerator<'a> {
     pub stop_after: usize,
     pub size: usize,
     pub seed: u64,
-    pub bounds: SandboxLimits,
+    pub limits: SandboxLimits,
     pub out: &'a Path,
 }
 
@@ -32,21 +32,21 @@ impl SuiteGenerator<'_> {
             (FeatureExtractor::default(), Generator::new(std::slice::from_ref(self.program), self.seeds, self.seed));
         let mut growth = GrowingSuite::new(self.criteria, self.grammar, &extractor.catalog, []);
         let (mut lines, mut tried, mut misses) = (Vec::new(), 0, 0);
-        with_sandbox(scratch.path(), self.program.name(), &self.bounds, |sandbox| {
+        with_sandbox(scratch.path(), self.program.name(), &self.limits, |sandbox| {
             sandbox.sample(self.program, self.seeds)?;
             while misses < self.stop_after && lines.len() < self.size {
                 let is_seed = tried < self.seeds.len();
                 let Some(case) = self.seeds.get(tried).cloned().or_else(|| generator.generate()) else { break };
                 (tried, misses) = (tried + 1, misses + usize::from(!is_seed));
                 sandbox.models.release_frames();
-                let (run, mut traits) = (sandbox.run(self.program, &case)?.run, TestFeatures::default());
+                let (run, mut features) = (sandbox.run(self.program, &case)?.run, TestFeatures::default());
                 let is_test = run.doubt.is_none() && run.outcome.is_orderly();
                 for &criterion in self.criteria.0.iter().filter(|_| is_test) {
-                    add_features(&mut extractor, &mut traits, &sandbox.models.execution(&run)?, criterion)?;
+                    add_features(&mut extractor, &mut features, &sandbox.models.execution(&run)?, criterion)?;
                 }
                 if is_seed && self.keeps_seeds {
-                    growth.take(&extractor.catalog, &traits);
-                } else if !(is_test && growth.offer(&extractor.catalog, &traits)) {
+                    growth.take(&extractor.catalog, &features);
+                } else if !(is_test && growth.offer(&extractor.catalog, &features)) {
                     continue;
                 }
                 generator.keep(&case, ChangeDistance::Away);

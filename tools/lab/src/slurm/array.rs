@@ -12,11 +12,11 @@ use spectrace_store::{Store, StoreError, StoreProblem};
 
 use crate::slurm::commands::SlurmJob;
 use crate::slurm::{ClusterError, Slurm, SlurmTask, StatusLine, task};
-use crate::versions::{end_of_log, remove_folder};
+use crate::versions::{failure_line, remove_folder};
 
 const TRIES: usize = 4;
 const BAD_INPUT: u8 = 2;
-const GLANCE: Duration = Duration::from_millis(200);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// The controller serves a whole site, so it is asked less and less often.
 const QUEUE_PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(30)];
 
@@ -64,12 +64,12 @@ impl JobArray {
     }
 
     /// One task for each order. A task that is tried again finds what it has stored.
-    pub fn run(&self, slurm: &Slurm, orders: &[impl Serialize], progress: StatusLine) -> Result<()> {
-        for (task, order) in (1..).map(|number| self.task(number)).zip(orders) {
+    pub fn run(&self, slurm: &Slurm, assignments: &[impl Serialize], progress: StatusLine) -> Result<()> {
+        for (task, assignment) in (1..).map(|number| self.task(number)).zip(assignments) {
             task.store()?;
-            task.give_order(order)?;
+            task.assign(assignment)?;
         }
-        let result = self.try_until_done(slurm, orders.len(), progress);
+        let result = self.try_until_done(slurm, assignments.len(), progress);
         if result.is_err() {
             // The first error is the one to report, and the next command cancels again.
             let _ = self.job.cancel();
@@ -93,21 +93,21 @@ impl JobArray {
             if let Some(bad) =
                 pending.iter().map(|&number| self.task(number)).find(|task| task.status() == Some(BAD_INPUT))
             {
-                return Err(ClusterError::BadTask { why: end_of_log(&bad.log()), log: bad.log() }.into());
+                return Err(ClusterError::BadTask { why: failure_line(&bad.log()), log: bad.log() }.into());
             }
             if pending.is_empty() {
                 return Ok(());
             }
         }
         let log = self.task(pending[0]).log();
-        Err(ClusterError::Lost { times: TRIES, why: end_of_log(&log), log }.into())
+        Err(ClusterError::Lost { times: TRIES, why: failure_line(&log), log }.into())
     }
 
     /// Until the job has left the queue, at the latest. A controller that does not answer may only be restarting.
     fn wait(&self, is_over: impl Fn() -> bool) -> Result<()> {
         let (mut pause, mut asked, mut answered) = (QUEUE_PAUSES[0], Instant::now(), Instant::now());
         while !is_over() {
-            sleep(GLANCE.max(pause / 30));
+            sleep(POLL_INTERVAL.max(pause / 30));
             interrupt::check()?;
             if asked.elapsed() >= pause {
                 match self.job.is_queued() {

@@ -14,7 +14,7 @@ use spectrace_model::{Classify, ErrorKind};
 
 pub use array::JobArray;
 pub use commands::Slurm;
-pub use recording::{record, record_shard};
+pub use recording::{record_in_array, record_shard};
 pub use task::SlurmTask;
 
 /// Is told what the array is doing, in a line.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use spectrace_engine::{Progress, Project};
+use spectrace_engine::{ProgressFn, ProjectConfig};
 use spectrace_exec::interrupt;
 use spectrace_exec::recorder::{self, RunOptions, RunSummary, ShardPlan};
 use spectrace_model::{Result, Suite};
@@ -21,11 +21,11 @@ struct TaskShard {
 /// Records a task's own tests in its own store, less those that an earlier try has stored.
 pub fn record_shard(
     task: &SlurmTask,
-    project: &Project,
+    project: &ProjectConfig,
     options: &RunOptions,
-    progress: Progress,
+    progress: ProgressFn,
 ) -> Result<RunSummary> {
-    let (mut shard, store): (TaskShard, _) = (task.order()?, task.store()?);
+    let (mut shard, store): (TaskShard, _) = (task.assignment()?, task.store()?);
     let tests = project.list_tests(&shard.suites, progress)?;
     store.tests_of(&project.recording)?.iter().for_each(|stored| _ = shard.tests.remove(&stored.name));
     let chosen = Vec::from_iter(tests.keys().filter(|&id| shard.tests.contains(&tests[id].name)));
@@ -39,27 +39,32 @@ pub fn record_shard(
 }
 
 /// Records the project's tests in a job array. The store is changed only once every task has ended well.
-pub fn record(slurm: &Slurm, project: &Project, progress: Progress, status: StatusLine) -> Result<RunSummary> {
+pub fn record_in_array(
+    slurm: &Slurm,
+    project: &ProjectConfig,
+    progress: ProgressFn,
+    status: StatusLine,
+) -> Result<RunSummary> {
     let (suites, recording) = (&project.resolve_suites(progress)?[..], &project.recording);
     let (tests, store) = (&project.list_tests(suites, progress)?, Store::open_or_create(&project.store)?);
     interrupt::catch();
     let names: Vec<&str> = tests.iter().map(|test| test.name.as_str()).collect();
-    let mut shares =
+    let mut shards =
         Vec::from_iter((0..slurm.tasks).map(|_| TaskShard { suites: suites.into(), tests: HashSet::new() }));
     for (&name, number) in names.iter().zip(ShardPlan::new(&names, slurm.tasks as u32, &store.weights()?).numbers) {
-        shares[number as usize - 1].tests.insert(name.into());
+        shards[number as usize - 1].tests.insert(name.into());
     }
-    shares.retain(|share| !share.tests.is_empty());
+    shards.retain(|shard| !shard.tests.is_empty());
 
     let array = JobArray::open(store.folder())?;
     // What an earlier command has left may be of another build.
     array.clear()?;
-    array.run(slurm, &shares, status)?;
+    array.run(slurm, &shards, status)?;
     let (stores, mut summary) = (array.stores()?, RunSummary { planned: tests.len(), ..RunSummary::default() });
-    for (own, share) in stores.iter().zip(&shares) {
+    for (own, shard) in stores.iter().zip(&shards) {
         for named in own.recording(recording)?.runs()? {
             // A prerequisite runs in every task that needs it.
-            Some(named?).filter(|(name, _)| share.tests.contains(name)).inspect(|(_, run)| summary.count_stored(run));
+            Some(named?).filter(|(name, _)| shard.tests.contains(name)).inspect(|(_, run)| summary.count_stored(run));
         }
     }
     summary.check_probes(tests)?;

@@ -9,7 +9,7 @@ use spectrace_model::{AtPath, Result, quoted};
 use spectrace_store::{Store, StoreError};
 
 const VARIABLE: &str = "SPECTRACE_TASK";
-const ORDER: &str = "order.json";
+const ASSIGNMENT: &str = "order.json";
 const STATUS: &str = "status";
 
 pub struct SlurmTask {
@@ -28,14 +28,14 @@ impl SlurmTask {
         Some(Self { folder })
     }
 
-    pub fn order<T: DeserializeOwned>(&self) -> Result<T> {
-        let path = self.folder.join(ORDER);
+    pub fn assignment<T: DeserializeOwned>(&self) -> Result<T> {
+        let path = self.folder.join(ASSIGNMENT);
         serde_json::from_slice(&fs::read(&path).at(&path)?).at(path)
     }
 
-    pub(crate) fn give_order(&self, order: &impl Serialize) -> Result<()> {
-        let path = self.folder.join(ORDER);
-        fs::write(&path, serde_json::to_vec(order).at(&path)?).at(path)
+    pub(crate) fn assign(&self, assignment: &impl Serialize) -> Result<()> {
+        let path = self.folder.join(ASSIGNMENT);
+        fs::write(&path, serde_json::to_vec(assignment).at(&path)?).at(path)
     }
 
     pub fn store_folder(&self) -> PathBuf {

@@ -41,7 +41,7 @@ impl Base {
         let reading_seconds = started.elapsed().as_secs_f64() / baseline.tests.len() as f64;
 
         let mut loader = previous.map_or_else(SpectraLoader::default, |previous| previous.loader.branch(name));
-        let (known_sites, second) = (loader.edge_index.sites.len(), store.recording_if_any(&second_recording(name))?);
+        let (known_edges, second) = (loader.edge_index.sites.len(), store.recording_if_any(&second_recording(name))?);
         let (mut catalog, mut spectra, mut is_unstable) = (SpectraCatalog::default(), Vec::new(), Vec::new());
         for test in &baseline.tests {
             let again = second.map(|second| second.run(&test.name)).transpose()?.flatten();
@@ -52,7 +52,7 @@ impl Base {
                 (spectrum, name)
             }));
         }
-        catalog.add_branches(&loader.edge_index, known_sites);
+        catalog.add_branches(&loader.edge_index, known_edges);
         let mut base =
             Self { name: name.into(), baseline, loader, is_unstable, spectra, suites: Vec::new(), reading_seconds };
         base.draw_suites(sampling);
@@ -70,24 +70,24 @@ impl Base {
             (SuiteKind::EdgeAdequate, SuiteKind::EdgeRandom, None),
             (SuiteKind::FunctionAdequate, SuiteKind::FunctionRandom, Some(Label::Entry)),
         ];
-        let steady = || (0..self.spectra.len()).filter(|&index| !self.is_unstable[index]);
+        let stable = || (0..self.spectra.len()).filter(|&index| !self.is_unstable[index]);
         for (adequate_kind, random_kind, only) in criteria {
             let covered = |index: usize| {
-                let edges = self.spectra[index].iter().flat_map(|(spectrum, _)| &spectrum.edges).map(|&(site, _)| site);
+                let edges = self.spectra[index].iter().flat_map(|(spectrum, _)| &spectrum.edges).map(|&(edge, _)| edge);
                 (
                     index,
                     edges
-                        .filter(|&site| {
-                            only.is_none_or(|label| self.loader.edge_index.sites[site].place.label == label)
+                        .filter(|&edge| {
+                            only.is_none_or(|label| self.loader.edge_index.sites[edge].place.label == label)
                         })
                         .map(usize::from),
                 )
             };
-            let pool = SuiteSampler::new(steady().map(covered));
+            let pool = SuiteSampler::new(stable().map(covered));
             let adequate: Vec<SampledSuite> = (0..sampling.suites).map(|_| pool.adequate(&mut random)).collect();
             let alike = adequate.iter().map(|suite| pool.random(suite.len(), &mut random)).collect();
             self.suites.extend([(adequate_kind, adequate), (random_kind, alike)]);
         }
-        self.suites.push((SuiteKind::Pool, vec![steady().collect()]));
+        self.suites.push((SuiteKind::Pool, vec![stable().collect()]));
     }
 }

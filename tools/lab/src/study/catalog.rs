@@ -35,25 +35,25 @@ impl ElementRow {
 impl SpectraCatalog {
     /// Even those that no test takes. The base has listed the first `known` sites.
     pub fn add_branches(&mut self, edge_index: &EdgeIndex, known: usize) {
-        let branches = edge_index.sites.raw[known..].iter().filter(|site| site.place.label.is_branch());
+        let branches = edge_index.sites.raw[known..].iter().filter(|edge| edge.place.label.is_branch());
         self.elements
-            .splice(0..0, branches.map(|site| ElementRow::new(site.name, site, false, site.place.label.to_string())));
+            .splice(0..0, branches.map(|edge| ElementRow::new(edge.name, edge, false, edge.place.label.to_string())));
     }
 
     /// Gives the spectrum's name.
     pub fn add(&mut self, edge_index: &EdgeIndex, spectrum: &Spectrum) -> Fingerprint {
-        let edges = spectrum.edges.iter().map(|&(site, count)| (&edge_index.sites[site], count));
+        let edges = spectrum.edges.iter().map(|&(edge, count)| (&edge_index.sites[edge], count));
         let mut counts: Vec<_> =
-            edges.filter(|(site, _)| site.place.label.is_branch()).map(|(site, count)| (site.name, count)).collect();
+            edges.filter(|(edge, _)| edge.place.label.is_branch()).map(|(edge, count)| (edge.name, count)).collect();
         for (path, count) in &spectrum.paths {
-            let sites = || path.iter().map(|&site| &edge_index.sites[site]);
-            let name = Fingerprint::of_all(sites().map(|site| site.name));
+            let edges = || path.iter().map(|&edge| &edge_index.sites[edge]);
+            let name = Fingerprint::of_all(edges().map(|edge| edge.name));
             if self.known.insert(name) {
                 self.elements.push(ElementRow::new(
                     name,
                     &edge_index.sites[path[0]],
                     true,
-                    edge_index::describe(sites()),
+                    edge_index::describe(edges()),
                 ));
             }
             counts.push((name, *count));

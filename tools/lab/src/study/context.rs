@@ -12,10 +12,10 @@ use crate::study::folder::{ResultsKey, StudyFolder, file_name};
 use crate::study::results::VersionResults;
 use crate::study::subject::{Subject, SubjectTests, Version};
 use crate::study::{StudyEvent, StudyOptions, StudyProgress};
-use crate::versions::{Builder, Edits, OrProblem, VersionError, copy_tree, lay_out, tree_digest};
+use crate::versions::{Builder, Edits, OrProblem, VersionError, copy_tree, lay_out, remove_folder, tree_digest};
 
 pub struct Study<'a> {
-    pub settings: &'a StudyOptions,
+    pub options: &'a StudyOptions,
     pub subject: &'a Subject,
     pub folder: &'a StudyFolder,
     pub progress: StudyProgress<'a>,
@@ -29,7 +29,7 @@ pub struct BuiltVersion {
     pub tests: TestList,
     pub scope: InputScope,
     pub edits: Edits,
-    _place: ScratchFolder,
+    _scratch: ScratchFolder,
 }
 
 pub struct ScratchFolder {
@@ -39,20 +39,20 @@ pub struct ScratchFolder {
 impl Drop for ScratchFolder {
     fn drop(&mut self) {
         // What stays is removed, or reported, when the study ends.
-        let _ = crate::versions::remove_folder(self.root.parent().unwrap_or(&self.root));
+        let _ = remove_folder(self.root.parent().unwrap_or(&self.root));
     }
 }
 
 impl<'a> Study<'a> {
     pub fn new(
-        settings: &'a StudyOptions,
+        options: &'a StudyOptions,
         subject: &'a Subject,
         folder: &'a StudyFolder,
         progress: StudyProgress<'a>,
     ) -> Result<Self> {
-        let builder = builder(settings, subject, folder, settings.running.mode)?;
-        let jobs = settings.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-        Ok(Self { settings, subject, folder, progress, jobs, builder })
+        let builder = builder(options, subject, folder, options.running.mode)?;
+        let jobs = options.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        Ok(Self { options, subject, folder, progress, jobs, builder })
     }
 
     pub fn lay_out_shared_inputs(&self) -> Result<()> {
@@ -64,10 +64,10 @@ impl<'a> Study<'a> {
     pub fn lay_out(&self, version: &Version, area: &Path) -> Result<ScratchFolder> {
         let folder = area.join(file_name(&version.name));
         // A task that was lost may have left it half built.
-        crate::versions::remove_folder(&folder)?;
-        let place = ScratchFolder { root: folder.join(&self.subject.name) };
-        lay_out(&version.layers, &place.root)?;
-        Ok(place)
+        remove_folder(&folder)?;
+        let scratch = ScratchFolder { root: folder.join(&self.subject.name) };
+        lay_out(&version.layers, &scratch.root)?;
+        Ok(scratch)
     }
 
     /// Builds `version` in a scratch folder, and notes its edits since `source`.
@@ -77,15 +77,15 @@ impl<'a> Study<'a> {
         tests: &SubjectTests,
         source: Option<&ScratchFolder>,
     ) -> OrProblem<BuiltVersion> {
-        let place = match self.lay_out(version, &self.folder.scratch("versions")) {
+        let scratch = match self.lay_out(version, &self.folder.scratch("versions")) {
             Err(ref error) if let Some(VersionError::Patch { cause, .. }) = error.cause() => {
                 return Ok(Err(format!(
                     "its patch, whose paths must start inside the original, does not apply: {cause}"
                 )));
             }
-            place => place?,
+            scratch => scratch?,
         };
-        let (root, log) = (&place.root, self.folder.log(&version.name));
+        let (root, log) = (&scratch.root, self.folder.log(&version.name));
         let edits = source.map(|source| Edits::between(&source.root, root)).transpose()?.unwrap_or_default();
         if let Err(problem) = self.builder.build(&self.subject.build, root, root, &log)? {
             return Ok(Err(format!("it does not build: {problem}")));
@@ -95,7 +95,7 @@ impl<'a> Study<'a> {
             return Err(Error::input(format!(
                 "{} holds the runs of an older spectrace, with which `{}` cannot be compared\n\
                  Its results stay as they are. To run more versions, name another folder with --out.",
-                self.settings.out.display(),
+                self.options.out.display(),
                 version.name
             )));
         }
@@ -111,19 +111,18 @@ impl<'a> Study<'a> {
         let mut inputs = self.subject.inputs.clone();
         // A study compares versions, and not the machines that it is spread over.
         inputs.ignore_env.push("(*)".into());
-        let scope = InputScope::at(root, inputs, &self.folder.store_path());
-        let scope = scope?;
-        Ok(Ok(BuiltVersion { name: version.name.clone(), tests, scope, edits, _place: place }))
+        let scope = InputScope::at(root, inputs, &self.folder.store_path)?;
+        Ok(Ok(BuiltVersion { name: version.name.clone(), tests, scope, edits, _scratch: scratch }))
     }
 
     /// The same bench with other probes.
     pub fn with_probes(&self, mode: Mode) -> Result<Self> {
-        Ok(Self { builder: builder(self.settings, self.subject, self.folder, mode)?, ..*self })
+        Ok(Self { builder: builder(self.options, self.subject, self.folder, mode)?, ..*self })
     }
 
-    pub fn conclude(&self, key: ResultsKey, findings: &VersionResults) -> Result<()> {
-        (self.progress)(StudyEvent::Finished { version: &findings.name, problem: findings.problem.as_deref() });
-        self.folder.save(key, findings)
+    pub fn save_results(&self, key: ResultsKey, results: &VersionResults) -> Result<()> {
+        (self.progress)(StudyEvent::Finished { version: &results.name, problem: results.problem.as_deref() });
+        self.folder.save(key, results)
     }
 
     /// Tests that write where all of them read would change each other's results.
@@ -138,7 +137,7 @@ impl<'a> Study<'a> {
     }
 }
 
-fn builder(settings: &StudyOptions, subject: &Subject, folder: &StudyFolder, mode: Mode) -> Result<Builder> {
-    let after = [&subject.flags[1][..], &settings.running.flags].concat();
+fn builder(options: &StudyOptions, subject: &Subject, folder: &StudyFolder, mode: Mode) -> Result<Builder> {
+    let after = [&subject.flags[1][..], &options.running.flags].concat();
     Builder::with_probes(&folder.own_scratch.join("compilers").join(mode.name()), mode, [&subject.flags[0], &after])
 }

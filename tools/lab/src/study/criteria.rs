@@ -25,20 +25,20 @@ const MAX_POINTS: usize = 24;
 /// The standings on one version.
 pub struct CriteriaComparison {
     pub version: String,
-    pub standings: Vec<CriteriaScore>,
+    pub scores: Vec<CriteriaScore>,
 }
 
 /// For each release with a fault that some test reveals. It is built once more, with `values` probes.
 pub(crate) fn compare(study: &Study, keys: &[ResultsKey]) -> Result<Vec<CriteriaComparison>> {
     let (mut failing, mut unstable) = (HashMap::<String, Vec<Vec<String>>>::new(), HashSet::new());
-    for findings in keys.iter().filter_map(|&key| study.folder.load(key)) {
-        let tests = findings.runs.iter().filter(|row| row.fails()).map(|row| row.test.clone());
-        match (findings.role, findings.pairs.first(), Vec::from_iter(tests)) {
+    for results in keys.iter().filter_map(|&key| study.folder.load(key)) {
+        let tests = results.runs.iter().filter(|row| row.fails()).map(|row| row.test.clone());
+        match (results.role, results.pairs.first(), Vec::from_iter(tests)) {
             (VersionRole::Fault, Some(pair), tests) if !tests.is_empty() => {
                 failing.entry(pair.base.clone()).or_default().push(tests)
             }
             (VersionRole::Release, ..) => {
-                unstable.extend(findings.runs.iter().filter(|row| row.is_unstable).map(|row| row.test.clone()))
+                unstable.extend(results.runs.iter().filter(|row| row.is_unstable).map(|row| row.test.clone()))
             }
             _ => {}
         }
@@ -57,11 +57,11 @@ pub(crate) fn compare(study: &Study, keys: &[ResultsKey]) -> Result<Vec<Criteria
         let (faults, grammar): (Vec<Vec<usize>>, _) =
             (faults.filter(|tests: &Vec<usize>| !tests.is_empty()).collect(), Grammar::default());
         if !faults.is_empty() {
-            let (pool, seed) = (loaded.view(&grammar), study.settings.sampling.seed);
+            let (pool, seed) = (loaded.view(&grammar), study.options.sampling.seed);
             let experiment = CriteriaExperiment { pool, faults: &faults, suites: SUITES, stop_after: STOP_AFTER, seed };
             comparisons.push(CriteriaComparison {
                 version: release.version.name.clone(),
-                standings: experiment.run(&Criteria::usual(&loaded.criteria)),
+                scores: experiment.run(&Criteria::usual(&loaded.criteria)),
             });
         }
         spectrace_exec::interrupt::check()?;
@@ -69,8 +69,8 @@ pub(crate) fn compare(study: &Study, keys: &[ResultsKey]) -> Result<Vec<Criteria
     Ok(comparisons)
 }
 
-pub(crate) fn sheet(comparisons: &[CriteriaComparison]) -> SummaryTable {
-    let mut sheet = SummaryTable::new(&[
+pub(crate) fn table(comparisons: &[CriteriaComparison]) -> SummaryTable {
+    let mut table = SummaryTable::new(&[
         ("version", Text),
         ("by", Text),
         ("size", Real),
@@ -79,9 +79,9 @@ pub(crate) fn sheet(comparisons: &[CriteriaComparison]) -> SummaryTable {
         ("area", Real),
         ("operational_coverage", Share),
     ]);
-    for CriteriaComparison { version, standings } in comparisons {
-        for one in standings {
-            sheet.row(cells![
+    for CriteriaComparison { version, scores } in comparisons {
+        for one in scores {
+            table.row(cells![
                 version,
                 &one.criteria,
                 one.size,
@@ -92,32 +92,32 @@ pub(crate) fn sheet(comparisons: &[CriteriaComparison]) -> SummaryTable {
             ]);
         }
     }
-    sheet
+    table
 }
 
-pub(crate) fn plot(CriteriaComparison { version, standings }: &CriteriaComparison) -> String {
-    let len = standings[0].curve.len();
+pub(crate) fn plot(CriteriaComparison { version, scores }: &CriteriaComparison) -> String {
+    let len = scores[0].curve.len();
     let sizes = || (1..=len).filter(move |size| size % len.div_ceil(MAX_POINTS) == 0);
     let curve = |one: &CriteriaScore| {
         (one.criteria.replace("+operational", "+op."), sizes().map(|size| Some(one.curve[size - 1])).collect())
     };
     let (categories, shape) =
-        (sizes().map(|size| size.to_string()).collect(), PlotShape::Curves(standings.iter().map(curve).collect()));
+        (sizes().map(|size| size.to_string()).collect(), PlotShape::Curves(scores.iter().map(curve).collect()));
     Plot { title: format!("Stacked suites of {version:.30}"), axes: ["Tests", "Faults found"], categories, shape }.svg()
 }
 
 /// Writes the tables `criteria` and `curves`.
 pub(crate) fn save_tables(comparisons: &[CriteriaComparison], out: &Path) -> io::Result<()> {
     let mut curves = SummaryTable::new(&[("version", Text), ("by", Text), ("size", Integer), ("detection", Share)]);
-    for CriteriaComparison { version, standings } in comparisons {
-        for one in standings {
+    for CriteriaComparison { version, scores } in comparisons {
+        for one in scores {
             one.curve
                 .iter()
                 .zip(1_usize..)
                 .for_each(|(&found, size)| curves.row(cells![version, &one.criteria, size, found]));
         }
     }
-    sheet(comparisons).save(&out.join("criteria")).and_then(|()| curves.save(&out.join("curves")))
+    table(comparisons).save(&out.join("criteria")).and_then(|()| curves.save(&out.join("curves")))
 }
 
 impl CriteriaComparison {

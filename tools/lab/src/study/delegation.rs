@@ -17,7 +17,7 @@ use crate::study::stability::second_recording;
 use crate::study::subject::{Release, Subject};
 
 #[derive(Serialize, Deserialize)]
-pub enum Order {
+pub enum Assignment {
     /// Only their runs, since the findings of each need those before it.
     Releases(Vec<String>),
     Faults {
@@ -28,8 +28,8 @@ pub enum Order {
 
 /// Takes in the runs of tasks whose study was cut off, since their findings are there already.
 pub fn gather_leftovers(folder: &StudyFolder) -> Result<()> {
-    if JobArray::is_left_in(&folder.store_path()) {
-        gather(&JobArray::open(&folder.store_path())?, &folder.store()?)?;
+    if JobArray::is_left_in(&folder.store_path) {
+        gather(&JobArray::open(&folder.store_path)?, &folder.store()?)?;
     }
     Ok(())
 }
@@ -42,12 +42,17 @@ fn gather(array: &JobArray, store: &Store) -> Result<()> {
 pub fn record_releases(study: &Study, store: &Store) -> Result<()> {
     let recorded = store.recording_names()?;
     let names = study.subject.releases.iter().map(|release| &release.version.name);
-    delegate(study, names.filter(|name| !recorded.contains(&second_recording(name))).collect(), &[], Order::Releases)
+    delegate(
+        study,
+        names.filter(|name| !recorded.contains(&second_recording(name))).collect(),
+        &[],
+        Assignment::Releases,
+    )
 }
 
 pub fn study_faults(study: &Study, release: &Release, versions: Vec<&String>) -> Result<()> {
-    let order = |versions| Order::Faults { release: release.version.name.clone(), versions };
-    delegate(study, versions, up_to(study.subject, &release.version.name), order)
+    let assignment = |versions| Assignment::Faults { release: release.version.name.clone(), versions };
+    delegate(study, versions, up_to(study.subject, &release.version.name), assignment)
 }
 
 /// Sites are numbered through all the releases before, so a task needs those too.
@@ -60,20 +65,20 @@ fn delegate(
     study: &Study,
     versions: Vec<&String>,
     bases: &[Release],
-    order: impl Fn(Vec<String>) -> Order,
+    assignment: impl Fn(Vec<String>) -> Assignment,
 ) -> Result<()> {
-    let Some(slurm) = study.settings.slurm.as_ref().filter(|_| !versions.is_empty()) else { return Ok(()) };
+    let Some(slurm) = study.options.slurm.as_ref().filter(|_| !versions.is_empty()) else { return Ok(()) };
     let count = slurm.tasks.min(versions.len());
     let share = |first| versions.iter().skip(first).step_by(count).map(|&name| name.clone()).collect();
-    let orders: Vec<Order> = (0..count).map(share).map(order).collect();
+    let assignments: Vec<Assignment> = (0..count).map(share).map(assignment).collect();
 
     let store = [study.folder.store()?];
-    let array = JobArray::open(&study.folder.store_path())?;
+    let array = JobArray::open(&study.folder.store_path)?;
     let names = bases.iter().map(|release| &release.version.name);
     let seeds: HashSet<String> = names.flat_map(|name| [name.clone(), second_recording(name)]).collect();
     for number in 1..=count {
         array.task(number).store()?.merge(&store, |name| seeds.contains(name))?;
     }
-    array.run(slurm, &orders, &|line| (study.progress)(StudyEvent::Note(&line)))?;
+    array.run(slurm, &assignments, &|line| (study.progress)(StudyEvent::Note(&line)))?;
     gather(&array, &store[0])
 }

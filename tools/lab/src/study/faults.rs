@@ -15,11 +15,11 @@ use crate::study::{StudyEvent, delegation, merging};
 use crate::versions::{Edits, Layer};
 
 /// A version, with the faults that it is merged from.
-type Faulty = (Version, Vec<Arc<FirstOrderFault>>);
+type FaultyVersion = (Version, Vec<Arc<FirstOrderFault>>);
 
 pub fn study_all(study: &Study, release: &Release, base: &Base) -> Result<Vec<ResultsKey>> {
-    let round = |versions: &[Faulty]| {
-        if study.settings.slurm.is_some() {
+    let round = |versions: &[FaultyVersion]| {
+        if study.options.slurm.is_some() {
             let missing = versions
                 .iter()
                 .map(|(version, _)| version)
@@ -37,7 +37,7 @@ pub fn study_all(study: &Study, release: &Release, base: &Base) -> Result<Vec<Re
 
 /// They are all of the first order, or all merged.
 pub fn study_some(study: &Study, release: &Release, base: &Base, names: &[String]) -> Result<()> {
-    let named = |versions: Vec<Faulty>| {
+    let named = |versions: Vec<FaultyVersion>| {
         Vec::from_iter(versions.into_iter().filter(|(version, _)| names.contains(&version.name)))
     };
     let versions = Some(named(first_order(release))).filter(|versions| !versions.is_empty());
@@ -48,19 +48,19 @@ fn key(study: &Study, version: &Version, base: &Base) -> ResultsKey {
     study.folder.key(&version.name, [base.name.as_str()])
 }
 
-fn first_order(release: &Release) -> Vec<Faulty> {
+fn first_order(release: &Release) -> Vec<FaultyVersion> {
     release.faults.iter().map(|fault| (fault.clone(), Vec::new())).collect()
 }
 
 /// It needs the findings of the first order.
-fn merged(study: &Study, release: &Release, base: &Base) -> Vec<Faulty> {
-    let faults = release.faults.iter().filter(|_| study.settings.merged > 0);
+fn merged(study: &Study, release: &Release, base: &Base) -> Vec<FaultyVersion> {
+    let faults = release.faults.iter().filter(|_| study.options.merged > 0);
     let usable = faults
         .filter_map(|fault| study.folder.load(key(study, fault, base)))
-        .filter(|findings| !findings.edits.hunks.is_empty());
-    let part = |findings: VersionResults| {
-        let failing = findings.runs.into_iter().filter(|row| row.fails()).map(|row| row.test).collect();
-        (findings.name, findings.edits, Arc::new(FirstOrderFault { dangerous: findings.dangerous, failing }))
+        .filter(|results| !results.edits.hunks.is_empty());
+    let part = |results: VersionResults| {
+        let failing = results.runs.into_iter().filter(|row| row.fails()).map(|row| row.test).collect();
+        (results.name, results.edits, Arc::new(FirstOrderFault { dangerous: results.dangerous, failing }))
     };
     let faults: Vec<(String, Edits, Arc<FirstOrderFault>)> = usable.map(part).collect();
     let merge = |chosen: Vec<usize>| {
@@ -70,10 +70,15 @@ fn merged(study: &Study, release: &Release, base: &Base) -> Vec<Faulty> {
         (release.version.with(name, edits), chosen().map(|(.., part)| part.clone()).collect())
     };
     let edits: Vec<&Edits> = faults.iter().map(|(_, edits, _)| edits).collect();
-    merging::combinations(&edits, study.settings.merged, study.settings.sampling.seed).into_iter().map(merge).collect()
+    merging::combinations(&edits, study.options.merged, study.options.sampling.seed).into_iter().map(merge).collect()
 }
 
-fn study_versions(study: &Study, release: &Release, base: &Base, versions: &[Faulty]) -> Result<Vec<ResultsKey>> {
+fn study_versions(
+    study: &Study,
+    release: &Release,
+    base: &Base,
+    versions: &[FaultyVersion],
+) -> Result<Vec<ResultsKey>> {
     let is_first_order = versions.first().is_some_and(|(_, parts)| parts.is_empty());
     let source: Option<ScratchFolder> = is_first_order
         .then(|| study.lay_out(&release.version, &study.folder.own_scratch.join("sources")))
@@ -83,20 +88,20 @@ fn study_versions(study: &Study, release: &Release, base: &Base, versions: &[Fau
         let key = key(study, version, base);
         // A version with a problem gets another try, but not right after a task has had one.
         if let Some(known) =
-            study.folder.load(key).filter(|known| known.problem.is_none() || study.settings.slurm.is_some())
+            study.folder.load(key).filter(|known| known.problem.is_none() || study.options.slurm.is_some())
         {
             (study.progress)(StudyEvent::Finished { version: &version.name, problem: known.problem.as_deref() });
             return Ok(key);
         }
-        let findings = match study.build(version, &release.tests, source.as_ref())? {
+        let results = match study.build(version, &release.tests, source.as_ref())? {
             Ok(built) => measure::fault(study, built, base, parts, jobs_of_each)?,
             Err(problem) => Err(problem),
         };
         let role = if is_first_order { VersionRole::Fault } else { VersionRole::Merged };
         study
-            .conclude(
+            .save_results(
                 key,
-                &findings.unwrap_or_else(|problem| VersionResults::without_runs(&version.name, role, problem)),
+                &results.unwrap_or_else(|problem| VersionResults::without_runs(&version.name, role, problem)),
             )
             .map(|()| key)
     })

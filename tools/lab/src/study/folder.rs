@@ -9,7 +9,7 @@ use spectrace_store::Store;
 use crate::slurm::SlurmTask;
 use crate::study::results::VersionResults;
 use crate::study::subject::Subject;
-use crate::study::{SamplingSettings, StudyOptions};
+use crate::study::{SamplingSettings, StudyOptions, identity};
 use crate::versions::remove_folder;
 
 /// Holds the fingerprint of all that the runs depend on.
@@ -19,7 +19,7 @@ pub struct StudyFolder {
     /// Canonical.
     pub path: PathBuf,
     sampling: SamplingSettings,
-    store: PathBuf,
+    pub store_path: PathBuf,
     /// For what each process of a study needs a copy of.
     pub own_scratch: PathBuf,
     _lock: Option<File>,
@@ -30,8 +30,8 @@ pub struct StudyFolder {
 pub struct ResultsKey(Fingerprint);
 
 impl StudyFolder {
-    pub fn open(settings: &StudyOptions, subject: &Subject) -> Result<Self> {
-        let out = &settings.out;
+    pub fn open(options: &StudyOptions, subject: &Subject) -> Result<Self> {
+        let out = &options.out;
         let refusal = |why: &str| Err(Error::input(format!("{} {why}", out.display())));
         let absolute = std::path::absolute(out).at(out)?;
         let existing = absolute.ancestors().find_map(|path| path.canonicalize().ok()).unwrap_or_default();
@@ -41,10 +41,8 @@ impl StudyFolder {
         if out.is_file() {
             return refusal("is a file\nName a new folder with --out.");
         }
-        let identity = Fingerprint::of_all([
-            subject.fingerprint()?,
-            Fingerprint::of(crate::study::identity::of_runs(&settings.running)),
-        ]);
+        let identity =
+            Fingerprint::of_all([subject.fingerprint()?, Fingerprint::of(identity::of_runs(&options.running))]);
         let identity = format!("{:016x}\n", identity.0);
         let lock = fs::create_dir_all(out).and_then(|()| File::open(out)).at(out)?;
         lock.try_lock().map_err(|_| {
@@ -73,22 +71,18 @@ impl StudyFolder {
         }
         fs::write(out.join(MARKER), identity).at(out)?;
         let path = out.canonicalize().at(out)?;
-        let (store, own_scratch) = (path.join("store"), path.join("work"));
-        Ok(Self { path, sampling: settings.sampling, store, own_scratch, _lock: Some(lock) })
+        let (store_path, own_scratch) = (path.join("store"), path.join("work"));
+        Ok(Self { path, sampling: options.sampling, store_path, own_scratch, _lock: Some(lock) })
     }
 
     /// The study that submitted the task holds the lock.
-    pub fn of_task(settings: &StudyOptions, task: &SlurmTask) -> Result<Self> {
-        let (path, own_scratch) = (settings.out.canonicalize().at(&settings.out)?, task.folder.join("work"));
-        Ok(Self { path, sampling: settings.sampling, store: task.store_folder(), own_scratch, _lock: None })
+    pub fn of_task(options: &StudyOptions, task: &SlurmTask) -> Result<Self> {
+        let (path, own_scratch) = (options.out.canonicalize().at(&options.out)?, task.folder.join("work"));
+        Ok(Self { path, sampling: options.sampling, store_path: task.store_folder(), own_scratch, _lock: None })
     }
 
     pub fn store(&self) -> Result<Store> {
-        Ok(Store::open_or_create(&self.store_path())?)
-    }
-
-    pub fn store_path(&self) -> PathBuf {
-        self.store.clone()
+        Ok(Store::open_or_create(&self.store_path)?)
     }
 
     /// For what is of no use once the study has stopped.
@@ -106,32 +100,28 @@ impl StudyFolder {
 
     /// `bases` are the versions that it is compared with.
     pub fn key<'a>(&self, version: &str, bases: impl IntoIterator<Item = &'a str>) -> ResultsKey {
-        let start = format!(
-            "({:?}, {}, {version:?})",
-            env!("CARGO_PKG_VERSION"),
-            crate::study::identity::of_sampling(self.sampling)
-        );
+        let start = format!("({:?}, {}, {version:?})", env!("CARGO_PKG_VERSION"), identity::of_sampling(self.sampling));
         ResultsKey(Fingerprint::of_all(
             [Fingerprint::of(start)].into_iter().chain(bases.into_iter().map(Fingerprint::of)),
         ))
     }
 
-    fn findings_path(&self, key: ResultsKey) -> PathBuf {
+    fn results_path(&self, key: ResultsKey) -> PathBuf {
         self.path.join(format!("findings/{:016x}", key.0.0))
     }
 
     /// Those that are damaged count as absent, and are found again from the store.
     pub fn load(&self, key: ResultsKey) -> Option<VersionResults> {
-        postcard::from_bytes(&fs::read(self.findings_path(key)).ok()?).ok()
+        postcard::from_bytes(&fs::read(self.results_path(key)).ok()?).ok()
     }
 
     pub fn has_runs(&self, key: ResultsKey) -> bool {
-        self.load(key).is_some_and(|findings| findings.problem.is_none())
+        self.load(key).is_some_and(|results| results.problem.is_none())
     }
 
     /// A file that a kill cuts short does not decode.
-    pub fn save(&self, key: ResultsKey, findings: &VersionResults) -> Result<()> {
-        let (path, bytes) = (self.findings_path(key), postcard::to_stdvec(findings).expect("every length is known"));
+    pub fn save(&self, key: ResultsKey, results: &VersionResults) -> Result<()> {
+        let (path, bytes) = (self.results_path(key), postcard::to_stdvec(results).expect("every length is known"));
         fs::create_dir_all(self.path.join("findings")).and_then(|()| fs::write(&path, bytes)).at(path)
     }
 }

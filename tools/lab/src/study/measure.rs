@@ -18,7 +18,7 @@ use crate::study::catalog::SpectraCatalog;
 use crate::study::context::{BuiltVersion, Study};
 use crate::study::results::{RunRow, SpectraComparison, VersionResults, VersionRole};
 use crate::study::stability::{ObservedRun, is_same_result};
-use crate::study::trials::{Faults, Selections};
+use crate::study::trials::{Faults, SafeSelections};
 use crate::versions::OrProblem;
 
 /// A first-order version, as the versions that it is merged into need it.
@@ -29,9 +29,9 @@ pub struct FirstOrderFault {
 
 /// `earlier` has the nearest base last.
 pub fn release(study: &Study, mut built: BuiltVersion, earlier: &[Base]) -> OrProblem<(VersionResults, Base)> {
-    let (store, sampling) = (&study.folder.store()?, study.settings.sampling);
-    let selections: Vec<Selections> =
-        earlier.iter().map(|base| Selections::new(store, base, &built)).collect::<Result<_, _>>()?;
+    let (store, sampling) = (&study.folder.store()?, study.options.sampling);
+    let selections: Vec<SafeSelections> =
+        earlier.iter().map(|base| SafeSelections::new(store, base, &built)).collect::<Result<_, _>>()?;
     let nearest = earlier.last().zip(selections.last());
     let observed = match study.observe(store, &mut built, nearest, true, study.jobs)? {
         Ok(observed) => observed,
@@ -69,14 +69,14 @@ pub fn fault(
     jobs: usize,
 ) -> OrProblem<VersionResults> {
     let store = &study.folder.store()?;
-    let selections = Selections::new(store, base, &built)?;
+    let selections = SafeSelections::new(store, base, &built)?;
     let observed = match study.observe(store, &mut built, Some((base, &selections)), false, jobs)? {
         Ok(observed) => observed,
         Err(problem) => return Ok(Err(problem)),
     };
     let models = ModelCache::new(store);
-    let mut differ = RunComparer::new(&models);
-    let mut runs = rows(&built, &observed, Some((base, &selections)), &mut differ)?;
+    let mut comparer = RunComparer::new(&models);
+    let mut runs = rows(&built, &observed, Some((base, &selections)), &mut comparer)?;
 
     let (mut loader, mut catalog, mut spectra) =
         (base.loader.branch(&built.name), SpectraCatalog::default(), Vec::new());
@@ -102,8 +102,8 @@ pub fn fault(
     let source_map = loader.source_map(builds.into_iter().map(|(_, path, model)| (path, model)), &models)?;
 
     let revealed_by = |index: usize| {
-        let may_have_taken = |&site: &IndexedEdgeId| {
-            !source_map.has(site) || spectra[index].as_ref().is_none_or(|run| run.may_have_taken(site))
+        let may_have_taken = |&edge: &IndexedEdgeId| {
+            !source_map.has(edge) || spectra[index].as_ref().is_none_or(|run| run.may_have_taken(edge))
         };
         let reaches = |part: &FirstOrderFault| part.dangerous.is_empty() || part.dangerous.iter().any(may_have_taken);
         if parts.is_empty() {
@@ -114,8 +114,8 @@ pub fn fault(
     };
     let order = parts.len().max(1);
     let faults = Faults { interval: order, count: order, revealed_by: &|test| revealed_by(test.into()) };
-    let pairs = vec![selections.score(base, &built, &observed, faults, study.settings.sampling.seed)];
-    let mut findings = VersionResults {
+    let pairs = vec![selections.score(base, &built, &observed, faults, study.options.sampling.seed)];
+    let mut results = VersionResults {
         name: built.name.clone(),
         role: VersionRole::Merged,
         pairs,
@@ -123,29 +123,29 @@ pub fn fault(
         ..VersionResults::default()
     };
     if parts.is_empty() {
-        let comparisons = || differ.comparisons().filter(|(old, _)| base.loader.edge_index.has(*old));
+        let comparisons = || comparer.comparisons().filter(|(old, _)| base.loader.edge_index.has(*old));
         let dangerous =
             comparisons().flat_map(|(old, comparison)| base.loader.edge_index.dangerous_sites(old, comparison));
         let changed =
             comparisons().flat_map(|(_, comparison)| &comparison.changes).map(|change| change.location.clone());
         let faulty_lines = edited_lines(&built).chain(changed).collect();
         let efforts = efforts(&runs, &spectra, &source_map, &faulty_lines);
-        findings = VersionResults {
+        results = VersionResults {
             role: VersionRole::Fault,
             dangerous: dangerous.collect(),
             efforts,
             edits: built.edits,
-            ..findings
+            ..results
         };
     }
-    Ok(Ok(VersionResults { runs, ..findings }))
+    Ok(Ok(VersionResults { runs, ..results }))
 }
 
 fn rows(
     built: &BuiltVersion,
     observed: &[ObservedRun],
-    base: Option<(&Base, &Selections)>,
-    differ: &mut RunComparer,
+    base: Option<(&Base, &SafeSelections)>,
+    comparer: &mut RunComparer,
 ) -> Result<Vec<RunRow>> {
     let mut rows = Vec::new();
     for (index, (test, ObservedRun { run, is_unstable, is_reused })) in built.tests.iter().zip(observed).enumerate() {
@@ -162,7 +162,7 @@ fn rows(
             && let Some((old, was_unstable)) = base.get(&test.name)
         {
             row.compared = Some(SpectraComparison {
-                verdicts: differ.difference(old, run)?.verdicts(),
+                verdicts: comparer.difference(old, run)?.verdicts(),
                 is_chosen: selections.is_chosen(index.into()),
             });
             row.is_unstable |= was_unstable;
@@ -185,15 +185,15 @@ fn efforts(
 ) -> Vec<Option<InspectionEffort>> {
     let mut efforts = Vec::new();
     for &granularity in Granularity::VARIANTS.iter().filter(|_| runs.iter().any(RunRow::fails)) {
-        let mut evidence = SuspectCounts::new(source_map, granularity);
-        for (row, spectrum) in runs.iter().zip(spectra).filter(|(row, _)| row.steady().is_some()) {
-            spectrum.iter().for_each(|spectrum| evidence.add(spectrum, row.fails()));
+        let mut counts = SuspectCounts::new(source_map, granularity);
+        for (row, spectrum) in runs.iter().zip(spectra).filter(|(row, _)| row.stable().is_some()) {
+            spectrum.iter().for_each(|spectrum| counts.add(spectrum, row.fails()));
         }
-        let suspects = evidence.suspects();
+        let suspects = counts.suspects();
         efforts.extend(
             Formula::VARIANTS
                 .iter()
-                .map(|&formula| InspectionEffort::to_find(faulty_lines, &rank(&suspects, evidence.tests, formula))),
+                .map(|&formula| InspectionEffort::to_find(faulty_lines, &rank(&suspects, counts.tests, formula))),
         );
     }
     efforts

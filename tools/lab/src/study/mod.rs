@@ -29,17 +29,17 @@ use spectrace_model::Result;
 pub use options::{RunSettings, SamplingSettings, StudyOptions};
 pub use output::StudyTotals;
 pub use progress::{StudyEvent, StudyProgress};
-pub use task::work;
+pub use task::run_task;
 
-pub fn run(settings: &StudyOptions, progress: StudyProgress) -> Result<StudyTotals> {
-    let subject = subject::read(&settings.subject, settings.running.universe.as_deref())?;
-    let folder = folder::StudyFolder::open(settings, &subject)?;
+pub fn run(options: &StudyOptions, progress: StudyProgress) -> Result<StudyTotals> {
+    let subject = subject::read(&options.subject, options.running.universe.as_deref())?;
+    let folder = folder::StudyFolder::open(options, &subject)?;
     delegation::gather_leftovers(&folder)?;
     folder.tidy()?;
-    let study = context::Study::new(settings, &subject, &folder, progress)?;
+    let study = context::Study::new(options, &subject, &folder, progress)?;
     study.lay_out_shared_inputs()?;
-    let keys = releases::carry_out(&study)?;
-    let comparisons = if settings.compares_criteria { criteria::compare(&study, &keys)? } else { Vec::new() };
+    let keys = releases::run_all(&study)?;
+    let comparisons = if options.compares_criteria { criteria::compare(&study, &keys)? } else { Vec::new() };
     folder.tidy()?;
     output::write(&study, &keys, &comparisons)
 }

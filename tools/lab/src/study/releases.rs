@@ -12,7 +12,7 @@ use crate::study::subject::Release;
 use crate::study::{StudyEvent, delegation, faults, measure};
 
 /// Gives the key of each version's findings, in the order of the tables.
-pub fn carry_out(study: &Study) -> Result<Vec<ResultsKey>> {
+pub fn run_all(study: &Study) -> Result<Vec<ResultsKey>> {
     (study.progress)(StudyEvent::Planned(study.subject.versions().count()));
     let (mut keys, mut earlier) = (Vec::new(), Vec::<Base>::new());
     let store = study.folder.store()?;
@@ -30,7 +30,7 @@ pub fn carry_out(study: &Study) -> Result<Vec<ResultsKey>> {
             keys.push(key);
             let base = if study.folder.has_runs(key) {
                 (study.progress)(StudyEvent::Finished { version: name, problem: None });
-                Ok(Base::load(&store, name, earlier.last(), study.settings.sampling)?.0)
+                Ok(Base::load(&store, name, earlier.last(), study.options.sampling)?.0)
             } else {
                 study_release(study, release, key, built.map_or_else(|| build(release), Ok)?, &earlier)?
             };
@@ -44,7 +44,7 @@ pub fn carry_out(study: &Study) -> Result<Vec<ResultsKey>> {
                 Err(_) => {
                     for fault in &release.faults {
                         keys.push(study.folder.key(&fault.name, []));
-                        study.conclude(
+                        study.save_results(
                             keys[keys.len() - 1],
                             &VersionResults::without_runs(
                                 &fault.name,
@@ -72,17 +72,17 @@ fn study_release(
 ) -> Result<Result<Base, ()>> {
     let name = &release.version.name;
     match built.map_or_else(|problem| Ok(Err(problem)), |built| measure::release(study, built, earlier))? {
-        Ok((findings, base)) => study.conclude(key, &findings).map(|()| Ok(base)),
+        Ok((results, base)) => study.save_results(key, &results).map(|()| Ok(base)),
         Err(problem) if study.subject.releases.len() == 1 => Err(nothing_to_study(study, name, &problem)),
         Err(problem) => {
-            study.conclude(key, &VersionResults::without_runs(name, VersionRole::Release, problem)).map(Err)
+            study.save_results(key, &VersionResults::without_runs(name, VersionRole::Release, problem)).map(Err)
         }
     }
 }
 
 fn nothing_to_study(study: &Study, name: &str, problem: &str) -> Error {
     let log =
-        study.settings.out.join(study.folder.log(name).strip_prefix(&study.folder.path).expect("it is in the folder"));
+        study.options.out.join(study.folder.log(name).strip_prefix(&study.folder.path).expect("it is in the folder"));
     Error::input(format!(
         "`{name}` cannot be studied, since {problem}\nSee {}. The build must compile with cc, gcc, clang, $CC, $CXX or cargo, and start from sources with no build in them.",
         log.display()

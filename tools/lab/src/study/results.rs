@@ -92,11 +92,11 @@ impl VersionResults {
 
 impl RunRow {
     /// The comparison, if it can be trusted.
-    pub fn steady(&self) -> Option<SpectraComparison> {
+    pub fn stable(&self) -> Option<SpectraComparison> {
         self.compared.filter(|_| !self.is_unstable)
     }
 
     pub fn fails(&self) -> bool {
-        self.steady().is_some_and(|compared| compared.verdicts[SpectrumKind::Frs as usize] == Some(true))
+        self.stable().is_some_and(|compared| compared.verdicts[SpectrumKind::Frs as usize] == Some(true))
     }
 }

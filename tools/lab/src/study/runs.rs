@@ -16,7 +16,7 @@ use crate::study::base::Base;
 use crate::study::context::{BuiltVersion, Study};
 use crate::study::stability::{ObservedRun, is_same_result, second_recording};
 use crate::study::subject::{Release, Version};
-use crate::study::trials::Selections;
+use crate::study::trials::SafeSelections;
 use crate::versions::OrProblem;
 
 /// A fault may make a test so many times slower before it counts as a hang.
@@ -29,7 +29,7 @@ impl Study<'_> {
         &self,
         store: &Store,
         built: &mut BuiltVersion,
-        base: Option<(&Base, &Selections)>,
+        base: Option<(&Base, &SafeSelections)>,
         is_release: bool,
         jobs: usize,
     ) -> OrProblem<Vec<ObservedRun>> {
@@ -43,7 +43,7 @@ impl Study<'_> {
         let (name, tests) = (&built.name, &built.tests);
         let reusable = |index: TestId| {
             let is_skipped =
-                base.is_some_and(|(_, selections)| self.settings.running.reuses && !selections.is_chosen(index)[0]);
+                base.is_some_and(|(_, selections)| self.options.running.reuses && !selections.is_chosen(index)[0]);
             earlier(&tests[index]).filter(|&(_, is_unstable)| is_skipped && !is_unstable).map(|(run, _)| run)
         };
         let mut writer = store.writer(name, &[])?;
@@ -53,12 +53,12 @@ impl Study<'_> {
         writer.content.commit()?;
         // Only a base's files are ever asked about.
         let options = RunOptions {
-            jobs: self.settings.jobs.map_or(jobs < self.jobs, |_| true).then(|| NonZeroUsize::new(jobs)).flatten(),
-            timeout: self.settings.running.timeout,
+            jobs: (self.options.jobs.is_some() || jobs < self.jobs).then(|| NonZeroUsize::new(jobs)).flatten(),
+            timeout: self.options.running.timeout,
             watches_files: is_release && self.subject.inputs.inputs.is_none(),
             ..RunOptions::default()
         };
-        let runs = match self.record(store, built, name, &Vec::from_iter(tests.keys()), &options) {
+        let runs = match self.run_missing(store, built, name, &Vec::from_iter(tests.keys()), &options) {
             Err(ref error) if let Some(RecorderError::NoProbes { program }) = error.cause() => {
                 return Ok(Err(format!("no test ran code with probes, starting with `{program:.80}`")));
             }
@@ -68,7 +68,7 @@ impl Study<'_> {
             is_release || earlier(&tests[index]).is_none_or(|(old, _)| !is_same_result(old, &runs[index]))
         };
         let doubted: Vec<TestId> = tests.keys().filter(|&index| reusable(index).is_none() && is_new(index)).collect();
-        let again = self.record(
+        let again = self.run_missing(
             store,
             built,
             &second_recording(name),
@@ -89,18 +89,18 @@ impl Study<'_> {
         let version = Version { name: format!("{} values", release.version.name), ..release.version.clone() };
         if let Ok(built) = study.build(&version, &release.tests, None)? {
             let options = RunOptions {
-                jobs: self.settings.jobs,
-                timeout: self.settings.running.timeout,
+                jobs: self.options.jobs,
+                timeout: self.options.running.timeout,
                 watches_files: false,
                 ..RunOptions::default()
             };
-            study.record(store, &built, &version.name, &Vec::from_iter(built.tests.keys()), &options)?;
+            study.run_missing(store, &built, &version.name, &Vec::from_iter(built.tests.keys()), &options)?;
         }
         Ok(version.name)
     }
 
     /// Gives the run of each of the `wanted` tests.
-    fn record(
+    fn run_missing(
         &self,
         store: &Store,
         built: &BuiltVersion,
@@ -113,8 +113,8 @@ impl Study<'_> {
             wanted.iter().copied().filter(|&index| !stored.contains(&built.tests[index].name)).collect();
         if !missing.is_empty() {
             let mut writer = store.writer(name, &[])?;
-            let (tests, surroundings) = ((&built.tests, &missing[..]), (options, &built.scope));
-            spectrace_exec::recorder::record(tests, surroundings, (&mut writer, true), || {
+            let (tests, settings) = ((&built.tests, &missing[..]), (options, &built.scope));
+            spectrace_exec::recorder::record(tests, settings, (&mut writer, true), || {
                 (self.progress)(StudyEvent::Ran)
             })?;
             interrupt::check()?;

@@ -14,7 +14,7 @@ use crate::study::context::BuiltVersion;
 use crate::study::results::{TechniqueScores, VersionPair};
 use crate::study::stability::{ObservedRun, is_same_result};
 
-pub struct Selections {
+pub struct SafeSelections {
     /// One for each of the safe techniques.
     selections: Vec<Selection>,
     costs: [SelectionCost; SAFE_TECHNIQUES.len()],
@@ -28,13 +28,17 @@ pub struct Faults<'a> {
     pub revealed_by: &'a dyn Fn(TestId) -> u16,
 }
 
-impl Selections {
+impl SafeSelections {
     pub fn new(store: &Store, base: &Base, built: &BuiltVersion) -> Result<Self> {
         let mut all = Self { selections: Vec::new(), costs: Default::default() };
         for (technique, cost) in SAFE_TECHNIQUES.into_iter().zip(&mut all.costs) {
-            let (criteria, started) =
-                (SelectionOptions { scope: &built.scope, technique, seed: 0, changed_only: true }, Instant::now());
-            let selection = spectrace_engine::select(store, LastRuns::Held(&base.baseline), &built.tests, &criteria)?;
+            let (options, started) = (SelectionOptions::changed_only(technique), Instant::now());
+            let selection = spectrace_engine::select_tests(
+                store,
+                LastRuns::Held(&base.baseline),
+                (&built.tests, &built.scope),
+                options,
+            )?;
             let checking =
                 started.elapsed().saturating_sub(selection.comparing).as_secs_f64() / built.tests.len() as f64;
             *cost = SelectionCost {
@@ -60,8 +64,8 @@ impl Selections {
     ) -> VersionPair {
         let mut candidates = vec![None; base.baseline.tests.len()];
         for ((index, test), new) in built.tests.iter_enumerated().zip(observed) {
-            let is_steady = |&position: &usize| !new.is_unstable && !base.is_unstable[position];
-            let Some(position) = base.baseline.position(&test.name).filter(is_steady) else { continue };
+            let is_stable = |&position: &usize| !new.is_unstable && !base.is_unstable[position];
+            let Some(position) = base.baseline.position(&test.name).filter(is_stable) else { continue };
             let (old, choice) = (&base.baseline.tests[position].run, &self.selections[0].choices[index]);
             let fails = !is_same_result(old, &new.run);
             candidates[position] = Some(TrialTest {

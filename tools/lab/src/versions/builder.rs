@@ -64,7 +64,7 @@ impl Builder {
 
     /// Runs a shell command in `folder`, which is in the version at `root`. All that it prints goes to `log`.
     pub fn build(&self, command: &str, root: &Path, folder: &Path, log: &Path) -> OrProblem<()> {
-        Ok(if self.run(command, folder, log)? { Ok(()) } else { Err(relative_to(root, end_of_log(log))) })
+        Ok(if self.run(command, folder, log)? { Ok(()) } else { Err(relative_to(root, failure_line(log))) })
     }
 
     /// Lists the tests of a version that has been built in `root`.
@@ -107,7 +107,7 @@ fn relative_to(root: &Path, message: String) -> String {
 }
 
 /// Finds the line of a build's log that best says why it failed.
-pub fn end_of_log(log: &Path) -> String {
+pub fn failure_line(log: &Path) -> String {
     let bytes = fs::read(log).unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes);
     let first_error = text.lines().find(|line| line.contains("error:") || line.starts_with("error["));

@@ -9,7 +9,7 @@ use spectrace_model::run::Digest;
 use spectrace_model::{AtPath, Result};
 use walkdir::WalkDir;
 
-use crate::versions::repository::finish;
+use crate::versions::repository::run_git;
 use crate::versions::{Repository, VersionError, remove_folder};
 
 /// A submodule's path and its commit.
@@ -31,7 +31,7 @@ impl Repository {
             git.env("GIT_INDEX_FILE", indices.join(Digest::of(folder.as_os_str().as_bytes()).to_string()));
             // The folder may be a copy.
             git.args(["-c", "core.checkStat=minimal", "-c", "core.trustctime=false"]);
-            finish(git, arguments)
+            run_git(git, arguments)
         };
         let wanted = gitlinks(&in_folder(&["ls-tree", "-r", "-z", id])?, 2);
         // Git leaves the files of a submodule that has moved or gone.
@@ -42,7 +42,7 @@ impl Repository {
         }
         in_folder(&["read-tree", "--reset", "-u", "--no-recurse-submodules", id])?;
         for (path, commit) in wanted {
-            if let Some(holder) = self.holder_of(&commit, &part.root.join(&path))? {
+            if let Some(holder) = self.repository_with(&commit, &part.root.join(&path))? {
                 self.check_out_part(&holder, &commit, &folder.join(path), indices)?;
                 continue;
             }
@@ -57,7 +57,7 @@ impl Repository {
     }
 
     /// Finds a repository that has a submodule's commit. An id names its content, so any that has it will do.
-    fn holder_of(&self, commit: &str, usual_place: &Path) -> Result<Option<Self>> {
+    fn repository_with(&self, commit: &str, usual_place: &Path) -> Result<Option<Self>> {
         let has_commit = |candidate: &Self| candidate.without_work_tree(&["cat-file", "-e", commit]).is_ok();
         if let Some(usual) = checked_out_at(usual_place).filter(has_commit) {
             return Ok(Some(usual));
@@ -106,7 +106,7 @@ impl Repository {
     fn without_work_tree(&self, arguments: &[&str]) -> Result<Vec<u8>> {
         let mut git = self.git();
         git.env("GIT_DIR", &self.git_folder).env("GIT_WORK_TREE", &self.root);
-        finish(git, arguments)
+        run_git(git, arguments)
     }
 }
 

@@ -82,7 +82,7 @@ fn apply_patch(patch: &Path, root: &Path) -> Result<()> {
         true => Ok(()),
         false => Err(VersionError::Patch {
             patch: patch.into(),
-            cause: crate::versions::repository::complaint(&output)
+            cause: crate::versions::repository::first_error_line(&output)
                 .replace(r#"No valid patches in input (allow with "--allow-empty")"#, "it is no unified diff"),
         }
         .into()),

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 use spectrace_model::{Classify, ErrorKind};
 
-pub use builder::{Builder, OrProblem, end_of_log};
+pub use builder::{Builder, OrProblem, failure_line};
 pub use edits::{Edits, Hunk, edited};
 pub use folders::{copy_tree, remove_folder, tree_digest};
 pub use git_trees::{FileChange, TreeEntry};

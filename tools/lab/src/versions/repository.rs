@@ -125,7 +125,7 @@ impl Repository {
 
     /// What a git command that only reads prints.
     pub fn bytes(&self, arguments: &[&str]) -> Result<Vec<u8>> {
-        finish(self.git(), arguments)
+        run_git(self.git(), arguments)
     }
 
     /// What a git command prints when it has another index than the user's, and `input` to read.
@@ -135,7 +135,7 @@ impl Repository {
         file.write_all(input).and_then(|()| file.rewind()).at(index)?;
         let mut git = self.git();
         git.env("GIT_INDEX_FILE", index).stdin(file);
-        Ok(String::from_utf8_lossy(finish(git, arguments)?.trim_ascii_end()).into())
+        Ok(String::from_utf8_lossy(run_git(git, arguments)?.trim_ascii_end()).into())
     }
 
     pub(crate) fn git(&self) -> Command {
@@ -157,16 +157,16 @@ fn as_list_entry(path: &Path) -> String {
     format!("\"{escaped}\"")
 }
 
-pub(crate) fn finish(mut git: Command, arguments: &[&str]) -> Result<Vec<u8>> {
+pub(crate) fn run_git(mut git: Command, arguments: &[&str]) -> Result<Vec<u8>> {
     let output = git.args(arguments).output().map_err(|cause| VersionError::CannotStart { program: "git", cause })?;
     interrupt::check()?;
     match output.status.success() {
         true => Ok(output.stdout),
-        false => Err(VersionError::Git { command: arguments.join(" "), cause: complaint(&output) }.into()),
+        false => Err(VersionError::Git { command: arguments.join(" "), cause: first_error_line(&output) }.into()),
     }
 }
 
-pub(crate) fn complaint(output: &Output) -> String {
+pub(crate) fn first_error_line(output: &Output) -> String {
     let text = String::from_utf8_lossy(&output.stderr);
     text.lines().next().unwrap_or_default().trim_start_matches("fatal: ").trim_start_matches("error: ").into()
 }

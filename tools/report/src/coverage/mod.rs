@@ -5,4 +5,4 @@ mod export;
 mod pages;
 
 pub use export::{ExportFormat, export};
-pub use pages::{Selected, report};
+pub use pages::{CurrentSelection, report};

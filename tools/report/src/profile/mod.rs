@@ -44,16 +44,16 @@ impl ProfileReport<'_> {
 }
 
 fn summary(detail: &HotspotDetail) -> String {
-    let line = |ProfileLine { location, ways }: &ProfileLine| {
-        ways.iter().fold(location.line.to_string(), |text, way| format!("{text}:{}", way.label))
+    let line = |ProfileLine { location, ways: outcomes }: &ProfileLine| {
+        outcomes.iter().fold(location.line.to_string(), |text, outcome| format!("{text}:{}", outcome.label))
     };
     let parts: Vec<String> = match detail {
         HotspotDetail::Function { callers } => {
             callers.iter().map(|call| format!("{}={}", call.location, call.count)).collect()
         }
         HotspotDetail::Path { lines } | HotspotDetail::Block { lines } => lines.iter().map(line).collect(),
-        HotspotDetail::Branch { ways } => {
-            ways.iter().map(|BranchOutcome { label, count, .. }| format!("{label}={count}")).collect()
+        HotspotDetail::Branch { ways: outcomes } => {
+            outcomes.iter().map(|BranchOutcome { label, count, .. }| format!("{label}={count}")).collect()
         }
     };
     parts.join(" ")

@@ -15,7 +15,7 @@ use crate::profile::ProfileReport;
 const SECTIONS: [(&str, &str); 4] =
     [("function", "Functions"), ("path", "Paths"), ("block", "Blocks"), ("branch", "Branches")];
 const MAX_CALLERS: usize = 3;
-const MAX_WAYS: usize = 4;
+const MAX_OUTCOMES: usize = 4;
 const MAX_SOURCE_WIDTH: usize = 100;
 const INDENT: &str = "        ";
 
@@ -61,17 +61,17 @@ fn write_spot(out: &mut Out, spot: &Hotspot, total: u64, sources: &mut Sources) 
         }
         HotspotDetail::Path { lines } | HotspotDetail::Block { lines } => {
             writeln!(out, "{share:>7} {function}  {location}  runs {count}, instructions {instructions}")?;
-            lines.iter().try_for_each(|ProfileLine { location: line, ways }| {
+            lines.iter().try_for_each(|ProfileLine { location: line, ways: outcomes }| {
                 let number = if line.file == location.file { line.line.to_string() } else { line.to_string() };
-                write_line(out, &number, if is_gone { "" } else { sources.line(line) }, ways)
+                write_line(out, &number, if is_gone { "" } else { sources.line(line) }, outcomes)
             })
         }
-        HotspotDetail::Branch { ways } => {
+        HotspotDetail::Branch { ways: outcomes } => {
             writeln!(out, "{INDENT}{function}  {location}  runs {count}")?;
-            let mut ways = ways.clone();
-            ways.sort_by_key(|way| Reverse(way.count));
-            ways.truncate(MAX_WAYS);
-            write_line(out, &location.line.to_string(), if is_gone { "" } else { sources.line(location) }, &ways)
+            let mut outcomes = outcomes.clone();
+            outcomes.sort_by_key(|outcome| Reverse(outcome.count));
+            outcomes.truncate(MAX_OUTCOMES);
+            write_line(out, &location.line.to_string(), if is_gone { "" } else { sources.line(location) }, &outcomes)
         }
     }
 }
@@ -87,10 +87,11 @@ fn write_callers(out: &mut Out, callers: &[Caller], calls: u64) -> io::Result<()
     }
 }
 
-fn write_line(out: &mut Out, number: &str, source: &str, ways: &[BranchOutcome]) -> io::Result<()> {
-    let ways: Vec<String> = ways.iter().map(|way| format!("{} {:.1}%", way.label, 100.0 * way.bias)).collect();
-    let ways = if ways.is_empty() { String::new() } else { format!("  [{}]", ways.join(", ")) };
-    writeln!(out, "{}", format!("{INDENT}{number:>6} | {source:.MAX_SOURCE_WIDTH$}{ways}").trim_end())
+fn write_line(out: &mut Out, number: &str, source: &str, outcomes: &[BranchOutcome]) -> io::Result<()> {
+    let outcomes: Vec<String> =
+        outcomes.iter().map(|outcome| format!("{} {:.1}%", outcome.label, 100.0 * outcome.bias)).collect();
+    let outcomes = if outcomes.is_empty() { String::new() } else { format!("  [{}]", outcomes.join(", ")) };
+    writeln!(out, "{}", format!("{INDENT}{number:>6} | {source:.MAX_SOURCE_WIDTH$}{outcomes}").trim_end())
 }
 
 fn amount(before: Option<u64>, now: u64) -> String {

@@ -17,12 +17,12 @@ const ROWS_IN_GROUP: usize = 1 << 17;
 
 pub struct ParquetWriter {
     parquet: SerializedFileWriter<File>,
-    held: Vec<Held>,
+    buffers: Vec<ColumnBuffer>,
 }
 
 /// A column's values since the last row group. Only the list of its type is used.
-struct Held {
-    of: ColumnType,
+struct ColumnBuffer {
+    kind: ColumnType,
     /// Parquet's definition levels.
     is_present: Vec<i16>,
     integers: Vec<i64>,
@@ -32,7 +32,7 @@ struct Held {
 
 impl ParquetWriter {
     pub fn new(path: &Path, columns: &[Column]) -> io::Result<Self> {
-        let field = |&(name, of): &Column| match of {
+        let field = |&(name, kind): &Column| match kind {
             ColumnType::Integer => format!("optional int64 {name};"),
             ColumnType::Real | ColumnType::Share => format!("optional double {name};"),
             ColumnType::Text => format!("optional binary {name} (UTF8);"),
@@ -40,32 +40,38 @@ impl ParquetWriter {
         let schema =
             parse_message_type(&format!("message table {{ {} }}", String::from_iter(columns.iter().map(field))))?;
         let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-        let held = |&(_, of): &Column| Held { of, is_present: vec![], integers: vec![], reals: vec![], texts: vec![] };
+        let buffer = |&(_, kind): &Column| ColumnBuffer {
+            kind,
+            is_present: vec![],
+            integers: vec![],
+            reals: vec![],
+            texts: vec![],
+        };
         let parquet = SerializedFileWriter::new(File::create(path)?, schema.into(), properties.into())?;
-        Ok(Self { parquet, held: columns.iter().map(held).collect() })
+        Ok(Self { parquet, buffers: columns.iter().map(buffer).collect() })
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) -> io::Result<()> {
-        for (cell, held) in cells.into_iter().zip(&mut self.held) {
-            held.is_present.push((cell != Cell::Absent).into());
+        for (cell, buffer) in cells.into_iter().zip(&mut self.buffers) {
+            buffer.is_present.push((cell != Cell::Absent).into());
             match cell {
                 Cell::Absent => {}
-                Cell::Flag(flag) => held.integers.push(flag.into()),
-                Cell::Json(value) => held.texts.push(value.to_string().into_bytes().into()),
-                Cell::Integer(integer) => held.integers.push(integer),
-                Cell::Real(real) => held.reals.push(real),
-                Cell::Text(text) => held.texts.push(text.into_bytes().into()),
+                Cell::Flag(flag) => buffer.integers.push(flag.into()),
+                Cell::Json(value) => buffer.texts.push(value.to_string().into_bytes().into()),
+                Cell::Integer(integer) => buffer.integers.push(integer),
+                Cell::Real(real) => buffer.reals.push(real),
+                Cell::Text(text) => buffer.texts.push(text.into_bytes().into()),
             }
         }
-        if self.held[0].is_present.len() == ROWS_IN_GROUP { self.write_group() } else { Ok(()) }
+        if self.buffers[0].is_present.len() == ROWS_IN_GROUP { self.write_group() } else { Ok(()) }
     }
 
     fn write_group(&mut self) -> io::Result<()> {
         let mut group = self.parquet.next_row_group()?;
-        for Held { of, is_present, integers, reals, texts } in &mut self.held {
+        for ColumnBuffer { kind, is_present, integers, reals, texts } in &mut self.buffers {
             let mut column = group.next_column()?.expect("the schema has a field for each column");
             let levels = Some(&is_present[..]);
-            match of {
+            match kind {
                 ColumnType::Integer => column.typed::<Int64Type>().write_batch(&std::mem::take(integers), levels, None),
                 ColumnType::Real | ColumnType::Share => {
                     column.typed::<DoubleType>().write_batch(&std::mem::take(reals), levels, None)
@@ -80,7 +86,7 @@ impl ParquetWriter {
     }
 
     pub fn finish(mut self) -> io::Result<()> {
-        if !self.held[0].is_present.is_empty() {
+        if !self.buffers[0].is_present.is_empty() {
             self.write_group()?;
         }
         self.parquet.close()?;

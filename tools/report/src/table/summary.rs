@@ -34,18 +34,18 @@ impl SummaryTable {
 
 impl Render for SummaryTable {
     fn render(&self) -> Markup {
-        let shown = |cell: &Cell, of| match cell {
+        let shown = |cell: &Cell, kind| match cell {
             Cell::Absent => "–".into(),
             Cell::Integer(integer) => integer.to_string(),
-            Cell::Real(share) if of == ColumnType::Share => format!("{:.1}%", share * 100.0),
+            Cell::Real(share) if kind == ColumnType::Share => format!("{:.1}%", share * 100.0),
             Cell::Real(real) => format!("{real:.2}"),
             Cell::Text(text) => text.clone(),
             Cell::Flag(flag) => u8::from(*flag).to_string(),
             Cell::Json(value) => value.to_string(),
         };
         let rows = html! { @for row in &self.rows { tr {
-            @for (cell, &(_, of)) in row.iter().zip(&self.columns) { td.number[of != ColumnType::Text] { (shown(cell, of)) } }
+            @for (cell, &(_, kind)) in row.iter().zip(&self.columns) { td.number[kind != ColumnType::Text] { (shown(cell, kind)) } }
         } } };
-        page::table(self.columns.iter().map(|&(name, of)| (name.replace('_', " "), of != ColumnType::Text)), rows)
+        page::table(self.columns.iter().map(|&(name, kind)| (name.replace('_', " "), kind != ColumnType::Text)), rows)
     }
 }

@@ -5,15 +5,14 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Args;
-use spectrace_lab::bisect::{BisectCosts, BisectOptions, BisectReport, BisectTests, Finding};
+use spectrace_lab::bisect::{BisectCosts, BisectOptions, BisectReport, BisectTests, Culprit};
 use spectrace_lab::versions::Commit;
 use spectrace_model::{AtPath, Result, counted, printable};
 use spectrace_report::{Format, Out};
 use spectrace_store::DEFAULT_RECORDING;
 
-use crate::failure::note;
 use crate::flags::{BuildFlags, StoreFlags, current_repository, parse_count, parse_seconds, text_or_json};
-use crate::output;
+use crate::output::{self, note};
 
 /// Find the commit and the lines that broke a test
 ///
@@ -28,7 +27,7 @@ pub struct BisectArgs {
     #[arg(long, value_name = "REV", default_value = "HEAD")]
     bad: String,
     #[command(flatten)]
-    building: BuildFlags,
+    build_flags: BuildFlags,
     /// A shell command. It may be given several times [default: the tests that failed in the store]
     #[arg(long, value_name = "CMD")]
     test: Vec<String>,
@@ -67,14 +66,14 @@ Example:
   spectrace bisect --good v1.2 --build make --test './app input.txt'
   spectrace bisect --good main --build 'cmake -B build && cmake --build build' --probes --binary";
 
-const MAX_SITES: usize = 20;
+const MAX_HUNKS: usize = 20;
 const MAX_LINES: usize = 6;
 
 impl BisectArgs {
     pub fn run(self) -> Result<ExitCode> {
         let repository = current_repository()?;
-        let search = BisectOptions {
-            recipe: self.building.recipe(&repository)?.expect("the flag is required"),
+        let options = BisectOptions {
+            recipe: self.build_flags.recipe(&repository)?.expect("the flag is required"),
             tests: if self.test.is_empty() {
                 BisectTests::failing(&self.store.folder, &self.recording)?
             } else {
@@ -86,12 +85,12 @@ impl BisectArgs {
             is_binary: self.binary,
             repeat: self.repeat,
             timeout: self.timeout,
-            narrowing: self.narrow,
+            narrowing_limit: self.narrow,
         };
         self.html.as_deref().map(output::check_writable).transpose()?;
         let report = self
-            .building
-            .with_environment(|surroundings| spectrace_lab::bisect::bisect(repository, &search, surroundings))?;
+            .build_flags
+            .with_environment(|environment| spectrace_lab::bisect::bisect(repository, &options, environment))?;
         if let Some(path) = &self.html {
             std::fs::write(path, spectrace_lab::bisect::render(&report)).at(path)?;
         }
@@ -102,7 +101,7 @@ impl BisectArgs {
 
 fn print(report: &BisectReport) -> io::Result<()> {
     let mut out = output::stdout();
-    report.findings.iter().try_for_each(|finding| print_finding(&mut out, finding))?;
+    report.culprits.iter().try_for_each(|culprit| print_culprit(&mut out, culprit))?;
     out.flush()?;
     report.set_aside.iter().for_each(|aside| note(&format!("not searched: {}", aside.reason.replace('\n', "\n  "))));
     let BisectCosts { builds, cached_builds, runs, skipped_runs } = report.costs;
@@ -111,28 +110,28 @@ fn print(report: &BisectReport) -> io::Result<()> {
     Ok(())
 }
 
-fn print_finding(out: &mut Out, finding: &Finding) -> io::Result<()> {
-    let Finding { test, commit, untold, hunks, sites, .. } = finding;
+fn print_culprit(out: &mut Out, culprit: &Culprit) -> io::Result<()> {
+    let Culprit { test, commit, inconclusive, hunks, culprit_hunks, .. } = culprit;
     let title = |commit: &Commit| {
         printable(&format!("{} {} ({}, {})", commit.short_id(), commit.subject, commit.author, commit.date))
     };
     writeln!(out, "{test}\n  broken by {}", title(commit))?;
-    for step in finding.versions.iter().rev().filter(|step| untold.contains(&step.commit)) {
+    for step in culprit.versions.iter().rev().filter(|step| inconclusive.contains(&step.commit)) {
         writeln!(out, "  or by {}, which is {}", title(&step.commit), step.class)?;
     }
-    match (finding.is_confirmed, sites.len()) {
+    match (culprit.is_confirmed, culprit_hunks.len()) {
         (_, 1) if *hunks == 1 => {}
         (true, count) => writeln!(out, "  undoing {count} of {hunks} hunks makes the test correct:")?,
         (false, _) => writeln!(out, "  not narrowed, so all {hunks} hunks:")?,
     }
-    for site in sites.iter().take(MAX_SITES) {
-        writeln!(out, "  {site}")?;
-        site.removed.iter().take(MAX_LINES).try_for_each(|line| writeln!(out, "    - {}", printable(line)))?;
-        let added = site.lines(0).filter(|&(number, _)| site.has(number) && site.since.is_none());
+    for hunk in culprit_hunks.iter().take(MAX_HUNKS) {
+        writeln!(out, "  {hunk}")?;
+        hunk.removed.iter().take(MAX_LINES).try_for_each(|line| writeln!(out, "    - {}", printable(line)))?;
+        let added = hunk.lines(0).filter(|&(number, _)| hunk.has(number) && hunk.since.is_none());
         added.take(MAX_LINES).try_for_each(|(_, line)| writeln!(out, "    + {}", printable(line)))?;
     }
-    if sites.len() > MAX_SITES {
-        writeln!(out, "  and {} more, which --format json lists", sites.len() - MAX_SITES)?;
+    if culprit_hunks.len() > MAX_HUNKS {
+        writeln!(out, "  and {} more, which --format json lists", culprit_hunks.len() - MAX_HUNKS)?;
     }
-    finding.parting.iter().try_for_each(|parting| writeln!(out, "  the runs first part {parting}"))
+    culprit.divergence.iter().try_for_each(|divergence| writeln!(out, "  the runs first part {divergence}"))
 }

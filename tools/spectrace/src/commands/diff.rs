@@ -10,9 +10,8 @@ use spectrace_model::run::Run;
 use spectrace_model::{Result, counted};
 use spectrace_report::{Format, Out};
 
-use crate::failure::note;
 use crate::flags::{StoreFlags, one_of};
-use crate::output;
+use crate::output::{self, note};
 
 /// Say which spectra differ for each test of two recordings, and where the runs first part
 #[derive(Args)]
@@ -47,7 +46,7 @@ impl DiffArgs {
         let store = self.store.open()?;
         let mut table =
             output::table(self.format, if self.format == Format::Csv { &COLUMNS[..FLAT_COLUMNS] } else { COLUMNS });
-        let tally = diff::run(&store, [&self.old, &self.new], |name, difference, [before, after]| {
+        let counts = diff::run(&store, [&self.old, &self.new], |name, difference, [before, after]| {
             let verdicts = SpectrumKind::ALL.map(|kind| difference.differs(kind).into());
             let soundness = before.soundness().max(after.soundness());
             let places = [json!(difference.parting), json!(difference.change), json!(soundness)].map(Into::into);
@@ -55,20 +54,20 @@ impl DiffArgs {
             Ok(table.row_or_text(cells, |out| describe(out, name, difference, [before, after]))?)
         })?;
         table.finish()?;
-        self.summarize(&tally);
-        let has_difference = tally.differing + tally.only_old + tally.only_new > 0;
+        self.summarize(&counts);
+        let has_difference = counts.differing + counts.only_old + counts.only_new > 0;
         Ok(ExitCode::from(u8::from(self.exit_code && has_difference)))
     }
 
-    fn summarize(&self, tally: &DiffCounts) {
-        let told = || SpectrumKind::ALL.into_iter().zip(tally.by_kind);
-        let counts: Vec<String> = told().filter_map(|(kind, count)| Some(format!("{kind} {}", count?))).collect();
-        note(&format!("{} of {} differ: {}", tally.differing, counted(tally.compared, "test"), counts.join(", ")));
+    fn summarize(&self, counts: &DiffCounts) {
+        let by_kind = || SpectrumKind::ALL.into_iter().zip(counts.by_kind);
+        let parts: Vec<String> = by_kind().filter_map(|(kind, count)| Some(format!("{kind} {}", count?))).collect();
+        note(&format!("{} of {} differ: {}", counts.differing, counted(counts.compared, "test"), parts.join(", ")));
         for (count, caveat) in [
-            (tally.cut_off, "cut off in a recording, so compared approximately"),
-            (tally.unsound, "with no probes or a lost recording, so compared by frs alone"),
+            (counts.cut_off, "cut off in a recording, so compared approximately"),
+            (counts.unsound, "with no probes or a lost recording, so compared by frs alone"),
             (
-                tally.untraced,
+                counts.untraced,
                 "without a trace. For all spectra, and where runs part, build with SPECTRACE_PROBES=trace",
             ),
         ] {
@@ -76,7 +75,7 @@ impl DiffArgs {
                 note(&format!("{} {caveat}", counted(count, "test")));
             }
         }
-        for (count, recording) in [(tally.only_old, &self.old), (tally.only_new, &self.new)] {
+        for (count, recording) in [(counts.only_old, &self.old), (counts.only_new, &self.new)] {
             if count > 0 {
                 note(&format!("left out {} that only `{recording}` has", counted(count, "test")));
             }
@@ -103,7 +102,7 @@ fn describe(out: &mut Out, name: &str, difference: &RunDifference, runs: [&Run; 
         // The edges since a cut-off run's last event are unknown, so the runs may have gone on together.
         Some(Divergence { old: Some(place), new: None }) if is_new_cut_off => describe_cut(out, place, "new"),
         Some(Divergence { old: None, new: Some(place) }) if is_old_cut_off => describe_cut(out, place, "old"),
-        Some(parting) => writeln!(out, "  first parts {parting}"),
+        Some(divergence) => writeln!(out, "  first parts {divergence}"),
         None => Ok(()),
     }
 }

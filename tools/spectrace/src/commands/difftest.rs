@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use clap::Args;
 use spectrace_lab::difftest::{
-    Behaviour, DifferenceGroup, DifftestOptions, DifftestReport, FailingTest, FailureKind, ProgramUnderTest, read_suite,
+    Behaviour, CrossResult, CrossTest, DifferenceGroup, DifftestOptions, DifftestReport, ProgramUnderTest,
+    read_commands,
 };
 use spectrace_model::{Error, Result, counted, printable};
 use spectrace_report::{Format, Out};
 
-use crate::failure::note;
 use crate::flags::{GeneratorFlags, parse_seconds, text_or_json};
-use crate::{output, progress};
+use crate::output::{self, note};
+use crate::progress;
 
 /// Generate tests for two versions of a program, and run each on the other
 ///
@@ -64,7 +65,7 @@ impl DifftestArgs {
     pub fn run(self) -> Result<ExitCode> {
         let programs = [ProgramUnderTest::find(&self.old)?, ProgramUnderTest::find(&self.new)?];
         let cases = match self.old_suite.as_ref().zip(self.new_suite.as_ref()) {
-            Some((old, new)) => [read_suite(old, &programs)?, read_suite(new, &programs)?],
+            Some((old, new)) => [read_commands(old, &programs)?, read_commands(new, &programs)?],
             None if self.generator.has_seeds() => self.generator.seeds().map(|seeds| [seeds.clone(), seeds])?,
             None => {
                 return Err(Error::input(
@@ -72,8 +73,8 @@ impl DifftestArgs {
                 ));
             }
         };
-        let settings = DifftestOptions {
-            bounds: self.generator.bounds(&programs),
+        let options = DifftestOptions {
+            limits: self.generator.limits(&programs),
             programs,
             cases,
             runs: self.runs.unwrap_or(u64::MAX),
@@ -81,7 +82,7 @@ impl DifftestArgs {
             seed: self.seed,
             out: self.out,
         };
-        let report = progress::while_spinning(|progress| spectrace_lab::difftest::run(&settings, progress))?;
+        let report = progress::while_spinning(|progress| spectrace_lab::difftest::run(&options, progress))?;
         if self.format == Format::Json { output::print_json(&report) } else { print(&report) }?;
         let DifftestReport { tried, unstable, over_limits, .. } = report;
         note(&format!(
@@ -95,16 +96,16 @@ impl DifftestArgs {
 fn print(report: &DifftestReport) -> io::Result<()> {
     let mut out = output::stdout();
     report.groups.iter().take(MAX_GROUPS).try_for_each(|group| print_group(&mut out, group))?;
-    let tally = |tests: &[FailingTest]| {
-        let errors = tests.iter().filter(|test| test.result == FailureKind::Error).count();
+    let counts = |tests: &[CrossTest]| {
+        let errors = tests.iter().filter(|test| test.result == CrossResult::Error).count();
         format!("{} ({} fail, {errors} error)", tests.len(), tests.len() - errors)
     };
     writeln!(
         out,
         "preserved {}, regressed {}, progressed {}",
         report.preserved.len(),
-        tally(&report.regressed),
-        tally(&report.progressed)
+        counts(&report.regressed),
+        counts(&report.progressed)
     )?;
     if let Some(path) = &report.saved {
         writeln!(out, "saved {} of difference in {}", counted(report.groups.len(), "kind"), path.display())?;
@@ -112,9 +113,12 @@ fn print(report: &DifftestReport) -> io::Result<()> {
     out.flush()
 }
 
-fn print_group(out: &mut Out, DifferenceGroup { parting, change, test, old, new }: &DifferenceGroup) -> io::Result<()> {
-    match (parting, change) {
-        (Some(parting), _) => writeln!(out, "the runs part {parting}"),
+fn print_group(
+    out: &mut Out,
+    DifferenceGroup { divergence, change, test, old, new }: &DifferenceGroup,
+) -> io::Result<()> {
+    match (divergence, change) {
+        (Some(divergence), _) => writeln!(out, "the runs part {divergence}"),
         (None, Some(change)) => writeln!(out, "the runs reach {change}"),
         (None, None) => writeln!(out, "the results differ for a reason that the probes cannot place"),
     }?;

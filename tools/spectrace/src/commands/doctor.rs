@@ -28,8 +28,8 @@ Example:
 impl DoctorArgs {
     pub fn run(self) -> Result<ExitCode> {
         let mut status = 0;
-        let mut check = |subject: &str, is_needed: bool, finding: Result<String>| {
-            let (verdict, text) = match finding {
+        let mut check = |subject: &str, is_needed: bool, result: Result<String>| {
+            let (verdict, text) = match result {
                 Ok(text) => ("ok", text),
                 Err(error) if is_needed => {
                     status = status.max(failure::status(&error));
@@ -45,7 +45,7 @@ impl DoctorArgs {
         check("C++", false, doctor::compiler(Driver::Cpp))?;
         check("Rust", false, cargo::check_rustc(None).map_err(Into::into))?;
         if has_compiler {
-            check("probes", true, doctor::trial())?;
+            check("probes", true, doctor::smoke_test())?;
         }
         check("store", true, doctor::store(&self.store.folder))?;
         for binary in &self.binaries {

@@ -22,7 +22,7 @@ pub struct ExportArgs {
     #[arg(long, value_name = "NAME", default_value = DEFAULT_RECORDING)]
     recording: String,
     #[command(flatten)]
-    covering: CoverageFlags,
+    coverage: CoverageFlags,
     #[command(flatten)]
     store: StoreFlags,
 }
@@ -36,7 +36,7 @@ impl ExportArgs {
     pub fn run(self) -> Result<ExitCode> {
         let source = (&self.store.open()?, self.recording.as_str());
         let out = if self.out.as_os_str() == "-" { "/dev/stdout".into() } else { self.out };
-        self.covering.cover(source, &out, |subject| export(subject, self.to, &out))?;
+        self.coverage.write_with(source, &out, |request| export(request, self.to, &out))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -5,8 +5,8 @@ use indicatif::DecimalBytes;
 use spectrace_model::Result;
 use spectrace_store::Freed;
 
-use crate::failure::note;
 use crate::flags::StoreFlags;
+use crate::output::note;
 
 /// Free the models, traces and inputs that no recording needs
 #[derive(Args)]

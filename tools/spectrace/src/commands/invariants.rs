@@ -9,9 +9,9 @@ use spectrace_model::{Result, counted};
 use spectrace_report::{Format, cells};
 use spectrace_store::DEFAULT_RECORDING;
 
-use crate::failure::note;
 use crate::flags::{GrammarFlags, StoreFlags, one_of};
-use crate::{log, output};
+use crate::log;
+use crate::output::{self, note};
 
 /// Print what held at the entry and the exits of each function, over all tests
 ///

@@ -5,8 +5,8 @@ use clap::Args;
 use spectrace_model::{Result, counted};
 use spectrace_store::{Merged, ShardGap, Store};
 
-use crate::failure::note;
 use crate::flags::StoreFlags;
+use crate::output::note;
 
 /// Add the recordings of other stores, such as those of shards, to a store
 ///

@@ -13,9 +13,8 @@ use spectrace_model::{Error, Result, counted};
 use spectrace_report::profile::ProfileReport;
 use spectrace_report::{Format, Out};
 
-use crate::failure::note;
 use crate::flags::{StoreFlags, one_of, parse_seconds};
-use crate::output;
+use crate::output::{self, note};
 
 /// Run one command and show its hot paths and branches as source lines
 ///

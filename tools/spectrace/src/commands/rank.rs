@@ -9,9 +9,8 @@ use spectrace_model::{Result, counted};
 use spectrace_report::{Cell, Format, aligned, cells};
 use spectrace_store::DEFAULT_RECORDING;
 
-use crate::failure::note;
 use crate::flags::{FileFlags, StoreFlags, VerdictFlags, note_outside, one_of, parse_count};
-use crate::output;
+use crate::output::{self, note};
 
 /// Rank lines, branches or paths by how closely running them goes with failing
 #[derive(Args)]
@@ -75,17 +74,17 @@ impl RankArgs {
     }
 }
 
-fn row((tie, Suspect { place, tally, is_guessed, .. }): (&Tie, &Suspect)) -> [Cell; 10] {
-    let (Place { location, function, label }, VerdictCounts { failed, passed }) = (place, tally);
+fn row((tie, Suspect { place, tally: counts, is_guessed, .. }): (&Tie, &Suspect)) -> [Cell; 10] {
+    let (Place { location, function, label }, VerdictCounts { failed, passed }) = (place, counts);
     // JSON has no infinity, and R and pandas both read this one.
     let score = if tie.score.is_finite() { Cell::from(tie.score) } else { "Inf".into() };
     cells![tie.first, tie.last(), score, &location.file, location.line, function, label, failed, passed, is_guessed]
 }
 
-fn text((tie, Suspect { place, tally, is_guessed, .. }): (&Tie, &Suspect)) -> Vec<String> {
+fn text((tie, Suspect { place, tally: counts, is_guessed, .. }): (&Tie, &Suspect)) -> Vec<String> {
     let (first, last) = (tie.first, tie.last());
     let places = if first == last { first.to_string() } else { format!("{first}-{last}") };
     let mut what = format!("{}  {}  {}", place.location, place.function, place.label).trim_end().to_owned();
     what += if *is_guessed { "  (may have run before a crash)" } else { "" };
-    vec![places, format!("{:.3}", tie.score), tally.failed.to_string(), tally.passed.to_string(), what]
+    vec![places, format!("{:.3}", tie.score), counts.failed.to_string(), counts.passed.to_string(), what]
 }

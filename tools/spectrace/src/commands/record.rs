@@ -8,8 +8,8 @@ use spectrace_lab::slurm::{self, SlurmTask};
 use spectrace_model::Result;
 use spectrace_store::DEFAULT_RECORDING;
 
-use crate::failure::note;
 use crate::flags::{RunFlags, ShardFlags, SlurmFlags, StoreFlags, SuiteFlags};
+use crate::output::note;
 use crate::{log, progress};
 
 /// Run every test and store what it ran
@@ -46,7 +46,7 @@ impl RecordArgs {
         let progress = &mut log::printer(None);
         let (summary, is_whole_suite) = match (task, self.cluster.slurm(options.jobs)) {
             (Some(task), _) => (slurm::record_shard(&task, &project, &options, progress)?, false),
-            (None, Some(cluster)) => (slurm::record(&cluster, &project, progress, &|line| note(&line))?, true),
+            (None, Some(cluster)) => (slurm::record_in_array(&cluster, &project, progress, &|line| note(&line))?, true),
             (None, None) => record::run(&project, (&options, self.sharding.options()), progress)?,
         };
         note(&describe(&summary, is_whole_suite, &self.name));

@@ -7,9 +7,8 @@ use spectrace_lab::bisect::{ReflectOptions, ReflectOutcome};
 use spectrace_model::{Result, counted, printable};
 use spectrace_report::{Format, cells};
 
-use crate::failure::note;
 use crate::flags::{BuildFlags, current_repository, one_of};
-use crate::output;
+use crate::output::{self, note};
 
 /// Apply a fix to the earlier versions, so that the next bisect sees past its fault
 ///
@@ -24,7 +23,7 @@ pub struct ReflectArgs {
     #[arg(long, value_name = "REV")]
     good: Option<String>,
     #[command(flatten)]
-    building: BuildFlags,
+    build_flags: BuildFlags,
     /// Drop all the fixes that were reflected
     #[arg(long)]
     forget: bool,
@@ -45,14 +44,14 @@ impl ReflectArgs {
             note(&format!("forgot {}", counted(spectrace_lab::bisect::forget(&repository)?, "reflection")));
             return Ok(ExitCode::SUCCESS);
         }
-        let reflection = ReflectOptions { fix: self.fix, good: self.good, recipe: self.building.recipe(&repository)? };
-        let fates = self
-            .building
-            .with_environment(|surroundings| spectrace_lab::bisect::reflect(repository, reflection, surroundings))?;
+        let options = ReflectOptions { fix: self.fix, good: self.good, recipe: self.build_flags.recipe(&repository)? };
+        let outcomes = self
+            .build_flags
+            .with_environment(|environment| spectrace_lab::bisect::reflect(repository, options, environment))?;
         let mut table = output::table(self.format, &["commit", "subject", "fate"]);
-        for (commit, fate) in &fates {
-            table.row_or_text(cells![&commit.id, &commit.subject, json!(fate)], |out| {
-                let words = match fate {
+        for (commit, outcome) in &outcomes {
+            table.row_or_text(cells![&commit.id, &commit.subject, json!(outcome)], |out| {
+                let words = match outcome {
                     ReflectOutcome::Unaffected => return Ok(()),
                     ReflectOutcome::Mended => "mended",
                     ReflectOutcome::DoesNotApply => "does not apply",
@@ -63,8 +62,8 @@ impl ReflectArgs {
         }
         table.finish()?;
         let [mended, unaffected] = [ReflectOutcome::Mended, ReflectOutcome::Unaffected]
-            .map(|fate| fates.iter().filter(|one| one.1 == fate).count());
-        note(&format!("mended {}, and left out {}", counted(mended, "version"), fates.len() - mended - unaffected));
+            .map(|outcome| outcomes.iter().filter(|one| one.1 == outcome).count());
+        note(&format!("mended {}, and left out {}", counted(mended, "version"), outcomes.len() - mended - unaffected));
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -6,8 +6,8 @@ use spectrace_analyzer::ranking::Formula;
 use spectrace_model::Result;
 use spectrace_report::coverage::report;
 
-use crate::failure::note;
-use crate::flags::{CoverageFlags, SelectFlags, one_of};
+use crate::flags::{CoverageFlags, SelectionFlags, one_of};
+use crate::output::note;
 
 /// Write pages that show the source with its coverage, suspects and tests, and what would be selected now
 #[derive(Args)]
@@ -20,9 +20,9 @@ pub struct ReportArgs {
     #[arg(long, default_value = "ochiai", ignore_case = true, value_parser = one_of::<Formula>())]
     formula: Formula,
     #[command(flatten)]
-    covering: CoverageFlags,
+    coverage: CoverageFlags,
     #[command(flatten)]
-    subject: SelectFlags,
+    flags: SelectionFlags,
 }
 
 const EXAMPLE: &str = "\
@@ -32,13 +32,13 @@ Example:
 
 impl ReportArgs {
     pub fn run(self) -> Result<ExitCode> {
-        let source = (&self.subject.store.open()?, self.subject.recording.as_str());
-        self.covering.cover(source, &self.out.join("index.html"), |covered| {
+        let source = (&self.flags.store.open()?, self.flags.recording.as_str());
+        self.coverage.write_with(source, &self.out.join("index.html"), |request| {
             // A store that was merged or copied has coverage to show, even where its suite cannot be listed.
-            let selected = self.subject.select().map_err(|error| error.to_string().replace('\n', ". "));
-            let outcome = report(covered, self.formula, &selected, &self.out)?;
+            let selected = self.flags.select().map_err(|error| error.to_string().replace('\n', ". "));
+            let summary = report(request, self.formula, &selected, &self.out)?;
             selected.err().inspect(|why| note(&format!("warning: the report has no selection: {why}")));
-            Ok(outcome)
+            Ok(summary)
         })?;
         Ok(ExitCode::SUCCESS)
     }

@@ -8,9 +8,8 @@ use spectrace_exec::runners::{Test, TestList, filters};
 use spectrace_model::{Result, TestId};
 use spectrace_report::Format;
 
-use crate::flags::{SelectFlags, one_of};
-use crate::log;
-use crate::output::{self, seconds};
+use crate::flags::{SelectionFlags, one_of};
+use crate::{log, output};
 
 /// Print the tests that the changes since their recording can affect
 ///
@@ -19,7 +18,7 @@ use crate::output::{self, seconds};
 #[command(after_help = EXAMPLE)]
 pub struct SelectArgs {
     #[command(flatten)]
-    subject: SelectFlags,
+    flags: SelectionFlags,
     #[arg(long, value_parser = one_of::<Format>(), ignore_case = true, default_value = "text")]
     format: Format,
     /// Print the arguments that make each runner run the chosen tests, one runner or binary a line
@@ -36,7 +35,7 @@ const COLUMNS: &[&str] = &["test", "kind", "reason", "file", "line", "seconds"];
 
 impl SelectArgs {
     pub fn run(self) -> Result<ExitCode> {
-        let (tests, selection) = self.subject.select()?;
+        let (tests, selection) = self.flags.select()?;
         let chosen: Vec<TestId> = tests.keys().filter(|&id| selection.has(id)).collect();
         if self.filters {
             print_filters(&tests, &chosen)?;
@@ -54,7 +53,7 @@ impl SelectArgs {
     }
 
     fn report(&self, tests: &TestList, chosen: &[TestId], selection: &Selection) -> Value {
-        let technique = self.subject.technique();
+        let technique = self.flags.technique();
         let causes = selection.causes().into_iter().map(|(cause, tests)| json!({"cause": cause, "tests": tests}));
         json!({
             "technique": technique.to_string(),
@@ -82,7 +81,7 @@ fn cells(test: &Test, choice: &Choice) -> [Value; 6] {
         json!(reason.map(Reason::to_string)),
         json!(location.map(|location| &location.file)),
         json!(location.map(|location| location.line)),
-        json!(choice.micros.map(seconds)),
+        json!(choice.micros.map(|micros| micros as f64 / 1e6)),
     ]
 }
 

@@ -5,15 +5,14 @@ use clap::Args;
 use serde_json::json;
 use spectrace_analyzer::spectra::{self, SpectrumKind};
 use spectrace_analyzer::{Execution, Place, RunError, TraceStep};
-use spectrace_engine::{ModelCache, named_tests};
+use spectrace_engine::{MissingProbes, ModelCache, named_tests};
 use spectrace_model::run::Run;
-use spectrace_model::{Classify, Error, ErrorKind, Mode, Result, counted};
+use spectrace_model::{Error, Result, counted};
 use spectrace_report::{Format, Table, cells};
 use spectrace_store::DEFAULT_RECORDING;
 
-use crate::failure::note;
 use crate::flags::{StoreFlags, one_of};
-use crate::output;
+use crate::output::{self, note};
 
 /// Print what each test ran
 #[derive(Args)]
@@ -78,7 +77,7 @@ impl SpectraArgs {
             if error.cause::<RunError>().is_some() {
                 return Err(Error::new(error.kind, format!("`{name}`: {error}")));
             }
-            too_weak.push((name, error.cause::<TooWeak>().cloned().ok_or(error)?));
+            too_weak.push((name, error.cause::<MissingProbes>().cloned().ok_or(error)?));
         }
         match too_weak.first() {
             Some(_) if table.is_empty() => return Err(too_weak.swap_remove(0).1.into()),
@@ -121,7 +120,7 @@ impl SpectraArgs {
         }
         let execution = models.execution(run)?;
         let counts = execution.counts()?;
-        require(self.kind, execution.mode(&counts))?;
+        MissingProbes::check_spectrum(self.kind, execution.mode(&counts))?;
         if shape == Shape::Digests {
             return Ok(print_digest(table, spectra::digest(&execution, self.kind)?.to_string())?);
         }
@@ -160,25 +159,5 @@ impl SpectraArgs {
 
     fn shows(&self, function: &str) -> bool {
         self.function.as_ref().is_none_or(|text| function.contains(text))
-    }
-}
-
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-struct TooWeak(String);
-
-impl Classify for TooWeak {
-    fn classify(&self) -> ErrorKind {
-        ErrorKind::BadInput
-    }
-}
-
-fn require(kind: SpectrumKind, mode: Option<Mode>) -> Result<(), TooWeak> {
-    match (kind.needs(), mode) {
-        (Some(needed), Some(mode)) if mode < needed => Err(TooWeak(format!(
-            "`{mode}` probes cannot tell the spectrum `{kind}`\n\
-             Build everything again with SPECTRACE_PROBES={needed}, and record again."
-        ))),
-        _ => Ok(()),
     }
 }

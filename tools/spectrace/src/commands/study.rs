@@ -12,9 +12,8 @@ use spectrace_lab::slurm::SlurmTask;
 use spectrace_lab::study::{RunSettings, SamplingSettings, StudyEvent, StudyOptions, StudyTotals};
 use spectrace_model::{ErrorKind, Mode, Result, counted};
 
-use crate::failure::note;
 use crate::flags::{SlurmFlags, parse_count, parse_seconds, parse_words};
-use crate::output::stdout;
+use crate::output::{note, stdout};
 use crate::progress;
 
 /// Build and run every version of a subject, and compare spectra, selection techniques and rankings
@@ -73,7 +72,7 @@ const RUNS_IN_STEP: usize = 50;
 
 impl StudyArgs {
     pub fn run(self, task: Option<SlurmTask>) -> Result<ExitCode> {
-        let settings = StudyOptions {
+        let options = StudyOptions {
             subject: self.subject,
             out: self.out,
             jobs: self.jobs,
@@ -93,10 +92,10 @@ impl StudyArgs {
         unsafe { spectrace_lab::versions::forget_callers_repository() };
         interrupt::catch();
         if let Some(task) = task {
-            return spectrace_lab::study::work(&settings, &task).map(|()| ExitCode::SUCCESS);
+            return spectrace_lab::study::run_task(&options, &task).map(|()| ExitCode::SUCCESS);
         }
         let (bar, runs) = (progress::bar("studying", 0, "versions"), AtomicUsize::new(0));
-        let totals = spectrace_lab::study::run(&settings, &|event| match event {
+        let totals = spectrace_lab::study::run(&options, &|event| match event {
             StudyEvent::Planned(versions) => bar.inc_length(versions as u64),
             StudyEvent::Note(line) => bar.suspend(|| note(line)),
             StudyEvent::Ran => {
@@ -122,7 +121,7 @@ impl StudyArgs {
             return Ok(ExitCode::SUCCESS);
         }
         let mut out = stdout();
-        writeln!(out, "{}\nreport: {}", describe(&totals?), settings.out.join("report.html").display())?;
+        writeln!(out, "{}\nreport: {}", describe(&totals?), options.out.join("report.html").display())?;
         out.flush()?;
         Ok(ExitCode::SUCCESS)
     }

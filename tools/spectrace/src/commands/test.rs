@@ -12,9 +12,9 @@ use spectrace_model::{Result, TestId, counted};
 use spectrace_report::{Format, write_junit};
 use spectrace_store::DEFAULT_RECORDING;
 
-use crate::failure::note;
-use crate::flags::{RunFlags, SelectionFlags, ShardFlags, StoreFlags, SuiteFlags, text_or_json};
-use crate::{log, output, progress};
+use crate::flags::{RunFlags, ShardFlags, StoreFlags, SuiteFlags, TechniqueFlags, text_or_json};
+use crate::output::{self, note};
+use crate::{log, progress};
 
 /// Run the tests that the changes can affect, and update their recordings
 ///
@@ -41,7 +41,7 @@ pub struct TestArgs {
     #[command(flatten)]
     suites: SuiteFlags,
     #[command(flatten)]
-    selection: SelectionFlags,
+    selection: TechniqueFlags,
     #[command(flatten)]
     running: RunFlags,
     #[command(flatten)]

@@ -3,12 +3,11 @@ use std::process::ExitCode;
 
 use clap::Args;
 use spectrace_engine::find_test;
-use spectrace_exec::runners::Test;
 use spectrace_model::Result;
 use spectrace_report::Format;
 
 use super::select;
-use crate::flags::{SelectFlags, text_or_json};
+use crate::flags::{SelectionFlags, text_or_json};
 use crate::output;
 
 /// Say why a test is chosen or skipped
@@ -18,7 +17,7 @@ pub struct WhyArgs {
     /// The test's name, or a part that only its name has
     test: String,
     #[command(flatten)]
-    subject: SelectFlags,
+    flags: SelectionFlags,
     #[arg(long, value_parser = text_or_json(), ignore_case = true, default_value = "text")]
     format: Format,
 }
@@ -29,8 +28,8 @@ Example:
 
 impl WhyArgs {
     pub fn run(self) -> Result<ExitCode> {
-        let (tests, selection) = self.subject.select()?;
-        let index = find_test(&tests.iter().map(|test: &Test| test.name.as_str()).collect::<Vec<_>>(), &self.test)?;
+        let (tests, selection) = self.flags.select()?;
+        let index = find_test(&tests.iter().map(|test| test.name.as_str()).collect::<Vec<_>>(), &self.test)?;
         let (test, choice) = (&tests.raw[index], &selection.choices.raw[index]);
         if self.format == Format::Json {
             let mut object = select::object(test, choice);
@@ -40,8 +39,8 @@ impl WhyArgs {
         }
         let verdict = match choice.reason() {
             Some(reason) => format!("chosen: {reason}"),
-            None if !self.subject.technique().is_safe() => {
-                format!("skipped: `{}` does not take it", self.subject.technique())
+            None if !self.flags.technique().is_safe() => {
+                format!("skipped: `{}` does not take it", self.flags.technique())
             }
             None => "skipped: neither the code that it runs nor its inputs have changed".into(),
         };

@@ -7,8 +7,8 @@ use spectrace_engine::coverage::{CoverageRequest, CoverageSummary, TestCounts};
 use spectrace_model::{Result, counted};
 use spectrace_store::Store;
 
-use crate::failure::note;
 use crate::flags::{FileFlags, VerdictFlags, note_outside};
+use crate::output::note;
 
 #[derive(Args)]
 pub struct CoverageFlags {
@@ -23,30 +23,30 @@ pub struct CoverageFlags {
 
 impl CoverageFlags {
     /// `write` makes what is at `out`.
-    pub fn cover(
+    pub fn write_with(
         &self,
         (store, name): (&Store, &str),
         out: &Path,
         write: impl FnOnce(&CoverageRequest) -> Result<CoverageSummary>,
     ) -> Result<()> {
-        let outcome =
+        let summary =
             write(&CoverageRequest::new((store, name), &self.tests, &self.verdicts.options(), self.files.files()?)?)?;
-        describe(&outcome, out);
+        describe(&summary, out);
         Ok(())
     }
 }
 
-fn describe(outcome: &CoverageSummary, out: &Path) {
-    let TestCounts { counted: tests, stale, unsound, .. } = outcome.tests;
-    let lines = outcome.lines.map(|lines| format!(" ran {} of {}", lines.covered, counted(lines.all, "line")));
+fn describe(summary: &CoverageSummary, out: &Path) {
+    let TestCounts { counted: tests, stale, unsound, .. } = summary.tests;
+    let lines = summary.lines.map(|lines| format!(" ran {} of {}", lines.covered, counted(lines.all, "line")));
     note(&format!("wrote {}: {}{}", out.display(), counted(tests, "test"), lines.unwrap_or_default()));
     if unsound > 0 {
         note(&format!("left out {} with no probes, a lost recording or no lasting binary", counted(unsound, "test")));
     }
-    note_outside(outcome.outside);
-    if let Some(first) = outcome.gone.first() {
+    note_outside(summary.outside);
+    if let Some(first) = summary.gone.first() {
         let others =
-            if outcome.gone.len() > 1 { format!(" (as are {} more)", outcome.gone.len() - 1) } else { String::new() };
+            if summary.gone.len() > 1 { format!(" (as are {} more)", summary.gone.len() - 1) } else { String::new() };
         note(&format!(
             "warning: {first} is gone or has no probes{others}, so its lines are those of its last recorded build"
         ));

@@ -37,7 +37,7 @@ impl GeneratorFlags {
         read_seeds(self.inputs.as_deref(), self.args.as_deref())
     }
 
-    pub fn bounds(&self, programs: &[ProgramUnderTest]) -> SandboxLimits {
+    pub fn limits(&self, programs: &[ProgramUnderTest]) -> SandboxLimits {
         let [memory, output] = [self.max_memory, self.max_output].map(|megabytes| u64::from(megabytes) << 20);
         SandboxLimits {
             timeout: self.timeout,

@@ -20,7 +20,7 @@ pub use generator::GeneratorFlags;
 pub use invariants::GrammarFlags;
 pub use parsers::{one_of, parse_count, parse_seconds, parse_words, text_or_json};
 pub use run::RunFlags;
-pub use selection::{SelectFlags, SelectionFlags};
+pub use selection::{SelectionFlags, TechniqueFlags};
 pub use source_files::{FileFlags, note_outside};
 pub use store::StoreFlags;
 pub use suites::SuiteFlags;

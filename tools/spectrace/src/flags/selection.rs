@@ -2,7 +2,8 @@
 
 use clap::Args;
 use spectrace_analyzer::selection::{Selection, Technique};
-use spectrace_engine::workflows::select::{self, SelectOptions};
+use spectrace_engine::SelectionOptions;
+use spectrace_engine::workflows::select;
 use spectrace_exec::runners::TestList;
 use spectrace_model::Result;
 use spectrace_store::DEFAULT_RECORDING;
@@ -11,7 +12,7 @@ use crate::flags::{StoreFlags, SuiteFlags};
 use crate::log;
 
 #[derive(Args)]
-pub struct SelectionFlags {
+pub struct TechniqueFlags {
     /// dejavu, pythia, testtube or all, which are safe; or minimize or random:N, which are not
     #[arg(long, value_name = "NAME", default_value = "dejavu")]
     pub technique: Technique,
@@ -23,28 +24,28 @@ pub struct SelectionFlags {
     changed_only: bool,
 }
 
-impl SelectionFlags {
-    pub fn options(&self) -> SelectOptions {
+impl TechniqueFlags {
+    pub fn options(&self) -> SelectionOptions {
         let Self { technique, seed, changed_only } = *self;
-        SelectOptions { technique, seed, changed_only }
+        SelectionOptions { technique, seed, changed_only }
     }
 }
 
 /// The tests to select from, and how.
 #[derive(Args)]
-pub struct SelectFlags {
+pub struct SelectionFlags {
     #[command(flatten)]
     suites: SuiteFlags,
     /// The recording to compare with
     #[arg(long, value_name = "NAME", default_value = DEFAULT_RECORDING)]
     pub recording: String,
     #[command(flatten)]
-    selection: SelectionFlags,
+    selection: TechniqueFlags,
     #[command(flatten)]
     pub store: StoreFlags,
 }
 
-impl SelectFlags {
+impl SelectionFlags {
     pub fn technique(&self) -> Technique {
         self.selection.technique
     }

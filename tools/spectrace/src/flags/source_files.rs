@@ -8,7 +8,7 @@ use globset::{Glob, GlobSetBuilder};
 use spectrace_engine::coverage::FileFilter;
 use spectrace_model::{Error, Result, counted};
 
-use crate::failure::note;
+use crate::output::note;
 
 #[derive(Args)]
 pub struct FileFlags {

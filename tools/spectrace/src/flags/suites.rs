@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::TypedValueParser;
-use spectrace_engine::Project;
+use spectrace_engine::ProjectConfig;
 use spectrace_exec::inputs::InputSettings;
 use spectrace_exec::runners::cargo_command;
 use spectrace_model::{Result, Suite};
@@ -99,7 +99,7 @@ impl Sources {
 }
 
 impl SuiteFlags {
-    pub fn project(&self, store: &StoreFlags, recording: &str) -> Project {
+    pub fn project(&self, store: &StoreFlags, recording: &str) -> ProjectConfig {
         let InputFlags { inputs, ignore, ignore_env, always_run } = &self.inputs;
         let globs = |globs: &Vec<String>| globs.iter().filter(|glob| !glob.is_empty()).cloned().collect();
         let inputs = InputSettings {
@@ -109,7 +109,7 @@ impl SuiteFlags {
             always_run: globs(always_run),
         };
         let (suites, whole) = (self.sources.suites(), self.whole.clone());
-        Project { store: store.folder.clone(), recording: recording.into(), suites, whole, inputs }
+        ProjectConfig { store: store.folder.clone(), recording: recording.into(), suites, whole, inputs }
     }
 }
 

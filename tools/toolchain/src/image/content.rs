@@ -31,7 +31,7 @@ const HARMLESS_SECTIONS: [&str; 11] = [
     LINK_SECTION,
 ];
 
-fn counts(section: &Section) -> bool {
+fn is_significant(section: &Section) -> bool {
     // Symbols and relocations are taken by what they mean, since their tables are renumbered.
     let tables = [SHT_SYMTAB, SHT_SYMTAB_SHNDX, SHT_STRTAB, SHT_REL, SHT_RELA, SHT_CREL, SHT_GROUP];
     let is_table = !is_loaded(section) && tables.contains(&section.elf_section_header().sh_type(LittleEndian));
@@ -51,21 +51,21 @@ fn add_section(content: &mut Fingerprinter, section: &Section) {
 }
 
 pub fn of_object(elf: &Elf) -> Fingerprint {
-    let sections: Vec<Section> = elf.sections().filter(counts).collect();
+    let sections: Vec<Section> = elf.sections().filter(is_significant).collect();
     let mut symbols = vec![Fingerprint::default(); elf.elf_symbol_table().len()];
     let mut globals = Vec::new();
     for symbol in elf.symbols() {
         let raw = symbol.elf_symbol();
         let place =
             symbol.section_index().and_then(|index| sections.binary_search_by_key(&index.0, |it| it.index().0).ok());
-        let mut meaning = Fingerprinter::default();
-        meaning.number(place.map_or(0, |place| place as u64 + 1)).number(symbol.address());
-        meaning.number(raw.st_info().0.into()).number(raw.st_other().0.into()).number(symbol.size());
+        let mut hasher = Fingerprinter::default();
+        hasher.number(place.map_or(0, |place| place as u64 + 1)).number(symbol.address());
+        hasher.number(raw.st_info().0.into()).number(raw.st_other().0.into()).number(symbol.size());
         if symbol.is_global() {
-            meaning.bytes(symbol.name_bytes().unwrap_or_default()).number(symbol.is_undefined().into());
-            globals.push(meaning.finish());
+            hasher.bytes(symbol.name_bytes().unwrap_or_default()).number(symbol.is_undefined().into());
+            globals.push(hasher.finish());
         }
-        symbols[symbol.index().0] = meaning.finish();
+        symbols[symbol.index().0] = hasher.finish();
     }
     globals.sort_unstable();
 
@@ -89,7 +89,7 @@ pub fn of_object(elf: &Elf) -> Fingerprint {
 pub fn of_image(elf: &Elf) -> Fingerprint {
     let mut content = Fingerprinter::default();
     content.number(elf.elf_header().e_entry(LittleEndian));
-    for section in elf.sections().filter(|section| is_loaded(section) && counts(section)) {
+    for section in elf.sections().filter(|section| is_loaded(section) && is_significant(section)) {
         add_section(&mut content, &section);
     }
     content.part(of_stack(elf)).finish()

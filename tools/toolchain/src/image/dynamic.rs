@@ -75,6 +75,6 @@ pub fn loading(elf: &Elf, export_kinds: Vec<Fingerprint>, unresolved: Vec<Finger
 }
 
 /// The names that another image can take over from a library: those that it asks the loader for, and its own.
-pub fn contested<'a>(elf: &Elf<'a>) -> impl Iterator<Item = &'a str> {
+pub fn interposable_names<'a>(elf: &Elf<'a>) -> impl Iterator<Item = &'a str> {
     elf.dynamic_symbols().filter_map(|symbol| symbol.name().ok())
 }

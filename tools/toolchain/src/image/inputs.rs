@@ -34,12 +34,12 @@ pub enum LinkerInput<'a> {
 pub fn read(path: &Path, visit: &mut dyn FnMut(LinkerInput)) -> io::Result<()> {
     match map(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => visit(LinkerInput::ProbedUnread),
-        file => sort(&file?, path, false, visit)?,
+        file => classify(&file?, path, false, visit)?,
     }
     Ok(())
 }
 
-fn sort(file: &[u8], path: &Path, is_member: bool, visit: &mut dyn FnMut(LinkerInput)) -> io::Result<()> {
+fn classify(file: &[u8], path: &Path, is_member: bool, visit: &mut dyn FnMut(LinkerInput)) -> io::Result<()> {
     // Only rustc writes and reads these, so nothing edits the objects in them.
     let is_trusted = path.extension().is_some_and(|extension| extension == "rlib");
     if file.starts_with(&object::archive::MAGIC) || file.starts_with(&object::archive::THIN_MAGIC) {
@@ -48,9 +48,9 @@ fn sort(file: &[u8], path: &Path, is_member: bool, visit: &mut dyn FnMut(LinkerI
             if member.is_thin() {
                 // A thin archive holds only paths, which start at its own folder.
                 let path = path.with_file_name("").join(OsStr::from_bytes(member.name()));
-                sort(&map(&path)?, &path, true, visit)?;
+                classify(&map(&path)?, &path, true, visit)?;
             } else {
-                sort(member.data(file).map_err(io::Error::other)?, path, true, visit)?;
+                classify(member.data(file).map_err(io::Error::other)?, path, true, visit)?;
             }
         }
     } else if let Ok(elf) = Elf::parse(file) {

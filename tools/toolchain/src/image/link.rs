@@ -65,11 +65,11 @@ fn write_note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), Imag
     let (Some((offset, _)), Some(model)) = (place, model) else { return Ok(()) };
 
     let decode = |record: &record::ModelRecord| Ok((Digest::of(record.payload), record::decode(record.payload)?));
-    let made = LinkerOutput {
+    let linker_output = LinkerOutput {
         defined: elf.symbols().filter(|symbol| !symbol.is_undefined()).flat_map(|symbol| symbol.name()).collect(),
         modules: record::split(model)?.iter().map(decode).collect::<Result<_, RecordError>>()?,
     };
-    let mut plain = PlainCode::new(&made);
+    let mut plain = PlainCode::new(&linker_output);
     if inputs.iter().try_for_each(|input| inputs::read(input, &mut |input| plain.add(input))).is_err()
         || plain.lays_out_used_data()
     {
@@ -78,13 +78,13 @@ fn write_note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), Imag
     plain.names.extend(scripts::names_in_flags(flags));
     let mut roots = PossibleRoots::default();
     roots.add(&env::current_dir()?);
-    made.modules.iter().for_each(|(_, module)| roots.add(module.unit.as_ref()));
+    linker_output.modules.iter().for_each(|(_, module)| roots.add(module.unit.as_ref()));
     let unresolved = dynamic::needed_names(&elf).filter(|name| !plain.shared_names.contains(*name));
     let mut note = Note {
         content: content::of_image(&elf),
         flags: roots.mask(flags.as_bytes()),
         plain_code: plain.fingerprint(),
-        used_from_outside: (!plain.has_unknown_names).then(|| used_from_outside(&made, &plain, &elf)),
+        used_from_outside: (!plain.has_unknown_names).then(|| used_from_outside(&linker_output, &plain, &elf)),
         unresolved: BTreeSet::from_iter(unresolved.map(names::fingerprint)).into_iter().collect(),
     };
 
@@ -103,8 +103,9 @@ fn write_note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), Imag
     Ok(())
 }
 
-fn used_from_outside(made: &LinkerOutput, plain: &PlainCode, elf: &Elf) -> Vec<Fingerprint> {
-    let defined = made.symbols().filter(|symbol| symbol.definition.is_some() && symbol.linkage < Linkage::Inline);
+fn used_from_outside(linker_output: &LinkerOutput, plain: &PlainCode, elf: &Elf) -> Vec<Fingerprint> {
+    let defined =
+        linker_output.symbols().filter(|symbol| symbol.definition.is_some() && symbol.linkage < Linkage::Inline);
     let named = defined.filter(|symbol| plain.names.contains(&symbol.name));
     let mut used: BTreeSet<Fingerprint> = named.map(|symbol| names::fingerprint(&symbol.name)).collect();
     if plain.loads_plugins && !is_library(elf) {

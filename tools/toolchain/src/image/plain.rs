@@ -103,7 +103,7 @@ impl<'a> PlainCode<'a> {
             LinkerInput::Object { elf, is_member } => self.add_object(elf, is_member),
             // Its content is an input of the tests that load it.
             LinkerInput::SharedLibrary(elf) => {
-                self.names.extend(dynamic::contested(elf).map(Into::into));
+                self.names.extend(dynamic::interposable_names(elf).map(Into::into));
                 let (imports, exports): (Vec<_>, Vec<_>) =
                     elf.dynamic_symbols().partition(|symbol| symbol.is_undefined());
                 self.loads_plugins |= imports.iter().flat_map(|symbol| symbol.name()).any(names::looks_up_symbols);
@@ -183,7 +183,7 @@ impl<'a> PlainCode<'a> {
     /// Of the code, and of all that decides which of it runs.
     pub fn fingerprint(&self) -> Fingerprint {
         let parts = [self.content.finish(), self.order.fingerprint(&self.output.modules), self.taken_members()];
-        Fingerprint::of_all(parts.into_iter().chain(self.contests()))
+        Fingerprint::of_all(parts.into_iter().chain(self.symbol_resolutions()))
     }
 
     /// A call that no test reaches can take a member from an archive. That changes every test if the member has a
@@ -193,11 +193,13 @@ impl<'a> PlainCode<'a> {
             symbol.linkage == Linkage::Weak && (symbol.definition.is_none() || !symbol.is_one_of_equals())
         };
         let weak: FxHashSet<&str> = self.output.symbols().filter(is_weak).map(|symbol| symbol.name.as_str()).collect();
-        let has_rival =
+        let is_defined_elsewhere =
             |name: &String| self.claims[name] > 1 || self.shared_names.contains(name) || weak.contains(name.as_str());
         let mut taken = Fingerprinter::default();
         for (member, index) in self.members.iter().zip(0..) {
-            if member.signs_of_being_taken.contains(&true) && (member.has_table || member.names.iter().any(has_rival)) {
+            if member.signs_of_being_taken.contains(&true)
+                && (member.has_table || member.names.iter().any(is_defined_elsewhere))
+            {
                 taken.number(index).bytes(member.signs_of_being_taken.map(u8::from));
             }
         }
@@ -206,28 +208,31 @@ impl<'a> PlainCode<'a> {
 
     /// What decides the linker's choice for each name where the choice is open: the order of two weak definitions, and
     /// whether a weak reference found one.
-    fn contests(&self) -> BTreeSet<Fingerprint> {
-        let mut contests = BTreeSet::new();
+    fn symbol_resolutions(&self) -> BTreeSet<Fingerprint> {
+        let mut symbol_resolutions = BTreeSet::new();
         for ((digest, module), index) in self.output.modules.iter().zip(0..) {
             for symbol @ Symbol { name, linkage, definition } in &module.symbols {
-                let mut contest = Fingerprinter::default();
+                let mut resolution = Fingerprinter::default();
                 match (self.places.get(name), linkage, definition) {
                     // A stripped output does not say which members were taken, so every reference to one counts.
-                    (Some(_), _, None) if self.output.defined.is_empty() => _ = contest.number(*linkage as u64),
+                    (Some(_), _, None) if self.output.defined.is_empty() => _ = resolution.number(*linkage as u64),
                     (Some(_), Linkage::Weak, None) if self.output.defined.contains(name.as_str()) => {}
                     (Some(&place), Linkage::Weak, Some(_)) if !symbol.is_one_of_equals() => {
                         // A module's place among the inputs may be unknown, and that in the output leaves out members.
-                        contest.number(place).number(index).number(self.module_places.get(digest).map_or(0, |&it| it));
+                        resolution
+                            .number(place)
+                            .number(index)
+                            .number(self.module_places.get(digest).map_or(0, |&it| it));
                     }
                     _ => continue,
                 }
-                contests.insert(contest.bytes(name).finish());
+                symbol_resolutions.insert(resolution.bytes(name).finish());
             }
         }
         // An executable asks the loader for a weak name only if a library had it at the link.
         let weak = self.output.symbols().filter(|it| it.linkage == Linkage::Weak && it.definition.is_none());
         let weak = weak.map(|symbol| &symbol.name).chain(&self.weak_references);
-        contests.extend(weak.filter(|name| self.shared_names.contains(*name)).map(Fingerprint::of));
-        contests
+        symbol_resolutions.extend(weak.filter(|name| self.shared_names.contains(*name)).map(Fingerprint::of));
+        symbol_resolutions
     }
 }

@@ -29,8 +29,8 @@ pub fn conflict(output: &Path, inputs: &[PathBuf]) -> Option<String> {
     in_output.or_else(|| inputs.iter().find_map(in_library))
 }
 
-fn inspect<T>(path: &Path, look: impl FnOnce(&Elf) -> Option<T>) -> Option<T> {
-    look(&Elf::parse(&*map_regular(path)?).ok()?)
+fn inspect<T>(path: &Path, read: impl FnOnce(&Elf) -> Option<T>) -> Option<T> {
+    read(&Elf::parse(&*map_regular(path)?).ok()?)
 }
 
 /// The pass notes the modules that it compiled. Other code is known by its instructions.

@@ -22,17 +22,17 @@ struct Columns {
 }
 
 impl FaultMatrix {
-    pub fn add(&mut self, findings: &VersionResults) {
-        match (findings.role, self.releases.last_mut()) {
+    pub fn add(&mut self, results: &VersionResults) {
+        match (results.role, self.releases.last_mut()) {
             (VersionRole::Release, _) => {
                 self.releases.push(Columns {
-                    tests: findings.runs.iter().map(|row| row.test.clone()).collect(),
+                    tests: results.runs.iter().map(|row| row.test.clone()).collect(),
                     failing: Vec::new(),
                 });
             }
             (VersionRole::Fault, Some(release)) => {
                 let failing: HashSet<&String> =
-                    findings.runs.iter().filter(|row| row.fails()).map(|row| &row.test).collect();
+                    results.runs.iter().filter(|row| row.fails()).map(|row| &row.test).collect();
                 release.failing.push(
                     (0..)
                         .zip(&release.tests)

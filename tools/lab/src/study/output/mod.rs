@@ -26,10 +26,10 @@ pub fn write(study: &Study, keys: &[ResultsKey], comparisons: &[CriteriaComparis
     let mut versions = Vec::new();
     for &key in keys {
         interrupt::check()?;
-        let findings = study.folder.load(key).ok_or(io::ErrorKind::InvalidData).at(out.join("findings"))?;
-        tables.add(&findings).at(out)?;
-        matrix.add(&findings);
-        versions.push(VersionSummary::of(findings));
+        let results = study.folder.load(key).ok_or(io::ErrorKind::InvalidData).at(out.join("findings"))?;
+        tables.add(&results).at(out)?;
+        matrix.add(&results);
+        versions.push(VersionSummary::of(results));
     }
     tables.finish().at(out)?;
     matrix.save(out, study.subject).at(out)?;

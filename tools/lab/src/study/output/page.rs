@@ -20,7 +20,7 @@ pub fn render(
     plots: &[NamedPlots; 5],
 ) -> String {
     let [spectra, selection, intervals, ranking, curves] = plots;
-    let (running, sampling) = (&study.settings.running, study.settings.sampling);
+    let (running, sampling) = (&study.options.running, study.options.sampling);
     let headline = [
         (totals.versions, "versions"),
         (totals.without_runs, "without runs"),
@@ -31,7 +31,7 @@ pub fn render(
         (totals.breaches, "breaches of the hierarchy"),
     ];
     let body = html! {
-        (figures(&headline.map(|(count, meaning)| (count.to_string(), meaning))))
+        (figures(&headline.map(|(count, label)| (count.to_string(), label))))
         p {
             "Built with " code { (running.mode) } " probes. A test fails if its output or status is not that of the base "
             "version. Unstable runs count in no rate. A box spans the quartiles, and its whiskers the whole range."
@@ -77,7 +77,7 @@ pub fn render(
             h2 { "Criteria for suites" }
             p { "Stacking and area are the faults found over those that random suites find: at the suites' own size, and at all sizes." }
             (gallery(curves))
-            (criteria::sheet(comparisons))
+            (criteria::table(comparisons))
         }
 
         h2 { "Versions" }

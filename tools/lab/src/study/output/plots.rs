@@ -77,12 +77,12 @@ fn spectra(versions: &[VersionSummary]) -> NamedPlots {
 fn selection(versions: &[VersionSummary]) -> NamedPlots {
     let Some((experiment, _)) = Slice::experiments(versions).next() else { return Vec::new() };
     let slice = Slice { versions, experiment, interval: 1, suites: SuiteKind::EdgeAdequate };
-    let plot = |((name, measure), title, meaning): (Measure, &str, _)| {
+    let plot = |((name, measure), title, label): (Measure, &str, _)| {
         let boxes = (0..TECHNIQUES.len())
             .map(|technique| quartiles(slice.scores(technique).map(|scores| measure(scores).get())));
         let (title, names) =
             (format!("{title} on edge-adequate suites"), TECHNIQUES.map(|technique| technique.to_string()));
-        drawn(name, &title, ["Technique", meaning], names.into(), PlotShape::Boxes(boxes.collect()))
+        drawn(name, &title, ["Technique", label], names.into(), PlotShape::Boxes(boxes.collect()))
     };
     let plots = [
         (CHOSEN, "Share chosen", "Tests chosen"),

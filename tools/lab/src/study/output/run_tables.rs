@@ -63,9 +63,9 @@ impl Tables {
         })
     }
 
-    pub fn add(&mut self, findings: &VersionResults) -> io::Result<()> {
-        let version = &findings.name;
-        for ElementRow { name, is_path, function, file, line, label } in &findings.catalog.elements {
+    pub fn add(&mut self, results: &VersionResults) -> io::Result<()> {
+        let version = &results.name;
+        for ElementRow { name, is_path, function, file, line, label } in &results.catalog.elements {
             if let Some(id) = number(&mut self.element_ids, *name) {
                 self.elements.row(cells![
                     id,
@@ -78,14 +78,14 @@ impl Tables {
                 ])?;
             }
         }
-        for (name, counts) in &findings.catalog.spectra {
+        for (name, counts) in &results.catalog.spectra {
             if let Some(id) = number(&mut self.spectrum_ids, *name) {
                 counts.iter().try_for_each(|(element, count)| {
                     self.counts.row(cells![id, self.element_ids.get(element).copied(), *count])
                 })?;
             }
         }
-        for row in &findings.runs {
+        for row in &results.runs {
             let (outcome, status) = match row.outcome {
                 Outcome::Exit(status) => ("exit", Some(i64::from(status))),
                 Outcome::Signal(signal) => ("crash", Some(signal.into())),
@@ -102,7 +102,7 @@ impl Tables {
                 row.is_reused,
                 spectrum
             ])?;
-            if let Some(compared) = row.compared.filter(|_| findings.role != VersionRole::Merged) {
+            if let Some(compared) = row.compared.filter(|_| results.role != VersionRole::Merged) {
                 let flags = compared.verdicts.map(Cell::from).into_iter().chain(compared.is_chosen.map(Cell::from));
                 self.differences.row(cells![version, &row.test].into_iter().chain(flags))?;
             }

@@ -47,11 +47,11 @@ pub enum IntervalKind {
 }
 
 impl VersionSummary {
-    pub fn of(findings: VersionResults) -> Self {
-        let VersionResults { name, role, problem, runs, pairs, efforts, .. } = findings;
+    pub fn of(results: VersionResults) -> Self {
+        let VersionResults { name, role, problem, runs, pairs, efforts, .. } = results;
         let count = |holds: &dyn Fn(&RunRow) -> bool| runs.iter().filter(|row| holds(row)).count();
         let mut agreement = Agreement::default();
-        runs.iter().filter_map(RunRow::steady).for_each(|compared| agreement.add(compared.verdicts));
+        runs.iter().filter_map(RunRow::stable).for_each(|compared| agreement.add(compared.verdicts));
         let is_missed =
             |row: &&RunRow| row.fails() && row.compared.is_some_and(|compared| compared.is_chosen.contains(&false));
         Self {

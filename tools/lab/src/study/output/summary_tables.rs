@@ -30,7 +30,7 @@ pub const EFFECTIVENESS: [Measure; 6] = [
 const TOP: [(&str, usize); 4] = [("top_1", 1), ("top_3", 3), ("top_5", 5), ("top_10", 10)];
 
 pub fn save_all(all: &[VersionSummary], out: &Path) -> io::Result<()> {
-    let sheets = [
+    let tables = [
         ("versions", versions(all)),
         ("spectra", spectra(all)),
         ("pairwise", pairwise(all)),
@@ -40,10 +40,10 @@ pub fn save_all(all: &[VersionSummary], out: &Path) -> io::Result<()> {
         ("ranks", ranks(all)),
         ("ranking", ranking(all)),
     ];
-    sheets.iter().try_for_each(|(name, sheet)| sheet.save(&out.join(name)))
+    tables.iter().try_for_each(|(name, table)| table.save(&out.join(name)))
 }
 
-fn sheet(parts: &[&[Column]]) -> SummaryTable {
+fn table_of(parts: &[&[Column]]) -> SummaryTable {
     SummaryTable::new(&parts.concat())
 }
 
@@ -60,7 +60,7 @@ pub fn versions(all: &[VersionSummary]) -> SummaryTable {
         "tests", "failing", "crashed", "hung", "unstable", "reused", "dejavu", "pythia", "testtube", "missed",
         "breaches",
     ];
-    let mut sheet = sheet(&[
+    let mut table = table_of(&[
         &[("version", Text), ("role", Text), ("base", Text)],
         &counts.map(|name| (name, Integer)),
         &[("problem", Text)],
@@ -75,7 +75,7 @@ pub fn versions(all: &[VersionSummary]) -> SummaryTable {
         let own =
             [has_runs(tests), has_base(failing)].into_iter().chain([crashed, hung, unstable, reused].map(has_runs));
         let compared = [dejavu, pythia, testtube, version.missed.len(), version.breaches()].map(has_base);
-        sheet.row(
+        table.row(
             cells![&version.name, name(version.role), base]
                 .into_iter()
                 .chain(own)
@@ -83,11 +83,11 @@ pub fn versions(all: &[VersionSummary]) -> SummaryTable {
                 .chain(cells![version.problem.as_ref()]),
         );
     }
-    sheet
+    table
 }
 
 fn spectra(all: &[VersionSummary]) -> SummaryTable {
-    let mut sheet = SummaryTable::new(&[
+    let mut table = SummaryTable::new(&[
         ("version", Text),
         ("spectrum", Text),
         ("runs", Integer),
@@ -98,18 +98,18 @@ fn spectra(all: &[VersionSummary]) -> SummaryTable {
     for VersionSummary { name, agreement, .. } in first_order(all) {
         for kind in SpectrumKind::ALL {
             let rates = cells![agreement.imprecision(kind), agreement.unsafety(kind)];
-            sheet.row(
+            table.row(
                 cells![name, kind.name(), agreement.told(kind, kind), agreement.both(kind, kind)]
                     .into_iter()
                     .chain(rates),
             );
         }
     }
-    sheet
+    table
 }
 
 pub fn spectra_overall(all: &[VersionSummary]) -> SummaryTable {
-    let mut sheet = SummaryTable::new(&[
+    let mut table = SummaryTable::new(&[
         ("spectrum", Text),
         ("runs", Integer),
         ("differing", Integer),
@@ -120,32 +120,32 @@ pub fn spectra_overall(all: &[VersionSummary]) -> SummaryTable {
     for kind in SpectrumKind::ALL {
         let imprecision = median(first_order(all).map(|version| version.agreement.imprecision(kind)));
         let unsafety = median(first_order(all).map(|version| version.agreement.unsafety(kind)));
-        sheet.row(cells![kind.name(), overall.told(kind, kind), overall.both(kind, kind), imprecision, unsafety]);
+        table.row(cells![kind.name(), overall.told(kind, kind), overall.both(kind, kind), imprecision, unsafety]);
     }
-    sheet
+    table
 }
 
 pub fn pairwise(all: &[VersionSummary]) -> SummaryTable {
     let counts = ["runs", "both", "only_first", "only_second"].map(|name| (name, Integer));
-    let (mut sheet, overall) = (sheet(&[&[("first", Text), ("second", Text)], &counts]), overall_agreement(all));
+    let (mut table, overall) = (table_of(&[&[("first", Text), ("second", Text)], &counts]), overall_agreement(all));
     for one in SpectrumKind::ALL {
         for other in SpectrumKind::ALL.into_iter().filter(|&other| other > one) {
             let (told, both) = (overall.told(one, other), overall.both(one, other));
-            sheet.row(cells![one.name(), other.name(), told, both, overall.only(one, other), overall.only(other, one)]);
+            table.row(cells![one.name(), other.name(), told, both, overall.only(one, other), overall.only(other, one)]);
         }
     }
-    sheet
+    table
 }
 
 pub fn hierarchy(all: &[VersionSummary]) -> SummaryTable {
-    let mut sheet =
+    let mut table =
         SummaryTable::new(&[("difference_in", Text), ("implies", Text), ("runs", Integer), ("breaches", Integer)]);
     for (lower, higher) in HIERARCHY {
         let runs: usize = all.iter().map(|version| version.agreement.told(lower, higher)).sum();
         let breaches: usize = all.iter().map(|version| version.agreement.only(lower, higher)).sum();
-        sheet.row(cells![lower.name(), higher.name(), runs, breaches]);
+        table.row(cells![lower.name(), higher.name(), runs, breaches]);
     }
-    sheet
+    table
 }
 
 const COSTS: [Column; 4] = [("selecting_ms", Real), ("saved_ms", Real), ("pays", Share), ("leung_white", Text)];
@@ -167,7 +167,7 @@ fn selection(all: &[VersionSummary]) -> SummaryTable {
         ("size", Real),
         ("technique", Text),
     ];
-    let mut sheet = sheet(&[&start, &Vec::from_iter(measures.iter().map(|measure| (measure.0, Share))), &COSTS]);
+    let mut table = table_of(&[&start, &Vec::from_iter(measures.iter().map(|measure| (measure.0, Share))), &COSTS]);
     for (version, pair) in all.iter().flat_map(|version| version.pairs.iter().map(move |pair| (version, pair))) {
         for trial in &pair.trials {
             for (technique, scores) in TECHNIQUES.iter().zip(&trial.scores) {
@@ -181,21 +181,21 @@ fn selection(all: &[VersionSummary]) -> SummaryTable {
                     technique.to_string()
                 ];
                 let costs = costs([scores.selecting_seconds, scores.saved_seconds, scores.pays].map(Mean::get));
-                sheet.row(
+                table.row(
                     start.into_iter().chain(measures.iter().map(|measure| measure.1(scores).get().into())).chain(costs),
                 );
             }
         }
     }
-    sheet
+    table
 }
 
 /// Means over the versions that are one fault from their base or, without any, one step.
 pub fn selection_overall(all: &[VersionSummary]) -> SummaryTable {
     let measures = [CHOSEN, INCLUSIVENESS, PRECISION];
-    let mut sheet =
-        sheet(&[&[("suites", Text), ("technique", Text)], &measures.map(|measure| (measure.0, Share)), &COSTS]);
-    let Some((experiment, _)) = Slice::experiments(all).next() else { return sheet };
+    let mut table =
+        table_of(&[&[("suites", Text), ("technique", Text)], &measures.map(|measure| (measure.0, Share)), &COSTS]);
+    let Some((experiment, _)) = Slice::experiments(all).next() else { return table };
     for &suites in SuiteKind::VARIANTS {
         for (index, technique) in TECHNIQUES.iter().enumerate() {
             let slice = Slice { versions: all, experiment, interval: 1, suites };
@@ -206,7 +206,7 @@ pub fn selection_overall(all: &[VersionSummary]) -> SummaryTable {
                 mean(|scores| scores.saved_seconds),
                 mean(|scores| scores.pays),
             ]);
-            sheet.row(
+            table.row(
                 cells![name(suites), technique.to_string()]
                     .into_iter()
                     .chain(measures.map(|measure| mean(measure.1).into()))
@@ -214,7 +214,7 @@ pub fn selection_overall(all: &[VersionSummary]) -> SummaryTable {
             );
         }
     }
-    sheet
+    table
 }
 
 /// Medians over the pairs of each interval, for one kind of suite or for all.
@@ -222,7 +222,7 @@ pub fn intervals(all: &[VersionSummary], only: Option<SuiteKind>) -> SummaryTabl
     let measures = [&[CHOSEN][..], &EFFECTIVENESS].concat();
     let start =
         [("experiment", Text), ("suites", Text), ("technique", Text), ("interval", Integer), ("pairs", Integer)];
-    let mut sheet = sheet(&[&start, &Vec::from_iter(measures.iter().map(|measure| (measure.0, Share)))]);
+    let mut table = table_of(&[&start, &Vec::from_iter(measures.iter().map(|measure| (measure.0, Share)))]);
     for (experiment, longest) in Slice::experiments(all) {
         for &suites in SuiteKind::VARIANTS.iter().filter(|&&suites| only.is_none_or(|only| only == suites)) {
             for (index, technique) in TECHNIQUES.iter().enumerate() {
@@ -238,12 +238,12 @@ pub fn intervals(all: &[VersionSummary], only: Option<SuiteKind>) -> SummaryTabl
                         interval,
                         slice.scores(index).count()
                     ];
-                    sheet.row(start.into_iter().chain(medians));
+                    table.row(start.into_iter().chain(medians));
                 }
             }
         }
     }
-    sheet
+    table
 }
 
 /// In the order of a version's efforts.
@@ -256,16 +256,16 @@ pub fn rankings() -> impl Iterator<Item = (usize, (Granularity, Formula))> {
 
 fn ranks(all: &[VersionSummary]) -> SummaryTable {
     let places = [("best", Integer), ("expected", Real), ("worst", Integer), ("suspects", Integer), ("exam", Share)];
-    let mut sheet = sheet(&[&[("version", Text), ("by", Text), ("formula", Text)], &places]);
+    let mut table = table_of(&[&[("version", Text), ("by", Text), ("formula", Text)], &places]);
     for version in all {
         for ((_, (granularity, formula)), effort) in rankings().zip(&version.efforts) {
             let places =
                 effort.map(|effort| cells![effort.best, effort.expected, effort.worst, effort.suspects, effort.exam()]);
             let places = places.unwrap_or([const { Cell::Absent }; 5]);
-            sheet.row(cells![&version.name, name(granularity), name(formula)].into_iter().chain(places));
+            table.row(cells![&version.name, name(granularity), name(formula)].into_iter().chain(places));
         }
     }
-    sheet
+    table
 }
 
 pub fn ranking(all: &[VersionSummary]) -> SummaryTable {
@@ -277,7 +277,7 @@ pub fn ranking(all: &[VersionSummary]) -> SummaryTable {
         ("mean_exam", Share),
         ("median_exam", Share),
     ];
-    let mut sheet = sheet(&[&start, &TOP.map(|(name, _)| (name, Share))]);
+    let mut table = table_of(&[&start, &TOP.map(|(name, _)| (name, Share))]);
     for (index, (granularity, formula)) in rankings() {
         let efforts: Vec<Option<InspectionEffort>> =
             all.iter().filter_map(|version| version.efforts.get(index).copied()).collect();
@@ -293,7 +293,7 @@ pub fn ranking(all: &[VersionSummary]) -> SummaryTable {
             Mean::from_iter(exams()).get(),
             median(exams())
         ];
-        sheet.row(start.into_iter().chain(top));
+        table.row(start.into_iter().chain(top));
     }
-    sheet
+    table
 }

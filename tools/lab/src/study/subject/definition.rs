@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
+use spectrace_exec::inputs::InputSettings;
 use spectrace_model::{AtPath, Fingerprint, Result, Suite};
 
+use crate::study::identity;
 use crate::study::subject::Universe;
 use crate::versions::{Layer, tree_digest};
 
@@ -20,7 +22,7 @@ pub struct Subject {
     pub build: String,
     /// For the compiler, before and after its own.
     pub flags: [Vec<String>; 2],
-    pub inputs: spectrace_exec::inputs::InputSettings,
+    pub inputs: InputSettings,
     /// A folder that the tests of all versions run in.
     pub shared_inputs: Option<PathBuf>,
 }
@@ -36,7 +38,7 @@ impl Subject {
             "({:?}, {:?}, {})",
             self.build,
             self.flags,
-            crate::study::identity::of_inputs(&self.inputs)
+            identity::of_inputs(&self.inputs)
         ))];
         let mut known = BTreeMap::new();
         for version in self.versions() {

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use spectrace_exec::inputs::InputSettings;
+use spectrace_exec::runners::{line_at, read_typed_text};
 use spectrace_model::{AtPath, Error, Result, Suite};
 use toml::Spanned;
 
@@ -64,7 +66,7 @@ struct Reader<'a> {
 
 pub fn read(path: &Path) -> Result<Subject> {
     let unreadable = |cause| Error::input(format!("cannot read {}: {cause}\nSave it as UTF-8 text.", path.display()));
-    let text = &spectrace_exec::runners::read_typed_text(path).map_err(unreadable)?;
+    let text = &read_typed_text(path).map_err(unreadable)?;
     let folder = path.canonicalize().at(path)?.parent().map(Path::to_owned).unwrap_or_default();
     let reader = Reader { path, text, folder };
     let manifest: Manifest = toml::from_str(text).map_err(|error| {
@@ -100,7 +102,7 @@ impl Reader<'_> {
             folders: copied.chain([self.folder.clone()]).collect(),
             build: build.ok_or_else(|| self.lacks("build command", "build = \"make\""))?,
             flags: [Vec::new(), flags],
-            inputs: spectrace_exec::inputs::InputSettings {
+            inputs: InputSettings {
                 inputs: manifest.inputs.as_ref().map(|inputs| listed(Some(inputs))),
                 ignore: listed(manifest.ignore.as_ref()),
                 ignore_env: listed(manifest.ignore_env.as_ref()),
@@ -218,7 +220,7 @@ impl Reader<'_> {
     }
 
     fn error(&self, offset: usize, message: impl std::fmt::Display) -> Error {
-        Error::at_line(self.path, spectrace_exec::runners::line_at(self.text, offset), message)
+        Error::at_line(self.path, line_at(self.text, offset), message)
     }
 }
 

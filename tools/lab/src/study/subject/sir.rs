@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use spectrace_exec::inputs::InputSettings;
 use spectrace_model::{AtPath, Error, Result};
 
 use super::paths::{matching, name_of};
@@ -69,7 +70,7 @@ pub fn read(given: &Path, universe: Option<&Path>) -> Result<Subject> {
         build: BUILD.into(),
         flags: [FLAGS.map(String::from).into(), Vec::new()],
         // Every version gets the same inputs, so there is no need to watch which a test reads.
-        inputs: spectrace_exec::inputs::InputSettings { inputs: Some(Vec::new()), ..Default::default() },
+        inputs: InputSettings { inputs: Some(Vec::new()), ..Default::default() },
         folders: vec![folder],
     })
 }

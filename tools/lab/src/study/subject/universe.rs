@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{self, Stdio};
 
-use spectrace_exec::runners::{EntryId, RunnerEntry, Test, TestCommand, TestList};
+use spectrace_exec::runners::{EntryId, RunnerEntry, Test, TestCommand, TestList, line_at, read_typed};
 use spectrace_model::{AtPath, Error, Result, quoted};
 
 use super::language::{self, Script};
@@ -21,10 +21,10 @@ struct Case {
 
 impl Universe {
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = spectrace_exec::runners::read_typed(path).at(path)?;
+        let bytes = read_typed(path).at(path)?;
         let first_fault = str::from_utf8(&bytes).map_or_else(|error| Some(error.valid_up_to()), |text| text.find('\0'));
         if let Some(offset) = first_fault {
-            let line = spectrace_exec::runners::line_at(&bytes, offset);
+            let line = line_at(&bytes, offset);
             return Err(Error::at_line(path, line, "this is not UTF-8 text\nSave the file as UTF-8."));
         }
         let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");

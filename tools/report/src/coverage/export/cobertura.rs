@@ -9,9 +9,9 @@ use maud::{Markup, html};
 use spectrace_analyzer::coverage::{CoveredCount, FileCoverage};
 use spectrace_engine::coverage::ByFile;
 
-use super::output::{Out, one_line};
+use super::output::{FileWriter, one_line};
 
-pub fn write(files: &ByFile, root: &Path, out: &mut Out) -> io::Result<()> {
+pub fn write(files: &ByFile, root: &Path, out: &mut FileWriter) -> io::Result<()> {
     let mut packages: BTreeMap<&str, Vec<(&str, &FileCoverage)>> = BTreeMap::new();
     for (path, file) in files {
         packages.entry(path.rsplit_once('/').map_or(".", |(folder, _)| folder)).or_default().push((path, file));

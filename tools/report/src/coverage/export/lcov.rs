@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use rustc_hash::FxHashSet;
 use spectrace_engine::coverage::ByFile;
 
-use super::output::{Out, one_line};
+use super::output::{FileWriter, one_line};
 
-pub fn write(files: &ByFile, out: &mut Out) -> io::Result<()> {
+pub fn write(files: &ByFile, out: &mut FileWriter) -> io::Result<()> {
     for (path, file) in files {
         writeln!(out, "TN:\nSF:{}", one_line(path))?;
         let mut taken = FxHashSet::default();
@@ -20,12 +20,12 @@ pub fn write(files: &ByFile, out: &mut Out) -> io::Result<()> {
         let (functions, branches, lines) = (file.function_share(), file.branch_share(), file.line_share());
         writeln!(out, "FNF:{}\nFNH:{}", functions.all, functions.covered)?;
         for (line, decisions) in &file.decisions {
-            for (block, ways) in decisions.iter().enumerate() {
-                let is_reached = ways.iter().any(|&count| count > 0);
-                for (way, count) in ways.iter().enumerate() {
+            for (block, outcomes) in decisions.iter().enumerate() {
+                let is_reached = outcomes.iter().any(|&count| count > 0);
+                for (outcome, count) in outcomes.iter().enumerate() {
                     writeln!(
                         out,
-                        "BRDA:{line},{block},{way},{}",
+                        "BRDA:{line},{block},{outcome},{}",
                         if is_reached { count.to_string() } else { "-".into() }
                     )?;
                 }

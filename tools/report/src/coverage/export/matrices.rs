@@ -26,7 +26,7 @@ pub fn gzoltar(view: &CoverageView, folder: &Path) -> Result<CoverageSummary> {
     }
     let (mut matrix, mut tests) = (create(&folder.join("matrix.txt"))?, create(&folder.join("tests.csv"))?);
     writeln!(tests, "name,outcome,runtime,stacktrace")?;
-    let (.., outcome) = view.sum(|test, _| {
+    let (.., summary) = view.sum(|test, _| {
         let Some(has_failed) = test.has_failed else { return Ok(()) };
         let (word, sign) = if has_failed { ("FAIL", "-") } else { ("PASS", "+") };
         writeln!(tests, "{},{word},{},", field(test.counted.name), test.counted.run.micros.saturating_mul(1000))?;
@@ -36,7 +36,7 @@ pub fn gzoltar(view: &CoverageView, folder: &Path) -> Result<CoverageSummary> {
         Ok(writeln!(matrix, "{sign}")?)
     })?;
     [spectra, matrix, tests].iter_mut().try_for_each(Write::flush)?;
-    Ok(outcome)
+    Ok(summary)
 }
 
 const COLUMNS: &[Column] = &[
@@ -56,12 +56,12 @@ pub fn parquet(view: &CoverageView, path: &Path) -> Result<CoverageSummary> {
         let (location, function) = &view.merged.source_map.lines[line];
         table.row(cells![test, verdict, &location.file, location.line, &**function, count])
     };
-    let (_, files, outcome) = view.sum(|test, _| {
+    let (_, files, summary) = view.sum(|test, _| {
         let verdict = test.has_failed.map(|has_failed| if has_failed { "failed" } else { "passed" });
         Ok(test.lines.iter().try_for_each(|&line| row(Some(test.counted.name), verdict, line))?)
     })?;
     let lines = files.values().flat_map(|file| file.lines.values());
     lines.filter(|(_, count)| *count == 0).try_for_each(|&line| row(None, None, line))?;
     table.finish()?;
-    Ok(outcome)
+    Ok(summary)
 }

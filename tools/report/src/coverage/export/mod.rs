@@ -10,11 +10,11 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use spectrace_engine::coverage::{ByFile, CoverageRequest, CoverageSummary, CoverageView};
-use spectrace_model::{Error, Result};
+use spectrace_model::Result;
 use strum::{EnumString, VariantNames};
 
 use crate::coverage::error::naming_output;
-use crate::coverage::export::output::{Out, create};
+use crate::coverage::export::output::{FileWriter, create};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -29,13 +29,13 @@ pub enum ExportFormat {
 
 pub fn export(request: &CoverageRequest, format: ExportFormat, path: &Path) -> Result<CoverageSummary> {
     let view = || CoverageView::new(request, request.is_current);
-    let totals = |write: &dyn Fn(&ByFile, &mut Out) -> io::Result<()>| {
+    let totals = |write: &dyn Fn(&ByFile, &mut FileWriter) -> io::Result<()>| {
         let view = view()?;
         let mut out = create(path)?;
-        let (_, files, outcome) = view.sum(|_, _| Ok(()))?;
+        let (_, files, summary) = view.sum(|_, _| Ok(()))?;
         write(&files, &mut out)?;
         out.flush()?;
-        Ok(outcome)
+        Ok(summary)
     };
     let written = match format {
         ExportFormat::Lcov => totals(&lcov::write),

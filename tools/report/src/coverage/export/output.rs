@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::{self, BufWriter};
 use std::path::Path;
 
-pub type Out = BufWriter<File>;
+pub type FileWriter = BufWriter<File>;
 
-pub fn create(path: &Path) -> io::Result<Out> {
+pub fn create(path: &Path) -> io::Result<FileWriter> {
     make_parent(path)?;
     File::create(path).map(BufWriter::new)
 }

@@ -29,7 +29,7 @@ pub fn perfetto(request: &CoverageRequest, path: &Path) -> Result<CoverageSummar
     }
     let (mut out, mut process, mut thread) = (create(path)?, 0, 0);
     write!(out, "{{\"traceEvents\":[")?;
-    let outcome = request.for_each_run(Mode::Trace, |name, execution| {
+    let summary = request.for_each_run(Mode::Trace, |name, execution| {
         let separator = if process == 0 { "" } else { "," };
         process += 1;
         write!(
@@ -58,13 +58,13 @@ pub fn perfetto(request: &CoverageRequest, path: &Path) -> Result<CoverageSummar
     })?;
     writeln!(out, "\n]}}")?;
     out.flush()?;
-    Ok(outcome)
+    Ok(summary)
 }
 
 /// Without a trace there are no stacks, and each function stands alone.
 pub fn folded(request: &CoverageRequest, path: &Path) -> Result<CoverageSummary> {
     let mut stacks = Stacks { nodes: vec![Stack::default()], children: FxHashMap::default() };
-    let outcome = request.for_each_run(Mode::Branch, |_, execution| {
+    let summary = request.for_each_run(Mode::Branch, |_, execution| {
         // A callee's name is looked up once for each test and stack.
         let mut known: FxHashMap<(usize, Callee), usize> = FxHashMap::default();
         let mut child = |stacks: &mut Stacks, parent, callee| {
@@ -101,7 +101,7 @@ pub fn folded(request: &CoverageRequest, path: &Path) -> Result<CoverageSummary>
         writeln!(out, "{} {}", stacks.text(index), stack.instructions)?;
     }
     out.flush()?;
-    Ok(outcome)
+    Ok(summary)
 }
 
 const ROOT: usize = 0;

@@ -24,7 +24,7 @@ pub const PAGES: &str = "files";
 pub const LINES_IN_PAGE: u32 = 2000;
 
 /// The tests with what selection makes of them now, or why it could not be asked.
-pub type Selected = Result<(TestList, Selection), String>;
+pub type CurrentSelection = Result<(TestList, Selection), String>;
 
 /// All that the pages show.
 pub struct PageData<'a> {
@@ -40,12 +40,12 @@ pub struct PageData<'a> {
     /// The last place and the score of each line that a failing test ran.
     pub scores: FxHashMap<&'a Location, (usize, f64)>,
     pub hot_paths: Vec<HotPath>,
-    pub outcome: CoverageSummary,
+    pub summary: CoverageSummary,
 }
 
 impl PageData<'_> {
     pub fn has_counts(&self) -> bool {
-        self.outcome.tests.without_counts == 0
+        self.summary.tests.without_counts == 0
     }
 
     /// The name of the page that has the line.

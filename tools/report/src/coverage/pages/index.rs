@@ -7,18 +7,18 @@ use spectrace_analyzer::selection::{Reason, Selection};
 use spectrace_engine::coverage::TestCounts;
 use spectrace_engine::{Test, TestList};
 
-use super::data::{PAGES, PageData, Selected, percent};
+use super::data::{CurrentSelection, PAGES, PageData, percent};
 use crate::page::{self, figures, page};
 
 const MAX_SUSPECTS: usize = 100;
 const MAX_LISTED: usize = 1000;
 
-pub fn render(findings: &PageData, formula: Formula, selected: &Selected) -> String {
-    let total = |share: fn(&FileCoverage) -> CoveredCount| percent(findings.files.values().map(share).sum());
-    let TestCounts { counted, stale, unsound, .. } = findings.outcome.tests;
+pub fn render(data: &PageData, formula: Formula, current: &CurrentSelection) -> String {
+    let total = |share: fn(&FileCoverage) -> CoveredCount| percent(data.files.values().map(share).sum());
+    let TestCounts { counted, stale, unsound, .. } = data.summary.tests;
     let headline = [
         ((counted + unsound).to_string(), "tests"),
-        ((findings.verdicts.failed as usize + findings.failing_unsound.len()).to_string(), "failing"),
+        ((data.verdicts.failed as usize + data.failing_unsound.len()).to_string(), "failing"),
         (total(FileCoverage::line_share), "of lines"),
         (total(FileCoverage::branch_share), "of branches"),
         (total(FileCoverage::function_share), "of functions"),
@@ -27,22 +27,22 @@ pub fn render(findings: &PageData, formula: Formula, selected: &Selected) -> Str
         (figures(&headline))
         @if unsound > 0 { p {
             "Tests that add no coverage, with no probes or a lost recording: " (unsound) "."
-            @for name in findings.failing_unsound.iter().take(MAX_SUSPECTS) { " " code { (name) } " fails." }
+            @for name in data.failing_unsound.iter().take(MAX_SUSPECTS) { " " code { (name) } " fails." }
         } }
-        @if let Some(binary) = findings.outcome.gone.first() { p { code { (binary) } " is gone, so its lines may have moved." } }
+        @if let Some(binary) = data.summary.gone.first() { p { code { (binary) } " is gone, so its lines may have moved." } }
         @if stale > 0 { p { "Tests that ran code which has changed since: " (stale) ". " code { "spectrace test" } " runs them again." } }
         h2 { "Selection" }
-        @match selected {
-            Ok((tests, selection)) => (chosen(findings, tests, selection)),
+        @match current {
+            Ok((tests, selection)) => (chosen(data, tests, selection)),
             Err(why) => p { "There is none: " (why) },
         }
-        @if !findings.ranking.is_empty() { h2 { "Suspects" } (suspects(findings, formula)) }
+        @if !data.ranking.is_empty() { h2 { "Suspects" } (suspects(data, formula)) }
         h2 { "Files" }
-        (files(findings))
+        (files(data))
         h2 { "Hot paths" }
-        (hot_paths(findings))
+        (hot_paths(data))
     };
-    page(&format!("Coverage of {}", findings.root.file_name().unwrap_or_default().to_string_lossy()), body)
+    page(&format!("Coverage of {}", data.root.file_name().unwrap_or_default().to_string_lossy()), body)
 }
 
 /// The headings that start with `#` are those of numbers.
@@ -50,7 +50,7 @@ fn table(headings: &[&str], rows: Markup) -> Markup {
     page::table(headings.iter().map(|heading| (heading.trim_start_matches('#'), heading.starts_with('#'))), rows)
 }
 
-fn chosen(findings: &PageData, tests: &TestList, selection: &Selection) -> Markup {
+fn chosen(data: &PageData, tests: &TestList, selection: &Selection) -> Markup {
     let chosen: Vec<(&Test, &Reason)> =
         tests.iter().zip(&selection.choices).filter_map(|(test, choice)| Some((test, choice.reason()?))).collect();
     html! {
@@ -64,35 +64,35 @@ fn chosen(findings: &PageData, tests: &TestList, selection: &Selection) -> Marku
                 (table(&["test", "reason", "change"], html! { @for (test, reason) in chosen.iter().take(MAX_LISTED) { tr {
                     td { code { (test.name) } }
                     td { (reason) }
-                    td { @if let Reason::Reaches { change, .. } = reason { (findings.link(&change.location)) } }
+                    td { @if let Reason::Reaches { change, .. } = reason { (data.link(&change.location)) } }
                 } } }))
             }
         }
         @if !selection.unreached.is_empty() {
             h3 { "Changes that no test reaches" }
             (table(&["line", "function"], html! { @for change in selection.unreached.iter().take(MAX_LISTED) {
-                tr { td { (findings.link(&change.location)) } td { code { (change.source_name.as_ref().unwrap_or(&change.function)) } } }
+                tr { td { (data.link(&change.location)) } td { code { (change.source_name.as_ref().unwrap_or(&change.function)) } } }
             } }))
         }
     }
 }
 
-fn suspects(findings: &PageData, formula: Formula) -> Markup {
-    let rows = findings.ranking.iter().flat_map(|tie| tie.suspects.iter().map(move |suspect| (tie, suspect)));
+fn suspects(data: &PageData, formula: Formula) -> Markup {
+    let rows = data.ranking.iter().flat_map(|tie| tie.suspects.iter().map(move |suspect| (tie, suspect)));
     let rows = html! { @for (tie, suspect) in rows.take(MAX_SUSPECTS) { tr {
         td.number { (tie.first) @if tie.last() > tie.first { "–" (tie.last()) } }
         td.number { (format!("{:.3}", tie.score)) }
         td.number { (suspect.tally.failed) }
         td.number { (suspect.tally.passed) }
-        td { (findings.link(&suspect.place.location)) @if suspect.is_guessed { " (may have run before a crash)" } }
+        td { (data.link(&suspect.place.location)) @if suspect.is_guessed { " (may have run before a crash)" } }
         td { code { (suspect.place.function) } }
     } } };
     table(&["#rank", &format!("#{}", <&str>::from(formula)), "#failed", "#passed", "line", "function"], rows)
 }
 
-fn files(findings: &PageData) -> Markup {
-    let rows = html! { @for (path, file) in &findings.files { tr {
-        td { a href={ (PAGES) "/" (findings.page_of(path, 1).unwrap_or_default()) } { (path) } }
+fn files(data: &PageData) -> Markup {
+    let rows = html! { @for (path, file) in &data.files { tr {
+        td { a href={ (PAGES) "/" (data.page_of(path, 1).unwrap_or_default()) } { (path) } }
         td { progress value=(file.line_share().rate()) {} }
         @for share in [file.line_share(), file.branch_share(), file.function_share()] {
             td.number { (percent(share)) " " small { (share.covered) "/" (share.all) } }
@@ -101,15 +101,15 @@ fn files(findings: &PageData) -> Markup {
     table(&["file", "", "#lines", "#branches", "#functions"], rows)
 }
 
-fn hot_paths(findings: &PageData) -> Markup {
-    if findings.hot_paths.is_empty() {
+fn hot_paths(data: &PageData) -> Markup {
+    if data.hot_paths.is_empty() {
         return html! { p { "None were recorded. Build with " code { "SPECTRACE_PROBES=path" } " to see them." } };
     }
-    let rows = html! { @for path in &findings.hot_paths { tr {
+    let rows = html! { @for path in &data.hot_paths { tr {
         td.number { (format!("{:.1}%", 100.0 * path.share)) }
         td.number { (path.count) }
         td.number { (path.tests) }
-        td { (findings.link(&path.place.location)) }
+        td { (data.link(&path.place.location)) }
         td { code { (path.place.function) } }
         td { (path.place.label) }
     } } };

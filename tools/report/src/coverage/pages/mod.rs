@@ -16,7 +16,7 @@ use spectrace_model::{IdVec, Result};
 use crate::coverage::error::{CoverageError, naming_output};
 use data::{PAGES, PageData, SCRIPT, TESTS};
 
-pub use data::Selected;
+pub use data::CurrentSelection;
 
 const HOT_PATHS: usize = 30;
 /// Tests times lines. Each pair may take a bit of memory, and more on disk.
@@ -25,7 +25,7 @@ const MAX_PAIRS: usize = 20_000_000_000;
 pub fn report(
     request: &CoverageRequest,
     formula: Formula,
-    selected: &Selected,
+    current: &CurrentSelection,
     folder: &Path,
 ) -> Result<CoverageSummary> {
     if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) && !folder.join(SCRIPT).exists() {
@@ -37,17 +37,17 @@ pub fn report(
     if lines * request.tests.len() > MAX_PAIRS {
         return Err(CoverageError::LargeReport(request.tests.len(), lines).into());
     }
-    write(&view, formula, selected, folder).map_err(|error| naming_output(error, folder))
+    write(&view, formula, current, folder).map_err(|error| naming_output(error, folder))
 }
 
-fn write(view: &CoverageView, formula: Formula, selected: &Selected, folder: &Path) -> Result<CoverageSummary> {
+fn write(view: &CoverageView, formula: Formula, current: &CurrentSelection, folder: &Path) -> Result<CoverageSummary> {
     fs::create_dir_all(folder)?;
     fs::write(folder.join(SCRIPT), include_str!("spectrace.js"))?;
 
     let (source_map, tests) = (&view.merged.source_map, &view.request.tests);
     let mut reached_by = IdVec::from(vec![BitVec::<u8>::new(); source_map.lines.len()]);
-    let (mut evidence, mut failed) = (SuspectCounts::new(source_map, Granularity::Lines), vec![None; tests.len()]);
-    let (coverage, files, outcome) = view.sum(|test, coverage| {
+    let (mut counts, mut failed) = (SuspectCounts::new(source_map, Granularity::Lines), vec![None; tests.len()]);
+    let (coverage, files, summary) = view.sum(|test, coverage| {
         for &(line, _) in &test.lines {
             if reached_by[line].is_empty() {
                 reached_by[line].resize(tests.len(), false);
@@ -55,7 +55,7 @@ fn write(view: &CoverageView, formula: Formula, selected: &Selected, folder: &Pa
             reached_by[line].set(test.counted.index, true);
         }
         coverage.add_paths(&test.counted.spectrum);
-        test.has_failed.inspect(|&has_failed| evidence.add_lines(&test.lines, &test.counted.spectrum, has_failed));
+        test.has_failed.inspect(|&has_failed| counts.add_lines(&test.lines, &test.counted.spectrum, has_failed));
         failed[test.counted.index] = Some(test.has_failed == Some(true));
         Ok(())
     })?;
@@ -63,31 +63,31 @@ fn write(view: &CoverageView, formula: Formula, selected: &Selected, folder: &Pa
     for (test, _) in tests.iter().zip(&failed).filter(|(_, has_failed)| has_failed.is_none()) {
         failing_unsound.extend(view.request.has_failed(&test.name)?.then_some(test.name.as_str()));
     }
-    let mut suspects = evidence.suspects();
+    let mut suspects = counts.suspects();
     suspects.retain(|suspect| suspect.tally.failed > 0 && view.has_file(&suspect.place.location.file));
-    let ranking = rank(&suspects, evidence.tests, formula);
+    let ranking = rank(&suspects, counts.tests, formula);
     let scores = ranking
         .iter()
         .flat_map(|tie| tie.suspects.iter().map(|&suspect| (&suspect.place.location, (tie.last(), tie.score))));
-    let findings = PageData {
+    let data = PageData {
         root: &view.request.root,
         numbers: files.keys().copied().zip(1..).collect(),
         files,
         reached_by,
-        verdicts: evidence.tests,
+        verdicts: counts.tests,
         failing_unsound,
         scores: scores.collect(),
         ranking,
         hot_paths: coverage.hot_paths(HOT_PATHS, |location| view.has_file(&location.file)),
-        outcome,
+        summary,
     };
 
     let listed = tests.iter().zip(failed).map(|(test, has_failed)| (&test.name, has_failed == Some(true)));
     fs::write(folder.join(TESTS), format!("var TESTS = {};\n", json!(listed.collect::<Vec<_>>())))?;
     clear(&folder.join(PAGES))?;
-    findings.files.iter().try_for_each(|(path, file)| source::write(&findings, path, file, &folder.join(PAGES)))?;
-    fs::write(folder.join("index.html"), index::render(&findings, formula, selected))?;
-    Ok(findings.outcome)
+    data.files.iter().try_for_each(|(path, file)| source::write(&data, path, file, &folder.join(PAGES)))?;
+    fs::write(folder.join("index.html"), index::render(&data, formula, current))?;
+    Ok(data.summary)
 }
 
 fn clear(pages: &Path) -> io::Result<()> {

@@ -5,19 +5,17 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use spectrace_analyzer::invariants::Grammar;
 use spectrace_analyzer::suites::{Criteria, Criterion};
-use spectrace_engine::LoadedPool;
 use spectrace_lab::difftest::{ProgramUnderTest, SuiteGenerator};
 use spectrace_lab::study::criteria::STOP_AFTER;
-use spectrace_lab::suites::read_suite;
+use spectrace_lab::suites::{SuiteChooser, operational_coverage};
 use spectrace_model::{Error, Result, counted};
 use spectrace_report::{Format, cells};
 
 use super::pool::PoolFlags;
-use crate::failure::note;
 use crate::flags::{GeneratorFlags, one_of, parse_count};
-use crate::{output, progress};
+use crate::output::{self, note};
+use crate::progress;
 
 #[derive(Args)]
 pub struct ChoiceArgs {
@@ -90,15 +88,9 @@ impl ChoiceArgs {
         }
     }
 
-    fn load(&self) -> Result<(LoadedPool, Grammar)> {
-        Ok((self.pool.load(&self.pool.store.open()?, &self.by.0, &[])?, self.pool.grammar.grammar()))
-    }
-
-    fn ordered(&self, mut tests: Vec<usize>) -> Vec<usize> {
-        if let Some(seed) = self.seed.or(self.by.has(Criterion::Random).then_some(0)) {
-            fastrand::Rng::with_seed(seed).shuffle(&mut tests);
-        }
-        tests
+    fn chooser(&self) -> Result<SuiteChooser<'_>> {
+        let pool = self.pool.load(&self.pool.store.open()?, &self.by.0, &[])?;
+        Ok(SuiteChooser { pool, grammar: self.pool.grammar.grammar(), criteria: &self.by, seed: self.seed })
     }
 
     fn print<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> io::Result<()> {
@@ -114,8 +106,8 @@ impl GrowArgs {
         let (names, tried) = if let Some(command) = &self.program {
             let program = &ProgramUnderTest::find(command)?;
             let (seeds, grammar) = (&self.generator.seeds()?, &choice.pool.grammar.grammar());
-            let (bounds, seed) = (self.generator.bounds(std::slice::from_ref(program)), choice.seed.unwrap_or(0));
-            let growing = SuiteGenerator {
+            let (limits, seed) = (self.generator.limits(std::slice::from_ref(program)), choice.seed.unwrap_or(0));
+            let generator = SuiteGenerator {
                 program,
                 seeds,
                 keeps_seeds: is_augmenting,
@@ -124,23 +116,14 @@ impl GrowArgs {
                 stop_after,
                 size,
                 seed,
-                bounds,
+                limits,
                 out: &self.out,
             };
-            progress::while_spinning(|progress| growing.run(progress))?
+            progress::while_spinning(|progress| generator.run(progress))?
         } else if self.generator.has_seeds() {
             return Err(Error::input("seeds are for the generator\nName the program with --program."));
         } else {
-            let (pool, grammar) = choice.load()?;
-            let mut suite = given.map(|path| read_suite(path, &pool)).transpose()?.unwrap_or_default();
-            let tried = pool.view(&grammar).augment(
-                &choice.by,
-                &mut suite,
-                &choice.ordered((0..pool.names.len()).collect()),
-                stop_after,
-                size,
-            );
-            (suite.into_iter().map(|index| pool.names[index].clone()).collect(), tried)
+            choice.chooser()?.augment(given, stop_after, size)?
         };
         choice.print(&names)?;
         note(&format!("{} after {}", counted(names.len(), "test"), counted(tried, "candidate")));
@@ -157,16 +140,9 @@ impl AugmentArgs {
 impl MinimizeArgs {
     pub fn run(self) -> Result<()> {
         let (choice, size) = (&self.choice, self.choice.size()?);
-        let (pool, grammar) = choice.load()?;
-        let suite =
-            choice.ordered(self.suite.map_or(Ok((0..pool.names.len()).collect()), |path| read_suite(&path, &pool))?);
-        let kept = if choice.by.has(Criterion::Random) {
-            suite.clone()
-        } else {
-            pool.view(&grammar).minimize(&choice.by, &suite)
-        };
-        choice.print(kept.iter().take(size).map(|&index| &pool.names[index]))?;
-        note(&format!("kept {} of {}", kept.len().min(size), counted(suite.len(), "test")));
+        let (kept, original_size) = choice.chooser()?.minimize(self.suite.as_deref())?;
+        choice.print(kept.iter().take(size))?;
+        note(&format!("kept {} of {}", kept.len().min(size), counted(original_size, "test")));
         if kept.len() > size && !choice.by.has(Criterion::Random) {
             note(&format!("warning: --size has cut the {} that keep all the coverage", counted(kept.len(), "test")));
         }
@@ -176,13 +152,10 @@ impl MinimizeArgs {
 
 impl CoverageArgs {
     pub fn run(self) -> Result<()> {
-        let (criteria, grammar) = (Criteria(vec![Criterion::Operational]), self.pool.grammar.grammar());
-        let loaded = self.pool.load(&self.pool.store.open()?, &criteria.0, &[])?;
-        let (pool, suite) = (loaded.view(&grammar), read_suite(&self.suite, &loaded)?);
-        let closeness =
-            pool.growth(&criteria, suite.iter().copied()).closeness_to(&pool.growth(&criteria, 0..loaded.names.len()));
+        let pool = self.pool.load(&self.pool.store.open()?, &[Criterion::Operational], &[])?;
+        let (tests, closeness) = operational_coverage(&pool, &self.pool.grammar.grammar(), &self.suite)?;
         let mut table = output::table(self.format, &["tests", "operational_coverage"]);
-        table.row_or_text(cells![suite.len(), closeness], |out| match closeness {
+        table.row_or_text(cells![tests, closeness], |out| match closeness {
             Some(share) => writeln!(out, "operational coverage {:.1}%", share * 100.0),
             None => writeln!(out, "the pool has no invariants"),
         })?;

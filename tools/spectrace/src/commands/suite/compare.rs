@@ -8,9 +8,8 @@ use spectrace_model::{AtPath, Error, Result, counted};
 use spectrace_report::{Format, aligned, cells};
 
 use super::pool::PoolFlags;
-use crate::failure::note;
 use crate::flags::{one_of, parse_count};
-use crate::output;
+use crate::output::{self, note};
 
 /// Compare the faults that each criterion's suites find, at equal sizes
 #[derive(Args)]
@@ -64,11 +63,11 @@ impl CompareArgs {
         );
         let experiment =
             CriteriaExperiment { pool: loaded.view(&grammar), faults, suites, stop_after, seed: self.seed };
-        let standings = experiment.run(&if needed.is_empty() { Criteria::usual(&loaded.criteria) } else { self.by });
+        let scores = experiment.run(&if needed.is_empty() { Criteria::usual(&loaded.criteria) } else { self.by });
 
         let mut table = output::table(self.format, COLUMNS);
         let mut lines = Vec::new();
-        for CriteriaScore { criteria, size, detection, operational_coverage, stacking, area, .. } in &standings {
+        for CriteriaScore { criteria, size, detection, operational_coverage, stacking, area, .. } in &scores {
             let cells = cells![criteria, size, detection, stacking, area, operational_coverage];
             let size = size.map_or(String::new(), |size| format!("{size:.1}"));
             let [found, close] = [detection, operational_coverage]
@@ -79,7 +78,7 @@ impl CompareArgs {
         table.heading(&aligned(TEXT_COLUMNS, 0, lines))?;
         table.finish()?;
         note(&format!("over {} that some test reveals", counted(faults.len(), "fault")));
-        let comparison = CriteriaComparison { version: self.pool.recording[0].clone(), standings };
+        let comparison = CriteriaComparison { version: self.pool.recording[0].clone(), scores };
         self.out.map_or(Ok(()), |out| comparison.save(&out).at(out))
     }
 }
