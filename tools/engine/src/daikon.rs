@@ -12,6 +12,7 @@ const HEADER: &str = "decl-version 2.0\nvar-comparability none\n\n";
 /// Bounds what calls that never return can leave behind.
 const MAX_OPEN_CALLS: usize = 1 << 16;
 
+/// Streams samples to a trace, and writes the declarations at the end.
 pub struct DaikonWriter<W> {
     trace: W,
     catalog: FunctionCatalog,
@@ -130,7 +131,7 @@ fn texts(function: &ObservedFunction, sample: &Sample) -> Option<[Vec<Option<Str
     Some(texts)
 }
 
-/// Daikon's integers have 64 bits and a sign.
+/// Spells a value. Daikon's integers have 64 bits and a sign.
 fn written(kind: ValueKind, number: i64) -> String {
     match kind {
         ValueKind::Float => format!("{:?}", f64::from_bits(number as u64)).replace("inf", "Infinity"),
@@ -139,7 +140,7 @@ fn written(kind: ValueKind, number: i64) -> String {
     }
 }
 
-/// Two functions may have one name, and two exits one line, so both are numbered.
+/// Names a program point. Two functions may have one name, and two exits one line, so both are numbered.
 fn point(id: FunctionId, function: &ObservedFunction, exit: Option<u32>) -> String {
     let (name, parameters) = function.name.split_at(function.name.find('(').unwrap_or(function.name.len()));
     let tag = exit.map_or("ENTER".into(), |exit| format!("EXIT{}", exit + 1));

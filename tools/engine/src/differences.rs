@@ -13,6 +13,7 @@ use spectrace_model::run::{Digest, ImageRun, Run};
 
 use crate::ModelCache;
 
+/// Compares pairs of runs, and compares each pair of their builds only once.
 pub struct RunComparer<'a> {
     models: &'a ModelCache<'a>,
     compared: FxHashMap<(Digest, Digest), Rc<(Comparison, TargetEdges)>>,
@@ -26,11 +27,12 @@ impl<'a> RunComparer<'a> {
         Self { models, compared: FxHashMap::default(), last: Default::default(), hash_caches: Default::default() }
     }
 
-    /// Each pair of builds so far, with the old one's digest.
+    /// Gives the comparison of each pair of builds so far, with the old one's digest.
     pub fn comparisons(&self) -> impl Iterator<Item = (Digest, &Comparison)> {
         self.compared.iter().map(|(&(old, _), compared)| (old, &compared.0))
     }
 
+    /// Compares two runs' spectra, or only their results if the probes of either cannot be trusted.
     pub fn difference(&mut self, old: &Run, new: &Run) -> Result<RunDifference> {
         let (before, after) = (self.models.execution(old)?, self.models.execution(new)?);
         if old.doubt.is_some() || new.doubt.is_some() {
@@ -67,7 +69,8 @@ impl<'a> RunComparer<'a> {
     }
 }
 
-/// By path, then by file name, since each version may have its own build folder, and then in order.
+/// Pairs the images of two runs: by path, then by file name, since each version may have its own build folder, and then
+/// in order.
 pub fn paired_images(old: &[ImageRun], new: &[ImageRun]) -> Vec<(usize, usize)> {
     let rules: [fn(&Path, &Path) -> bool; 3] =
         [|one, other| one == other, |one, other| one.file_name() == other.file_name(), |_, _| true];

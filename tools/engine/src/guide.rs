@@ -9,6 +9,7 @@ use spectrace_model::{Error, Fingerprint, Result};
 
 use crate::{ModelCache, paired_images};
 
+/// How near a run came to the code that differs in the other build.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ChangeDistance {
     #[default]
@@ -18,6 +19,7 @@ pub enum ChangeDistance {
     AtChange,
 }
 
+/// What a coverage-guided generator learns from one run.
 #[derive(Default)]
 pub struct RunFeedback {
     /// One for each edge that ran, with the magnitude of its count.
@@ -25,19 +27,21 @@ pub struct RunFeedback {
     pub distance: ChangeDistance,
 }
 
+/// Measures the runs of one build against the changes towards another.
 pub struct CoverageGuide<'a> {
     models: &'a ModelCache<'a>,
     other: Vec<ImageRun>,
-    /// DejaVu's and TestTube's, unless something has changed that no edge can place.
+    /// The target edges of DejaVu and of TestTube, unless something has changed that no edge can place.
     targets: FxHashMap<(Digest, Digest), Option<[TargetEdges; 2]>>,
 }
 
 impl<'a> CoverageGuide<'a> {
-    /// `other` is any run of the other build.
+    /// Makes a guide towards the build of which `other` is any run.
     pub fn new(models: &'a ModelCache<'a>, other: &Run) -> Self {
         Self { models, other: other.images.clone(), targets: FxHashMap::default() }
     }
 
+    /// Measures a run. One whose probes cannot be trusted counts as having reached a change.
     pub fn feedback(&mut self, run: &Run) -> Result<RunFeedback> {
         let feedback = run.doubt.is_none().then(|| self.sound_feedback(run));
         let is_damaged = |error: &Error| matches!(error.cause(), Some(RunError::NoSuchProbe));

@@ -6,7 +6,7 @@ use spectrace_analyzer::Execution;
 use spectrace_analyzer::spectra::SpectrumKind;
 use spectrace_model::{Classify, ErrorKind, Mode};
 
-/// What is missing, a line break, and the command to build with.
+/// Says which probes are missing and, after a line break, which command builds with them.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct MissingProbes(String);
@@ -29,7 +29,7 @@ impl MissingProbes {
         }
     }
 
-    /// The run has some binary.
+    /// Says what the run's probes lack for the `needed` mode, if anything. A run without any binary gives `None`.
     pub fn of(execution: &Execution, needed: Mode) -> Option<Self> {
         let binary = &execution.run.images.first()?.path;
         let (what, flags) = match needed {
@@ -53,7 +53,8 @@ impl MissingProbes {
     }
 }
 
-/// Goes by the files that each build system leaves above its binaries. Only cargo notices a new mode by itself.
+/// Guesses the command that rebuilds a binary, from the files that each build system leaves above it. Only cargo
+/// notices a new mode by itself.
 pub fn build_command(binary: &Path) -> String {
     let in_folder = |folder: &Path| {
         let name = if folder.as_os_str().is_empty() { ".".into() } else { folder.to_string_lossy() };

@@ -17,6 +17,7 @@ const SHORT_FRAME_EVENTS: usize = 1 << 14;
 /// Tests may have last run on many builds. This many of their symbols take about 200 MB.
 const MAX_HELD_SYMBOLS: usize = 100_000;
 
+/// Holds the programs of the builds that runs name, and reads their trace frames.
 pub struct ModelCache<'a> {
     pub store: &'a Store,
     /// Builds share most of their modules.
@@ -34,6 +35,7 @@ impl<'a> ModelCache<'a> {
         Self { store, modules, programs, decoder, last_frames, unstored_frames }
     }
 
+    /// Joins a run with the programs that it ran.
     pub fn execution<'r>(&'r self, run: &'r Run) -> Result<Execution<'r>> {
         let programs = run.images.iter().map(|image| self.stored(image.model)).collect::<Result<_, _>>()?;
         Ok(Execution::new(run, programs, self))
@@ -48,6 +50,7 @@ impl<'a> ModelCache<'a> {
         self.unstored_frames.borrow_mut().clear();
     }
 
+    /// Gives the program of an image in the store.
     pub(crate) fn stored(&self, digest: Digest) -> Result<Arc<Program>> {
         match self.programs.borrow_mut().entry(digest) {
             Entry::Occupied(known) => Ok(known.get().clone()),
@@ -60,6 +63,7 @@ impl<'a> ModelCache<'a> {
         }
     }
 
+    /// Makes the program of a binary on disk.
     pub(crate) fn link(&self, path: &Path, loaded: &ImageFile) -> Result<Arc<Program>, ImageError> {
         let payloads: FxHashMap<_, _> = loaded.payloads.iter().map(|(digest, payload)| (*digest, payload)).collect();
         let module = |digest| self.module(digest, || record::decode(payloads[&digest]));

@@ -8,19 +8,20 @@ use spectrace_store::Recording;
 
 use crate::{MissingProbes, ModelCache};
 
+/// The features of each test, by which criteria choose suites.
 pub struct LoadedPool {
     pub names: Vec<String>,
     pub tests: Vec<TestFeatures>,
     pub extractor: FeatureExtractor,
-    /// Those that were loaded.
+    /// The criteria whose features were loaded.
     pub criteria: Vec<Criterion>,
-    /// Why each of the others was not.
+    /// Why each of the other criteria was not loaded.
     pub missing_probes: Vec<(Criterion, MissingProbes)>,
 }
 
 impl LoadedPool {
-    /// Each criterion is read from the first recording that has the probes for it. Tests without sound probes offer
-    /// nothing.
+    /// Reads the features of the named tests. Each criterion is read from the first recording that has the probes for
+    /// it. Tests without sound probes offer nothing.
     pub fn load(
         names: Vec<String>,
         recordings: &[Recording],
@@ -64,7 +65,7 @@ impl LoadedPool {
     }
 }
 
-/// A run that wrote over its probes' memory adds nothing.
+/// Adds to `features` what a run offers under one criterion. A run that wrote over its probes' memory adds nothing.
 pub fn add_features(
     extractor: &mut FeatureExtractor,
     features: &mut TestFeatures,

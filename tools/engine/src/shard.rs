@@ -22,6 +22,7 @@ pub struct ShardOptions {
 pub struct ShardTests(Option<(ShardPlan, u32)>);
 
 impl ShardTests {
+    /// Splits the tests into shards, and tells the user how many this one has.
     pub fn new(options: ShardOptions, tests: &TestList, store: Option<&Store>, progress: ProgressFn) -> Result<Self> {
         let Some(Shard { number, count }) = options.shard else { return Ok(Self(None)) };
         let weights = store.filter(|_| options.is_balanced).map_or(Ok(HashMap::new()), Store::weights)?;

@@ -1,4 +1,4 @@
-//! Gives the runs of many builds spectra in one atlas.
+//! Gives the runs of many builds spectra over one index of edges.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +11,7 @@ use spectrace_model::{Fingerprint, Result};
 
 use crate::ModelCache;
 
+/// Numbers the edges of successive builds alike, so that their spectra can be compared.
 #[derive(Clone, Default)]
 pub struct SpectraLoader {
     pub edge_index: EdgeIndex,
@@ -20,11 +21,12 @@ pub struct SpectraLoader {
 }
 
 impl SpectraLoader {
-    /// For another version, whose new edges are its own even where a sibling version has the like.
+    /// Copies the loader for another version, whose new edges are its own even where a sibling version has the like.
     pub fn branch(&self, version: &str) -> Self {
         Self { version: Fingerprint::of(version), ..self.clone() }
     }
 
+    /// Adds the run's builds to the index, each aligned with the last one at its path.
     pub fn add_builds(&mut self, run: &Run, models: &ModelCache) -> Result<()> {
         for image in &run.images {
             if !self.edge_index.has(image.model) {
@@ -36,7 +38,7 @@ impl SpectraLoader {
         Ok(())
     }
 
-    /// Gives `None` if the run's probes cannot be trusted.
+    /// Gives the run's spectrum, or `None` if its probes cannot be trusted.
     pub fn spectrum(&mut self, run: &Run, models: &ModelCache) -> Result<Option<Spectrum>> {
         if run.doubt.is_some() {
             return Ok(None);
@@ -48,7 +50,7 @@ impl SpectraLoader {
         }
     }
 
-    /// Each path's first build in `builds` gives the lines, so list the newest first.
+    /// Maps the indexed edges to lines. Each path's first build in `builds` gives the lines, so list the newest first.
     pub fn source_map<'a>(
         &self,
         builds: impl Iterator<Item = (&'a str, Digest)>,
@@ -63,7 +65,7 @@ impl SpectraLoader {
     }
 }
 
-/// Each line that has code in the run's builds, and whether the run may have reached it.
+/// Gives each line that has code in the run's builds, and whether the run may have reached it.
 pub fn lines_reached(run: &Run, models: &ModelCache) -> Result<BTreeMap<Location, bool>> {
     let mut loader = SpectraLoader::default();
     let Some(mut spectrum) = loader.spectrum(run, models)? else { return Ok(BTreeMap::new()) };

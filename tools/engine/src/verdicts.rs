@@ -36,7 +36,7 @@ impl VerdictOptions {
 }
 
 impl Verdicts<'_> {
-    /// Gives `None` for a test that was skipped, or that the oracle lacks.
+    /// Says whether a test has failed. Gives `None` for a test that was skipped, or that the oracle lacks.
     pub fn has_failed(&self, name: &str, run: &Run) -> Result<Option<bool>> {
         let verdict = match (self.listed.get(name), self.oracle) {
             (Some(&listed), _) => listed,
@@ -115,7 +115,8 @@ fn fields(line: &str, separator: u8) -> Option<csv::StringRecord> {
         .ok()
 }
 
-/// The verdict may be the last word or the first. A name can hold any separator.
+/// Gives each way to read a line as a name and a verdict. The verdict may be the last word or the first. A name can
+/// hold any separator.
 fn candidate_splits(line: &str) -> impl Iterator<Item = (&str, Verdict)> {
     let splits = [line.rsplit_once(SEPARATORS), line.split_once(SEPARATORS).map(|(word, name)| (name, word))];
     splits.into_iter().flatten().filter_map(|(name, word)| {

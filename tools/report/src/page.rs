@@ -2,6 +2,7 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
 
+/// Renders a whole HTML page.
 pub fn page(title: &str, body: Markup) -> String {
     let page = html! {
         (DOCTYPE)
@@ -18,7 +19,7 @@ pub fn page(title: &str, body: Markup) -> String {
     page.into_string()
 }
 
-/// Each heading says whether its column holds numbers.
+/// Renders a table. Each heading says whether its column holds numbers.
 pub fn table(headings: impl IntoIterator<Item = (impl Render, bool)>, rows: Markup) -> Markup {
     html! { .sheet { table {
         thead { tr { @for (heading, is_number) in headings { th.number[is_number] { (heading) } } } }
@@ -26,7 +27,7 @@ pub fn table(headings: impl IntoIterator<Item = (impl Render, bool)>, rows: Mark
     } } }
 }
 
-/// A row of headline numbers, each with what it counts.
+/// Renders a row of headline numbers, each with what it counts.
 pub fn figures(figures: &[(String, &str)]) -> Markup {
     html! { dl.figures { @for (value, label) in figures { div { dt { (label) } dd { (value) } } } } }
 }

@@ -19,11 +19,12 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(0, 0, 0),
 ];
 
+/// A plot of shares from 0 to 1, for each of some categories.
 pub struct Plot {
     pub title: String,
     /// What the horizontal and the vertical axis show.
     pub axes: [&'static str; 2],
-    /// Along the horizontal axis.
+    /// The labels along the horizontal axis.
     pub categories: Vec<String>,
     pub shape: PlotShape,
 }
@@ -31,6 +32,7 @@ pub struct Plot {
 /// A name, and a value for each category.
 type Series = (String, Vec<Option<f64>>);
 
+/// The kind of a plot, with its values.
 pub enum PlotShape {
     /// The least, the quartiles and the greatest of each category.
     Boxes(Vec<Option<[f64; 5]>>),

@@ -6,6 +6,7 @@ use spectrace_model::{Error, ErrorKind};
 
 use crate::output::note;
 
+/// Prints the error, and gives its exit status.
 pub fn report(error: &Error) -> ExitCode {
     if error.kind != ErrorKind::ClosedPipe {
         note(&format!("error: {}", error.to_string().replace('\n', "\n  ")));

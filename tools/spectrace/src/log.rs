@@ -63,6 +63,7 @@ fn show_failure(test: &Test, finished: &FinishedTest, format: Format) {
 /// How many causes and unreached changes a summary lists.
 const MOST_LINES: usize = 8;
 
+/// Says on standard error how many tests were chosen and why, and which changes none reaches.
 pub fn summarize(selection: &Selection) {
     let (causes, total) = (selection.causes(), selection.choices.len());
     let chosen: usize = causes.iter().map(|(_, count)| count).sum();

@@ -29,7 +29,7 @@ pub fn print_json(value: &impl Serialize) -> io::Result<()> {
     out.flush()
 }
 
-/// So that a long run is not made in vain. It leaves an earlier file as it is.
+/// Checks that a file can be written, so that a long run is not made in vain. It leaves an earlier file as it is.
 pub fn check_writable(path: &Path) -> Result<()> {
     let tried =
         if path.exists() && !path.is_dir() { Ok(()) } else { File::create(path).and_then(|_| fs::remove_file(path)) };

@@ -19,6 +19,7 @@ fn ticking(bar: ProgressBar) -> ProgressBar {
     bar
 }
 
+/// Spells out how many tests passed, failed and so on.
 pub fn results(summary: &RunSummary) -> String {
     let RunSummary { passed, failed, timed_out, skipped, flaky, .. } = summary;
     let mut line = format!("{passed} passed, {failed} failed, {timed_out} timed out");
@@ -27,13 +28,14 @@ pub fn results(summary: &RunSummary) -> String {
     line
 }
 
-/// The recordings that will not let their tests be skipped.
+/// Describes the runs that will not let their tests be skipped.
 pub fn caveats(summary: &RunSummary) -> impl Iterator<Item = String> {
     let doubts = summary.doubts.iter().map(|(doubt, count)| format!("{count} doubtful because {doubt}"));
     doubts.chain(summary.unwatched.iter().map(|(why, count)| format!("{count} with unknown files because {why}")))
 }
 
-/// For work of unknown length, which a signal stops in order. It is given a function that shows what it is doing.
+/// Shows a spinner during work of unknown length, which a signal stops in order. It is given a function that shows what
+/// it is doing.
 pub fn while_spinning<T>(work: impl FnOnce(&(dyn Fn(String) + Sync)) -> T) -> T {
     spectrace_exec::interrupt::catch();
     let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}").expect("the template is valid");

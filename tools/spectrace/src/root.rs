@@ -16,7 +16,8 @@ pub const SUITE_GROUP: &str = "suites";
 /// The file of settings, which marks a project's root.
 pub const FILE: &str = "spectrace.toml";
 
-/// The others run the user's programs or read versions, and those start from the working directory.
+/// The commands that move to the root. The others run the user's programs or read versions, and those start from the
+/// working directory.
 const COMMANDS: [&str; 11] =
     ["test", "record", "select", "why", "spectra", "diff", "rank", "report", "export", "invariants", "gc"];
 /// With one of these, the working directory is the root: the tests run in it, or the user has said where the store is.

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use spectrace_toolchain::clang::{self, Driver};
 use spectrace_toolchain::{ToolchainError, cargo, rustc};
 
-/// Gives `None` if this process is not a wrapper.
+/// Runs a compiler or cargo, or gives `None` if this process is not a wrapper.
 pub fn run() -> Option<Result<ExitCode, ToolchainError>> {
     let arguments: Vec<OsString> = env::args_os().collect();
     let name = Path::new(arguments.first()?).file_name()?;
@@ -26,7 +26,7 @@ pub fn run() -> Option<Result<ExitCode, ToolchainError>> {
     }
 }
 
-/// Cargo cannot install a program with `+` in its name, so the command makes that link itself where it may.
+/// Links `spectrace-c++` to this command where it may, since cargo cannot install a program with `+` in its name.
 pub fn link_cpp_alias() {
     if let Ok(command) = env::current_exe()
         && command.with_file_name(Driver::C.alias()).exists()

@@ -21,6 +21,7 @@ pub enum ReadOnlyCause {
     FullDisk,
 }
 
+/// An open SQLite connection, and what it may do.
 #[derive(Debug)]
 pub struct Database {
     pub connection: Connection,
@@ -71,7 +72,7 @@ impl Database {
         Self::without_locks(folder, read_only_cause, &log)
     }
 
-    /// Creates and changes no file.
+    /// Opens the database for reading, in a way that creates and changes no file.
     pub fn without_locks(folder: &Path, read_only_cause: ReadOnlyCause, log: &Path) -> Result<Self, StoreProblem> {
         let unlocked_since = Some(stamp(folder)?);
         // An immutable database ignores its log. In exclusive mode, SQLite reads the log and keeps its index in memory.
@@ -88,8 +89,8 @@ impl Database {
         }
     }
 
-    /// No lock keeps a writer from a connection that takes none, so what it has read is good only if this holds after.
-    /// A writer overwrites nothing in the log before it has changed the file.
+    /// Fails if a writer has changed the file under a connection that takes no locks. What such a connection has read
+    /// is good only if this passes afterwards. A writer overwrites nothing in the log before it has changed the file.
     pub fn check_undisturbed(&self, folder: &Path) -> Result<(), StoreProblem> {
         match self.unlocked_since {
             Some(earlier) if stamp(folder)? != earlier => Err(StoreProblem::Disturbed),

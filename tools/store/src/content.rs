@@ -19,14 +19,19 @@ pub struct ContentTable {
     column: &'static str,
 }
 
-/// Its rows also have a version, and their bytes are compressed.
+/// The table of the modules' models. Its rows also have a version, and their bytes are compressed.
 pub const MODULES: ContentTable = ContentTable { name: "modules", column: "payload" };
+/// The table of linked images.
 pub const IMAGES: ContentTable = ContentTable { name: "images", column: "image" };
+/// The table of trace frames.
 pub const FRAMES: ContentTable = ContentTable { name: "frames", column: "frame" };
+/// The table of the inputs that runs share.
 pub const INPUTS: ContentTable = ContentTable { name: "inputs", column: "content" };
+/// Every table that is keyed by digest.
 pub const CONTENT: [ContentTable; 4] = [MODULES, IMAGES, FRAMES, INPUTS];
 
 impl ContentTable {
+    /// Gives the statement that adds a row, or repairs one whose bytes are damaged.
     pub fn upsert_statement(self) -> String {
         let Self { name, column } = self;
         format!("INSERT INTO {name} VALUES (?1, ?2) ON CONFLICT DO UPDATE SET {column} = ?2 WHERE {column} != ?2")
@@ -37,6 +42,7 @@ impl ContentTable {
         select.query_map([], |row| row.get(0).map(Digest))?.collect()
     }
 
+    /// Reads a row's bytes, and checks them against their digest.
     pub fn read(self, connection: &Connection, digest: Digest) -> Result<Vec<u8>, StoreProblem> {
         let select = format!("SELECT {} FROM {} WHERE digest = ?", self.column, self.name);
         verify(connection.prepare_cached(&select)?.query_row([digest.0], |row| row.get(0))?, digest)
@@ -55,13 +61,13 @@ impl Store {
         })
     }
 
-    /// Whether any model is of an earlier format, so that today's builds cannot be compared with it.
+    /// Says whether any model is of an earlier format, so that today's builds cannot be compared with it.
     pub fn has_older_models(&self) -> Result<bool, StoreError> {
         let select = "SELECT EXISTS (SELECT 1 FROM modules WHERE version < ?)";
         self.access(|connection| Ok(connection.query_row(select, [record::VERSION], |row| row.get(0))?))
     }
 
-    /// A damaged one counts as absent, so that recording again mends it.
+    /// Says whether a module is stored. A damaged one counts as absent, so that recording again repairs it.
     pub(crate) fn has_module(&self, digest: Digest) -> Result<bool, StoreError> {
         self.access(|connection| match payload(connection, digest) {
             Err(StoreProblem::Damaged) => Ok(false),
@@ -73,7 +79,7 @@ impl Store {
         self.access(|connection| Ok(postcard::from_bytes(&INPUTS.read(connection, digest)?)?))
     }
 
-    /// A trace frame as the collector encoded it.
+    /// Reads a trace frame as the collector encoded it.
     pub fn frame(&self, digest: Digest) -> Result<Vec<u8>, StoreError> {
         self.access(|connection| FRAMES.read(connection, digest))
     }
@@ -92,7 +98,7 @@ impl Store {
     }
 }
 
-/// With its format's version.
+/// Reads a module's format version and its decompressed bytes.
 pub fn payload(connection: &Connection, digest: Digest) -> Result<(u32, Vec<u8>), StoreProblem> {
     let mut select = connection.prepare_cached("SELECT version, payload FROM modules WHERE digest = ?")?;
     let (version, compressed): (u32, Vec<u8>) = select.query_row([digest.0], |row| row.try_into())?;

@@ -7,6 +7,7 @@ use crate::StoreProblem;
 use crate::connection::Database;
 use crate::file::{self, DRAFT_NAME, INDEX_NAME, LOG_NAME, NAME};
 
+/// Starts the name of the folder that holds a rescue's copy.
 pub const COPY_PREFIX: &str = "spectrace-gc-";
 
 /// Finishes a rescue that was cut off. If that cannot be done now, the store works through its link.
@@ -26,6 +27,7 @@ pub fn linked_copy(folder: &Path) -> Option<PathBuf> {
     copy.file_name()?.to_str()?.starts_with(COPY_PREFIX).then_some(copy)
 }
 
+/// Puts the copy in the place of the link that leads to it.
 pub fn move_back(folder: &Path, copy: &Path) -> Result<(), StoreProblem> {
     // Commands may have written to the copy through the link, and left that in its log.
     file::empty_log(&Database::new(copy)?.connection)?;

@@ -1,3 +1,5 @@
+//! Why a store cannot be read or written.
+
 use std::io;
 use std::path::PathBuf;
 
@@ -7,6 +9,7 @@ use spectrace_model::{Classify, ErrorKind};
 
 use crate::format::VERSION;
 
+/// A problem, with the store that has it.
 #[derive(Debug, thiserror::Error)]
 #[error("the store {} {problem}", folder.display())]
 pub struct StoreError {
@@ -14,7 +17,7 @@ pub struct StoreError {
     pub problem: StoreProblem,
 }
 
-/// Each message follows the store's name.
+/// What is wrong with a store. Each message follows the store's name.
 #[derive(Debug, thiserror::Error)]
 pub enum StoreProblem {
     #[error("does not exist\nRun `spectrace record` with a suite first, or name another store with --store.")]

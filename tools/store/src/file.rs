@@ -11,13 +11,16 @@ use rusqlite::{Connection, OpenFlags};
 use crate::StoreProblem;
 use crate::format::{APPLICATION_ID, PAGE_SIZE, VERSION};
 
+/// The database's file name. The next two are SQLite's write-ahead log and that log's index.
 pub const NAME: &str = "store.sqlite";
 pub const LOG_NAME: &str = "store.sqlite-wal";
 pub const INDEX_NAME: &str = "store.sqlite-shm";
+/// The name of a new database until it is whole.
 pub const DRAFT_NAME: &str = "store.sqlite.new";
 const WRITERS_LOCK_NAME: &str = "writers.lock";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// Makes the folder and an empty store in it, however many processes try at once.
 pub fn create_if_missing(folder: &Path) -> Result<(), StoreProblem> {
     fs::create_dir_all(folder)?;
     let lock = File::open(folder)?;
@@ -66,7 +69,7 @@ pub fn create(folder: &Path, fill: impl FnOnce(&Connection) -> Result<(), StoreP
     Ok(fs::rename(draft, folder.join(NAME))?)
 }
 
-/// Every user of a store shares a lock on its folder, so that the file is replaced only when nobody has it open.
+/// Takes the shared lock on a store's folder, so that the file is replaced only when nobody has it open.
 pub fn mark_in_use(folder: &Path) -> Result<File, StoreProblem> {
     let lock = match File::open(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Err(StoreProblem::Missing),
@@ -77,12 +80,13 @@ pub fn mark_in_use(folder: &Path) -> Result<File, StoreProblem> {
     Ok(lock)
 }
 
-/// Writers share its lock. Their content comes before the runs that name it, and meanwhile looks like garbage.
+/// Opens the file on which writers share a lock. Their content comes before the runs that name it, and meanwhile looks
+/// like garbage.
 pub fn writers_lock(folder: &Path) -> io::Result<File> {
     File::options().read(true).append(true).create(true).open(folder.join(WRITERS_LOCK_NAME))
 }
 
-/// Of the database and its log.
+/// Gives the bytes of the database and its log together.
 pub fn size(folder: &Path) -> u64 {
     [NAME, LOG_NAME].iter().filter_map(|name| fs::metadata(folder.join(name)).ok()).map(|file| file.len()).sum()
 }

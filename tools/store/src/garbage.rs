@@ -5,7 +5,7 @@ use std::fs::File;
 use crate::retained::Retained;
 use crate::{Store, StoreError, StoreProblem, file};
 
-/// The store's size in bytes.
+/// The store's size in bytes before and after a garbage collection.
 #[derive(Debug)]
 pub struct Freed {
     pub before: u64,
@@ -13,7 +13,8 @@ pub struct Freed {
 }
 
 impl Store {
-    /// Drops the `forgotten` recordings too. A run that cannot be read stops it before anything is dropped.
+    /// Drops the `forgotten` recordings, and all content that no other recording needs. A run that cannot be read stops
+    /// it before anything is dropped.
     ///
     /// The file is written anew, so no byte of a dropped row stays in it or in its log.
     pub fn collect_garbage(self, forgotten: &[String]) -> Result<Freed, StoreError> {

@@ -28,5 +28,7 @@ pub use shards::{ShardGap, ShardMark};
 pub use store::Store;
 pub use writer::{ContentWriter, RecordingWriter};
 
+/// Where the store is, unless `--store` names another folder.
 pub const DEFAULT_FOLDER: &str = ".spectrace";
+/// The recording that commands use unless they are given another name.
 pub const DEFAULT_RECORDING: &str = "latest";

@@ -45,7 +45,7 @@ impl RecordingWriter<'_> {
     }
 }
 
-/// By the JSON of the suites.
+/// Reads the tests that each command last listed, keyed by the JSON of its suites.
 fn read(connection: &Connection, recording: &str) -> rusqlite::Result<HashMap<String, HashSet<String>>> {
     let mut select = connection.prepare("SELECT suites, tests FROM listings WHERE recording = ?")?;
     let listing = |row: &Row| Ok((row.get(0)?, serde_json::from_str(&row.get::<_, String>(1)?).unwrap_or_default()));
@@ -57,7 +57,7 @@ fn write(connection: &Connection, (recording, suites): (&str, &str), tests: &Has
     connection.execute("REPLACE INTO listings VALUES (?, ?, ?)", (recording, suites, json)).map(drop)
 }
 
-/// Each one's row, test and position, in order.
+/// Gives the row id, the test and the position of each of a recording's runs, in order.
 fn runs_of(connection: &Connection, recording: &str) -> rusqlite::Result<Vec<(i64, String, i64)>> {
     let select = "SELECT runs.rowid, test, position FROM runs JOIN recordings ON recording = id WHERE name = ?
                   ORDER BY position, test";

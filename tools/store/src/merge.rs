@@ -8,6 +8,7 @@ use crate::recency::oldest_first;
 use crate::references::ReferencedContent;
 use crate::{ShardGap, ShardMark, Store, StoreError, StoreProblem, TestResult};
 
+/// What a merge has made of one recording.
 #[derive(Debug)]
 pub struct Merged {
     pub recording: String,
@@ -19,7 +20,7 @@ pub struct Merged {
 }
 
 impl Store {
-    /// Takes the `wanted` recordings of the sources. Of two runs of one test, the later stays.
+    /// Takes the wanted recordings of the sources. Of two runs of one test, the later stays.
     pub fn merge(&self, sources: &[Store], is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Merged>, StoreError> {
         let mut holders = BTreeMap::<String, Vec<&Store>>::new();
         for source in sources {
@@ -33,7 +34,8 @@ impl Store {
         self.reorder(&order).map(|()| merged)
     }
 
-    /// The sources have just recorded all the `tests`, whatever the clocks of their machines say.
+    /// Replaces a recording with the sources' runs, whatever the clocks of their machines say. The sources must have
+    /// just recorded all the `tests`.
     pub fn replace(&self, recording: &str, sources: &[Store], tests: Vec<&str>) -> Result<(), StoreError> {
         for source in sources {
             self.take_runs(source, recording, &source.suites_of(recording)?, &mut HashMap::new())?;
@@ -80,7 +82,7 @@ impl Store {
         Ok(Merged { recording: name.into(), tests, dropped: dropped.len(), has_probes: self.has_probes(name)?, gap })
     }
 
-    /// A shard that had no tests leaves a mark, and no recording.
+    /// Lists the recordings, and the names that have only a shard's mark, as a shard without tests leaves.
     fn mergeable_names(&self) -> Result<Vec<String>, StoreError> {
         self.access(|connection| {
             let mut select = connection.prepare("SELECT name FROM recordings UNION SELECT recording FROM shards")?;
@@ -88,7 +90,7 @@ impl Store {
         })
     }
 
-    /// As JSON, so that a kind of suite from a later release passes through.
+    /// Reads a recording's suites as JSON, so that a kind of suite from a later release passes through.
     fn suites_of(&self, recording: &str) -> Result<Vec<Value>, StoreError> {
         self.access(|connection| {
             let select = "SELECT coalesce((SELECT suites FROM recordings WHERE name = ?), '[]')";
@@ -103,7 +105,7 @@ impl Store {
         Ok(probed.transpose()?.is_some())
     }
 
-    /// `known` has the times of the runs that stay unless the source has a later one, and gets those of the later.
+    /// Copies the source's runs that are later than the times in `known`, and updates those times.
     fn take_runs(
         &self,
         source: &Store,
@@ -128,7 +130,8 @@ impl Store {
         writer.close_with(|_| Ok(()))
     }
 
-    /// Shards that were merged earlier count too. `origins` has a source for each plan, whose weights made that plan.
+    /// Joins the shards' marks with those that were merged earlier, and says what is still missing. `origins` has a
+    /// source for each plan, whose weights made that plan.
     fn join_marks(
         &self,
         recording: &str,

@@ -7,7 +7,7 @@ use crate::{Store, StoreError};
 /// When a recording was last written, and its place in its own store, which decides a tie.
 type Age = (i64, usize);
 
-/// The recordings of `target`, with the `wanted` ones of the sources.
+/// Lists the recordings of `target` and the wanted ones of the sources, from the oldest.
 pub fn oldest_first(
     target: &Store,
     sources: &[Store],
@@ -25,7 +25,7 @@ pub fn oldest_first(
 }
 
 impl Store {
-    /// A recording that was written without getting a run is no older than those before it.
+    /// Gives each recording's age. A recording that was written without getting a run is no older than those before it.
     fn ages(&self) -> Result<HashMap<String, Age>, StoreError> {
         let select = "SELECT name, max((SELECT coalesce(max(recorded), 0) FROM runs WHERE recording = id))
             OVER (ORDER BY recency) FROM recordings ORDER BY recency";

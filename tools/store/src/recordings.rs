@@ -49,7 +49,7 @@ impl Store {
         }
     }
 
-    /// None if there is no such recording.
+    /// Lists a recording's tests, or none if there is no such recording.
     pub fn tests_of(&self, recording: &str) -> Result<Vec<TestResult>, StoreError> {
         self.recording_if_any(recording)?.map_or(Ok(Vec::new()), Recording::tests)
     }
@@ -58,8 +58,8 @@ impl Store {
         self.access(recording_names)
     }
 
-    /// The suites of the named recording or, if there is none such, of the last one written that has any. A profile
-    /// has none.
+    /// Gives the suites of the named recording or, if there is none such, of the last one written that has any. A
+    /// profile has none.
     pub fn remembered_suites(&self, recording: &str) -> Result<Vec<Suite>, StoreError> {
         self.access(|connection| {
             let select = "SELECT suites FROM recordings WHERE name = ?1 OR suites != '[]'
@@ -72,14 +72,14 @@ impl Store {
 }
 
 impl<'a> Recording<'a> {
-    /// Whether no recording of a suite was written after it.
+    /// Says whether no recording of a suite was written after this one.
     pub fn is_newest(self) -> Result<bool, StoreError> {
         let select = "SELECT count(*) = 0 FROM recordings
                       WHERE suites != '[]' AND recency > (SELECT recency FROM recordings WHERE id = ?)";
         self.store.access(|connection| Ok(connection.query_row(select, [self.id], |row| row.get(0))?))
     }
 
-    /// In the order of the suites.
+    /// Lists the tests' results, in the order of the suites.
     pub fn tests(self) -> Result<Vec<TestResult>, StoreError> {
         self.store.access(|connection| {
             let select = "SELECT test, outcome, micros, recorded, position FROM runs WHERE recording = ? ORDER BY position, test";
@@ -101,7 +101,7 @@ impl<'a> Recording<'a> {
         })
     }
 
-    /// Each test's name and run, in the order of the suites. A run is read only when it is asked for.
+    /// Gives each test's name and run, in the order of the suites. A run is read only when it is asked for.
     pub fn runs(self) -> Result<impl Iterator<Item = Result<(String, Run), StoreError>> + use<'a>, StoreError> {
         let named_run = move |test: TestResult| Ok(self.run(&test.name)?.map(|run| (test.name, run)));
         Ok(self.tests()?.into_iter().map(named_run).filter_map(Result::transpose))

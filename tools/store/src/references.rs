@@ -7,11 +7,12 @@ use spectrace_model::run::{Digest, Run};
 use crate::content::{ContentTable, FRAMES, IMAGES, INPUTS, MODULES};
 use crate::{Store, StoreError};
 
+/// The images, modules, frames and inputs that some runs refer to.
 #[derive(Default)]
 pub struct ReferencedContent(HashSet<(ContentTable, Digest)>);
 
 impl ReferencedContent {
-    /// Gives what no earlier run has needed.
+    /// Notes all that a run refers to, and gives the part that no earlier run did.
     pub fn add(&mut self, store: &Store, run: &Run) -> Result<Vec<(ContentTable, Digest)>, StoreError> {
         let mut named = Vec::new();
         for image in run.images.iter().filter(|image| !self.has(IMAGES, image.model)) {

@@ -6,7 +6,7 @@ use crate::content::CONTENT;
 use crate::references::ReferencedContent;
 use crate::{Store, StoreError, StoreProblem};
 
-/// Says which rows stay.
+/// The rows that a garbage collection keeps.
 pub struct Retained {
     /// The names of the recordings that go, as a JSON array.
     pub forgotten: String,
@@ -29,6 +29,7 @@ impl Retained {
         ),
     ];
 
+    /// Finds the content that all recordings but the `forgotten` ones refer to.
     pub fn new(store: &Store, forgotten: &[String]) -> Result<Self, StoreError> {
         let mut referenced = ReferencedContent::default();
         for name in store.recording_names()?.iter().filter(|name| !forgotten.contains(name)) {

@@ -27,7 +27,7 @@ pub enum ShardGap {
 }
 
 impl ShardGap {
-    /// Each plan that has all its shards is a suite's own.
+    /// Finds what the marks leave out. A plan that has all its shards covers its suite.
     pub(crate) fn among(marks: &[ShardMark]) -> Option<Self> {
         let mut plans: BTreeMap<(u32, u32), BTreeSet<u32>> = BTreeMap::new();
         marks.iter().for_each(|mark| _ = plans.entry((mark.plan, mark.count)).or_default().insert(mark.number));
@@ -41,7 +41,7 @@ impl ShardGap {
 }
 
 impl Store {
-    /// In microseconds, by the test's name.
+    /// Gives the time of each test by which shards are balanced, in microseconds.
     pub fn weights(&self) -> Result<HashMap<String, u64>, StoreError> {
         self.access(|connection| {
             let mut select = connection.prepare("SELECT test, micros FROM weights")?;
@@ -51,7 +51,7 @@ impl Store {
         })
     }
 
-    /// For a recording that is whole: its times become the weights, and its shards are forgotten.
+    /// Notes that a recording is whole: its times become the weights, and its shards are forgotten.
     pub fn mark_complete(&self, recording: &str) -> Result<(), StoreError> {
         let upsert =
             "INSERT INTO weights SELECT test, micros FROM runs JOIN recordings ON recording = id WHERE name = ?
@@ -62,7 +62,7 @@ impl Store {
         })
     }
 
-    /// The marks of other plans go.
+    /// Notes that a shard has run to its end, and drops the marks of other plans.
     pub fn mark_shard(&self, recording: &str, mark: ShardMark) -> Result<(), StoreError> {
         self.transact(|connection| Ok(insert_mark(connection, recording, mark)?))
     }
@@ -77,7 +77,8 @@ impl Store {
         })
     }
 
-    /// For a recording that still lacks shards, so that those can be run from this store or merged into it later.
+    /// Copies the marks and the weights of a recording that still lacks shards, so that those can be run from this
+    /// store or merged into it later.
     pub(crate) fn keep_partial_shards(
         &self,
         recording: &str,

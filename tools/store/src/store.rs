@@ -9,7 +9,7 @@ use crate::connection::{self, Database};
 use crate::format::{LISTINGS_TABLE, VERSION};
 use crate::{StoreError, StoreProblem, displaced, file};
 
-/// One connection. Each thread that reads needs its own.
+/// A connection to a store. Each thread that reads needs its own.
 #[derive(Debug)]
 pub struct Store {
     pub(crate) folder: PathBuf,
@@ -39,7 +39,7 @@ impl Store {
         &self.folder
     }
 
-    /// Does all of `work`, or none of it. A store of an older format then has today's.
+    /// Does all of `work` in one transaction, or none of it. A store of an older format then has today's.
     pub(crate) fn transact<T>(
         &self,
         work: impl FnOnce(&Connection) -> Result<T, StoreProblem>,

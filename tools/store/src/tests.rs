@@ -1,3 +1,5 @@
+//! Tests the store through its methods, and through damage to its file.
+
 use std::fs;
 use std::path::Path;
 

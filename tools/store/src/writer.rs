@@ -53,7 +53,8 @@ enum Key {
 type Row = (Key, Vec<u8>);
 
 impl Store {
-    /// The recording is created only with the first run that is committed. It gets its suites then, or at the finish.
+    /// Gives a writer for a recording, which is created only with the first run that is committed. It gets its suites
+    /// then, or at the finish.
     pub fn writer(&self, recording: &str, suites: &[Suite]) -> Result<RecordingWriter<'_>, StoreError> {
         self.writer_with(
             recording,
@@ -61,7 +62,7 @@ impl Store {
         )
     }
 
-    /// The suites are in JSON.
+    /// Does what [`Self::writer`] does, with the suites in JSON.
     pub(crate) fn writer_with(&self, recording: &str, suites: String) -> Result<RecordingWriter<'_>, StoreError> {
         let content = self.content_writer()?;
         let select = "SELECT suites FROM recordings WHERE name = ?";
@@ -114,7 +115,8 @@ impl RecordingWriter<'_> {
         self.add_run(position, test, &run)
     }
 
-    /// The last commit gives the recording its suites and makes it the newest, though it may have got no run.
+    /// Makes the last commit, which gives the recording its suites and makes it the newest, though it may have got no
+    /// run.
     pub(crate) fn close_with(
         mut self,
         last_step: impl FnOnce(&Connection) -> rusqlite::Result<()>,
@@ -127,7 +129,7 @@ impl RecordingWriter<'_> {
 }
 
 impl ContentWriter<'_> {
-    /// `payloads` are those of the image's modules.
+    /// Adds an image. `payloads` are the models of its modules.
     pub fn add_image(&mut self, image: &Image, payloads: &[(Digest, Vec<u8>)]) -> Result<(), StoreError> {
         for (digest, payload) in payloads {
             self.add_module(*digest, record::VERSION, payload)?;
@@ -143,7 +145,7 @@ impl ContentWriter<'_> {
         self.add(Key::Module { digest, version }, compressed)
     }
 
-    /// The content is checked against its digest on the way.
+    /// Copies content from another store, and checks it against its digest on the way.
     pub(crate) fn copy(&mut self, source: &Store, table: ContentTable, digest: Digest) -> Result<(), StoreError> {
         if table == MODULES {
             let (version, payload) = source.access(|connection| content::payload(connection, digest))?;
@@ -156,7 +158,7 @@ impl ContentWriter<'_> {
         self.add(Key::Content(FRAMES, digest), frame)
     }
 
-    /// `content` is an encoded [`spectrace_model::inputs::SharedInputs`].
+    /// Adds an encoded [`spectrace_model::inputs::SharedInputs`].
     pub fn add_inputs(&mut self, digest: Digest, content: Vec<u8>) -> Result<(), StoreError> {
         self.add(Key::Content(INPUTS, digest), content)
     }
@@ -179,7 +181,8 @@ impl ContentWriter<'_> {
         if self.batch_bytes >= MAX_BATCH_BYTES { self.commit() } else { Ok(()) }
     }
 
-    /// A batch that fails is kept, so that no later run can be committed without its content.
+    /// Commits the batch, and `last_step` with it. A batch that fails is kept, so that no later run can be committed
+    /// without its content.
     fn commit_with(&mut self, last_step: impl FnOnce(&Connection) -> rusqlite::Result<()>) -> Result<(), StoreError> {
         self.store.transact(|connection| {
             self.insert_batch(connection)?;

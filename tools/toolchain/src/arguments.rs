@@ -31,6 +31,7 @@ const LONG_NAMES: [(&str, &str); 11] = [
     ("--static", "-static"),
 ];
 
+/// What clang takes an input for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     /// C, C++ or IR: something that goes through the pass.
@@ -44,6 +45,7 @@ pub enum Language {
 /// An option, with its value if that is a separate argument.
 type Flag = (String, Option<String>);
 
+/// A clang command line, split into options and inputs.
 #[derive(Debug, Default)]
 pub struct ClangArguments {
     options: Vec<Flag>,
@@ -56,7 +58,7 @@ pub struct ClangArguments {
 }
 
 impl ClangArguments {
-    /// Response files must have been expanded.
+    /// Parses arguments whose response files have been expanded.
     pub fn parse(arguments: &[OsString]) -> Self {
         let mut words = arguments.iter().map(|argument| argument.to_string_lossy().into_owned());
         let (mut parsed, mut language) = (Self::default(), String::from("none"));
@@ -84,6 +86,7 @@ impl ClangArguments {
         self.options.iter().any(|(name, _)| name == option)
     }
 
+    /// Gives each input of one language, with the last `-x` before it.
     pub fn inputs(&self, wanted: Language) -> impl Iterator<Item = (&str, &str)> {
         let is_wanted = move |(path, given): &&(String, String)| language(path, given) == wanted;
         self.inputs.iter().filter(is_wanted).map(|(path, given)| (path.as_str(), given.as_str()))
@@ -174,7 +177,7 @@ impl ClangArguments {
         options.flat_map(|(name, value)| [name.as_str()].into_iter().chain(value.as_deref()))
     }
 
-    /// With the linker's own response files expanded.
+    /// Gives all that the options hand to the linker, with the linker's own response files expanded.
     pub fn linker_words(&self) -> Vec<String> {
         self.options.iter().flat_map(|(name, value)| linker_words(name, value.as_deref())).collect()
     }
@@ -187,7 +190,7 @@ pub fn linker_words(name: &str, value: Option<&str>) -> Vec<String> {
     joined.chain(single).flat_map(response_files::for_linker).collect()
 }
 
-/// Takes an input with the last `-x` before it.
+/// Says whether an input is LLVM IR, given the last `-x` before it.
 pub fn is_ir((path, given): (&str, &str)) -> bool {
     given == "ir" || given == "none" && (path.ends_with(".ll") || path.ends_with(".bc"))
 }

@@ -9,7 +9,7 @@ use crate::clang::Driver;
 use crate::llvm::LLVM;
 use crate::{Sysroot, ToolchainError, process, rustc, sccache, user_wrapper};
 
-/// The first line of `rustc -vV`, if that compiler can load the plugin. `toolchain` is rustup's `+NAME`.
+/// Checks that rustc can load the plugin, and gives the first line of `rustc -vV`. `toolchain` is rustup's `+NAME`.
 pub fn check_rustc(toolchain: Option<&OsString>) -> Result<String, ToolchainError> {
     let mut command = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
     let description = process::stdout_of(command.args(toolchain).arg("-vV"))?;
@@ -20,6 +20,7 @@ pub fn check_rustc(toolchain: Option<&OsString>) -> Result<String, ToolchainErro
     }
 }
 
+/// Replaces this process with cargo, set up to build with probes. Returns only if that fails.
 pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     let sysroot = Sysroot::unpack()?;
     if sysroot.folder.to_string_lossy().contains(char::is_whitespace) {
@@ -55,7 +56,8 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     Err(process::exec(&mut cargo))
 }
 
-/// The `cc` crate uses sccache for C if `RUSTC_WRAPPER` names it, or if it is the first of the compiler's words.
+/// Puts sccache before the C compiler if it is the user's wrapper. The `cc` crate uses sccache for C if `RUSTC_WRAPPER`
+/// names it, or if it is the first of the compiler's words.
 fn with_launcher(wrapper: Option<&Path>, compiler: PathBuf) -> OsString {
     let is_one_word = |wrapper: &&Path| !wrapper.to_string_lossy().contains(char::is_whitespace);
     match wrapper.filter(|wrapper| wrapper.ends_with(sccache::NAME)).filter(is_one_word) {

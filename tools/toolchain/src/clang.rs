@@ -1,4 +1,4 @@
-//! The C and C++ compilers.
+//! Runs clang so that the C and C++ that it compiles and links have probes.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -20,6 +20,7 @@ const ASKING_VARIABLE: &str = "SPECTRACE_INTERNAL_ASKING";
 /// CMake takes `spectrace-` for a cross compiler's prefix, and looks for these under no other name.
 const CMAKE_TOOLS: [&str; 3] = ["llvm-ar", "llvm-ranlib", "clang-scan-deps"];
 
+/// Which of clang's two drivers a wrapper stands for.
 #[derive(Clone, Copy)]
 pub enum Driver {
     C,
@@ -35,7 +36,7 @@ impl Driver {
         }
     }
 
-    /// Finds the compiler, and checks its version once for each kit.
+    /// Finds the compiler, and checks its version once for each sysroot.
     pub fn find(self, sysroot: &Sysroot) -> Result<PathBuf, ToolchainError> {
         let (variable, plain) = match self {
             Driver::C => ("SPECTRACE_CC", "clang"),
@@ -70,6 +71,7 @@ fn behind_sccache(compiler: PathBuf) -> Option<PathBuf> {
     which::which_all(compiler.file_name()?).ok()?.find(|other| !sccache::is_program(other))
 }
 
+/// Gives the first line that the compiler prints for `--version`.
 pub fn version(compiler: &Path) -> Result<String, ToolchainError> {
     Ok(process::stdout_of(Command::new(compiler).arg("--version").env(ASKING_VARIABLE, "1"))?
         .lines()
@@ -78,6 +80,7 @@ pub fn version(compiler: &Path) -> Result<String, ToolchainError> {
         .to_owned())
 }
 
+/// Gives the flags that add probes, for a build without the wrappers.
 pub fn compile_flags(sysroot: &Sysroot) -> Vec<String> {
     plugin_flags(sysroot).into_iter().chain([debug_level(sysroot).into()]).collect()
 }
@@ -93,10 +96,12 @@ fn debug_level(sysroot: &Sysroot) -> &'static str {
     if sysroot.settings.mode == Mode::Values { "-g" } else { "-gline-tables-only" }
 }
 
+/// Gives the flags that link the runtime.
 pub fn link_flags(sysroot: &Sysroot) -> [String; 4] {
     ["-Xlinker".into(), runtime_root(), "-Xlinker".into(), sysroot.runtime().display().to_string()]
 }
 
+/// Runs clang with the plugin and the runtime, then seals its objects and notes what it linked.
 pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainError> {
     if env::var_os(ASKING_VARIABLE).is_some() {
         let _ = writeln!(io::stdout(), "a wrapper that leads back to spectrace");
@@ -179,8 +184,8 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
     Ok(process::exit_code(status))
 }
 
-/// ccache hashes neither the plugin nor the environment. It hashes what `-E` prints or, in its depend mode, the files
-/// that `-MD` lists.
+/// Says whether ccache is about to hash this command's output. ccache hashes neither the plugin nor the environment. It
+/// hashes what `-E` prints or, in its depend mode, the files that `-MD` lists.
 fn is_hashed_by_ccache(arguments: &ClangArguments) -> bool {
     let is_in_depend_mode = || {
         process::stdout_of(Command::new("ccache").args(["--get-config", "depend_mode"]))
@@ -191,7 +196,8 @@ fn is_hashed_by_ccache(arguments: &ClangArguments) -> bool {
         && (arguments.has("-E") || (arguments.has("-MD") || arguments.has("-MMD")) && is_in_depend_mode())
 }
 
-/// CMake identifies a compiler before it looks for the tools. Where no link can be made, the user can name them.
+/// Links LLVM's tools beside this command, under the names that CMake looks for. CMake identifies a compiler before it
+/// looks for the tools. Where no link can be made, the user can name them.
 fn link_tools_for_cmake(compiler: &Path) {
     let (Ok(command), Ok(compiler)) = (env::current_exe(), compiler.canonicalize()) else { return };
     for name in CMAKE_TOOLS {
@@ -205,7 +211,8 @@ fn link_tools_for_cmake(compiler: &Path) {
     }
 }
 
-/// Assembly has no probes, and the objects that clang made of it are gone by the time that it exits.
+/// Assembles the command's assembly once more, for the link's note. Assembly has no probes, and the objects that clang
+/// made of it are gone by the time that it exits.
 fn assemble_again(
     compiler: &Path,
     arguments: &ClangArguments,

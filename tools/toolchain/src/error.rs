@@ -1,3 +1,5 @@
+//! Why a compiler wrapper cannot do its work.
+
 use std::io;
 use std::path::PathBuf;
 use std::process::Command;
@@ -6,6 +8,7 @@ use spectrace_model::{Classify, ErrorKind};
 
 use crate::llvm::LLVM;
 
+/// A failure of a wrapper itself, as opposed to the compiler that it runs.
 #[derive(Debug, thiserror::Error)]
 pub enum ToolchainError {
     #[error("{name} was not found\nInstall clang {LLVM} (on Debian, clang-{LLVM}), or set {variable} to its path.")]

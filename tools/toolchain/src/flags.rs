@@ -40,7 +40,7 @@ fn overrides() -> Option<String> {
     Some(format!("{:016x}", Fingerprint::of(env::var_os("CCC_OVERRIDE_OPTIONS")?.as_encoded_bytes()).0))
 }
 
-/// The options that can change the machine code without changing the IR.
+/// Gives the options that can change the machine code without changing the IR.
 pub fn for_code(arguments: &ClangArguments) -> String {
     let is_for_linker = |name: &str| {
         ["-Wl,", "-Xlinker", "--for-linker", "-l", "-T", "-fuse-ld"].iter().any(|start| name.starts_with(start))
@@ -58,7 +58,8 @@ pub fn for_code(arguments: &ClangArguments) -> String {
     words.join(" ")
 }
 
-/// A plugin, a profile or a list of functions can change while its name stays.
+/// Adds to a word the hash of the file that it names, if it names one. A plugin, a profile or a list of functions can
+/// change while its name stays.
 pub fn with_named_file(word: &str) -> String {
     let content = named_file(word).and_then(|path| fs::read(path).ok());
     content.map_or_else(|| word.to_owned(), |content| format!("{word}#{:016x}", Fingerprint::of(content).0))
@@ -70,7 +71,7 @@ pub fn named_file(word: &str) -> Option<&str> {
     fs::metadata(path).is_ok_and(|file| file.is_file()).then_some(path)
 }
 
-/// The words that tell the linker how to treat its inputs.
+/// Gives the words that tell the linker how to treat its inputs.
 pub fn for_link(arguments: &ClangArguments) -> Vec<String> {
     let mut words = Vec::from_iter(overrides());
     let (mut libraries, mut has_state) = (BTreeSet::new(), false);

@@ -10,11 +10,12 @@ use tempfile::TempDir;
 
 use crate::{ToolchainError, flags};
 
-/// Makes the linker take the runtime from its archive even if no probe refers to it.
+/// Gives the flag that makes the linker take the runtime from its archive even if no probe refers to it.
 pub fn runtime_root() -> String {
     format!("--undefined={}", spectrace_abi::names::ATTACH)
 }
 
+/// One run of the linker, which is asked to list its inputs.
 pub struct LinkStep {
     pub scratch: TempDir,
     dependency_file: PathBuf,
@@ -23,7 +24,8 @@ pub struct LinkStep {
 }
 
 impl LinkStep {
-    /// The linker lists its inputs in one file only, so one that the flags ask for is shared.
+    /// Picks the file in which the linker is to list its inputs. The linker lists its inputs in one file only, so one
+    /// that the flags ask for is shared.
     pub fn new(mut flags: Vec<String>) -> Result<Self, ToolchainError> {
         let scratch = tempfile::tempdir().map_err(ToolchainError::CannotNote)?;
         let mut dependency_file = scratch.path().join("inputs.d");
@@ -49,6 +51,7 @@ impl LinkStep {
         Some(parse(&fs::read(&self.dependency_file).ok()?)).filter(|(output, _)| output.is_file())
     }
 
+    /// Writes the link's note into its output. An output whose probes clash with its own use of `%gs` is removed.
     pub fn note(&self, output: &Path, inputs: &[PathBuf]) -> Result<(), ToolchainError> {
         if let Some(user) = crate::image::segment::conflict(output, inputs) {
             // A build tool would take the file for finished.
@@ -83,7 +86,8 @@ fn written_at(word: &str) -> Option<SystemTime> {
     fs::metadata(flags::named_file(word)?).and_then(|file| file.modified()).ok()
 }
 
-/// The file is a make rule for the output, and then an empty rule for each input on a line of its own.
+/// Reads the output and the inputs from a dependency file. The file is a make rule for the output, and then an empty
+/// rule for each input on a line of its own.
 fn parse(rule: &[u8]) -> (PathBuf, Vec<PathBuf>) {
     let end_of_output = rule.windows(2).position(|pair| pair == b": ").unwrap_or(0);
     let mut inputs: Vec<PathBuf> = Vec::new();
@@ -94,7 +98,7 @@ fn parse(rule: &[u8]) -> (PathBuf, Vec<PathBuf>) {
     (path(&rule[..end_of_output]), inputs)
 }
 
-/// lld escapes as make wants, and GNU ld does not.
+/// Reads a path in a dependency file, which lld escapes as make wants and GNU ld does not.
 fn path(word: &[u8]) -> PathBuf {
     let plain = Path::new(OsStr::from_bytes(word));
     if plain.exists() {

@@ -15,7 +15,7 @@ const PLUGIN_VARIABLES: [&str; 5] = [
     "OUT_DIR",
 ];
 
-/// A fingerprint of the compiler's working directory, and of the variables that it inherits or is given.
+/// Fingerprints the compiler's working directory, and the variables that it inherits or is given.
 pub fn fingerprint(command: &Command) -> Fingerprint {
     let mut all = Fingerprinter::default();
     // A model's paths are absolute.

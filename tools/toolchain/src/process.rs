@@ -5,7 +5,7 @@ use std::process::{Command, ExitCode, ExitStatus};
 
 use crate::ToolchainError;
 
-/// Becomes the command. Returns only if it cannot start.
+/// Replaces this process with the command. Returns only if that cannot start.
 pub fn exec(command: &mut Command) -> ToolchainError {
     let cause = command.exec();
     ToolchainError::cannot_start(command, cause)
@@ -20,7 +20,7 @@ pub fn stdout_of(command: &mut Command) -> Result<String, ToolchainError> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-/// As a shell would report it.
+/// Turns a status into the code that a shell would report.
 pub fn exit_code(status: ExitStatus) -> ExitCode {
     ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }

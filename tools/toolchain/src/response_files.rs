@@ -6,6 +6,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::time::SystemTime;
 
+/// A command line with its response files expanded.
 #[derive(Default)]
 pub struct Expansion {
     pub words: Vec<OsString>,
@@ -22,7 +23,8 @@ impl Expansion {
         expansion
     }
 
-    /// A file that is absent or names itself is left for clang to complain of.
+    /// Adds a word, or the words of the file that it names. A file that is absent or names itself is left for clang to
+    /// complain of.
     fn add(&mut self, word: OsString) {
         let Some(text) = word.as_bytes().strip_prefix(b"@").and_then(|path| self.enter(OsStr::from_bytes(path))) else {
             self.replaces_files |= word == "--" && !self.open.is_empty();
@@ -50,7 +52,8 @@ pub fn for_linker(word: &str) -> Vec<String> {
     Expansion::new(&[word.into()]).words.iter().map(|word| word.to_string_lossy().into_owned()).collect()
 }
 
-/// Unlike a shell, clang knows no comments, honours a backslash in either kind of quotes, and lets a quote stay open.
+/// Splits a response file into words. Unlike a shell, clang knows no comments, honours a backslash in either kind of
+/// quotes, and lets a quote stay open.
 fn split(text: &[u8]) -> Vec<OsString> {
     let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
     let mut bytes = text.iter().copied();

@@ -26,7 +26,8 @@ pub(crate) const HOST_CODEGEN_UNITS: &str = "251";
 const HARMLESS: [&str; 7] =
     ["metadata", "extra-filename", "incremental", "debuginfo", "split-debuginfo", "strip", "embed-bitcode"];
 
-/// The first argument is the real compiler, or the user's workspace wrapper, which the compiler then follows.
+/// Runs rustc with the plugin and the runtime, and notes what it linked. The first argument is the real compiler, or
+/// the user's workspace wrapper, which the compiler then follows.
 pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     // The user's wrapper runs below this one, so that a cache sees the arguments that rustc gets.
     let wrapper = env::var_os(USER_WRAPPER_VARIABLE).filter(|wrapper| !wrapper.is_empty());
@@ -137,7 +138,8 @@ fn static_library(words: &[String], options: &[&str]) -> Option<PathBuf> {
     Some(Path::new(values(words, "--out-dir").next()?).join(name))
 }
 
-/// With link-time optimization, rustc links a temporary copy of each rlib that holds C objects.
+/// Finds the rlib of which an input is a copy. With link-time optimization, rustc links a temporary copy of each rlib
+/// that holds C objects.
 fn original_of(input: PathBuf, words: &[String]) -> PathBuf {
     let is_copy = input.extension().is_some_and(|extension| extension == "rlib") && !input.exists();
     let folders = values(words, "-L").map(|folder| folder.split_once('=').map_or(folder, |(_, path)| path));
@@ -168,7 +170,7 @@ fn is_other_target(words: &[String]) -> bool {
     values(words, "--target").any(|target| !target.starts_with("x86_64-unknown-linux-") || target.ends_with("x32"))
 }
 
-/// Cargo moves a long command line to a file, one argument a line.
+/// Expands rustc's response files. Cargo moves a long command line to a file, one argument a line.
 fn words(arguments: &[OsString]) -> Vec<String> {
     let expand = |argument: &OsString| {
         let word = argument.to_string_lossy();

@@ -1,6 +1,6 @@
 //! Makes sccache's key for a compilation cover all that its probes and its model depend on.
 //!
-//! For Rust, sccache runs below the wrapper and hashes the arguments, which name the kit. For C and C++ it runs above,
+//! For Rust, sccache runs below the wrapper and hashes the arguments, which name the sysroot. For C and C++ it runs above,
 //! and hashes what the wrapper prints for `-E`. In neither case does it hash the plugin's variables.
 
 use std::ffi::OsString;
@@ -14,6 +14,7 @@ use spectrace_model::Fingerprinter;
 use crate::arguments::ClangArguments;
 use crate::{Sysroot, ToolchainError, flags, plugin_environment, process};
 
+/// The name of sccache's program.
 pub const NAME: &str = "sccache";
 /// sccache adds these to `-E`, so that moving a line is no miss. But a model holds line numbers.
 const HIDE_LINES: [&str; 2] = ["-P", "-fminimize-whitespace"];

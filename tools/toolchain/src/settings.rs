@@ -4,6 +4,7 @@ use spectrace_model::{FilterRule, Mode, PassSettings};
 
 use crate::ToolchainError;
 
+/// Reads the kind of probes, and the rules that say which code gets them.
 pub fn from_environment() -> Result<PassSettings, ToolchainError> {
     Ok(PassSettings {
         mode: read("SPECTRACE_PROBES", |text| if text.trim().is_empty() { Ok(Mode::default()) } else { text.parse() })?,
@@ -17,7 +18,7 @@ fn read<T>(variable: &'static str, parse: fn(&str) -> Result<T, String>) -> Resu
     parse(&text.to_string_lossy()).map_err(|problem| ToolchainError::BadSetting { variable, problem })
 }
 
-/// A comma between brackets belongs to a glob or to a template's arguments.
+/// Parses a list of rules. A comma between brackets belongs to a glob or to a template's arguments.
 fn rules(text: &str) -> Result<Vec<FilterRule>, String> {
     let mut depth = 0;
     let is_separator = |letter: char| {

@@ -22,14 +22,14 @@ pub struct Sysroot {
     pub settings: PassSettings,
 }
 
-/// For what can be made again.
+/// Gives the folder for all that can be made again, such as sysroots and the builds of `bisect`.
 pub fn cache_folder() -> PathBuf {
     let named = env::var_os("SPECTRACE_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
     named.or_else(|| Some(dirs::cache_dir()?.join("spectrace"))).unwrap_or_default()
 }
 
 impl Sysroot {
-    /// For the settings in the environment.
+    /// Gives the sysroot for the settings in the environment, and writes it if it is not there yet.
     pub fn unpack() -> Result<Self, ToolchainError> {
         let settings = settings::from_environment()?;
         let json = serde_json::to_vec(&settings).expect("settings are plain data");
@@ -45,7 +45,7 @@ impl Sysroot {
         unpack().map_err(|cause| ToolchainError::NoCache { folder: cache.clone(), cause })
     }
 
-    /// Stands for the plugin, the runtime and the settings.
+    /// Gives the folder's name, which stands for the plugin, the runtime and the settings.
     pub(crate) fn name(&self) -> &OsStr {
         self.folder.file_name().unwrap_or_default()
     }
@@ -58,12 +58,12 @@ impl Sysroot {
         self.folder.join(format!("lib{RUNTIME}.a"))
     }
 
-    /// A `main` in C for an `LLVMFuzzerTestOneInput`.
+    /// Gives the path of a `main` in C for an `LLVMFuzzerTestOneInput`.
     pub fn harness(&self) -> PathBuf {
         self.folder.join(HARNESS)
     }
 
-    /// A header whose path stands for the kit and for the compiler's surroundings.
+    /// Gives a header whose path stands for the sysroot and for the plugin's environment.
     pub(crate) fn ccache_header(&self, environment: Fingerprint) -> Result<PathBuf, ToolchainError> {
         let link = self.folder.join(format!("ccache-{:016x}.h", environment.0));
         match symlink(CCACHE_HEADER, &link) {
@@ -77,7 +77,7 @@ impl Sysroot {
         self.folder.join(VERSION_SCRIPT)
     }
 
-    /// A fingerprint of a program's content, which is read once for each kit.
+    /// Fingerprints a program's content, which is read once for each sysroot.
     pub(crate) fn digest(&self, program: &Path) -> io::Result<String> {
         let program = which::which(program).unwrap_or_else(|_| program.into());
         let file = fs::metadata(&program)?;
@@ -107,7 +107,7 @@ impl Sysroot {
     }
 }
 
-/// The folder appears whole, however many compilers start at once.
+/// Writes a sysroot so that it appears whole, however many compilers start at once.
 fn write_folder(folder: &Path, settings: &[u8]) -> io::Result<()> {
     let cache = folder.parent().expect("it was joined to the cache");
     fs::create_dir_all(cache)?;

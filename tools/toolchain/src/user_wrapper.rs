@@ -14,7 +14,7 @@ const MAX_INCLUDE_DEPTH: u32 = 16;
 /// The options before a subcommand whose value can be the next argument.
 const TAKE_A_VALUE: [&str; 5] = ["--config", "--color", "--explain", "-C", "-Z"];
 
-/// Follows cargo's order of precedence. An empty path says that the user has turned wrappers off.
+/// Finds the user's wrapper, in cargo's order of precedence. An empty path says that the user has turned wrappers off.
 ///
 /// A setting that cannot be read is passed over, since cargo reads it too and says what is wrong.
 pub fn find(arguments: &[OsString]) -> Option<PathBuf> {

@@ -7,12 +7,14 @@ use globset::GlobSet;
 use spectrace_exec::runners::read_typed;
 use spectrace_model::{Error, Result};
 
+/// The patterns that choose source files.
 pub struct FileFilter {
     /// If empty, the files under the root, or all if none is.
     pub include: GlobSet,
     pub exclude: GlobSet,
 }
 
+/// The files that a filter has let through.
 pub struct KeptFiles {
     names: BTreeSet<String>,
     /// How many were left out only because they are not under the root.
@@ -20,6 +22,7 @@ pub struct KeptFiles {
 }
 
 impl FileFilter {
+    /// Applies the filter to all the files that have probes. It is an error if none is left.
     pub fn among<'a>(&self, all: impl Iterator<Item = &'a str>) -> Result<KeptFiles> {
         let (Self { include, exclude }, all) = (self, BTreeSet::from_iter(all));
         let first = *all.first().ok_or(nothing_recorded())?;

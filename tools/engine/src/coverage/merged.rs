@@ -25,6 +25,7 @@ const BATCH: usize = 64;
 /// The time of a binary on disk.
 const NOW: i64 = i64::MAX;
 
+/// The runs of a recording, aligned with the lines of one build of each binary.
 pub struct MergedCoverage<'a> {
     recording: Recording<'a>,
     models: &'a ModelCache<'a>,
@@ -41,7 +42,7 @@ pub struct MergedCoverage<'a> {
 
 /// A test whose probes can be trusted.
 pub struct CountedTest<'a> {
-    /// Among the census's tests.
+    /// Its position among the tests that were given to [`MergedCoverage::new`].
     pub index: usize,
     pub name: &'a str,
     pub run: &'a Run,
@@ -63,7 +64,8 @@ pub struct TestCounts {
 }
 
 impl<'a> MergedCoverage<'a> {
-    /// The lines are those of the binaries under `root`. Without it or them, they are those of the last builds recorded.
+    /// Picks the builds that give the lines: the binaries under `root`. Without it or them, they are those of the last
+    /// builds recorded.
     pub fn new(
         recording: Recording<'a>,
         models: &'a ModelCache<'a>,
@@ -112,7 +114,8 @@ impl<'a> MergedCoverage<'a> {
         Ok(Self { recording, models, tests, source_map, gone, edge_index, shown, groups })
     }
 
-    /// The tests of one build come together, so that few builds are in memory at once.
+    /// Calls `visit` for each test whose probes can be trusted. The tests of one build come together, so that few
+    /// builds are in memory at once.
     pub fn visit(&self, mut visit: impl FnMut(CountedTest) -> Result<()>) -> Result<TestCounts> {
         let (mut edge_index, mut changed, mut counts) =
             (self.edge_index.clone(), FxHashMap::default(), TestCounts::default());
@@ -148,7 +151,7 @@ impl<'a> MergedCoverage<'a> {
         Ok(TestCounts { unsound: self.tests.len() - counts.counted, ..counts })
     }
 
-    /// Those that are in no doubt.
+    /// Reads the runs of these tests, less those that are in doubt.
     fn read(&self, tests: &[usize]) -> Result<Vec<(usize, Run)>> {
         let mut runs = Vec::new();
         for &index in tests {
@@ -159,7 +162,8 @@ impl<'a> MergedCoverage<'a> {
         Ok(runs)
     }
 
-    /// `changed` gets, for each older build, the sites that lead to code in which it differs.
+    /// Adds a run's builds to the index. `changed` gets, for each older build, the edges that lead to code in which it
+    /// differs.
     fn align(
         &self,
         execution: &Execution,
@@ -178,7 +182,8 @@ impl<'a> MergedCoverage<'a> {
     }
 }
 
-/// Only this thread can read frames from the store, so it takes the runs with traces, and all cores take the others.
+/// Computes each run's spectrum. Only this thread can read frames from the store, so it takes the runs with traces, and
+/// all cores take the others.
 fn spectra(executions: &[Execution], edge_index: &EdgeIndex) -> Vec<Result<Spectrum, RunError>> {
     if executions.iter().any(|execution| execution.has_probes(Mode::Trace)) {
         return executions.iter().map(|execution| edge_index.spectrum(execution)).collect();

@@ -26,7 +26,7 @@ pub struct CoverageRequest<'a> {
 }
 
 impl<'a> CoverageRequest<'a> {
-    /// `tests` has parts of the names of those that count. If it is empty, all do.
+    /// Opens a recording. `tests` has parts of the names of those that count. If it is empty, all do.
     pub fn new(
         (store, name): (&'a Store, &str),
         tests: &[String],
@@ -66,7 +66,7 @@ impl<'a> CoverageRequest<'a> {
     }
 }
 
-/// What the user is to be told.
+/// What a report or an export has covered and left out, for the closing note.
 #[derive(Default)]
 pub struct CoverageSummary {
     pub tests: TestCounts,
@@ -78,6 +78,7 @@ pub struct CoverageSummary {
     pub gone: Vec<String>,
 }
 
+/// The coverage of a request, limited to the files that it keeps.
 pub struct CoverageView<'a> {
     pub request: &'a CoverageRequest<'a>,
     pub merged: MergedCoverage<'a>,
@@ -85,17 +86,19 @@ pub struct CoverageView<'a> {
     files: KeptFiles,
 }
 
+/// One test, with its verdict and the lines that it ran.
 pub struct CoveredTest<'a> {
     pub counted: CountedTest<'a>,
     pub has_failed: Option<bool>,
-    /// Those that it ran in the files that are kept.
+    /// The lines that it ran in the files that are kept, with their counts.
     pub lines: Vec<(LineId, i64)>,
 }
 
+/// The coverage of each file, by its path.
 pub type ByFile<'a> = BTreeMap<&'a str, FileCoverage>;
 
 impl<'a> CoverageView<'a> {
-    /// `is_current` takes the lines from the binaries on disk.
+    /// Aligns the request's runs. With `is_current`, the lines are those of the binaries on disk.
     pub fn new(request: &'a CoverageRequest<'a>, is_current: bool) -> Result<Self> {
         let merged = MergedCoverage::new(
             request.recording,

@@ -8,12 +8,14 @@ use spectrace_store::Recording;
 
 use crate::ModelCache;
 
+/// The decoded runs of one recording.
 pub struct Baseline {
     /// In the order of the suites.
     pub tests: Vec<BaselineTest>,
     positions: FxHashMap<String, usize>,
 }
 
+/// One test's run, and the edges that it reached.
 pub struct BaselineTest {
     pub name: String,
     pub run: Run,

@@ -30,7 +30,7 @@ pub struct BinaryDiffs<'a> {
     technique: Technique,
     /// With the message for those that are gone or have no probes.
     binaries: FxHashMap<String, Result<Rc<Binary>, String>>,
-    /// Of each of those when it was read.
+    /// The stamp that each binary had when it was read.
     stamps: FxHashMap<String, Option<FileStamp>>,
     compared: FxHashMap<Build, Rc<ImageDiff>>,
     diffs: FxHashMap<Vec<Build>, Rc<BinaryDiff>>,
@@ -42,7 +42,8 @@ impl<'a> BinaryDiffs<'a> {
         Self { models, root, technique, binaries, stamps, compared, diffs }
     }
 
-    /// Gives `None` if there is no room for more builds until [`Self::evict_all`].
+    /// Compares a run's builds with the binaries on disk. Gives `None` if there is no room for more builds until
+    /// [`Self::evict_all`].
     pub fn of(&mut self, images: &[ImageRun]) -> Result<Option<Rc<BinaryDiff>>> {
         let builds: Vec<Build> = images.iter().map(|image| (image.path.clone(), image.model)).collect();
         if let Some(known) = self.diffs.get(&builds) {

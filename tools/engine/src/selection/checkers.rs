@@ -15,7 +15,7 @@ use crate::selection::imports::Imports;
 use crate::selection::producers::FileProducers;
 use crate::selection::unreached::ReachedChanges;
 
-/// What reads the project as it is now, and remembers its answers for the next test.
+/// The checks that read the project as it is now, and remember their answers for the next test.
 pub struct Checkers<'a> {
     pub inputs: InputChecker<'a>,
     pub imports: Imports<'a>,
@@ -24,7 +24,7 @@ pub struct Checkers<'a> {
     pub changes: ReachedChanges,
 }
 
-/// The questions about one test.
+/// Applies the [`Checkers`] to one test.
 pub struct TestChecks<'a, 'b> {
     pub checkers: &'b mut Checkers<'a>,
     pub models: &'a ModelCache<'a>,

@@ -14,8 +14,8 @@ use spectrace_store::Store;
 
 use crate::ModelCache;
 
-/// The changed functions that the run depends on. Its definition is unchanged, so the crates have the same functions in
-/// the same order.
+/// Lists the changed functions that the run depends on. Its definition is unchanged, so the crates have the same
+/// functions in the same order.
 pub fn reached<'a>(
     (store, models, root): (&Store, &ModelCache, &Path),
     doctest: &'a Doctest,
@@ -48,6 +48,7 @@ pub fn reached<'a>(
     Ok(changed.into_iter().map(|(_, body, kind)| (body, kind)).collect())
 }
 
+/// Gives the reason to run a doctest, if it has reached any changed function.
 pub fn reason(reached: &[(&FunctionBody, ChangeKind)], root: &Path) -> Option<Reason> {
     let (body, kind) = reached.first()?;
     let location = Location { file: relative(body, root), line: *body.lines.start() };
@@ -60,6 +61,7 @@ pub fn reason(reached: &[(&FunctionBody, ChangeKind)], root: &Path) -> Option<Re
     Some(Reason::Reaches { change, total: reached.len() })
 }
 
+/// Gives the path of a function's file from the project's root.
 pub fn relative(body: &FunctionBody, root: &Path) -> String {
     body.file.strip_prefix(root).unwrap_or(&body.file).display().to_string()
 }

@@ -13,7 +13,7 @@ use spectrace_model::names;
 use spectrace_model::run::{Digest, Run};
 use spectrace_toolchain::image::{DynamicSymbols, Import};
 
-/// Reads each file once, so it must not outlive a change to them.
+/// Checks imports and exports for many tests. Reads each file once, so it must not outlive a change to them.
 pub struct Imports<'a> {
     root: &'a Path,
     files: FxHashMap<PathBuf, Option<Rc<DynamicSymbols>>>,
@@ -31,7 +31,8 @@ impl<'a> Imports<'a> {
         Self { root, files: FxHashMap::default(), reasons: FxHashMap::default() }
     }
 
-    /// `programs` has the other files that the test may have loaded.
+    /// Gives the reason to run a test, if one of its binaries may no longer load as it did. `programs` has the other
+    /// files that the test may have loaded.
     pub fn reason<'p>(
         &mut self,
         run: &'p Run,
@@ -62,7 +63,8 @@ impl<'a> Imports<'a> {
     }
 }
 
-/// The recording does not say which process loaded which file. So a new import must be there in each that could have.
+/// Finds a new import that may not be found. The recording does not say which process loaded which file. So a new
+/// import must be there in each that could have.
 fn missing_import(binary: &File, changes: &NameChanges, files: &[File]) -> Option<OutsideChange> {
     let hosts = || files.iter().filter(|file| binary.symbols.is_library && may_load(file, binary, files));
     let is_found = |import: &Import| {

@@ -19,7 +19,8 @@ use spectrace_store::{Recording, Store};
 pub struct FileProducers(Option<BTreeMap<PathBuf, Vec<String>>>);
 
 impl FileProducers {
-    /// `lost` are the outputs of `test` that are gone. The whole recording is read when there first is one.
+    /// Gives the reason to run `test`, if another test needs one of its `lost` outputs. The whole recording is read
+    /// when there first is one.
     pub fn reason<'p>(
         &mut self,
         (store, recording): (&Store, Recording),

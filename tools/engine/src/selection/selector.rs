@@ -23,7 +23,7 @@ use crate::{Baseline, ModelCache, ProgressEvent, ProgressFn};
 #[derive(Clone, Copy)]
 pub struct SelectionOptions {
     pub technique: Technique,
-    /// For `random`.
+    /// The seed of the `random` technique.
     pub seed: u64,
     /// Leaves out the tests whose only reason is their last result.
     pub changed_only: bool,
@@ -99,6 +99,7 @@ impl<'a> Selector<'a> {
         }
     }
 
+    /// Chooses for each test of a list, and then adds those that depend on a chosen one.
     pub fn choose_all(&mut self, tests: &TestList) -> Result<()> {
         let mut choices = IdVec::from(vec![Choice::default(); tests.len()]);
         let mut waiting = Vec::from_iter(tests.keys());
@@ -145,6 +146,7 @@ impl<'a> Selector<'a> {
         Ok(self.selection.has(id))
     }
 
+    /// Gives the selection, with the changes that no test has reached.
     pub fn finish(self) -> Result<Selection> {
         Ok(Selection { unreached: self.checkers.changes.unreached(self.models)?, ..self.selection })
     }
@@ -158,7 +160,7 @@ impl<'a> Selector<'a> {
         })
     }
 
-    /// Gives `None` if there is no room to compare the run's binaries.
+    /// Chooses for one test, or gives `None` if there is no room to compare the run's binaries.
     fn try_to_choose(&mut self, test: &Test, last: Option<&LastRun>) -> Result<Option<Choice>> {
         let Some((run, edges)) = last else { return Ok(Some(Choice::unrecorded())) };
         if test.entry.doctest.is_some() {

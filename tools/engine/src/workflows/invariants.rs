@@ -33,6 +33,7 @@ pub struct FoundInvariant {
 }
 
 impl Samples<'_> {
+    /// Infers the invariants of a recording, for the functions that count.
     pub fn infer(&self, recording: &str, grammar: &Grammar, progress: ProgressFn) -> Result<Vec<FoundInvariant>> {
         let (mut catalog, mut abstraction) = (FunctionCatalog::default(), OperationalAbstraction::default());
         self.for_each_run(recording, progress, |execution| {

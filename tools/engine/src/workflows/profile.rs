@@ -41,7 +41,8 @@ pub struct ProfileRun {
     pub is_exact: bool,
 }
 
-/// `check` is the caller's last chance to refuse, before a run that may be long.
+/// Runs the command or reads a saved profile, and compares it with another if asked. `check` is the caller's last
+/// chance to refuse, before a run that may be long.
 pub fn run(mut options: ProfileOptions, check: impl FnOnce() -> Result<()>) -> Result<ProfileRun> {
     let (name, order, is_new) = (options.name, options.order, options.command.is_some());
     let store = if is_new { Store::open_or_create(options.store) } else { Store::open(options.store) };
@@ -69,7 +70,7 @@ pub fn run(mut options: ProfileOptions, check: impl FnOnce() -> Result<()>) -> R
     Ok(ProfileRun { command, run, profile, is_exact })
 }
 
-/// Gives the command as a shell would spell it, and its run.
+/// Runs the command. Gives it as a shell would spell it, and its run.
 fn run_command(store: &Store, command: Command, options: &ProfileOptions) -> Result<(String, Run)> {
     let name = options.name;
     if store.recording(name).is_ok() && !store.remembered_suites(name)?.is_empty() {
@@ -142,7 +143,7 @@ fn compare(old: &Execution, new: &Execution, order: SortKey, old_command: &str) 
     if profile.instructions_before == Some(0) { Err(missing_counts(old_command, old)) } else { Ok(profile) }
 }
 
-/// The store's own advice is to record tests.
+/// Replaces the store's own advice, which is to record tests, with advice on profiles.
 fn or_no_profile(error: StoreError, name: &str) -> Error {
     match error.problem {
         StoreProblem::Missing | StoreProblem::NoRecordings | StoreProblem::UnknownRecording { .. } => Error::input(

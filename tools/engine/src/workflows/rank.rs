@@ -17,6 +17,7 @@ pub struct SuspectList {
     pub outside: usize,
 }
 
+/// Counts the tests that ran each suspect. It is an error if no test fails.
 pub fn run(
     (store, name): (&Store, &str),
     granularity: Granularity,

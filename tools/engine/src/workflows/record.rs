@@ -9,7 +9,8 @@ use crate::shard::ShardTests;
 use crate::workflows::running::{check_runners, finish_part, run_plan};
 use crate::{ProgressEvent, ProgressFn, ProjectConfig, ShardOptions};
 
-/// Gives the counts of the tests that ran, and whether those were meant to be the whole suite.
+/// Records the project's tests. Gives the counts of the tests that ran, and whether those were meant to be the whole
+/// suite.
 pub fn run(
     project: &ProjectConfig,
     (options, sharding): (&RunOptions, ShardOptions),

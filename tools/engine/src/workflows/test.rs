@@ -46,6 +46,7 @@ impl TestRun {
     }
 }
 
+/// Chooses the tests, runs them, and updates the recording.
 pub fn run(project: &ProjectConfig, options: &TestOptions, progress: ProgressFn) -> Result<TestRun> {
     let given = project.resolve_suites(progress)?;
     let mut suites = project.open_suites(&given, progress)?;

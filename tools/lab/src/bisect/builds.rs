@@ -21,6 +21,7 @@ const LABEL: &str = "label";
 /// Holds the build's files as they were before any test ran.
 const LISTING: &str = "listing";
 
+/// Builds git trees on demand, and keeps the builds for later searches.
 pub struct BuildCache<'a> {
     pub repository: Repository,
     pub builder: Builder,
@@ -31,12 +32,13 @@ pub struct BuildCache<'a> {
     pub cached: usize,
     /// Why each tree that was tried does not build. That is not kept, since the cause may be a missing package.
     tried: HashMap<String, Option<String>>,
-    /// Of the files outside the checkout that the command names.
+    /// The digests of the files outside the checkout that the command names.
     outside: Vec<Digest>,
     _lock: File,
 }
 
 impl<'a> BuildCache<'a> {
+    /// Opens the repository's cache, which only one search may use at a time.
     pub fn open(repository: Repository, recipe: &'a BuildRecipe, environment: &'a BuildEnvironment) -> Result<Self> {
         let name = Digest::of(repository.root.as_os_str().as_encoded_bytes());
         let home = environment.cache.join(format!("bisect/{:.12}", name.to_string()));
@@ -72,12 +74,12 @@ impl<'a> BuildCache<'a> {
         })
     }
 
-    /// Of the version that was last brought out.
+    /// Gives the root of the active build.
     pub fn root(&self) -> PathBuf {
         self.home.join("work/tree")
     }
 
-    /// Where commands run.
+    /// Gives the folder in the active build where commands run.
     pub fn folder(&self) -> PathBuf {
         self.root().join(&self.recipe.folder).components().collect()
     }
@@ -86,7 +88,7 @@ impl<'a> BuildCache<'a> {
         self.home.join(format!("logs/{tree:.12}.log"))
     }
 
-    /// Puts the tree's build at the root, or says why it has none.
+    /// Makes the tree's build the active one, or says why the tree has none.
     pub fn activate(&mut self, tree: &str, title: &str) -> OrProblem<()> {
         if let Some(Some(problem)) = self.tried.get(tree) {
             return Ok(Err(problem.clone()));
@@ -141,7 +143,7 @@ impl<'a> BuildCache<'a> {
         Ok(None)
     }
 
-    /// Gives the place of the build that was used last.
+    /// Moves the active build back among the kept ones, and gives the place of the one that was used last.
     fn deactivate(&self) -> Result<Option<PathBuf>> {
         let work = self.home.join("work");
         if let Some((name, ..)) = label(&work).filter(|_| is_as_built(&work)) {
@@ -153,7 +155,7 @@ impl<'a> BuildCache<'a> {
         Ok(self.kept()?.into_iter().next().map(|(path, _)| path))
     }
 
-    /// Each with its size, the latest first.
+    /// Lists the kept builds with their sizes, the latest first.
     fn kept(&self) -> Result<Vec<(PathBuf, u64)>> {
         let paths = fs::read_dir(self.home.join("kept")).at(&self.home)?.flatten().map(|entry| entry.path());
         let mut builds: Vec<_> = paths.map(|path| (label(&path).map(|(_, size, used)| (used, size)), path)).collect();

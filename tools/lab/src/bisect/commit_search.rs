@@ -10,6 +10,7 @@ use crate::bisect::tester::{NamedTree, Tester};
 use crate::bisect::{ResultClass, VersionResult, history};
 use crate::versions::Commit;
 
+/// Runs tests on the commits of a history, with the fixes that have been reflected.
 pub struct CommitSearch<'a, 'b> {
     pub tester: &'b mut Tester<'a>,
     pub state: &'b BisectState,
@@ -25,11 +26,13 @@ pub struct TestSearch {
 }
 
 impl CommitSearch<'_, '_> {
+    /// Gives the commit's tree with every reflected fix, or `None` if it is left out.
     pub fn tree(&self, commit: &Commit) -> Result<Option<String>> {
         self.state.tree_of(&self.tester.builds.repository, commit)
     }
 
-    /// Runs the test on both ends of the line. The inner error says why it cannot be searched for, and the next step.
+    /// Starts a test's search, by running it on the good and the bad revision. The inner error says why it cannot be
+    /// searched for, and the next step.
     pub fn open(&mut self, test: &str, ancestry: &[Commit]) -> Result<Result<TestSearch, String>> {
         let (options, ends) = (self.tester.options, [&ancestry[0], &ancestry[ancestry.len() - 1]]);
         let (mut oracle, mut sampled) = (None, Vec::new());
@@ -78,7 +81,7 @@ impl CommitSearch<'_, '_> {
         Ok(Ok(case))
     }
 
-    /// All cases walk the line together, so that each version is brought out once.
+    /// Searches for each test's fault. All walk the ancestry together, so that each version is activated once.
     pub fn search(&mut self, cases: &mut [TestSearch], ancestry: &[Commit]) -> Result<()> {
         let mut searches: Vec<HistorySearch> =
             cases.iter().map(|_| HistorySearch::new(ancestry.len(), self.tester.options.is_binary)).collect();
@@ -99,6 +102,7 @@ impl CommitSearch<'_, '_> {
         Ok(())
     }
 
+    /// Goes on into the branch that brought the fault, if the search has ended at a merge.
     fn enter_merge(&mut self, case: &mut TestSearch) -> Result<()> {
         let (main, merge) = (case.span[0].clone(), case.span[case.span.len() - 1].clone());
         for parent in merge.parents.iter().filter(|_| merge.parents.len() > 1) {

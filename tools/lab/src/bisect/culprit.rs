@@ -12,6 +12,7 @@ use crate::bisect::narrowing::{HunkCoverage, narrow};
 use crate::bisect::tester::NamedTree;
 use crate::bisect::{Culprit, ResultClass};
 
+/// Narrows a finished search to the hunks that broke its test, and places them in the latest source.
 pub fn locate(search: &mut CommitSearch, case: TestSearch, latest: &LineTracker) -> Result<Culprit> {
     let TestSearch { test, oracle, steps, mut span } = case;
     let (commit, last_good) = (span.remove(span.len() - 1), span.remove(0));

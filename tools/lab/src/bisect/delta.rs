@@ -4,6 +4,7 @@ use spectrace_model::Result;
 
 use crate::versions::{FileChange, Hunk, Repository, TreeEntry, edited};
 
+/// The changes from a correct tree to a wrong one.
 pub struct Delta {
     wrong: String,
     /// Each with the wrong tree's content, if it is split into hunks.
@@ -11,9 +12,10 @@ pub struct Delta {
     pub pieces: Vec<DeltaPiece>,
 }
 
+/// A hunk, or a whole file's change, that can be undone by itself.
 pub struct DeltaPiece {
     file: usize,
-    /// From the wrong version to the correct one. Without it, the piece is all of the file's change.
+    /// The hunk from the wrong version to the correct one. Without it, the piece is all of the file's change.
     pub undoing: Option<Hunk>,
 }
 
@@ -38,11 +40,12 @@ impl Delta {
         Ok(delta)
     }
 
+    /// Gives the change of the file that a piece is in.
     pub fn file(&self, piece: usize) -> &FileChange {
         &self.files[self.pieces[piece].file].0
     }
 
-    /// The wrong tree without these pieces, which are in order.
+    /// Makes the wrong tree without these pieces, which must be in order.
     pub fn without(&self, repository: &Repository, pieces: &[usize]) -> Result<String> {
         let mut changes = Vec::new();
         for of_file in pieces.chunk_by(|&one, &other| self.pieces[one].file == self.pieces[other].file) {

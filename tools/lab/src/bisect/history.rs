@@ -1,4 +1,4 @@
-//! The lines of commits that a search walks.
+//! Lists the chains of commits that a search walks.
 
 use std::collections::HashMap;
 
@@ -9,6 +9,7 @@ use crate::versions::{Commit, Repository, VersionError};
 const SHALLOW: &str =
     "Fetch the rest with `git fetch --unshallow`, or in GitHub Actions check out with `fetch-depth: 0`.";
 
+/// Finds a revision, and explains its absence from a shallow clone.
 pub fn find(repository: &Repository, revision: &str) -> Result<Commit> {
     match repository.commit(revision) {
         Err(error) if matches!(error.cause(), Some(VersionError::UnknownRevision(_))) && repository.is_shallow()? => {
@@ -18,7 +19,7 @@ pub fn find(repository: &Repository, revision: &str) -> Result<Commit> {
     }
 }
 
-/// From the good revision to the bad one, by first parents wherever those lead there.
+/// Lists the commits from the good revision to the bad one, by first parents wherever those lead there.
 pub fn between(repository: &Repository, good: &str, bad: &str) -> Result<Vec<Commit>> {
     let (oldest, newest) = (find(repository, good)?, find(repository, bad)?);
     let commits = repository.log(&["--ancestry-path", &format!("{}..{}", oldest.id, newest.id)])?;
@@ -42,7 +43,7 @@ pub fn between(repository: &Repository, good: &str, bad: &str) -> Result<Vec<Com
     Ok(ancestry)
 }
 
-/// The commits of a branch that `main` lacks, after the one that it started from.
+/// Lists the commits of a branch that `main` lacks, after the one that it started from.
 pub fn branch(repository: &Repository, tip: &str, main: &str) -> Result<Vec<Commit>> {
     let mut ancestry = repository.log(&["--first-parent", tip, "--not", main])?;
     let start = ancestry.last().and_then(|first| first.parents.first()).map(|id| repository.commit(id)).transpose()?;

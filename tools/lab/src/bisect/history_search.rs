@@ -1,9 +1,10 @@
-//! Finds, in a line of versions, the last correct one and the first that is wrong as the bad revision is.
+//! Finds, in a chain of versions, the last correct one and the first that is wrong as the bad revision is.
 //!
-//! The line starts with the oldest version and ends with one that is known to be wrong.
+//! The chain starts with the oldest version and ends with one that is known to be wrong.
 
 use crate::bisect::ResultClass;
 
+/// A linear or binary search, which its caller drives with [`Self::next`] and [`Self::learn`].
 pub struct HistorySearch {
     is_binary: bool,
     /// The versions that may still move a bound, in order.
@@ -17,12 +18,13 @@ impl HistorySearch {
         Self { is_binary, open: (0..len - 1).collect(), last_good: None, first_bad: len - 1 }
     }
 
-    /// The version to class next, until the search is over.
+    /// Gives the version to classify next, until the search is over.
     pub fn next(&self) -> Option<usize> {
         if self.is_binary { self.open.get(self.open.len() / 2) } else { self.open.last() }.copied()
     }
 
-    /// Versions without output, and those that show another fault, say nothing of this one.
+    /// Narrows the search by one version's class. Versions without output, and those that show another fault, say
+    /// nothing of this one.
     pub fn learn(&mut self, version: usize, class: ResultClass) {
         match class {
             ResultClass::Correct => self.last_good = Some(version),

@@ -7,6 +7,7 @@ use crate::bisect::CulpritHunk;
 use crate::bisect::delta::Delta;
 use crate::versions::{Commit, Hunk, Repository};
 
+/// The latest source, to which earlier lines are followed.
 pub struct LineTracker<'a> {
     repository: &'a Repository,
     commit: Commit,
@@ -14,14 +15,14 @@ pub struct LineTracker<'a> {
     tree: String,
 }
 
-/// One version's way to the latest.
+/// Maps one version's lines to the latest source.
 pub struct LineMap<'a> {
     latest: &'a LineTracker<'a>,
     tree: &'a str,
     renames: Vec<[String; 2]>,
 }
 
-/// One file's way.
+/// Maps one file's lines to the latest source.
 struct FileLineMap {
     path: String,
     /// `None` if the file is gone.
@@ -30,7 +31,7 @@ struct FileLineMap {
 }
 
 impl<'a> LineTracker<'a> {
-    /// The work tree if it descends from the bad revision, and otherwise that revision.
+    /// Takes the work tree as the latest source if it descends from the bad revision, and otherwise that revision.
     pub fn new(repository: &'a Repository, bad: &Commit) -> Result<Self> {
         match repository.commit("HEAD") {
             Ok(commit) if repository.is_ancestor(&bad.id, &commit.id)? => {
@@ -40,7 +41,7 @@ impl<'a> LineTracker<'a> {
         }
     }
 
-    /// `tree` is the commit's, perhaps mended.
+    /// Makes the map for a commit. `tree` is the commit's, perhaps with reflected fixes.
     pub fn line_map(&'a self, commit: &Commit, tree: &'a str) -> Result<LineMap<'a>> {
         let mut renames = self.repository.renames(&commit.id, &self.commit.id)?;
         let uncommitted = self.repository.changes(&self.commit.tree, &self.tree)?;
@@ -50,6 +51,7 @@ impl<'a> LineTracker<'a> {
 }
 
 impl LineMap<'_> {
+    /// Moves a location to the latest source, unless its file is gone.
     pub fn locate(&self, location: &mut Location) -> Result<()> {
         let followed = self.follow(&location.file)?;
         if followed.text.is_some() && location.line > 0 {
@@ -58,7 +60,7 @@ impl LineMap<'_> {
         Ok(())
     }
 
-    /// The pieces are in order.
+    /// Describes pieces of a delta, which must be in order, as they stand in the latest source.
     pub fn culprit_hunks(&self, delta: &Delta, pieces: &[usize]) -> Result<Vec<CulpritHunk>> {
         let mut culprit_hunks = Vec::new();
         for of_file in pieces.chunk_by(|&one, &other| delta.file(one) == delta.file(other)) {
@@ -111,7 +113,8 @@ impl LineMap<'_> {
 }
 
 impl FileLineMap {
-    /// Lines count from 0. One that was rewritten stays within what replaced it.
+    /// Gives a line's place in the latest source. Lines count from 0. One that was rewritten stays within what replaced
+    /// it.
     fn line(&self, line: usize) -> usize {
         match self.hunks.iter().rfind(|hunk| hunk.old.start <= line) {
             None => line,

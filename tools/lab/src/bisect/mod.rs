@@ -30,6 +30,7 @@ pub use page::render;
 pub use reflection::{ReflectOptions, ReflectOutcome, forget, reflect};
 pub use report::{BisectCosts, BisectReport, Culprit, CulpritHunk, ResultClass, SetAside, VersionResult};
 
+/// Finds the commit and the hunks that broke each test, and saves the search for `reflect`.
 pub fn bisect(repository: Repository, options: &BisectOptions, environment: &BuildEnvironment) -> Result<BisectReport> {
     let ancestry = history::between(&repository, &options.good, &options.bad)?;
     let builds = builds::BuildCache::open(repository, &options.recipe, environment)?;

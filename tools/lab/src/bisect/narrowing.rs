@@ -21,7 +21,8 @@ enum Likelihood {
     DidNotRun,
 }
 
-/// `fixes_test` gives `None` once it may try no more versions. Gives `None` if nothing could be ruled out by trying.
+/// Finds the pieces whose undoing fixes the test, or `None` if nothing could be ruled out by trying. `fixes_test` gives
+/// `None` once it may try no more versions.
 pub fn narrow(
     delta: &Delta,
     coverage: &HunkCoverage,

@@ -27,6 +27,7 @@ pub struct BuildRecipe {
     pub is_incremental: bool,
 }
 
+/// What builds depend on besides their recipe, and where they are kept.
 pub struct BuildEnvironment<'a> {
     pub cache: PathBuf,
     /// Stands for the compilers and their settings, which builds depend on.
@@ -36,6 +37,7 @@ pub struct BuildEnvironment<'a> {
     pub progress: &'a dyn Fn(String),
 }
 
+/// The tests whose faults are sought.
 pub enum BisectTests {
     /// Shell commands.
     Commands(Vec<String>),
@@ -43,6 +45,7 @@ pub enum BisectTests {
     Named(Vec<Suite>, Vec<String>),
 }
 
+/// What to search for, and between which revisions.
 pub struct BisectOptions {
     pub good: String,
     pub bad: String,

@@ -1,4 +1,4 @@
-//! Classes a test's result by those of the good and the bad revision.
+//! Classifies a test's result by those of the good and the bad revision.
 
 use std::time::Duration;
 
@@ -11,6 +11,7 @@ use crate::bisect::ResultClass;
 const SLOWDOWN: u32 = 10;
 const LEAST_LIMIT: Duration = Duration::from_secs(10);
 
+/// The results that count as correct and as the fault, for one test.
 pub struct Oracle {
     trusts_verdicts: bool,
     good: Run,
@@ -21,7 +22,7 @@ pub struct Oracle {
 }
 
 impl Oracle {
-    /// From the good revision's runs, most of which must agree.
+    /// Learns the correct result from the good revision's runs. Gives `None` unless most of them agree.
     pub fn new(runs: &[Run], trusts_verdicts: bool) -> Option<Self> {
         let mut candidates =
             runs.iter().map(|run| Self { trusts_verdicts, good: run.clone(), bad: None, is_intermittent: false });
@@ -36,6 +37,7 @@ impl Oracle {
         self.bad.is_some()
     }
 
+    /// Gives the time after which a run counts as hung.
     pub fn limit(&self) -> Duration {
         (Duration::from_micros(self.good.micros) * SLOWDOWN).max(LEAST_LIMIT)
     }
@@ -49,12 +51,12 @@ impl Oracle {
         }
     }
 
-    /// Whether further runs of the version could not change its class.
+    /// Says whether further runs of the version could not change its class.
     pub fn is_decisive(&self, run: &Run) -> bool {
         self.classify(run) == if self.is_intermittent { ResultClass::WrongSameWay } else { ResultClass::Correct }
     }
 
-    /// The index of the run that decides its version's class.
+    /// Gives the index of the run that decides its version's class.
     pub fn deciding(&self, runs: &[Run]) -> usize {
         let order = |run: &Run| (!self.is_decisive(run), self.classify(run));
         (0..runs.len()).min_by_key(|&index| order(&runs[index])).unwrap_or(0)

@@ -11,6 +11,7 @@ const MAX_LINES: usize = 200;
 const CLASSES: [ResultClass; 4] =
     [ResultClass::Correct, ResultClass::WrongSameWay, ResultClass::WrongOtherWay, ResultClass::NoOutput];
 
+/// Renders the report as one HTML page.
 pub fn render(report: &BisectReport) -> String {
     let costs = &report.costs;
     let headline = [

@@ -12,7 +12,7 @@ use crate::bisect::state::{BisectState, Fix};
 use crate::bisect::{BuildEnvironment, BuildRecipe, history};
 use crate::versions::{Commit, Repository, VersionError};
 
-/// What is left out comes from the last search.
+/// Which fix to apply, and to which versions. What is left out comes from the last search.
 pub struct ReflectOptions {
     /// A patch file or a revision. Without one, the changes that are not committed.
     pub fix: Option<String>,
@@ -20,6 +20,7 @@ pub struct ReflectOptions {
     pub recipe: Option<BuildRecipe>,
 }
 
+/// What came of applying a fix to one commit.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ReflectOutcome {
@@ -30,7 +31,7 @@ pub enum ReflectOutcome {
     DoesNotBuild,
 }
 
-/// Gives the fate of each commit since the good revision, from the oldest.
+/// Applies a fix to each commit since the good revision, and gives each one's outcome, from the oldest.
 pub fn reflect(
     repository: Repository,
     options: ReflectOptions,
@@ -95,7 +96,7 @@ pub fn reflect(
     Ok(outcomes)
 }
 
-/// Also gives the fix's commit, if it has one.
+/// Reads the fix as a patch, and gives its commit too if it has one.
 fn read_fix(
     repository: &Repository,
     given: Option<&str>,
@@ -129,7 +130,7 @@ fn read_fix(
     Ok((Fix::new(repository, &patch, commit.as_ref().unwrap_or(&head.id))?, commit))
 }
 
-/// Gives the number of fixes that searches no longer apply.
+/// Drops the reflected fixes, and says how many there were.
 pub fn forget(repository: &Repository) -> Result<usize> {
     let mut state = BisectState::load(repository)?;
     let count = std::mem::take(&mut state.fixes).len();

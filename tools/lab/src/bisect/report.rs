@@ -9,6 +9,7 @@ use spectrace_analyzer::spectra::Divergence;
 
 use crate::versions::Commit;
 
+/// How a test's result on a version compares with those on the good and the bad revision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ResultClass {
@@ -18,6 +19,7 @@ pub enum ResultClass {
     NoOutput,
 }
 
+/// All that one `bisect` has found.
 #[derive(Serialize)]
 pub struct BisectReport {
     #[serde(rename = "findings")]
@@ -28,12 +30,14 @@ pub struct BisectReport {
     pub costs: BisectCosts,
 }
 
+/// A test that could not be searched for.
 #[derive(Serialize)]
 pub struct SetAside {
     pub test: String,
     pub reason: String,
 }
 
+/// How many builds and runs a search took, and how many it was spared.
 #[derive(Serialize)]
 pub struct BisectCosts {
     pub builds: usize,
@@ -43,32 +47,34 @@ pub struct BisectCosts {
     pub skipped_runs: usize,
 }
 
+/// The commit and the hunks that broke one test.
 #[derive(Serialize)]
 pub struct Culprit {
     pub test: String,
-    /// The first that is wrong as the bad revision is.
+    /// The first commit that is wrong as the bad revision is.
     pub commit: Commit,
     pub last_good: Commit,
-    /// Those between the two, which showed neither result. Any may hold the fault.
+    /// The commits between the two, which showed neither result. Any may hold the fault.
     #[serde(rename = "untold")]
     pub inconclusive: Vec<Commit>,
     /// How many hunks lie between the two.
     pub hunks: usize,
-    /// Whether undoing the sites was seen to make the test correct.
+    /// Whether undoing the culprit hunks was seen to make the test correct.
     #[serde(rename = "confirmed")]
     pub is_confirmed: bool,
     #[serde(rename = "sites")]
     pub culprit_hunks: Vec<CulpritHunk>,
+    /// Where the runs on the two commits first differ.
     #[serde(rename = "parting")]
     pub divergence: Option<Divergence>,
-    /// The versions that were classed, from the oldest.
+    /// The versions that were classified, from the oldest.
     pub versions: Vec<VersionResult>,
 }
 
 /// A hunk, in the latest source.
 #[derive(Serialize)]
 pub struct CulpritHunk {
-    /// For a deletion, of the line that follows.
+    /// Its first line or, for a deletion, the line that follows.
     #[serde(flatten)]
     pub location: Location,
     pub last_line: u32,
@@ -83,6 +89,7 @@ pub struct CulpritHunk {
     pub source: Rc<[String]>,
 }
 
+/// A test's result on one commit.
 #[derive(Clone, Serialize)]
 pub struct VersionResult {
     #[serde(flatten)]
@@ -94,12 +101,13 @@ pub struct VersionResult {
 }
 
 impl CulpritHunk {
-    /// Each line's number and text.
+    /// Gives the number and the text of each line, with `context` more on either side.
     pub fn lines(&self, context: u32) -> impl Iterator<Item = (u32, &str)> {
         let numbers = self.location.line.saturating_sub(context).max(1)..=self.last_line + context;
         numbers.map_while(|number| Some((number, self.source.get(number as usize - 1)?.as_str())))
     }
 
+    /// Says whether the hunk added or changed this line.
     pub fn has(&self, line: u32) -> bool {
         self.change != "deleted" && (self.location.line..=self.last_line).contains(&line)
     }

@@ -14,6 +14,7 @@ use crate::versions::{Commit, Repository};
 const VERSION: u32 = 1;
 const FILE: &str = "bisect.json";
 
+/// The last search, and the fixes that have been reflected.
 #[derive(Default, Serialize, Deserialize)]
 pub struct BisectState {
     version: u32,
@@ -22,6 +23,7 @@ pub struct BisectState {
     pub fixes: Vec<Fix>,
 }
 
+/// What `reflect` needs to know of the last search.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LastSearch {
     pub good: String,
@@ -30,9 +32,10 @@ pub struct LastSearch {
     pub culprits: Vec<String>,
 }
 
+/// A reflected patch, with the commits that it mends and those that it makes searches leave out.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Fix {
-    /// The name of a file beside the memory's.
+    /// The name of a file beside the state's own.
     pub patch: String,
     /// The commit whose file names the patch has.
     pub base: String,
@@ -64,7 +67,7 @@ impl BisectState {
         write(repository, FILE, &serde_json::to_vec_pretty(&self).map_err(io::Error::from).at(FILE)?)
     }
 
-    /// The commit's tree with every fix, or `None` if it is left out.
+    /// Gives the commit's tree with every fix, or `None` if it is left out.
     pub fn tree_of(&self, repository: &Repository, commit: &Commit) -> Result<Option<String>> {
         let mut tree = Some(commit.tree.clone());
         for fix in &self.fixes {
@@ -78,13 +81,14 @@ impl BisectState {
 }
 
 impl Fix {
+    /// Saves a patch that has the file names of the commit `base`.
     pub fn new(repository: &Repository, patch: &[u8], base: &str) -> Result<Self> {
         let name = format!("{}.patch", Digest::of(patch));
         write(repository, &name, patch)?;
         Ok(Self { patch: name, base: base.into(), ..Self::default() })
     }
 
-    /// To a tree that has the commit's file names.
+    /// Applies the fix to a tree that has the commit's file names. Gives `None` if it does not apply.
     pub fn apply(
         &self,
         repository: &Repository,
@@ -117,7 +121,7 @@ fn with_name(patch: &[u8], from: &str, to: &str) -> Vec<u8> {
     patch.split_inclusive(|&byte| byte == b'\n').flat_map(renamed).collect()
 }
 
-/// The file gets its name only once it is whole.
+/// Writes a file, which gets its name only once it is whole.
 fn write(repository: &Repository, name: &str, content: &[u8]) -> Result<()> {
     let (draft, file) = (path(repository, "draft"), path(repository, name));
     let written = fs::create_dir_all(path(repository, "")).and_then(|()| fs::write(&draft, content));

@@ -21,12 +21,13 @@ use crate::versions::OrProblem;
 /// How many of a test's last runs are asked whether they hold for another version.
 const MAX_EARLIER_RUNS: usize = 3;
 
+/// What is known of one test on one version.
 #[derive(Clone)]
 pub struct Observation {
     pub class: ResultClass,
     /// Why the test could not run.
     pub problem: Option<String>,
-    /// Of this very version. One that was proved has none.
+    /// The run on this very version. There is none if the class was inferred from another version's.
     pub run: Option<Run>,
 }
 
@@ -37,6 +38,7 @@ pub struct NamedTree<'a> {
     pub title: &'a str,
 }
 
+/// Runs tests on versions, and remembers what it has seen.
 pub struct Tester<'a> {
     pub builds: BuildCache<'a>,
     pub store: &'a Store,
@@ -60,7 +62,7 @@ impl<'a> Tester<'a> {
         Self { builds, store, options, runs: 0, skipped_runs: 0, known: HashMap::new(), tested_trees: HashMap::new() }
     }
 
-    /// With `needs_run`, no proof will do.
+    /// Classifies a test on a version. With `needs_run`, the class is never inferred from another version's run.
     pub fn observe(&mut self, version: NamedTree, test: &str, oracle: &Oracle, needs_run: bool) -> Result<Observation> {
         let key = (version.tree.to_owned(), test.to_owned());
         if let Some(known) = self.known.get(&key).filter(|known| !needs_run || known.run.is_some()) {
@@ -83,7 +85,7 @@ impl<'a> Tester<'a> {
         Ok(observation)
     }
 
-    /// Makes a version's runs its observation, and a witness for other versions.
+    /// Classifies a version by its runs, and stores the deciding one so that other versions can be inferred from it.
     pub fn save_observation(
         &mut self,
         tree: &str,
@@ -101,7 +103,8 @@ impl<'a> Tester<'a> {
         Ok(observation)
     }
 
-    /// The inner error says why the test cannot run on the version.
+    /// Activates a version's build, and finds the test in it. The inner error says why the test cannot run on the
+    /// version.
     pub fn prepare(&mut self, version: NamedTree, test: &str) -> OrProblem<PreparedTest> {
         if let Err(problem) = self.builds.activate(version.tree, version.title)? {
             return Ok(Err(format!("does not build: {problem}")));
@@ -120,7 +123,7 @@ impl<'a> Tester<'a> {
         Ok(id.map(|id| PreparedTest { tests, id, scope }).ok_or_else(|| "has no such test".into()))
     }
 
-    /// The class of an earlier run that reaches nothing which differs on this version.
+    /// Gives the class of an earlier run that reaches nothing which differs on this version.
     fn infer_class(&mut self, PreparedTest { tests, id, scope }: &PreparedTest) -> Result<Option<ResultClass>> {
         let (test, options) = (&tests[*id], SelectionOptions::changed_only(Technique::Dejavu));
         // What a fixture leaves behind is no part of the test's own run.
@@ -138,7 +141,7 @@ impl<'a> Tester<'a> {
         Ok(None)
     }
 
-    /// Up to `times` runs, or until one is enough.
+    /// Runs the test up to `times` times, or until one run is enough.
     pub fn run(
         &mut self,
         version: NamedTree,

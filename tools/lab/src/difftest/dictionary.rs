@@ -11,6 +11,7 @@ use crate::difftest::{ProgramUnderTest, x86_64};
 const EDGE_NUMBERS: [i64; 12] = [0, 1, -1, 2, 10, 100, 127, 255, 1000, 32767, 65535, i32::MAX as i64];
 const WORD_LENGTHS: std::ops::RangeInclusive<usize> = 2..=32;
 
+/// A fuzzer's dictionary, which is read from the programs' own code and data.
 pub struct Dictionary {
     /// All that the programs hold, and those that only some of them do.
     numbers: [Vec<i64>; 2],
@@ -32,7 +33,7 @@ impl Dictionary {
         Self { untried: numbers.concat(), numbers, words: pooled(programs.iter().map(words).collect()) }
     }
 
-    /// A comparison's outcome turns at its constant, or just beside it.
+    /// Draws a number. A comparison's outcome turns at its constant, or just beside it.
     pub fn number(&self, random: &mut Rng) -> i64 {
         draw(&self.numbers, random).map_or(0, |number| number + [0, 0, 1, -1][random.usize(..4)])
     }

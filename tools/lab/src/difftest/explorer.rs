@@ -1,4 +1,4 @@
-//! One direction: makes tests for one program, and runs them on the other.
+//! Generates tests for one of the two programs, and runs them on the other.
 
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -16,9 +16,10 @@ use crate::difftest::{DifftestOptions, Generator, Sandbox, TestInput};
 const EXAMPLES_IN_GROUP: usize = 3;
 const MAX_SHRUNK_GROUPS: usize = 30;
 
-/// Where the traces part or, if they do not, a change that they reach.
+/// Where the traces diverge or, if they do not, a change that they reach.
 pub type DifferenceCause = (Option<Divergence>, Option<Change>);
 
+/// What the tests of one program have shown.
 #[derive(Default)]
 pub struct Exploration {
     pub preserved: Vec<TestInput>,
@@ -28,6 +29,7 @@ pub struct Exploration {
     pub over_limits: u64,
 }
 
+/// An input on which the programs differ.
 pub struct Example {
     pub case: TestInput,
     /// The old program's and the new one's.
@@ -46,6 +48,7 @@ struct Explorer<'a, 'b, 'c> {
     exploration: Exploration,
 }
 
+/// Tries the given and then generated inputs for the program at index `origin`, and shrinks the differences.
 pub fn explore(
     sandbox: &mut Sandbox,
     options: &DifftestOptions,
@@ -114,7 +117,7 @@ impl Explorer<'_, '_, '_> {
         Ok(())
     }
 
-    /// `None` if the results are the same, or if neither program has one.
+    /// Finds why two results differ. Gives `None` if they are the same, or if neither program has one.
     fn cause(&mut self, [old, new]: &[SandboxRun; 2]) -> Result<Option<DifferenceCause>> {
         if old.is_like(new) || !(old.run.outcome.is_orderly() || new.run.outcome.is_orderly()) {
             return Ok(None);

@@ -9,9 +9,10 @@ use crate::difftest::{GeneratedInput, ProgramUnderTest, TestInput};
 
 const LEAST_MAX_LEN: usize = 4096;
 
+/// A coverage-guided fuzzer's corpus and mutator.
 pub struct Generator {
     mutator: Mutator,
-    /// By their nearness to a change.
+    /// The inputs worth mutating, by their distance from a change.
     corpus: [Vec<GeneratedInput>; 3],
 }
 
@@ -29,13 +30,15 @@ impl Generator {
         Self { mutator, corpus: [inputs().take(1).cloned().collect(), Vec::new(), Vec::new()] }
     }
 
+    /// Adds an input to the corpus.
     pub fn keep(&mut self, case: &TestInput, distance: ChangeDistance) {
         if let TestInput::Input(input) = case {
             self.corpus[distance as usize].push(input.clone());
         }
     }
 
-    /// Each step nearer to a change gets twice the draws. Gives `None` if there were no seeds.
+    /// Mutates an input of the corpus. Each step nearer to a change gets twice the draws. Gives `None` if there were no
+    /// seeds.
     pub fn generate(&mut self) -> Option<TestInput> {
         let random = &mut self.mutator.random;
         let tiers: Vec<_> =

@@ -15,6 +15,7 @@ const MAX_TOTAL_BYTES: u64 = 256 << 20;
 /// In a [`TestInput::Line`], stands for the program. No command holds a zero.
 pub(crate) const PROGRAM_MARK: &str = "\0";
 
+/// What one test gives to a program.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum TestInput {
     /// It runs in a scratch folder.
@@ -23,6 +24,7 @@ pub enum TestInput {
     Line(String),
 }
 
+/// The arguments and the content that the generator can mutate.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct GeneratedInput {
     /// After those that the program always gets.
@@ -42,12 +44,14 @@ impl TestInput {
 }
 
 impl GeneratedInput {
+    /// Says whether the content is passed as a file, and not on standard input.
     pub(crate) fn is_file_for(&self, program: &ProgramUnderTest) -> bool {
         program.takes_file() || self.arguments.iter().any(|word| word.contains(INPUT_MARK))
     }
 }
 
-/// Each file of `folder`, and each line of `arguments`. Lines that name no input take the files in turn.
+/// Reads a seed from each file of `folder`, and from each line of `arguments`. Lines that name no input take the files
+/// in turn.
 pub fn read_seeds(folder: Option<&Path>, arguments: Option<&Path>) -> Result<Vec<TestInput>> {
     let mut total = 0;
     let mut read = |path: &Path| {
@@ -104,7 +108,8 @@ pub fn read_seeds(folder: Option<&Path>, arguments: Option<&Path>) -> Result<Vec
     Ok(seeds.into_iter().map(TestInput::Input).collect())
 }
 
-/// A line names either program, or else is the arguments for it.
+/// Reads a user's commands file as tests for either program. A line names either program, or else is the arguments for
+/// it.
 pub fn read_commands(path: &Path, programs: &[ProgramUnderTest; 2]) -> Result<Vec<TestInput>> {
     let is_boundary = |letter: char| letter.is_whitespace() || ";|&()`".contains(letter);
     let marked = |piece: &str| {

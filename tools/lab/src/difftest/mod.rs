@@ -28,6 +28,7 @@ pub use report::{Behaviour, CrossResult, CrossTest, DifferenceGroup, DifftestRep
 pub use sandbox::SandboxLimits;
 pub use suite_generator::SuiteGenerator;
 
+/// Explores both programs, and saves their tests as commands files.
 pub fn run(options: &DifftestOptions, progress: &(dyn Fn(String) + Sync)) -> Result<DifftestReport> {
     let folder = OutputFolder::open(&options.out)?;
     let scratch = tempfile::tempdir().at(std::env::temp_dir())?;

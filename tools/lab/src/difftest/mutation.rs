@@ -11,6 +11,7 @@ use crate::difftest::program::INPUT_MARK;
 const MAX_ARGUMENTS: usize = 64;
 const MAX_ARGUMENT_LEN: usize = 256;
 
+/// Makes the random changes.
 pub struct Mutator {
     pub random: Rng,
     pub dictionary: Dictionary,
@@ -19,7 +20,7 @@ pub struct Mutator {
 }
 
 impl Mutator {
-    /// `donor` is another input, from which pieces may be taken.
+    /// Changes an input in a few places. `donor` is another input, from which pieces may be taken.
     pub fn mutate(&mut self, input: &mut GeneratedInput, donor: &GeneratedInput) {
         if self.random.u8(..3) == 0 && self.try_next_constant(input).is_some() {
             return;
@@ -35,7 +36,8 @@ impl Mutator {
         }
     }
 
-    /// Chance alone can take thousands of runs to put one constant in place of a number, and leave the rest alone.
+    /// Replaces one number with a constant that has not been tried. Chance alone can take thousands of runs to put one
+    /// constant in place of a number, and leave the rest alone.
     fn try_next_constant(&mut self, input: &mut GeneratedInput) -> Option<()> {
         if self.changes_arguments && (input.content.is_empty() || self.random.bool()) {
             let word = self
@@ -61,7 +63,7 @@ impl Mutator {
             (_, Some(word)) => {
                 let mut bytes = word.clone().into_bytes();
                 self.change_bytes(&mut bytes, borrowed.as_bytes());
-                // A made-up path could lead out of the scratch folder, and a commands file has one line for a test.
+                // A generated path could lead out of the scratch folder, and a commands file has one line for a test.
                 bytes.retain(|byte| (b' '..=b'~').contains(byte) && *byte != b'/');
                 *word = bytes.into_iter().take(MAX_ARGUMENT_LEN).map(char::from).collect::<String>().replace("..", ".");
             }

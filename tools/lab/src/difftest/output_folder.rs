@@ -12,10 +12,11 @@ use crate::difftest::program::{INPUT_MARK, names_file};
 use crate::difftest::sandbox::INPUT_FILE;
 use crate::difftest::{ProgramUnderTest, TestInput};
 
-/// What is in it already stays.
+/// The folder for commands files and their inputs. What is in it already stays.
 pub struct OutputFolder(PathBuf);
 
 impl OutputFolder {
+    /// Checks that the folder can be written, without creating it.
     pub fn open(path: &Path) -> Result<Self> {
         let existing = path.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(".".as_ref());
         match tempfile::tempfile_in(existing) {
@@ -27,7 +28,7 @@ impl OutputFolder {
         }
     }
 
-    /// The command that runs the case from the working directory. Its input is saved.
+    /// Saves a case's input, and gives the command that runs the case from the working directory.
     pub fn line(&self, program: &ProgramUnderTest, case: &TestInput) -> Result<String> {
         let input = match case {
             TestInput::Line(line) => return Ok(line.replace(PROGRAM_MARK, &quoted(&program.words))),
@@ -39,7 +40,7 @@ impl OutputFolder {
         if input.arguments.is_empty() && !program.takes_file() {
             return Ok(format!("{} < {}", quoted(&program.words), quoted(&[file])));
         }
-        // The program may change its input, or take a made-up argument for a file to write.
+        // The program may change its input, or take a generated argument for a file to write.
         let from_outside = |word: &str| match names_file(word) {
             true => format!("\"$OLDPWD\"/{}", quoted(&[word.trim_start_matches("./")])),
             false => quoted(&[word.replace(INPUT_MARK, INPUT_FILE)]),

@@ -10,6 +10,7 @@ use spectrace_model::{AtPath, Error, Result};
 /// Stands for the path of the input.
 pub const INPUT_MARK: &str = "@@";
 
+/// One of the programs that tests are generated for.
 pub struct ProgramUnderTest {
     /// As the user wrote them, from the program's own name.
     pub(crate) words: Vec<String>,
@@ -19,6 +20,7 @@ pub struct ProgramUnderTest {
 }
 
 impl ProgramUnderTest {
+    /// Finds the program of a command line, and reads its file.
     pub fn find(command: &str) -> Result<Self> {
         let refusal = |why: &str| {
             Error::input(format!(
@@ -48,7 +50,8 @@ impl ProgramUnderTest {
         self.words.iter().any(|word| word.contains(INPUT_MARK))
     }
 
-    /// These reserve terabytes of shadow memory, which any limit on data would refuse.
+    /// Says whether the program has a sanitizer. Those reserve terabytes of shadow memory, which any limit on data
+    /// would refuse.
     pub fn has_sanitizer(&self) -> bool {
         ["__asan_init", "__msan_init", "__tsan_init", "libFuzzer:"].iter().any(|name| self.holds(name))
     }

@@ -14,6 +14,7 @@ use crate::difftest::{OutputFolder, ProgramUnderTest};
 
 const SHOWN_OUTPUT: usize = 1000;
 
+/// The tests of both programs, by what they did on the other.
 #[derive(Default, Serialize)]
 pub struct DifftestReport {
     /// Tests of either program that pass on the other.
@@ -30,15 +31,17 @@ pub struct DifftestReport {
     pub saved: Option<PathBuf>,
 }
 
+/// A test of one program that was run on the other.
 #[derive(Serialize)]
 pub struct CrossTest {
     pub test: String,
-    /// On the other program.
+    /// What it did on the other program.
     pub result: CrossResult,
     /// An index into the groups.
     pub group: Option<usize>,
 }
 
+/// What a test of one program did on the other.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CrossResult {
@@ -48,17 +51,19 @@ pub enum CrossResult {
     Error,
 }
 
+/// The differences that have one cause.
 #[derive(Serialize)]
 pub struct DifferenceGroup {
     #[serde(rename = "parting")]
     pub divergence: Option<Divergence>,
     pub change: Option<Change>,
-    /// The smallest.
+    /// The command of the smallest test that shows it.
     pub test: String,
     pub old: Behaviour,
     pub new: Behaviour,
 }
 
+/// What one program did in a test.
 #[derive(Serialize)]
 pub struct Behaviour {
     pub status: String,

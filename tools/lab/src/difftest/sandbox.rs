@@ -19,8 +19,10 @@ use crate::difftest::program::{INPUT_MARK, names_file};
 use crate::difftest::{ProgramUnderTest, TestInput};
 use crate::versions::remove_folder;
 
+/// The name of a test's input in its scratch folder.
 pub const INPUT_FILE: &str = "input";
 
+/// The time, and the bytes of memory and output, that one run may take.
 pub struct SandboxLimits {
     pub timeout: Duration,
     pub memory: u64,
@@ -28,6 +30,7 @@ pub struct SandboxLimits {
     pub has_sanitizer: bool,
 }
 
+/// Runs programs in a scratch folder, and records them.
 pub struct Sandbox<'a, 'b> {
     /// It holds the frames of every run until it is told to release them.
     pub models: &'a ModelCache<'a>,
@@ -38,12 +41,13 @@ pub struct Sandbox<'a, 'b> {
     entry: RunnerEntry,
 }
 
+/// A recorded run, with its output.
 pub struct SandboxRun {
     pub run: Run,
     pub output: Vec<u8>,
 }
 
-/// `name` is what the programs are to be called. Several sandboxes can share `scratch`.
+/// Does `work` in a new sandbox. `name` is what the programs are to be called. Several sandboxes can share `scratch`.
 pub fn with_sandbox<T>(
     scratch: &Path,
     name: &OsStr,
@@ -108,7 +112,7 @@ impl Sandbox<'_, '_> {
         Ok(SandboxRun { run: attempt.run, output: attempt.output })
     }
 
-    /// Any run of the program that has probes, which names its binaries.
+    /// Gives any run of the program that has probes, which names its binaries.
     pub fn sample(&mut self, program: &ProgramUnderTest, cases: &[TestInput]) -> Result<Run> {
         let mut last = String::new();
         for case in cases.iter().take(10) {
@@ -129,7 +133,8 @@ impl SandboxRun {
         [Outcome::TimedOut, Outcome::Signal(libc::SIGXFSZ)].contains(&self.run.outcome)
     }
 
-    /// How much of its output a crash or a hang leaves is a matter of chance.
+    /// Says whether two runs have the same result. How much of its output a crash or a hang leaves is a matter of
+    /// chance.
     pub fn is_like(&self, other: &SandboxRun) -> bool {
         self.run.outcome == other.run.outcome && (!self.run.outcome.is_orderly() || self.run.output == other.run.output)
     }

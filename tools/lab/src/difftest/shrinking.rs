@@ -11,6 +11,7 @@ const MAX_TRIES: usize = 400;
 /// Only inputs that make a program hang come near this.
 const MAX_TIME: Duration = Duration::from_secs(3);
 
+/// Removes arguments, lines, words and bytes from an input, for as long as `holds` says that it may.
 pub fn shrink(
     mut input: GeneratedInput,
     mut holds: impl FnMut(&GeneratedInput) -> Result<bool>,

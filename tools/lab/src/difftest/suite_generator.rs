@@ -9,6 +9,7 @@ use spectrace_model::{AtPath, Result};
 
 use crate::difftest::{Generator, OutputFolder, ProgramUnderTest, SandboxLimits, TestInput, with_sandbox};
 
+/// Generates inputs for a program, and keeps those that add to a suite under some criteria.
 pub struct SuiteGenerator<'a> {
     pub program: &'a ProgramUnderTest,
     pub seeds: &'a [TestInput],

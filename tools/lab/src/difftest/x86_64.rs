@@ -1,6 +1,7 @@
 //! Finds the constants that machine code compares with.
 
-/// Takes every byte for the start of an instruction, so some of the results are noise.
+/// Lists the immediate operands of `cmp`. Takes every byte for the start of an instruction, so some of the results are
+/// noise.
 pub fn compared_constants(code: &[u8]) -> impl Iterator<Item = i64> {
     (0..code.len()).filter_map(|start| constant(&code[start..]))
 }

@@ -33,7 +33,7 @@ impl JobArray {
         store.join("tasks").exists()
     }
 
-    /// Stops the tasks that an earlier command has left running.
+    /// Locks a store's job array, and stops the tasks that an earlier command has left running.
     pub fn open(store: &Path) -> Result<Self> {
         let (folder, lock_path) = (store.canonicalize().at(store)?.join("tasks"), store.join("tasks.lock"));
         let lock = File::create(&lock_path).at(lock_path)?;
@@ -48,22 +48,24 @@ impl JobArray {
         Ok(array)
     }
 
-    /// From 1.
+    /// Gives the task with this number, from 1.
     pub fn task(&self, number: usize) -> SlurmTask {
         SlurmTask { folder: self.folder.join(number.to_string()) }
     }
 
-    /// Those that the tasks have now. No task may be running.
+    /// Opens the stores that the tasks have now. No task may be running.
     pub fn stores(&self) -> Result<Vec<Store>, StoreError> {
         let stores = (1..).map(|number| Store::open(&self.task(number).store_folder()));
         stores.take_while(|store| !matches!(store, Err(StoreError { problem: StoreProblem::Missing, .. }))).collect()
     }
 
+    /// Removes the tasks' folders.
     pub fn clear(&self) -> Result<()> {
         remove_folder(&self.folder)
     }
 
-    /// One task for each order. A task that is tried again finds what it has stored.
+    /// Runs one task for each assignment, until all have ended well. A task that is tried again finds what it has
+    /// stored.
     pub fn run(&self, slurm: &Slurm, assignments: &[impl Serialize], progress: StatusLine) -> Result<()> {
         for (task, assignment) in (1..).map(|number| self.task(number)).zip(assignments) {
             task.store()?;
@@ -103,7 +105,8 @@ impl JobArray {
         Err(ClusterError::Lost { times: TRIES, why: failure_line(&log), log }.into())
     }
 
-    /// Until the job has left the queue, at the latest. A controller that does not answer may only be restarting.
+    /// Waits until `is_over`, or at the latest until the job has left the queue. A controller that does not answer may
+    /// only be restarting.
     fn wait(&self, is_over: impl Fn() -> bool) -> Result<()> {
         let (mut pause, mut asked, mut answered) = (QUEUE_PAUSES[0], Instant::now(), Instant::now());
         while !is_over() {

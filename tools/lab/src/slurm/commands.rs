@@ -8,14 +8,16 @@ use spectrace_model::{AtPath, Result};
 
 use crate::slurm::ClusterError;
 
+/// How jobs are submitted.
 #[derive(Clone, Debug)]
 pub struct Slurm {
     /// The most tasks in one array.
     pub tasks: usize,
-    /// For `sbatch`.
+    /// More arguments for `sbatch`.
     pub arguments: Vec<String>,
 }
 
+/// A job array that can be asked about and cancelled.
 pub struct SlurmJob {
     pub name: String,
     /// Holds the clusters that may have the job, as `--clusters` takes them. It is empty for the local one.
@@ -23,7 +25,7 @@ pub struct SlurmJob {
 }
 
 impl Slurm {
-    /// Each task's log is `NUMBER.log` beside the script.
+    /// Submits the tasks with these numbers. Each task's log is `NUMBER.log` beside the script.
     pub(crate) fn submit(&self, job: &SlurmJob, script: &Path, numbers: &[usize]) -> Result<()> {
         let note = |clusters: &str| fs::write(&job.clusters_file, clusters).at(&job.clusters_file);
         // This comes first, since a kill can come between the submission and its answer.

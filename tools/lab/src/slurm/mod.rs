@@ -1,6 +1,6 @@
 //! Runs parts of a command as the tasks of a Slurm job array. See docs/clusters.md.
 //!
-//! A task is the same command line again, with an order that says which part is its own. It writes to a store of its
+//! A task is the same command line again, with an assignment that says which part is its own. It writes to a store of its
 //! own, since SQLite's log cannot be shared between machines.
 
 mod array;
@@ -20,6 +20,7 @@ pub use task::SlurmTask;
 /// Is told what the array is doing, in a line.
 pub type StatusLine<'a> = &'a (dyn Fn(String) + Sync);
 
+/// Why work on a cluster could not be done.
 #[derive(Debug, thiserror::Error)]
 pub enum ClusterError {
     #[error("cannot start {0}: {1}\nRun this on a machine that can submit to Slurm, or leave out --slurm.")]

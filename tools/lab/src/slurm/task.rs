@@ -12,12 +12,13 @@ const VARIABLE: &str = "SPECTRACE_TASK";
 const ASSIGNMENT: &str = "order.json";
 const STATUS: &str = "status";
 
+/// One task of a job array, whose folder holds its assignment, its store and its status.
 pub struct SlurmTask {
     pub folder: PathBuf,
 }
 
 impl SlurmTask {
-    /// The task that this process is, if it is one. The tests that it runs do not inherit that.
+    /// Gives the task that this process is, if it is one. The tests that it runs do not inherit that.
     ///
     /// # Safety
     /// No other thread may be running.
@@ -28,6 +29,7 @@ impl SlurmTask {
         Some(Self { folder })
     }
 
+    /// Reads which part of the work is this task's.
     pub fn assignment<T: DeserializeOwned>(&self) -> Result<T> {
         let path = self.folder.join(ASSIGNMENT);
         serde_json::from_slice(&fs::read(&path).at(&path)?).at(path)
@@ -60,7 +62,8 @@ impl SlurmTask {
     }
 }
 
-/// It repeats this process's command line. bash keeps the exported functions that sites with modules have.
+/// Gives the script that every task runs, which repeats this process's command line. bash keeps the exported functions
+/// that sites with modules have.
 pub fn script(tasks: &Path) -> Result<String> {
     let word = |path: &Path| quoted(&[path.to_string_lossy()]);
     let (here, own) = (word(&env::current_dir().at(".")?), word(&env::current_exe().at("/proc/self/exe")?));

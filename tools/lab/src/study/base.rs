@@ -15,13 +15,13 @@ use crate::study::catalog::SpectraCatalog;
 use crate::study::results::SuiteKind;
 use crate::study::stability::{is_same_result, second_recording};
 
-/// Its lists are in the order of the baseline's tests.
+/// A release's runs, spectra and sampled suites. Its lists are in the order of the baseline's tests.
 pub struct Base {
     pub name: String,
     pub baseline: Baseline,
     pub loader: SpectraLoader,
     pub is_unstable: Vec<bool>,
-    /// Each with its name in the catalog.
+    /// Each test's spectrum, with its name in the catalog.
     pub spectra: Vec<Option<(Spectrum, Fingerprint)>>,
     pub suites: Vec<(SuiteKind, Vec<SampledSuite>)>,
     /// What selection would spend on reading one run from the store.
@@ -29,7 +29,7 @@ pub struct Base {
 }
 
 impl Base {
-    /// From the store alone.
+    /// Loads a release from the store alone, and catalogs the spectra that it adds.
     pub fn load(
         store: &Store,
         name: &str,
@@ -59,7 +59,7 @@ impl Base {
         Ok((base, catalog))
     }
 
-    /// A test's run, and whether it is unstable.
+    /// Gives a test's run, and whether it is unstable.
     pub fn get(&self, test: &str) -> Option<(&Run, bool)> {
         self.baseline.position(test).map(|position| (&self.baseline.tests[position].run, self.is_unstable[position]))
     }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use spectrace_analyzer::edge_index::{self, EdgeIndex, IndexedEdge, Spectrum};
 use spectrace_model::Fingerprint;
 
+/// The elements and the spectra that one version was the first to have.
 #[derive(Default, Serialize, Deserialize)]
 pub struct SpectraCatalog {
     pub elements: Vec<ElementRow>,
@@ -33,14 +34,14 @@ impl ElementRow {
 }
 
 impl SpectraCatalog {
-    /// Even those that no test takes. The base has listed the first `known` sites.
+    /// Adds the new branches, even those that no test takes. The base has listed the first `known` edges.
     pub fn add_branches(&mut self, edge_index: &EdgeIndex, known: usize) {
         let branches = edge_index.sites.raw[known..].iter().filter(|edge| edge.place.label.is_branch());
         self.elements
             .splice(0..0, branches.map(|edge| ElementRow::new(edge.name, edge, false, edge.place.label.to_string())));
     }
 
-    /// Gives the spectrum's name.
+    /// Adds a spectrum and its paths, and gives its name.
     pub fn add(&mut self, edge_index: &EdgeIndex, spectrum: &Spectrum) -> Fingerprint {
         let edges = spectrum.edges.iter().map(|&(edge, count)| (&edge_index.sites[edge], count));
         let mut counts: Vec<_> =

@@ -14,6 +14,7 @@ use crate::study::subject::{Subject, SubjectTests, Version};
 use crate::study::{StudyEvent, StudyOptions, StudyProgress};
 use crate::versions::{Builder, Edits, OrProblem, VersionError, copy_tree, lay_out, remove_folder, tree_digest};
 
+/// All that the steps of a running study share.
 pub struct Study<'a> {
     pub options: &'a StudyOptions,
     pub subject: &'a Subject,
@@ -23,7 +24,7 @@ pub struct Study<'a> {
     builder: Builder,
 }
 
-/// Its folder goes when this does.
+/// A version that has been built, with its tests. Its folder is removed when this is dropped.
 pub struct BuiltVersion {
     pub name: String,
     pub tests: TestList,
@@ -32,6 +33,7 @@ pub struct BuiltVersion {
     _scratch: ScratchFolder,
 }
 
+/// A version's source on disk, which is removed when this is dropped.
 pub struct ScratchFolder {
     pub root: PathBuf,
 }
@@ -55,12 +57,13 @@ impl<'a> Study<'a> {
         Ok(Self { options, subject, folder, progress, jobs, builder })
     }
 
+    /// Copies the folder that the tests of all versions run in.
     pub fn lay_out_shared_inputs(&self) -> Result<()> {
         let (from, inputs) = (self.subject.shared_inputs.as_ref(), self.folder.scratch("inputs"));
         from.map_or_else(|| fs::create_dir(&inputs).at(&inputs), |from| copy_tree(from, &inputs))
     }
 
-    /// Each root has the subject's name, which SIR's scripts expect.
+    /// Writes a version's source to a folder in `area`. Each root has the subject's name, which SIR's scripts expect.
     pub fn lay_out(&self, version: &Version, area: &Path) -> Result<ScratchFolder> {
         let folder = area.join(file_name(&version.name));
         // A task that was lost may have left it half built.
@@ -115,17 +118,18 @@ impl<'a> Study<'a> {
         Ok(Ok(BuiltVersion { name: version.name.clone(), tests, scope, edits, _scratch: scratch }))
     }
 
-    /// The same bench with other probes.
+    /// Gives the same study, building with other probes.
     pub fn with_probes(&self, mode: Mode) -> Result<Self> {
         Ok(Self { builder: builder(self.options, self.subject, self.folder, mode)?, ..*self })
     }
 
+    /// Reports that a version is done, and saves its results.
     pub fn save_results(&self, key: ResultsKey, results: &VersionResults) -> Result<()> {
         (self.progress)(StudyEvent::Finished { version: &results.name, problem: results.problem.as_deref() });
         self.folder.save(key, results)
     }
 
-    /// Tests that write where all of them read would change each other's results.
+    /// Fails if tests have written where all of them read, since they would change each other's results.
     pub fn check_shared_inputs(&self) -> Result<()> {
         match &self.subject.shared_inputs {
             Some(inputs) if tree_digest(inputs)? != tree_digest(&self.folder.scratch("inputs"))? => Err(Error::input(

@@ -15,20 +15,23 @@ use crate::study::context::Study;
 use crate::study::folder::ResultsKey;
 use crate::study::results::VersionRole;
 
+/// The criteria that are compared unless the user names some.
 pub const ALL_CRITERIA: [Criterion; 5] =
     [Criterion::Statement, Criterion::Branch, Criterion::Path, Criterion::DefUse, Criterion::Operational];
-/// How many suites of each criterion are drawn, and how many candidates in a row may change nothing.
+/// How many suites of each criterion are drawn.
 pub const SUITES: usize = 50;
+/// How many candidates in a row may change nothing before a suite is done.
 pub const STOP_AFTER: usize = 50;
 const MAX_POINTS: usize = 24;
 
-/// The standings on one version.
+/// The score of each criterion on one version.
 pub struct CriteriaComparison {
     pub version: String,
     pub scores: Vec<CriteriaScore>,
 }
 
-/// For each release with a fault that some test reveals. It is built once more, with `values` probes.
+/// Compares the criteria on each release with a fault that some test reveals. Each such release is built once more,
+/// with `values` probes.
 pub(crate) fn compare(study: &Study, keys: &[ResultsKey]) -> Result<Vec<CriteriaComparison>> {
     let (mut failing, mut unstable) = (HashMap::<String, Vec<Vec<String>>>::new(), HashSet::new());
     for results in keys.iter().filter_map(|&key| study.folder.load(key)) {
@@ -121,7 +124,7 @@ pub(crate) fn save_tables(comparisons: &[CriteriaComparison], out: &Path) -> io:
 }
 
 impl CriteriaComparison {
-    /// Its tables and its plot.
+    /// Writes its tables and its plot to a folder.
     pub fn save(&self, out: &Path) -> io::Result<()> {
         fs::create_dir_all(out)?;
         save_tables(std::slice::from_ref(self), out)?;

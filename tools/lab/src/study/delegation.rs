@@ -1,6 +1,6 @@
 //! Hands versions to the tasks of a job array.
 //!
-//! A task writes its findings where the study would, and its runs to a store that is merged into the study's. The study
+//! A task writes its results where the study would, and its runs to a store that is merged into the study's. The study
 //! then goes on as if it were resuming.
 
 use std::collections::HashSet;
@@ -16,9 +16,10 @@ use crate::study::folder::StudyFolder;
 use crate::study::stability::second_recording;
 use crate::study::subject::{Release, Subject};
 
+/// The versions that one task is to build and run.
 #[derive(Serialize, Deserialize)]
 pub enum Assignment {
-    /// Only their runs, since the findings of each need those before it.
+    /// Only their runs are made, since the results of each need those before it.
     Releases(Vec<String>),
     Faults {
         release: String,
@@ -26,7 +27,7 @@ pub enum Assignment {
     },
 }
 
-/// Takes in the runs of tasks whose study was cut off, since their findings are there already.
+/// Takes in the runs of tasks whose study was cut off, since their results are there already.
 pub fn gather_leftovers(folder: &StudyFolder) -> Result<()> {
     if JobArray::is_left_in(&folder.store_path) {
         gather(&JobArray::open(&folder.store_path)?, &folder.store()?)?;
@@ -39,6 +40,7 @@ fn gather(array: &JobArray, store: &Store) -> Result<()> {
     array.clear()
 }
 
+/// Has tasks run the releases that have no runs yet, if the study is on a cluster.
 pub fn record_releases(study: &Study, store: &Store) -> Result<()> {
     let recorded = store.recording_names()?;
     let names = study.subject.releases.iter().map(|release| &release.version.name);
@@ -50,12 +52,13 @@ pub fn record_releases(study: &Study, store: &Store) -> Result<()> {
     )
 }
 
+/// Has tasks study these faulty versions of a release.
 pub fn study_faults(study: &Study, release: &Release, versions: Vec<&String>) -> Result<()> {
     let assignment = |versions| Assignment::Faults { release: release.version.name.clone(), versions };
     delegate(study, versions, up_to(study.subject, &release.version.name), assignment)
 }
 
-/// Sites are numbered through all the releases before, so a task needs those too.
+/// Gives a release and all before it. A task needs those too, since edges are numbered through all of them.
 pub fn up_to<'a>(subject: &'a Subject, release: &str) -> &'a [Release] {
     &subject.releases
         [..subject.releases.iter().position(|one| one.version.name == release).map_or(0, |index| index + 1)]

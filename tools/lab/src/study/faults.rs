@@ -17,6 +17,7 @@ use crate::versions::{Edits, Layer};
 /// A version, with the faults that it is merged from.
 type FaultyVersion = (Version, Vec<Arc<FirstOrderFault>>);
 
+/// Studies a release's faults and then the versions merged from them, and gives the keys of their results.
 pub fn study_all(study: &Study, release: &Release, base: &Base) -> Result<Vec<ResultsKey>> {
     let round = |versions: &[FaultyVersion]| {
         if study.options.slurm.is_some() {
@@ -35,7 +36,7 @@ pub fn study_all(study: &Study, release: &Release, base: &Base) -> Result<Vec<Re
     Ok(keys)
 }
 
-/// They are all of the first order, or all merged.
+/// Studies the named versions, which must be all of the first order, or all merged.
 pub fn study_some(study: &Study, release: &Release, base: &Base, names: &[String]) -> Result<()> {
     let named = |versions: Vec<FaultyVersion>| {
         Vec::from_iter(versions.into_iter().filter(|(version, _)| names.contains(&version.name)))
@@ -52,7 +53,7 @@ fn first_order(release: &Release) -> Vec<FaultyVersion> {
     release.faults.iter().map(|fault| (fault.clone(), Vec::new())).collect()
 }
 
-/// It needs the findings of the first order.
+/// Makes the merged versions, from the results of the first order.
 fn merged(study: &Study, release: &Release, base: &Base) -> Vec<FaultyVersion> {
     let faults = release.faults.iter().filter(|_| study.options.merged > 0);
     let usable = faults

@@ -15,21 +15,23 @@ use crate::versions::remove_folder;
 /// Holds the fingerprint of all that the runs depend on.
 const MARKER: &str = "study.id";
 
+/// The folder that holds a study's store, results, logs and scratch space.
 pub struct StudyFolder {
     /// Canonical.
     pub path: PathBuf,
     sampling: SamplingSettings,
     pub store_path: PathBuf,
-    /// For what each process of a study needs a copy of.
+    /// The scratch folder for what each process of a study needs a copy of.
     pub own_scratch: PathBuf,
     _lock: Option<File>,
 }
 
-/// Names a version's findings.
+/// Names a version's results.
 #[derive(Clone, Copy)]
 pub struct ResultsKey(Fingerprint);
 
 impl StudyFolder {
+    /// Creates or resumes the folder, and locks it. A folder with another study, or with other files, is refused.
     pub fn open(options: &StudyOptions, subject: &Subject) -> Result<Self> {
         let out = &options.out;
         let refusal = |why: &str| Err(Error::input(format!("{} {why}", out.display())));
@@ -75,7 +77,7 @@ impl StudyFolder {
         Ok(Self { path, sampling: options.sampling, store_path, own_scratch, _lock: Some(lock) })
     }
 
-    /// The study that submitted the task holds the lock.
+    /// Gives a task's view of the folder, with its own store. The study that submitted the task holds the lock.
     pub fn of_task(options: &StudyOptions, task: &SlurmTask) -> Result<Self> {
         let (path, own_scratch) = (options.out.canonicalize().at(&options.out)?, task.folder.join("work"));
         Ok(Self { path, sampling: options.sampling, store_path: task.store_folder(), own_scratch, _lock: None })
@@ -85,11 +87,12 @@ impl StudyFolder {
         Ok(Store::open_or_create(&self.store_path)?)
     }
 
-    /// For what is of no use once the study has stopped.
+    /// Gives a path for what is of no use once the study has stopped.
     pub fn scratch(&self, name: impl AsRef<Path>) -> PathBuf {
         self.path.join("work").join(name)
     }
 
+    /// Removes the scratch space.
     pub fn tidy(&self) -> Result<()> {
         remove_folder(&self.scratch(""))
     }
@@ -98,7 +101,7 @@ impl StudyFolder {
         self.path.join("logs").join(file_name(version) + ".log")
     }
 
-    /// `bases` are the versions that it is compared with.
+    /// Gives the key of a version's results. `bases` are the versions that it is compared with.
     pub fn key<'a>(&self, version: &str, bases: impl IntoIterator<Item = &'a str>) -> ResultsKey {
         let start = format!("({:?}, {}, {version:?})", env!("CARGO_PKG_VERSION"), identity::of_sampling(self.sampling));
         ResultsKey(Fingerprint::of_all(
@@ -110,7 +113,7 @@ impl StudyFolder {
         self.path.join(format!("findings/{:016x}", key.0.0))
     }
 
-    /// Those that are damaged count as absent, and are found again from the store.
+    /// Reads a version's results. Damaged ones count as absent, and are computed again from the store.
     pub fn load(&self, key: ResultsKey) -> Option<VersionResults> {
         postcard::from_bytes(&fs::read(self.results_path(key)).ok()?).ok()
     }
@@ -119,14 +122,14 @@ impl StudyFolder {
         self.load(key).is_some_and(|results| results.problem.is_none())
     }
 
-    /// A file that a kill cuts short does not decode.
+    /// Writes a version's results. A file that a kill cuts short does not decode.
     pub fn save(&self, key: ResultsKey, results: &VersionResults) -> Result<()> {
         let (path, bytes) = (self.results_path(key), postcard::to_stdvec(results).expect("every length is known"));
         fs::create_dir_all(self.path.join("findings")).and_then(|()| fs::write(&path, bytes)).at(path)
     }
 }
 
-/// A version's name may be a branch's, or those of ten faults.
+/// Makes a safe and short file name for a version. A version's name may be a branch's, or those of ten faults.
 pub fn file_name(version: &str) -> String {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._+-".contains(letter);
     let plain: String = version.trim_start_matches('.').chars().filter(|&letter| is_plain(letter)).take(80).collect();

@@ -1,4 +1,4 @@
-//! Turns the runs of one version into its findings.
+//! Turns the runs of one version into its results.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -27,7 +27,7 @@ pub struct FirstOrderFault {
     pub failing: BTreeSet<String>,
 }
 
-/// `earlier` has the nearest base last.
+/// Runs a release, and measures it against each earlier one. `earlier` has the nearest base last.
 pub fn release(study: &Study, mut built: BuiltVersion, earlier: &[Base]) -> OrProblem<(VersionResults, Base)> {
     let (store, sampling) = (&study.folder.store()?, study.options.sampling);
     let selections: Vec<SafeSelections> =
@@ -60,7 +60,8 @@ pub fn release(study: &Study, mut built: BuiltVersion, earlier: &[Base]) -> OrPr
     Ok(Ok((VersionResults { name: built.name, runs, pairs, catalog, ..VersionResults::default() }, own)))
 }
 
-/// `parts` are the faults of a merged version, and a first-order one has none.
+/// Runs a faulty version, and measures it against its base. `parts` are the faults of a merged version, and a
+/// first-order one has none.
 pub fn fault(
     study: &Study,
     mut built: BuiltVersion,

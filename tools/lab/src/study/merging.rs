@@ -10,7 +10,7 @@ use crate::versions::Edits;
 /// Draws for each version that is wanted. Few faults give few combinations, and then most draws repeat one.
 const TRIES: usize = 50;
 
-/// Up to `count` sets of mutually independent faults of each order from 2, as indices in order.
+/// Draws up to `count` sets of mutually independent faults of each order from 2, as indices in order.
 pub fn combinations(faults: &[&Edits], count: usize, seed: u64) -> Vec<Vec<usize>> {
     let mut all = Vec::new();
     for order in 2..=MAX_INTERVAL.min(faults.len()) {

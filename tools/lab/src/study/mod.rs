@@ -1,6 +1,6 @@
 //! Builds and runs every version of a subject, and measures spectra, selection and ranking. See docs/studies.md.
 //!
-//! Each version's findings go to disk as soon as they are known, and the tables are written from there. So a study
+//! Each version's results go to disk as soon as they are known, and the tables are written from there. So a study
 //! resumes where it stopped, and its memory does not grow with the number of versions.
 
 mod base;
@@ -31,6 +31,7 @@ pub use output::StudyTotals;
 pub use progress::{StudyEvent, StudyProgress};
 pub use task::run_task;
 
+/// Runs or resumes a study, and writes its tables, plots and report.
 pub fn run(options: &StudyOptions, progress: StudyProgress) -> Result<StudyTotals> {
     let subject = subject::read(&options.subject, options.running.universe.as_deref())?;
     let folder = folder::StudyFolder::open(options, &subject)?;

@@ -11,6 +11,7 @@ use crate::slurm::Slurm;
 /// The most faults in a merged version, and the most steps between two versions of a history.
 pub const MAX_INTERVAL: usize = 10;
 
+/// The subject of a study, and all that the user has set for it.
 pub struct StudyOptions {
     pub subject: PathBuf,
     pub out: PathBuf,
@@ -33,7 +34,7 @@ pub struct RunSettings {
     pub reuses: bool,
 }
 
-/// What the findings depend on, besides the runs.
+/// What the results depend on, besides the runs.
 #[derive(Clone, Copy, Debug)]
 pub struct SamplingSettings {
     pub seed: u64,

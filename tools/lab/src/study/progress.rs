@@ -1,5 +1,6 @@
 //! How a study tells its caller what it is doing.
 
+/// Something that the user may want to see before the study ends.
 pub enum StudyEvent<'a> {
     /// So many more versions are to come.
     Planned(usize),
@@ -11,4 +12,5 @@ pub enum StudyEvent<'a> {
     },
 }
 
+/// Takes each event as it happens, on any thread.
 pub type StudyProgress<'a> = &'a (dyn Fn(StudyEvent) + Sync);

@@ -1,4 +1,4 @@
-//! Takes the releases in order.
+//! Studies the releases in order, each followed by its faults.
 
 use spectrace_exec::in_parallel;
 use spectrace_model::{Error, Result};
@@ -11,7 +11,7 @@ use crate::study::results::{VersionResults, VersionRole};
 use crate::study::subject::Release;
 use crate::study::{StudyEvent, delegation, faults, measure};
 
-/// Gives the key of each version's findings, in the order of the tables.
+/// Studies every version, and gives the key of each one's results, in the order of the tables.
 pub fn run_all(study: &Study) -> Result<Vec<ResultsKey>> {
     (study.progress)(StudyEvent::Planned(study.subject.versions().count()));
     let (mut keys, mut earlier) = (Vec::new(), Vec::<Base>::new());
@@ -20,7 +20,7 @@ pub fn run_all(study: &Study) -> Result<Vec<ResultsKey>> {
     delegation::record_releases(study, &store)?;
     for releases in study.subject.releases.chunks(study.jobs) {
         let build = |release: &Release| study.build(&release.version, &release.tests, None);
-        // A release that has run before is built only if its findings turn out to be missing.
+        // A release that has run before is built only if its results turn out to be missing.
         let builds = in_parallel(study.jobs, releases, |_, release| {
             (!recorded.contains(&release.version.name)).then(|| build(release)).transpose()
         })?;

@@ -12,6 +12,7 @@ use strum::{IntoStaticStr, VariantArray};
 use crate::study::catalog::SpectraCatalog;
 use crate::versions::Edits;
 
+/// What a study keeps on disk for one version.
 #[derive(Default, Serialize, Deserialize)]
 pub struct VersionResults {
     pub name: String,
@@ -21,7 +22,7 @@ pub struct VersionResults {
     pub runs: Vec<RunRow>,
     /// The nearest base first. The runs are compared with that one.
     pub pairs: Vec<VersionPair>,
-    /// For each grain and then each formula, if a test fails.
+    /// The effort to find the fault, for each granularity and then each formula, if a test fails.
     pub efforts: Vec<Option<InspectionEffort>>,
     pub edits: Edits,
     /// The base's edges that lead to a fault.
@@ -29,6 +30,7 @@ pub struct VersionResults {
     pub catalog: SpectraCatalog,
 }
 
+/// Whether a version is a release, has one seeded fault, or has several.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum VersionRole {
@@ -38,6 +40,7 @@ pub enum VersionRole {
     Merged,
 }
 
+/// One test's run on one version.
 #[derive(Serialize, Deserialize)]
 pub struct RunRow {
     pub test: String,
@@ -51,12 +54,14 @@ pub struct RunRow {
     pub compared: Option<SpectraComparison>,
 }
 
+/// Which spectra differ from the base's, and which safe techniques chose the test.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct SpectraComparison {
     pub verdicts: SpectrumVerdicts,
     pub is_chosen: [bool; SAFE_TECHNIQUES.len()],
 }
 
+/// The scores of selection between a version and one base.
 #[derive(Serialize, Deserialize)]
 pub struct VersionPair {
     pub base: String,
@@ -65,6 +70,7 @@ pub struct VersionPair {
     pub trials: Vec<TechniqueScores>,
 }
 
+/// The techniques' scores on one kind of suite.
 #[derive(Serialize, Deserialize)]
 pub struct TechniqueScores {
     pub suites: SuiteKind,
@@ -73,6 +79,7 @@ pub struct TechniqueScores {
     pub scores: Vec<Scores>,
 }
 
+/// How a suite was drawn from the pool of tests.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "kebab-case")]
 pub enum SuiteKind {
@@ -91,7 +98,7 @@ impl VersionResults {
 }
 
 impl RunRow {
-    /// The comparison, if it can be trusted.
+    /// Gives the comparison, if it can be trusted.
     pub fn stable(&self) -> Option<SpectraComparison> {
         self.compared.filter(|_| !self.is_unstable)
     }

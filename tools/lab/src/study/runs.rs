@@ -83,7 +83,8 @@ impl Study<'_> {
         Ok(Ok(observed.raw))
     }
 
-    /// Gives the name of the recording, which does not exist if the release does not build with those probes.
+    /// Records a release with `values` probes. Gives the name of the recording, which does not exist if the release
+    /// does not build with those probes.
     pub fn record_values(&self, store: &Store, release: &Release) -> Result<String> {
         let study = self.with_probes(Mode::Values)?;
         let version = Version { name: format!("{} values", release.version.name), ..release.version.clone() };
@@ -99,7 +100,7 @@ impl Study<'_> {
         Ok(version.name)
     }
 
-    /// Gives the run of each of the `wanted` tests.
+    /// Runs those of the `wanted` tests that the recording lacks, and gives the run of each.
     fn run_missing(
         &self,
         store: &Store,

@@ -9,7 +9,7 @@ use crate::study::delegation::{Assignment, up_to};
 use crate::study::folder::StudyFolder;
 use crate::study::{StudyOptions, faults, subject};
 
-/// What a task does in place of the study.
+/// Does a task's assignment, in place of the whole study.
 pub fn run_task(options: &StudyOptions, task: &SlurmTask) -> Result<()> {
     let subject = subject::read(&options.subject, options.running.universe.as_deref())?;
     let folder = StudyFolder::of_task(options, task)?;

@@ -14,6 +14,7 @@ use crate::study::context::BuiltVersion;
 use crate::study::results::{TechniqueScores, VersionPair};
 use crate::study::stability::{ObservedRun, is_same_result};
 
+/// What each safe technique chooses for one version, and what that cost.
 pub struct SafeSelections {
     /// One for each of the safe techniques.
     selections: Vec<Selection>,
@@ -54,6 +55,7 @@ impl SafeSelections {
         std::array::from_fn(|technique| self.selections[technique].has(test))
     }
 
+    /// Scores every technique on each kind of the base's suites.
     pub fn score(
         &self,
         base: &Base,

@@ -19,7 +19,7 @@ use crate::versions::VersionError;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// The inner error says why a version has no runs, which does not stop the work on other versions.
+/// A result whose inner error says why a version has no runs, which does not stop the work on other versions.
 pub type OrProblem<T> = Result<Result<T, String>>;
 
 /// Runs build commands, with or without probes.
@@ -36,7 +36,8 @@ impl Builder {
         Self { shims: None, alias: None }
     }
 
-    /// The flags go before and after those of each call of a C or C++ compiler.
+    /// Writes scripts to `shims` that make every compiler add probes. The flags go before and after those of each call
+    /// of a C or C++ compiler.
     pub fn with_probes(shims: &Path, mode: Mode, [before, after]: [&[String]; 2]) -> Result<Self> {
         let own = env::current_exe().at("/proc/self/exe")?.display().to_string();
         let path = format!("PATH={}", env::var("PATH").unwrap_or_default());

@@ -11,12 +11,14 @@ use spectrace_model::{AtPath, Result};
 
 use crate::versions::folders;
 
+/// All the hunks between two source trees.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edits {
     /// In order of file and line.
     pub hunks: Vec<Hunk>,
 }
 
+/// A run of lines in one file, and what replaces it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hunk {
     pub file: PathBuf,
@@ -28,7 +30,7 @@ pub struct Hunk {
 }
 
 impl Hunk {
-    /// Either may be absent.
+    /// Finds the hunks between two versions of a file, either of which may be absent.
     pub fn between(file: &Path, old: Option<&[u8]>, new: Option<&[u8]>) -> Vec<Self> {
         let (before, after) = (lines(old.unwrap_or_default()), lines(new.unwrap_or_default()));
         let hunk = |old, lines: Range<usize>| Self {
@@ -77,18 +79,19 @@ impl Edits {
         Ok(Self { hunks })
     }
 
+    /// Says whether no hunk of one clashes with a hunk of the other.
     pub fn is_independent_of(&self, other: &Self) -> bool {
         !self.hunks.iter().any(|own| other.hunks.iter().any(|other| own.clashes_with(other)))
     }
 
-    /// The parts are edits of one version, and independent of each other.
+    /// Joins edits of one version, which must be independent of each other.
     pub fn merged<'a>(parts: impl IntoIterator<Item = &'a Edits>) -> Self {
         let mut hunks: Vec<Hunk> = parts.into_iter().flat_map(|part| part.hunks.clone()).collect();
         hunks.sort_by(|one, other| (&one.file, one.old.start).cmp(&(&other.file, other.old.start)));
         Self { hunks }
     }
 
-    /// To a folder that holds the old version.
+    /// Applies the edits to a folder that holds the old version.
     pub fn apply(&self, root: &Path) -> Result<()> {
         for hunks in self.hunks.chunk_by(|one, other| one.file == other.file) {
             let path = root.join(&hunks[0].file);
@@ -98,7 +101,7 @@ impl Edits {
     }
 }
 
-/// The hunks are of one file, and in order. Gives `None` if they remove it.
+/// Applies the hunks of one file, which must be in order. Gives `None` if they remove it.
 pub fn edited(old: &[u8], hunks: &[Hunk]) -> Option<Vec<u8>> {
     let (old, mut new, mut done) = (lines(old), Vec::new(), 0);
     for hunk in hunks {

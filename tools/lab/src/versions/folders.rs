@@ -11,7 +11,8 @@ use spectrace_model::{AtPath, Result};
 use walkdir::{DirEntry, WalkDir};
 use xxhash_rust::xxh3::Xxh3Default;
 
-/// What is in the folder, parents first, each with its path from there. History and stores are no part of a version.
+/// Lists what is in the folder, parents first, each with its path from there. History and stores are no part of a
+/// version.
 pub(crate) fn walk(folder: &Path) -> impl Iterator<Item = Result<(PathBuf, DirEntry)>> {
     let is_source = |entry: &DirEntry| entry.file_name() != ".git" && entry.file_name() != ".spectrace";
     let entries = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter().filter_entry(is_source);
@@ -21,7 +22,8 @@ pub(crate) fn walk(folder: &Path) -> impl Iterator<Item = Result<(PathBuf, DirEn
     })
 }
 
-/// Replaces the files that are there already. Copies may be written, and keep their times, which builds and tests read.
+/// Copies a folder, and replaces the files that are there already. Copies may be written, and keep their times, which
+/// builds and tests read.
 pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
     fs::create_dir_all(to).at(to)?;
     for found in walk(from) {
@@ -66,7 +68,7 @@ fn copy_entry(entry: &DirEntry, target: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Of the names, the content of the files, and where links lead.
+/// Hashes a folder's names, the content of its files, and where its links lead.
 pub fn tree_digest(folder: &Path) -> Result<Digest> {
     let mut hasher = Xxh3Default::new();
     for found in walk(folder) {
@@ -81,7 +83,7 @@ pub fn tree_digest(folder: &Path) -> Result<Digest> {
     Ok(hasher.digest128().into())
 }
 
-/// It need not exist. Tests may have left folders in it that cannot be written.
+/// Removes a folder if it exists, even where tests have left folders in it that cannot be written.
 pub fn remove_folder(folder: &Path) -> Result<()> {
     if !folder.exists() {
         return Ok(());

@@ -7,6 +7,7 @@ use spectrace_model::{AtPath, Result};
 
 use crate::versions::{Repository, VersionError};
 
+/// One file of a git tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TreeEntry {
     pub path: String,
@@ -18,11 +19,12 @@ pub struct TreeEntry {
 pub type FileChange = [Option<TreeEntry>; 2];
 
 impl Repository {
+    /// Lists the files that differ between two trees, with renames found.
     pub fn changes(&self, old: &str, new: &str) -> Result<Vec<FileChange>> {
         Ok(parse_changes(&self.text(&["diff-tree", "-r", "-z", "-M", old, new])?))
     }
 
-    /// The old and the new name of each file that was renamed between two commits, in order of time.
+    /// Gives the old and the new name of each file that was renamed between two commits, in order of time.
     pub fn renames(&self, old: &str, new: &str) -> Result<Vec<[String; 2]>> {
         let flags = "log -z -M --raw --format= --no-show-signature --diff-filter=R --first-parent -m --reverse";
         let range = format!("{old}..{new}");
@@ -30,7 +32,7 @@ impl Repository {
         Ok(changes.into_iter().filter_map(|[old, new]| Some([old?.path, new?.path])).collect())
     }
 
-    /// `None` if the tree has no such file.
+    /// Reads a file of a tree, or gives `None` if it has none such.
     pub fn file(&self, tree: &str, path: &str) -> Result<Option<Vec<u8>>> {
         unless_refused(self.bytes(&["cat-file", "blob", &format!("{tree}:{path}")]))
     }
@@ -39,7 +41,7 @@ impl Repository {
         self.bytes(&["diff-tree", "-r", "-p", "--binary", "--full-index", old, new])
     }
 
-    /// The tracked files as they are now in the work tree.
+    /// Makes a tree of the tracked files as they are now in the work tree.
     pub fn snapshot(&self) -> Result<String> {
         self.make_tree(|index| {
             let own = self.git_folder.join("index");
@@ -51,7 +53,7 @@ impl Repository {
         })
     }
 
-    /// `None` if the patch does not apply.
+    /// Makes the tree that a patch gives, or `None` if it does not apply.
     pub fn patched(&self, tree: &str, patch: &[u8], flags: &[&str]) -> Result<Option<String>> {
         unless_refused(self.make_tree(|index| {
             self.with_index(index, &["read-tree", tree], b"")?;
@@ -59,7 +61,7 @@ impl Repository {
         }))
     }
 
-    /// With the second entry of each change in place of the first.
+    /// Makes a tree that has the second entry of each change in place of the first.
     pub fn changed(&self, tree: &str, changes: &[FileChange]) -> Result<String> {
         let removals = changes.iter().flat_map(|[old, _]| old).map(|entry| ("0", entry));
         let additions = changes.iter().flat_map(|[_, new]| new).map(|entry| (entry.mode.as_str(), entry));

@@ -10,6 +10,7 @@ use spectrace_model::{AtPath, Result};
 
 use crate::versions::{Edits, Repository, VersionError, copy_tree, folders, tree_digest};
 
+/// One step in writing a version's source.
 #[derive(Clone, Debug)]
 pub enum Layer {
     /// Copies a folder's files to a path in the version.
@@ -61,7 +62,7 @@ impl Layer {
         }
     }
 
-    /// Changes when what the layer does changes.
+    /// Gives a digest that changes when what the layer does changes.
     pub fn digest(&self) -> Result<Digest> {
         Ok(match self {
             Layer::Folder { from, .. } | Layer::Overlay { from, .. } => tree_digest(from)?,

@@ -20,6 +20,7 @@ pub use git_trees::{FileChange, TreeEntry};
 pub use layer::{Layer, lay_out};
 pub use repository::{Commit, Repository, forget_callers_repository};
 
+/// Why a version cannot be read or laid out.
 #[derive(Debug, thiserror::Error)]
 pub enum VersionError {
     #[error("cannot start {program}: {cause}\nCheck that it is installed.")]

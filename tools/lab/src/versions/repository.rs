@@ -13,15 +13,17 @@ use spectrace_model::{AtPath, Result};
 
 use crate::versions::VersionError;
 
+/// A git repository, which is reached through the `git` program.
 #[derive(Clone, Debug)]
 pub struct Repository {
-    /// Of the work tree.
+    /// The top of the work tree.
     pub root: PathBuf,
     pub git_folder: PathBuf,
     /// Where new objects go, and the repository's own.
     objects: Option<[PathBuf; 2]>,
 }
 
+/// What `git log` says of one commit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Commit {
     pub id: String,
@@ -40,7 +42,7 @@ impl Commit {
     }
 }
 
-/// A git hook runs with variables that would lead any git in a build or a test to the user's index.
+/// Removes the variables that a git hook runs with, which would lead any git in a build or a test to the user's index.
 ///
 /// # Safety
 /// No other thread may be running.
@@ -52,7 +54,7 @@ pub unsafe fn forget_callers_repository() {
 }
 
 impl Repository {
-    /// The one that `folder` is in.
+    /// Opens the repository that `folder` is in.
     pub fn open(folder: &Path) -> Result<Self> {
         let anywhere = Self::at(folder.into(), PathBuf::new());
         let find = |flag| match anywhere.path(&["rev-parse", flag]) {
@@ -79,7 +81,7 @@ impl Repository {
         Ok(self.text(&["rev-parse", "--is-shallow-repository"])?.trim() == "true")
     }
 
-    /// A commit is its own ancestor.
+    /// Says whether one commit leads to another. A commit is its own ancestor.
     pub fn is_ancestor(&self, earlier: &str, later: &str) -> Result<bool> {
         Ok(self.log(&["-1", earlier, "--not", later])?.is_empty())
     }
@@ -94,7 +96,7 @@ impl Repository {
         Ok(self.log(&["-1", id?.trim()])?.pop().ok_or_else(|| VersionError::UnknownRevision(revision.into()))?)
     }
 
-    /// `arguments` choose the commits, as for `git log`.
+    /// Lists the commits that `arguments` choose, as for `git log`.
     pub fn log(&self, arguments: &[&str]) -> Result<Vec<Commit>> {
         let start = ["log", "-z", "--no-show-signature", "--format=%H%n%P%n%T%n%an%n%as%n%s"];
         let commit = |record: &str| {
@@ -123,12 +125,12 @@ impl Repository {
         Ok(String::from_utf8_lossy(&self.bytes(arguments)?).into())
     }
 
-    /// What a git command that only reads prints.
+    /// Runs a git command that only reads, and gives what it prints.
     pub fn bytes(&self, arguments: &[&str]) -> Result<Vec<u8>> {
         run_git(self.git(), arguments)
     }
 
-    /// What a git command prints when it has another index than the user's, and `input` to read.
+    /// Runs a git command with another index than the user's and with `input` to read, and gives what it prints.
     pub(crate) fn with_index(&self, index: &Path, arguments: &[&str], input: &[u8]) -> Result<String> {
         assert!(self.objects.is_some(), "new objects would go to the user's repository");
         let mut file = tempfile::tempfile().at(index)?;

@@ -7,7 +7,7 @@ use spectrace_analyzer::profile::Hotspot;
 use spectrace_engine::workflows::profile::ProfileRun;
 use spectrace_model::run::Outcome;
 
-/// The field names are those of the JSON.
+/// The hot spots of a profile that are to be shown. The field names are those of the JSON.
 #[derive(Serialize)]
 pub struct ProfileReport<'a> {
     pub command: &'a str,

@@ -3,7 +3,8 @@
 use comfy_table::presets::NOTHING;
 use comfy_table::{CellAlignment, ColumnConstraint, Width};
 
-/// Each column has a heading and its least width, which is negative if it is aligned to the left. `gap` blanks follow it.
+/// Renders rows as aligned text. Each column has a heading and its least width, which is negative if it is aligned to
+/// the left. `gap` blanks follow it.
 pub fn aligned(columns: &[(&str, i16)], gap: u16, rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = comfy_table::Table::new();
     table.load_preset(NOTHING).set_header(columns.iter().map(|column| column.0)).add_rows(rows);

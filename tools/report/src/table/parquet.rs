@@ -15,6 +15,7 @@ use super::cell::{Cell, Column, ColumnType};
 /// Bounds the rows that are held in memory.
 const ROWS_IN_GROUP: usize = 1 << 17;
 
+/// Holds rows until they fill a row group.
 pub struct ParquetWriter {
     parquet: SerializedFileWriter<File>,
     buffers: Vec<ColumnBuffer>,

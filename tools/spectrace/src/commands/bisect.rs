@@ -1,3 +1,5 @@
+//! `spectrace bisect`: finds the commit and the lines that broke a test.
+
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;

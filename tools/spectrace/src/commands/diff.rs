@@ -1,3 +1,5 @@
+//! `spectrace diff`: compares the runs of two recordings.
+
 use std::io::{self, Write};
 use std::process::ExitCode;
 

@@ -1,3 +1,5 @@
+//! `spectrace difftest`: generates tests for two programs, and runs each on the other.
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -1,3 +1,5 @@
+//! `spectrace doctor`: checks the compilers, the store and binaries.
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;

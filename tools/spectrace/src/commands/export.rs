@@ -1,3 +1,5 @@
+//! `spectrace export`: writes a recording in another tool's format.
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 

@@ -1,3 +1,5 @@
+//! `spectrace flags`: prints clang's flags for a build without the wrappers.
+
 use std::io::{self, Write};
 use std::process::ExitCode;
 

@@ -1,3 +1,5 @@
+//! `spectrace gc`: frees what no recording needs.
+
 use std::process::ExitCode;
 
 use clap::Args;

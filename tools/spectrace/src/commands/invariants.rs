@@ -1,3 +1,5 @@
+//! `spectrace invariants`: prints what held in each function.
+
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;

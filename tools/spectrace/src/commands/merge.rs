@@ -1,3 +1,5 @@
+//! `spectrace merge`: joins stores.
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 

@@ -1,3 +1,5 @@
+//! `spectrace profile`: shows where one command spends its instructions.
+
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufWriter};

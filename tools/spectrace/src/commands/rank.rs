@@ -1,3 +1,5 @@
+//! `spectrace rank`: ranks the code that may hold a fault.
+
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 

@@ -1,3 +1,5 @@
+//! `spectrace record`: runs every test, and stores what it ran.
+
 use std::process::ExitCode;
 
 use clap::Args;

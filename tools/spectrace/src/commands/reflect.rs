@@ -1,3 +1,5 @@
+//! `spectrace reflect`: applies a fix to earlier versions.
+
 use std::io::Write;
 use std::process::ExitCode;
 

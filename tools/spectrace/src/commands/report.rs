@@ -1,3 +1,5 @@
+//! `spectrace report`: writes the coverage pages.
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 

@@ -1,3 +1,5 @@
+//! `spectrace select`: prints the tests that the changes can affect.
+
 use std::io::{self, Write};
 use std::process::ExitCode;
 

@@ -1,3 +1,5 @@
+//! `spectrace spectra`: prints what each test ran.
+
 use std::io::Write;
 use std::process::ExitCode;
 

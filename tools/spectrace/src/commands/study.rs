@@ -1,3 +1,5 @@
+//! `spectrace study`: measures spectra, selection and ranking over many versions.
+
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;

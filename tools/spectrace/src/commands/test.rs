@@ -1,3 +1,5 @@
+//! `spectrace test`: runs the tests that the changes can affect.
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -1,3 +1,5 @@
+//! `spectrace why`: says why a test is chosen or skipped.
+
 use std::io::{self, Write};
 use std::process::ExitCode;
 

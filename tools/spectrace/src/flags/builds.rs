@@ -1,4 +1,4 @@
-//! What `bisect` and `reflect` share.
+//! The flags with which `bisect` and `reflect` build versions.
 
 use std::env;
 
@@ -42,6 +42,7 @@ impl BuildFlags {
     }
 }
 
+/// Opens the repository that the working directory is in.
 pub fn current_repository() -> Result<Repository> {
     // SAFETY: no thread has been started yet.
     unsafe { spectrace_lab::versions::forget_callers_repository() };

@@ -39,7 +39,7 @@ pub struct SlurmFlags {
 }
 
 impl SlurmFlags {
-    /// Each task asks for a processor for each of its `jobs`.
+    /// Gives the cluster, if one was asked for. Each task asks for a processor for each of its `jobs`.
     pub fn slurm(&self, jobs: Option<NonZeroUsize>) -> Option<Slurm> {
         let processors = jobs.map(|jobs| format!("--cpus-per-task={jobs}"));
         Some(Slurm {

@@ -22,7 +22,7 @@ pub struct CoverageFlags {
 }
 
 impl CoverageFlags {
-    /// `write` makes what is at `out`.
+    /// Has `write` make the report or the export at `out`, and says what it covered.
     pub fn write_with(
         &self,
         (store, name): (&Store, &str),

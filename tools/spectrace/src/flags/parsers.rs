@@ -27,7 +27,7 @@ where
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
 }
 
-/// For results that are not a table.
+/// Takes the format of a result that is not a table.
 pub fn text_or_json() -> impl TypedValueParser<Value = Format> {
     let parse = |name: String| if name.eq_ignore_ascii_case("json") { Format::Json } else { Format::Text };
     PossibleValuesParser::new(["text", "json"]).map(parse)

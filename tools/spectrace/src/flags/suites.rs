@@ -1,4 +1,4 @@
-//! The flags that several commands share.
+//! The flags that name a project's suites and the inputs of their tests.
 
 use std::env;
 use std::path::{Path, PathBuf};

@@ -10,6 +10,7 @@ use spectrace_model::{Fingerprint, Fingerprinter, record};
 
 use crate::image::elf::Elf;
 
+/// One section of an [`Elf`].
 pub type Section<'a, 'file> = ElfSection64<'a, 'file, LittleEndian>;
 
 /// The starts of the names of the sections that change nothing in what a program does.
@@ -50,6 +51,7 @@ fn add_section(content: &mut Fingerprinter, section: &Section) {
     content.bytes(section.data().unwrap_or_default());
 }
 
+/// Fingerprints an object's sections, relocations and global symbols.
 pub fn of_object(elf: &Elf) -> Fingerprint {
     let sections: Vec<Section> = elf.sections().filter(is_significant).collect();
     let mut symbols = vec![Fingerprint::default(); elf.elf_symbol_table().len()];
@@ -85,7 +87,7 @@ pub fn of_object(elf: &Elf) -> Fingerprint {
     content.part(Fingerprint::of_all(globals)).finish()
 }
 
-/// Of what gets loaded.
+/// Fingerprints all of an image that gets loaded.
 pub fn of_image(elf: &Elf) -> Fingerprint {
     let mut content = Fingerprinter::default();
     content.number(elf.elf_header().e_entry(LittleEndian));
@@ -95,7 +97,7 @@ pub fn of_image(elf: &Elf) -> Fingerprint {
     content.part(of_stack(elf)).finish()
 }
 
-/// Of the size and the permissions that an image asks for its stack.
+/// Fingerprints the size and the permissions that an image asks for its stack.
 pub fn of_stack(elf: &Elf) -> Fingerprint {
     let mut stack = Fingerprinter::default();
     for segment in elf.elf_program_headers().iter().filter(|segment| segment.p_type(LittleEndian) == PT_GNU_STACK) {

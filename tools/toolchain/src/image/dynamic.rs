@@ -10,13 +10,15 @@ use spectrace_model::{Fingerprint, Fingerprinter, names};
 use crate::image::elf::Elf;
 use crate::image::{Import, content, symbols};
 
+/// Lists the libraries and the search paths that the image names. Gives `None` if its table is damaged.
 pub fn dependencies(elf: &Elf) -> Option<Vec<String>> {
     let table = elf.elf_dynamic_table().ok()?;
     let named = table.iter().filter(|entry| [DT_NEEDED, DT_RPATH, DT_RUNPATH].contains(&entry.tag));
     named.map(|entry| Some(String::from_utf8_lossy(table.string(entry).ok()?).into_owned())).collect()
 }
 
-/// Each name with a fingerprint of its kind, visibility and version, in order. The loader treats a weak name as any other.
+/// Gives each exported name with a fingerprint of its kind, visibility and version, in order. The loader treats a weak
+/// name as any other.
 pub fn exports(elf: &Elf) -> Vec<(Fingerprint, Fingerprint)> {
     let versions = elf.elf_section_table().versions(LittleEndian, elf.data()).ok().flatten().unwrap_or_default();
     let defined = elf.dynamic_symbols().filter(|symbol| !symbol.is_undefined());
@@ -42,6 +44,7 @@ pub fn needed_names<'a>(elf: &Elf<'a>) -> impl Iterator<Item = &'a str> {
         .filter_map(|symbol| symbol.name().ok())
 }
 
+/// Sums up what the image asks of the loader. Gives `None` if its tables are damaged.
 pub fn loading(elf: &Elf, export_kinds: Vec<Fingerprint>, unresolved: Vec<Fingerprint>) -> Option<LoadRequirements> {
     let mut settings = Fingerprinter::default();
     settings.number(elf.elf_header().e_type(LittleEndian).0.into()).part(content::of_stack(elf));

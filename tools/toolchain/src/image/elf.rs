@@ -9,6 +9,7 @@ use object::LittleEndian;
 use object::elf::{DF_1_PIE, DT_FLAGS_1, ET_DYN, PT_INTERP};
 use object::read::elf::{FileHeader, ProgramHeader};
 
+/// A parsed 64-bit, little-endian ELF file.
 pub type Elf<'a> = object::read::elf::ElfFile64<'a, LittleEndian>;
 
 pub fn map(path: &Path) -> io::Result<Mmap> {
@@ -21,6 +22,7 @@ pub fn map_regular(path: &Path) -> Option<Mmap> {
     path.is_file().then(|| map(path).ok())?
 }
 
+/// Says whether the file is a shared library, and not a position-independent executable.
 pub fn is_library(elf: &Elf) -> bool {
     let has_loader = elf.elf_program_headers().iter().any(|segment| segment.p_type(LittleEndian) == PT_INTERP);
     let is_static_pie = elf

@@ -1,9 +1,12 @@
+//! Why a binary's model cannot be read.
+
 use std::io;
 use std::path::PathBuf;
 
 use spectrace_model::record::RecordError;
 use spectrace_model::{Classify, ErrorKind};
 
+/// A problem, with the file that has it.
 #[derive(Debug, thiserror::Error)]
 #[error("{} {problem}", path.display())]
 pub struct ImageError {
@@ -11,7 +14,7 @@ pub struct ImageError {
     pub problem: ImageProblem,
 }
 
-/// Each message follows the file's path.
+/// What is wrong with a binary. Each message follows the file's path.
 #[derive(Debug, thiserror::Error)]
 pub enum ImageProblem {
     #[error("does not exist\nBuild it with CC=spectrace-cc.")]

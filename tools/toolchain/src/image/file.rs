@@ -21,6 +21,7 @@ use crate::image::{ImageError, ImageProblem, dynamic, link};
 /// The magic number, then the marks of a 64-bit, little-endian file.
 const ELF_START: &[u8] = b"\x7fELF\x02\x01";
 
+/// A binary with probes, as it was read from disk.
 #[derive(Debug)]
 pub struct ImageFile {
     pub image: Image,

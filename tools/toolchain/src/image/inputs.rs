@@ -1,4 +1,4 @@
-//! Sorts a linker's inputs into those that a model speaks for, and the rest.
+//! Sorts a linker's inputs into those that a model describes, and the rest.
 
 use std::ffi::OsStr;
 use std::io;
@@ -13,6 +13,7 @@ use spectrace_model::run::Digest;
 use crate::image::elf::{Elf, map};
 use crate::image::seal;
 
+/// One file, or one member of an archive, that the linker read.
 pub enum LinkerInput<'a> {
     /// An object that is as the compiler left it, with the digests of its modules.
     Probed(Vec<Digest>),

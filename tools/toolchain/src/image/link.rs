@@ -28,7 +28,7 @@ const VERSION: u8 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Note {
-    /// Of what gets loaded, as the linker wrote it.
+    /// A fingerprint of what gets loaded, as the linker wrote it.
     content: Fingerprint,
     flags: MaskedText,
     plain_code: Fingerprint,
@@ -36,7 +36,7 @@ struct Note {
     unresolved: Vec<Fingerprint>,
 }
 
-/// Also gives the names that the image needs and that no library had.
+/// Reads the note, and gives the names that the image needs and that no library had.
 pub(crate) fn read(elf: &Elf, root: &str) -> Result<(Link, Vec<Fingerprint>), ImageProblem> {
     let content = content::of_image(elf);
     let note: Note = match elf.section_by_name(LINK_SECTION).and_then(|section| section.data().ok()) {

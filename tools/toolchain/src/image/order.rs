@@ -14,6 +14,7 @@ enum Object {
     Plain,
 }
 
+/// The linker's objects, in the order in which it read them.
 #[derive(Default)]
 pub struct TableOrder(Vec<Object>);
 
@@ -30,7 +31,8 @@ impl TableOrder {
         self.0.push(Object::Plain);
     }
 
-    /// Of how many modules with a table's entry come before each plain object. `linked` are the output's modules.
+    /// Fingerprints how many modules with a table's entry come before each plain object. `linked` are the output's
+    /// modules.
     pub fn fingerprint(&self, linked: &[(Digest, Module)]) -> Fingerprint {
         let has_table = |module: &Module| {
             module.symbols.iter().any(|it| it.definition.as_ref().is_some_and(|it| it.table().is_some()))

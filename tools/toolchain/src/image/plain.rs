@@ -40,6 +40,7 @@ struct Member {
     signs_of_being_taken: [bool; 3],
 }
 
+/// Gathers the linker's inputs, to fingerprint those without probes.
 pub struct PlainCode<'a> {
     output: &'a LinkerOutput<'a>,
     content: Fingerprinter,
@@ -180,14 +181,15 @@ impl<'a> PlainCode<'a> {
         named().any(|symbol| !is_defined(&symbol.name))
     }
 
-    /// Of the code, and of all that decides which of it runs.
+    /// Fingerprints the code, and all that decides which of it runs.
     pub fn fingerprint(&self) -> Fingerprint {
         let parts = [self.content.finish(), self.order.fingerprint(&self.output.modules), self.taken_members()];
         Fingerprint::of_all(parts.into_iter().chain(self.symbol_resolutions()))
     }
 
-    /// A call that no test reaches can take a member from an archive. That changes every test if the member has a
-    /// constructor or another table's entry, or a name that would otherwise be found elsewhere or nowhere.
+    /// Fingerprints which members the linker took from archives. A call that no test reaches can take a member from an
+    /// archive. That changes every test if the member has a constructor or another table's entry, or a name that would
+    /// otherwise be found elsewhere or nowhere.
     fn taken_members(&self) -> Fingerprint {
         let is_weak = |symbol: &&Symbol| {
             symbol.linkage == Linkage::Weak && (symbol.definition.is_none() || !symbol.is_one_of_equals())

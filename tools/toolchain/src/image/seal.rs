@@ -1,4 +1,5 @@
-//! Marks an object with probes as the compiler left it. Its model speaks for it only while the mark holds.
+//! Marks an object with probes as the compiler left it. Its model describes it only while the mark holds. Its model
+//! speaks for it only while the mark holds.
 //!
 //! An ELF object has a fingerprint of its content in its model's header. Bitcode has one after its end, where LLVM's
 //! reader allows eight bytes.

@@ -9,6 +9,7 @@ use spectrace_model::{Fingerprint, Fingerprinter, names, record};
 
 use crate::image::elf::{Elf, is_library, map_regular};
 
+/// What an ELF file imports and exports when it is loaded.
 pub struct DynamicSymbols {
     /// What other files call it in their lists of libraries.
     pub soname: Option<String>,
@@ -21,6 +22,7 @@ pub struct DynamicSymbols {
     exports: FxHashSet<Fingerprint>,
 }
 
+/// A symbol that the loader must find in another file.
 pub struct Import {
     pub name: String,
     /// Empty if any will do.
@@ -32,7 +34,7 @@ pub struct Import {
 }
 
 impl Import {
-    /// What [`spectrace_model::image::Loading::imports`] holds.
+    /// Gives the form in which [`spectrace_model::image::LoadRequirements`] holds an import.
     pub fn fingerprint(&self) -> Fingerprint {
         let mut all = Fingerprinter::default();
         all.part(key(&self.name, &self.version)).number(self.is_optional.into()).number(self.is_lazy.into()).finish()
@@ -40,7 +42,7 @@ impl Import {
 }
 
 impl DynamicSymbols {
-    /// Gives `None` for what the loader would not take either. The file need not have probes.
+    /// Reads a file's symbols, or gives `None` if the loader would not take it either. The file need not have probes.
     pub fn read(path: &Path) -> Option<Self> {
         let bytes = map_regular(path)?;
         let elf = Elf::parse(&*bytes).ok()?;

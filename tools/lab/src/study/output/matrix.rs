@@ -9,6 +9,7 @@ use crate::study::folder::file_name;
 use crate::study::results::{VersionResults, VersionRole};
 use crate::study::subject::{Subject, SubjectTests};
 
+/// Gathers which tests reveal each fault.
 #[derive(Default)]
 pub struct FaultMatrix {
     /// In the subject's order.

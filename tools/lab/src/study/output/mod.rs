@@ -1,4 +1,4 @@
-//! Writes the tables, the plots and the report, from the findings on disk.
+//! Writes the tables, the plots and the report, from the results on disk.
 
 mod matrix;
 mod page;

@@ -1,4 +1,4 @@
-//! The report.
+//! Renders a study's report as one HTML page.
 
 use maud::{Markup, PreEscaped, html};
 use spectrace_report::page::{figures, page};

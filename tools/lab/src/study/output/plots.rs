@@ -12,10 +12,10 @@ use crate::study::criteria::{self, CriteriaComparison};
 use crate::study::folder::file_name;
 use crate::study::results::SuiteKind;
 
-/// Each one's file name, less the ending, and its SVG.
+/// Plots, each as its file name less the ending, and its SVG.
 pub type NamedPlots = Vec<(String, String)>;
 
-/// For the spectra, selection, intervals, ranking and criteria.
+/// Draws the plots of the spectra, selection, intervals, ranking and criteria.
 pub fn all(versions: &[VersionSummary], comparisons: &[CriteriaComparison]) -> [NamedPlots; 5] {
     let curves = comparisons
         .iter()

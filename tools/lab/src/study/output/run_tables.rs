@@ -35,6 +35,7 @@ const ELEMENTS: &[Column] = &[
 ];
 const COUNTS: &[Column] = &[("spectrum", Integer), ("element", Integer), ("count", Integer)];
 
+/// The open files of the tables `differences`, `runs`, `elements` and `counts`.
 pub struct Tables {
     differences: Table,
     runs: Table,

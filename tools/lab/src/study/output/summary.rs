@@ -6,6 +6,7 @@ use spectrace_model::run::Outcome;
 
 use crate::study::results::{RunRow, SuiteKind, VersionPair, VersionResults, VersionRole};
 
+/// One version's results, with counts in place of its runs.
 pub struct VersionSummary {
     pub name: String,
     pub role: VersionRole,
@@ -24,6 +25,7 @@ pub struct VersionSummary {
     pub efforts: Vec<Option<InspectionEffort>>,
 }
 
+/// The counts over all versions of a study.
 #[derive(Default)]
 pub struct StudyTotals {
     pub versions: usize,
@@ -78,6 +80,7 @@ impl VersionSummary {
         if self.role == VersionRole::Release { IntervalKind::History } else { IntervalKind::Faults }
     }
 
+    /// Counts the runs whose differences contradict the hierarchy of spectra.
     pub fn breaches(&self) -> usize {
         HIERARCHY.iter().map(|&(lower, higher)| self.agreement.only(lower, higher)).sum()
     }
@@ -112,7 +115,7 @@ impl<'a> Slice<'a> {
         })
     }
 
-    /// One technique's, for each pair.
+    /// Gives one technique's scores for each pair.
     pub fn scores(&self, technique: usize) -> impl Iterator<Item = &'a Scores> {
         let pairs = self
             .versions

@@ -16,9 +16,13 @@ use crate::study::results::SuiteKind;
 /// A column's name, and how to read it off a technique's scores.
 pub type Measure = (&'static str, fn(&Scores) -> Mean);
 
+/// The share of a suite that a technique chooses.
 pub const CHOSEN: Measure = ("chosen", |scores| scores.chosen);
+/// The share of the failing tests that it chooses.
 pub const INCLUSIVENESS: Measure = ("inclusiveness", |scores| scores.by_test.relative);
+/// The share of the passing tests that it leaves out.
 pub const PRECISION: Measure = ("precision", |scores| scores.precision);
+/// The faults that it finds, relative to the whole suite and absolute, by three estimators.
 pub const EFFECTIVENESS: [Measure; 6] = [
     ("relative_per_suite", |scores| scores.by_suite.relative),
     ("absolute_per_suite", |scores| scores.by_suite.absolute),
@@ -190,7 +194,7 @@ fn selection(all: &[VersionSummary]) -> SummaryTable {
     table
 }
 
-/// Means over the versions that are one fault from their base or, without any, one step.
+/// Tabulates the means over the versions that are one fault from their base or, without any, one step.
 pub fn selection_overall(all: &[VersionSummary]) -> SummaryTable {
     let measures = [CHOSEN, INCLUSIVENESS, PRECISION];
     let mut table =
@@ -217,7 +221,7 @@ pub fn selection_overall(all: &[VersionSummary]) -> SummaryTable {
     table
 }
 
-/// Medians over the pairs of each interval, for one kind of suite or for all.
+/// Tabulates the medians over the pairs of each interval, for one kind of suite or for all.
 pub fn intervals(all: &[VersionSummary], only: Option<SuiteKind>) -> SummaryTable {
     let measures = [&[CHOSEN][..], &EFFECTIVENESS].concat();
     let start =
@@ -246,7 +250,7 @@ pub fn intervals(all: &[VersionSummary], only: Option<SuiteKind>) -> SummaryTabl
     table
 }
 
-/// In the order of a version's efforts.
+/// Lists each granularity with each formula, in the order of a version's efforts.
 pub fn rankings() -> impl Iterator<Item = (usize, (Granularity, Formula))> {
     Granularity::VARIANTS
         .iter()

@@ -11,6 +11,7 @@ use crate::study::identity;
 use crate::study::subject::Universe;
 use crate::versions::{Layer, tree_digest};
 
+/// A program's versions, with the way to build and to test them.
 #[derive(Default)]
 pub struct Subject {
     pub name: String,
@@ -32,7 +33,7 @@ impl Subject {
         self.releases.iter().flat_map(|release| [&release.version].into_iter().chain(&release.faults))
     }
 
-    /// Of all that the runs depend on, and not of where it is.
+    /// Fingerprints all that the runs depend on, and not where the subject is.
     pub fn fingerprint(&self) -> Result<Fingerprint> {
         let mut parts = vec![Fingerprint::of(format!(
             "({:?}, {:?}, {})",
@@ -75,6 +76,7 @@ pub struct Release {
     pub tests: SubjectTests,
 }
 
+/// A named stack of layers, which together give a source tree.
 #[derive(Clone)]
 pub struct Version {
     pub name: String,
@@ -82,7 +84,7 @@ pub struct Version {
 }
 
 impl Version {
-    /// This one with another layer on top.
+    /// Gives this version with another layer on top.
     pub fn with(&self, name: String, layer: Layer) -> Self {
         let layer = match layer {
             Layer::Folder { from, to } => Layer::Overlay { from, to },
@@ -92,6 +94,7 @@ impl Version {
     }
 }
 
+/// Where a release's tests come from.
 #[derive(Clone, Debug)]
 pub enum SubjectTests {
     Suites(Vec<Suite>),

@@ -25,6 +25,7 @@ const REPORT: &str = r#"for file in ../outputs/*; do echo "$file"; cat "$file"; 
 [ $status -le 128 ] || [ $status -ge 160 ] || kill -$((status - 128)) $$
 exit $status"#;
 
+/// One test in the language.
 #[derive(Clone, Debug, Default)]
 pub struct Script {
     /// Shell commands.
@@ -35,7 +36,7 @@ pub struct Script {
     output: Option<String>,
 }
 
-/// What the scripts expect to find beside `source`.
+/// Gives the folders that the scripts expect to find beside `source`.
 pub fn layers(subject: &Path) -> impl Iterator<Item = Layer> {
     let folders = [("inputs", "inputs.orig"), ("inputs.alt", "inputs.alt"), ("testplans.alt", "testplans.alt")];
     let present = folders.into_iter().filter(|(from, _)| subject.join(from).is_dir());
@@ -88,6 +89,7 @@ impl Script {
         Ok(())
     }
 
+    /// Gives the shell command that runs the test on `program`.
     pub fn line(&self, program: &str) -> String {
         let quiet = |commands: &[String]| format!("(:\n{}\n) >/dev/null", commands.join("\n"));
         let (before, after, arguments) = (quiet(&self.before), quiet(&self.after), &self.arguments);

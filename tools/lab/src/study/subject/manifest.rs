@@ -1,4 +1,4 @@
-//! `study.toml`.
+//! Reads a subject from its `study.toml`.
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,7 @@ use super::paths::{matching, name_of};
 use super::{Release, Subject, SubjectTests, Version};
 use crate::versions::{Layer, Repository, VersionError};
 
+/// The manifest's file name.
 pub const FILE: &str = "study.toml";
 
 #[derive(Deserialize)]
@@ -224,7 +225,8 @@ impl Reader<'_> {
     }
 }
 
-/// Unlike git's, a range has its start. It follows first parents, so that each version comes from the one before.
+/// Lists the commits of a revision or a range. Unlike git's, a range has its start. It follows first parents, so that
+/// each version comes from the one before.
 fn commits(folder: &Path, entry: &str) -> Result<Vec<(String, Layer)>> {
     let repository = Repository::open(folder)?;
     let layer = |id: String| Layer::Commit { repository: repository.clone(), id, indices: None };

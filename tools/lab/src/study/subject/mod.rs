@@ -15,6 +15,7 @@ use spectrace_model::{Error, Result};
 pub use definition::{Release, Subject, SubjectTests, Version};
 pub use universe::Universe;
 
+/// Reads a subject from its manifest or, without one, from SIR's layout.
 pub fn read(path: &Path, universe: Option<&Path>) -> Result<Subject> {
     let manifest = if path.is_file() { path.into() } else { path.join(manifest::FILE) };
     let subject = match (manifest.is_file(), universe) {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+/// Gives a path's last part, which names a subject or a version.
 pub fn name_of(path: &Path) -> String {
     path.file_name().map_or("subject".into(), |name| name.to_string_lossy().into())
 }

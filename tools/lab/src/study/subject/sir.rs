@@ -92,7 +92,8 @@ fn find_universe(folder: &Path, version: &str) -> Result<PathBuf> {
     found.ok_or_else(|| Error::input(format!("{} {message}", plans.display())))
 }
 
-/// Each fault has a line of its own in the header, so that any of them can be merged.
+/// Adds a faulty version for each macro of `FaultSeeds.h`. Each fault has a line of its own in the header, so that any
+/// of them can be merged.
 fn with_seeds(mut release: Release, source: &Path) -> Result<Release> {
     let path = source.join(SEEDS);
     let text = if path.exists() { fs::read(&path).at(&path)? } else { Vec::new() };

@@ -8,6 +8,7 @@ use spectrace_model::{AtPath, Error, Result, quoted};
 
 use super::language::{self, Script};
 
+/// SIR's pool of tests for one release.
 #[derive(Clone, Debug)]
 pub struct Universe(Vec<Case>);
 
@@ -44,6 +45,7 @@ impl Universe {
         Ok(Self(lines.into_iter().map(case).collect::<Result<_, _>>()?))
     }
 
+    /// Says whether the tests are in SIR's test language, and not plain arguments.
     pub fn has_language(&self) -> bool {
         self.0[0].script.is_some()
     }
@@ -52,7 +54,7 @@ impl Universe {
         self.0.iter().map(|case| case.text.as_str())
     }
 
-    /// Plain tests run in `inputs`.
+    /// Makes the tests of the version at `root`. Plain tests run in `inputs`.
     pub fn tests(&self, root: &Path, program: &str, inputs: &Path) -> TestList {
         let source = root.join("source");
         let (directory, program) = match self.has_language() {

@@ -10,7 +10,7 @@ use spectrace_model::{IdVec, Result};
 use super::output::{create, make_parent, one_line};
 use crate::{Column, ColumnType, Table, cells, spreadsheet_text};
 
-/// The three files of GZoltar's text report. It has no place for a test without a verdict.
+/// Writes the three files of GZoltar's text report. It has no place for a test without a verdict.
 pub fn gzoltar(view: &CoverageView, folder: &Path) -> Result<CoverageSummary> {
     // Its readers split at commas, and know no quotes.
     let field = |text: &str| spreadsheet_text(&one_line(text).replace(',', ";").replace('"', "'")).into_owned();
@@ -48,7 +48,7 @@ const COLUMNS: &[Column] = &[
     ("count", ColumnType::Integer),
 ];
 
-/// A row for each line that a test ran, and one without a test for each line that none did.
+/// Writes a row for each line that a test ran, and one without a test for each line that none did.
 pub fn parquet(view: &CoverageView, path: &Path) -> Result<CoverageSummary> {
     make_parent(path)?;
     let mut table = Table::parquet(path, COLUMNS)?;

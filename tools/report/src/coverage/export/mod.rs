@@ -16,6 +16,7 @@ use strum::{EnumString, VariantNames};
 use crate::coverage::error::naming_output;
 use crate::coverage::export::output::{FileWriter, create};
 
+/// A format that `spectrace export` writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum ExportFormat {
@@ -27,6 +28,7 @@ pub enum ExportFormat {
     Folded,
 }
 
+/// Writes a recording to `path`, which is a folder for GZoltar and otherwise a file.
 pub fn export(request: &CoverageRequest, format: ExportFormat, path: &Path) -> Result<CoverageSummary> {
     let view = || CoverageView::new(request, request.is_current);
     let totals = |write: &dyn Fn(&ByFile, &mut FileWriter) -> io::Result<()>| {

@@ -17,7 +17,7 @@ const MAX_EVENTS: u64 = 20_000_000;
 /// Deeper calls count for the one at this depth, since the text of all stacks grows with its square.
 const MAX_DEPTH: usize = 512;
 
-/// The JSON trace format that Perfetto and Chrome read, with a process for each test.
+/// Writes the JSON trace format that Perfetto and Chrome read, with a process for each test.
 pub fn perfetto(request: &CoverageRequest, path: &Path) -> Result<CoverageSummary> {
     let mut events = 0;
     request.for_each_run(Mode::Trace, |_, execution| {
@@ -61,7 +61,7 @@ pub fn perfetto(request: &CoverageRequest, path: &Path) -> Result<CoverageSummar
     Ok(summary)
 }
 
-/// Without a trace there are no stacks, and each function stands alone.
+/// Writes folded stacks, for a flame graph. Without a trace there are no stacks, and each function stands alone.
 pub fn folded(request: &CoverageRequest, path: &Path) -> Result<CoverageSummary> {
     let mut stacks = Stacks { nodes: vec![Stack::default()], children: FxHashMap::default() };
     let summary = request.for_each_run(Mode::Branch, |_, execution| {

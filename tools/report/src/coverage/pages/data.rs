@@ -14,13 +14,16 @@ use spectrace_engine::TestList;
 use spectrace_engine::coverage::{ByFile, CoverageSummary};
 use spectrace_model::IdVec;
 
-/// Its presence marks a folder as a report, which the next one may replace.
+/// The pages' script. Its presence marks a folder as a report, which the next one may replace.
 pub const SCRIPT: &str = "spectrace.js";
 
+/// The script that lists the tests.
 pub const TESTS: &str = "tests.js";
 
+/// The folder of the source's pages.
 pub const PAGES: &str = "files";
 
+/// A longer file is split into pages of so many lines.
 pub const LINES_IN_PAGE: u32 = 2000;
 
 /// The tests with what selection makes of them now, or why it could not be asked.
@@ -53,7 +56,7 @@ impl PageData<'_> {
         Some(format!("{}-{}.html", self.numbers.get(file)?, line.saturating_sub(1) / LINES_IN_PAGE + 1))
     }
 
-    /// From the index.
+    /// Links from the index to a line's page.
     pub fn link(&self, location: &Location) -> Markup {
         html! { @match self.page_of(&location.file, location.line) {
             Some(page) => a href={ (PAGES) "/" (page) "#L" (location.line) } { (location) },
@@ -62,7 +65,7 @@ impl PageData<'_> {
     }
 }
 
-/// Rounded down, so that 100% is all.
+/// Spells a share as a percentage. It is rounded down, so that 100% is all.
 pub fn percent(share: CoveredCount) -> String {
     (1000 * share.covered)
         .checked_div(share.all)

@@ -45,7 +45,7 @@ pub fn render(data: &PageData, formula: Formula, current: &CurrentSelection) -> 
     page(&format!("Coverage of {}", data.root.file_name().unwrap_or_default().to_string_lossy()), body)
 }
 
-/// The headings that start with `#` are those of numbers.
+/// Renders a table. The headings that start with `#` are those of numbers.
 fn table(headings: &[&str], rows: Markup) -> Markup {
     page::table(headings.iter().map(|heading| (heading.trim_start_matches('#'), heading.starts_with('#'))), rows)
 }

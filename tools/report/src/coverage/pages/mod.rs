@@ -22,6 +22,7 @@ const HOT_PATHS: usize = 30;
 /// Tests times lines. Each pair may take a bit of memory, and more on disk.
 const MAX_PAIRS: usize = 20_000_000_000;
 
+/// Writes the pages to `folder`, which must be new, empty or an earlier report.
 pub fn report(
     request: &CoverageRequest,
     formula: Formula,

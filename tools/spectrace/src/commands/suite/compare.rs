@@ -1,3 +1,5 @@
+//! `spectrace suite compare`: compares criteria by the faults that their suites find.
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 

@@ -1,3 +1,5 @@
+//! `spectrace suite`: generates, augments, minimizes and compares suites.
+
 mod choose;
 mod compare;
 mod pool;
