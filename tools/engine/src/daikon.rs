@@ -46,7 +46,8 @@ impl<W: Write> DaikonWriter<W> {
                 calls.push((self.calls, early.clone()));
                 (self.calls, early)
             } else {
-                // An exit repeats its entry's numbers. The child of a `fork` has exits with no entry, which are left out.
+                // An exit repeats its entry's numbers. The child of a `fork` has exits with no entry, which are left
+                // out.
                 let is_own = |call: &Call| {
                     given().zip(&call.1).filter(|(one, _)| !one.is_array).map(|(_, text)| text).eq(&early)
                 };

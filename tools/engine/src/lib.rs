@@ -18,9 +18,9 @@ mod test_names;
 mod verdicts;
 pub mod workflows;
 
-pub use differences::{RunComparer, paired_images};
+pub use differences::RunComparer;
 pub use guide::{ChangeDistance, CoverageGuide, RunFeedback};
-pub use missing_probes::{MissingProbes, build_command};
+pub use missing_probes::MissingProbes;
 pub use models::ModelCache;
 pub use pool::{LoadedPool, add_features};
 pub use progress::{ProgressEvent, ProgressFn};
@@ -29,6 +29,8 @@ pub use selection::{Baseline, BaselineTest, LastRuns, SelectionOptions, select_t
 pub use shard::ShardOptions;
 pub use spectra_loader::{SpectraLoader, lines_reached};
 // The results of the workflows hold these.
+pub(crate) use differences::paired_images;
+pub(crate) use missing_probes::build_command;
 pub use spectrace_exec::recorder::FinishedTest;
 pub use spectrace_exec::runners::{Test, TestList};
 pub use test_names::{find_test, named_tests};

@@ -81,7 +81,7 @@ impl<'a> ModelCache<'a> {
         Ok(module)
     }
 
-    /// Whether it is time for [`Self::forget_stored`].
+    /// Says whether it is time for [`Self::forget_stored`].
     pub(crate) fn is_full(&self) -> bool {
         self.programs.borrow().values().map(|program| program.symbol_count()).sum::<usize>() > MAX_HELD_SYMBOLS
     }

@@ -9,4 +9,5 @@ mod table;
 
 pub use junit::write_junit;
 pub use plots::{Plot, PlotShape};
-pub use table::{Cell, Column, ColumnType, Format, Out, SummaryTable, Table, aligned, spreadsheet_text};
+pub(crate) use table::spreadsheet_text;
+pub use table::{Cell, Column, ColumnType, Format, Out, SummaryTable, Table, aligned};

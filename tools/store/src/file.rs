@@ -11,9 +11,11 @@ use rusqlite::{Connection, OpenFlags};
 use crate::StoreProblem;
 use crate::format::{APPLICATION_ID, PAGE_SIZE, VERSION};
 
-/// The database's file name. The next two are SQLite's write-ahead log and that log's index.
+/// The database's file name.
 pub const NAME: &str = "store.sqlite";
+/// SQLite's write-ahead log.
 pub const LOG_NAME: &str = "store.sqlite-wal";
+/// That log's index, which also holds SQLite's locks.
 pub const INDEX_NAME: &str = "store.sqlite-shm";
 /// The name of a new database until it is whole.
 pub const DRAFT_NAME: &str = "store.sqlite.new";

@@ -92,7 +92,7 @@ impl ClangArguments {
         self.inputs.iter().filter(is_wanted).map(|(path, given)| (path.as_str(), given.as_str()))
     }
 
-    /// Whether the command makes code for the one target that has probes.
+    /// Says whether the command makes code for the one target that has probes.
     pub fn makes_code(&self) -> bool {
         let is_other_target = |(name, value): &(String, Option<String>)| {
             let target = value.as_deref().filter(|_| name == "-target").or(name.strip_prefix("--target="));
@@ -108,7 +108,7 @@ impl ClangArguments {
         self.inputs(Language::Compiled).next().is_some()
     }
 
-    /// Whether the result is a program or a shared library.
+    /// Says whether the result is a program or a shared library.
     pub fn links(&self) -> bool {
         let has_input = self.inputs.len() > self.inputs(Language::Header).count()
             || self.options.iter().any(|(name, _)| name.starts_with("-l"))
@@ -132,8 +132,8 @@ impl ClangArguments {
         self.options.iter().rfind(|(name, _)| name.ends_with("emulated-tls")).is_some_and(|it| it.0 == "-femulated-tls")
     }
 
-    /// Whether the linker may get versions for its symbols: from a flag, or from a script, which can be any input that
-    /// is no object or library.
+    /// Says whether the linker may get versions for its symbols: from a flag, or from a script, which can be any input
+    /// that is no object or library.
     pub fn may_name_versions(&self) -> bool {
         let is_script = |path: &str| {
             ![".o", ".lo", ".os", ".a", ".so"].iter().any(|end| path.ends_with(end)) && !path.contains(".so.")
@@ -146,15 +146,15 @@ impl ClangArguments {
             || self.options.iter().map(|(name, _)| name).chain(&self.linker_words()).any(is_about_versions)
     }
 
-    /// Each option with its separate value, and the inputs that come before it. The last has only inputs.
+    /// Gives each option with its separate value, and the inputs that come before it. The last has only inputs.
     pub fn in_order(&self) -> impl Iterator<Item = (&[(String, String)], Option<&Flag>)> {
         let count_before = |place: usize| self.input_places.partition_point(|&own| own < place);
         (0..=self.options.len())
             .map(move |place| (&self.inputs[count_before(place)..count_before(place + 1)], self.options.get(place)))
     }
 
-    /// The objects that `-c` makes of C and C++ sources. One that is made of IR is left out: the IR may have got its
-    /// probes earlier, and been edited since.
+    /// Gives the objects that `-c` makes of C and C++ sources. One that is made of IR is left out: the IR may have got
+    /// its probes earlier, and been edited since.
     pub fn objects(&self) -> Vec<PathBuf> {
         let named = self.options.iter().rev().find_map(|(name, value)| match name.as_str() {
             "-o" | "--output" => value.as_deref(),
@@ -183,7 +183,7 @@ impl ClangArguments {
     }
 }
 
-/// What one option hands to the linker, with the linker's own response files expanded.
+/// Gives what one option hands to the linker, with the linker's own response files expanded.
 pub fn linker_words(name: &str, value: Option<&str>) -> Vec<String> {
     let joined = name.strip_prefix("-Wl,").into_iter().flat_map(|words| words.split(','));
     let single = value.filter(|_| name == "-Xlinker" || name == "--for-linker").or(name.strip_prefix("--for-linker="));

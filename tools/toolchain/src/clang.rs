@@ -28,7 +28,7 @@ pub enum Driver {
 }
 
 impl Driver {
-    /// The name under which the command is this driver.
+    /// Gives the name under which the command is this driver.
     pub fn alias(self) -> &'static str {
         match self {
             Driver::C => "spectrace-cc",

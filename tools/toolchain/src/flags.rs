@@ -65,7 +65,7 @@ pub fn with_named_file(word: &str) -> String {
     content.map_or_else(|| word.to_owned(), |content| format!("{word}#{:016x}", Fingerprint::of(content).0))
 }
 
-/// The file that a word names, by itself or after an `=`.
+/// Gives the file that a word names, by itself or after an `=`.
 pub fn named_file(word: &str) -> Option<&str> {
     let path = word.split_once('=').map_or(word, |(_, value)| value);
     fs::metadata(path).is_ok_and(|file| file.is_file()).then_some(path)

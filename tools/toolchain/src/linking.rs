@@ -58,7 +58,8 @@ impl LinkStep {
             let _ = fs::remove_file(output);
             return Err(ToolchainError::UsesSegment { user, output: output.into() });
         }
-        // lld tidies the paths that it lists, so that some lead nowhere. Without a note the output is compared as bytes.
+        // lld tidies the paths that it lists, so that some lead nowhere. Without a note the output is compared as
+        // bytes.
         if !inputs.iter().all(|input| input.exists() || is_temporary(input)) {
             return Ok(());
         }
@@ -73,7 +74,8 @@ impl LinkStep {
     }
 }
 
-/// Whether a compiler names its temporary files so: clang's `NAME-1a2b3c.o`, and rustc's objects and scratch folder.
+/// Says whether a compiler names its temporary files so: clang's `NAME-1a2b3c.o`, and rustc's objects and scratch
+/// folder.
 fn is_temporary(input: &Path) -> bool {
     let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let is_random = |suffix: &str| suffix.len() == 6 && suffix.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -180,7 +180,7 @@ fn words(arguments: &[OsString]) -> Vec<String> {
     arguments.iter().flat_map(expand).collect()
 }
 
-/// The values of an option, whether joined to it or in the next word.
+/// Gives the values of an option, whether joined to it or in the next word.
 pub(crate) fn values<'a>(words: &'a [String], option: &'a str) -> impl Iterator<Item = &'a str> {
     words.iter().enumerate().filter_map(move |(index, word)| match word.strip_prefix(option)? {
         "" => words.get(index + 1).map(String::as_str),

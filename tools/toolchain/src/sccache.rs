@@ -1,7 +1,7 @@
 //! Makes sccache's key for a compilation cover all that its probes and its model depend on.
 //!
-//! For Rust, sccache runs below the wrapper and hashes the arguments, which name the sysroot. For C and C++ it runs above,
-//! and hashes what the wrapper prints for `-E`. In neither case does it hash the plugin's variables.
+//! For Rust, sccache runs below the wrapper and hashes the arguments, which name the sysroot. For C and C++ it runs
+//! above, and hashes what the wrapper prints for `-E`. In neither case does it hash the plugin's variables.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -19,13 +19,13 @@ pub const NAME: &str = "sccache";
 /// sccache adds these to `-E`, so that moving a line is no miss. But a model holds line numbers.
 const HIDE_LINES: [&str; 2] = ["-P", "-fminimize-whitespace"];
 
-/// Whether the program is sccache, or a link to it.
+/// Says whether the program is sccache, or a link to it.
 pub fn is_program(program: &Path) -> bool {
     let is_named = |path: &Path| path.file_name() == Some(NAME.as_ref());
     is_named(program) || which::which(program).is_ok_and(|path| path.canonicalize().is_ok_and(|real| is_named(&real)))
 }
 
-/// Whether sccache runs this command for its own ends, and does not just pass on the user's `-E`.
+/// Says whether sccache runs this command for its own ends, and does not just pass on the user's `-E`.
 pub fn is_caller() -> bool {
     let parent = |process: &u32| {
         let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;

@@ -92,7 +92,7 @@ impl Sysroot {
         Ok(digest)
     }
 
-    /// A link to this command under another name, which tells it what to be. Each variant has its own path.
+    /// Gives a link to this command under another name, which tells it what to be. Each variant has its own path.
     pub(crate) fn alias(&self, name: &str, variant: &str) -> Result<PathBuf, ToolchainError> {
         let link = || {
             let command = env::current_exe()?;

@@ -77,8 +77,8 @@ fn missing_import(binary: &File, changes: &NameChanges, files: &[File]) -> Optio
     Some(OutsideChange::MissingImport(format!("{}{at}{version}", source_names::symbol(name))))
 }
 
-/// Whether a file has the name, or every copy of one of its libraries provides it. A library with no copy among the
-/// files is one that the user chose to ignore, and may have any name.
+/// Says whether a file has the name, or every copy of one of its libraries provides it. A library with no copy among
+/// the files is one that the user chose to ignore, and may have any name.
 fn provides<'f>(file: &'f File, import: &Import, files: &'f [File], known: &mut FxHashMap<&'f Path, bool>) -> bool {
     if let Some(&answer) = known.get(file.path.as_path()) {
         return answer;
@@ -91,7 +91,7 @@ fn provides<'f>(file: &'f File, import: &Import, files: &'f [File], known: &mut 
     answer
 }
 
-/// Whether `program` is an executable that names the library, at any depth, or can load one while it runs.
+/// Says whether `program` is an executable that names the library, at any depth, or can load one while it runs.
 fn may_load(program: &File, library: &File, files: &[File]) -> bool {
     let mut pending = Vec::from_iter((!program.symbols.is_library).then_some(program));
     let mut seen = FxHashSet::default();
@@ -112,7 +112,7 @@ fn copies<'f>(library: &'f str, files: &'f [File]) -> impl Iterator<Item = &'f F
     files.iter().filter(move |file| file.symbols.soname.as_deref() == Some(library) || file.path.file_name() == name)
 }
 
-/// Whether some file imports a name that a library has lost, or a file without probes one that it has gained.
+/// Says whether some file imports a name that a library has lost, or a file without probes one that it has gained.
 fn used_export(changes: &NameChanges, files: &[File]) -> bool {
     files.iter().any(|file| {
         let mut names = file.symbols.imports.iter().map(|import| names::fingerprint(&import.name));

@@ -132,7 +132,7 @@ impl Explorer<'_, '_, '_> {
         Ok([self.sandbox.run(old, case)?, self.sandbox.run(new, case)?])
     }
 
-    /// Whether both programs give their results twice more.
+    /// Says whether both programs give their results twice more.
     fn repeats(&mut self, case: &TestInput, results: &[SandboxRun; 2]) -> Result<bool> {
         for _ in 0..2 {
             if !self.run_both(case)?.iter().zip(results).all(|(again, first)| again.is_like(first)) {

@@ -61,8 +61,8 @@ impl ProgramUnderTest {
     }
 }
 
-/// Whether a fixed argument is a path from the working directory. A bare word may be a subcommand that happens to be
-/// a folder's name too.
+/// Says whether a fixed argument is a path from the working directory. A bare word may be a subcommand that happens to
+/// be a folder's name too.
 pub fn names_file(word: &str) -> bool {
     word.contains(['/', '.']) && Path::new(word).is_relative() && Path::new(word).exists()
 }

@@ -33,7 +33,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_way_of_addressing_is_passed_over() {
+    fn each_addressing_mode_is_passed_over() {
         let cases: [(&[u8], i64); 5] = [
             (&[0x3d, 0xe8, 0x03, 0, 0], 1000),                // cmp $1000, %eax
             (&[0x83, 0xff, 0xfb], -5),                        // cmp $-5, %edi

@@ -28,7 +28,7 @@ pub struct JobArray {
 }
 
 impl JobArray {
-    /// Whether a command that was cut off has left tasks.
+    /// Says whether a command that was cut off has left tasks.
     pub fn is_left_in(store: &Path) -> bool {
         store.join("tasks").exists()
     }

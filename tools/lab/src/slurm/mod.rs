@@ -1,7 +1,7 @@
 //! Runs parts of a command as the tasks of a Slurm job array. See docs/clusters.md.
 //!
-//! A task is the same command line again, with an assignment that says which part is its own. It writes to a store of its
-//! own, since SQLite's log cannot be shared between machines.
+//! A task is the same command line again, with an assignment that says which part is its own. It writes to a store of
+//! its own, since SQLite's log cannot be shared between machines.
 
 mod array;
 mod commands;
@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 use spectrace_model::{Classify, ErrorKind};
 
-pub use array::JobArray;
+pub(crate) use array::JobArray;
 pub use commands::Slurm;
 pub use recording::{record_in_array, record_shard};
 pub use task::SlurmTask;

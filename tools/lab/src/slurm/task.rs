@@ -52,7 +52,7 @@ impl SlurmTask {
         self.folder.with_extension("log")
     }
 
-    /// The exit status of the last try, if that came to an end.
+    /// Gives the exit status of the last try, if that came to an end.
     pub(crate) fn status(&self) -> Option<u8> {
         fs::read_to_string(self.folder.join(STATUS)).ok()?.strip_suffix('\n')?.parse().ok()
     }

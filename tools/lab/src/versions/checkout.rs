@@ -18,7 +18,7 @@ type Gitlink = (PathBuf, String);
 impl Repository {
     /// Makes `folder` hold a commit's files. `indices` is a folder that remembers what it held, so that the files which
     /// stay the same keep their times. Files that git does not track stay too.
-    pub fn check_out(&self, id: &str, folder: &Path, indices: &Path) -> Result<()> {
+    pub(crate) fn check_out(&self, id: &str, folder: &Path, indices: &Path) -> Result<()> {
         self.check_out_part(self, id, folder, indices)
     }
 
@@ -97,7 +97,7 @@ impl Repository {
         name.map_or_else(|| path.display().to_string(), Into::into)
     }
 
-    /// Whether the user has told git never to check out this submodule.
+    /// Says whether the user has told git never to check out this submodule.
     fn is_left_out(&self, name: &str) -> bool {
         self.text(&["config", "--get", &format!("submodule.{name}.update")]).is_ok_and(|value| value.trim() == "none")
     }

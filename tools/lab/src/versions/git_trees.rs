@@ -20,12 +20,12 @@ pub type FileChange = [Option<TreeEntry>; 2];
 
 impl Repository {
     /// Lists the files that differ between two trees, with renames found.
-    pub fn changes(&self, old: &str, new: &str) -> Result<Vec<FileChange>> {
+    pub(crate) fn changes(&self, old: &str, new: &str) -> Result<Vec<FileChange>> {
         Ok(parse_changes(&self.text(&["diff-tree", "-r", "-z", "-M", old, new])?))
     }
 
     /// Gives the old and the new name of each file that was renamed between two commits, in order of time.
-    pub fn renames(&self, old: &str, new: &str) -> Result<Vec<[String; 2]>> {
+    pub(crate) fn renames(&self, old: &str, new: &str) -> Result<Vec<[String; 2]>> {
         let flags = "log -z -M --raw --format= --no-show-signature --diff-filter=R --first-parent -m --reverse";
         let range = format!("{old}..{new}");
         let changes = parse_changes(&self.text(&flags.split(' ').chain([&*range, "--"]).collect::<Vec<_>>())?);
@@ -33,16 +33,16 @@ impl Repository {
     }
 
     /// Reads a file of a tree, or gives `None` if it has none such.
-    pub fn file(&self, tree: &str, path: &str) -> Result<Option<Vec<u8>>> {
+    pub(crate) fn file(&self, tree: &str, path: &str) -> Result<Option<Vec<u8>>> {
         unless_refused(self.bytes(&["cat-file", "blob", &format!("{tree}:{path}")]))
     }
 
-    pub fn patch(&self, old: &str, new: &str) -> Result<Vec<u8>> {
+    pub(crate) fn patch(&self, old: &str, new: &str) -> Result<Vec<u8>> {
         self.bytes(&["diff-tree", "-r", "-p", "--binary", "--full-index", old, new])
     }
 
     /// Makes a tree of the tracked files as they are now in the work tree.
-    pub fn snapshot(&self) -> Result<String> {
+    pub(crate) fn snapshot(&self) -> Result<String> {
         self.make_tree(|index| {
             let own = self.git_folder.join("index");
             // Git trusts the times in an index only if they are older than the index itself.
@@ -54,7 +54,7 @@ impl Repository {
     }
 
     /// Makes the tree that a patch gives, or `None` if it does not apply.
-    pub fn patched(&self, tree: &str, patch: &[u8], flags: &[&str]) -> Result<Option<String>> {
+    pub(crate) fn patched(&self, tree: &str, patch: &[u8], flags: &[&str]) -> Result<Option<String>> {
         unless_refused(self.make_tree(|index| {
             self.with_index(index, &["read-tree", tree], b"")?;
             self.with_index(index, &[&["apply", "--cached", "--whitespace=nowarn"], flags].concat(), patch).map(drop)
@@ -62,7 +62,7 @@ impl Repository {
     }
 
     /// Makes a tree that has the second entry of each change in place of the first.
-    pub fn changed(&self, tree: &str, changes: &[FileChange]) -> Result<String> {
+    pub(crate) fn changed(&self, tree: &str, changes: &[FileChange]) -> Result<String> {
         let removals = changes.iter().flat_map(|[old, _]| old).map(|entry| ("0", entry));
         let additions = changes.iter().flat_map(|[_, new]| new).map(|entry| (entry.mode.as_str(), entry));
         let lines: String = removals
@@ -75,7 +75,7 @@ impl Repository {
         })
     }
 
-    pub fn add_blob(&self, content: &[u8]) -> Result<String> {
+    pub(crate) fn add_blob(&self, content: &[u8]) -> Result<String> {
         self.with_index(Path::new("/dev/null"), &["hash-object", "-w", "--stdin"], content)
     }
 

@@ -26,7 +26,8 @@ pub enum Layer {
     Commit {
         repository: Repository,
         id: String,
-        /// A folder in which git notes what it has laid out, so that a later commit rewrites only the files that differ.
+        /// A folder in which git notes what it has laid out, so that a later commit rewrites only the files that
+        /// differ.
         indices: Option<PathBuf>,
     },
     /// A unified diff. Its path is absolute.

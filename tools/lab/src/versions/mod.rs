@@ -13,11 +13,11 @@ use std::path::PathBuf;
 
 use spectrace_model::{Classify, ErrorKind};
 
-pub use builder::{Builder, OrProblem, failure_line};
-pub use edits::{Edits, Hunk, edited};
-pub use folders::{copy_tree, remove_folder, tree_digest};
-pub use git_trees::{FileChange, TreeEntry};
-pub use layer::{Layer, lay_out};
+pub(crate) use builder::{Builder, OrProblem, failure_line};
+pub(crate) use edits::{Edits, Hunk, edited};
+pub(crate) use folders::{copy_tree, remove_folder, tree_digest};
+pub(crate) use git_trees::{FileChange, TreeEntry};
+pub(crate) use layer::{Layer, lay_out};
 pub use repository::{Commit, Repository, forget_callers_repository};
 
 /// Why a version cannot be read or laid out.

@@ -71,22 +71,22 @@ impl Repository {
     }
 
     /// Lets trees be made, whose objects go to `folder`.
-    pub fn with_own_objects(self, folder: &Path) -> Result<Self> {
+    pub(crate) fn with_own_objects(self, folder: &Path) -> Result<Self> {
         fs::create_dir_all(folder).at(folder)?;
         let shared = self.path(&["rev-parse", "--path-format=absolute", "--git-path", "objects"])?;
         Ok(Self { objects: Some([folder.into(), shared]), ..self })
     }
 
-    pub fn is_shallow(&self) -> Result<bool> {
+    pub(crate) fn is_shallow(&self) -> Result<bool> {
         Ok(self.text(&["rev-parse", "--is-shallow-repository"])?.trim() == "true")
     }
 
     /// Says whether one commit leads to another. A commit is its own ancestor.
-    pub fn is_ancestor(&self, earlier: &str, later: &str) -> Result<bool> {
+    pub(crate) fn is_ancestor(&self, earlier: &str, later: &str) -> Result<bool> {
         Ok(self.log(&["-1", earlier, "--not", later])?.is_empty())
     }
 
-    pub fn commit(&self, revision: &str) -> Result<Commit> {
+    pub(crate) fn commit(&self, revision: &str) -> Result<Commit> {
         let id = match self.text(&["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")]) {
             Err(error) if matches!(error.cause(), Some(VersionError::Git { .. })) => {
                 Err(VersionError::UnknownRevision(revision.into()).into())
@@ -97,7 +97,7 @@ impl Repository {
     }
 
     /// Lists the commits that `arguments` choose, as for `git log`.
-    pub fn log(&self, arguments: &[&str]) -> Result<Vec<Commit>> {
+    pub(crate) fn log(&self, arguments: &[&str]) -> Result<Vec<Commit>> {
         let start = ["log", "-z", "--no-show-signature", "--format=%H%n%P%n%T%n%an%n%as%n%s"];
         let commit = |record: &str| {
             let mut fields = record.split('\n').map(String::from);
@@ -121,12 +121,12 @@ impl Repository {
         Ok(OsStr::from_bytes(line.strip_suffix(b"\n").unwrap_or(&line)).into())
     }
 
-    pub fn text(&self, arguments: &[&str]) -> Result<String> {
+    pub(crate) fn text(&self, arguments: &[&str]) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.bytes(arguments)?).into())
     }
 
     /// Runs a git command that only reads, and gives what it prints.
-    pub fn bytes(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+    pub(crate) fn bytes(&self, arguments: &[&str]) -> Result<Vec<u8>> {
         run_git(self.git(), arguments)
     }
 

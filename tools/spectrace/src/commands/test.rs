@@ -61,7 +61,7 @@ struct Totals<'a> {
     total: usize,
     ran: usize,
     passed: usize,
-    /// By their own wish.
+    /// The tests that ran and skipped themselves.
     skipped: usize,
     failed: Vec<&'a str>,
     flaky: Vec<&'a str>,

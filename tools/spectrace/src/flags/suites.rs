@@ -4,7 +4,6 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use clap::builder::TypedValueParser;
 use spectrace_engine::ProjectConfig;
 use spectrace_exec::inputs::InputSettings;
 use spectrace_exec::runners::cargo_command;

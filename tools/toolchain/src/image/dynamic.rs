@@ -37,7 +37,7 @@ pub fn exports(elf: &Elf) -> Vec<(Fingerprint, Fingerprint)> {
     exports
 }
 
-/// The names without which the image does not load.
+/// Gives the names without which the image does not load.
 pub fn needed_names<'a>(elf: &Elf<'a>) -> impl Iterator<Item = &'a str> {
     elf.dynamic_symbols()
         .filter(|symbol| symbol.is_undefined() && !symbol.is_weak())
@@ -77,7 +77,7 @@ pub fn loading(elf: &Elf, export_kinds: Vec<Fingerprint>, unresolved: Vec<Finger
     })
 }
 
-/// The names that another image can take over from a library: those that it asks the loader for, and its own.
+/// Gives the names that another image can take over from a library: those that it asks the loader for, and its own.
 pub fn interposable_names<'a>(elf: &Elf<'a>) -> impl Iterator<Item = &'a str> {
     elf.dynamic_symbols().filter_map(|symbol| symbol.name().ok())
 }

@@ -13,7 +13,8 @@ use object::read::elf::{FileHeader, ProgramHeader};
 pub type Elf<'a> = object::read::elf::ElfFile64<'a, LittleEndian>;
 
 pub fn map(path: &Path) -> io::Result<Mmap> {
-    // SAFETY: nothing may shorten the file while it is mapped. Linkers replace their output, which leaves a mapping whole.
+    // SAFETY: nothing may shorten the file while it is mapped. Linkers replace their output, which leaves a mapping
+    // whole.
     unsafe { Mmap::map(&File::open(path)?) }
 }
 

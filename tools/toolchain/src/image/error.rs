@@ -32,7 +32,7 @@ pub enum ImageProblem {
 }
 
 impl ImageError {
-    /// Whether there is simply no binary at the path whose probes this release can use.
+    /// Says whether there is simply no binary at the path whose probes this release can use.
     pub fn is_absence(&self) -> bool {
         matches!(
             self.problem,

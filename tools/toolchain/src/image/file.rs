@@ -35,7 +35,7 @@ pub fn read(path: &Path, root: &Path) -> Result<ImageFile, ImageError> {
     load(path, root).map_err(|problem| ImageError { path: path.into(), problem })
 }
 
-/// The stamp that a probed process would report for the file as it is now.
+/// Gives the stamp that a probed process would report for the file as it is now.
 pub fn stamp(path: &Path) -> io::Result<FileStamp> {
     Ok(stamp_of(&fs::metadata(path)?))
 }
@@ -52,7 +52,8 @@ fn load(path: &Path, root: &Path) -> Result<ImageFile, ImageProblem> {
     }
     let file = File::open(path)?;
     let stamp = stamp_of(&file.metadata()?);
-    // SAFETY: nothing may shorten the file during this call. Linkers replace their output, which leaves a mapping whole.
+    // SAFETY: nothing may shorten the file during this call. Linkers replace their output, which leaves a mapping
+    // whole.
     let bytes = unsafe { Mmap::map(&file) }?;
     let sections = Sections::find(&bytes)?;
 

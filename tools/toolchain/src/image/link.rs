@@ -51,8 +51,8 @@ pub(crate) fn read(elf: &Elf, root: &str) -> Result<(Link, Vec<Fingerprint>), Im
 
 /// Writes the note into a file that has just been linked. One without probes is left alone.
 ///
-/// An input that is gone was the compiler's own temporary object, and had probes. If the rest cannot be summed up, there
-/// is no note, and the file is compared as bytes.
+/// An input that is gone was the compiler's own temporary object, and had probes. If the rest cannot be summed up,
+/// there is no note, and the file is compared as bytes.
 pub fn note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), ImageError> {
     write_note(output, inputs, flags).map_err(|problem| ImageError { path: output.into(), problem })
 }

@@ -171,8 +171,8 @@ impl<'a> PlainCode<'a> {
         self.members.extend(is_member.then_some(member));
     }
 
-    /// Whether a module refers to a name that a script gives to some place, such as the start of a table. Any data may
-    /// be there.
+    /// Says whether a module refers to a name that a script gives to some place, such as the start of a table. Any data
+    /// may be there.
     pub fn lays_out_used_data(&self) -> bool {
         let named = || self.output.symbols().filter(|symbol| self.layout_names.contains(&symbol.name));
         let defined: FxHashSet<&String> = named().filter(|it| it.definition.is_some()).map(|it| &it.name).collect();

@@ -4,12 +4,12 @@ fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
 }
 
-/// The words of a script that assigns symbols. One that only lists libraries or versions has none.
+/// Gives the words of a script that assigns symbols. One that only lists libraries or versions has none.
 pub fn names_in_script(script: &str) -> impl Iterator<Item = &str> {
     identifiers(if script.contains('=') { script } else { "" })
 }
 
-/// The names in `--defsym` and `--wrap`, with those that wrapping leads to. A zero stands between two words.
+/// Gives the names in `--defsym` and `--wrap`, with those that wrapping leads to. A zero stands between two words.
 pub fn names_in_flags(flags: &str) -> Vec<String> {
     let (mut names, mut words) = (Vec::new(), flags.split('\0'));
     while let Some(word) = words.next() {

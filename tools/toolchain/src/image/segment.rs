@@ -55,7 +55,8 @@ fn writes_base(code: &[u8]) -> bool {
     })
 }
 
-/// Looks for the arguments of `arch_prctl(ARCH_SET_GS, ..)`, as the C library's function, `syscall` or the kernel take them.
+/// Looks for the arguments of `arch_prctl(ARCH_SET_GS, ..)`, as the C library's function, `syscall` or the kernel take
+/// them.
 fn asks_kernel(code: &[u8], calls_wrapper: impl Fn() -> bool) -> bool {
     memmem::find_iter(code, &SET_GS).any(|at| {
         let around = &code[at.saturating_sub(NEARBY)..code.len().min(at + NEARBY)];

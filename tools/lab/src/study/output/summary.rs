@@ -86,7 +86,7 @@ impl VersionSummary {
     }
 }
 
-/// The versions that are one fault or one step from their base.
+/// Gives the versions that are one fault or one step from their base.
 pub fn first_order(versions: &[VersionSummary]) -> impl Iterator<Item = &VersionSummary> {
     versions.iter().filter(|version| version.role != VersionRole::Merged && !version.pairs.is_empty())
 }
@@ -106,7 +106,7 @@ pub struct Slice<'a> {
 }
 
 impl<'a> Slice<'a> {
-    /// Each experiment that has any pair, with its longest interval.
+    /// Gives each experiment that has any pair, with its longest interval.
     pub fn experiments(versions: &'a [VersionSummary]) -> impl Iterator<Item = (IntervalKind, usize)> {
         [IntervalKind::Faults, IntervalKind::History].into_iter().filter_map(|experiment| {
             let pairs =

@@ -7,7 +7,7 @@ pub fn name_of(path: &Path) -> String {
     path.file_name().map_or("subject".into(), |name| name.to_string_lossy().into())
 }
 
-/// The paths under `folder` that match a glob, with `v2` before `v10`.
+/// Gives the paths under `folder` that match a glob, with `v2` before `v10`.
 pub fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
     let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };

@@ -51,7 +51,7 @@ impl PageData<'_> {
         self.summary.tests.without_counts == 0
     }
 
-    /// The name of the page that has the line.
+    /// Gives the name of the page that has the line.
     pub fn page_of(&self, file: &str, line: u32) -> Option<String> {
         Some(format!("{}-{}.html", self.numbers.get(file)?, line.saturating_sub(1) / LINES_IN_PAGE + 1))
     }
