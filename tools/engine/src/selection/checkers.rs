@@ -13,7 +13,7 @@ use super::doctests;
 use crate::ModelCache;
 use crate::selection::imports::Imports;
 use crate::selection::producers::FileProducers;
-use crate::selection::unreached::ReachedChanges;
+use crate::selection::unreached::ChangeTracker;
 
 /// The checks that read the project as it is now, and remember their answers for the next test.
 pub struct Checkers<'a> {
@@ -21,7 +21,7 @@ pub struct Checkers<'a> {
     pub imports: Imports<'a>,
     pub single_case: SingleCaseCheck,
     pub producers: FileProducers,
-    pub changes: ReachedChanges,
+    pub changes: ChangeTracker,
 }
 
 /// Applies the [`Checkers`] to one test.

@@ -13,7 +13,7 @@ use crate::ModelCache;
 
 /// Numbers the changes of all images and builds, and notes which of them some test has reached.
 #[derive(Default)]
-pub struct ReachedChanges {
+pub struct ChangeTracker {
     changes: BTreeMap<Change, usize>,
     is_reached: Vec<bool>,
     /// The file and the lines of each changed function that a doctest reached.
@@ -22,7 +22,7 @@ pub struct ReachedChanges {
     builds: BTreeMap<Digest, BTreeSet<usize>>,
 }
 
-impl ReachedChanges {
+impl ChangeTracker {
     /// Notes a run, and gives the numbers of the changes that it has `reached`.
     pub fn add(&mut self, run: &Run, diff: &BinaryDiff, reached: &[(usize, ChangeId)]) -> Vec<usize> {
         if diff.images.is_empty() {
