@@ -12,6 +12,7 @@ const HEADER: &str = "decl-version 2.0\nvar-comparability none\n\n";
 /// Bounds what calls that never return can leave behind.
 const MAX_OPEN_CALLS: usize = 1 << 16;
 
+/// Streams samples to a trace, and writes the declarations at the end.
 pub struct DaikonWriter<W> {
     trace: W,
     catalog: FunctionCatalog,
@@ -45,7 +46,8 @@ impl<W: Write> DaikonWriter<W> {
                 calls.push((self.calls, early.clone()));
                 (self.calls, early)
             } else {
-                // An exit repeats its entry's numbers. The child of a `fork` has exits with no entry, which are left out.
+                // An exit repeats its entry's numbers. The child of a `fork` has exits with no entry, which are left
+                // out.
                 let is_own = |call: &Call| {
                     given().zip(&call.1).filter(|(one, _)| !one.is_array).map(|(_, text)| text).eq(&early)
                 };
@@ -87,9 +89,9 @@ impl<W: Write> DaikonWriter<W> {
                     point(id, function, exit),
                     if exit.is_some() { "subexit" } else { "enter" }
                 )?;
-                let variables =
+                let mut variables =
                     function.observed.variables.iter().filter(|one| exit.is_some() || one.phase != Phase::Result);
-                variables.into_iter().try_for_each(|variable| declare(&mut declarations, variable))?;
+                variables.try_for_each(|variable| declare(&mut declarations, variable))?;
                 writeln!(declarations)?;
             }
         }
@@ -130,7 +132,7 @@ fn texts(function: &ObservedFunction, sample: &Sample) -> Option<[Vec<Option<Str
     Some(texts)
 }
 
-/// Daikon's integers have 64 bits and a sign.
+/// Spells a value. Daikon's integers have 64 bits and a sign.
 fn written(kind: ValueKind, number: i64) -> String {
     match kind {
         ValueKind::Float => format!("{:?}", f64::from_bits(number as u64)).replace("inf", "Infinity"),
@@ -139,7 +141,7 @@ fn written(kind: ValueKind, number: i64) -> String {
     }
 }
 
-/// Two functions may have one name, and two exits one line, so both are numbered.
+/// Names a program point. Two functions may have one name, and two exits one line, so both are numbered.
 fn point(id: FunctionId, function: &ObservedFunction, exit: Option<u32>) -> String {
     let (name, parameters) = function.name.split_at(function.name.find('(').unwrap_or(function.name.len()));
     let tag = exit.map_or("ENTER".into(), |exit| format!("EXIT{}", exit + 1));

@@ -13,24 +13,26 @@ use spectrace_model::run::{Digest, ImageRun, Run};
 
 use crate::ModelCache;
 
+/// Compares pairs of runs, and compares each pair of their builds only once.
 pub struct RunComparer<'a> {
     models: &'a ModelCache<'a>,
     compared: FxHashMap<(Digest, Digest), Rc<(Comparison, TargetEdges)>>,
     /// The builds that were compared last, which most tests share, and how they were paired.
     last: ([Vec<Digest>; 2], Vec<(usize, usize)>),
-    memos: [HashCache; 2],
+    hash_caches: [HashCache; 2],
 }
 
 impl<'a> RunComparer<'a> {
     pub fn new(models: &'a ModelCache<'a>) -> Self {
-        Self { models, compared: FxHashMap::default(), last: Default::default(), memos: Default::default() }
+        Self { models, compared: FxHashMap::default(), last: Default::default(), hash_caches: Default::default() }
     }
 
-    /// Each pair of builds so far, with the old one's digest.
+    /// Gives the comparison of each pair of builds so far, with the old one's digest.
     pub fn comparisons(&self) -> impl Iterator<Item = (Digest, &Comparison)> {
         self.compared.iter().map(|(&(old, _), compared)| (old, &compared.0))
     }
 
+    /// Compares two runs' spectra, or only their results if the probes of either cannot be trusted.
     pub fn difference(&mut self, old: &Run, new: &Run) -> Result<RunDifference> {
         let (before, after) = (self.models.execution(old)?, self.models.execution(new)?);
         if old.doubt.is_some() || new.doubt.is_some() {
@@ -39,7 +41,7 @@ impl<'a> RunComparer<'a> {
         let builds = [old, new].map(|run| run.images.iter().map(|image| image.model).collect());
         let paired = paired_images(&old.images, &new.images);
         if (&builds, &paired) != (&self.last.0, &self.last.1) {
-            (self.last, self.memos) = ((builds, paired.clone()), Default::default());
+            (self.last, self.hash_caches) = ((builds, paired.clone()), Default::default());
         }
         let mut pairs = Vec::new();
         for (one, other) in paired {
@@ -60,14 +62,15 @@ impl<'a> RunComparer<'a> {
                 targets: &both.1,
             })
             .collect();
-        match RunDifference::new(&before, &after, &pairings, &mut self.memos) {
+        match RunDifference::new(&before, &after, &pairings, &mut self.hash_caches) {
             Err(RunError::NoSuchProbe) => Ok(RunDifference::of_results(&before, &after)),
             result => Ok(result?),
         }
     }
 }
 
-/// By path, then by file name, since each version may have its own build folder, and then in order.
+/// Pairs the images of two runs: by path, then by file name, since each version may have its own build folder, and then
+/// in order.
 pub fn paired_images(old: &[ImageRun], new: &[ImageRun]) -> Vec<(usize, usize)> {
     let rules: [fn(&Path, &Path) -> bool; 3] =
         [|one, other| one == other, |one, other| one.file_name() == other.file_name(), |_, _| true];

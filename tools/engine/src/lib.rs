@@ -18,17 +18,19 @@ mod test_names;
 mod verdicts;
 pub mod workflows;
 
-pub use differences::{RunComparer, paired_images};
+pub use differences::RunComparer;
 pub use guide::{ChangeDistance, CoverageGuide, RunFeedback};
-pub use missing_probes::{MissingProbes, build_command};
+pub use missing_probes::MissingProbes;
 pub use models::ModelCache;
 pub use pool::{LoadedPool, add_features};
-pub use progress::{Progress, ProgressEvent};
-pub use project::Project;
-pub use selection::{Baseline, BaselineTest, LastRuns, SelectionOptions, select};
+pub use progress::{ProgressEvent, ProgressFn};
+pub use project::ProjectConfig;
+pub use selection::{Baseline, BaselineTest, LastRuns, SelectionOptions, select_tests};
 pub use shard::ShardOptions;
 pub use spectra_loader::{SpectraLoader, lines_reached};
 // The results of the workflows hold these.
+pub(crate) use differences::paired_images;
+pub(crate) use missing_probes::build_command;
 pub use spectrace_exec::recorder::FinishedTest;
 pub use spectrace_exec::runners::{Test, TestList};
 pub use test_names::{find_test, named_tests};

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use spectrace_analyzer::Execution;
-use spectrace_model::Mode;
-use spectrace_model::{Classify, ErrorKind};
+use spectrace_analyzer::spectra::SpectrumKind;
+use spectrace_model::{Classify, ErrorKind, Mode};
 
-/// What is missing, a line break, and the command to build with.
+/// Says which probes are missing and, after a line break, which command builds with them.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct MissingProbes(String);
@@ -18,7 +18,18 @@ impl Classify for MissingProbes {
 }
 
 impl MissingProbes {
-    /// The run has some binary.
+    /// Refuses a kind of spectrum that probes of this mode cannot tell.
+    pub fn check_spectrum(kind: SpectrumKind, mode: Option<Mode>) -> Result<(), Self> {
+        match (kind.needs(), mode) {
+            (Some(needed), Some(mode)) if mode < needed => Err(Self(format!(
+                "`{mode}` probes cannot tell the spectrum `{kind}`\n\
+                 Build everything again with SPECTRACE_PROBES={needed}, and record again."
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Says what the run's probes lack for the `needed` mode, if anything. A run without any binary gives `None`.
     pub fn of(execution: &Execution, needed: Mode) -> Option<Self> {
         let binary = &execution.run.images.first()?.path;
         let (what, flags) = match needed {
@@ -42,7 +53,8 @@ impl MissingProbes {
     }
 }
 
-/// Goes by the files that each build system leaves above its binaries. Only cargo notices a new mode by itself.
+/// Guesses the command that rebuilds a binary, from the files that each build system leaves above it. Only cargo
+/// notices a new mode by itself.
 pub fn build_command(binary: &Path) -> String {
     let in_folder = |folder: &Path| {
         let name = if folder.as_os_str().is_empty() { ".".into() } else { folder.to_string_lossy() };

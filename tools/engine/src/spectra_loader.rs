@@ -1,8 +1,8 @@
-//! Gives the runs of many builds spectra in one atlas.
+//! Gives the runs of many builds spectra over one index of edges.
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_analyzer::edge_index::{EdgeIndex, Spectrum};
 use spectrace_analyzer::source_map::{LineId, SourceMap};
 use spectrace_analyzer::{Location, RunError};
@@ -11,6 +11,7 @@ use spectrace_model::{Fingerprint, Result};
 
 use crate::ModelCache;
 
+/// Numbers the edges of successive builds alike, so that their spectra can be compared.
 #[derive(Clone, Default)]
 pub struct SpectraLoader {
     pub edge_index: EdgeIndex,
@@ -20,11 +21,12 @@ pub struct SpectraLoader {
 }
 
 impl SpectraLoader {
-    /// For another version, whose new edges are its own even where a sibling version has the like.
+    /// Copies the loader for another version, whose new edges are its own even where a sibling version has the like.
     pub fn branch(&self, version: &str) -> Self {
         Self { version: Fingerprint::of(version), ..self.clone() }
     }
 
+    /// Adds the run's builds to the index, each aligned with the last one at its path.
     pub fn add_builds(&mut self, run: &Run, models: &ModelCache) -> Result<()> {
         for image in &run.images {
             if !self.edge_index.has(image.model) {
@@ -36,7 +38,7 @@ impl SpectraLoader {
         Ok(())
     }
 
-    /// Gives `None` if the run's probes cannot be trusted.
+    /// Gives the run's spectrum, or `None` if its probes cannot be trusted.
     pub fn spectrum(&mut self, run: &Run, models: &ModelCache) -> Result<Option<Spectrum>> {
         if run.doubt.is_some() {
             return Ok(None);
@@ -48,13 +50,13 @@ impl SpectraLoader {
         }
     }
 
-    /// Each path's first build in `builds` gives the lines, so list the newest first.
+    /// Maps the indexed edges to lines. Each path's first build in `builds` gives the lines, so list the newest first.
     pub fn source_map<'a>(
         &self,
         builds: impl Iterator<Item = (&'a str, Digest)>,
         models: &ModelCache,
     ) -> Result<SourceMap> {
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         let mut source_map = SourceMap::new(&self.edge_index);
         for (_, digest) in builds.filter(|&(path, _)| seen.insert(path)) {
             source_map.add(&self.edge_index, digest, &*models.stored(digest)?);
@@ -63,11 +65,11 @@ impl SpectraLoader {
     }
 }
 
-/// Each line that has code in the run's builds, and whether the run may have reached it.
+/// Gives each line that has code in the run's builds, and whether the run may have reached it.
 pub fn lines_reached(run: &Run, models: &ModelCache) -> Result<BTreeMap<Location, bool>> {
     let mut loader = SpectraLoader::default();
     let Some(mut spectrum) = loader.spectrum(run, models)? else { return Ok(BTreeMap::new()) };
-    spectrum.edges.extend(spectrum.unfinished.iter().flatten().map(|&site| (site, 1)));
+    spectrum.edges.extend(spectrum.unfinished.iter().flatten().map(|&edge| (edge, 1)));
     let source_map = loader.source_map(run.images.iter().map(|image| (image.path.as_str(), image.model)), models)?;
     let location = |line: LineId| Location::clone(&source_map.lines[line].0);
     let reached = source_map.line_counts(&spectrum).into_iter().map(|(line, _)| (location(line), true));

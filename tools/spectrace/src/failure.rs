@@ -1,10 +1,12 @@
 //! How an error reaches the user.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use spectrace_model::{Error, ErrorKind};
 
+use crate::output::note;
+
+/// Prints the error, and gives its exit status.
 pub fn report(error: &Error) -> ExitCode {
     if error.kind != ErrorKind::ClosedPipe {
         note(&format!("error: {}", error.to_string().replace('\n', "\n  ")));
@@ -20,9 +22,4 @@ pub fn status(error: &Error) -> u8 {
         ErrorKind::BadInput => 2,
         ErrorKind::Failure | ErrorKind::Interrupted => 3,
     }
-}
-
-/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
-pub fn note(line: &str) {
-    let _ = writeln!(io::stderr(), "{line}");
 }

@@ -4,16 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 use spectrace_model::{Error, Result};
 use spectrace_report::{Format, Out, Table};
-
-/// For results that are not a table.
-pub fn text_or_json() -> impl TypedValueParser<Value = Format> {
-    let parse = |name: String| if name.eq_ignore_ascii_case("json") { Format::Json } else { Format::Text };
-    PossibleValuesParser::new(["text", "json"]).map(parse)
-}
 
 /// Starts a table on standard output.
 pub fn table(format: Format, columns: &[&'static str]) -> Table {
@@ -24,6 +17,11 @@ pub fn stdout() -> Out {
     BufWriter::new(Box::new(io::stdout().lock()))
 }
 
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
+pub fn note(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
 pub fn print_json(value: &impl Serialize) -> io::Result<()> {
     let mut out = stdout();
     serde_json::to_writer_pretty(&mut out, value)?;
@@ -31,11 +29,7 @@ pub fn print_json(value: &impl Serialize) -> io::Result<()> {
     out.flush()
 }
 
-pub fn seconds(micros: u64) -> f64 {
-    micros as f64 / 1e6
-}
-
-/// So that a long run is not made in vain. It leaves an earlier file as it is.
+/// Checks that a file can be written, so that a long run is not made in vain. It leaves an earlier file as it is.
 pub fn check_writable(path: &Path) -> Result<()> {
     let tried =
         if path.exists() && !path.is_dir() { Ok(()) } else { File::create(path).and_then(|_| fs::remove_file(path)) };

@@ -9,19 +9,20 @@ use std::time::Duration;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::StoreProblem;
+use crate::format::{APPLICATION_ID, PAGE_SIZE, VERSION};
 
-/// Format 2 has the tables of format 1. Its stored enums have more variants, which older releases cannot read.
-pub const VERSION: i32 = 2;
-
-pub const APPLICATION_ID: i32 = i32::from_be_bytes(*b"SPTS");
-pub const PAGE_SIZE: u64 = 4096;
+/// The database's file name.
 pub const NAME: &str = "store.sqlite";
+/// SQLite's write-ahead log.
 pub const LOG_NAME: &str = "store.sqlite-wal";
+/// That log's index, which also holds SQLite's locks.
 pub const INDEX_NAME: &str = "store.sqlite-shm";
+/// The name of a new database until it is whole.
 pub const DRAFT_NAME: &str = "store.sqlite.new";
 const WRITERS_LOCK_NAME: &str = "writers.lock";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// Makes the folder and an empty store in it, however many processes try at once.
 pub fn create_if_missing(folder: &Path) -> Result<(), StoreProblem> {
     fs::create_dir_all(folder)?;
     let lock = File::open(folder)?;
@@ -70,7 +71,7 @@ pub fn create(folder: &Path, fill: impl FnOnce(&Connection) -> Result<(), StoreP
     Ok(fs::rename(draft, folder.join(NAME))?)
 }
 
-/// Every user of a store shares a lock on its folder, so that the file is replaced only when nobody has it open.
+/// Takes the shared lock on a store's folder, so that the file is replaced only when nobody has it open.
 pub fn mark_in_use(folder: &Path) -> Result<File, StoreProblem> {
     let lock = match File::open(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Err(StoreProblem::Missing),
@@ -81,12 +82,13 @@ pub fn mark_in_use(folder: &Path) -> Result<File, StoreProblem> {
     Ok(lock)
 }
 
-/// Writers share its lock. Their content comes before the runs that name it, and meanwhile looks like garbage.
+/// Opens the file on which writers share a lock. Their content comes before the runs that name it, and meanwhile looks
+/// like garbage.
 pub fn writers_lock(folder: &Path) -> io::Result<File> {
     File::options().read(true).append(true).create(true).open(folder.join(WRITERS_LOCK_NAME))
 }
 
-/// Of the database and its log.
+/// Gives the bytes of the database and its log together.
 pub fn size(folder: &Path) -> u64 {
     [NAME, LOG_NAME].iter().filter_map(|name| fs::metadata(folder.join(name)).ok()).map(|file| file.len()).sum()
 }

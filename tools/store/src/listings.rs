@@ -9,21 +9,13 @@ use rusqlite::{Connection, Row};
 
 use crate::{RecordingWriter, StoreError};
 
-/// A store of format 1 lacks the table until it is written.
-pub const TABLE: &str = "CREATE TABLE IF NOT EXISTS listings (
-    recording TEXT NOT NULL,
-    suites TEXT NOT NULL,
-    tests TEXT NOT NULL,
-    PRIMARY KEY (recording, suites)
-) STRICT";
-
 impl RecordingWriter<'_> {
     /// Commits, and drops the runs of all tests but these, which take this order.
     pub fn finish<'n>(self, tests: impl IntoIterator<Item = &'n str>) -> Result<(), StoreError> {
         let (tests, recording) = (Vec::from_iter(tests), self.target.recording.clone());
         self.close_with(|connection| {
             connection.execute("DELETE FROM listings WHERE recording = ?", [&recording])?;
-            arrange(connection, &recording, &tests, |_| false)
+            reorder_runs(connection, &recording, &tests, |_| false)
         })
     }
 
@@ -38,22 +30,22 @@ impl RecordingWriter<'_> {
             // Runs that no listing has, as after a merge, are of the suites that the recording had.
             if let Some(earlier) = earlier.filter(|earlier| !listings.contains_key(earlier)) {
                 let runs = runs_of(connection, &recording)?.into_iter().map(|(_, test, _)| test);
-                let strays = runs.filter(|test| !listings.values().any(|other| other.contains(test))).collect();
-                write(connection, (&recording, &earlier), &strays)?;
-                listings.insert(earlier, strays);
+                let unlisted = runs.filter(|test| !listings.values().any(|other| other.contains(test))).collect();
+                write(connection, (&recording, &earlier), &unlisted)?;
+                listings.insert(earlier, unlisted);
             }
             let before = listings.remove(&suites).unwrap_or_default();
             listings.retain(|_, other| other.len() > before.len());
             let is_gone =
                 |test: &str| are_all && before.contains(test) && !listings.values().any(|other| other.contains(test));
-            arrange(connection, &recording, tests, |test| !is_gone(test) && !replaces(test))?;
+            reorder_runs(connection, &recording, tests, |test| !is_gone(test) && !replaces(test))?;
             let now = if are_all { now } else { &now | &before };
             if now == before { Ok(()) } else { write(connection, (&recording, &suites), &now) }
         })
     }
 }
 
-/// By the JSON of the suites.
+/// Reads the tests that each command last listed, keyed by the JSON of its suites.
 fn read(connection: &Connection, recording: &str) -> rusqlite::Result<HashMap<String, HashSet<String>>> {
     let mut select = connection.prepare("SELECT suites, tests FROM listings WHERE recording = ?")?;
     let listing = |row: &Row| Ok((row.get(0)?, serde_json::from_str(&row.get::<_, String>(1)?).unwrap_or_default()));
@@ -65,7 +57,7 @@ fn write(connection: &Connection, (recording, suites): (&str, &str), tests: &Has
     connection.execute("REPLACE INTO listings VALUES (?, ?, ?)", (recording, suites, json)).map(drop)
 }
 
-/// Each one's row, test and position, in order.
+/// Gives the row id, the test and the position of each of a recording's runs, in order.
 fn runs_of(connection: &Connection, recording: &str) -> rusqlite::Result<Vec<(i64, String, i64)>> {
     let select = "SELECT runs.rowid, test, position FROM runs JOIN recordings ON recording = id WHERE name = ?
                   ORDER BY position, test";
@@ -73,7 +65,7 @@ fn runs_of(connection: &Connection, recording: &str) -> rusqlite::Result<Vec<(i6
 }
 
 /// Puts the tests first, in this order. The run of any other test goes unless it `stays`.
-fn arrange(
+fn reorder_runs(
     connection: &Connection,
     recording: &str,
     tests: &[&str],

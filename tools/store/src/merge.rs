@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::needs::ReferencedContent;
 use crate::recency::oldest_first;
+use crate::references::ReferencedContent;
 use crate::{ShardGap, ShardMark, Store, StoreError, StoreProblem, TestResult};
 
+/// What a merge has made of one recording.
 #[derive(Debug)]
 pub struct Merged {
     pub recording: String,
@@ -19,7 +20,7 @@ pub struct Merged {
 }
 
 impl Store {
-    /// Takes the `wanted` recordings of the sources. Of two runs of one test, the later stays.
+    /// Takes the wanted recordings of the sources. Of two runs of one test, the later stays.
     pub fn merge(&self, sources: &[Store], is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Merged>, StoreError> {
         let mut holders = BTreeMap::<String, Vec<&Store>>::new();
         for source in sources {
@@ -33,13 +34,14 @@ impl Store {
         self.reorder(&order).map(|()| merged)
     }
 
-    /// The sources have just recorded all the `tests`, whatever the clocks of their machines say.
+    /// Replaces a recording with the sources' runs, whatever the clocks of their machines say. The sources must have
+    /// just recorded all the `tests`.
     pub fn replace(&self, recording: &str, sources: &[Store], tests: Vec<&str>) -> Result<(), StoreError> {
         for source in sources {
             self.take_runs(source, recording, &source.suites_of(recording)?, &mut HashMap::new())?;
         }
         self.writer(recording, &[])?.finish(tests)?;
-        self.settle(recording)
+        self.mark_complete(recording)
     }
 
     fn merge_recording(&self, name: &str, sources: &[&Store]) -> Result<Merged, StoreError> {
@@ -80,7 +82,7 @@ impl Store {
         Ok(Merged { recording: name.into(), tests, dropped: dropped.len(), has_probes: self.has_probes(name)?, gap })
     }
 
-    /// A shard that had no tests leaves a mark, and no recording.
+    /// Lists the recordings, and the names that have only a shard's mark, as a shard without tests leaves.
     fn mergeable_names(&self) -> Result<Vec<String>, StoreError> {
         self.access(|connection| {
             let mut select = connection.prepare("SELECT name FROM recordings UNION SELECT recording FROM shards")?;
@@ -88,7 +90,7 @@ impl Store {
         })
     }
 
-    /// As JSON, so that a kind of suite from a later release passes through.
+    /// Reads a recording's suites as JSON, so that a kind of suite from a later release passes through.
     fn suites_of(&self, recording: &str) -> Result<Vec<Value>, StoreError> {
         self.access(|connection| {
             let select = "SELECT coalesce((SELECT suites FROM recordings WHERE name = ?), '[]')";
@@ -103,7 +105,7 @@ impl Store {
         Ok(probed.transpose()?.is_some())
     }
 
-    /// `known` has the times of the runs that stay unless the source has a later one, and gets those of the later.
+    /// Copies the source's runs that are later than the times in `known`, and updates those times.
     fn take_runs(
         &self,
         source: &Store,
@@ -112,13 +114,13 @@ impl Store {
         known: &mut HashMap<String, i64>,
     ) -> Result<(), StoreError> {
         let Some(recording) = source.recording_if_any(name)? else { return Ok(()) };
-        let (mut writer, mut needs) =
+        let (mut writer, mut referenced) =
             (self.writer_with(name, Value::from(suites).to_string())?, ReferencedContent::default());
         let mut later = recording.tests()?;
         later.retain(|test| known.get(&test.name).is_none_or(|&own| own < test.recorded));
         for test in later {
             let Some(run) = recording.run(&test.name)? else { continue };
-            needs
+            referenced
                 .add(source, &run)?
                 .into_iter()
                 .try_for_each(|(table, digest)| writer.content.copy(source, table, digest))?;
@@ -128,7 +130,8 @@ impl Store {
         writer.close_with(|_| Ok(()))
     }
 
-    /// Shards that were merged earlier count too. `origins` has a source for each plan, whose weights made that plan.
+    /// Joins the shards' marks with those that were merged earlier, and says what is still missing. `origins` has a
+    /// source for each plan, whose weights made that plan.
     fn join_marks(
         &self,
         recording: &str,
@@ -140,9 +143,9 @@ impl Store {
         match gap {
             Some(ShardGap::Missing { plan, .. }) => {
                 marks.retain(|mark| mark.plan == plan);
-                self.carry_over(recording, &marks, origins[&plan])?;
+                self.keep_partial_shards(recording, &marks, origins[&plan])?;
             }
-            _ => self.settle(recording)?,
+            _ => self.mark_complete(recording)?,
         }
         Ok(gap)
     }

@@ -9,38 +9,35 @@
 //!
 //! Whoever opens the store after a kill does the last two.
 
-use std::fs::{self, File};
 use std::os::unix::fs::symlink;
-use std::path::{self, Path, PathBuf};
-use std::{env, io};
+use std::path::{self, Path};
+use std::{env, fs, io};
 
 use rusqlite::types::Value;
 use rusqlite::{Connection, params_from_iter};
 use tempfile::TempDir;
 
 use crate::content::CONTENT;
-use crate::file::{self, DRAFT_NAME, INDEX_NAME, LOG_NAME, NAME};
-use crate::garbage::Kept;
-use crate::open::Opened;
+use crate::displaced::{COPY_PREFIX, linked_copy, move_back};
+use crate::file::{self, DRAFT_NAME, NAME};
+use crate::retained::Retained;
 use crate::{Store, StoreProblem};
 
-const COPY_PREFIX: &str = "spectrace-gc-";
-
 impl Store {
-    /// Replaces the store with one that has only what is `kept`. No other process may have it open.
-    pub(crate) fn rescue(self, kept: &Kept) -> Result<(), StoreProblem> {
+    /// Replaces the store with one that has only what is `retained`. No other process may have it open.
+    pub(crate) fn rescue(self, retained: &Retained) -> Result<(), StoreProblem> {
         self.in_use.try_lock().map_err(|_| StoreProblem::Busy)?;
-        let Self { folder, opened, in_use: _alone } = self;
+        let Self { folder, database, in_use: _alone } = self;
         remove_unfinished_copies(&folder)?;
         // Places that outlast a restart of the machine come first.
         let places = [folder.clone(), env::temp_dir(), "/var/tmp".into(), "/dev/shm".into()];
-        let copy = places.iter().find_map(|place| match copy_to(place, &opened.connection, kept) {
+        let copy = places.iter().find_map(|place| match copy_to(place, &database.connection, retained) {
             Err(StoreProblem::Full | StoreProblem::Unusable(_) | StoreProblem::NotFolder) => None,
             copy => Some(copy),
         });
         let copy = copy.ok_or(StoreProblem::NoRoomForCopy)??;
-        opened.check_undisturbed(&folder)?;
-        drop(opened);
+        database.check_undisturbed(&folder)?;
+        drop(database);
 
         let (link, earlier_copy) = (folder.join(DRAFT_NAME), linked_copy(&folder));
         fs::set_permissions(copy.path().join(NAME), fs::metadata(folder.join(NAME))?.permissions())?;
@@ -49,28 +46,11 @@ impl Store {
         fs::rename(link, folder.join(NAME))?;
         let copy = copy.keep();
         earlier_copy.map_or(Ok(()), fs::remove_dir_all)?;
-        bring_back(&folder, &copy).map_err(|problem| match problem {
+        move_back(&folder, &copy).map_err(|problem| match problem {
             StoreProblem::Full => StoreProblem::Displaced(copy),
             other => other,
         })
     }
-}
-
-/// Finishes a rescue that was cut off. If that cannot be done now, the store works through its link.
-pub fn resume(folder: &Path) {
-    if linked_copy(folder).is_some()
-        && let Ok(alone) = File::open(folder)
-        && alone.try_lock().is_ok()
-        && let Some(copy) = linked_copy(folder)
-    {
-        let _ = bring_back(folder, &copy);
-    }
-}
-
-/// Gives the folder of the copy that the store's name leads to. Any other link is the user's.
-fn linked_copy(folder: &Path) -> Option<PathBuf> {
-    let copy = fs::read_link(folder.join(NAME)).ok()?.parent()?.to_owned();
-    copy.file_name()?.to_str()?.starts_with(COPY_PREFIX).then_some(copy)
 }
 
 /// A kill can leave a copy in the store's own folder, where it takes the last of the room.
@@ -86,31 +66,17 @@ fn remove_unfinished_copies(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn bring_back(folder: &Path, copy: &Path) -> Result<(), StoreProblem> {
-    // Commands may have written to the copy through the link, and left that in its log.
-    file::empty_log(&Opened::new(copy)?.connection)?;
-    [LOG_NAME, INDEX_NAME, DRAFT_NAME].iter().try_for_each(|name| file::remove_if_present(&folder.join(name)))?;
-    let draft = folder.join(DRAFT_NAME);
-    // A copy on the same disk needs no room again.
-    fs::hard_link(copy.join(NAME), &draft)
-        .or_else(|_| fs::copy(copy.join(NAME), &draft).and_then(|_| File::open(&draft)?.sync_data()))
-        .inspect_err(|_| _ = fs::remove_file(&draft))?;
-    fs::rename(draft, folder.join(NAME))?;
-    File::open(folder)?.sync_all()?;
-    Ok(fs::remove_dir_all(copy)?)
-}
-
-/// Makes a store of what is `kept`, in a new folder in `place`.
-fn copy_to(place: &Path, source: &Connection, kept: &Kept) -> Result<TempDir, StoreProblem> {
+/// Makes a store of what is `retained`, in a new folder in `place`.
+fn copy_to(place: &Path, source: &Connection, retained: &Retained) -> Result<TempDir, StoreProblem> {
     let copy = tempfile::Builder::new().prefix(COPY_PREFIX).tempdir_in(path::absolute(place)?)?;
     file::create(copy.path(), |target| {
-        for (table, condition) in Kept::CONDITIONS {
+        for (table, condition) in Retained::CONDITIONS {
             let mut select = source.prepare(&format!("SELECT * FROM {table} WHERE {condition}"))?;
-            copy_rows(select.query([&kept.forgotten])?, target, table)?;
+            copy_rows(select.query([&retained.forgotten])?, target, table)?;
         }
         for table in CONTENT {
             let mut select = source.prepare(&format!("SELECT * FROM {} WHERE digest = ?", table.name))?;
-            for digest in table.digests(source)?.into_iter().filter(|&digest| kept.needs.has(table, digest)) {
+            for digest in table.digests(source)?.into_iter().filter(|&digest| retained.referenced.has(table, digest)) {
                 copy_rows(select.query([digest.0])?, target, table.name)?;
             }
         }

@@ -27,7 +27,7 @@ pub enum ShardGap {
 }
 
 impl ShardGap {
-    /// Each plan that has all its shards is a suite's own.
+    /// Finds what the marks leave out. A plan that has all its shards covers its suite.
     pub(crate) fn among(marks: &[ShardMark]) -> Option<Self> {
         let mut plans: BTreeMap<(u32, u32), BTreeSet<u32>> = BTreeMap::new();
         marks.iter().for_each(|mark| _ = plans.entry((mark.plan, mark.count)).or_default().insert(mark.number));
@@ -41,7 +41,7 @@ impl ShardGap {
 }
 
 impl Store {
-    /// In microseconds, by the test's name.
+    /// Gives the time of each test by which shards are balanced, in microseconds.
     pub fn weights(&self) -> Result<HashMap<String, u64>, StoreError> {
         self.access(|connection| {
             let mut select = connection.prepare("SELECT test, micros FROM weights")?;
@@ -51,20 +51,20 @@ impl Store {
         })
     }
 
-    /// For a recording that is whole: its times become the weights, and its shards are forgotten.
-    pub fn settle(&self, recording: &str) -> Result<(), StoreError> {
+    /// Notes that a recording is whole: its times become the weights, and its shards are forgotten.
+    pub fn mark_complete(&self, recording: &str) -> Result<(), StoreError> {
         let upsert =
             "INSERT INTO weights SELECT test, micros FROM runs JOIN recordings ON recording = id WHERE name = ?
                       ON CONFLICT DO UPDATE SET micros = excluded.micros WHERE micros != excluded.micros";
-        self.change(|connection| {
+        self.transact(|connection| {
             connection.execute(upsert, [recording])?;
             Ok(connection.execute("DELETE FROM shards WHERE recording = ?", [recording]).map(drop)?)
         })
     }
 
-    /// The marks of other plans go.
+    /// Notes that a shard has run to its end, and drops the marks of other plans.
     pub fn mark_shard(&self, recording: &str, mark: ShardMark) -> Result<(), StoreError> {
-        self.change(|connection| Ok(insert_mark(connection, recording, mark)?))
+        self.transact(|connection| Ok(insert_mark(connection, recording, mark)?))
     }
 
     pub(crate) fn shard_marks(&self, recording: &str) -> Result<Vec<ShardMark>, StoreError> {
@@ -77,10 +77,16 @@ impl Store {
         })
     }
 
-    /// For a recording that still lacks shards, so that those can be run from this store or merged into it later.
-    pub(crate) fn carry_over(&self, recording: &str, marks: &[ShardMark], source: &Store) -> Result<(), StoreError> {
+    /// Copies the marks and the weights of a recording that still lacks shards, so that those can be run from this
+    /// store or merged into it later.
+    pub(crate) fn keep_partial_shards(
+        &self,
+        recording: &str,
+        marks: &[ShardMark],
+        source: &Store,
+    ) -> Result<(), StoreError> {
         let weights = source.weights()?;
-        self.change(|connection| {
+        self.transact(|connection| {
             let mut replace = connection.prepare("REPLACE INTO weights VALUES (?, ?)")?;
             weights.iter().try_for_each(|(test, &micros)| replace.execute((test, micros as i64)).map(drop))?;
             Ok(marks.iter().try_for_each(|&mark| insert_mark(connection, recording, mark))?)

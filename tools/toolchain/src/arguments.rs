@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::response;
+use crate::response_files;
 
 /// The options whose value is the next argument.
 const TAKE_A_VALUE: &str = "-o -x -I -D -U -L -l -B -F -T -e -u -z -MF -MT -MQ -MJ -include -imacros -include-pch \
@@ -31,6 +31,7 @@ const LONG_NAMES: [(&str, &str); 11] = [
     ("--static", "-static"),
 ];
 
+/// What clang takes an input for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     /// C, C++ or IR: something that goes through the pass.
@@ -44,6 +45,7 @@ pub enum Language {
 /// An option, with its value if that is a separate argument.
 type Flag = (String, Option<String>);
 
+/// A clang command line, split into options and inputs.
 #[derive(Debug, Default)]
 pub struct ClangArguments {
     options: Vec<Flag>,
@@ -56,7 +58,7 @@ pub struct ClangArguments {
 }
 
 impl ClangArguments {
-    /// Response files must have been expanded.
+    /// Parses arguments whose response files have been expanded.
     pub fn parse(arguments: &[OsString]) -> Self {
         let mut words = arguments.iter().map(|argument| argument.to_string_lossy().into_owned());
         let (mut parsed, mut language) = (Self::default(), String::from("none"));
@@ -84,12 +86,13 @@ impl ClangArguments {
         self.options.iter().any(|(name, _)| name == option)
     }
 
+    /// Gives each input of one language, with the last `-x` before it.
     pub fn inputs(&self, wanted: Language) -> impl Iterator<Item = (&str, &str)> {
         let is_wanted = move |(path, given): &&(String, String)| language(path, given) == wanted;
         self.inputs.iter().filter(is_wanted).map(|(path, given)| (path.as_str(), given.as_str()))
     }
 
-    /// Whether the command makes code for the one target that has probes.
+    /// Says whether the command makes code for the one target that has probes.
     pub fn makes_code(&self) -> bool {
         let is_other_target = |(name, value): &(String, Option<String>)| {
             let target = value.as_deref().filter(|_| name == "-target").or(name.strip_prefix("--target="));
@@ -105,7 +108,7 @@ impl ClangArguments {
         self.inputs(Language::Compiled).next().is_some()
     }
 
-    /// Whether the result is a program or a shared library.
+    /// Says whether the result is a program or a shared library.
     pub fn links(&self) -> bool {
         let has_input = self.inputs.len() > self.inputs(Language::Header).count()
             || self.options.iter().any(|(name, _)| name.starts_with("-l"))
@@ -129,8 +132,8 @@ impl ClangArguments {
         self.options.iter().rfind(|(name, _)| name.ends_with("emulated-tls")).is_some_and(|it| it.0 == "-femulated-tls")
     }
 
-    /// Whether the linker may get versions for its symbols: from a flag, or from a script, which can be any input that
-    /// is no object or library.
+    /// Says whether the linker may get versions for its symbols: from a flag, or from a script, which can be any input
+    /// that is no object or library.
     pub fn may_name_versions(&self) -> bool {
         let is_script = |path: &str| {
             ![".o", ".lo", ".os", ".a", ".so"].iter().any(|end| path.ends_with(end)) && !path.contains(".so.")
@@ -143,15 +146,15 @@ impl ClangArguments {
             || self.options.iter().map(|(name, _)| name).chain(&self.linker_words()).any(is_about_versions)
     }
 
-    /// Each option with its separate value, and the inputs that come before it. The last has only inputs.
+    /// Gives each option with its separate value, and the inputs that come before it. The last has only inputs.
     pub fn in_order(&self) -> impl Iterator<Item = (&[(String, String)], Option<&Flag>)> {
         let count_before = |place: usize| self.input_places.partition_point(|&own| own < place);
         (0..=self.options.len())
             .map(move |place| (&self.inputs[count_before(place)..count_before(place + 1)], self.options.get(place)))
     }
 
-    /// The objects that `-c` makes of C and C++ sources. One that is made of IR is left out: the IR may have got its
-    /// probes earlier, and been edited since.
+    /// Gives the objects that `-c` makes of C and C++ sources. One that is made of IR is left out: the IR may have got
+    /// its probes earlier, and been edited since.
     pub fn objects(&self) -> Vec<PathBuf> {
         let named = self.options.iter().rev().find_map(|(name, value)| match name.as_str() {
             "-o" | "--output" => value.as_deref(),
@@ -174,20 +177,20 @@ impl ClangArguments {
         options.flat_map(|(name, value)| [name.as_str()].into_iter().chain(value.as_deref()))
     }
 
-    /// With the linker's own response files expanded.
+    /// Gives all that the options hand to the linker, with the linker's own response files expanded.
     pub fn linker_words(&self) -> Vec<String> {
         self.options.iter().flat_map(|(name, value)| linker_words(name, value.as_deref())).collect()
     }
 }
 
-/// What one option hands to the linker, with the linker's own response files expanded.
+/// Gives what one option hands to the linker, with the linker's own response files expanded.
 pub fn linker_words(name: &str, value: Option<&str>) -> Vec<String> {
     let joined = name.strip_prefix("-Wl,").into_iter().flat_map(|words| words.split(','));
     let single = value.filter(|_| name == "-Xlinker" || name == "--for-linker").or(name.strip_prefix("--for-linker="));
-    joined.chain(single).flat_map(response::for_linker).collect()
+    joined.chain(single).flat_map(response_files::for_linker).collect()
 }
 
-/// Takes an input with the last `-x` before it.
+/// Says whether an input is LLVM IR, given the last `-x` before it.
 pub fn is_ir((path, given): (&str, &str)) -> bool {
     given == "ir" || given == "none" && (path.ends_with(".ll") || path.ends_with(".bc"))
 }

@@ -1,24 +1,26 @@
-//! The C and C++ compilers.
+//! Runs clang so that the C and C++ that it compiles and links have probes.
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
-use std::{env, fs, io};
+use std::{env, fs};
 
 use spectrace_model::{Fingerprint, Mode, PassSettings};
 
 use crate::arguments::{ClangArguments, Language, is_ir};
 use crate::linking::{LinkStep, runtime_root};
-use crate::response::Expansion;
-use crate::{LLVM, Sysroot, ToolchainError, flags, sccache, surroundings};
+use crate::llvm::LLVM;
+use crate::response_files::Expansion;
+use crate::{Sysroot, ToolchainError, flags, plugin_environment, process, sccache};
 
 /// Set for a compiler that is asked for its version, so that one which leads back here does not ask again for ever.
 const ASKING_VARIABLE: &str = "SPECTRACE_INTERNAL_ASKING";
 /// CMake takes `spectrace-` for a cross compiler's prefix, and looks for these under no other name.
 const CMAKE_TOOLS: [&str; 3] = ["llvm-ar", "llvm-ranlib", "clang-scan-deps"];
 
+/// Which of clang's two drivers a wrapper stands for.
 #[derive(Clone, Copy)]
 pub enum Driver {
     C,
@@ -26,7 +28,7 @@ pub enum Driver {
 }
 
 impl Driver {
-    /// The name under which the command is this driver.
+    /// Gives the name under which the command is this driver.
     pub fn alias(self) -> &'static str {
         match self {
             Driver::C => "spectrace-cc",
@@ -34,7 +36,7 @@ impl Driver {
         }
     }
 
-    /// Finds the compiler, and checks its version once for each kit.
+    /// Finds the compiler, and checks its version once for each sysroot.
     pub fn find(self, sysroot: &Sysroot) -> Result<PathBuf, ToolchainError> {
         let (variable, plain) = match self {
             Driver::C => ("SPECTRACE_CC", "clang"),
@@ -69,14 +71,16 @@ fn behind_sccache(compiler: PathBuf) -> Option<PathBuf> {
     which::which_all(compiler.file_name()?).ok()?.find(|other| !sccache::is_program(other))
 }
 
+/// Gives the first line that the compiler prints for `--version`.
 pub fn version(compiler: &Path) -> Result<String, ToolchainError> {
-    Ok(crate::printed_by(Command::new(compiler).arg("--version").env(ASKING_VARIABLE, "1"))?
+    Ok(process::stdout_of(Command::new(compiler).arg("--version").env(ASKING_VARIABLE, "1"))?
         .lines()
         .next()
         .unwrap_or_default()
         .to_owned())
 }
 
+/// Gives the flags that add probes, for a build without the wrappers.
 pub fn compile_flags(sysroot: &Sysroot) -> Vec<String> {
     plugin_flags(sysroot).into_iter().chain([debug_level(sysroot).into()]).collect()
 }
@@ -92,10 +96,12 @@ fn debug_level(sysroot: &Sysroot) -> &'static str {
     if sysroot.settings.mode == Mode::Values { "-g" } else { "-gline-tables-only" }
 }
 
+/// Gives the flags that link the runtime.
 pub fn link_flags(sysroot: &Sysroot) -> [String; 4] {
     ["-Xlinker".into(), runtime_root(), "-Xlinker".into(), sysroot.runtime().display().to_string()]
 }
 
+/// Runs clang with the plugin and the runtime, then seals its objects and notes what it linked.
 pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainError> {
     if env::var_os(ASKING_VARIABLE).is_some() {
         let _ = writeln!(io::stdout(), "a wrapper that leads back to spectrace");
@@ -116,7 +122,10 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         link_tools_for_cmake(&compiler);
     }
     if arguments.compiles() && is_hashed_by_ccache(&arguments) {
-        added.extend(["-include".into(), sysroot.ccache_header(surroundings::of(&command))?.display().to_string()]);
+        added.extend([
+            "-include".into(),
+            sysroot.ccache_header(plugin_environment::fingerprint(&command))?.display().to_string(),
+        ]);
     }
     if arguments.makes_code() && arguments.compiles() {
         if arguments.emulates_thread_locals() {
@@ -158,9 +167,9 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
     command.args(options).args(added).args(inputs);
     let objects = if arguments.makes_code() { arguments.objects() } else { Vec::new() };
     if link.is_none() && objects.is_empty() {
-        return Err(crate::replace_with(&mut command));
+        return Err(process::exec(&mut command));
     }
-    let status = crate::run(&mut command)?;
+    let status = process::run(&mut command)?;
     if status.success() {
         objects.iter().try_for_each(|object| crate::image::seal(object)).map_err(ToolchainError::CannotNote)?;
         if let Some((link, (output, mut inputs))) = link.as_ref().and_then(|link| Some((link, link.files()?))) {
@@ -172,14 +181,14 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
             link.note(&output, &inputs)?;
         }
     }
-    Ok(crate::exit_code(status))
+    Ok(process::exit_code(status))
 }
 
-/// ccache hashes neither the plugin nor the environment. It hashes what `-E` prints or, in its depend mode, the files
-/// that `-MD` lists.
+/// Says whether ccache is about to hash this command's output. ccache hashes neither the plugin nor the environment. It
+/// hashes what `-E` prints or, in its depend mode, the files that `-MD` lists.
 fn is_hashed_by_ccache(arguments: &ClangArguments) -> bool {
     let is_in_depend_mode = || {
-        crate::printed_by(Command::new("ccache").args(["--get-config", "depend_mode"]))
+        process::stdout_of(Command::new("ccache").args(["--get-config", "depend_mode"]))
             .is_ok_and(|mode| mode.trim() == "true")
     };
     // ccache sets this for its children.
@@ -187,7 +196,8 @@ fn is_hashed_by_ccache(arguments: &ClangArguments) -> bool {
         && (arguments.has("-E") || (arguments.has("-MD") || arguments.has("-MMD")) && is_in_depend_mode())
 }
 
-/// CMake identifies a compiler before it looks for the tools. Where no link can be made, the user can name them.
+/// Links LLVM's tools beside this command, under the names that CMake looks for. CMake identifies a compiler before it
+/// looks for the tools. Where no link can be made, the user can name them.
 fn link_tools_for_cmake(compiler: &Path) {
     let (Ok(command), Ok(compiler)) = (env::current_exe(), compiler.canonicalize()) else { return };
     for name in CMAKE_TOOLS {
@@ -201,7 +211,8 @@ fn link_tools_for_cmake(compiler: &Path) {
     }
 }
 
-/// Assembly has no probes, and the objects that clang made of it are gone by the time that it exits.
+/// Assembles the command's assembly once more, for the link's note. Assembly has no probes, and the objects that clang
+/// made of it are gone by the time that it exits.
 fn assemble_again(
     compiler: &Path,
     arguments: &ClangArguments,
@@ -215,7 +226,7 @@ fn assemble_again(
         }
         let mut command = Command::new(compiler);
         command.args(arguments.common_options()).args(["-Qunused-arguments", "-c", "-x", language, source, "-o"]);
-        crate::run(command.arg(&object).stdin(Stdio::null()).stderr(Stdio::null())).map(|_| object)
+        process::run(command.arg(&object).stdin(Stdio::null()).stderr(Stdio::null())).map(|_| object)
     };
     arguments.inputs(Language::Assembly).enumerate().map(assemble).collect()
 }

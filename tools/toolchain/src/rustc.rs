@@ -10,12 +10,14 @@ use spectrace_model::{Mode, PassSettings};
 
 use crate::arguments::ClangArguments;
 use crate::linking::{LinkStep, runtime_root};
-use crate::response::Expansion;
+use crate::response_files::Expansion;
 use crate::sysroot::RUNTIME;
-use crate::{Sysroot, ToolchainError, flags, sccache, surroundings, user_wrapper};
+use crate::{Sysroot, ToolchainError, flags, plugin_environment, process, sccache};
 
 /// The name under which the command is this wrapper.
 pub const ALIAS: &str = "spectrace-rustc";
+/// Holds the user's wrapper while `RUSTC_WRAPPER` names spectrace.
+pub(crate) const USER_WRAPPER_VARIABLE: &str = "SPECTRACE_INTERNAL_RUSTC_WRAPPER";
 pub(crate) const NIGHTLY_VARIABLE: &str = "SPECTRACE_INTERNAL_NIGHTLY";
 /// Cargo does not tell a wrapper what it builds for build scripts and proc macros. This odd setting, near their
 /// default of 256, marks all that and keeps cargo from sharing it with the program.
@@ -24,25 +26,26 @@ pub(crate) const HOST_CODEGEN_UNITS: &str = "251";
 const HARMLESS: [&str; 7] =
     ["metadata", "extra-filename", "incremental", "debuginfo", "split-debuginfo", "strip", "embed-bitcode"];
 
-/// The first argument is the real compiler, or the user's workspace wrapper, which the compiler then follows.
+/// Runs rustc with the plugin and the runtime, and notes what it linked. The first argument is the real compiler, or
+/// the user's workspace wrapper, which the compiler then follows.
 pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     // The user's wrapper runs below this one, so that a cache sees the arguments that rustc gets.
-    let wrapper = env::var_os(user_wrapper::VARIABLE).filter(|wrapper| !wrapper.is_empty());
+    let wrapper = env::var_os(USER_WRAPPER_VARIABLE).filter(|wrapper| !wrapper.is_empty());
     let arguments: Vec<OsString> = wrapper.into_iter().chain(arguments.iter().cloned()).collect();
     let mut command = Command::new(arguments.first().map_or("rustc".as_ref(), OsString::as_os_str));
     // That wrapper may lead back here, where there is then nothing more to add.
-    command.args(arguments.iter().skip(1)).env_remove(user_wrapper::VARIABLE);
+    command.args(arguments.iter().skip(1)).env_remove(USER_WRAPPER_VARIABLE);
     let words = words(&arguments);
     if words.contains(&runtime_argument()) {
-        return Err(crate::replace_with(&mut command));
+        return Err(process::exec(&mut command));
     }
     let sysroot = Sysroot::unpack()?;
 
     // Cargo rebuilds all when this answer changes, and notices nothing else about a wrapper.
     if words.iter().any(|word| word == "-vV") {
-        let status = crate::run(&mut command)?;
+        let status = process::run(&mut command)?;
         let _ = writeln!(std::io::stdout(), "spectrace: {}", sysroot.name().display());
-        return Ok(crate::exit_code(status));
+        return Ok(process::exit_code(status));
     }
     let options: Vec<&str> = values(&words, "-C").chain(values(&words, "--codegen")).collect();
     if !wants_probes(&words, &options) {
@@ -51,7 +54,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
         if env::var_os("CARGO_CRATE_NAME").is_some() && !is_other_target(&words) {
             bundle_runtime(&mut command, &sysroot);
         }
-        return Err(crate::replace_with(&mut command));
+        return Err(process::exec(&mut command));
     }
 
     command.arg(format!("-Zllvm-plugins={}", sysroot.plugin().display()));
@@ -69,7 +72,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     command.env(PassSettings::FLAGS_VARIABLE, code_flags);
     if !wrappers.is_empty() {
         // Any of them may be a cache, or start one. An option that no code asks about changes nothing but the key.
-        command.arg(format!("--cfg=spectrace_{:016x}", surroundings::of(&command).0));
+        command.arg(format!("--cfg=spectrace_{:016x}", plugin_environment::fingerprint(&command).0));
     }
 
     bundle_runtime(&mut command, &sysroot);
@@ -80,7 +83,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     if is_program || !kinds().all(|kind| ["lib", "rlib", "staticlib"].contains(&kind)) {
         command.args([runtime_root(), link.linker_argument()].map(|argument| format!("-Clink-arg=-Wl,{argument}")));
     }
-    let status = crate::run(&mut command)?;
+    let status = process::run(&mut command)?;
     if status.success() {
         if let Some(library) = static_library(&words, &options).filter(|_| kinds().any(|kind| kind == "staticlib")) {
             crate::image::seal(&library).map_err(ToolchainError::CannotNote)?;
@@ -89,7 +92,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
             link.note(&output, &inputs.into_iter().map(|input| original_of(input, &words)).collect::<Vec<_>>())?;
         }
     }
-    Ok(crate::exit_code(status))
+    Ok(process::exit_code(status))
 }
 
 /// The programs before the compiler. Cargo starts the compiler's own arguments with an option or a response file.
@@ -135,7 +138,8 @@ fn static_library(words: &[String], options: &[&str]) -> Option<PathBuf> {
     Some(Path::new(values(words, "--out-dir").next()?).join(name))
 }
 
-/// With link-time optimization, rustc links a temporary copy of each rlib that holds C objects.
+/// Finds the rlib of which an input is a copy. With link-time optimization, rustc links a temporary copy of each rlib
+/// that holds C objects.
 fn original_of(input: PathBuf, words: &[String]) -> PathBuf {
     let is_copy = input.extension().is_some_and(|extension| extension == "rlib") && !input.exists();
     let folders = values(words, "-L").map(|folder| folder.split_once('=').map_or(folder, |(_, path)| path));
@@ -166,7 +170,7 @@ fn is_other_target(words: &[String]) -> bool {
     values(words, "--target").any(|target| !target.starts_with("x86_64-unknown-linux-") || target.ends_with("x32"))
 }
 
-/// Cargo moves a long command line to a file, one argument a line.
+/// Expands rustc's response files. Cargo moves a long command line to a file, one argument a line.
 fn words(arguments: &[OsString]) -> Vec<String> {
     let expand = |argument: &OsString| {
         let word = argument.to_string_lossy();
@@ -176,7 +180,7 @@ fn words(arguments: &[OsString]) -> Vec<String> {
     arguments.iter().flat_map(expand).collect()
 }
 
-/// The values of an option, whether joined to it or in the next word.
+/// Gives the values of an option, whether joined to it or in the next word.
 pub(crate) fn values<'a>(words: &'a [String], option: &'a str) -> impl Iterator<Item = &'a str> {
     words.iter().enumerate().filter_map(move |(index, word)| match word.strip_prefix(option)? {
         "" => words.get(index + 1).map(String::as_str),

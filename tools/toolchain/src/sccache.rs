@@ -1,7 +1,7 @@
 //! Makes sccache's key for a compilation cover all that its probes and its model depend on.
 //!
-//! For Rust, sccache runs below the wrapper and hashes the arguments, which name the kit. For C and C++ it runs above,
-//! and hashes what the wrapper prints for `-E`. In neither case does it hash the plugin's variables.
+//! For Rust, sccache runs below the wrapper and hashes the arguments, which name the sysroot. For C and C++ it runs
+//! above, and hashes what the wrapper prints for `-E`. In neither case does it hash the plugin's variables.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -12,19 +12,20 @@ use std::{env, fs, iter};
 use spectrace_model::Fingerprinter;
 
 use crate::arguments::ClangArguments;
-use crate::{Sysroot, ToolchainError, flags, surroundings};
+use crate::{Sysroot, ToolchainError, flags, plugin_environment, process};
 
+/// The name of sccache's program.
 pub const NAME: &str = "sccache";
 /// sccache adds these to `-E`, so that moving a line is no miss. But a model holds line numbers.
 const HIDE_LINES: [&str; 2] = ["-P", "-fminimize-whitespace"];
 
-/// Whether the program is sccache, or a link to it.
+/// Says whether the program is sccache, or a link to it.
 pub fn is_program(program: &Path) -> bool {
     let is_named = |path: &Path| path.file_name() == Some(NAME.as_ref());
     is_named(program) || which::which(program).is_ok_and(|path| path.canonicalize().is_ok_and(|real| is_named(&real)))
 }
 
-/// Whether sccache runs this command for its own ends, and does not just pass on the user's `-E`.
+/// Says whether sccache runs this command for its own ends, and does not just pass on the user's `-E`.
 pub fn is_caller() -> bool {
     let parent = |process: &u32| {
         let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
@@ -52,7 +53,9 @@ pub fn preprocess(
     command.args(words.iter().filter(|word| !HIDE_LINES.iter().any(|option| word == option)));
     let print_key = || {
         let mut key = Fingerprinter::default();
-        key.part(surroundings::of(&command)).bytes(sysroot.name().as_encoded_bytes()).bytes(flags::for_code(arguments));
+        key.part(plugin_environment::fingerprint(&command))
+            .bytes(sysroot.name().as_encoded_bytes())
+            .bytes(flags::for_code(arguments));
         // sccache hashes only `spectrace-cc`, which starts this command.
         key.bytes(sysroot.digest(&env::current_exe()?)?).bytes(sysroot.digest(compiler)?);
         command.get_args().for_each(|word| _ = key.bytes(word.as_encoded_bytes()));
@@ -60,7 +63,7 @@ pub fn preprocess(
         writeln!(io::stdout(), "# 1 \"/dev/null/spectrace-{:016x}\"", key.finish().0)
     };
     match print_key() {
-        Ok(()) => crate::replace_with(&mut command),
+        Ok(()) => process::exec(&mut command),
         Err(cause) => ToolchainError::NoCache { folder: sysroot.folder.clone(), cause },
     }
 }

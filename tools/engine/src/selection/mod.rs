@@ -2,12 +2,12 @@
 
 mod baseline;
 mod binary_diffs;
+mod checkers;
 mod doctests;
 mod imports;
-mod other_changes;
 mod producers;
 mod selector;
 mod unreached;
 
 pub use baseline::{Baseline, BaselineTest};
-pub use selector::{LastRuns, SelectionOptions, Selector, select};
+pub use selector::{LastRuns, SelectionOptions, Selector, select_tests};

@@ -21,25 +21,27 @@ const LABEL: &str = "label";
 /// Holds the build's files as they were before any test ran.
 const LISTING: &str = "listing";
 
+/// Builds git trees on demand, and keeps the builds for later searches.
 pub struct BuildCache<'a> {
     pub repository: Repository,
     pub builder: Builder,
     pub recipe: &'a BuildRecipe,
-    pub surroundings: &'a BuildEnvironment<'a>,
+    pub environment: &'a BuildEnvironment<'a>,
     pub home: PathBuf,
     pub built: usize,
     pub cached: usize,
     /// Why each tree that was tried does not build. That is not kept, since the cause may be a missing package.
     tried: HashMap<String, Option<String>>,
-    /// Of the files outside the checkout that the command names.
+    /// The digests of the files outside the checkout that the command names.
     outside: Vec<Digest>,
     _lock: File,
 }
 
 impl<'a> BuildCache<'a> {
-    pub fn open(repository: Repository, recipe: &'a BuildRecipe, surroundings: &'a BuildEnvironment) -> Result<Self> {
+    /// Opens the repository's cache, which only one search may use at a time.
+    pub fn open(repository: Repository, recipe: &'a BuildRecipe, environment: &'a BuildEnvironment) -> Result<Self> {
         let name = Digest::of(repository.root.as_os_str().as_encoded_bytes());
-        let home = surroundings.cache.join(format!("bisect/{:.12}", name.to_string()));
+        let home = environment.cache.join(format!("bisect/{:.12}", name.to_string()));
         let home = fs::create_dir_all(home.join("kept")).and_then(|()| home.canonicalize()).at(&home)?;
         let lock = File::open(&home).at(&home)?;
         lock.try_lock().map_err(|_| {
@@ -53,7 +55,7 @@ impl<'a> BuildCache<'a> {
         let words = recipe.command.split(|letter: char| letter.is_whitespace() || "'\"=;&|<>(),".contains(letter));
         let files = words.map(Path::new).filter(|path| path.is_absolute() && path.is_file());
         let outside = files.filter_map(|path| Some(Digest::of(&fs::read(path).ok()?))).collect();
-        if surroundings.discards_builds {
+        if environment.discards_builds {
             ["kept", "work"].into_iter().try_for_each(|name| remove_folder(&home.join(name)))?;
             fs::create_dir(home.join("kept")).at(&home)?;
         }
@@ -62,7 +64,7 @@ impl<'a> BuildCache<'a> {
             repository,
             builder,
             recipe,
-            surroundings,
+            environment,
             home,
             built: 0,
             cached: 0,
@@ -72,12 +74,12 @@ impl<'a> BuildCache<'a> {
         })
     }
 
-    /// Of the version that was last brought out.
+    /// Gives the root of the active build.
     pub fn root(&self) -> PathBuf {
         self.home.join("work/tree")
     }
 
-    /// Where commands run.
+    /// Gives the folder in the active build where commands run.
     pub fn folder(&self) -> PathBuf {
         self.root().join(&self.recipe.folder).components().collect()
     }
@@ -86,20 +88,20 @@ impl<'a> BuildCache<'a> {
         self.home.join(format!("logs/{tree:.12}.log"))
     }
 
-    /// Puts the tree's build at the root, or says why it has none.
-    pub fn bring_out(&mut self, tree: &str, title: &str) -> OrProblem<()> {
+    /// Makes the tree's build the active one, or says why the tree has none.
+    pub fn activate(&mut self, tree: &str, title: &str) -> OrProblem<()> {
         if let Some(Some(problem)) = self.tried.get(tree) {
             return Ok(Err(problem.clone()));
         }
         let name =
-            Digest::of(format!("{:?}", (tree, self.recipe, &self.surroundings.toolchain, &self.outside)).as_bytes())
+            Digest::of(format!("{:?}", (tree, self.recipe, &self.environment.toolchain, &self.outside)).as_bytes())
                 .to_string();
         let (work, kept) = (self.home.join("work"), self.home.join("kept").join(&name));
         // Several tests in one pass share the version that is out.
         if self.tried.contains_key(tree) && label(&work).is_some_and(|(out, ..)| out == name) {
             return Ok(Ok(()));
         }
-        let previous = self.put_away()?;
+        let previous = self.deactivate()?;
         let problem = if label(&kept).is_some() {
             fs::rename(&kept, &work)
                 .and_then(|()| File::open(work.join(LABEL))?.set_modified(SystemTime::now()))
@@ -107,7 +109,7 @@ impl<'a> BuildCache<'a> {
             self.cached += usize::from(!self.tried.contains_key(tree));
             None
         } else {
-            (self.surroundings.progress)(format!("building {title}"));
+            (self.environment.progress)(format!("building {title}"));
             // A build from before this search may have been made by another command.
             if let Some(previous) =
                 previous.filter(|_| self.recipe.is_incremental && self.tried.values().any(Option::is_none))
@@ -116,7 +118,7 @@ impl<'a> BuildCache<'a> {
                     .into_iter()
                     .try_for_each(|part| copy_tree(&previous.join(part), &work.join(part)))?;
             }
-            self.make_room()?;
+            self.evict_oldest()?;
             self.build(tree, &name)?
         };
         self.tried.insert(tree.into(), problem.clone());
@@ -141,8 +143,8 @@ impl<'a> BuildCache<'a> {
         Ok(None)
     }
 
-    /// Gives the place of the build that was used last.
-    fn put_away(&self) -> Result<Option<PathBuf>> {
+    /// Moves the active build back among the kept ones, and gives the place of the one that was used last.
+    fn deactivate(&self) -> Result<Option<PathBuf>> {
         let work = self.home.join("work");
         if let Some((name, ..)) = label(&work).filter(|_| is_as_built(&work)) {
             let kept = self.home.join("kept").join(name);
@@ -153,7 +155,7 @@ impl<'a> BuildCache<'a> {
         Ok(self.kept()?.into_iter().next().map(|(path, _)| path))
     }
 
-    /// Each with its size, the latest first.
+    /// Lists the kept builds with their sizes, the latest first.
     fn kept(&self) -> Result<Vec<(PathBuf, u64)>> {
         let paths = fs::read_dir(self.home.join("kept")).at(&self.home)?.flatten().map(|entry| entry.path());
         let mut builds: Vec<_> = paths.map(|path| (label(&path).map(|(_, size, used)| (used, size)), path)).collect();
@@ -161,7 +163,7 @@ impl<'a> BuildCache<'a> {
         Ok(builds.into_iter().rev().map(|(label, path)| (path, label.map_or(u64::MAX, |(_, size)| size))).collect())
     }
 
-    fn make_room(&self) -> Result<()> {
+    fn evict_oldest(&self) -> Result<()> {
         let mut total = 0_u64;
         for (path, size) in self.kept()? {
             total = total.saturating_add(size);

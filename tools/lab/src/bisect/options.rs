@@ -27,6 +27,7 @@ pub struct BuildRecipe {
     pub is_incremental: bool,
 }
 
+/// What builds depend on besides their recipe, and where they are kept.
 pub struct BuildEnvironment<'a> {
     pub cache: PathBuf,
     /// Stands for the compilers and their settings, which builds depend on.
@@ -36,6 +37,7 @@ pub struct BuildEnvironment<'a> {
     pub progress: &'a dyn Fn(String),
 }
 
+/// The tests whose faults are sought.
 pub enum BisectTests {
     /// Shell commands.
     Commands(Vec<String>),
@@ -43,6 +45,7 @@ pub enum BisectTests {
     Named(Vec<Suite>, Vec<String>),
 }
 
+/// What to search for, and between which revisions.
 pub struct BisectOptions {
     pub good: String,
     pub bad: String,
@@ -54,7 +57,7 @@ pub struct BisectOptions {
     pub repeat: NonZeroUsize,
     pub timeout: Option<Duration>,
     /// The most versions that narrowing one delta may try.
-    pub narrowing: usize,
+    pub narrowing_limit: usize,
 }
 
 impl<'a> BuildEnvironment<'a> {
@@ -71,7 +74,7 @@ impl BisectTests {
     pub fn failing(store: &Path, recording: &str) -> Result<BisectTests> {
         let none = || Error::input("no test was given, and the store has none that failed\nName one with --test CMD.");
         let store = match Store::open(store) {
-            Err(StoreError { problem: StoreProblem::Missing, .. }) => return Err(none().into()),
+            Err(StoreError { problem: StoreProblem::Missing, .. }) => return Err(none()),
             store => store?,
         };
         let failed = store.recording(recording)?.tests()?.into_iter().filter(|test| test.verdict == Verdict::Failed);
@@ -83,6 +86,6 @@ impl BisectTests {
                 *path = std::path::absolute(&path)?;
             }
         }
-        if names.is_empty() { Err(none().into()) } else { Ok(BisectTests::Named(suites, names)) }
+        if names.is_empty() { Err(none()) } else { Ok(BisectTests::Named(suites, names)) }
     }
 }

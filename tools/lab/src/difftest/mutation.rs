@@ -5,21 +5,22 @@ use std::ops::Range;
 use fastrand::Rng;
 
 use crate::difftest::GeneratedInput;
+use crate::difftest::dictionary::Dictionary;
 use crate::difftest::program::INPUT_MARK;
-use crate::difftest::tokens::Tokens;
 
 const MAX_ARGUMENTS: usize = 64;
 const MAX_ARGUMENT_LEN: usize = 256;
 
+/// Makes the random changes.
 pub struct Mutator {
     pub random: Rng,
-    pub tokens: Tokens,
+    pub dictionary: Dictionary,
     pub max_len: usize,
     pub changes_arguments: bool,
 }
 
 impl Mutator {
-    /// `donor` is another input, from which pieces may be taken.
+    /// Changes an input in a few places. `donor` is another input, from which pieces may be taken.
     pub fn mutate(&mut self, input: &mut GeneratedInput, donor: &GeneratedInput) {
         if self.random.u8(..3) == 0 && self.try_next_constant(input).is_some() {
             return;
@@ -35,16 +36,17 @@ impl Mutator {
         }
     }
 
-    /// Chance alone can take thousands of runs to put one constant in place of a number, and leave the rest alone.
+    /// Replaces one number with a constant that has not been tried. Chance alone can take thousands of runs to put one
+    /// constant in place of a number, and leave the rest alone.
     fn try_next_constant(&mut self, input: &mut GeneratedInput) -> Option<()> {
         if self.changes_arguments && (input.content.is_empty() || self.random.bool()) {
             let word = self
                 .random
                 .choice(input.arguments.iter_mut().filter(|word| word.parse::<i64>().is_ok()).collect::<Vec<_>>())?;
-            *word = self.tokens.untried.pop()?.to_string();
+            *word = self.dictionary.untried.pop()?.to_string();
         } else {
             let range = self.number_in(&input.content)?;
-            input.content.splice(range, self.tokens.untried.pop()?.to_string().into_bytes());
+            input.content.splice(range, self.dictionary.untried.pop()?.to_string().into_bytes());
         }
         Some(())
     }
@@ -61,7 +63,7 @@ impl Mutator {
             (_, Some(word)) => {
                 let mut bytes = word.clone().into_bytes();
                 self.change_bytes(&mut bytes, borrowed.as_bytes());
-                // A made-up path could lead out of the scratch folder, and a commands file has one line for a test.
+                // A generated path could lead out of the scratch folder, and a commands file has one line for a test.
                 bytes.retain(|byte| (b' '..=b'~').contains(byte) && *byte != b'/');
                 *word = bytes.into_iter().take(MAX_ARGUMENT_LEN).map(char::from).collect::<String>().replace("..", ".");
             }
@@ -81,7 +83,7 @@ impl Mutator {
                         str::from_utf8(&bytes[range.clone()]).ok().and_then(|text| text.parse().ok()).unwrap_or(0);
                     let near = old.wrapping_add(self.random.i64(-8..=8));
                     let choices = [
-                        self.tokens.number(&mut self.random),
+                        self.dictionary.number(&mut self.random),
                         near,
                         self.random.i64(-1..=4),
                         old.wrapping_neg(),
@@ -95,7 +97,7 @@ impl Mutator {
                 5 => (if self.random.bool() { one } else { gap }, vec![self.random.u8(b' '..=b'~')]),
                 6 | 7 => {
                     let width = [1, 1, 1, 2, 4][self.random.usize(..5)];
-                    let mut value = self.tokens.number(&mut self.random).to_le_bytes()[..width].to_vec();
+                    let mut value = self.dictionary.number(&mut self.random).to_le_bytes()[..width].to_vec();
                     if self.random.u8(..4) == 0 {
                         value.reverse();
                     }
@@ -103,7 +105,7 @@ impl Mutator {
                 }
                 8 => (
                     if self.random.bool() { self.piece_of(bytes) } else { gap },
-                    self.tokens.word(&mut self.random).into(),
+                    self.dictionary.word(&mut self.random).into(),
                 ),
                 9 | 10 => (self.piece_of(bytes), Vec::new()),
                 11 => {

@@ -14,13 +14,15 @@ use spectrace_model::run::{Doubt, Outcome, Run};
 use spectrace_model::{AtPath, Error, Result, quoted};
 use spectrace_store::Store;
 
-use crate::difftest::case::PROGRAM_MARK;
+use crate::difftest::input::PROGRAM_MARK;
 use crate::difftest::program::{INPUT_MARK, names_file};
 use crate::difftest::{ProgramUnderTest, TestInput};
 use crate::versions::remove_folder;
 
+/// The name of a test's input in its scratch folder.
 pub const INPUT_FILE: &str = "input";
 
+/// The time, and the bytes of memory and output, that one run may take.
 pub struct SandboxLimits {
     pub timeout: Duration,
     pub memory: u64,
@@ -28,6 +30,7 @@ pub struct SandboxLimits {
     pub has_sanitizer: bool,
 }
 
+/// Runs programs in a scratch folder, and records them.
 pub struct Sandbox<'a, 'b> {
     /// It holds the frames of every run until it is told to release them.
     pub models: &'a ModelCache<'a>,
@@ -38,34 +41,35 @@ pub struct Sandbox<'a, 'b> {
     entry: RunnerEntry,
 }
 
+/// A recorded run, with its output.
 pub struct SandboxRun {
     pub run: Run,
     pub output: Vec<u8>,
 }
 
-/// `name` is what the programs are to be called. Several sandboxes can share `scratch`.
+/// Does `work` in a new sandbox. `name` is what the programs are to be called. Several sandboxes can share `scratch`.
 pub fn with_sandbox<T>(
     scratch: &Path,
     name: &OsStr,
-    bounds: &SandboxLimits,
+    limits: &SandboxLimits,
     work: impl FnOnce(&mut Sandbox) -> Result<T>,
 ) -> Result<T> {
     let (store, home) = (Store::open_or_create(&scratch.join("store"))?, tempfile::tempdir_in(scratch).at(scratch)?);
     let scope = InputScope::at(home.path(), Default::default(), store.folder())?;
-    let limits =
-        ResourceLimits { memory: Some(bounds.memory).filter(|_| !bounds.has_sanitizer), output: bounds.output };
+    let resources =
+        ResourceLimits { memory: Some(limits.memory).filter(|_| !limits.has_sanitizer), output: limits.output };
     let options = RunOptions {
-        timeout: Some(bounds.timeout),
+        timeout: Some(limits.timeout),
         watches_files: false,
-        limits: Some(limits),
+        limits: Some(resources),
         ..RunOptions::default()
     };
     let mut entry = RunnerEntry::default();
-    for variable in ["ASAN_OPTIONS", "MSAN_OPTIONS", "TSAN_OPTIONS"].into_iter().filter(|_| bounds.has_sanitizer) {
+    for variable in ["ASAN_OPTIONS", "MSAN_OPTIONS", "TSAN_OPTIONS"].into_iter().filter(|_| limits.has_sanitizer) {
         let own = env::var(variable).unwrap_or_default();
         entry
             .environment
-            .insert(variable.into(), Some(format!("abort_on_error=1:hard_rss_limit_mb={}:{own}", bounds.memory >> 20)));
+            .insert(variable.into(), Some(format!("abort_on_error=1:hard_rss_limit_mb={}:{own}", limits.memory >> 20)));
     }
     let (link, folder) = (scope.root().join("bin").join(name), scope.root().join("run"));
     fs::create_dir(scope.root().join("bin")).at(scratch)?;
@@ -108,7 +112,7 @@ impl Sandbox<'_, '_> {
         Ok(SandboxRun { run: attempt.run, output: attempt.output })
     }
 
-    /// Any run of the program that has probes, which names its binaries.
+    /// Gives any run of the program that has probes, which names its binaries.
     pub fn sample(&mut self, program: &ProgramUnderTest, cases: &[TestInput]) -> Result<Run> {
         let mut last = String::new();
         for case in cases.iter().take(10) {
@@ -129,7 +133,8 @@ impl SandboxRun {
         [Outcome::TimedOut, Outcome::Signal(libc::SIGXFSZ)].contains(&self.run.outcome)
     }
 
-    /// How much of its output a crash or a hang leaves is a matter of chance.
+    /// Says whether two runs have the same result. How much of its output a crash or a hang leaves is a matter of
+    /// chance.
     pub fn is_like(&self, other: &SandboxRun) -> bool {
         self.run.outcome == other.run.outcome && (!self.run.outcome.is_orderly() || self.run.output == other.run.output)
     }

@@ -1,6 +1,7 @@
 //! Finds the constants that machine code compares with.
 
-/// Takes every byte for the start of an instruction, so some of the results are noise.
+/// Lists the immediate operands of `cmp`. Takes every byte for the start of an instruction, so some of the results are
+/// noise.
 pub fn compared_constants(code: &[u8]) -> impl Iterator<Item = i64> {
     (0..code.len()).filter_map(|start| constant(&code[start..]))
 }
@@ -32,7 +33,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_way_of_addressing_is_passed_over() {
+    fn each_addressing_mode_is_passed_over() {
         let cases: [(&[u8], i64); 5] = [
             (&[0x3d, 0xe8, 0x03, 0, 0], 1000),                // cmp $1000, %eax
             (&[0x83, 0xff, 0xfb], -5),                        // cmp $-5, %edi

@@ -5,20 +5,18 @@ use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use crate::versions::{end_of_log, remove_folder};
 use serde::Serialize;
 use spectrace_exec::interrupt;
-use spectrace_model::AtPath;
-use spectrace_model::Fingerprint;
-use spectrace_model::Result;
+use spectrace_model::{AtPath, Fingerprint, Result};
 use spectrace_store::{Store, StoreError, StoreProblem};
 
-use crate::slurm::slurm::SlurmJob;
+use crate::slurm::commands::SlurmJob;
 use crate::slurm::{ClusterError, Slurm, SlurmTask, StatusLine, task};
+use crate::versions::{failure_line, remove_folder};
 
 const TRIES: usize = 4;
 const BAD_INPUT: u8 = 2;
-const GLANCE: Duration = Duration::from_millis(200);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// The controller serves a whole site, so it is asked less and less often.
 const QUEUE_PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(30)];
 
@@ -30,12 +28,12 @@ pub struct JobArray {
 }
 
 impl JobArray {
-    /// Whether a command that was cut off has left tasks.
+    /// Says whether a command that was cut off has left tasks.
     pub fn is_left_in(store: &Path) -> bool {
         store.join("tasks").exists()
     }
 
-    /// Stops the tasks that an earlier command has left running.
+    /// Locks a store's job array, and stops the tasks that an earlier command has left running.
     pub fn open(store: &Path) -> Result<Self> {
         let (folder, lock_path) = (store.canonicalize().at(store)?.join("tasks"), store.join("tasks.lock"));
         let lock = File::create(&lock_path).at(lock_path)?;
@@ -50,28 +48,30 @@ impl JobArray {
         Ok(array)
     }
 
-    /// From 1.
+    /// Gives the task with this number, from 1.
     pub fn task(&self, number: usize) -> SlurmTask {
         SlurmTask { folder: self.folder.join(number.to_string()) }
     }
 
-    /// Those that the tasks have now. No task may be running.
+    /// Opens the stores that the tasks have now. No task may be running.
     pub fn stores(&self) -> Result<Vec<Store>, StoreError> {
         let stores = (1..).map(|number| Store::open(&self.task(number).store_folder()));
         stores.take_while(|store| !matches!(store, Err(StoreError { problem: StoreProblem::Missing, .. }))).collect()
     }
 
+    /// Removes the tasks' folders.
     pub fn clear(&self) -> Result<()> {
-        Ok(remove_folder(&self.folder)?)
+        remove_folder(&self.folder)
     }
 
-    /// One task for each order. A task that is tried again finds what it has stored.
-    pub fn run(&self, slurm: &Slurm, orders: &[impl Serialize], progress: StatusLine) -> Result<()> {
-        for (task, order) in (1..).map(|number| self.task(number)).zip(orders) {
+    /// Runs one task for each assignment, until all have ended well. A task that is tried again finds what it has
+    /// stored.
+    pub fn run(&self, slurm: &Slurm, assignments: &[impl Serialize], progress: StatusLine) -> Result<()> {
+        for (task, assignment) in (1..).map(|number| self.task(number)).zip(assignments) {
             task.store()?;
-            task.give_order(order)?;
+            task.assign(assignment)?;
         }
-        let result = self.try_until_done(slurm, orders.len(), progress);
+        let result = self.try_until_done(slurm, assignments.len(), progress);
         if result.is_err() {
             // The first error is the one to report, and the next command cancels again.
             let _ = self.job.cancel();
@@ -95,21 +95,22 @@ impl JobArray {
             if let Some(bad) =
                 pending.iter().map(|&number| self.task(number)).find(|task| task.status() == Some(BAD_INPUT))
             {
-                return Err(ClusterError::BadTask { why: end_of_log(&bad.log()), log: bad.log() }.into());
+                return Err(ClusterError::BadTask { why: failure_line(&bad.log()), log: bad.log() }.into());
             }
             if pending.is_empty() {
                 return Ok(());
             }
         }
         let log = self.task(pending[0]).log();
-        Err(ClusterError::Lost { times: TRIES, why: end_of_log(&log), log }.into())
+        Err(ClusterError::Lost { times: TRIES, why: failure_line(&log), log }.into())
     }
 
-    /// Until the job has left the queue, at the latest. A controller that does not answer may only be restarting.
+    /// Waits until `is_over`, or at the latest until the job has left the queue. A controller that does not answer may
+    /// only be restarting.
     fn wait(&self, is_over: impl Fn() -> bool) -> Result<()> {
         let (mut pause, mut asked, mut answered) = (QUEUE_PAUSES[0], Instant::now(), Instant::now());
         while !is_over() {
-            sleep(GLANCE.max(pause / 30));
+            sleep(POLL_INTERVAL.max(pause / 30));
             interrupt::check()?;
             if asked.elapsed() >= pause {
                 match self.job.is_queued() {

@@ -9,15 +9,16 @@ use spectrace_model::{AtPath, Result, quoted};
 use spectrace_store::{Store, StoreError};
 
 const VARIABLE: &str = "SPECTRACE_TASK";
-const ORDER: &str = "order.json";
+const ASSIGNMENT: &str = "order.json";
 const STATUS: &str = "status";
 
+/// One task of a job array, whose folder holds its assignment, its store and its status.
 pub struct SlurmTask {
     pub folder: PathBuf,
 }
 
 impl SlurmTask {
-    /// The task that this process is, if it is one. The tests that it runs do not inherit that.
+    /// Gives the task that this process is, if it is one. The tests that it runs do not inherit that.
     ///
     /// # Safety
     /// No other thread may be running.
@@ -28,14 +29,15 @@ impl SlurmTask {
         Some(Self { folder })
     }
 
-    pub fn order<T: DeserializeOwned>(&self) -> Result<T> {
-        let path = self.folder.join(ORDER);
+    /// Reads which part of the work is this task's.
+    pub fn assignment<T: DeserializeOwned>(&self) -> Result<T> {
+        let path = self.folder.join(ASSIGNMENT);
         serde_json::from_slice(&fs::read(&path).at(&path)?).at(path)
     }
 
-    pub(crate) fn give_order(&self, order: &impl Serialize) -> Result<()> {
-        let path = self.folder.join(ORDER);
-        fs::write(&path, serde_json::to_vec(order).at(&path)?).at(path)
+    pub(crate) fn assign(&self, assignment: &impl Serialize) -> Result<()> {
+        let path = self.folder.join(ASSIGNMENT);
+        fs::write(&path, serde_json::to_vec(assignment).at(&path)?).at(path)
     }
 
     pub fn store_folder(&self) -> PathBuf {
@@ -50,7 +52,7 @@ impl SlurmTask {
         self.folder.with_extension("log")
     }
 
-    /// The exit status of the last try, if that came to an end.
+    /// Gives the exit status of the last try, if that came to an end.
     pub(crate) fn status(&self) -> Option<u8> {
         fs::read_to_string(self.folder.join(STATUS)).ok()?.strip_suffix('\n')?.parse().ok()
     }
@@ -60,7 +62,8 @@ impl SlurmTask {
     }
 }
 
-/// It repeats this process's command line. bash keeps the exported functions that sites with modules have.
+/// Gives the script that every task runs, which repeats this process's command line. bash keeps the exported functions
+/// that sites with modules have.
 pub fn script(tasks: &Path) -> Result<String> {
     let word = |path: &Path| quoted(&[path.to_string_lossy()]);
     let (here, own) = (word(&env::current_dir().at(".")?), word(&env::current_exe().at("/proc/self/exe")?));

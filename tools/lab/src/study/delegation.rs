@@ -1,6 +1,6 @@
 //! Hands versions to the tasks of a job array.
 //!
-//! A task writes its findings where the study would, and its runs to a store that is merged into the study's. The study
+//! A task writes its results where the study would, and its runs to a store that is merged into the study's. The study
 //! then goes on as if it were resuming.
 
 use std::collections::HashSet;
@@ -9,17 +9,17 @@ use serde::{Deserialize, Serialize};
 use spectrace_model::Result;
 use spectrace_store::Store;
 
-use crate::slurm::{JobArray, SlurmTask};
-use crate::study::base::Base;
+use crate::slurm::JobArray;
+use crate::study::StudyEvent;
 use crate::study::context::Study;
 use crate::study::folder::StudyFolder;
-use crate::study::runs::second_recording;
+use crate::study::stability::second_recording;
 use crate::study::subject::{Release, Subject};
-use crate::study::{StudyEvent, StudyOptions, faults};
 
+/// The versions that one task is to build and run.
 #[derive(Serialize, Deserialize)]
-enum Order {
-    /// Only their runs, since the findings of each need those before it.
+pub enum Assignment {
+    /// Only their runs are made, since the results of each need those before it.
     Releases(Vec<String>),
     Faults {
         release: String,
@@ -27,32 +27,39 @@ enum Order {
     },
 }
 
-/// Takes in the runs of tasks whose study was cut off, since their findings are there already.
+/// Takes in the runs of tasks whose study was cut off, since their results are there already.
 pub fn gather_leftovers(folder: &StudyFolder) -> Result<()> {
-    if JobArray::is_left_in(&folder.store_path()) {
-        gather(&JobArray::open(&folder.store_path())?, &folder.store()?)?;
+    if JobArray::is_left_in(&folder.store_path) {
+        gather(&JobArray::open(&folder.store_path)?, &folder.store()?)?;
     }
     Ok(())
 }
 
 fn gather(array: &JobArray, store: &Store) -> Result<()> {
     store.merge(&array.stores()?, |_| true)?;
-    Ok(array.clear()?)
+    array.clear()
 }
 
+/// Has tasks run the releases that have no runs yet, if the study is on a cluster.
 pub fn record_releases(study: &Study, store: &Store) -> Result<()> {
     let recorded = store.recording_names()?;
     let names = study.subject.releases.iter().map(|release| &release.version.name);
-    delegate(study, names.filter(|name| !recorded.contains(&second_recording(name))).collect(), &[], Order::Releases)
+    delegate(
+        study,
+        names.filter(|name| !recorded.contains(&second_recording(name))).collect(),
+        &[],
+        Assignment::Releases,
+    )
 }
 
+/// Has tasks study these faulty versions of a release.
 pub fn study_faults(study: &Study, release: &Release, versions: Vec<&String>) -> Result<()> {
-    let order = |versions| Order::Faults { release: release.version.name.clone(), versions };
-    delegate(study, versions, up_to(study.subject, &release.version.name), order)
+    let assignment = |versions| Assignment::Faults { release: release.version.name.clone(), versions };
+    delegate(study, versions, up_to(study.subject, &release.version.name), assignment)
 }
 
-/// Sites are numbered through all the releases before, so a task needs those too.
-fn up_to<'a>(subject: &'a Subject, release: &str) -> &'a [Release] {
+/// Gives a release and all before it. A task needs those too, since edges are numbered through all of them.
+pub fn up_to<'a>(subject: &'a Subject, release: &str) -> &'a [Release] {
     &subject.releases
         [..subject.releases.iter().position(|one| one.version.name == release).map_or(0, |index| index + 1)]
 }
@@ -61,49 +68,20 @@ fn delegate(
     study: &Study,
     versions: Vec<&String>,
     bases: &[Release],
-    order: impl Fn(Vec<String>) -> Order,
+    assignment: impl Fn(Vec<String>) -> Assignment,
 ) -> Result<()> {
-    let Some(slurm) = study.settings.slurm.as_ref().filter(|_| !versions.is_empty()) else { return Ok(()) };
+    let Some(slurm) = study.options.slurm.as_ref().filter(|_| !versions.is_empty()) else { return Ok(()) };
     let count = slurm.tasks.min(versions.len());
     let share = |first| versions.iter().skip(first).step_by(count).map(|&name| name.clone()).collect();
-    let orders: Vec<Order> = (0..count).map(share).map(order).collect();
+    let assignments: Vec<Assignment> = (0..count).map(share).map(assignment).collect();
 
     let store = [study.folder.store()?];
-    let array = JobArray::open(&study.folder.store_path())?;
+    let array = JobArray::open(&study.folder.store_path)?;
     let names = bases.iter().map(|release| &release.version.name);
     let seeds: HashSet<String> = names.flat_map(|name| [name.clone(), second_recording(name)]).collect();
     for number in 1..=count {
         array.task(number).store()?.merge(&store, |name| seeds.contains(name))?;
     }
-    array.run(slurm, &orders, &|line| (study.progress)(StudyEvent::Note(&line)))?;
+    array.run(slurm, &assignments, &|line| (study.progress)(StudyEvent::Note(&line)))?;
     gather(&array, &store[0])
-}
-
-/// What a task does in place of the study.
-pub fn work(settings: &StudyOptions, task: &SlurmTask) -> Result<()> {
-    let subject = Subject::read(&settings.subject, settings.running.universe.as_deref())?;
-    let folder = StudyFolder::of_task(settings, task)?;
-    let (study, store) = (Study::new(settings, &subject, &folder, &|_| {})?, folder.store()?);
-    match task.order()? {
-        Order::Releases(names) => {
-            for release in subject.releases.iter().filter(|release| names.contains(&release.version.name)) {
-                // The study meets a release's problem again, and reports it.
-                if let Ok(mut built) = study.build(&release.version, &release.tests, None)? {
-                    drop(study.observe(&store, &mut built, None, true, study.jobs)?);
-                }
-            }
-        }
-        Order::Faults { release, versions } => {
-            let (releases, mut base) = (up_to(&subject, &release), None);
-            for name in releases.iter().map(|release| &release.version.name) {
-                if store.recording_if_any(name)?.is_some() {
-                    base = Some(Base::load(&store, name, base.as_ref(), settings.sampling)?.0);
-                }
-            }
-            if let Some((release, base)) = releases.last().zip(base) {
-                faults::study_some(&study, release, &base, &versions)?;
-            }
-        }
-    }
-    Ok(())
 }

@@ -9,29 +9,31 @@ use spectrace_store::Store;
 use crate::slurm::SlurmTask;
 use crate::study::results::VersionResults;
 use crate::study::subject::Subject;
-use crate::study::{SamplingSettings, StudyOptions};
+use crate::study::{SamplingSettings, StudyOptions, identity};
 use crate::versions::remove_folder;
 
 /// Holds the fingerprint of all that the runs depend on.
 const MARKER: &str = "study.id";
 
+/// The folder that holds a study's store, results, logs and scratch space.
 pub struct StudyFolder {
     /// Canonical.
     pub path: PathBuf,
     sampling: SamplingSettings,
-    store: PathBuf,
-    /// For what each process of a study needs a copy of.
+    pub store_path: PathBuf,
+    /// The scratch folder for what each process of a study needs a copy of.
     pub own_scratch: PathBuf,
     _lock: Option<File>,
 }
 
-/// Names a version's findings.
+/// Names a version's results.
 #[derive(Clone, Copy)]
 pub struct ResultsKey(Fingerprint);
 
 impl StudyFolder {
-    pub fn open(settings: &StudyOptions, subject: &Subject) -> Result<Self> {
-        let out = &settings.out;
+    /// Creates or resumes the folder, and locks it. A folder with another study, or with other files, is refused.
+    pub fn open(options: &StudyOptions, subject: &Subject) -> Result<Self> {
+        let out = &options.out;
         let refusal = |why: &str| Err(Error::input(format!("{} {why}", out.display())));
         let absolute = std::path::absolute(out).at(out)?;
         let existing = absolute.ancestors().find_map(|path| path.canonicalize().ok()).unwrap_or_default();
@@ -41,10 +43,8 @@ impl StudyFolder {
         if out.is_file() {
             return refusal("is a file\nName a new folder with --out.");
         }
-        let identity = Fingerprint::of_all([
-            subject.fingerprint()?,
-            Fingerprint::of(crate::study::identity::of_runs(&settings.running)),
-        ]);
+        let identity =
+            Fingerprint::of_all([subject.fingerprint()?, Fingerprint::of(identity::of_runs(&options.running))]);
         let identity = format!("{:016x}\n", identity.0);
         let lock = fs::create_dir_all(out).and_then(|()| File::open(out)).at(out)?;
         lock.try_lock().map_err(|_| {
@@ -73,70 +73,63 @@ impl StudyFolder {
         }
         fs::write(out.join(MARKER), identity).at(out)?;
         let path = out.canonicalize().at(out)?;
-        let (store, own_scratch) = (path.join("store"), path.join("work"));
-        Ok(Self { path, sampling: settings.sampling, store, own_scratch, _lock: Some(lock) })
+        let (store_path, own_scratch) = (path.join("store"), path.join("work"));
+        Ok(Self { path, sampling: options.sampling, store_path, own_scratch, _lock: Some(lock) })
     }
 
-    /// The study that submitted the task holds the lock.
-    pub fn of_task(settings: &StudyOptions, task: &SlurmTask) -> Result<Self> {
-        let (path, own_scratch) = (settings.out.canonicalize().at(&settings.out)?, task.folder.join("work"));
-        Ok(Self { path, sampling: settings.sampling, store: task.store_folder(), own_scratch, _lock: None })
+    /// Gives a task's view of the folder, with its own store. The study that submitted the task holds the lock.
+    pub fn of_task(options: &StudyOptions, task: &SlurmTask) -> Result<Self> {
+        let (path, own_scratch) = (options.out.canonicalize().at(&options.out)?, task.folder.join("work"));
+        Ok(Self { path, sampling: options.sampling, store_path: task.store_folder(), own_scratch, _lock: None })
     }
 
     pub fn store(&self) -> Result<Store> {
-        Ok(Store::open_or_create(&self.store_path())?)
+        Ok(Store::open_or_create(&self.store_path)?)
     }
 
-    pub fn store_path(&self) -> PathBuf {
-        self.store.clone()
-    }
-
-    /// For what is of no use once the study has stopped.
+    /// Gives a path for what is of no use once the study has stopped.
     pub fn scratch(&self, name: impl AsRef<Path>) -> PathBuf {
         self.path.join("work").join(name)
     }
 
+    /// Removes the scratch space.
     pub fn tidy(&self) -> Result<()> {
-        Ok(remove_folder(&self.scratch(""))?)
+        remove_folder(&self.scratch(""))
     }
 
     pub fn log(&self, version: &str) -> PathBuf {
         self.path.join("logs").join(file_name(version) + ".log")
     }
 
-    /// `bases` are the versions that it is compared with.
+    /// Gives the key of a version's results. `bases` are the versions that it is compared with.
     pub fn key<'a>(&self, version: &str, bases: impl IntoIterator<Item = &'a str>) -> ResultsKey {
-        let start = format!(
-            "({:?}, {}, {version:?})",
-            env!("CARGO_PKG_VERSION"),
-            crate::study::identity::of_sampling(self.sampling)
-        );
+        let start = format!("({:?}, {}, {version:?})", env!("CARGO_PKG_VERSION"), identity::of_sampling(self.sampling));
         ResultsKey(Fingerprint::of_all(
             [Fingerprint::of(start)].into_iter().chain(bases.into_iter().map(Fingerprint::of)),
         ))
     }
 
-    fn findings_path(&self, key: ResultsKey) -> PathBuf {
+    fn results_path(&self, key: ResultsKey) -> PathBuf {
         self.path.join(format!("findings/{:016x}", key.0.0))
     }
 
-    /// Those that are damaged count as absent, and are found again from the store.
+    /// Reads a version's results. Damaged ones count as absent, and are computed again from the store.
     pub fn load(&self, key: ResultsKey) -> Option<VersionResults> {
-        postcard::from_bytes(&fs::read(self.findings_path(key)).ok()?).ok()
+        postcard::from_bytes(&fs::read(self.results_path(key)).ok()?).ok()
     }
 
     pub fn has_runs(&self, key: ResultsKey) -> bool {
-        self.load(key).is_some_and(|findings| findings.problem.is_none())
+        self.load(key).is_some_and(|results| results.problem.is_none())
     }
 
-    /// A file that a kill cuts short does not decode.
-    pub fn save(&self, key: ResultsKey, findings: &VersionResults) -> Result<()> {
-        let (path, bytes) = (self.findings_path(key), postcard::to_stdvec(findings).expect("every length is known"));
-        Ok(fs::create_dir_all(self.path.join("findings")).and_then(|()| fs::write(&path, bytes)).at(path)?)
+    /// Writes a version's results. A file that a kill cuts short does not decode.
+    pub fn save(&self, key: ResultsKey, results: &VersionResults) -> Result<()> {
+        let (path, bytes) = (self.results_path(key), postcard::to_stdvec(results).expect("every length is known"));
+        fs::create_dir_all(self.path.join("findings")).and_then(|()| fs::write(&path, bytes)).at(path)
     }
 }
 
-/// A version's name may be a branch's, or those of ten faults.
+/// Makes a safe and short file name for a version. A version's name may be a branch's, or those of ten faults.
 pub fn file_name(version: &str) -> String {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._+-".contains(letter);
     let plain: String = version.trim_start_matches('.').chars().filter(|&letter| is_plain(letter)).take(80).collect();

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use spectrace_analyzer::spectra::result_digest;
 use spectrace_exec::interrupt;
 use spectrace_exec::recorder::{RecorderError, RunOptions};
 use spectrace_exec::runners::Test;
@@ -15,20 +14,14 @@ use spectrace_store::{Store, StoreError, StoreProblem};
 use crate::study::StudyEvent;
 use crate::study::base::Base;
 use crate::study::context::{BuiltVersion, Study};
+use crate::study::stability::{ObservedRun, is_same_result, second_recording};
 use crate::study::subject::{Release, Version};
-use crate::study::trials::Selections;
+use crate::study::trials::SafeSelections;
 use crate::versions::OrProblem;
 
 /// A fault may make a test so many times slower before it counts as a hang.
 const SLOWDOWN: u32 = 10;
 const LEAST_LIMIT: Duration = Duration::from_secs(2);
-
-/// One for each test.
-pub struct ObservedRun {
-    pub run: Run,
-    pub is_unstable: bool,
-    pub is_reused: bool,
-}
 
 impl Study<'_> {
     /// Runs the tests that have not run yet. Those of a release run twice, and a fault's again if their result is new.
@@ -36,7 +29,7 @@ impl Study<'_> {
         &self,
         store: &Store,
         built: &mut BuiltVersion,
-        base: Option<(&Base, &Selections)>,
+        base: Option<(&Base, &SafeSelections)>,
         is_release: bool,
         jobs: usize,
     ) -> OrProblem<Vec<ObservedRun>> {
@@ -50,7 +43,7 @@ impl Study<'_> {
         let (name, tests) = (&built.name, &built.tests);
         let reusable = |index: TestId| {
             let is_skipped =
-                base.is_some_and(|(_, selections)| self.settings.running.reuses && !selections.is_chosen(index)[0]);
+                base.is_some_and(|(_, selections)| self.options.running.reuses && !selections.is_chosen(index)[0]);
             earlier(&tests[index]).filter(|&(_, is_unstable)| is_skipped && !is_unstable).map(|(run, _)| run)
         };
         let mut writer = store.writer(name, &[])?;
@@ -60,12 +53,12 @@ impl Study<'_> {
         writer.content.commit()?;
         // Only a base's files are ever asked about.
         let options = RunOptions {
-            jobs: self.settings.jobs.map_or(jobs < self.jobs, |_| true).then(|| NonZeroUsize::new(jobs)).flatten(),
-            timeout: self.settings.running.timeout,
+            jobs: (self.options.jobs.is_some() || jobs < self.jobs).then(|| NonZeroUsize::new(jobs)).flatten(),
+            timeout: self.options.running.timeout,
             watches_files: is_release && self.subject.inputs.inputs.is_none(),
             ..RunOptions::default()
         };
-        let runs = match self.record(store, built, name, &Vec::from_iter(tests.keys()), &options) {
+        let runs = match self.run_missing(store, built, name, &Vec::from_iter(tests.keys()), &options) {
             Err(ref error) if let Some(RecorderError::NoProbes { program }) = error.cause() => {
                 return Ok(Err(format!("no test ran code with probes, starting with `{program:.80}`")));
             }
@@ -75,7 +68,7 @@ impl Study<'_> {
             is_release || earlier(&tests[index]).is_none_or(|(old, _)| !is_same_result(old, &runs[index]))
         };
         let doubted: Vec<TestId> = tests.keys().filter(|&index| reusable(index).is_none() && is_new(index)).collect();
-        let again = self.record(
+        let again = self.run_missing(
             store,
             built,
             &second_recording(name),
@@ -90,24 +83,25 @@ impl Study<'_> {
         Ok(Ok(observed.raw))
     }
 
-    /// Gives the name of the recording, which does not exist if the release does not build with those probes.
+    /// Records a release with `values` probes. Gives the name of the recording, which does not exist if the release
+    /// does not build with those probes.
     pub fn record_values(&self, store: &Store, release: &Release) -> Result<String> {
         let study = self.with_probes(Mode::Values)?;
         let version = Version { name: format!("{} values", release.version.name), ..release.version.clone() };
         if let Ok(built) = study.build(&version, &release.tests, None)? {
             let options = RunOptions {
-                jobs: self.settings.jobs,
-                timeout: self.settings.running.timeout,
+                jobs: self.options.jobs,
+                timeout: self.options.running.timeout,
                 watches_files: false,
                 ..RunOptions::default()
             };
-            study.record(store, &built, &version.name, &Vec::from_iter(built.tests.keys()), &options)?;
+            study.run_missing(store, &built, &version.name, &Vec::from_iter(built.tests.keys()), &options)?;
         }
         Ok(version.name)
     }
 
-    /// Gives the run of each of the `wanted` tests.
-    fn record(
+    /// Runs those of the `wanted` tests that the recording lacks, and gives the run of each.
+    fn run_missing(
         &self,
         store: &Store,
         built: &BuiltVersion,
@@ -120,8 +114,8 @@ impl Study<'_> {
             wanted.iter().copied().filter(|&index| !stored.contains(&built.tests[index].name)).collect();
         if !missing.is_empty() {
             let mut writer = store.writer(name, &[])?;
-            let (tests, surroundings) = ((&built.tests, &missing[..]), (options, &built.scope));
-            spectrace_exec::recorder::record(tests, surroundings, (&mut writer, true), || {
+            let (tests, settings) = ((&built.tests, &missing[..]), (options, &built.scope));
+            spectrace_exec::recorder::record(tests, settings, (&mut writer, true), || {
                 (self.progress)(StudyEvent::Ran)
             })?;
             interrupt::check()?;
@@ -131,13 +125,4 @@ impl Study<'_> {
         let damaged = || StoreError { folder: store.folder().into(), problem: StoreProblem::Damaged };
         wanted.iter().map(|&index| Ok(recording.run(&built.tests[index].name)?.ok_or_else(damaged)?)).collect()
     }
-}
-
-pub fn second_recording(version: &str) -> String {
-    format!("{version} again")
-}
-
-/// How far a test that hangs has got with its output is a matter of chance.
-pub fn is_same_result(one: &Run, other: &Run) -> bool {
-    [one.outcome, other.outcome] == [Outcome::TimedOut; 2] || result_digest(one) == result_digest(other)
 }

@@ -19,7 +19,7 @@ use crate::versions::VersionError;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// The inner error says why a version has no runs, which does not stop the work on other versions.
+/// A result whose inner error says why a version has no runs, which does not stop the work on other versions.
 pub type OrProblem<T> = Result<Result<T, String>>;
 
 /// Runs build commands, with or without probes.
@@ -36,7 +36,8 @@ impl Builder {
         Self { shims: None, alias: None }
     }
 
-    /// The flags go before and after those of each call of a C or C++ compiler.
+    /// Writes scripts to `shims` that make every compiler add probes. The flags go before and after those of each call
+    /// of a C or C++ compiler.
     pub fn with_probes(shims: &Path, mode: Mode, [before, after]: [&[String]; 2]) -> Result<Self> {
         let own = env::current_exe().at("/proc/self/exe")?.display().to_string();
         let path = format!("PATH={}", env::var("PATH").unwrap_or_default());
@@ -64,7 +65,7 @@ impl Builder {
 
     /// Runs a shell command in `folder`, which is in the version at `root`. All that it prints goes to `log`.
     pub fn build(&self, command: &str, root: &Path, folder: &Path, log: &Path) -> OrProblem<()> {
-        Ok(if self.run(command, folder, log)? { Ok(()) } else { Err(relative_to(root, end_of_log(log))) })
+        Ok(if self.run(command, folder, log)? { Ok(()) } else { Err(relative_to(root, failure_line(log))) })
     }
 
     /// Lists the tests of a version that has been built in `root`.
@@ -107,7 +108,7 @@ fn relative_to(root: &Path, message: String) -> String {
 }
 
 /// Finds the line of a build's log that best says why it failed.
-pub fn end_of_log(log: &Path) -> String {
+pub fn failure_line(log: &Path) -> String {
     let bytes = fs::read(log).unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes);
     let first_error = text.lines().find(|line| line.contains("error:") || line.starts_with("error["));

@@ -5,12 +5,11 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use spectrace_model::AtPath;
-use spectrace_model::Result;
 use spectrace_model::run::Digest;
+use spectrace_model::{AtPath, Result};
 use walkdir::WalkDir;
 
-use crate::versions::repository::finish;
+use crate::versions::repository::run_git;
 use crate::versions::{Repository, VersionError, remove_folder};
 
 /// A submodule's path and its commit.
@@ -19,7 +18,7 @@ type Gitlink = (PathBuf, String);
 impl Repository {
     /// Makes `folder` hold a commit's files. `indices` is a folder that remembers what it held, so that the files which
     /// stay the same keep their times. Files that git does not track stay too.
-    pub fn check_out(&self, id: &str, folder: &Path, indices: &Path) -> Result<()> {
+    pub(crate) fn check_out(&self, id: &str, folder: &Path, indices: &Path) -> Result<()> {
         self.check_out_part(self, id, folder, indices)
     }
 
@@ -32,7 +31,7 @@ impl Repository {
             git.env("GIT_INDEX_FILE", indices.join(Digest::of(folder.as_os_str().as_bytes()).to_string()));
             // The folder may be a copy.
             git.args(["-c", "core.checkStat=minimal", "-c", "core.trustctime=false"]);
-            finish(git, arguments)
+            run_git(git, arguments)
         };
         let wanted = gitlinks(&in_folder(&["ls-tree", "-r", "-z", id])?, 2);
         // Git leaves the files of a submodule that has moved or gone.
@@ -43,7 +42,7 @@ impl Repository {
         }
         in_folder(&["read-tree", "--reset", "-u", "--no-recurse-submodules", id])?;
         for (path, commit) in wanted {
-            if let Some(holder) = self.holder_of(&commit, &part.root.join(&path))? {
+            if let Some(holder) = self.repository_with(&commit, &part.root.join(&path))? {
                 self.check_out_part(&holder, &commit, &folder.join(path), indices)?;
                 continue;
             }
@@ -58,7 +57,7 @@ impl Repository {
     }
 
     /// Finds a repository that has a submodule's commit. An id names its content, so any that has it will do.
-    fn holder_of(&self, commit: &str, usual_place: &Path) -> Result<Option<Self>> {
+    fn repository_with(&self, commit: &str, usual_place: &Path) -> Result<Option<Self>> {
         let has_commit = |candidate: &Self| candidate.without_work_tree(&["cat-file", "-e", commit]).is_ok();
         if let Some(usual) = checked_out_at(usual_place).filter(has_commit) {
             return Ok(Some(usual));
@@ -98,7 +97,7 @@ impl Repository {
         name.map_or_else(|| path.display().to_string(), Into::into)
     }
 
-    /// Whether the user has told git never to check out this submodule.
+    /// Says whether the user has told git never to check out this submodule.
     fn is_left_out(&self, name: &str) -> bool {
         self.text(&["config", "--get", &format!("submodule.{name}.update")]).is_ok_and(|value| value.trim() == "none")
     }
@@ -107,7 +106,7 @@ impl Repository {
     fn without_work_tree(&self, arguments: &[&str]) -> Result<Vec<u8>> {
         let mut git = self.git();
         git.env("GIT_DIR", &self.git_folder).env("GIT_WORK_TREE", &self.root);
-        finish(git, arguments)
+        run_git(git, arguments)
     }
 }
 

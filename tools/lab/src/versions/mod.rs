@@ -3,23 +3,24 @@
 mod builder;
 mod checkout;
 mod edits;
+mod folders;
+mod git_trees;
+mod layer;
 mod repository;
-mod source;
-mod tree;
-mod trees;
 
 use std::io;
 use std::path::PathBuf;
 
 use spectrace_model::{Classify, ErrorKind};
 
-pub use builder::{Builder, OrProblem, end_of_log};
-pub use edits::{Edits, Hunk, edited};
+pub(crate) use builder::{Builder, OrProblem, failure_line};
+pub(crate) use edits::{Edits, Hunk, edited};
+pub(crate) use folders::{copy_tree, remove_folder, tree_digest};
+pub(crate) use git_trees::{FileChange, TreeEntry};
+pub(crate) use layer::{Layer, lay_out};
 pub use repository::{Commit, Repository, forget_callers_repository};
-pub use source::{Layer, lay_out};
-pub use tree::{copy_tree, remove_folder, tree_digest};
-pub use trees::{FileChange, TreeEntry};
 
+/// Why a version cannot be read or laid out.
 #[derive(Debug, thiserror::Error)]
 pub enum VersionError {
     #[error("cannot start {program}: {cause}\nCheck that it is installed.")]

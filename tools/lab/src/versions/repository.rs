@@ -9,20 +9,21 @@ use std::process::{Command, Output, Stdio};
 
 use serde::Serialize;
 use spectrace_exec::interrupt;
-use spectrace_model::AtPath;
-use spectrace_model::Result;
+use spectrace_model::{AtPath, Result};
 
 use crate::versions::VersionError;
 
+/// A git repository, which is reached through the `git` program.
 #[derive(Clone, Debug)]
 pub struct Repository {
-    /// Of the work tree.
+    /// The top of the work tree.
     pub root: PathBuf,
     pub git_folder: PathBuf,
     /// Where new objects go, and the repository's own.
     objects: Option<[PathBuf; 2]>,
 }
 
+/// What `git log` says of one commit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Commit {
     pub id: String,
@@ -41,7 +42,7 @@ impl Commit {
     }
 }
 
-/// A git hook runs with variables that would lead any git in a build or a test to the user's index.
+/// Removes the variables that a git hook runs with, which would lead any git in a build or a test to the user's index.
 ///
 /// # Safety
 /// No other thread may be running.
@@ -53,7 +54,7 @@ pub unsafe fn forget_callers_repository() {
 }
 
 impl Repository {
-    /// The one that `folder` is in.
+    /// Opens the repository that `folder` is in.
     pub fn open(folder: &Path) -> Result<Self> {
         let anywhere = Self::at(folder.into(), PathBuf::new());
         let find = |flag| match anywhere.path(&["rev-parse", flag]) {
@@ -70,22 +71,22 @@ impl Repository {
     }
 
     /// Lets trees be made, whose objects go to `folder`.
-    pub fn with_own_objects(self, folder: &Path) -> Result<Self> {
+    pub(crate) fn with_own_objects(self, folder: &Path) -> Result<Self> {
         fs::create_dir_all(folder).at(folder)?;
         let shared = self.path(&["rev-parse", "--path-format=absolute", "--git-path", "objects"])?;
         Ok(Self { objects: Some([folder.into(), shared]), ..self })
     }
 
-    pub fn is_shallow(&self) -> Result<bool> {
+    pub(crate) fn is_shallow(&self) -> Result<bool> {
         Ok(self.text(&["rev-parse", "--is-shallow-repository"])?.trim() == "true")
     }
 
-    /// A commit is its own ancestor.
-    pub fn is_ancestor(&self, earlier: &str, later: &str) -> Result<bool> {
+    /// Says whether one commit leads to another. A commit is its own ancestor.
+    pub(crate) fn is_ancestor(&self, earlier: &str, later: &str) -> Result<bool> {
         Ok(self.log(&["-1", earlier, "--not", later])?.is_empty())
     }
 
-    pub fn commit(&self, revision: &str) -> Result<Commit> {
+    pub(crate) fn commit(&self, revision: &str) -> Result<Commit> {
         let id = match self.text(&["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")]) {
             Err(error) if matches!(error.cause(), Some(VersionError::Git { .. })) => {
                 Err(VersionError::UnknownRevision(revision.into()).into())
@@ -95,8 +96,8 @@ impl Repository {
         Ok(self.log(&["-1", id?.trim()])?.pop().ok_or_else(|| VersionError::UnknownRevision(revision.into()))?)
     }
 
-    /// `arguments` choose the commits, as for `git log`.
-    pub fn log(&self, arguments: &[&str]) -> Result<Vec<Commit>> {
+    /// Lists the commits that `arguments` choose, as for `git log`.
+    pub(crate) fn log(&self, arguments: &[&str]) -> Result<Vec<Commit>> {
         let start = ["log", "-z", "--no-show-signature", "--format=%H%n%P%n%T%n%an%n%as%n%s"];
         let commit = |record: &str| {
             let mut fields = record.split('\n').map(String::from);
@@ -120,23 +121,23 @@ impl Repository {
         Ok(OsStr::from_bytes(line.strip_suffix(b"\n").unwrap_or(&line)).into())
     }
 
-    pub fn text(&self, arguments: &[&str]) -> Result<String> {
+    pub(crate) fn text(&self, arguments: &[&str]) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.bytes(arguments)?).into())
     }
 
-    /// What a git command that only reads prints.
-    pub fn bytes(&self, arguments: &[&str]) -> Result<Vec<u8>> {
-        finish(self.git(), arguments)
+    /// Runs a git command that only reads, and gives what it prints.
+    pub(crate) fn bytes(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+        run_git(self.git(), arguments)
     }
 
-    /// What a git command prints when it has another index than the user's, and `input` to read.
+    /// Runs a git command with another index than the user's and with `input` to read, and gives what it prints.
     pub(crate) fn with_index(&self, index: &Path, arguments: &[&str], input: &[u8]) -> Result<String> {
         assert!(self.objects.is_some(), "new objects would go to the user's repository");
         let mut file = tempfile::tempfile().at(index)?;
         file.write_all(input).and_then(|()| file.rewind()).at(index)?;
         let mut git = self.git();
         git.env("GIT_INDEX_FILE", index).stdin(file);
-        Ok(String::from_utf8_lossy(finish(git, arguments)?.trim_ascii_end()).into())
+        Ok(String::from_utf8_lossy(run_git(git, arguments)?.trim_ascii_end()).into())
     }
 
     pub(crate) fn git(&self) -> Command {
@@ -158,16 +159,16 @@ fn as_list_entry(path: &Path) -> String {
     format!("\"{escaped}\"")
 }
 
-pub(crate) fn finish(mut git: Command, arguments: &[&str]) -> Result<Vec<u8>> {
+pub(crate) fn run_git(mut git: Command, arguments: &[&str]) -> Result<Vec<u8>> {
     let output = git.args(arguments).output().map_err(|cause| VersionError::CannotStart { program: "git", cause })?;
     interrupt::check()?;
     match output.status.success() {
         true => Ok(output.stdout),
-        false => Err(VersionError::Git { command: arguments.join(" "), cause: complaint(&output) }.into()),
+        false => Err(VersionError::Git { command: arguments.join(" "), cause: first_error_line(&output) }.into()),
     }
 }
 
-pub(crate) fn complaint(output: &Output) -> String {
+pub(crate) fn first_error_line(output: &Output) -> String {
     let text = String::from_utf8_lossy(&output.stderr);
     text.lines().next().unwrap_or_default().trim_start_matches("fatal: ").trim_start_matches("error: ").into()
 }

@@ -1,3 +1,5 @@
+//! `spectrace export`: writes a recording in another tool's format.
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -6,8 +8,7 @@ use spectrace_model::Result;
 use spectrace_report::coverage::{ExportFormat, export};
 use spectrace_store::DEFAULT_RECORDING;
 
-use crate::covering::CoverageFlags;
-use crate::flags::{StoreFlags, one_of};
+use crate::flags::{CoverageFlags, StoreFlags, one_of};
 
 /// Write a recording in another tool's format
 #[derive(Args)]
@@ -23,7 +24,7 @@ pub struct ExportArgs {
     #[arg(long, value_name = "NAME", default_value = DEFAULT_RECORDING)]
     recording: String,
     #[command(flatten)]
-    covering: CoverageFlags,
+    coverage: CoverageFlags,
     #[command(flatten)]
     store: StoreFlags,
 }
@@ -37,7 +38,7 @@ impl ExportArgs {
     pub fn run(self) -> Result<ExitCode> {
         let source = (&self.store.open()?, self.recording.as_str());
         let out = if self.out.as_os_str() == "-" { "/dev/stdout".into() } else { self.out };
-        self.covering.cover(source, &out, |subject| export(subject, self.to, &out))?;
+        self.coverage.write_with(source, &out, |request| export(request, self.to, &out))?;
         Ok(ExitCode::SUCCESS)
     }
 }

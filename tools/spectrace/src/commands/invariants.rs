@@ -1,3 +1,5 @@
+//! `spectrace invariants`: prints what held in each function.
+
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -9,10 +11,9 @@ use spectrace_model::{Result, counted};
 use spectrace_report::{Format, cells};
 use spectrace_store::DEFAULT_RECORDING;
 
-use crate::failure::note;
-use crate::flags::{StoreFlags, one_of};
-use crate::grammar::GrammarFlags;
-use crate::{log, output};
+use crate::flags::{GrammarFlags, StoreFlags, one_of};
+use crate::log;
+use crate::output::{self, note};
 
 /// Print what held at the entry and the exits of each function, over all tests
 ///

@@ -1,3 +1,5 @@
+//! `spectrace merge`: joins stores.
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -5,8 +7,8 @@ use clap::Args;
 use spectrace_model::{Result, counted};
 use spectrace_store::{Merged, ShardGap, Store};
 
-use crate::failure::note;
 use crate::flags::StoreFlags;
+use crate::output::note;
 
 /// Add the recordings of other stores, such as those of shards, to a store
 ///

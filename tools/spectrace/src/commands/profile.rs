@@ -1,3 +1,5 @@
+//! `spectrace profile`: shows where one command spends its instructions.
+
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufWriter};
@@ -13,9 +15,8 @@ use spectrace_model::{Error, Result, counted};
 use spectrace_report::profile::ProfileReport;
 use spectrace_report::{Format, Out};
 
-use crate::failure::note;
 use crate::flags::{StoreFlags, one_of, parse_seconds};
-use crate::output;
+use crate::output::{self, note};
 
 /// Run one command and show its hot paths and branches as source lines
 ///

@@ -1,3 +1,5 @@
+//! `spectrace reflect`: applies a fix to earlier versions.
+
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -7,10 +9,8 @@ use spectrace_lab::bisect::{ReflectOptions, ReflectOutcome};
 use spectrace_model::{Result, counted, printable};
 use spectrace_report::{Format, cells};
 
-use crate::failure::note;
-use crate::flags::one_of;
-use crate::output;
-use crate::versions::{self, BuildFlags};
+use crate::flags::{BuildFlags, current_repository, one_of};
+use crate::output::{self, note};
 
 /// Apply a fix to the earlier versions, so that the next bisect sees past its fault
 ///
@@ -25,7 +25,7 @@ pub struct ReflectArgs {
     #[arg(long, value_name = "REV")]
     good: Option<String>,
     #[command(flatten)]
-    building: BuildFlags,
+    build_flags: BuildFlags,
     /// Drop all the fixes that were reflected
     #[arg(long)]
     forget: bool,
@@ -41,19 +41,19 @@ Example:
 
 impl ReflectArgs {
     pub fn run(self) -> Result<ExitCode> {
-        let repository = versions::repository()?;
+        let repository = current_repository()?;
         if self.forget {
             note(&format!("forgot {}", counted(spectrace_lab::bisect::forget(&repository)?, "reflection")));
             return Ok(ExitCode::SUCCESS);
         }
-        let reflection = ReflectOptions { fix: self.fix, good: self.good, recipe: self.building.recipe(&repository)? };
-        let fates = versions::building(self.building.rebuild, |surroundings| {
-            spectrace_lab::bisect::reflect(repository, reflection, surroundings)
-        })?;
+        let options = ReflectOptions { fix: self.fix, good: self.good, recipe: self.build_flags.recipe(&repository)? };
+        let outcomes = self
+            .build_flags
+            .with_environment(|environment| spectrace_lab::bisect::reflect(repository, options, environment))?;
         let mut table = output::table(self.format, &["commit", "subject", "fate"]);
-        for (commit, fate) in &fates {
-            table.row_or_text(cells![&commit.id, &commit.subject, json!(fate)], |out| {
-                let words = match fate {
+        for (commit, outcome) in &outcomes {
+            table.row_or_text(cells![&commit.id, &commit.subject, json!(outcome)], |out| {
+                let words = match outcome {
                     ReflectOutcome::Unaffected => return Ok(()),
                     ReflectOutcome::Mended => "mended",
                     ReflectOutcome::DoesNotApply => "does not apply",
@@ -64,8 +64,8 @@ impl ReflectArgs {
         }
         table.finish()?;
         let [mended, unaffected] = [ReflectOutcome::Mended, ReflectOutcome::Unaffected]
-            .map(|fate| fates.iter().filter(|one| one.1 == fate).count());
-        note(&format!("mended {}, and left out {}", counted(mended, "version"), fates.len() - mended - unaffected));
+            .map(|outcome| outcomes.iter().filter(|one| one.1 == outcome).count());
+        note(&format!("mended {}, and left out {}", counted(mended, "version"), outcomes.len() - mended - unaffected));
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,3 +1,5 @@
+//! `spectrace test`: runs the tests that the changes can affect.
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -12,11 +14,9 @@ use spectrace_model::{Result, TestId, counted};
 use spectrace_report::{Format, write_junit};
 use spectrace_store::DEFAULT_RECORDING;
 
-use crate::failure::note;
-use crate::flags::{RunFlags, StoreFlags, SuiteFlags};
-use crate::selecting::SelectionFlags;
-use crate::sharding::ShardFlags;
-use crate::{log, output, progress};
+use crate::flags::{RunFlags, ShardFlags, StoreFlags, SuiteFlags, TechniqueFlags, text_or_json};
+use crate::output::{self, note};
+use crate::{log, progress};
 
 /// Run the tests that the changes can affect, and update their recordings
 ///
@@ -36,14 +36,14 @@ pub struct TestArgs {
     /// The recording to compare with and to update
     #[arg(long, value_name = "NAME", default_value = DEFAULT_RECORDING)]
     recording: String,
-    #[arg(long, value_parser = output::text_or_json(), ignore_case = true, default_value = "text")]
+    #[arg(long, value_parser = text_or_json(), ignore_case = true, default_value = "text")]
     format: Format,
     #[command(flatten)]
     store: StoreFlags,
     #[command(flatten)]
     suites: SuiteFlags,
     #[command(flatten)]
-    selection: SelectionFlags,
+    selection: TechniqueFlags,
     #[command(flatten)]
     running: RunFlags,
     #[command(flatten)]
@@ -61,7 +61,7 @@ struct Totals<'a> {
     total: usize,
     ran: usize,
     passed: usize,
-    /// By their own wish.
+    /// The tests that ran and skipped themselves.
     skipped: usize,
     failed: Vec<&'a str>,
     flaky: Vec<&'a str>,

@@ -1,31 +1,24 @@
 //! What an image asks of the loader, and what it offers to other images.
 
-use object::elf::{
-    DF_1_PIE, DT_FLAGS, DT_FLAGS_1, DT_NEEDED, DT_RPATH, DT_RUNPATH, DT_SYMBOLIC, DT_TEXTREL, ET_DYN, PT_INTERP, PT_TLS,
-};
+use object::elf::{DT_FLAGS, DT_FLAGS_1, DT_NEEDED, DT_RPATH, DT_RUNPATH, DT_SYMBOLIC, DT_TEXTREL, PT_INTERP, PT_TLS};
 use object::read::elf::{FileHeader, ProgramHeader, Sym};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SectionKind};
 use spectrace_abi::names::SLOTS_SECTION;
 use spectrace_model::image::LoadRequirements;
 use spectrace_model::{Fingerprint, Fingerprinter, names};
 
-use crate::image::{Elf, Import, content, symbols};
+use crate::image::elf::Elf;
+use crate::image::{Import, content, symbols};
 
-pub fn is_library(elf: &Elf) -> bool {
-    let has_loader = elf.elf_program_headers().iter().any(|segment| segment.p_type(LittleEndian) == PT_INTERP);
-    let is_static_pie = elf
-        .elf_dynamic_table()
-        .is_ok_and(|table| table.iter().any(|entry| entry.tag == DT_FLAGS_1 && entry.val & DF_1_PIE.0 != 0));
-    elf.elf_header().e_type(LittleEndian) == ET_DYN && !has_loader && !is_static_pie
-}
-
+/// Lists the libraries and the search paths that the image names. Gives `None` if its table is damaged.
 pub fn dependencies(elf: &Elf) -> Option<Vec<String>> {
     let table = elf.elf_dynamic_table().ok()?;
     let named = table.iter().filter(|entry| [DT_NEEDED, DT_RPATH, DT_RUNPATH].contains(&entry.tag));
     named.map(|entry| Some(String::from_utf8_lossy(table.string(entry).ok()?).into_owned())).collect()
 }
 
-/// Each name with a fingerprint of its kind, visibility and version, in order. The loader treats a weak name as any other.
+/// Gives each exported name with a fingerprint of its kind, visibility and version, in order. The loader treats a weak
+/// name as any other.
 pub fn exports(elf: &Elf) -> Vec<(Fingerprint, Fingerprint)> {
     let versions = elf.elf_section_table().versions(LittleEndian, elf.data()).ok().flatten().unwrap_or_default();
     let defined = elf.dynamic_symbols().filter(|symbol| !symbol.is_undefined());
@@ -44,13 +37,14 @@ pub fn exports(elf: &Elf) -> Vec<(Fingerprint, Fingerprint)> {
     exports
 }
 
-/// The names without which the image does not load.
+/// Gives the names without which the image does not load.
 pub fn needed_names<'a>(elf: &Elf<'a>) -> impl Iterator<Item = &'a str> {
     elf.dynamic_symbols()
         .filter(|symbol| symbol.is_undefined() && !symbol.is_weak())
         .filter_map(|symbol| symbol.name().ok())
 }
 
+/// Sums up what the image asks of the loader. Gives `None` if its tables are damaged.
 pub fn loading(elf: &Elf, export_kinds: Vec<Fingerprint>, unresolved: Vec<Fingerprint>) -> Option<LoadRequirements> {
     let mut settings = Fingerprinter::default();
     settings.number(elf.elf_header().e_type(LittleEndian).0.into()).part(content::of_stack(elf));
@@ -83,7 +77,7 @@ pub fn loading(elf: &Elf, export_kinds: Vec<Fingerprint>, unresolved: Vec<Finger
     })
 }
 
-/// The names that another image can take over from a library: those that it asks the loader for, and its own.
-pub fn contested<'a>(elf: &Elf<'a>) -> impl Iterator<Item = &'a str> {
+/// Gives the names that another image can take over from a library: those that it asks the loader for, and its own.
+pub fn interposable_names<'a>(elf: &Elf<'a>) -> impl Iterator<Item = &'a str> {
     elf.dynamic_symbols().filter_map(|symbol| symbol.name().ok())
 }

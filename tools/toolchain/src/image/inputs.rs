@@ -1,19 +1,19 @@
-//! Sorts a linker's inputs into those that a model speaks for, and the rest.
+//! Sorts a linker's inputs into those that a model describes, and the rest.
 
 use std::ffi::OsStr;
-use std::fs::File;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use memmap2::Mmap;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectKind, ObjectSection};
 use spectrace_model::record;
 use spectrace_model::run::Digest;
 
-use crate::image::{Elf, seal};
+use crate::image::elf::{Elf, map};
+use crate::image::seal;
 
+/// One file, or one member of an archive, that the linker read.
 pub enum LinkerInput<'a> {
     /// An object that is as the compiler left it, with the digests of its modules.
     Probed(Vec<Digest>),
@@ -35,17 +35,12 @@ pub enum LinkerInput<'a> {
 pub fn read(path: &Path, visit: &mut dyn FnMut(LinkerInput)) -> io::Result<()> {
     match map(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => visit(LinkerInput::ProbedUnread),
-        file => sort(&file?, path, false, visit)?,
+        file => classify(&file?, path, false, visit)?,
     }
     Ok(())
 }
 
-pub fn map(path: &Path) -> io::Result<Mmap> {
-    // SAFETY: nothing may shorten the file while it is mapped. Linkers replace their output, which leaves a mapping whole.
-    unsafe { Mmap::map(&File::open(path)?) }
-}
-
-fn sort(file: &[u8], path: &Path, is_member: bool, visit: &mut dyn FnMut(LinkerInput)) -> io::Result<()> {
+fn classify(file: &[u8], path: &Path, is_member: bool, visit: &mut dyn FnMut(LinkerInput)) -> io::Result<()> {
     // Only rustc writes and reads these, so nothing edits the objects in them.
     let is_trusted = path.extension().is_some_and(|extension| extension == "rlib");
     if file.starts_with(&object::archive::MAGIC) || file.starts_with(&object::archive::THIN_MAGIC) {
@@ -54,9 +49,9 @@ fn sort(file: &[u8], path: &Path, is_member: bool, visit: &mut dyn FnMut(LinkerI
             if member.is_thin() {
                 // A thin archive holds only paths, which start at its own folder.
                 let path = path.with_file_name("").join(OsStr::from_bytes(member.name()));
-                sort(&map(&path)?, &path, true, visit)?;
+                classify(&map(&path)?, &path, true, visit)?;
             } else {
-                sort(member.data(file).map_err(io::Error::other)?, path, true, visit)?;
+                classify(member.data(file).map_err(io::Error::other)?, path, true, visit)?;
             }
         }
     } else if let Ok(elf) = Elf::parse(file) {

@@ -1,4 +1,5 @@
-//! Marks an object with probes as the compiler left it. Its model speaks for it only while the mark holds.
+//! Marks an object with probes as the compiler left it. Its model describes it only while the mark holds. Its model
+//! speaks for it only while the mark holds.
 //!
 //! An ELF object has a fingerprint of its content in its model's header. Bitcode has one after its end, where LLVM's
 //! reader allows eight bytes.
@@ -14,7 +15,8 @@ use object::{Object, ObjectSection};
 use spectrace_model::Fingerprint;
 use spectrace_model::record::{self, SEAL_FIELD};
 
-use crate::image::{Elf, content};
+use crate::image::content;
+use crate::image::elf::Elf;
 
 pub(crate) const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 

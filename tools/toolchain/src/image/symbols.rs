@@ -7,8 +7,9 @@ use object::{LittleEndian, Object, ObjectSymbol, RelocationFlags, RelocationTarg
 use rustc_hash::FxHashSet;
 use spectrace_model::{Fingerprint, Fingerprinter, names, record};
 
-use crate::image::{Elf, dynamic, inputs};
+use crate::image::elf::{Elf, is_library, map_regular};
 
+/// What an ELF file imports and exports when it is loaded.
 pub struct DynamicSymbols {
     /// What other files call it in their lists of libraries.
     pub soname: Option<String>,
@@ -21,6 +22,7 @@ pub struct DynamicSymbols {
     exports: FxHashSet<Fingerprint>,
 }
 
+/// A symbol that the loader must find in another file.
 pub struct Import {
     pub name: String,
     /// Empty if any will do.
@@ -32,7 +34,7 @@ pub struct Import {
 }
 
 impl Import {
-    /// What [`spectrace_model::image::Loading::imports`] holds.
+    /// Gives the form in which [`spectrace_model::image::LoadRequirements`] holds an import.
     pub fn fingerprint(&self) -> Fingerprint {
         let mut all = Fingerprinter::default();
         all.part(key(&self.name, &self.version)).number(self.is_optional.into()).number(self.is_lazy.into()).finish()
@@ -40,10 +42,9 @@ impl Import {
 }
 
 impl DynamicSymbols {
-    /// Gives `None` for what the loader would not take either. The file need not have probes.
+    /// Reads a file's symbols, or gives `None` if the loader would not take it either. The file need not have probes.
     pub fn read(path: &Path) -> Option<Self> {
-        // Opening a named pipe would block.
-        let bytes = inputs::map(Some(path).filter(|path| path.is_file())?).ok()?;
+        let bytes = map_regular(path)?;
         let elf = Elf::parse(&*bytes).ok()?;
         let table = elf.elf_dynamic_table().ok()?;
         let named = |tag| table.iter().filter(move |entry| entry.tag == tag).flat_map(|entry| table.string(entry));
@@ -51,7 +52,7 @@ impl DynamicSymbols {
         let imports = imports(&elf, |name, version| exports.extend([key(name, ""), key(name, version)]))?;
         Some(Self {
             soname: named(DT_SONAME).next().map(|name| String::from_utf8_lossy(name).into()),
-            is_library: dynamic::is_library(&elf),
+            is_library: is_library(&elf),
             has_probes: elf.section_by_name(record::SECTION).is_some(),
             libraries: named(DT_NEEDED).map(|name| String::from_utf8_lossy(name).into()).collect(),
             imports,

@@ -1,11 +1,11 @@
-//! Writes the tables, the plots and the report, from the findings on disk.
+//! Writes the tables, the plots and the report, from the results on disk.
 
 mod matrix;
 mod page;
 mod plots;
-mod sheets;
+mod run_tables;
 mod summary;
-mod tables;
+mod summary_tables;
 
 use std::{fs, io};
 
@@ -22,18 +22,18 @@ pub use summary::StudyTotals;
 
 pub fn write(study: &Study, keys: &[ResultsKey], comparisons: &[CriteriaComparison]) -> Result<StudyTotals> {
     let out = &study.folder.path;
-    let (mut tables, mut matrix) = (tables::Tables::new(out).at(out)?, matrix::FaultMatrix::default());
+    let (mut tables, mut matrix) = (run_tables::Tables::new(out).at(out)?, matrix::FaultMatrix::default());
     let mut versions = Vec::new();
     for &key in keys {
         interrupt::check()?;
-        let findings = study.folder.load(key).ok_or(io::ErrorKind::InvalidData).at(out.join("findings"))?;
-        tables.add(&findings).at(out)?;
-        matrix.add(&findings);
-        versions.push(VersionSummary::of(findings));
+        let results = study.folder.load(key).ok_or(io::ErrorKind::InvalidData).at(out.join("findings"))?;
+        tables.add(&results).at(out)?;
+        matrix.add(&results);
+        versions.push(VersionSummary::of(results));
     }
     tables.finish().at(out)?;
     matrix.save(out, study.subject).at(out)?;
-    sheets::save_all(&versions, out).at(out)?;
+    summary_tables::save_all(&versions, out).at(out)?;
     if !comparisons.is_empty() {
         criteria::save_tables(comparisons, out).at(out)?;
     }

@@ -1,11 +1,11 @@
-//! The report.
+//! Renders a study's report as one HTML page.
 
 use maud::{Markup, PreEscaped, html};
 use spectrace_report::page::{figures, page};
 
 use super::plots::NamedPlots;
-use super::sheets;
 use super::summary::{StudyTotals, VersionSummary};
+use super::summary_tables;
 use crate::study::context::Study;
 use crate::study::criteria::{self, CriteriaComparison};
 use crate::study::results::SuiteKind;
@@ -20,7 +20,7 @@ pub fn render(
     plots: &[NamedPlots; 5],
 ) -> String {
     let [spectra, selection, intervals, ranking, curves] = plots;
-    let (running, sampling) = (&study.settings.running, study.settings.sampling);
+    let (running, sampling) = (&study.options.running, study.options.sampling);
     let headline = [
         (totals.versions, "versions"),
         (totals.without_runs, "without runs"),
@@ -31,7 +31,7 @@ pub fn render(
         (totals.breaches, "breaches of the hierarchy"),
     ];
     let body = html! {
-        (figures(&headline.map(|(count, meaning)| (count.to_string(), meaning))))
+        (figures(&headline.map(|(count, label)| (count.to_string(), label))))
         p {
             "Built with " code { (running.mode) } " probes. A test fails if its output or status is not that of the base "
             "version. Unstable runs count in no rate. A box spans the quartiles, and its whiskers the whole range."
@@ -40,10 +40,10 @@ pub fn render(
         (misses(versions))
 
         h2 { "Spectra" }
-        (sheets::spectra_overall(versions))
+        (summary_tables::spectra_overall(versions))
         (gallery(spectra))
-        details { summary { "The runs on which each pair of spectra differs" } (sheets::pairwise(versions)) }
-        details open[totals.breaches > 0] { summary { "The hierarchy" } (sheets::hierarchy(versions)) }
+        details { summary { "The runs on which each pair of spectra differs" } (summary_tables::pairwise(versions)) }
+        details open[totals.breaches > 0] { summary { "The hierarchy" } (summary_tables::hierarchy(versions)) }
 
         h2 { "Selection" }
         p {
@@ -51,7 +51,7 @@ pub fn render(
             "versions. By Leung and White's model, selection pays if it takes less time than the tests that it leaves out."
         }
         (gallery(selection))
-        (sheets::selection_overall(versions))
+        (summary_tables::selection_overall(versions))
 
         h2 { "Intervals" }
         @if intervals.is_empty() {
@@ -60,7 +60,7 @@ pub fn render(
             p { "Relative effectiveness is a share of what the whole suite finds, and absolute of all that there is to find." }
             (gallery(intervals))
             @for suites in [SuiteKind::EdgeAdequate, SuiteKind::FunctionAdequate] {
-                details { summary { "Medians on " (<&str>::from(suites)) " suites" } (sheets::intervals(versions, Some(suites))) }
+                details { summary { "Medians on " (<&str>::from(suites)) " suites" } (summary_tables::intervals(versions, Some(suites))) }
             }
         }
 
@@ -70,18 +70,18 @@ pub fn render(
         } @else {
             p { "EXAM is the share of the suspects that one can expect to read. A fault is in the top N only if no order of its tie puts it lower." }
             (gallery(ranking))
-            (sheets::ranking(versions))
+            (summary_tables::ranking(versions))
         }
 
         @if !comparisons.is_empty() {
             h2 { "Criteria for suites" }
             p { "Stacking and area are the faults found over those that random suites find: at the suites' own size, and at all sizes." }
             (gallery(curves))
-            (criteria::sheet(comparisons))
+            (criteria::table(comparisons))
         }
 
         h2 { "Versions" }
-        (sheets::versions(versions))
+        (summary_tables::versions(versions))
     };
     page(&format!("Study of {}", study.subject.name), body)
 }

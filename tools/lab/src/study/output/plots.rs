@@ -6,16 +6,16 @@ use spectrace_analyzer::spectra::SpectrumKind;
 use spectrace_report::{Plot, PlotShape};
 use strum::VariantNames;
 
-use super::sheets::{CHOSEN, EFFECTIVENESS, INCLUSIVENESS, Measure, PRECISION, median};
 use super::summary::{IntervalKind, Slice, VersionSummary, first_order, overall_agreement};
+use super::summary_tables::{CHOSEN, EFFECTIVENESS, INCLUSIVENESS, Measure, PRECISION, median};
 use crate::study::criteria::{self, CriteriaComparison};
 use crate::study::folder::file_name;
 use crate::study::results::SuiteKind;
 
-/// Each one's file name, less the ending, and its SVG.
+/// Plots, each as its file name less the ending, and its SVG.
 pub type NamedPlots = Vec<(String, String)>;
 
-/// For the spectra, selection, intervals, ranking and criteria.
+/// Draws the plots of the spectra, selection, intervals, ranking and criteria.
 pub fn all(versions: &[VersionSummary], comparisons: &[CriteriaComparison]) -> [NamedPlots; 5] {
     let curves = comparisons
         .iter()
@@ -77,12 +77,12 @@ fn spectra(versions: &[VersionSummary]) -> NamedPlots {
 fn selection(versions: &[VersionSummary]) -> NamedPlots {
     let Some((experiment, _)) = Slice::experiments(versions).next() else { return Vec::new() };
     let slice = Slice { versions, experiment, interval: 1, suites: SuiteKind::EdgeAdequate };
-    let plot = |((name, measure), title, meaning): (Measure, &str, _)| {
+    let plot = |((name, measure), title, label): (Measure, &str, _)| {
         let boxes = (0..TECHNIQUES.len())
             .map(|technique| quartiles(slice.scores(technique).map(|scores| measure(scores).get())));
         let (title, names) =
             (format!("{title} on edge-adequate suites"), TECHNIQUES.map(|technique| technique.to_string()));
-        drawn(name, &title, ["Technique", meaning], names.into(), PlotShape::Boxes(boxes.collect()))
+        drawn(name, &title, ["Technique", label], names.into(), PlotShape::Boxes(boxes.collect()))
     };
     let plots = [
         (CHOSEN, "Share chosen", "Tests chosen"),

@@ -6,6 +6,7 @@ use spectrace_model::run::Outcome;
 
 use crate::study::results::{RunRow, SuiteKind, VersionPair, VersionResults, VersionRole};
 
+/// One version's results, with counts in place of its runs.
 pub struct VersionSummary {
     pub name: String,
     pub role: VersionRole,
@@ -24,6 +25,7 @@ pub struct VersionSummary {
     pub efforts: Vec<Option<InspectionEffort>>,
 }
 
+/// The counts over all versions of a study.
 #[derive(Default)]
 pub struct StudyTotals {
     pub versions: usize,
@@ -47,11 +49,11 @@ pub enum IntervalKind {
 }
 
 impl VersionSummary {
-    pub fn of(findings: VersionResults) -> Self {
-        let VersionResults { name, role, problem, runs, pairs, efforts, .. } = findings;
+    pub fn of(results: VersionResults) -> Self {
+        let VersionResults { name, role, problem, runs, pairs, efforts, .. } = results;
         let count = |holds: &dyn Fn(&RunRow) -> bool| runs.iter().filter(|row| holds(row)).count();
         let mut agreement = Agreement::default();
-        runs.iter().filter_map(RunRow::steady).for_each(|compared| agreement.add(compared.verdicts));
+        runs.iter().filter_map(RunRow::stable).for_each(|compared| agreement.add(compared.verdicts));
         let is_missed =
             |row: &&RunRow| row.fails() && row.compared.is_some_and(|compared| compared.is_chosen.contains(&false));
         Self {
@@ -78,12 +80,13 @@ impl VersionSummary {
         if self.role == VersionRole::Release { IntervalKind::History } else { IntervalKind::Faults }
     }
 
+    /// Counts the runs whose differences contradict the hierarchy of spectra.
     pub fn breaches(&self) -> usize {
         HIERARCHY.iter().map(|&(lower, higher)| self.agreement.only(lower, higher)).sum()
     }
 }
 
-/// The versions that are one fault or one step from their base.
+/// Gives the versions that are one fault or one step from their base.
 pub fn first_order(versions: &[VersionSummary]) -> impl Iterator<Item = &VersionSummary> {
     versions.iter().filter(|version| version.role != VersionRole::Merged && !version.pairs.is_empty())
 }
@@ -103,7 +106,7 @@ pub struct Slice<'a> {
 }
 
 impl<'a> Slice<'a> {
-    /// Each experiment that has any pair, with its longest interval.
+    /// Gives each experiment that has any pair, with its longest interval.
     pub fn experiments(versions: &'a [VersionSummary]) -> impl Iterator<Item = (IntervalKind, usize)> {
         [IntervalKind::Faults, IntervalKind::History].into_iter().filter_map(|experiment| {
             let pairs =
@@ -112,7 +115,7 @@ impl<'a> Slice<'a> {
         })
     }
 
-    /// One technique's, for each pair.
+    /// Gives one technique's scores for each pair.
     pub fn scores(&self, technique: usize) -> impl Iterator<Item = &'a Scores> {
         let pairs = self
             .versions

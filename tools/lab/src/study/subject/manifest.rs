@@ -1,14 +1,18 @@
-//! `study.toml`.
+//! Reads a subject from its `study.toml`.
 
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use spectrace_exec::inputs::InputSettings;
+use spectrace_exec::runners::{line_at, read_typed_text};
 use spectrace_model::{AtPath, Error, Result, Suite};
 use toml::Spanned;
 
-use super::{Release, Subject, SubjectTests, Version, matching, name_of};
+use super::paths::{matching, name_of};
+use super::{Release, Subject, SubjectTests, Version};
 use crate::versions::{Layer, Repository, VersionError};
 
+/// The manifest's file name.
 pub const FILE: &str = "study.toml";
 
 #[derive(Deserialize)]
@@ -63,7 +67,7 @@ struct Reader<'a> {
 
 pub fn read(path: &Path) -> Result<Subject> {
     let unreadable = |cause| Error::input(format!("cannot read {}: {cause}\nSave it as UTF-8 text.", path.display()));
-    let text = &spectrace_exec::runners::read_typed_text(path).map_err(unreadable)?;
+    let text = &read_typed_text(path).map_err(unreadable)?;
     let folder = path.canonicalize().at(path)?.parent().map(Path::to_owned).unwrap_or_default();
     let reader = Reader { path, text, folder };
     let manifest: Manifest = toml::from_str(text).map_err(|error| {
@@ -99,7 +103,7 @@ impl Reader<'_> {
             folders: copied.chain([self.folder.clone()]).collect(),
             build: build.ok_or_else(|| self.lacks("build command", "build = \"make\""))?,
             flags: [Vec::new(), flags],
-            inputs: spectrace_exec::inputs::InputSettings {
+            inputs: InputSettings {
                 inputs: manifest.inputs.as_ref().map(|inputs| listed(Some(inputs))),
                 ignore: listed(manifest.ignore.as_ref()),
                 ignore_env: listed(manifest.ignore_env.as_ref()),
@@ -217,11 +221,12 @@ impl Reader<'_> {
     }
 
     fn error(&self, offset: usize, message: impl std::fmt::Display) -> Error {
-        Error::at_line(self.path, spectrace_exec::runners::line_at(self.text, offset), message)
+        Error::at_line(self.path, line_at(self.text, offset), message)
     }
 }
 
-/// Unlike git's, a range has its start. It follows first parents, so that each version comes from the one before.
+/// Lists the commits of a revision or a range. Unlike git's, a range has its start. It follows first parents, so that
+/// each version comes from the one before.
 fn commits(folder: &Path, entry: &str) -> Result<Vec<(String, Layer)>> {
     let repository = Repository::open(folder)?;
     let layer = |id: String| Layer::Commit { repository: repository.clone(), id, indices: None };

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use spectrace_exec::inputs::InputSettings;
 use spectrace_model::{AtPath, Error, Result};
 
-use super::{Release, Subject, SubjectTests, Universe, Version, language, manifest, matching, name_of};
+use super::paths::{matching, name_of};
+use super::{Release, Subject, SubjectTests, Universe, Version, language, manifest};
 use crate::versions::Layer;
 
 const ORIGINAL: &str = "source.alt/source.orig";
@@ -68,7 +70,7 @@ pub fn read(given: &Path, universe: Option<&Path>) -> Result<Subject> {
         build: BUILD.into(),
         flags: [FLAGS.map(String::from).into(), Vec::new()],
         // Every version gets the same inputs, so there is no need to watch which a test reads.
-        inputs: spectrace_exec::inputs::InputSettings { inputs: Some(Vec::new()), ..Default::default() },
+        inputs: InputSettings { inputs: Some(Vec::new()), ..Default::default() },
         folders: vec![folder],
     })
 }
@@ -90,7 +92,8 @@ fn find_universe(folder: &Path, version: &str) -> Result<PathBuf> {
     found.ok_or_else(|| Error::input(format!("{} {message}", plans.display())))
 }
 
-/// Each fault has a line of its own in the header, so that any of them can be merged.
+/// Adds a faulty version for each macro of `FaultSeeds.h`. Each fault has a line of its own in the header, so that any
+/// of them can be merged.
 fn with_seeds(mut release: Release, source: &Path) -> Result<Release> {
     let path = source.join(SEEDS);
     let text = if path.exists() { fs::read(&path).at(&path)? } else { Vec::new() };

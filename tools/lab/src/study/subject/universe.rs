@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::process::{self, Stdio};
 
-use spectrace_exec::runners::{EntryId, RunnerEntry, Test, TestCommand, TestList};
+use spectrace_exec::runners::{EntryId, RunnerEntry, Test, TestCommand, TestList, line_at, read_typed};
 use spectrace_model::{AtPath, Error, Result, quoted};
 
 use super::language::{self, Script};
 
+/// SIR's pool of tests for one release.
 #[derive(Clone, Debug)]
 pub struct Universe(Vec<Case>);
 
@@ -21,10 +22,10 @@ struct Case {
 
 impl Universe {
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = spectrace_exec::runners::read_typed(path).at(path)?;
+        let bytes = read_typed(path).at(path)?;
         let first_fault = str::from_utf8(&bytes).map_or_else(|error| Some(error.valid_up_to()), |text| text.find('\0'));
         if let Some(offset) = first_fault {
-            let line = spectrace_exec::runners::line_at(&bytes, offset);
+            let line = line_at(&bytes, offset);
             return Err(Error::at_line(path, line, "this is not UTF-8 text\nSave the file as UTF-8."));
         }
         let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
@@ -44,6 +45,7 @@ impl Universe {
         Ok(Self(lines.into_iter().map(case).collect::<Result<_, _>>()?))
     }
 
+    /// Says whether the tests are in SIR's test language, and not plain arguments.
     pub fn has_language(&self) -> bool {
         self.0[0].script.is_some()
     }
@@ -52,7 +54,7 @@ impl Universe {
         self.0.iter().map(|case| case.text.as_str())
     }
 
-    /// Plain tests run in `inputs`.
+    /// Makes the tests of the version at `root`. Plain tests run in `inputs`.
     pub fn tests(&self, root: &Path, program: &str, inputs: &Path) -> TestList {
         let source = root.join("source");
         let (directory, program) = match self.has_language() {

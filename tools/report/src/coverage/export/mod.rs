@@ -3,18 +3,20 @@
 mod cobertura;
 mod lcov;
 mod matrices;
+mod output;
 mod stacks;
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use spectrace_engine::coverage::{ByFile, CoverageRequest, CoverageSummary, CoverageView};
-use spectrace_model::{Error, Result};
+use spectrace_model::Result;
 use strum::{EnumString, VariantNames};
 
 use crate::coverage::error::naming_output;
+use crate::coverage::export::output::{FileWriter, create};
 
+/// A format that `spectrace export` writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum ExportFormat {
@@ -26,17 +28,16 @@ pub enum ExportFormat {
     Folded,
 }
 
-type Out = BufWriter<File>;
-
+/// Writes a recording to `path`, which is a folder for GZoltar and otherwise a file.
 pub fn export(request: &CoverageRequest, format: ExportFormat, path: &Path) -> Result<CoverageSummary> {
-    let view = || Ok::<_, Error>(CoverageView::new(request, request.is_current)?);
-    let totals = |write: &dyn Fn(&ByFile, &mut Out) -> io::Result<()>| {
+    let view = || CoverageView::new(request, request.is_current);
+    let totals = |write: &dyn Fn(&ByFile, &mut FileWriter) -> io::Result<()>| {
         let view = view()?;
         let mut out = create(path)?;
-        let (_, files, outcome) = view.sum(|_, _| Ok(()))?;
+        let (_, files, summary) = view.sum(|_, _| Ok(()))?;
         write(&files, &mut out)?;
         out.flush()?;
-        Ok(outcome)
+        Ok(summary)
     };
     let written = match format {
         ExportFormat::Lcov => totals(&lcov::write),
@@ -47,18 +48,4 @@ pub fn export(request: &CoverageRequest, format: ExportFormat, path: &Path) -> R
         ExportFormat::Folded => stacks::folded(request, path),
     };
     written.map_err(|error| naming_output(error, path))
-}
-
-fn create(path: &Path) -> io::Result<Out> {
-    make_parent(path)?;
-    File::create(path).map(BufWriter::new)
-}
-
-fn make_parent(path: &Path) -> io::Result<()> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)
-}
-
-/// For formats that have lines and fields, and no way to quote.
-fn one_line(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }

@@ -9,7 +9,7 @@ use spectrace_analyzer::calls::{CallEvent, Callee};
 use spectrace_engine::coverage::{CoverageRequest, CoverageSummary};
 use spectrace_model::{Mode, Result};
 
-use super::{create, one_line};
+use super::output::{create, one_line};
 use crate::coverage::error::CoverageError;
 
 /// This many make a file of about a gigabyte.
@@ -17,7 +17,7 @@ const MAX_EVENTS: u64 = 20_000_000;
 /// Deeper calls count for the one at this depth, since the text of all stacks grows with its square.
 const MAX_DEPTH: usize = 512;
 
-/// The JSON trace format that Perfetto and Chrome read, with a process for each test.
+/// Writes the JSON trace format that Perfetto and Chrome read, with a process for each test.
 pub fn perfetto(request: &CoverageRequest, path: &Path) -> Result<CoverageSummary> {
     let mut events = 0;
     request.for_each_run(Mode::Trace, |_, execution| {
@@ -29,7 +29,7 @@ pub fn perfetto(request: &CoverageRequest, path: &Path) -> Result<CoverageSummar
     }
     let (mut out, mut process, mut thread) = (create(path)?, 0, 0);
     write!(out, "{{\"traceEvents\":[")?;
-    let outcome = request.for_each_run(Mode::Trace, |name, execution| {
+    let summary = request.for_each_run(Mode::Trace, |name, execution| {
         let separator = if process == 0 { "" } else { "," };
         process += 1;
         write!(
@@ -58,13 +58,13 @@ pub fn perfetto(request: &CoverageRequest, path: &Path) -> Result<CoverageSummar
     })?;
     writeln!(out, "\n]}}")?;
     out.flush()?;
-    Ok(outcome)
+    Ok(summary)
 }
 
-/// Without a trace there are no stacks, and each function stands alone.
+/// Writes folded stacks, for a flame graph. Without a trace there are no stacks, and each function stands alone.
 pub fn folded(request: &CoverageRequest, path: &Path) -> Result<CoverageSummary> {
     let mut stacks = Stacks { nodes: vec![Stack::default()], children: FxHashMap::default() };
-    let outcome = request.for_each_run(Mode::Branch, |_, execution| {
+    let summary = request.for_each_run(Mode::Branch, |_, execution| {
         // A callee's name is looked up once for each test and stack.
         let mut known: FxHashMap<(usize, Callee), usize> = FxHashMap::default();
         let mut child = |stacks: &mut Stacks, parent, callee| {
@@ -101,7 +101,7 @@ pub fn folded(request: &CoverageRequest, path: &Path) -> Result<CoverageSummary>
         writeln!(out, "{} {}", stacks.text(index), stack.instructions)?;
     }
     out.flush()?;
-    Ok(outcome)
+    Ok(summary)
 }
 
 const ROOT: usize = 0;

@@ -1,5 +1,6 @@
 //! The report: an index, and the source in pages short enough to open at once.
 
+mod data;
 mod index;
 mod source;
 
@@ -7,53 +8,25 @@ use std::path::Path;
 use std::{fs, io};
 
 use bitvec::prelude::*;
-use maud::{Markup, html};
-use rustc_hash::FxHashMap;
 use serde_json::json;
-use spectrace_analyzer::Location;
-use spectrace_analyzer::coverage::HotPath;
-use spectrace_analyzer::ranking::{Formula, Granularity, SuspectCounts, Tie, VerdictCounts, rank};
-use spectrace_analyzer::selection::Selection;
-use spectrace_analyzer::source_map::LineId;
-use spectrace_engine::TestList;
-use spectrace_engine::coverage::{ByFile, CoverageRequest, CoverageSummary, CoverageView};
+use spectrace_analyzer::ranking::{Formula, Granularity, SuspectCounts, rank};
+use spectrace_engine::coverage::{CoverageRequest, CoverageSummary, CoverageView};
 use spectrace_model::{IdVec, Result};
 
 use crate::coverage::error::{CoverageError, naming_output};
+use data::{PAGES, PageData, SCRIPT, TESTS};
 
-/// Its presence marks a folder as a report, which the next one may replace.
-const SCRIPT: &str = "spectrace.js";
-const TESTS: &str = "tests.js";
-const PAGES: &str = "files";
-const LINES_IN_PAGE: u32 = 2000;
+pub use data::CurrentSelection;
+
 const HOT_PATHS: usize = 30;
 /// Tests times lines. Each pair may take a bit of memory, and more on disk.
 const MAX_PAIRS: usize = 20_000_000_000;
 
-/// The tests with what selection makes of them now, or why it could not be asked.
-pub type Selected = Result<(TestList, Selection), String>;
-
-/// All that the pages show.
-struct PageData<'a> {
-    root: &'a Path,
-    files: ByFile<'a>,
-    /// Each file's number, which names its pages.
-    numbers: FxHashMap<&'a str, usize>,
-    reached_by: IdVec<LineId, BitVec<u8>>,
-    verdicts: VerdictCounts,
-    /// Failing tests that `verdicts` and the coverage lack.
-    failing_unsound: Vec<&'a str>,
-    ranking: Vec<Tie<'a>>,
-    /// The last place and the score of each line that a failing test ran.
-    scores: FxHashMap<&'a Location, (usize, f64)>,
-    hot_paths: Vec<HotPath>,
-    outcome: CoverageSummary,
-}
-
+/// Writes the pages to `folder`, which must be new, empty or an earlier report.
 pub fn report(
     request: &CoverageRequest,
     formula: Formula,
-    selected: &Selected,
+    current: &CurrentSelection,
     folder: &Path,
 ) -> Result<CoverageSummary> {
     if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) && !folder.join(SCRIPT).exists() {
@@ -65,17 +38,17 @@ pub fn report(
     if lines * request.tests.len() > MAX_PAIRS {
         return Err(CoverageError::LargeReport(request.tests.len(), lines).into());
     }
-    write(&view, formula, selected, folder).map_err(|error| naming_output(error, folder))
+    write(&view, formula, current, folder).map_err(|error| naming_output(error, folder))
 }
 
-fn write(view: &CoverageView, formula: Formula, selected: &Selected, folder: &Path) -> Result<CoverageSummary> {
+fn write(view: &CoverageView, formula: Formula, current: &CurrentSelection, folder: &Path) -> Result<CoverageSummary> {
     fs::create_dir_all(folder)?;
     fs::write(folder.join(SCRIPT), include_str!("spectrace.js"))?;
 
     let (source_map, tests) = (&view.merged.source_map, &view.request.tests);
     let mut reached_by = IdVec::from(vec![BitVec::<u8>::new(); source_map.lines.len()]);
-    let (mut evidence, mut failed) = (SuspectCounts::new(source_map, Granularity::Lines), vec![None; tests.len()]);
-    let (coverage, files, outcome) = view.sum(|test, coverage| {
+    let (mut counts, mut failed) = (SuspectCounts::new(source_map, Granularity::Lines), vec![None; tests.len()]);
+    let (coverage, files, summary) = view.sum(|test, coverage| {
         for &(line, _) in &test.lines {
             if reached_by[line].is_empty() {
                 reached_by[line].resize(tests.len(), false);
@@ -83,7 +56,7 @@ fn write(view: &CoverageView, formula: Formula, selected: &Selected, folder: &Pa
             reached_by[line].set(test.counted.index, true);
         }
         coverage.add_paths(&test.counted.spectrum);
-        test.has_failed.inspect(|&has_failed| evidence.add_lines(&test.lines, &test.counted.spectrum, has_failed));
+        test.has_failed.inspect(|&has_failed| counts.add_lines(&test.lines, &test.counted.spectrum, has_failed));
         failed[test.counted.index] = Some(test.has_failed == Some(true));
         Ok(())
     })?;
@@ -91,52 +64,33 @@ fn write(view: &CoverageView, formula: Formula, selected: &Selected, folder: &Pa
     for (test, _) in tests.iter().zip(&failed).filter(|(_, has_failed)| has_failed.is_none()) {
         failing_unsound.extend(view.request.has_failed(&test.name)?.then_some(test.name.as_str()));
     }
-    let mut suspects = evidence.suspects();
+    let mut suspects = counts.suspects();
     suspects.retain(|suspect| suspect.tally.failed > 0 && view.has_file(&suspect.place.location.file));
-    let ranking = rank(&suspects, evidence.tests, formula);
+    let ranking = rank(&suspects, counts.tests, formula);
     let scores = ranking
         .iter()
         .flat_map(|tie| tie.suspects.iter().map(|&suspect| (&suspect.place.location, (tie.last(), tie.score))));
-    let findings = PageData {
+    let data = PageData {
         root: &view.request.root,
         numbers: files.keys().copied().zip(1..).collect(),
         files,
         reached_by,
-        verdicts: evidence.tests,
+        verdicts: counts.tests,
         failing_unsound,
         scores: scores.collect(),
         ranking,
         hot_paths: coverage.hot_paths(HOT_PATHS, |location| view.has_file(&location.file)),
-        outcome,
+        summary,
     };
 
     let listed = tests.iter().zip(failed).map(|(test, has_failed)| (&test.name, has_failed == Some(true)));
     fs::write(folder.join(TESTS), format!("var TESTS = {};\n", json!(listed.collect::<Vec<_>>())))?;
     clear(&folder.join(PAGES))?;
-    findings.files.iter().try_for_each(|(path, file)| source::write(&findings, path, file, &folder.join(PAGES)))?;
-    fs::write(folder.join("index.html"), index::render(&findings, formula, selected))?;
-    Ok(findings.outcome)
+    data.files.iter().try_for_each(|(path, file)| source::write(&data, path, file, &folder.join(PAGES)))?;
+    fs::write(folder.join("index.html"), index::render(&data, formula, current))?;
+    Ok(data.summary)
 }
 
 fn clear(pages: &Path) -> io::Result<()> {
     fs::create_dir_all(pages).and_then(|()| fs::remove_dir_all(pages)).and_then(|()| fs::create_dir(pages))
-}
-
-impl PageData<'_> {
-    fn has_counts(&self) -> bool {
-        self.outcome.tests.without_counts == 0
-    }
-
-    /// The name of the page that has the line.
-    fn page_of(&self, file: &str, line: u32) -> Option<String> {
-        Some(format!("{}-{}.html", self.numbers.get(file)?, line.saturating_sub(1) / LINES_IN_PAGE + 1))
-    }
-
-    /// From the index.
-    fn link(&self, location: &Location) -> Markup {
-        html! { @match self.page_of(&location.file, location.line) {
-            Some(page) => a href={ (PAGES) "/" (page) "#L" (location.line) } { (location) },
-            None => (location),
-        } }
-    }
 }
