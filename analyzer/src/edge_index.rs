@@ -27,7 +27,7 @@ type IndexedEdges = Arc<IdVec<EdgeId, IndexedEdgeId>>;
 /// The edges of many builds, under ids that aligned edges share.
 #[derive(Clone, Default)]
 pub struct EdgeIndex {
-    pub sites: IdVec<IndexedEdgeId, IndexedEdge>,
+    pub edges: IdVec<IndexedEdgeId, IndexedEdge>,
     builds: FxHashMap<Digest, Arc<IdVec<BodyId, IndexedEdges>>>,
     /// Lets the copies of a function share their ids, in all the modules and binaries of one version.
     functions: FxHashMap<(Fingerprint, Fingerprint), IndexedEdges>,
@@ -67,7 +67,7 @@ impl EdgeIndex {
         let mut inherited: FxHashMap<Fingerprint, IdVec<EdgeId, Option<IndexedEdgeId>>> = FxHashMap::default();
         if let Some((parent, old)) = parent {
             let comparison = Comparison::new(old, program.clone());
-            dangerous = self.dangerous_sites(parent, &comparison);
+            dangerous = self.dangerous_edges(parent, &comparison);
             for (body, ids) in self.builds[&parent].iter_enumerated() {
                 if let Some(alignment) = comparison.alignment(body) {
                     let inherit = || alignment.new_to_old.iter().map(|edge| Some(ids[(*edge)?])).collect();
@@ -80,7 +80,7 @@ impl EdgeIndex {
             let function: Arc<str> = program.name(body).into();
             let id = |edge: EdgeId| {
                 inherited.get(&identity).and_then(|ids| ids[edge]).unwrap_or_else(|| {
-                    self.sites.push_and_get_key(IndexedEdge {
+                    self.edges.push_and_get_key(IndexedEdge {
                         name: Fingerprint::of_all([version, identity, Fingerprint(edge.0.into())]),
                         place: Place {
                             function: function.clone(),
@@ -103,7 +103,7 @@ impl EdgeIndex {
     }
 
     /// Lists the edges of the old build that lead to a change.
-    pub fn dangerous_sites(&self, old: Digest, comparison: &Comparison) -> Vec<IndexedEdgeId> {
+    pub fn dangerous_edges(&self, old: Digest, comparison: &Comparison) -> Vec<IndexedEdgeId> {
         let edges = comparison.dangerous.iter().flat_map(|(&body, edges)| edges.iter().map(move |edge| (body, edge.0)));
         edges.map(|(body, edge)| self.ids_of(old, body)[edge]).collect()
     }

@@ -54,7 +54,7 @@ pub(crate) struct MappedEdge {
 impl SourceMap {
     pub fn new(edge_index: &EdgeIndex) -> Self {
         let (edges, targets) =
-            (IdVec::from(vec![None; edge_index.sites.len()]), IdVec::from(vec![None; edge_index.sites.len()]));
+            (IdVec::from(vec![None; edge_index.edges.len()]), IdVec::from(vec![None; edge_index.edges.len()]));
         let (lines, line_ids, blocks, pieces) = Default::default();
         Self { edges, lines, line_ids, targets, blocks, pieces }
     }
@@ -74,11 +74,11 @@ impl SourceMap {
                         nodes.flat_map(|node| self.lines_of(program, body, node, &function)).collect();
                     let location = program.edge_location(body, id);
                     let indexed = IndexedEdge {
-                        name: edge_index.sites[ids[id]].name,
+                        name: edge_index.edges[ids[id]].name,
                         place: Place {
                             function: function.clone(),
                             location,
-                            label: edge_index.sites[ids[id]].place.label,
+                            label: edge_index.edges[ids[id]].place.label,
                         },
                     };
                     let piece =

@@ -13,7 +13,7 @@ pub struct Inputs {
     /// The digest of the test's command, working directory and properties.
     pub definition: Digest,
     /// Names a [`SharedEnvironment`].
-    pub surroundings: Digest,
+    pub environment: Digest,
     /// Each names a [`FileSet`].
     pub files: Vec<Digest>,
     /// Why `files` may be incomplete, if it may.

@@ -29,7 +29,7 @@ impl Agreement {
     }
 
     /// Counts the runs for which the probes can tell both spectra.
-    pub fn told(&self, one: SpectrumKind, other: SpectrumKind) -> usize {
+    pub fn comparable(&self, one: SpectrumKind, other: SpectrumKind) -> usize {
         self.counts[one as usize][other as usize].iter().flatten().sum()
     }
 

@@ -41,7 +41,8 @@ pub enum HotspotDetail {
         lines: Vec<ProfileLine>,
     },
     Branch {
-        ways: Vec<BranchOutcome>,
+        #[serde(rename = "ways")]
+        outcomes: Vec<BranchOutcome>,
     },
 }
 
@@ -71,7 +72,8 @@ pub struct ProfileLine {
     #[serde(flatten)]
     pub location: Location,
     /// The outcomes that the path takes at the line's branches.
-    pub ways: Vec<BranchOutcome>,
+    #[serde(rename = "ways")]
+    pub outcomes: Vec<BranchOutcome>,
 }
 
 /// One edge out of a branch, and how often it was taken.

@@ -90,7 +90,7 @@ impl FunctionWeights<'_> {
             let outcomes =
                 outgoing.iter().filter(|&&edge| self.count(edge) > 0).map(|&edge| self.outcome(edge)).collect();
             let location = self.program.edge_location(self.body, outgoing[0]);
-            (self.name_of(node), self.hotspot(location, weight, HotspotDetail::Branch { ways: outcomes }))
+            (self.name_of(node), self.hotspot(location, weight, HotspotDetail::Branch { outcomes }))
         };
         self.graph().nodes.keys().filter(|&node| self.decides(node)).map(branch).collect()
     }
@@ -114,8 +114,8 @@ impl FunctionWeights<'_> {
             .iter_mut()
             .find(|line| line.location == location)
         {
-            Some(line) => line.ways.extend(outcome),
-            None => lines.push(ProfileLine { location, ways: Vec::from_iter(outcome) }),
+            Some(line) => line.outcomes.extend(outcome),
+            None => lines.push(ProfileLine { location, outcomes: Vec::from_iter(outcome) }),
         };
         for &(node, edge) in steps {
             let spans = self.program.function(self.body).nodes[node].spans.iter();

@@ -23,7 +23,7 @@ pub enum Granularity {
 #[derive(Clone, Debug)]
 pub struct Suspect {
     pub place: Place,
-    pub tally: VerdictCounts,
+    pub counts: VerdictCounts,
     /// No failing test is sure to have run it, but one that was cut off may have.
     pub is_guessed: bool,
     /// The lines that it runs. For a branch, those from its decision to the next one.
@@ -172,7 +172,7 @@ impl<'a> SuspectCounts<'a> {
         let ElementCounts { counts, has_sure_failure, .. } = self.elements[index];
         Suspect {
             place: Place { location: location.clone(), function: function.clone(), label },
-            tally: counts,
+            counts,
             is_guessed: counts.failed > 0 && !has_sure_failure,
             lines: lines.into_iter().map(|line| self.source_map.lines[line].0.clone()).collect(),
         }

@@ -37,7 +37,7 @@ pub struct InspectionEffort {
 /// Orders the suspects into ties, the most suspicious first. `all` counts the tests.
 pub fn rank(suspects: &[Suspect], all: VerdictCounts, formula: Formula) -> Vec<Tie<'_>> {
     let mut order: Vec<&Suspect> = suspects.iter().collect();
-    let compare = |one: &Suspect, other: &Suspect| formula.compare(one.tally, other.tally, all);
+    let compare = |one: &Suspect, other: &Suspect| formula.compare(one.counts, other.counts, all);
     order.sort_by(|one, other| {
         compare(other, one)
             .then_with(|| (&one.place.location, &one.place.label).cmp(&(&other.place.location, &other.place.label)))
@@ -45,7 +45,7 @@ pub fn rank(suspects: &[Suspect], all: VerdictCounts, formula: Formula) -> Vec<T
     let mut ties: Vec<Tie> = Vec::new();
     for suspects in order.chunk_by(|one, other| compare(one, other).is_eq()) {
         let first = ties.last().map_or(0, Tie::last) + 1;
-        ties.push(Tie { first, score: formula.score(suspects[0].tally, all), suspects: suspects.to_vec() });
+        ties.push(Tie { first, score: formula.score(suspects[0].counts, all), suspects: suspects.to_vec() });
     }
     ties
 }
@@ -79,7 +79,7 @@ mod tests {
     fn suspects(counts: &[(u32, u32)]) -> Vec<Suspect> {
         let suspect = |(&(failed, passed), number)| Suspect {
             place: Place { location: line(number), function: "f".into(), label: String::new() },
-            tally: VerdictCounts { failed, passed },
+            counts: VerdictCounts { failed, passed },
             is_guessed: false,
             lines: vec![line(number).into()],
         };

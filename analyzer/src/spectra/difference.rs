@@ -28,7 +28,7 @@ pub type SpectrumVerdicts = [Option<bool>; SpectrumKind::ALL.len()];
 pub struct RunDifference {
     verdicts: SpectrumVerdicts,
     /// Where the traces first take different edges.
-    pub parting: Option<Divergence>,
+    pub divergence: Option<Divergence>,
     /// A change that the old run reached.
     pub change: Option<Change>,
 }
@@ -88,7 +88,7 @@ impl RunDifference {
         // Two formats of the model hash the same code differently.
         if pairings.iter().any(|pairing| pairing.comparison.outside == Some(OutsideChange::OlderRecording)) {
             difference.change = None;
-            difference.verdicts[SpectrumKind::Ets as usize] = difference.parting.as_ref().map(|_| true);
+            difference.verdicts[SpectrumKind::Ets as usize] = difference.divergence.as_ref().map(|_| true);
         }
         Ok(difference)
     }
@@ -97,10 +97,10 @@ impl RunDifference {
         let mode = [old.execution.mode_without_decoding()?, new.execution.mode_without_decoding()?];
         let mode = mode.into_iter().flatten().min();
         if mode == Some(Mode::Trace) {
-            self.parting = first_divergence(old, new)?;
+            self.divergence = first_divergence(old, new)?;
         }
         // Runs that take the same edges in the same order have the same counts, which need not be read then.
-        let ((old_branches, old_paths), (new_branches, new_paths)) = match (mode, &self.parting) {
+        let ((old_branches, old_paths), (new_branches, new_paths)) = match (mode, &self.divergence) {
             (Some(Mode::Trace), None) => Default::default(),
             _ => (old.spectra()?, new.spectra()?),
         };
@@ -109,8 +109,8 @@ impl RunDifference {
             (SpectrumKind::Bcs, old_branches != new_branches),
             (SpectrumKind::Phs, !has_same_elements(&old_paths, &new_paths)),
             (SpectrumKind::Pcs, old_paths != new_paths),
-            (SpectrumKind::Cps, self.parting.is_some()),
-            (SpectrumKind::Ets, self.parting.is_some() || self.change.is_some()),
+            (SpectrumKind::Cps, self.divergence.is_some()),
+            (SpectrumKind::Ets, self.divergence.is_some() || self.change.is_some()),
         ];
         for (kind, differs) in verdicts.into_iter().filter(|(kind, _)| kind.needs() <= mode) {
             self.verdicts[kind as usize] = Some(differs);

@@ -50,7 +50,7 @@ impl CriteriaExperiment<'_> {
             tests.iter().for_each(|&test| revealed[test].push(fault));
         }
         let operational = Criteria(vec![Criterion::Operational]);
-        let ideal = self.pool.growth(&operational, 0..self.pool.tests.len());
+        let ideal = self.pool.growing_suite(&operational, 0..self.pool.tests.len());
 
         let mut scores = Vec::new();
         for ((criteria, suites), size) in all.iter().zip(&drawn).zip(sizes) {
@@ -64,7 +64,7 @@ impl CriteriaExperiment<'_> {
                 size: Some(size),
                 detection: mean(&|suite| Some(found(suite) as f64 / self.faults.len() as f64)),
                 operational_coverage: mean(&|suite| {
-                    self.pool.growth(&operational, suite.iter().copied()).closeness_to(&ideal)
+                    self.pool.growing_suite(&operational, suite.iter().copied()).closeness_to(&ideal)
                 }),
                 stacking: curve[own] / by_chance[own],
                 area: curve.iter().sum::<f64>() / by_chance.iter().sum::<f64>(),

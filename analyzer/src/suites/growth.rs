@@ -103,7 +103,7 @@ impl<'a> GrowingSuite<'a> {
 
 impl<'a> TestPool<'a> {
     /// Starts a growing suite with these tests.
-    pub fn growth(&self, criteria: &'a Criteria, suite: impl IntoIterator<Item = usize>) -> GrowingSuite<'a> {
+    pub fn growing_suite(&self, criteria: &'a Criteria, suite: impl IntoIterator<Item = usize>) -> GrowingSuite<'a> {
         GrowingSuite::new(criteria, self.grammar, self.catalog, suite.into_iter().map(|index| &self.tests[index]))
     }
 
@@ -118,7 +118,7 @@ impl<'a> TestPool<'a> {
         size: usize,
     ) -> usize {
         let (mut growing, given) =
-            (self.growth(criteria, suite.iter().copied()), FxHashSet::from_iter(suite.iter().copied()));
+            (self.growing_suite(criteria, suite.iter().copied()), FxHashSet::from_iter(suite.iter().copied()));
         let (mut tried, mut misses) = (0, 0);
         for &candidate in candidates.iter().filter(|candidate| !given.contains(candidate)) {
             if misses >= stop_after || suite.len() >= size {

@@ -8,9 +8,9 @@ use crate::invariants::OperationalAbstraction;
 impl<'a> TestPool<'a> {
     /// Reduces a suite until no test can be dropped. The result has the suite's order.
     pub fn minimize(&self, criteria: &'a Criteria, suite: &[usize]) -> Vec<usize> {
-        let whole = self.growth(criteria, suite.iter().copied());
+        let whole = self.growing_suite(criteria, suite.iter().copied());
         let is_enough = |part: &[usize]| {
-            let part = self.growth(criteria, part.iter().copied());
+            let part = self.growing_suite(criteria, part.iter().copied());
             part.covered.len() == whole.covered.len() && part.invariants == whole.invariants
         };
         // One pass leaves few tests. The others can only add to the counts of samples, which some invariants need.

@@ -33,7 +33,7 @@ pub struct LoadedImage {
     pub words: BTreeMap<u32, SlotWord>,
     pub is_cut_off: bool,
     /// One for each process that executed or loaded the image itself, and did not only inherit it by a `fork`.
-    pub check_ins: Vec<Registration>,
+    pub registrations: Vec<Registration>,
 }
 
 /// One process's report that it has loaded an image.
@@ -90,7 +90,7 @@ impl CounterSnapshot {
             positions.insert(image, position);
             let registration =
                 Registration { pid: entries[index].pid.load(Relaxed), loads: entries[image].loads.load(Relaxed) };
-            self.images[position].check_ins.extend((registration.loads > 0).then_some(registration));
+            self.images[position].registrations.extend((registration.loads > 0).then_some(registration));
             bases.push((entries[image].event_base.load(Relaxed), position as u32));
         }
         bases.sort();
@@ -130,7 +130,7 @@ impl CounterSnapshot {
                 stamp,
                 words: BTreeMap::new(),
                 is_cut_off: false,
-                check_ins: Vec::new(),
+                registrations: Vec::new(),
             });
             self.images.len() - 1
         }))

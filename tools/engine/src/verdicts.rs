@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use spectrace_analyzer::spectra::result_digest;
-use spectrace_exec::runners::{read_typed_text, typed_lines};
+use spectrace_exec::runners::{content_lines, read_user_text};
 use spectrace_model::run::{Run, Verdict};
 use spectrace_model::{Error, Result};
 use spectrace_store::{Recording, Store};
@@ -52,9 +52,9 @@ impl Verdicts<'_> {
 fn read(path: &Path, names: &HashSet<String>) -> Result<HashMap<String, Verdict>> {
     let unreadable =
         |cause| Error::input(format!("cannot read {}: {cause}\nGive --verdicts a file of UTF-8 text.", path.display()));
-    let text = read_typed_text(path).map_err(unreadable)?;
-    let lines = typed_lines(&text).map(|(number, line)| (number, line.trim_end_matches(SEPARATORS)));
-    let layout = typed_lines(&text).next().and_then(|(_, header)| ColumnLayout::of(header));
+    let text = read_user_text(path).map_err(unreadable)?;
+    let lines = content_lines(&text).map(|(number, line)| (number, line.trim_end_matches(SEPARATORS)));
+    let layout = content_lines(&text).next().and_then(|(_, header)| ColumnLayout::of(header));
     let mut verdicts = HashMap::new();
     for (index, (number, line)) in lines.filter(|(_, line)| !line.is_empty()).enumerate() {
         let error = |message: String| Error::at_line(path, number, message);

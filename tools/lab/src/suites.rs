@@ -7,7 +7,7 @@ use spectrace_analyzer::invariants::Grammar;
 use spectrace_analyzer::spectra::result_digest;
 use spectrace_analyzer::suites::{Criteria, Criterion};
 use spectrace_engine::{LoadedPool, ModelCache};
-use spectrace_exec::runners::{read_typed_text, typed_lines};
+use spectrace_exec::runners::{content_lines, read_user_text};
 use spectrace_model::{Error, Result};
 use spectrace_store::Store;
 
@@ -77,8 +77,8 @@ impl SuiteChooser<'_> {
 pub fn operational_coverage(pool: &LoadedPool, grammar: &Grammar, suite: &Path) -> Result<(usize, Option<f64>)> {
     let (view, suite) = (pool.view(grammar), read_test_names(suite, pool)?);
     let criteria = Criteria(vec![Criterion::Operational]);
-    let whole = view.growth(&criteria, 0..pool.names.len());
-    Ok((suite.len(), view.growth(&criteria, suite.iter().copied()).closeness_to(&whole)))
+    let whole = view.growing_suite(&criteria, 0..pool.names.len());
+    Ok((suite.len(), view.growing_suite(&criteria, suite.iter().copied()).closeness_to(&whole)))
 }
 
 /// Reads a file of names, and gives the place of each in the pool, once and in the file's order.
@@ -89,11 +89,11 @@ fn read_test_names(path: &Path, pool: &LoadedPool) -> Result<Vec<usize>> {
             path.display()
         ))
     };
-    let text = read_typed_text(path).map_err(unreadable)?;
+    let text = read_user_text(path).map_err(unreadable)?;
     let (indices, mut seen): (HashMap<&str, usize>, _) =
         (pool.names.iter().map(String::as_str).zip(0..).collect(), HashSet::new());
     let mut suite = Vec::new();
-    for (number, line) in typed_lines(&text) {
+    for (number, line) in content_lines(&text) {
         let advice = "Use the names that `spectrace spectra --kind frs` prints.";
         let index = indices
             .get(line)

@@ -39,7 +39,7 @@ pub fn parse<T: Parser>() -> Result<T> {
 }
 
 fn read() -> Result<Vec<Setting>> {
-    let text = match spectrace_exec::runners::read_typed_text(FILE.as_ref()) {
+    let text = match spectrace_exec::runners::read_user_text(FILE.as_ref()) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         text => text.map_err(|cause| Error::input(format!("cannot read {FILE}: {cause}\nSave it as UTF-8 text.")))?,
     };

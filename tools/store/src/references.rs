@@ -20,7 +20,7 @@ impl ReferencedContent {
             named.push((IMAGES, image.model));
         }
         named.extend(run.sequences.iter().flat_map(|sequence| &sequence.frames).map(|&frame| (FRAMES, frame)));
-        named.extend(run.inputs.files.iter().chain([&run.inputs.surroundings]).map(|&inputs| (INPUTS, inputs)));
+        named.extend(run.inputs.files.iter().chain([&run.inputs.environment]).map(|&inputs| (INPUTS, inputs)));
         named.retain(|&content| self.0.insert(content));
         Ok(named)
     }

@@ -187,8 +187,8 @@ fn old_store(recording: &str) -> (TempDir, Store) {
     let [model, ..] = add_content(&store, &Module { unit: recording.into(), ..Module::default() });
     let image = ImageRun { path: "app".into(), model, words: Vec::new(), is_cut_off: false };
     let mut writer = store.writer(recording, &[]).unwrap();
-    let inputs = Inputs { surroundings: Digest::of(b"inputs"), ..Inputs::default() };
-    writer.content.add_inputs(inputs.surroundings, b"inputs".into()).unwrap();
+    let inputs = Inputs { environment: Digest::of(b"inputs"), ..Inputs::default() };
+    writer.content.add_inputs(inputs.environment, b"inputs".into()).unwrap();
     writer.add_run(0, "t", &Run { images: vec![image], inputs, ..run(0) }).unwrap();
     writer.finish(["t"]).unwrap();
     store.database.connection.execute_batch("PRAGMA user_version = 1; UPDATE modules SET version = 1").unwrap();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use globset::GlobSet;
-use spectrace_exec::runners::read_typed;
+use spectrace_exec::runners::read_user_file;
 use spectrace_model::{Error, Result};
 
 /// The patterns that choose source files.
@@ -58,6 +58,6 @@ pub(super) fn nothing_recorded() -> Error {
 
 /// Reads the lines of a source file, or none if it cannot be read. One that was compiled from a pipe is not waited for.
 pub fn source_lines(path: &Path) -> Vec<String> {
-    let bytes = path.is_file().then(|| read_typed(path).ok()).flatten().unwrap_or_default();
+    let bytes = path.is_file().then(|| read_user_file(path).ok()).flatten().unwrap_or_default();
     String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().map(Into::into).collect()
 }

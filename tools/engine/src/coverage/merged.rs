@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_analyzer::edge_index::{EdgeIndex, IndexedEdgeId, Spectrum};
 use spectrace_analyzer::source_map::SourceMap;
 use spectrace_analyzer::{Execution, FrameReader, Program, RunError};
-use spectrace_exec::runners::is_doctests_image;
+use spectrace_exec::runners::is_doctest_image;
 use spectrace_model::run::{Digest, Run};
 use spectrace_model::{Error, ErrorKind, Fingerprint, Mode, Result};
 use spectrace_store::{Recording, TestResult};
@@ -77,7 +77,7 @@ impl<'a> MergedCoverage<'a> {
         for (index, test) in tests.iter().enumerate() {
             let images = recording.run(&test.name)?.map(|run| run.images).unwrap_or_default();
             // A doctest's binary is gone, so nothing could tell where its lines are now.
-            if images.iter().any(|image| is_doctests_image(&image.path)) {
+            if images.iter().any(|image| is_doctest_image(&image.path)) {
                 continue;
             }
             groups.entry(images.iter().map(|image| image.model).collect()).or_default().push(index);

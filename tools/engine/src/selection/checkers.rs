@@ -4,7 +4,7 @@ use std::path::Path;
 
 use spectrace_analyzer::selection::{BinaryDiff, OtherChanges, Reason};
 use spectrace_exec::inputs::InputChecker;
-use spectrace_exec::runners::{SingleCaseCheck, Test, image_name};
+use spectrace_exec::runners::{SingleCaseCheck, Test, doctest_image_name};
 use spectrace_model::run::{Outcome, Run, Verdict};
 use spectrace_model::{InputChange, Result};
 use spectrace_store::Recording;
@@ -73,7 +73,7 @@ impl OtherChanges for TestChecks<'_, '_> {
         if self.runs_changed_binary {
             return Ok(Some(Reason::NoBinary("runs another binary with probes, which has changed".into())));
         }
-        let own = image_name(&test.name);
+        let own = doctest_image_name(&test.name);
         let Some(image) = run.images.iter().position(|image| image.path == own) else { return Ok(None) };
         let reached = doctests::reached((models.store, models, root), doctest, (run, image))?;
         let functions = reached.iter().map(|(body, _)| (doctests::relative(body, root), body.lines.clone()));

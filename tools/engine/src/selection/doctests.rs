@@ -7,7 +7,7 @@ use spectrace_analyzer::Location;
 use spectrace_analyzer::changes::{Change, ChangeKind};
 use spectrace_analyzer::selection::Reason;
 use spectrace_exec::inputs::stored_bodies;
-use spectrace_exec::runners::{Doctest, FunctionBody, OWN_CRATE};
+use spectrace_exec::runners::{DOCTEST_CRATE, Doctest, FunctionBody};
 use spectrace_model::Result;
 use spectrace_model::run::Run;
 use spectrace_store::Store;
@@ -36,7 +36,7 @@ pub fn reached<'a>(
         changed.retain(|(.., kind)| *kind == ChangeKind::Code);
     }
     // An instance that the doctest's own crate makes can fail to compile without ever running.
-    let functions = program.functions_that_matter(&reach, OWN_CRATE);
+    let functions = program.functions_that_matter(&reach, DOCTEST_CRATE);
     changed.retain(|(lines, body, _)| {
         functions
             .iter()

@@ -9,7 +9,7 @@ use spectrace_analyzer::selection::{
     BinaryDiff, Choice, Decision, Evidence, Reason, Selection, Technique, TestFacts, apply_technique, decide,
 };
 use spectrace_exec::inputs::{InputChecker, InputScope};
-use spectrace_exec::runners::{SingleCaseCheck, Test, TestList, VerdictSource, dependents, image_name};
+use spectrace_exec::runners::{SingleCaseCheck, Test, TestList, VerdictSource, dependents, doctest_image_name};
 use spectrace_model::run::{Outcome, Run, Verdict};
 use spectrace_model::{IdVec, Result, TestId};
 use spectrace_store::{Recording, Store};
@@ -165,7 +165,7 @@ impl<'a> Selector<'a> {
         let Some((run, edges)) = last else { return Ok(Some(Choice::unrecorded())) };
         if test.entry.doctest.is_some() {
             // Its own binary is gone, and is compared by its source instead.
-            let own = image_name(&test.name);
+            let own = doctest_image_name(&test.name);
             let others = Vec::from_iter(run.images.iter().filter(|image| image.path != own).cloned());
             let has_changed = self.diffs.of(&others)?.map(|diff| diff.reason.is_some() || !diff.images.is_empty());
             return has_changed.map(|it| self.choose(test, (run, None), &BinaryDiff::default(), it)).transpose();

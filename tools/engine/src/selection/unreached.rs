@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use spectrace_analyzer::changes::{Change, ChangeId, ChangeKind};
 use spectrace_analyzer::selection::BinaryDiff;
-use spectrace_exec::runners::is_doctests_image;
+use spectrace_exec::runners::is_doctest_image;
 use spectrace_model::Result;
 use spectrace_model::run::{Digest, Run};
 
@@ -26,7 +26,7 @@ impl ChangeTracker {
     /// Notes a run, and gives the numbers of the changes that it has `reached`.
     pub fn add(&mut self, run: &Run, diff: &BinaryDiff, reached: &[(usize, ChangeId)]) -> Vec<usize> {
         if diff.images.is_empty() {
-            let lasting = run.images.iter().filter(|image| !is_doctests_image(&image.path));
+            let lasting = run.images.iter().filter(|image| !is_doctest_image(&image.path));
             lasting.for_each(|image| _ = self.builds.entry(image.model).or_default());
         }
         let mut numbers = Vec::new();

@@ -62,5 +62,5 @@ pub fn finish_part(writer: RecordingWriter, results: &RunResults) -> Result<(), 
     let whole = HashSet::<&str>::from_iter(tests.iter().filter(|it| it.entry.stays_whole).map(|it| &*it.name));
     let replaces =
         |name: &str| split.contains(name) || name.match_indices("::").any(|(at, _)| whole.contains(&name[..at]));
-    writer.finish_part(&names, results.runners.iter().all(|end| end.is_thorough), replaces)
+    writer.finish_part(&names, results.runners.iter().all(|end| end.reached_all_tests), replaces)
 }

@@ -90,7 +90,7 @@ pub fn run(project: &ProjectConfig, options: &TestOptions, progress: ProgressFn)
     };
     let plan =
         RunPlan { tests, chosen: order, runners: suites.runners.clone(), purpose: Purpose::Test, needs_probes: true };
-    let settings = (&RunOptions { advises: true, ..options.running }, &scope);
+    let settings = (&RunOptions { reruns_whole_on_failure: true, ..options.running }, &scope);
     let written = store.as_ref().filter(|_| !options.is_read_only);
     let mut writer = written.map(|store| store.writer(&project.recording, &given)).transpose()?;
     let mut results = run_plan(("testing", plan), settings, writer.as_mut(), choose, progress)?;

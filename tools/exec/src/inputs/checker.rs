@@ -69,9 +69,9 @@ impl<'a> InputChecker<'a> {
             return Ok(Some(changed_part(old.unwrap_or_default(), parts, text)));
         }
         let now = self.now.get_or_init(|| shared_environment(self.scope));
-        let diff = match self.environments.entry(inputs.surroundings) {
+        let diff = match self.environments.entry(inputs.environment) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(compare(self.scope, &store.inputs(inputs.surroundings)?, now)),
+            Entry::Vacant(new) => new.insert(compare(self.scope, &store.inputs(inputs.environment)?, now)),
         };
         let is_inherited = |(name, _): &&(String, _)| !test.entry.environment.contains_key(name);
         if let Some((name, difference)) = diff.variables.iter().find(is_inherited).cloned() {

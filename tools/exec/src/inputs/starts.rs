@@ -54,8 +54,8 @@ impl ImageStarts {
         };
         self.0.iter().map(move |Started { path, stamp, executions, loaders }| {
             let own = images.iter().filter(|image| image.stamp == *stamp && image.path == *path);
-            let check_ins: usize = own.map(|image| image.starts).sum();
-            let outcome = match check_ins.checked_sub(*executions) {
+            let registrations: usize = own.map(|image| image.starts).sum();
+            let outcome = match registrations.checked_sub(*executions) {
                 Some(loads) if loads >= loaders.len() => StartOutcome::Recorded,
                 Some(_) if loaders.iter().all(was_recording) => StartOutcome::Refused,
                 _ => StartOutcome::Lost,

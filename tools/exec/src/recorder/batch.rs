@@ -131,7 +131,7 @@ impl Batch<'_> {
             }
         }
         let has_hung = failed.iter().any(|(_, _, outcome)| *outcome == Outcome::TimedOut);
-        if self.context.options.advises && !failed.is_empty() && !has_hung && case.has_siblings() {
+        if self.context.options.reruns_whole_on_failure && !failed.is_empty() && !has_hung && case.has_siblings() {
             let (whole_run, results) = worker.report(first, whole)?;
             for (test_id, test) in failed.iter().map(|(at, ..)| &self.tests[*at]) {
                 let result = test.case.as_ref().and_then(|case| results.get(&case.name));

@@ -78,8 +78,8 @@ impl<'a> Foreground<'a> {
         self.store_images(&loaded)?;
         let environment = SharedEnvironment::default().encode();
         let inputs =
-            Inputs { surroundings: Digest::of(&environment), unwatched: Some(Unwatched::Off), ..Inputs::default() };
-        self.writer.add_inputs(inputs.surroundings, environment)?;
+            Inputs { environment: Digest::of(&environment), unwatched: Some(Unwatched::Off), ..Inputs::default() };
+        self.writer.add_inputs(inputs.environment, environment)?;
         self.writer.commit()?;
 
         let (outcome, time) = self.ended.unwrap_or((Outcome::TimedOut, self.started.elapsed()));

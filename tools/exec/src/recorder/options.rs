@@ -20,7 +20,7 @@ pub struct RunOptions {
     pub retries: u32,
     pub watches_files: bool,
     /// Whether a binary runs whole once one of its cases has failed, to tell if that passes beside the others.
-    pub advises: bool,
+    pub reruns_whole_on_failure: bool,
     /// How many bytes of one run's compressed trace may be stored.
     pub trace_limit: u64,
     pub limits: Option<ResourceLimits>,
@@ -42,7 +42,7 @@ impl Default for RunOptions {
             timeout: None,
             retries: 0,
             watches_files: true,
-            advises: false,
+            reruns_whole_on_failure: false,
             trace_limit: DEFAULT_TRACE_LIMIT,
             limits: None,
         }
@@ -52,6 +52,6 @@ impl Default for RunOptions {
 impl RunOptions {
     pub(crate) fn timeout_for(&self, test: &Test) -> Duration {
         let by_default = matches!(test.entry.runner, Runner::Shell | Runner::Binary).then_some(DEFAULT_TIMEOUT);
-        self.timeout.or(test.limit).or(by_default).unwrap_or(Duration::MAX)
+        self.timeout.or(test.timeout).or(by_default).unwrap_or(Duration::MAX)
     }
 }

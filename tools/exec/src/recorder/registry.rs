@@ -46,7 +46,7 @@ impl TestRegistry {
             let test_id = known.remove(&case_of(&test).map(String::from));
             test_ids.push(test_id.unwrap_or(self.tests.next_key()));
             match test_id.map(|test_id| &mut self.tests[test_id]) {
-                Some(old) => *old = Test { name: std::mem::take(&mut old.name), limit: old.limit, ..test },
+                Some(old) => *old = Test { name: std::mem::take(&mut old.name), timeout: old.timeout, ..test },
                 None => {
                     let numbered = (2..).map(|number| format!("{} #{number}", test.name));
                     let name = [test.name.clone()].into_iter().chain(numbered).find(|it| self.names.insert(it.clone()));

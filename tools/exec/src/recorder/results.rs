@@ -43,7 +43,7 @@ pub struct RunnerResult {
     /// Whether any test reached the launcher.
     pub has_tests: bool,
     /// Whether the runner came to every test that it has.
-    pub is_thorough: bool,
+    pub reached_all_tests: bool,
     /// Its outcome and its last lines, if it failed and no test did.
     pub failure: Option<FinishedTest>,
 }

@@ -18,7 +18,7 @@ use crate::recorder::images::{ImageCache, ProbeData};
 use crate::recorder::job::{IDLE_TIMEOUT, Job, JobContext, JobResult, JobRunner, Watch};
 use crate::recorder::message::Content;
 use crate::recorder::{RecorderError, RunOptions, spawn};
-use crate::runners::{Doctest, DoctestStage, EntryId, Test, image_name};
+use crate::runners::{Doctest, DoctestStage, EntryId, Test, doctest_image_name};
 
 /// A ring holds a few milliseconds of events, and its producer waits once it is full.
 const RING_TIMEOUT: Duration = Duration::from_millis(1);
@@ -114,7 +114,7 @@ impl<'a> RunRecorder<'a> {
         if let Some(doctest) = &test.entry.doctest {
             let binary = doctest.binary.canonicalize().unwrap_or_default();
             let own = images.iter_mut().filter(|image| self.job_context.scope.root().join(&image.path) == binary);
-            own.for_each(|image| image.path = image_name(&test.name));
+            own.for_each(|image| image.path = doctest_image_name(&test.name));
             // It may use only macros, types and constants, and those are compared by their source.
             doubt.take_if(|doubt| *doubt == Doubt::NoProbes);
         }
@@ -190,7 +190,7 @@ impl<'a> RunRecorder<'a> {
     pub fn bare_run(&self, test: &Test, result: &JobResult, doubt: Option<Doubt>, send: &impl Fn(Content)) -> Run {
         let (definition, parts) = self.job_context.scope.definition(test);
         let files = Vec::from_iter((!parts.0.is_empty()).then(|| self.announce(&parts, send)));
-        let inputs = Inputs { definition, surroundings: self.environment_digest(send), files, unwatched: None };
+        let inputs = Inputs { definition, environment: self.environment_digest(send), files, unwatched: None };
         let (outcome, output, micros) = (result.outcome, result.digest, result.time.as_micros() as u64);
         let verdict = test.judge(outcome, &result.output);
         Run { outcome, verdict, output, micros, images: Vec::new(), sequences: Vec::new(), inputs, doubt }
@@ -222,8 +222,8 @@ fn recorded_image(image: &LoadedImage) -> RecordedImage {
     RecordedImage {
         path: image.path.clone(),
         stamp: image.stamp,
-        starts: image.check_ins.iter().map(|check_in| check_in.loads as usize).sum(),
-        processes: image.check_ins.iter().map(|check_in| check_in.pid).collect(),
+        starts: image.registrations.iter().map(|check_in| check_in.loads as usize).sum(),
+        processes: image.registrations.iter().map(|check_in| check_in.pid).collect(),
     }
 }
 

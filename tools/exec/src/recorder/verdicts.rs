@@ -48,7 +48,7 @@ impl<O: Observer> Session<'_, '_, O> {
         is_explained |= ran.iter().any(|test_id| self.pending[test_id].verdict == Verdict::Failed);
 
         let mut runner_result =
-            RunnerResult { has_tests: pass.has_tests, is_thorough: pass.is_thorough, failure: None };
+            RunnerResult { has_tests: pass.has_tests, reached_all_tests: pass.reached_all_tests, failure: None };
         if !has_succeeded && !is_explained {
             // The fault may be in any of them, and must not be skipped next time.
             ran.into_iter().try_for_each(|test_id| self.distrust(test_id, Doubt::Unjudged))?;

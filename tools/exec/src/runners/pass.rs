@@ -48,7 +48,7 @@ pub struct RunnerPass {
     /// Whether the runner came to any test.
     pub has_tests: bool,
     /// Whether it came to all that it has.
-    pub is_thorough: bool,
+    pub reached_all_tests: bool,
     /// The last lines that it printed.
     pub tail: VecDeque<String>,
 }
@@ -102,9 +102,9 @@ impl RunnerCommand {
         let mut report = hook.report(&launched, has_succeeded);
         report.unstarted.iter_mut().for_each(|test| Arc::make_mut(&mut test.entry).runner_command = Some(self.clone()));
         let has_tests = !launched.is_empty() || !report.unstarted.is_empty();
-        let is_thorough =
+        let reached_all_tests =
             has_succeeded || (has_tests && matches!(outcome, Outcome::Exit(_)) && hooks::keeps_going(self, options));
-        Ok(RunnerPass { outcome, report, has_tests, is_thorough, tail: lines.tail })
+        Ok(RunnerPass { outcome, report, has_tests, reached_all_tests, tail: lines.tail })
     }
 }
 

@@ -24,13 +24,13 @@ pub struct Test {
     /// Why it cannot be recorded, if it cannot. Such a test always runs.
     pub unrecordable: Option<Unrecordable>,
     /// A caller's limit on its time. It is no part of the test's definition.
-    pub limit: Option<Duration>,
+    pub timeout: Option<Duration>,
 }
 
 impl Test {
     /// Makes a test of a whole entry.
     pub fn whole(name: String, command: TestCommand, entry: RunnerEntry) -> Self {
-        Self { name, command, entry: Arc::new(entry), case: None, unrecordable: None, limit: None }
+        Self { name, command, entry: Arc::new(entry), case: None, unrecordable: None, timeout: None }
     }
 
     /// Gives the command of all the entry's cases, if spectrace has taken this one out of it.

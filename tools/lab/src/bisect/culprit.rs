@@ -28,7 +28,7 @@ pub fn locate(search: &mut CommitSearch, case: TestSearch, latest: &LineTracker)
         runs.extend(run);
     }
     let mut divergence =
-        if let [old, new] = &runs[..] { RunComparer::new(&models).difference(old, new)?.parting } else { None };
+        if let [old, new] = &runs[..] { RunComparer::new(&models).difference(old, new)?.divergence } else { None };
 
     let delta = Delta::new(&repository, &trees[0], &trees[1])?;
     let mut tried = HashSet::from([trees[0].clone()]);

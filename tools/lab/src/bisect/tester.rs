@@ -155,7 +155,7 @@ impl<'a> Tester<'a> {
         let options = RunOptions { timeout: self.options.timeout, ..RunOptions::default() };
         let mut runs: Vec<Run> = Vec::new();
         let mut tests = tests.clone();
-        tests[*id].limit = limit;
+        tests[*id].timeout = limit;
         while runs.len() < times && !runs.last().is_some_and(&is_enough) {
             let mut writer = self.store.writer(version.tree, &[])?;
             spectrace_exec::recorder::record((&tests, &[*id]), (&options, scope), (&mut writer, false), || {})?;

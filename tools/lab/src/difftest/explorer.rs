@@ -123,8 +123,8 @@ impl Explorer<'_, '_, '_> {
             return Ok(None);
         }
         let difference = self.comparer.difference(&old.run, &new.run)?;
-        let change = difference.change.filter(|_| difference.parting.is_none());
-        Ok(Some((difference.parting, change)))
+        let change = difference.change.filter(|_| difference.divergence.is_none());
+        Ok(Some((difference.divergence, change)))
     }
 
     fn run_both(&mut self, case: &TestInput) -> Result<[SandboxRun; 2]> {

@@ -41,7 +41,7 @@ impl Base {
         let reading_seconds = started.elapsed().as_secs_f64() / baseline.tests.len() as f64;
 
         let mut loader = previous.map_or_else(SpectraLoader::default, |previous| previous.loader.branch(name));
-        let (known_edges, second) = (loader.edge_index.sites.len(), store.recording_if_any(&second_recording(name))?);
+        let (known_edges, second) = (loader.edge_index.edges.len(), store.recording_if_any(&second_recording(name))?);
         let (mut catalog, mut spectra, mut is_unstable) = (SpectraCatalog::default(), Vec::new(), Vec::new());
         for test in &baseline.tests {
             let again = second.map(|second| second.run(&test.name)).transpose()?.flatten();
@@ -78,7 +78,7 @@ impl Base {
                     index,
                     edges
                         .filter(|&edge| {
-                            only.is_none_or(|label| self.loader.edge_index.sites[edge].place.label == label)
+                            only.is_none_or(|label| self.loader.edge_index.edges[edge].place.label == label)
                         })
                         .map(usize::from),
                 )

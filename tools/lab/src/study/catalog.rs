@@ -36,23 +36,23 @@ impl ElementRow {
 impl SpectraCatalog {
     /// Adds the new branches, even those that no test takes. The base has listed the first `known` edges.
     pub fn add_branches(&mut self, edge_index: &EdgeIndex, known: usize) {
-        let branches = edge_index.sites.raw[known..].iter().filter(|edge| edge.place.label.is_branch());
+        let branches = edge_index.edges.raw[known..].iter().filter(|edge| edge.place.label.is_branch());
         self.elements
             .splice(0..0, branches.map(|edge| ElementRow::new(edge.name, edge, false, edge.place.label.to_string())));
     }
 
     /// Adds a spectrum and its paths, and gives its name.
     pub fn add(&mut self, edge_index: &EdgeIndex, spectrum: &Spectrum) -> Fingerprint {
-        let edges = spectrum.edges.iter().map(|&(edge, count)| (&edge_index.sites[edge], count));
+        let edges = spectrum.edges.iter().map(|&(edge, count)| (&edge_index.edges[edge], count));
         let mut counts: Vec<_> =
             edges.filter(|(edge, _)| edge.place.label.is_branch()).map(|(edge, count)| (edge.name, count)).collect();
         for (path, count) in &spectrum.paths {
-            let edges = || path.iter().map(|&edge| &edge_index.sites[edge]);
+            let edges = || path.iter().map(|&edge| &edge_index.edges[edge]);
             let name = Fingerprint::of_all(edges().map(|edge| edge.name));
             if self.known.insert(name) {
                 self.elements.push(ElementRow::new(
                     name,
-                    &edge_index.sites[path[0]],
+                    &edge_index.edges[path[0]],
                     true,
                     edge_index::describe(edges()),
                 ));

@@ -99,7 +99,7 @@ pub fn fault(
         row.spectrum = name;
         spectra.push(spectrum);
     }
-    catalog.add_branches(&loader.edge_index, base.loader.edge_index.sites.len());
+    catalog.add_branches(&loader.edge_index, base.loader.edge_index.edges.len());
     let source_map = loader.source_map(builds.into_iter().map(|(_, path, model)| (path, model)), &models)?;
 
     let revealed_by = |index: usize| {
@@ -126,7 +126,7 @@ pub fn fault(
     if parts.is_empty() {
         let comparisons = || comparer.comparisons().filter(|(old, _)| base.loader.edge_index.has(*old));
         let dangerous =
-            comparisons().flat_map(|(old, comparison)| base.loader.edge_index.dangerous_sites(old, comparison));
+            comparisons().flat_map(|(old, comparison)| base.loader.edge_index.dangerous_edges(old, comparison));
         let changed =
             comparisons().flat_map(|(_, comparison)| &comparison.changes).map(|change| change.location.clone());
         let faulty_lines = edited_lines(&built).chain(changed).collect();

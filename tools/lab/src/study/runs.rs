@@ -38,7 +38,7 @@ impl Study<'_> {
             let limit = |run: &Run| {
                 Duration::from_micros(run.micros) * if run.outcome == Outcome::TimedOut { 0 } else { SLOWDOWN }
             };
-            test.limit = earlier(test).map(|(run, _)| limit(run).max(LEAST_LIMIT));
+            test.timeout = earlier(test).map(|(run, _)| limit(run).max(LEAST_LIMIT));
         }
         let (name, tests) = (&built.name, &built.tests);
         let reusable = |index: TestId| {

@@ -44,7 +44,7 @@ impl ProfileReport<'_> {
 }
 
 fn summary(detail: &HotspotDetail) -> String {
-    let line = |ProfileLine { location, ways: outcomes }: &ProfileLine| {
+    let line = |ProfileLine { location, outcomes }: &ProfileLine| {
         outcomes.iter().fold(location.line.to_string(), |text, outcome| format!("{text}:{}", outcome.label))
     };
     let parts: Vec<String> = match detail {
@@ -52,7 +52,7 @@ fn summary(detail: &HotspotDetail) -> String {
             callers.iter().map(|call| format!("{}={}", call.location, call.count)).collect()
         }
         HotspotDetail::Path { lines } | HotspotDetail::Block { lines } => lines.iter().map(line).collect(),
-        HotspotDetail::Branch { ways: outcomes } => {
+        HotspotDetail::Branch { outcomes } => {
             outcomes.iter().map(|BranchOutcome { label, count, .. }| format!("{label}={count}")).collect()
         }
     };

@@ -61,12 +61,12 @@ fn write_spot(out: &mut Out, spot: &Hotspot, total: u64, sources: &mut Sources) 
         }
         HotspotDetail::Path { lines } | HotspotDetail::Block { lines } => {
             writeln!(out, "{share:>7} {function}  {location}  runs {count}, instructions {instructions}")?;
-            lines.iter().try_for_each(|ProfileLine { location: line, ways: outcomes }| {
+            lines.iter().try_for_each(|ProfileLine { location: line, outcomes }| {
                 let number = if line.file == location.file { line.line.to_string() } else { line.to_string() };
                 write_line(out, &number, if is_gone { "" } else { sources.line(line) }, outcomes)
             })
         }
-        HotspotDetail::Branch { ways: outcomes } => {
+        HotspotDetail::Branch { outcomes } => {
             writeln!(out, "{INDENT}{function}  {location}  runs {count}")?;
             let mut outcomes = outcomes.clone();
             outcomes.sort_by_key(|outcome| Reverse(outcome.count));

@@ -51,7 +51,7 @@ impl DiffArgs {
         let counts = diff::run(&store, [&self.old, &self.new], |name, difference, [before, after]| {
             let verdicts = SpectrumKind::ALL.map(|kind| difference.differs(kind).into());
             let soundness = before.soundness().max(after.soundness());
-            let places = [json!(difference.parting), json!(difference.change), json!(soundness)].map(Into::into);
+            let places = [json!(difference.divergence), json!(difference.change), json!(soundness)].map(Into::into);
             let cells = [name.into()].into_iter().chain(verdicts).chain(places);
             Ok(table.row_or_text(cells, |out| describe(out, name, difference, [before, after]))?)
         })?;
@@ -100,7 +100,7 @@ fn describe(out: &mut Out, name: &str, difference: &RunDifference, runs: [&Run; 
     if let Some(change) = &difference.change {
         writeln!(out, "  reaches {change}")?;
     }
-    match &difference.parting {
+    match &difference.divergence {
         // The edges since a cut-off run's last event are unknown, so the runs may have gone on together.
         Some(Divergence { old: Some(place), new: None }) if is_new_cut_off => describe_cut(out, place, "new"),
         Some(Divergence { old: None, new: Some(place) }) if is_old_cut_off => describe_cut(out, place, "old"),

@@ -76,14 +76,14 @@ impl RankArgs {
     }
 }
 
-fn row((tie, Suspect { place, tally: counts, is_guessed, .. }): (&Tie, &Suspect)) -> [Cell; 10] {
+fn row((tie, Suspect { place, counts, is_guessed, .. }): (&Tie, &Suspect)) -> [Cell; 10] {
     let (Place { location, function, label }, VerdictCounts { failed, passed }) = (place, counts);
     // JSON has no infinity, and R and pandas both read this one.
     let score = if tie.score.is_finite() { Cell::from(tie.score) } else { "Inf".into() };
     cells![tie.first, tie.last(), score, &location.file, location.line, function, label, failed, passed, is_guessed]
 }
 
-fn text((tie, Suspect { place, tally: counts, is_guessed, .. }): (&Tie, &Suspect)) -> Vec<String> {
+fn text((tie, Suspect { place, counts, is_guessed, .. }): (&Tie, &Suspect)) -> Vec<String> {
     let (first, last) = (tie.first, tie.last());
     let places = if first == last { first.to_string() } else { format!("{first}-{last}") };
     let mut what = format!("{}  {}  {}", place.location, place.function, place.label).trim_end().to_owned();

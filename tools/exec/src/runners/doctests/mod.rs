@@ -16,7 +16,7 @@ pub(crate) use libraries::{CargoArtifacts, Libraries};
 pub use outline::FunctionBody;
 
 /// The name that rustdoc gives to the crate of every doctest.
-pub const OWN_CRATE: &str = "rust_out";
+pub const DOCTEST_CRATE: &str = "rust_out";
 const IMAGE_PREFIX: &str = "(doctest ";
 
 /// Describes one process of a doctest, and what the doctest is compiled against.
@@ -44,11 +44,11 @@ pub enum DoctestStage {
 }
 
 /// Gives the name by which a run knows the doctest's binary, whose own path is new each time.
-pub fn image_name(test: &str) -> String {
+pub fn doctest_image_name(test: &str) -> String {
     format!("{IMAGE_PREFIX}{test})")
 }
 
-/// Says whether the path came from [`image_name`].
-pub fn is_doctests_image(path: &str) -> bool {
+/// Says whether the path came from [`doctest_image_name`].
+pub fn is_doctest_image(path: &str) -> bool {
     path.starts_with(IMAGE_PREFIX)
 }

@@ -16,7 +16,7 @@ use crate::runners::folder::HookFolder;
 use crate::runners::hook::{Identified, LauncherCall, SkipResponse};
 use crate::runners::words::values;
 use crate::runners::{
-    Doctest, DoctestStage, FunctionBody, OWN_CRATE, RunnerCommand, RunnerEntry, SuiteError, Test, TestCommand,
+    DOCTEST_CRATE, Doctest, DoctestStage, FunctionBody, RunnerCommand, RunnerEntry, SuiteError, Test, TestCommand,
     VerdictSource, tool,
 };
 
@@ -174,7 +174,7 @@ impl Rustdoc {
         if stage == DoctestStage::Build && wrapper.is_some() {
             let variable = |name: &str| call.environment.get(name).map_or("", String::as_str);
             // The lines of its own functions are not those of its file, and its text is compared anyway.
-            let excluded = format!("SPECTRACE_EXCLUDE={}\ncrate:{OWN_CRATE}", variable("SPECTRACE_EXCLUDE"));
+            let excluded = format!("SPECTRACE_EXCLUDE={}\ncrate:{DOCTEST_CRATE}", variable("SPECTRACE_EXCLUDE"));
             let kept = WRAPPER_VARIABLES.iter().filter(|name| !variable(name).is_empty());
             let start =
                 ["env".into(), excluded].into_iter().chain(kept.map(|name| format!("{name}={}", variable(name))));

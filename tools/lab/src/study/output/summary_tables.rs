@@ -103,7 +103,7 @@ fn spectra(all: &[VersionSummary]) -> SummaryTable {
         for kind in SpectrumKind::ALL {
             let rates = cells![agreement.imprecision(kind), agreement.unsafety(kind)];
             table.row(
-                cells![name, kind.name(), agreement.told(kind, kind), agreement.both(kind, kind)]
+                cells![name, kind.name(), agreement.comparable(kind, kind), agreement.both(kind, kind)]
                     .into_iter()
                     .chain(rates),
             );
@@ -124,7 +124,7 @@ pub fn spectra_overall(all: &[VersionSummary]) -> SummaryTable {
     for kind in SpectrumKind::ALL {
         let imprecision = median(first_order(all).map(|version| version.agreement.imprecision(kind)));
         let unsafety = median(first_order(all).map(|version| version.agreement.unsafety(kind)));
-        table.row(cells![kind.name(), overall.told(kind, kind), overall.both(kind, kind), imprecision, unsafety]);
+        table.row(cells![kind.name(), overall.comparable(kind, kind), overall.both(kind, kind), imprecision, unsafety]);
     }
     table
 }
@@ -134,8 +134,15 @@ pub fn pairwise(all: &[VersionSummary]) -> SummaryTable {
     let (mut table, overall) = (table_of(&[&[("first", Text), ("second", Text)], &counts]), overall_agreement(all));
     for one in SpectrumKind::ALL {
         for other in SpectrumKind::ALL.into_iter().filter(|&other| other > one) {
-            let (told, both) = (overall.told(one, other), overall.both(one, other));
-            table.row(cells![one.name(), other.name(), told, both, overall.only(one, other), overall.only(other, one)]);
+            let (comparable, both) = (overall.comparable(one, other), overall.both(one, other));
+            table.row(cells![
+                one.name(),
+                other.name(),
+                comparable,
+                both,
+                overall.only(one, other),
+                overall.only(other, one)
+            ]);
         }
     }
     table
@@ -145,7 +152,7 @@ pub fn hierarchy(all: &[VersionSummary]) -> SummaryTable {
     let mut table =
         SummaryTable::new(&[("difference_in", Text), ("implies", Text), ("runs", Integer), ("breaches", Integer)]);
     for (lower, higher) in HIERARCHY {
-        let runs: usize = all.iter().map(|version| version.agreement.told(lower, higher)).sum();
+        let runs: usize = all.iter().map(|version| version.agreement.comparable(lower, higher)).sum();
         let breaches: usize = all.iter().map(|version| version.agreement.only(lower, higher)).sum();
         table.row(cells![lower.name(), higher.name(), runs, breaches]);
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use spectrace_exec::inputs::InputSettings;
-use spectrace_exec::runners::{line_at, read_typed_text};
+use spectrace_exec::runners::{line_at, read_user_text};
 use spectrace_model::{AtPath, Error, Result, Suite};
 use toml::Spanned;
 
@@ -67,7 +67,7 @@ struct Reader<'a> {
 
 pub fn read(path: &Path) -> Result<Subject> {
     let unreadable = |cause| Error::input(format!("cannot read {}: {cause}\nSave it as UTF-8 text.", path.display()));
-    let text = &read_typed_text(path).map_err(unreadable)?;
+    let text = &read_user_text(path).map_err(unreadable)?;
     let folder = path.canonicalize().at(path)?.parent().map(Path::to_owned).unwrap_or_default();
     let reader = Reader { path, text, folder };
     let manifest: Manifest = toml::from_str(text).map_err(|error| {

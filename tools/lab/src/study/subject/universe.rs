@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{self, Stdio};
 
-use spectrace_exec::runners::{EntryId, RunnerEntry, Test, TestCommand, TestList, line_at, read_typed};
+use spectrace_exec::runners::{EntryId, RunnerEntry, Test, TestCommand, TestList, line_at, read_user_file};
 use spectrace_model::{AtPath, Error, Result, quoted};
 
 use super::language::{self, Script};
@@ -22,7 +22,7 @@ struct Case {
 
 impl Universe {
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = read_typed(path).at(path)?;
+        let bytes = read_user_file(path).at(path)?;
         let first_fault = str::from_utf8(&bytes).map_or_else(|error| Some(error.valid_up_to()), |text| text.find('\0'));
         if let Some(offset) = first_fault {
             let line = line_at(&bytes, offset);

@@ -82,8 +82,8 @@ fn suspects(data: &PageData, formula: Formula) -> Markup {
     let rows = html! { @for (tie, suspect) in rows.take(MAX_SUSPECTS) { tr {
         td.number { (tie.first) @if tie.last() > tie.first { "–" (tie.last()) } }
         td.number { (format!("{:.3}", tie.score)) }
-        td.number { (suspect.tally.failed) }
-        td.number { (suspect.tally.passed) }
+        td.number { (suspect.counts.failed) }
+        td.number { (suspect.counts.passed) }
         td { (data.link(&suspect.place.location)) @if suspect.is_guessed { " (may have run before a crash)" } }
         td { code { (suspect.place.function) } }
     } } };

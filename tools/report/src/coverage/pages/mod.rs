@@ -65,7 +65,7 @@ fn write(view: &CoverageView, formula: Formula, current: &CurrentSelection, fold
         failing_unsound.extend(view.request.has_failed(&test.name)?.then_some(test.name.as_str()));
     }
     let mut suspects = counts.suspects();
-    suspects.retain(|suspect| suspect.tally.failed > 0 && view.has_file(&suspect.place.location.file));
+    suspects.retain(|suspect| suspect.counts.failed > 0 && view.has_file(&suspect.place.location.file));
     let ranking = rank(&suspects, counts.tests, formula);
     let scores = ranking
         .iter()
