@@ -20,6 +20,7 @@ use tempfile::TempDir;
 use crate::content::CONTENT;
 use crate::displaced::{COPY_PREFIX, linked_copy, move_back};
 use crate::file::{self, DRAFT_NAME, NAME};
+use crate::format::LISTINGS_TABLE;
 use crate::retained::Retained;
 use crate::{Store, StoreProblem};
 
@@ -74,6 +75,12 @@ fn copy_to(place: &Path, source: &Connection, retained: &Retained) -> Result<Tem
             let mut select = source.prepare(&format!("SELECT * FROM {table} WHERE {condition}"))?;
             copy_rows(select.query([&retained.forgotten])?, target, table)?;
         }
+        if source.table_exists(None, "listings")? {
+            target.execute_batch(LISTINGS_TABLE)?;
+            let mut select =
+                source.prepare("SELECT * FROM listings WHERE recording NOT IN (SELECT value FROM json_each(?))")?;
+            copy_rows(select.query([&retained.forgotten])?, target, "listings")?;
+        }
         for table in CONTENT {
             let mut select = source.prepare(&format!("SELECT * FROM {} WHERE digest = ?", table.name))?;
             for digest in table.digests(source)?.into_iter().filter(|&digest| retained.referenced.has(table, digest)) {
@@ -92,4 +99,23 @@ fn copy_rows(mut rows: rusqlite::Rows, target: &Connection, table: &str) -> rusq
         target.prepare_cached(&insert)?.execute(params_from_iter(values))?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_copy_has_the_listings_of_the_recordings_that_stay() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open_or_create(&folder.path().join("store")).unwrap();
+        for name in ["kept", "forgotten"] {
+            store.writer(name, &[]).unwrap().finish_part(&["test"], true, |_| false).unwrap();
+        }
+        let retained = Retained::new(&store, &["forgotten".into()]).unwrap();
+        let copy = store.access(|source| copy_to(folder.path(), source, &retained)).unwrap();
+        let select = "SELECT group_concat(recording) FROM listings";
+        let listed = Store::open(copy.path()).unwrap().access(|it| Ok(it.query_row(select, [], |row| row.get(0))?));
+        assert_eq!(listed.ok(), Some(String::from("kept")));
+    }
 }
