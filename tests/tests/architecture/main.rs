@@ -113,3 +113,13 @@ fn no_public_type_has_the_name_of_two_others() {
     places.retain(|_, paths| paths.len() > 2);
     assert!(places.is_empty(), "{places:#?}");
 }
+
+#[test]
+fn the_code_map_names_only_files_that_exist() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let pages = ["docs/architecture.md", "CONTRIBUTING.md"].map(|page| fs::read_to_string(root.join(page)).unwrap());
+    let (text, path) = (pages.concat(), Regex::new(r"`([a-z]+/[\w/.-]*)`").unwrap());
+    let paths = Vec::from_iter(path.captures_iter(&text).map(|found| found[1].to_owned()));
+    assert!(paths.len() > LAYERS.len());
+    assert_eq!(Vec::from_iter(paths.iter().filter(|path| !root.join(path).exists())), Vec::<&String>::new());
+}

@@ -192,7 +192,7 @@ fn a_process_that_outlives_the_recorder_can_still_open_files() {
         }
         recorder.wait().unwrap();
         project.write("go", "");
-        wait_until(|| project.read("copy") == project.read("app.c"));
+        wait_until(|| project.path("copy").exists() && project.read("copy") == project.read("app.c"));
         assert_ends(&survivor);
     }
 }
