@@ -121,6 +121,7 @@ impl<'a> Compiler<'a> {
             Source::Cargo(package) => {
                 command.args(["build", "--release", "--locked", "--jobs", "1", "--target-dir", ".", "--manifest-path"]);
                 command.arg(package.join("Cargo.toml")).env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "2");
+                command.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16");
                 command.envs(build.is_peer().then_some(("RUSTFLAGS", "-Cinstrument-coverage")));
                 inputs.push(package.join("src/main.rs"));
             }

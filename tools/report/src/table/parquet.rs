@@ -52,18 +52,22 @@ impl ParquetWriter {
         Ok(Self { parquet, buffers: columns.iter().map(buffer).collect() })
     }
 
-    pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) -> io::Result<()> {
-        for (cell, buffer) in cells.into_iter().zip(&mut self.buffers) {
-            buffer.is_present.push((cell != Cell::Absent).into());
-            match cell {
-                Cell::Absent => {}
-                Cell::Flag(flag) => buffer.integers.push(flag.into()),
-                Cell::Json(value) => buffer.texts.push(value.to_string().into_bytes().into()),
-                Cell::Integer(integer) => buffer.integers.push(integer),
-                Cell::Real(real) => buffer.reals.push(real),
-                Cell::Text(text) => buffer.texts.push(text.into_bytes().into()),
-            }
+    /// Adds one value of the next row.
+    pub fn push(&mut self, index: usize, cell: Cell) {
+        let buffer = &mut self.buffers[index];
+        buffer.is_present.push((cell != Cell::Absent).into());
+        match cell {
+            Cell::Absent => {}
+            Cell::Flag(flag) => buffer.integers.push(flag.into()),
+            Cell::Json(value) => buffer.texts.push(value.to_string().into_bytes().into()),
+            Cell::Integer(integer) => buffer.integers.push(integer),
+            Cell::Real(real) => buffer.reals.push(real),
+            Cell::Text(text) => buffer.texts.push(text.into_bytes().into()),
         }
+    }
+
+    /// Ends a row, once each column has its value.
+    pub fn end_row(&mut self) -> io::Result<()> {
         if self.buffers[0].is_present.len() == ROWS_IN_GROUP { self.write_group() } else { Ok(()) }
     }
 

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::Number;
 use strum::{EnumString, VariantNames};
 
 use super::cell::{Cell, Column, spreadsheet_text};
@@ -82,32 +82,36 @@ impl Table {
         cells: impl IntoIterator<Item = Cell>,
         text: impl FnOnce(&mut Out) -> io::Result<()>,
     ) -> io::Result<()> {
-        let (is_first, cells) = (self.start()?, Vec::from_iter(cells.into_iter().take(self.names.len())));
+        let is_first = self.start()?;
+        if let Some(Stream::Json(out)) = &mut self.stream {
+            out.write_all(if is_first {
+                b"
+{"
+            } else {
+                b",
+{"
+            })?;
+        }
+        for (column, (cell, name)) in cells.into_iter().zip(&self.names).enumerate() {
+            match &mut self.stream {
+                Some(Stream::Json(out)) => {
+                    write!(out, "{}\"{name}\":", if column == 0 { "" } else { "," })?;
+                    serde_json::to_writer(out, &cell)?;
+                }
+                Some(Stream::Csv(csv)) => write_field(csv, &cell, self.parquet.is_some()).map_err(io_error)?,
+                Some(Stream::Text(_)) | None => {}
+            }
+            if let Some(parquet) = &mut self.parquet {
+                parquet.push(column, cell);
+            }
+        }
         match &mut self.stream {
             Some(Stream::Text(out)) => text(out)?,
-            Some(Stream::Json(out)) => {
-                let fields = self.names.iter().zip(&cells).map(|(name, cell)| format!("\"{name}\":{}", json(cell)));
-                write!(out, "{}\n{{{}}}", if is_first { "" } else { "," }, Vec::from_iter(fields).join(","))?;
-            }
-            Some(Stream::Csv(csv)) => {
-                for cell in &cells {
-                    match cell {
-                        Cell::Absent => csv.write_field(""),
-                        Cell::Flag(flag) => csv.write_field(if *flag { "1" } else { "0" }),
-                        Cell::Integer(integer) => csv.write_field(itoa::Buffer::new().format(*integer)),
-                        // A saved table has 1 where a printed one, like JSON, has 1.0.
-                        Cell::Real(real) if self.parquet.is_some() => csv.write_field(real.to_string()),
-                        Cell::Real(real) if !real.is_finite() => csv.write_field(""),
-                        Cell::Text(text) => csv.write_field(&*spreadsheet_text(text)),
-                        other => csv.write_field(json(other).to_string()),
-                    }
-                    .map_err(io_error)?;
-                }
-                csv.write_record(None::<&[u8]>).map_err(io_error)?;
-            }
+            Some(Stream::Json(out)) => out.write_all(b"}")?,
+            Some(Stream::Csv(csv)) => csv.write_record(None::<&[u8]>).map_err(io_error)?,
             None => {}
         }
-        self.parquet.as_mut().map_or(Ok(()), |parquet| parquet.row(cells))
+        self.parquet.as_mut().map_or(Ok(()), ParquetWriter::end_row)
     }
 
     pub fn finish(mut self) -> io::Result<()> {
@@ -132,14 +136,16 @@ impl Table {
     }
 }
 
-fn json(cell: &Cell) -> Value {
-    match cell.clone() {
-        Cell::Absent => Value::Null,
-        Cell::Flag(flag) => flag.into(),
-        Cell::Integer(integer) => integer.into(),
-        Cell::Real(real) => real.into(),
-        Cell::Text(text) => text.into(),
-        Cell::Json(value) => value,
+fn write_field(csv: &mut csv::Writer<Out>, cell: &Cell, is_saved: bool) -> csv::Result<()> {
+    match cell {
+        Cell::Absent => csv.write_field(""),
+        Cell::Flag(flag) => csv.write_field(if *flag { "1" } else { "0" }),
+        Cell::Integer(integer) => csv.write_field(itoa::Buffer::new().format(*integer)),
+        // A saved table has 1 where a printed one, like JSON, has 1.0.
+        Cell::Real(real) if is_saved => csv.write_field(real.to_string()),
+        Cell::Real(real) => csv.write_field(Number::from_f64(*real).map(|it| it.to_string()).unwrap_or_default()),
+        Cell::Text(text) => csv.write_field(&*spreadsheet_text(text)),
+        Cell::Json(value) => csv.write_field(value.to_string()),
     }
 }
 
