@@ -56,11 +56,11 @@ pub use summary::RunSummary;
 /// Runs tests, and gives their runs to the writer if there is one. They run in the same way without.
 ///
 /// After an [`interrupt`] or an error, the tests that had finished have new runs and all others keep their old ones.
-pub fn execute<O: Observer>(
+pub fn execute(
     plan: RunPlan,
     (options, scope): (&RunOptions, &InputScope),
     writer: Option<&mut RecordingWriter>,
-    observer: &mut O,
+    observer: &mut dyn Observer,
 ) -> Result<RunResults> {
     let chosen = with_prerequisites(&plan.tests, &plan.chosen);
     // A part of a suite may well have no probes, but all of it must have some.

@@ -16,10 +16,10 @@ use crate::recorder::message::{Message, send};
 use crate::recorder::pass_state::PassState;
 use crate::recorder::session::Session;
 use crate::recorder::worker::{RecordingLevel, WorkerContext};
-use crate::recorder::{Observer, Purpose, RunEvent, RunnerResult};
+use crate::recorder::{Purpose, RunEvent, RunnerResult};
 use crate::runners::{EntryId, PassHandler, PendingTest, RunnerCommand, RunnerOptions, with_prerequisites};
 
-impl<O: Observer> Session<'_, '_, O> {
+impl Session<'_, '_> {
     /// Runs the runner until no test is left that needs another pass.
     pub fn run_through(&mut self, runner: &Arc<RunnerCommand>, chosen: Vec<TestId>) -> Result<RunnerResult> {
         let options = self.context.options;

@@ -25,10 +25,10 @@ const QUEUE_LEN: usize = 32;
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 /// Holds the state of one call of [`execute`](super::execute).
-pub struct Session<'a, 's, O> {
+pub struct Session<'a, 's> {
     pub context: &'a WorkerContext<'a>,
     pub purpose: Purpose,
-    pub observer: &'a mut O,
+    pub observer: &'a mut dyn Observer,
     pub run_writer: RunWriter<'a, 's>,
     pub registry: TestRegistry,
     /// The results that may still change.
@@ -38,7 +38,7 @@ pub struct Session<'a, 's, O> {
     pub pass_state: PassState,
 }
 
-impl<O: Observer> Session<'_, '_, O> {
+impl Session<'_, '_> {
     /// Runs tests that have no runner, as far as possible in the order given.
     pub fn run_directly(&mut self, chosen: &[TestId]) -> Result<()> {
         // Lines of commands files all overlap, and the cases of each binary keep to themselves.

@@ -8,10 +8,10 @@ use spectrace_model::{Result, TestId};
 
 use crate::recorder::job::JobResult;
 use crate::recorder::session::Session;
-use crate::recorder::{FinishedTest, Observer, Purpose, RunnerResult};
+use crate::recorder::{FinishedTest, Purpose, RunnerResult};
 use crate::runners::{EntryId, RunnerCommand, RunnerPass, VerdictSource};
 
-impl<O: Observer> Session<'_, '_, O> {
+impl Session<'_, '_> {
     /// Revises the pending results of a pass by what its runner reported.
     pub fn judge(&mut self, runner: &RunnerCommand, mut pass: RunnerPass, is_retry: bool) -> Result<RunnerResult> {
         let has_succeeded = pass.has_succeeded();
