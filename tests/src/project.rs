@@ -49,7 +49,7 @@ impl Project {
     pub fn new(files: &[(&str, &str)]) -> Self {
         let mut project = Self { folder: tempfile::tempdir().unwrap(), variables: BTreeMap::new() };
         project.set("PATH", &format!("{}:{}", BINARIES.display(), env::var("PATH").unwrap()));
-        project.set("SPECTRACE_CACHE", BINARIES.join("kits").to_str().unwrap());
+        project.set("SPECTRACE_CACHE", BINARIES.join("cache").to_str().unwrap());
         project.set("CARGO_TARGET_DIR", "target");
         project.set("PLAIN_CC", "clang-22");
         project.set("WORKSPACE", concat!(env!("CARGO_MANIFEST_DIR"), "/.."));

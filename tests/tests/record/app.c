@@ -48,10 +48,10 @@ static uint64_t *add_area(uint64_t len, struct entry *entry) {
 }
 
 int main(int count, char **arguments) {
-    struct rlimit ticket;
+    struct rlimit handle;
     char path[64];
-    getrlimit(RLIMIT_LOCKS, &ticket);
-    sprintf(path, "/proc/%u/fd/%u", (unsigned)(ticket.rlim_cur >> 34) & 0x3fffff, (uint16_t)ticket.rlim_cur);
+    getrlimit(RLIMIT_LOCKS, &handle);
+    sprintf(path, "/proc/%u/fd/%u", (unsigned)(handle.rlim_cur >> 34) & 0x3fffff, (uint16_t)handle.rlim_cur);
     if ((arena = open(path, O_RDWR)) < 0) return 99;
     header = map(0, 1 << 20);
     process = (header->entry_count += 4) - 4;

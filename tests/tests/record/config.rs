@@ -46,7 +46,7 @@ fn a_mistake_is_named_with_its_line() {
         ("commands = a.txt", ""),
     ];
     for (text, message) in cases {
-        project.write("spectrace.toml", &format!("# settings\n{text}"));
+        project.write("spectrace.toml", format!("# settings\n{text}"));
         let (status, notes) = project.record(&["./app"], &[]);
         assert!(status == 2 && notes.starts_with(&format!("error: spectrace.toml:2: {message}")), "{text}\n{notes}");
     }

@@ -23,7 +23,7 @@ int main(int count, char **words) {
 #[test]
 fn a_binary_that_starts_and_does_not_check_in_is_a_doubt() {
     let project = with_app();
-    // This stand-in for a program with probes gives up without its ticket.
+    // This stand-in for a program with probes gives up without its arena handle.
     let lose = "prlimit --locks=unlimited";
     project.run("mkdir first; cp app first/app; chmod -x first/app");
     let tests = [

@@ -16,7 +16,7 @@ fn record(project: &Project, flags: &[&str]) -> String {
 
 fn configure(project: &Project, tests: &str) {
     let start = "cmake_minimum_required(VERSION 3.22)\nproject(sample NONE)\nenable_testing()";
-    project.write("CMakeLists.txt", &format!("{start}\n{tests}"));
+    project.write("CMakeLists.txt", format!("{start}\n{tests}"));
     project.run("cmake -S . -B build");
 }
 

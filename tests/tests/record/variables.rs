@@ -45,7 +45,7 @@ fn a_volatile_variable_counts_only_for_the_tests_that_name_it() {
         ("./app; bash -c 'env ls; mktemp; cmake -E true; perl -e 1'", "-"),
         ("./app; /usr/bin/python3 -c 'import subprocess, tempfile, unittest'", "-"),
     ];
-    project.write("tests.txt", &tests.map(|(test, _)| test).join("\n"));
+    project.write("tests.txt", tests.map(|(test, _)| test).join("\n"));
     project.run(&format!("{JOB} TMPDIR=$PWD/one \"$SPECTRACE\" record --commands tests.txt"));
     assert_eq!(project.reasons(JOB), ["-"; 11]);
     let reasons = project.reasons(&format!("{} CHANGE_ID=2 TMPDIR=$PWD/other", JOB.replace('1', "2")));

@@ -60,7 +60,7 @@ fn a_rust_case_that_ends_its_process_early_takes_the_whole_binarys_verdict() {
     let project = with_app();
     project.write("Cargo.toml", "[package]\nname = 'sample'\nedition = '2024'\n[lib]\ndoctest = false\n[workspace]");
     let status = "if std::env::args().len() > 1 { 0 } else { 3 }";
-    project.write("src/lib.rs", &format!("#[test]\nfn leaves() {{ std::process::exit({status}) }}"));
+    project.write("src/lib.rs", format!("#[test]\nfn leaves() {{ std::process::exit({status}) }}"));
     assert_eq!(self::status(&project, "\"$SPECTRACE\" test --cargo"), 1);
     assert!(project.read("log").contains("FAILED (exit 3)"), "{}", project.read("log"));
 }
@@ -127,7 +127,7 @@ fn catch2_verdicts_are_the_binarys_own() {
     project.run("clang++-22 -c main.cpp");
     // The last name keeps its binary whole, so that one comes second.
     for (len, failing) in [(5, 0..5), (6, 5..6)] {
-        project.write("unit.cpp", &format!("{start}{}", cases[..len].concat()));
+        project.write("unit.cpp", format!("{start}{}", cases[..len].concat()));
         project
             .run("\"$SPECTRACE\" c++ unit.cpp main.o $(pkg-config --silence-errors --libs catch2-with-main) -o unit");
         for at in failing.chain([9]) {

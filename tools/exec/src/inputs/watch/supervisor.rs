@@ -43,7 +43,7 @@ impl CurrentCalls {
     const LEN: usize = 1 << 16;
 
     fn new() -> io::Result<Self> {
-        let file = File::from(memfd_create("spectrace-keeper", MemfdFlags::CLOEXEC)?);
+        let file = File::from(memfd_create("spectrace-supervisor", MemfdFlags::CLOEXEC)?);
         file.set_len((Self::LEN * size_of::<u64>()) as u64)?;
         MmapRaw::map_raw(&file).map(Self)
     }
