@@ -127,6 +127,13 @@ fn an_interrupt_still_gives_the_report() {
 }
 
 #[test]
+fn a_command_that_the_same_interrupt_ends_keeps_its_own_status() {
+    let project = built("path");
+    project.attempt("exec spectrace profile -- sh -c './app 10; kill $PPID; exit 7'");
+    assert_eq!(project.json("spectrace profile")["status"], "exit 7");
+}
+
+#[test]
 fn a_comparison_follows_code_that_has_moved() {
     let project = built("path");
     project.run("spectrace profile --as old -- ./app 100");

@@ -122,3 +122,22 @@ fn a_binary_that_writes_the_users_report_stays_whole() {
     expect(test(&project, "-- ctest"), "unit", "unit");
     assert!(project.read("out.xml").contains(r#"tests="2" failures="1""#));
 }
+
+#[test]
+fn the_other_cases_still_run_when_one_takes_its_launcher_with_it() {
+    // Only a copy of the launcher is killed, since the runner would end the test with the first.
+    let source = "#include <csignal>\n#include <cstdlib>\n#include <gtest/gtest.h>\n#include <unistd.h>
+        struct A : testing::TestWithParam<int> {};
+        TEST_P(A, Runs) {
+          std::string grandparent = \"$(cut -d' ' -f4 /proc/\" + std::to_string(getppid()) + \"/stat)\";
+          if (system((\"grep -q ctest /proc/\" + grandparent + \"/comm\").c_str())) kill(getppid(), SIGKILL);
+          else system(\"until grep -q TIME log; do sleep 0.05; done\");
+        }
+        INSTANTIATE_TEST_SUITE_P(All, A, testing::Range(0, 5));";
+    let project = Project::new(&[("a.cpp", source), ("CTestTestfile.cmake", "add_test(unit ./t)")]);
+    project.run("$CXX -w a.cpp -lgtest -lgtest_main -o t");
+    project.attempt("spectrace record -j2 --timeout 60 -- ctest 2> log");
+    let log = project.read("log");
+    let first_pass = log.split("note:").next().unwrap();
+    assert_eq!((first_pass.matches("PASS [").count(), first_pass.matches("TIME [").count()), (4, 1), "{log}");
+}

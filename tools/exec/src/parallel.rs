@@ -6,19 +6,19 @@ use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 use spectrace_model::Result;
 
-/// Calls `work` for each item on up to `jobs` threads, with the number of the thread. Items start in their order, and
+/// Calls `work` for each item on up to `jobs` threads. Items start in their order, and
 /// none starts after an error. Gives the results in that order.
 pub fn in_parallel<T: Sync, R: Send>(
     jobs: usize,
     items: &[T],
-    work: impl Fn(usize, &T) -> Result<R> + Sync,
+    work: impl Fn(&T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
     let threads = jobs.min(items.len());
     if threads <= 1 {
-        return items.iter().map(|item| work(0, item)).collect();
+        return items.iter().map(work).collect();
     }
     // Unlike a split of the slice, a bridge hands out one item at a time, so a long one holds up no other.
-    let numbered = |(index, item)| Ok((index, work(rayon::current_thread_index().unwrap_or(0), item)?));
+    let numbered = |(index, item)| Ok((index, work(item)?));
     let all = || items.iter().enumerate().par_bridge().map(numbered).collect::<Result<Vec<_>>>();
     let pool = ThreadPoolBuilder::new().num_threads(threads);
     let mut results = pool
@@ -41,15 +41,14 @@ mod tests {
         for jobs in [1, 2, 3, 17] {
             // No round can end unless all threads are at work at once.
             let (barrier, items) = (Barrier::new(jobs), Vec::from_iter(0..3 * jobs));
-            let results = in_parallel(jobs, &items, |thread, &item| Ok((barrier.wait(), thread, item))).unwrap();
-            assert!(results.iter().map(|result| result.2).eq(items));
-            assert_eq!(results.iter().map(|result| result.1).max(), Some(jobs - 1));
+            let results = in_parallel(jobs, &items, |&item| Ok((barrier.wait(), item))).unwrap();
+            assert!(results.iter().map(|result| result.1).eq(items));
         }
     }
 
     #[test]
     fn an_error_is_not_lost() {
-        let fail_at_3 = |_, &item: &u8| if item == 3 { Err(Error::input("three")) } else { Ok(()) };
+        let fail_at_3 = |&item: &u8| if item == 3 { Err(Error::input("three")) } else { Ok(()) };
         assert_eq!(in_parallel(2, &[1, 2, 3, 4], fail_at_3).unwrap_err().to_string(), "three");
     }
 }

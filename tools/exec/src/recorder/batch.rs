@@ -1,11 +1,9 @@
 //! Runs some tests side by side: the lines of a commands file, or the chosen cases of one binary.
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
-use crossbeam::channel::Sender;
+use crossbeam::channel::{self, Receiver, Sender};
 use spectrace_model::run::{Outcome, Verdict};
 use spectrace_model::{Error, ErrorKind, Result, TestId};
 
@@ -29,6 +27,9 @@ pub struct Batch<'a> {
 /// A test's index in the batch, and how it ended.
 type Done = (usize, Verdict, Outcome);
 
+/// A place for one test to run, with the queue to which it goes back afterwards. The queue ends when the last is dropped.
+struct IdleHost<'a>(Option<RunnerHost<'a>>, Sender<IdleHost<'a>>);
+
 impl Batch<'_> {
     /// Runs the tests, and gives the outcome that stands for all of them.
     pub fn run(&self) -> Result<Outcome> {
@@ -44,10 +45,10 @@ impl Batch<'_> {
             ),
             None => vec![None; self.threads()],
         };
-        let is_out_of_time = Vec::from_iter(hosts.iter().map(|_| AtomicBool::new(false)));
-        let ended = in_parallel(hosts.len(), self.tests, |thread, (test_id, test)| {
-            self.run_one(*test_id, test, hosts[thread], &is_out_of_time[thread])
-        })?;
+        let (threads, (idle, hosts_to_take)) = (hosts.len(), channel::unbounded());
+        hosts.into_iter().for_each(|host| _ = idle.send(IdleHost(host, idle.clone())));
+        drop(idle);
+        let ended = in_parallel(threads, self.tests, |(test_id, test)| self.run_one(*test_id, test, &hosts_to_take))?;
         if self.context.should_stop() {
             return Err(Error::interrupted());
         }
@@ -83,21 +84,17 @@ impl Batch<'_> {
         threads.get().min(self.tests.len())
     }
 
-    /// Runs one test. Gives `None` if the recording has stopped, or if the runner's time for the whole binary is up.
-    fn run_one(
-        &self,
-        test_id: TestId,
-        test: &Test,
-        host: Option<RunnerHost>,
-        is_out_of_time: &AtomicBool,
-    ) -> Result<Option<(Verdict, Outcome)>> {
-        if self.context.should_stop() || is_out_of_time.load(Relaxed) {
+    /// Runs one test. Gives `None` if the recording has stopped, or if every launcher is gone, as after the runner's timeout.
+    fn run_one(&self, test_id: TestId, test: &Test, hosts: &Receiver<IdleHost>) -> Result<Option<(Verdict, Outcome)>> {
+        let Ok(IdleHost(host, idle)) = hosts.recv() else { return Ok(None) };
+        if self.context.should_stop() {
             return Ok(None);
         }
         match self.context.with_worker((self.sender, host), |worker| worker.run(test_id, test, self.level)) {
             Ok((verdict, outcome)) => {
-                let is_gone = outcome == Outcome::TimedOut && host.is_some_and(|host| host.launcher.is_gone());
-                is_out_of_time.store(is_gone, Relaxed);
+                if outcome != Outcome::TimedOut || host.is_none_or(|host| !host.launcher.is_gone()) {
+                    let _ = idle.send(IdleHost(host, idle.clone()));
+                }
                 Ok(Some((verdict, outcome)))
             }
             // An error on one thread makes the others give up, and that must not hide it.

@@ -19,6 +19,9 @@ use crate::recorder::images::{ImageCache, ProbeData};
 use crate::recorder::run_recorder::{RETIRE_INTERVAL, drain};
 use crate::recorder::{RecorderError, spawn};
 
+/// Ctrl-C reaches the command too, which gets this long to end with a status of its own.
+const INTERRUPT_WAIT: Duration = Duration::from_millis(250);
+
 /// Records a command while it runs, and can give its run at any time.
 pub struct Foreground<'a> {
     process: Process<'static>,
@@ -55,6 +58,10 @@ impl<'a> Foreground<'a> {
             if began.elapsed() >= interval {
                 return Ok(true);
             }
+        }
+        let interrupted = Instant::now();
+        while self.ended.is_none() && interrupt::was_caught() && interrupted.elapsed() < INTERRUPT_WAIT {
+            self.step()?;
         }
         Ok(false)
     }

@@ -32,7 +32,7 @@ pub use suite_generator::SuiteGenerator;
 pub fn run(options: &DifftestOptions, progress: &(dyn Fn(String) + Sync)) -> Result<DifftestReport> {
     let folder = OutputFolder::open(&options.out)?;
     let scratch = tempfile::tempdir().at(std::env::temp_dir())?;
-    let explore = |_, &origin: &usize| {
+    let explore = |&origin: &usize| {
         let name = options.programs[1].name();
         with_sandbox(scratch.path(), name, &options.limits, |sandbox| {
             explorer::explore(sandbox, options, origin, progress)

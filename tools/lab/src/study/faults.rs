@@ -85,7 +85,7 @@ fn study_versions(
         .then(|| study.lay_out(&release.version, &study.folder.own_scratch.join("sources")))
         .transpose()?;
     let jobs_of_each = (study.jobs / versions.len().max(1)).max(1);
-    in_parallel(study.jobs, versions, |_, (version, parts)| {
+    in_parallel(study.jobs, versions, |(version, parts)| {
         let key = key(study, version, base);
         // A version with a problem gets another try, but not right after a task has had one.
         if let Some(known) =

@@ -21,7 +21,7 @@ pub fn run_all(study: &Study) -> Result<Vec<ResultsKey>> {
     for releases in study.subject.releases.chunks(study.jobs) {
         let build = |release: &Release| study.build(&release.version, &release.tests, None);
         // A release that has run before is built only if its results turn out to be missing.
-        let builds = in_parallel(study.jobs, releases, |_, release| {
+        let builds = in_parallel(study.jobs, releases, |release| {
             (!recorded.contains(&release.version.name)).then(|| build(release)).transpose()
         })?;
         for (release, built) in releases.iter().zip(builds) {
