@@ -170,7 +170,7 @@ fn traced_calls(program: &Program, body: BodyId, node: NodeId) -> usize {
         let callee = program.entity_of(SymbolRef { symbol: reference.symbol, ..program.bodies[body] });
         let is_traced = |&body: &BodyId| program.mode(body) == Mode::Trace;
         reference.is_call
-            && program.chosen(callee).function().is_some()
+            && program.linked(callee).function().is_some()
             && program.entities[callee].bodies.iter().all(is_traced)
     };
     let references = function.nodes[node].references.iter().filter(|_| function.graph.nodes[node] != Flow::Reenters);

@@ -66,7 +66,7 @@ impl Comparison {
         }
         let old_hashes = TransitiveHashes::new(&old, lines, |entity| match successors[entity] {
             Some(successor) => new.entities[successor].key,
-            None if old.chosen(entity).name.is_empty() => old.entities[entity].key,
+            None if old.linked(entity).name.is_empty() => old.entities[entity].key,
             // Another entity may have taken its name.
             None => Fingerprint::of_all([old.entities[entity].key]),
         });
@@ -130,8 +130,8 @@ impl Comparison {
     }
 
     /// Whether a test was added to a framework's list, taken from it, or moved in it.
-    pub(crate) fn has_other_tests(&self) -> bool {
-        outside::has_other_tests(&self.old, &self.new)
+    pub(crate) fn has_other_case_list(&self) -> bool {
+        outside::has_other_case_list(&self.old, &self.new)
     }
 
     /// Whether a test framework would print other line numbers when it reports a failure.
@@ -157,11 +157,11 @@ impl Comparison {
         let bodies = || successor.bodies.iter().copied();
         let own =
             bodies().find(|&copy| self.new.unit(self.new.bodies[copy].module) == self.old.unit(symbol_ref.module));
-        let chosen = bodies().find(|&copy| self.new.bodies[copy] == successor.chosen);
-        let mut counterparts: Vec<BodyId> = match (own, chosen) {
-            (Some(own), _) if self.old.entities[entity].chosen != symbol_ref => vec![own],
+        let linked = bodies().find(|&copy| self.new.bodies[copy] == successor.linked);
+        let mut counterparts: Vec<BodyId> = match (own, linked) {
+            (Some(own), _) if self.old.entities[entity].linked != symbol_ref => vec![own],
             (_, None) => Vec::new(),
-            (own, Some(chosen)) => [chosen].into_iter().chain(own).collect(),
+            (own, Some(linked)) => [linked].into_iter().chain(own).collect(),
         };
         counterparts.dedup();
         counterparts.into_iter().map(|body| Side::new(&self.new, self.new.hashes(self.lines), body)).collect()

@@ -58,14 +58,14 @@ fn changed_referent(old: Side, new: Side, start: (EntityId, EntityId)) -> Option
     let mut seen = FxHashSet::from_iter([start]);
     let mut pending = vec![(start, None)];
     while let Some(((before, after), owner)) = pending.pop() {
-        let name = |program: &Program, entity| names::readable(&program.chosen(entity).name);
+        let name = |program: &Program, entity| names::readable(&program.linked(entity).name);
         let is_named =
-            !new.program.chosen(after).name.is_empty() && name(old.program, before) == name(new.program, after);
+            !new.program.linked(after).name.is_empty() && name(old.program, before) == name(new.program, after);
         let named = is_named.then_some(after).or_else(|| initializers::variable(new.program, after));
         let owner = named.and_then(|entity| Some((entity, source_name(new.program, entity)?))).or(owner);
         if old.hashes.own[before] != new.hashes.own[after] {
             let (owner, name) = owner?;
-            let module = new.program.entities[owner].chosen.module;
+            let module = new.program.entities[owner].linked.module;
             let defined_at = new.program.location(module, new.program.definition(owner)?.position);
             return Some(ChangeKind::Referent { name, defined_at });
         }
@@ -78,7 +78,7 @@ fn changed_referent(old: Side, new: Side, start: (EntityId, EntityId)) -> Option
 
 /// Gives what the source calls a function or a variable, if anything.
 pub fn source_name(program: &Program, entity: EntityId) -> Option<String> {
-    let name = &program.chosen(entity).name;
+    let name = &program.linked(entity).name;
     match program.definition(entity)?.body {
         Body::Data(_) => source_names::data(name),
         _ => source_names::function(name),

@@ -23,8 +23,8 @@ pub fn first_change(programs: MatchedPrograms) -> Option<OutsideChange> {
     let position = program.definition(initializer)?.position;
     Some(OutsideChange::Initializer {
         variable: variable(program, initializer)
-            .and_then(|variable| source_names::data(&program.chosen(variable).name)),
-        location: program.location(program.entities[initializer].chosen.module, position),
+            .and_then(|variable| source_names::data(&program.linked(variable).name)),
+        location: program.location(program.entities[initializer].linked.module, position),
     })
 }
 
@@ -33,12 +33,12 @@ pub fn variable(program: &Program, entity: EntityId) -> Option<EntityId> {
     let position = program.definition(entity).filter(|_| is_initializer(program, entity))?.position;
     let is_variable = |it: &Definition| it.position == position && matches!(it.body, Body::Data(_));
     let mut referents =
-        program.unprobed_referents(entity).into_iter().filter(|&it| !program.chosen(it).name.is_empty());
+        program.unprobed_referents(entity).into_iter().filter(|&it| !program.linked(it).name.is_empty());
     referents.rfind(|&it| position.line > 0 && program.definition(it).is_some_and(is_variable))
 }
 
 fn is_initializer(program: &Program, entity: EntityId) -> bool {
-    let symbol = program.chosen(entity);
+    let symbol = program.linked(entity);
     symbol.name.is_empty() && symbol.definition.as_ref().is_some_and(|it| matches!(it.body, Body::Unprobed(_)))
 }
 

@@ -35,7 +35,7 @@ pub fn successors(old: &Program, new: &Program) -> IdVec<EntityId, Option<Entity
     matcher.pair_by(|program, entity| (key(program, entity), shape(program, entity)));
     matcher.pair_by(|program, entity| (family(program, entity), shape(program, entity)));
     matcher.pair_by(key);
-    matcher.pair_by(|program, entity| (family(program, entity), names::readable(&program.chosen(entity).name)));
+    matcher.pair_by(|program, entity| (family(program, entity), names::readable(&program.linked(entity).name)));
     matcher.pair_by(family);
     matcher.successors
 }
@@ -67,7 +67,7 @@ impl Matcher<'_> {
 }
 
 fn candidates(program: &Program) -> Vec<EntityId> {
-    let is_named = |&entity: &EntityId| program.definition(entity).is_some() && !program.chosen(entity).name.is_empty();
+    let is_named = |&entity: &EntityId| program.definition(entity).is_some() && !program.linked(entity).name.is_empty();
     program.entities.keys().filter(is_named).collect()
 }
 
@@ -81,7 +81,7 @@ fn shape(program: &Program, entity: EntityId) -> Fingerprint {
 
 /// The name without the numbers that the compiler gave. A name that outside code can ask for is kept whole.
 fn family(program: &Program, entity: EntityId) -> (bool, String) {
-    let name = &program.chosen(entity).name;
+    let name = &program.linked(entity).name;
     if program.is_global(entity) && !names::is_rust(name) {
         return (true, name.clone());
     }

@@ -76,7 +76,7 @@ fn has_other_exports(image: &Comparison, loaded: &[&Comparison]) -> bool {
     let changed = &exports(&image.old) ^ &exports(&image.new);
     let imports = |program: &Program| -> BTreeSet<String> {
         let undefined = program.entities.keys().filter(|&entity| program.definition(entity).is_none());
-        let asked = undefined.map(|entity| &program.chosen(entity).name);
+        let asked = undefined.map(|entity| &program.linked(entity).name);
         // An executable's exports are part of what its own calls of `dlsym` mean.
         let may_look_up = |name: &str| image.old.image.is_library && names::looks_up_symbols(name);
         asked.filter(|name| may_look_up(name) || changed.contains(&names::fingerprint(name))).cloned().collect()
@@ -88,13 +88,13 @@ fn has_other_exports(image: &Comparison, loaded: &[&Comparison]) -> bool {
             let is_data = symbol.definition.as_ref().is_some_and(|definition| matches!(definition.body, Body::Data(_)));
             symbol.is_one_of_equals() && !is_data
         };
-        let symbols = defined.map(|entity| program.chosen(entity)).filter(|symbol| !is_inline(symbol));
+        let symbols = defined.map(|entity| program.linked(entity)).filter(|symbol| !is_inline(symbol));
         symbols.map(|symbol| names::fingerprint(&symbol.name)).filter(|name| changed.contains(name)).collect()
     };
     let is_asked_for = || {
         loaded.iter().all(|other| other.old.image.is_library)
             || image.new.entities.keys().any(|entity| {
-                let is_changed = || changed.contains(&names::fingerprint(&image.new.chosen(entity).name));
+                let is_changed = || changed.contains(&names::fingerprint(&image.new.linked(entity).name));
                 image.new.is_global(entity) && is_changed() && image.new.is_named_outside(entity)
             })
             || loaded.iter().any(|other| !imports(&other.old).is_disjoint(&imports(&other.new)))

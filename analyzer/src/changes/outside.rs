@@ -87,11 +87,11 @@ fn tables(programs: MatchedPrograms) -> Option<OutsideChange> {
     if let Some((then, now)) = kept.find(|(then, now)| hashes(then) != hashes(now)) {
         let changed = now.iter().find(|(hash, _)| !hashes(then).contains(hash)).unwrap_or(&now[0]).1;
         let position = new.definition(changed).map(|definition| definition.position).unwrap_or_default();
-        return Some(OutsideChange::Registration(new.location(new.entities[changed].chosen.module, position)));
+        return Some(OutsideChange::Registration(new.location(new.entities[changed].linked.module, position)));
     }
     let whole_list = Fingerprint::of(names::WHOLE_LIST);
     let has_dependents = before.contains_key(&whole_list) || after.contains_key(&whole_list);
-    (has_dependents && has_other_tests(old, new)).then_some(OutsideChange::DependentTests)
+    (has_dependents && has_other_case_list(old, new)).then_some(OutsideChange::DependentTests)
 }
 
 /// The entries of each table, in link order.
@@ -123,7 +123,7 @@ pub fn registered(program: &Program) -> impl Iterator<Item = (Fingerprint, Entit
 }
 
 /// Whether the two versions register other tests, or the same ones in another order.
-pub fn has_other_tests(old: &Program, new: &Program) -> bool {
+pub fn has_other_case_list(old: &Program, new: &Program) -> bool {
     !registered(old).map(|(key, _)| key).eq(registered(new).map(|(key, _)| key))
 }
 
@@ -135,14 +135,14 @@ fn used_from_outside(programs: MatchedPrograms) -> Option<OutsideChange> {
         // It makes no difference whose copy of clang's helper the linker takes.
         program.definition(entity).is_some()
             && program.is_global(entity)
-            && program.chosen(entity).name != names::CALL_TERMINATE
+            && program.linked(entity).name != names::CALL_TERMINATE
     };
     let referenced = new.referenced();
     let is_exported = |program: &Program, entity| program.image.is_library && program.is_exported(entity);
     let changed = new.entities.keys().filter(|&entity| is_definition(new, entity)).find(|&entity| {
         let Some(before) = programs.predecessors[entity] else { return new.is_named_outside(entity) };
         // What no module refers to may still be called by the start-up code, or by code that the back end adds.
-        let is_root = new.chosen(entity).linkage == Linkage::Strong
+        let is_root = new.linked(entity).linkage == Linkage::Strong
             && !referenced.contains(&entity)
             && new.definition(entity).is_some_and(|definition| matches!(definition.body, Body::Unprobed(_)));
         programs.old_hashes.whole[before] != programs.new_hashes.whole[entity]
@@ -151,7 +151,7 @@ fn used_from_outside(programs: MatchedPrograms) -> Option<OutsideChange> {
     let removed = || {
         let is_gone = |&entity: &EntityId| is_definition(old, entity) && programs.successors[entity].is_none();
         old.entities.keys().filter(is_gone).find(|&entity| {
-            let symbol = old.chosen(entity);
+            let symbol = old.linked(entity);
             // A weak reference tells whether a function exists without calling it.
             old.is_named_outside(entity)
                 || symbol.function().is_none() && symbol.linkage == Linkage::Strong && is_exported(old, entity)

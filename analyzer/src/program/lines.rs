@@ -25,7 +25,7 @@ impl Program {
 
     /// Whether a test framework may print lines though the run does not show it.
     pub(crate) fn may_print_lines_unseen(&self) -> bool {
-        self.entities.keys().any(|entity| UNSEEN_REPORTS.iter().any(|part| self.chosen(entity).name.contains(part)))
+        self.entities.keys().any(|entity| UNSEEN_REPORTS.iter().any(|part| self.linked(entity).name.contains(part)))
     }
 
     /// Whether the run failed an assertion, panicked, or read a Rust `Location`.
@@ -48,7 +48,7 @@ impl Program {
             }
             let mut readers = IdVec::from(vec![false; self.entities.len()]);
             let mut pending: Vec<EntityId> =
-                self.entities.keys().filter(|&id| is_reader(&self.chosen(id).name)).collect();
+                self.entities.keys().filter(|&id| is_reader(&self.linked(id).name)).collect();
             while let Some(entity) = pending.pop() {
                 if !std::mem::replace(&mut readers[entity], true) {
                     pending.extend(&referrers[entity]);

@@ -47,7 +47,7 @@ impl Program {
             let mut add = || {
                 self.entities.push_and_get_key(Entity {
                     key,
-                    chosen: symbol_ref,
+                    linked: symbol_ref,
                     copies: Vec::new(),
                     bodies: Vec::new(),
                 })
@@ -57,10 +57,10 @@ impl Program {
             if symbol.function().is_some() {
                 self.entities[entity].bodies.push(self.bodies.push_and_get_key(symbol_ref));
             }
-            if symbol.definition.is_some() && self.entities[entity].chosen != symbol_ref {
+            if symbol.definition.is_some() && self.entities[entity].linked != symbol_ref {
                 self.add_definition(entity, symbol_ref);
-            } else if self.definition(entity).is_none() && symbol.linkage < self.chosen(entity).linkage {
-                self.entities[entity].chosen = symbol_ref;
+            } else if self.definition(entity).is_none() && symbol.linkage < self.linked(entity).linkage {
+                self.entities[entity].linked = symbol_ref;
             }
         }
         self.resolved.push(resolved);
@@ -68,13 +68,13 @@ impl Program {
 
     /// Adds another definition of an entity. The linker keeps the first of the strongest.
     fn add_definition(&mut self, entity: EntityId, symbol_ref: SymbolRef) {
-        let current = self.chosen(entity);
+        let current = self.linked(entity);
         let (is_defined, is_stronger) =
             (current.definition.is_some(), self.symbol(symbol_ref).linkage < current.linkage);
-        let Entity { chosen, copies, .. } = &mut self.entities[entity];
+        let Entity { linked, copies, .. } = &mut self.entities[entity];
         match (is_defined, is_stronger) {
-            (false, _) => *chosen = symbol_ref,
-            (true, true) => copies.push(std::mem::replace(chosen, symbol_ref)),
+            (false, _) => *linked = symbol_ref,
+            (true, true) => copies.push(std::mem::replace(linked, symbol_ref)),
             (true, false) => copies.push(symbol_ref),
         }
     }

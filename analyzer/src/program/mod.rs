@@ -32,7 +32,7 @@ pub(crate) struct Entity {
     /// Unique in the program, but for literals. It is the same in another build if the linker's name is.
     pub key: Fingerprint,
     /// The definition that the linker chose, or the strongest declaration if there is none.
-    pub chosen: SymbolRef,
+    pub linked: SymbolRef,
     /// The other definitions, which may have been inlined where they stand.
     pub copies: Vec<SymbolRef>,
     /// Those of the definitions that have probes, in link order.
@@ -180,17 +180,17 @@ impl Program {
     }
 
     /// Gives the symbol that the linker chose for an entity.
-    pub(crate) fn chosen(&self, entity: EntityId) -> &Symbol {
-        self.symbol(self.entities[entity].chosen)
+    pub(crate) fn linked(&self, entity: EntityId) -> &Symbol {
+        self.symbol(self.entities[entity].linked)
     }
 
     pub(crate) fn definition(&self, entity: EntityId) -> Option<&Definition> {
-        self.chosen(entity).definition.as_ref()
+        self.linked(entity).definition.as_ref()
     }
 
     /// Whether other images and code without probes can name the entity.
     pub(crate) fn is_global(&self, entity: EntityId) -> bool {
-        self.chosen(entity).linkage != Linkage::Local
+        self.linked(entity).linkage != Linkage::Local
     }
 
     pub(crate) fn referents(&self, module: ModuleId, code: &Code) -> impl Iterator<Item = EntityId> {
@@ -201,7 +201,7 @@ impl Program {
     pub(crate) fn unprobed_referents(&self, entity: EntityId) -> Vec<EntityId> {
         match self.definition(entity).map(|definition| &definition.body) {
             Some(Body::Unprobed(code) | Body::Data(OpaqueBody { code, .. })) => {
-                self.referents(self.entities[entity].chosen.module, code).collect()
+                self.referents(self.entities[entity].linked.module, code).collect()
             }
             _ => Vec::new(),
         }

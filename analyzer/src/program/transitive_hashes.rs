@@ -74,16 +74,16 @@ fn combine(parts: &[Part], whole: &IdVec<EntityId, Fingerprint>) -> Fingerprint 
         Fingerprint::of_all([part.shape].into_iter().chain(part.referents.iter().map(|&referent| whole[referent])))
     };
     let mut distinct: Vec<Fingerprint> = parts.iter().map(of_part).collect();
-    let chosen = distinct[0];
+    let linked = distinct[0];
     distinct.sort_unstable();
     distinct.dedup();
-    Fingerprint::of_all([chosen].into_iter().chain(distinct))
+    Fingerprint::of_all([linked].into_iter().chain(distinct))
 }
 
 /// Lists the definitions of an entity. The chosen definition comes first.
 fn parts(program: &Program, entity: EntityId, lines: FailureLines, identity: Fingerprint) -> Vec<Part> {
     let entity = &program.entities[entity];
-    [entity.chosen].iter().chain(&entity.copies).map(|&symbol_ref| part(program, symbol_ref, lines, identity)).collect()
+    [entity.linked].iter().chain(&entity.copies).map(|&symbol_ref| part(program, symbol_ref, lines, identity)).collect()
 }
 
 fn part(program: &Program, symbol_ref: SymbolRef, lines: FailureLines, identity: Fingerprint) -> Part {
@@ -119,7 +119,7 @@ fn part(program: &Program, symbol_ref: SymbolRef, lines: FailureLines, identity:
 
 fn exported(program: &Program) -> Vec<EntityId> {
     let exports: FxHashSet<Fingerprint> = program.image.exports.iter().copied().collect();
-    let named = |entity| (names::fingerprint(&program.chosen(entity).name), entity);
+    let named = |entity| (names::fingerprint(&program.linked(entity).name), entity);
     let defined =
         program.entities.keys().filter(|&entity| program.is_global(entity) && program.definition(entity).is_some());
     let mut exported: Vec<_> = defined.map(named).filter(|(name, _)| exports.contains(name)).collect();

@@ -31,7 +31,7 @@ impl Program {
     }
 
     fn name_fingerprint(&self, entity: EntityId) -> Fingerprint {
-        names::fingerprint(&self.chosen(entity).name)
+        names::fingerprint(&self.linked(entity).name)
     }
 
     /// Whether linked code without probes refers to a global name.
@@ -58,7 +58,7 @@ impl Program {
                     .extend(pointers.map(|reference| self.entity_of(SymbolRef { module, symbol: reference.symbol })));
             }
             let is_indirect = |entity| {
-                let is_named = || self.chosen(entity).name == "main" || self.is_named_outside(entity);
+                let is_named = || self.linked(entity).name == "main" || self.is_named_outside(entity);
                 pointed_to.contains(&entity) || self.is_global(entity) && (is_named() || self.is_exported(entity))
             };
             self.bodies.keys().filter(|&body| is_indirect(self.entity_of_body(body))).collect()

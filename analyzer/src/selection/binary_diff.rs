@@ -17,7 +17,7 @@ pub struct BinaryDiff {
     pub reason: Option<Reason>,
     /// Chooses those that failed.
     pub(crate) reason_for_failures: Option<Reason>,
-    /// A framework may print line numbers though no probe shows it.
+    /// A framework may print an assertion's line without running any probe.
     pub(crate) may_print_lines_unseen: bool,
     /// One for each of a run's images, unless no binary has changed or one is gone.
     pub images: Vec<Rc<ImageDiff>>,
@@ -30,11 +30,11 @@ pub struct ImageDiff {
     pub targets: TargetEdges,
     pub names: NameChanges,
     /// A framework's list of cases has changed.
-    pub(crate) has_other_tests: bool,
+    pub(crate) has_other_case_list: bool,
     /// The changes for a run that shows the lines of failures, unless there are none.
     pub(crate) moved_lines: Option<MovedLines>,
     /// Each change's number among those of all images, once the caller has given it one.
-    pub numbers: OnceCell<IdVec<ChangeId, usize>>,
+    pub change_numbers: OnceCell<IdVec<ChangeId, usize>>,
 }
 
 /// The changes in code that a run reached, each with the index of its image.
@@ -46,14 +46,14 @@ impl ImageDiff {
             path,
             targets: TargetEdges::new(&comparison, technique),
             names: NameChanges::new(&comparison),
-            has_other_tests: comparison.has_other_tests(),
+            has_other_case_list: comparison.has_other_case_list(),
             moved_lines: MovedLines::new(&comparison),
             comparison,
-            numbers: OnceCell::new(),
+            change_numbers: OnceCell::new(),
         }
     }
 
-    /// Gives the reason to run a test because of a change that no edge of this image can place.
+    /// Gives the reason to run a test because of a change in this image that cannot be attributed to an edge.
     pub(crate) fn outside(&self, change: OutsideChange) -> Reason {
         Reason::Outside { binary: self.path.clone(), change }
     }

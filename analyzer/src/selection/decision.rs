@@ -22,7 +22,7 @@ pub struct TestFacts {
     pub always_runs: bool,
     /// A failure last time is no reason by itself, as under `--changed-only`.
     pub ignores_last_result: bool,
-    /// It is one program that succeeded, so nothing looked at what it printed.
+    /// The test is a single binary that passed by its exit status alone, so nothing looked at what it printed.
     pub passed_by_status_alone: bool,
 }
 
@@ -79,7 +79,8 @@ pub fn decide(
     }
     run_if!(other.changed_input()?.map(Reason::Input));
     run_if!(other.lost_output()?);
-    let with_other_list = diff.images.iter().find(|image| image.has_other_tests && !other.runs_one_case(&image.path));
+    let with_other_list =
+        diff.images.iter().find(|image| image.has_other_case_list && !other.runs_one_case(&image.path));
     run_if!(with_other_list.map(|image| image.outside(OutsideChange::TestList)));
     run_if!(other.broken_link());
     run_if!((has_failed && !test.ignores_last_result).then_some(Reason::LastResult(run.outcome)));

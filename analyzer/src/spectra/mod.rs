@@ -18,7 +18,8 @@ pub use elements::{SpectrumElement, describe, elements};
 pub use sequences::{HashCache, digest};
 
 /// A kind of program spectrum.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum SpectrumKind {
     /// Branch hit: which branches ran.
     Bhs,
@@ -54,7 +55,7 @@ impl SpectrumKind {
     ];
 
     pub fn name(self) -> &'static str {
-        ["bhs", "bcs", "phs", "pcs", "cps", "ets", "frs"][self as usize]
+        self.into()
     }
 
     /// Gives the cheapest probes that yield this spectrum, if it needs any.

@@ -1,7 +1,7 @@
 //! Line numbers that only a failure would print, and the code that prints them.
 //!
-//! A comment moves such lines, so they are kept apart from the code and count only for a test in which something
-//! failed. A line that is not recognised here is a constant like any other.
+//! Adding a comment to the source shifts these numbers, so they are kept apart from the code and count only for a test
+//! in which something failed. A line that is not recognised here is a constant like any other.
 
 use std::ops::Range;
 
@@ -32,6 +32,7 @@ pub fn reports_failure(instruction: Value) -> bool {
     let name = callee.name();
     let is_of_rust_library =
         || matches!(str::from_utf8(name).ok().and_then(names::rust_crate), Some("core" | "alloc" | "std"));
+    // `process::exit`, here in its mangled form, does not return either, but prints nothing.
     let panics = || instruction.has_attribute("noreturn") && is_of_rust_library() && !contains(name, "7process4exit");
     REPORTERS.contains(&name)
         || frameworks::fails_assertion(instruction)
@@ -51,7 +52,7 @@ pub fn line_bytes<'m>(global: Value<'m>, registrations: &Registrations<'m>) -> O
         global.initializer().filter(|content| content.kind() == LLVMValueKind::LLVMConstantStructValueKind)?;
     let fields: Vec<Value> = content.operands().collect();
     if registrations.key(global).is_some() {
-        // A descriptor has the line and column of both ends of the test's name, and then four bytes of flags.
+        // A descriptor has the line and column of both ends of the test's name, 8 bytes each, and then 4 of flags.
         let (field, bytes) = fields
             .iter()
             .enumerate()

@@ -46,8 +46,8 @@ impl<W: AtomicWord> Owner<W> {
         self.thread.store(thread, Release);
     }
 
-    /// Gives the thread and its pointer, or `None` during a hand-over. They belong together if the thread is then found
-    /// alive.
+    /// Gives the thread and its pointer, or `None` during a hand-over. The two are read one after the other,
+    /// so they are a pair only if the caller then finds the thread alive.
     pub fn get(&self) -> Option<(u64, u64)> {
         // Acquire pairs with the Release in `set`.
         let thread = self.thread.load(Acquire);

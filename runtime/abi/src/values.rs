@@ -8,7 +8,7 @@ pub const PAYLOAD_BITS: u32 = 29;
 pub const LAST_DIGIT: u32 = 0b100 << PAYLOAD_BITS;
 /// The tag of a digit that others follow.
 pub const DIGIT: u32 = 0b101 << PAYLOAD_BITS;
-/// The tag of a sample's first word, which has the event of its entry's or exit's slot.
+/// The tag of a sample's first word, whose payload says which function entry or exit was sampled.
 pub const HEAD: u32 = 0b110 << PAYLOAD_BITS;
 /// The word in place of a number that could not be read.
 pub const ABSENT: u32 = 0b111 << PAYLOAD_BITS;
@@ -22,7 +22,7 @@ pub struct ValueRead {
     /// Which of the probe's addresses it starts from, and how far on.
     pub root: u32,
     pub offset: u32,
-    /// Unless it is [`ValueRead::NONE`], a pointer lies there, and the variable this far past its target.
+    /// Unless it is [`ValueRead::NONE`], that address holds a pointer, to which this offset is added.
     pub inner: u32,
     /// Of an array's elements, or else 0.
     pub count: u32,

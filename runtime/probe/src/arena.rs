@@ -35,7 +35,7 @@ pub struct ArenaFile {
     limit: u64,
     generation: u32,
     /// The watcher gave it, since the handle was of no use.
-    pub is_served: bool,
+    pub has_arena_from_watcher: bool,
 }
 
 impl ArenaFile {
@@ -55,12 +55,13 @@ impl ArenaFile {
 
     /// Checks that a file is an arena. In another pid namespace a handle can lead to any file, so nothing is mapped
     /// before its start has been read.
-    fn check(file: RawFile, limit: u64, is_served: bool) -> Option<Self> {
+    fn check(file: RawFile, limit: u64, has_arena_from_watcher: bool) -> Option<Self> {
         let words: [u32; offset_of!(ArenaHeader, generation) / 4 + 1] = file.read_start()?;
         if u64::from(words[1]) << 32 | u64::from(words[0]) != CANARY {
             return None;
         }
-        let found = Self { file, limit, generation: words[offset_of!(ArenaHeader, generation) / 4], is_served };
+        let found =
+            Self { file, limit, generation: words[offset_of!(ArenaHeader, generation) / 4], has_arena_from_watcher };
         if words[offset_of!(ArenaHeader, version) / 4] != VERSION {
             found.report(Loss::OtherVersion);
             return None;

@@ -159,7 +159,7 @@ extern "C" fn switched(last_pointer: usize) {
     if offset != 0 && unsafe { &*(pointer.wrapping_add(offset) as *const ThreadView) }.cursor.load(Relaxed).is_null() {
         attach_executable(offset);
     }
-    if let Some((process, _)) = recording().filter(|(process, _)| process.keeps_views()) {
+    if let Some((process, _)) = recording().filter(|(process, _)| process.caches_thread_views()) {
         process.note_shared_thread_state();
     }
 }

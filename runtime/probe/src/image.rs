@@ -17,7 +17,7 @@ pub fn wants_ring() -> bool {
     weak_address!("__spectrace_wants_ring") != 0
 }
 
-pub fn wants_segment() -> bool {
+pub fn uses_gs() -> bool {
     weak_address!("__spectrace_wants_segment") != 0
 }
 
@@ -25,7 +25,7 @@ pub fn writes_samples() -> bool {
     weak_address!("__spectrace_writes_samples") != 0
 }
 
-pub fn keeps_views() -> bool {
+pub fn caches_thread_views() -> bool {
     weak_address!("__spectrace_keeps_views") != 0
 }
 
@@ -43,9 +43,11 @@ pub fn is_relocated() -> bool {
 ///
 /// # Safety
 /// `area` must be a zero-filled [`ImageArea`] that nothing else uses.
-pub unsafe fn identify(area: Area, is_served: bool) -> Option<()> {
+pub unsafe fn identify(area: Area, has_arena_from_watcher: bool) -> Option<()> {
     let here = identify as *const () as usize;
-    if is_served && linux::ask_watcher(request::IDENTIFY, here, area.offset).err() == Some(request::DONE as usize) {
+    if has_arena_from_watcher
+        && linux::ask_watcher(request::IDENTIFY, here, area.offset).err() == Some(request::DONE as usize)
+    {
         return Some(());
     }
     // SAFETY: as the caller vouches.

@@ -34,7 +34,7 @@ pub struct ProcessState {
     collector_pid: AtomicU32,
     events_used: AtomicU32,
     image_count: AtomicU32,
-    keeps_views: AtomicBool,
+    caches_thread_views: AtomicBool,
     has_rings: AtomicBool,
     lock: Lock,
     thread_states: AtomicPtr<ThreadState>,
@@ -82,7 +82,7 @@ impl ProcessState {
             found.report(Loss::NoAddressSpace);
             return None;
         };
-        let is_served = found.is_served;
+        let has_arena_from_watcher = found.has_arena_from_watcher;
         // The process may have only one descriptor to spare.
         drop(found);
         let process = match Self::find(&new.arena) {
@@ -102,7 +102,7 @@ impl ProcessState {
                 new
             }
         };
-        Some((process, process.lock.hold(|| process.add_this_image(is_served))?))
+        Some((process, process.lock.hold(|| process.add_this_image(has_arena_from_watcher))?))
     }
 
     /// Finds the state that another image of this process has made. An entry with this process's id may be from before
@@ -178,8 +178,8 @@ impl ProcessState {
     }
 
     /// Whether some image's functions keep their thread's counters or ring at hand across their calls.
-    pub fn keeps_views(&self) -> bool {
-        self.keeps_views.load(Relaxed)
+    pub fn caches_thread_views(&self) -> bool {
+        self.caches_thread_views.load(Relaxed)
     }
 
     /// Notes that two threads may write to one thread state from now on. That can lose counts, but leaves no slot at
@@ -199,12 +199,12 @@ impl ProcessState {
     }
 
     /// Gives the image's index. A library that is loaded again gets its old one, and so its old slots.
-    fn add_this_image(&self, is_served: bool) -> Option<usize> {
+    fn add_this_image(&self, has_arena_from_watcher: bool) -> Option<usize> {
         // SAFETY: replaces nothing.
         let area = unsafe { self.arena.add_area(size_of::<ImageArea>(), None) }?;
         // SAFETY: the area is new, zero-filled and of the right size, and nothing else in the process knows of it.
-        self.arena.require(unsafe { image::identify(area, is_served) }, Loss::UnknownImage)?;
-        self.keeps_views.fetch_or(image::keeps_views(), Relaxed);
+        self.arena.require(unsafe { image::identify(area, has_arena_from_watcher) }, Loss::UnknownImage)?;
+        self.caches_thread_views.fetch_or(image::caches_thread_views(), Relaxed);
         self.has_rings.fetch_or(image::wants_ring(), Relaxed);
         // SAFETY: this area and those of listed images are mapped.
         let stamp_of = |area: Area| unsafe { (*(area.address as *const ImageArea)).stamp };

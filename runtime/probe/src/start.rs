@@ -94,7 +94,7 @@ pub fn find_thread() -> &'static ThreadView {
         let (process, index) = recording()?;
         let thread_state = process.thread_state_of(ThreadId::current(process))?;
         let view = thread_state.view(index, image::slots().start)?;
-        if image::wants_segment() {
+        if image::uses_gs() {
             process.arena.require(segments::set_segment(view.distance.load(Relaxed)), Loss::NoRoom)?;
         }
         if image::wants_ring() {

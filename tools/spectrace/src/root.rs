@@ -20,8 +20,9 @@ pub const FILE: &str = "spectrace.toml";
 /// working directory.
 const COMMANDS: [&str; 11] =
     ["test", "record", "select", "why", "spectra", "diff", "rank", "report", "export", "invariants", "gc"];
-/// With one of these, the working directory is the root: the tests run in it, or the user has said where the store is.
-const ANCHORS: [&str; 4] = ["commands", "gtest", "catch2", "folder"];
+/// The ids of the flags with which the working directory stays the root: the tests run in it, or `--store`, whose id is
+/// `folder`, has said where the store is.
+const FLAGS_THAT_STAY: [&str; 4] = ["commands", "gtest", "catch2", "folder"];
 
 static COMMAND_FOLDER: OnceLock<PathBuf> = OnceLock::new();
 
@@ -38,7 +39,7 @@ pub fn enter(program: Command, matches: &ArgMatches) -> io::Result<Command> {
     let is_given =
         |id: &str| given.ids().any(|known| known == id) && given.value_source(id) == Some(ValueSource::CommandLine);
     let Ok(here) = env::current_dir() else { return Ok(program) };
-    let Some(root) = find(&here).filter(|root| *root != here && !ANCHORS.into_iter().any(is_given)) else {
+    let Some(root) = find(&here).filter(|root| *root != here && !FLAGS_THAT_STAY.into_iter().any(is_given)) else {
         return Ok(program);
     };
     env::set_current_dir(root)?;

@@ -20,7 +20,8 @@ impl Retained {
         ("recordings", "name NOT IN (SELECT value FROM json_each(?1))"),
         ("runs", "recording IN (SELECT id FROM recordings WHERE name NOT IN (SELECT value FROM json_each(?1)))"),
         ("shards", "recording NOT IN (SELECT value FROM json_each(?1))"),
-        // Between the shards of one round, the weights must stay as they are.
+        // A weight is a test's time, by which shards are balanced. While some shards have run and others have not, all
+        // weights must stay, or the later shards would split the suite in another way.
         (
             "weights",
             "EXISTS (SELECT 1 FROM shards WHERE recording NOT IN (SELECT value FROM json_each(?1)))

@@ -31,8 +31,9 @@ impl ChangeTracker {
         }
         let mut numbers = Vec::new();
         for (image, compared) in run.images.iter().zip(&diff.images) {
-            let all =
-                compared.numbers.get_or_init(|| compared.targets.changes.iter().map(|it| self.number(it)).collect());
+            let all = compared
+                .change_numbers
+                .get_or_init(|| compared.targets.changes.iter().map(|it| self.number(it)).collect());
             self.builds.entry(image.model).or_insert_with(|| all.iter().copied().collect());
             numbers.push(all);
         }

@@ -9,7 +9,7 @@ use crate::inputs::{endpoints, process};
 pub struct Peers {
     /// The threads that have made an intercepted call.
     callers: HashSet<u32>,
-    /// The inodes of the sockets that have been in an intercepted call, as each is before it can be reached.
+    /// The inodes of the test's own sockets. Each is seen in an intercepted call before any peer can connect to it.
     sockets: HashSet<u64>,
     /// For each kind of System V object that the test has asked for, the ids that existed before it did.
     older_objects: HashMap<&'static str, Vec<u64>>,

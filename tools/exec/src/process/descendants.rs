@@ -46,7 +46,7 @@ impl Descendants {
     }
 }
 
-/// Not every kernel has `/proc/self/task/*/children`.
+/// Lists this process's children by scanning `/proc`, since not every kernel has `/proc/self/task/*/children`.
 fn children() -> impl Iterator<Item = Pid> {
     let own = getpid().as_raw_nonzero().to_string();
     fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {

@@ -26,7 +26,7 @@ pub struct Watched<'a, 'b> {
 /// Follows a test to its end. Gives its outcome, the time that its first process took, and whether it left a process
 /// running. Only a test that `has_runner` may do that, as it may under the runner alone.
 ///
-/// `tick` is called in between. It says how long it may wait for the next call, or `None` to abandon the test.
+/// `tick` is called in between. It says how long it may wait until the next tick, or `None` to abandon the test.
 pub fn follow(
     (mut process, has_runner): (Process, bool),
     (output, buffer): (&mut OutputReader, &mut [u8]),

@@ -25,7 +25,7 @@ impl Session<'_, '_> {
         let options = self.context.options;
         let runner_options = RunnerOptions {
             jobs: options.jobs,
-            times_tests: options.timeout.is_some(),
+            overrides_timeout: options.timeout.is_some(),
             keeps_going: matches!(self.purpose, Purpose::Record | Purpose::Fixed),
             keeps_whole: self.purpose == Purpose::Unsplit,
             is_dry_run: false,

@@ -1,4 +1,4 @@
-//! Says when to name a test that runs long, so that a log is never silent for minutes.
+//! Says when to note that a test is still running, so that a log is never silent for minutes.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};

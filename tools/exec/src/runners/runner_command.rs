@@ -1,4 +1,4 @@
-//! Holds a user's test command, for a runner that spectrace can stand behind.
+//! Holds a user's test command, for a runner for which spectrace has a hook.
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
@@ -76,7 +76,7 @@ pub struct RunnerCommand {
 pub struct RunnerOptions {
     pub jobs: Option<NonZeroUsize>,
     /// The user has given spectrace a timeout, which replaces the runner's.
-    pub times_tests: bool,
+    pub overrides_timeout: bool,
     /// A failure is not to keep other tests from running.
     pub keeps_going: bool,
     /// No test is split into its cases.

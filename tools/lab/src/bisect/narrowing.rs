@@ -30,8 +30,9 @@ pub fn narrow(
 ) -> Result<Option<Vec<usize>>> {
     let likelihoods: Vec<Likelihood> =
         (0..delta.pieces.len()).map(|piece| likelihood(delta, piece, coverage)).collect();
-    for lowest in [Likelihood::Ran, Likelihood::NoCode, Likelihood::DidNotRun] {
-        let mut candidates: Vec<usize> = (0..likelihoods.len()).filter(|&piece| likelihoods[piece] <= lowest).collect();
+    for least_likely in [Likelihood::Ran, Likelihood::NoCode, Likelihood::DidNotRun] {
+        let mut candidates: Vec<usize> =
+            (0..likelihoods.len()).filter(|&piece| likelihoods[piece] <= least_likely).collect();
         let mut culprits = Vec::new();
         // A fault may need several pieces together, and then undoing any one of them cures it.
         while !candidates.is_empty() && fixes_test(&candidates)? == Some(true) {

@@ -17,8 +17,9 @@ pub struct SuiteGenerator<'a> {
     pub keeps_seeds: bool,
     pub criteria: &'a Criteria,
     pub grammar: &'a Grammar,
-    /// It ends when so many generated inputs in a row change nothing, or at this size.
+    /// The suite is done once so many generated inputs in a row change nothing.
     pub stop_after: usize,
+    /// The most tests that the suite may have.
     pub size: usize,
     pub seed: u64,
     pub limits: SandboxLimits,

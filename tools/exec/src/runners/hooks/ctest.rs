@@ -137,9 +137,10 @@ impl<'a> Ctest<'a> {
 
 impl Hook for Ctest<'_> {
     fn command(&self, options: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
-        let (folder, skip, times_tests) = (self.folder.path().display(), self.skip_line(), options.times_tests);
+        let (folder, skip, overrides_timeout) =
+            (self.folder.path().display(), self.skip_line(), options.overrides_timeout);
         let settings = format!(
-            "set(spectrace_folder {folder})\nset(spectrace_skip \"{skip}\")\nset(spectrace_times_tests {times_tests})\n"
+            "set(spectrace_folder {folder})\nset(spectrace_skip \"{skip}\")\nset(spectrace_times_tests {overrides_timeout})\n"
         );
         self.folder.write("prelude.cmake", settings + include_str!("prelude.cmake"))?;
         let library = self.folder.write("preload.so", include_bytes!(concat!(env!("OUT_DIR"), "/preload.so")))?;

@@ -38,7 +38,7 @@ impl Hook for Meson<'_> {
     fn command(&self, options: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
         let script = self.folder.write("hook.py", include_str!("meson.py"))?;
         let jobs = options.jobs.map(|jobs| format!("--num-processes={jobs}"));
-        let no_limit = options.times_tests.then(|| "--timeout-multiplier=0".into());
+        let no_limit = options.overrides_timeout.then(|| "--timeout-multiplier=0".into());
         let mut words = with_options(&self.runner_command.words, jobs.into_iter().chain(no_limit));
         words.splice(1..1, ["runpython".into(), script.to_string_lossy().into()]);
         let mut command = self.runner_command.command(&words);
