@@ -71,15 +71,12 @@ fn remove_unfinished_copies(folder: &Path) -> io::Result<()> {
 fn copy_to(place: &Path, source: &Connection, retained: &Retained) -> Result<TempDir, StoreProblem> {
     let copy = tempfile::Builder::new().prefix(COPY_PREFIX).tempdir_in(path::absolute(place)?)?;
     file::create(copy.path(), |target| {
-        for (table, condition) in Retained::CONDITIONS {
+        target.execute_batch(LISTINGS_TABLE)?;
+        // A store of format 1 lacks that table.
+        let has_listings = source.table_exists(None, "listings")?;
+        for (table, condition) in Retained::CONDITIONS.into_iter().filter(|it| has_listings || it.0 != "listings") {
             let mut select = source.prepare(&format!("SELECT * FROM {table} WHERE {condition}"))?;
             copy_rows(select.query([&retained.forgotten])?, target, table)?;
-        }
-        if source.table_exists(None, "listings")? {
-            target.execute_batch(LISTINGS_TABLE)?;
-            let mut select =
-                source.prepare("SELECT * FROM listings WHERE recording NOT IN (SELECT value FROM json_each(?))")?;
-            copy_rows(select.query([&retained.forgotten])?, target, "listings")?;
         }
         for table in CONTENT {
             let mut select = source.prepare(&format!("SELECT * FROM {} WHERE digest = ?", table.name))?;

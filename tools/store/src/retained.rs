@@ -16,10 +16,11 @@ pub struct Retained {
 impl Retained {
     /// For each table that holds no content, the condition of the rows that stay. `?1` is `forgotten`.
     /// A table comes after those that it refers to.
-    pub const CONDITIONS: [(&str, &str); 4] = [
+    pub const CONDITIONS: [(&str, &str); 5] = [
         ("recordings", "name NOT IN (SELECT value FROM json_each(?1))"),
         ("runs", "recording IN (SELECT id FROM recordings WHERE name NOT IN (SELECT value FROM json_each(?1)))"),
         ("shards", "recording NOT IN (SELECT value FROM json_each(?1))"),
+        ("listings", "recording NOT IN (SELECT value FROM json_each(?1))"),
         // A weight is a test's time, by which shards are balanced. While some shards have run and others have not, all
         // weights must stay, or the later shards would split the suite in another way.
         (
@@ -43,8 +44,6 @@ impl Retained {
         for (table, condition) in Self::CONDITIONS.iter().rev() {
             connection.execute(&format!("DELETE FROM {table} WHERE NOT ({condition})"), [&self.forgotten])?;
         }
-        let forget = "DELETE FROM listings WHERE recording IN (SELECT value FROM json_each(?))";
-        connection.execute(forget, [&self.forgotten])?;
         for table in CONTENT {
             let mut delete = connection.prepare(&format!("DELETE FROM {} WHERE digest = ?", table.name))?;
             for digest in table.digests(connection)?.into_iter().filter(|&digest| !self.referenced.has(table, digest)) {
