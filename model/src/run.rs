@@ -171,3 +171,8 @@ pub enum Soundness {
     Lost,
     None,
 }
+
+/// Converts a time as runs hold it.
+pub fn seconds(micros: u64) -> f64 {
+    micros as f64 / 1e6
+}

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use spectrace_model::run::seconds;
 use spectrace_model::{IdVec, TestId};
 
 use super::{Decision, Reason, Technique, cover, sample};
@@ -63,7 +64,7 @@ impl Selection {
     /// Sums the seconds that the chosen tests, or the skipped ones, took when they last ran.
     pub fn recorded_seconds(&self, of_chosen: bool) -> f64 {
         let choices = self.choices.iter().filter(|choice| choice.reason().is_some() == of_chosen);
-        choices.filter_map(|choice| choice.micros).sum::<u64>() as f64 / 1e6
+        seconds(choices.filter_map(|choice| choice.micros).sum())
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use spectrace_analyzer::selection::{BinaryDiff, OtherChanges, Reason};
 use spectrace_exec::inputs::InputChecker;
 use spectrace_exec::runners::{SingleCaseCheck, Test, doctest_image_name};
-use spectrace_model::run::{Outcome, Run, Verdict};
+use spectrace_model::run::Run;
 use spectrace_model::{InputChange, Result};
 use spectrace_store::Recording;
 
@@ -55,8 +55,7 @@ impl OtherChanges for TestChecks<'_, '_> {
         let Self { test, run, diff, .. } = *self;
         let programs = diff.images.iter().filter(|image| !image.comparison.old.image.is_library);
         // Catch2 fails a binary whose cases all skip.
-        let may_fail_alone = run.verdict == Verdict::Skipped
-            && matches!((&test.case, run.outcome), (Some(case), Outcome::Exit(status)) if case.may_be_skipped_by(status));
+        let may_fail_alone = test.case.as_ref().is_some_and(|case| case.is_bare_skip(run.verdict, run.outcome));
         !may_fail_alone
             && !self.checkers.inputs.was_restarted(run, binary.as_ref())
             && (programs.count() == 1 || test.command.starts(binary))

@@ -7,7 +7,7 @@ use spectrace_analyzer::selection::{Choice, Selection, likeliest_failures_first}
 use spectrace_exec::inputs::InputScope;
 use spectrace_exec::recorder::{FinishedTest, Purpose, RunEvent, RunOptions, RunPlan, RunResults};
 use spectrace_exec::runners::{Suites, Test, TestList};
-use spectrace_model::run::Verdict;
+use spectrace_model::run::{Verdict, seconds};
 use spectrace_model::{Result, Suite, TestId};
 use spectrace_store::{Store, StoreError, StoreProblem};
 
@@ -122,7 +122,7 @@ pub fn run(project: &ProjectConfig, options: &TestOptions, progress: ProgressFn)
         options.is_shadow && one.verdict == Verdict::Failed && (is_unchosen || one.test_id >= first_unsplit)
     };
     let missed = results.in_order().filter(is_missed).map(|one| one.test_id).collect();
-    Ok(TestRun { suites: given, results, selection, missed, saved_seconds: spared as f64 / 1e6 - own_cost, own })
+    Ok(TestRun { suites: given, results, selection, missed, saved_seconds: seconds(spared) - own_cost, own })
 }
 
 fn open_store(project: &ProjectConfig, is_read_only: bool) -> Result<Option<Store>, StoreError> {

@@ -33,17 +33,13 @@ struct IdleHost<'a>(Option<RunnerHost<'a>>, Sender<IdleHost<'a>>);
 impl Batch<'_> {
     /// Runs the tests, and gives the outcome that stands for all of them.
     pub fn run(&self) -> Result<Outcome> {
-        let own = self.pending_test.map(|pending_test| RunnerHost { pending_test, launcher: &pending_test.launcher });
-        let copies = self
-            .pending_test
-            .iter()
-            .flat_map(|pending_test| (1..self.threads()).map_while(|_| pending_test.launcher.fork().ok()));
-        let copies = Vec::from_iter(copies);
-        let hosts = match self.pending_test {
-            Some(pending_test) => Vec::from_iter(
-                [own].into_iter().chain(copies.iter().map(|launcher| Some(RunnerHost { pending_test, launcher }))),
+        let (own, threads) = (self.own_host(), self.threads());
+        let copies = Vec::from_iter((1..threads).map_while(|_| own?.launcher.fork().ok()));
+        let hosts = match own {
+            Some(own) => Vec::from_iter(
+                [own.launcher].into_iter().chain(&copies).map(|launcher| Some(RunnerHost { launcher, ..own })),
             ),
-            None => vec![None; self.threads()],
+            None => vec![None; threads],
         };
         let (threads, (idle, hosts_to_take)) = (hosts.len(), channel::unbounded());
         hosts.into_iter().for_each(|host| _ = idle.send(IdleHost(host, idle.clone())));
@@ -62,8 +58,12 @@ impl Batch<'_> {
 
     /// Runs the cases' whole binary once, in the place of them all.
     pub fn run_whole(&self) -> Result<Outcome> {
-        let host = self.pending_test.map(|pending_test| RunnerHost { pending_test, launcher: &pending_test.launcher });
-        self.context.with_worker((self.sender, host), |worker| worker.run_whole(self.tests, self.level))
+        self.context.with_worker((self.sender, self.own_host()), |worker| worker.run_whole(self.tests, self.level))
+    }
+
+    /// Gives the launcher that the runner has started, if the tests have a runner.
+    fn own_host(&self) -> Option<RunnerHost<'_>> {
+        self.pending_test.map(|pending_test| RunnerHost { pending_test, launcher: &pending_test.launcher })
     }
 
     /// Says how many tests run at once. Without `--jobs`, they overlap only where they would without spectrace.
@@ -115,10 +115,7 @@ impl Batch<'_> {
         };
         let (test_id, first) = &self.tests[0];
         let Some((case, whole)) = first.case.as_ref().zip(first.split_from()) else { return Ok(outcome) };
-        let is_bare_skip = |&(_, verdict, outcome): &Done| {
-            verdict == Verdict::Skipped && matches!(outcome, Outcome::Exit(status) if case.may_be_skipped_by(status))
-        };
-        if done.iter().all(is_bare_skip) {
+        if done.iter().all(|&(_, verdict, outcome)| case.is_bare_skip(verdict, outcome)) {
             // Catch2 fails a binary whose cases all skip, and those that were not chosen may.
             let (whole_run, results) = worker.report(first, whole)?;
             let all_skip = results.values().all(|result| result.verdict == Verdict::Skipped);

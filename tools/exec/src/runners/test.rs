@@ -106,8 +106,13 @@ impl Case {
         Self { framework, name: name.into(), base: base.into(), whole: None, copies: 1, siblings: 0 }
     }
 
+    /// Says whether the case skipped itself with a status that fails its binary if every other case skips too.
+    pub fn is_bare_skip(&self, verdict: Verdict, outcome: Outcome) -> bool {
+        verdict == Verdict::Skipped && matches!(outcome, Outcome::Exit(status) if self.may_be_skipped_by(status))
+    }
+
     /// Says whether a process that ran only this case, and exited with `status`, may have skipped it.
-    pub fn may_be_skipped_by(&self, status: i32) -> bool {
+    pub(crate) fn may_be_skipped_by(&self, status: i32) -> bool {
         self.framework.may_skip_with(status)
     }
 

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use spectrace_analyzer::experiments::{SAFE_TECHNIQUES, SelectionCost, TECHNIQUES, Trial, TrialTest};
 use spectrace_analyzer::selection::{Reason, Selection};
 use spectrace_engine::{LastRuns, SelectionOptions};
+use spectrace_model::run::seconds;
 use spectrace_model::{Fingerprint, Result, TestId};
 use spectrace_store::Store;
 
@@ -76,7 +77,7 @@ impl SafeSelections {
                 is_forced: choice.reason().is_some_and(|reason| !matches!(reason, Reason::Reaches { .. })),
                 fails,
                 reveals: if fails { (faults.revealed_by)(index) } else { 0 },
-                seconds: old.micros as f64 / 1e6,
+                seconds: seconds(old.micros),
             });
         }
         let trial = Trial { candidates, faults: faults.count, costs: self.costs };

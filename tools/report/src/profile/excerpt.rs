@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 use spectrace_analyzer::profile::Hotspot;
 use spectrace_engine::workflows::profile::ProfileRun;
-use spectrace_model::run::Outcome;
+use spectrace_model::run::{Outcome, seconds};
 
 /// The hot spots of a profile that are to be shown. The field names are those of the JSON.
 #[derive(Serialize)]
@@ -34,7 +34,7 @@ impl<'a> ProfileReport<'a> {
         Self {
             command,
             status: if run.outcome == Outcome::TimedOut { "unfinished".into() } else { run.outcome.to_string() },
-            seconds: run.micros as f64 / 1e6,
+            seconds: seconds(run.micros),
             exact: *is_exact,
             instructions: profile.instructions,
             instructions_before: profile.instructions_before,

@@ -7,6 +7,7 @@ use clap::Args;
 use serde_json::{Value, json};
 use spectrace_analyzer::selection::{Choice, Reason, Selection};
 use spectrace_exec::runners::{Test, TestList, filters};
+use spectrace_model::run::seconds;
 use spectrace_model::{Result, TestId};
 use spectrace_report::Format;
 
@@ -83,7 +84,7 @@ fn cells(test: &Test, choice: &Choice) -> [Value; 6] {
         json!(reason.map(Reason::to_string)),
         json!(location.map(|location| &location.file)),
         json!(location.map(|location| location.line)),
-        json!(choice.micros.map(|micros| micros as f64 / 1e6)),
+        json!(choice.micros.map(seconds)),
     ]
 }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use spectrace_analyzer::experiments::SAFE_TECHNIQUES;
 use spectrace_analyzer::spectra::SpectrumKind;
 use spectrace_model::Fingerprint;
-use spectrace_model::run::Outcome;
+use spectrace_model::run::{Outcome, seconds};
 use spectrace_report::ColumnType::{Integer, Real, Text};
 use spectrace_report::{Cell, Column, Table, cells};
 
@@ -99,7 +99,7 @@ impl Tables {
                 verdict(row),
                 outcome,
                 status,
-                row.micros as f64 / 1e6,
+                seconds(row.micros),
                 row.is_reused,
                 spectrum
             ])?;
