@@ -1,4 +1,5 @@
 //! What the benchmarks share.
 
+pub mod duet;
 pub mod folder;
 pub mod sources;

@@ -5,11 +5,14 @@ use clap::ValueEnum;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Build {
     Plain,
+    /// The plain build once more, which shows the noise
+    Again,
     BoolFlag,
     Pgo,
     Gcov,
     LlvmCov,
     Atomic,
+    RustCov,
     Hit,
     Branch,
     Path,
@@ -28,11 +31,7 @@ impl Build {
         }
     }
 
-    pub fn is_peer(self) -> bool {
-        !self.flags().is_empty()
-    }
-
-    /// The flags that turn on clang's own instrumentation.
+    /// The flags that turn on the compiler's own instrumentation.
     pub fn flags(self) -> &'static [&'static str] {
         match self {
             Build::BoolFlag => &["-fsanitize-coverage=inline-bool-flag"],
@@ -40,7 +39,8 @@ impl Build {
             Build::Gcov => &["-fprofile-arcs"],
             Build::LlvmCov => &["-fprofile-instr-generate"],
             Build::Atomic => &["-fprofile-instr-generate", "-fprofile-update=atomic"],
-            Build::Plain | Build::Hit | Build::Branch | Build::Path | Build::Trace => &[],
+            Build::RustCov => &["-Cinstrument-coverage"],
+            Build::Plain | Build::Again | Build::Hit | Build::Branch | Build::Path | Build::Trace => &[],
         }
     }
 
@@ -48,6 +48,7 @@ impl Build {
     pub fn label(self) -> String {
         match (self.probes(), self.flags()) {
             (Some(probes), _) => format!("spectrace `{probes}`"),
+            _ if self == Build::Again => "plain again".to_owned(),
             (None, []) => "plain".to_owned(),
             (None, flags) => format!("`{}`", flags.join(" ")),
         }

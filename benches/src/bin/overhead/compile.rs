@@ -1,99 +1,81 @@
 //! Compiles each workload in each way, and keeps the programs for the next run.
 
-use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io;
-use std::num::NonZeroUsize;
-use std::os::unix::process::ExitStatusExt;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
+use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use rayon::ThreadPoolBuilder;
+use anyhow::{Context, Result};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use spectrace_benches::duet::Rounds;
 use spectrace_benches::folder::make_empty;
 use spectrace_benches::sources::own_file;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::build::Build;
-use crate::command::name;
+use crate::command::{name, succeed};
 use crate::workload::{Recipe, Source};
 
 const CLANG: &str = "clang-22";
 
 /// One build of one workload.
-pub struct Program<'a> {
-    pub recipe: &'a Recipe,
+pub struct Program {
     pub build: Build,
     pub path: PathBuf,
-    /// Processor time, which builds that run side by side disturb less than wall-clock time.
-    pub compile_seconds: f64,
-    pub bytes: u64,
-}
-
-/// Written after a program is whole, so an interrupted build is never taken for a finished one.
-#[derive(Serialize, Deserialize)]
-struct Stamp {
-    key: u64,
-    compile_seconds: f64,
 }
 
 pub struct Compiler<'a> {
     spectrace: &'a Path,
     folder: &'a Path,
+    is_debug: bool,
     clang_version: Vec<u8>,
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(spectrace: &'a Path, folder: &'a Path) -> Result<Self> {
+    pub fn new(spectrace: &'a Path, folder: &'a Path, is_debug: bool) -> Result<Self> {
         let version = Command::new(CLANG).arg("--version").output();
         let clang_version = version.with_context(|| format!("cannot start {CLANG}\n  Run scripts/setup."))?.stdout;
-        Ok(Compiler { spectrace, folder, clang_version })
+        Ok(Compiler { spectrace, folder, is_debug, clang_version })
     }
 
-    /// Gives the programs in order of workload, then of build.
-    pub fn compile_all<'r>(
-        &self,
-        recipes: &'r [Recipe],
-        builds: &[Build],
-        jobs: NonZeroUsize,
-    ) -> Result<Vec<Program<'r>>> {
-        let wanted = recipes.iter().flat_map(|recipe| {
-            let measured: BTreeSet<Build> = builds.iter().filter_map(|&row| recipe.workload.measured_as(row)).collect();
-            measured.into_iter().map(move |build| (recipe, build))
-        });
-        let wanted = Vec::from_iter(wanted).into_par_iter().with_max_len(1);
-        let pool = ThreadPoolBuilder::new().num_threads(jobs.get()).build()?;
-        pool.install(|| wanted.map(|(recipe, build)| self.compile(recipe, build)).collect())
+    /// Gives the programs in the order of the builds, which start with the two plain ones.
+    pub fn compile_all(&self, recipe: &Recipe, builds: &[Build]) -> Result<Vec<Program>> {
+        let distinct = builds.par_iter().with_max_len(1).filter(|&&build| build != Build::Again);
+        let mut programs: Vec<Program> = distinct.map(|&build| self.compile(recipe, build)).collect::<Result<_>>()?;
+        programs.insert(1, Program { build: Build::Again, path: programs[0].path.clone() });
+        Ok(programs)
     }
 
-    fn compile<'r>(&self, recipe: &'r Recipe, build: Build) -> Result<Program<'r>> {
-        let folder = self.folder.join(name(recipe.workload)).join(name(build));
-        let program = if let Source::Cargo(_) = recipe.source { "release/spectrace-workload" } else { "program" };
-        let (path, stamp_path) = (folder.join(program), folder.join("stamp.json"));
-        let (mut command, inputs) = self.command(&recipe.source, build);
-        command.current_dir(&folder);
-        let key = self.key(&command, &inputs)?;
-
-        let kept = fs::read(&stamp_path).ok().and_then(|bytes| serde_json::from_slice::<Stamp>(&bytes).ok());
-        let compile_seconds = match kept {
-            Some(stamp) if stamp.key == key && path.is_file() => stamp.compile_seconds,
-            _ => {
-                eprintln!("Compiling {} as {}", recipe.workload.label(), name(build));
-                make_empty(&folder)?;
-                let log = folder.join("log.txt");
-                let (status, compile_seconds) = run_for_processor_time(command.stderr(File::create(&log)?))?;
-                ensure!(status.success(), "cannot compile {} ({status})\n{}", path.display(), fs::read_to_string(log)?);
-                fs::write(&stamp_path, serde_json::to_vec(&Stamp { key, compile_seconds })?)?;
-                compile_seconds
-            }
+    /// Times the builds from scratch.
+    pub fn time(&self, recipe: &Recipe, builds: &[Build], rounds: usize) -> Result<Rounds> {
+        let prepare = |&build: &Build| {
+            let (folder, (mut command, _)) = (self.folder.join("timed").join(name(build)), self.command(recipe, build));
+            make_empty(&folder)?;
+            command.current_dir(folder);
+            Ok(command)
         };
-        Ok(Program { recipe, build, bytes: fs::metadata(&path)?.len(), path, compile_seconds })
+        Rounds::run(rounds, || builds.iter().map(prepare).collect())
+    }
+
+    fn compile(&self, recipe: &Recipe, build: Build) -> Result<Program> {
+        let folder = self.folder.join(name(recipe.workload)).join(name(build));
+        let path = folder.join(match recipe.source {
+            Source::Clang { .. } => "program",
+            Source::Cargo(_) if self.is_debug => "debug/spectrace-workload",
+            Source::Cargo(_) => "release/spectrace-workload",
+        });
+        let (mut command, inputs) = self.command(recipe, build);
+        // It is written once the program is whole, so an interrupted build is never taken for a finished one.
+        let stamp = folder.join(format!("{:016x}", self.key(&command, &inputs)?));
+        if !stamp.exists() {
+            make_empty(&folder)?;
+            succeed(command.current_dir(&folder))?;
+            fs::write(stamp, "")?;
+        }
+        Ok(Program { build, path })
     }
 
     /// The command, and those of its inputs that can change while their paths stay the same.
-    fn command(&self, source: &Source, build: Build) -> (Command, Vec<PathBuf>) {
+    fn command(&self, Recipe { source, .. }: &Recipe, build: Build) -> (Command, Vec<PathBuf>) {
         let (plain, wrapper) = match source {
             Source::Clang { driver, .. } if driver.extension() == Some("c".as_ref()) => (CLANG, "cc"),
             Source::Clang { .. } => ("clang++-22", "c++"),
@@ -107,7 +89,8 @@ impl<'a> Compiler<'a> {
         }
         match source {
             Source::Clang { driver, library, includes, flags } => {
-                command.args(["-O2", "-o", "program"]).args(build.flags()).arg(driver).args(library).args(*flags);
+                command.args(if self.is_debug { &["-O0", "-g"][..] } else { &["-O2"] });
+                command.args(["-o", "program"]).args(build.flags()).arg(driver).args(library).args(*flags);
                 for folder in includes {
                     command.args(["-I", "--embed-dir="].map(|flag| format!("{flag}{}", folder.display())));
                 }
@@ -119,10 +102,17 @@ impl<'a> Compiler<'a> {
                 }
             }
             Source::Cargo(package) => {
-                command.args(["build", "--release", "--locked", "--jobs", "1", "--target-dir", ".", "--manifest-path"]);
-                command.arg(package.join("Cargo.toml")).env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "2");
-                command.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16");
-                command.envs(build.is_peer().then_some(("RUSTFLAGS", "-Cinstrument-coverage")));
+                command.args(["build", "--quiet", "--locked", "--jobs", "1", "--target-dir", ".", "--manifest-path"]);
+                command.arg(package.join("Cargo.toml")).args((!self.is_debug).then_some("--release"));
+                // These undo this workspace's own profiles.
+                let settings = [
+                    ("DEV_OPT_LEVEL", "0"),
+                    ("DEV_DEBUG", "true"),
+                    ("RELEASE_OPT_LEVEL", "2"),
+                    ("RELEASE_CODEGEN_UNITS", "16"),
+                ];
+                command.envs(settings.map(|(name, value)| (format!("CARGO_PROFILE_{name}"), value)));
+                command.env("RUSTFLAGS", build.flags().join(" "));
                 inputs.push(package.join("src/main.rs"));
             }
         }
@@ -138,18 +128,4 @@ impl<'a> Compiler<'a> {
         }
         Ok(hasher.digest())
     }
-}
-
-/// Runs a command, and gives its status and the seconds that it and its children spent on a processor.
-fn run_for_processor_time(command: &mut Command) -> Result<(ExitStatus, f64)> {
-    let child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
-    let mut status = 0;
-    // SAFETY: `rusage` holds only integers.
-    let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
-    // SAFETY: both pointers are valid for writing, and nothing else waits for this child.
-    if unsafe { libc::wait4(child.id().try_into()?, &mut status, 0, &mut usage) } < 0 {
-        return Err(io::Error::last_os_error()).context("cannot wait for the compiler");
-    }
-    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
-    Ok((ExitStatus::from_raw(status), seconds(usage.ru_utime) + seconds(usage.ru_stime)))
 }

@@ -1,6 +1,7 @@
-//! Times spectrace's probes beside clang's own coverage, on real programs.
+//! Times spectrace's probes beside the compilers' own coverage, on real programs.
 
 mod build;
+mod checks;
 mod command;
 mod compile;
 mod measure;
@@ -8,9 +9,9 @@ mod report;
 mod traces;
 mod workload;
 
+use std::env;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::{env, thread};
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
@@ -18,9 +19,10 @@ use spectrace_benches::sources::Sources;
 
 use crate::build::Build;
 use crate::compile::Compiler;
+use crate::report::Column;
 use crate::workload::Workload;
 
-/// Times spectrace's probes beside clang's own coverage, and prints Markdown tables.
+/// Times spectrace's probes beside the compilers' own coverage, and prints Markdown tables.
 #[derive(Parser)]
 #[command(name = "overhead")]
 struct Options {
@@ -30,12 +32,15 @@ struct Options {
     /// The builds to compare with the plain one, separated by commas [default: all]
     #[arg(long, value_delimiter = ',')]
     builds: Vec<Build>,
-    /// How often each build runs. Its best time counts
-    #[arg(long, default_value = "15")]
-    rounds: NonZeroUsize,
-    /// How many builds compile at once [default: one for each core]
+    /// Build with -O0 -g, and not with -O2
     #[arg(long)]
-    jobs: Option<NonZeroUsize>,
+    debug: bool,
+    /// Time the compiler, and not the programs
+    #[arg(long)]
+    compiler: bool,
+    /// How often each build runs. The median ratio counts [default: 7, or 1 for the compiler]
+    #[arg(long)]
+    rounds: Option<NonZeroUsize>,
     /// The spectrace command to measure [default: the one beside this program]
     #[arg(long, value_name = "PATH")]
     spectrace: Option<PathBuf>,
@@ -43,29 +48,33 @@ struct Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    let workloads = chosen(&options.workloads);
-    let mut builds = chosen(&options.builds);
-    if !builds.contains(&Build::Plain) {
-        builds.insert(0, Build::Plain);
-    }
-
+    let builds = match &options.builds[..] {
+        [] => chosen(&[]),
+        named => chosen(&[named, &[Build::Plain, Build::Again]].concat()),
+    };
     let spectrace = match options.spectrace {
         Some(path) => std::path::absolute(path)?,
         None => env::current_exe()?.with_file_name("spectrace"),
     };
-    ensure!(
-        spectrace.is_file() || builds.iter().all(|build| build.probes().is_none()),
-        "{} does not exist\n  Run scripts/bench, which builds it first.",
-        spectrace.display()
-    );
+    ensure!(spectrace.is_file(), "{} does not exist\n  Run scripts/bench, which builds it first.", spectrace.display());
 
     let sources = Sources::locate()?;
-    let folder = sources.target_directory.join("overhead");
-    let recipes = workloads.iter().map(|workload| workload.recipe(&sources)).collect::<Result<Vec<_>>>()?;
-    let jobs = options.jobs.map_or_else(thread::available_parallelism, Ok)?;
-    let programs = Compiler::new(&spectrace, &folder)?.compile_all(&recipes, &builds, jobs)?;
-    let measurements = measure::interleaved(&programs, &spectrace, &folder.join("scratch"), options.rounds)?;
-    print!("{}", report::markdown(&workloads, &builds, &measurements, options.rounds.get()));
+    let folder = sources.target_directory.join("overhead").join(if options.debug { "debug" } else { "optimized" });
+    let compiler = Compiler::new(&spectrace, &folder, options.debug)?;
+    let rounds = options.rounds.map_or(if options.compiler { 1 } else { 7 }, NonZeroUsize::get);
+    let mut columns: Vec<Column> = Vec::new();
+    for workload in chosen(&options.workloads) {
+        eprintln!("Timing {}", workload.label());
+        let recipe = workload.recipe(&sources)?;
+        let builds = Vec::from_iter(builds.iter().copied().filter(|&build| workload.has(build)));
+        if !options.compiler {
+            let programs = compiler.compile_all(&recipe, &builds)?;
+            columns.push(measure::runs(&recipe, &programs, &spectrace, &folder.join("scratch"), rounds)?);
+        } else if workload != Workload::Threads {
+            columns.push(Column::new(workload, &builds, &compiler.time(&recipe, &builds, rounds)?));
+        }
+    }
+    print!("{}", report::markdown(&columns));
     Ok(())
 }
 

@@ -1,98 +1,80 @@
 //! The results as Markdown tables, with a row for each build and a column for each workload.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use spectrace_benches::duet::Rounds;
+
 use crate::build::Build;
-use crate::measure::Measurement;
 use crate::traces::Trace;
 use crate::workload::Workload;
 
-pub fn markdown(workloads: &[Workload], builds: &[Build], measurements: &[Measurement], rounds: usize) -> String {
-    let (threaded, single): (Vec<_>, Vec<_>) = workloads.iter().partition(|&&workload| workload == Workload::Threads);
-    let run_time = format!("Wall-clock time relative to plain `-O2`, best of {rounds}");
-    let mut tables = Vec::new();
-    if !single.is_empty() {
-        let builds: Vec<_> = builds.iter().copied().filter(|&build| build != Build::Atomic).collect();
-        let results = Results { workloads: &single, builds: &builds, measurements };
-        tables.extend([
-            results.ratios(&run_time, "s", |measured| measured.run_seconds),
-            results.ratios("Processor time to compile and link", "s", |measured| measured.compile_seconds),
-            results.ratios("Size of the program", "MB", |measured| megabytes(measured.program_bytes)),
-        ]);
-        tables.extend(builds.contains(&Build::Trace).then(|| results.traces()));
-    }
-    if !threaded.is_empty() {
-        let results = Results { workloads: &threaded, builds, measurements };
-        tables.push(results.ratios(&run_time, "s", |measured| measured.run_seconds));
-    }
-    tables.join("\n")
+/// The times of one workload.
+pub struct Column {
+    pub workload: Workload,
+    pub plain_seconds: f64,
+    /// Each other build's time over the plain one's.
+    pub ratios: BTreeMap<Build, f64>,
+    pub trace: Option<Trace>,
 }
 
-struct Results<'a> {
-    workloads: &'a [Workload],
-    builds: &'a [Build],
-    measurements: &'a [Measurement],
-}
-
-impl Results<'_> {
-    /// One measurement for each workload, in the order of the columns.
-    fn of(&self, build: Build) -> impl Iterator<Item = &Measurement> {
-        self.workloads.iter().map(move |&workload| {
-            let found = self
-                .measurements
-                .iter()
-                .find(|measured| measured.workload == workload && Some(measured.build) == workload.measured_as(build));
-            found.expect("every build of every workload is measured")
-        })
+impl Column {
+    /// The first of the builds is the plain one.
+    pub fn new(workload: Workload, builds: &[Build], times: &Rounds) -> Self {
+        let ratios = builds.iter().enumerate().skip(1).map(|(at, &build)| (build, times.ratio(at, 0))).collect();
+        Self { workload, plain_seconds: times.seconds(0), ratios, trace: None }
     }
 
-    /// The plain build's row is in `unit`, and the others are ratios to it.
-    fn ratios(&self, title: &str, unit: &str, value: fn(&Measurement) -> f64) -> String {
-        let plain: Vec<_> = self.of(Build::Plain).map(value).collect();
-        let has_mean = self.workloads.len() > 1;
-        let rows = self.builds.iter().map(|&build| {
-            let cells = if build == Build::Plain {
-                plain.iter().map(|value| format!("{value:.2} {unit}")).chain(has_mean.then(String::new)).collect()
-            } else {
-                let ratios: Vec<_> = self.of(build).map(value).zip(&plain).map(|(own, plain)| own / plain).collect();
-                let mean = has_mean.then(|| geometric_mean(&ratios));
-                ratios.iter().chain(&mean).map(|ratio| format!("{ratio:.2}")).collect()
-            };
-            (build.label(), cells)
-        });
-        self.table(title, has_mean.then_some("Geometric mean"), rows.collect())
-    }
-
-    fn traces(&self) -> String {
-        let row = |label: &str, decimals: usize, value: fn(&Trace) -> f64| {
-            let traces = self.of(Build::Trace).filter_map(|measured| measured.trace.as_ref());
-            (label.to_owned(), traces.map(|trace| format!("{:.decimals$}", value(trace))).collect())
-        };
-        let rows = vec![
-            row("Million paths", 0, |trace| trace.paths / 1e6),
-            row("Stored bits for each branch", 2, |trace| trace.bits / trace.branches),
-            row("Million paths decoded a second", 0, |trace| trace.paths / 1e6 / trace.decode_seconds),
-            row("Million paths compared a second", 0, |trace| 2.0 * trace.paths / 1e6 / trace.compare_seconds),
-            row("Seconds to compare equal traces", 2, |trace| trace.recognize_seconds),
-        ];
-        self.table("Traces", None, rows)
-    }
-
-    fn table(&self, title: &str, last_heading: Option<&str>, rows: Vec<(String, Vec<String>)>) -> String {
-        let headings: Vec<_> = self.workloads.iter().map(|workload| workload.label()).chain(last_heading).collect();
-        let mut text = format!("{title}:\n\n| | {} |\n", headings.join(" | "));
-        text += &format!("| --- |{}\n", " ---: |".repeat(headings.len()));
-        for (label, cells) in rows {
-            text += &format!("| {label} | {} |\n", cells.join(" | "));
-        }
-        text
+    /// Rust has another peer than C and C++, and threads are timed in another way.
+    fn is_in_mean(&self) -> bool {
+        !matches!(self.workload, Workload::Rust | Workload::Threads)
     }
 }
 
-fn geometric_mean(values: &[f64]) -> f64 {
-    (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp()
+pub fn markdown(columns: &[Column]) -> String {
+    let traced = Vec::from_iter(columns.iter().filter_map(|column| Some((column.workload, column.trace.as_ref()?))));
+    ratios(columns) + &if traced.is_empty() { String::new() } else { format!("\n{}", traces(&traced)) }
 }
 
-fn megabytes(bytes: u64) -> f64 {
-    bytes as f64 / 1e6
+fn ratios(columns: &[Column]) -> String {
+    let (meaned, others): (Vec<&Column>, Vec<&Column>) = columns.iter().partition(|column| column.is_in_mean());
+    let row = |label: String, cell: &dyn Fn(&Column) -> String, mean: String| {
+        let cells = |columns: &[&Column]| Vec::from_iter(columns.iter().map(|column| cell(column)));
+        [vec![label], cells(&meaned), vec![mean], cells(&others)].concat()
+    };
+    let mut rows = vec![
+        row(String::new(), &|column| column.workload.label().into(), "Mean of C and C++".into()),
+        row(Build::Plain.label(), &|column| format!("{:.2} s", column.plain_seconds), String::new()),
+    ];
+    let text = |ratio: Option<f64>| ratio.map(|ratio| format!("{ratio:.2}")).unwrap_or_default();
+    for build in BTreeSet::from_iter(columns.iter().flat_map(|column| column.ratios.keys())) {
+        let ratios = Vec::from_iter(meaned.iter().filter_map(|column| column.ratios.get(build)));
+        let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
+        let mean = text((!ratios.is_empty()).then_some(mean));
+        rows.push(row(build.label(), &|column| text(column.ratios.get(build).copied()), mean));
+    }
+    table(&rows)
+}
+
+fn traces(traces: &[(Workload, &Trace)]) -> String {
+    let row = |label: &str, decimals: usize, value: fn(&Trace) -> f64| {
+        let cells = traces.iter().map(|(_, trace)| format!("{:.decimals$}", value(trace)));
+        Vec::from_iter([label.to_owned()].into_iter().chain(cells))
+    };
+    table(&[
+        [""].into_iter().chain(traces.iter().map(|(workload, _)| workload.label())).map(String::from).collect(),
+        row("Million paths", 0, |trace| trace.paths / 1e6),
+        row("Stored bits for each branch", 2, |trace| trace.bits / trace.branches),
+        row("Million paths decoded a second", 0, |trace| trace.paths / 1e6 / trace.decode_seconds),
+        row("Million paths compared a second", 0, |trace| 2.0 * trace.paths / 1e6 / trace.compare_seconds),
+        row("Seconds to compare equal traces", 2, |trace| trace.recognize_seconds),
+    ])
+}
+
+/// The first row has the headings.
+fn table(rows: &[Vec<String>]) -> String {
+    let mut lines = Vec::from_iter(rows.iter().map(|cells| format!("| {} |\n", cells.join(" | "))));
+    lines.insert(1, format!("| --- |{}\n", " ---: |".repeat(rows[0].len() - 1)));
+    lines.concat()
 }
 
 #[cfg(test)]
@@ -100,22 +82,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_ratio_is_to_the_plain_build_of_its_own_workload() {
-        let measured = |workload, build, run_seconds| Measurement {
-            workload,
-            build,
-            run_seconds,
-            compile_seconds: 1.0,
-            program_bytes: 1,
-            trace: None,
-        };
-        let measurements = [
-            measured(Workload::Lua, Build::Plain, 0.5),
-            measured(Workload::Lua, Build::Gcov, 1.0),
-            measured(Workload::Rust, Build::Plain, 2.0),
-            measured(Workload::Rust, Build::LlvmCov, 16.0),
+    fn the_mean_leaves_rust_out() {
+        let column =
+            |workload, times: [f64; 2]| Column::new(workload, &[Build::Plain, Build::Hit], &Rounds(vec![times.into()]));
+        let columns = [
+            column(Workload::Lua, [0.5, 1.0]),
+            column(Workload::Rust, [1.0, 9.0]),
+            column(Workload::Zlib, [2.0, 16.0]),
         ];
-        let text = markdown(&[Workload::Lua, Workload::Rust], &[Build::Plain, Build::Gcov], &measurements, 1);
-        assert!(text.contains("| plain | 0.50 s | 2.00 s |  |\n| `-fprofile-arcs` | 2.00 | 8.00 | 4.00 |\n"), "{text}");
+        let text = markdown(&columns);
+        assert!(text.ends_with("| spectrace `hit` | 2.00 | 8.00 | 4.00 | 9.00 |\n"), "{text}");
     }
 }

@@ -49,13 +49,12 @@ impl Workload {
         }
     }
 
-    /// The build that is timed for a row of the table, if the workload has that row.
-    pub fn measured_as(self, build: Build) -> Option<Build> {
-        match self {
-            _ if build == Build::Atomic => (self == Workload::Threads).then_some(build),
-            // Stable Rust has one kind of coverage.
-            Workload::Rust if build.is_peer() => Some(Build::LlvmCov),
-            _ => Some(build),
+    /// Says whether the workload can be built in this way. Stable Rust has one kind of coverage.
+    pub fn has(self, build: Build) -> bool {
+        match build {
+            Build::Atomic => self == Workload::Threads,
+            Build::RustCov => self == Workload::Rust,
+            _ => self != Workload::Rust || build.flags().is_empty(),
         }
     }
 
