@@ -1,7 +1,7 @@
 //! Compares the processor time of commands on a noisy machine.
 //!
 //! Runs that follow each other differ by 30% on a shared machine. So all commands start at once on one core, where the
-//! scheduler swaps them every few milliseconds and they meet the same noise (Bulej and others, "Duet Benchmarking", 2020).
+//! scheduler swaps them every few milliseconds and they meet the same noise.
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus};

@@ -55,13 +55,13 @@ extern "C" fn spectrace_plan(mut host: HostModule) -> bool {
 /// Turns the markers into probes and embeds the model. Says whether the module changed.
 #[expect(unsafe_code, reason = "pipeline.cpp calls it by name")]
 #[unsafe(no_mangle)]
-extern "C" fn spectrace_lower(mut host: HostModule, is_for_thin_lto: bool) -> bool {
+extern "C" fn spectrace_lower(mut host: HostModule, is_for_thin_lto: bool, is_optimized: bool) -> bool {
     let Some(mut model) = emit::model::unstash(&mut host) else { return false };
     let slots_name = host.edit(|module| {
         let probes = emit::bundles::merge_markers(module, &mut model);
         let slots = emit::model::embed(module, &model, is_for_thin_lto);
         emit::values::request_runtime(module);
-        emit::lowering::lower(module, &model, slots, probes);
+        emit::lowering::lower(module, &model, slots, probes, is_optimized);
         slots.get_name().to_string_lossy().into_owned()
     });
     emit::values::resolve_slots(&mut host, &slots_name);

@@ -23,6 +23,7 @@ pub fn lower<'m>(
     model: &Module,
     slots: GlobalValue<'m>,
     functions: Vec<(Value<'m>, Vec<PendingProbe<'m>>)>,
+    is_optimized: bool,
 ) {
     let (emitter, mode) = (Emitter::new(module), model.mode);
     let uses_segment = segment::is_used_by_program(module);
@@ -45,7 +46,9 @@ pub fn lower<'m>(
     if addressing == ThreadAddressing::Pointer && (mode != Mode::Hit || model.has_values) {
         emitter.request_runtime_feature(names::KEEPS_VIEWS);
     }
-    let lowerer = ProbeLowerer { emitter, mode, addressing, slots: slots.as_pointer_value() };
+    // Without optimization, LLVM selects a block's instructions in its slow way if one of them names a segment.
+    let has_flags_in_segment = addressing == ThreadAddressing::Segment && (is_optimized || model.has_values);
+    let lowerer = ProbeLowerer { emitter, mode, addressing, has_flags_in_segment, slots: slots.as_pointer_value() };
     let mut lookups = thread_lookups(module);
 
     // A coroutine that is yet to be split may go on in another thread after any suspension.
@@ -106,6 +109,8 @@ struct ProbeLowerer<'a, 'm> {
     emitter: Emitter<'a, 'm>,
     mode: Mode,
     addressing: ThreadAddressing,
+    /// Whether flags are set through `%gs`, and not through a pointer that each function loads.
+    has_flags_in_segment: bool,
     slots: PointerValue<'m>,
 }
 
@@ -139,16 +144,25 @@ impl<'m> ProbeLowerer<'_, 'm> {
             if may_be_new {
                 self.assemble(inline_asm::attach_thread(self.addressing), &[]);
             }
-            return view;
+            let needs_pointer = self.mode == Mode::Hit && !self.has_flags_in_segment;
+            return ThreadAccess {
+                slots: if needs_pointer { self.slots_of(self.thread()) } else { self.slots },
+                ..view
+            };
         }
         let thread = self.attached_thread(before);
         let view = ThreadAccess { thread: Some(thread), ..view };
         if self.mode == Mode::Trace {
             return ThreadAccess { cursor: Some(self.cursor(view)), ..view };
         }
+        ThreadAccess { slots: self.slots_of(thread.into()), ..view }
+    }
+
+    /// Gives the address of a thread's own copy of the module's slots.
+    fn slots_of(&self, thread: BasicValueEnum<'m>) -> PointerValue<'m> {
         let field = self.emitter.number(std::mem::offset_of!(ThreadView, distance) as i64);
-        let distance = self.emitter.load(self.emitter.word.into(), self.add(thread, 1, field).into());
-        ThreadAccess { slots: self.add(self.slots, 1, distance.into_int_value()), ..view }
+        let field = self.add(thread.into_pointer_value(), 1, field);
+        self.add(self.slots, 1, self.emitter.load(self.emitter.word.into(), field.into()).into_int_value())
     }
 
     /// Attaches the thread and gives its state.
@@ -203,7 +217,7 @@ impl<'m> ProbeLowerer<'_, 'm> {
 
     fn flag(&self, slot: PointerValue<'m>) -> PointerValue<'m> {
         let Emitter { context, word, ref builder, .. } = self.emitter;
-        if self.addressing == ThreadAddressing::Pointer {
+        if !self.has_flags_in_segment {
             return slot;
         }
         let in_segment = context.ptr_type(segment::GS_ADDRESS_SPACE.into());

@@ -10,6 +10,7 @@
 #include "property_hasher.cpp"
 #include "recursion.cpp"
 #include "shim.cpp"
+#include "sink_invariants.cpp"
 #include "tail_calls.cpp"
 #include "values.cpp"
 #include "variables.cpp"
