@@ -180,6 +180,21 @@ fn ccache_tells_probe_modes_and_rules_apart() {
 }
 
 #[test]
+fn ccache_hits_directly_if_it_asks_for_the_version() {
+    let mut project = two_files();
+    project.set("CCACHE_DIR", project.path("ccache").to_str().unwrap());
+    project.set("CCACHE_COMPILERCHECK", "%compiler% --version");
+    project.run("touch -d '1 hour ago' pick.c; mkdir moved; cp -p pick.c moved");
+    for (folder, mode) in [(".", "hit"), (".", "path"), ("moved", "hit")].repeat(2) {
+        project.run(&format!(
+            "cd {folder}; export SPECTRACE_PROBES={mode}; ccache spectrace-cc -c pick.c -o cached.o; $CC -c pick.c; cmp cached.o pick.o"
+        ));
+    }
+    let statistics = project.run("ccache --print-stats");
+    assert!(statistics.contains("direct_cache_hit\t3\n"), "{statistics}");
+}
+
+#[test]
 fn ccache_tells_folders_apart() {
     let mut project = two_files();
     project.set("CCACHE_DIR", project.path("ccache").to_str().unwrap());

@@ -13,7 +13,7 @@ use crate::arguments::{ClangArguments, Language, is_ir};
 use crate::linking::{LinkStep, runtime_root};
 use crate::llvm::LLVM;
 use crate::response_files::Expansion;
-use crate::{Sysroot, ToolchainError, flags, plugin_environment, process, sccache};
+use crate::{Sysroot, ToolchainError, ccache, flags, plugin_environment, process, sccache};
 
 /// Set for a compiler that is asked for its version, so that one which leads back here does not ask again for ever.
 const ASKING_VARIABLE: &str = "SPECTRACE_INTERNAL_ASKING";
@@ -117,11 +117,14 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
     }
     let mut command = Command::new(&compiler);
     let mut added: Vec<String> = Vec::new();
+    if ccache::asks_for_version(given) {
+        return ccache::print_version(&sysroot, command.args(given));
+    }
 
     if arguments.inputs(Language::Compiled).any(|(source, _)| source.contains("CompilerId.")) {
         link_tools_for_cmake(&compiler);
     }
-    if arguments.compiles() && is_hashed_by_ccache(&arguments) {
+    if arguments.compiles() && ccache::needs_header(&arguments) {
         added.extend([
             "-include".into(),
             sysroot.ccache_header(plugin_environment::fingerprint(&command))?.display().to_string(),
@@ -182,18 +185,6 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         }
     }
     Ok(process::exit_code(status))
-}
-
-/// Says whether ccache is about to hash this command's output. ccache hashes neither the plugin nor the environment. It
-/// hashes what `-E` prints or, in its depend mode, the files that `-MD` lists.
-fn is_hashed_by_ccache(arguments: &ClangArguments) -> bool {
-    let is_in_depend_mode = || {
-        process::stdout_of(Command::new("ccache").args(["--get-config", "depend_mode"]))
-            .is_ok_and(|mode| mode.trim() == "true")
-    };
-    // ccache sets this for its children.
-    env::var_os("CCACHE_DISABLE").is_some()
-        && (arguments.has("-E") || (arguments.has("-MD") || arguments.has("-MMD")) && is_in_depend_mode())
 }
 
 /// Links LLVM's tools beside this command, under the names that CMake looks for. CMake identifies a compiler before it

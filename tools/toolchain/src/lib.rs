@@ -2,6 +2,7 @@
 
 mod arguments;
 pub mod cargo;
+mod ccache;
 pub mod clang;
 mod error;
 mod flags;
