@@ -31,9 +31,8 @@ impl Counts {
             return Self::of_paths(graph, paths, marks);
         }
         let edges = if program.mode(body) == Mode::Hit {
-            let taken =
-                plan::implied_edges(graph, &plan.adjacency, marks.iter().map(|&(slot, _)| probed[slot as usize]));
-            taken.iter().map(|&is_taken| i64::from(is_taken)).collect()
+            let flagged = marks.iter().map(|&(slot, _)| (probed[slot as usize], 1));
+            plan::implied_edges(graph, &plan.adjacency, flagged).into_iter().map(|runs| runs as i64).collect()
         } else {
             let mut counted: Vec<(EdgeId, i64)> = probed.iter().map(|&edge| (edge, 0)).collect();
             for &(slot, count) in marks {

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use spectrace_model::{IdVec, Label};
 
 use crate::edge_index::{self, IndexedEdgeId, Spectrum};
+use crate::run_masks::RunMask;
 use crate::source_map::{LineId, MappedEdge, SourceMap};
 use crate::{Location, Place};
 
@@ -59,6 +60,14 @@ impl<'a> Coverage<'a> {
         for &(edge, count) in spectrum.edges.iter().filter(|&&(edge, _)| self.source_map.has(edge)) {
             self.edges[edge] = self.edges[edge].saturating_add(count);
         }
+    }
+
+    /// Adds runs that each count once for every edge and line that they ran.
+    pub fn add_runs(&mut self, edges: &IdVec<IndexedEdgeId, RunMask>, lines: &IdVec<LineId, RunMask>) {
+        let add = |sum: &mut i64, runs: &RunMask| *sum = sum.saturating_add(runs.count_ones().into());
+        self.lines.iter_mut().zip(lines).for_each(|(sum, runs)| add(sum, runs));
+        let mapped = edges.iter_enumerated().filter(|&(edge, &runs)| runs != 0 && self.source_map.has(edge));
+        mapped.for_each(|(edge, runs)| add(&mut self.edges[edge], runs));
     }
 
     pub fn add_paths(&mut self, spectrum: &Spectrum) {

@@ -16,6 +16,7 @@ mod program;
 pub mod ranking;
 mod reach;
 pub mod reduction;
+pub mod run_masks;
 pub mod selection;
 pub mod source_map;
 pub mod spectra;

@@ -7,6 +7,7 @@ use spectrace_model::run::Digest;
 use spectrace_model::{Graph, IdVec, Label, NodeId, id_type};
 
 use crate::edge_index::{EdgeIndex, IndexedEdge, IndexedEdgeId, Spectrum};
+use crate::run_masks::RunMask;
 use crate::{BodyId, Location, Place, Program};
 
 id_type!(
@@ -122,6 +123,16 @@ impl SourceMap {
             lines[line] = lines[line].saturating_add(count);
         }
         lines.iter_enumerated().filter(|(_, count)| **count > 0).map(|(line, &count)| (line, count)).collect()
+    }
+
+    /// Gives the runs that ran each line, from those that took each edge.
+    pub fn runs_of_lines(&self, edges: &IdVec<IndexedEdgeId, RunMask>) -> IdVec<LineId, RunMask> {
+        let mut lines = IdVec::from(vec![0; self.lines.len()]);
+        for (edge, &runs) in edges.iter_enumerated().filter(|(_, runs)| **runs != 0) {
+            let pieces = self.target(edge).into_iter().flat_map(|block| &self.blocks[block]);
+            pieces.for_each(|&piece| lines[self.pieces[piece]] |= runs);
+        }
+        lines
     }
 
     /// Whether this version has the edge.

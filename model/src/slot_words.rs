@@ -1,5 +1,8 @@
 //! The words of a run's slots, and their compact encoding. Most of a run is flags, and `select` reads every run.
 
+use std::fmt;
+
+use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 const LOW_BITS: u64 = 0x0101_0101_0101_0101;
@@ -38,20 +41,39 @@ pub fn serialize<S: Serializer>(words: &[SlotWord], serializer: S) -> Result<S::
 }
 
 pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<SlotWord>, D::Error> {
-    let mut index = 0_u32;
-    let word = |(step, value): (u32, StoredValue)| {
-        index = index.wrapping_add(step);
-        let (sum, union) = match value {
-            StoredValue::Bits(bits) => {
-                let flags = (0..8).fold(0, |flags, byte| flags | u64::from(bits) << (7 * byte)) & LOW_BITS;
-                (flags, flags)
-            }
-            StoredValue::Same(value) => (value, value),
-            StoredValue::Both { sum, union } => (sum, union),
-        };
-        SlotWord { index, sum, union }
-    };
-    Ok(Vec::deserialize(deserializer)?.into_iter().map(word).collect())
+    deserializer.deserialize_seq(WordsVisitor)
+}
+
+/// Decodes straight into the result, since a list of the stored values would take as long again.
+struct WordsVisitor;
+
+impl<'de> Visitor<'de> for WordsVisitor {
+    type Value = Vec<SlotWord>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("the words of slots")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut stored: A) -> Result<Self::Value, A::Error> {
+        // Postcard gives a length only if the rest of the input could hold as many.
+        let (mut words, mut index) = (Vec::with_capacity(stored.size_hint().unwrap_or(0)), 0_u32);
+        while let Some((step, value)) = stored.next_element::<(u32, StoredValue)>()? {
+            index = index.wrapping_add(step);
+            let (sum, union) = match value {
+                StoredValue::Bits(bits) => (spread(bits), spread(bits)),
+                StoredValue::Same(value) => (value, value),
+                StoredValue::Both { sum, union } => (sum, union),
+            };
+            words.push(SlotWord { index, sum, union });
+        }
+        Ok(words)
+    }
+}
+
+/// Moves each bit to the bottom of a byte. The product has a copy of seven bits at every seventh place.
+#[inline]
+fn spread(bits: u8) -> u64 {
+    (u64::from(bits & 0x7f) * 0x0002_0408_1020_4081) & LOW_BITS | u64::from(bits >> 7) << 56
 }
 
 #[cfg(test)]

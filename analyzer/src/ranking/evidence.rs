@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use spectrace_model::IdVec;
 use strum::{EnumString, IntoStaticStr, VariantArray, VariantNames};
 
 use super::VerdictCounts;
 use crate::edge_index::{self, IndexedEdgeId, Spectrum};
+use crate::run_masks::RunMask;
 use crate::source_map::{LineId, MappedEdge, SourceMap};
 use crate::{Location, Place};
 
@@ -89,6 +91,19 @@ impl<'a> SuspectCounts<'a> {
         self.count(has_failed);
         lines.iter().for_each(|&(line, _)| self.mark(line.into(), has_failed, true));
         self.mark_edges(spectrum.unfinished.iter().flatten().copied(), has_failed, false);
+    }
+
+    /// Adds the runs that `failed` and those that `passed`, at the granularity of lines.
+    pub fn add_runs(&mut self, lines: &IdVec<LineId, RunMask>, [failed, passed]: [RunMask; 2]) {
+        self.tests.failed += failed.count_ones();
+        self.tests.passed += passed.count_ones();
+        self.elements.resize(self.elements.len().max(lines.len()), ElementCounts::default());
+        for (mark, runs) in self.elements.iter_mut().zip(lines).filter(|(_, runs)| *runs & (failed | passed) != 0) {
+            mark.counts.failed += (runs & failed).count_ones();
+            mark.counts.passed += (runs & passed).count_ones();
+            mark.last_test = self.tests.failed + self.tests.passed;
+            mark.has_sure_failure |= runs & failed != 0;
+        }
     }
 
     fn count(&mut self, has_failed: bool) {

@@ -30,26 +30,28 @@ pub fn choose(graph: &Graph, adjacency: &Adjacency, is_pointed_to: bool) -> Vec<
     graph.edges.keys().filter(needs_flag).collect()
 }
 
-/// Derives the edges that were taken from the flagged ones that were.
+/// Derives the edges that were taken from the flagged ones that were, for up to 64 runs at once. Each bit of a mask
+/// stands for one run.
 pub fn implied_edges(
     graph: &Graph,
     adjacency: &Adjacency,
-    flagged: impl IntoIterator<Item = EdgeId>,
-) -> IdVec<EdgeId, bool> {
-    let mut taken = IdVec::from(vec![false; graph.edges.len()]);
-    let mut pending: Vec<EdgeId> = flagged.into_iter().collect();
-    while let Some(edge) = pending.pop() {
-        if std::mem::replace(&mut taken[edge], true) {
+    flagged: impl IntoIterator<Item = (EdgeId, u64)>,
+) -> IdVec<EdgeId, u64> {
+    let mut taken = IdVec::from(vec![0; graph.edges.len()]);
+    let mut pending: Vec<(EdgeId, u64)> = flagged.into_iter().collect();
+    while let Some((edge, runs)) = pending.pop() {
+        if runs & !taken[edge] == 0 {
             continue;
         }
+        taken[edge] |= runs;
         let (source, target) = (graph.edges[edge].from, graph.edges[edge].to);
         if let [only_in_edge] = adjacency.incoming[source][..] {
-            pending.push(only_in_edge);
+            pending.push((only_in_edge, runs));
         }
         if let [only_out_edge] = adjacency.outgoing[target][..]
             && graph.nodes[target].is_conserved()
         {
-            pending.push(only_out_edge);
+            pending.push((only_out_edge, runs));
         }
     }
     taken

@@ -163,8 +163,13 @@ proptest! {
     fn flags_imply_exactly_the_edges_taken((graph, choices) in graphs_with_runs()) {
         let runs: Vec<Run> = choices.iter().filter_map(|choices| run(&graph, choices)).collect();
         let (probes, placement) = plan(&graph, Mode::Hit);
-        let flagged = runs.iter().flat_map(|run| marks(&graph, &placement, run)).map(|slot| probes.edges[slot as usize]);
-        let taken: IdVec<EdgeId, bool> = plain_counts(&graph, &runs).iter().map(|&count| count > 0).collect();
+        let flagged = runs.iter().zip(0..).flat_map(|(run, bit)| {
+            marks(&graph, &placement, run).into_iter().map(|slot| probes.edges[slot as usize]).zip(std::iter::repeat(1 << bit))
+        });
+        let mut taken = IdVec::from(vec![0; graph.edges.len()]);
+        for (run, bit) in runs.chunks(1).zip(0..) {
+            taken.iter_mut().zip(plain_counts(&graph, run)).for_each(|(runs, count)| *runs |= u64::from(count > 0) << bit);
+        }
         prop_assert_eq!(implied_edges(&graph, &Adjacency::new(&graph), flagged), taken);
     }
 

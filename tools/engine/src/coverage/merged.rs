@@ -11,17 +11,18 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_analyzer::edge_index::{EdgeIndex, IndexedEdgeId, Spectrum};
+use spectrace_analyzer::run_masks::RunMask;
 use spectrace_analyzer::source_map::SourceMap;
 use spectrace_analyzer::{Execution, FrameReader, Program, RunError};
 use spectrace_exec::runners::is_doctest_image;
 use spectrace_model::run::{Digest, Run};
-use spectrace_model::{Error, ErrorKind, Fingerprint, Mode, Result};
+use spectrace_model::{Error, ErrorKind, Fingerprint, IdVec, Mode, Result};
 use spectrace_store::{Recording, TestResult};
 
 use crate::ModelCache;
 
 /// How many runs are in memory at once.
-const BATCH: usize = 64;
+const BATCH: usize = RunMask::BITS as usize;
 /// The time of a binary on disk.
 const NOW: i64 = i64::MAX;
 
@@ -49,6 +50,18 @@ pub struct CountedTest<'a> {
     pub spectrum: Spectrum,
     /// It had no `hit` probes, which say only whether something ran.
     pub has_counts: bool,
+}
+
+/// Some tests that have only `hit` probes, each with its position and its run. The first has the lowest bit.
+pub struct CountedBatch<'a> {
+    pub tests: Vec<(usize, &'a Run)>,
+    pub edges: IdVec<IndexedEdgeId, RunMask>,
+}
+
+/// One test or, where that is many times faster, several.
+pub enum Counted<'a> {
+    Test(CountedTest<'a>),
+    Batch(CountedBatch<'a>),
 }
 
 /// How many tests there were of each kind.
@@ -117,6 +130,11 @@ impl<'a> MergedCoverage<'a> {
     /// Calls `visit` for each test whose probes can be trusted. The tests of one build come together, so that few
     /// builds are in memory at once.
     pub fn visit(&self, mut visit: impl FnMut(CountedTest) -> Result<()>) -> Result<TestCounts> {
+        self.visit_with(false, |counted| if let Counted::Test(test) = counted { visit(test) } else { Ok(()) })
+    }
+
+    /// Does the same as [`Self::visit`]. With `makes_batches`, tests come together where they can.
+    pub fn visit_with(&self, makes_batches: bool, mut visit: impl FnMut(Counted) -> Result<()>) -> Result<TestCounts> {
         let (mut edge_index, mut changed, mut counts) =
             (self.edge_index.clone(), FxHashMap::default(), TestCounts::default());
         for (number, batch) in self.groups.iter().flat_map(|group| group.chunks(BATCH).enumerate()) {
@@ -125,15 +143,31 @@ impl<'a> MergedCoverage<'a> {
                 self.models.forget_stored();
             }
             let runs = self.read(batch)?;
-            let mut executions = Vec::new();
-            for (_, run) in &runs {
+            let (mut alone, mut together) = (Vec::new(), Vec::new());
+            for (index, run) in &runs {
                 let execution = self.models.execution(run)?;
                 self.align(&execution, &mut edge_index, &mut changed);
-                executions.push(execution);
+                if makes_batches && execution.has_only_flags() { &mut together } else { &mut alone }
+                    .push((*index, execution));
             }
-            for (((index, run), execution), spectrum) in
-                runs.iter().zip(&executions).zip(spectra(&executions, &edge_index))
+            if let Some((_, first)) = together.first() {
+                match edge_index.runs_of_edges(&Vec::from_iter(together.iter().map(|(_, execution)| execution))) {
+                    Ok(edges) => {
+                        let changed = first.run.images.iter().filter_map(|image| changed.get(&image.model)).flatten();
+                        counts.stale += changed.fold(0, |runs, &edge| runs | edges[edge]).count_ones() as usize;
+                        counts.counted += together.len();
+                        counts.without_counts += together.len();
+                        let tests = together.iter().map(|(index, execution)| (*index, execution.run)).collect();
+                        visit(Counted::Batch(CountedBatch { tests, edges }))?;
+                    }
+                    // One of them is damaged.
+                    Err(_) => alone.append(&mut together),
+                }
+            }
+            let (indices, executions): (Vec<usize>, Vec<Execution>) = alone.into_iter().unzip();
+            for ((index, execution), spectrum) in indices.iter().zip(&executions).zip(spectra(&executions, &edge_index))
             {
+                let run = execution.run;
                 let spectrum = match spectrum {
                     Err(RunError::NoSuchProbe) => continue,
                     spectrum => spectrum?,
@@ -145,7 +179,8 @@ impl<'a> MergedCoverage<'a> {
                 counts.without_counts += usize::from(!has_counts);
                 counts.stale +=
                     usize::from(run.images.iter().filter_map(|image| changed.get(&image.model)).any(is_reached));
-                visit(CountedTest { index: *index, name: &self.tests[*index].name, run, spectrum, has_counts })?;
+                let name = &self.tests[*index].name;
+                visit(Counted::Test(CountedTest { index: *index, name, run, spectrum, has_counts }))?;
             }
         }
         Ok(TestCounts { unsound: self.tests.len() - counts.counted, ..counts })

@@ -6,4 +6,4 @@ mod view;
 
 pub use files::{FileFilter, KeptFiles, source_lines};
 pub use merged::{CountedTest, MergedCoverage, TestCounts};
-pub use view::{ByFile, CoverageRequest, CoverageSummary, CoverageView, CoveredTest};
+pub use view::{ByFile, CoverageRequest, CoverageSummary, CoverageView, Covered, CoveredBatch, CoveredTest};

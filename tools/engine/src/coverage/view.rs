@@ -5,10 +5,12 @@ use std::path::PathBuf;
 
 use spectrace_analyzer::Execution;
 use spectrace_analyzer::coverage::{Coverage, CoveredCount, FileCoverage};
+use spectrace_analyzer::run_masks::RunMask;
 use spectrace_analyzer::source_map::LineId;
 use spectrace_model::{IdVec, Mode, Result};
 use spectrace_store::{DEFAULT_RECORDING, Recording, Store, TestResult};
 
+use crate::coverage::merged::{Counted, CountedBatch};
 use crate::coverage::{CountedTest, FileFilter, KeptFiles, MergedCoverage, TestCounts};
 use crate::verdicts::Verdicts;
 use crate::{MissingProbes, ModelCache, VerdictOptions, named_tests};
@@ -94,6 +96,19 @@ pub struct CoveredTest<'a> {
     pub lines: Vec<(LineId, i64)>,
 }
 
+/// Some tests that have only `hit` probes, with the lines that they ran in the files that are kept.
+pub struct CoveredBatch {
+    /// Each one's position and verdict. The first has the lowest bit.
+    pub tests: Vec<(usize, Option<bool>)>,
+    pub lines: IdVec<LineId, RunMask>,
+}
+
+/// One test or, where that is many times faster, several.
+pub enum Covered<'a> {
+    Test(CoveredTest<'a>),
+    Batch(CoveredBatch),
+}
+
 /// The coverage of each file, by its path.
 pub type ByFile<'a> = BTreeMap<&'a str, FileCoverage>;
 
@@ -118,19 +133,24 @@ impl<'a> CoverageView<'a> {
     /// Shows each test to `visit`, and sums them all. Under `hit` probes a test counts once for all that it ran.
     pub fn sum(
         &self,
-        mut visit: impl FnMut(&CoveredTest, &mut Coverage) -> Result<()>,
+        mut visit: impl FnMut(&CoveredTest) -> Result<()>,
+    ) -> Result<(Coverage<'_>, ByFile<'_>, CoverageSummary)> {
+        self.sum_with(false, |covered, _| if let Covered::Test(test) = covered { visit(&test) } else { Ok(()) })
+    }
+
+    /// Does the same as [`Self::sum`]. With `makes_batches`, tests come together where they can.
+    pub fn sum_with(
+        &self,
+        makes_batches: bool,
+        mut visit: impl FnMut(Covered, &mut Coverage) -> Result<()>,
     ) -> Result<(Coverage<'_>, ByFile<'_>, CoverageSummary)> {
         let mut coverage = Coverage::new(&self.merged.source_map);
-        let tests = self.merged.visit(|mut counted| {
-            let mut lines = self.merged.source_map.line_counts(&counted.spectrum);
-            lines.retain(|&(line, _)| self.is_kept[line]);
-            if !counted.has_counts {
-                lines.iter_mut().for_each(|line| line.1 = 1);
-                counted.spectrum.edges.iter_mut().for_each(|edge| edge.1 = 1);
-            }
-            coverage.add(&counted.spectrum, &lines);
-            let has_failed = self.request.verdicts.has_failed(counted.name, counted.run)?;
-            visit(&CoveredTest { counted, has_failed, lines }, &mut coverage)
+        let tests = self.merged.visit_with(makes_batches, |counted| {
+            let covered = match counted {
+                Counted::Test(test) => Covered::Test(self.add_test(test, &mut coverage)?),
+                Counted::Batch(batch) => Covered::Batch(self.add_batch(batch, &mut coverage)?),
+            };
+            visit(covered, &mut coverage)
         })?;
         let mut files = coverage.files();
         files.retain(|file, _| self.has_file(file));
@@ -140,5 +160,27 @@ impl<'a> CoverageView<'a> {
             files,
             CoverageSummary { tests, lines, outside: self.files.outside, gone: self.merged.gone.clone() },
         ))
+    }
+
+    fn add_test<'t>(&self, mut counted: CountedTest<'t>, coverage: &mut Coverage) -> Result<CoveredTest<'t>> {
+        let mut lines = self.merged.source_map.line_counts(&counted.spectrum);
+        lines.retain(|&(line, _)| self.is_kept[line]);
+        if !counted.has_counts {
+            lines.iter_mut().for_each(|line| line.1 = 1);
+            counted.spectrum.edges.iter_mut().for_each(|edge| edge.1 = 1);
+        }
+        coverage.add(&counted.spectrum, &lines);
+        let has_failed = self.request.verdicts.has_failed(counted.name, counted.run)?;
+        Ok(CoveredTest { counted, has_failed, lines })
+    }
+
+    fn add_batch(&self, CountedBatch { tests, edges }: CountedBatch, coverage: &mut Coverage) -> Result<CoveredBatch> {
+        let mut lines = self.merged.source_map.runs_of_lines(&edges);
+        lines.iter_mut().zip(&self.is_kept).filter(|(_, is_kept)| !**is_kept).for_each(|(runs, _)| *runs = 0);
+        coverage.add_runs(&edges, &lines);
+        let judge = |(index, run): (usize, _)| {
+            Ok((index, self.request.verdicts.has_failed(&self.request.tests[index].name, run)?))
+        };
+        Ok(CoveredBatch { tests: tests.into_iter().map(judge).collect::<Result<_>>()?, lines })
     }
 }

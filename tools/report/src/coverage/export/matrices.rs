@@ -26,7 +26,7 @@ pub fn gzoltar(view: &CoverageView, folder: &Path) -> Result<CoverageSummary> {
     }
     let (mut matrix, mut tests) = (create(&folder.join("matrix.txt"))?, create(&folder.join("tests.csv"))?);
     writeln!(tests, "name,outcome,runtime,stacktrace")?;
-    let (.., summary) = view.sum(|test, _| {
+    let (.., summary) = view.sum(|test| {
         let Some(has_failed) = test.has_failed else { return Ok(()) };
         let (word, sign) = if has_failed { ("FAIL", "-") } else { ("PASS", "+") };
         writeln!(tests, "{},{word},{},", field(test.counted.name), test.counted.run.micros.saturating_mul(1000))?;
@@ -56,7 +56,7 @@ pub fn parquet(view: &CoverageView, path: &Path) -> Result<CoverageSummary> {
         let (location, function) = &view.merged.source_map.lines[line];
         table.row(cells![test, verdict, &location.file, location.line, &**function, count])
     };
-    let (_, files, summary) = view.sum(|test, _| {
+    let (_, files, summary) = view.sum(|test| {
         let verdict = test.has_failed.map(|has_failed| if has_failed { "failed" } else { "passed" });
         Ok(test.lines.iter().try_for_each(|&line| row(Some(test.counted.name), verdict, line))?)
     })?;

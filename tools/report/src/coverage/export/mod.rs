@@ -34,7 +34,7 @@ pub fn export(request: &CoverageRequest, format: ExportFormat, path: &Path) -> R
     let totals = |write: &dyn Fn(&ByFile, &mut FileWriter) -> io::Result<()>| {
         let view = view()?;
         let mut out = create(path)?;
-        let (_, files, summary) = view.sum(|_, _| Ok(()))?;
+        let (_, files, summary) = view.sum_with(true, |_, _| Ok(()))?;
         write(&files, &mut out)?;
         out.flush()?;
         Ok(summary)

@@ -3,18 +3,19 @@
 mod data;
 mod index;
 mod source;
+mod tally;
 
 use std::path::Path;
 use std::{fs, io};
 
-use bitvec::prelude::*;
 use serde_json::json;
-use spectrace_analyzer::ranking::{Formula, Granularity, SuspectCounts, rank};
-use spectrace_engine::coverage::{CoverageRequest, CoverageSummary, CoverageView};
-use spectrace_model::{IdVec, Result};
+use spectrace_analyzer::ranking::{Formula, rank};
+use spectrace_engine::coverage::{CoverageRequest, CoverageSummary, CoverageView, Covered};
+use spectrace_model::Result;
 
 use crate::coverage::error::{CoverageError, naming_output};
 use data::{PAGES, PageData, SCRIPT, TESTS};
+use tally::TestTally;
 
 pub use data::CurrentSelection;
 
@@ -46,20 +47,18 @@ fn write(view: &CoverageView, formula: Formula, current: &CurrentSelection, fold
     fs::write(folder.join(SCRIPT), include_str!("spectrace.js"))?;
 
     let (source_map, tests) = (&view.merged.source_map, &view.request.tests);
-    let mut reached_by = IdVec::from(vec![BitVec::<u8>::new(); source_map.lines.len()]);
-    let (mut counts, mut failed) = (SuspectCounts::new(source_map, Granularity::Lines), vec![None; tests.len()]);
-    let (coverage, files, summary) = view.sum(|test, coverage| {
-        for &(line, _) in &test.lines {
-            if reached_by[line].is_empty() {
-                reached_by[line].resize(tests.len(), false);
+    let mut tally = TestTally::new(source_map, tests.len());
+    let (coverage, files, summary) = view.sum_with(true, |covered, coverage| {
+        match covered {
+            Covered::Test(test) => {
+                coverage.add_paths(&test.counted.spectrum);
+                tally.add_test(&test);
             }
-            reached_by[line].set(test.counted.index, true);
+            Covered::Batch(batch) => tally.add_batch(&batch),
         }
-        coverage.add_paths(&test.counted.spectrum);
-        test.has_failed.inspect(|&has_failed| counts.add_lines(&test.lines, &test.counted.spectrum, has_failed));
-        failed[test.counted.index] = Some(test.has_failed == Some(true));
         Ok(())
     })?;
+    let TestTally { reached_by, counts, failed } = tally;
     let mut failing_unsound = Vec::new();
     for (test, _) in tests.iter().zip(&failed).filter(|(_, has_failed)| has_failed.is_none()) {
         failing_unsound.extend(view.request.has_failed(&test.name)?.then_some(test.name.as_str()));
