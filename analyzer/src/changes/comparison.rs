@@ -8,7 +8,7 @@ use spectrace_model::{EdgeId, Fingerprint, Graph, IdVec, id_type, names};
 use super::align::Alignment;
 use super::matching::{self, MatchedPrograms};
 use super::side::Side;
-use super::{Change, ChangeKind, OutsideChange, explain, lockstep, outside, stack};
+use super::{Change, ChangeKind, OutsideChange, explain, lockstep, outside, registrations, stack};
 use crate::program::{EntityId, FailureLines, TransitiveHashes};
 use crate::{BodyId, Program};
 
@@ -31,6 +31,8 @@ pub struct Comparison {
     /// The new entity that each old one has become, and the reverse.
     pub(crate) successors: IdVec<EntityId, Option<EntityId>>,
     pub(crate) predecessors: IdVec<EntityId, Option<EntityId>>,
+    /// The old bodies of the tests whose own registrations have changed.
+    registered_anew: Vec<BodyId>,
     lines: FailureLines,
     /// The old version's hashes, with each entity known by its successor's key.
     old_hashes: TransitiveHashes,
@@ -78,7 +80,7 @@ impl Comparison {
             successors: &successors,
             predecessors: &predecessors,
         };
-        let outside = outside::first_change(matched);
+        let (outside, registered_anew) = (outside::first_change(matched), registrations::changed_tests(matched));
         let mut comparison = Self {
             alignments: old.bodies.keys().map(|_| OnceLock::new()).collect(),
             old,
@@ -88,6 +90,7 @@ impl Comparison {
             outside,
             successors,
             predecessors,
+            registered_anew,
             lines,
             old_hashes,
         };
@@ -120,6 +123,10 @@ impl Comparison {
             }
         }
         if self.lines == FailureLines::LeftOut {
+            for &body in &self.registered_anew {
+                let side = self.counterparts(body).into_iter().next().unwrap_or(self.old_side(body));
+                add(body, Graph::ENTRY_EDGE, explain::whole_function(side, ChangeKind::Code));
+            }
             for body in stack::changed_frames(&self.old, &self.new, &self.successors) {
                 for new in self.counterparts(body).into_iter().take(1) {
                     add(body, Graph::ENTRY_EDGE, explain::whole_function(new, ChangeKind::Stack));
@@ -129,9 +136,9 @@ impl Comparison {
         (changes, dangerous)
     }
 
-    /// Whether a test was added to a framework's list, taken from it, or moved in it.
+    /// Whether a test was added to a framework's list, taken from it, moved in it, or registered otherwise.
     pub(crate) fn has_other_case_list(&self) -> bool {
-        outside::has_other_case_list(&self.old, &self.new)
+        registrations::has_other_list(&self.old, &self.new) || !self.registered_anew.is_empty()
     }
 
     /// Whether a test framework would print other line numbers when it reports a failure.
@@ -139,7 +146,7 @@ impl Comparison {
         let lines = |program: &Program| -> BTreeSet<Fingerprint> {
             program.modules.iter().map(|module| module.hidden_lines).collect()
         };
-        lines(&self.old) != lines(&self.new) && outside::registered(&self.new).next().is_some()
+        lines(&self.old) != lines(&self.new) && registrations::registered(&self.new).next().is_some()
     }
 
     pub(crate) fn old_side(&self, body: BodyId) -> Side<'_> {

@@ -10,6 +10,7 @@ mod matching;
 mod name_lookup;
 mod outside;
 mod outside_change;
+mod registrations;
 mod side;
 pub mod source_names;
 mod stack;

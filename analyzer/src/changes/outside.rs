@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use spectrace_model::image::{Link, LoadRequirements};
-use spectrace_model::{Body, Definition, Fingerprint, Linkage, SymbolRole, names};
+use spectrace_model::{Body, Definition, Fingerprint, Linkage, names};
 
 use super::matching::MatchedPrograms;
-use super::{OutsideChange, explain, initializers, source_names};
+use super::{OutsideChange, explain, initializers, registrations, source_names};
 use crate::Program;
 use crate::program::{EntityId, TransitiveHashes};
 
@@ -81,17 +81,7 @@ fn tables(programs: MatchedPrograms) -> Option<OutsideChange> {
         let initializer = (*name == "constructors").then(|| initializers::first_change(programs)).flatten();
         return initializer.or_else(|| Some(OutsideChange::Gathered((*name).to_owned())));
     }
-    let (before, after) = (registrations(old, programs.old_hashes), registrations(new, programs.new_hashes));
-    let hashes = |entries: &[(Fingerprint, EntityId)]| entries.iter().map(|entry| entry.0).collect::<Vec<_>>();
-    let mut kept = before.iter().filter_map(|(key, then)| Some((then, after.get(key)?)));
-    if let Some((then, now)) = kept.find(|(then, now)| hashes(then) != hashes(now)) {
-        let changed = now.iter().find(|(hash, _)| !hashes(then).contains(hash)).unwrap_or(&now[0]).1;
-        let position = new.definition(changed).map(|definition| definition.position).unwrap_or_default();
-        return Some(OutsideChange::Registration(new.location(new.entities[changed].linked.module, position)));
-    }
-    let whole_list = Fingerprint::of(names::WHOLE_LIST);
-    let has_dependents = before.contains_key(&whole_list) || after.contains_key(&whole_list);
-    (has_dependents && has_other_case_list(old, new)).then_some(OutsideChange::DependentTests)
+    registrations::outside_change(programs)
 }
 
 /// The entries of each table, in link order.
@@ -103,28 +93,6 @@ fn gathered<'a>(program: &'a Program, hashes: &TransitiveHashes) -> BTreeMap<&'a
         }
     }
     tables
-}
-
-/// The distinct registrations of each key, in order. A later one can override a suite's decorators.
-fn registrations(program: &Program, hashes: &TransitiveHashes) -> BTreeMap<Fingerprint, Vec<(Fingerprint, EntityId)>> {
-    let (mut registrations, mut seen) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
-    for (key, entity) in registered(program).filter(|&(key, entity)| seen.insert((key, hashes.whole[entity]))) {
-        registrations.entry(key).or_default().push((hashes.whole[entity], entity));
-    }
-    registrations
-}
-
-/// Lists each registration with its key, in the order in which they run.
-pub fn registered(program: &Program) -> impl Iterator<Item = (Fingerprint, EntityId)> {
-    program.entities.keys().filter_map(|entity| match program.definition(entity)?.role {
-        SymbolRole::Registration(key) => Some((key, entity)),
-        _ => None,
-    })
-}
-
-/// Whether the two versions register other tests, or the same ones in another order.
-pub fn has_other_case_list(old: &Program, new: &Program) -> bool {
-    !registered(old).map(|(key, _)| key).eq(registered(new).map(|(key, _)| key))
 }
 
 /// Finds a changed definition that code without probes can name. It is part of that code, unless its own probes cover

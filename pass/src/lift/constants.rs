@@ -75,6 +75,11 @@ impl<'m> Lifter<'m> {
         if constant.is_global() {
             return self.reference(code, constant, false);
         }
+        if let Some((file, numbers)) = lines::sanitizer_location(constant) {
+            self.reference(code, file, false);
+            code.tag(FieldTag::Hidden);
+            return self.hide_line(code, Fingerprint::of_all(numbers.map(Fingerprint)), false);
+        }
         let ty = self.type_shape(constant.ty());
         let shape = code.tag(FieldTag::Constant).number(constant.kind() as u64).part(ty);
         match constant.kind() {

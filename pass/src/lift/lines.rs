@@ -25,8 +25,8 @@ pub fn reads_location(instruction: Value) -> bool {
         && instruction.debug_location().file.ends_with(b"core/src/panic/location.rs")
 }
 
-/// Says whether the instruction is a call that prints lines: that of a failed assertion, or one that starts a Rust
-/// panic.
+/// Says whether the instruction is a call that prints lines: that of a failed assertion or a failed check of
+/// UBSan, or one that starts a Rust panic.
 pub fn reports_failure(instruction: Value) -> bool {
     let Some(callee) = instruction.callee().filter(|callee| callee.is_function()) else { return false };
     let name = callee.name();
@@ -35,9 +35,29 @@ pub fn reports_failure(instruction: Value) -> bool {
     // `process::exit`, here in its mangled form, does not return either, but prints nothing.
     let panics = || instruction.has_attribute("noreturn") && is_of_rust_library() && !contains(name, "7process4exit");
     REPORTERS.contains(&name)
+        || name.starts_with(b"__ubsan_handle_")
         || frameworks::fails_assertion(instruction)
         || frameworks::catches_failures(instruction)
         || name.starts_with(b"_R") && callee.is_declaration() && panics()
+}
+
+/// Gives the file, the line and the column of a constant that is UBSan's `SourceLocation`.
+pub fn sanitizer_location(constant: Value<'_>) -> Option<(Value<'_>, [u64; 2])> {
+    let has_three_fields =
+        constant.kind() == LLVMValueKind::LLVMConstantStructValueKind && constant.operands().len() == 3;
+    // clang gives this name, which no source can, to the file's text.
+    let file =
+        has_three_fields.then(|| constant.operand(0)).filter(|it| it.is_global() && it.name().starts_with(b".src"))?;
+    Some((file, [constant.operand(1).integer()?, constant.operand(2).integer()?]))
+}
+
+/// Says whether a global describes one of UBSan's checks. It is writable only so that the check is reported once.
+pub fn is_sanitizer_data(global: Value) -> bool {
+    global.name().is_empty()
+        && global.initializer().is_some_and(|content| {
+            let is_struct = content.kind() == LLVMValueKind::LLVMConstantStructValueKind;
+            is_struct && content.operands().chain([content]).any(|field| sanitizer_location(field).is_some())
+        })
 }
 
 /// The bytes of a constant struct's field that hold lines and columns.

@@ -6,6 +6,7 @@ use spectrace_model::{Definition, IdVec, Linkage, Symbol, SymbolId};
 
 use super::frameworks::Registrations;
 use super::initializers::is_initializer;
+use super::lines::is_sanitizer_data;
 use crate::ir::{IrModule, Value};
 
 /// Gives each global of the module an id in the model.
@@ -80,7 +81,7 @@ fn linker_name(global: Value) -> String {
 }
 
 fn is_literal(global: Value) -> bool {
-    global.is_constant_variable() && global.linkage() == Some(IrLinkage::Private)
+    (global.is_constant_variable() || is_sanitizer_data(global)) && global.linkage() == Some(IrLinkage::Private)
 }
 
 fn without_number(name: &str) -> &str {

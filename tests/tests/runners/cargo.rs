@@ -33,6 +33,19 @@ fn filters_and_ignored_tests_share_one_history() {
 }
 
 #[test]
+fn a_tests_new_attribute_chooses_no_other_case() {
+    let project = project("#[test] fn a() {}\n#[test] fn b() {}\n#[test] fn c() {}");
+    expect(test(&project, "--cargo"), "p::p::a p::p::b p::p::c", "");
+    expect(test_after(&project, "sed -i '1s/^/#[ignore] /' src/lib.rs", ""), "", "");
+    expect(test_after(&project, "sed -i '2s/^/#[should_panic] /' src/lib.rs", ""), "p::p::b", "p::p::b");
+
+    project.write("spectrace.toml", "whole = 'p::p'");
+    project.write("src/lib.rs", "#[ignore] #[test] fn a() { panic!() }\n#[test] fn b() {}");
+    expect(test(&project, ""), "p::p", "");
+    expect(test_after(&project, "sed -i 's/#.ignore.//' src/lib.rs", ""), "p::p", "p::p");
+}
+
+#[test]
 fn whole_keeps_cases_together() {
     let project = project(
         "pub fn one() -> u8 { 1 }
