@@ -116,7 +116,10 @@ impl TestArgs {
         }
         let verb = if self.shadow { "would have saved" } else { "saved" };
         match totals.saved_seconds {
-            saved @ 0.0.. => writeln!(out, "{verb} {saved:.2} s of test time, net of spectrace's own")?,
+            saved @ 0.0.. => writeln!(
+                out,
+                "{verb} {saved:.2} s of tests as recorded, before what probes add to builds and test runs"
+            )?,
             lost => writeln!(out, "{verb} no time, at a cost of {:.2} s", -lost)?,
         }
         out.flush()
