@@ -32,6 +32,22 @@ impl Execution<'_> {
         Ok(ReachedEdges(marks.iter().map(|(&body, marks)| (body, taken(&Counts::new(program, body, marks)))).collect()))
     }
 
+    /// Says whether the code that the run reached in its binaries with probes may have read the variable.
+    pub fn may_read_variable(&self, name: &str) -> Result<bool, RunError> {
+        for (image, program) in self.programs.iter().enumerate() {
+            let Some(edges) = program.edges_that_read(name) else { return Ok(true) };
+            if edges.is_empty() {
+                continue;
+            }
+            let bodies = BTreeSet::from_iter(edges.iter().map(|&(body, _)| body));
+            let reach = self.reach_within(image, Some(&SlotFilter::on(program, |body| bodies.contains(&body))))?;
+            if edges.iter().any(|(body, edge)| reach.0.get(body).is_some_and(|taken| taken[usize::from(*edge)])) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Finds what the threads that were cut off may have run since their last probes. Only paths say where they
     /// stopped.
     pub(crate) fn unfinished(&self, image: usize) -> Result<ReachedEdges, RunError> {

@@ -20,6 +20,8 @@ pub struct Image {
     pub link: Link,
     /// An image from a store of format 1 has none.
     pub loading: Option<LoadRequirements>,
+    /// A wrapper saw that no linked code without probes reads the environment, [known libraries](crate::variables) aside.
+    pub plain_code_ignores_variables: bool,
 }
 
 /// What can keep an image from loading, or a thread from starting, before any of its code has run.
@@ -81,8 +83,8 @@ impl Image {
 
     /// Decodes an image of any store format so far.
     pub fn decode(bytes: &[u8]) -> postcard::Result<Self> {
-        // Format 1 ends before the last field, and a zero is `None`. After a whole image the zero is not read.
-        postcard::from_bytes(&[bytes, &[0]].concat())
+        // Format 1 ends before the last two fields, and a zero is `None` or `false`. After a whole image none is read.
+        postcard::from_bytes(&[bytes, &[0, 0]].concat())
     }
 
     /// Gives the digest by which [`crate::run::ImageRun::model`] names this image.

@@ -126,6 +126,9 @@ pub enum FileAspect {
     Body,
     /// Nothing to compare: the test made this file, and left it where a later test may use it.
     Output,
+    /// Nothing to compare: this is a [known library](crate::variables). A run lists those only if it had no other code
+    /// without probes that can read the environment.
+    KnownLibrary,
 }
 
 /// What was found at a path, as far as one [`FileAspect`] tells.

@@ -21,6 +21,7 @@ mod slots;
 mod suite;
 mod text;
 pub mod values;
+pub mod variables;
 
 pub use code::{Code, Position, Reference, Span};
 pub use error::{AtPath, Classify, Error, ErrorKind, Result};

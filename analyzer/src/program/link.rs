@@ -22,6 +22,7 @@ impl Program {
             hashes: Default::default(),
             line_readers: OnceLock::new(),
             indirect_entries: OnceLock::new(),
+            variable_uses: OnceLock::new(),
             names: IdVec::default(),
         };
         let mut by_key: FxHashMap<Fingerprint, EntityId> = FxHashMap::default();

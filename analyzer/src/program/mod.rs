@@ -9,10 +9,11 @@ mod slots;
 mod stack;
 mod transitive_hashes;
 mod uses;
+mod variables;
 
 use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_model::image::Image;
 use spectrace_model::plan::PathPlan;
 use spectrace_model::{
@@ -60,6 +61,13 @@ pub(crate) struct TransitiveHashes {
     pub whole: IdVec<EntityId, Fingerprint>,
 }
 
+/// Says which code may read each environment variable.
+struct VariableUses {
+    /// Those that are read where no probe would tell, as in a static initializer.
+    by_all: FxHashSet<String>,
+    by_edges: FxHashMap<String, Vec<(BodyId, EdgeId)>>,
+}
+
 /// An executable or a shared library, with the symbols of its modules resolved.
 pub struct Program {
     pub image: Image,
@@ -74,6 +82,7 @@ pub struct Program {
     hashes: [OnceLock<TransitiveHashes>; 2],
     line_readers: OnceLock<IdVec<EntityId, bool>>,
     indirect_entries: OnceLock<Vec<BodyId>>,
+    variable_uses: OnceLock<VariableUses>,
 }
 
 impl Program {

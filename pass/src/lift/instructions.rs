@@ -1,11 +1,12 @@
 //! The canonical form of instructions.
 
 use rustc_hash::FxHashMap;
+use spectrace_model::variables::NAMED;
 use spectrace_model::{Fingerprint, IdVec, LocalId, NodeId, Reference, names};
 
 use super::code_builder::{CodeBuilder, FieldTag};
 use super::lifter::Lifter;
-use super::lines;
+use super::{lines, variables};
 use crate::ir::LLVMOpcode::*;
 use crate::ir::{LLVMValueKind, Value};
 
@@ -125,6 +126,9 @@ impl<'m> Lifter<'m> {
             } else {
                 self.operand(code, context, value);
             }
+        }
+        if let Some(name) = variables::named_in(call) {
+            code.references.push(Reference { symbol: self.symbols.named(&format!("{NAMED}{name}")), is_call: false });
         }
         // An exception that no clause matches never enters the handler, so only the call can stand for a new clause.
         if call.opcode() == LLVMInvoke {

@@ -16,6 +16,7 @@ mod lines;
 mod stack;
 mod symbols;
 mod targets;
+mod variables;
 
 use rustc_hash::FxHashMap;
 use spectrace_model::{Body, Definition, Fingerprinter, Mode, Module, PassSettings, SymbolId};

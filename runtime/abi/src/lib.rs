@@ -5,6 +5,7 @@
 
 #![no_std]
 
+pub mod fork;
 pub mod names;
 pub mod owner;
 pub mod ring;
@@ -17,7 +18,7 @@ pub const PAGE: usize = 4096;
 /// The first word of the header and of every area. A store that runs over a mapping destroys it.
 pub const CANARY: u64 = u64::from_le_bytes(*b"SPTARENA");
 /// The version of these layouts.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 /// The size of the arena. Only the pages that a test touches take memory.
 pub const ARENA_SIZE: u64 = 1 << 44;
 /// The most entries that a directory can have.
@@ -25,8 +26,10 @@ pub const MAX_ENTRIES: usize = 1 << 18;
 /// How far into their area slots start, which is after the canary's cache line.
 pub const SLOTS_OFFSET: usize = 64;
 
-/// The fourth argument that marks an `execve`, `open` or `stat` as spectrace's own, so that the watcher lets it pass.
+/// An argument that a system call does not take, and that marks it as spectrace's own, so that a filter lets it pass.
 pub const OWN_CALL: u32 = u32::from_be_bytes(*b"SPTR");
+/// A no-op that follows each `syscall` instruction of the runtime, which tells its calls from the program's.
+pub const RUNTIME_CALL_MARK: [u8; 8] = *b"\x0f\x1f\x84\0SPTC";
 
 /// A process that cannot use its [`ArenaHandle`] turns to the watcher, whose filter no user, namespace or limit sheds.
 ///
@@ -99,8 +102,10 @@ pub struct ArenaHeader {
     pub collector_pid: AtomicU32,
     /// The inode of the collector's pid namespace.
     pub pid_namespace: AtomicU32,
+    /// While this is 1, an executable that starts becomes a [fork server](fork).
+    pub wants_fork_server: AtomicU32,
     /// Hash buckets by process id: one more than the index of the latest process's entry.
-    pub latest_process: [AtomicU32; 245],
+    pub latest_process: [AtomicU32; 244],
 }
 
 /// Why a process could not record all that it ran.

@@ -103,30 +103,34 @@ impl Arena {
         (is_whole && (offset | len).is_multiple_of(PAGE as u64)).then(|| offset..offset + len)
     }
 
-    /// Gives `visit` each word that is not zero, with its offset in the area. Pages that were never touched cost
-    /// nothing, so the time follows what the test ran and not the size of the program.
+    /// Gives `visit` each word that is not zero, with its offset in the area.
     pub fn read_words(&self, area: &Range<u64>, mut visit: impl FnMut(u64, u64)) -> io::Result<()> {
-        let mut buffer = Vec::new();
-        let mut next = area.start;
-        while let Some(start) = seek(&self.file, SeekFrom::Data(next)).ok().filter(|&start| start < area.end) {
-            next = seek(&self.file, SeekFrom::Hole(start))?.min(area.end).min(start + (1 << 20));
-            buffer.resize((next - start) as usize, 0);
-            self.file.read_exact_at(&mut buffer, start)?;
-            let words = buffer.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes));
+        self.read_pages(area, |start, bytes| {
+            let words = bytes.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes));
             for (index, word) in words.enumerate().filter(|(_, word)| *word != 0) {
                 visit(start - area.start + 8 * index as u64, word);
             }
+        })
+    }
+
+    /// Gives `visit` each run of pages that were touched, with its offset in the arena. The others cost nothing, so the
+    /// time follows what the test ran and not the size of the program.
+    pub fn read_pages(&self, range: &Range<u64>, mut visit: impl FnMut(u64, &[u8])) -> io::Result<()> {
+        let (mut buffer, mut next) = (Vec::new(), range.start);
+        while next < range.end
+            && let Some(start) = seek(&self.file, SeekFrom::Data(next)).ok().filter(|&start| start < range.end)
+        {
+            next = seek(&self.file, SeekFrom::Hole(start))?.min(range.end).min(start + (1 << 20));
+            buffer.resize((next - start) as usize, 0);
+            self.file.read_exact_at(&mut buffer, start)?;
+            visit(start, &buffer);
         }
         Ok(())
     }
 
-    /// Gives the area's memory back to the system.
-    pub fn release(&self, area: &Range<u64>) {
-        let _ = fallocate(
-            &self.file,
-            FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE,
-            area.start,
-            area.end - area.start,
-        );
+    /// Gives the area's memory back to the system, which leaves zeros.
+    pub fn release(&self, area: &Range<u64>) -> io::Result<()> {
+        let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+        Ok(fallocate(&self.file, flags, area.start, area.end - area.start)?)
     }
 }

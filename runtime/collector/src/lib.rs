@@ -3,6 +3,7 @@
 //! Whatever a faulty test writes to the arena, the result is at worst a [`Doubt`].
 
 mod arena;
+mod checkpoint;
 mod compressor;
 pub mod frame;
 mod ring;
@@ -22,6 +23,7 @@ use arena::Arena;
 use ring::RingReader;
 use snapshot::ProcessEntries;
 
+pub use checkpoint::Checkpoint;
 pub use compressor::{FrameCompressor, FrameSink};
 pub use server::ArenaServer;
 pub use snapshot::{CounterSnapshot, LoadedImage, Registration};
@@ -64,6 +66,24 @@ impl Collector {
     /// Gives the arena's file, so that a test of the collector can play the part of a faulty program.
     pub fn file(&self) -> &std::fs::File {
         self.arena.file()
+    }
+
+    /// Makes the first program that starts with this collector's handle a fork server.
+    pub fn ask_for_fork_server(&self) {
+        self.arena.header().wants_fork_server.store(1, Relaxed);
+    }
+
+    /// Copies what a fork server recorded while it started. Nothing may have been drained yet.
+    pub fn checkpoint(&self) -> io::Result<Checkpoint> {
+        self.arena.header().wants_fork_server.store(0, Relaxed);
+        Checkpoint::of(&self.arena)
+    }
+
+    /// Forgets all that was recorded and read since the checkpoint. Only the fork server may still be running.
+    pub fn rewind(&mut self, checkpoint: &Checkpoint) -> io::Result<()> {
+        (self.entries_seen, self.unfinished_entries, self.processes, self.new_images, self.snapshot) =
+            Default::default();
+        checkpoint.restore(&self.arena)
     }
 
     pub fn has_rings(&self) -> bool {
@@ -159,7 +179,7 @@ impl Collector {
 
     fn release(&self, process: &ProcessEntries) {
         let slots = process.slots.iter().filter_map(|&slots| self.arena.area(&self.arena.entries()[slots]));
-        slots.chain(process.rings.iter().map(|ring| ring.area.clone())).for_each(|area| self.arena.release(&area));
+        slots.chain(process.rings.iter().map(|ring| ring.area.clone())).for_each(|area| _ = self.arena.release(&area));
     }
 
     fn read_directory(&mut self) {

@@ -9,11 +9,11 @@ use spectrace_abi::ring::EVENT_TAG;
 use spectrace_abi::values::{PAYLOAD_BITS, ValueRead};
 use spectrace_abi::{Loss, ThreadView};
 
-use crate::linux;
 use crate::start::{self, EVENT_BIAS, recording};
 use crate::thread_state::ThreadState;
 use crate::values::Sampler;
 use crate::x86_64::segments;
+use crate::{fork_server, linux};
 
 /// In an executable, the distance from the thread pointer to the thread-local [`ThreadView`]. It is 0 until it is
 /// known.
@@ -25,6 +25,9 @@ pub extern "C" fn load() {
     linux::without_signals(start::catch_up);
     if let Some((process, _)) = recording() {
         process.arena.require(linux::on_fork(after_fork), Loss::NoAddressSpace);
+        if process.arena.header().wants_fork_server.load(Relaxed) == 1 {
+            fork_server::serve_after_constructors(load);
+        }
     }
 }
 

@@ -9,6 +9,7 @@
 
 mod arena;
 mod entry_points;
+mod fork_server;
 mod image;
 mod linux;
 mod lock;

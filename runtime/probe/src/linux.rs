@@ -13,8 +13,8 @@ const READ_WRITE: usize = 3;
 const NO_SUCH_PROCESS: usize = 3;
 
 /// Makes a system call that takes no pointer.
-fn plain_call<const N: usize>(number: usize, arguments: [usize; N]) -> Result<usize, usize> {
-    // SAFETY: the callers in this file pass only numbers.
+pub fn plain_call<const N: usize>(number: usize, arguments: [usize; N]) -> Result<usize, usize> {
+    // SAFETY: the callers pass only numbers.
     unsafe { system_call(number, arguments) }
 }
 
@@ -105,11 +105,16 @@ pub fn thread_exists(pid: u32, tid: u32) -> bool {
 /// Whether a thread still has its robust list. The C library gives each thread a list of robust futexes. The kernel
 /// drops it before it wakes `pthread_join`, whereas the thread itself lingers a little longer.
 pub fn has_robust_list(tid: u32) -> bool {
+    robust_list(tid)[0] != 0
+}
+
+/// Gives the address and the size of the head of a thread's robust list, or zeros.
+pub fn robust_list(tid: u32) -> [usize; 2] {
     let (mut head, mut len) = (0_usize, 0_usize);
     // SAFETY: the kernel writes one word to each.
-    let result =
+    let _ =
         unsafe { system_call(call::GET_ROBUST_LIST, [tid as usize, &raw mut head as usize, &raw mut len as usize]) };
-    result.is_ok() && head != 0
+    [head, len]
 }
 
 /// Gives the inode that stands for this process's pid namespace.
@@ -141,20 +146,21 @@ pub fn sleep_micros(micros: usize) {
     let _ = unsafe { system_call(call::NANOSLEEP, [time.as_ptr() as usize, 0]) };
 }
 
+/// Blocks the signals of the mask and no others, and gives the mask that held before.
+pub fn swap_signal_mask(mask: u64) -> u64 {
+    const SIG_SETMASK: usize = 2;
+    let mut old = 0_u64;
+    // SAFETY: the kernel reads one mask and writes another.
+    let _ =
+        unsafe { system_call(call::SIGPROCMASK, [SIG_SETMASK, &raw const mask as usize, &raw mut old as usize, 8]) };
+    old
+}
+
 /// Runs `work` with no signal handler able to interrupt it.
 pub fn without_signals<T>(work: impl FnOnce() -> T) -> T {
-    let set_mask = |mask: u64| {
-        const SIG_SETMASK: usize = 2;
-        let mut old = 0_u64;
-        // SAFETY: the kernel reads one mask and writes another.
-        let _ = unsafe {
-            system_call(call::SIGPROCMASK, [SIG_SETMASK, &raw const mask as usize, &raw mut old as usize, 8])
-        };
-        old
-    };
-    let old = set_mask(u64::MAX);
+    let old = swap_signal_mask(u64::MAX);
     let result = work();
-    set_mask(old);
+    swap_signal_mask(old);
     result
 }
 
@@ -208,6 +214,25 @@ pub fn file_stamp(path: &[u8]) -> Option<FileStamp> {
     let modified_nanos =
         status[stat::MODIFIED_SECONDS].wrapping_mul(1_000_000_000).wrapping_add(status[stat::MODIFIED_NANOS]);
     Some(FileStamp { inode: status[stat::INODE], size: status[stat::SIZE], modified_nanos })
+}
+
+/// Reads where a link leads, if that fits. `path` must end with a zero, and `target` gets none.
+pub fn read_link(path: &[u8], target: &mut [u8]) -> Option<()> {
+    let arguments = [path.as_ptr() as usize, target.as_mut_ptr() as usize, target.len(), OWN_CALL as usize];
+    // SAFETY: the kernel stops reading at the zero, and writes only to `target`.
+    unsafe { system_call(call::READLINK, arguments) }.is_ok_and(|len| len < target.len()).then_some(())
+}
+
+/// Writes a word of this process's memory, even if its page is read-only.
+///
+/// # Safety
+/// The program must be able to go on with the new word.
+pub unsafe fn overwrite(address: usize, word: usize) -> Option<()> {
+    let memory = RawFile::open(b"/proc/self/mem\0", true)?;
+    // SAFETY: the kernel reads one word, and the caller vouches for its place.
+    let written =
+        unsafe { system_call(call::PWRITE, [memory.0, &raw const word as usize, size_of::<usize>(), address]) };
+    (written == Ok(size_of::<usize>())).then_some(())
 }
 
 /// A descriptor, which is closed when it is dropped.

@@ -19,6 +19,8 @@ use crate::thread_state::{ThreadId, ThreadState};
 
 /// The most images with probes that one process can record.
 pub const MAX_IMAGES: usize = 256;
+/// A new thread asks the kernel about each thread of one list, so many lists keep that cheap.
+const THREAD_LISTS: usize = 512;
 const SIGNATURE: u32 = u32::from_be_bytes(*b"SPTP");
 
 /// The one state that every copy of the runtime in a process shares. The list of images changes only under `lock`, and
@@ -37,7 +39,10 @@ pub struct ProcessState {
     caches_thread_views: AtomicBool,
     has_rings: AtomicBool,
     lock: Lock,
-    thread_states: AtomicPtr<ThreadState>,
+    /// The first list has the first thread's state, whose pointer changes while the C library starts. The others have
+    /// the rest, by a hash of their pointers. The C library gives a finished thread's pointer to a later one, which
+    /// thus finds that state.
+    thread_states: [AtomicPtr<ThreadState>; THREAD_LISTS],
     pub arena: Arena,
     images: [RegisteredImage; MAX_IMAGES],
 }
@@ -110,7 +115,7 @@ impl ProcessState {
     fn find(arena: &Arena) -> Option<&'static Self> {
         let pid = linux::process_id();
         let follow = |link: u32| link.checked_sub(1).and_then(|index| Some((index, arena.entry(index)?)));
-        // Acquire pairs with the update in `announce`.
+        // Acquire pairs with the update in `add_to_bucket`.
         let latest = follow(bucket(arena, pid).load(Acquire));
         let links = core::iter::successors(latest, |(_, entry)| follow(entry.previous.load(Relaxed)));
         let mut candidates = links.take(spectrace_abi::MAX_ENTRIES).filter(|(_, entry)| entry.pid.load(Relaxed) == pid);
@@ -137,13 +142,29 @@ impl ProcessState {
             entry.address.store(core::ptr::from_ref(self) as u64, Relaxed);
         })?;
         self.entry.store(index, Relaxed);
-        let previous = &self.arena.entry(index)?.previous;
+        self.add_to_bucket()
+    }
+
+    /// Lets libraries that are loaded later find this process's entry.
+    fn add_to_bucket(&self) -> Option<()> {
+        let previous = &self.arena.entry(self.entry_index())?.previous;
         // AcqRel pairs with the Acquire in `find`: the link is in place before the entry can be found.
-        let _ = bucket(&self.arena, pid).fetch_update(AcqRel, Acquire, |latest| {
+        let _ = bucket(&self.arena, self.pid()).fetch_update(AcqRel, Acquire, |latest| {
             previous.store(latest, Relaxed);
-            Some(index + 1)
+            Some(self.entry_index() + 1)
         });
         Some(())
+    }
+
+    /// Makes the child of a fork server take that server's place, with its entries and its areas. What start-up ran is
+    /// thus a part of the child's recording.
+    pub fn replace_parent(&self) -> Option<()> {
+        bucket(&self.arena, self.pid()).store(0, Relaxed);
+        self.pid.store(linux::process_id(), Relaxed);
+        self.is_original.set();
+        self.arena.entry(self.entry_index())?.pid.store(self.pid(), Relaxed);
+        states_in(&self.thread_states[0]).for_each(|state| state.set_owner(ThreadId::current(self)));
+        self.add_to_bucket()
     }
 
     pub fn pid(&self) -> u32 {
@@ -261,28 +282,27 @@ impl ProcessState {
     }
 
     fn thread_states(&self) -> impl Iterator<Item = &'static ThreadState> {
-        // SAFETY: thread states are never freed. Acquire pairs with the Release in `thread_state_of`.
-        core::iter::successors(unsafe { self.thread_states.load(Acquire).as_ref() }, |state| unsafe {
-            state.next.load(Relaxed).as_ref()
-        })
+        self.thread_states.iter().flat_map(states_in)
     }
 
     /// Gives the state that the calling thread already has, or else that of a finished thread, or else a new one.
     pub fn thread_state_of(&'static self, thread: ThreadId) -> Option<&'static ThreadState> {
-        if let Some(state) = self.thread_states().find(|state| state.is_of(thread)) {
+        let (first, hashed) = (&self.thread_states[0], &self.thread_states[1 + thread.hash() % (THREAD_LISTS - 1)]);
+        let states = || states_in(first).chain(states_in(hashed));
+        if let Some(state) = states().find(|state| state.is_of(thread)) {
             state.follow_pointer(thread);
             return Some(state);
         }
         // The one with this thread's pointer comes first, so that no two states ever have the same.
-        let mut candidates =
-            self.thread_states().filter(|state| state.has_pointer_of(thread)).chain(self.thread_states());
+        let mut candidates = states().filter(|state| state.has_pointer_of(thread)).chain(states());
         if let Some(state) = candidates.find(|state| state.take_over(thread)) {
             return Some(state);
         }
         let state = self.arena.require(ThreadState::create(self, thread), Loss::NoAddressSpace)?;
-        // Release pairs with the Acquire in `thread_states`.
-        let _ = self.thread_states.fetch_update(Release, Relaxed, |first| {
-            state.next.store(first, Relaxed);
+        let list = if thread.id() == self.pid() { first } else { hashed };
+        // Release pairs with the Acquire in `states_in`.
+        let _ = list.fetch_update(Release, Relaxed, |head| {
+            state.next.store(head, Relaxed);
             Some(core::ptr::from_ref(state).cast_mut())
         });
         Some(state)
@@ -308,6 +328,11 @@ impl ProcessState {
         );
         Some(())
     }
+}
+
+fn states_in(list: &AtomicPtr<ThreadState>) -> impl Iterator<Item = &'static ThreadState> {
+    // SAFETY: thread states are never freed. Acquire pairs with the Release in `thread_state_of`.
+    core::iter::successors(unsafe { list.load(Acquire).as_ref() }, |state| unsafe { state.next.load(Relaxed).as_ref() })
 }
 
 fn bucket(arena: &Arena, pid: u32) -> &AtomicU32 {

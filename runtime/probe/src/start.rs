@@ -42,6 +42,13 @@ pub fn is_ready() -> bool {
     IS_READY.get()
 }
 
+/// Makes the child of a fork server record as its parent did.
+pub fn replace_parent() -> Option<()> {
+    recording()?.0.replace_parent()?;
+    IS_READY.set();
+    Some(())
+}
+
 /// From the next [`catch_up`] on, the image's probes may use thread-local storage.
 pub fn allow_thread_locals() {
     HAS_THREAD_LOCALS.store(true, Relaxed);

@@ -40,6 +40,16 @@ impl ThreadId {
         };
         Self { word, pointer: segments::ask_for_thread_pointer() as u64 }
     }
+
+    /// Gives the kernel's id of the thread or, for the child of a `vfork`, that of its parent's process.
+    pub fn id(self) -> u32 {
+        self.word as u32
+    }
+
+    /// Hashes the pointer by Fibonacci hashing, which spreads stacks that lie at even steps.
+    pub fn hash(self) -> usize {
+        (self.pointer.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize
+    }
 }
 
 /// One thread's slots, rings and cursor. Only the owner changes them, and the end of one thread comes before another
@@ -77,13 +87,18 @@ impl ThreadState {
         let thread_state = unsafe { linux::allocate::<Self>() }?;
         thread_state.process.store(from_ref(process).cast_mut(), Relaxed);
         thread_state.set_cursor(None);
-        thread_state.owner.set(thread.word, thread.pointer);
+        thread_state.set_owner(thread);
         Some(thread_state)
     }
 
     fn process(&self) -> Option<&'static ProcessState> {
         // SAFETY: the state is never freed.
         unsafe { self.process.load(Relaxed).as_ref() }
+    }
+
+    /// Gives the state to a thread, with all that it has recorded. No other thread may be able to take it.
+    pub fn set_owner(&self, thread: ThreadId) {
+        self.owner.set(thread.word, thread.pointer);
     }
 
     pub fn has_pointer_of(&self, thread: ThreadId) -> bool {
@@ -94,7 +109,7 @@ impl ThreadState {
     /// counts too.
     pub fn is_of(&self, thread: ThreadId) -> bool {
         self.owner.get().is_some_and(|(owner, pointer)| {
-            let has_same_id = owner as u32 == thread.word as u32 && (owner | thread.word) & IS_BORROWED == 0;
+            let has_same_id = owner as u32 == thread.id() && (owner | thread.word) & IS_BORROWED == 0;
             has_same_id || pointer == thread.pointer && self.is_alive(owner)
         })
     }
@@ -102,7 +117,7 @@ impl ThreadState {
     /// Notes the new pointer of the thread that owns the state.
     pub fn follow_pointer(&self, thread: ThreadId) {
         if !self.has_pointer_of(thread) {
-            self.owner.set(thread.word, thread.pointer);
+            self.set_owner(thread);
         }
     }
 
@@ -218,7 +233,7 @@ impl ThreadState {
     /// In the child of a `fork`, puts new areas at the old addresses, which the thread may hold in its registers.
     pub fn renew(&self, thread: ThreadId) {
         let Some(process) = self.process() else { return };
-        self.owner.set(thread.word, thread.pointer);
+        self.set_owner(thread);
         for (index, (area, _)) in self.images.iter().enumerate().filter(|(index, _)| self.has_entered(*index)) {
             self.map_slots(index, Some(area.load(Relaxed)));
         }

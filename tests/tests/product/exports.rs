@@ -236,3 +236,18 @@ fn what_cannot_be_written_is_refused_first() {
     project.refuses("spectrace report --out .", 2, "holds files that are no report");
     assert_eq!(project.read("kept"), "mine");
 }
+
+#[test]
+fn tests_that_are_summed_together_give_what_they_give_alone() {
+    // Only the matrix takes one test at a time.
+    let mut random = fastrand::Rng::with_seed(3);
+    let line = |number| format!("./app {} # {number}\n", random.i32(-20..130));
+    let project = recorded(GRADE, "hit", &String::from_iter((0..150).map(line)));
+    project.run("spectrace export gzoltar --out matrix");
+    let (names, matrix) = (project.read("matrix/spectra.csv"), project.read("matrix/matrix.txt"));
+    let tests_of = |column: usize| matrix.lines().filter(|row| row.as_bytes()[2 * column] == b'1').count();
+    let numbers = names.lines().skip(1).map(|name| name.trim_end_matches('"').rsplit(':').next().unwrap());
+    let alone = Vec::from_iter(numbers.enumerate().map(|(column, number)| format!("DA:{number},{}", tests_of(column))));
+    assert!(alone.iter().any(|line| line.ends_with(",150")) && alone.iter().any(|line| !line.ends_with('0')));
+    assert_eq!(Vec::from_iter(lcov(&project).lines().filter(|line| line.starts_with("DA:"))), alone);
+}

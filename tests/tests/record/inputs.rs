@@ -20,7 +20,7 @@ fn causes_at(root: &Path, settings: InputSettings) -> Vec<String> {
     let tests = spectrace_exec::runners::list(&[Suite::Commands(root.join("tests.txt"))], &Default::default()).unwrap();
     let change = tests.iter().map(|test| {
         let run = store.recording("latest").unwrap().run(&test.name).unwrap().unwrap();
-        checker.change(test, &run, &store).unwrap()
+        checker.change(test, &run, &store, &|_| Ok(true)).unwrap()
     });
     change.map(|change| change.map_or("-".into(), |change| change.cause())).collect()
 }

@@ -1,6 +1,7 @@
 //! `spectrace record`, through the real binary.
 
 mod config;
+mod forking;
 mod inputs;
 mod outsiders;
 mod processes;
@@ -8,6 +9,7 @@ mod recorded;
 mod running;
 mod starts;
 mod suites;
+mod unread;
 mod variables;
 mod verdicts;
 

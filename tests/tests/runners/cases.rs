@@ -141,3 +141,19 @@ fn the_other_cases_still_run_when_one_takes_its_launcher_with_it() {
     let first_pass = log.split("note:").next().unwrap();
     assert_eq!((first_pass.matches("PASS [").count(), first_pass.matches("TIME [").count()), (4, 1), "{log}");
 }
+
+#[test]
+fn forked_cases_fail_and_time_out_under_their_runner() {
+    let passing = String::from_iter((0..6).map(|number| format!("TEST(A, Passes{number}) {{}}\n")));
+    // A fork server has the test's own program, where a launcher has another.
+    let source = format!(
+        "#include <filesystem>\n{passing}TEST(A, IsForked) {{
+           auto parent = \"/proc/\" + std::to_string(getppid()) + \"/exe\";
+           EXPECT_TRUE(std::filesystem::equivalent(parent, \"/proc/self/exe\")); }}
+         TEST(A, Last) {{ if (!access(\"hang\", F_OK)) pause(); FAIL(); }}"
+    );
+    let project = googletest(&source, "add_test(unit ./t)\nset_tests_properties(unit PROPERTIES TIMEOUT 3)");
+    assert_eq!(test_after(&project, "sleep 0.05", "-- ctest").failed, ["unit::A.Last"]);
+    let Tested { status, failed, log, .. } = test_after(&project, "touch hang; rm -r .spectrace", "-- ctest");
+    assert!(status == 1 && failed == ["unit::A.Last"] && log.contains("TIME ["), "{log}");
+}

@@ -54,7 +54,7 @@ fn custom_commands_and_presets_stay_ctests_own() {
 
 #[test]
 fn a_cause_names_the_property_or_variable() {
-    let list = |more: &str| format!("add_test(passes ./t passes)\nset_tests_properties(passes PROPERTIES {more})");
+    let list = |more: &str| format!("add_test(passes ./t has MODE)\nset_tests_properties(passes PROPERTIES {more})");
     let project = ctest_project(&list("ENVIRONMENT MODE=a"));
     test(&project, "-- ctest");
     for (properties, cause) in [

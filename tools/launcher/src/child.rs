@@ -20,7 +20,7 @@ const LAST_SIGNAL: c_long = 64;
 const SIGNAL_SET_SIZE: usize = size_of::<u64>();
 
 /// Says how to start a process.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SpawnRequest {
     /// Where a plain command's program may be, in order.
     pub candidates: Vec<CString>,
@@ -118,14 +118,14 @@ fn prepare(state: &mut ChildState) -> bool {
     }
     let redirect = |(&from, to): (&RawFd, c_long)| {
         // SAFETY: the child has its own table of descriptors.
-        c_long::from(from) == to || unsafe { syscall(libc::SYS_dup3, c_long::from(from), to, 0_i64) >= 0 }
+        c_long::from(from) == to || unsafe { own_call(libc::SYS_dup3, [from.into(), to, 0, 0]) }
     };
     // SAFETY: these change only the child, and read only `limits`.
     let is_set_up = unsafe {
-        syscall(libc::SYS_setpgid, 0_i64, 0_i64) == 0
+        own_call(libc::SYS_setpgid, [0; 4])
             // A recorder that is killed outright can no longer enforce the timeout.
-            && syscall(libc::SYS_prctl, c_long::from(libc::PR_SET_PDEATHSIG), c_long::from(libc::SIGKILL)) == 0
-            && limits.iter().all(|(resource, limit)| syscall(libc::SYS_setrlimit, *resource, ptr::from_ref(limit)) == 0)
+            && own_call(libc::SYS_prctl, [libc::PR_SET_PDEATHSIG.into(), libc::SIGKILL.into(), 0, 0])
+            && limits.iter().all(|(resource, limit)| own_call(libc::SYS_setrlimit, [*resource, limit.as_ptr() as _, 0, 0]))
     };
     is_set_up && state.streams.iter().zip(0..).all(redirect)
 }
@@ -154,9 +154,18 @@ fn unshare_descriptors() -> bool {
     let (none, unshare) = (c_long::from(u32::MAX), c_long::from(libc::CLOSE_RANGE_UNSHARE));
     // SAFETY: these change only the child.
     unsafe {
-        syscall(libc::SYS_close_range, none, none, unshare) == 0
-            || syscall(libc::SYS_unshare, c_long::from(libc::CLONE_FILES)) == 0
+        own_call(libc::SYS_close_range, [none, none, unshare, 0])
+            || own_call(libc::SYS_unshare, [libc::CLONE_FILES.into(), 0, 0, 0])
     }
+}
+
+/// Makes a call that a filter must not hold, since the thread that would answer sleeps. Says whether it worked.
+///
+/// # Safety
+/// The arguments must be valid for the call.
+unsafe fn own_call(number: c_long, [first, second, third, fourth]: [c_long; 4]) -> bool {
+    // SAFETY: as the caller vouches.
+    unsafe { syscall(number, first, second, third, fourth, 0_i64, c_long::from(OWN_CALL)) >= 0 }
 }
 
 /// Returns only if not even the shell can be executed.
@@ -164,10 +173,10 @@ fn unshare_descriptors() -> bool {
 /// # Safety
 /// The lists in `state` must hold valid strings, and end with a null pointer.
 unsafe fn execute(state: &mut ChildState) {
-    let (environment, pass) = (state.environment.as_ptr(), c_long::from(OWN_CALL));
+    let (environment, pass) = (state.environment.as_ptr() as c_long, c_long::from(OWN_CALL));
     let execve = |program: &CStr, arguments: &[*const c_char]| {
         // SAFETY: as this function requires.
-        unsafe { syscall(libc::SYS_execve, program.as_ptr(), arguments.as_ptr(), environment, pass) };
+        unsafe { own_call(libc::SYS_execve, [program.as_ptr() as _, arguments.as_ptr() as _, environment, pass]) };
     };
     for candidate in &state.request.candidates {
         state.report.tried_candidates += 1;

@@ -15,10 +15,12 @@ use zstd::bulk::Compressor;
 use zstd::zstd_safe::CParameter;
 
 use crate::content::{self, ContentTable, FRAMES, IMAGES, INPUTS, MODULES};
-use crate::{Store, StoreError, StoreProblem, file};
+use crate::{Store, StoreError, StoreProblem, TestResult, file};
 
 const MAX_BATCH_BYTES: usize = 4 << 20;
 const LEVEL: i32 = 1;
+/// For fewer bytes, a Huffman table takes longer to build than all else and saves nothing. A level below 0 builds none.
+const LEAST_FOR_TABLES: usize = 512;
 
 /// Adds models, frames and inputs to a store. What has not been committed is lost when this is dropped, as by a kill.
 pub struct ContentWriter<'a> {
@@ -88,6 +90,11 @@ impl RecordingWriter<'_> {
     /// Replaces the test's run. The images, frames and inputs that it names must have been added before.
     pub fn add_run(&mut self, position: usize, test: &str, run: &Run) -> Result<(), StoreError> {
         self.add_run_at(position as i64, test, run, UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64)
+    }
+
+    /// Replaces a stored test's run by another account of the same one, which keeps its place and its time.
+    pub fn restate(&mut self, test: &TestResult, run: &Run) -> Result<(), StoreError> {
+        self.add_run_at(test.position, &test.name, run, test.recorded)
     }
 
     pub(crate) fn add_run_at(&mut self, position: i64, test: &str, run: &Run, recorded: i64) -> Result<(), StoreError> {
@@ -172,7 +179,11 @@ impl ContentWriter<'_> {
     }
 
     fn compress(&mut self, bytes: &[u8]) -> Result<Vec<u8>, StoreError> {
-        self.store.access(|_| Ok(self.compressor.compress(bytes)?))
+        self.store.access(|_| {
+            let level = if bytes.len() < LEAST_FOR_TABLES { -1 } else { LEVEL };
+            self.compressor.set_parameter(CParameter::CompressionLevel(level))?;
+            Ok(self.compressor.compress(bytes)?)
+        })
     }
 
     fn add(&mut self, key: Key, blob: Vec<u8>) -> Result<(), StoreError> {

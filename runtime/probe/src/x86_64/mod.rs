@@ -5,28 +5,45 @@ mod trampolines;
 
 use core::arch::asm;
 
+use spectrace_abi::RUNTIME_CALL_MARK;
+
 /// The numbers of system calls.
 pub mod call {
     pub const READ: usize = 0;
+    pub const WRITE: usize = 1;
     pub const OPEN: usize = 2;
     pub const CLOSE: usize = 3;
     pub const STAT: usize = 4;
     pub const MMAP: usize = 9;
     pub const MUNMAP: usize = 11;
+    pub const BRK: usize = 12;
+    pub const SIGACTION: usize = 13;
     pub const SIGPROCMASK: usize = 14;
     pub const PREAD: usize = 17;
+    pub const PWRITE: usize = 18;
     pub const MREMAP: usize = 25;
     pub const MADVISE: usize = 28;
     pub const NANOSLEEP: usize = 35;
     pub const GETPID: usize = 39;
+    pub const RECVMSG: usize = 47;
+    pub const CLONE: usize = 56;
+    pub const WAIT4: usize = 61;
     pub const KILL: usize = 62;
+    pub const READLINK: usize = 89;
     pub const GETRLIMIT: usize = 97;
+    pub const SETPGID: usize = 109;
+    pub const SIGPENDING: usize = 127;
+    pub const SIGTIMEDWAIT: usize = 128;
+    pub const PRCTL: usize = 157;
     pub const ARCH_PRCTL: usize = 158;
     pub const GETTID: usize = 186;
     pub const FUTEX: usize = 202;
+    pub const EXIT_GROUP: usize = 231;
     pub const TGKILL: usize = 234;
     pub const OPENAT: usize = 257;
+    pub const SET_ROBUST_LIST: usize = 273;
     pub const GET_ROBUST_LIST: usize = 274;
+    pub const DUP3: usize = 292;
     pub const PROCESS_VM_READV: usize = 310;
 }
 
@@ -48,7 +65,8 @@ pub unsafe fn system_call<const N: usize>(number: usize, arguments: [usize; N]) 
     let result: isize;
     // SAFETY: the kernel changes only these registers, and the caller vouches for the memory.
     unsafe {
-        asm!("syscall", inlateout("rax") number => result, in("rdi") argument(0), in("rsi") argument(1),
+        asm!("syscall", ".quad {}", const u64::from_le_bytes(RUNTIME_CALL_MARK),
+            inlateout("rax") number => result, in("rdi") argument(0), in("rsi") argument(1),
             in("rdx") argument(2), in("r10") argument(3), in("r8") argument(4), in("r9") argument(5),
             out("rcx") _, out("r11") _, options(nostack));
     }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use spectrace_analyzer::RunError;
 use spectrace_analyzer::selection::{BinaryDiff, OtherChanges, Reason};
 use spectrace_exec::inputs::InputChecker;
 use spectrace_exec::runners::{SingleCaseCheck, Test, doctest_image_name};
@@ -40,7 +41,12 @@ pub struct TestChecks<'a, 'b> {
 
 impl OtherChanges for TestChecks<'_, '_> {
     fn changed_input(&mut self) -> Result<Option<InputChange>> {
-        Ok(self.checkers.inputs.change(self.test, self.run, self.models.store)?)
+        let Self { run, models, .. } = *self;
+        let code_may_read = |name: &str| match models.execution(run)?.may_read_variable(name) {
+            Err(RunError::NoSuchProbe) => Ok(true),
+            answer => Ok(answer?),
+        };
+        self.checkers.inputs.change(self.test, run, models.store, &code_may_read)
     }
 
     fn lost_output(&mut self) -> Result<Option<Reason>> {

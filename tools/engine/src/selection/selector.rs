@@ -8,7 +8,7 @@ use spectrace_analyzer::ReachedEdges;
 use spectrace_analyzer::selection::{
     BinaryDiff, Choice, Decision, Evidence, Reason, Selection, Technique, TestFacts, apply_technique, decide,
 };
-use spectrace_exec::inputs::{InputChecker, InputScope};
+use spectrace_exec::inputs::{InputChecker, InputScope, RenamedRuns};
 use spectrace_exec::runners::{SingleCaseCheck, Test, TestList, VerdictSource, dependents, doctest_image_name};
 use spectrace_model::run::{Outcome, Run, Verdict};
 use spectrace_model::{IdVec, Result, TestId};
@@ -105,7 +105,8 @@ impl<'a> Selector<'a> {
         let mut waiting = Vec::from_iter(tests.keys());
         while !waiting.is_empty() {
             for id in std::mem::take(&mut waiting) {
-                match self.try_to_choose(&tests[id], self.last_run(&tests[id])?.as_ref())? {
+                let last = self.last_run(&tests[id])?;
+                match self.try_to_choose(&tests[id], last.as_ref())? {
                     Some(choice) => choices[id] = choice,
                     None => waiting.push(id),
                 }
@@ -151,13 +152,20 @@ impl<'a> Selector<'a> {
         Ok(Selection { unreached: self.checkers.changes.unreached(self.models)?, ..self.selection })
     }
 
-    fn last_run(&self, test: &Test) -> Result<Option<LastRun<'a>>> {
-        Ok(match self.last_runs {
+    /// Takes the runs whose binaries have been found under new names.
+    pub fn take_renamed(&mut self) -> RenamedRuns {
+        std::mem::take(&mut self.checkers.inputs.renamed)
+    }
+
+    fn last_run(&mut self, test: &Test) -> Result<Option<LastRun<'a>>> {
+        let found: Option<LastRun> = match self.last_runs {
             LastRuns::Stored(recording) => recording.run(&test.name)?.map(|run| (Cow::Owned(run), None)),
             LastRuns::Held(baseline) => {
                 baseline.get(&test.name).map(|held| (Cow::Borrowed(&held.run), held.reach.as_deref()))
             }
-        })
+        };
+        let Some((run, edges)) = found else { return Ok(None) };
+        Ok(Some((self.checkers.inputs.rename(test, &run, self.models.store)?.map_or(run, Cow::Owned), edges)))
     }
 
     /// Chooses for one test, or gives `None` if there is no room to compare the run's binaries.

@@ -95,6 +95,9 @@ pub fn run(project: &ProjectConfig, options: &TestOptions, progress: ProgressFn)
     let mut writer = written.map(|store| store.writer(&project.recording, &given)).transpose()?;
     let mut results = run_plan(("testing", plan), settings, writer.as_mut(), choose, progress)?;
     check_runners(&suites, &results, progress)?;
+    if let (Some(selector), Some(recording), Some(writer)) = (&mut selector, recording, &mut writer) {
+        selector.take_renamed().store(recording, writer)?;
+    }
     let selection = match selection {
         Some(selection) => selection,
         None => announce_late(finish_selection(selector, results.tests.len())?, &results, progress),

@@ -6,16 +6,22 @@ use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use spectrace_model::inputs::{FileAspect, FileInput, FileSet, FileState, PathBytes, SharedEnvironment};
 use spectrace_model::run::{Digest, Run};
-use spectrace_model::{InputChange, InputDifference};
-use spectrace_store::{Store, StoreError};
+use spectrace_model::{InputChange, InputDifference, Result};
+use spectrace_store::Store;
 
-use crate::inputs::environment::{shared_environment, variable_state};
+use crate::inputs::environment::shared_environment;
 use crate::inputs::inspector::FileInspector;
-use crate::inputs::{InputScope, endpoints};
+use crate::inputs::unread::{LibrarySearch, is_read_by_runner};
+use crate::inputs::variable_states::variable_state;
+use crate::inputs::{InputScope, RenamedRuns, endpoints};
 use crate::runners::Test;
+
+/// Bounds the memory of a long run under a runner.
+const MAX_HELD_SETS: usize = 1024;
 
 /// Finds the inputs that have changed since a run. It looks at each file and each shared set once, so it must
 /// [forget](Self::forget_files) them when they may have changed.
@@ -25,12 +31,20 @@ pub struct InputChecker<'a> {
     /// The shared environment. It is taken for the first test, since a runner may build declared inputs.
     now: OnceCell<SharedEnvironment>,
     environments: HashMap<Digest, EnvironmentDiff>,
-    file_sets: HashMap<Digest, Option<InputChange>>,
-    /// The files of each set that may be executables or shared libraries.
-    programs: HashMap<Digest, Vec<(PathBuf, FileAspect)>>,
-    /// The files of each set that its test left behind.
-    outputs: HashMap<Digest, Vec<PathBuf>>,
+    /// The stored sets that have been read.
+    sets: HashMap<Digest, Rc<StoredSet>>,
+    /// The first change in each of them.
+    changes: HashMap<Digest, Option<InputChange>>,
     states: HashMap<(PathBytes, FileAspect), FileState>,
+    libraries: LibrarySearch,
+    pub renamed: RenamedRuns,
+}
+
+/// Holds a decoded set of files.
+struct StoredSet {
+    files: Vec<FileInput>,
+    /// Those that may be executables or shared libraries.
+    programs: Vec<(PathBuf, FileAspect)>,
 }
 
 /// Says how a recorded environment differs from today's.
@@ -47,89 +61,124 @@ impl<'a> InputChecker<'a> {
             inspector: FileInspector::new(scope),
             now: OnceCell::new(),
             environments: HashMap::new(),
-            file_sets: HashMap::new(),
-            programs: HashMap::new(),
-            outputs: HashMap::new(),
+            sets: HashMap::new(),
+            changes: HashMap::new(),
             states: HashMap::new(),
+            libraries: LibrarySearch::default(),
+            renamed: RenamedRuns::default(),
         }
     }
 
     pub fn forget_files(&mut self) {
-        self.file_sets.clear();
+        self.changes.clear();
         self.states.clear();
+        if self.sets.len() > MAX_HELD_SETS {
+            self.sets.clear();
+        }
     }
 
-    /// Finds the first reason why `test` may not get the inputs that it had in `run`.
-    pub fn change(&mut self, test: &Test, run: &Run, store: &Store) -> Result<Option<InputChange>, StoreError> {
-        let inputs = &run.inputs;
-        let (definition, parts) = self.scope.definition(test);
+    /// Gives a test's run as if its binary had had the name that it has now, if that is another.
+    pub fn rename(&mut self, test: &Test, run: &Run, store: &Store) -> Result<Option<Run>> {
+        self.renamed.rename(test, run, (self.scope, store))
+    }
+
+    /// Finds the first reason why `test` may not get the inputs that it had in `run`. `code_may_read` says whether
+    /// the run's code with probes may have read a variable.
+    pub fn change(
+        &mut self,
+        test: &Test,
+        run: &Run,
+        store: &Store,
+        code_may_read: &dyn Fn(&str) -> Result<bool>,
+    ) -> Result<Option<InputChange>> {
+        let (inputs, scope) = (&run.inputs, self.scope);
+        let sets = inputs.files.iter().map(|&digest| self.set(digest, store)).collect::<Result<Vec<_>>>()?;
+        let files = |aspect| sets.iter().flat_map(|set| &set.files).filter(move |file| file.aspect == aspect);
+        let known_libraries = OnceCell::new();
+        let mut may_read = |name: &str| -> Result<bool> {
+            // A doctest's compiler can read any variable.
+            let libraries = || files(FileAspect::KnownLibrary).filter(|_| test.entry.doctest.is_none());
+            let libraries = known_libraries.get_or_init(|| Vec::from_iter(libraries().map(|file| file.path.clone())));
+            Ok(self.libraries.may_read(scope, libraries, name) || code_may_read(name)?)
+        };
+
+        let (definition, parts) = scope.definition(test);
         if inputs.definition != definition {
-            let old = inputs.files.last().map(|&digest| store.inputs(digest)).transpose()?;
-            let text = if test.entry.doctest.is_some() { "text" } else { "command" };
-            return Ok(Some(changed_part(old.unwrap_or_default(), parts, text)));
+            let old = FileSet(files(FileAspect::Definition).cloned().collect());
+            for (part, difference) in changed_parts(&old, &parts) {
+                if part.strip_prefix("variable ").map_or(Ok(true), &mut may_read)? {
+                    return Ok(Some(InputChange::Definition { part, difference }));
+                }
+            }
+            if inputs.definition != scope.definition_digest(&test.defining_command(), &old) {
+                let part = if test.entry.doctest.is_some() { "text" } else { "command" }.into();
+                return Ok(Some(InputChange::Definition { part, difference: InputDifference::Changed }));
+            }
         }
-        let now = self.now.get_or_init(|| shared_environment(self.scope));
+        let now = self.now.get_or_init(|| shared_environment(scope));
         let diff = match self.environments.entry(inputs.environment) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(compare(self.scope, &store.inputs(inputs.environment)?, now)),
+            Entry::Vacant(new) => new.insert(compare(scope, &store.inputs(inputs.environment)?, now)),
         };
-        let is_inherited = |(name, _): &&(String, _)| !test.entry.environment.contains_key(name);
-        if let Some((name, difference)) = diff.variables.iter().find(is_inherited).cloned() {
-            return Ok(Some(InputChange::Variable { name, difference }));
+        for (name, difference) in diff.variables.iter().filter(|(name, _)| !test.entry.environment.contains_key(name)) {
+            if is_read_by_runner(test, name) || may_read(name)? {
+                return Ok(Some(InputChange::Variable { name: name.clone(), difference: *difference }));
+            }
         }
         if diff.files.is_some() {
             return Ok(diff.files.clone());
         }
         let unwatched = inputs.unwatched.clone().filter(|why| !(diff.has_declared_inputs && why.is_about_files()));
-        for &digest in &inputs.files {
-            if let Some(change) = self.file_set_change(digest, store)? {
-                return Ok(Some(change));
-            }
-        }
-        Ok(unwatched.map(|why| InputChange::Unwatched { why }))
+        let change = inputs.files.iter().zip(&sets).find_map(|(&digest, set)| self.set_change(digest, set));
+        Ok(change.or(unwatched.map(|why| InputChange::Unwatched { why })))
     }
 
     /// Lists the executables and shared libraries that a run may have loaded, once [`Self::change`] has found its
     /// inputs unchanged.
     pub fn programs(&self, run: &Run) -> impl Iterator<Item = &Path> {
-        self.programs_in(run).map(|(path, _)| path.as_path())
+        self.sets_of(run).flat_map(|set| &set.programs).map(|(path, _)| path.as_path())
     }
 
     /// Says whether one of [`Self::programs`] has probes and started more than once.
     pub fn was_restarted(&self, run: &Run, binary: &Path) -> bool {
-        self.programs_in(run).any(|(path, aspect)| *aspect == FileAspect::Restart && path == binary)
+        let mut programs = self.sets_of(run).flat_map(|set| &set.programs);
+        programs.any(|(path, aspect)| *aspect == FileAspect::Restart && path == binary)
     }
 
     /// Lists the files that the run left behind and that are gone, once [`Self::change`] has found its inputs
     /// unchanged.
     pub fn lost_outputs(&self, run: &Run) -> impl Iterator<Item = &Path> {
-        let outputs = run.inputs.files.iter().filter_map(|digest| self.outputs.get(digest)).flatten();
-        outputs.map(PathBuf::as_path).filter(|path| self.scope.root().join(path).symlink_metadata().is_err())
+        let outputs = self.sets_of(run).flat_map(|set| &set.files).filter(|file| file.aspect == FileAspect::Output);
+        let paths = outputs.map(|file| Path::new(OsStr::from_bytes(&file.path)));
+        paths.filter(|path| self.scope.root().join(path).symlink_metadata().is_err())
     }
 
-    fn programs_in(&self, run: &Run) -> impl Iterator<Item = &(PathBuf, FileAspect)> {
-        run.inputs.files.iter().filter_map(|digest| self.programs.get(digest)).flatten()
+    fn sets_of(&self, run: &Run) -> impl Iterator<Item = &Rc<StoredSet>> {
+        run.inputs.files.iter().filter_map(|digest| self.sets.get(digest))
     }
 
-    fn file_set_change(&mut self, digest: Digest, store: &Store) -> Result<Option<InputChange>, StoreError> {
-        if let Some(known) = self.file_sets.get(&digest) {
+    fn set(&mut self, key: Digest, store: &Store) -> Result<Rc<StoredSet>> {
+        if let Some(known) = self.sets.get(&key) {
             return Ok(known.clone());
         }
-        let FileSet(files) = store.inputs(digest)?;
-        let outputs = files.iter().filter(|file| file.aspect == FileAspect::Output);
-        self.outputs.insert(digest, outputs.map(|file| OsStr::from_bytes(&file.path).into()).collect());
+        let FileSet(files) = self.renamed.set(key).cloned().map_or_else(|| store.inputs(key), Ok)?;
         let programs = files.iter().filter(|file| may_be_program(file));
-        self.programs
-            .insert(digest, programs.map(|file| (OsStr::from_bytes(&file.path).into(), file.aspect)).collect());
-        let change = files.into_iter().find_map(|file| self.file_change(file));
-        self.file_sets.insert(digest, change.clone());
-        Ok(change)
+        let programs = programs.map(|file| (OsStr::from_bytes(&file.path).into(), file.aspect)).collect();
+        Ok(self.sets.entry(key).or_insert(Rc::new(StoredSet { files, programs })).clone())
+    }
+
+    fn set_change(&mut self, key: Digest, set: &StoredSet) -> Option<InputChange> {
+        if let Some(known) = self.changes.get(&key) {
+            return known.clone();
+        }
+        let change = set.files.iter().find_map(|file| self.file_change(file.clone()));
+        self.changes.entry(key).or_insert(change).clone()
     }
 
     fn file_change(&mut self, FileInput { path, aspect, state, left }: FileInput) -> Option<InputChange> {
         let (name, absolute) = (String::from_utf8_lossy(&path).into_owned(), self.scope.root.locate(&path));
         let is_ignored = match aspect {
-            FileAspect::Definition | FileAspect::Body | FileAspect::Output => true,
+            FileAspect::Definition | FileAspect::Body | FileAspect::Output | FileAspect::KnownLibrary => true,
             FileAspect::Variable => self.scope.ignores_variable(&name),
             _ => self.scope.ignores_file(&absolute),
         };
@@ -155,15 +204,12 @@ impl<'a> InputChecker<'a> {
     }
 }
 
-/// Names the part of a definition that differs. A run's last set has the parts, if there are any. `text` names the one
-/// that no set holds.
-fn changed_part(old: FileSet, new: FileSet, text: &str) -> InputChange {
+/// Names the parts of a definition that differ.
+fn changed_parts(old: &FileSet, new: &FileSet) -> Vec<(String, InputDifference)> {
     let [old, new] = [old, new].map(|FileSet(parts)| {
-        let parts = parts.into_iter().filter(|part| part.aspect == FileAspect::Definition);
-        BTreeMap::from_iter(parts.map(|part| (String::from_utf8_lossy(&part.path).into_owned(), part.state)))
+        BTreeMap::from_iter(parts.iter().map(|part| (String::from_utf8_lossy(&part.path).into_owned(), part.state)))
     });
-    let (part, difference) = differences(&old, &new).next().unwrap_or((text.into(), InputDifference::Changed));
-    InputChange::Definition { part, difference }
+    differences(&old, &new).collect()
 }
 
 /// A shared library need not be executable, and may be known only by the name of a symbolic link to it.

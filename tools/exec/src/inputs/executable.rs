@@ -6,10 +6,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use object::elf::FileHeader64;
-use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
+use object::elf::{FileHeader64, SHT_DYNSYM, Sym64};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, Sym};
 use object::{LittleEndian, ReadCache};
 use spectrace_model::record;
+use spectrace_model::variables::VariableReader;
 
 /// As much of a script as the kernel reads.
 const START_LEN: usize = 256;
@@ -22,6 +23,8 @@ pub struct Executable {
     /// It is a program or a shared library.
     pub is_elf: bool,
     pub has_probes: bool,
+    /// It defines `main`, or asks the loader for a way to read the environment. One with probes is not searched.
+    pub may_read_variables: bool,
 }
 
 impl Executable {
@@ -41,10 +44,24 @@ impl Executable {
         let loader = segments.iter().find_map(|segment| segment.interpreter(LittleEndian, file).ok()?);
         let sections = header.sections(LittleEndian, file).ok();
         let model = sections.and_then(|table| table.section_by_name(LittleEndian, record::SECTION.as_bytes()));
+        let has_probes = model.is_some_and(|(_, section)| section.sh_size(LittleEndian) > 0);
+        let reads_variables = || {
+            let table = sections?.symbols(LittleEndian, file, SHT_DYNSYM).ok().filter(|table| !table.is_empty())?;
+            let reads = |symbol: &Sym64<LittleEndian>| {
+                let name = str::from_utf8(table.symbol_name(LittleEndian, symbol).ok()?).ok()?;
+                Some(if symbol.is_undefined(LittleEndian) {
+                    VariableReader::of(name).is_some()
+                } else {
+                    name == "main"
+                })
+            };
+            Some(table.iter().any(|symbol| reads(symbol) == Some(true)))
+        };
         Some(Self {
             interpreter: loader.map(|loader| OsStr::from_bytes(loader).into()),
             is_elf: true,
-            has_probes: model.is_some_and(|(_, section)| section.sh_size(LittleEndian) > 0),
+            has_probes,
+            may_read_variables: has_probes || reads_variables().unwrap_or(true),
         })
     }
 }

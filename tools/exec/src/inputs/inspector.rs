@@ -19,6 +19,7 @@ use crate::inputs::InputScope;
 use crate::inputs::executable::Executable;
 use crate::inputs::mentions::VariableMentions;
 use crate::inputs::process::is_system_file;
+use crate::inputs::variable_states::variable_state;
 
 /// A file up to this size may be a generated script that names the root, and is read whole so that it can be masked.
 const MAX_MASKED_LEN: u64 = 1 << 20;
@@ -40,17 +41,19 @@ pub struct FileInspector<'a> {
     /// What every test names through its environment.
     pub(crate) inherited_mentions: VariableMentions,
     declared_mentions: OnceLock<VariableMentions>,
+    /// By the entries of the list of volatile variables.
+    variables: Mutex<HashMap<&'static str, FileState>>,
     /// The values of the variables, which may be secrets, less those that are plainly paths.
     pub(crate) secret_values: HashSet<OsString>,
 }
 
 impl<'a> FileInspector<'a> {
     pub fn new(scope: &'a InputScope) -> Self {
-        let (contents, executables, mentions, declared_mentions) = Default::default();
+        let (contents, executables, mentions, declared_mentions, variables) = Default::default();
         let inherited_mentions = VariableMentions::in_environment();
         let secret_values =
             std::env::vars_os().map(|(_, value)| value).filter(|value| Path::new(value).is_relative()).collect();
-        Self { scope, contents, executables, mentions, inherited_mentions, declared_mentions, secret_values }
+        Self { scope, contents, executables, mentions, inherited_mentions, declared_mentions, variables, secret_values }
     }
 
     /// Gives one aspect of the file at an absolute path, as it is now.
@@ -126,6 +129,12 @@ impl<'a> FileInspector<'a> {
             Ok(mentions)
         };
         metadata.is_file().then(|| self.mentions.get(metadata, scan).ok()).flatten().unwrap_or_default()
+    }
+
+    /// Gives the state of the variables that an entry of the list of volatile ones stands for.
+    pub(crate) fn variable(&self, entry: &'static str) -> FileState {
+        let mut known = self.variables.lock().unwrap_or_else(PoisonError::into_inner);
+        *known.entry(entry).or_insert_with(|| variable_state(self.scope, entry))
     }
 
     /// Finds the volatile variables that are named in the files which the `inputs` setting matches.

@@ -2,11 +2,15 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 const SYSTEM_FOLDERS: [&str; 8] =
     ["/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/bin", "/sbin", "/lib", "/lib64"];
+
+/// The starts of the file names of glibc's dynamic loader.
+const LOADERS: [&str; 2] = ["ld-linux", "ld-2."];
 
 /// Sorts the system's programs by what they are known to do with a file's status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,30 +44,74 @@ pub fn is_system_file(path: &Path) -> bool {
     SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
 }
 
-/// Lists the files that a process has mapped, each with its range of addresses.
-pub struct Mappings(Vec<(std::ops::Range<u64>, PathBuf)>);
+/// Lists what a process has mapped.
+#[derive(Clone)]
+pub struct Mappings(Vec<Mapping>);
+
+#[derive(Clone)]
+struct Mapping {
+    range: Range<u64>,
+    is_private_data: bool,
+    /// It is empty for memory that no file backs.
+    path: PathBuf,
+}
 
 impl Mappings {
     pub fn of(process: u32) -> Self {
         // A line is `START-END PERMISSIONS OFFSET DEVICE INODE   PATH`, and only the path has a slash.
         let parse = |line: &[u8]| {
-            let (fields, path) = line.split_at(memchr::memchr(b'/', line)?);
-            let mut bounds = str::from_utf8(fields).ok()?.split(['-', ' ']).map(|word| u64::from_str_radix(word, 16));
-            Some((bounds.next()?.ok()?..bounds.next()?.ok()?, OsStr::from_bytes(path).into()))
+            let (fields, path) = line.split_at(memchr::memchr(b'/', line).unwrap_or(line.len()));
+            let mut fields = str::from_utf8(fields).ok()?.split(' ');
+            let ((start, end), permissions) = (fields.next()?.split_once('-')?, fields.next()?);
+            Some(Mapping {
+                range: u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?,
+                is_private_data: permissions.starts_with("rw") && permissions.ends_with('p'),
+                path: OsStr::from_bytes(path).into(),
+            })
         };
         let text = fs::read(format!("/proc/{process}/maps")).unwrap_or_default();
         Self(text.split(|&byte| byte == b'\n').filter_map(parse).collect())
     }
 
     pub fn has(&self, file: &Path) -> bool {
-        self.0.iter().any(|(_, path)| path == file)
+        self.0.iter().any(|mapping| mapping.path == file)
+    }
+
+    /// Lists the ranges that the process can write, and that it shares with no other.
+    pub fn private_data(&self) -> impl Iterator<Item = Range<u64>> {
+        self.0.iter().filter(|mapping| mapping.is_private_data).map(|mapping| mapping.range.clone())
     }
 
     /// Whether the instruction belongs to glibc's dynamic loader, which opens a file only to load it.
     pub fn is_in_loader(&self, instruction: u64) -> bool {
-        let name = self.0.iter().find(|(range, _)| range.contains(&instruction)).and_then(|(_, path)| path.file_name());
-        name.is_some_and(|name| [&b"ld-linux"[..], b"ld-2."].iter().any(|start| name.as_bytes().starts_with(start)))
+        self.at(instruction).is_some_and(|mapping| is_named(&mapping.path, &LOADERS))
     }
+
+    /// Whether an address is in the constant data of glibc or its loader, and the instruction in the same file.
+    pub fn is_literal_of_c_library(&self, address: u64, instruction: u64) -> bool {
+        self.at(address).zip(self.at(instruction)).is_some_and(|(data, code)| {
+            let is_glibc = is_named(&code.path, &LOADERS) || is_named(&code.path, &["libc.so."]);
+            is_glibc && data.path == code.path && !data.is_private_data
+        })
+    }
+
+    fn at(&self, address: u64) -> Option<&Mapping> {
+        self.0.iter().find(|mapping| mapping.range.contains(&address))
+    }
+}
+
+fn is_named(path: &Path, starts: &[&str]) -> bool {
+    path.file_name().is_some_and(|name| starts.iter().any(|start| name.as_bytes().starts_with(start.as_bytes())))
+}
+
+/// Gives the address at which the kernel put `argc`, with `argv` after it.
+pub fn first_stack_pointer(process: u32) -> Option<u64> {
+    /// Its place in the file, which proc(5) counts from 1.
+    const START_STACK: usize = 28;
+    let line = fs::read(format!("/proc/{process}/stat")).ok()?;
+    // The second field is the program's name in parentheses, and may hold any byte.
+    let after_name = str::from_utf8(line.rsplit(|&byte| byte == b')').next()?).ok()?;
+    after_name.split_whitespace().nth(START_STACK - 3)?.parse().ok()
 }
 
 /// Whether the loader was started as `ldd` starts it, to list a program's libraries and not to run it.

@@ -86,7 +86,11 @@ impl InputScope {
             FileInput { path: name.into(), aspect: FileAspect::Definition, state, left: None }
         };
         let parts = FileSet(test.entry.definition().into_iter().filter(|it| !is_ignored(&it.0)).map(part).collect());
-        (self.root.masked_digest(&[test.defining_command().as_bytes(), &parts.encode()].concat()), parts)
+        (self.definition_digest(&test.defining_command(), &parts), parts)
+    }
+
+    pub(crate) fn definition_digest(&self, command: &str, parts: &FileSet) -> Digest {
+        self.root.masked_digest(&[command.as_bytes(), &parts.encode()].concat())
     }
 
     /// Says whether the `always_run` setting names the test.

@@ -18,9 +18,10 @@ pub struct RecordedImage {
 }
 
 /// Counts the starts of binaries with probes that the watcher saw.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ImageStarts(Vec<Started>);
 
+#[derive(Clone)]
 struct Started {
     path: PathBuf,
     stamp: FileStamp,
@@ -45,6 +46,15 @@ impl ImageStarts {
 
     pub fn add_load(&mut self, path: &Path, metadata: &Metadata, process: Option<u32>) {
         self.of(path, metadata).loaders.push(process);
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().map(|started| started.path.as_path())
+    }
+
+    /// Makes a forked test the process that has loaded all that its server did.
+    pub fn pass_to(&mut self, process: u32) {
+        self.0.iter_mut().for_each(|started| started.loaders.fill(Some(process)));
     }
 
     /// Compares each binary's starts with its check-ins.

@@ -36,15 +36,32 @@ pub enum KillScope {
     Descendants,
 }
 
+/// Stands for the parent of a process that is not this one's child. Only the parent can wait for it.
+pub(crate) trait RemoteParent: Sync {
+    fn reap(&self) -> io::Result<Outcome>;
+
+    /// Says whether the process has been reaped, and is known to have left no other running.
+    fn is_childless(&self) -> bool {
+        false
+    }
+}
+
+impl RemoteParent for RemoteLauncher {
+    /// A runner that stops its launcher has timed the test out.
+    fn reap(&self) -> io::Result<Outcome> {
+        Ok(RemoteLauncher::reap(self).map_or(Outcome::TimedOut, outcome))
+    }
+}
+
 /// Owns a process that has been started. It is killed when this is dropped, unless it has been reaped.
 pub struct Process<'a> {
     /// Cannot pass to another process or group until this one is reaped.
     pid: Pid,
-    pidfd: OwnedFd,
+    /// Becomes readable when it has exited, as a pidfd does.
+    exit_signal: OwnedFd,
     scope: KillScope,
     descendants: Option<Descendants>,
-    /// Its parent, if that is not this process.
-    launcher: Option<&'a RemoteLauncher>,
+    parent: Option<&'a dyn RemoteParent>,
     has_exited: bool,
     outcome: Option<Outcome>,
     asked_to_stop: Option<Instant>,
@@ -65,16 +82,20 @@ impl<'a> Process<'a> {
         Ok(process)
     }
 
-    /// Takes over a test's first process, which this process or a `launcher` has started in a group of its own.
-    pub(crate) fn group_leader(pid: Pid, pidfd: OwnedFd, launcher: Option<&'a RemoteLauncher>) -> Self {
+    /// Takes over a test's first process, which this process or a `parent` has started in a group of its own.
+    pub(crate) fn group_leader(pid: Pid, exit_signal: OwnedFd, parent: Option<&'a dyn RemoteParent>) -> Self {
         let (descendants, has_exited, outcome, asked_to_stop) = Default::default();
-        Self { pid, pidfd, scope: KillScope::Group, descendants, launcher, has_exited, outcome, asked_to_stop }
+        Self { pid, exit_signal, scope: KillScope::Group, descendants, parent, has_exited, outcome, asked_to_stop }
+    }
+
+    pub(crate) fn id(&self) -> u32 {
+        self.pid.as_raw_nonzero().get() as u32
     }
 
     /// Waits until the process exits, one of `descriptors` is readable or at its end, or `timeout` passes. Gives the
     /// events of each descriptor.
     pub fn poll(&mut self, descriptors: [Option<RawFd>; 3], timeout: Duration) -> io::Result<[i16; 3]> {
-        let ([first, second, third], own) = (descriptors, (!self.has_exited).then(|| self.pidfd.as_raw_fd()));
+        let ([first, second, third], own) = (descriptors, (!self.has_exited).then(|| self.exit_signal.as_raw_fd()));
         let entry = |fd: Option<RawFd>| libc::pollfd { fd: fd.unwrap_or(-1), events: libc::POLLIN, revents: 0 };
         let mut entries = [first, second, third, own].map(entry);
         // SAFETY: the length is that of the array.
@@ -97,14 +118,19 @@ impl<'a> Process<'a> {
 
     /// Says whether any process is left in its group.
     pub(crate) fn has_group_members(&self) -> bool {
-        test_kill_process_group(self.pid).is_ok()
+        !self.has_left_nothing() && test_kill_process_group(self.pid).is_ok()
     }
 
-    /// Waits for the first process, and leaves the others running. A runner that stops its launcher has timed it out.
+    /// Says whether it is known to have ended together with all that it started.
+    pub(crate) fn has_left_nothing(&self) -> bool {
+        self.parent.is_some_and(RemoteParent::is_childless)
+    }
+
+    /// Waits for the first process, and leaves the others running.
     pub fn reap(&mut self) -> io::Result<Outcome> {
-        let outcome = match (self.outcome, self.launcher) {
+        let outcome = match (self.outcome, self.parent) {
             (Some(known), _) => known,
-            (None, Some(launcher)) => launcher.reap().map_or(Outcome::TimedOut, outcome),
+            (None, Some(parent)) => parent.reap()?,
             (None, None) => {
                 let waited = retry_on_intr(|| waitpid(Some(self.pid), WaitOptions::empty()))?;
                 outcome(waited.expect("a blocking wait gives a status").1.into())
@@ -132,6 +158,10 @@ impl<'a> Process<'a> {
         while self.descendants.as_mut().is_some_and(|descendants| descendants.end(true)) {
             self.reap_descendants();
         }
+        // A fork server does not keep a zombie, so the id of one that has exited is safe only while others hold it.
+        if self.has_exited && self.parent.is_some() {
+            self.reap()?;
+        }
         self.signal(Signal::KILL);
         let outcome = self.reap()?;
 
@@ -145,7 +175,7 @@ impl<'a> Process<'a> {
 
     /// Sends a signal to the first process and, if the scope is a group, to that.
     pub fn signal(&self, signal: Signal) {
-        if self.scope == KillScope::Group {
+        if self.scope == KillScope::Group && !self.has_left_nothing() {
             let _ = kill_process_group(self.pid, signal);
         }
         // It may have moved to another group.

@@ -1,9 +1,11 @@
 //! Runs some tests side by side: the lines of a commands file, or the chosen cases of one binary.
 
 use std::num::NonZeroUsize;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
-use crossbeam::channel::{self, Receiver, Sender};
+use crossbeam::channel::Sender;
 use spectrace_model::run::{Outcome, Verdict};
 use spectrace_model::{Error, ErrorKind, Result, TestId};
 
@@ -27,9 +29,6 @@ pub struct Batch<'a> {
 /// A test's index in the batch, and how it ended.
 type Done = (usize, Verdict, Outcome);
 
-/// A place for one test to run, with the queue to which it goes back afterwards. The queue ends when the last is dropped.
-struct IdleHost<'a>(Option<RunnerHost<'a>>, Sender<IdleHost<'a>>);
-
 impl Batch<'_> {
     /// Runs the tests, and gives the outcome that stands for all of them.
     pub fn run(&self) -> Result<Outcome> {
@@ -41,15 +40,15 @@ impl Batch<'_> {
             ),
             None => vec![None; threads],
         };
-        let (threads, (idle, hosts_to_take)) = (hosts.len(), channel::unbounded());
-        hosts.into_iter().for_each(|host| _ = idle.send(IdleHost(host, idle.clone())));
-        drop(idle);
-        let ended = in_parallel(threads, self.tests, |(test_id, test)| self.run_one(*test_id, test, &hosts_to_take))?;
+        let next = AtomicUsize::new(0);
+        let share = |&host: &_| self.context.with_worker((self.sender, host), |it| self.run_share(it, host, &next));
+        // An error on one thread makes the others give up.
+        let shares = in_parallel(hosts.len(), &hosts, |host| share(host).inspect_err(|_| self.context.cancel()))?;
         if self.context.should_stop() {
             return Err(Error::interrupted());
         }
-        let done =
-            Vec::from_iter(ended.into_iter().enumerate().filter_map(|(at, ended)| Some((at, ended?.0, ended?.1))));
+        let mut done = shares.concat();
+        done.sort_by_key(|&(at, ..)| at);
         match done[..] {
             [(_, _, outcome)] if self.tests[0].1.split_from().is_none() => Ok(outcome),
             _ => self.context.with_worker((self.sender, own), |worker| self.conclude(worker, &done)),
@@ -84,26 +83,24 @@ impl Batch<'_> {
         threads.get().min(self.tests.len())
     }
 
-    /// Runs one test. Gives `None` if the recording has stopped, or if every launcher is gone, as after the runner's timeout.
-    fn run_one(&self, test_id: TestId, test: &Test, hosts: &Receiver<IdleHost>) -> Result<Option<(Verdict, Outcome)>> {
-        let Ok(IdleHost(host, idle)) = hosts.recv() else { return Ok(None) };
-        if self.context.should_stop() {
-            return Ok(None);
-        }
-        match self.context.with_worker((self.sender, host), |worker| worker.run(test_id, test, self.level)) {
-            Ok((verdict, outcome)) => {
-                if outcome != Outcome::TimedOut || host.is_none_or(|host| !host.launcher.is_gone()) {
-                    let _ = idle.send(IdleHost(host, idle.clone()));
-                }
-                Ok(Some((verdict, outcome)))
-            }
-            // An error on one thread makes the others give up, and that must not hide it.
-            Err(error) if error.kind == ErrorKind::Interrupted => Ok(None),
-            Err(error) => {
-                self.context.cancel();
-                Err(error)
+    /// Runs one test after another, until none is left, the recording has stopped, or the worker's launcher is gone, as
+    /// after the runner's timeout. `next` is the index of the first test that no worker has taken.
+    fn run_share(&self, worker: &mut Worker, host: Option<RunnerHost>, next: &AtomicUsize) -> Result<Vec<Done>> {
+        let mut done = Vec::new();
+        while !self.context.should_stop() {
+            let at = next.fetch_add(1, Relaxed);
+            let Some((test_id, test)) = self.tests.get(at) else { break };
+            let (verdict, outcome) = match worker.run(*test_id, test, self.level) {
+                // This must not hide another thread's error, which is what stopped the test.
+                Err(error) if error.kind == ErrorKind::Interrupted => break,
+                ended => ended?,
+            };
+            done.push((at, verdict, outcome));
+            if outcome == Outcome::TimedOut && host.is_some_and(|host| host.launcher.is_gone()) {
+                break;
             }
         }
+        Ok(done)
     }
 
     /// Runs the cases' whole binary where that tells more than the cases did alone.

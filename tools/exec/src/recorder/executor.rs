@@ -9,6 +9,7 @@ use spectrace_store::{ContentWriter, Store};
 
 use crate::inputs::InputScope;
 use crate::recorder::RunOptions;
+use crate::recorder::fork::ForkServers;
 use crate::recorder::job::{Job, JobRunner};
 use crate::recorder::message::Content;
 use crate::recorder::run_recorder::RunRecorder;
@@ -19,6 +20,7 @@ pub struct Executor<'a> {
     recorder: RunRecorder<'a>,
     job_runner: JobRunner,
     compressor: FrameCompressor,
+    servers: ForkServers<'static>,
     writer: ContentWriter<'a>,
 }
 
@@ -33,11 +35,15 @@ pub struct UnstoredRun {
 impl<'a> Executor<'a> {
     pub fn new(options: &'a RunOptions, scope: &'a InputScope, store: &'a Store) -> Result<Self> {
         let (writer, recorder) = (store.content_writer()?, RunRecorder::new(scope, options)?);
-        Ok(Self { recorder, job_runner: JobRunner::new()?, compressor: FrameCompressor::default(), writer })
+        let (compressor, servers) = Default::default();
+        Ok(Self { recorder, job_runner: JobRunner::new()?, compressor, servers, writer })
     }
 
-    pub fn run(&mut self, test: &Test) -> Result<UnstoredRun> {
-        let (sent, tools) = (RefCell::new(Vec::new()), (&mut self.job_runner, &mut self.compressor));
+    /// Runs a test. Forked runs share their addresses, so one that is to show whether a result repeats must not
+    /// `may_fork`.
+    pub fn run(&mut self, test: &Test, may_fork: bool) -> Result<UnstoredRun> {
+        let servers = may_fork.then_some(&mut self.servers);
+        let (sent, tools) = (RefCell::new(Vec::new()), (&mut self.job_runner, &mut self.compressor, servers));
         let (result, run) =
             self.recorder.attempt(Job::new(test, None), None, tools, &|it| sent.borrow_mut().push(it))?;
         let mut frames = Vec::new();

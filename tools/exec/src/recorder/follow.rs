@@ -18,9 +18,16 @@ const GRACE: Duration = Duration::from_millis(200);
 
 /// Holds what answers the system calls that a test's filter intercepts.
 pub struct Watched<'a, 'b> {
-    pub listener: SeccompListener<'a>,
+    pub listener: &'a SeccompListener,
     pub tracker: &'a mut InputTracker<'b>,
     pub server: ArenaServer,
+}
+
+impl Watched<'_, '_> {
+    /// Answers one call, once `poll` has found the listener readable.
+    pub fn answer(&mut self) {
+        self.listener.answer(self.tracker, |listener, call| self.server.answer(listener, call));
+    }
 }
 
 /// Follows a test to its end. Gives its outcome, the time that its first process took, and whether it left a process
@@ -44,9 +51,7 @@ pub fn follow(
             output.read(stream, buffer)?;
         }
         match &mut watched {
-            Some(Watched { listener, tracker, server }) if call & libc::POLLIN != 0 => {
-                listener.answer(tracker, |listener, call| server.answer(listener, call));
-            }
+            Some(watched) if call & libc::POLLIN != 0 => watched.answer(),
             _ if call & libc::POLLHUP != 0 => listener = None,
             _ => {}
         }
@@ -58,6 +63,7 @@ pub fn follow(
         // A daemon leaves the group, but not the filter.
         let is_over = |process: &Process| match reaped {
             None | Some(Outcome::TimedOut) => true,
+            Some(_) if process.has_left_nothing() => true,
             Some(_) if watched.is_some() => listener.is_none(),
             Some(_) => !process.has_group_members(),
         };

@@ -1,6 +1,9 @@
 //! Runs one process tree to its end, in a scratch folder of its own.
 
+use std::io::PipeReader;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -11,9 +14,10 @@ use spectrace_model::run::{Digest, Outcome};
 use spectrace_model::{Error, Result};
 use tempfile::TempDir;
 
-use crate::inputs::watch::{SeccompFilter, SeccompListener, SeccompSupervisor};
+use crate::inputs::watch::{SeccompListener, Watcher};
 use crate::inputs::{FileAccess, InputScope, InputTracker};
 use crate::interrupt;
+use crate::process::Process;
 use crate::recorder::digest::OutputDigest;
 use crate::recorder::follow::{Watched, follow};
 use crate::recorder::output::{BUFFER_LEN, OutputReader, TAIL_LEN, WHOLE_LEN};
@@ -28,7 +32,7 @@ pub const IDLE_TIMEOUT: Duration = Duration::from_millis(5);
 pub struct JobContext<'a> {
     pub options: &'a RunOptions,
     pub scope: &'a InputScope,
-    spawner: Spawner,
+    pub spawner: Spawner,
     is_cancelled: AtomicBool,
 }
 
@@ -56,11 +60,11 @@ pub struct JobRunner {
 
 /// Describes one command to run for a test.
 #[derive(Clone, Copy)]
-pub struct Job<'a> {
+pub struct Job<'a, 'h> {
     pub test: &'a Test,
     /// The test's own, one that asks for a report, or that of its whole binary.
     pub command: &'a TestCommand,
-    pub host: Option<RunnerHost<'a>>,
+    pub host: Option<RunnerHost<'h>>,
     /// Whether the output goes on to the test's runner.
     pub is_relayed: bool,
     pub keeps_all_output: bool,
@@ -68,8 +72,7 @@ pub struct Job<'a> {
 
 /// Holds all that is needed to watch a job's system calls.
 pub struct Watch<'a, 'b> {
-    pub filter: &'a SeccompFilter,
-    pub supervisor: &'a SeccompSupervisor,
+    pub watcher: &'a Arc<Watcher>,
     pub tracker: &'a mut InputTracker<'b>,
     pub server: ArenaServer,
 }
@@ -86,10 +89,29 @@ pub struct JobResult {
     pub has_survivors: bool,
 }
 
-impl<'a> Job<'a> {
-    pub fn new(test: &'a Test, host: Option<RunnerHost<'a>>) -> Self {
+impl<'a, 'h> Job<'a, 'h> {
+    pub fn new(test: &'a Test, host: Option<RunnerHost<'h>>) -> Self {
         let is_relayed = host.is_some_and(|host| host.pending_test.wants_output_of(test));
         Self { test, command: &test.command, host, is_relayed, keeps_all_output: false }
+    }
+
+    /// Says how to start the job. `scratch` is its temporary folder.
+    pub fn spawn_options(&self, context: &JobContext, scratch: &'a Path) -> SpawnOptions<'a, 'h> {
+        let (entry, limits) = (&*self.test.entry, context.options.limits);
+        SpawnOptions {
+            command: self.command,
+            entry,
+            host: self.host,
+            scratch: (!entry.is_related).then_some(scratch),
+            limits,
+        }
+    }
+
+    /// Notes the file that the recorder is about to open as the job's standard input.
+    pub fn note_input(&self, tracker: &mut InputTracker) {
+        if let Some(input) = &self.command.input {
+            tracker.note_own(&self.test.entry.locate(input), FileAccess::Read { instruction: None });
+        }
     }
 }
 
@@ -116,28 +138,31 @@ impl JobRunner {
     /// Gives an empty folder for the next job, so that no test can depend on what another left there.
     pub fn fresh_scratch(&mut self) -> Result<&Path> {
         if !fs::read_dir(&self.scratch).is_ok_and(|mut entries| entries.next().is_none()) {
-            self.scratch = new_scratch()?;
+            // The path is a part of a fork server's environment, so it stays if it can.
+            let remade = fs::remove_dir_all(&self.scratch)
+                .and_then(|()| fs::DirBuilder::new().mode(0o700).create(&self.scratch));
+            if remade.is_err() {
+                self.scratch = new_scratch()?;
+            }
         }
         Ok(self.scratch.path())
     }
 
-    /// Runs a job to its end. `tick` is called while the test runs, and says how long it may wait for the next call.
+    /// Executes a job, and follows it to its end. `tick` is called while the test runs, and says how long it may wait
+    /// for the next call.
     pub fn run(
         &mut self,
         context: &JobContext,
         job: Job,
         (handle, mut watch): (Option<ArenaHandle>, Option<Watch>),
-        mut tick: impl FnMut() -> Duration,
+        tick: impl FnMut() -> Duration,
     ) -> Result<JobResult> {
-        let (Job { test, command, host, .. }, entry) = (job, &*job.test.entry);
-        let scratch = (!entry.is_related).then(|| self.scratch.path());
-        let (filter, limits) = (watch.as_ref().map(|watch| watch.filter), context.options.limits);
-        let options = SpawnOptions { command, entry, host, scratch, handle, filter, limits };
-        if let Some((input, Watch { tracker, .. })) = command.input.as_ref().zip(watch.as_mut()) {
-            tracker.note_own(&entry.locate(input), FileAccess::Read { instruction: None });
-        }
+        let Job { test, host, .. } = job;
+        watch.iter_mut().for_each(|watch| job.note_input(watch.tracker));
+        let filter = watch.as_ref().map(|watch| watch.watcher.filter.words()).unwrap_or_default();
         let started = Instant::now();
-        let Spawned { process, pipes, listener, programs } = match context.spawner.spawn(&options) {
+        let spawned = context.spawner.spawn(&job.spawn_options(context, self.scratch.path()), handle, filter);
+        let Spawned { process, pipes, listener, programs } = match spawned {
             Ok(spawned) => spawned,
             Err(_) if host.is_some_and(|host| host.launcher.is_gone()) => {
                 return Ok(JobResult {
@@ -151,13 +176,25 @@ impl JobRunner {
             Err(cause) => return Err(RecorderError::Resources(cause).into()),
         };
 
-        let mut watched = listener.zip(watch).map(|(listener, Watch { filter, supervisor, tracker, server })| {
-            let listener = SeccompListener::new(listener, filter, supervisor);
-            // These were used before there was anyone to listen.
-            entry.directory.iter().for_each(|path| tracker.note_own(path, FileAccess::Presence));
-            programs.iter().for_each(|program| tracker.note_own(&entry.locate(program), FileAccess::Execute));
+        let listener =
+            listener.zip(watch.as_ref()).map(|(listener, watch)| SeccompListener::new(listener, watch.watcher));
+        let watched = listener.as_ref().zip(watch).map(|(listener, Watch { tracker, server, .. })| {
+            tracker.note_start(&test.entry, &programs);
             Watched { listener, tracker, server }
         });
+        self.follow(context, job, (process, pipes, started), watched, tick)
+    }
+
+    /// Follows a job that has started to its end.
+    pub fn follow(
+        &mut self,
+        context: &JobContext,
+        job: Job,
+        (process, pipes, started): (Process, [Option<PipeReader>; 2], Instant),
+        mut watched: Option<Watched>,
+        mut tick: impl FnMut() -> Duration,
+    ) -> Result<JobResult> {
+        let (Job { test, host, .. }, entry, limits) = (job, &*job.test.entry, context.options.limits);
         let tail_len = if job.keeps_all_output { WHOLE_LEN } else { TAIL_LEN };
         let mut output =
             OutputReader::new(pipes, tail_len, OutputDigest::new(Some(context.scope.root()), has_framework(test)));

@@ -10,6 +10,7 @@ mod executor;
 mod finished;
 mod follow;
 pub mod foreground;
+mod fork;
 mod images;
 mod job;
 mod message;

@@ -19,6 +19,8 @@ pub struct RunOptions {
     /// How many more times a failing test may try to pass.
     pub retries: u32,
     pub watches_files: bool,
+    /// Whether tests may be forked from a program that has started, in place of being executed.
+    pub forks: bool,
     /// Whether a binary runs whole once one of its cases has failed, to tell if that passes beside the others.
     pub reruns_whole_on_failure: bool,
     /// How many bytes of one run's compressed trace may be stored.
@@ -42,6 +44,7 @@ impl Default for RunOptions {
             timeout: None,
             retries: 0,
             watches_files: true,
+            forks: true,
             reruns_whole_on_failure: false,
             trace_limit: DEFAULT_TRACE_LIMIT,
             limits: None,

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use spectrace_collector::{Collector, FrameCompressor, FrameSink, LoadedImage};
@@ -10,10 +10,11 @@ use spectrace_model::Result;
 use spectrace_model::inputs::{FileAspect, FileInput, FileSet, Inputs, SharedInputs, Unwatched};
 use spectrace_model::run::{Digest, Doubt, Run};
 
-use crate::inputs::watch::{SeccompFilter, SeccompSupervisor};
+use crate::inputs::watch::{SeccompFilter, SeccompSupervisor, Watcher};
 use crate::inputs::{
     FileInspector, InputScope, InputTracker, ObservedInputs, RecordedImage, set_of_bodies, shared_environment,
 };
+use crate::recorder::fork::{ForkServers, ServerOptions};
 use crate::recorder::images::{ImageCache, ProbeData};
 use crate::recorder::job::{IDLE_TIMEOUT, Job, JobContext, JobResult, JobRunner, Watch};
 use crate::recorder::message::Content;
@@ -33,7 +34,7 @@ pub struct RunRecorder<'a> {
     /// The digest of the shared environment. It is taken when the first test starts, since a runner may build declared
     /// inputs.
     environment: OnceLock<Digest>,
-    watcher: Result<(SeccompFilter, SeccompSupervisor), Unwatched>,
+    watcher: Result<Arc<Watcher>, Unwatched>,
     announced_sets: Mutex<HashSet<Digest>>,
     /// What the compiler read for each doctest that has yet to run.
     compiled: Mutex<HashMap<EntryId, ObservedInputs>>,
@@ -44,7 +45,10 @@ impl<'a> RunRecorder<'a> {
         spawn::check_limits()?;
         let watcher = match SeccompFilter::new() {
             _ if !options.watches_files => Err(Unwatched::Off),
-            Some(filter) => Ok((filter, SeccompSupervisor::start().map_err(RecorderError::Resources)?)),
+            Some(filter) => Ok(Arc::new(Watcher {
+                filter,
+                supervisor: SeccompSupervisor::start().map_err(RecorderError::Resources)?,
+            })),
             None => Err(Unwatched::Refused),
         };
         let (inspector, images) = (FileInspector::new(scope), ImageCache::new(scope.root().into()));
@@ -64,13 +68,13 @@ impl<'a> RunRecorder<'a> {
         self.watcher.is_ok()
     }
 
-    /// Runs the job, with the watcher unless there is a reason not to. All that the run names has been given to `send`
-    /// when this returns.
-    pub fn attempt(
+    /// Runs the job, with the watcher unless there is a reason not to. It is forked if one of `servers` can do that, and
+    /// else executed. All that the run names has been given to `send` when this returns.
+    pub fn attempt<'h>(
         &self,
-        job: Job,
+        job: Job<'_, 'h>,
         why_unwatched: Option<Unwatched>,
-        (job_runner, compressor): (&mut JobRunner, &mut FrameCompressor),
+        (job_runner, compressor, mut servers): (&mut JobRunner, &mut FrameCompressor, Option<&mut ForkServers<'h>>),
         send: &impl Fn(Content),
     ) -> Result<(JobResult, Run)> {
         let test = job.test;
@@ -83,19 +87,10 @@ impl<'a> RunRecorder<'a> {
                 send(Content::Frame(digest, frame));
             }
         };
-        let mut collector = Collector::new().map_err(RecorderError::Resources)?;
         let scratch = job_runner.fresh_scratch()?.to_owned();
         let mut tracker = InputTracker::new(&self.inspector, &scratch, test);
-        let watcher = self.watcher.as_ref().ok().filter(|_| why_unwatched.is_none());
-        let watch = watcher.map(|(filter, supervisor)| Watch {
-            filter,
-            supervisor,
-            tracker: &mut tracker,
-            server: collector.server(),
-        });
-
         let mut last_retired = Instant::now();
-        let result = job_runner.run(&self.job_context, job, (Some(collector.handle()), watch), || {
+        let mut tick = |collector: &mut Collector| {
             if last_retired.elapsed() >= RETIRE_INTERVAL {
                 // A long test's models are stored while it runs.
                 for file in collector.new_images() {
@@ -104,10 +99,30 @@ impl<'a> RunRecorder<'a> {
                 collector.retire_finished(compressor, &mut sink);
                 last_retired = Instant::now();
             }
-            drain(&mut collector, compressor, &mut sink)
-        })?;
+            drain(collector, compressor, &mut sink)
+        };
 
-        let snapshot = collector.finish(compressor, &mut sink);
+        let (context, watcher) = (&self.job_context, self.watcher.as_ref().ok().filter(|_| why_unwatched.is_none()));
+        let new_tracker = &|| InputTracker::of_start_up(&self.inspector, &scratch);
+        let options = ServerOptions { context, spawn: job.spawn_options(context, &scratch), watcher, new_tracker };
+        let mut server = servers.as_mut().and_then(|servers| servers.take(&options));
+        let forked = server.as_mut().and_then(|it| it.run((job_runner, job), &options, &mut tracker, &mut tick));
+        let (result, snapshot) = match forked.zip(server.as_mut()) {
+            Some((result, server)) => (result?, server.collector.snapshot(compressor, &mut sink)),
+            None => {
+                if let Some(servers) = &mut servers {
+                    server.take().into_iter().for_each(|server| servers.give_back(server));
+                    servers.free_launcher();
+                }
+                let mut collector = Collector::new().map_err(RecorderError::Resources)?;
+                let watch = watcher.map(|watcher| Watch { watcher, tracker: &mut tracker, server: collector.server() });
+                let result =
+                    job_runner.run(context, job, (Some(collector.handle()), watch), || tick(&mut collector))?;
+                (result, collector.finish(compressor, &mut sink))
+            }
+        };
+        servers.zip(server).into_iter().for_each(|(servers, server)| servers.give_back(server));
+
         let recorded: Vec<RecordedImage> = snapshot.images.iter().map(recorded_image).collect();
         let ProbeData { mut images, mut sequences, mut doubt } =
             self.images.resolve(snapshot, |loaded| send(Content::Image(loaded.into())))?;
@@ -158,7 +173,7 @@ impl<'a> RunRecorder<'a> {
         let mut tracker = InputTracker::new(&self.inspector, &scratch, job.test);
         let server = Collector::new().map_err(RecorderError::Resources)?.server();
         let watcher = self.watcher.as_ref().ok();
-        let watch = watcher.map(|(filter, supervisor)| Watch { filter, supervisor, tracker: &mut tracker, server });
+        let watch = watcher.map(|watcher| Watch { watcher, tracker: &mut tracker, server });
         let result = job_runner.run(&self.job_context, job, (None, watch), || IDLE_TIMEOUT)?;
         if !result.was_watched {
             tracker.lose_track(self.watcher.as_ref().err().cloned().unwrap_or(Unwatched::Refused));

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{CString, OsStr, OsString, c_long};
 use std::fs::File;
-use std::io::{self, PipeReader};
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::io::{self, PipeReader, PipeWriter};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -16,8 +16,7 @@ use spectrace_collector::ArenaHandle;
 use spectrace_launcher::{RemoteLauncher, SHELL, SpawnRequest, StartedProcess};
 use spectrace_model::Result;
 
-use crate::inputs::watch::SeccompFilter;
-use crate::process::Process;
+use crate::process::{Process, RemoteParent};
 use crate::recorder::{RecorderError, ResourceLimits};
 use crate::runners::{PendingTest, RunnerEntry, TestCommand, VerdictSource, assignment, c_string};
 
@@ -36,21 +35,26 @@ pub struct RunnerHost<'a> {
     pub launcher: &'a RemoteLauncher,
 }
 
-/// Says what to start, and under which limits and filter.
+/// Says what to start, and under which limits.
+#[derive(Clone, Copy)]
 pub struct SpawnOptions<'a, 'h> {
     pub command: &'a TestCommand,
     pub entry: &'a RunnerEntry,
     pub host: Option<RunnerHost<'h>>,
     pub scratch: Option<&'a Path>,
-    pub handle: Option<ArenaHandle>,
-    pub filter: Option<&'a SeccompFilter>,
     pub limits: Option<ResourceLimits>,
+}
+
+/// Holds the pipes to which a test writes.
+pub struct OutputPipes {
+    /// Standard output, and standard error unless it is the same.
+    readers: [Option<PipeReader>; 2],
+    writers: (PipeWriter, Option<PipeWriter>),
 }
 
 /// Holds a test's first process, and what is needed to follow it.
 pub struct Spawned<'h> {
     pub process: Process<'h>,
-    /// Standard output, and standard error unless it is the same.
     pub pipes: [Option<PipeReader>; 2],
     /// The seccomp listener, if a filter was asked for and the system took it.
     pub listener: Option<OwnedFd>,
@@ -84,41 +88,40 @@ impl Spawner {
         Ok(Self { null: File::open("/dev/null")?, environment })
     }
 
-    pub fn spawn<'h>(&self, options: &SpawnOptions<'_, 'h>) -> io::Result<Spawned<'h>> {
-        let SpawnOptions { command, entry, host, .. } = *options;
-        // What is no plain file may block when it is opened, and the shell knows what to say of one that is missing.
-        let open = |path: PathBuf| path.is_file().then(|| File::open(path).ok()).flatten();
-        let input = command.input.as_ref().map(|path| open(entry.locate(path)));
-        let mut request = SpawnRequest {
+    /// Makes the request that starts a command, with no arena and no filter yet.
+    pub fn request(&self, options: &SpawnOptions) -> io::Result<SpawnRequest> {
+        let SpawnOptions { command, entry, host, limits, .. } = *options;
+        let wanted = [
+            (Resource::Data, limits.and_then(|limits| limits.memory)),
+            (Resource::Fsize, limits.map(|limits| limits.output)),
+            (Resource::Core, limits.map(|_| 0)),
+        ];
+        Ok(SpawnRequest {
             environment: self.environment(options)?,
             directory: entry.directory.as_ref().filter(|_| host.is_none()).map(c_string).transpose()?,
-            limits: soft_limits(options),
-            filter: options.filter.map(SeccompFilter::words).unwrap_or_default(),
+            limits: wanted.into_iter().filter_map(|(resource, soft)| Some(soft_limit(resource, soft?))).collect(),
             ..command.spawn_request(&entry.variable("PATH").unwrap_or_default())?
-        };
+        })
+    }
+
+    /// Executes a test's command. An empty `filter` is not installed.
+    pub fn spawn<'h>(
+        &self,
+        options: &SpawnOptions<'_, 'h>,
+        handle: Option<ArenaHandle>,
+        filter: Vec<u64>,
+    ) -> io::Result<Spawned<'h>> {
+        let (mut request, input) = (SpawnRequest { filter, ..self.request(options)? }, options.open_input());
+        // The shell knows what to say of a file that is missing.
         if let Some(None) = input {
             request.candidates.clear();
         }
-        let candidates = request.candidates.clone();
-        let (stdout, stdout_end) = io::pipe()?;
-        let (stderr, stderr_end) = if needs_one_pipe(options) { None } else { Some(io::pipe()?) }.unzip();
-        let ends = [stdout_end.as_fd(), stderr_end.as_ref().unwrap_or(&stdout_end).as_fd()];
-        let StartedProcess { pid, pidfd, listener, report } = match host {
-            Some(RunnerHost { launcher, .. }) => launcher
-                .start(request, &Vec::from_iter(ends.into_iter().chain(input.iter().flatten().map(AsFd::as_fd))))?,
-            None => {
-                let stdin = input.iter().flatten().next().unwrap_or(&self.null);
-                spectrace_launcher::start(&request, [stdin.as_fd(), ends[0], ends[1]].map(|it| it.as_raw_fd()))?
-            }
-        };
-        let process = Process::group_leader(pid, pidfd, host.map(|host| host.launcher));
-        if report.error != 0 {
-            return Err(io::Error::from_raw_os_error(report.error));
-        }
-        let tried = candidates[..report.tried_candidates].iter().map(CString::as_c_str);
-        let tried = tried.chain(report.tried_shell.then_some(SHELL));
-        let programs = tried.map(|program| OsStr::from_bytes(program.to_bytes()).into()).collect();
-        Ok(Spawned { process, pipes: [Some(stdout), stderr], listener, programs })
+        start(request, options, handle, self.input(options, input.flatten().as_ref()))
+    }
+
+    /// Gives a test's standard input: the file that its command names, or else its runner's, or else nothing.
+    pub fn input<'a>(&'a self, options: &SpawnOptions<'_, 'a>, file: Option<&'a File>) -> BorrowedFd<'a> {
+        file.or(options.host.map(|host| &host.pending_test.input)).unwrap_or(&self.null).as_fd()
     }
 
     /// Builds the test's environment. What the suite says wins. A runner has applied that already.
@@ -142,24 +145,71 @@ impl Spawner {
     }
 }
 
-/// A runner that reads both streams from one pipe, and judges by them, must get them in their order.
-fn needs_one_pipe(options: &SpawnOptions) -> bool {
-    let identity = |stream: &File| stream.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
-    let is_one =
-        |RunnerHost { pending_test, .. }| identity(&pending_test.streams[0]) == identity(&pending_test.streams[1]);
-    options.entry.verdict_source != VerdictSource::Status && options.host.is_some_and(is_one)
+/// Starts a process with new pipes for its output, through the test's launcher if it has one.
+pub fn start<'h>(
+    mut request: SpawnRequest,
+    options: &SpawnOptions<'_, 'h>,
+    handle: Option<ArenaHandle>,
+    input: BorrowedFd,
+) -> io::Result<Spawned<'h>> {
+    request.limits.extend(handle.map(|handle| soft_limit(Resource::Locks, handle.to_limit())));
+    let (candidates, pipes) = (request.candidates.clone(), OutputPipes::new(options)?);
+    let [output, errors] = pipes.writers();
+    let StartedProcess { pid, pidfd, listener, report } = match options.host {
+        Some(RunnerHost { launcher, .. }) => launcher.start(request, &[output, errors, input])?,
+        None => spectrace_launcher::start(&request, [input, output, errors].map(|it| it.as_raw_fd()))?,
+    };
+    let process = Process::group_leader(pid, pidfd, options.host.map(|host| host.launcher as &dyn RemoteParent));
+    if report.error != 0 {
+        return Err(io::Error::from_raw_os_error(report.error));
+    }
+    let tried = candidates[..report.tried_candidates].iter().map(CString::as_c_str);
+    let tried = tried.chain(report.tried_shell.then_some(SHELL));
+    let programs = tried.map(|program| OsStr::from_bytes(program.to_bytes()).into()).collect();
+    Ok(Spawned { process, pipes: pipes.into_readers(), listener, programs })
 }
 
-fn soft_limits(options: &SpawnOptions) -> Vec<(c_long, [u64; 2])> {
-    let wanted = [
-        (Resource::Locks, options.handle.map(ArenaHandle::to_limit)),
-        (Resource::Data, options.limits.and_then(|limits| limits.memory)),
-        (Resource::Fsize, options.limits.map(|limits| limits.output)),
-        (Resource::Core, options.limits.map(|_| 0)),
-    ];
-    let limit = |(resource, soft): (Resource, Option<u64>)| {
-        let (soft, hard) = (soft?, getrlimit(resource).maximum.unwrap_or(u64::MAX));
-        Some((resource as c_long, [soft.min(hard), hard]))
-    };
-    wanted.into_iter().filter_map(limit).collect()
+impl SpawnOptions<'_, '_> {
+    /// Opens the file that the command takes as standard input, if it names one. What is no plain file may block when it
+    /// is opened, and is left to the shell.
+    pub fn open_input(&self) -> Option<Option<File>> {
+        let path = self.entry.locate(self.command.input.as_ref()?);
+        Some(path.is_file().then(|| File::open(path).ok()).flatten())
+    }
+
+    /// A runner that reads both streams from one pipe, and judges by them, must get them in their order.
+    fn needs_one_pipe(&self) -> bool {
+        let identity = |stream: &File| stream.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
+        let is_one =
+            |RunnerHost { pending_test, .. }| identity(&pending_test.streams[0]) == identity(&pending_test.streams[1]);
+        self.entry.verdict_source != VerdictSource::Status && self.host.is_some_and(is_one)
+    }
+}
+
+impl OutputPipes {
+    pub fn new(options: &SpawnOptions) -> io::Result<Self> {
+        let (output, output_end) = io::pipe()?;
+        let (errors, errors_end) = if options.needs_one_pipe() { None } else { Some(io::pipe()?) }.unzip();
+        Ok(Self { readers: [Some(output), errors], writers: (output_end, errors_end) })
+    }
+
+    /// Gives the test's standard output and standard error.
+    pub fn writers(&self) -> [BorrowedFd<'_>; 2] {
+        let (output, errors) = &self.writers;
+        [output.as_fd(), errors.as_ref().unwrap_or(output).as_fd()]
+    }
+
+    /// Closes this process's copies of the test's ends, so that the pipes end with the test.
+    pub fn into_readers(self) -> [Option<PipeReader>; 2] {
+        self.readers
+    }
+}
+
+pub fn no_core_dumps() -> (c_long, [u64; 2]) {
+    soft_limit(Resource::Core, 0)
+}
+
+fn soft_limit(resource: Resource, soft: u64) -> (c_long, [u64; 2]) {
+    let hard = getrlimit(resource).maximum.unwrap_or(u64::MAX);
+    (resource as c_long, [soft.min(hard), hard])
 }

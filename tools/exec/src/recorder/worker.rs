@@ -11,6 +11,7 @@ use spectrace_model::run::{Doubt, Outcome, Run, Verdict};
 use spectrace_model::{Result, TestId};
 
 use crate::inputs::InputScope;
+use crate::recorder::fork::ForkServers;
 use crate::recorder::job::{IDLE_TIMEOUT, Job, JobResult, JobRunner};
 use crate::recorder::message::{Message, send};
 use crate::recorder::retry::{Settled, settle};
@@ -20,7 +21,7 @@ use crate::recorder::{FinishedTest, RunOptions};
 use crate::runners::{CaseReport, CaseResult, DoctestStage, Test, TestCommand};
 
 const RETRY_ADVICE: &str = "spectrace: it passed when it ran again without the file watcher. Use --retries if it is \
-                            flaky, or --files off if the watcher disturbs it.";
+                            flaky, --files off if the watcher disturbs it, or --fork off if forking does.";
 
 /// Holds what all workers have in common.
 pub struct WorkerContext<'a> {
@@ -63,7 +64,8 @@ impl<'a> WorkerContext<'a> {
         let found = spare().pop();
         let (job_runner, compressor) =
             found.map_or_else(|| JobRunner::new().map(|it| (it, FrameCompressor::default())), Ok)?;
-        let mut worker = Worker { context: self, sender, host, job_runner, compressor };
+        let mut worker =
+            Worker { context: self, sender, host, job_runner, compressor, servers: ForkServers::default() };
         let result = work(&mut worker);
         spare().push((worker.job_runner, worker.compressor));
         result
@@ -77,6 +79,7 @@ pub struct Worker<'a> {
     host: Option<RunnerHost<'a>>,
     job_runner: JobRunner,
     compressor: FrameCompressor,
+    servers: ForkServers<'a>,
 }
 
 /// Says how closely a test is followed.
@@ -137,9 +140,14 @@ impl Worker<'_> {
         let report = CaseReport::new(test, command, file);
         let command = report.as_ref().map_or(command, |report| &report.command);
         let job = Job { command, is_relayed: false, keeps_all_output: true, ..Job::new(test, self.host) };
-        let result = self.job_runner.run(&self.context.recorder.job_context, job, (None, None), || IDLE_TIMEOUT)?;
+        let result = self.run_unrecorded(job)?;
         let case_results = report.map(|report| report.results(&result.output)).unwrap_or_default();
         Ok((result, case_results))
+    }
+
+    fn run_unrecorded(&mut self, job: Job) -> Result<JobResult> {
+        self.servers.free_launcher();
+        self.job_runner.run(&self.context.recorder.job_context, job, (None, None), || IDLE_TIMEOUT)
     }
 
     fn run_until_settled(&mut self, test_id: TestId, test: &Test) -> Result<Attempt> {
@@ -198,7 +206,7 @@ impl Worker<'_> {
         let job = Job { command, ..Job::new(test, self.host) };
         if test.unrecordable.is_some() || level == RecordingLevel::Unrecorded {
             self.job_runner.fresh_scratch()?;
-            let result = self.job_runner.run(&self.context.recorder.job_context, job, (None, None), || IDLE_TIMEOUT)?;
+            let result = self.run_unrecorded(job)?;
             return Ok(self.unrecorded(test_id, test, result, Doubt::Unrecordable));
         }
         let (context, send) = (self.context, |content| send(self.sender, Message::Content(content)));
@@ -206,8 +214,14 @@ impl Worker<'_> {
             let (result, run) = context.recorder.compile((job, doctest), &mut self.job_runner, &send)?;
             return Ok((FinishedTest::new(test_id, result, run.verdict), run));
         }
-        let mut record = |why_unwatched| {
-            context.recorder.attempt(job, why_unwatched, (&mut self.job_runner, &mut self.compressor), &send)
+        let mut record = |why_unwatched: Option<Unwatched>| {
+            // An attempt that drops the watcher is to be as plain as it can, so it is not forked either.
+            let may_fork = why_unwatched.is_none() || !context.recorder.watches_files();
+            if !may_fork {
+                self.servers.free_launcher();
+            }
+            let servers = may_fork.then_some(&mut self.servers);
+            context.recorder.attempt(job, why_unwatched, (&mut self.job_runner, &mut self.compressor, servers), &send)
         };
         let (mut result, mut run) = record((level == RecordingLevel::Unwatched).then_some(Unwatched::Disturbed))?;
         // Whatever its result, that was not the run that the test's own runner would have had.

@@ -30,6 +30,8 @@ pub struct PendingTest {
     pub environment: Vec<CString>,
     /// Where the runner reads the test's standard output and standard error.
     pub streams: [File; 2],
+    /// The standard input that the runner gave it.
+    pub input: File,
     skip: SkipResponse,
     is_whole: bool,
 }
@@ -161,7 +163,7 @@ impl<'a> LauncherAcceptor<'a> {
         entry.environment = self.changes(&environment);
         entry.stays_whole |= self.runner_command.whole.is_match(&entry.name);
         let is_whole = self.options.keeps_whole || test.case.is_some() || test.entry.doctest.is_some();
-        let pending = PendingTest { test, launcher, environment, streams: [output, errors], skip, is_whole };
+        let pending = PendingTest { test, launcher, environment, streams: [output, errors], input, skip, is_whole };
         Ok(if raw.is_empty() {
             Some(pending)
         } else {

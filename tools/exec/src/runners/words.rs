@@ -2,7 +2,7 @@
 
 /// Says whether `word` is in a list that spaces separate.
 pub fn is_in(list: &str, word: &str) -> bool {
-    list.split(' ').any(|known| known == word)
+    list.as_bytes().split(|&byte| byte == b' ').any(|known| known == word.as_bytes())
 }
 
 /// Gives the words before `--`.

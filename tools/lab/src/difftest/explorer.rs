@@ -134,8 +134,8 @@ impl Explorer<'_, '_, '_> {
 
     /// Says whether both programs give their results twice more.
     fn repeats(&mut self, case: &TestInput, results: &[SandboxRun; 2]) -> Result<bool> {
-        for _ in 0..2 {
-            if !self.run_both(case)?.iter().zip(results).all(|(again, first)| again.is_like(first)) {
+        for (program, first) in self.options.programs.iter().zip(results).cycle().take(4) {
+            if !self.sandbox.run_anew(program, case)?.is_like(first) {
                 return Ok(false);
             }
         }

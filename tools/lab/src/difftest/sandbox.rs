@@ -1,7 +1,7 @@
 //! Runs one case at a time, under limits, and so that no program can tell which of two it is.
 
 use std::ffi::OsStr;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
@@ -82,6 +82,15 @@ pub fn with_sandbox<T>(
 
 impl Sandbox<'_, '_> {
     pub fn run(&mut self, program: &ProgramUnderTest, case: &TestInput) -> Result<SandboxRun> {
+        self.start(program, case, true)
+    }
+
+    /// Runs a case in a process that shares no addresses with an earlier one, to show whether its result repeats.
+    pub fn run_anew(&mut self, program: &ProgramUnderTest, case: &TestInput) -> Result<SandboxRun> {
+        self.start(program, case, false)
+    }
+
+    fn start(&mut self, program: &ProgramUnderTest, case: &TestInput, may_fork: bool) -> Result<SandboxRun> {
         if !fs::read_link(&self.link).is_ok_and(|target| target == program.path) {
             let _ = fs::remove_file(&self.link);
             symlink(&program.path, &self.link).at(&self.link)?;
@@ -97,19 +106,28 @@ impl Sandbox<'_, '_> {
         let (command, directory) = match case {
             TestInput::Line(line) => (TestCommand::from_line(&line.replace(PROGRAM_MARK, &quoted(&words))), None),
             TestInput::Input(input) => {
-                remove_folder(&self.folder)?;
-                fs::create_dir(&self.folder)
-                    .and_then(|()| fs::write(self.folder.join(INPUT_FILE), &input.content))
-                    .at(&self.folder)?;
+                self.empty_folder()?;
+                fs::write(self.folder.join(INPUT_FILE), &input.content).at(&self.folder)?;
                 let words = words.iter().chain(&input.arguments).map(|word| word.replace(INPUT_MARK, INPUT_FILE));
                 let input = (!input.is_file_for(program)).then(|| INPUT_FILE.into());
                 (TestCommand { input, ..TestCommand::from_words(words.collect()) }, Some(self.folder.clone()))
             }
         };
         let test = Test::whole(command.line.clone(), command, RunnerEntry { directory, ..self.entry.clone() });
-        let attempt = self.executor.run(&test)?;
+        let attempt = self.executor.run(&test, may_fork)?;
         self.models.hold_frames(attempt.frames);
         Ok(SandboxRun { run: attempt.run, output: attempt.output })
+    }
+
+    /// Leaves the working folder as if it were new. It stays the same folder if it can, since a fork server is in it.
+    fn empty_folder(&self) -> Result<()> {
+        let _ = fs::remove_file(self.folder.join(INPUT_FILE));
+        let is_writable = fs::metadata(&self.folder).is_ok_and(|folder| folder.mode() & 0o700 == 0o700);
+        if is_writable && fs::read_dir(&self.folder).is_ok_and(|mut entries| entries.next().is_none()) {
+            return Ok(());
+        }
+        remove_folder(&self.folder)?;
+        fs::create_dir(&self.folder).at(&self.folder)
     }
 
     /// Gives any run of the program that has probes, which names its binaries.

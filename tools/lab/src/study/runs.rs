@@ -73,7 +73,8 @@ impl Study<'_> {
             built,
             &second_recording(name),
             &doubted,
-            &RunOptions { watches_files: false, ..options },
+            // Forked runs share their addresses, which would hide a result that depends on those.
+            &RunOptions { watches_files: false, forks: false, ..options },
         )?;
         let observed = |(index, run)| ObservedRun { run, is_unstable: false, is_reused: reusable(index).is_some() };
         let mut observed: IdVec<TestId, ObservedRun> = runs.into_iter_enumerated().map(observed).collect();

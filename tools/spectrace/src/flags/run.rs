@@ -25,6 +25,10 @@ pub struct RunFlags {
     #[arg(long, value_name = "on|off", default_value = "on", action = ArgAction::Set, hide_possible_values = true)]
     #[arg(value_parser = BoolishValueParser::new())]
     files: bool,
+    /// Whether tests may be forked from a program that has started, in place of being executed
+    #[arg(long, value_name = "on|off", default_value = "on", action = ArgAction::Set, hide_possible_values = true)]
+    #[arg(value_parser = BoolishValueParser::new())]
+    fork: bool,
     /// How much of one test's compressed trace may be stored, such as 500M or 2G. Past it the test is always chosen
     /// [default: 256M]
     #[arg(long, value_name = "SIZE", value_parser = parse_size, allow_negative_numbers = true)]
@@ -38,6 +42,7 @@ impl RunFlags {
             timeout: self.timeout,
             retries: self.retries,
             watches_files: self.files,
+            forks: self.fork,
             trace_limit: self.trace_limit.unwrap_or(DEFAULT_TRACE_LIMIT),
             ..RunOptions::default()
         }

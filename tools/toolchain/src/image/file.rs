@@ -60,7 +60,7 @@ fn load(path: &Path, root: &Path) -> Result<ImageFile, ImageProblem> {
     let elf = Elf::parse(&*bytes).map_err(|_| ImageProblem::Truncated)?;
     let records = record::split(sections.model)?;
     let root = root.to_string_lossy().into_owned();
-    let (link, unresolved) = link::read(&elf, &root)?;
+    let link::NotedLink { link, unresolved, plain_code_ignores_variables } = link::read(&elf, &root)?;
     let (exports, export_kinds) = dynamic::exports(&elf).into_iter().unzip();
     let mut image = Image {
         root,
@@ -70,6 +70,7 @@ fn load(path: &Path, root: &Path) -> Result<ImageFile, ImageProblem> {
         exports,
         link,
         loading: Some(dynamic::loading(&elf, export_kinds, unresolved).ok_or(ImageProblem::Truncated)?),
+        plain_code_ignores_variables,
     };
     let mut payloads = Vec::new();
     for record in records {

@@ -6,11 +6,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use object::read::archive::ArchiveFile;
-use object::{Object, ObjectKind, ObjectSection};
+use object::{Object, ObjectKind, ObjectSection, ObjectSymbol};
 use spectrace_model::record;
 use spectrace_model::run::Digest;
+use spectrace_model::variables::VariableReader;
 
 use crate::image::elf::{Elf, map};
+use crate::image::scripts::names_in_script;
 use crate::image::seal;
 
 /// One file, or one member of an archive, that the linker read.
@@ -29,6 +31,23 @@ pub enum LinkerInput<'a> {
     Bitcode(&'a [u8]),
     /// A script, or anything else.
     Other(&'a [u8]),
+}
+
+impl LinkerInput<'_> {
+    /// Says whether it is an object without probes that can read the environment, as `main` can by its third argument.
+    /// A shared library is judged when a test loads it.
+    pub fn may_read_variables(&self) -> bool {
+        let elf = match self {
+            Self::Object { elf, .. } => elf,
+            // A script can give another function that name.
+            Self::Other(script) => return names_in_script(&String::from_utf8_lossy(script)).any(|name| name == "main"),
+            _ => return false,
+        };
+        elf.symbols().filter(|symbol| symbol.is_global()).any(|symbol| match symbol.name() {
+            Ok("main") => !symbol.is_undefined(),
+            name => name.is_ok_and(|name| VariableReader::of(name).is_some()),
+        })
+    }
 }
 
 /// Calls `visit` for the file or, if it is an archive, for each member.

@@ -18,13 +18,13 @@ use spectrace_model::image::{Link, LinkFacts};
 use spectrace_model::masked::{MaskedText, PossibleRoots};
 use spectrace_model::record::{self, RecordError};
 use spectrace_model::run::Digest;
-use spectrace_model::{Fingerprint, Linkage, names};
+use spectrace_model::{Fingerprint, Linkage, names, variables};
 
 use crate::image::elf::{Elf, is_library};
 use crate::image::plain::{LinkerOutput, PlainCode};
 use crate::image::{ImageError, ImageProblem, content, dynamic, inputs, scripts};
 
-const VERSION: u8 = 2;
+const VERSION: u8 = 3;
 
 #[derive(Serialize, Deserialize)]
 struct Note {
@@ -34,19 +34,38 @@ struct Note {
     plain_code: Fingerprint,
     used_from_outside: Option<Vec<Fingerprint>>,
     unresolved: Vec<Fingerprint>,
+    plain_code_ignores_variables: bool,
 }
 
-/// Reads the note, and gives the names that the image needs and that no library had.
-pub(crate) fn read(elf: &Elf, root: &str) -> Result<(Link, Vec<Fingerprint>), ImageProblem> {
+/// What the note says of an image.
+pub(crate) struct NotedLink {
+    pub link: Link,
+    /// The names that the image needs, and that no library had.
+    pub unresolved: Vec<Fingerprint>,
+    pub plain_code_ignores_variables: bool,
+}
+
+pub(crate) fn read(elf: &Elf, root: &str) -> Result<NotedLink, ImageProblem> {
     let content = content::of_image(elf);
     let note: Note = match elf.section_by_name(LINK_SECTION).and_then(|section| section.data().ok()) {
         Some([VERSION, note @ ..]) => postcard::from_bytes(note).map_err(|_| RecordError::Damaged)?,
         Some(&[version, ..]) if version > VERSION => return Err(RecordError::Newer(version.into()).into()),
-        _ => return Ok((Link::Unseen(content), Vec::new())),
+        _ => {
+            return Ok(NotedLink {
+                link: Link::Unseen(content),
+                unresolved: Vec::new(),
+                plain_code_ignores_variables: false,
+            });
+        }
     };
-    let Note { flags, plain_code, used_from_outside, .. } = note;
+    let Note { flags, plain_code, used_from_outside, unresolved, .. } = note;
     let facts = LinkFacts { flags: flags.without_root(root), plain_code, used_from_outside };
-    Ok((if note.content == content { Link::Seen(facts) } else { Link::Edited(content) }, note.unresolved))
+    let is_intact = note.content == content;
+    Ok(NotedLink {
+        link: if is_intact { Link::Seen(facts) } else { Link::Edited(content) },
+        unresolved,
+        plain_code_ignores_variables: is_intact && note.plain_code_ignores_variables,
+    })
 }
 
 /// Writes the note into a file that has just been linked. One without probes is left alone.
@@ -70,9 +89,14 @@ fn write_note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), Imag
         modules: record::split(model)?.iter().map(decode).collect::<Result<_, RecordError>>()?,
     };
     let mut plain = PlainCode::new(&linker_output);
-    if inputs.iter().try_for_each(|input| inputs::read(input, &mut |input| plain.add(input))).is_err()
-        || plain.lays_out_used_data()
-    {
+    let mut reads_variables = scripts::moves_entry(flags);
+    let add = |path: &PathBuf| {
+        inputs::read(path, &mut |input| {
+            reads_variables = reads_variables || !variables::is_known_library(path) && input.may_read_variables();
+            plain.add(input);
+        })
+    };
+    if inputs.iter().try_for_each(add).is_err() || plain.lays_out_used_data() {
         return Ok(());
     }
     plain.names.extend(scripts::names_in_flags(flags));
@@ -86,6 +110,7 @@ fn write_note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), Imag
         plain_code: plain.fingerprint(),
         used_from_outside: (!plain.has_unknown_names).then(|| used_from_outside(&linker_output, &plain, &elf)),
         unresolved: BTreeSet::from_iter(unresolved.map(names::fingerprint)).into_iter().collect(),
+        plain_code_ignores_variables: !reads_variables && !plain.has_unknown_names,
     };
 
     // What does not fit gives way to something coarser.

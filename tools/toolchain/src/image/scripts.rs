@@ -21,3 +21,10 @@ pub fn names_in_flags(flags: &str) -> Vec<String> {
     }
     names
 }
+
+/// Says whether the flags may make another function the first that runs, which is then given the environment.
+pub fn moves_entry(flags: &str) -> bool {
+    let name = |word: &str| word.trim_start_matches('-').split('=').next().unwrap_or_default().to_owned();
+    names_in_flags(flags).iter().any(|name| name.ends_with("main"))
+        || flags.split('\0').any(|word| word.starts_with('-') && ["init", "e", "entry"].contains(&&*name(word)))
+}

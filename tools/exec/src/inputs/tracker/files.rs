@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use spectrace_model::inputs::{FileAspect, FileState, Unwatched};
 
+use super::repeats::Look;
 use super::{InputTracker, Seen};
 use crate::inputs::FileAccess;
 use crate::inputs::process::{KnownProgram, descends_from};
@@ -18,9 +19,13 @@ use crate::inputs::resolve::{Origin, ResolvedPath, resolve};
 const SHARED_MEMORY: &str = "/dev/shm";
 
 impl InputTracker<'_> {
-    /// Notes one use of a path, and gives where the path leads. `follows` says whether the call follows a symbolic link
-    /// at its end.
-    pub(crate) fn note(&mut self, origin: Origin, path: &Path, access: FileAccess, follows: bool) -> PathBuf {
+    /// Notes one use of a path, and gives where the path leads, unless the test has looked there before. `follows` says
+    /// whether the call follows a symbolic link at its end.
+    pub(crate) fn note(&mut self, origin: Origin, path: &Path, access: FileAccess, follows: bool) -> Option<PathBuf> {
+        let look = Look::of(path, access, follows).filter(|_| origin.top.as_os_str() == "/");
+        if look.as_ref().is_some_and(|look| self.repeats.has(look)) {
+            return None;
+        }
         // A setting may be "a file, or else the key itself". That its folder has no such name says enough.
         let only_looks = matches!(access, FileAccess::Status | FileAccess::Presence | FileAccess::Read { .. });
         if only_looks && self.inspector.secret_values.contains(path.as_os_str()) {
@@ -28,11 +33,25 @@ impl InputTracker<'_> {
             let last_found = tried.path.ancestors().find(|it| it.symlink_metadata().is_ok());
             if let Some(folder) = last_found.filter(|it| *it != tried.path) {
                 self.look(folder, FileAspect::Listing);
-                return self.pass_through(tried);
+                return Some(self.pass_through(tried));
             }
         }
-        let path = self.follow(origin, path, follows);
-        let metadata = (access.opens() || access == FileAccess::Execute).then(|| fs::metadata(&path).ok()).flatten();
+        let resolved = resolve_without_secrets(origin, path, follows);
+        let look = look.filter(|_| self.repeats.can_remember(&resolved));
+        let path = self.pass_through(resolved);
+        let needs_metadata = access.opens() || access == FileAccess::Execute || look.is_some();
+        let metadata = needs_metadata.then(|| fs::metadata(&path).ok()).flatten();
+        // Each start of a binary with probes counts, and so does who asks for a file's status.
+        let counts_again =
+            |metadata: &Metadata| access == FileAccess::Status || self.inspector.executable(&path, metadata).has_probes;
+        match look {
+            Some(look) if !metadata.as_ref().is_some_and(counts_again) => self.repeats.add(look),
+            _ if !only_looks && !matches!(access, FileAccess::List | FileAccess::Execute) => {
+                self.repeats.note_change(&path)
+            }
+            _ => {}
+        }
+        let metadata = metadata.filter(|_| access.opens() || access == FileAccess::Execute);
         if metadata.as_ref().is_some_and(|metadata| self.is_outsider(origin.process, &path, metadata, access)) {
             self.note_outsider(&path);
         }
@@ -62,17 +81,12 @@ impl InputTracker<'_> {
             }
             FileAccess::Alias => self.alias(origin.process, &path),
         }
-        path
+        Some(path)
     }
 
     /// Resolves a path, and notes the links and folders that it passes.
     pub(super) fn follow(&mut self, origin: Origin, path: &Path, follows_last: bool) -> PathBuf {
-        // A program may try a URL as a path. That no folder has the scheme's name says enough, and keeps a password
-        // in the URL out of the store.
-        let bytes = path.as_os_str().as_bytes();
-        let scheme = memchr::memmem::find(bytes, b"://").map(|at| Path::new(OsStr::from_bytes(&bytes[..=at])));
-        let scheme = scheme.map(|scheme| resolve(origin, scheme, true)).filter(|scheme| !scheme.path.exists());
-        self.pass_through(scheme.unwrap_or_else(|| resolve(origin, path, follows_last)))
+        self.pass_through(resolve_without_secrets(origin, path, follows_last))
     }
 
     /// Notes the links and folders on the way to a path, and gives that path.
@@ -202,4 +216,13 @@ impl InputTracker<'_> {
             && !is_own
             && !self.inspector.scope.ignores_file(path)
     }
+}
+
+/// A program may try a URL as a path. That no folder has the scheme's name says enough, and keeps a password in the URL
+/// out of the store.
+fn resolve_without_secrets(origin: Origin, path: &Path, follows_last: bool) -> ResolvedPath {
+    let bytes = path.as_os_str().as_bytes();
+    let scheme = memchr::memmem::find(bytes, b"://").map(|at| Path::new(OsStr::from_bytes(&bytes[..=at])));
+    let scheme = scheme.map(|scheme| resolve(origin, scheme, true)).filter(|scheme| !scheme.path.exists());
+    scheme.unwrap_or_else(|| resolve(origin, path, follows_last))
 }

@@ -2,6 +2,8 @@
 
 mod files;
 mod programs;
+mod readers;
+mod repeats;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
@@ -9,15 +11,17 @@ use std::path::{Path, PathBuf};
 
 use spectrace_model::inputs::{FileAspect, FileInput, FileSet, FileState, Unwatched};
 
-use crate::inputs::environment::variable_state;
 use crate::inputs::inspector::Originals;
+use crate::inputs::loader::LoaderCache;
 use crate::inputs::mentions::VariableMentions;
 use crate::inputs::peers::Peers;
 use crate::inputs::process::KnownProgram;
 use crate::inputs::resolve::Origin;
 use crate::inputs::starts::{ImageStarts, StartOutcome};
 use crate::inputs::{FileAccess, FileInspector, RecordedImage};
-use crate::runners::{DoctestStage, Test};
+use crate::runners::{DoctestStage, RunnerEntry, Test};
+use readers::VariableReaders;
+use repeats::RepeatedLooks;
 
 /// Notes what one test uses while it runs.
 pub struct InputTracker<'a> {
@@ -31,6 +35,9 @@ pub struct InputTracker<'a> {
     /// For each binary with probes that was opened to be read, the threads that did so.
     readers: HashMap<PathBuf, Vec<u32>>,
     starts: ImageStarts,
+    loaders: LoaderCache,
+    repeats: RepeatedLooks,
+    variable_readers: VariableReaders,
     pub(crate) peers: Peers,
     pub(crate) mentions: VariableMentions,
     unwatched: Option<Unwatched>,
@@ -39,11 +46,23 @@ pub struct InputTracker<'a> {
     may_supply_others: bool,
 }
 
+#[derive(Clone)]
 struct Seen {
     /// As it was when the test first looked.
     state: FileState,
     /// Who asked for the file's status, if only programs of one kind did.
     asker: KnownProgram,
+}
+
+/// Holds what a fork server used while it started, and so what each of its tests depends on. It has changed no file.
+#[derive(Clone)]
+pub struct StartUpInputs {
+    seen: HashMap<(PathBuf, FileAspect), Seen>,
+    readers: HashMap<PathBuf, Vec<u32>>,
+    starts: ImageStarts,
+    mentions: VariableMentions,
+    variable_readers: VariableReaders,
+    unwatched: Option<Unwatched>,
 }
 
 /// Holds the inputs of a test that has ended.
@@ -58,25 +77,10 @@ pub struct ObservedInputs {
 impl<'a> InputTracker<'a> {
     /// Starts to track a test. `scratch` is a canonical folder that was empty when the test started.
     pub fn new(inspector: &'a FileInspector<'a>, scratch: &'a Path, test: &Test) -> Self {
-        let mut mentions = inspector.inherited_mentions.clone();
+        let mut tracker = Self::of_start_up(inspector, scratch);
         let texts = test.entry.environment.values().flatten().chain([&test.command.line]);
-        texts.for_each(|text| mentions.add(&VariableMentions::in_text(text.as_bytes())));
-        let (seen, created, emptied, originals, readers, starts, peers) = Default::default();
-        let mut tracker = Self {
-            inspector,
-            scratch,
-            seen,
-            created,
-            emptied,
-            originals,
-            readers,
-            starts,
-            peers,
-            mentions,
-            unwatched: None,
-            depends_on_lists: false,
-            may_supply_others: test.entry.runner_command.is_some() && !test.entry.is_related,
-        };
+        texts.for_each(|text| tracker.mentions.add(&VariableMentions::in_text(text.as_bytes())));
+        tracker.may_supply_others = test.entry.runner_command.is_some() && !test.entry.is_related;
         if let Some(doctest) = &test.entry.doctest {
             // Its binary is made for this run, in a folder of its own. Its libraries are compared by their source.
             tracker.created.extend(doctest.binary.parent().and_then(|folder| folder.canonicalize().ok()));
@@ -91,9 +95,59 @@ impl<'a> InputTracker<'a> {
         tracker
     }
 
+    /// Starts to track a fork server, which belongs to no one test.
+    pub fn of_start_up(inspector: &'a FileInspector<'a>, scratch: &'a Path) -> Self {
+        let (seen, created, emptied, originals, readers, starts, loaders, repeats, peers) = Default::default();
+        Self {
+            inspector,
+            scratch,
+            seen,
+            created,
+            emptied,
+            originals,
+            readers,
+            starts,
+            loaders,
+            repeats,
+            variable_readers: VariableReaders::default(),
+            peers,
+            mentions: inspector.inherited_mentions.clone(),
+            unwatched: None,
+            depends_on_lists: false,
+            may_supply_others: false,
+        }
+    }
+
+    pub fn into_start_up(mut self) -> StartUpInputs {
+        // Each test would look at these when it ends.
+        self.starts.clone().paths().for_each(|path| self.look(path, FileAspect::Identity));
+        let Self { seen, readers, starts, mentions, variable_readers, unwatched, .. } = self;
+        StartUpInputs { seen, readers, starts, mentions, variable_readers, unwatched }
+    }
+
+    /// Adds the inputs of the fork server from which the test's first `process` comes.
+    pub fn inherit(
+        &mut self,
+        StartUpInputs { seen, readers, starts, mentions, variable_readers, unwatched }: StartUpInputs,
+        process: u32,
+    ) {
+        self.seen.extend(seen);
+        self.readers.extend(readers);
+        (self.starts, self.variable_readers) = (starts, variable_readers);
+        self.starts.pass_to(process);
+        self.mentions.add(&mentions);
+        unwatched.into_iter().for_each(|why| self.lose_track(why));
+    }
+
     /// Notes what the recorder does on the test's behalf. A relative path starts at the root.
     pub fn note_own(&mut self, path: &Path, access: FileAccess) {
         self.note(Origin::new(std::process::id(), self.inspector.scope.root()), path, access, true);
+    }
+
+    /// Notes the folder and the programs that a process used before there was anyone to listen.
+    pub fn note_start(&mut self, entry: &RunnerEntry, programs: &[PathBuf]) {
+        entry.directory.iter().for_each(|path| self.note_own(path, FileAccess::Presence));
+        programs.iter().for_each(|program| self.note_own(&entry.locate(program), FileAccess::Execute));
     }
 
     /// Notes that the test depends on something that cannot be compared. Of several reasons, one that asks for more is
@@ -130,6 +184,7 @@ impl<'a> InputTracker<'a> {
         let lost_image = self.settle_images(images);
         if self.unwatched.is_some() {
             self.mentions.add(self.inspector.declared_mentions());
+            self.variable_readers.add_unknown();
         }
         let mut sets = [BTreeMap::new(), BTreeMap::new()];
         let mut add = |is_shared: bool, path: Vec<u8>, aspect, state, left| {
@@ -144,6 +199,9 @@ impl<'a> InputTracker<'a> {
                 add(false, root.to_stored(path), FileAspect::Output, FileState::Absent, None);
             }
         }
+        for library in self.variable_readers.known_libraries() {
+            add(true, root.to_stored(library), FileAspect::KnownLibrary, FileState::Absent, None);
+        }
         for name in &self.peers.free {
             add(false, name.clone().into(), FileAspect::Endpoint, FileState::Absent, None);
         }
@@ -151,7 +209,7 @@ impl<'a> InputTracker<'a> {
             add(false, root.to_stored(&image.path), FileAspect::Restart, FileState::Absent, None);
         }
         for &entry in &self.mentions.variables {
-            add(false, entry.into(), FileAspect::Variable, variable_state(self.inspector.scope, entry), None);
+            add(false, entry.into(), FileAspect::Variable, self.inspector.variable(entry), None);
         }
         let sets = sets.into_iter().filter(|set| !set.is_empty()).map(|set| FileSet(set.into_values().collect()));
         ObservedInputs { sets: sets.collect(), unwatched: self.unwatched, lost_image }
@@ -163,6 +221,9 @@ impl<'a> InputTracker<'a> {
         let mut lost = None;
         for (path, outcome) in std::mem::take(&mut self.starts).outcomes(images) {
             self.look(path, if outcome == StartOutcome::Recorded { FileAspect::Identity } else { FileAspect::Content });
+            if outcome != StartOutcome::Recorded {
+                self.variable_readers.add_unknown();
+            }
             lost = lost.or((outcome == StartOutcome::Lost).then(|| self.stored(path)));
         }
         for RecordedImage { path, .. } in images {

@@ -8,7 +8,8 @@ use rustix::fs::{Access, access, getxattr};
 use spectrace_model::inputs::{FileAspect, Unwatched};
 
 use super::InputTracker;
-use crate::inputs::process::{self, Mappings};
+use crate::inputs::loader::{LoaderCache, OpenReason};
+use crate::inputs::process::Mappings;
 use crate::inputs::pseudo_files::{PseudoFile, classify};
 use crate::inputs::resolve::Origin;
 
@@ -22,6 +23,8 @@ impl InputTracker<'_> {
             let metadata = fs::metadata(&program).ok().filter(|_| access(&program, Access::EXEC_OK).is_ok());
             let Some(metadata) = metadata else { return self.look(&program, FileAspect::Presence) };
             let executable = self.inspector.executable(&program, &metadata);
+            self.loaders = LoaderCache::default();
+            self.variable_readers.add(&program, &executable, true);
             if executable.has_probes {
                 self.starts.add_execution(&program, &metadata);
             } else {
@@ -39,18 +42,19 @@ impl InputTracker<'_> {
         if path.extension().is_some_and(|extension| extension == "dwp") {
             self.excuse_backtrace(thread, &path.with_extension(""));
         }
+        if matches!(classify(path), PseudoFile::Process(_)) && (path.ends_with("environ") || path.ends_with("mem")) {
+            self.variable_readers.add_unknown();
+        }
         // To read some of the kernel's files would block, or take data that is meant for the test.
         let metadata = metadata.filter(|_| classify(path) == PseudoFile::Ordinary);
-        if let Some(metadata) = metadata.as_ref().filter(|it| self.inspector.executable(path, it).has_probes) {
-            let mappings = Mappings::of(thread);
-            if instruction.is_some_and(|it| mappings.is_in_loader(it)) && !process::only_lists_libraries(thread) {
-                // The loader opens a library that it has already if it is asked for it by another name.
-                if !mappings.has(path) {
-                    self.starts.add_load(path, metadata, process::own_id(thread));
-                }
-                return;
+        let executable = metadata.as_ref().map(|it| self.inspector.executable(path, it)).unwrap_or_default();
+        self.variable_readers.add(path, &executable, false);
+        if let Some(metadata) = metadata.as_ref().filter(|_| executable.has_probes) {
+            match instruction.map_or(OpenReason::Read, |at| self.loaders.reason(thread, at, path)) {
+                OpenReason::Load(process) => return self.starts.add_load(path, metadata, process),
+                OpenReason::Repeat => return,
+                OpenReason::Read => self.readers.entry(path.into()).or_default().push(thread),
             }
-            self.readers.entry(path.into()).or_default().push(thread);
         }
         self.read_bytes(path, metadata.as_ref());
     }

@@ -17,6 +17,11 @@ pub struct InterceptedCall {
 }
 
 impl InterceptedCall {
+    pub fn new(notification: &libc::seccomp_notif) -> Self {
+        let libc::seccomp_data { args, instruction_pointer, .. } = notification.data;
+        Self { process: notification.pid, arguments: args, instruction: instruction_pointer }
+    }
+
     /// Gives a link to what the descriptor in an argument leads to.
     pub fn descriptor_link(&self, argument: usize) -> String {
         format!("/proc/{}/fd/{}", self.process, self.arguments[argument] as c_int)

@@ -9,29 +9,25 @@ use spectrace_model::inputs::Unwatched;
 
 use super::call::InterceptedCall;
 use super::x86_64::{ARCHITECTURE, IPC_CALLS, OPERANDS, READS, name_of};
-use super::{ipc, paths};
+use super::{SeccompFilter, ipc, paths};
 use crate::inputs::InputTracker;
 use crate::inputs::descriptors::InheritedDescriptor;
 use crate::inputs::process::KnownProgram;
 
-/// Notes one call. `streams` are the pipes and sockets that the test inherits.
-pub fn note(notification: &seccomp_notif, streams: &[InheritedDescriptor], tracker: &mut InputTracker) {
-    let call = InterceptedCall {
-        process: notification.pid,
-        arguments: notification.data.args,
-        instruction: notification.data.instruction_pointer,
-    };
+/// Notes one call that the filter has held.
+pub fn note(notification: &seccomp_notif, filter: &SeccompFilter, tracker: &mut InputTracker) {
+    let call = InterceptedCall::new(notification);
     let number = c_long::from(notification.data.nr);
     tracker.peers.add_caller(call.process);
     let mut operands = OPERANDS.iter().filter(|operand| operand.call == number).peekable();
     let noted = if notification.data.arch != ARCHITECTURE {
         return tracker.lose_track(Unwatched::SystemCall(format!("number {number} of the 32-bit interface")));
     } else if operands.peek().is_some() {
-        operands.try_for_each(|operand| paths::note(&call, operand, streams, tracker))
+        operands.try_for_each(|operand| paths::note(&call, operand, filter, tracker))
     } else if let Some(&(_, ipc_kind)) = IPC_CALLS.iter().find(|(known, _)| *known == number) {
         ipc::note(&call, ipc_kind, tracker)
     } else if READS.contains(&number) {
-        note_read(&call, number, streams, tracker)
+        note_read(&call, number, &filter.streams, tracker)
     } else {
         return tracker.lose_track(Unwatched::SystemCall(name_of(number)));
     };

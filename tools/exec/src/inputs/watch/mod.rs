@@ -11,9 +11,11 @@ mod ipc;
 mod listener;
 mod notification;
 mod paths;
+mod start_up;
 mod supervisor;
 mod x86_64;
 
 pub(crate) use filter::SeccompFilter;
-pub(crate) use listener::SeccompListener;
+pub(crate) use listener::{SeccompListener, Watcher};
+pub(crate) use start_up::StartUpCheck;
 pub use supervisor::SeccompSupervisor;

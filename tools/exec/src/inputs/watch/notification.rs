@@ -5,16 +5,21 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 
 use libc::{ioctl, seccomp_notif, seccomp_notif_resp};
 
-/// Receives one call, shows it to `look`, and lets it go on. Either step fails only if a signal has taken the caller
-/// out of its call, which then has no effect.
+/// Receives one call, shows it to `look`, and lets it go on.
 pub fn answer(listener: BorrowedFd, look: impl FnOnce(&seccomp_notif)) {
-    // SAFETY: the structure is all numbers, and the kernel wants them zero.
-    let mut call: seccomp_notif = unsafe { mem::zeroed() };
-    // SAFETY: the request writes one such structure.
-    if unsafe { ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call) } == 0 {
+    if let Some(call) = receive(listener) {
         look(&call);
         release(listener, call.id);
     }
+}
+
+/// Takes up one call. This and [`release`] fail only if a signal has taken the caller out of its call, which then has
+/// no effect.
+pub fn receive(listener: BorrowedFd) -> Option<seccomp_notif> {
+    // SAFETY: the structure is all numbers, and the kernel wants them zero.
+    let mut call: seccomp_notif = unsafe { mem::zeroed() };
+    // SAFETY: the request writes one such structure.
+    (unsafe { ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call) } == 0).then_some(call)
 }
 
 /// Lets a call that was taken up go on.

@@ -6,9 +6,9 @@ use std::{fs, io};
 
 use spectrace_model::inputs::Unwatched;
 
+use super::SeccompFilter;
 use super::call::InterceptedCall;
 use super::x86_64::{Operand, PathUse};
-use crate::inputs::descriptors::InheritedDescriptor;
 use crate::inputs::mentions::VariableMentions;
 use crate::inputs::process::is_system_file;
 use crate::inputs::resolve::Origin;
@@ -17,7 +17,7 @@ use crate::inputs::{FileAccess, InputTracker};
 pub fn note(
     call: &InterceptedCall,
     operand: &Operand,
-    streams: &[InheritedDescriptor],
+    filter: &SeccompFilter,
     tracker: &mut InputTracker,
 ) -> io::Result<()> {
     let (arguments, mut is_confined) = (&call.arguments, false);
@@ -38,6 +38,9 @@ pub fn note(
     // Such a call asks about a file that was noted when it was opened.
     if path.as_os_str().is_empty() && !matches!(access, FileAccess::List | FileAccess::Execute | FileAccess::Attributes)
     {
+        if operand.call == libc::SYS_newfstatat {
+            filter.learn_fstat(call);
+        }
         return Ok(());
     }
     let start = match operand.folder.filter(|&folder| arguments[folder] as c_int != libc::AT_FDCWD) {
@@ -50,11 +53,13 @@ pub fn note(
     }
     let origin =
         Origin { process: call.process, start: &start, top: if is_confined { &start } else { Path::new("/") } };
-    let found = tracker.note(origin, &path, access, follows);
+    let Some(found) = tracker.note(origin, &path, access, follows) else { return Ok(()) };
 
     // `/dev/fd/N` leads to the text that stands for a pipe.
-    if let Some(stream) =
-        streams.iter().find(|stream| access.opens() && stream.target.is_relative() && found.ends_with(&stream.target))
+    if let Some(stream) = filter
+        .streams
+        .iter()
+        .find(|stream| access.opens() && stream.target.is_relative() && found.ends_with(&stream.target))
     {
         tracker.lose_track(Unwatched::InheritedStream(stream.number));
     }
