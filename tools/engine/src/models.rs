@@ -83,7 +83,12 @@ impl<'a> ModelCache<'a> {
 
     /// Says whether it is time for [`Self::forget_stored`].
     pub(crate) fn is_full(&self) -> bool {
-        self.programs.borrow().values().map(|program| program.symbol_count()).sum::<usize>() > MAX_HELD_SYMBOLS
+        self.load() > 0
+    }
+
+    /// Counts how many times the held programs fill the usual room.
+    pub(crate) fn load(&self) -> usize {
+        self.programs.borrow().values().map(|program| program.symbol_count()).sum::<usize>() / MAX_HELD_SYMBOLS
     }
 
     pub(crate) fn forget_stored(&self) {

@@ -14,6 +14,7 @@ use spectrace_model::run::{Digest, ImageRun};
 use spectrace_toolchain::image::{self, FileStamp, ImageError, ImageFile};
 
 use crate::ModelCache;
+use crate::selection::room::Room;
 
 struct Binary {
     loaded: ImageFile,
@@ -34,22 +35,23 @@ pub struct BinaryDiffs<'a> {
     stamps: FxHashMap<String, Option<FileStamp>>,
     compared: FxHashMap<Build, Rc<ImageDiff>>,
     diffs: FxHashMap<Vec<Build>, Rc<BinaryDiff>>,
+    room: Room<Vec<Build>>,
 }
 
 impl<'a> BinaryDiffs<'a> {
     pub fn new(models: &'a ModelCache<'a>, root: &'a Path, technique: Technique) -> Self {
         let (binaries, stamps, compared, diffs) = Default::default();
-        Self { models, root, technique, binaries, stamps, compared, diffs }
+        Self { models, root, technique, binaries, stamps, compared, diffs, room: Room::new() }
     }
 
     /// Compares a run's builds with the binaries on disk. Gives `None` if there is no room for more builds until
-    /// [`Self::evict_all`].
+    /// [`Self::make_room`].
     pub fn of(&mut self, images: &[ImageRun]) -> Result<Option<Rc<BinaryDiff>>> {
         let builds: Vec<Build> = images.iter().map(|image| (image.path.clone(), image.model)).collect();
         if let Some(known) = self.diffs.get(&builds) {
             return Ok(Some(known.clone()));
         }
-        if self.models.is_full() {
+        if !self.room.admits(&builds, self.models.load()) {
             return Ok(None);
         }
         let diff = Rc::new(self.diff_builds(&builds)?);
@@ -66,7 +68,12 @@ impl<'a> BinaryDiffs<'a> {
         images.iter().any(is_rebuilt).then(|| self.evict_all()).is_some()
     }
 
-    pub fn evict_all(&mut self) {
+    pub fn make_room(&mut self) {
+        self.room.forget(self.diffs.drain().map(|(builds, _)| builds));
+        self.evict_all();
+    }
+
+    fn evict_all(&mut self) {
         self.compared.clear();
         self.diffs.clear();
         self.binaries.clear();

@@ -6,6 +6,7 @@ mod checkers;
 mod doctests;
 mod imports;
 mod producers;
+mod room;
 mod selector;
 mod unreached;
 

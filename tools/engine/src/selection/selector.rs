@@ -112,7 +112,7 @@ impl<'a> Selector<'a> {
                 }
             }
             if !waiting.is_empty() {
-                self.diffs.evict_all();
+                self.diffs.make_room();
             }
         }
         let is_changed = |&id: &TestId| !matches!(choices[id].reason(), None | Some(Reason::AlwaysRun));
@@ -136,7 +136,7 @@ impl<'a> Selector<'a> {
         let mut choice = loop {
             match self.try_to_choose(test, last.as_ref())? {
                 Some(choice) => break choice,
-                None => self.diffs.evict_all(),
+                None => self.diffs.make_room(),
             }
         };
         apply_technique(slice::from_mut(&mut choice), [&*test.name].into_iter(), options.technique, options.seed);
