@@ -30,7 +30,8 @@ pub fn print_version(sysroot: &Sysroot, compiler: &mut Command) -> Result<ExitCo
 /// prints or, in its depend mode, the files that `-MD` lists.
 pub fn needs_header(arguments: &ClangArguments) -> bool {
     let lists_files = arguments.has("-MD") || arguments.has("-MMD");
-    let has_asked = || VERSION_FLAGS.iter().any(|flag| setting("compiler_check") == format!("%compiler% {flag}"));
+    let has_asked =
+        || setting("compiler_check").strip_prefix("%compiler% ").is_some_and(|it| VERSION_FLAGS.contains(&it));
     is_caller() && (arguments.has("-E") || lists_files && setting("depend_mode") == "true") && !has_asked()
 }
 
