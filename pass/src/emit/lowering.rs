@@ -3,7 +3,7 @@
 use inkwell::IntPredicate;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::types::{AnyType, BasicMetadataTypeEnum, BasicTypeEnum};
-use inkwell::values::{BasicMetadataValueEnum, BasicValueEnum, GlobalValue, IntValue, PointerValue};
+use inkwell::values::{BasicMetadataValueEnum, BasicValueEnum, FunctionValue, GlobalValue, IntValue, PointerValue};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_abi::{ThreadView, names};
 use spectrace_model::{Mode, Module, PassSettings};
@@ -12,7 +12,7 @@ use super::bundles::PendingProbe;
 use super::cursor_spills::CursorSpills;
 use super::emitter::{BuilderResult, Emitter};
 use super::markers::{Marker, QUERY_INTRINSIC};
-use super::signal_handlers;
+use super::{signal_handlers, slot_finder};
 use crate::ir::{IrModule, Value, build_element_address};
 use crate::x86_64::inline_asm::{self, InlineAsm, ThreadAddressing};
 use crate::x86_64::segment;
@@ -48,8 +48,13 @@ pub fn lower<'m>(
     }
     // Without optimization, LLVM selects a block's instructions in its slow way if one of them names a segment.
     let has_flags_in_segment = addressing == ThreadAddressing::Segment && (is_optimized || model.has_values);
-    let lowerer = ProbeLowerer { emitter, mode, addressing, has_flags_in_segment, slots: slots.as_pointer_value() };
+    let (slots, slot_finder) = (slots.as_pointer_value(), None);
+    let mut lowerer = ProbeLowerer { emitter, mode, addressing, has_flags_in_segment, slots, slot_finder };
     let mut lookups = thread_lookups(module);
+    if addressing == ThreadAddressing::Segment && mode == Mode::Hit && !has_flags_in_segment {
+        let body = |end| lowerer.look_up_thread(end, true).slots;
+        lowerer.slot_finder = Some(slot_finder::define(&lowerer.emitter, functions[0].0, body));
+    }
 
     // A coroutine that is yet to be split may go on in another thread after any suspension.
     let moves_between_threads = |function: Value| function.has_attribute("presplitcoroutine");
@@ -61,7 +66,10 @@ pub fn lower<'m>(
     };
     let query = module.get_function(QUERY_INTRINSIC).map(Value::of);
     for (function, probes) in functions {
-        let start = function.blocks().next().expect("it has probes").insertion_point();
+        let mut start = function.blocks().next().expect("it has probes").insertion_point();
+        if lowerer.slot_finder.is_some() {
+            start = slot_finder::move_below_arguments(&lowerer.emitter, start);
+        }
         let lookups = lookups.remove(&function).unwrap_or_default();
         let keeps_cursor =
             mode == Mode::Trace && !function.has_attribute("optnone") && !moves_between_threads(function);
@@ -112,6 +120,7 @@ struct ProbeLowerer<'a, 'm> {
     /// Whether flags are set through `%gs`, and not through a pointer that each function loads.
     has_flags_in_segment: bool,
     slots: PointerValue<'m>,
+    slot_finder: Option<FunctionValue<'m>>,
 }
 
 /// What a function's probes need to know of their thread.
@@ -141,6 +150,9 @@ impl<'m> ProbeLowerer<'_, 'm> {
         let view = ThreadAccess { slots: self.slots, thread: None, cursor: None };
         if self.addressing == ThreadAddressing::Segment {
             self.emitter.before(before);
+            if let Some(slots) = self.slot_finder.and_then(|finder| self.emitter.call(finder, &[])) {
+                return ThreadAccess { slots: slots.into_pointer_value(), ..view };
+            }
             if may_be_new {
                 self.assemble(inline_asm::attach_thread(self.addressing), &[]);
             }

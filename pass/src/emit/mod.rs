@@ -10,4 +10,5 @@ pub mod model;
 mod path_register;
 pub mod process;
 mod signal_handlers;
+mod slot_finder;
 pub mod values;

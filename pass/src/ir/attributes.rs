@@ -1,14 +1,17 @@
 //! Reads and removes the function attributes of functions and of calls.
 
+use std::cell::RefCell;
+
 use inkwell::attributes::Attribute;
 use inkwell::attributes::AttributeLoc::Function;
+use rustc_hash::FxHashMap;
 
 use super::value::Value;
 
 impl Value<'_> {
     /// Says whether a function or a call has a built-in attribute. A call also has those of the function that it names.
-    pub fn has_attribute(self, name: &str) -> bool {
-        let kind = Attribute::get_named_enum_kind_id(name);
+    pub fn has_attribute(self, name: &'static str) -> bool {
+        let kind = kind_of(name);
         let function = self.callee().unwrap_or(self).as_function();
         self.as_call().is_some_and(|call| call.get_enum_attribute(Function, kind).is_some())
             || function.is_some_and(|function| function.get_enum_attribute(Function, kind).is_some())
@@ -25,15 +28,21 @@ impl Value<'_> {
     }
 
     /// Removes a built-in attribute from a function.
-    pub fn remove_attribute(self, name: &str) {
+    pub fn remove_attribute(self, name: &'static str) {
         let function = self.as_function().expect("it is a function");
-        function.remove_enum_attribute(Function, Attribute::get_named_enum_kind_id(name));
+        function.remove_enum_attribute(Function, kind_of(name));
     }
 
     /// Removes a built-in attribute from a function and from its direct calls.
-    pub fn remove_attribute_with_calls(self, name: &str) {
-        let kind = Attribute::get_named_enum_kind_id(name);
+    pub fn remove_attribute_with_calls(self, name: &'static str) {
+        let kind = kind_of(name);
         self.calls().filter_map(Value::as_call).for_each(|call| call.remove_enum_attribute(Function, kind));
         self.remove_attribute(name);
     }
+}
+
+/// Gives a built-in attribute's number. LLVM finds one by comparing its name with a hundred others.
+fn kind_of(name: &'static str) -> u32 {
+    thread_local!(static KINDS: RefCell<FxHashMap<&'static str, u32>> = RefCell::default());
+    KINDS.with_borrow_mut(|kinds| *kinds.entry(name).or_insert_with(|| Attribute::get_named_enum_kind_id(name)))
 }
