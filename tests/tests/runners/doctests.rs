@@ -148,3 +148,35 @@ fn what_only_the_compiler_and_the_linker_see_counts() {
         project.run(&format!("cp kept {file}"));
     }
 }
+
+#[test]
+fn many_that_rustdoc_merges_are_one_test_that_is_skipped_while_all_that_it_used_is_the_same() {
+    let quick = "/// ```\n/// assert_eq!(p::one(), 1);\n/// ```\n".repeat(9);
+    let reads =
+        "/// ```\n/// assert_eq!(std::fs::read(std::env::var(\"DATA\").unwrap()).unwrap(), b\"old\");\n/// ```\n";
+    let mut project = Project::new(&[
+        ("Cargo.toml", &MANIFEST.replace("2021", "2024")),
+        ("src/lib.rs", &format!("{quick}{reads}pub fn one() -> u8 {{ 1 }}")),
+        ("runner.sh", "echo >> started; exec \"$@\""),
+        ("README.md", ""),
+    ]);
+    // The data lies outside the project.
+    let outside = Project::new(&[("data", "old"), ("other", "new")]);
+    project.set("DATA", &outside.path("data").to_string_lossy());
+    expect(test(&project, "-- cargo test --doc"), "p::doctests", "");
+    let runner = "mkdir .cargo; echo \"target.'cfg(all())'.runner = 'sh $PWD/runner.sh'\" > .cargo/config.toml";
+    let steps = [
+        ("echo text > README.md", None),
+        ("sed -i 's/{ 1 }/{ 2 }/' src/lib.rs", Some(false)),
+        ("sed -i 's/{ 2 }/{ 1 }/' src/lib.rs", Some(true)),
+        ("printf new > $DATA", Some(false)),
+        ("printf old > $DATA", Some(true)),
+        ("DATA=${DATA%data}other", Some(false)),
+        (runner, Some(true)),
+    ];
+    for (edit, passes) in steps {
+        let name = |is_named: bool| if is_named { "p::doctests" } else { "" };
+        expect(test_after(&project, edit, ""), name(passes.is_some()), name(passes == Some(false)));
+    }
+    assert!(project.path("started").exists());
+}

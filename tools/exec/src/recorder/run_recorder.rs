@@ -162,23 +162,31 @@ impl<'a> RunRecorder<'a> {
     }
 
     /// Runs a doctest's compiler, whose macros and linker may read any file of the project. The run is whole if the
-    /// doctest is only compiled. Otherwise what it read is kept for the doctest's own run.
+    /// doctest is only compiled, or if rustdoc runs them all merged. Otherwise what it read is kept for the doctest's own
+    /// run.
     pub fn compile(
         &self,
         (job, doctest): (Job, &Doctest),
+        why_unwatched: Option<Unwatched>,
         job_runner: &mut JobRunner,
         send: &impl Fn(Content),
     ) -> Result<(JobResult, Run)> {
         let scratch = job_runner.fresh_scratch()?.to_owned();
         let mut tracker = InputTracker::new(&self.inspector, &scratch, job.test);
         let server = Collector::new().map_err(RecorderError::Resources)?.server();
-        let watcher = self.watcher.as_ref().ok();
+        let watcher = self.watcher.as_ref().ok().filter(|_| why_unwatched.is_none());
         let watch = watcher.map(|watcher| Watch { watcher, tracker: &mut tracker, server });
         let result = job_runner.run(&self.job_context, job, (None, watch), || IDLE_TIMEOUT)?;
-        if !result.was_watched {
-            tracker.lose_track(self.watcher.as_ref().err().cloned().unwrap_or(Unwatched::Refused));
+        if result.has_survivors && doctest.stage == DoctestStage::Merged {
+            tracker.lose_track(Unwatched::Outlived);
+        } else if !result.was_watched {
+            tracker.lose_track(self.watcher.as_ref().err().cloned().or(why_unwatched).unwrap_or(Unwatched::Refused));
         }
         let ObservedInputs { sets, unwatched, .. } = tracker.finish(&[]);
+        if doctest.stage == DoctestStage::Merged {
+            let run = self.run_with(job.test, &result, ObservedInputs { sets, unwatched, lost_image: None }, send);
+            return Ok((result, run));
+        }
         // All else is the toolchain's, or temporary.
         let is_own = |file: &FileInput| !file.path.starts_with(b"/") && file.aspect <= FileAspect::Presence;
         let files = FileSet(sets.into_iter().flat_map(|set| set.0).filter(is_own).collect());

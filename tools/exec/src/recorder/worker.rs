@@ -210,11 +210,10 @@ impl Worker<'_> {
             return Ok(self.unrecorded(test_id, test, result, Doubt::Unrecordable));
         }
         let (context, send) = (self.context, |content| send(self.sender, Message::Content(content)));
-        if let Some(doctest) = test.entry.doctest.as_ref().filter(|doctest| doctest.stage != DoctestStage::Run) {
-            let (result, run) = context.recorder.compile((job, doctest), &mut self.job_runner, &send)?;
-            return Ok((FinishedTest::new(test_id, result, run.verdict), run));
-        }
         let mut record = |why_unwatched: Option<Unwatched>| {
+            if let Some(doctest) = test.entry.doctest.as_ref().filter(|doctest| doctest.stage != DoctestStage::Run) {
+                return context.recorder.compile((job, doctest), why_unwatched, &mut self.job_runner, &send);
+            }
             // An attempt that drops the watcher is to be as plain as it can, so it is not forked either.
             let may_fork = why_unwatched.is_none() || !context.recorder.watches_files();
             if !may_fork {

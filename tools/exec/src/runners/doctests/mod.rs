@@ -33,6 +33,14 @@ pub struct Doctest {
     pub library_folders: Vec<PathBuf>,
 }
 
+impl Doctest {
+    /// Describes the run of all of a package's doctests as one.
+    pub(crate) fn merged(library_folders: Vec<PathBuf>) -> Self {
+        let (bodies, binary, compiling) = Default::default();
+        Self { stage: DoctestStage::Merged, bodies, binary, compiling, library_folders }
+    }
+}
+
 /// Says which of a doctest's processes rustdoc is starting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DoctestStage {
@@ -41,6 +49,9 @@ pub enum DoctestStage {
     /// The compiler. If it succeeds, `Run` follows.
     Build,
     Run,
+    /// Rustdoc itself, which compiles all of a package's doctests as one program and runs them. No probe is recorded,
+    /// so every file that it uses is compared by its content.
+    Merged,
 }
 
 /// Gives the name by which a run knows the doctest's binary, whose own path is new each time.

@@ -14,6 +14,7 @@ use spectrace_model::run::{Digest, Verdict};
 use crate::runners::doctests::{CargoArtifacts, Libraries};
 use crate::runners::folder::HookFolder;
 use crate::runners::hook::{Identified, LauncherCall, SkipResponse};
+use crate::runners::hooks::cargo::TargetRunner;
 use crate::runners::words::values;
 use crate::runners::{
     DOCTEST_CRATE, Doctest, DoctestStage, FunctionBody, RunnerCommand, RunnerEntry, SuiteError, Test, TestCommand,
@@ -24,12 +25,17 @@ use crate::runners::{
 pub const RUSTDOC_ALIAS: &str = "rustdoc";
 /// The name under which it stands in for a doctest's compiler.
 pub const COMPILER_ALIAS: &str = "doctest-compiler";
+/// The options that name the program which starts each doctest, and its arguments.
+const RUNNER_OPTIONS: [&str; 2] = ["--test-runtool", "--test-runtool-arg"];
 /// The options that do not bear on a doctest's result. Each has a value.
 const HARMLESS: [&str; 6] =
-    ["--test-runtool", "--test-runtool-arg", "--test-args", "--color", "--error-format", "--json"];
+    [RUNNER_OPTIONS[0], RUNNER_OPTIONS[1], "--test-args", "--color", "--error-format", "--json"];
 /// What the wrapper that adds probes reads.
 const WRAPPER_VARIABLES: [&str; 2] = ["SPECTRACE_PROBES", "SPECTRACE_INTERNAL_NIGHTLY"];
 const PANIC_STATUS: i32 = 101;
+/// To compile about four doctests one by one takes as long as to compile them all merged, and every other change chooses
+/// them all. So if rustdoc would merge more than this many, it may.
+const MAX_UNMERGED: usize = 8;
 
 /// Follows the doctests of one `cargo test`. Cargo runs rustdoc for one package at a time.
 #[derive(Default)]
@@ -70,12 +76,21 @@ struct Attributes {
     should_panic: bool,
     no_run: bool,
     compile_fail: bool,
+    standalone_crate: bool,
     error_codes: Vec<String>,
 }
 
 #[derive(Deserialize)]
 struct Code {
     code: String,
+}
+
+impl ListedDoctest {
+    /// Says whether rustdoc would usually merge it with the others. A wrong guess only costs time.
+    fn can_be_merged(&self) -> bool {
+        let Attributes { original, compile_fail, standalone_crate, .. } = &self.doctest_attributes;
+        !(*compile_fail || *standalone_crate || original.contains("ignore"))
+    }
 }
 
 impl Rustdoc {
@@ -86,7 +101,7 @@ impl Rustdoc {
         (runner_command, folder, built): (&RunnerCommand, &HookFolder, &CargoArtifacts),
         call: &LauncherCall,
         words: Vec<String>,
-        (may_split, user_runners): (bool, String),
+        (may_split, runner): (bool, &TargetRunner),
     ) -> Identified {
         let variable = |name: &str| call.environment.get(name).filter(|value| !value.is_empty());
         let Some(package) = variable("CARGO_PKG_NAME").filter(|_| words.iter().any(|word| word == "--test")) else {
@@ -114,6 +129,24 @@ impl Rustdoc {
             return Identified::Other(vec!["true".into()]);
         }
 
+        let is_merged = merges(&words) && listed.iter().filter(|one| one.can_be_merged()).count() > MAX_UNMERGED;
+        let has_all_probes = variable("SPECTRACE_INCLUDE").or(variable("SPECTRACE_EXCLUDE")).is_none();
+        let Libraries { mut properties, bodies } =
+            Libraries::of(package, built, call.directory, has_all_probes && !is_merged);
+        properties.insert("rustdoc command".into(), format!("{:?}", without(&words, &HARMLESS)));
+        properties.insert("runner".into(), format!("{:?}", runner.user_runners()));
+        let searched = values(&words, "-L").filter_map(|it| it.strip_prefix("dependency="));
+        let library_folders = Vec::from_iter(searched.map(PathBuf::from));
+        if is_merged {
+            let doctest = Some(Doctest::merged(library_folders));
+            let words = with_user_runner(&words, runner);
+            // These say which doctests run.
+            let line = format!("rustdoc --test {:?}", Vec::from_iter(values(&words, "--test-args")));
+            let command = TestCommand { line, words: Some(words), input: None };
+            let entry = RunnerEntry { properties, doctest, stays_whole: true, ..entry };
+            return Identified::Test(Test::whole(name, command, entry).into(), SkipResponse::default());
+        }
+
         // A line is no part of a name, so that a doctest keeps its history when it moves.
         let mut counts: HashMap<String, usize> = HashMap::new();
         let mut name_of = |listed: ListedDoctest| {
@@ -127,20 +160,13 @@ impl Rustdoc {
             (listed, own)
         };
         let waiting = listed.into_iter().map(&mut name_of).collect();
-        let has_all_probes = variable("SPECTRACE_INCLUDE").or(variable("SPECTRACE_EXCLUDE")).is_none();
-        let Libraries { mut properties, bodies } = Libraries::of(package, built, call.directory, has_all_probes);
-        properties.insert("rustdoc command".into(), format!("{:?}", without_harmless(&words)));
-        properties.insert("runner".into(), user_runners);
         let directory = values(&words, "--test-run-directory").next().map(|own| call.directory.join(own));
         self.package = Some(Package {
             waiting,
             entry: RunnerEntry { properties, directory: directory.or(Some(call.directory.into())), ..entry },
             bodies: bodies.into(),
             is_stable,
-            library_folders: values(&words, "-L")
-                .filter_map(|it| it.strip_prefix("dependency="))
-                .map(PathBuf::from)
-                .collect(),
+            library_folders,
         });
         let compiler = format!("--test-builder-wrapper={}", folder.path().join(COMPILER_ALIAS).display());
         Identified::Other([unstable, vec![compiler, "--merge-doctests=no".into()]].concat())
@@ -284,8 +310,8 @@ fn list(call: &LauncherCall, words: &[String]) -> Option<Vec<ListedDoctest>> {
             == one.doctest_attributes.original
     };
     // Rustdoc merges the doctests of later editions into modules of one crate, and these would show that it has not.
-    let is_merged = values(words, "--edition").any(|edition| edition >= "2024");
-    let shows_module = |code: &Code| is_merged && ["type_name", "module_path"].iter().any(|it| code.code.contains(it));
+    let shows_module =
+        |code: &Code| merges(words) && ["type_name", "module_path"].iter().any(|it| code.code.contains(it));
     (listed.iter().all(is_distinct) && !listed.iter().flat_map(|one| &one.doctest_code).any(shows_module))
         .then_some(listed)
 }
@@ -299,9 +325,23 @@ fn definition(listed: &ListedDoctest, source: &str) -> String {
     format!("```{} {line:?}\n{}", listed.doctest_attributes.original, MAIN.replace_all(source, "main"))
 }
 
-fn without_harmless(words: &[String]) -> Vec<&str> {
-    let is_harmless = |word: &String| HARMLESS.contains(&word.split('=').next().unwrap_or(word));
-    let is_value = |at: usize| at > 0 && HARMLESS.contains(&words[at - 1].as_str());
-    let kept = words.iter().enumerate().filter(|&(at, word)| !is_harmless(word) && !is_value(at));
+/// Leaves out some options, each with its value.
+fn without<'a>(words: &'a [String], options: &[&str]) -> Vec<&'a str> {
+    let is_option = |word: &String| options.contains(&word.split('=').next().unwrap_or(word));
+    let is_value = |at: usize| at > 0 && options.contains(&words[at - 1].as_str());
+    let kept = words.iter().enumerate().filter(|&(at, word)| !is_option(word) && !is_value(at));
     kept.map(|(_, word)| word.as_str()).collect()
+}
+
+/// Says whether rustdoc merges doctests, as it does from the 2024 edition on.
+fn merges(words: &[String]) -> bool {
+    values(words, "--edition").any(|edition| edition >= "2024")
+}
+
+/// Gives rustdoc's words with the user's own runner, if any, in place of the launcher.
+fn with_user_runner(words: &[String], runner: &TargetRunner) -> Vec<String> {
+    let (own, _) = runner.wrap(&Vec::from_iter(values(words, RUNNER_OPTIONS[1]).map(String::from)));
+    let options = [RUNNER_OPTIONS[0]].into_iter().chain(std::iter::repeat(RUNNER_OPTIONS[1]));
+    let added = options.zip(own).map(|(option, word)| format!("{option}={word}"));
+    without(words, &RUNNER_OPTIONS).into_iter().map(String::from).chain(added).collect()
 }
