@@ -3,6 +3,8 @@
 use spectrace_model::run::Sequence;
 
 const MAX_LINES: u64 = 1 << 16;
+/// Even a short trace repeats itself, and to clear a line for each event would take longer than to read it.
+const EVENTS_PER_LINE: u64 = 4;
 
 /// A direct-mapped cache of what each event stands for. It holds for one sequence only, since that depends on its
 /// bases.
@@ -12,7 +14,7 @@ pub struct EventCache<T> {
 
 impl<T: Copy + Default> EventCache<T> {
     pub fn new(sequence: &Sequence) -> Self {
-        let len = sequence.events.clamp(2, MAX_LINES).next_power_of_two() as u32;
+        let len = (sequence.events / EVENTS_PER_LINE).clamp(2, MAX_LINES).next_power_of_two() as u32;
         // An empty line names an event that belongs to another line.
         Self { lines: (0..len).map(|line| (!line, T::default())).collect() }
     }
@@ -40,7 +42,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
         #[test]
-        fn it_answers_as_the_lookup_does(size in 0..20_u64, events in vec(-20..20_i32, 0..100)) {
+        fn it_answers_as_the_lookup_does(size in 0..80_u64, events in vec(-20..20_i32, 0..100)) {
             let mut cache = EventCache::new(&Sequence { events: size, ..Sequence::default() });
             for event in events.into_iter().map(i32::cast_unsigned) {
                 prop_assert_eq!(cache.get(event, || Ok::<_, ()>(Some(event))), Ok(Some(event)));

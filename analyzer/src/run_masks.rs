@@ -39,15 +39,35 @@ impl EdgeIndex {
 
 /// Gives the runs that set each byte of an image's slots.
 fn runs_of_flags(executions: &[&Execution], image: usize) -> Result<Vec<RunMask>, RunError> {
-    let mut words = vec![[0; 8]; executions[0].programs[image].layout.end().div_ceil(8)];
-    for (execution, bit) in executions.iter().zip(0..RunMask::BITS) {
+    // Each byte of a group's word has the bits of eight runs for one flag, so a run's word takes one operation.
+    let mut words = vec![[0_u64; 8]; executions[0].programs[image].layout.end().div_ceil(8)];
+    for (execution, bit) in executions.iter().zip(0..RunMask::BITS as usize) {
         for word in &execution.run.images[image].words {
-            let flags = words.get_mut(word.index as usize).ok_or(RunError::NoSuchProbe)?;
-            flags
-                .iter_mut()
-                .zip(word.union.to_le_bytes())
-                .for_each(|(runs, byte)| *runs |= RunMask::from(byte != 0) << bit);
+            let groups = words.get_mut(word.index as usize).ok_or(RunError::NoSuchProbe)?;
+            groups[bit / 8] |= set_bytes(word.union) << (bit % 8);
         }
     }
-    Ok(words.into_flattened())
+    let by_flag = |groups: [u64; 8]| -> [RunMask; 8] {
+        std::array::from_fn(|flag| RunMask::from_le_bytes(groups.map(|group| group.to_le_bytes()[flag])))
+    };
+    Ok(Vec::from_iter(words.into_iter().map(by_flag)).into_flattened())
+}
+
+/// Turns each byte that is not 0 into 1.
+fn set_bytes(word: u64) -> u64 {
+    const LOW_SEVEN: u64 = u64::from_le_bytes([0x7f; 8]);
+    ((((word & LOW_SEVEN) + LOW_SEVEN) | word) & !LOW_SEVEN) >> 7
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_byte_is_judged_by_itself() {
+        for (byte, neighbour) in (0..=u8::MAX).flat_map(|byte| [0, 1, 0x80, 0xff].map(|other| (byte, other))) {
+            let bytes = [byte, neighbour, byte, byte, neighbour, neighbour, 0, byte];
+            assert_eq!(set_bytes(u64::from_le_bytes(bytes)).to_le_bytes(), bytes.map(|it| u8::from(it != 0)));
+        }
+    }
 }

@@ -51,7 +51,7 @@ pub fn read(input: &[u8]) {
         let _ = RunDifference::new(
             &before,
             &after,
-            &[PairedImages { old_image: 0, new_image: 0, comparison: &comparison, targets }],
+            &[PairedImages { old_image: 0, new_image: 0, comparison: &comparison, targets, old_reach: None }],
             &mut Default::default(),
         );
     }

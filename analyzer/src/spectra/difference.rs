@@ -9,7 +9,7 @@ use super::sequences::{HashCache, TraceHasher};
 use super::{SpectrumKind, naming, result_digest};
 use crate::changes::{Change, Comparison, OutsideChange};
 use crate::selection::TargetEdges;
-use crate::{Execution, RunError};
+use crate::{Execution, ReachedEdges, RunError};
 
 /// An image of the old run, and the one of the new run that it became.
 pub struct PairedImages<'a> {
@@ -18,6 +18,8 @@ pub struct PairedImages<'a> {
     pub comparison: &'a Comparison,
     /// The edges that DejaVu finds dangerous.
     pub targets: &'a TargetEdges,
+    /// The edges that the old run reached, if they are at hand.
+    pub old_reach: Option<&'a ReachedEdges>,
 }
 
 /// Whether each spectrum differs, where the probes can tell.
@@ -69,7 +71,10 @@ impl RunDifference {
             return Ok(difference);
         }
         for pairing in pairings {
-            let reached = pairing.targets.reached_by(old, pairing.old_image)?;
+            let reached = match pairing.old_reach {
+                Some(edges) => pairing.targets.reached_in(edges),
+                None => pairing.targets.reached_by(old, pairing.old_image)?,
+            };
             difference.change = difference.change.or(reached.first().map(|&id| pairing.targets.changes[id].clone()));
         }
         // A new image's index is the scope of its names.

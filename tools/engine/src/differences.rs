@@ -4,14 +4,14 @@ use std::path::Path;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use spectrace_analyzer::RunError;
 use spectrace_analyzer::changes::Comparison;
 use spectrace_analyzer::selection::{TargetEdges, Technique};
 use spectrace_analyzer::spectra::{HashCache, PairedImages, RunDifference};
+use spectrace_analyzer::{ReachedEdges, RunError};
 use spectrace_model::Result;
 use spectrace_model::run::{Digest, ImageRun, Run};
 
-use crate::ModelCache;
+use crate::{BaselineTest, ModelCache};
 
 /// Compares pairs of runs, and compares each pair of their builds only once.
 pub struct RunComparer<'a> {
@@ -34,6 +34,15 @@ impl<'a> RunComparer<'a> {
 
     /// Compares two runs' spectra, or only their results if the probes of either cannot be trusted.
     pub fn difference(&mut self, old: &Run, new: &Run) -> Result<RunDifference> {
+        self.compare((old, None), new)
+    }
+
+    /// Does the same for an old run whose edges need not be read again.
+    pub fn difference_from(&mut self, old: &BaselineTest, new: &Run) -> Result<RunDifference> {
+        self.compare((&old.run, old.reach.as_deref()), new)
+    }
+
+    fn compare(&mut self, (old, reach): (&Run, Option<&[ReachedEdges]>), new: &Run) -> Result<RunDifference> {
         let (before, after) = (self.models.execution(old)?, self.models.execution(new)?);
         if old.doubt.is_some() || new.doubt.is_some() {
             return Ok(RunDifference::of_results(&before, &after));
@@ -60,6 +69,7 @@ impl<'a> RunComparer<'a> {
                 new_image,
                 comparison: &both.0,
                 targets: &both.1,
+                old_reach: reach.map(|edges| &edges[old_image]),
             })
             .collect();
         match RunDifference::new(&before, &after, &pairings, &mut self.hash_caches) {

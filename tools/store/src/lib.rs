@@ -23,7 +23,7 @@ mod writer;
 pub use error::{StoreError, StoreProblem};
 pub use garbage::Freed;
 pub use merge::Merged;
-pub use recordings::{Recording, TestResult};
+pub use recordings::{PackedRun, Recording, TestResult};
 pub use shards::{ShardGap, ShardMark};
 pub use store::Store;
 pub use writer::{ContentWriter, RecordingWriter};

@@ -1,5 +1,7 @@
 //! Reads recordings and their runs.
 
+use std::path::Path;
+
 use rusqlite::{Connection, OptionalExtension};
 use spectrace_model::Suite;
 use spectrace_model::run::{Outcome, Run, Verdict};
@@ -24,6 +26,19 @@ pub struct TestResult {
     /// When it was stored, in microseconds since 1970.
     pub recorded: i64,
     pub(crate) position: i64,
+}
+
+/// A run as it is stored.
+pub struct PackedRun<'a> {
+    compressed: Vec<u8>,
+    folder: &'a Path,
+}
+
+impl PackedRun<'_> {
+    pub fn unpack(self) -> Result<Run, StoreError> {
+        let run = decompress(&self.compressed).and_then(|bytes| Ok(postcard::from_bytes(&bytes)?));
+        run.map_err(|problem| StoreError { folder: self.folder.into(), problem })
+    }
 }
 
 impl Store {
@@ -94,10 +109,15 @@ impl<'a> Recording<'a> {
     }
 
     pub fn run(self, test: &str) -> Result<Option<Run>, StoreError> {
+        self.packed_run(test)?.map(PackedRun::unpack).transpose()
+    }
+
+    /// Reads a run, and leaves the longer part of the work to whichever thread unpacks it.
+    pub fn packed_run(self, test: &str) -> Result<Option<PackedRun<'a>>, StoreError> {
         self.store.access(|connection| {
             let mut select = connection.prepare_cached("SELECT run FROM runs WHERE recording = ? AND test = ?")?;
             let compressed: Option<Vec<u8>> = select.query_row((self.id, test), |row| row.get(0)).optional()?;
-            compressed.map(|compressed| Ok(postcard::from_bytes(&decompress(&compressed)?)?)).transpose()
+            Ok(compressed.map(|compressed| PackedRun { compressed, folder: &self.store.folder }))
         })
     }
 

@@ -39,6 +39,12 @@ impl Store {
         &self.folder
     }
 
+    /// Lets all reads share one transaction until the result is dropped, so that each need not take the locks. Nothing
+    /// may write through this connection meanwhile.
+    pub fn share_locks(&self) -> Result<impl Sized, StoreError> {
+        self.access(|_| Ok(self.database.connection.unchecked_transaction()?))
+    }
+
     /// Does all of `work` in one transaction, or none of it. A store of an older format then has today's.
     pub(crate) fn transact<T>(
         &self,

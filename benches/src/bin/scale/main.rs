@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
+use spectrace_benches::duet::{Rounds, together};
 use spectrace_benches::folder::Folder;
 use spectrace_benches::sources::{Sources, own_file};
 
@@ -18,6 +19,7 @@ struct Options {
     tests: Vec<u64>,
 }
 
+const SELECT_ROUNDS: usize = 5;
 /// In `hex()`, which some of the tests call.
 const CHANGE: &str = "s/hexdigits\\[(c>>4)&0xf\\]/hexdigits[(c>>4)\\&0x7]/";
 
@@ -42,17 +44,17 @@ fn main() -> Result<()> {
             tests += &format!("./sql suite/{seed}.sql\n");
         }
         folder.write("tests.txt", &tests)?;
-        let seconds = |script: &str| {
-            let start = Instant::now();
-            folder.run(script).map(|_| start.elapsed().as_secs_f64())
-        };
-        folder.run("rm -rf .spectrace && cp plain sql")?;
-        let plain = seconds("sh -e tests.txt > /dev/null")?;
-        folder.run("cp before sql")?;
-        let record = seconds("spectrace record --commands tests.txt --jobs 1")?;
+        folder.run("rm -rf .spectrace; cp before sql; sed s/sql/plain/ tests.txt > plain.txt")?;
+        let scripts = ["sh -e plain.txt", "spectrace record --commands tests.txt --jobs 1 2>&1"];
+        let times = together(scripts.map(|script| folder.command(&format!("{{ {script}; }} > /dev/null"))).into())?;
+        let (plain, record) = (times[0], times[1]);
         folder.run("cp after sql")?;
-        let select = seconds("/usr/bin/time --format %M --output memory.txt spectrace select > chosen.txt")?;
-        let report = seconds("spectrace report --out report")?;
+        // It is too short to run beside the suite, so the median of some runs stands in.
+        let select = "/usr/bin/time --format %M --output memory.txt spectrace select > chosen.txt 2> /dev/null";
+        let select = Rounds::run(SELECT_ROUNDS, || Ok(vec![folder.command(select)]))?.seconds(0);
+        // It uses every core, so its time is the clock's.
+        let start = Instant::now();
+        let report = folder.run("spectrace report --out report").map(|_| start.elapsed().as_secs_f64())?;
 
         let chosen = folder.read("chosen.txt")?.lines().count();
         ensure!((1..count).contains(&(chosen as u64)), "{chosen} tests were chosen, where only some reach the change");

@@ -17,7 +17,7 @@ use spectrace_analyzer::{Execution, FrameReader, Program, RunError};
 use spectrace_exec::runners::is_doctest_image;
 use spectrace_model::run::{Digest, Run};
 use spectrace_model::{Error, ErrorKind, Fingerprint, IdVec, Mode, Result};
-use spectrace_store::{Recording, TestResult};
+use spectrace_store::{PackedRun, Recording, TestResult};
 
 use crate::ModelCache;
 
@@ -87,16 +87,21 @@ impl<'a> MergedCoverage<'a> {
     ) -> Result<Self> {
         let mut groups: FxHashMap<Vec<Digest>, Vec<usize>> = FxHashMap::default();
         let mut newest: BTreeMap<String, (i64, Digest)> = BTreeMap::new();
-        for (index, test) in tests.iter().enumerate() {
-            let images = recording.run(&test.name)?.map(|run| run.images).unwrap_or_default();
+        let mut builds_of_tests = Vec::new();
+        for batch in tests.chunks(BATCH) {
+            let builds = |run: Run| Vec::from_iter(run.images.into_iter().map(|image| (image.path, image.model)));
+            builds_of_tests.extend(read_runs(recording, batch.iter(), builds)?);
+        }
+        for (index, (test, images)) in tests.iter().zip(builds_of_tests).enumerate() {
+            let images = images.unwrap_or_default();
             // A doctest's binary is gone, so nothing could tell where its lines are now.
-            if images.iter().any(|image| is_doctest_image(&image.path)) {
+            if images.iter().any(|(path, _)| is_doctest_image(path)) {
                 continue;
             }
-            groups.entry(images.iter().map(|image| image.model).collect()).or_default().push(index);
-            for image in images {
-                let known = newest.entry(image.path).or_insert((test.recorded, image.model));
-                *known = (test.recorded, image.model).max(*known);
+            groups.entry(images.iter().map(|&(_, model)| model).collect()).or_default().push(index);
+            for (path, model) in images {
+                let known = newest.entry(path).or_insert((test.recorded, model));
+                *known = (test.recorded, model).max(*known);
             }
         }
         let mut groups = Vec::from_iter(groups.into_values());
@@ -188,13 +193,9 @@ impl<'a> MergedCoverage<'a> {
 
     /// Reads the runs of these tests, less those that are in doubt.
     fn read(&self, tests: &[usize]) -> Result<Vec<(usize, Run)>> {
-        let mut runs = Vec::new();
-        for &index in tests {
-            runs.extend(
-                self.recording.run(&self.tests[index].name)?.filter(|run| run.doubt.is_none()).map(|run| (index, run)),
-            );
-        }
-        Ok(runs)
+        let runs = read_runs(self.recording, tests.iter().map(|&index| &self.tests[index]), |run| run)?;
+        let sound = |(&index, run): (&usize, Option<Run>)| Some((index, run.filter(|run| run.doubt.is_none())?));
+        Ok(tests.iter().zip(runs).filter_map(sound).collect())
     }
 
     /// Adds a run's builds to the index. `changed` gets, for each older build, the edges that lead to code in which it
@@ -215,6 +216,17 @@ impl<'a> MergedCoverage<'a> {
             }
         }
     }
+}
+
+/// Reads the runs of some tests, and unpacks them on all cores. Gives what `keep` makes of each.
+fn read_runs<'a, T: Send>(
+    recording: Recording,
+    tests: impl Iterator<Item = &'a TestResult>,
+    keep: impl Fn(Run) -> T + Sync,
+) -> Result<Vec<Option<T>>> {
+    let packed: Vec<_> = tests.map(|test| recording.packed_run(&test.name)).collect::<Result<_, _>>()?;
+    let unpack = |packed: Option<PackedRun>| packed.map(|packed| packed.unpack().map(&keep)).transpose();
+    Ok(packed.into_par_iter().map(unpack).collect::<Result<_, _>>()?)
 }
 
 /// Computes each run's spectrum. Only this thread can read frames from the store, so it takes the runs with traces, and

@@ -160,10 +160,10 @@ fn rows(
             compared: None,
         };
         if let Some((base, selections)) = base
-            && let Some((old, was_unstable)) = base.get(&test.name)
+            && let Some(((_, was_unstable), old)) = base.get(&test.name).zip(base.baseline.get(&test.name))
         {
             row.compared = Some(SpectraComparison {
-                verdicts: comparer.difference(old, run)?.verdicts(),
+                verdicts: comparer.difference_from(old, run)?.verdicts(),
                 is_chosen: selections.is_chosen(index.into()),
             });
             row.is_unstable |= was_unstable;
