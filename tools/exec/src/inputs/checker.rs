@@ -16,7 +16,6 @@ use spectrace_store::Store;
 use crate::inputs::environment::shared_environment;
 use crate::inputs::inspector::FileInspector;
 use crate::inputs::unread::{LibrarySearch, is_read_by_runner};
-use crate::inputs::variable_states::variable_state;
 use crate::inputs::{InputScope, RenamedRuns, endpoints};
 use crate::runners::Test;
 
@@ -186,7 +185,7 @@ impl<'a> InputChecker<'a> {
             return None;
         }
         let now = *self.states.entry((path, aspect)).or_insert_with(|| match aspect {
-            FileAspect::Variable => variable_state(self.scope, &name),
+            FileAspect::Variable => self.inspector.variable(&name),
             FileAspect::Endpoint => endpoints::state(&name),
             FileAspect::Restart => FileState::Absent,
             _ => self.inspector.state(&absolute, aspect),

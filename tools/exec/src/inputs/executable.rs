@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
@@ -64,4 +65,22 @@ impl Executable {
             may_read_variables: has_probes || reads_variables().unwrap_or(true),
         })
     }
+}
+
+/// Finds where a binary only describes its code: in debug information, the symbol table and the model. Those are most
+/// of a debug build. They are in order, and any other file has none.
+pub fn descriptive_sections(file: &File) -> Vec<Range<u64>> {
+    let find = || {
+        let file = &ReadCache::new(file);
+        let table = FileHeader64::<LittleEndian>::parse(file).ok()?.sections(LittleEndian, file).ok()?;
+        let describes = |name: &[u8]| {
+            name.starts_with(b".debug_") || [b".symtab", b".strtab", record::SECTION.as_bytes()].contains(&name)
+        };
+        let sections = table.iter().filter(|section| table.section_name(LittleEndian, section).is_ok_and(describes));
+        let places = sections.filter_map(|section| section.file_range(LittleEndian));
+        Some(Vec::from_iter(places.map(|(start, len)| start..start.saturating_add(len))))
+    };
+    let mut ranges = find().unwrap_or_default();
+    ranges.sort_by_key(|range| range.start);
+    ranges
 }

@@ -42,7 +42,7 @@ pub struct FileInspector<'a> {
     pub(crate) inherited_mentions: VariableMentions,
     declared_mentions: OnceLock<VariableMentions>,
     /// By the entries of the list of volatile variables.
-    variables: Mutex<HashMap<&'static str, FileState>>,
+    variables: Mutex<HashMap<String, FileState>>,
     /// The values of the variables, which may be secrets, less those that are plainly paths.
     pub(crate) secret_values: HashSet<OsString>,
 }
@@ -132,9 +132,12 @@ impl<'a> FileInspector<'a> {
     }
 
     /// Gives the state of the variables that an entry of the list of volatile ones stands for.
-    pub(crate) fn variable(&self, entry: &'static str) -> FileState {
+    pub(crate) fn variable(&self, entry: &str) -> FileState {
         let mut known = self.variables.lock().unwrap_or_else(PoisonError::into_inner);
-        *known.entry(entry).or_insert_with(|| variable_state(self.scope, entry))
+        known
+            .get(entry)
+            .copied()
+            .unwrap_or_else(|| *known.entry(entry.into()).or_insert(variable_state(self.scope, entry)))
     }
 
     /// Finds the volatile variables that are named in the files which the `inputs` setting matches.

@@ -5,13 +5,13 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
-
+use crate::inputs::executable::descriptive_sections;
+use crate::inputs::prefix_search::PrefixSearch;
 use crate::inputs::process::KnownProgram;
 use crate::inputs::variables::{ENTRIES, entry_of, is_volatile};
 
@@ -24,10 +24,9 @@ const STEM_LEN: usize = 4;
 const TIME_TESTS: [&str; 2] = [" -nt ", " -ot "];
 
 /// Finds where a name may start.
-static STEMS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+static STEMS: LazyLock<PrefixSearch> = LazyLock::new(|| {
     let stem = |entry: &&'static str| &entry[..entry.find('_').map_or(entry.len(), |at| at + 1).min(STEM_LEN)];
-    let stems: BTreeSet<&str> = ENTRIES.iter().map(stem).chain(TIME_TESTS).collect();
-    AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(stems).expect("the stems are few and short")
+    PrefixSearch::new(BTreeSet::from_iter(ENTRIES.iter().map(stem).chain(TIME_TESTS)))
 });
 
 /// Holds the volatile variables that some text names.
@@ -63,7 +62,13 @@ impl VariableMentions {
         if KnownProgram::at(path) == KnownProgram::Shell {
             return Ok(Self::default());
         }
-        Self::in_stream(File::open(path)?, WINDOW_LEN, is_own_code)
+        let (file, mut mentions, mut start) = (File::open(path)?, Self::default(), 0);
+        for skipped in descriptive_sections(&file).into_iter().chain(std::iter::once(u64::MAX..u64::MAX)) {
+            (&file).seek(SeekFrom::Start(start))?;
+            mentions.add(&Self::in_stream((&file).take(skipped.start.saturating_sub(start)), WINDOW_LEN, is_own_code)?);
+            start = start.max(skipped.end);
+        }
+        Ok(mentions)
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -86,8 +91,8 @@ impl VariableMentions {
     /// Looks at the names that start within `starts`.
     fn scan(&mut self, text: &[u8], starts: Range<usize>, is_own_code: bool) {
         let mut next = starts.start;
-        while let Some(found) = STEMS.find(&text[next..]).filter(|found| next + found.start() < starts.end) {
-            let (before, rest) = text.split_at(next + found.start());
+        while let Some(found) = STEMS.find(&text[next..]).filter(|found| next + found < starts.end) {
+            let (before, rest) = text.split_at(next + found);
             next = before.len() + 1;
             if rest[0] == b' ' {
                 self.compares_times = true;

@@ -14,6 +14,7 @@ mod loader;
 mod machine;
 mod mentions;
 mod peers;
+mod prefix_search;
 mod process;
 mod pseudo_files;
 mod renaming;
