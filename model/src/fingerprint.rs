@@ -14,7 +14,8 @@ impl Fingerprint {
 
     /// Combines fingerprints into one that depends on their order.
     pub fn of_all(parts: impl IntoIterator<Item = Fingerprint>) -> Self {
-        let mut all = Fingerprinter::default();
+        let parts = parts.into_iter();
+        let mut all = Fingerprinter(Vec::with_capacity(8 * parts.size_hint().0));
         for part in parts {
             all.part(part);
         }

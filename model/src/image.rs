@@ -63,7 +63,8 @@ pub struct LinkFacts {
     pub flags: Fingerprint,
     /// A hash of the objects without probes and the linker's scripts.
     pub plain_code: Fingerprint,
-    /// Which of the modules' definitions that code or a shared library refers to, in order. `None` stands for all.
+    /// Which of the modules' definitions that code or a shared library refers to, and which data that code takes from
+    /// libraries, in order. `None` stands for all.
     pub used_from_outside: Option<Vec<Fingerprint>>,
 }
 

@@ -1,5 +1,7 @@
 //! What the linker's names mean.
 
+use std::fmt::Write;
+
 use cpp_demangle::DemangleOptions;
 
 use crate::Fingerprint;
@@ -41,7 +43,9 @@ pub fn has_one_definition(symbol: &str) -> bool {
 /// A Rust symbol's path, without the hashes that change from build to build.
 fn rust_path(symbol: &str) -> Option<String> {
     let demangled = is_rust(symbol).then(|| rustc_demangle::try_demangle(symbol))?.ok()?;
-    Some(format!("{demangled:#}"))
+    // A path is about this much longer than its symbol, and a string that grows is copied several times.
+    let mut path = String::with_capacity(2 * symbol.len());
+    write!(path, "{demangled:#}").ok().map(|()| path)
 }
 
 /// Finds the crate whose source holds a Rust function, whichever crate instantiated it.

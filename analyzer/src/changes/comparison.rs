@@ -8,7 +8,7 @@ use spectrace_model::{EdgeId, Fingerprint, Graph, IdVec, id_type, names};
 use super::align::Alignment;
 use super::matching::{self, MatchedPrograms};
 use super::side::Side;
-use super::{Change, ChangeKind, OutsideChange, explain, lockstep, outside, registrations, stack};
+use super::{Change, ChangeKind, ExportedData, OutsideChange, explain, lockstep, outside, registrations, stack};
 use crate::program::{EntityId, FailureLines, TransitiveHashes};
 use crate::{BodyId, Program};
 
@@ -28,6 +28,10 @@ pub struct Comparison {
     pub(crate) dangerous: DangerousEdges,
     /// The first difference that no probe can place, if there is one.
     pub outside: Option<OutsideChange>,
+    /// The changed data that a library exports, unless `outside` stands for it.
+    pub exported_data: Vec<ExportedData>,
+    /// The names of the data that has changed in other images.
+    changed_imports: Vec<Fingerprint>,
     /// The new entity that each old one has become, and the reverse.
     pub(crate) successors: IdVec<EntityId, Option<EntityId>>,
     pub(crate) predecessors: IdVec<EntityId, Option<EntityId>>,
@@ -42,24 +46,37 @@ pub struct Comparison {
 impl Comparison {
     pub fn new(old: Arc<Program>, new: Arc<Program>) -> Self {
         let successors = matching::successors(&old, &new);
-        Self::of_matched(old, new, successors, FailureLines::LeftOut)
+        Self::of_matched(old, new, successors, Vec::new(), FailureLines::LeftOut)
+    }
+
+    /// Compares again, and takes each use of these names for a change. See [`super::changed_imports`].
+    pub fn with_changed_imports(&self, names: Vec<Fingerprint>) -> Self {
+        let mut again = self.again(names, self.lines);
+        // The change is followed no further, into a third image.
+        let exported = std::mem::take(&mut again.exported_data);
+        Self { outside: again.outside.take().or(exported.first().map(ExportedData::as_outside)), ..again }
     }
 
     /// Compares again for a run that shows the lines of failures, if the old version has such lines.
     ///
     /// Its changes are meant for a run that reaches none of this one's, and so are all called moved lines.
     pub(crate) fn with_lines(&self) -> Option<Self> {
-        let compare =
-            || Self::of_matched(self.old.clone(), self.new.clone(), self.successors.clone(), FailureLines::Counted);
+        let compare = || self.again(self.changed_imports.clone(), FailureLines::Counted);
         (!Arc::ptr_eq(&self.old, &self.new) && self.old.has_hidden_lines()).then(compare)
+    }
+
+    fn again(&self, changed_imports: Vec<Fingerprint>, lines: FailureLines) -> Self {
+        Self::of_matched(self.old.clone(), self.new.clone(), self.successors.clone(), changed_imports, lines)
     }
 
     fn of_matched(
         old: Arc<Program>,
         new: Arc<Program>,
         successors: IdVec<EntityId, Option<EntityId>>,
+        mut changed_imports: Vec<Fingerprint>,
         lines: FailureLines,
     ) -> Self {
+        changed_imports.sort_unstable();
         let mut predecessors = IdVec::from(vec![None; new.entities.len()]);
         for (entity, successor) in
             successors.iter_enumerated().filter_map(|(entity, successor)| Some((entity, (*successor)?)))
@@ -68,6 +85,10 @@ impl Comparison {
         }
         let old_hashes = TransitiveHashes::new(&old, lines, |entity| match successors[entity] {
             Some(successor) => new.entities[successor].key,
+            None if old.definition(entity).is_none() => {
+                let name = old.name_fingerprint(entity);
+                if changed_imports.binary_search(&name).is_ok() { Fingerprint::of_all([name]) } else { name }
+            }
             None if old.linked(entity).name.is_empty() => old.entities[entity].key,
             // Another entity may have taken its name.
             None => Fingerprint::of_all([old.entities[entity].key]),
@@ -80,7 +101,10 @@ impl Comparison {
             successors: &successors,
             predecessors: &predecessors,
         };
-        let (outside, registered_anew) = (outside::first_change(matched), registrations::changed_tests(matched));
+        let registrations = registrations::changed(matched);
+        let (outside, exported_data) =
+            (outside::first_change(matched, &registrations), outside::exported_data(matched));
+        let registered_anew = registrations::changed_tests(&old, &registrations);
         let mut comparison = Self {
             alignments: old.bodies.keys().map(|_| OnceLock::new()).collect(),
             old,
@@ -88,6 +112,8 @@ impl Comparison {
             changes: IdVec::default(),
             dangerous: BTreeMap::new(),
             outside,
+            exported_data,
+            changed_imports,
             successors,
             predecessors,
             registered_anew,

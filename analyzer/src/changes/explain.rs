@@ -62,12 +62,16 @@ fn changed_referent(old: Side, new: Side, start: (EntityId, EntityId)) -> Option
         let is_named =
             !new.program.linked(after).name.is_empty() && name(old.program, before) == name(new.program, after);
         let named = is_named.then_some(after).or_else(|| initializers::variable(new.program, after));
-        let owner = named.and_then(|entity| Some((entity, source_name(new.program, entity)?))).or(owner);
+        // A declaration differs only if it stands for another image's data.
+        let declared = || source_names::data(&new.program.linked(after).name).filter(|_| is_named);
+        let name_of =
+            |entity| new.program.definition(entity).map_or_else(declared, |_| source_name(new.program, entity));
+        let owner = named.and_then(|entity| Some((entity, name_of(entity)?))).or(owner);
         if old.hashes.own[before] != new.hashes.own[after] {
             let (owner, name) = owner?;
             let module = new.program.entities[owner].linked.module;
-            let defined_at = new.program.location(module, new.program.definition(owner)?.position);
-            return Some(ChangeKind::Referent { name, defined_at });
+            let position = new.program.definition(owner).map(|it| it.position).unwrap_or_default();
+            return Some(ChangeKind::Referent { name, defined_at: new.program.location(module, position) });
         }
         let next = old.program.unprobed_referents(before).into_iter().zip(new.program.unprobed_referents(after));
         let differing = next.filter(|&(one, other)| old.hashes.whole[one] != new.hashes.whole[other]);

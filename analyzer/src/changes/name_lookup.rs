@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use spectrace_model::{Body, Fingerprint, Symbol, names};
 
-use super::{Comparison, OutsideChange};
+use super::{Comparison, ExportedData, OutsideChange};
 use crate::Program;
 
 /// The names by which a rebuilt image can fail to fit the files that are loaded with it.
@@ -13,10 +13,11 @@ pub struct NameChanges {
     /// These two are a library's. What other files use of an executable is compared with its link.
     pub new_exports: BTreeSet<Fingerprint>,
     pub lost_exports: BTreeSet<Fingerprint>,
+    pub changed_data: Vec<ExportedData>,
 }
 
 impl NameChanges {
-    pub fn new(Comparison { old, new, .. }: &Comparison) -> Self {
+    pub fn new(Comparison { old, new, exported_data, .. }: &Comparison) -> Self {
         let imports = |program: &Program| -> BTreeSet<Fingerprint> {
             program.image.loading.iter().flat_map(|loading| &loading.imports).copied().collect()
         };
@@ -28,11 +29,15 @@ impl NameChanges {
             new_imports: &imports(new) - &imports(old),
             new_exports: &after - &before,
             lost_exports: &before - &after,
+            changed_data: exported_data.clone(),
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.new_imports.is_empty() && self.new_exports.is_empty() && self.lost_exports.is_empty()
+        self.new_imports.is_empty()
+            && self.new_exports.is_empty()
+            && self.lost_exports.is_empty()
+            && self.changed_data.is_empty()
     }
 }
 

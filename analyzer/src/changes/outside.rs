@@ -7,7 +7,7 @@ use spectrace_model::image::{Link, LoadRequirements};
 use spectrace_model::{Body, Definition, Fingerprint, Linkage, names};
 
 use super::matching::MatchedPrograms;
-use super::{OutsideChange, explain, initializers, registrations, source_names};
+use super::{ExportedData, OutsideChange, explain, initializers, registrations, source_names};
 use crate::Program;
 use crate::program::{EntityId, TransitiveHashes};
 
@@ -16,8 +16,10 @@ const LARGE_MEMORY_CHANGE: u64 = 1 << 20;
 /// Thread-local variables come out of each thread's stack. Padding alone moves their size by less than this.
 const LARGE_THREAD_CHANGE: u64 = 128;
 
-/// Finds the first difference outside the graphs, from the toolchain down to single definitions.
-pub fn first_change(programs: MatchedPrograms) -> Option<OutsideChange> {
+/// Finds the first difference outside the graphs, from the toolchain down to single definitions. `registrations` are
+/// those that have changed.
+pub fn first_change(programs: MatchedPrograms, registrations: &[(EntityId, EntityId)]) -> Option<OutsideChange> {
+    let tables = || tables(programs).or_else(|| registrations::outside_change(programs, registrations));
     let MatchedPrograms { old, new, .. } = programs;
     let libraries = |program: &Program| -> Vec<String> {
         program.image.dependencies.iter().map(|name| program.without_root(name)).collect()
@@ -28,11 +30,11 @@ pub fn first_change(programs: MatchedPrograms) -> Option<OutsideChange> {
         .or_else(|| (libraries(old) != libraries(new)).then_some(OutsideChange::Libraries))
         .or_else(|| match link(&old.image.link, &new.image.link) {
             // A file's first constructor also changes where the objects without probes stand among the constructors.
-            Some(OutsideChange::PlainCode) => tables(programs).or(Some(OutsideChange::PlainCode)),
+            Some(OutsideChange::PlainCode) => tables().or(Some(OutsideChange::PlainCode)),
             change => change,
         })
         .or_else(|| loading(old.image.loading.as_ref()?, new.image.loading.as_ref()?))
-        .or_else(|| tables(programs))
+        .or_else(tables)
         .or_else(|| used_from_outside(programs))
 }
 
@@ -73,15 +75,13 @@ fn loading(old: &LoadRequirements, new: &LoadRequirements) -> Option<OutsideChan
     changes.into_iter().find_map(|(is_changed, change)| is_changed.then_some(change))
 }
 
-/// Finds a difference in the tables that the linker gathers, or in how tests are registered.
+/// Finds a difference in the tables that the linker gathers.
 fn tables(programs: MatchedPrograms) -> Option<OutsideChange> {
     let MatchedPrograms { old, new, .. } = programs;
     let (before, after) = (gathered(old, programs.old_hashes), gathered(new, programs.new_hashes));
-    if let Some(name) = before.keys().chain(after.keys()).find(|&name| before.get(name) != after.get(name)) {
-        let initializer = (*name == "constructors").then(|| initializers::first_change(programs)).flatten();
-        return initializer.or_else(|| Some(OutsideChange::Gathered((*name).to_owned())));
-    }
-    registrations::outside_change(programs)
+    let name = before.keys().chain(after.keys()).find(|&name| before.get(name) != after.get(name))?;
+    let initializer = (*name == "constructors").then(|| initializers::first_change(programs)).flatten();
+    initializer.or_else(|| Some(OutsideChange::Gathered((*name).to_owned())))
 }
 
 /// The entries of each table, in link order.
@@ -99,25 +99,16 @@ fn gathered<'a>(program: &'a Program, hashes: &TransitiveHashes) -> BTreeMap<&'a
 /// it.
 fn used_from_outside(programs: MatchedPrograms) -> Option<OutsideChange> {
     let MatchedPrograms { old, new, .. } = programs;
-    let is_definition = |program: &Program, entity| {
-        // It makes no difference whose copy of clang's helper the linker takes.
-        program.definition(entity).is_some()
-            && program.is_global(entity)
-            && program.linked(entity).name != names::CALL_TERMINATE
-    };
-    let referenced = new.referenced();
-    let is_exported = |program: &Program, entity| program.image.is_library && program.is_exported(entity);
-    let changed = new.entities.keys().filter(|&entity| is_definition(new, entity)).find(|&entity| {
+    let changed = new.entities.keys().filter(|&entity| is_global_definition(new, entity)).find(|&entity| {
         let Some(before) = programs.predecessors[entity] else { return new.is_named_outside(entity) };
+        let is_unprobed = new.definition(entity).is_some_and(|definition| matches!(definition.body, Body::Unprobed(_)));
         // What no module refers to may still be called by the start-up code, or by code that the back end adds.
-        let is_root = new.linked(entity).linkage == Linkage::Strong
-            && !referenced.contains(&entity)
-            && new.definition(entity).is_some_and(|definition| matches!(definition.body, Body::Unprobed(_)));
+        let is_root = || new.linked(entity).linkage == Linkage::Strong && is_unprobed && !new.is_referenced(entity);
         programs.old_hashes.whole[before] != programs.new_hashes.whole[entity]
-            && (is_root || new.is_named_outside(entity) || is_exported(new, entity))
+            && (is_root() || new.is_named_outside(entity) || is_exported(new, entity) && !is_data(new, entity))
     });
     let removed = || {
-        let is_gone = |&entity: &EntityId| is_definition(old, entity) && programs.successors[entity].is_none();
+        let is_gone = |&entity: &EntityId| is_global_definition(old, entity) && programs.successors[entity].is_none();
         old.entities.keys().filter(is_gone).find(|&entity| {
             let symbol = old.linked(entity);
             // A weak reference tells whether a function exists without calling it.
@@ -126,6 +117,38 @@ fn used_from_outside(programs: MatchedPrograms) -> Option<OutsideChange> {
         })
     };
     let (program, entity) = changed.map(|entity| (new, entity)).or_else(|| Some((old, removed()?)))?;
-    let name = explain::source_name(program, entity).unwrap_or_else(|| source_names::GENERATED_CODE.into());
-    Some(OutsideChange::UsedFromOutside(name))
+    Some(OutsideChange::UsedFromOutside(described(program, entity)))
+}
+
+/// Lists the changed data that a library exports. Who uses it depends on what is loaded with the library.
+pub fn exported_data(programs: MatchedPrograms) -> Vec<ExportedData> {
+    let new = programs.new;
+    let is_changed = |&entity: &EntityId| {
+        let differs = |before| programs.old_hashes.whole[before] != programs.new_hashes.whole[entity];
+        programs.predecessors[entity].is_some_and(differs)
+            && is_global_definition(new, entity)
+            && is_data(new, entity)
+            && is_exported(new, entity)
+    };
+    let export = |entity| ExportedData { name: new.name_fingerprint(entity), source_name: described(new, entity) };
+    new.entities.keys().filter(is_changed).map(export).collect()
+}
+
+fn is_global_definition(program: &Program, entity: EntityId) -> bool {
+    // It makes no difference whose copy of clang's helper the linker takes.
+    program.definition(entity).is_some()
+        && program.is_global(entity)
+        && program.linked(entity).name != names::CALL_TERMINATE
+}
+
+fn is_data(program: &Program, entity: EntityId) -> bool {
+    program.definition(entity).is_some_and(|definition| matches!(definition.body, Body::Data(_)))
+}
+
+fn is_exported(program: &Program, entity: EntityId) -> bool {
+    program.image.is_library && program.is_exported(entity)
+}
+
+fn described(program: &Program, entity: EntityId) -> String {
+    explain::source_name(program, entity).unwrap_or_else(|| source_names::GENERATED_CODE.into())
 }

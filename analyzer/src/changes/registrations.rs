@@ -10,9 +10,9 @@ use crate::program::{EntityId, TransitiveHashes};
 use crate::{BodyId, Program};
 
 /// Finds a difference that can affect any test of the framework.
-pub fn outside_change(programs: MatchedPrograms) -> Option<OutsideChange> {
+pub fn outside_change(programs: MatchedPrograms, changed: &[(EntityId, EntityId)]) -> Option<OutsideChange> {
     let MatchedPrograms { old, new, .. } = programs;
-    if let Some((_, now)) = changed(programs).into_iter().find(|&(then, _)| own_test(old, then).is_none()) {
+    if let Some(&(_, now)) = changed.iter().find(|&&(then, _)| own_test(old, then).is_none()) {
         let position = new.definition(now).map(|definition| definition.position).unwrap_or_default();
         return Some(OutsideChange::Registration(new.location(new.entities[now].linked.module, position)));
     }
@@ -23,9 +23,9 @@ pub fn outside_change(programs: MatchedPrograms) -> Option<OutsideChange> {
 
 /// Lists the old bodies of the tests that alone are affected by a change in their registration, such as a new
 /// `#[should_panic]`.
-pub fn changed_tests(programs: MatchedPrograms) -> Vec<BodyId> {
-    let tests = changed(programs).into_iter().filter_map(|(then, _)| own_test(programs.old, then));
-    tests.flat_map(|test| programs.old.entities[test].bodies.iter().copied()).collect()
+pub fn changed_tests(old: &Program, changed: &[(EntityId, EntityId)]) -> Vec<BodyId> {
+    let tests = changed.iter().filter_map(|&(then, _)| own_test(old, then));
+    tests.flat_map(|test| old.entities[test].bodies.iter().copied()).collect()
 }
 
 /// Lists each registration with its key, in the order in which they run.
@@ -42,7 +42,7 @@ pub fn has_other_list(old: &Program, new: &Program) -> bool {
 }
 
 /// Lists the old and the new registrations of the keys that both versions have, and for which they differ.
-fn changed(programs: MatchedPrograms) -> Vec<(EntityId, EntityId)> {
+pub fn changed(programs: MatchedPrograms) -> Vec<(EntityId, EntityId)> {
     let (before, after) = (by_key(programs.old, programs.old_hashes), by_key(programs.new, programs.new_hashes));
     let hashes = |entries: &[(Fingerprint, EntityId)]| entries.iter().map(|entry| entry.0).collect::<Vec<_>>();
     let kept = before.iter().filter_map(|(key, then)| Some((then, after.get(key)?)));

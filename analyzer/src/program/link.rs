@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use spectrace_model::image::Image;
 use spectrace_model::{Fingerprint, Fingerprinter, IdVec, Linkage, Module, Symbol, names};
 
 use super::{Entity, EntityId, ModuleId, Program, SlotLayout, SymbolRef};
+use crate::changes::TraitCache;
 
 impl Program {
     /// Joins the modules as the linker did. They must be those that the image lists, in its order.
@@ -24,8 +25,12 @@ impl Program {
             indirect_entries: OnceLock::new(),
             variable_uses: OnceLock::new(),
             names: IdVec::default(),
+            traits: TraitCache::default(),
+            stack_uses: OnceLock::new(),
+            referenced: OnceLock::new(),
+            ignored_data: FxHashSet::default(),
         };
-        let mut by_key: FxHashMap<Fingerprint, EntityId> = FxHashMap::default();
+        let mut by_key = FxHashMap::with_capacity_and_hasher(program.symbol_count() / 2, FxBuildHasher);
         let mut occurrences: FxHashMap<String, u64> = FxHashMap::default();
         for module in program.modules.keys() {
             // One file can be compiled twice into one program.

@@ -3,6 +3,7 @@
 mod compiler_generated;
 mod components;
 mod ids;
+mod ignored;
 mod lines;
 mod link;
 mod slots;
@@ -22,6 +23,7 @@ use spectrace_model::{
 };
 
 use crate::Location;
+use crate::changes::TraitCache;
 use slots::SlotLayout;
 
 pub use ids::BodyId;
@@ -83,6 +85,12 @@ pub struct Program {
     line_readers: OnceLock<IdVec<EntityId, bool>>,
     indirect_entries: OnceLock<Vec<BodyId>>,
     variable_uses: OnceLock<VariableUses>,
+    /// A program is often compared with several others, and each comparison needs these.
+    pub(crate) traits: TraitCache,
+    stack_uses: OnceLock<IdVec<EntityId, StackUse>>,
+    referenced: OnceLock<IdVec<EntityId, bool>>,
+    /// The data whose content the user does not want compared.
+    ignored_data: FxHashSet<EntityId>,
 }
 
 impl Program {

@@ -21,7 +21,11 @@ pub struct StackUse {
 }
 
 impl Program {
-    pub(crate) fn stack_uses(&self) -> IdVec<EntityId, StackUse> {
+    pub(crate) fn stack_uses(&self) -> &IdVec<EntityId, StackUse> {
+        self.stack_uses.get_or_init(|| self.find_stack_uses())
+    }
+
+    fn find_stack_uses(&self) -> IdVec<EntityId, StackUse> {
         let mut callees = vec![Vec::new(); self.entities.len()];
         let mut is_pointed_to = IdVec::from(vec![false; self.entities.len()]);
         for (owner, code, _) in self.codes() {

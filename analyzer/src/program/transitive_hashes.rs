@@ -16,10 +16,13 @@ struct Part {
 }
 
 impl Program {
-    /// Gives the program's hashes, with each entity known by its own key.
+    /// Gives the program's hashes, with each definition known by its own key and each declaration by its name.
     pub(crate) fn hashes(&self, lines: FailureLines) -> &TransitiveHashes {
-        self.hashes[lines as usize]
-            .get_or_init(|| TransitiveHashes::new(self, lines, |entity| self.entities[entity].key))
+        let identity = |entity| match self.definition(entity) {
+            Some(_) => self.entities[entity].key,
+            None => self.name_fingerprint(entity),
+        };
+        self.hashes[lines as usize].get_or_init(|| TransitiveHashes::new(self, lines, identity))
     }
 }
 
@@ -73,6 +76,9 @@ fn combine(parts: &[Part], whole: &IdVec<EntityId, Fingerprint>) -> Fingerprint 
     let of_part = |part: &Part| {
         Fingerprint::of_all([part.shape].into_iter().chain(part.referents.iter().map(|&referent| whole[referent])))
     };
+    if let [only] = parts {
+        return Fingerprint::of_all([of_part(only); 2]);
+    }
     let mut distinct: Vec<Fingerprint> = parts.iter().map(of_part).collect();
     let linked = distinct[0];
     distinct.sort_unstable();
@@ -101,7 +107,7 @@ fn part(program: &Program, symbol_ref: SymbolRef, lines: FailureLines, identity:
                 shape.number(span.position.line.into());
             }
         }
-        None => _ = shape.part(names::fingerprint(&symbol.name)).number(symbol.linkage as u64),
+        None => _ = shape.part(identity).number(symbol.linkage as u64),
         Some(_) if lines == FailureLines::LeftOut && is_line => {}
         Some(Body::Probed(_)) => _ = shape.number(0).part(identity),
         Some(Body::Unprobed(code)) => {
@@ -110,7 +116,10 @@ fn part(program: &Program, symbol_ref: SymbolRef, lines: FailureLines, identity:
             referents.extend(program.referents(symbol_ref.module, code));
         }
         Some(Body::Data(OpaqueBody { code, text })) => {
-            shape.number(2).part(code.shape).part(identity).part(text.without_root(&program.image.root));
+            shape.number(2).part(identity);
+            if !program.ignored_data.contains(&program.entity_of(symbol_ref)) {
+                shape.part(code.shape).part(text.without_root(&program.image.root));
+            }
             referents.extend(program.referents(symbol_ref.module, code));
         }
     }
@@ -119,7 +128,7 @@ fn part(program: &Program, symbol_ref: SymbolRef, lines: FailureLines, identity:
 
 fn exported(program: &Program) -> Vec<EntityId> {
     let exports: FxHashSet<Fingerprint> = program.image.exports.iter().copied().collect();
-    let named = |entity| (names::fingerprint(&program.linked(entity).name), entity);
+    let named = |entity| (program.name_fingerprint(entity), entity);
     let defined =
         program.entities.keys().filter(|&entity| program.is_global(entity) && program.definition(entity).is_some());
     let mut exported: Vec<_> = defined.map(named).filter(|(name, _)| exports.contains(name)).collect();

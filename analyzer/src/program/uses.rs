@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use spectrace_model::image::{Link, LinkFacts};
-use spectrace_model::{Body, Code, Fingerprint, OpaqueBody, names};
+use spectrace_model::{Body, Code, Fingerprint, IdVec, OpaqueBody};
 
 use super::{BodyId, EntityId, Program, SymbolRef};
 
@@ -26,20 +26,30 @@ impl Program {
         })
     }
 
-    pub(crate) fn referenced(&self) -> FxHashSet<EntityId> {
-        self.codes().flat_map(|(owner, code, _)| self.referents(owner.module, code)).collect()
+    /// Says whether any module's code or data refers to the entity.
+    pub(crate) fn is_referenced(&self, entity: EntityId) -> bool {
+        let find = || {
+            let mut referenced = IdVec::from(vec![false; self.entities.len()]);
+            let referents = self.codes().flat_map(|(owner, code, _)| self.referents(owner.module, code));
+            referents.for_each(|referent| referenced[referent] = true);
+            referenced
+        };
+        self.referenced.get_or_init(find)[entity]
     }
 
-    fn name_fingerprint(&self, entity: EntityId) -> Fingerprint {
-        names::fingerprint(&self.linked(entity).name)
+    pub(crate) fn name_fingerprint(&self, entity: EntityId) -> Fingerprint {
+        self.traits.name(self, entity)
     }
 
     /// Whether linked code without probes refers to a global name.
     pub(crate) fn is_named_outside(&self, entity: EntityId) -> bool {
+        self.plain_code_names(self.name_fingerprint(entity))
+    }
+
+    /// Does the same for a name that the program need not define.
+    pub(crate) fn plain_code_names(&self, name: Fingerprint) -> bool {
         match &self.image.link {
-            Link::Seen(LinkFacts { used_from_outside: Some(used), .. }) => {
-                used.binary_search(&self.name_fingerprint(entity)).is_ok()
-            }
+            Link::Seen(LinkFacts { used_from_outside: Some(used), .. }) => used.binary_search(&name).is_ok(),
             _ => true,
         }
     }

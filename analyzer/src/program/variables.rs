@@ -80,8 +80,7 @@ impl<'a> VariableSearch<'a> {
                 }
             }
         }
-        let referenced = program.referenced();
-        let roots = program.entities.keys().filter(|&it| self.runs_unseen(it) || !referenced.contains(&it));
+        let roots = program.entities.keys().filter(|&it| self.runs_unseen(it) || !program.is_referenced(it));
         let by_all =
             roots.flat_map(|root| &self.reads[root]).copied().chain(self.is_given_environment().then_some(ANY));
         VariableUses { by_all: by_all.map(Into::into).collect(), by_edges }

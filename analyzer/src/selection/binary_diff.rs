@@ -7,7 +7,7 @@ use spectrace_model::IdVec;
 
 use super::lines::MovedLines;
 use super::{Reason, TargetEdges, Technique};
-use crate::changes::{ChangeId, Comparison, NameChanges, OutsideChange, changed_lookup};
+use crate::changes::{ChangeId, Comparison, NameChanges, OutsideChange, changed_lookup, used_without_probes};
 use crate::{Execution, ReachedEdges, RunError};
 
 /// The differences in one set of binaries, which hold for every test that ran that set. The default has none.
@@ -67,7 +67,8 @@ impl BinaryDiff {
         };
         Self {
             reason: first(&|image| image.outside.clone())
-                .or_else(|| first(&|image| changed_lookup(image, &comparisons))),
+                .or_else(|| first(&|image| changed_lookup(image, &comparisons)))
+                .or_else(|| first(&|image| used_without_probes(image, &comparisons))),
             reason_for_failures: first(&|image| image.has_moved_assertions().then_some(OutsideChange::AssertionLines)),
             may_print_lines_unseen: comparisons.iter().any(|image| image.old.may_print_lines_unseen()),
             images,

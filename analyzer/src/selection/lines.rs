@@ -14,7 +14,7 @@ impl MovedLines {
     /// Compares the line numbers too. Gives `None` if no run can tell a difference from them.
     pub fn new(comparison: &Comparison) -> Option<Self> {
         let comparison = comparison.with_lines()?;
-        let are_outside = comparison.outside.is_some();
+        let are_outside = comparison.outside.is_some() || !comparison.exported_data.is_empty();
         (are_outside || !comparison.changes.is_empty())
             .then(|| Self { are_outside, targets: TargetEdges::new(&comparison, Technique::Dejavu) })
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use spectrace_model::run::{Doubt, Outcome};
 use spectrace_model::{InputChange, Unrecordable};
 
-use crate::changes::{Change, OutsideChange, fit};
+use crate::changes::{Change, ChangeKind, OutsideChange, fit};
 use crate::selection::Technique;
 
 /// The columns that a cause may take.
@@ -38,6 +38,8 @@ pub enum Reason {
         user: String,
     },
     LastResult(Outcome),
+    /// No change affects it, but to run it again costs less than to keep comparing the build on which it last ran.
+    OldBuild,
     Technique(Technique),
 }
 
@@ -53,7 +55,18 @@ impl Reason {
             Reason::NoBinary(_) | Reason::Outside { .. } => "binary",
             Reason::Reaches { .. } => "code",
             Reason::LastResult(_) => "last-result",
+            Reason::OldBuild => "old-build",
             Reason::Technique(_) => "technique",
+        }
+    }
+
+    /// Names the data that has changed or, for a change in code or in a literal, its function.
+    pub(crate) fn changed_name(&self) -> Option<&str> {
+        match self {
+            Reason::Reaches { change: Change { kind: ChangeKind::Referent { name, .. }, .. }, .. }
+            | Reason::Reaches { change: Change { kind: ChangeKind::Code, source_name: Some(name), .. }, .. }
+            | Reason::Outside { change: OutsideChange::UsedFromOutside(name), .. } => Some(name),
+            _ => None,
         }
     }
 
@@ -87,6 +100,9 @@ impl fmt::Display for Reason {
             Reason::Reaches { change, total } => write!(formatter, "reaches {change}, and {} more", total - 1),
             Reason::LastResult(Outcome::TimedOut) => formatter.write_str("timed out last time"),
             Reason::LastResult(outcome) => write!(formatter, "failed last time ({outcome})"),
+            Reason::OldBuild => {
+                formatter.write_str("is unaffected, but quicker to run than to compare with its old build")
+            }
             Reason::Technique(technique) => write!(formatter, "is taken by the technique `{technique}`"),
         }
     }

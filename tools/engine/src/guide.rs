@@ -67,9 +67,7 @@ impl<'a> CoverageGuide<'a> {
             let targets = self.targets.entry((run.images[own].model, self.other[other].model)).or_insert_with(|| {
                 let comparison = Comparison::new(execution.programs[own].clone(), other_program);
                 let techniques = [Technique::Dejavu, Technique::Testtube];
-                comparison
-                    .outside
-                    .is_none()
+                (comparison.outside.is_none() && comparison.exported_data.is_empty())
                     .then(|| techniques.map(|technique| TargetEdges::new(&comparison, technique)))
             });
             let reach = execution.reach(own)?;

@@ -8,6 +8,8 @@ use std::sync::{Arc, Weak};
 use rustc_hash::FxHashMap;
 use spectrace_analyzer::{Execution, FrameReader, Program};
 use spectrace_collector::frame::Decoder;
+use spectrace_exec::inputs::InputScope;
+use spectrace_model::image::Image;
 use spectrace_model::run::{Digest, Run};
 use spectrace_model::{Module, Result, record};
 use spectrace_store::Store;
@@ -20,6 +22,8 @@ const MAX_HELD_SYMBOLS: usize = 100_000;
 /// Holds the programs of the builds that runs name, and reads their trace frames.
 pub struct ModelCache<'a> {
     pub store: &'a Store,
+    /// Says which data the programs are to ignore, if they are for selection.
+    scope: Option<&'a InputScope>,
     /// Builds share most of their modules.
     modules: RefCell<FxHashMap<Digest, Weak<Module>>>,
     programs: RefCell<FxHashMap<Digest, Arc<Program>>>,
@@ -32,7 +36,12 @@ pub struct ModelCache<'a> {
 impl<'a> ModelCache<'a> {
     pub fn new(store: &'a Store) -> Self {
         let (modules, programs, decoder, last_frames, unstored_frames) = Default::default();
-        Self { store, modules, programs, decoder, last_frames, unstored_frames }
+        Self { store, scope: None, modules, programs, decoder, last_frames, unstored_frames }
+    }
+
+    /// Makes a cache whose programs are compared without the data that the user has named.
+    pub fn for_selection(store: &'a Store, scope: &'a InputScope) -> Self {
+        Self { scope: Some(scope), ..Self::new(store) }
     }
 
     /// Joins a run with the programs that it ran.
@@ -58,7 +67,7 @@ impl<'a> ModelCache<'a> {
                 let image = self.store.image(digest)?;
                 let module = |digest| self.module(digest, || self.store.module(digest));
                 let modules = image.modules.iter().map(|linked| module(linked.digest)).collect::<Result<_, _>>()?;
-                Ok(slot.insert(Arc::new(Program::link(image, modules))).clone())
+                Ok(slot.insert(self.program(image, modules)).clone())
             }
         }
     }
@@ -69,7 +78,15 @@ impl<'a> ModelCache<'a> {
         let module = |digest| self.module(digest, || record::decode(payloads[&digest]));
         let modules: Result<_, _> = loaded.image.modules.iter().map(|linked| module(linked.digest)).collect();
         let modules = modules.map_err(|error| ImageError { path: path.into(), problem: error.into() })?;
-        Ok(Arc::new(Program::link(loaded.image.clone(), modules)))
+        Ok(self.program(loaded.image.clone(), modules))
+    }
+
+    fn program(&self, image: Image, modules: Vec<Arc<Module>>) -> Arc<Program> {
+        let program = Program::link(image, modules);
+        Arc::new(match self.scope.and_then(InputScope::ignored_data) {
+            Some(is_named) => program.ignoring_data(is_named),
+            None => program,
+        })
     }
 
     fn module<E>(&self, digest: Digest, decode: impl FnOnce() -> Result<Module, E>) -> Result<Arc<Module>, E> {

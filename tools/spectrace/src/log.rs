@@ -74,6 +74,9 @@ pub fn summarize(selection: &Selection) {
         expected + skipped
     ));
     list(causes.iter().map(|(cause, count)| format!("{count:>6}  {cause}")));
+    if let Some(name) = selection.likely_build_stamp() {
+        note(&format!("if no test depends on the text in {name}, add `ignore-data = [{name:?}]` to spectrace.toml"));
+    }
     if !selection.unreached.is_empty() {
         note(&format!("no recorded test reaches {}", counted(selection.unreached.len(), "change")));
         list(selection.unreached.iter().map(|change| format!("        {change}")));

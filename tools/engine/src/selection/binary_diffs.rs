@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use spectrace_analyzer::Program;
-use spectrace_analyzer::changes::Comparison;
+use spectrace_analyzer::changes::{Comparison, changed_imports};
 use spectrace_analyzer::selection::{BinaryDiff, ImageDiff, Technique};
-use spectrace_model::Result;
 use spectrace_model::run::{Digest, ImageRun};
+use spectrace_model::{Fingerprint, Result};
 use spectrace_toolchain::image::{self, FileStamp, ImageError, ImageFile};
 
 use crate::ModelCache;
@@ -33,7 +33,8 @@ pub struct BinaryDiffs<'a> {
     binaries: FxHashMap<String, Result<Rc<Binary>, String>>,
     /// The stamp that each binary had when it was read.
     stamps: FxHashMap<String, Option<FileStamp>>,
-    compared: FxHashMap<Build, Rc<ImageDiff>>,
+    /// By the old build, and the names of the data that it takes from other images and that has changed there.
+    compared: FxHashMap<(Build, Vec<Fingerprint>), Rc<ImageDiff>>,
     diffs: FxHashMap<Vec<Build>, Rc<BinaryDiff>>,
     room: Room<Vec<Build>>,
 }
@@ -68,6 +69,11 @@ impl<'a> BinaryDiffs<'a> {
         images.iter().any(is_rebuilt).then(|| self.evict_all()).is_some()
     }
 
+    /// Gives the digest of a binary that has been read.
+    pub fn digest_of(&self, path: &str) -> Option<Digest> {
+        Some(self.binaries.get(path)?.as_ref().ok()?.digest)
+    }
+
     pub fn make_room(&mut self) {
         self.room.forget(self.diffs.drain().map(|(builds, _)| builds));
         self.evict_all();
@@ -95,7 +101,20 @@ impl<'a> BinaryDiffs<'a> {
             return Ok(BinaryDiff::default());
         }
         let images = builds.iter().zip(&binaries).map(|(build, binary)| self.compare(build, binary));
-        Ok(BinaryDiff::new(images.collect::<Result<_>>()?))
+        let images: Vec<Rc<ImageDiff>> = images.collect::<Result<_>>()?;
+        let loaded = Vec::from_iter(images.iter().map(|image| &image.comparison));
+        let with_imports = |(build, image): (&Build, &Rc<ImageDiff>)| match changed_imports(&image.comparison, &loaded)
+        {
+            names if names.is_empty() => image.clone(),
+            names => {
+                let compare = |(_, names): &(Build, Vec<Fingerprint>)| {
+                    let comparison = image.comparison.with_changed_imports(names.clone());
+                    Rc::new(ImageDiff::new(image.path.clone(), comparison, self.technique))
+                };
+                self.compared.entry((build.clone(), names)).or_insert_with_key(compare).clone()
+            }
+        };
+        Ok(BinaryDiff::new(builds.iter().zip(&images).map(with_imports).collect()))
     }
 
     fn binary(&mut self, path: &str) -> Result<Result<Rc<Binary>, String>, ImageError> {
@@ -113,7 +132,8 @@ impl<'a> BinaryDiffs<'a> {
     }
 
     fn compare(&mut self, build: &Build, binary: &Binary) -> Result<Rc<ImageDiff>> {
-        if let Some(known) = self.compared.get(build) {
+        let key = (build.clone(), Vec::new());
+        if let Some(known) = self.compared.get(&key) {
             return Ok(known.clone());
         }
         let old = self.models.stored(build.1)?;
@@ -124,7 +144,7 @@ impl<'a> BinaryDiffs<'a> {
         };
         binary.program.get_or_init(|| new.clone());
         let compared = Rc::new(ImageDiff::new(build.0.clone(), Comparison::new(old, new), self.technique));
-        self.compared.insert(build.clone(), compared.clone());
+        self.compared.insert(key, compared.clone());
         Ok(compared)
     }
 }

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spectrace_analyzer::changes::{NameChanges, OutsideChange, source_names};
+use spectrace_analyzer::changes::{ExportedData, NameChanges, OutsideChange, source_names};
 use spectrace_analyzer::selection::{BinaryDiff, Reason};
-use spectrace_model::names;
 use spectrace_model::run::{Digest, Run};
+use spectrace_model::{Fingerprint, names};
 use spectrace_toolchain::image::{DynamicSymbols, Import};
 
 /// Checks imports and exports for many tests. Reads each file once, so it must not outlive a change to them.
@@ -42,6 +42,11 @@ impl<'a> Imports<'a> {
         if diff.images.iter().all(|image| image.names.is_empty()) {
             return None;
         }
+        // Without the list of its files, nothing says who uses a library's data.
+        let mut changed = diff.images.iter().filter_map(|image| Some((image, image.names.changed_data.first()?)));
+        if let Some((image, data)) = changed.next().filter(|_| run.inputs.unwatched.is_some()) {
+            return Some(Reason::Outside { binary: image.path.clone(), change: data.as_outside() });
+        }
         let paths = run.images.iter().map(|image| image.path.as_ref()).chain(programs);
         let files: Vec<File> = paths.filter_map(|path| self.file(path)).collect();
         let builds = run.images.iter().map(|image| image.model).collect();
@@ -49,7 +54,8 @@ impl<'a> Imports<'a> {
             run.images.iter().zip(&diff.images).find_map(|(image, compared)| {
                 let binary = files.iter().find(|file| file.path == Path::new(&image.path))?;
                 let change = missing_import(binary, &compared.names, &files)
-                    .or_else(|| used_export(&compared.names, &files).then_some(OutsideChange::Exports))?;
+                    .or_else(|| used_export(&compared.names, &files).then_some(OutsideChange::Exports))
+                    .or_else(|| used_data(&compared.names, &files))?;
                 Some(Reason::Outside { binary: image.path.clone(), change })
             })
         };
@@ -120,4 +126,21 @@ fn used_export(changes: &NameChanges, files: &[File]) -> bool {
             changes.lost_exports.contains(&name) || !file.symbols.has_probes && changes.new_exports.contains(&name)
         })
     })
+}
+
+/// Finds changed data of a library that a file without probes names, or that any file may look up while it runs.
+fn used_data(changes: &NameChanges, files: &[File]) -> Option<OutsideChange> {
+    // A static program has its own copy of `dlsym`.
+    let looks_up = |File { symbols, .. }: &File| {
+        symbols.imports.iter().any(|import| ["dlsym", "dlvsym"].contains(&&*import.name))
+            || !symbols.is_library && symbols.libraries.is_empty()
+    };
+    let plain = || files.iter().map(|file| &file.symbols).filter(|symbols| !symbols.has_probes);
+    let first = changes.changed_data.first()?;
+    if files.iter().any(looks_up) {
+        return Some(first.as_outside());
+    }
+    let imported = FxHashSet::from_iter(plain().flat_map(|it| &it.imports).map(|it| names::fingerprint(&it.name)));
+    let is_named = |name: Fingerprint| imported.contains(&name) || plain().any(|symbols| symbols.defines(name));
+    changes.changed_data.iter().find(|data| is_named(data.name)).map(ExportedData::as_outside)
 }

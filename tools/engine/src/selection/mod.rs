@@ -5,6 +5,7 @@ mod binary_diffs;
 mod checkers;
 mod doctests;
 mod imports;
+mod old_builds;
 mod producers;
 mod room;
 mod selector;

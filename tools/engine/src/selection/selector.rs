@@ -17,6 +17,7 @@ use spectrace_store::{Recording, Store};
 use crate::selection::binary_diffs::BinaryDiffs;
 use crate::selection::checkers::{Checkers, TestChecks};
 use crate::selection::imports::Imports;
+use crate::selection::old_builds::OldBuilds;
 use crate::{Baseline, ModelCache, ProgressEvent, ProgressFn};
 
 /// How tests are to be chosen.
@@ -57,7 +58,7 @@ pub fn select_tests(
     (tests, scope): (&TestList, &InputScope),
     options: SelectionOptions,
 ) -> Result<Selection> {
-    let models = ModelCache::new(store);
+    let models = ModelCache::for_selection(store, scope);
     let mut selector = Selector::new(&models, last_runs, scope, options);
     selector.choose_all(tests)?;
     selector.finish()
@@ -71,6 +72,7 @@ pub struct Selector<'a> {
     options: SelectionOptions,
     diffs: BinaryDiffs<'a>,
     checkers: Checkers<'a>,
+    old_builds: Option<OldBuilds<'a>>,
     /// The choices so far.
     pub selection: Selection,
 }
@@ -95,12 +97,20 @@ impl<'a> Selector<'a> {
             options,
             diffs: BinaryDiffs::new(models, root, options.technique),
             checkers,
+            old_builds: None,
             selection,
         }
     }
 
+    /// Also chooses the tests whose old builds cost more to keep than they do to run. That pays only if their new runs
+    /// are stored.
+    pub fn retire_old_builds(&mut self, recording: Recording<'a>) {
+        self.old_builds = Some(OldBuilds::new(recording));
+    }
+
     /// Chooses for each test of a list, and then adds those that depend on a chosen one.
     pub fn choose_all(&mut self, tests: &TestList) -> Result<()> {
+        let _locks = self.models.store.share_locks()?;
         let mut choices = IdVec::from(vec![Choice::default(); tests.len()]);
         let mut waiting = Vec::from_iter(tests.keys());
         while !waiting.is_empty() {
@@ -115,7 +125,8 @@ impl<'a> Selector<'a> {
                 self.diffs.make_room();
             }
         }
-        let is_changed = |&id: &TestId| !matches!(choices[id].reason(), None | Some(Reason::AlwaysRun));
+        let is_changed =
+            |&id: &TestId| !matches!(choices[id].reason(), None | Some(Reason::AlwaysRun | Reason::OldBuild));
         for (dependent, needed) in dependents(tests, &Vec::from_iter(tests.keys().filter(is_changed))) {
             choices[dependent].decision = Decision::Run(Reason::Needs(tests[needed].name.clone()));
         }
@@ -210,8 +221,22 @@ impl<'a> Selector<'a> {
         let recording = if let LastRuns::Stored(recording) = self.last_runs { Some(recording) } else { None };
         let (checkers, root) = (&mut self.checkers, self.scope.root());
         let mut checks = TestChecks { checkers, models, root, recording, test, run, diff, runs_changed_binary };
-        let decision = decide(facts, Evidence { run, diff, code }, &mut checks)?;
+        let mut decision = decide(facts, Evidence { run, diff, code }, &mut checks)?;
+        if decision == Decision::Skip && self.has_retired_build(run, diff)? {
+            decision = Decision::Run(Reason::OldBuild);
+        }
         let has_failed = run.verdict == Verdict::Failed;
         Ok(Choice { decision, micros: Some(run.micros), has_failed, reached: reached.into_iter().collect() })
+    }
+
+    fn has_retired_build(&mut self, run: &Run, diff: &BinaryDiff) -> Result<bool> {
+        let Some(old_builds) = &mut self.old_builds else { return Ok(false) };
+        for (image, compared) in run.images.iter().zip(&diff.images) {
+            let old = (image.model, compared.comparison.old.symbol_count());
+            if old_builds.is_retired(old, self.diffs.digest_of(&image.path).unwrap_or(image.model))? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }

@@ -59,9 +59,14 @@ pub fn run(project: &ProjectConfig, options: &TestOptions, progress: ProgressFn)
     let (store, scope) = (open_store(project, options.is_read_only)?, project.scope()?);
     let recording = store.as_ref().map(|store| store.recording_if_any(&project.recording)).transpose()?.flatten();
     options.selection.warn_if_unsafe(progress);
-    let models = store.as_ref().map(ModelCache::new);
+    let models = store.as_ref().map(|store| ModelCache::for_selection(store, &scope));
     let mut selector = (models.as_ref().zip(recording))
         .map(|(models, recording)| Selector::new(models, LastRuns::Stored(recording), &scope, options.selection));
+    // A shadow run renews every run anyway, and is to show what the changes alone choose.
+    let renews_runs = !(options.is_read_only || options.is_shadow || chooses_up_front);
+    if let Some((selector, recording)) = selector.as_mut().zip(recording).filter(|_| renews_runs) {
+        selector.retire_old_builds(recording);
+    }
     let tests = std::mem::take(&mut suites.tests);
     let mut order = match &mut selector {
         Some(selector) => {

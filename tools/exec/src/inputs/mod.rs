@@ -35,7 +35,7 @@ pub use checker::InputChecker;
 pub(crate) use environment::shared_environment;
 pub(crate) use executable::Executable;
 pub(crate) use inspector::FileInspector;
-pub use renaming::RenamedRuns;
+pub use renaming::{RenamedRuns, without_cargo_hash};
 pub use scope::{InputScope, InputSettings, ScopeError};
 pub(crate) use starts::RecordedImage;
 pub(crate) use tracker::{InputTracker, ObservedInputs, StartUpInputs};

@@ -90,7 +90,9 @@ impl Renaming {
         let (new, folder) = (program.file_name()?.to_str()?, program.parent()?);
         let names = run.images.iter().map(|image| root.join(&image.path)).filter(|path| path.parent() == Some(folder));
         let names = Vec::from_iter(names.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())));
-        let old = names.iter().find(|old| without_hash(old).is_some_and(|stem| without_hash(new) == Some(stem)))?;
+        let old = names
+            .iter()
+            .find(|old| without_cargo_hash(old).is_some_and(|stem| without_cargo_hash(new) == Some(stem)))?;
         names.iter().all(|name| name != new).then(|| Self { old: old.clone(), new: new.into() })
     }
 
@@ -110,7 +112,8 @@ impl Renaming {
     }
 }
 
-fn without_hash(name: &str) -> Option<&str> {
+/// Gives a binary's name or path without the hash that cargo ends it with, if it has one.
+pub fn without_cargo_hash(name: &str) -> Option<&str> {
     let (stem, hash) = name.rsplit_once('-')?;
     (hash.len() == HASH_LEN && hash.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(stem)
 }

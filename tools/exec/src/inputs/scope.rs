@@ -22,6 +22,8 @@ pub struct InputSettings {
     pub ignore: Vec<String>,
     /// Globs of variables that no test depends on.
     pub ignore_env: Vec<String>,
+    /// Names of variables and functions whose data no test depends on. `*` stands for any text.
+    pub ignore_data: Vec<String>,
     /// Names of tests with inputs that cannot be seen, such as the network. `*` stands for any text.
     pub always_run: Vec<String>,
 }
@@ -49,6 +51,7 @@ pub struct InputScope {
     store: PathBuf,
     ignored_files: GlobSet,
     ignored_variables: GlobSet,
+    ignored_data: GlobSet,
     declared: GlobSet,
     always_run: GlobSet,
 }
@@ -67,6 +70,7 @@ impl InputScope {
             store: fs::canonicalize(&store).unwrap_or(store),
             ignored_files: compile(settings.ignore.iter().map(|glob| plain(&root, glob)))?,
             ignored_variables: compile(settings.ignore_env.iter().map(String::as_str))?,
+            ignored_data: compile_names(&settings.ignore_data)?,
             declared: compile(settings.inputs.iter().flatten().map(|glob| plain(&root, glob)))?,
             always_run: compile_names(&settings.always_run)?,
             root,
@@ -96,6 +100,11 @@ impl InputScope {
     /// Says whether the `always_run` setting names the test.
     pub fn always_runs(&self, test: &Test) -> bool {
         self.always_run.is_match(&test.name)
+    }
+
+    /// Gives the names that the `ignore_data` setting matches, if there is such a setting.
+    pub fn ignored_data(&self) -> Option<impl Fn(&str) -> bool> {
+        (!self.ignored_data.is_empty()).then_some(|name: &str| self.ignored_data.is_match(name))
     }
 
     /// Whether every test depends on the variable. A volatile one counts only for the tests that name it.

@@ -6,7 +6,8 @@ use spectrace_exec::inputs::InputSettings;
 
 use crate::study::{RunSettings, SamplingSettings};
 
-pub fn of_inputs(InputSettings { inputs, ignore, ignore_env, always_run }: &InputSettings) -> String {
+/// A study ignores no data.
+pub fn of_inputs(InputSettings { inputs, ignore, ignore_env, always_run, ignore_data: _ }: &InputSettings) -> String {
     format!(
         "Settings {{ inputs: {inputs:?}, ignore: {ignore:?}, ignore_env: {ignore_env:?}, always_run: {always_run:?} }}"
     )

@@ -65,6 +65,9 @@ struct InputFlags {
     /// Environment variables that no test depends on
     #[arg(long, value_name = "GLOB")]
     ignore_env: Vec<String>,
+    /// Variables and functions whose data no test depends on, such as a commit's hash. `*` stands for any text
+    #[arg(long, value_name = "NAME")]
+    ignore_data: Vec<String>,
     /// Tests that are never skipped. `*` stands for any text
     #[arg(long, value_name = "NAME")]
     always_run: Vec<String>,
@@ -99,12 +102,13 @@ impl Sources {
 
 impl SuiteFlags {
     pub fn project(&self, store: &StoreFlags, recording: &str) -> ProjectConfig {
-        let InputFlags { inputs, ignore, ignore_env, always_run } = &self.inputs;
+        let InputFlags { inputs, ignore, ignore_env, ignore_data, always_run } = &self.inputs;
         let globs = |globs: &Vec<String>| globs.iter().filter(|glob| !glob.is_empty()).cloned().collect();
         let inputs = InputSettings {
             inputs: inputs.as_ref().map(globs),
             ignore: globs(ignore),
             ignore_env: globs(ignore_env),
+            ignore_data: globs(ignore_data),
             always_run: globs(always_run),
         };
         let (suites, whole) = (self.sources.suites(), self.whole.clone());

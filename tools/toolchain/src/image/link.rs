@@ -22,9 +22,9 @@ use spectrace_model::{Fingerprint, Linkage, names, variables};
 
 use crate::image::elf::{Elf, is_library};
 use crate::image::plain::{LinkerOutput, PlainCode};
-use crate::image::{ImageError, ImageProblem, content, dynamic, inputs, scripts};
+use crate::image::{ImageError, ImageProblem, content, dynamic, inputs, scripts, symbols};
 
-const VERSION: u8 = 3;
+const VERSION: u8 = 4;
 
 #[derive(Serialize, Deserialize)]
 struct Note {
@@ -108,7 +108,9 @@ fn write_note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), Imag
         content: content::of_image(&elf),
         flags: roots.mask(flags.as_bytes()),
         plain_code: plain.fingerprint(),
-        used_from_outside: (!plain.has_unknown_names).then(|| used_from_outside(&linker_output, &plain, &elf)),
+        used_from_outside: (!plain.has_unknown_names)
+            .then(|| used_from_outside(&linker_output, &plain, &elf))
+            .flatten(),
         unresolved: BTreeSet::from_iter(unresolved.map(names::fingerprint)).into_iter().collect(),
         plain_code_ignores_variables: !reads_variables && !plain.has_unknown_names,
     };
@@ -128,13 +130,15 @@ fn write_note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), Imag
     Ok(())
 }
 
-fn used_from_outside(linker_output: &LinkerOutput, plain: &PlainCode, elf: &Elf) -> Vec<Fingerprint> {
+fn used_from_outside(linker_output: &LinkerOutput, plain: &PlainCode, elf: &Elf) -> Option<Vec<Fingerprint>> {
     let defined =
         linker_output.symbols().filter(|symbol| symbol.definition.is_some() && symbol.linkage < Linkage::Inline);
     let named = defined.filter(|symbol| plain.names.contains(&symbol.name));
     let mut used: BTreeSet<Fingerprint> = named.map(|symbol| names::fingerprint(&symbol.name)).collect();
+    let imports = symbols::imports(elf, |_, _| {})?.into_iter().map(|import| import.name);
+    used.extend(imports.filter(|name| plain.may_use_as_data(name)).map(|name| names::fingerprint(&name)));
     if plain.loads_plugins && !is_library(elf) {
         used.extend(dynamic::exports(elf).into_iter().map(|(name, _)| name));
     }
-    used.into_iter().collect()
+    Some(used.into_iter().collect())
 }

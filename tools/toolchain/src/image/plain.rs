@@ -53,6 +53,10 @@ pub struct PlainCode<'a> {
     pub loads_plugins: bool,
     /// What the shared libraries define.
     pub shared_names: FxHashSet<String>,
+    /// Those of them that are functions.
+    shared_functions: FxHashSet<String>,
+    /// The names that its objects and scripts use.
+    references: FxHashSet<String>,
     /// The words of the scripts that lay out sections.
     layout_names: FxHashSet<String>,
     /// For each name that it defines, how many objects with probes came before.
@@ -79,6 +83,8 @@ impl<'a> PlainCode<'a> {
             has_unknown_names,
             loads_plugins,
             shared_names,
+            shared_functions: FxHashSet::default(),
+            references: FxHashSet::default(),
             layout_names,
             places,
             module_places,
@@ -108,6 +114,8 @@ impl<'a> PlainCode<'a> {
                 let (imports, exports): (Vec<_>, Vec<_>) =
                     elf.dynamic_symbols().partition(|symbol| symbol.is_undefined());
                 self.loads_plugins |= imports.iter().flat_map(|symbol| symbol.name()).any(names::looks_up_symbols);
+                let functions = exports.iter().filter(|symbol| symbol.kind() == SymbolKind::Text);
+                self.shared_functions.extend(functions.flat_map(|symbol| symbol.name()).map(Into::into));
                 self.shared_names.extend(exports.iter().flat_map(|symbol| symbol.name()).map(Into::into));
             }
             LinkerInput::Bitcode(file) => {
@@ -119,6 +127,7 @@ impl<'a> PlainCode<'a> {
                 self.content.bytes(file);
                 let script = String::from_utf8_lossy(file);
                 self.names.extend(scripts::names_in_script(&script).map(Into::into));
+                self.references.extend(scripts::names_in_script(&script).map(Into::into));
                 if script.contains("SECTIONS") {
                     self.layout_names.extend(scripts::names_in_script(&script).map(Into::into));
                 }
@@ -153,6 +162,7 @@ impl<'a> PlainCode<'a> {
                 continue;
             }
             self.names.insert(name.into());
+            self.references.extend(symbol.is_undefined().then(|| name.into()));
             if !symbol.is_undefined() {
                 self.places.entry(name.into()).or_insert(self.objects_with_probes);
             } else if symbol.is_weak() {
@@ -169,6 +179,11 @@ impl<'a> PlainCode<'a> {
             }
         }
         self.members.extend(is_member.then_some(member));
+    }
+
+    /// Says whether it uses a name that the output imports, and that may be a library's data.
+    pub fn may_use_as_data(&self, import: &str) -> bool {
+        self.references.contains(import) && !self.shared_functions.contains(import)
     }
 
     /// Says whether a module refers to a name that a script gives to some place, such as the start of a table. Any data

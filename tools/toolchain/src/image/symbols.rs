@@ -63,6 +63,11 @@ impl DynamicSymbols {
     pub fn exports(&self, import: &Import) -> bool {
         self.exports.contains(&key(&import.name, &import.version))
     }
+
+    /// Says whether it exports the name in any version. See [`names::fingerprint`].
+    pub fn defines(&self, name: Fingerprint) -> bool {
+        self.exports.contains(&versioned(name, ""))
+    }
 }
 
 /// Gives the symbols that the loader must find, and calls `export` with the name and version of each other one.
@@ -96,5 +101,9 @@ pub(crate) fn imports(elf: &Elf, mut export: impl FnMut(&str, &str)) -> Option<V
 }
 
 fn key(name: &str, version: &str) -> Fingerprint {
-    Fingerprint::of_all([names::fingerprint(name), Fingerprint::of(version)])
+    versioned(names::fingerprint(name), version)
+}
+
+fn versioned(name: Fingerprint, version: &str) -> Fingerprint {
+    Fingerprint::of_all([name, Fingerprint::of(version)])
 }

@@ -107,7 +107,7 @@ impl Reader<'_> {
                 inputs: manifest.inputs.as_ref().map(|inputs| listed(Some(inputs))),
                 ignore: listed(manifest.ignore.as_ref()),
                 ignore_env: listed(manifest.ignore_env.as_ref()),
-                always_run: Vec::new(),
+                ..InputSettings::default()
             },
             shared_inputs: None,
             releases,
