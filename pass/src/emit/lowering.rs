@@ -151,6 +151,7 @@ impl<'m> ProbeLowerer<'_, 'm> {
         if self.addressing == ThreadAddressing::Segment {
             self.emitter.before(before);
             if let Some(slots) = self.slot_finder.and_then(|finder| self.emitter.call(finder, &[])) {
+                self.emitter.hide_from_sanitizers(Value::of(slots));
                 return ThreadAccess { slots: slots.into_pointer_value(), ..view };
             }
             if may_be_new {

@@ -13,6 +13,9 @@ use crate::ir::LLVMOpcode::{LLVMStore, LLVMZExt};
 use crate::ir::Value;
 
 const NAME: &str = "__spectrace_find_slots";
+/// Its callers may be a sanitizer's own callbacks, or may run before that has started.
+const ATTRIBUTES: [&str; 5] =
+    ["nounwind", "noinline", "disable_sanitizer_instrumentation", "nosanitize_coverage", "noprofile"];
 /// Each other combination of these makes the back end set up its tables once more.
 const TARGET_ATTRIBUTES: [&str; 3] = ["target-cpu", "tune-cpu", "target-features"];
 /// The value of `uwtable` that lets a signal handler unwind from any instruction.
@@ -29,7 +32,7 @@ pub fn define<'m>(
     let sibling = sibling.as_function().expect("it is a function");
     let target = TARGET_ATTRIBUTES.iter().filter_map(|key| sibling.get_string_attribute(AttributeLoc::Function, key));
     let unwinds = context.create_enum_attribute(Attribute::get_named_enum_kind_id("uwtable"), ASYNCHRONOUS);
-    for attribute in target.chain(["nounwind", "noinline"].map(|name| emitter.attribute(name))).chain([unwinds]) {
+    for attribute in target.chain(ATTRIBUTES.map(|name| emitter.attribute(name))).chain([unwinds]) {
         finder.add_attribute(AttributeLoc::Function, attribute);
     }
     builder.position_at_end(context.append_basic_block(finder, ""));

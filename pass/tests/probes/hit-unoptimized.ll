@@ -25,4 +25,4 @@ positive:
 ; CHECK: [[DISTANCE:%.*]] = load i64
 ; CHECK: [[SLOTS:%.*]] = getelementptr {{.*}} @__spectrace_slots, i64 [[DISTANCE]]
 ; CHECK: ret ptr [[SLOTS]]
-; CHECK: attributes [[ATTRIBUTES]] = { noinline nounwind uwtable "target-cpu"="x86-64" }
+; CHECK: attributes [[ATTRIBUTES]] = { disable_sanitizer_instrumentation {{.*}} uwtable "target-cpu"="x86-64" }
