@@ -28,7 +28,7 @@ pub enum Unwatched {
     Off,
     #[error("the system refused the seccomp filter (allow it, or list what the tests read in `inputs`)")]
     Refused,
-    #[error("the test ended otherwise when it was watched (list what it reads in `inputs`)")]
+    #[error("it failed, and then ran again without the watcher (if it passes only so, list what it reads in `inputs`)")]
     Disturbed,
     #[error("a process used files in a way that cannot be followed (list what the test reads in `inputs`)")]
     Hidden,
