@@ -27,6 +27,9 @@ pub struct Change {
     /// What the source calls the function, if anything.
     #[serde(skip)]
     pub source_name: Option<String>,
+    /// The instructions are as they were, and refer to a literal or a variable with another content.
+    #[serde(skip)]
+    pub is_in_data: bool,
 }
 
 /// What differs at a change's line.
@@ -49,7 +52,7 @@ pub enum ChangeKind {
 impl Change {
     pub(crate) fn new(program: &Program, body: BodyId, location: Location, kind: ChangeKind) -> Self {
         let source_name = source_names::function(program.linker_name(body));
-        Self { location, function: program.name(body).into(), kind, source_name }
+        Self { location, function: program.name(body).into(), kind, source_name, is_in_data: false }
     }
 
     /// Gives what changes are compared by. Without a line, only the function's full name tells its changes from those

@@ -30,8 +30,8 @@ pub struct Comparison {
     pub outside: Option<OutsideChange>,
     /// The changed data that a library exports, unless `outside` stands for it.
     pub exported_data: Vec<ExportedData>,
-    /// The names of the data that has changed in other images.
-    changed_imports: Vec<Fingerprint>,
+    /// The names of the data that has changed in other images, in order.
+    pub changed_imports: Vec<Fingerprint>,
     /// The new entity that each old one has become, and the reverse.
     pub(crate) successors: IdVec<EntityId, Option<EntityId>>,
     pub(crate) predecessors: IdVec<EntityId, Option<EntityId>>,
@@ -84,6 +84,9 @@ impl Comparison {
             predecessors[successor] = Some(entity);
         }
         let old_hashes = TransitiveHashes::new(&old, lines, |entity| match successors[entity] {
+            Some(successor) if stack::may_overflow_unseen(&old, &new, (entity, successor)) => {
+                Fingerprint::of_all([new.entities[successor].key])
+            }
             Some(successor) => new.entities[successor].key,
             None if old.definition(entity).is_none() => {
                 let name = old.name_fingerprint(entity);

@@ -25,7 +25,14 @@ pub fn divergence(old: Side, new: Side, divergence: &DangerousEdge) -> Change {
         Some(span) => new.program.locate(new.body, span.position),
         None => new.program.node_location(new.body, divergence.new_node),
     };
-    Change::new(new.program, new.body, location, kind)
+    let is_in_data = divergence.mismatch.as_ref().is_some_and(|mismatch| differs_in_data(old, new, mismatch));
+    Change { is_in_data, ..Change::new(new.program, new.body, location, kind) }
+}
+
+fn differs_in_data(old: Side, new: Side, Mismatch { old: before, new: after, .. }: &Mismatch) -> bool {
+    let is_data = |entity| new.program.definition(entity).is_none_or(|it| matches!(it.body, Body::Data(_)));
+    let mut referents = new.program.referents(new.module, after).zip(old.references(before));
+    before.shape == after.shape && referents.any(|(entity, was)| new.hashes.whole[entity] != was && is_data(entity))
 }
 
 fn first_difference<'a>(old: Side<'a>, new: Side<'a>, mismatch: &Mismatch<'a>) -> (Option<&'a Span>, ChangeKind) {

@@ -30,8 +30,13 @@ pub fn changed_imports(image: &Comparison, loaded: &[&Comparison]) -> Vec<Finger
     let program = &image.old;
     let declared =
         program.entities.keys().filter(|&entity| !changed.is_empty() && program.definition(entity).is_none());
-    let names = declared.map(|entity| program.name_fingerprint(entity));
-    names.filter(|name| changed.binary_search(name).is_ok()).collect()
+    let may_mean_changed = |&entity: &EntityId| {
+        // With `--wrap`, the linker binds `NAME` to `__wrap_NAME`, and `__real_NAME` to `NAME`.
+        let name = &program.linked(entity).name;
+        let wrapped = [&format!("__wrap_{name}"), name.strip_prefix("__real_").unwrap_or(name)].map(Fingerprint::of);
+        [program.name_fingerprint(entity)].iter().chain(&wrapped).any(|name| changed.binary_search(name).is_ok())
+    };
+    declared.filter(may_mean_changed).map(|entity| program.name_fingerprint(entity)).collect()
 }
 
 /// Finds changed data of a library that another image may use where no probe would tell: in its linked code without

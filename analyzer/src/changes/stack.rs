@@ -29,3 +29,9 @@ fn differs(old: StackUse, new: StackUse) -> bool {
         || old.frame.abs_diff(new.frame) >= LARGE_FRAME_CHANGE
         || old.largest_below.abs_diff(new.largest_below) >= HUGE_FRAME_CHANGE
 }
+
+/// Says whether a function's own frame has changed so much that a call may have overflowed the stack before its first
+/// probe. So the change counts for all code that refers to the function, if only by a pointer.
+pub fn may_overflow_unseen(old: &Program, new: &Program, (before, after): (EntityId, EntityId)) -> bool {
+    old.stack_uses()[before].frame.abs_diff(new.stack_uses()[after].frame) >= HUGE_FRAME_CHANGE
+}

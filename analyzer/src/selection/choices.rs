@@ -10,20 +10,6 @@ use spectrace_model::{IdVec, TestId};
 use super::{Decision, Reason, Technique, cover, sample};
 use crate::changes::Change;
 
-/// Parts of the names that projects give to what differs in every build, in lower case and without underscores.
-const STAMP_WORDS: [&str; 10] = [
-    "version",
-    "revision",
-    "gitcommit",
-    "commithash",
-    "gitdescribe",
-    "githash",
-    "gitsha",
-    "buildid",
-    "builddate",
-    "buildtime",
-];
-
 /// The decision for one test, with what is known of its last run.
 #[derive(Clone, Debug, Default)]
 pub struct Choice {
@@ -73,19 +59,6 @@ impl Selection {
         let mut causes = Vec::from_iter(causes);
         causes.sort_by_key(|&(_, count)| Reverse(count));
         causes
-    }
-
-    /// Finds a variable or a function that has chosen many tests, and whose name suggests that it stamps each build.
-    pub fn likely_build_stamp(&self) -> Option<&str> {
-        let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-        for name in self.choices.iter().filter_map(|choice| choice.reason()?.changed_name()) {
-            *counts.entry(name).or_default() += 1;
-        }
-        let is_likely = |&(name, count): &(&str, usize)| {
-            let letters = name.rsplit("::").next().unwrap_or(name).to_lowercase().replace('_', "");
-            count > 1 && count * 4 >= self.choices.len() && STAMP_WORDS.iter().any(|word| letters.contains(word))
-        };
-        counts.into_iter().filter(is_likely).max_by_key(|&(_, count)| count).map(|(name, _)| name)
     }
 
     /// Sums the seconds that the chosen tests, or the skipped ones, took when they last ran.

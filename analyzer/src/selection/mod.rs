@@ -1,6 +1,7 @@
 //! Regression test selection. [`decide`] says whether one test can be skipped.
 
 mod binary_diff;
+mod build_stamp;
 mod choices;
 mod decision;
 mod lines;

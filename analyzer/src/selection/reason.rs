@@ -60,12 +60,15 @@ impl Reason {
         }
     }
 
-    /// Names the data that has changed or, for a change in code or in a literal, its function.
-    pub(crate) fn changed_name(&self) -> Option<&str> {
+    /// Names the data that has changed or, for a literal, its function.
+    pub(crate) fn changed_data(&self) -> Option<&str> {
         match self {
-            Reason::Reaches { change: Change { kind: ChangeKind::Referent { name, .. }, .. }, .. }
-            | Reason::Reaches { change: Change { kind: ChangeKind::Code, source_name: Some(name), .. }, .. }
-            | Reason::Outside { change: OutsideChange::UsedFromOutside(name), .. } => Some(name),
+            Reason::Reaches { change: Change { is_in_data: true, kind, source_name, .. }, .. } => match kind {
+                ChangeKind::Referent { name, .. } => Some(name),
+                ChangeKind::Code => source_name.as_deref(),
+                _ => None,
+            },
+            Reason::Outside { change: OutsideChange::UsedFromOutside(name), .. } => Some(name),
             _ => None,
         }
     }

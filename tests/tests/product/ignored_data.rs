@@ -10,9 +10,9 @@ static int thrice(int number) { return number * 3; }
 char git_version[] = "v1-gaaa";
 struct { const char *date; int (*scale)(int); } build_info = {"monday", twice};
 int limit = 5;
-static const char *commit(void) { if (limit < 0) return 0; return "aaa"; }
+static const char *commit_hash(void) { if (limit < 0) return 0; return "aaa"; }
 int main(int argc, char **argv) {
-  printf("%s %s %s\n", git_version, build_info.date, commit());
+  printf("%s %s %s\n", git_version, build_info.date, commit_hash());
   return atoi(argv[1]) == 1 ? build_info.scale(0) : atoi(argv[1]) == 2 ? twice(0) + thrice(0) : 0;
 }
 "#;
@@ -24,9 +24,12 @@ fn only_the_named_data_is_ignored_and_the_summary_suggests_a_stamp() {
     let select = |edit: &str| project.attempt(&format!("sed '{edit}' first.c > a.c; $CC a.c -o app; spectrace select"));
     let hint = "add `ignore-data = [\"git_version\"]` to spectrace.toml";
     assert!(select("s/v1-gaaa/v1-gbbb/").stderr.contains(hint));
-    assert!(!select("s/limit = 5/limit = 6/").stderr.contains("ignore-data"));
+    assert!(select("s/\"aaa/\"bbb/").stderr.contains(&hint.replace("git_version", "commit_hash")));
+    for edit in ["s/limit = 5/limit = 6/", "s/limit < 0/limit < 1/"] {
+        assert!(!select(edit).stderr.contains("ignore-data"), "{edit}");
+    }
 
-    project.write("spectrace.toml", "ignore-data = ['git_*', 'build_info', 'commit']");
+    project.write("spectrace.toml", "ignore-data = ['git_*', 'build_info', 'commit_hash']");
     let stamps = "s/v1-gaaa/v1-10-gbbb/; s/monday/wednesday/; s/\"aaa\"/\"bbbb\"/";
     let edits = [
         ("", 0),
@@ -61,4 +64,29 @@ fn a_rust_static_or_a_function_can_hold_the_stamp() {
     let chosen = |flags: &str| project.lines(&format!("spectrace select {flags}")).len();
     assert_eq!(chosen("--ignore-data p::DESCRIBE"), 1);
     assert_eq!(chosen("--ignore-data p::DESCRIBE --ignore-data '*::hash'"), 0);
+}
+
+#[test]
+fn a_literal_that_other_code_uses_too_is_not_ignored() {
+    let source = r#"int puts(const char *);
+        void version(void) { puts("old"); }
+        int main(int argc, char **argv) { argc > 1 ? (void)puts("old") : version(); }"#;
+    let project = Project::new(&[("a.c", source), ("tests.txt", "./app x\n")]);
+    project.run("$CC a.c -o app; spectrace test --commands tests.txt; sed -i s/old/new/ a.c; $CC a.c -o app");
+    assert_eq!(project.lines("spectrace select --ignore-data version"), ["./app x"]);
+}
+
+#[test]
+fn an_ignored_library_may_use_any_data() {
+    let project = Project::new(&[
+        ("limit.c", "int limit = 4;"),
+        ("get.c", "extern int limit; int get(void) { return limit; }"),
+        ("a.c", "int get(void); int main(void) { return get() - 4; }"),
+        ("tests.txt", "./app\n"),
+        ("spectrace.toml", "commands = 'tests.txt'\nignore = ['libget.so']"),
+    ]);
+    let library = "$CC -fPIC -shared limit.c -o liblimit.so";
+    project.run(&format!("{library}; $PLAIN_CC -fPIC -shared get.c -o libget.so"));
+    project.run("$CC a.c ./libget.so ./liblimit.so -o app; spectrace test");
+    assert_eq!(project.lines(&format!("sed -i s/4/5/ limit.c; {library}; spectrace select")), ["./app"]);
 }

@@ -57,6 +57,7 @@ pub fn reason(reached: &[(&FunctionBody, ChangeKind)], root: &Path) -> Option<Re
         function: body.function.clone(),
         kind: kind.clone(),
         source_name: Some(body.function.clone()),
+        is_in_data: false,
     };
     Some(Reason::Reaches { change, total: reached.len() })
 }

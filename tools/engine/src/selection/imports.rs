@@ -9,8 +9,8 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_analyzer::changes::{ExportedData, NameChanges, OutsideChange, source_names};
 use spectrace_analyzer::selection::{BinaryDiff, Reason};
+use spectrace_model::names;
 use spectrace_model::run::{Digest, Run};
-use spectrace_model::{Fingerprint, names};
 use spectrace_toolchain::image::{DynamicSymbols, Import};
 
 /// Checks imports and exports for many tests. Reads each file once, so it must not outlive a change to them.
@@ -55,7 +55,7 @@ impl<'a> Imports<'a> {
                 let binary = files.iter().find(|file| file.path == Path::new(&image.path))?;
                 let change = missing_import(binary, &compared.names, &files)
                     .or_else(|| used_export(&compared.names, &files).then_some(OutsideChange::Exports))
-                    .or_else(|| used_data(&compared.names, &files))?;
+                    .or_else(|| unseen_use(binary, &compared.names, &files, diff))?;
                 Some(Reason::Outside { binary: image.path.clone(), change })
             })
         };
@@ -128,19 +128,30 @@ fn used_export(changes: &NameChanges, files: &[File]) -> bool {
     })
 }
 
-/// Finds changed data of a library that a file without probes names, or that any file may look up while it runs.
-fn used_data(changes: &NameChanges, files: &[File]) -> Option<OutsideChange> {
-    // A static program has its own copy of `dlsym`.
-    let looks_up = |File { symbols, .. }: &File| {
+/// Finds changed data of a library that the test may use where no model shows it.
+fn unseen_use(library: &File, changes: &NameChanges, files: &[File], diff: &BinaryDiff) -> Option<OutsideChange> {
+    let first = changes.changed_data.first()?;
+    // A static program has its own copy of `dlsym`, and a library that the user ignores may have any name.
+    let may_use_any = |File { symbols, .. }: &File| {
         symbols.imports.iter().any(|import| ["dlsym", "dlvsym"].contains(&&*import.name))
             || !symbols.is_library && symbols.libraries.is_empty()
+            || symbols.libraries.iter().any(|name| copies(name, files).next().is_none())
     };
-    let plain = || files.iter().map(|file| &file.symbols).filter(|symbols| !symbols.has_probes);
-    let first = changes.changed_data.first()?;
-    if files.iter().any(looks_up) {
+    if files.iter().any(may_use_any) {
         return Some(first.as_outside());
     }
-    let imported = FxHashSet::from_iter(plain().flat_map(|it| &it.imports).map(|it| names::fingerprint(&it.name)));
-    let is_named = |name: Fingerprint| imported.contains(&name) || plain().any(|symbols| symbols.defines(name));
-    changes.changed_data.iter().find(|data| is_named(data.name)).map(ExportedData::as_outside)
+    let comparison = |file: &File| diff.images.iter().find(|image| file.path == Path::new(&image.path));
+    let mut unseen_imports = FxHashSet::default();
+    for file in files.iter().filter(|file| file.path != library.path) {
+        let followed = comparison(file).map_or(&[][..], |image| &image.comparison.changed_imports);
+        let imports = file.symbols.imports.iter().map(|import| names::fingerprint(&import.name));
+        unseen_imports.extend(imports.filter(|name| followed.binary_search(name).is_err()));
+    }
+    let is_unseen = |&&ExportedData { name, .. }: &&ExportedData| {
+        // A model has a function's alias as data, and a link notes only the data that its plain code imports.
+        library.symbols.is_function(name)
+            || unseen_imports.contains(&name)
+            || files.iter().any(|file| comparison(file).is_none() && file.symbols.defines(name))
+    };
+    changes.changed_data.iter().find(is_unseen).map(ExportedData::as_outside)
 }

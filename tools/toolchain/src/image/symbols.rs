@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use object::elf::{DT_NEEDED, DT_SONAME, R_X86_64_COPY, R_X86_64_JUMP_SLOT};
-use object::{LittleEndian, Object, ObjectSymbol, RelocationFlags, RelocationTarget};
+use object::{LittleEndian, Object, ObjectSymbol, RelocationFlags, RelocationTarget, SymbolKind};
 use rustc_hash::FxHashSet;
 use spectrace_model::{Fingerprint, Fingerprinter, names, record};
 
@@ -20,6 +20,7 @@ pub struct DynamicSymbols {
     pub imports: Vec<Import>,
     /// Each name without a version, and with its own.
     exports: FxHashSet<Fingerprint>,
+    functions: FxHashSet<Fingerprint>,
 }
 
 /// A symbol that the loader must find in another file.
@@ -50,6 +51,7 @@ impl DynamicSymbols {
         let named = |tag| table.iter().filter(move |entry| entry.tag == tag).flat_map(|entry| table.string(entry));
         let mut exports = FxHashSet::default();
         let imports = imports(&elf, |name, version| exports.extend([key(name, ""), key(name, version)]))?;
+        let functions = elf.dynamic_symbols().filter(|it| !it.is_undefined() && it.kind() == SymbolKind::Text);
         Some(Self {
             soname: named(DT_SONAME).next().map(|name| String::from_utf8_lossy(name).into()),
             is_library: is_library(&elf),
@@ -57,11 +59,17 @@ impl DynamicSymbols {
             libraries: named(DT_NEEDED).map(|name| String::from_utf8_lossy(name).into()).collect(),
             imports,
             exports,
+            functions: functions.flat_map(|symbol| symbol.name()).map(names::fingerprint).collect(),
         })
     }
 
     pub fn exports(&self, import: &Import) -> bool {
         self.exports.contains(&key(&import.name, &import.version))
+    }
+
+    /// Says whether it exports a function by this name. See [`names::fingerprint`].
+    pub fn is_function(&self, name: Fingerprint) -> bool {
+        self.functions.contains(&name)
     }
 
     /// Says whether it exports the name in any version. See [`names::fingerprint`].

@@ -140,9 +140,8 @@ impl Rustdoc {
         if is_merged {
             let doctest = Some(Doctest::merged(library_folders));
             let words = with_user_runner(&words, runner);
-            // These say which doctests run.
-            let line = format!("rustdoc --test {:?}", Vec::from_iter(values(&words, "--test-args")));
-            let command = TestCommand { line, words: Some(words), input: None };
+            properties.insert("filter".into(), format!("{:?}", Vec::from_iter(values(&words, "--test-args"))));
+            let command = TestCommand { line: "rustdoc --test".into(), words: Some(words), input: None };
             let entry = RunnerEntry { properties, doctest, stays_whole: true, ..entry };
             return Identified::Test(Test::whole(name, command, entry).into(), SkipResponse::default());
         }
