@@ -51,7 +51,7 @@ pub fn lower<'m>(
     let (slots, slot_finder) = (slots.as_pointer_value(), None);
     let mut lowerer = ProbeLowerer { emitter, mode, addressing, has_flags_in_segment, slots, slot_finder };
     let mut lookups = thread_lookups(module);
-    if addressing == ThreadAddressing::Segment && mode == Mode::Hit && !has_flags_in_segment {
+    if mode == Mode::Hit && !is_optimized && !model.has_values {
         let body = |end| lowerer.look_up_thread(end, true).slots;
         lowerer.slot_finder = Some(slot_finder::define(&lowerer.emitter, functions[0].0, body));
     }
@@ -76,16 +76,17 @@ pub fn lower<'m>(
         let spills = keeps_cursor.then(|| CursorSpills::find(function, &probes.iter().map(|probe| probe.at).collect()));
         let shared_view = (!moves_between_threads(function)).then(|| {
             let is_entry = is_entered_from_outside(function);
-            let view = lowerer.look_up_thread(start, is_entry);
-            if is_entry && signal_handlers::could_be_handler(module, function) {
-                signal_handlers::wrap_when_called_by_kernel(&lowerer.emitter, function, start, || lowerer.cursor(view));
+            if !(is_entry && signal_handlers::could_be_handler(module, function)) {
+                return lowerer.find_slots(start, is_entry);
             }
+            let view = lowerer.look_up_thread(start, is_entry);
+            signal_handlers::wrap_when_called_by_kernel(&lowerer.emitter, function, start, || lowerer.cursor(view));
             view
         });
         match shared_view.zip(spills) {
             Some((view, spills)) => lowerer.trace_with_kept_cursor(start, view, &probes, &spills),
             None => (probes.iter()).for_each(|probe| {
-                lowerer.probe(probe, shared_view.unwrap_or_else(|| lowerer.look_up_thread(probe.at, true)))
+                lowerer.probe(probe, shared_view.unwrap_or_else(|| lowerer.find_slots(probe.at, true)))
             }),
         }
         if let Some((query, view)) = query.zip(shared_view) {
@@ -145,15 +146,20 @@ impl<'m> ProbeLowerer<'_, 'm> {
         view.cursor.unwrap_or_else(|| self.emitter.load(self.emitter.pointer.into(), thread()))
     }
 
+    /// Does as much of [`Self::look_up_thread`] as probes need, by a call if the module has a function for that.
+    fn find_slots(&self, before: Value<'m>, may_be_new: bool) -> ThreadAccess<'m> {
+        let Some(finder) = self.slot_finder else { return self.look_up_thread(before, may_be_new) };
+        self.emitter.before(before);
+        let slots = self.emitter.call(finder, &[]).expect("it gives a pointer");
+        self.emitter.hide_from_sanitizers(Value::of(slots));
+        ThreadAccess { slots: slots.into_pointer_value(), thread: None, cursor: None }
+    }
+
     /// Finds the thread's slots before an instruction. If the thread may be new to the runtime, attaches it first.
     fn look_up_thread(&self, before: Value<'m>, may_be_new: bool) -> ThreadAccess<'m> {
         let view = ThreadAccess { slots: self.slots, thread: None, cursor: None };
         if self.addressing == ThreadAddressing::Segment {
             self.emitter.before(before);
-            if let Some(slots) = self.slot_finder.and_then(|finder| self.emitter.call(finder, &[])) {
-                self.emitter.hide_from_sanitizers(Value::of(slots));
-                return ThreadAccess { slots: slots.into_pointer_value(), ..view };
-            }
             if may_be_new {
                 self.assemble(inline_asm::attach_thread(self.addressing), &[]);
             }
