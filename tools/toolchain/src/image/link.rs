@@ -6,7 +6,8 @@
 //! | 1 | | the [`Note`] in postcard encoding, then zeros |
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::File;
+use std::mem::ManuallyDrop;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::{env, io};
@@ -20,7 +21,7 @@ use spectrace_model::record::{self, RecordError};
 use spectrace_model::run::Digest;
 use spectrace_model::{Fingerprint, Linkage, names, variables};
 
-use crate::image::elf::{Elf, is_library};
+use crate::image::elf::{Elf, is_library, map};
 use crate::image::plain::{LinkerOutput, PlainCode};
 use crate::image::{ImageError, ImageProblem, content, dynamic, inputs, scripts, symbols};
 
@@ -77,17 +78,18 @@ pub fn note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), ImageE
 }
 
 fn write_note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), ImageProblem> {
-    let linked = fs::read(output)?;
+    let linked = map(output)?;
     let Ok(elf) = Elf::parse(&*linked) else { return Ok(()) };
     let place = elf.section_by_name(LINK_SECTION).and_then(|section| section.file_range());
     let model = elf.section_by_name(record::SECTION).and_then(|section| section.data().ok());
     let (Some((offset, _)), Some(model)) = (place, model) else { return Ok(()) };
 
     let decode = |record: &record::ModelRecord| Ok((Digest::of(record.payload), record::decode(record.payload)?));
-    let linker_output = LinkerOutput {
+    // The wrapper is about to exit, and to free a large model takes a third as long as to decode it.
+    let linker_output = ManuallyDrop::new(LinkerOutput {
         defined: elf.symbols().filter(|symbol| !symbol.is_undefined()).flat_map(|symbol| symbol.name()).collect(),
         modules: record::split(model)?.iter().map(decode).collect::<Result<_, RecordError>>()?,
-    };
+    });
     let mut plain = PlainCode::new(&linker_output);
     let mut reads_variables = scripts::moves_entry(flags);
     let add = |path: &PathBuf| {
