@@ -1,10 +1,11 @@
 //! Describes Rust's doctests. Each is compiled only when it runs, so it is compared by the source of its crates.
 //!
 //! Rustdoc still lists, filters and judges them. The launcher is its compiler and its runner, and for a doctest that is
-//! not chosen it only pretends to be either.
+//! not chosen it only pretends to be either. Many that rustdoc would merge are one test instead, compared by its files.
 
 mod dep_info;
 mod libraries;
+pub(crate) mod listing;
 mod outline;
 mod rlib;
 

@@ -3,14 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use regex::Regex;
-use serde::Deserialize;
 use spectrace_model::Unrecordable;
 use spectrace_model::run::{Digest, Verdict};
 
+use crate::runners::doctests::listing::{ListedDoctest, definition, list, merges};
 use crate::runners::doctests::{CargoArtifacts, Libraries};
 use crate::runners::folder::HookFolder;
 use crate::runners::hook::{Identified, LauncherCall, SkipResponse};
@@ -18,7 +17,7 @@ use crate::runners::hooks::cargo::TargetRunner;
 use crate::runners::words::values;
 use crate::runners::{
     DOCTEST_CRATE, Doctest, DoctestStage, FunctionBody, RunnerCommand, RunnerEntry, SuiteError, Test, TestCommand,
-    VerdictSource, tool,
+    VerdictSource,
 };
 
 /// The name under which the launcher stands in for rustdoc.
@@ -58,39 +57,6 @@ struct Package {
     /// Whether the user's toolchain would refuse unstable features.
     is_stable: bool,
     library_folders: Vec<PathBuf>,
-}
-
-/// From `--output-format doctest`.
-#[derive(Deserialize)]
-struct ListedDoctest {
-    name: String,
-    file: String,
-    line: i64,
-    doctest_attributes: Attributes,
-    doctest_code: Option<Code>,
-}
-
-#[derive(Deserialize)]
-struct Attributes {
-    original: String,
-    should_panic: bool,
-    no_run: bool,
-    compile_fail: bool,
-    standalone_crate: bool,
-    error_codes: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct Code {
-    code: String,
-}
-
-impl ListedDoctest {
-    /// Says whether rustdoc would usually merge it with the others. A wrong guess only costs time.
-    fn can_be_merged(&self) -> bool {
-        let Attributes { original, compile_fail, standalone_crate, .. } = &self.doctest_attributes;
-        !(*compile_fail || *standalone_crate || original.contains("ignore"))
-    }
 }
 
 impl Rustdoc {
@@ -290,51 +256,12 @@ impl Package {
     }
 }
 
-/// Asks rustdoc for the doctests. Gives `None` if they cannot be taken one by one.
-fn list(call: &LauncherCall, words: &[String]) -> Option<Vec<ListedDoctest>> {
-    #[derive(Deserialize)]
-    struct Listing {
-        doctests: Vec<ListedDoctest>,
-    }
-
-    let mut command = tool::command(words, call.directory);
-    command.arg("--output-format=doctest").env_clear().envs(call.environment);
-    let mut listed = serde_json::from_str::<Listing>(&tool::output(&mut command).ok()?).ok()?.doctests;
-    listed.sort_by(|a, b| (&a.file, a.line, &a.name).cmp(&(&b.file, b.line, &b.name)));
-    // A macro can put several on one line. If only their attributes differ, nothing tells which one is being compiled.
-    let mut attributes = HashMap::new();
-    let is_distinct = |one: &ListedDoctest| {
-        let key = (one.file.clone(), one.line, one.doctest_code.as_ref().map(|code| code.code.clone()));
-        *attributes.entry(key).or_insert_with(|| one.doctest_attributes.original.clone())
-            == one.doctest_attributes.original
-    };
-    // Rustdoc merges the doctests of later editions into modules of one crate, and these would show that it has not.
-    let shows_module =
-        |code: &Code| merges(words) && ["type_name", "module_path"].iter().any(|it| code.code.contains(it));
-    (listed.iter().all(is_distinct) && !listed.iter().flat_map(|one| &one.doctest_code).any(shows_module))
-        .then_some(listed)
-}
-
-/// The doctest's own text, less its place unless it asks for that.
-fn definition(listed: &ListedDoctest, source: &str) -> String {
-    static MAIN: LazyLock<Regex> = LazyLock::new(|| tool::pattern(r"_doctest_main_\w+"));
-    let uses_line =
-        ["line!", "Location", "type_name", "backtrace", "Backtrace"].iter().any(|word| source.contains(word));
-    let line = uses_line.then_some(listed.line);
-    format!("```{} {line:?}\n{}", listed.doctest_attributes.original, MAIN.replace_all(source, "main"))
-}
-
 /// Leaves out some options, each with its value.
 fn without<'a>(words: &'a [String], options: &[&str]) -> Vec<&'a str> {
     let is_option = |word: &String| options.contains(&word.split('=').next().unwrap_or(word));
     let is_value = |at: usize| at > 0 && options.contains(&words[at - 1].as_str());
     let kept = words.iter().enumerate().filter(|&(at, word)| !is_option(word) && !is_value(at));
     kept.map(|(_, word)| word.as_str()).collect()
-}
-
-/// Says whether rustdoc merges doctests, as it does from the 2024 edition on.
-fn merges(words: &[String]) -> bool {
-    values(words, "--edition").any(|edition| edition >= "2024")
 }
 
 /// Gives rustdoc's words with the user's own runner, if any, in place of the launcher.
