@@ -1,6 +1,7 @@
 //! A difference that lies outside the graphs, and the words for it.
 
 use serde::Serialize;
+use spectrace_model::Fingerprint;
 
 use super::Abbreviation;
 use crate::Location;
@@ -68,5 +69,20 @@ impl OutsideChange {
             Self::UsedFromOutside(name) => Self::UsedFromOutside(brief.name(name)).to_string(),
             _ => self.to_string(),
         }
+    }
+}
+
+/// A changed variable or table that other images can use.
+#[derive(Clone)]
+pub struct ExportedData {
+    /// See [`spectrace_model::names::fingerprint`].
+    pub name: Fingerprint,
+    pub source_name: String,
+}
+
+impl ExportedData {
+    /// Gives the change for a test in which no probe would show a use of the data.
+    pub fn as_outside(&self) -> OutsideChange {
+        OutsideChange::UsedFromOutside(self.source_name.clone())
     }
 }

@@ -3,24 +3,9 @@
 use rustc_hash::FxHashSet;
 use spectrace_model::Fingerprint;
 
-use super::{Comparison, OutsideChange};
+use super::{Comparison, ExportedData, OutsideChange};
 use crate::Program;
 use crate::program::EntityId;
-
-/// A changed variable or table that other images can use.
-#[derive(Clone)]
-pub struct ExportedData {
-    /// See [`spectrace_model::names::fingerprint`].
-    pub name: Fingerprint,
-    pub source_name: String,
-}
-
-impl ExportedData {
-    /// Gives the change for a test in which no probe would show a use of the data.
-    pub fn as_outside(&self) -> OutsideChange {
-        OutsideChange::UsedFromOutside(self.source_name.clone())
-    }
-}
 
 /// Lists the names that an image takes from the others that were loaded with it, and whose data has changed there. The
 /// image is then to be compared again, by [`Comparison::with_changed_imports`].

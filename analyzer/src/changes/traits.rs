@@ -5,25 +5,10 @@ use std::sync::OnceLock;
 use spectrace_model::{Body, Fingerprint, IdVec, OpaqueBody, SymbolRole, names};
 
 use crate::Program;
-use crate::program::EntityId;
+use crate::program::{EntityId, NameTraits, TraitCache};
 
 /// How many references deep two closures are compared. `std::sort` reaches its comparator in fewer.
 const CONTEXT_DEPTH: usize = 12;
-
-/// Holds the traits of one program's entities, each from when it is first needed. Demangling is slow.
-#[derive(Default)]
-pub struct TraitCache {
-    names: OnceLock<IdVec<EntityId, OnceLock<NameTraits>>>,
-    shapes: OnceLock<IdVec<EntityId, Fingerprint>>,
-    contexts: OnceLock<IdVec<EntityId, Fingerprint>>,
-}
-
-#[derive(Clone, Copy)]
-struct NameTraits {
-    readable: Fingerprint,
-    /// The same without the numbers that the compiler gave.
-    unnumbered: Fingerprint,
-}
 
 impl TraitCache {
     /// Gives what [`names::fingerprint`] does.

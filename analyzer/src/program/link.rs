@@ -6,8 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use spectrace_model::image::Image;
 use spectrace_model::{Fingerprint, Fingerprinter, IdVec, Linkage, Module, Symbol, names};
 
-use super::{Entity, EntityId, ModuleId, Program, SlotLayout, SymbolRef};
-use crate::changes::TraitCache;
+use super::{Entity, EntityId, ModuleId, Program, SlotLayout, SymbolRef, TraitCache};
 
 impl Program {
     /// Joins the modules as the linker did. They must be those that the image lists, in its order.

@@ -23,7 +23,6 @@ use spectrace_model::{
 };
 
 use crate::Location;
-use crate::changes::TraitCache;
 use slots::SlotLayout;
 
 pub use ids::BodyId;
@@ -61,6 +60,22 @@ pub(crate) struct TransitiveHashes {
     pub own: IdVec<EntityId, Fingerprint>,
     /// The same, with all that the entity refers to, however indirectly.
     pub whole: IdVec<EntityId, Fingerprint>,
+}
+
+/// Holds the traits of one program's entities, each from when it is first needed. Demangling is slow.
+#[derive(Default)]
+pub(crate) struct TraitCache {
+    pub names: OnceLock<IdVec<EntityId, OnceLock<NameTraits>>>,
+    pub shapes: OnceLock<IdVec<EntityId, Fingerprint>>,
+    pub contexts: OnceLock<IdVec<EntityId, Fingerprint>>,
+}
+
+/// Hashes of an entity's demangled name.
+#[derive(Clone, Copy)]
+pub(crate) struct NameTraits {
+    pub readable: Fingerprint,
+    /// The same without the numbers that the compiler gave.
+    pub unnumbered: Fingerprint,
 }
 
 /// Says which code may read each environment variable.

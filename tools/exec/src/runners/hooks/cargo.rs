@@ -93,11 +93,6 @@ impl<'a> TargetRunner<'a> {
         (command, own)
     }
 
-    /// Gives each target's triple, with the user's runner for it.
-    pub fn user_runners(&self) -> &[(String, Vec<String>)] {
-        &self.targets
-    }
-
     /// Gives the launcher's words with the user's runner before the binary, and that runner's length.
     pub fn wrap(&self, words: &[String]) -> (Vec<String>, usize) {
         let own = words.first().and_then(|index| self.targets.get(index.parse::<usize>().ok()?));
@@ -170,7 +165,7 @@ impl Hook for Cargo<'_> {
                 (self.runner_command, folder, &build.built),
                 call,
                 words,
-                (!self.keeps_whole, &self.runner),
+                (!self.keeps_whole, &self.runner.targets),
             ));
         }
         if call.alias == COMPILER_ALIAS {

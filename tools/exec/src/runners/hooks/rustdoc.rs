@@ -13,7 +13,6 @@ use crate::runners::doctests::listing::{ListedDoctest, definition, list, merges}
 use crate::runners::doctests::{CargoArtifacts, Libraries};
 use crate::runners::folder::HookFolder;
 use crate::runners::hook::{Identified, LauncherCall, SkipResponse};
-use crate::runners::hooks::cargo::TargetRunner;
 use crate::runners::words::values;
 use crate::runners::{
     DOCTEST_CRATE, Doctest, DoctestStage, FunctionBody, RunnerCommand, RunnerEntry, SuiteError, Test, TestCommand,
@@ -67,7 +66,7 @@ impl Rustdoc {
         (runner_command, folder, built): (&RunnerCommand, &HookFolder, &CargoArtifacts),
         call: &LauncherCall,
         words: Vec<String>,
-        (may_split, runner): (bool, &TargetRunner),
+        (may_split, user_runners): (bool, &[(String, Vec<String>)]),
     ) -> Identified {
         let variable = |name: &str| call.environment.get(name).filter(|value| !value.is_empty());
         let Some(package) = variable("CARGO_PKG_NAME").filter(|_| words.iter().any(|word| word == "--test")) else {
@@ -100,12 +99,12 @@ impl Rustdoc {
         let Libraries { mut properties, bodies } =
             Libraries::of(package, built, call.directory, has_all_probes && !is_merged);
         properties.insert("rustdoc command".into(), format!("{:?}", without(&words, &HARMLESS)));
-        properties.insert("runner".into(), format!("{:?}", runner.user_runners()));
+        properties.insert("runner".into(), format!("{user_runners:?}"));
         let searched = values(&words, "-L").filter_map(|it| it.strip_prefix("dependency="));
         let library_folders = Vec::from_iter(searched.map(PathBuf::from));
         if is_merged {
             let doctest = Some(Doctest::merged(library_folders));
-            let words = with_user_runner(&words, runner);
+            let words = with_user_runner(&words, user_runners);
             properties.insert("filter".into(), format!("{:?}", Vec::from_iter(values(&words, "--test-args"))));
             let command = TestCommand { line: "rustdoc --test".into(), words: Some(words), input: None };
             let entry = RunnerEntry { properties, doctest, stays_whole: true, ..entry };
@@ -265,8 +264,11 @@ fn without<'a>(words: &'a [String], options: &[&str]) -> Vec<&'a str> {
 }
 
 /// Gives rustdoc's words with the user's own runner, if any, in place of the launcher.
-fn with_user_runner(words: &[String], runner: &TargetRunner) -> Vec<String> {
-    let (own, _) = runner.wrap(&Vec::from_iter(values(words, RUNNER_OPTIONS[1]).map(String::from)));
+fn with_user_runner(words: &[String], user_runners: &[(String, Vec<String>)]) -> Vec<String> {
+    // The launcher's argument is the target's index.
+    let target =
+        values(words, RUNNER_OPTIONS[1]).next().and_then(|index| user_runners.get(index.parse::<usize>().ok()?));
+    let own = target.into_iter().flat_map(|(_, runner)| runner);
     let options = [RUNNER_OPTIONS[0]].into_iter().chain(std::iter::repeat(RUNNER_OPTIONS[1]));
     let added = options.zip(own).map(|(option, word)| format!("{option}={word}"));
     without(words, &RUNNER_OPTIONS).into_iter().map(String::from).chain(added).collect()
