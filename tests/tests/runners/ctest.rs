@@ -53,6 +53,21 @@ fn custom_commands_and_presets_stay_ctests_own() {
 }
 
 #[test]
+fn a_failure_is_its_own_tests_though_ctest_does_not_count_those_that_it_leaves_out() {
+    let list = "add_test(slow ./t passes)\nadd_test(before ./t passes)\nadd_test(fails ./t passes)
+        add_test(after ./t other)\nadd_test(unstarted ./t passes)
+        set_tests_properties(slow PROPERTIES LABELS long)
+        set_tests_properties(fails PROPERTIES PASS_REGULAR_EXPRESSION never)
+        set_tests_properties(unstarted PROPERTIES REQUIRED_FILES absent)";
+    let ignore = "echo 'set(CTEST_CUSTOM_TESTS_IGNORE slow)' > CTestCustom.cmake";
+    for (start, filter) in [(":", "-E slow"), (":", "-LE long"), (":", "-E slow -I 1,4"), (ignore, "")] {
+        let (project, failed) = (ctest_project(list), "fails unstarted");
+        expect(test_after(&project, start, &format!("-- ctest {filter}")), "before fails after unstarted", failed);
+        expect(test(&project, ""), failed, failed);
+    }
+}
+
+#[test]
 fn a_cause_names_the_property_or_variable() {
     let list = |more: &str| format!("add_test(passes ./t has MODE)\nset_tests_properties(passes PROPERTIES {more})");
     let project = ctest_project(&list("ENVIRONMENT MODE=a"));

@@ -1,7 +1,7 @@
 //! Hooks into CTest. `preload.c` and `prelude.cmake` put the launcher in, and CTest's list gives each test's
 //! properties.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, UNIX_EPOCH};
@@ -12,6 +12,7 @@ use spectrace_model::Unrecordable;
 use spectrace_model::run::Verdict;
 
 use crate::runners::ctest_listing::{CLEANUP, CtestListing, ListedTest, Property, REQUIRED, SETUP};
+use crate::runners::ctest_numbers::CtestNumbers;
 use crate::runners::folder::HookFolder;
 use crate::runners::hook::{Hook, Identified, LauncherCall, NOT_CHOSEN, RunnerReport, SkipResponse, unexpected_call};
 use crate::runners::words::{is_in, values, with_options};
@@ -88,8 +89,8 @@ pub struct Ctest<'a> {
     runner_command: &'a RunnerCommand,
     listing: &'a CtestListing,
     folder: &'a HookFolder,
-    /// The indices of the tests that CTest's summary calls skipped.
-    skipped: Mutex<BTreeSet<usize>>,
+    /// The number and the name of each test that CTest's summary calls skipped.
+    skipped: Mutex<Vec<(usize, String)>>,
     settings: OnceLock<String>,
 }
 
@@ -117,7 +118,7 @@ impl<'a> Ctest<'a> {
         given.chain(lines.map(String::from)).collect()
     }
 
-    /// Reads the index and the name of each test that failed. CTest writes this log only when a test fails, so an old
+    /// Reads the number and the name of each test that failed. CTest writes this log only when a test fails, so an old
     /// one may be there.
     fn failures(&self) -> Option<Vec<(usize, String)>> {
         let note = self.folder.path().join("build-folder");
@@ -129,9 +130,37 @@ impl<'a> Ctest<'a> {
         let text = fs::read(log).ok().filter(|_| written >= started || is_coarse && written + CLOCK_TICK >= started)?;
         let failure = |line: &str| {
             let (number, name) = line.split_once(':')?;
-            Some((number.parse::<usize>().ok()?.checked_sub(1)?, name.into()))
+            Some((number.parse().ok()?, name.into()))
         };
         Some(String::from_utf8_lossy(&text).lines().filter_map(failure).collect())
+    }
+
+    /// Gives each launched test its verdict, or gives `None` if a failure is of no known test.
+    fn judge(&self, launched: &[usize], failures: Vec<(usize, String)>) -> Option<RunnerReport> {
+        let names = String::from_utf8_lossy(&fs::read(self.folder.path().join("names")).ok()?).into_owned();
+        let is_listed = |name: &str| self.listing.by_name.contains_key(name);
+        let numbers = CtestNumbers::new(names.split_terminator(&self.skip_line()).map(String::from), is_listed);
+        let mut verdicts = HashMap::from_iter(launched.iter().map(|&index| (index, Verdict::Passed)));
+        for (number, name) in &*self.skipped.lock().unwrap_or_else(PoisonError::into_inner) {
+            if let [index] = numbers.indices(*number, name)[..] {
+                verdicts.entry(index).and_modify(|verdict| *verdict = Verdict::Skipped);
+            }
+        }
+        let mut unstarted = Vec::new();
+        for (number, name) in failures {
+            let indices = numbers.indices(number, &name);
+            // Of namesakes that cannot be told apart, none is known to have passed.
+            let started = Vec::from_iter(indices.iter().filter(|index| launched.contains(index)));
+            verdicts.extend(started.iter().map(|&&index| (index, Verdict::Failed)));
+            if started.is_empty() {
+                let index = indices.into_iter().find(|index| !verdicts.contains_key(index))?;
+                verdicts.insert(index, Verdict::Failed);
+                let listed = Vec::from_iter(self.listing.by_name.get(&name).into_iter().flatten());
+                let entry = describe(self.listing, &listed, RunnerEntry::new(self.runner_command, index, &name));
+                unstarted.push(Test::whole(name, TestCommand::missing(), entry));
+            }
+        }
+        Some(RunnerReport { verdicts, unstarted })
     }
 }
 
@@ -176,7 +205,7 @@ impl Hook for Ctest<'_> {
     }
 
     fn hides(&self, line: &str) -> bool {
-        static SKIPPED: LazyLock<Regex> = LazyLock::new(|| tool::pattern(r"^\t *(\d+) - .* \(Skipped\)"));
+        static SKIPPED: LazyLock<Regex> = LazyLock::new(|| tool::pattern(r"^\t *(\d+) - (.*) \(Skipped\)"));
         static NOISE: LazyLock<Regex> = LazyLock::new(|| {
             tool::pattern(
                 &[
@@ -188,26 +217,14 @@ impl Hook for Ctest<'_> {
                 .join("|"),
             )
         });
-        let number = SKIPPED.captures(line).and_then(|found| found[1].parse::<usize>().ok());
-        self.skipped.lock().unwrap_or_else(PoisonError::into_inner).extend(number.and_then(|it| it.checked_sub(1)));
-        number.is_some() || NOISE.is_match(line)
+        let skipped = SKIPPED.captures(line).and_then(|found| Some((found[1].parse().ok()?, found[2].into())));
+        let is_hidden = skipped.is_some() || NOISE.is_match(line);
+        self.skipped.lock().unwrap_or_else(PoisonError::into_inner).extend(skipped);
+        is_hidden
     }
 
     fn report(&self, launched: &[usize], has_succeeded: bool) -> RunnerReport {
-        let Some(failures) = (if has_succeeded { Some(Vec::new()) } else { self.failures() }) else {
-            return RunnerReport::default();
-        };
-        let skipped = self.skipped.lock().unwrap_or_else(PoisonError::into_inner);
-        let verdict = |index| if skipped.contains(index) { Verdict::Skipped } else { Verdict::Passed };
-        let mut report =
-            RunnerReport { verdicts: launched.iter().map(|it| (*it, verdict(it))).collect(), unstarted: vec![] };
-        for (index, name) in failures {
-            if report.verdicts.insert(index, Verdict::Failed).is_none() {
-                let listed = Vec::from_iter(self.listing.by_name.get(&name).into_iter().flatten());
-                let entry = describe(self.listing, &listed, RunnerEntry::new(self.runner_command, index, &name));
-                report.unstarted.push(Test::whole(name, TestCommand::missing(), entry));
-            }
-        }
-        report
+        let failures = if has_succeeded { Some(Vec::new()) } else { self.failures() };
+        failures.and_then(|failures| self.judge(launched, failures)).unwrap_or_default()
     }
 }

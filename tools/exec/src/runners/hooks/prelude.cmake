@@ -5,6 +5,8 @@ function(add_test)
   get_property(index GLOBAL PROPERTY spectrace_count)
   math(EXPR count "${index} + 1")
   set_property(GLOBAL PROPERTY spectrace_count ${count})
+  # A name may hold any character, so the random text ends it.
+  set_property(GLOBAL APPEND_STRING PROPERTY spectrace_names "${ARGV0}${spectrace_skip}")
 
   # Each word is named by its own variable, since a list would lose empty words and split others.
   set(words "")
@@ -30,6 +32,8 @@ get_filename_component(spectrace_build /proc/self/cwd REALPATH)
 file(WRITE "${spectrace_folder}/build-folder" "${spectrace_build}")
 # CTest takes this for the file that it asked for, and this time gets that one.
 include("${CMAKE_CURRENT_LIST_FILE}")
+get_property(spectrace_names GLOBAL PROPERTY spectrace_names)
+file(WRITE "${spectrace_folder}/names" "${spectrace_names}")
 
 if(spectrace_times_tests)
   get_property(count GLOBAL PROPERTY spectrace_count)
