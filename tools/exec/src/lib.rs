@@ -2,6 +2,7 @@
 //!
 //! It does not know why a test is chosen. Its caller says which ones are to run.
 
+mod change_time;
 pub mod inputs;
 pub mod interrupt;
 mod parallel;

@@ -8,13 +8,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
-use std::time::{Duration, SystemTime};
 
 use rustix::fs::{Access, access, lgetxattr, llistxattr};
 use spectrace_model::inputs::{FileAspect, FileState};
 use spectrace_model::run::Digest;
 use xxhash_rust::xxh3::Xxh3Default;
 
+use crate::change_time::FileMemo;
 use crate::inputs::InputScope;
 use crate::inputs::executable::Executable;
 use crate::inputs::mentions::VariableMentions;
@@ -35,9 +35,9 @@ pub(crate) type Originals = HashMap<PathBuf, Option<FileType>>;
 /// Hashes and scans files. Threads can share one, and then read each file once between them.
 pub struct FileInspector<'a> {
     pub(crate) scope: &'a InputScope,
-    contents: Memo<Digest>,
-    executables: Memo<Executable>,
-    mentions: Memo<VariableMentions>,
+    contents: FileMemo<Digest>,
+    executables: FileMemo<Executable>,
+    mentions: FileMemo<VariableMentions>,
     /// What every test names through its environment.
     pub(crate) inherited_mentions: VariableMentions,
     declared_mentions: OnceLock<VariableMentions>,
@@ -186,33 +186,5 @@ impl<'a> FileInspector<'a> {
             attributes.insert(name, self.scope.root.masked_digest(&value[..len]));
         }
         Ok(Digest::of(format!("{attributes:?}").as_bytes()))
-    }
-}
-
-/// Remembers something that was read from a file, for as long as the file is not written to.
-struct Memo<T>(Mutex<HashMap<(u64, u64), (Duration, T)>>);
-
-impl<T> Default for Memo<T> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<T: Clone> Memo<T> {
-    fn get(&self, metadata: &Metadata, read: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let file = (metadata.dev(), metadata.ino());
-        let changed = Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);
-        if let Some((_, value)) = known().get(&file).filter(|(then, _)| *then == changed) {
-            return Ok(value.clone());
-        }
-        // A second write within one tick of the file system's clock would leave the time as it is.
-        let tick = Duration::from_millis(if changed.subsec_nanos() == 0 { 2000 } else { 20 });
-        let is_settled = SystemTime::UNIX_EPOCH.elapsed().is_ok_and(|now| now > changed + tick);
-        let value = read()?;
-        if is_settled {
-            known().insert(file, (changed, value.clone()));
-        }
-        Ok(value)
     }
 }

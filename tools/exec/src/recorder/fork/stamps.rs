@@ -3,10 +3,8 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
-/// A second write within one tick of the file system's clock would leave a file's time as it is.
-const CLOCK_TICK: Duration = Duration::from_millis(20);
+use crate::change_time::ChangeTime;
 
 /// Holds paths, each with whether it was opened and with what it led to.
 pub struct PathStamps(Vec<(PathBuf, bool, Option<PathStamp>)>);
@@ -16,14 +14,13 @@ pub struct PathStamp {
     pub file: (u64, u64),
     pub mode: u32,
     /// It is zero for a folder that was not opened, in which tests may come and go.
-    changed: Duration,
+    changed: ChangeTime,
 }
 
 impl PathStamp {
     pub fn of(path: &Path, was_opened: bool) -> Option<Self> {
         let metadata = fs::metadata(path).ok()?;
-        let changed = Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);
-        let changed = if metadata.is_dir() && !was_opened { Duration::ZERO } else { changed };
+        let changed = if metadata.is_dir() && !was_opened { ChangeTime::default() } else { ChangeTime::of(&metadata) };
         Some(Self { file: (metadata.dev(), metadata.ino()), mode: metadata.mode(), changed })
     }
 }
@@ -31,10 +28,9 @@ impl PathStamp {
 impl PathStamps {
     /// Gives `None` if a file has changed so lately that another change might not show.
     pub fn take(paths: impl IntoIterator<Item = (PathBuf, bool)>) -> Option<Self> {
-        let now = SystemTime::UNIX_EPOCH.elapsed().ok()?;
         let stamp = |(path, was_opened): (PathBuf, bool)| {
             let stamp = PathStamp::of(&path, was_opened);
-            stamp.is_none_or(|it| it.changed.abs_diff(now) > CLOCK_TICK).then_some((path, was_opened, stamp))
+            stamp.is_none_or(|it| it.changed.is_settled()).then_some((path, was_opened, stamp))
         };
         paths.into_iter().map(stamp).collect::<Option<_>>().map(Self)
     }
