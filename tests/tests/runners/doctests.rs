@@ -151,7 +151,8 @@ fn what_only_the_compiler_and_the_linker_see_counts() {
 
 #[test]
 fn many_that_rustdoc_merges_are_one_test_that_is_skipped_while_all_that_it_used_is_the_same() {
-    let quick = "/// ```\n/// assert_eq!(p::one(), 1);\n/// ```\n".repeat(9);
+    // One by one, they would all be in the module `rust_out`.
+    let quick = "/// ```\n/// assert!(p::one() == 1 && module_path!() != \"rust_out\");\n/// ```\n".repeat(9);
     let reads =
         "/// ```\n/// assert_eq!(std::fs::read(std::env::var(\"DATA\").unwrap()).unwrap(), b\"old\");\n/// ```\n";
     let mut project = Project::new(&[

@@ -43,7 +43,7 @@ impl ListedDoctest {
     }
 }
 
-/// Asks rustdoc for the doctests. Gives `None` if they cannot be taken one by one.
+/// Asks rustdoc for the doctests. Gives `None` if it does not list them.
 pub fn list(call: &LauncherCall, words: &[String]) -> Option<Vec<ListedDoctest>> {
     #[derive(Deserialize)]
     struct Listing {
@@ -54,6 +54,11 @@ pub fn list(call: &LauncherCall, words: &[String]) -> Option<Vec<ListedDoctest>>
     command.arg("--output-format=doctest").env_clear().envs(call.environment);
     let mut listed = serde_json::from_str::<Listing>(&tool::output(&mut command).ok()?).ok()?.doctests;
     listed.sort_by(|a, b| (&a.file, a.line, &a.name).cmp(&(&b.file, b.line, &b.name)));
+    Some(listed)
+}
+
+/// Says whether the doctests give the same results one by one, and can then be told apart.
+pub fn can_be_split(listed: &[ListedDoctest], rustdoc_merges: bool) -> bool {
     // A macro can put several on one line. If only their attributes differ, nothing tells which one is being compiled.
     let mut attributes = HashMap::new();
     let is_distinct = |one: &ListedDoctest| {
@@ -61,11 +66,10 @@ pub fn list(call: &LauncherCall, words: &[String]) -> Option<Vec<ListedDoctest>>
         *attributes.entry(key).or_insert_with(|| one.doctest_attributes.original.clone())
             == one.doctest_attributes.original
     };
-    // Rustdoc merges the doctests of later editions into modules of one crate, and these would show that it has not.
-    let shows_module =
-        |code: &Code| merges(words) && ["type_name", "module_path"].iter().any(|it| code.code.contains(it));
-    (listed.iter().all(is_distinct) && !listed.iter().flat_map(|one| &one.doctest_code).any(shows_module))
-        .then_some(listed)
+    // Merged doctests are modules of one crate, and these would show that they are not.
+    let shows_module = |code: &Code| ["type_name", "module_path"].iter().any(|it| code.code.contains(it));
+    listed.iter().all(is_distinct)
+        && !(rustdoc_merges && listed.iter().flat_map(|one| &one.doctest_code).any(shows_module))
 }
 
 /// The doctest's own text, less its place unless it asks for that.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use spectrace_model::Unrecordable;
 use spectrace_model::run::{Digest, Verdict};
 
-use crate::runners::doctests::listing::{ListedDoctest, definition, list, merges};
+use crate::runners::doctests::listing::{ListedDoctest, can_be_split, definition, list, merges};
 use crate::runners::doctests::{CargoArtifacts, Libraries};
 use crate::runners::folder::HookFolder;
 use crate::runners::hook::{Identified, LauncherCall, SkipResponse};
@@ -83,7 +83,10 @@ impl Rustdoc {
         // A stable rustdoc is to refuse the user's own unstable options.
         let may_split = may_split && !(is_stable && words.iter().any(|word| word.starts_with("-Z")));
         let listed = (may_split && !runner_command.whole.is_match(&name)).then(|| list(call, &unstable)).flatten();
-        let Some(listed) = listed else {
+        let rustdoc_merges = merges(&words);
+        let is_merged =
+            rustdoc_merges && listed.iter().flatten().filter(|one| one.can_be_merged()).count() > MAX_UNMERGED;
+        let Some(listed) = listed.filter(|listed| is_merged || can_be_split(listed, rustdoc_merges)) else {
             let whole = Test::whole(name, TestCommand::from_words(words), RunnerEntry { stays_whole: true, ..entry });
             return Identified::Test(
                 Test { unrecordable: Some(Unrecordable::Doctests), ..whole }.into(),
@@ -94,7 +97,6 @@ impl Rustdoc {
             return Identified::Other(vec!["true".into()]);
         }
 
-        let is_merged = merges(&words) && listed.iter().filter(|one| one.can_be_merged()).count() > MAX_UNMERGED;
         let has_all_probes = variable("SPECTRACE_INCLUDE").or(variable("SPECTRACE_EXCLUDE")).is_none();
         let Libraries { mut properties, bodies } =
             Libraries::of(package, built, call.directory, has_all_probes && !is_merged);
