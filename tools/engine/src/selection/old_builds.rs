@@ -4,6 +4,7 @@
 //! of a run would grow with the project's history.
 
 use std::cmp::Reverse;
+use std::time::UNIX_EPOCH;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_exec::inputs::without_cargo_hash;
@@ -24,6 +25,8 @@ const KEPT_BUILDS: usize = 2;
 /// Says which builds are to be given up, by running their tests again.
 pub struct OldBuilds<'a> {
     recording: Recording<'a>,
+    /// When this `test` began, in microseconds since 1970. Under a runner it stores runs while it is still choosing.
+    started: i64,
     /// It takes a pass over all runs, so it is made only when a large program has changed.
     times: Option<BuildTimes>,
 }
@@ -37,7 +40,7 @@ struct BuildTimes {
 
 impl<'a> OldBuilds<'a> {
     pub fn new(recording: Recording<'a>) -> Self {
-        Self { recording, times: None }
+        Self { recording, started: UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64, times: None }
     }
 
     /// Says whether to give up the build `old`, which has so many symbols, for the build `new`.
@@ -50,8 +53,8 @@ impl<'a> OldBuilds<'a> {
             Some(known) => known,
             empty => {
                 let mut builds = Vec::new();
-                for named in self.recording.runs()? {
-                    let (_, run) = named?;
+                for test in self.recording.tests()?.iter().filter(|test| test.recorded < self.started) {
+                    let Some(run) = self.recording.run(&test.name)? else { continue };
                     builds.extend(run.images.into_iter().map(|image| (image.path, image.model, run.micros)));
                 }
                 empty.insert(BuildTimes::new(builds))
@@ -76,7 +79,7 @@ impl BuildTimes {
         times
     }
 
-    /// Once a test has run on the new build nothing more is given up, so that a second `test` finds nothing to run.
+    /// Once an earlier `test` has met the new build nothing more is given up, so that a second `test` finds nothing to run.
     fn is_retired(&self, old: Digest, new: Digest, comparing: u64) -> bool {
         let is_quick = self.micros.get(&old).is_some_and(|&micros| micros < PAYBACK_RUNS * comparing);
         is_quick && !self.kept.contains(&old) && !self.micros.contains_key(&new)
