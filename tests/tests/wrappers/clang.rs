@@ -279,6 +279,23 @@ fn a_wrong_setting_or_compiler_is_explained() {
 }
 
 #[test]
+fn an_object_that_no_shared_library_can_hold_is_named() {
+    let project =
+        Project::new(&[("a.c", "int a(void) { return 1; }"), ("b.c", "int a(void); int b(void) { return a(); }")]);
+    project.run("$CC -O2 -fPIC -c b.c; clang-22 -c a.c; clang-22 -shared a.o -o plain.so");
+    for flags in ["-O0", "-O2"] {
+        project.run(&format!("$CC {flags} -c a.c; ar rcs liba.a a.o"));
+        for input in ["a.o", "liba.a"] {
+            let link = project.attempt(&format!("$CC -shared b.o {input} -o lib.so"));
+            let message = format!("error: {input} was compiled without -fPIC");
+            assert!(link.status == Some(2) && link.stderr.contains(&message), "{link:?}");
+        }
+    }
+    let other_failure = project.attempt("$CC -shared b.o -lmissing -o lib.so");
+    assert!(other_failure.status == Some(1) && !other_failure.stderr.contains("-fPIC"), "{other_failure:?}");
+}
+
+#[test]
 fn gcov_gets_its_notes_and_counts_without_debug_information() {
     let project = Project::new(&[("a.c", "int main(void) { return 0; }")]);
     project.run("$CC --coverage -c a.c; $CC --coverage a.o -o app; ./app");

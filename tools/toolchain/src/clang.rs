@@ -183,6 +183,12 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
             );
             link.note(&output, &inputs)?;
         }
+    } else if arguments.has("-shared") {
+        // The plain compiler often links such an object, and the linker's message names only a symbol of the runtime.
+        let mut inputs = arguments.inputs(Language::Linked).map(|(path, _)| path);
+        if let Some(input) = inputs.find(|path| crate::image::segment::is_only_for_executables(path.as_ref())) {
+            return Err(ToolchainError::NotPositionIndependent(input.into()));
+        }
     }
     Ok(process::exit_code(status))
 }

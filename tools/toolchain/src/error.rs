@@ -31,6 +31,11 @@ pub enum ToolchainError {
     CannotNote(io::Error),
     #[error("{user} uses %gs, and so do the probes of {}\nCompile the program's files with -fPIC, whose probes do not.", output.display())]
     UsesSegment { user: String, output: PathBuf },
+    #[error(
+        "{0} was compiled without -fPIC, so its probes work only in an executable\nCompile it with -fPIC. With CMake, \
+         add -DCMAKE_POSITION_INDEPENDENT_CODE=ON."
+    )]
+    NotPositionIndependent(String),
     #[error("probes need the processor's own thread-local storage\nBuild without -femulated-tls.")]
     EmulatedThreadLocals,
     #[error("sccache cannot tell the probes of preprocessed source apart\nCompile {0} without sccache.")]
@@ -51,6 +56,7 @@ impl Classify for ToolchainError {
             self,
             Self::BadSetting { .. }
                 | Self::UsesSegment { .. }
+                | Self::NotPositionIndependent(_)
                 | Self::EmulatedThreadLocals
                 | Self::PreprocessedForSccache(_)
         ))

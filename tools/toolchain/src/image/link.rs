@@ -85,7 +85,7 @@ fn write_note(output: &Path, inputs: &[PathBuf], flags: &str) -> Result<(), Imag
     let (Some((offset, _)), Some(model)) = (place, model) else { return Ok(()) };
 
     let decode = |record: &record::ModelRecord| Ok((Digest::of(record.payload), record::decode(record.payload)?));
-    // The wrapper is about to exit, and to free a large model takes a third as long as to decode it.
+    // The wrapper is about to exit, so the model, with its many small allocations, is not freed.
     let linker_output = ManuallyDrop::new(LinkerOutput {
         defined: elf.symbols().filter(|symbol| !symbol.is_undefined()).flat_map(|symbol| symbol.name()).collect(),
         modules: record::split(model)?.iter().map(decode).collect::<Result<_, RecordError>>()?,

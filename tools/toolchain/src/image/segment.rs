@@ -1,10 +1,12 @@
-//! Finds a program that uses `%gs` itself, although its probes reach their slots through that register.
+//! Finds the links in which an executable's probes cannot work. They reach their slots through `%gs`, which the program
+//! may use itself, and which no shared library can have.
 
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
+use object::read::archive::ArchiveFile;
 use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, SectionKind};
-use spectrace_abi::names::{OWN_SEGMENT_MARK, USES_SEGMENT_SECTION, WANTS_SEGMENT_SECTION};
+use spectrace_abi::names::{ATTACH_EXECUTABLE, OWN_SEGMENT_MARK, USES_SEGMENT_SECTION, WANTS_SEGMENT_SECTION};
 
 use crate::image::elf::{Elf, map_regular};
 
@@ -27,6 +29,19 @@ pub fn conflict(output: &Path, inputs: &[PathBuf]) -> Option<String> {
     let in_library =
         |path: &PathBuf| inspect(path, |elf| (elf.kind() == ObjectKind::Dynamic).then(|| user_in(elf, path))?);
     in_output.or_else(|| inputs.iter().find_map(in_library))
+}
+
+/// Says whether an object, or any in an archive, has probes that a shared library cannot hold.
+pub fn is_only_for_executables(input: &Path) -> bool {
+    let attaches_executable = |object: &[u8]| {
+        let symbol =
+            Elf::parse(object).ok().and_then(|elf| Some(elf.symbol_by_name(ATTACH_EXECUTABLE)?.is_undefined()));
+        symbol == Some(true)
+    };
+    map_regular(input).is_some_and(|file| match ArchiveFile::parse(&*file) {
+        Ok(archive) => archive.members().flatten().any(|member| member.data(&*file).is_ok_and(attaches_executable)),
+        Err(_) => attaches_executable(&file),
+    })
 }
 
 fn inspect<T>(path: &Path, read: impl FnOnce(&Elf) -> Option<T>) -> Option<T> {
