@@ -4,13 +4,13 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use bitvec::prelude::*;
 use rustc_hash::FxHashMap;
 use spectrace_model::Mode;
 use spectrace_model::run::{Digest, Run, Sequence};
 use spectrace_model::values::word;
 
 use crate::event_cache::EventCache;
+use crate::program::SlotFilter;
 use crate::{BodyId, Program, RunError};
 
 /// A source of stored trace frames, which puts the events of each in a buffer.
@@ -33,24 +33,6 @@ type TraceCounts = Vec<((usize, u32), u64)>;
 
 /// For each body that ran, how often each of its slots was marked. A slot can be listed more than once.
 pub(crate) type Marks = BTreeMap<BodyId, Vec<(u32, u64)>>;
-
-/// The words of an image's slots that are worth reading.
-pub(crate) struct SlotFilter(BitVec);
-
-impl SlotFilter {
-    pub fn on(program: &Program, is_wanted: impl Fn(BodyId) -> bool) -> Self {
-        let mut words = bitvec![0; program.layout.end().div_ceil(8)];
-        for bytes in program.layout.bytes_of(is_wanted) {
-            words[bytes.start / 8..bytes.end.div_ceil(8)].fill(true);
-        }
-        Self(words)
-    }
-
-    /// Whether the word is to be read. A word past the end is read, so that it is noticed.
-    fn has(&self, word: u32) -> bool {
-        self.0.get(word as usize).is_none_or(|bit| *bit)
-    }
-}
 
 impl<'a> Execution<'a> {
     pub fn new(run: &'a Run, programs: Vec<Arc<Program>>, frames: &'a dyn FrameReader) -> Self {

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use bitvec::prelude::*;
 use spectrace_model::{Body, Definition, EdgeId, Flow, Graph, IdVec, NodeId, names};
 
-use crate::execution::{Marks, SlotFilter};
+use crate::execution::Marks;
+use crate::program::SlotFilter;
 use crate::{BodyId, Counts, Execution, Location, Program, RunError};
 
 /// The edges that a run may have taken in one image, as a bit for each edge of each body that has any set.
@@ -35,14 +36,12 @@ impl Execution<'_> {
     /// Says whether the code that the run reached in its binaries with probes may have read the variable.
     pub fn may_read_variable(&self, name: &str) -> Result<bool, RunError> {
         for (image, program) in self.programs.iter().enumerate() {
-            let Some(edges) = program.edges_that_read(name) else { return Ok(true) };
-            if edges.is_empty() {
-                continue;
-            }
-            let bodies = BTreeSet::from_iter(edges.iter().map(|&(body, _)| body));
-            let reach = self.reach_within(image, Some(&SlotFilter::on(program, |body| bodies.contains(&body))))?;
-            if edges.iter().any(|(body, edge)| reach.0.get(body).is_some_and(|taken| taken[usize::from(*edge)])) {
-                return Ok(true);
+            let Some(readers) = program.edges_that_read(name) else { return Ok(true) };
+            for reading in readers {
+                let ReachedEdges(reach) = self.reach_within(image, Some(reading.slot_filter(program)))?;
+                if reading.edges.iter().any(|(body, edge)| reach.get(body).is_some_and(|it| it[usize::from(*edge)])) {
+                    return Ok(true);
+                }
             }
         }
         Ok(false)

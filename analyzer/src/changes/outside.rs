@@ -105,7 +105,7 @@ fn used_from_outside(programs: MatchedPrograms) -> Option<OutsideChange> {
         // What no module refers to may still be called by the start-up code, or by code that the back end adds.
         let is_root = || new.linked(entity).linkage == Linkage::Strong && is_unprobed && !new.is_referenced(entity);
         programs.old_hashes.whole[before] != programs.new_hashes.whole[entity]
-            && (is_root() || new.is_named_outside(entity) || is_exported(new, entity) && !is_data(new, entity))
+            && (is_root() || new.is_named_outside(entity) || is_exported(new, entity) && !new.is_data(entity))
     });
     let removed = || {
         let is_gone = |&entity: &EntityId| is_global_definition(old, entity) && programs.successors[entity].is_none();
@@ -127,7 +127,7 @@ pub fn exported_data(programs: MatchedPrograms) -> Vec<ExportedData> {
         let differs = |before| programs.old_hashes.whole[before] != programs.new_hashes.whole[entity];
         programs.predecessors[entity].is_some_and(differs)
             && is_global_definition(new, entity)
-            && is_data(new, entity)
+            && new.is_data(entity)
             && is_exported(new, entity)
     };
     let export = |entity| ExportedData { name: new.name_fingerprint(entity), source_name: described(new, entity) };
@@ -139,10 +139,6 @@ fn is_global_definition(program: &Program, entity: EntityId) -> bool {
     program.definition(entity).is_some()
         && program.is_global(entity)
         && program.linked(entity).name != names::CALL_TERMINATE
-}
-
-fn is_data(program: &Program, entity: EntityId) -> bool {
-    program.definition(entity).is_some_and(|definition| matches!(definition.body, Body::Data(_)))
 }
 
 fn is_exported(program: &Program, entity: EntityId) -> bool {

@@ -1,7 +1,7 @@
 //! The data that the user has told selection to ignore, such as the output of `git describe`.
 
 use rustc_hash::FxHashSet;
-use spectrace_model::{Body, IdVec, SymbolRole};
+use spectrace_model::{IdVec, SymbolRole};
 
 use super::{EntityId, Program};
 use crate::changes::source_name;
@@ -12,8 +12,7 @@ impl Program {
     /// to.
     pub fn ignoring_data(self, is_named: impl Fn(&str) -> bool) -> Self {
         let is_data = |&entity: &EntityId| {
-            self.definition(entity)
-                .is_some_and(|it| it.role == SymbolRole::Ordinary && matches!(it.body, Body::Data(_)))
+            self.is_data(entity) && self.definition(entity).is_some_and(|it| it.role == SymbolRole::Ordinary)
         };
         let is_literal = |entity: &EntityId| self.linked(*entity).name.is_empty() && is_data(entity);
         let mut literals = IdVec::from(vec![Vec::new(); self.entities.len()]);

@@ -27,6 +27,7 @@ use slots::SlotLayout;
 
 pub use ids::BodyId;
 pub(crate) use ids::{EntityId, ModuleId, SymbolRef};
+pub(crate) use slots::SlotFilter;
 pub(crate) use stack::StackUse;
 
 /// A function, variable or literal after linking, with all of its definitions.
@@ -82,7 +83,15 @@ pub(crate) struct NameTraits {
 struct VariableUses {
     /// Those that are read where no probe would tell, as in a static initializer.
     by_all: FxHashSet<String>,
-    by_edges: FxHashMap<String, Vec<(BodyId, EdgeId)>>,
+    by_edges: FxHashMap<String, ReadingEdges>,
+}
+
+/// The edges that lead to code which may read one variable.
+#[derive(Default)]
+pub(crate) struct ReadingEdges {
+    pub edges: Vec<(BodyId, EdgeId)>,
+    /// It is made once, since every test of the program is asked about the same variables.
+    slot_filter: OnceLock<SlotFilter>,
 }
 
 /// An executable or a shared library, with the symbols of its modules resolved.
@@ -218,6 +227,11 @@ impl Program {
 
     pub(crate) fn definition(&self, entity: EntityId) -> Option<&Definition> {
         self.linked(entity).definition.as_ref()
+    }
+
+    /// Whether a module defines the entity, and as data.
+    pub(crate) fn is_data(&self, entity: EntityId) -> bool {
+        self.definition(entity).is_some_and(|definition| matches!(definition.body, Body::Data(_)))
     }
 
     /// Whether other images and code without probes can name the entity.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use bitvec::prelude::*;
 use spectrace_model::image::{Image, LinkedModule};
 use spectrace_model::run::SlotWord;
 use spectrace_model::{IdVec, Mode, Module, SlotRange, SymbolId};
@@ -18,6 +19,24 @@ pub struct SlotLayout {
     /// In order of offset.
     areas: Vec<Area>,
     end: usize,
+}
+
+/// The words of an image's slots that are worth reading.
+pub(crate) struct SlotFilter(BitVec);
+
+impl SlotFilter {
+    pub fn on(layout: &SlotLayout, is_wanted: impl Fn(BodyId) -> bool) -> Self {
+        let mut words = bitvec![0; layout.end().div_ceil(8)];
+        for bytes in layout.bytes_of(is_wanted) {
+            words[bytes.start / 8..bytes.end.div_ceil(8)].fill(true);
+        }
+        Self(words)
+    }
+
+    /// Whether the word is to be read. A word past the end is read, so that it is noticed.
+    pub fn has(&self, word: u32) -> bool {
+        self.0.get(word as usize).is_none_or(|bit| *bit)
+    }
 }
 
 /// The slots of one module.
@@ -107,7 +126,7 @@ impl SlotLayout {
     }
 
     /// Lists the bytes that hold the probes of some bodies, with the bundles that those probes joined.
-    pub fn bytes_of(&self, is_wanted: impl Fn(BodyId) -> bool) -> Vec<Range<usize>> {
+    fn bytes_of(&self, is_wanted: impl Fn(BodyId) -> bool) -> Vec<Range<usize>> {
         let mut ranges = Vec::new();
         for area in &self.areas {
             let module = &area.module;

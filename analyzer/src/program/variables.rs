@@ -2,9 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_model::variables::{NAMED, VariableReader, is_known_function};
-use spectrace_model::{Body, Code, EdgeId, Graph, IdVec, SymbolRole, names};
+use spectrace_model::{Body, Code, Graph, IdVec, SymbolRole, names};
 
-use super::{BodyId, EntityId, Program, SymbolRef, VariableUses};
+use super::{EntityId, Program, ReadingEdges, SlotFilter, SymbolRef, VariableUses};
 
 /// Stands for a read whose variable is not known. No variable has this name.
 const ANY: &str = "=";
@@ -13,10 +13,19 @@ const WITH_ENVIRONMENT: usize = 3;
 
 impl Program {
     /// Gives the edges that lead to code which may read the variable, or `None` if any run may.
-    pub(crate) fn edges_that_read(&self, name: &str) -> Option<Vec<(BodyId, EdgeId)>> {
+    pub(crate) fn edges_that_read(&self, name: &str) -> Option<impl Iterator<Item = &ReadingEdges>> {
         let VariableUses { by_all, by_edges } = self.variable_uses.get_or_init(|| VariableSearch::new(self).run());
         let is_open = self.image.plain_code_ignores_variables && !by_all.contains(ANY) && !by_all.contains(name);
-        is_open.then(|| [ANY, name].iter().filter_map(|key| by_edges.get(*key)).flatten().copied().collect())
+        is_open.then(|| [by_edges.get(ANY), by_edges.get(name)].into_iter().flatten())
+    }
+}
+
+impl ReadingEdges {
+    pub fn slot_filter(&self, program: &Program) -> &SlotFilter {
+        self.slot_filter.get_or_init(|| {
+            let bodies = FxHashSet::from_iter(self.edges.iter().map(|&(body, _)| body));
+            SlotFilter::on(&program.layout, |body| bodies.contains(&body))
+        })
     }
 }
 
@@ -64,7 +73,7 @@ impl<'a> VariableSearch<'a> {
 
     fn run(&self) -> VariableUses {
         let program = self.program;
-        let mut by_edges: FxHashMap<String, Vec<(BodyId, EdgeId)>> = FxHashMap::default();
+        let mut by_edges: FxHashMap<String, ReadingEdges> = FxHashMap::default();
         for (body, &owner) in program.bodies.iter_enumerated() {
             let function = program.function(body);
             let reads = |code: &Code| {
@@ -76,7 +85,7 @@ impl<'a> VariableSearch<'a> {
                 let of_moves = function.moves_of(id).map(reads).unwrap_or_default();
                 let of_signature = of_nodes[Graph::ENTRY].iter().filter(|_| id == Graph::ENTRY_EDGE);
                 for name in of_nodes[edge.to].iter().chain(&of_moves).chain(of_signature) {
-                    by_edges.entry(name.to_string()).or_default().push((body, id));
+                    by_edges.entry(name.to_string()).or_default().edges.push((body, id));
                 }
             }
         }
@@ -104,7 +113,7 @@ impl<'a> VariableSearch<'a> {
         let is_entry = |&entity: &EntityId| ["main", "_init"].contains(&&*program.linked(entity).name);
         let entries = Vec::from_iter(program.entities.keys().filter(is_entry).chain(constructors));
         // Each may be an alias, which is data that refers to its target.
-        let is_data = |&entity: &EntityId| matches!(program.definition(entity).map(|it| &it.body), Some(Body::Data(_)));
+        let is_data = |&entity: &EntityId| program.is_data(entity);
         let targets = entries.iter().copied().filter(is_data).flat_map(|alias| program.unprobed_referents(alias));
         entries.iter().copied().chain(targets).any(|entity| match program.definition(entity).map(|it| &it.body) {
             Some(Body::Probed(function)) => function.nodes[Graph::ENTRY].locals.len() >= WITH_ENVIRONMENT,

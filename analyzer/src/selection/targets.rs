@@ -7,7 +7,7 @@ use spectrace_model::{EdgeId, Graph, IdVec, NodeId};
 
 use super::Technique;
 use crate::changes::{Change, ChangeId, ChangeKind, Comparison, DangerousEdges};
-use crate::execution::SlotFilter;
+use crate::program::SlotFilter;
 use crate::{BodyId, Execution, ReachedEdges, RunError};
 
 /// The edges whose runs a technique chooses, each with the change that it leads to.
@@ -37,7 +37,7 @@ impl TargetEdges {
             }
             _ => {}
         }
-        let slot_filter = SlotFilter::on(&comparison.old, |body| edges.contains_key(&body));
+        let slot_filter = SlotFilter::on(&comparison.old.layout, |body| edges.contains_key(&body));
         Self { changes, edges, slot_filter }
     }
 

@@ -1,14 +1,13 @@
 //! Reads what is stored once by digest. A digest comes from a stored run or image, so one that is absent is damage.
 
 use std::cell::RefCell;
-use std::io::Read;
 
 use rusqlite::Connection;
 use spectrace_model::image::Image;
 use spectrace_model::inputs::SharedInputs;
 use spectrace_model::run::Digest;
 use spectrace_model::{Module, record};
-use zstd::zstd_safe::{DCtx, ResetDirective};
+use zstd::zstd_safe::{DCtx, get_frame_content_size};
 
 use crate::{Store, StoreError, StoreProblem};
 
@@ -113,12 +112,12 @@ pub fn decompress(compressed: &[u8]) -> Result<Vec<u8>, StoreProblem> {
         /// Making one asks the processor for its features, which is slow in a virtual machine.
         static CONTEXT: RefCell<DCtx<'static>> = RefCell::default();
     }
-    CONTEXT.with_borrow_mut(|context| {
-        let mut bytes = Vec::new();
-        context.reset(ResetDirective::SessionOnly).map_err(|_| StoreProblem::Damaged)?;
-        zstd::Decoder::with_context(compressed, context).read_to_end(&mut bytes).map_err(|_| StoreProblem::Damaged)?;
-        Ok(bytes)
-    })
+    // In one call, zstd needs no window of its own to copy from. The writer has put the size in each frame.
+    let size = get_frame_content_size(compressed).ok().flatten().ok_or(StoreProblem::Damaged)?;
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize).map_err(|_| StoreProblem::Damaged)?;
+    CONTEXT.with_borrow_mut(|context| context.decompress(&mut bytes, compressed)).map_err(|_| StoreProblem::Damaged)?;
+    Ok(bytes)
 }
 
 fn verify(bytes: Vec<u8>, digest: Digest) -> Result<Vec<u8>, StoreProblem> {
