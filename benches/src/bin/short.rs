@@ -25,6 +25,7 @@ enum Suite {
     Tiny,
     Gtest,
     Scripts,
+    Searches,
     Ctest,
     Skipped,
 }
@@ -42,6 +43,11 @@ struct Recipe {
 
 const CTEST_SET_UP: &str =
     "$CC ../short.c -o short; seq $TESTS | sed 's|.*|add_test(t& ./short &)|' > CTestTestfile.cmake";
+
+const SCRIPTS_SET_UP: &str = "$CC ../short.c -o short; seq $TESTS | sed 's|^|../script.sh ./short |' > tests.txt";
+/// Cargo puts four folders on the loader's path, in each of which it tries about 20 places.
+const SEARCHES_SET_UP: &str = "$CC ../short.c -o short; mkdir a b c d; \
+    seq $TESTS | sed 's|^|LD_LIBRARY_PATH=$PWD/a:$PWD/b:$PWD/c:$PWD/d ../script.sh ./short |' > tests.txt";
 
 impl Suite {
     fn recipe(self) -> Recipe {
@@ -63,7 +69,14 @@ impl Suite {
             Suite::Scripts => (
                 "Scripts that each start 20 processes",
                 100,
-                "$CC ../short.c -o short; seq $TESTS | sed 's|^|../script.sh ./short |' > tests.txt",
+                SCRIPTS_SET_UP,
+                "sh -e tests.txt",
+                "record --commands tests.txt",
+            ),
+            Suite::Searches => (
+                "The same, with a library path such as cargo sets",
+                50,
+                SEARCHES_SET_UP,
                 "sh -e tests.txt",
                 "record --commands tests.txt",
             ),

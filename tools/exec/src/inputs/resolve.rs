@@ -2,7 +2,10 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
+
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+use rustix::io::Errno;
 
 /// The kernel gives up after as many.
 const MAX_LINKS: usize = 40;
@@ -35,11 +38,32 @@ impl<'a> Origin<'a> {
 }
 
 /// Resolves a path, and follows a link at its end only if `follows_last`.
-pub fn resolve(Origin { process, start, top }: Origin, path: &Path, follows_last: bool) -> ResolvedPath {
-    let parts = |path: &Path| path.iter().rev().map(OsString::from).collect::<Vec<_>>();
+pub fn resolve(origin: Origin, path: &Path, follows_last: bool) -> ResolvedPath {
     // `Path` drops a last `/` or `/.`, after which the kernel follows a link.
     let follows_last =
         follows_last || [&b"/"[..], b"/."].iter().any(|end| path.as_os_str().as_encoded_bytes().ends_with(end));
+    match without_links(origin, path, follows_last) {
+        Some(path) => ResolvedPath { path, ..ResolvedPath::default() },
+        None => walk(origin, path, follows_last),
+    }
+}
+
+/// Gives the whole path if it passes no link and no `..`, which one system call shows. A walk takes one for each part.
+fn without_links(Origin { start, top, .. }: Origin, path: &Path, follows_last: bool) -> Option<PathBuf> {
+    let whole = PathBuf::from_iter(start.join(path).components());
+    if top != Path::new("/")
+        || whole.components().any(|part| part == Component::ParentDir)
+        || whole.starts_with("/proc")
+    {
+        return None;
+    }
+    let flags = OFlags::PATH | OFlags::CLOEXEC | if follows_last { OFlags::empty() } else { OFlags::NOFOLLOW };
+    let opened = openat2(CWD, &whole, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS);
+    matches!(opened, Ok(_) | Err(Errno::NOENT)).then_some(whole)
+}
+
+fn walk(Origin { process, start, top }: Origin, path: &Path, follows_last: bool) -> ResolvedPath {
+    let parts = |path: &Path| path.iter().rev().map(OsString::from).collect::<Vec<_>>();
     let mut resolved = ResolvedPath { path: start.into(), ..ResolvedPath::default() };
     let ResolvedPath { path: current, links, left_folders } = &mut resolved;
     let mut rest = parts(path);
@@ -102,6 +126,20 @@ mod tests {
         assert_eq!(follow("a/up/deep").links, [root.join("a/up"), root.join("deep")]);
         assert_eq!(follow("loop").path, root.join("loop"));
         assert_eq!(resolve(Origin::new(0, &root), Path::new("a/up/deep"), false).path, root.join("deep"));
+
+        let parts = ["a", "b", "deep", "up", "dangling", "absent", ".", "..", ""];
+        let paths = parts.iter().flat_map(|a| parts.iter().flat_map(move |b| parts.map(|c| format!("./{a}/{b}/{c}"))));
+        for (path, follows) in paths.flat_map(|path| [(PathBuf::from(&path), true), (path.into(), false)]) {
+            let origin = Origin::new(0, &root);
+            if let Some(quick) = without_links(origin, &path, follows) {
+                let walked = walk(origin, &path, follows);
+                assert_eq!((walked.path.as_os_str(), walked.links.len()), (quick.as_os_str(), 0), "{path:?}");
+            }
+        }
+        assert_eq!(
+            without_links(Origin::new(0, &root), Path::new("a/./b/absent"), true),
+            Some(root.join("a/b/absent"))
+        );
 
         symlink("/a/b", root.join("absolute")).unwrap();
         for path in ["/a/b", "../../deep", "absolute"] {

@@ -2,13 +2,15 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, Metadata};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use spectrace_model::inputs::{FileAspect, FileState, Unwatched};
 
-use super::repeats::Look;
+use super::programs::is_debug_package;
+use super::repeats::{Look, is_system_data};
 use super::{InputTracker, Seen};
 use crate::inputs::FileAccess;
 use crate::inputs::process::{KnownProgram, descends_from};
@@ -37,21 +39,16 @@ impl InputTracker<'_> {
             }
         }
         let resolved = resolve_without_secrets(origin, path, follows);
-        let look = look.filter(|_| self.repeats.can_remember(&resolved));
-        let path = self.pass_through(resolved);
-        let needs_metadata = access.opens() || access == FileAccess::Execute || look.is_some();
-        let metadata = needs_metadata.then(|| fs::metadata(&path).ok()).flatten();
-        // Each start of a binary with probes counts, and so does who asks for a file's status.
-        let counts_again =
-            |metadata: &Metadata| access == FileAccess::Status || self.inspector.executable(&path, metadata).has_probes;
-        match look {
-            Some(look) if !metadata.as_ref().is_some_and(counts_again) => self.repeats.add(look),
+        let is_used = access.opens() || access == FileAccess::Execute;
+        let found = (is_used || look.is_some()).then(|| fs::metadata(&resolved.path));
+        match look.zip(found.as_ref()) {
+            Some((look, found)) if self.counts_once(&resolved.path, access, found) => self.repeats.add(look, &resolved),
             _ if !only_looks && !matches!(access, FileAccess::List | FileAccess::Execute) => {
-                self.repeats.note_change(&path)
+                self.repeats.note_change(&resolved.path)
             }
             _ => {}
         }
-        let metadata = metadata.filter(|_| access.opens() || access == FileAccess::Execute);
+        let (path, metadata) = (self.pass_through(resolved), found.and_then(Result::ok).filter(|_| is_used));
         if metadata.as_ref().is_some_and(|metadata| self.is_outsider(origin.process, &path, metadata, access)) {
             self.note_outsider(&path);
         }
@@ -82,6 +79,24 @@ impl InputTracker<'_> {
             FileAccess::Alias => self.alias(origin.process, &path),
         }
         Some(path)
+    }
+
+    /// Says whether a second look at a path would add nothing to the first.
+    fn counts_once(&self, path: &Path, access: FileAccess, found: &io::Result<Metadata>) -> bool {
+        match found {
+            Err(error) => {
+                // Any other file that a test keeps trying to open may be a pipe that an outsider is about to make.
+                let is_search =
+                    is_system_data(path) || memchr::memmem::find(path.as_os_str().as_bytes(), b".so").is_some();
+                error.kind() == io::ErrorKind::NotFound && (is_search || !access.opens()) && !is_debug_package(path)
+            }
+            // Each start of a binary with probes counts, and so does who asks for a file's status.
+            Ok(metadata) => {
+                is_system_data(path)
+                    && access != FileAccess::Status
+                    && !self.inspector.executable(path, metadata).has_probes
+            }
+        }
     }
 
     /// Resolves a path, and notes the links and folders that it passes.
@@ -191,7 +206,7 @@ impl InputTracker<'_> {
         if self.counts(path) {
             self.originals.entry(path.into()).or_insert(kind.as_ref().ok().copied());
         }
-        kind.is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound)
+        kind.is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
     }
 
     /// Records one aspect of a file, unless it is recorded already or does not count.

@@ -39,7 +39,7 @@ impl InputTracker<'_> {
     }
 
     pub(super) fn read(&mut self, thread: u32, path: &Path, metadata: Option<Metadata>, instruction: Option<u64>) {
-        if path.extension().is_some_and(|extension| extension == "dwp") {
+        if is_debug_package(path) {
             self.excuse_backtrace(thread, &path.with_extension(""));
         }
         if matches!(classify(path), PseudoFile::Process(_)) && (path.ends_with("environ") || path.ends_with("mem")) {
@@ -75,6 +75,11 @@ impl InputTracker<'_> {
             readers.pop_if(|reader| *reader == thread);
         }
     }
+}
+
+/// Says whether a look at the path may show that a thread is printing a backtrace.
+pub(super) fn is_debug_package(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "dwp")
 }
 
 /// Only a recorder with `CAP_SYS_ADMIN` can install a filter without `no_new_privs`, and root has little to gain.

@@ -5,7 +5,9 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::{fs, io};
 
-/// Divides the size of a page, so that no read runs from a string's last page into one that is not mapped.
+use spectrace_abi::PAGE;
+
+/// One read of so many bytes has the whole of most paths.
 const CHUNK_LEN: usize = 256;
 
 /// Holds a system call that waits for the recorder's answer.
@@ -35,7 +37,8 @@ impl InterceptedCall {
         let mut path = Vec::new();
         while path.len() < libc::PATH_MAX as usize {
             let next = address.wrapping_add(path.len() as u64);
-            let chunk = &mut [0; CHUNK_LEN][next as usize % CHUNK_LEN..];
+            // The page after a string's last may not be mapped.
+            let chunk = &mut [0; CHUNK_LEN][..CHUNK_LEN.min(PAGE - next as usize % PAGE)];
             self.read(next, chunk)?;
             let end = memchr::memchr(0, chunk);
             path.extend(&chunk[..end.unwrap_or(chunk.len())]);
