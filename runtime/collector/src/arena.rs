@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use memmap2::{MmapOptions, MmapRaw};
 use rustix::fs::{FallocateFlags, MemfdFlags, SealFlags, SeekFrom, fallocate, fcntl_add_seals, memfd_create, seek};
+use rustix::io::Errno;
 use spectrace_abi::{
     ARENA_SIZE, ArenaHandle, ArenaHeader, CANARY, Directory, DirectoryEntry, MAX_ENTRIES, PAGE, VERSION,
 };
@@ -37,7 +38,7 @@ impl Arena {
         fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::SEAL)?;
         let handle = ArenaHandle {
             pid: std::process::id(),
-            descriptor: file.as_raw_fd().try_into().map_err(|_| rustix::io::Errno::MFILE)?,
+            descriptor: file.as_raw_fd().try_into().map_err(|_| Errno::MFILE)?,
             generation: NEXT_GENERATION.fetch_add(1, Relaxed) % ArenaHandle::GENERATIONS,
         };
         let directory = MmapOptions::new().len(size_of::<Directory>()).map_raw(&file)?;
@@ -130,6 +131,11 @@ impl Arena {
 
     /// Gives the area's memory back to the system, which leaves zeros.
     pub fn release(&self, area: &Range<u64>) -> io::Result<()> {
+        // To look is ten times as quick as to punch a hole where there is one.
+        let next_data = seek(&self.file, SeekFrom::Data(area.start));
+        if next_data.map_or_else(|error| error == Errno::NXIO, |data| data >= area.end) {
+            return Ok(());
+        }
         let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
         Ok(fallocate(&self.file, flags, area.start, area.end - area.start)?)
     }

@@ -20,9 +20,7 @@ impl Checkpoint {
     pub(crate) fn restore(&self, arena: &Arena) -> io::Result<()> {
         let mut end = 0;
         for (start, bytes) in &self.0 {
-            if end < *start {
-                arena.release(&(end..*start))?;
-            }
+            arena.release(&(end..*start))?;
             arena.file().write_all_at(bytes, *start)?;
             end = start + bytes.len() as u64;
         }

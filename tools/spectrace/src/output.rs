@@ -19,7 +19,8 @@ pub fn stdout() -> Out {
 
 /// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
 pub fn note(line: &str) {
-    let _ = writeln!(io::stderr(), "{line}");
+    // Standard error has no buffer, and two writes could be torn apart by another process's.
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
 pub fn print_json(value: &impl Serialize) -> io::Result<()> {

@@ -14,6 +14,7 @@ use spectrace_model::run::{Digest, Outcome};
 use spectrace_model::{Error, Result};
 use tempfile::TempDir;
 
+use crate::change_time::FileMemo;
 use crate::inputs::watch::{SeccompListener, Watcher};
 use crate::inputs::{FileAccess, InputScope, InputTracker};
 use crate::interrupt;
@@ -55,6 +56,7 @@ impl<'a> JobContext<'a> {
 /// Runs jobs one after another, each with an empty temporary folder.
 pub struct JobRunner {
     scratch: TempDir,
+    is_empty: FileMemo<bool>,
     buffer: Vec<u8>,
 }
 
@@ -132,12 +134,13 @@ impl JobResult {
 
 impl JobRunner {
     pub fn new() -> Result<Self> {
-        Ok(Self { scratch: new_scratch()?, buffer: vec![0; BUFFER_LEN] })
+        Ok(Self { scratch: new_scratch()?, is_empty: FileMemo::default(), buffer: vec![0; BUFFER_LEN] })
     }
 
     /// Gives an empty folder for the next job, so that no test can depend on what another left there.
     pub fn fresh_scratch(&mut self) -> Result<&Path> {
-        if !fs::read_dir(&self.scratch).is_ok_and(|mut entries| entries.next().is_none()) {
+        let is_empty = || Ok(fs::read_dir(&self.scratch)?.next().is_none());
+        if !fs::metadata(&self.scratch).and_then(|folder| self.is_empty.get(&folder, is_empty)).unwrap_or(false) {
             // The path is a part of a fork server's environment, so it stays if it can.
             let remade = fs::remove_dir_all(&self.scratch)
                 .and_then(|()| fs::DirBuilder::new().mode(0o700).create(&self.scratch));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{CString, OsStr, OsString, c_long};
 use std::fs::File;
+use std::hash::Hash;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
@@ -15,6 +16,7 @@ use spectrace_abi::ARENA_SIZE;
 use spectrace_collector::ArenaHandle;
 use spectrace_launcher::{RemoteLauncher, SHELL, SpawnRequest, StartedProcess};
 use spectrace_model::Result;
+use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::process::{Process, RemoteParent};
 use crate::recorder::{RecorderError, ResourceLimits};
@@ -89,19 +91,8 @@ impl Spawner {
     }
 
     /// Makes the request that starts a command, with no arena and no filter yet.
-    pub fn request(&self, options: &SpawnOptions) -> io::Result<SpawnRequest> {
-        let SpawnOptions { command, entry, host, limits, .. } = *options;
-        let wanted = [
-            (Resource::Data, limits.and_then(|limits| limits.memory)),
-            (Resource::Fsize, limits.map(|limits| limits.output)),
-            (Resource::Core, limits.map(|_| 0)),
-        ];
-        Ok(SpawnRequest {
-            environment: self.environment(options)?,
-            directory: entry.directory.as_ref().filter(|_| host.is_none()).map(c_string).transpose()?,
-            limits: wanted.into_iter().filter_map(|(resource, soft)| Some(soft_limit(resource, soft?))).collect(),
-            ..command.spawn_request(&entry.variable("PATH").unwrap_or_default())?
-        })
+    fn request(&self, options: &SpawnOptions) -> io::Result<SpawnRequest> {
+        Ok(SpawnRequest { environment: self.environment(options)?, ..options.request_without_environment()? })
     }
 
     /// Executes a test's command. An empty `filter` is not installed.
@@ -124,24 +115,26 @@ impl Spawner {
         file.or(options.host.map(|host| &host.pending_test.input)).unwrap_or(&self.null).as_fd()
     }
 
-    /// Builds the test's environment. What the suite says wins. A runner has applied that already.
-    fn environment(&self, options: &SpawnOptions) -> io::Result<Vec<CString>> {
-        let RunnerEntry { directory, environment, .. } = options.entry;
-        let mut changes: BTreeMap<&str, Option<OsString>> = BTreeMap::new();
-        for name in ["TMPDIR", "TEST_TMPDIR"].into_iter().filter(|name| !environment.contains_key(*name)) {
-            changes.extend(options.scratch.map(|scratch| (name, Some(scratch.into()))));
-        }
-        if options.host.is_none() {
-            changes.extend(directory.as_ref().map(|directory| ("PWD", Some(directory.into()))));
-            changes.extend(environment.iter().map(|(name, value)| (name.as_str(), value.as_ref().map(Into::into))));
-        }
+    /// Builds the test's environment.
+    pub fn environment(&self, options: &SpawnOptions) -> io::Result<Vec<CString>> {
+        let changes = options.changed_variables();
         let is_kept = |assignment: &&CString| {
             let name = assignment.as_bytes().split(|&byte| byte == b'=').next().unwrap_or_default();
             !str::from_utf8(name).is_ok_and(|name| changes.contains_key(name))
         };
-        let inherited = options.host.map_or(&self.environment, |host| &host.pending_test.environment);
         let assigned = changes.iter().filter_map(|(name, value)| Some(assignment(name.as_ref(), value.as_ref()?)));
-        inherited.iter().filter(is_kept).cloned().map(Ok).chain(assigned).collect()
+        self.inherited(options).iter().filter(is_kept).cloned().map(Ok).chain(assigned).collect()
+    }
+
+    /// Hashes all that [`Self::environment`] is built from. To build it would cost a forked test 3% of its time.
+    pub fn environment_digest(&self, options: &SpawnOptions) -> u128 {
+        let mut hasher = Xxh3Default::new();
+        (self.inherited(options), options.changed_variables()).hash(&mut hasher);
+        hasher.digest128()
+    }
+
+    fn inherited<'a>(&'a self, options: &SpawnOptions<'_, 'a>) -> &'a [CString] {
+        options.host.map_or(&self.environment, |host| &host.pending_test.environment)
     }
 }
 
@@ -170,6 +163,33 @@ pub fn start<'h>(
 }
 
 impl SpawnOptions<'_, '_> {
+    pub fn request_without_environment(&self) -> io::Result<SpawnRequest> {
+        let Self { command, entry, host, limits, .. } = *self;
+        let wanted = [
+            (Resource::Data, limits.and_then(|limits| limits.memory)),
+            (Resource::Fsize, limits.map(|limits| limits.output)),
+            (Resource::Core, limits.map(|_| 0)),
+        ];
+        Ok(SpawnRequest {
+            directory: entry.directory.as_ref().filter(|_| host.is_none()).map(c_string).transpose()?,
+            limits: wanted.into_iter().filter_map(|(resource, soft)| Some(soft_limit(resource, soft?))).collect(),
+            ..command.spawn_request(&entry.variable("PATH").unwrap_or_default())?
+        })
+    }
+
+    /// Gives the variables to set or remove. What the suite says wins. A runner has applied that already.
+    fn changed_variables(&self) -> BTreeMap<&str, Option<OsString>> {
+        let (RunnerEntry { directory, environment, .. }, mut changes) = (self.entry, BTreeMap::new());
+        for name in ["TMPDIR", "TEST_TMPDIR"].into_iter().filter(|name| !environment.contains_key(*name)) {
+            changes.extend(self.scratch.map(|scratch| (name, Some(scratch.into()))));
+        }
+        if self.host.is_none() {
+            changes.extend(directory.as_ref().map(|directory| ("PWD", Some(directory.into()))));
+            changes.extend(environment.iter().map(|(name, value)| (name.as_str(), value.as_ref().map(Into::into))));
+        }
+        changes
+    }
+
     /// Opens the file that the command takes as standard input, if it names one. What is no plain file may block when it
     /// is opened, and is left to the shell.
     pub fn open_input(&self) -> Option<Option<File>> {

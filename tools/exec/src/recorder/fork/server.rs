@@ -34,8 +34,9 @@ pub struct ServerOptions<'a, 'b, 'h> {
 /// Holds all that the tests of one server have in common.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct ServerKind {
-    /// It has no argument but the first.
+    /// It has no environment, and no argument but the first.
     request: SpawnRequest,
+    environment_digest: u128,
     /// The C library keeps this number from the start.
     argument_count: usize,
     program: (PathBuf, PathStamp),
@@ -48,17 +49,18 @@ impl ServerKind {
         let words = spawn.command.words.as_ref().filter(|_| context.options.forks && spawn.entry.doctest.is_none())?;
         let fits = words.iter().skip(1).map(|word| word.len() + 1).sum::<usize>() <= ARGUMENT_ROOM;
         (fits && watcher.is_none_or(|watcher| watcher.filter.passes_reads())).then_some(())?;
-        let mut request = SpawnRequest { line: CString::default(), ..context.spawner.request(spawn).ok()? };
+        let mut request = SpawnRequest { line: CString::default(), ..spawn.request_without_environment().ok()? };
         request.arguments.truncate(1);
         let mut candidates = request.candidates.iter().map(|it| spawn.entry.locate(OsStr::from_bytes(it.as_bytes())));
         let program = candidates.find_map(|path| PathStamp::of(&path, true).map(|stamp| (path, stamp)))?;
-        Some(Self { request, argument_count: words.len(), program, is_watched: watcher.is_some() })
+        let environment_digest = context.spawner.environment_digest(spawn);
+        Some(Self { request, environment_digest, argument_count: words.len(), program, is_watched: watcher.is_some() })
     }
 
     /// Gives the request that starts a server, which has placeholders for its arguments.
-    fn server_request(&self) -> SpawnRequest {
+    fn server_request(&self, environment: Vec<CString>) -> SpawnRequest {
         let placeholder = |position| CString::new(" ".repeat(if position == 1 { ARGUMENT_ROOM } else { 0 }));
-        let mut request = self.request.clone();
+        let mut request = SpawnRequest { environment, ..self.request.clone() };
         request.arguments.extend((1..self.argument_count).flat_map(placeholder));
         request
     }
@@ -81,7 +83,8 @@ pub struct ForkServer<'h> {
 
 impl<'h> ForkServer<'h> {
     pub fn start(kind: ServerKind, options: &ServerOptions<'_, '_, 'h>) -> Result<Self, Refusal> {
-        let request = kind.server_request();
+        let environment = options.context.spawner.environment(&options.spawn).map_err(|_| Refusal::ForGood)?;
+        let request = kind.server_request(environment);
         let stamps = trial::run(options.context, &options.spawn, (&kind.program.0, &request))?;
         Self::start_after_trial(kind, request, stamps, options).ok_or(Refusal::ForNow)
     }
