@@ -48,6 +48,21 @@ fn googletest(source: &str, list: &str) -> Project {
 const BUILD: &str = "$CXX -include gtest/gtest.h a.cpp -lgtest -lgtest_main -o t";
 
 #[test]
+fn a_long_binary_runs_whole_only_for_a_failed_case_that_is_new() {
+    let source = r#"TEST(A, Long) { system("echo >> started; sleep 3"); }
+        TEST(A, Old) { EXPECT_EQ(1, 1); }
+        "#;
+    let project = googletest(source, "add_test(unit ./t)");
+    expect(test(&project, "--ignore started -- ctest"), "unit::A.Long unit::A.Old", "");
+    let after = |edit: &str| test_after(&project, &format!("{edit}; {BUILD}"), "--ignore started");
+    expect(after("sed -i 's/(1, 1)/(1, 2)/' a.cpp"), "unit::A.Old", "unit::A.Old");
+    assert_eq!(project.read("started"), "\n");
+    let both = "unit::A.Old unit::A.New";
+    expect(after("echo 'TEST(A, New) { FAIL(); }' >> a.cpp"), both, both);
+    assert_eq!(project.read("started"), "\n\n");
+}
+
+#[test]
 fn a_case_that_needs_its_siblings_fails_and_is_told_so() {
     let source =
         "int made; TEST(A, Makes) { made++; } TEST(A, Uses) { EXPECT_EQ(made, 1); } TEST(A, Fails) { FAIL(); }";

@@ -26,7 +26,7 @@ pub fn run(
     let own = ShardTests::new(sharding, &tests, Some(&store), progress)?;
     let chosen = Vec::from_iter(tests.keys().filter(|&id| own.has(id, &tests[id])));
     let is_whole_suite = chosen.len() == tests.len();
-    let plan = RunPlan { tests, chosen, runners: suites.runners.clone(), purpose: Purpose::Record, needs_probes: true };
+    let plan = RunPlan::new(Purpose::Record, (tests, chosen), suites.runners.clone());
     let mut writer = store.writer(&project.recording, &given)?;
     let choose = |id, test: &Test| Ok(own.has(id, test));
     let results = run_plan(("recording", plan), (options, &scope), Some(&mut writer), choose, progress)?;

@@ -9,7 +9,7 @@ use spectrace_exec::recorder::{FinishedTest, Purpose, RunEvent, RunOptions, RunP
 use spectrace_exec::runners::{Suites, Test, TestList};
 use spectrace_model::run::{Verdict, seconds};
 use spectrace_model::{Result, Suite, TestId};
-use spectrace_store::{Store, StoreError, StoreProblem};
+use spectrace_store::{Recording, Store, StoreError, StoreProblem};
 
 use crate::selection::Selector;
 use crate::shard::ShardTests;
@@ -93,9 +93,10 @@ pub fn run(project: &ProjectConfig, options: &TestOptions, progress: ProgressFn)
         };
         Ok((is_chosen || options.is_shadow) && own.has(id, test))
     };
-    let plan =
-        RunPlan { tests, chosen: order, runners: suites.runners.clone(), purpose: Purpose::Test, needs_probes: true };
-    let settings = (&RunOptions { reruns_whole_on_failure: true, ..options.running }, &scope);
+    let recorded = recording.map(Recording::tests).transpose()?.unwrap_or_default();
+    let recorded_times = recorded.into_iter().map(|test| (test.name, test.micros)).collect();
+    let plan = RunPlan { recorded_times, ..RunPlan::new(Purpose::Test, (tests, order), suites.runners.clone()) };
+    let settings = (&options.running, &scope);
     let written = store.as_ref().filter(|_| !options.is_read_only);
     let mut writer = written.map(|store| store.writer(&project.recording, &given)).transpose()?;
     let mut results = run_plan(("testing", plan), settings, writer.as_mut(), choose, progress)?;
@@ -182,7 +183,7 @@ fn run_unsplit(
     let tests: TestList =
         firsts.iter().filter(|it| it.entry.runner_command.is_none()).filter_map(|it| it.unsplit()).collect();
     let (chosen, runners) = (tests.keys().collect(), runners.cloned().collect());
-    let plan = RunPlan { tests, chosen, runners, purpose: Purpose::Unsplit, needs_probes: false };
+    let plan = RunPlan { needs_probes: false, ..RunPlan::new(Purpose::Unsplit, (tests, chosen), runners) };
     // A failure counts only if it is a new one.
     let mut without_results = |event: ProgressEvent| {
         if !matches!(event, ProgressEvent::Run(RunEvent::Finished(..))) {

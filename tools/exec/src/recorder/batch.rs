@@ -5,12 +5,13 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
-use crossbeam::channel::Sender;
+use crossbeam::channel::{self, Sender};
 use spectrace_model::run::{Outcome, Verdict};
 use spectrace_model::{Error, ErrorKind, Result, TestId};
 
 use crate::in_parallel;
 use crate::recorder::message::{Message, send};
+use crate::recorder::siblings;
 use crate::recorder::spawn::RunnerHost;
 use crate::recorder::worker::{RecordingLevel, Worker, WorkerContext};
 use crate::runners::{PendingTest, Runner, Test};
@@ -122,22 +123,21 @@ impl Batch<'_> {
             }
         }
         let has_hung = failed.iter().any(|(_, _, outcome)| *outcome == Outcome::TimedOut);
-        if self.context.options.reruns_whole_on_failure && !failed.is_empty() && !has_hung && case.has_siblings() {
+        if !failed.is_empty() && !has_hung && case.has_siblings() && self.is_worth_a_whole_run(&failed) {
             let (whole_run, results) = worker.report(first, whole)?;
             for (test_id, test) in failed.iter().map(|(at, ..)| &self.tests[*at]) {
                 let result = test.case.as_ref().and_then(|case| results.get(&case.name));
                 if result.map_or(whole_run.outcome == Outcome::Exit(0), |result| result.verdict == Verdict::Passed) {
-                    send(self.sender, Message::Advice(*test_id, sibling_advice(&test.entry.name)));
+                    send(self.sender, Message::Advice(*test_id, siblings::advice(&test.entry.name)));
                 }
             }
         }
         Ok(outcome)
     }
-}
 
-fn sibling_advice(entry: &str) -> String {
-    format!(
-        "spectrace: it passes beside its siblings, in one process. If it needs them, add `whole = [{entry:?}]` to \
-         spectrace.toml."
-    )
+    fn is_worth_a_whole_run(&self, failed: &[&Done]) -> bool {
+        let (answer, answered) = channel::bounded(1);
+        send(self.sender, Message::AskWholeRun(failed.iter().map(|(at, ..)| self.tests[*at].0).collect(), answer));
+        answered.recv().unwrap_or(false)
+    }
 }

@@ -38,6 +38,8 @@ pub enum Message {
     Overruled(TestId, Outcome),
     /// A runner wants to start the entry of these tests. The answer has those that are to run, with their ids.
     Ask(Vec<Test>, Sender<Vec<(TestId, Test)>>),
+    /// These cases of one binary have failed. The answer says whether to try them beside their siblings.
+    AskWholeRun(Vec<TestId>, Sender<bool>),
     /// The runner printed this.
     Line(String),
     Failed(Error),

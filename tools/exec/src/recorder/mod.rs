@@ -26,6 +26,7 @@ mod run_recorder;
 mod run_writer;
 mod session;
 mod shards;
+mod siblings;
 mod slow;
 mod spawn;
 mod summary;
@@ -73,8 +74,9 @@ pub fn execute(
     let (direct, by_runner) = (of_suite(None), Vec::from_iter(plan.runners.iter().map(|it| of_suite(Some(it.suite)))));
     let context = &WorkerContext::new(options, scope)?;
     let (registry, (pending, results, pass_state)) = (TestRegistry::new(plan.tests), Default::default());
+    let RunPlan { purpose, recorded_times, .. } = plan;
     let mut session =
-        Session { context, purpose: plan.purpose, observer, run_writer, registry, pending, results, pass_state };
+        Session { context, purpose, recorded_times, observer, run_writer, registry, pending, results, pass_state };
     let ran = session.run_directly(&direct).and_then(|()| {
         let runners = plan.runners.iter().zip(by_runner).take_while(|_| !context.should_stop());
         runners.map(|(runner, chosen)| session.run_through(runner, chosen)).collect::<Result<Vec<_>, _>>()
@@ -116,6 +118,6 @@ pub fn record(
 
     let runners = chosen.iter().filter_map(|&test_id| tests[test_id].entry.runner_command.clone());
     let runners = BTreeMap::from_iter(runners.map(|runner| (runner.suite, runner))).into_values().collect();
-    let plan = RunPlan { tests: tests.clone(), chosen: chosen.into(), runners, purpose: Purpose::Fixed, needs_probes };
+    let plan = RunPlan { needs_probes, ..RunPlan::new(Purpose::Fixed, (tests.clone(), chosen.into()), runners) };
     execute(plan, settings, Some(writer), &mut Counter(on_ended))
 }

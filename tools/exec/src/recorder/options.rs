@@ -21,8 +21,6 @@ pub struct RunOptions {
     pub watches_files: bool,
     /// Whether tests may be forked from a program that has started, in place of being executed.
     pub forks: bool,
-    /// Whether a binary runs whole once one of its cases has failed, to tell if that passes beside the others.
-    pub reruns_whole_on_failure: bool,
     /// How many bytes of one run's compressed trace may be stored.
     pub trace_limit: u64,
     pub limits: Option<ResourceLimits>,
@@ -45,7 +43,6 @@ impl Default for RunOptions {
             retries: 0,
             watches_files: true,
             forks: true,
-            reruns_whole_on_failure: false,
             trace_limit: DEFAULT_TRACE_LIMIT,
             limits: None,
         }

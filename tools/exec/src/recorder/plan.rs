@@ -6,6 +6,7 @@ use std::time::Duration;
 use spectrace_model::{Result, TestId};
 
 use crate::recorder::FinishedTest;
+use crate::recorder::siblings::RecordedTimes;
 use crate::runners::{RunnerCommand, Test, TestList};
 
 /// Says what is to run.
@@ -19,12 +20,21 @@ pub struct RunPlan {
     pub purpose: Purpose,
     /// Whether it is an error if every test runs, and none has probes.
     pub needs_probes: bool,
+    /// Only [`Purpose::Test`] uses them.
+    pub recorded_times: RecordedTimes,
+}
+
+impl RunPlan {
+    /// Makes a plan that needs probes, for tests whose times are not known.
+    pub fn new(purpose: Purpose, (tests, chosen): (TestList, Vec<TestId>), runners: Vec<Arc<RunnerCommand>>) -> Self {
+        Self { tests, chosen, runners, purpose, needs_probes: true, recorded_times: RecordedTimes::new() }
+    }
 }
 
 /// Says why the tests run, which decides how their runner is driven.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
-    /// A runner stops after a failure if it would by itself.
+    /// A runner stops after a failure if it would by itself. A case that fails may be tried beside its siblings.
     Test,
     /// A runner goes on after a failure.
     Record,

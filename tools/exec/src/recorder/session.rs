@@ -13,6 +13,7 @@ use crate::recorder::message::{Message, send};
 use crate::recorder::pass_state::PassState;
 use crate::recorder::registry::TestRegistry;
 use crate::recorder::run_writer::RunWriter;
+use crate::recorder::siblings::{RecordedTimes, is_worth_a_whole_run};
 use crate::recorder::slow::SlowTests;
 use crate::recorder::worker::{RecordingLevel, WorkerContext};
 use crate::recorder::{FinishedTest, Observer, Purpose, RecorderError, RunEvent};
@@ -28,6 +29,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(5);
 pub struct Session<'a, 's> {
     pub context: &'a WorkerContext<'a>,
     pub purpose: Purpose,
+    pub recorded_times: RecordedTimes,
     pub observer: &'a mut dyn Observer,
     pub run_writer: RunWriter<'a, 's>,
     pub registry: TestRegistry,
@@ -122,6 +124,10 @@ impl Session<'_, '_> {
                 self.revise(test_id, Verdict::Failed)?;
             }
             Message::Ask(tests, answer) => _ = answer.send(self.decide(tests)?),
+            Message::AskWholeRun(failed, answer) => {
+                let is_worth_it = || is_worth_a_whole_run(&failed, &self.registry.tests, &self.recorded_times);
+                _ = answer.send(self.purpose == Purpose::Test && is_worth_it());
+            }
             Message::Line(line) => {
                 slow.start(None, Instant::now());
                 self.observer.notify(RunEvent::Line(&line));
