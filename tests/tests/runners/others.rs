@@ -46,3 +46,21 @@ fn automake_splits_a_framework_and_runs_its_own_rules_every_time() {
     expect(test_after(&project, "rm broken; sed -i 's/2, 2/2, 3/' inner/a.cpp", ""), two, two);
     expect(test(&project, "--whole inner/unit"), "inner/unit", "inner/unit");
 }
+
+#[test]
+fn a_test_that_make_starts_again_is_another_test_and_clean_may_follow() {
+    let configure = "AC_INIT([p], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n";
+    let project = Project::new(&[
+        ("configure.ac", configure),
+        ("Makefile.am", "TESTS = run\n"),
+        ("a.c", "int main(int argc, char **argv) { return argc > 1; }"),
+        ("run", "#!/bin/sh\nexec ./a $MODE\n"),
+    ]);
+    project.run("chmod +x run; $CC a.c -o a; autoreconf -i; ./configure");
+    expect(test(&project, "-- make check clean"), "run", "");
+    let again = r"printf 'check-local: check-TESTS\n\tMODE=2 $(MAKE) check-TESTS\n' >> Makefile.am; make >&2";
+    for start in [again, ":"] {
+        let tested = test_after(&project, start, "-- make check");
+        assert_eq!((tested.status, &tested.failed[..]), (1, &["run #2".to_owned()][..]), "{}", tested.log);
+    }
+}

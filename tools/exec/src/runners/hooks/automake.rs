@@ -27,8 +27,15 @@ pub struct Automake<'a> {
     runner_command: &'a RunnerCommand,
     top_folder: &'a Path,
     folder: &'a HookFolder,
-    /// The file in which each entry's driver leaves its results.
-    result_files: Mutex<HashMap<usize, PathBuf>>,
+    launches: Mutex<Launches>,
+}
+
+#[derive(Default)]
+struct Launches {
+    /// How often each name has been started. A project may run its tests again with other settings.
+    counts: HashMap<String, usize>,
+    /// The files in which drivers leave their results, each with the last entry that wrote there.
+    result_files: HashMap<PathBuf, usize>,
 }
 
 /// Finds the folder of the makefile, if the command checks a project with automake's parallel harness.
@@ -51,7 +58,16 @@ fn folders(words: &[String]) -> impl Iterator<Item = &str> {
 
 impl<'a> Automake<'a> {
     pub fn new(runner_command: &'a RunnerCommand, top_folder: &'a Path, folder: &'a HookFolder) -> Self {
-        Self { runner_command, top_folder, folder, result_files: Mutex::default() }
+        Self { runner_command, top_folder, folder, launches: Mutex::default() }
+    }
+
+    /// Gives each start of a test an entry of its own.
+    fn note_launch(&self, name: &str, results: PathBuf) -> usize {
+        let launches = &mut *self.launches.lock().unwrap_or_else(PoisonError::into_inner);
+        let count = launches.counts.entry(name.into()).and_modify(|count| *count += 1).or_insert(1);
+        let index = self.runner_command.number(&format!("{count} {name}"));
+        launches.result_files.insert(results, index);
+        index
     }
 
     fn test(&self, call: &LauncherCall, driver: &[String], words: &[String], is_inside: bool) -> Option<Identified> {
@@ -59,8 +75,7 @@ impl<'a> Automake<'a> {
         let (own_name, log, results) = (option("--test-name")?, option("--log-file")?, option("--trs-file")?);
         let name =
             call.directory.strip_prefix(self.top_folder).unwrap_or(call.directory).join(own_name).display().to_string();
-        let index = self.runner_command.number(&name);
-        self.result_files.lock().unwrap_or_else(PoisonError::into_inner).insert(index, call.directory.join(results));
+        let index = self.note_launch(&name, call.directory.join(results));
 
         let script = standard_driver(driver);
         let is_tap = script.is_some_and(|script| script.ends_with(TAP_DRIVER));
@@ -156,8 +171,7 @@ impl Hook for Automake<'_> {
     }
 
     fn report(&self, _: &[usize], _: bool) -> RunnerReport {
-        let verdict = |path: &PathBuf| {
-            let text = fs::read_to_string(path).unwrap_or_default();
+        let verdict = |text: &str| {
             let results = text.lines().filter_map(|line| line.trim().strip_prefix(":test-result:"));
             let results = Vec::from_iter(results.filter_map(|result| result.split_whitespace().next()));
             match results.iter().all(|result| ["PASS", "XFAIL", "SKIP"].contains(result)) && !text.is_empty() {
@@ -166,11 +180,10 @@ impl Hook for Automake<'_> {
                 false => Verdict::Failed,
             }
         };
-        let files = self.result_files.lock().unwrap_or_else(PoisonError::into_inner);
-        RunnerReport {
-            verdicts: files.iter().map(|(&index, path)| (index, verdict(path))).collect(),
-            unstarted: Vec::new(),
-        }
+        // A later target, such as `clean`, may have removed a file.
+        let read = |(path, &index)| Some((index, verdict(&String::from_utf8_lossy(&fs::read(path).ok()?))));
+        let launches = self.launches.lock().unwrap_or_else(PoisonError::into_inner);
+        RunnerReport { verdicts: launches.result_files.iter().filter_map(read).collect(), unstarted: Vec::new() }
     }
 }
 
