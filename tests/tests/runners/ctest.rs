@@ -68,6 +68,36 @@ fn a_failure_is_its_own_tests_though_ctest_does_not_count_those_that_it_leaves_o
 }
 
 #[test]
+fn of_tests_with_one_name_only_the_one_that_failed_is_blamed_under_a_filter() {
+    let project = ctest_project("add_test(other ./t other)\nsubdirs(a b)");
+    project.write("a/CTestTestfile.cmake", "add_test(t ../t passes)");
+    project.write("b/CTestTestfile.cmake", "add_test(t sh -c \"../t passes; false\")");
+    for filter in ["-R ^t", "-I 2,3", "-E other"] {
+        expect(test_after(&project, "rm -rf .spectrace", &format!("-- ctest {filter}")), "t,t #2", "t #2,");
+    }
+}
+
+#[test]
+fn a_failure_with_a_name_of_two_lines_leaves_the_other_verdicts_alone() {
+    let list = "add_test(\"a\\nb\" sh -c \"./t passes; false\")\nadd_test(matches sh -c \"./t passes; echo yes\")
+        set_tests_properties(matches PROPERTIES PASS_REGULAR_EXPRESSION yes)";
+    assert_eq!(test(&ctest_project(list), "-- ctest").failed, ["a\nb"]);
+}
+
+#[test]
+fn a_dry_run_leaves_the_list_of_tests_to_run_again() {
+    let list = format!(
+        "{FIXTURE}add_test(fails sh -c \"./t passes; false\")\nset_tests_properties(uses PROPERTIES REQUIRED_FILES made)"
+    );
+    let project = ctest_project(&list);
+    expect(test(&project, "--ignore made -- ctest"), "cleans uses sets-up passes fails", "fails");
+    let failures = project.read("Testing/Temporary/LastTestsFailed.log");
+    project.run("spectrace select --ignore made");
+    assert_eq!(project.read("Testing/Temporary/LastTestsFailed.log"), failures);
+    expect(test(&project, "--ignore made -- ctest --rerun-failed"), "fails", "fails");
+}
+
+#[test]
 fn a_cause_names_the_property_or_variable() {
     let list = |more: &str| format!("add_test(passes ./t has MODE)\nset_tests_properties(passes PROPERTIES {more})");
     let project = ctest_project(&list("ENVIRONMENT MODE=a"));

@@ -16,7 +16,7 @@ impl CtestNumbers {
         for (index, name) in names.into_iter().enumerate() {
             let lowest = counted + 1;
             counted += usize::from(is_listed(&name));
-            by_name.entry(name).or_default().push((index, lowest..=index + 1));
+            by_name.entry(first_line(&name).into()).or_default().push((index, lowest..=index + 1));
         }
         Self(by_name)
     }
@@ -24,9 +24,14 @@ impl CtestNumbers {
     /// Gives the index of each test that may be meant. There are several only if a filter has left out tests before
     /// some that share a name.
     pub fn indices(&self, number: usize, name: &str) -> Vec<usize> {
-        let namesakes = self.0.get(name).into_iter().flatten();
+        let namesakes = self.0.get(first_line(name)).into_iter().flatten();
         namesakes.filter(|(_, numbers)| numbers.contains(&number)).map(|(index, _)| *index).collect()
     }
+}
+
+/// CTest's logs have a line for each test, so no more of a name can be read from them.
+fn first_line(name: &str) -> &str {
+    name.split(['\r', '\n']).next().unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@
 mod command;
 mod commands_file;
 mod ctest_listing;
+mod ctest_logs;
 mod ctest_numbers;
 mod doctests;
 mod entry;

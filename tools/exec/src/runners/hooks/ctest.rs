@@ -1,10 +1,10 @@
 //! Hooks into CTest. `preload.c` and `prelude.cmake` put the launcher in, and CTest's list gives each test's
 //! properties.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
-use std::time::{Duration, UNIX_EPOCH};
 use std::{env, fs, process};
 
 use regex::Regex;
@@ -12,6 +12,7 @@ use spectrace_model::Unrecordable;
 use spectrace_model::run::Verdict;
 
 use crate::runners::ctest_listing::{CLEANUP, CtestListing, ListedTest, Property, REQUIRED, SETUP};
+use crate::runners::ctest_logs::CtestLogs;
 use crate::runners::ctest_numbers::CtestNumbers;
 use crate::runners::folder::HookFolder;
 use crate::runners::hook::{Hook, Identified, LauncherCall, NOT_CHOSEN, RunnerReport, SkipResponse, unexpected_call};
@@ -24,8 +25,6 @@ const HARMLESS: &str = "COST LABELS DEF_SOURCE_LINE DEPENDS ENVIRONMENT ENVIRONM
 const STATUS_ONLY: &str = "TIMEOUT TIMEOUT_SIGNAL_NAME TIMEOUT_SIGNAL_GRACE_PERIOD RUN_SERIAL RESOURCE_LOCK PROCESSORS \
     PROCESSOR_AFFINITY RESOURCE_GROUPS REQUIRED_FILES ATTACHED_FILES ATTACHED_FILES_ON_FAIL MEASUREMENT \
     FIXTURES_SETUP FIXTURES_REQUIRED FIXTURES_CLEANUP SKIP_RETURN_CODE";
-/// Some file systems keep times no finer than this.
-const CLOCK_TICK: Duration = Duration::from_secs(2);
 
 /// Says whether the command runs the folder's tests as they are. A dashboard step may build, or put valgrind around the
 /// launcher, where it would not see the test.
@@ -118,37 +117,31 @@ impl<'a> Ctest<'a> {
         given.chain(lines.map(String::from)).collect()
     }
 
-    /// Reads the number and the name of each test that failed. CTest writes this log only when a test fails, so an old
-    /// one may be there.
-    fn failures(&self) -> Option<Vec<(usize, String)>> {
-        let note = self.folder.path().join("build-folder");
-        let (started, build) = (fs::metadata(&note).ok()?.modified().ok()?, fs::read_to_string(note).ok()?);
-        let logs = fs::read_dir(Path::new(&build).join("Testing/Temporary")).ok()?.flatten();
-        let logs = logs.filter(|log| log.file_name().to_string_lossy().starts_with("LastTestsFailed"));
-        let (written, log) = logs.filter_map(|log| Some((log.metadata().ok()?.modified().ok()?, log.path()))).max()?;
-        let is_coarse = written.duration_since(UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0);
-        let text = fs::read(log).ok().filter(|_| written >= started || is_coarse && written + CLOCK_TICK >= started)?;
-        let failure = |line: &str| {
-            let (number, name) = line.split_once(':')?;
-            Some((number.parse().ok()?, name.into()))
-        };
-        Some(String::from_utf8_lossy(&text).lines().filter_map(failure).collect())
+    fn logs(&self) -> Option<CtestLogs> {
+        CtestLogs::of(&self.folder.path().join("build-folder"))
     }
 
-    /// Gives each launched test its verdict, or gives `None` if a failure is of no known test.
-    fn judge(&self, launched: &[usize], failures: Vec<(usize, String)>) -> Option<RunnerReport> {
+    /// Gives each launched test its verdict, or gives `None` if a failure cannot be placed.
+    fn judge(&self, launched: &[usize], has_succeeded: bool) -> Option<RunnerReport> {
+        let logs = self.logs()?;
+        let failures = if has_succeeded { Vec::new() } else { logs.failures()? };
         let names = String::from_utf8_lossy(&fs::read(self.folder.path().join("names")).ok()?).into_owned();
         let is_listed = |name: &str| self.listing.by_name.contains_key(name);
         let numbers = CtestNumbers::new(names.split_terminator(&self.skip_line()).map(String::from), is_listed);
+        let logged = LazyCell::new(|| logs.launched_indices(&self.folder.launcher()));
+        let find = |number, name: &str| match numbers.indices(number, name) {
+            several if several.len() > 1 => logged.get(&number).map_or(several, |&index| vec![index]),
+            indices => indices,
+        };
         let mut verdicts = HashMap::from_iter(launched.iter().map(|&index| (index, Verdict::Passed)));
         for (number, name) in &*self.skipped.lock().unwrap_or_else(PoisonError::into_inner) {
-            if let [index] = numbers.indices(*number, name)[..] {
+            if let [index] = find(*number, name)[..] {
                 verdicts.entry(index).and_modify(|verdict| *verdict = Verdict::Skipped);
             }
         }
         let mut unstarted = Vec::new();
         for (number, name) in failures {
-            let indices = numbers.indices(number, &name);
+            let indices = find(number, &name);
             // Of namesakes that cannot be told apart, none is known to have passed.
             let started = Vec::from_iter(indices.iter().filter(|index| launched.contains(index)));
             verdicts.extend(started.iter().map(|&&index| (index, Verdict::Failed)));
@@ -166,10 +159,11 @@ impl<'a> Ctest<'a> {
 
 impl Hook for Ctest<'_> {
     fn command(&self, options: &RunnerOptions) -> Result<(process::Command, Vec<String>), SuiteError> {
-        let (folder, skip, overrides_timeout) =
-            (self.folder.path().display(), self.skip_line(), options.overrides_timeout);
+        let (folder, skip) = (self.folder.path().display(), self.skip_line());
+        let RunnerOptions { overrides_timeout, is_dry_run, .. } = options;
         let settings = format!(
-            "set(spectrace_folder {folder})\nset(spectrace_skip \"{skip}\")\nset(spectrace_times_tests {overrides_timeout})\n"
+            "set(spectrace_folder {folder})\nset(spectrace_skip \"{skip}\")\n\
+             set(spectrace_times_tests {overrides_timeout})\nset(spectrace_is_dry_run {is_dry_run})\n"
         );
         self.folder.write("prelude.cmake", settings + include_str!("prelude.cmake"))?;
         let library = self.folder.write("preload.so", include_bytes!(concat!(env!("OUT_DIR"), "/preload.so")))?;
@@ -224,7 +218,16 @@ impl Hook for Ctest<'_> {
     }
 
     fn report(&self, launched: &[usize], has_succeeded: bool) -> RunnerReport {
-        let failures = if has_succeeded { Some(Vec::new()) } else { self.failures() };
-        failures.and_then(|failures| self.judge(launched, failures)).unwrap_or_default()
+        self.judge(launched, has_succeeded).unwrap_or_default()
+    }
+}
+
+impl Drop for Ctest<'_> {
+    /// A test can fail in a dry run for want of its fixture, and that must not change what `--rerun-failed` runs.
+    fn drop(&mut self) {
+        let saved = self.folder.path().join("failures");
+        if let Some(logs) = self.logs().filter(|_| saved.exists()) {
+            let _ = logs.restore_failures(&saved);
+        }
     }
 }

@@ -30,6 +30,11 @@ endfunction()
 set_property(GLOBAL PROPERTY spectrace_count 0)
 get_filename_component(spectrace_build /proc/self/cwd REALPATH)
 file(WRITE "${spectrace_folder}/build-folder" "${spectrace_build}")
+if(spectrace_is_dry_run)
+  file(MAKE_DIRECTORY "${spectrace_build}/Testing/Temporary")
+  file(COPY "${spectrace_build}/Testing/Temporary/" DESTINATION "${spectrace_folder}/failures"
+    FILES_MATCHING PATTERN "LastTestsFailed*")
+endif()
 # CTest takes this for the file that it asked for, and this time gets that one.
 include("${CMAKE_CURRENT_LIST_FILE}")
 get_property(spectrace_names GLOBAL PROPERTY spectrace_names)
