@@ -291,7 +291,7 @@ fn an_object_that_no_shared_library_can_hold_is_named() {
             assert!(link.status == Some(2) && link.stderr.contains(&message), "{link:?}");
         }
     }
-    let other_failure = project.attempt("$CC -shared b.o -lmissing -o lib.so");
+    let other_failure = project.attempt("$CC -shared b.o liba.a -lmissing -o lib.so");
     assert!(other_failure.status == Some(1) && !other_failure.stderr.contains("-fPIC"), "{other_failure:?}");
 }
 

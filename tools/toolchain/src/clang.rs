@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs};
 
+use spectrace_abi::names;
 use spectrace_model::{Fingerprint, Mode, PassSettings};
 
 use crate::arguments::{ClangArguments, Language, is_ir};
@@ -186,7 +187,11 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
     } else if arguments.has("-shared") {
         // The plain compiler often links such an object, and the linker's message names only a symbol of the runtime.
         let mut inputs = arguments.inputs(Language::Linked).map(|(path, _)| path);
-        if let Some(input) = inputs.find(|path| crate::image::segment::is_only_for_executables(path.as_ref())) {
+        let suspect = inputs.find(|path| crate::image::segment::is_only_for_executables(path.as_ref()));
+        // That message went straight to the user, so the link is repeated to see whether this was its cause.
+        let names_runtime =
+            |output: std::process::Output| String::from_utf8_lossy(&output.stderr).contains(names::THREAD);
+        if let Some(input) = suspect.filter(|_| command.output().is_ok_and(names_runtime)) {
             return Err(ToolchainError::NotPositionIndependent(input.into()));
         }
     }

@@ -51,13 +51,17 @@ impl LinkStep {
         Some(parse(&fs::read(&self.dependency_file).ok()?)).filter(|(output, _)| output.is_file())
     }
 
-    /// Writes the link's note into its output. An output whose probes clash with its own use of `%gs` is removed.
+    /// Removes an output whose probes clash with its own use of `%gs`.
+    pub fn check(output: &Path, inputs: &[PathBuf]) -> Result<(), ToolchainError> {
+        let Some(user) = crate::image::segment::conflict(output, inputs) else { return Ok(()) };
+        // A build tool would take the file for finished.
+        let _ = fs::remove_file(output);
+        Err(ToolchainError::UsesSegment { user, output: output.into() })
+    }
+
+    /// [Checks](Self::check) the output, and writes the link's note into it.
     pub fn note(&self, output: &Path, inputs: &[PathBuf]) -> Result<(), ToolchainError> {
-        if let Some(user) = crate::image::segment::conflict(output, inputs) {
-            // A build tool would take the file for finished.
-            let _ = fs::remove_file(output);
-            return Err(ToolchainError::UsesSegment { user, output: output.into() });
-        }
+        Self::check(output, inputs)?;
         // lld tidies the paths that it lists, so that some lead nowhere. Without a note the output is compared as
         // bytes.
         if !inputs.iter().all(|input| input.exists() || is_temporary(input)) {

@@ -19,6 +19,8 @@ pub const ALIAS: &str = "spectrace-rustc";
 /// Holds the user's wrapper while `RUSTC_WRAPPER` names spectrace.
 pub(crate) const USER_WRAPPER_VARIABLE: &str = "SPECTRACE_INTERNAL_RUSTC_WRAPPER";
 pub(crate) const NIGHTLY_VARIABLE: &str = "SPECTRACE_INTERNAL_NIGHTLY";
+/// Rustdoc sets this for the compiler of a doctest.
+const DOCTEST_VARIABLE: &str = "UNSTABLE_RUSTDOC_TEST_PATH";
 /// Cargo does not tell a wrapper what it builds for build scripts and proc macros. This odd setting, near their
 /// default of 256, marks all that and keeps cargo from sharing it with the program.
 pub(crate) const HOST_CODEGEN_UNITS: &str = "251";
@@ -89,7 +91,10 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
             crate::image::seal(&library).map_err(ToolchainError::CannotNote)?;
         }
         if let Some((output, inputs)) = link.files() {
-            link.note(&output, &inputs.into_iter().map(|input| original_of(input, &words)).collect::<Vec<_>>())?;
+            let inputs = Vec::from_iter(inputs.into_iter().map(|input| original_of(input, &words)));
+            // A doctest's binary is never compared with another, and a note is a tenth of what it costs to build.
+            let is_doctest = env::var_os(DOCTEST_VARIABLE).is_some();
+            if is_doctest { LinkStep::check(&output, &inputs) } else { link.note(&output, &inputs) }?;
         }
     }
     Ok(process::exit_code(status))
