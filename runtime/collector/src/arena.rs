@@ -131,7 +131,7 @@ impl Arena {
 
     /// Gives the area's memory back to the system, which leaves zeros.
     pub fn release(&self, area: &Range<u64>) -> io::Result<()> {
-        // To look is ten times as quick as to punch a hole where there is one.
+        // Most ranges are empty already, and to check that is far quicker than to punch a hole.
         let next_data = seek(&self.file, SeekFrom::Data(area.start));
         if next_data.map_or_else(|error| error == Errno::NXIO, |data| data >= area.end) {
             return Ok(());

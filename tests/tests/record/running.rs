@@ -73,6 +73,15 @@ fn each_test_finds_an_empty_scratch_folder_that_is_removed_afterwards() {
 }
 
 #[test]
+fn the_scratch_folders_mode_is_the_same_whatever_the_last_test_did() {
+    let project = with_app();
+    let test = |then: &str| format!("./app; stat -c %a $TMPDIR >>modes; {then}");
+    project.record(&[&test("touch $TMPDIR/left"), &test("chmod 500 $TMPDIR"), &test("true")], &["--jobs=1"]);
+    let modes = project.read("modes");
+    assert_eq!(modes, modes[..4].repeat(3));
+}
+
+#[test]
 fn a_part_is_recorded_in_the_given_order_and_the_rest_is_kept() {
     let project = with_app();
     let lines = ["a", "b", "c"].map(|name| format!("cd {}; ./app; echo {name} >>log", project.path(".").display()));

@@ -55,7 +55,8 @@ fn a_long_binary_runs_whole_only_for_a_failed_case_that_is_new() {
     let project = googletest(source, "add_test(unit ./t)");
     expect(test(&project, "--ignore started -- ctest"), "unit::A.Long unit::A.Old", "");
     let after = |edit: &str| test_after(&project, &format!("{edit}; {BUILD}"), "--ignore started");
-    expect(after("sed -i 's/(1, 1)/(1, 2)/' a.cpp"), "unit::A.Old", "unit::A.Old");
+    let Tested { log, .. } = expect(after("sed -i 's/(1, 1)/(1, 2)/' a.cpp"), "unit::A.Old", "unit::A.Old");
+    assert!(log.contains("it ran without its siblings. If it needs them, add `whole"), "{log}");
     assert_eq!(project.read("started"), "\n");
     let both = "unit::A.Old unit::A.New";
     expect(after("echo 'TEST(A, New) { FAIL(); }' >> a.cpp"), both, both);

@@ -128,7 +128,8 @@ impl Batch<'_> {
             for (test_id, test) in failed.iter().map(|(at, ..)| &self.tests[*at]) {
                 let result = test.case.as_ref().and_then(|case| results.get(&case.name));
                 if result.map_or(whole_run.outcome == Outcome::Exit(0), |result| result.verdict == Verdict::Passed) {
-                    send(self.sender, Message::Advice(*test_id, siblings::advice(&test.entry.name)));
+                    let advice = siblings::advice("it passes beside its siblings, in one process", &test.entry.name);
+                    send(self.sender, Message::Advice(*test_id, advice));
                 }
             }
         }

@@ -1,7 +1,8 @@
 //! Runs one process tree to its end, in a scratch folder of its own.
 
+use std::fs::Metadata;
 use std::io::PipeReader;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -56,6 +57,8 @@ impl<'a> JobContext<'a> {
 /// Runs jobs one after another, each with an empty temporary folder.
 pub struct JobRunner {
     scratch: TempDir,
+    /// The mode with which it was made.
+    scratch_mode: u32,
     is_empty: FileMemo<bool>,
     buffer: Vec<u8>,
 }
@@ -134,16 +137,20 @@ impl JobResult {
 
 impl JobRunner {
     pub fn new() -> Result<Self> {
-        Ok(Self { scratch: new_scratch()?, is_empty: FileMemo::default(), buffer: vec![0; BUFFER_LEN] })
+        let scratch = new_scratch()?;
+        let scratch_mode = fs::metadata(&scratch).map_err(RecorderError::Resources)?.mode();
+        Ok(Self { scratch, scratch_mode, is_empty: FileMemo::default(), buffer: vec![0; BUFFER_LEN] })
     }
 
     /// Gives an empty folder for the next job, so that no test can depend on what another left there.
     pub fn fresh_scratch(&mut self) -> Result<&Path> {
         let is_empty = || Ok(fs::read_dir(&self.scratch)?.next().is_none());
-        if !fs::metadata(&self.scratch).and_then(|folder| self.is_empty.get(&folder, is_empty)).unwrap_or(false) {
+        let is_fresh = |folder: Metadata| {
+            folder.mode() == self.scratch_mode && self.is_empty.get(&folder, is_empty).unwrap_or(false)
+        };
+        if !fs::metadata(&self.scratch).is_ok_and(is_fresh) {
             // The path is a part of a fork server's environment, so it stays if it can.
-            let remade = fs::remove_dir_all(&self.scratch)
-                .and_then(|()| fs::DirBuilder::new().mode(0o700).create(&self.scratch));
+            let remade = fs::remove_dir_all(&self.scratch).and_then(|()| fs::create_dir(&self.scratch));
             if remade.is_err() {
                 self.scratch = new_scratch()?;
             }

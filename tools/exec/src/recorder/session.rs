@@ -13,7 +13,7 @@ use crate::recorder::message::{Message, send};
 use crate::recorder::pass_state::PassState;
 use crate::recorder::registry::TestRegistry;
 use crate::recorder::run_writer::RunWriter;
-use crate::recorder::siblings::{RecordedTimes, is_worth_a_whole_run};
+use crate::recorder::siblings::{self, RecordedTimes};
 use crate::recorder::slow::SlowTests;
 use crate::recorder::worker::{RecordingLevel, WorkerContext};
 use crate::recorder::{FinishedTest, Observer, Purpose, RecorderError, RunEvent};
@@ -124,10 +124,7 @@ impl Session<'_, '_> {
                 self.revise(test_id, Verdict::Failed)?;
             }
             Message::Ask(tests, answer) => _ = answer.send(self.decide(tests)?),
-            Message::AskWholeRun(failed, answer) => {
-                let is_worth_it = || is_worth_a_whole_run(&failed, &self.registry.tests, &self.recorded_times);
-                _ = answer.send(self.purpose == Purpose::Test && is_worth_it());
-            }
+            Message::AskWholeRun(failed, answer) => _ = answer.send(self.wants_whole_run(&failed)),
             Message::Line(line) => {
                 slow.start(None, Instant::now());
                 self.observer.notify(RunEvent::Line(&line));
@@ -138,13 +135,27 @@ impl Session<'_, '_> {
         Ok(())
     }
 
+    /// Says whether to try some failed cases beside their siblings. If that takes too long, they get advice without it.
+    fn wants_whole_run(&mut self, failed: &[TestId]) -> bool {
+        let tests = &self.registry.tests;
+        if self.purpose != Purpose::Test || siblings::is_worth_a_whole_run(failed, tests, &self.recorded_times) {
+            return self.purpose == Purpose::Test;
+        }
+        for test_id in failed {
+            let advice = siblings::advice("it ran without its siblings", &tests[*test_id].entry.name);
+            self.pending.entry(*test_id).and_modify(|finished| finished.advise(&advice));
+        }
+        false
+    }
+
     /// Gives those of an entry's tests that are to run now.
     fn decide(&mut self, tests: Vec<Test>) -> Result<Vec<(TestId, Test)>> {
         let Some(entry) = tests.first().map(|test| test.entry.clone()) else { return Ok(Vec::new()) };
         let test_ids = self.registry.update(tests);
         for &test_id in &test_ids {
-            let is_open = self.pass_state.launched.insert(test_id) && !self.pass_state.running.contains(&test_id);
-            let is_asked = is_open && !self.pending.contains_key(&test_id);
+            self.pass_state.launched.insert(test_id);
+            // A test that was skipped is asked about each time that it starts, since it may then have other inputs.
+            let is_asked = !self.pass_state.running.contains(&test_id) && !self.pending.contains_key(&test_id);
             if is_asked && self.observer.choose(test_id, &self.registry.tests[test_id])?
                 || self.pass_state.cleanups.contains(&entry.name)
             {

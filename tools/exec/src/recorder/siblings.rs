@@ -14,16 +14,14 @@ const QUICK_MICROS: u64 = 3_000_000;
 /// How long each recorded test took when it last ran, by its name.
 pub type RecordedTimes = HashMap<String, u64>;
 
-/// Takes the failed cases of one binary. One with a recording has passed alone before, or has had its advice.
+/// Takes the failed cases of one binary. A new one is the likeliest to need its siblings.
 pub(super) fn is_worth_a_whole_run(failed: &[TestId], tests: &TestList, times: &RecordedTimes) -> bool {
     let siblings = tests.iter().filter(|test| test.entry.id == tests[failed[0]].entry.id);
     failed.iter().any(|&case| !times.contains_key(&tests[case].name))
         || siblings.filter_map(|test| times.get(&test.name)).sum::<u64>() < QUICK_MICROS
 }
 
-pub(super) fn advice(entry: &str) -> String {
-    format!(
-        "spectrace: it passes beside its siblings, in one process. If it needs them, add `whole = [{entry:?}]` to \
-         spectrace.toml."
-    )
+/// Makes the line that follows a failed case's output. `finding` says what is known of it.
+pub(super) fn advice(finding: &str, entry: &str) -> String {
+    format!("spectrace: {finding}. If it needs them, add `whole = [{entry:?}]` to spectrace.toml.")
 }

@@ -85,9 +85,10 @@ impl InputTracker<'_> {
     fn counts_once(&self, path: &Path, access: FileAccess, found: &io::Result<Metadata>) -> bool {
         match found {
             Err(error) => {
-                // Any other file that a test keeps trying to open may be a pipe that an outsider is about to make.
-                let is_search =
-                    is_system_data(path) || memchr::memmem::find(path.as_os_str().as_bytes(), b".so").is_some();
+                // Libraries and locales are searched for. Any other file that a test keeps trying to open may be a pipe
+                // that an outsider is about to make.
+                let name = path.file_name().unwrap_or_default().as_bytes();
+                let is_search = is_system_data(path) || name.split(|&byte| byte == b'.').skip(1).any(|it| it == b"so");
                 error.kind() == io::ErrorKind::NotFound && (is_search || !access.opens()) && !is_debug_package(path)
             }
             // Each start of a binary with probes counts, and so does who asks for a file's status.

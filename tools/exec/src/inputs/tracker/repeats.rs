@@ -14,7 +14,7 @@ use crate::inputs::resolve::ResolvedPath;
 
 const SYSTEM_DATA: [&str; 6] = ["/usr/lib", "/usr/lib64", "/usr/share", "/lib", "/lib64", "/etc"];
 
-/// Remembers the looks that one test need not be followed in again.
+/// Remembers those of one test's looks that add nothing when they are repeated.
 #[derive(Default)]
 pub struct RepeatedLooks {
     known: FxHashSet<Vec<u8>>,
