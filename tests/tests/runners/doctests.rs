@@ -181,3 +181,12 @@ fn many_that_rustdoc_merges_are_one_test_that_is_skipped_while_all_that_it_used_
     }
     assert!(project.path("started").exists());
 }
+
+#[test]
+fn a_function_is_not_taken_for_one_on_the_same_line_of_the_standard_librarys_file_of_that_name() {
+    let lib = "pub mod long;\n/// ```\n/// assert_eq!(vec![p::one()].len(), 1);\n/// ```\npub fn one() -> u8 { 1 }";
+    let long = format!("pub fn spans() -> u8 {{{}20 }}", "\n".repeat(5000));
+    let project = Project::new(&[("Cargo.toml", MANIFEST), ("src/lib.rs", lib), ("src/long/mod.rs", &long)]);
+    expect(test(&project, "-- cargo test --doc"), "p::doctests::src/lib.rs - one,", "");
+    expect(test_after(&project, "sed -i s/20/21/ src/long/mod.rs", ""), "", "");
+}

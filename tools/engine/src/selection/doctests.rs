@@ -70,5 +70,12 @@ pub fn relative(body: &FunctionBody, root: &Path) -> String {
 /// A build may rename its folders, so a path that leads nowhere goes by its last part.
 fn may_be_same(compiled: &Path, source: &Path) -> bool {
     compiled.file_name() == source.file_name()
+        && !is_of_standard_library(compiled)
         && compiled.canonicalize().ok().zip(source.canonicalize().ok()).is_none_or(|(one, other)| one == other)
+}
+
+/// Says whether the path is `/rustc/COMMIT/library/...`. Many of those files share a project's names, such as `mod.rs`.
+fn is_of_standard_library(path: &Path) -> bool {
+    let mut parts = path.strip_prefix("/rustc").into_iter().flatten();
+    parts.next().is_some_and(|commit| commit.len() == 40) && parts.next().is_some_and(|folder| folder == "library")
 }
