@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 /// The kernel's coarse clock moves at least every 10 ms.
 const FINE_TICK: Duration = Duration::from_millis(20);
 /// Some file systems keep whole seconds, and FAT only even ones.
-const COARSE_TICK: Duration = Duration::from_secs(2);
+pub const COARSE_TICK: Duration = Duration::from_secs(2);
 
 /// A file's `ctime`, since 1970. Unlike the time of modification, no program can set it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

@@ -124,7 +124,9 @@ impl Session<'_, '_> {
                 self.revise(test_id, Verdict::Failed)?;
             }
             Message::Ask(tests, answer) => _ = answer.send(self.decide(tests)?),
-            Message::AskWholeRun(failed, answer) => _ = answer.send(self.wants_whole_run(&failed)),
+            Message::AskWholeRun(failed, answer) => {
+                _ = answer.send(self.purpose == Purpose::Test && self.wants_whole_run(&failed))
+            }
             Message::Line(line) => {
                 slow.start(None, Instant::now());
                 self.observer.notify(RunEvent::Line(&line));
@@ -138,8 +140,8 @@ impl Session<'_, '_> {
     /// Says whether to try some failed cases beside their siblings. If that takes too long, they get advice without it.
     fn wants_whole_run(&mut self, failed: &[TestId]) -> bool {
         let tests = &self.registry.tests;
-        if self.purpose != Purpose::Test || siblings::is_worth_a_whole_run(failed, tests, &self.recorded_times) {
-            return self.purpose == Purpose::Test;
+        if siblings::is_worth_a_whole_run(failed, tests, &self.recorded_times) {
+            return true;
         }
         for test_id in failed {
             let advice = siblings::advice("it ran without its siblings", &tests[*test_id].entry.name);

@@ -126,7 +126,7 @@ impl Spawner {
         self.inherited(options).iter().filter(is_kept).cloned().map(Ok).chain(assigned).collect()
     }
 
-    /// Hashes all that [`Self::environment`] is built from. To build it would cost a forked test 3% of its time.
+    /// Hashes all that [`Self::environment`] is built from, so that a forked test need not copy each variable.
     pub fn environment_digest(&self, options: &SpawnOptions) -> u128 {
         let mut hasher = Xxh3Default::new();
         (self.inherited(options), options.changed_variables()).hash(&mut hasher);

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use crate::change_time::COARSE_TICK;
 
 /// The start of the name of each list of failed tests. A dashboard's tag may follow.
 const FAILED: &str = "LastTestsFailed";
-/// Some file systems keep times no finer than this.
-const CLOCK_TICK: Duration = Duration::from_secs(2);
 
 /// Finds the logs of one run of CTest.
 pub struct CtestLogs {
@@ -67,7 +67,7 @@ impl CtestLogs {
         let logs = files(&self.folder, is_wanted);
         let (written, log) = logs.filter_map(|log| Some((log.metadata().ok()?.modified().ok()?, log))).max()?;
         let is_coarse = written.duration_since(UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0);
-        (written >= self.started || is_coarse && written + CLOCK_TICK >= self.started).then_some(log)
+        (written >= self.started || is_coarse && written + COARSE_TICK >= self.started).then_some(log)
     }
 }
 
