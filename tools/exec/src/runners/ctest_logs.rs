@@ -52,14 +52,15 @@ impl CtestLogs {
 
     /// Puts back the lists of failed tests that the prelude has copied to `saved`, and removes any others.
     pub fn restore_failures(&self, saved: &Path) -> io::Result<()> {
-        files(&self.folder, |name| name.starts_with(FAILED)).try_for_each(fs::remove_file)?;
         for copy in files(saved, |name| name.starts_with(FAILED)) {
-            let original = self.folder.join(copy.file_name().unwrap_or_default());
-            fs::copy(&copy, &original)?;
+            // A list is replaced in one step, so a full disk cannot leave it cut short.
+            let restored = tempfile::NamedTempFile::new_in(&self.folder)?;
+            fs::copy(&copy, &restored)?;
             // Of several, `--rerun-failed` reads the newest.
-            File::options().append(true).open(original)?.set_modified(fs::metadata(copy)?.modified()?)?;
+            restored.as_file().set_modified(fs::metadata(&copy)?.modified()?)?;
+            restored.persist(self.folder.join(copy.file_name().unwrap_or_default()))?;
         }
-        Ok(())
+        files(&self.folder, |name| name.starts_with(FAILED) && !saved.join(name).exists()).try_for_each(fs::remove_file)
     }
 
     /// CTest writes some logs only when a test fails, so an old one may be there.
