@@ -9,6 +9,7 @@ mod ids;
 pub mod image;
 mod input_change;
 pub mod inputs;
+pub mod mapping;
 pub mod masked;
 mod module;
 pub mod names;
@@ -20,6 +21,7 @@ mod slot_words;
 mod slots;
 mod suite;
 mod text;
+pub mod tokens;
 pub mod values;
 pub mod variables;
 
@@ -35,4 +37,4 @@ pub use module::{
 pub use settings::{FilterRule, Mode, PassSettings};
 pub use slots::{Bundle, SlotRange};
 pub use suite::{Suite, Unrecordable};
-pub use text::{counted, printable, quoted};
+pub use text::{counted, path_as_text, printable, quoted, text_as_path};

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::mapping::{EncodedMapping, SourceMapping};
 use crate::masked::{self, MaskedText};
 use crate::plan::ProbePlan;
 use crate::slots::{self, Bundle, SlotRange};
@@ -11,6 +12,8 @@ use crate::{Code, EdgeId, FileId, Fingerprint, Graph, IdVec, LocalId, Mode, Node
 /// The model of one translation unit: its symbols, their code and their probes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Module {
+    /// See [`Module::source_mapping`]. It comes first, so that it can be read without the rest.
+    pub mapping: EncodedMapping,
     /// The absolute path of the main source file, or the name of the Rust crate.
     pub unit: String,
     pub compiler: String,
@@ -29,6 +32,8 @@ pub struct Module {
     pub bundles: Vec<Bundle>,
     /// One for each function with a body. A model of format 1 has none.
     pub frames: Vec<StackFrame>,
+    /// The slots of the probes that only tell coverage whether a call has returned. They are among the planned ones.
+    pub return_slots: SlotRange,
 }
 
 /// What one call of a function takes of the stack, whichever of its branches run.
@@ -181,6 +186,11 @@ impl Module {
         self.symbols.iter_enumerated().filter_map(|(id, symbol)| Some((id, symbol.function()?)))
     }
 
+    /// Gives the module's mapping of the source, unless its compiler was not asked for one.
+    pub fn source_mapping(&self) -> Option<&SourceMapping> {
+        self.mapping.get(|symbol| Some(&self.symbols.get(symbol)?.function()?.graph))
+    }
+
     /// Counts the planned slots and those of the bundles.
     pub fn slot_count(&self) -> u32 {
         self.bundles.iter().fold(self.planned_slots, |count, bundle| count.saturating_add(bundle.slot_count()))
@@ -221,6 +231,7 @@ impl Module {
         };
         self.slot_count() <= Self::MAX_SLOTS
             && self.mode != Mode::Values
+            && is_planned(&self.return_slots)
             && self.frames.iter().all(|frame| self.symbols.get(frame.function).is_some())
             && self.bundles.iter().flat_map(|bundle| &bundle.parts).all(|part| part.len > 0 && is_planned(part))
             && self.symbols.iter().filter_map(|symbol| symbol.definition.as_ref()).all(definition_is_sound)

@@ -16,6 +16,20 @@ pub const FAILURE_MARKER: &str = "_RNvC9spectrace7failure";
 /// The function that clang writes, always the same, for each file in which an exception can end the program.
 pub const CALL_TERMINATE: &str = "__clang_call_terminate";
 
+/// Parts of the names of what rustc calls when one of its own checks fails.
+const FAILED_CHECKS: [&str; 5] = [
+    "panic_const",
+    "panic_bounds_check",
+    "panic_misaligned_pointer_dereference",
+    "panic_null_pointer_dereference",
+    "panic_invalid_enum_construction",
+];
+
+/// Whether the function reports that a check failed which rustc added by itself, such as that for an overflow.
+pub fn is_failed_check(symbol: &str) -> bool {
+    is_rust(symbol) && symbol.contains("panicking") && FAILED_CHECKS.iter().any(|part| symbol.contains(part))
+}
+
 /// Hashes a symbol's name so that it is the same in every build.
 pub fn fingerprint(symbol: &str) -> Fingerprint {
     Fingerprint::of(rust_path(symbol).as_deref().unwrap_or(symbol))
@@ -85,10 +99,30 @@ pub fn without_parameters(symbol: &str) -> String {
 
 fn demangle(symbol: &str, options: &DemangleOptions) -> String {
     // Without the prefix, a C function called `f` would be read as the type `float`.
-    let cpp = || {
+    let cpp = |symbol: &str, options: &DemangleOptions| {
         cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?.demangle_with_options(options).ok()
     };
-    rust_path(symbol).or_else(cpp).unwrap_or_else(|| symbol.to_owned())
+    // A parameter's type may refer back to the module's name, so the parameters cannot always be read without it.
+    let in_module = || {
+        let plain = without_modules(symbol)?;
+        let no_params = options.no_params();
+        let name = || (0..plain.len()).rev().find_map(|end| cpp(plain.get(..end)?, &no_params));
+        if plain.contains('S') { name() } else { cpp(&plain, options) }
+    };
+    rust_path(symbol).or_else(|| cpp(symbol, options)).or_else(in_module).unwrap_or_else(|| symbol.to_owned())
+}
+
+/// Drops the names of C++20 modules, `W` or `WP` before an identifier, which the demangler does not know.
+fn without_modules(symbol: &str) -> Option<String> {
+    let (mut plain, mut rest) = (String::new(), symbol);
+    while let Some(start) = rest.find(|letter: char| letter.is_ascii_digit()) {
+        let digits = rest[start..].find(|letter: char| !letter.is_ascii_digit()).map_or(rest.len(), |len| start + len);
+        let end = rest[start..digits].parse().ok().and_then(|len| digits.checked_add(len));
+        let (part, after) = end.and_then(|end| rest.split_at_checked(end)).unwrap_or((rest, ""));
+        plain += part[..start].strip_suffix("WP").or(part[..start].strip_suffix('W')).unwrap_or(part);
+        rest = after;
+    }
+    Some(plain + rest).filter(|plain| plain != symbol)
 }
 
 #[cfg(test)]
@@ -101,6 +135,9 @@ mod tests {
         assert_eq!(readable("_ZN4math5clampIiEET_S1_"), "math::clamp<int>(int)");
         assert_eq!(without_parameters("_ZN4math5clampIiEET_S1_"), "math::clamp<int>");
         assert_eq!(readable("_RNvCs15kBYyAo9fc_7mycrate7example"), "mycrate::example");
+        assert_eq!(readable("_ZW1m5twicei"), "twice(int)");
+        assert_eq!(readable("_ZN3geoW4mathWP5solid3Box4areaEv"), "geo::Box::area()");
+        assert_eq!(readable("_ZW1m4growS_3Box"), "grow");
     }
 
     #[test]

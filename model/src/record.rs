@@ -10,12 +10,13 @@
 //! | 32 | 8 | the seal of the object file, or 0 if no wrapper compiled it |
 //! | 40 | | the [`Module`] in postcard encoding, then zeros up to a multiple of 8 |
 
+use crate::mapping::SourceMapping;
 use crate::{Fingerprint, Module};
 
 /// The section of an object or an image that holds the records.
 pub const SECTION: &str = "spectrace_model";
 /// The format that this version writes.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 /// Each record starts at a multiple of this.
 pub const ALIGNMENT: usize = 8;
 /// Where the linker writes the distance to the slots.
@@ -89,8 +90,13 @@ pub fn decode(payload: &[u8]) -> Result<Module, RecordError> {
 
 /// Decodes a payload from a store, which may be of any format so far.
 pub fn decode_stored(version: u32, payload: &[u8]) -> Result<Module, RecordError> {
-    // Format 1 ends before the last field, a list, and a zero is an empty list.
-    if version == 1 { decode(&[payload, &[0]].concat()) } else { decode(payload) }
+    // The earlier formats lack the first field and some of the last, and zeros are empty lists and ranges.
+    if version < VERSION { decode(&[&[0], payload, &[0; 3]].concat()) } else { decode(payload) }
+}
+
+/// Decodes only the source mapping of a payload of the present format, if it has one.
+pub fn decode_mapping(payload: &[u8]) -> Option<SourceMapping> {
+    SourceMapping::decode(postcard::from_bytes(payload).ok()?)
 }
 
 #[cfg(test)]

@@ -85,6 +85,11 @@ impl PassSettings {
     pub const FLAGS_VARIABLE: &str = "SPECTRACE_INTERNAL_FLAGS";
     /// The variable that a wrapper sets if it turned line tables on, so that the pass drops them once it has read them.
     pub const DROP_LINES_VARIABLE: &str = "SPECTRACE_INTERNAL_DROP_LINES";
+    /// The variable that a wrapper sets if it asked for coverage counters, so that the pass removes them once it has seen
+    /// where they are.
+    pub const DROP_COUNTERS_VARIABLE: &str = "SPECTRACE_INTERNAL_DROP_COUNTERS";
+    /// The variable in which a wrapper passes the compiler's prefix maps, as `OLD=NEW` on each line.
+    pub const PREFIX_MAPS_VARIABLE: &str = "SPECTRACE_INTERNAL_PREFIX_MAPS";
     /// The variable that a wrapper sets if it links a shared library from sources that it compiles without `-fPIC`.
     pub const SHARED_VARIABLE: &str = "SPECTRACE_INTERNAL_SHARED";
 }

@@ -1,4 +1,33 @@
-//! Words that messages share.
+//! Words that messages share, and paths as text.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+
+/// A byte of a path that is no UTF-8 is kept as this character for private use, plus the byte.
+const ESCAPED_BYTES: u32 = 0x10_ff00;
+
+/// Gives a path as text from which [`text_as_path`] gets all its bytes back.
+pub fn path_as_text(path: &Path) -> String {
+    let mut text = String::new();
+    for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
+        text += chunk.valid();
+        text.extend(chunk.invalid().iter().filter_map(|&byte| char::from_u32(ESCAPED_BYTES + u32::from(byte))));
+    }
+    text
+}
+
+/// Undoes [`path_as_text`].
+pub fn text_as_path(text: &str) -> PathBuf {
+    let mut bytes = Vec::new();
+    for letter in text.chars() {
+        match u32::from(letter).checked_sub(ESCAPED_BYTES) {
+            Some(byte) => bytes.push(byte as u8),
+            None => bytes.extend(letter.encode_utf8(&mut [0; 4]).bytes()),
+        }
+    }
+    OsString::from_vec(bytes).into()
+}
 
 /// Puts a number before a noun, as in `1 test` or `3 tests`.
 pub fn counted(count: usize, noun: &str) -> String {

@@ -12,6 +12,7 @@ mod filter;
 #[expect(unsafe_code, reason = "it is the interface to LLVM")]
 mod ir;
 mod lift;
+mod mapping;
 mod settings;
 mod x86_64;
 
@@ -35,14 +36,22 @@ extern "C" fn spectrace_plan(mut host: HostModule) -> bool {
     }
     host.canonicalize_exception_handling();
     let settings = settings::load();
+    // Without this variable, any counters are those of the user's own coverage build, and stay.
+    let removes_counters = std::env::var_os(PassSettings::DROP_COUNTERS_VARIABLE).is_some();
+    let records = host.edit(|module| mapping::read(module, removes_counters));
+    if removes_counters {
+        host.remove_coverage();
+    }
     host.edit(|module| {
         let mut targets = lift::ProbeTargets::new(module, &settings);
         emit::failures::mark(module, &mut targets);
-        let (mut model, functions) = lift::lift(module, &settings, targets);
+        let mut lifted = lift::lift(module, &settings, targets);
+        let calls = records.map(|records| mapping::add(module, &mut lifted, records, &settings)).unwrap_or_default();
+        let lift::Lifted { mut model, functions, .. } = lifted;
         if model.has_values && !functions.is_empty() {
             emit::values::add_probes(module, &mut model, &functions);
         }
-        emit::markers::place(module, &mut model, &functions);
+        emit::markers::place(module, &mut model, &functions, &calls);
         emit::process::notify_runtime(module);
         emit::model::stash(module, &model);
     });

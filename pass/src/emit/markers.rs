@@ -55,9 +55,16 @@ impl<'m> Marker<'m> {
     }
 }
 
-/// Plans the probes of each function, notes them in the model, and inserts their markers.
-pub fn place<'m>(module: &IrModule<'m>, model: &mut Module, functions: &[ProbedFunction<'m>]) {
+/// Plans the probes of each function, notes them in the model, and inserts their markers. Each of the `calls` gets one
+/// after it.
+pub fn place<'m>(module: &IrModule<'m>, model: &mut Module, functions: &[ProbedFunction<'m>], calls: &[Value<'m>]) {
     let emitter = Emitter::new(module);
+    model.return_slots = SlotRange { first: model.planned_slots, len: calls.len() as u32 };
+    model.planned_slots += model.return_slots.len;
+    for (call, slot) in calls.iter().zip(model.return_slots.first..) {
+        emitter.before(call.next().expect("an instruction on a later line follows the call"));
+        mark(&emitter, annotation(&emitter), emitter.number(0), slot as i32, None);
+    }
     for probed in functions {
         let definition = model.symbols[probed.symbol].definition.as_mut();
         let Some(Body::Probed(function)) = definition.map(|definition| &mut definition.body) else { continue };
@@ -103,7 +110,6 @@ struct MarkerPlacer<'a, 'm> {
 
 impl<'a, 'm> MarkerPlacer<'a, 'm> {
     fn new(emitter: &'a Emitter<'a, 'm>, blocks: &'a BlockMap<'m>, first_slot: u32, placement: &Placement) -> Self {
-        let tag = emitter.context.ptr_type(AddressSpace::from(ADDRESS_SPACE));
         let start =
             |(node, block): (NodeId, &Value<'m>)| if node == Graph::ENTRY { *block } else { block.insertion_point() };
         let starts: IdVec<NodeId, Value> = blocks.of_node.iter_enumerated().map(start).collect();
@@ -113,8 +119,7 @@ impl<'a, 'm> MarkerPlacer<'a, 'm> {
             emitter.builder.build_store(register, emitter.number(0)).built();
             register
         });
-        let annotation = emitter.intrinsic("llvm.annotation", &[emitter.word.into(), tag.into()]);
-        Self { emitter, blocks, annotation, first_slot, register, starts }
+        Self { emitter, blocks, annotation: annotation(emitter), first_slot, register, starts }
     }
 
     fn place(&self, graph: &Graph, placement: &Placement) {
@@ -215,10 +220,26 @@ impl<'a, 'm> MarkerPlacer<'a, 'm> {
     }
 
     fn mark(&self, register: IntValue<'m>, offset: i32, range: Option<SlotRange>) {
-        let tag = self.emitter.context.ptr_type(AddressSpace::from(ADDRESS_SPACE));
-        let packed = range.map_or(0, |range| i64::from(range.first) << 32 | i64::from(range.len));
-        let offset = self.emitter.context.i32_type().const_int(offset as u64, true);
-        let range = self.emitter.number(packed).const_to_pointer(tag);
-        self.emitter.call(self.annotation, &[register.into(), range.into(), tag.const_null().into(), offset.into()]);
+        mark(self.emitter, self.annotation, register, offset, range);
     }
+}
+
+fn annotation<'m>(emitter: &Emitter<'_, 'm>) -> FunctionValue<'m> {
+    let tag = emitter.context.ptr_type(AddressSpace::from(ADDRESS_SPACE));
+    emitter.intrinsic("llvm.annotation", &[emitter.word.into(), tag.into()])
+}
+
+/// Inserts a marker where the emitter's builder stands.
+fn mark<'m>(
+    emitter: &Emitter<'_, 'm>,
+    annotation: FunctionValue<'m>,
+    register: IntValue<'m>,
+    offset: i32,
+    range: Option<SlotRange>,
+) {
+    let tag = emitter.context.ptr_type(AddressSpace::from(ADDRESS_SPACE));
+    let packed = range.map_or(0, |range| i64::from(range.first) << 32 | i64::from(range.len));
+    let offset = emitter.context.i32_type().const_int(offset as u64, true);
+    let range = emitter.number(packed).const_to_pointer(tag);
+    emitter.call(annotation, &[register.into(), range.into(), tag.const_null().into(), offset.into()]);
 }

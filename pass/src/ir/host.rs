@@ -26,6 +26,12 @@ impl HostModule {
         unsafe { shim::spectrace_canonicalize_exception_handling(self.0) }
     }
 
+    /// Deletes the front end's coverage counters and records.
+    pub fn remove_coverage(&mut self) {
+        // SAFETY: no handle exists to the instructions and globals that this deletes.
+        unsafe { shim::spectrace_remove_coverage(self.0) }
+    }
+
     /// Makes weak each declaration that only value probes refer to, so that the linker does not insist on it.
     pub fn weaken_unused_roots(&mut self) {
         // SAFETY: no handle exists to the dead constants that this deletes.

@@ -195,6 +195,13 @@ impl<'m> Value<'m> {
         unsafe { Value::new(shim::spectrace_split_edge(self.raw(), successor)) }.expect("the edge can be split")
     }
 
+    /// Inserts `if (condition) {}` before an instruction, and gives the jump that ends the arm.
+    pub fn insert_if(self, condition: IntValue<'m>) -> Self {
+        let condition = self.check_split(condition);
+        // SAFETY: `check_split` has checked both values. Nothing that existed before is deleted.
+        unsafe { Value::new(shim::spectrace_insert_if(condition.raw(), self.raw())) }.expect("it is made")
+    }
+
     /// Inserts `if (unlikely(condition)) unreachable` before an instruction, and gives the `unreachable`.
     pub fn insert_unlikely_exit(self, condition: IntValue<'m>) -> Self {
         let condition = self.check_split(condition);

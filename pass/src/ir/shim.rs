@@ -8,10 +8,12 @@ unsafe extern "C" {
     pub fn spectrace_register(pass_builder: *mut c_void);
 
     pub fn spectrace_canonicalize_exception_handling(module: LLVMModuleRef);
+    pub fn spectrace_remove_coverage(module: LLVMModuleRef);
     pub fn spectrace_weaken_unused_roots(module: LLVMModuleRef);
     pub fn spectrace_may_be_shared(module: LLVMModuleRef) -> bool;
 
     pub fn spectrace_split_edge(terminator: LLVMValueRef, successor: u32) -> LLVMValueRef;
+    pub fn spectrace_insert_if(bit: LLVMValueRef, instruction: LLVMValueRef) -> LLVMValueRef;
     pub fn spectrace_insert_unlikely_exit(bit: LLVMValueRef, instruction: LLVMValueRef) -> LLVMValueRef;
     pub fn spectrace_insert_unlikely_if_else(
         bit: LLVMValueRef,

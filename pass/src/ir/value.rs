@@ -105,6 +105,12 @@ impl<'m> Value<'m> {
         }
     }
 
+    /// Gives the column of an instruction, or 0.
+    pub fn column(self) -> u32 {
+        // SAFETY: the value is an instruction.
+        if self.is_instruction() { unsafe { LLVMGetDebugLocColumn(self.raw()) } } else { 0 }
+    }
+
     pub fn is_global(self) -> bool {
         self.as_global().is_some()
     }

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 use spectrace_model::masked::PossibleRoots;
-use spectrace_model::{FileId, IdVec, Position};
+use spectrace_model::{FileId, IdVec, PassSettings, Position, path_as_text};
 
 use crate::ir::{DebugLocation, IrModule, Value};
 
@@ -17,11 +17,16 @@ pub struct FileTable {
     /// LLVM keeps each string once, so the addresses of a directory and a name stand for the pair.
     by_address: FxHashMap<(*const u8, *const u8), FileId>,
     working_directory: PathBuf,
+    /// The real start of a path, and what the compiler has put in its place. The last map comes first.
+    prefix_maps: Vec<(PathBuf, PathBuf)>,
 }
 
 impl FileTable {
     pub fn new(module: &IrModule) -> Self {
+        let maps = std::env::var(PassSettings::PREFIX_MAPS_VARIABLE).unwrap_or_default();
+        let maps = maps.lines().rev().filter_map(|map| map.split_once('='));
         let mut files = Self {
+            prefix_maps: maps.map(|(real, shown)| (real.into(), shown.into())).collect(),
             paths: IdVec::default(),
             by_path: FxHashMap::default(),
             by_address: FxHashMap::default(),
@@ -69,22 +74,43 @@ impl FileTable {
         Position { file, line }
     }
 
-    fn id(&mut self, directory: &[u8], name: &[u8]) -> FileId {
-        let joined = self.working_directory.join(OsStr::from_bytes(directory)).join(OsStr::from_bytes(name));
-        let path = without_dots(&joined).to_string_lossy().into_owned();
+    /// Gives the id of a file that the compiler names from a directory.
+    pub fn id(&mut self, directory: &[u8], name: &[u8]) -> FileId {
+        let [directory, name] = [directory, name].map(|bytes| Path::new(OsStr::from_bytes(bytes)));
+        let real = self.unmapped(directory, name).unwrap_or_else(|| self.working_directory.join(directory).join(name));
+        let path = path_as_text(&without_dots(&real));
         *self.by_path.entry(path).or_insert_with_key(|path| self.paths.push_and_get_key(path.clone()))
+    }
+
+    /// Finds the file that a prefix map has renamed. A relative name may be mapped itself, or only its directory.
+    fn unmapped(&self, directory: &Path, name: &Path) -> Option<PathBuf> {
+        let undo = |path: PathBuf| {
+            self.prefix_maps.iter().filter_map(move |(real, shown)| {
+                // A map to nothing leaves the slash that followed the prefix.
+                let rest = path
+                    .strip_prefix(shown)
+                    .ok()
+                    .or(path.to_str().filter(|_| shown == Path::new(".")).map(Path::new))?;
+                Some(self.working_directory.join(real).join(rest.strip_prefix("/").unwrap_or(rest)))
+            })
+        };
+        undo(directory.join(name)).chain(undo(name.into())).find(|path| path.is_file())
     }
 }
 
-/// Removes each `..` by the text alone. Resolving links would lead out of a project that links to its sources.
+/// Removes each `..`. Only a link that one follows is resolved, since the others may lead out of a project that links to
+/// its sources.
 fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for component in path.components() {
-        if component == Component::ParentDir {
-            plain.pop();
-        } else {
+        if component != Component::ParentDir {
             plain.push(component);
+            continue;
         }
+        if plain.is_symlink() {
+            plain = plain.canonicalize().unwrap_or(plain);
+        }
+        plain.pop();
     }
     plain
 }

@@ -53,10 +53,12 @@ impl<'m> FlowAnalysis<'m> {
         if function.has_attribute("presplitcoroutine") {
             return Flow::Reenters;
         }
-        block.instructions().filter_map(|at| Some(self.of_call(at, at.callee()?))).max().unwrap_or(Flow::Passes)
+        block.instructions().map(|at| self.of_call(at)).max().unwrap_or(Flow::Passes)
     }
 
-    fn of_call(&self, call: Value<'m>, callee: Value<'m>) -> Flow {
+    /// Says how control may pass through an instruction. It always passes one that is no call.
+    pub fn of_call(&self, call: Value<'m>) -> Flow {
+        let Some(callee) = call.callee() else { return Flow::Passes };
         let leaves_assembly = |text: &[u8]| {
             ["call", "jmp", "int ", "ret"].iter().any(|word| String::from_utf8_lossy(text).contains(word))
         };

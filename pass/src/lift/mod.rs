@@ -21,11 +21,13 @@ mod variables;
 use rustc_hash::FxHashMap;
 use spectrace_model::{Body, Definition, Fingerprinter, Mode, Module, PassSettings, SymbolId};
 
+pub use files::FileTable;
+pub use flow::FlowAnalysis;
 pub use function::BlockMap;
+pub use instructions::is_lifetime_marker;
 pub use targets::ProbeTargets;
 
 use crate::ir::{IrModule, PropertyHasher};
-use flow::FlowAnalysis;
 use lifter::Lifter;
 use symbols::SymbolTable;
 
@@ -35,12 +37,16 @@ pub struct ProbedFunction<'m> {
     pub blocks: BlockMap<'m>,
 }
 
-/// Builds the model of a module, with no probes planned yet, and lists the functions that are to get some.
-pub fn lift<'m>(
-    module: &IrModule<'m>,
-    settings: &PassSettings,
-    targets: ProbeTargets<'m>,
-) -> (Module, Vec<ProbedFunction<'m>>) {
+/// A module's model, with no probes planned yet.
+pub struct Lifted<'m> {
+    pub model: Module,
+    /// The functions that are to get probes.
+    pub functions: Vec<ProbedFunction<'m>>,
+    pub flows: FlowAnalysis<'m>,
+}
+
+/// Builds the model of a module.
+pub fn lift<'m>(module: &IrModule<'m>, settings: &PassSettings, targets: ProbeTargets<'m>) -> Lifted<'m> {
     let ProbeTargets { probed, files, registrations, .. } = targets;
     let mut lifter = Lifter {
         layout: module.data_layout(),
@@ -90,8 +96,8 @@ pub fn lift<'m>(
         files: lifter.files.paths,
         symbols: lifter.symbols.table,
         planned_slots: Module::SPARE_SLOT + 1,
-        bundles: Vec::new(),
         frames,
+        ..Module::default()
     };
-    (model, probed_functions)
+    Lifted { model, functions: probed_functions, flows }
 }

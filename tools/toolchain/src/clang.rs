@@ -14,7 +14,7 @@ use crate::arguments::{ClangArguments, Language, is_ir};
 use crate::linking::{LinkStep, runtime_root};
 use crate::llvm::LLVM;
 use crate::response_files::Expansion;
-use crate::{Sysroot, ToolchainError, ccache, flags, plugin_environment, process, sccache};
+use crate::{Sysroot, ToolchainError, ccache, coverage, flags, plugin_environment, process, sccache};
 
 /// Set for a compiler that is asked for its version, so that one which leads back here does not ask again for ever.
 const ASKING_VARIABLE: &str = "SPECTRACE_INTERNAL_ASKING";
@@ -150,6 +150,7 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
                 command.env(PassSettings::DROP_LINES_VARIABLE, "1");
             }
         }
+        added.extend(coverage::ask_clang(&arguments, &mut command));
         if arguments.has("-shared") {
             command.env(PassSettings::SHARED_VARIABLE, "1");
         }

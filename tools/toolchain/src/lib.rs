@@ -4,6 +4,7 @@ mod arguments;
 pub mod cargo;
 mod ccache;
 pub mod clang;
+mod coverage;
 mod error;
 mod flags;
 pub mod image;

@@ -7,9 +7,11 @@ use std::process::Command;
 use spectrace_model::{Fingerprint, Fingerprinter, PassSettings};
 
 /// What the plugin reads from its environment.
-const PLUGIN_VARIABLES: [&str; 5] = [
+const PLUGIN_VARIABLES: [&str; 7] = [
     PassSettings::FLAGS_VARIABLE,
     PassSettings::DROP_LINES_VARIABLE,
+    PassSettings::DROP_COUNTERS_VARIABLE,
+    PassSettings::PREFIX_MAPS_VARIABLE,
     PassSettings::SHARED_VARIABLE,
     "CARGO_CRATE_NAME",
     "OUT_DIR",

@@ -12,7 +12,7 @@ use crate::arguments::ClangArguments;
 use crate::linking::{LinkStep, runtime_root};
 use crate::response_files::Expansion;
 use crate::sysroot::RUNTIME;
-use crate::{Sysroot, ToolchainError, flags, plugin_environment, process, sccache};
+use crate::{Sysroot, ToolchainError, coverage, flags, plugin_environment, process, sccache};
 
 /// The name under which the command is this wrapper.
 pub const ALIAS: &str = "spectrace-rustc";
@@ -69,6 +69,8 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
         let level = if sysroot.settings.mode == Mode::Values { "2" } else { "line-tables-only" };
         command.arg(format!("-Cdebuginfo={level}")).env(PassSettings::DROP_LINES_VARIABLE, "1");
     }
+    coverage::pass_prefix_maps(values(&words, "--remap-path-prefix").map(String::from), &mut command);
+    coverage::ask_rustc(&words, &options, env::var_os(DOCTEST_VARIABLE).is_some(), &mut command);
     let wrappers = wrappers(&arguments);
     let (code_flags, link_flags) = counted_flags(&words, &options, wrapper_digests(wrappers, &sysroot)?);
     command.env(PassSettings::FLAGS_VARIABLE, code_flags);

@@ -26,6 +26,10 @@ LLVMValueRef spectrace_insert_unlikely_exit(LLVMValueRef condition, LLVMValueRef
   return wrap(SplitBlockAndInsertIfThen(unwrap(condition), unwrap<Instruction>(before)->getIterator(), true, weights));
 }
 
+LLVMValueRef spectrace_insert_if(LLVMValueRef condition, LLVMValueRef before) {
+  return wrap(SplitBlockAndInsertIfThen(unwrap(condition), unwrap<Instruction>(before)->getIterator(), false));
+}
+
 void spectrace_insert_unlikely_if_else(LLVMValueRef condition, LLVMValueRef before, LLVMValueRef jumps[2]) {
   MDNode *weights = MDBuilder(unwrap(condition)->getContext()).createUnlikelyBranchWeights();
   Instruction *unlikely, *likely;

@@ -2,6 +2,7 @@
 // Each file must still compile by itself, and the names that it keeps private must differ from those of the others.
 
 // NOLINTBEGIN(bugprone-suspicious-include)
+#include "coverage.cpp"
 #include "deep_tail_calls.cpp"
 #include "exception_handling.cpp"
 #include "hit_flags.cpp"

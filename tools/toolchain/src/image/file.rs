@@ -59,7 +59,7 @@ fn load(path: &Path, root: &Path) -> Result<ImageFile, ImageProblem> {
 
     let elf = Elf::parse(&*bytes).map_err(|_| ImageProblem::Truncated)?;
     let records = record::split(sections.model)?;
-    let root = root.to_string_lossy().into_owned();
+    let root = spectrace_model::path_as_text(root);
     let link::NotedLink { link, unresolved, plain_code_ignores_variables } = link::read(&elf, &root)?;
     let (exports, export_kinds) = dynamic::exports(&elf).into_iter().unzip();
     let mut image = Image {

@@ -11,7 +11,7 @@ use spectrace_model::record;
 use spectrace_model::run::Digest;
 use spectrace_model::variables::VariableReader;
 
-use crate::image::elf::{Elf, map};
+use crate::image::elf::{Elf, map, map_regular};
 use crate::image::scripts::names_in_script;
 use crate::image::seal;
 
@@ -54,26 +54,39 @@ impl LinkerInput<'_> {
 pub fn read(path: &Path, visit: &mut dyn FnMut(LinkerInput)) -> io::Result<()> {
     match map(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => visit(LinkerInput::ProbedUnread),
-        file => classify(&file?, path, false, visit)?,
+        file => walk(&file?, path, false, &mut |file, path, is_member| classify(file, path, is_member, visit))?,
     }
     Ok(())
 }
 
-fn classify(file: &[u8], path: &Path, is_member: bool, visit: &mut dyn FnMut(LinkerInput)) -> io::Result<()> {
+/// Calls `visit` for a regular file or, if it is an archive, for each member that can be read.
+pub fn for_each_member(path: &Path, visit: &mut dyn FnMut(&[u8])) {
+    map_regular(path).inspect(|file| _ = walk(file, path, false, &mut |member, _, _| visit(member)));
+}
+
+/// Calls `visit` with each object's bytes, the file that has them, and whether it is a member of an archive.
+fn walk(file: &[u8], path: &Path, is_member: bool, visit: &mut dyn FnMut(&[u8], &Path, bool)) -> io::Result<()> {
+    if !file.starts_with(&object::archive::MAGIC) && !file.starts_with(&object::archive::THIN_MAGIC) {
+        visit(file, path, is_member);
+        return Ok(());
+    }
+    for member in ArchiveFile::parse(file).map_err(io::Error::other)?.members() {
+        let member = member.map_err(io::Error::other)?;
+        if member.is_thin() {
+            // A thin archive holds only paths, which start at its own folder.
+            let path = path.with_file_name("").join(OsStr::from_bytes(member.name()));
+            walk(&map(&path)?, &path, true, visit)?;
+        } else {
+            walk(member.data(file).map_err(io::Error::other)?, path, true, visit)?;
+        }
+    }
+    Ok(())
+}
+
+fn classify(file: &[u8], path: &Path, is_member: bool, visit: &mut dyn FnMut(LinkerInput)) {
     // Only rustc writes and reads these, so nothing edits the objects in them.
     let is_trusted = path.extension().is_some_and(|extension| extension == "rlib");
-    if file.starts_with(&object::archive::MAGIC) || file.starts_with(&object::archive::THIN_MAGIC) {
-        for member in ArchiveFile::parse(file).map_err(io::Error::other)?.members() {
-            let member = member.map_err(io::Error::other)?;
-            if member.is_thin() {
-                // A thin archive holds only paths, which start at its own folder.
-                let path = path.with_file_name("").join(OsStr::from_bytes(member.name()));
-                classify(&map(&path)?, &path, true, visit)?;
-            } else {
-                classify(member.data(file).map_err(io::Error::other)?, path, true, visit)?;
-            }
-        }
-    } else if let Ok(elf) = Elf::parse(file) {
+    if let Ok(elf) = Elf::parse(file) {
         let model = elf.section_by_name(record::SECTION).and_then(|section| section.data().ok());
         // In an rlib, the objects of a C library stand beside rustc's own, which have no seal.
         let is_intact = || is_trusted && seal::was_never_sealed(&elf) || seal::is_sealed(&elf);
@@ -93,5 +106,4 @@ fn classify(file: &[u8], path: &Path, is_member: bool, visit: &mut dyn FnMut(Lin
             LinkerInput::Other(file)
         });
     }
-    Ok(())
 }

@@ -1,5 +1,6 @@
 //! Reads the model that an executable or a shared library carries.
 
+mod built;
 mod content;
 mod dynamic;
 mod elf;
@@ -14,6 +15,7 @@ mod seal;
 pub(crate) mod segment;
 mod symbols;
 
+pub use built::for_each_payload;
 pub use error::{ImageError, ImageProblem};
 pub use file::{ImageFile, read, stamp};
 pub(crate) use seal::seal;

@@ -4,11 +4,11 @@
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
-use object::read::archive::ArchiveFile;
 use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, SectionKind};
 use spectrace_abi::names::{ATTACH_EXECUTABLE, OWN_SEGMENT_MARK, USES_SEGMENT_SECTION, WANTS_SEGMENT_SECTION};
 
 use crate::image::elf::{Elf, map_regular};
+use crate::image::inputs::for_each_member;
 
 /// `ARCH_SET_GS` and the number of `arch_prctl`, as the operands of `mov`.
 const SET_GS: [u8; 4] = 0x1001_u32.to_le_bytes();
@@ -33,15 +33,12 @@ pub fn conflict(output: &Path, inputs: &[PathBuf]) -> Option<String> {
 
 /// Says whether an object, or any in an archive, has probes that a shared library cannot hold.
 pub fn is_only_for_executables(input: &Path) -> bool {
-    let attaches_executable = |object: &[u8]| {
-        let symbol =
-            Elf::parse(object).ok().and_then(|elf| Some(elf.symbol_by_name(ATTACH_EXECUTABLE)?.is_undefined()));
-        symbol == Some(true)
-    };
-    map_regular(input).is_some_and(|file| match ArchiveFile::parse(&*file) {
-        Ok(archive) => archive.members().flatten().any(|member| member.data(&*file).is_ok_and(attaches_executable)),
-        Err(_) => attaches_executable(&file),
-    })
+    let mut attaches_executable = false;
+    for_each_member(input, &mut |object| {
+        let is_undefined = |elf: Elf| elf.symbol_by_name(ATTACH_EXECUTABLE).is_some_and(|symbol| symbol.is_undefined());
+        attaches_executable |= Elf::parse(object).is_ok_and(is_undefined);
+    });
+    attaches_executable
 }
 
 fn inspect<T>(path: &Path, read: impl FnOnce(&Elf) -> Option<T>) -> Option<T> {
