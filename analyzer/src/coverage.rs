@@ -5,36 +5,63 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use spectrace_model::{IdVec, Label};
+use serde::Serialize;
+use spectrace_model::IdVec;
 
 use crate::edge_index::{self, IndexedEdgeId, Spectrum};
 use crate::run_masks::RunMask;
-use crate::source_map::{LineId, MappedEdge, SourceMap};
+use crate::source_map::{DecisionKey, LineId, MappedEdge, PerElement, SourceMap};
 use crate::{Location, Place};
 
-/// The summed counts of many tests' lines, edges and paths.
+/// The summed counts of many tests' lines, branches, functions, regions and paths.
 pub struct Coverage<'a> {
     source_map: &'a SourceMap,
-    lines: IdVec<LineId, i64>,
-    edges: IdVec<IndexedEdgeId, i64>,
+    counts: PerElement<i64>,
     /// How often each ran, and in how many tests.
     paths: FxHashMap<Box<[IndexedEdgeId]>, (i64, usize)>,
 }
 
+/// How much of a line a report is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kept {
+    Nothing,
+    WithoutBranches,
+    Whole,
+}
+
 /// The coverage of one source file. Each list is in the order of the source.
 #[derive(Default)]
-pub struct FileCoverage {
+pub struct FileCoverage<'a> {
     pub lines: BTreeMap<u32, (LineId, i64)>,
-    /// The calls of each, by its first line and its name.
-    pub functions: BTreeMap<(u32, Arc<str>), i64>,
-    /// For each line, how often each outcome of each of its decisions was taken.
-    pub decisions: BTreeMap<u32, Vec<Vec<i64>>>,
+    pub functions: Vec<FunctionCoverage>,
+    /// Those of each line.
+    pub decisions: BTreeMap<u32, BTreeMap<DecisionKey, DecisionCoverage<'a>>>,
+    pub regions: CoveredCount,
+}
+
+/// The coverage of one decision.
+#[derive(Default)]
+pub struct DecisionCoverage<'a> {
+    /// The label of each outcome, and how often it was taken.
+    pub outcomes: Vec<(&'a str, i64)>,
+    /// The line whose code decides, if that is known. For a `case` it is that of the `switch`.
+    pub made_on: Option<u32>,
+}
+
+/// The coverage of one function of the source.
+pub struct FunctionCoverage {
+    pub name: Arc<str>,
+    pub first_line: u32,
+    pub last_line: u32,
+    pub calls: i64,
+    pub lines: CoveredCount,
 }
 
 /// How many lines, branches or functions ran, and how many there are.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct CoveredCount {
     pub covered: usize,
+    #[serde(rename = "total")]
     pub all: usize,
 }
 
@@ -49,25 +76,18 @@ pub struct HotPath {
 
 impl<'a> Coverage<'a> {
     pub fn new(source_map: &'a SourceMap) -> Self {
-        let (lines, edges) =
-            (IdVec::from(vec![0; source_map.lines.len()]), IdVec::from(vec![0; source_map.edges.len()]));
-        Self { source_map, lines, edges, paths: FxHashMap::default() }
+        Self { source_map, counts: source_map.counts(&Spectrum::default(), &[]), paths: FxHashMap::default() }
     }
 
-    /// Adds one test's edges and its `lines`. What a thread that was cut off only may have run is not covered.
-    pub fn add(&mut self, spectrum: &Spectrum, lines: &[(LineId, i64)]) {
-        lines.iter().for_each(|&(line, count)| self.lines[line] = self.lines[line].saturating_add(count));
-        for &(edge, count) in spectrum.edges.iter().filter(|&&(edge, _)| self.source_map.has(edge)) {
-            self.edges[edge] = self.edges[edge].saturating_add(count);
-        }
+    /// Adds one test.
+    pub fn add(&mut self, counts: &PerElement<i64>) {
+        self.counts.values_mut().zip(counts.values()).for_each(|(sum, &count)| *sum = sum.saturating_add(count));
     }
 
-    /// Adds runs that each count once for every edge and line that they ran.
-    pub fn add_runs(&mut self, edges: &IdVec<IndexedEdgeId, RunMask>, lines: &IdVec<LineId, RunMask>) {
-        let add = |sum: &mut i64, runs: &RunMask| *sum = sum.saturating_add(runs.count_ones().into());
-        self.lines.iter_mut().zip(lines).for_each(|(sum, runs)| add(sum, runs));
-        let mapped = edges.iter_enumerated().filter(|&(edge, &runs)| runs != 0 && self.source_map.has(edge));
-        mapped.for_each(|(edge, runs)| add(&mut self.edges[edge], runs));
+    /// Adds runs that each count once for all that they ran.
+    pub fn add_runs(&mut self, runs: &PerElement<RunMask>) {
+        let sums = self.counts.values_mut().zip(runs.values());
+        sums.for_each(|(sum, runs)| *sum = sum.saturating_add(runs.count_ones().into()));
     }
 
     pub fn add_paths(&mut self, spectrum: &Spectrum) {
@@ -79,48 +99,41 @@ impl<'a> Coverage<'a> {
         }
     }
 
-    /// Breaks the coverage down by file. The edges that say whether a call threw are no decisions.
-    pub fn files(&self) -> BTreeMap<&'a str, FileCoverage> {
+    /// Breaks the coverage of the `kept` lines down by file. A function is kept with its first line.
+    pub fn files(&self, kept: &IdVec<LineId, Kept>) -> BTreeMap<&'a str, FileCoverage<'a>> {
+        let (SourceMap { lines, outcomes, functions, regions, .. }, counts) = (self.source_map, &self.counts);
         let mut files: BTreeMap<&str, FileCoverage> = BTreeMap::new();
-        for (id, (location, _)) in self.source_map.lines.iter_enumerated() {
-            files.entry(&location.file).or_default().lines.insert(location.line, (id, self.lines[id]));
+        let (is_kept, location) = (|id: &LineId| kept[*id] != Kept::Nothing, |id: LineId| &*lines[id].location);
+        for id in lines.keys().filter(is_kept) {
+            files.entry(&location(id).file).or_default().lines.insert(location(id).line, (id, counts.lines[id]));
         }
-        let mut decisions: BTreeMap<_, Vec<i64>> = BTreeMap::new();
-        for (mapped, count) in
-            self.edges.iter_enumerated().filter_map(|(edge, &count)| Some((self.source_map.get(edge)?, count)))
-        {
-            let location = &mapped.indexed.place.location;
-            let Some(file) =
-                files.get_mut(location.file.as_str()).filter(|file| file.lines.contains_key(&location.line))
+        for (outcome, &count) in outcomes.iter().zip(&counts.outcomes).filter(|it| kept[it.0.line] == Kept::Whole) {
+            let decisions = &mut files.entry(&location(outcome.line).file).or_default().decisions;
+            let of_line = decisions.entry(location(outcome.line).line).or_default();
+            let decision = of_line.entry(outcome.decision).or_default();
+            decision.outcomes.push((&outcome.place.label, count));
+            let edge = outcome.edge.and_then(|edge| self.source_map.get(edge));
+            decision.made_on = decision.made_on.or(edge.map(|edge| edge.indexed.place.location.line));
+        }
+        for (function, &calls) in functions.iter().zip(&counts.functions) {
+            let Some((&first, &last)) =
+                function.lines.first().copied().filter(is_kept).as_ref().zip(function.lines.last())
             else {
                 continue;
             };
-            match mapped.indexed.place.label {
-                Label::Entry => {
-                    let calls =
-                        file.functions.entry((location.line, mapped.indexed.place.function.clone())).or_default();
-                    *calls = calls.saturating_add(count);
-                }
-                Label::Jump | Label::Return | Label::Unwind => {}
-                _ if mapped.is_compiler_generated => {}
-                _ => {
-                    decisions.entry((location, &*mapped.indexed.place.function, mapped.source)).or_default().push(count)
-                }
-            }
+            files.entry(&location(first).file).or_default().functions.push(FunctionCoverage {
+                name: function.name.clone(),
+                first_line: location(first).line,
+                last_line: location(last).line,
+                calls,
+                lines: CoveredCount::of(function.lines.iter().copied().filter(is_kept).map(|id| counts.lines[id])),
+            });
         }
-        // A function that is built twice, as for a crate's own tests and for others, has each of its decisions once.
-        let (mut places, mut joined) = (FxHashMap::default(), BTreeMap::new());
-        for ((location, function, (copy, _)), outcomes) in
-            decisions.into_iter().filter(|(_, outcomes)| outcomes.len() > 1)
-        {
-            let place = places.entry((location, copy)).and_modify(|place| *place += 1).or_insert(0);
-            let sums =
-                joined.entry((location, function, *place, outcomes.len())).or_insert(vec![0_i64; outcomes.len()]);
-            sums.iter_mut().zip(outcomes).for_each(|(sum, count)| *sum = sum.saturating_add(count));
+        for (&line, &count) in regions.iter().zip(&counts.regions).filter(|it| is_kept(it.0)) {
+            let file = files.entry(&location(line).file).or_default();
+            file.regions = [file.regions, CoveredCount::of([count].into_iter())].into_iter().sum();
         }
-        for ((location, ..), outcomes) in joined {
-            files.entry(&location.file).or_default().decisions.entry(location.line).or_default().push(outcomes);
-        }
+        files.values_mut().for_each(|file| file.functions.sort_by_key(|it| (it.first_line, it.name.clone())));
         files
     }
 
@@ -152,27 +165,34 @@ impl<'a> Coverage<'a> {
     }
 }
 
-impl FileCoverage {
+impl FileCoverage<'_> {
     pub fn line_share(&self) -> CoveredCount {
-        CoveredCount::of(self.lines.values().map(|(_, count)| count))
+        CoveredCount::of(self.lines.values().map(|&(_, count)| count))
     }
 
     pub fn branch_share(&self) -> CoveredCount {
-        CoveredCount::of(self.decisions.values().flatten().flatten())
+        self.decisions.keys().map(|&line| self.branches_at(line)).sum()
     }
 
     pub fn function_share(&self) -> CoveredCount {
-        CoveredCount::of(self.functions.values())
+        CoveredCount::of(self.functions.iter().map(|function| function.calls))
     }
 
     pub fn branches_at(&self, line: u32) -> CoveredCount {
-        CoveredCount::of(self.decisions.get(&line).into_iter().flatten().flatten())
+        let outcomes = self.decisions.get(&line).into_iter().flat_map(BTreeMap::values).flat_map(|it| &it.outcomes);
+        CoveredCount::of(outcomes.map(|&(_, count)| count))
     }
 }
 
 impl CoveredCount {
-    fn of<'a>(counts: impl Iterator<Item = &'a i64>) -> Self {
-        counts.map(|&count| Self { covered: (count > 0).into(), all: 1 }).sum()
+    fn of(counts: impl Iterator<Item = i64>) -> Self {
+        counts.map(|count| Self { covered: (count > 0).into(), all: 1 }).sum()
+    }
+
+    /// Spells the share as a percentage. It is rounded down, so that 100% is all.
+    pub fn percent(self) -> String {
+        let mille = (1000 * self.covered).checked_div(self.all);
+        mille.map_or("–".into(), |mille| format!("{}.{}%", mille / 10, mille % 10))
     }
 
     /// Gives the share that is covered, or 1 where there is nothing to cover.

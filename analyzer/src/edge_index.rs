@@ -7,7 +7,7 @@ use spectrace_model::run::Digest;
 use spectrace_model::{EdgeId, Fingerprint, Fingerprinter, Graph, IdVec, Label, id_type};
 
 use crate::changes::Comparison;
-use crate::{BodyId, Execution, Place, Program, RunError};
+use crate::{BodyId, Counts, Execution, Place, Program, RunError};
 
 id_type!(
     /// An edge, in all the builds of one [`EdgeIndex`].
@@ -110,9 +110,17 @@ impl EdgeIndex {
 
     /// Gives a run's spectrum. Its builds must be in the index.
     pub fn spectrum(&self, execution: &Execution) -> Result<Spectrum, RunError> {
+        self.spectrum_of(execution, execution.counts()?)
+    }
+
+    pub(crate) fn spectrum_of(
+        &self,
+        execution: &Execution,
+        counts: Vec<(usize, BodyId, Counts)>,
+    ) -> Result<Spectrum, RunError> {
         let images = &execution.run.images;
         let (mut edges, mut paths) = (Vec::new(), Vec::new());
-        for (image, body, counts) in execution.counts()? {
+        for (image, body, counts) in counts {
             let ids = self.ids_of(images[image].model, body);
             edges.extend(
                 counts

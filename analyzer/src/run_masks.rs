@@ -3,6 +3,7 @@
 use spectrace_model::{IdVec, Mode, plan};
 
 use crate::edge_index::{EdgeIndex, IndexedEdgeId};
+use crate::returns::Returns;
 use crate::{Execution, Program, RunError};
 
 /// A set of runs, as a bit for each.
@@ -17,23 +18,34 @@ impl Execution<'_> {
 }
 
 impl EdgeIndex {
-    /// Gives the runs that took each edge. They must have only flags, and be of the same builds, which are in the index.
-    pub fn runs_of_edges(&self, executions: &[&Execution]) -> Result<IdVec<IndexedEdgeId, RunMask>, RunError> {
-        let mut edges = IdVec::from(vec![0; self.edges.len()]);
-        let Some(first) = executions.first() else { return Ok(edges) };
+    /// Gives the runs that took each edge, and those in which some call never returned. They must have only flags, and be
+    /// of the same builds, which are in the index.
+    pub fn runs_of_edges(
+        &self,
+        executions: &[&Execution],
+    ) -> Result<(IdVec<IndexedEdgeId, RunMask>, RunMask), RunError> {
+        let (mut edges, mut stopped) = (IdVec::from(vec![0; self.edges.len()]), 0);
+        let Some(first) = executions.first() else { return Ok((edges, stopped)) };
         for (image, program) in first.programs.iter().enumerate() {
             let mut marks = IdVec::from(vec![Vec::new(); program.bodies.len()]);
+            let mut returns = Returns::<RunMask>::default();
             for (offset, runs) in (0..).zip(runs_of_flags(executions, image)?).filter(|&(_, runs)| runs != 0) {
                 program.layout.probes_at(offset, |body, slot| marks[body].push((slot, runs)))?;
+                program.layout.returns_at(offset, |key| *returns.entry(key).or_default() |= runs)?;
             }
             for (body, marks) in marks.iter_enumerated().filter(|(_, marks)| !marks.is_empty()) {
                 let (function, ids) = (program.function(body), self.ids_of(first.run.images[image].model, body));
                 let flagged = marks.iter().map(|&(slot, runs)| (function.probes.edges[slot as usize], runs));
                 let taken = plan::implied_edges(&function.graph, &program.plan(body).adjacency, flagged);
+                for (call, key) in program.probed_calls(body) {
+                    let entered =
+                        program.plan(body).adjacency.incoming[call.node].iter().fold(0, |all, &it| all | taken[it]);
+                    stopped |= entered & !returns.get(&key).unwrap_or(&0);
+                }
                 ids.iter().zip(taken).for_each(|(&id, runs)| edges[id] |= runs);
             }
         }
-        Ok(edges)
+        Ok((edges, stopped))
     }
 }
 

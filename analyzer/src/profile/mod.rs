@@ -100,7 +100,8 @@ fn function_weights<'a>(
             uncounted += 1;
             continue;
         }
-        let weights = FunctionWeights { program, body, names: naming(image, body), counts };
+        let branches = program.source_branches(body);
+        let weights = FunctionWeights { program, body, names: naming(image, body), counts, branches };
         let copies = merged.entry(weights.name()).or_default();
         match copies.iter_mut().find(|copy| copy.is_like(&weights)) {
             Some(copy) => copy.absorb(weights),

@@ -14,6 +14,8 @@ pub struct FunctionWeights<'a> {
     pub body: BodyId,
     pub names: EdgeNames,
     pub counts: Counts,
+    /// The edges that are outcomes in the source, in order, each with its line and its label.
+    pub branches: Vec<(EdgeId, Location, String)>,
 }
 
 type Named = (Fingerprint, Hotspot);
@@ -87,12 +89,12 @@ impl FunctionWeights<'_> {
         let branch = |node| {
             let outgoing: &Vec<EdgeId> = &self.adjacency().outgoing[node];
             let weight = Weight { count: self.total(outgoing), instructions: self.total(outgoing) };
-            let outcomes =
-                outgoing.iter().filter(|&&edge| self.count(edge) > 0).map(|&edge| self.outcome(edge)).collect();
-            let location = self.program.edge_location(self.body, outgoing[0]);
-            (self.name_of(node), self.hotspot(location, weight, HotspotDetail::Branch { outcomes }))
+            let taken = outgoing.iter().filter(|&&edge| self.count(edge) > 0).filter_map(|&edge| self.outcome(edge));
+            let (locations, outcomes): (Vec<_>, _) = taken.unzip();
+            let location = locations.into_iter().next()?;
+            Some((self.name_of(node), self.hotspot(location, weight, HotspotDetail::Branch { outcomes })))
         };
-        self.graph().nodes.keys().filter(|&node| self.decides(node)).map(branch).collect()
+        self.graph().nodes.keys().filter(|&node| self.decides(node)).filter_map(branch).collect()
     }
 
     pub fn runs_of(&self, node: NodeId) -> u64 {
@@ -122,17 +124,19 @@ impl FunctionWeights<'_> {
             for span in spans.filter(|span| span.position.line > 0) {
                 add(self.program.locate(self.body, span.position), None);
             }
-            if let Some(edge) = edge.filter(|_| self.decides(node)) {
-                add(self.program.edge_location(self.body, edge), Some(self.outcome(edge)));
+            if let Some((location, outcome)) = edge.filter(|_| self.decides(node)).and_then(|edge| self.outcome(edge)) {
+                add(location, Some(outcome));
             }
         }
         lines
     }
 
-    fn outcome(&self, id: EdgeId) -> BranchOutcome {
+    /// Describes an edge, if the source has it as an outcome.
+    fn outcome(&self, id: EdgeId) -> Option<(Location, BranchOutcome)> {
+        let (_, location, label) = &self.branches[self.branches.binary_search_by_key(&id, |it| it.0).ok()?];
         let (edge, count) = (self.graph().edges[id], self.count(id));
         let bias = count as f64 / self.total(&self.adjacency().outgoing[edge.from]).max(1) as f64;
-        BranchOutcome { label: edge.label.to_string(), count, bias }
+        Some((location.clone(), BranchOutcome { label: label.clone(), count, bias }))
     }
 
     /// Names a node by its first outgoing edge, or else its first incoming one. An edge keeps its name if its source

@@ -4,14 +4,6 @@ use spectrace_model::{Edge, EdgeId, Label, NodeId, names};
 
 use super::{BodyId, Program, SymbolRef};
 
-/// Parts of the names of what rustc calls when one of its own checks fails.
-const FAILED_CHECKS: [&str; 5] = [
-    "panic_const",
-    "panic_bounds_check",
-    "panic_misaligned_pointer_dereference",
-    "panic_null_pointer_dereference",
-    "panic_invalid_enum_construction",
-];
 /// `#[derive(Eq)]` writes one of these for the type checker alone.
 const NEVER_CALLED: [&str; 2] = ["::assert_fields_are_eq", "::assert_receiver_is_total_eq"];
 
@@ -38,8 +30,9 @@ impl Program {
     }
 
     fn fails_check(&self, body: BodyId, node: NodeId) -> bool {
-        let is_check = |name: &str| name.contains("panicking") && FAILED_CHECKS.iter().any(|part| name.contains(part));
         let mut callees = self.function(body).nodes[node].references.iter().filter(|reference| reference.is_call);
-        callees.any(|call| is_check(&self.symbol(SymbolRef { symbol: call.symbol, ..self.bodies[body] }).name))
+        callees.any(|call| {
+            names::is_failed_check(&self.symbol(SymbolRef { symbol: call.symbol, ..self.bodies[body] }).name)
+        })
     }
 }

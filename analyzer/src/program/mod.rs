@@ -6,6 +6,7 @@ mod ids;
 mod ignored;
 mod lines;
 mod link;
+mod mapped;
 mod slots;
 mod stack;
 mod transitive_hashes;
@@ -271,11 +272,16 @@ impl Program {
     }
 
     fn relative<'a>(&self, path: &'a str) -> &'a str {
-        path.strip_prefix(&self.image.root).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path)
+        relative_to(&self.image.root, path)
     }
 
     /// Gives the text as it would be in any checkout.
     pub(crate) fn without_root(&self, text: &str) -> String {
         if self.image.root.len() > 1 { text.replace(&self.image.root, "\0") } else { text.to_owned() }
     }
+}
+
+/// Gives a path from the root, if it is under it.
+pub(crate) fn relative_to<'a>(root: &str, path: &'a str) -> &'a str {
+    path.strip_prefix(root).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path)
 }

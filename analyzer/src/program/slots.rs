@@ -42,6 +42,7 @@ impl SlotFilter {
 /// The slots of one module.
 struct Area {
     bytes: Range<u64>,
+    id: ModuleId,
     module: Arc<Module>,
     /// Each body's slots, in order, with its symbol in the module.
     bodies: Vec<(SlotRange, BodyId, SymbolId)>,
@@ -51,16 +52,22 @@ struct Area {
 
 impl SlotLayout {
     pub fn new(image: &Image, modules: &IdVec<ModuleId, Arc<Module>>, bodies: &IdVec<BodyId, SymbolRef>) -> Self {
-        let area = |(module, linked): (&Arc<Module>, &LinkedModule)| {
+        let area = |((id, module), linked): ((ModuleId, &Arc<Module>), &LinkedModule)| {
             let start = u64::from(linked.slots_offset);
             let firsts = module
                 .bundles
                 .iter()
                 .scan(module.planned_slots, |next, bundle| Some(std::mem::replace(next, *next + bundle.slot_count())));
             let len = u64::from(module.slot_count()) * u64::from(module.mode.slot_size());
-            Area { bytes: start..start + len, module: module.clone(), bodies: Vec::new(), bundles: firsts.collect() }
+            Area {
+                bytes: start..start + len,
+                id,
+                module: module.clone(),
+                bodies: Vec::new(),
+                bundles: firsts.collect(),
+            }
         };
-        let mut areas: Vec<Area> = modules.iter().zip(&image.modules).map(area).collect();
+        let mut areas: Vec<Area> = modules.iter_enumerated().zip(&image.modules).map(area).collect();
         for (body, &SymbolRef { module, symbol }) in bodies.iter_enumerated() {
             let function = modules[module].symbols[symbol].function().expect("a body has probes");
             areas[usize::from(module)].bodies.push((function.slots, body, symbol));
@@ -85,19 +92,22 @@ impl SlotLayout {
     /// body's first.
     pub fn probes_at(&self, offset: u32, mut visit: impl FnMut(BodyId, u32)) -> Result<(), RunError> {
         let area = self.area_at(offset)?;
-        let module = &area.module;
-        let slot = (offset - area.bytes.start as u32) / module.mode.slot_size();
-        let mut planned = |slot| {
-            if slot != Module::SPARE_SLOT {
+        area.planned_slots_at(offset, |slot| {
+            if slot != Module::SPARE_SLOT && area.return_number(slot).is_none() {
                 let (body, slot) = area.owner(slot).ok_or(RunError::NoSuchProbe)?;
                 visit(body, slot);
             }
             Ok(())
-        };
-        match area.bundles.partition_point(|&first| first <= slot).checked_sub(1) {
-            Some(index) => module.bundles[index].expand(slot - area.bundles[index]).into_iter().try_for_each(planned),
-            None => planned(slot),
-        }
+        })
+    }
+
+    /// Visits the probes after calls that a mark at this offset stands for, each as its module and its number there.
+    pub fn returns_at(&self, offset: u32, mut visit: impl FnMut((ModuleId, u32))) -> Result<(), RunError> {
+        let area = self.area_at(offset)?;
+        area.planned_slots_at(offset, |slot| {
+            area.return_number(slot).inspect(|&number| visit((area.id, number)));
+            Ok(())
+        })
     }
 
     /// Finds the function whose entry or exit has the slot at this offset, and the exit's number.
@@ -147,6 +157,26 @@ impl SlotLayout {
 }
 
 impl Area {
+    /// Visits the slot at an offset or, if that is a bundle's, each that it stands for.
+    fn planned_slots_at(
+        &self,
+        offset: u32,
+        mut visit: impl FnMut(u32) -> Result<(), RunError>,
+    ) -> Result<(), RunError> {
+        let slot = (offset - self.bytes.start as u32) / self.module.mode.slot_size();
+        match self.bundles.partition_point(|&first| first <= slot).checked_sub(1) {
+            Some(index) => {
+                self.module.bundles[index].expand(slot - self.bundles[index]).into_iter().try_for_each(visit)
+            }
+            None => visit(slot),
+        }
+    }
+
+    fn return_number(&self, slot: u32) -> Option<u32> {
+        let SlotRange { first, len } = self.module.return_slots;
+        slot.checked_sub(first).filter(|&number| number < len)
+    }
+
     fn owner(&self, slot: u32) -> Option<(BodyId, u32)> {
         let (SlotRange { first, len }, body, _) =
             self.bodies[self.bodies.partition_point(|(slots, ..)| slots.first <= slot).checked_sub(1)?];

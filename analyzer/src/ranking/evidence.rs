@@ -1,15 +1,17 @@
-//! Counts the failing and the passing tests that ran each line, branch or path.
+//! Counts the failing and the passing tests that ran each line, branch, path or function.
 
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_model::IdVec;
+use spectrace_model::mapping::BranchLabel;
 use strum::{EnumString, IntoStaticStr, VariantArray, VariantNames};
 
 use super::VerdictCounts;
 use crate::edge_index::{self, IndexedEdgeId, Spectrum};
+use crate::returns::Stop;
 use crate::run_masks::RunMask;
-use crate::source_map::{LineId, MappedEdge, SourceMap};
+use crate::source_map::{FunctionId, LineId, LineSource, MappedEdge, OutcomeId, PerElement, SourceMap};
 use crate::{Location, Place};
 
 /// The kind of program element that is ranked.
@@ -19,9 +21,15 @@ pub enum Granularity {
     Lines,
     Branches,
     Paths,
+    Functions,
 }
 
-/// A line, branch or path, with the tests that ran it.
+impl Granularity {
+    /// Those that a study ranks, in the order in which it keeps their results.
+    pub const OF_STUDIES: [Self; 3] = [Self::Lines, Self::Branches, Self::Paths];
+}
+
+/// A line, branch, path or function, with the tests that ran it.
 #[derive(Clone, Debug)]
 pub struct Suspect {
     pub place: Place,
@@ -30,6 +38,10 @@ pub struct Suspect {
     pub is_guessed: bool,
     /// The lines that it runs. For a branch, those from its decision to the next one.
     pub lines: Vec<Arc<Location>>,
+    /// It has a line that a failing test ran, and that has changed since the test last passed.
+    pub is_changed: bool,
+    /// How far it is from where a failing run first left its passing one. See [`super::distances`].
+    pub distance: u32,
 }
 
 const UNFINISHED: &str = "cut off";
@@ -71,7 +83,10 @@ impl<'a> SuspectCounts<'a> {
         }
     }
 
-    pub fn add(&mut self, spectrum: &Spectrum, has_failed: bool) {
+    pub fn add(&mut self, spectrum: &Spectrum, stops: &[Stop], has_failed: bool) {
+        if self.source_map.line_source == LineSource::Mappings && self.granularity != Granularity::Paths {
+            return self.add_counted(&self.source_map.counts(spectrum, stops), (spectrum, stops), has_failed);
+        }
         self.count(has_failed);
         if self.granularity == Granularity::Paths {
             let finished = spectrum.paths.iter().map(|(path, _)| (path, true));
@@ -86,11 +101,19 @@ impl<'a> SuspectCounts<'a> {
         self.mark_edges(spectrum.unfinished.iter().flatten().copied(), has_failed, false);
     }
 
-    /// Adds a test at the granularity of lines, where those of its spectrum are known already.
-    pub fn add_lines(&mut self, lines: &[(LineId, i64)], spectrum: &Spectrum, has_failed: bool) {
+    /// Adds a test whose `counts` are known already. It cannot be for paths.
+    pub fn add_counted(&mut self, counts: &PerElement<i64>, (spectrum, stops): (&Spectrum, &[Stop]), has_failed: bool) {
         self.count(has_failed);
-        lines.iter().for_each(|&(line, _)| self.mark(line.into(), has_failed, true));
-        self.mark_edges(spectrum.unfinished.iter().flatten().copied(), has_failed, false);
+        let possible = (!spectrum.unfinished.is_empty()).then(|| self.source_map.possible_counts(spectrum, stops));
+        for (counts, is_sure) in [(counts, true)].into_iter().chain(possible.iter().map(|counts| (counts, false))) {
+            let counts = match self.granularity {
+                Granularity::Branches => &counts.outcomes.raw,
+                Granularity::Functions => &counts.functions.raw,
+                Granularity::Lines | Granularity::Paths => &counts.lines.raw,
+            };
+            let ran = counts.iter().enumerate().filter(|(_, count)| **count > 0);
+            ran.for_each(|(index, _)| self.mark(index, has_failed, is_sure));
+        }
     }
 
     /// Adds the runs that `failed` and those that `passed`, at the granularity of lines.
@@ -138,6 +161,11 @@ impl<'a> SuspectCounts<'a> {
         let ran = self.elements.iter().enumerate().filter(|(_, mark)| mark.last_test > 0).map(|(index, _)| index);
         match self.granularity {
             Granularity::Lines => ran.map(|index| self.line(index)).collect(),
+            Granularity::Functions => ran.filter_map(|index| self.function(index)).collect(),
+            Granularity::Branches if self.source_map.line_source == LineSource::Mappings => {
+                let always = BranchLabel::Always.to_string();
+                ran.map(|index| self.outcome(index)).filter(|suspect| suspect.place.label != always).collect()
+            }
             Granularity::Branches => ran.filter_map(|index| self.branch(index)).collect(),
             Granularity::Paths => {
                 let [finished, unfinished] = &self.paths;
@@ -151,16 +179,33 @@ impl<'a> SuspectCounts<'a> {
     }
 
     fn line(&self, index: usize) -> Suspect {
-        let (location, function) = &self.source_map.lines[LineId::from(index)];
-        self.suspect(index, (location, function), String::new(), [index.into()])
+        let line = &self.source_map.lines[LineId::from(index)];
+        self.suspect(index, (&line.location, &line.function), String::new(), [index.into()])
+    }
+
+    fn function(&self, index: usize) -> Option<Suspect> {
+        let function = &self.source_map.functions[FunctionId::from(index)];
+        let start = &self.source_map.lines[*function.lines.first()?].location;
+        Some(self.suspect(index, (start, &function.name), String::new(), function.lines.iter().copied()))
+    }
+
+    fn outcome(&self, index: usize) -> Suspect {
+        let outcome = &self.source_map.outcomes[OutcomeId::from(index)];
+        let lines = self.lines_after(outcome.edge.and_then(|edge| self.source_map.get(edge))).chain([outcome.line]);
+        self.suspect(index, (&outcome.place.location, &outcome.place.function), outcome.place.label.clone(), lines)
+    }
+
+    /// Lists the lines from an edge to the next decision.
+    fn lines_after(&self, edge: Option<&'a MappedEdge>) -> impl Iterator<Item = LineId> {
+        // Jumps alone can form a loop.
+        let (source_map, mut seen) = (self.source_map, FxHashSet::default());
+        let next = move |mapped: &&MappedEdge| source_map.get(mapped.next.filter(|&next| seen.insert(next))?);
+        std::iter::successors(edge, next).flat_map(|mapped| mapped.lines.iter().copied())
     }
 
     fn branch(&self, index: usize) -> Option<Suspect> {
         let mapped = self.source_map.get(index.into())?;
-        // Jumps alone can form a loop.
-        let mut seen = FxHashSet::default();
-        let next = |mapped: &&MappedEdge| self.source_map.get(mapped.next.filter(|&next| seen.insert(next))?);
-        let lines = std::iter::successors(Some(mapped), next).flat_map(|mapped| mapped.lines.iter().copied());
+        let lines = self.lines_after(Some(mapped));
         let edge = &mapped.indexed;
         let mut suspect =
             self.suspect(index, (&edge.place.location, &edge.place.function), edge.place.label.to_string(), lines);
@@ -189,7 +234,9 @@ impl<'a> SuspectCounts<'a> {
             place: Place { location: location.clone(), function: function.clone(), label },
             counts,
             is_guessed: counts.failed > 0 && !has_sure_failure,
-            lines: lines.into_iter().map(|line| self.source_map.lines[line].0.clone()).collect(),
+            lines: lines.into_iter().map(|line| self.source_map.lines[line].location.clone()).collect(),
+            is_changed: false,
+            distance: u32::MAX,
         }
     }
 }

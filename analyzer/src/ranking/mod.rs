@@ -1,5 +1,6 @@
-//! Ranks lines, branches or paths by how closely running them goes with failing.
+//! Ranks lines, branches, paths or functions by how closely running them goes with failing.
 
+mod departure;
 mod evidence;
 mod formula;
 
@@ -7,10 +8,11 @@ use std::collections::BTreeSet;
 
 use crate::Location;
 
+pub use departure::distances;
 pub use evidence::{Granularity, Suspect, SuspectCounts};
 pub use formula::{Formula, VerdictCounts};
 
-/// Suspects with the same score.
+/// Suspects that nothing tells apart.
 pub struct Tie<'a> {
     /// From 1. The tie takes all the places from here to [`Tie::last`].
     pub first: usize,
@@ -35,9 +37,15 @@ pub struct InspectionEffort {
 }
 
 /// Orders the suspects into ties, the most suspicious first. `all` counts the tests.
+///
+/// Changed suspects come first, and of those with one score the nearer to a departure. Where neither is known, as in a
+/// study, that leaves the formula alone.
 pub fn rank(suspects: &[Suspect], all: VerdictCounts, formula: Formula) -> Vec<Tie<'_>> {
     let mut order: Vec<&Suspect> = suspects.iter().collect();
-    let compare = |one: &Suspect, other: &Suspect| formula.compare(one.counts, other.counts, all);
+    let compare = |one: &Suspect, other: &Suspect| {
+        let by_score = || formula.compare(one.counts, other.counts, all);
+        one.is_changed.cmp(&other.is_changed).then_with(by_score).then(other.distance.cmp(&one.distance))
+    };
     order.sort_by(|one, other| {
         compare(other, one)
             .then_with(|| (&one.place.location, &one.place.label).cmp(&(&other.place.location, &other.place.label)))
@@ -82,8 +90,19 @@ mod tests {
             counts: VerdictCounts { failed, passed },
             is_guessed: false,
             lines: vec![line(number).into()],
+            is_changed: false,
+            distance: u32::MAX,
         };
         counts.iter().zip(1..).map(suspect).collect()
+    }
+
+    #[test]
+    fn changed_lines_come_first_and_the_departure_breaks_ties() {
+        let mut suspects = suspects(&[(1, 0), (1, 5), (1, 2), (1, 2), (1, 0)]);
+        suspects[1..4].iter_mut().for_each(|suspect| suspect.is_changed = true);
+        (suspects[3].distance, suspects[4].distance) = (2, 7);
+        let ranking = rank(&suspects, VerdictCounts { failed: 1, passed: 9 }, Formula::Ochiai);
+        assert_eq!(Vec::from_iter(ranking.iter().map(|tie| tie.suspects[0].place.location.line)), [4, 3, 2, 5, 1]);
     }
 
     #[test]

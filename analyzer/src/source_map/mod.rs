@@ -1,159 +1,164 @@
-//! Where the edges of an [`EdgeIndex`] are in the source of one version.
+//! The lines, branches, functions and regions of one version's source, and which edges of an [`EdgeIndex`] count each.
+//!
+//! [`EdgeIndex`]: crate::edge_index::EdgeIndex
+
+mod builder;
+mod from_line_tables;
+mod from_mappings;
+mod sums;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-use spectrace_model::run::Digest;
-use spectrace_model::{Graph, IdVec, Label, NodeId, id_type};
+use rustc_hash::FxHashSet;
+use spectrace_model::mapping::{LineHash, SourceText};
+use spectrace_model::{Fingerprint, IdVec, id_type};
 
-use crate::edge_index::{EdgeIndex, IndexedEdge, IndexedEdgeId, Spectrum};
+use crate::edge_index::{IndexedEdge, IndexedEdgeId, Spectrum};
+use crate::returns::Stop;
 use crate::run_masks::RunMask;
-use crate::{BodyId, Location, Place, Program};
+use crate::{Location, Place};
+use sums::{Blocks, Flows, Sums};
+
+pub use builder::{LineSource, SourceMapBuilder};
 
 id_type!(
     /// A line that has code.
     LineId
 );
-
 id_type!(
-    /// A block, in all the functions of one [`SourceMap`].
-    BlockId
+    /// One outcome of a decision.
+    OutcomeId
 );
 id_type!(
-    /// What one function has on one line.
-    PieceId
+    /// A function of the source, with all its instances.
+    FunctionId
+);
+id_type!(
+    /// A stretch of code that runs as a whole.
+    RegionId
 );
 
-/// The lines of one version, and the edges that run each.
+/// The source of one version.
+#[derive(Default)]
 pub struct SourceMap {
+    pub lines: IdVec<LineId, SourceLine>,
+    pub outcomes: IdVec<OutcomeId, SourceOutcome>,
+    pub functions: IdVec<FunctionId, SourceFunction>,
+    /// The line of each, or that of the macro's use.
+    pub regions: IdVec<RegionId, LineId>,
+    /// The hash of all the code in each file, for each version of it that a module was built from.
+    file_codes: FxHashSet<(String, Fingerprint)>,
+    pub(crate) line_source: LineSource,
     /// `None` for an edge that this version lacks.
     pub(crate) edges: IdVec<IndexedEdgeId, Option<MappedEdge>>,
-    /// Each with the first function that has code there.
-    pub lines: IdVec<LineId, (Arc<Location>, Arc<str>)>,
-    line_ids: FxHashMap<Location, LineId>,
-    /// The block that each edge leads to. These three are flat, since every test of a report goes through them.
-    targets: IdVec<IndexedEdgeId, Option<BlockId>>,
-    blocks: IdVec<BlockId, Vec<PieceId>>,
-    pieces: IdVec<PieceId, LineId>,
+    blocks: Blocks,
+    line_sums: Sums<LineId>,
+    outcome_sums: Sums<OutcomeId>,
+    function_sums: Sums<FunctionId>,
+    region_sums: Sums<RegionId>,
+}
+
+/// A line that has code.
+pub struct SourceLine {
+    pub location: Arc<Location>,
+    /// The first function that has code there.
+    pub function: Arc<str>,
+    /// The hash of its text when it was compiled, if that is known.
+    hash: Option<LineHash>,
+}
+
+/// One outcome of a decision.
+pub struct SourceOutcome {
+    pub place: Place,
+    pub line: LineId,
+    /// Tells the decisions of one line apart, and orders them.
+    pub decision: DecisionKey,
+    /// An edge that is this outcome, if one alone is.
+    pub(crate) edge: Option<IndexedEdgeId>,
+}
+
+/// A decision's column, or 0 if that is not known, and then its place in the macro that is used there.
+pub type DecisionKey = [u32; 4];
+
+/// A function of the source.
+pub struct SourceFunction {
+    pub name: Arc<str>,
+    /// The lines of its own text, in order.
+    pub lines: Vec<LineId>,
 }
 
 /// An indexed edge, as this version has it.
 #[derive(Clone)]
 pub(crate) struct MappedEdge {
     pub indexed: IndexedEdge,
-    /// The lines of the block that it leads to.
+    /// The lines of the instructions in the block that it leads to.
     pub lines: Vec<LineId>,
     /// The jump that ends that block, if one does.
     pub next: Option<IndexedEdgeId>,
-    /// The block that it leaves, as its function's entry and its number there.
-    pub source: (IndexedEdgeId, NodeId),
     /// The instructions that it adds to a path: those of the block that it leaves, and those that it adds as the last.
     pub sizes: (u64, u64),
-    pub is_compiler_generated: bool,
+}
+
+/// A count, or a set of runs, for each element of the source.
+#[derive(Clone)]
+pub struct PerElement<T> {
+    pub lines: IdVec<LineId, T>,
+    pub outcomes: IdVec<OutcomeId, T>,
+    pub functions: IdVec<FunctionId, T>,
+    pub regions: IdVec<RegionId, T>,
+}
+
+impl<T> PerElement<T> {
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.lines.iter().chain(&self.outcomes).chain(&self.functions).chain(&self.regions)
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.lines.iter_mut().chain(&mut self.outcomes).chain(&mut self.functions).chain(&mut self.regions)
+    }
 }
 
 impl SourceMap {
-    pub fn new(edge_index: &EdgeIndex) -> Self {
-        let (edges, targets) =
-            (IdVec::from(vec![None; edge_index.edges.len()]), IdVec::from(vec![None; edge_index.edges.len()]));
-        let (lines, line_ids, blocks, pieces) = Default::default();
-        Self { edges, lines, line_ids, targets, blocks, pieces }
+    /// Counts how often one run ran each element. What a thread that was cut off only may have run does not count.
+    pub fn counts(&self, spectrum: &Spectrum, stops: &[Stop]) -> PerElement<i64> {
+        self.evaluate(&Flows::new(&self.blocks, spectrum.edges.iter().copied(), stops))
     }
 
-    /// Maps the edges of one build, which must be in the index.
-    pub fn add(&mut self, edge_index: &EdgeIndex, build: Digest, program: &Program) {
-        for body in program.bodies.keys().filter(|&body| !program.is_never_called(body)) {
-            let (graph, ids) = (&program.function(body).graph, edge_index.ids_of(build, body));
-            let function: Arc<str> = program.name(body).into();
-            let jumps = graph.edges.iter_enumerated().filter(|(_, edge)| edge.label == Label::Jump);
-            let jumps: FxHashMap<NodeId, IndexedEdgeId> = jumps.map(|(id, edge)| (edge.from, ids[id])).collect();
-            let (mut blocks, mut pieces) = (FxHashMap::default(), FxHashMap::default());
-            for (id, edge) in graph.edges.iter_enumerated() {
-                if self.edges[ids[id]].is_none() {
-                    let nodes = (id == Graph::ENTRY_EDGE).then_some(Graph::ENTRY).into_iter().chain([edge.to]);
-                    let lines: Vec<LineId> =
-                        nodes.flat_map(|node| self.lines_of(program, body, node, &function)).collect();
-                    let location = program.edge_location(body, id);
-                    let indexed = IndexedEdge {
-                        name: edge_index.edges[ids[id]].name,
-                        place: Place {
-                            function: function.clone(),
-                            location,
-                            label: edge_index.edges[ids[id]].place.label,
-                        },
-                    };
-                    let piece =
-                        |&line: &LineId| *pieces.entry(line).or_insert_with(|| self.pieces.push_and_get_key(line));
-                    let block = blocks
-                        .entry(edge.to)
-                        .or_insert_with(|| self.blocks.push_and_get_key(lines.iter().map(piece).collect()));
-                    self.targets[ids[id]] = Some(*block);
-                    let next = jumps.get(&edge.to).copied();
-                    let last_size = if program.ends_before_target(body, id) { 0 } else { program.size(body, edge.to) };
-                    let (source, sizes) =
-                        ((ids[Graph::ENTRY_EDGE], edge.from), (program.size(body, edge.from), last_size));
-                    self.edges[ids[id]] = Some(MappedEdge {
-                        indexed,
-                        lines,
-                        next,
-                        source,
-                        sizes,
-                        is_compiler_generated: program.is_compiler_generated(body, id),
-                    });
-                }
-            }
+    /// Gives a count above 0 to each element that a run may have run before its threads were cut off.
+    pub(crate) fn possible_counts(&self, spectrum: &Spectrum, stops: &[Stop]) -> PerElement<i64> {
+        let is_unseen = |edge: &&IndexedEdgeId| spectrum.edges.binary_search_by_key(*edge, |it| it.0).is_err();
+        let unfinished = spectrum.unfinished.iter().flatten().filter(is_unseen).map(|&edge| (edge, 1));
+        self.evaluate(&Flows::new(&self.blocks, spectrum.edges.iter().copied().chain(unfinished), stops).cut_off())
+    }
+
+    /// Gives the runs that ran each element, from those that took each edge. None of them may have a [`Stop`].
+    pub fn runs(&self, edges: &IdVec<IndexedEdgeId, RunMask>) -> PerElement<RunMask> {
+        let taken = edges.iter_enumerated().filter(|(_, runs)| **runs != 0);
+        self.evaluate(&Flows::new(&self.blocks, taken.map(|(edge, &runs)| (edge, runs)), &[]))
+    }
+
+    fn evaluate<T: sums::Amount>(&self, flows: &Flows<T>) -> PerElement<T> {
+        PerElement {
+            lines: self.line_sums.evaluate(self.lines.len(), flows),
+            outcomes: self.outcome_sums.evaluate(self.outcomes.len(), flows),
+            functions: self.function_sums.evaluate(self.functions.len(), flows),
+            regions: self.region_sums.evaluate(self.regions.len(), flows),
         }
     }
 
-    /// Lists the lines that ran, in order. A line counts as its busiest block, summed over the functions that have code
-    /// there.
-    pub fn line_counts(&self, spectrum: &Spectrum) -> Vec<(LineId, i64)> {
-        let (mut blocks, mut pieces) =
-            (IdVec::from(vec![0_i64; self.blocks.len()]), IdVec::from(vec![0; self.pieces.len()]));
-        for (block, count) in spectrum.edges.iter().filter_map(|&(id, count)| Some((self.target(id)?, count))) {
-            blocks[block] = blocks[block].saturating_add(count);
-        }
-        for (block, &count) in blocks.iter_enumerated().filter(|(_, count)| **count > 0) {
-            self.blocks[block].iter().for_each(|&piece| pieces[piece] = count.max(pieces[piece]));
-        }
-        let mut lines = IdVec::from(vec![0_i64; self.lines.len()]);
-        for (line, &count) in
-            pieces.iter_enumerated().filter(|(_, count)| **count > 0).map(|(piece, count)| (self.pieces[piece], count))
-        {
-            lines[line] = lines[line].saturating_add(count);
-        }
-        lines.iter_enumerated().filter(|(_, count)| **count > 0).map(|(line, &count)| (line, count)).collect()
-    }
-
-    /// Gives the runs that ran each line, from those that took each edge.
-    pub fn runs_of_lines(&self, edges: &IdVec<IndexedEdgeId, RunMask>) -> IdVec<LineId, RunMask> {
-        let mut lines = IdVec::from(vec![0; self.lines.len()]);
-        for (edge, &runs) in edges.iter_enumerated().filter(|(_, runs)| **runs != 0) {
-            let pieces = self.target(edge).into_iter().flat_map(|block| &self.blocks[block]);
-            pieces.for_each(|&piece| lines[self.pieces[piece]] |= runs);
-        }
-        lines
+    /// Says whether a file, of which these are the `lines`, was built from this text. A line table cannot tell.
+    pub fn is_built_from(&self, lines: &[LineId], text: &SourceText) -> Option<bool> {
+        let hashed = Vec::from_iter(lines.iter().map(|&line| &self.lines[line]).filter(|line| line.hash.is_some()));
+        let has_code = self.file_codes.contains(&(hashed.first()?.location.file.clone(), text.fingerprint()));
+        Some(has_code && hashed.iter().all(|line| line.hash == text.hash(line.location.line)))
     }
 
     /// Whether this version has the edge.
     pub fn has(&self, id: IndexedEdgeId) -> bool {
-        self.target(id).is_some()
-    }
-
-    fn target(&self, id: IndexedEdgeId) -> Option<BlockId> {
-        *self.targets.get(id)?
+        self.get(id).is_some()
     }
 
     pub(crate) fn get(&self, id: IndexedEdgeId) -> Option<&MappedEdge> {
         self.edges.get(id)?.as_ref()
-    }
-
-    fn lines_of(&mut self, program: &Program, body: BodyId, node: NodeId, function: &Arc<str>) -> Vec<LineId> {
-        let spans = program.function(body).nodes[node].spans.iter().filter(|span| span.position.line > 0);
-        let number = |location: Location| {
-            let add = |location: &Location| self.lines.push_and_get_key((Arc::new(location.clone()), function.clone()));
-            *self.line_ids.entry(location).or_insert_with_key(add)
-        };
-        spans.map(|span| program.locate(body, span.position)).map(number).collect()
     }
 }
