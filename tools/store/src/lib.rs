@@ -4,6 +4,7 @@ mod connection;
 mod content;
 mod displaced;
 mod error;
+mod failures;
 mod file;
 mod format;
 mod garbage;
@@ -21,6 +22,7 @@ mod tests;
 mod writer;
 
 pub use error::{StoreError, StoreProblem};
+pub use failures::Failure;
 pub use garbage::Freed;
 pub use merge::Merged;
 pub use recordings::{PackedRun, Recording, TestResult};

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
+use spectrace_model::run::Verdict;
 
 use crate::recency::oldest_first;
 use crate::references::ReferencedContent;
@@ -118,15 +119,22 @@ impl Store {
             (self.writer_with(name, Value::from(suites).to_string())?, ReferencedContent::default());
         let mut later = recording.tests()?;
         later.retain(|test| known.get(&test.name).is_none_or(|&own| own < test.recorded));
+        let mut failures = Vec::new();
         for test in later {
             let Some(run) = recording.run(&test.name)? else { continue };
-            referenced
-                .add(source, &run)?
-                .into_iter()
-                .try_for_each(|(table, digest)| writer.content.copy(source, table, digest))?;
+            let mut last_pass = None;
+            if run.verdict == Verdict::Failed {
+                last_pass = recording.failure(&test.name)?.last_pass;
+                failures.push((test.name.clone(), recording.packed_failure(&test.name)?));
+            }
+            for run in last_pass.iter().chain([&run]) {
+                let content = referenced.add(source, run)?;
+                content.into_iter().try_for_each(|(table, digest)| writer.content.copy(source, table, digest))?;
+            }
             writer.add_run_at(test.position, &test.name, &run, test.recorded)?;
             known.insert(test.name, test.recorded);
         }
+        writer.add_failures(failures.iter().map(|(test, (pass, output))| (&**test, pass.as_deref(), &**output)))?;
         writer.close_with(|_| Ok(()))
     }
 

@@ -12,8 +12,8 @@ use crate::{Store, StoreError, StoreProblem};
 /// The last run of each test of some suites.
 #[derive(Clone, Copy, Debug)]
 pub struct Recording<'a> {
-    store: &'a Store,
-    id: i64,
+    pub(crate) store: &'a Store,
+    pub(crate) id: i64,
 }
 
 /// What is known of a test without decoding its run.

@@ -20,7 +20,7 @@ use tempfile::TempDir;
 use crate::content::CONTENT;
 use crate::displaced::{COPY_PREFIX, linked_copy, move_back};
 use crate::file::{self, DRAFT_NAME, NAME};
-use crate::format::LISTINGS_TABLE;
+use crate::format::LATER_TABLES;
 use crate::retained::Retained;
 use crate::{Store, StoreProblem};
 
@@ -71,10 +71,12 @@ fn remove_unfinished_copies(folder: &Path) -> io::Result<()> {
 fn copy_to(place: &Path, source: &Connection, retained: &Retained) -> Result<TempDir, StoreProblem> {
     let copy = tempfile::Builder::new().prefix(COPY_PREFIX).tempdir_in(path::absolute(place)?)?;
     file::create(copy.path(), |target| {
-        target.execute_batch(LISTINGS_TABLE)?;
-        // A store of format 1 lacks that table.
-        let has_listings = source.table_exists(None, "listings")?;
-        for (table, condition) in Retained::CONDITIONS.into_iter().filter(|it| has_listings || it.0 != "listings") {
+        target.execute_batch(LATER_TABLES)?;
+        for (table, condition) in Retained::CONDITIONS {
+            // A store of format 1 lacks some.
+            if !source.table_exists(None, table)? {
+                continue;
+            }
             let mut select = source.prepare(&format!("SELECT * FROM {table} WHERE {condition}"))?;
             copy_rows(select.query([&retained.forgotten])?, target, table)?;
         }

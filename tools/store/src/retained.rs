@@ -1,6 +1,7 @@
 //! Says which rows survive a garbage collection.
 
 use rusqlite::Connection;
+use spectrace_model::run::Verdict;
 
 use crate::content::CONTENT;
 use crate::references::ReferencedContent;
@@ -16,11 +17,17 @@ pub struct Retained {
 impl Retained {
     /// For each table that holds no content, the condition of the rows that stay. `?1` is `forgotten`.
     /// A table comes after those that it refers to.
-    pub const CONDITIONS: [(&str, &str); 5] = [
+    pub const CONDITIONS: [(&str, &str); 7] = [
         ("recordings", "name NOT IN (SELECT value FROM json_each(?1))"),
         ("runs", "recording IN (SELECT id FROM recordings WHERE name NOT IN (SELECT value FROM json_each(?1)))"),
         ("shards", "recording NOT IN (SELECT value FROM json_each(?1))"),
         ("listings", "recording NOT IN (SELECT value FROM json_each(?1))"),
+        (
+            "failures",
+            "EXISTS (SELECT 1 FROM recordings CROSS JOIN runs ON runs.recording = id AND runs.test = failures.test
+                     WHERE name = failures.recording AND name NOT IN (SELECT value FROM json_each(?1)))",
+        ),
+        ("changed_lines", "?1 = '[]' AND image IN (SELECT digest FROM images)"),
         // A weight is a test's time, by which shards are balanced. While some shards have run and others have not, all
         // weights must stay, or the later shards would split the suite in another way.
         (
@@ -35,7 +42,13 @@ impl Retained {
     pub fn new(store: &Store, forgotten: &[String]) -> Result<Self, StoreError> {
         let mut referenced = ReferencedContent::default();
         for name in store.recording_names()?.iter().filter(|name| !forgotten.contains(name)) {
-            store.recording(name)?.runs()?.try_for_each(|named| referenced.add(store, &named?.1).map(drop))?;
+            let recording = store.recording(name)?;
+            for named in recording.runs()? {
+                let (test, run) = named?;
+                let failure = (run.verdict == Verdict::Failed).then(|| recording.failure(&test)).transpose()?;
+                let mut runs = [run].into_iter().chain(failure.and_then(|failure| failure.last_pass));
+                runs.try_for_each(|run| referenced.add(store, &run).map(drop))?;
+            }
         }
         Ok(Self { forgotten: serde_json::Value::from(forgotten).to_string(), referenced })
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 use crate::connection::{self, Database};
-use crate::format::{LISTINGS_TABLE, VERSION};
+use crate::format::{LATER_TABLES, VERSION};
 use crate::{StoreError, StoreProblem, displaced, file};
 
 /// A connection to a store. Each thread that reads needs its own.
@@ -56,7 +56,7 @@ impl Store {
             if connection::version(&transaction)? < VERSION {
                 transaction.pragma_update(None, "user_version", VERSION)?;
             }
-            transaction.execute_batch(LISTINGS_TABLE)?;
+            transaction.execute_batch(LATER_TABLES)?;
             let result = work(&transaction)?;
             transaction.commit()?;
             Ok(result)

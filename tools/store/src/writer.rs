@@ -9,7 +9,7 @@ use std::time::UNIX_EPOCH;
 
 use rusqlite::{Connection, OptionalExtension};
 use spectrace_model::image::Image;
-use spectrace_model::run::{Digest, Run};
+use spectrace_model::run::{Digest, Outcome, Run, Verdict};
 use spectrace_model::{Suite, record};
 use zstd::bulk::Compressor;
 use zstd::zstd_safe::CParameter;
@@ -49,7 +49,7 @@ pub(crate) struct Target {
 enum Key {
     Module { digest: Digest, version: u32 },
     Content(ContentTable, Digest),
-    Run { target: Arc<Target>, test: String, position: i64, outcome: Vec<u8>, micros: i64, recorded: i64 },
+    Run { target: Arc<Target>, test: String, position: i64, outcome: (Outcome, Verdict), micros: i64, recorded: i64 },
 }
 
 type Row = (Key, Vec<u8>);
@@ -99,13 +99,12 @@ impl RecordingWriter<'_> {
 
     pub(crate) fn add_run_at(&mut self, position: i64, test: &str, run: &Run, recorded: i64) -> Result<(), StoreError> {
         let encoded = postcard::to_stdvec(run).expect("a run has no sequence of unknown length");
-        let outcome = postcard::to_stdvec(&(run.outcome, run.verdict)).expect("an outcome has no sequence");
         let compressed = self.content.compress(&encoded)?;
         let key = Key::Run {
             target: self.target.clone(),
             test: test.into(),
             position,
-            outcome,
+            outcome: (run.outcome, run.verdict),
             micros: run.micros as i64,
             recorded,
         };
@@ -194,7 +193,10 @@ impl ContentWriter<'_> {
 
     /// Commits the batch, and `last_step` with it. A batch that fails is kept, so that no later run can be committed
     /// without its content.
-    fn commit_with(&mut self, last_step: impl FnOnce(&Connection) -> rusqlite::Result<()>) -> Result<(), StoreError> {
+    pub(crate) fn commit_with(
+        &mut self,
+        last_step: impl FnOnce(&Connection) -> rusqlite::Result<()>,
+    ) -> Result<(), StoreError> {
         self.store.transact(|connection| {
             self.insert_batch(connection)?;
             Ok(last_step(connection)?)
@@ -220,13 +222,33 @@ impl ContentWriter<'_> {
                 Key::Content(table, digest) => {
                     connection.prepare_cached(&table.upsert_statement())?.execute((digest.0, blob))
                 }
-                Key::Run { target, test, position, outcome, micros, recorded } => connection
-                    .prepare_cached(
-                        "REPLACE INTO runs VALUES ((SELECT id FROM recordings WHERE name = ?), ?, ?, ?, ?, ?, ?)",
-                    )?
-                    .execute((&target.recording, test, position, outcome, micros, recorded, blob)),
+                Key::Run { target, test, position, outcome, micros, recorded } => {
+                    note_verdict(connection, (&target.recording, test), outcome.1)?;
+                    let outcome = postcard::to_stdvec(outcome).expect("an outcome has no sequence");
+                    let replace =
+                        "REPLACE INTO runs VALUES ((SELECT id FROM recordings WHERE name = ?), ?, ?, ?, ?, ?, ?)";
+                    connection.prepare_cached(replace)?.execute((
+                        &target.recording,
+                        test,
+                        position,
+                        outcome,
+                        micros,
+                        recorded,
+                        blob,
+                    ))
+                }
             }?;
         }
         Ok(())
     }
+}
+
+/// Updates a test's row of failures, just before a run with this verdict replaces its last one.
+fn note_verdict(connection: &Connection, key: (&str, &str), verdict: Verdict) -> rusqlite::Result<()> {
+    // An outcome ends with its verdict, and 0 is a pass.
+    let keep = "INSERT INTO failures VALUES (?1, ?2, (SELECT run FROM runs JOIN recordings ON recording = id
+                    WHERE name = ?1 AND test = ?2 AND substr(outcome, -1) = x'00'), x'')
+                ON CONFLICT DO UPDATE SET last_pass = coalesce(excluded.last_pass, last_pass)";
+    let forget = "DELETE FROM failures WHERE recording = ?1 AND test = ?2";
+    connection.prepare_cached(if verdict == Verdict::Failed { keep } else { forget })?.execute(key).map(drop)
 }

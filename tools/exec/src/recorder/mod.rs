@@ -35,6 +35,7 @@ mod worker;
 
 use std::collections::BTreeMap;
 
+use spectrace_model::run::Verdict;
 use spectrace_model::{Result, TestId};
 use spectrace_store::RecordingWriter;
 
@@ -86,7 +87,9 @@ pub fn execute(
     let runners = ran?;
     committed?;
 
-    let Session { run_writer, registry, results: finished, .. } = session;
+    let Session { mut run_writer, registry, results: finished, .. } = session;
+    let failed = finished.values().filter(|finished| finished.verdict == Verdict::Failed);
+    run_writer.add_outputs(failed.map(|failed| (&*registry.tests[failed.test_id].name, &*failed.output)))?;
     let mut summary = RunSummary { was_interrupted: interrupt::was_caught(), ..RunSummary::default() };
     finished.values().for_each(|finished| summary.count(finished));
     summary.planned = chosen.len().max(summary.tests());
@@ -102,17 +105,19 @@ pub fn record(
     (tests, chosen): (&TestList, &[TestId]),
     settings: (&RunOptions, &InputScope),
     (writer, needs_probes): (&mut RecordingWriter, bool),
-    on_ended: impl FnMut(),
+    on_ended: impl FnMut(&FinishedTest),
 ) -> Result<RunResults> {
     struct Counter<F>(F);
 
-    impl<F: FnMut()> Observer for Counter<F> {
+    impl<F: FnMut(&FinishedTest)> Observer for Counter<F> {
         fn choose(&mut self, _: TestId, _: &Test) -> Result<bool> {
             Ok(false)
         }
 
         fn notify(&mut self, event: RunEvent) {
-            matches!(event, RunEvent::Ended(..)).then(&mut self.0);
+            if let RunEvent::Ended(_, finished) = event {
+                self.0(finished);
+            }
         }
     }
 

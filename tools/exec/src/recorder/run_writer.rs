@@ -67,6 +67,11 @@ impl<'a, 's> RunWriter<'a, 's> {
         Ok(())
     }
 
+    /// Keeps the output of each of some tests that have failed.
+    pub fn add_outputs<'t>(&mut self, outputs: impl Iterator<Item = (&'t str, &'t [u8])>) -> Result<(), StoreError> {
+        self.writer.as_mut().filter(|_| self.held_back.is_none()).map_or(Ok(()), |writer| writer.add_outputs(outputs))
+    }
+
     pub fn commit_if_due(&mut self) -> Result<(), StoreError> {
         if Instant::now() >= self.next_commit { self.commit() } else { Ok(()) }
     }
