@@ -2,6 +2,7 @@
 //!
 //! The rest of the crate hands the store's content and the binaries on disk to the analyzer. Nothing here prints.
 
+mod causes;
 pub mod coverage;
 mod daikon;
 mod differences;
@@ -15,9 +16,11 @@ mod selection;
 mod shard;
 mod spectra_loader;
 mod test_names;
+mod untested;
 mod verdicts;
 pub mod workflows;
 
+pub use causes::{CauseFinder, RankingHints};
 pub use differences::RunComparer;
 pub use guide::{ChangeDistance, CoverageGuide, RunFeedback};
 pub use missing_probes::MissingProbes;
@@ -33,5 +36,6 @@ pub(crate) use differences::paired_images;
 pub(crate) use missing_probes::build_command;
 pub use spectrace_exec::recorder::FinishedTest;
 pub use spectrace_exec::runners::{Test, TestList};
+pub use spectrace_store::TestResult;
 pub use test_names::{find_test, named_tests};
 pub use verdicts::VerdictOptions;

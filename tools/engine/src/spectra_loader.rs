@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_analyzer::edge_index::{EdgeIndex, Spectrum};
-use spectrace_analyzer::source_map::{LineId, SourceMap};
+use spectrace_analyzer::source_map::{LineSource, SourceMap, SourceMapBuilder};
 use spectrace_analyzer::{Location, RunError};
 use spectrace_model::run::{Digest, Run};
 use spectrace_model::{Fingerprint, Result};
@@ -50,18 +50,18 @@ impl SpectraLoader {
         }
     }
 
-    /// Maps the indexed edges to lines. Each path's first build in `builds` gives the lines, so list the newest first.
+    /// Maps the indexed edges to the lines of their instructions. Each path's first build in `builds` gives the lines, so list the newest first.
     pub fn source_map<'a>(
         &self,
         builds: impl Iterator<Item = (&'a str, Digest)>,
         models: &ModelCache,
     ) -> Result<SourceMap> {
         let mut seen = FxHashSet::default();
-        let mut source_map = SourceMap::new(&self.edge_index);
+        let mut builder = SourceMapBuilder::new(&self.edge_index, LineSource::LineTables, &|file| file.into());
         for (_, digest) in builds.filter(|&(path, _)| seen.insert(path)) {
-            source_map.add(&self.edge_index, digest, &*models.stored(digest)?);
+            builder.add(digest, &*models.stored(digest)?);
         }
-        Ok(source_map)
+        Ok(builder.finish())
     }
 }
 
@@ -71,9 +71,6 @@ pub fn lines_reached(run: &Run, models: &ModelCache) -> Result<BTreeMap<Location
     let Some(mut spectrum) = loader.spectrum(run, models)? else { return Ok(BTreeMap::new()) };
     spectrum.edges.extend(spectrum.unfinished.iter().flatten().map(|&edge| (edge, 1)));
     let source_map = loader.source_map(run.images.iter().map(|image| (image.path.as_str(), image.model)), models)?;
-    let location = |line: LineId| Location::clone(&source_map.lines[line].0);
-    let reached = source_map.line_counts(&spectrum).into_iter().map(|(line, _)| (location(line), true));
-    let mut lines: BTreeMap<Location, bool> = source_map.lines.keys().map(|line| (location(line), false)).collect();
-    lines.extend(reached);
-    Ok(lines)
+    let counts = source_map.counts(&spectrum, &[]).lines;
+    Ok(source_map.lines.iter().zip(counts).map(|(line, count)| (Location::clone(&line.location), count > 0)).collect())
 }

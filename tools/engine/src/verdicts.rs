@@ -36,6 +36,16 @@ impl VerdictOptions {
 }
 
 impl Verdicts<'_> {
+    /// Whether a test may fail though its runner has passed it.
+    pub fn overrule_runner(&self) -> bool {
+        self.oracle.is_some() || !self.listed.is_empty()
+    }
+
+    /// Gives a test's run in the oracle, if there is one.
+    pub fn expected_run(&self, name: &str) -> Result<Option<Run>> {
+        Ok(self.oracle.map(|oracle| oracle.run(name)).transpose()?.flatten())
+    }
+
     /// Says whether a test has failed. Gives `None` for a test that was skipped, or that the oracle lacks.
     pub fn has_failed(&self, name: &str, run: &Run) -> Result<Option<bool>> {
         let verdict = match (self.listed.get(name), self.oracle) {

@@ -6,10 +6,15 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
+use spectrace_analyzer::changes::ChangedLine;
 use spectrace_engine::workflows::test::TestRun;
 use spectrace_engine::{FinishedTest, Test};
 use spectrace_model::run::{Outcome, Verdict};
 use spectrace_model::{Error, Result, Suite};
+
+use crate::changed_lines_text;
+
+const MAX_CHANGED_LINES: usize = 100;
 
 /// Lists the tests that ran, and the others of this shard as skipped.
 pub fn write_junit(path: &Path, run: &TestRun) -> Result<()> {
@@ -17,7 +22,7 @@ pub fn write_junit(path: &Path, run: &TestRun) -> Result<()> {
     for &id in &run.results.order {
         let test = (&run.results.tests[id], labels[run.results.tests[id].entry.id.suite].as_str());
         match run.results.finished.get(&id) {
-            Some(finished) => junit.add(test, finished),
+            Some(finished) => junit.add(test, finished, run.findings.causes.get(&id).map_or(&[], Vec::as_slice)),
             None if !run.is_own(id) => {}
             None if run.selection.has(id) => junit.add_unrun(test, "the run stopped before it"),
             None => junit.add_unrun(test, "no change can affect it"),
@@ -34,8 +39,8 @@ struct Junit {
 }
 
 impl Junit {
-    /// `source` names the command or file that the test comes from.
-    fn add(&mut self, (test, source): (&Test, &str), finished: &FinishedTest) {
+    /// `source` names the command or file that the test comes from. A failure may have run some `changed` lines.
+    fn add(&mut self, (test, source): (&Test, &str), finished: &FinishedTest, changed: &[ChangedLine]) {
         let mut status = match finished.verdict {
             Verdict::Passed => TestCaseStatus::success(),
             Verdict::Skipped => TestCaseStatus::skipped(),
@@ -46,7 +51,12 @@ impl Junit {
         };
         if finished.verdict == Verdict::Failed {
             status.set_message(finished.outcome.to_string());
-            status.set_description(String::from_utf8_lossy(&finished.output).into_owned());
+            let mut description = String::from_utf8_lossy(&finished.output).into_owned();
+            if !changed.is_empty() {
+                let lines = changed_lines_text(changed, MAX_CHANGED_LINES, None).join("\n  ");
+                description += &format!("\nIt ran these lines, which have changed since it last passed:\n  {lines}\n");
+            }
+            status.set_description(description);
         } else if finished.is_flaky {
             status.add_rerun(TestRerun::new(NonSuccessKind::Failure));
         }

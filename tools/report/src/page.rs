@@ -27,6 +27,12 @@ pub fn table(headings: impl IntoIterator<Item = (impl Render, bool)>, rows: Mark
     } } }
 }
 
+/// Renders a table that a script can sort. The headings that start with `#` are those of numbers.
+pub(crate) fn sortable_table(id: &str, headings: &[&str], rows: Markup) -> Markup {
+    let heading = |heading: &&str| (html! { button { (heading.trim_start_matches('#')) } }, heading.starts_with('#'));
+    html! { div id=(id) { (table(headings.iter().map(heading), rows)) } }
+}
+
 /// Renders a row of headline numbers, each with what it counts.
 pub fn figures(figures: &[(String, &str)]) -> Markup {
     html! { dl.figures { @for (value, label) in figures { div { dt { (label) } dd { (value) } } } } }

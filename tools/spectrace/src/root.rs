@@ -18,8 +18,8 @@ pub const FILE: &str = "spectrace.toml";
 
 /// The commands that move to the root. The others run the user's programs or read versions, and those start from the
 /// working directory.
-const COMMANDS: [&str; 11] =
-    ["test", "record", "select", "why", "spectra", "diff", "rank", "report", "export", "invariants", "gc"];
+const COMMANDS: [&str; 12] =
+    ["test", "record", "select", "why", "spectra", "diff", "rank", "coverage", "report", "export", "invariants", "gc"];
 /// The ids of the flags with which the working directory stays the root: the tests run in it, or `--store`, whose id is
 /// `folder`, has said where the store is.
 const FLAGS_THAT_STAY: [&str; 4] = ["commands", "gtest", "catch2", "folder"];

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use globset::GlobSet;
 use spectrace_exec::runners::read_user_file;
-use spectrace_model::{Error, Result};
+use spectrace_model::mapping::SourceText;
+use spectrace_model::{Error, Result, text_as_path};
 
 /// The patterns that choose source files.
 pub struct FileFilter {
@@ -60,4 +61,10 @@ pub(super) fn nothing_recorded() -> Error {
 pub fn source_lines(path: &Path) -> Vec<String> {
     let bytes = path.is_file().then(|| read_user_file(path).ok()).flatten().unwrap_or_default();
     String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().map(Into::into).collect()
+}
+
+/// Reads a source file as the pass did. `file` is from the root, if it is under it.
+pub(super) fn source_text(root: &Path, file: &str) -> SourceText {
+    let path = Some(root.join(text_as_path(file))).filter(|path| path.is_file());
+    path.and_then(|path| std::fs::read(path).ok()).map(|bytes| SourceText::new(file, bytes)).unwrap_or_default()
 }

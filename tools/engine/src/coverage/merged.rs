@@ -11,14 +11,17 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_analyzer::edge_index::{EdgeIndex, IndexedEdgeId, Spectrum};
+use spectrace_analyzer::returns::Stop;
 use spectrace_analyzer::run_masks::RunMask;
-use spectrace_analyzer::source_map::SourceMap;
+use spectrace_analyzer::source_map::{LineSource, SourceMap, SourceMapBuilder};
 use spectrace_analyzer::{Execution, FrameReader, Program, RunError};
 use spectrace_exec::runners::is_doctest_image;
 use spectrace_model::run::{Digest, Run};
 use spectrace_model::{Error, ErrorKind, Fingerprint, IdVec, Mode, Result};
 use spectrace_store::{PackedRun, Recording, TestResult};
 
+use super::request::{CoverageRequest, TestCounts};
+use super::unrun::add_unrun;
 use crate::ModelCache;
 
 /// How many runs are in memory at once.
@@ -34,6 +37,8 @@ pub struct MergedCoverage<'a> {
     pub source_map: SourceMap,
     /// The binaries that were sought on disk in vain.
     pub gone: Vec<String>,
+    /// A test that ran code which has changed since does not count.
+    pub leaves_out_stale: bool,
     edge_index: EdgeIndex,
     /// The build at each path that gives the lines.
     shown: BTreeMap<String, (Digest, Arc<Program>)>,
@@ -48,6 +53,7 @@ pub struct CountedTest<'a> {
     pub name: &'a str,
     pub run: &'a Run,
     pub spectrum: Spectrum,
+    pub stops: Vec<Stop>,
     /// It had no `hit` probes, which say only whether something ran.
     pub has_counts: bool,
 }
@@ -64,27 +70,12 @@ pub enum Counted<'a> {
     Batch(CountedBatch<'a>),
 }
 
-/// How many tests there were of each kind.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct TestCounts {
-    pub counted: usize,
-    /// Of those, the ones with `hit` probes.
-    pub without_counts: usize,
-    /// Of those, the ones that ran code which has changed since.
-    pub stale: usize,
-    /// Their probes are missing or cannot be trusted.
-    pub unsound: usize,
-}
-
 impl<'a> MergedCoverage<'a> {
-    /// Picks the builds that give the lines: the binaries under `root`. Without it or them, they are those of the last
-    /// builds recorded.
-    pub fn new(
-        recording: Recording<'a>,
-        models: &'a ModelCache<'a>,
-        tests: &'a [TestResult],
-        root: Option<&Path>,
-    ) -> Result<Self> {
+    /// Picks the builds that give the lines: with `is_current` the binaries on disk, beside which all else that was built
+    /// counts as never run. Without it or them, they are those of the last builds recorded.
+    pub fn new(request: &'a CoverageRequest<'a>, is_current: bool) -> Result<Self> {
+        let CoverageRequest { recording, ref models, ref tests, ref paths, .. } = *request;
+        let root = is_current.then_some(request.root.as_path());
         let mut groups: FxHashMap<Vec<Digest>, Vec<usize>> = FxHashMap::default();
         let mut newest: BTreeMap<String, (i64, Digest)> = BTreeMap::new();
         let mut builds_of_tests = Vec::new();
@@ -126,10 +117,23 @@ impl<'a> MergedCoverage<'a> {
             .collect();
         let mut edge_index = EdgeIndex::default();
         builds.iter().for_each(|(.., build)| _ = edge_index.add(build.clone(), None, Fingerprint::default()));
-        let mut source_map = SourceMap::new(&edge_index);
-        builds.iter().for_each(|(.., (digest, program))| source_map.add(&edge_index, *digest, program));
-        let shown = builds.into_iter().map(|(_, path, build)| (path, build)).collect();
-        Ok(Self { recording, models, tests, source_map, gone, edge_index, shown, groups })
+        let rename = |file: &str| paths.name(file);
+        let mut builder = SourceMapBuilder::new(&edge_index, LineSource::Mappings, &rename);
+        builds.iter().for_each(|(.., (digest, program))| builder.add(*digest, program));
+        builds.iter().for_each(|(.., (_, program))| builder.add_unused(program));
+        if let Some(root) = root {
+            let binaries = Vec::from_iter(builds.iter().map(|(_, path, _)| root.join(path)));
+            let known = builds.iter().flat_map(|(.., (_, program))| &program.image.modules).map(|linked| linked.digest);
+            add_unrun(&mut builder, root, &Vec::from_iter(binaries.iter().map(Path::new)), known.collect());
+        }
+        let (source_map, shown) =
+            (builder.finish(), builds.into_iter().map(|(_, path, build)| (path, build)).collect());
+        Ok(Self { recording, models, tests, source_map, gone, leaves_out_stale: false, edge_index, shown, groups })
+    }
+
+    /// Lists the path and the digest of each build that gives lines.
+    pub fn shown(&self) -> impl Iterator<Item = (&str, Digest)> {
+        self.shown.iter().map(|(path, (digest, _))| (path.as_str(), *digest))
     }
 
     /// Calls `visit` for each test whose probes can be trusted. The tests of one build come together, so that few
@@ -155,40 +159,48 @@ impl<'a> MergedCoverage<'a> {
                 if makes_batches && execution.has_only_flags() { &mut together } else { &mut alone }
                     .push((*index, execution));
             }
-            if let Some((_, first)) = together.first() {
-                match edge_index.runs_of_edges(&Vec::from_iter(together.iter().map(|(_, execution)| execution))) {
-                    Ok(edges) => {
-                        let changed = first.run.images.iter().filter_map(|image| changed.get(&image.model)).flatten();
-                        counts.stale += changed.fold(0, |runs, &edge| runs | edges[edge]).count_ones() as usize;
-                        counts.counted += together.len();
-                        counts.without_counts += together.len();
-                        let tests = together.iter().map(|(index, execution)| (*index, execution.run)).collect();
-                        visit(Counted::Batch(CountedBatch { tests, edges }))?;
-                    }
-                    // One of them is damaged.
-                    Err(_) => alone.append(&mut together),
+            while let Some((_, first)) = together.first() {
+                let executions = Vec::from_iter(together.iter().map(|(_, execution)| execution));
+                // If one of them is damaged, each goes alone.
+                let (edges, stopped) =
+                    edge_index.runs_of_edges(&executions).unwrap_or((IdVec::default(), RunMask::MAX));
+                let changed = first.run.images.iter().filter_map(|image| changed.get(&image.model)).flatten();
+                let stale = changed.filter_map(|&edge| edges.get(edge)).fold(0, |all, runs| all | runs);
+                let apart = stopped | if self.leaves_out_stale { stale } else { 0 };
+                if apart == 0 {
+                    counts.stale += stale.count_ones() as usize;
+                    counts.counted += together.len();
+                    counts.without_counts += together.len();
+                    let tests = together.drain(..).map(|(index, execution)| (index, execution.run)).collect();
+                    visit(Counted::Batch(CountedBatch { tests, edges }))?;
                 }
+                let mut bits = (0..).map(|bit| apart >> bit & 1 == 1);
+                alone.extend(together.extract_if(.., |_| bits.next() == Some(true)));
             }
             let (indices, executions): (Vec<usize>, Vec<Execution>) = alone.into_iter().unzip();
             for ((index, execution), spectrum) in indices.iter().zip(&executions).zip(spectra(&executions, &edge_index))
             {
                 let run = execution.run;
-                let spectrum = match spectrum {
+                let (spectrum, stops) = match spectrum {
                     Err(RunError::NoSuchProbe) => continue,
                     spectrum => spectrum?,
                 };
                 let is_reached =
                     |edges: &FxHashSet<IndexedEdgeId>| spectrum.edges.iter().any(|(edge, _)| edges.contains(edge));
                 let has_counts = !execution.has_probes(Mode::Hit);
+                let is_stale = run.images.iter().filter_map(|image| changed.get(&image.model)).any(is_reached);
+                counts.stale += usize::from(is_stale);
+                if is_stale && self.leaves_out_stale {
+                    continue;
+                }
                 counts.counted += 1;
                 counts.without_counts += usize::from(!has_counts);
-                counts.stale +=
-                    usize::from(run.images.iter().filter_map(|image| changed.get(&image.model)).any(is_reached));
                 let name = &self.tests[*index].name;
-                visit(Counted::Test(CountedTest { index: *index, name, run, spectrum, has_counts }))?;
+                visit(Counted::Test(CountedTest { index: *index, name, run, spectrum, stops, has_counts }))?;
             }
         }
-        Ok(TestCounts { unsound: self.tests.len() - counts.counted, ..counts })
+        let left_out = if self.leaves_out_stale { counts.stale } else { 0 };
+        Ok(TestCounts { unsound: self.tests.len() - counts.counted - left_out, ..counts })
     }
 
     /// Reads the runs of these tests, less those that are in doubt.
@@ -231,14 +243,14 @@ fn read_runs<'a, T: Send>(
 
 /// Computes each run's spectrum. Only this thread can read frames from the store, so it takes the runs with traces, and
 /// all cores take the others.
-fn spectra(executions: &[Execution], edge_index: &EdgeIndex) -> Vec<Result<Spectrum, RunError>> {
+fn spectra(executions: &[Execution], edge_index: &EdgeIndex) -> Vec<Result<(Spectrum, Vec<Stop>), RunError>> {
     if executions.iter().any(|execution| execution.has_probes(Mode::Trace)) {
-        return executions.iter().map(|execution| edge_index.spectrum(execution)).collect();
+        return executions.iter().map(|execution| edge_index.spectrum_with_stops(execution)).collect();
     }
     let parts = Vec::from_iter(executions.iter().map(|execution| (execution.run, execution.programs.clone())));
     parts
         .into_par_iter()
-        .map(|(run, programs)| edge_index.spectrum(&Execution::new(run, programs, &NoFrames)))
+        .map(|(run, programs)| edge_index.spectrum_with_stops(&Execution::new(run, programs, &NoFrames)))
         .collect()
 }
 

@@ -1,102 +1,40 @@
-//! The tests and the files that a report or an export is about.
+//! The coverage of the files that a request keeps.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
-use spectrace_analyzer::Execution;
-use spectrace_analyzer::coverage::{Coverage, CoveredCount, FileCoverage};
+use spectrace_analyzer::coverage::{Coverage, FileCoverage, Kept};
 use spectrace_analyzer::run_masks::RunMask;
-use spectrace_analyzer::source_map::LineId;
-use spectrace_model::{IdVec, Mode, Result};
-use spectrace_store::{DEFAULT_RECORDING, Recording, Store, TestResult};
+use spectrace_analyzer::source_map::{LineId, PerElement};
+use spectrace_model::{IdVec, Result, text_as_path};
 
-use crate::coverage::merged::{Counted, CountedBatch};
-use crate::coverage::{CountedTest, FileFilter, KeptFiles, MergedCoverage, TestCounts};
-use crate::verdicts::Verdicts;
-use crate::{MissingProbes, ModelCache, VerdictOptions, named_tests};
+use super::exclusions::excluded_lines;
+use super::files::{KeptFiles, source_lines, source_text};
+use super::merged::{Counted, CountedBatch, CountedTest, MergedCoverage};
+use super::request::{CoverageRequest, CoverageSummary};
+use super::since::lines_since;
 
-/// The tests and the files of one recording that the user has asked about.
-pub struct CoverageRequest<'a> {
-    pub tests: Vec<TestResult>,
-    pub root: PathBuf,
-    /// The recording is of the binaries on disk, and not of an earlier version.
-    pub is_current: bool,
-    recording: Recording<'a>,
-    models: ModelCache<'a>,
-    verdicts: Verdicts<'a>,
-    files: FileFilter,
-}
-
-impl<'a> CoverageRequest<'a> {
-    /// Opens a recording. `tests` has parts of the names of those that count. If it is empty, all do.
-    pub fn new(
-        (store, name): (&'a Store, &str),
-        tests: &[String],
-        verdicts: &VerdictOptions,
-        files: FileFilter,
-    ) -> Result<Self> {
-        let (recording, models) = (store.recording(name)?, ModelCache::new(store));
-        let (verdicts, tests) = (verdicts.open(store, recording)?, named_tests(recording, tests)?);
-        let is_current = name == DEFAULT_RECORDING || recording.is_newest()?;
-        Ok(Self { tests, root: std::env::current_dir()?, is_current, recording, models, verdicts, files })
-    }
-
-    /// Says whether a test has failed, even if its probes cannot be trusted.
-    pub fn has_failed(&self, test: &str) -> Result<bool> {
-        let verdict = self.recording.run(test)?.map(|run| self.verdicts.has_failed(test, &run));
-        Ok(verdict.transpose()?.flatten() == Some(true))
-    }
-
-    /// Shows `visit` the run of each test that has sound probes, which must be at least of the `needed` mode.
-    pub fn for_each_run(
-        &self,
-        needed: Mode,
-        mut visit: impl FnMut(&str, &Execution) -> Result<()>,
-    ) -> Result<CoverageSummary> {
-        let mut summary = CoverageSummary::default();
-        for test in &self.tests {
-            let Some(run) = self.recording.run(&test.name)?.filter(|run| run.doubt.is_none()) else {
-                summary.tests.unsound += 1;
-                continue;
-            };
-            let execution = self.models.execution(&run)?;
-            MissingProbes::of(&execution, needed).map_or(Ok(()), Err)?;
-            visit(&test.name, &execution)?;
-            summary.tests.counted += 1;
-        }
-        if summary.tests.counted == 0 { Err(super::files::nothing_recorded()) } else { Ok(summary) }
-    }
-}
-
-/// What a report or an export has covered and left out, for the closing note.
-#[derive(Default)]
-pub struct CoverageSummary {
-    pub tests: TestCounts,
-    /// `None` for a format without lines.
-    pub lines: Option<CoveredCount>,
-    /// Files that were left out only because they are not under the root.
-    pub outside: usize,
-    /// Binaries whose lines are as recorded, and maybe not as the source has them now.
-    pub gone: Vec<String>,
-}
-
-/// The coverage of a request, limited to the files that it keeps.
+/// The coverage of a request, limited to the files and the lines that it keeps.
 pub struct CoverageView<'a> {
     pub request: &'a CoverageRequest<'a>,
     pub merged: MergedCoverage<'a>,
-    pub is_kept: IdVec<LineId, bool>,
+    /// The files that have been edited since they were built.
+    pub unbuilt: Vec<String>,
+    kept: IdVec<LineId, Kept>,
     files: KeptFiles,
+    deleted: Vec<String>,
 }
 
 /// One test, with its verdict and the lines that it ran.
 pub struct CoveredTest<'a> {
     pub counted: CountedTest<'a>,
     pub has_failed: Option<bool>,
-    /// The lines that it ran in the files that are kept, with their counts.
+    pub counts: PerElement<i64>,
+    /// The kept lines that it ran, with their counts.
     pub lines: Vec<(LineId, i64)>,
 }
 
-/// Some tests that have only `hit` probes, with the lines that they ran in the files that are kept.
+/// Some tests that have only `hit` probes, with the lines that they ran.
 pub struct CoveredBatch {
     /// Each one's position and verdict. The first has the lowest bit.
     pub tests: Vec<(usize, Option<bool>)>,
@@ -105,29 +43,92 @@ pub struct CoveredBatch {
 
 /// One test or, where that is many times faster, several.
 pub enum Covered<'a> {
-    Test(CoveredTest<'a>),
+    Test(Box<CoveredTest<'a>>),
     Batch(CoveredBatch),
 }
 
 /// The coverage of each file, by its path.
-pub type ByFile<'a> = BTreeMap<&'a str, FileCoverage>;
+pub type ByFile<'a> = BTreeMap<&'a str, FileCoverage<'a>>;
 
 impl<'a> CoverageView<'a> {
     /// Aligns the request's runs. With `is_current`, the lines are those of the binaries on disk.
     pub fn new(request: &'a CoverageRequest<'a>, is_current: bool) -> Result<Self> {
-        let merged = MergedCoverage::new(
-            request.recording,
-            &request.models,
-            &request.tests,
-            is_current.then_some(&request.root),
-        )?;
-        let files = request.files.among(merged.source_map.lines.iter().map(|(line, _)| line.file.as_str()))?;
-        let is_kept = merged.source_map.lines.iter().map(|(line, _)| files.has(&line.file)).collect();
-        Ok(Self { request, is_kept, files, merged })
+        let (root, merged) = (&request.root, MergedCoverage::new(request, is_current)?);
+        let source_map = &merged.source_map;
+        let mut by_file: BTreeMap<&str, Vec<LineId>> = BTreeMap::new();
+        source_map
+            .lines
+            .iter_enumerated()
+            .for_each(|(id, line)| by_file.entry(&line.location.file).or_default().push(id));
+        let files = request.files.among(by_file.keys().copied())?;
+        by_file.retain(|file, _| files.has(file));
+        // A store that was copied to another machine has coverage to show, though all its sources are missing.
+        let path = |file: &str| root.join(text_as_path(file));
+        let has_sources = is_current && by_file.keys().any(|file| path(file).exists());
+        let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+        let built = merged.shown().filter_map(|(binary, _)| modified(&root.join(binary))).max();
+
+        let (mut kept, mut deleted, mut unbuilt) =
+            (IdVec::from(vec![Kept::Nothing; source_map.lines.len()]), Vec::new(), Vec::new());
+        for (file, lines) in by_file {
+            if has_sources && !path(file).exists() {
+                deleted.push(file.to_owned());
+                continue;
+            }
+            // A compiler's cache may give an object of other text, so a file that is older than the build is trusted.
+            let is_trusted = is_current && built.is_some() && modified(&path(file)) <= built;
+            let is_built =
+                is_trusted || source_map.is_built_from(&lines, &source_text(root, file)).unwrap_or(is_current);
+            unbuilt.extend((is_current && !is_built && path(file).exists()).then(|| file.to_owned()));
+            let excluded =
+                if is_built || is_current { excluded_lines(&source_lines(&path(file))) } else { BTreeMap::new() };
+            for id in lines {
+                kept[id] = excluded.get(&source_map.lines[id].location.line).copied().unwrap_or(Kept::Whole);
+            }
+        }
+        Ok(Self { request, merged, unbuilt, kept, files, deleted })
     }
 
     pub fn has_file(&self, file: &str) -> bool {
         self.files.has(file)
+    }
+
+    /// Lists the lines that the view is about.
+    pub fn kept_lines(&self) -> impl Iterator<Item = LineId> {
+        self.kept.keys().filter(|&line| self.kept[line] != Kept::Nothing)
+    }
+
+    /// Lists the kept lines that have changed since a revision, with what is not yet committed.
+    pub fn lines_since(&self, revision: &str) -> Result<BTreeSet<LineId>> {
+        let changed = lines_since(&self.request.root, revision, |file| self.has_file(file))?;
+        let has_changed = |&line: &LineId| {
+            let location = &self.merged.source_map.lines[line].location;
+            let ranges = changed.get(&location.file).map_or(&[][..], Vec::as_slice);
+            ranges
+                .get(ranges.partition_point(|it| it.end <= location.line))
+                .is_some_and(|it| it.contains(&location.line))
+        };
+        Ok(self.kept_lines().filter(has_changed).collect())
+    }
+
+    /// Lists the kept lines that had changed when `spectrace test` first met the binaries that are shown.
+    pub fn lines_of_last_change(&self) -> Result<BTreeSet<LineId>> {
+        let mut noted = BTreeSet::new();
+        for (_, image) in self.merged.shown() {
+            let lines = self.request.models.store.changed_lines(image)?;
+            noted.extend(lines.into_iter().map(|(file, line)| (line, self.request.paths.name(&file))));
+        }
+        let noted = BTreeSet::from_iter(noted.iter().map(|(line, file)| (*line, file.as_str())));
+        let location = |line: LineId| &self.merged.source_map.lines[line].location;
+        Ok(self.kept_lines().filter(|&it| noted.contains(&(location(it).line, location(it).file.as_str()))).collect())
+    }
+
+    /// Leaves out all but these lines.
+    pub fn keep_only(&mut self, lines: &BTreeSet<LineId>) {
+        self.kept
+            .iter_mut_enumerated()
+            .filter(|(line, _)| !lines.contains(line))
+            .for_each(|(_, it)| *it = Kept::Nothing);
     }
 
     /// Shows each test to `visit`, and sums them all. Under `hit` probes a test counts once for all that it ran.
@@ -147,40 +148,40 @@ impl<'a> CoverageView<'a> {
         let mut coverage = Coverage::new(&self.merged.source_map);
         let tests = self.merged.visit_with(makes_batches, |counted| {
             let covered = match counted {
-                Counted::Test(test) => Covered::Test(self.add_test(test, &mut coverage)?),
+                Counted::Test(test) => Covered::Test(self.add_test(test, &mut coverage)?.into()),
                 Counted::Batch(batch) => Covered::Batch(self.add_batch(batch, &mut coverage)?),
             };
             visit(covered, &mut coverage)
         })?;
-        let mut files = coverage.files();
-        files.retain(|file, _| self.has_file(file));
-        let lines = Some(files.values().map(FileCoverage::line_share).sum());
-        Ok((
-            coverage,
-            files,
-            CoverageSummary { tests, lines, outside: self.files.outside, gone: self.merged.gone.clone() },
-        ))
+        let files = coverage.files(&self.kept);
+        let summary = CoverageSummary {
+            tests,
+            lines: Some(files.values().map(FileCoverage::line_share).sum()),
+            outside: self.files.outside,
+            gone: self.merged.gone.clone(),
+            deleted: self.deleted.clone(),
+            unbuilt: self.unbuilt.clone(),
+        };
+        Ok((coverage, files, summary))
     }
 
-    fn add_test<'t>(&self, mut counted: CountedTest<'t>, coverage: &mut Coverage) -> Result<CoveredTest<'t>> {
-        let mut lines = self.merged.source_map.line_counts(&counted.spectrum);
-        lines.retain(|&(line, _)| self.is_kept[line]);
+    fn add_test<'t>(&self, counted: CountedTest<'t>, coverage: &mut Coverage) -> Result<CoveredTest<'t>> {
+        let mut counts = self.merged.source_map.counts(&counted.spectrum, &counted.stops);
         if !counted.has_counts {
-            lines.iter_mut().for_each(|line| line.1 = 1);
-            counted.spectrum.edges.iter_mut().for_each(|edge| edge.1 = 1);
+            counts.values_mut().for_each(|count| *count = 1.min(*count));
         }
-        coverage.add(&counted.spectrum, &lines);
+        coverage.add(&counts);
+        let lines = self.kept_lines().map(|line| (line, counts.lines[line])).filter(|&(_, count)| count > 0).collect();
         let has_failed = self.request.verdicts.has_failed(counted.name, counted.run)?;
-        Ok(CoveredTest { counted, has_failed, lines })
+        Ok(CoveredTest { counted, has_failed, counts, lines })
     }
 
     fn add_batch(&self, CountedBatch { tests, edges }: CountedBatch, coverage: &mut Coverage) -> Result<CoveredBatch> {
-        let mut lines = self.merged.source_map.runs_of_lines(&edges);
-        lines.iter_mut().zip(&self.is_kept).filter(|(_, is_kept)| !**is_kept).for_each(|(runs, _)| *runs = 0);
-        coverage.add_runs(&edges, &lines);
+        let runs = self.merged.source_map.runs(&edges);
+        coverage.add_runs(&runs);
         let judge = |(index, run): (usize, _)| {
             Ok((index, self.request.verdicts.has_failed(&self.request.tests[index].name, run)?))
         };
-        Ok(CoveredBatch { tests: tests.into_iter().map(judge).collect::<Result<_>>()?, lines })
+        Ok(CoveredBatch { tests: tests.into_iter().map(judge).collect::<Result<_>>()?, lines: runs.lines })
     }
 }

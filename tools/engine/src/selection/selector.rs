@@ -1,6 +1,7 @@
 //! Gathers the evidence on each test of a suite, and hands it to the analyzer's decision.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::slice;
 use std::time::Instant;
 
@@ -10,7 +11,7 @@ use spectrace_analyzer::selection::{
 };
 use spectrace_exec::inputs::{InputChecker, InputScope, RenamedRuns};
 use spectrace_exec::runners::{SingleCaseCheck, Test, TestList, VerdictSource, dependents, doctest_image_name};
-use spectrace_model::run::{Outcome, Run, Verdict};
+use spectrace_model::run::{Digest, ImageRun, Outcome, Run, Verdict};
 use spectrace_model::{IdVec, Result, TestId};
 use spectrace_store::{Recording, Store};
 
@@ -18,6 +19,7 @@ use crate::selection::binary_diffs::BinaryDiffs;
 use crate::selection::checkers::{Checkers, TestChecks};
 use crate::selection::imports::Imports;
 use crate::selection::old_builds::OldBuilds;
+use crate::untested::LastBuild;
 use crate::{Baseline, ModelCache, ProgressEvent, ProgressFn};
 
 /// How tests are to be chosen.
@@ -73,6 +75,8 @@ pub struct Selector<'a> {
     diffs: BinaryDiffs<'a>,
     checkers: Checkers<'a>,
     old_builds: Option<OldBuilds<'a>>,
+    /// For each binary's path, each build on which a test last ran, with the name of one such test.
+    builds: BTreeMap<String, BTreeMap<Digest, String>>,
     /// The choices so far.
     pub selection: Selection,
 }
@@ -98,6 +102,7 @@ impl<'a> Selector<'a> {
             diffs: BinaryDiffs::new(models, root, options.technique),
             checkers,
             old_builds: None,
+            builds: BTreeMap::new(),
             selection,
         }
     }
@@ -163,6 +168,24 @@ impl<'a> Selector<'a> {
         Ok(Selection { unreached: self.checkers.changes.unreached(self.models)?, ..self.selection })
     }
 
+    /// Compares each binary with the newest build of it that has been met. `recorded` says when a test last ran.
+    pub fn last_builds(&mut self, recorded: impl Fn(&str) -> Option<i64>) -> Result<Vec<LastBuild>> {
+        let mut last = Vec::new();
+        for (path, builds) in std::mem::take(&mut self.builds) {
+            let Some((model, _)) = builds.into_iter().max_by_key(|(_, test)| recorded(test)) else { continue };
+            let image = [ImageRun { path, model, words: Vec::new(), is_cut_off: false }];
+            let diff = loop {
+                match self.diffs.of(&image)? {
+                    Some(diff) => break diff,
+                    None => self.diffs.make_room(),
+                }
+            };
+            let changed = diff.images.first().map(|it| (it.comparison.new.clone(), it.comparison.changed_lines()));
+            last.push(LastBuild { recorded: model, changed });
+        }
+        Ok(last)
+    }
+
     /// Takes the runs whose binaries have been found under new names.
     pub fn take_renamed(&mut self) -> RenamedRuns {
         std::mem::take(&mut self.checkers.inputs.renamed)
@@ -188,6 +211,11 @@ impl<'a> Selector<'a> {
             let others = Vec::from_iter(run.images.iter().filter(|image| image.path != own).cloned());
             let has_changed = self.diffs.of(&others)?.map(|diff| diff.reason.is_some() || !diff.images.is_empty());
             return has_changed.map(|it| self.choose(test, (run, None), &BinaryDiff::default(), it)).transpose();
+        }
+        for image in &run.images {
+            if self.builds.get(&image.path).is_none_or(|builds| !builds.contains_key(&image.model)) {
+                self.builds.entry(image.path.clone()).or_default().insert(image.model, test.name.clone());
+            }
         }
         let started = Instant::now();
         let diff = self.diffs.of(&run.images)?;

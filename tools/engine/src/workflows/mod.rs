@@ -1,7 +1,9 @@
-//! One file for each everyday command. `coverage`, beside this folder, gathers what `report` and `export` write.
+//! One file for each everyday command. The folder `coverage`, beside this one, gathers what `report` and `export` write.
 
+pub mod coverage;
 pub mod diff;
 pub mod doctor;
+pub mod findings;
 pub mod invariants;
 pub mod profile;
 pub mod rank;
@@ -9,3 +11,4 @@ pub mod record;
 mod running;
 pub mod select;
 pub mod test;
+pub mod why;

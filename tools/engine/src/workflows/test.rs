@@ -1,6 +1,6 @@
 //! `spectrace test`: runs the tests that the changes can affect, and updates their recordings.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
 use spectrace_analyzer::selection::{Choice, Selection, likeliest_failures_first};
@@ -13,6 +13,8 @@ use spectrace_store::{Recording, Store, StoreError, StoreProblem};
 
 use crate::selection::Selector;
 use crate::shard::ShardTests;
+use crate::untested::LastBuild;
+use crate::workflows::findings::{self, Findings};
 use crate::workflows::running::{check_runners, finish_part, run_plan};
 use crate::{LastRuns, ModelCache, ProgressEvent, ProgressFn, ProjectConfig, SelectionOptions, ShardOptions};
 
@@ -36,6 +38,7 @@ pub struct TestRun {
     pub missed: Vec<TestId>,
     /// What the unchosen tests took when they last ran, less the time that spectrace itself took.
     pub saved_seconds: f64,
+    pub findings: Findings,
     own: ShardTests,
 }
 
@@ -75,9 +78,11 @@ pub fn run(project: &ProjectConfig, options: &TestOptions, progress: ProgressFn)
         None => Vec::from_iter(tests.keys()),
     };
     // A runner's tests are chosen as it comes to them, so the summary can only follow them.
+    let recorded = recording.map(Recording::tests).transpose()?.unwrap_or_default();
+    let times: HashMap<&str, i64> = recorded.iter().map(|test| (test.name.as_str(), test.recorded)).collect();
     let mut selection = None;
     if suites.runners.is_empty() {
-        progress(ProgressEvent::Selected(selection.insert(finish_selection(selector.take(), tests.len())?)));
+        progress(ProgressEvent::Selected(&selection.insert(finish_selection(selector.take(), tests.len(), &times)?).0));
     }
     let choosing = started.elapsed().as_secs_f64();
 
@@ -93,25 +98,43 @@ pub fn run(project: &ProjectConfig, options: &TestOptions, progress: ProgressFn)
         };
         Ok((is_chosen || options.is_shadow) && own.has(id, test))
     };
-    let recorded = recording.map(Recording::tests).transpose()?.unwrap_or_default();
-    let recorded_times = recorded.into_iter().map(|test| (test.name, test.micros)).collect();
+    let recorded_times = recorded.iter().map(|test| (test.name.clone(), test.micros)).collect();
     let plan = RunPlan { recorded_times, ..RunPlan::new(Purpose::Test, (tests, order), suites.runners.clone()) };
     let settings = (&options.running, &scope);
     let written = store.as_ref().filter(|_| !options.is_read_only);
-    let mut writer = written.map(|store| store.writer(&project.recording, &given)).transpose()?;
+    // The new runs explain failures and show untested lines, so they are kept for a moment even if the store is not.
+    let scratch = (options.is_read_only && recording.is_some()).then(scratch_store).flatten();
+    let fresh = written.or(scratch.as_ref().map(|(store, _)| store));
+    let mut writer = fresh.map(|store| store.writer(&project.recording, &given)).transpose()?;
     let mut results = run_plan(("testing", plan), settings, writer.as_mut(), choose, progress)?;
     check_runners(&suites, &results, progress)?;
-    if let (Some(selector), Some(recording), Some(writer)) = (&mut selector, recording, &mut writer) {
+    if let (Some(selector), Some(recording), Some(writer)) = (&mut selector, written.and(recording), &mut writer) {
         selector.take_renamed().store(recording, writer)?;
     }
-    let selection = match selection {
+    let (selection, builds) = match selection {
         Some(selection) => selection,
-        None => announce_late(finish_selection(selector, results.tests.len())?, &results, progress),
+        None => {
+            let (selection, builds) = finish_selection(selector, results.tests.len(), &times)?;
+            (announce_late(selection, &results, progress), builds)
+        }
     };
     if let Some((store, writer)) = written.zip(writer).filter(|_| results.summary.is_complete()) {
         finish_part(writer, &results)?;
         own.mark_done(store, &project.recording)?;
     }
+    // Otherwise a test that reaches a new line may not have run here.
+    let ran_all_chosen = results.summary.is_complete() && !chooses_up_front && options.sharding.shard.is_none();
+    let findings = match (models.as_ref().zip(recording), fresh) {
+        (Some(earlier), Some(fresh)) => {
+            findings::find((earlier, &builds), (fresh, &project.recording), &results, (scope.root(), ran_all_chosen))
+        }
+        _ => Ok(Findings::default()),
+    };
+    // The verdict must not depend on these.
+    let findings = findings.unwrap_or_else(|error| {
+        progress(ProgressEvent::Note(&format!("warning: cannot list the changed lines: {error}")));
+        Findings::default()
+    });
 
     let in_tests: f64 = results.finished.values().map(|finished| finished.time.as_secs_f64()).sum();
     // A runner's own time, a build included, is spent with spectrace or without.
@@ -131,7 +154,7 @@ pub fn run(project: &ProjectConfig, options: &TestOptions, progress: ProgressFn)
         options.is_shadow && one.verdict == Verdict::Failed && (is_unchosen || one.test_id >= first_unsplit)
     };
     let missed = results.in_order().filter(is_missed).map(|one| one.test_id).collect();
-    Ok(TestRun { suites: given, results, selection, missed, saved_seconds: seconds(spared) - own_cost, own })
+    Ok(TestRun { suites: given, results, selection, missed, saved_seconds: seconds(spared) - own_cost, findings, own })
 }
 
 fn open_store(project: &ProjectConfig, is_read_only: bool) -> Result<Option<Store>, StoreError> {
@@ -141,12 +164,24 @@ fn open_store(project: &ProjectConfig, is_read_only: bool) -> Result<Option<Stor
     }
 }
 
-/// Gives a selection with a choice for each of so many tests.
-fn finish_selection(selector: Option<Selector>, tests: usize) -> Result<Selection> {
+/// Makes a store that goes with its folder. Tests can run without it.
+fn scratch_store() -> Option<(Store, tempfile::TempDir)> {
+    let folder = tempfile::Builder::new().prefix("spectrace-").tempdir().ok()?;
+    Some((Store::open_or_create(folder.path()).ok()?, folder))
+}
+
+/// Gives a selection with a choice for each of so many tests, and what has changed in each binary. `times` says when each
+/// test was recorded.
+fn finish_selection(
+    mut selector: Option<Selector>,
+    tests: usize,
+    times: &HashMap<&str, i64>,
+) -> Result<(Selection, Vec<LastBuild>)> {
+    let builds = selector.as_mut().map(|selector| selector.last_builds(|test| times.get(test).copied())).transpose()?;
     let mut selection = selector.map(Selector::finish).transpose()?.unwrap_or_default();
     // A test that its runner could not start was never asked about.
     selection.choices.resize(tests, Choice::unrecorded());
-    Ok(selection)
+    Ok((selection, builds.unwrap_or_default()))
 }
 
 /// Announces the choices for the tests that proved to exist.

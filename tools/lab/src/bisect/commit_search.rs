@@ -128,8 +128,9 @@ impl CommitSearch<'_, '_> {
                 let title = format!("{} {}", commit.short_id(), commit.subject);
                 let seen =
                     self.tester.observe(NamedTree { tree: &tree, title: &title }, &case.test, &case.oracle, false)?;
-                let how = seen.run.map_or("not run, since it reaches no change".into(), |run| run.outcome.to_string());
-                (seen.class, seen.problem.or(Some(how)), tree != commit.tree)
+                let inferred = |title| format!("as on {title}: the test reaches nothing that differs between the two");
+                let how = seen.run.map(|run| run.outcome.to_string()).or(seen.inferred_from.map(inferred));
+                (seen.class, seen.problem.or(how), tree != commit.tree)
             }
         };
         case.steps.push(VersionResult { commit: commit.clone(), class, note, is_mended });

@@ -9,6 +9,7 @@ use crate::bisect::commit_search::{CommitSearch, TestSearch};
 use crate::bisect::delta::Delta;
 use crate::bisect::line_tracker::LineTracker;
 use crate::bisect::narrowing::{HunkCoverage, narrow};
+use crate::bisect::report::TestOutput;
 use crate::bisect::tester::NamedTree;
 use crate::bisect::{Culprit, ResultClass};
 
@@ -22,9 +23,18 @@ pub fn locate(search: &mut CommitSearch, case: TestSearch, latest: &LineTracker)
     let (repository, models) = (tester.builds.repository.clone(), ModelCache::new(tester.store));
 
     let (mut runs, mut coverage) = (Vec::new(), HunkCoverage::default());
+    let (mut results, mut steps) = (Vec::new(), steps);
     for ((tree, commit), lines) in trees.iter().zip([&last_good, &commit]).zip(&mut coverage) {
         let run = tester.observe(NamedTree { tree, title: commit.short_id() }, &test, &oracle, true)?.run;
         *lines = run.as_ref().map(|run| lines_reached(run, &models)).transpose()?.unwrap_or_default();
+        // The search may have taken its result from another version, but now it has run.
+        if let Some((step, run)) = steps.iter_mut().find(|step| step.commit == *commit).zip(run.as_ref()) {
+            step.note = Some(run.outcome.to_string());
+        }
+        results.push(
+            run.as_ref()
+                .map(|run| TestOutput { outcome: run.outcome.to_string(), output: tester.output(tree, &test, run) }),
+        );
         runs.extend(run);
     }
     let mut divergence =
@@ -65,6 +75,8 @@ pub fn locate(search: &mut CommitSearch, case: TestSearch, latest: &LineTracker)
         is_confirmed,
         culprit_hunks,
         divergence,
+        actual: results.pop().flatten(),
+        expected: results.pop().flatten(),
         versions,
     })
 }

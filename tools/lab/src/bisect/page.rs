@@ -53,6 +53,14 @@ fn section(culprit: &Culprit) -> Markup {
             td { (step.commit.subject) }
             td { (step.note.as_deref().unwrap_or_default()) @if step.is_mended { ", mended" } }
         } } } } }
+        .outputs {
+            @for (word, commit, result) in [("Expected", &culprit.last_good, &culprit.expected), ("Actual", commit, &culprit.actual)] {
+                @if let Some(result) = result { div {
+                    h3 { (word) ", on " code { (commit.short_id()) } ": " (result.outcome) }
+                    @if result.output.is_empty() { p { "It printed nothing." } } @else { pre tabindex="0" { (result.output) } }
+                } }
+            }
+        }
         @if let Some(divergence) = &culprit.divergence { p { "The runs first part " (divergence) "." } }
         p { (culprit_hunks.len()) " of " (culprit.hunks) " hunks, in the latest source." @if culprit.is_confirmed { " Undoing them makes the test correct." } }
         @for hunk in culprit_hunks.iter().take(MAX_HUNKS) { (excerpt(hunk)) }

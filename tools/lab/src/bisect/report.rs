@@ -67,8 +67,18 @@ pub struct Culprit {
     /// Where the runs on the two commits first differ.
     #[serde(rename = "parting")]
     pub divergence: Option<Divergence>,
+    /// What the test did on the last good commit, and on the one that broke it.
+    pub expected: Option<TestOutput>,
+    pub actual: Option<TestOutput>,
     /// The versions that were classified, from the oldest.
     pub versions: Vec<VersionResult>,
+}
+
+/// How one run of a test ended, and the end of what it printed.
+#[derive(Serialize)]
+pub struct TestOutput {
+    pub outcome: String,
+    pub output: String,
 }
 
 /// A hunk, in the latest source.

@@ -7,9 +7,9 @@ use spectrace_analyzer::selection::Technique;
 use spectrace_engine::{LastRuns, SelectionOptions};
 use spectrace_exec::inputs::InputScope;
 use spectrace_exec::interrupt;
-use spectrace_exec::recorder::RunOptions;
+use spectrace_exec::recorder::{FinishedTest, RunOptions};
 use spectrace_exec::runners::{RunnerEntry, Test, TestCommand, TestList};
-use spectrace_model::run::Run;
+use spectrace_model::run::{Digest, Outcome, Run};
 use spectrace_model::{Error, Result, TestId};
 use spectrace_store::Store;
 
@@ -29,6 +29,8 @@ pub struct Observation {
     pub problem: Option<String>,
     /// The run on this very version. There is none if the class was inferred from another version's.
     pub run: Option<Run>,
+    /// The title of that other version.
+    pub inferred_from: Option<String>,
 }
 
 /// A tree, and what to call it.
@@ -48,6 +50,10 @@ pub struct Tester<'a> {
     known: HashMap<(String, String), Observation>,
     /// For each test, the trees that it has run on. Each names a recording.
     tested_trees: HashMap<String, Vec<String>>,
+    /// The title of each of those trees.
+    titles: HashMap<String, String>,
+    /// The end of what each test printed on each tree, for each result that it had there.
+    outputs: HashMap<(String, String, Outcome, Digest), Vec<u8>>,
 }
 
 /// A version's tests, and which of them is wanted.
@@ -59,7 +65,14 @@ pub struct PreparedTest {
 
 impl<'a> Tester<'a> {
     pub fn new(builds: BuildCache<'a>, store: &'a Store, options: &'a BisectOptions) -> Self {
-        Self { builds, store, options, runs: 0, skipped_runs: 0, known: HashMap::new(), tested_trees: HashMap::new() }
+        let (known, tested_trees, titles, outputs) = Default::default();
+        Self { builds, store, options, runs: 0, skipped_runs: 0, known, tested_trees, titles, outputs }
+    }
+
+    /// Gives the end of what a test printed in one of its runs on a tree.
+    pub fn output(&self, tree: &str, test: &str, run: &Run) -> String {
+        let output = self.outputs.get(&(tree.into(), test.into(), run.outcome, run.output));
+        output.map(|output| String::from_utf8_lossy(output).into_owned()).unwrap_or_default()
     }
 
     /// Classifies a test on a version. With `needs_run`, the class is never inferred from another version's run.
@@ -69,9 +82,11 @@ impl<'a> Tester<'a> {
             return Ok(known.clone());
         }
         let observation = match self.prepare(version, test)? {
-            Err(problem) => Observation { class: ResultClass::NoOutput, problem: Some(problem), run: None },
+            Err(problem) => {
+                Observation { class: ResultClass::NoOutput, problem: Some(problem), run: None, inferred_from: None }
+            }
             Ok(prepared) => match if needs_run { None } else { self.infer_class(&prepared)? } {
-                Some(class) => Observation { class, problem: None, run: None },
+                Some((class, title)) => Observation { class, problem: None, run: None, inferred_from: Some(title) },
                 None => {
                     let runs =
                         self.run(version, &prepared, self.options.repeat.get(), Some(oracle.limit()), |run| {
@@ -98,7 +113,8 @@ impl<'a> Tester<'a> {
         writer.add_run(0, test, &run)?;
         writer.content.commit()?;
         self.tested_trees.entry(test.into()).or_default().push(tree.into());
-        let observation = Observation { class: oracle.classify(&run), problem: None, run: Some(run) };
+        let observation =
+            Observation { class: oracle.classify(&run), problem: None, run: Some(run), inferred_from: None };
         self.known.insert((tree.into(), test.into()), observation.clone());
         Ok(observation)
     }
@@ -123,8 +139,11 @@ impl<'a> Tester<'a> {
         Ok(id.map(|id| PreparedTest { tests, id, scope }).ok_or_else(|| "has no such test".into()))
     }
 
-    /// Gives the class of an earlier run that reaches nothing which differs on this version.
-    fn infer_class(&mut self, PreparedTest { tests, id, scope }: &PreparedTest) -> Result<Option<ResultClass>> {
+    /// Gives the class of an earlier run that reaches nothing which differs on this version, and the title of its own.
+    fn infer_class(
+        &mut self,
+        PreparedTest { tests, id, scope }: &PreparedTest,
+    ) -> Result<Option<(ResultClass, String)>> {
         let (test, options) = (&tests[*id], SelectionOptions::changed_only(Technique::Dejavu));
         // What a fixture leaves behind is no part of the test's own run.
         for tree in
@@ -135,7 +154,7 @@ impl<'a> Tester<'a> {
                 .has(TestId(0))
             {
                 self.skipped_runs += 1;
-                return Ok(Some(self.known[&(tree.clone(), test.name.clone())].class));
+                return Ok(Some((self.known[&(tree.clone(), test.name.clone())].class, self.titles[tree].clone())));
             }
         }
         Ok(None)
@@ -153,14 +172,19 @@ impl<'a> Tester<'a> {
         let PreparedTest { tests, id, scope } = prepared;
         (self.builds.environment.progress)(format!("testing {}", version.title));
         let options = RunOptions { timeout: self.options.timeout, ..RunOptions::default() };
+        self.titles.entry(version.tree.into()).or_insert(version.title.into());
         let mut runs: Vec<Run> = Vec::new();
         let mut tests = tests.clone();
         tests[*id].timeout = limit;
         while runs.len() < times && !runs.last().is_some_and(&is_enough) {
             let mut writer = self.store.writer(version.tree, &[])?;
-            spectrace_exec::recorder::record((&tests, &[*id]), (&options, scope), (&mut writer, false), || {})?;
+            let mut output = Vec::new();
+            let keep = |ended: &FinishedTest| _ = (ended.test_id == *id).then(|| output.clone_from(&ended.output));
+            spectrace_exec::recorder::record((&tests, &[*id]), (&options, scope), (&mut writer, false), keep)?;
             interrupt::check()?;
-            runs.push(self.store.recording(version.tree)?.run(&tests[*id].name)?.ok_or(Error::interrupted())?);
+            let run = self.store.recording(version.tree)?.run(&tests[*id].name)?.ok_or(Error::interrupted())?;
+            self.outputs.insert((version.tree.into(), tests[*id].name.clone(), run.outcome, run.output), output);
+            runs.push(run);
         }
         self.runs += runs.len();
         Ok(runs)

@@ -31,7 +31,7 @@ pub fn record_shard(
     let chosen = Vec::from_iter(tests.keys().filter(|&id| shard.tests.contains(&tests[id].name)));
     let (scope, mut writer) = (project.scope()?, store.writer(&project.recording, &shard.suites)?);
     interrupt::catch();
-    let results = recorder::record((&tests, &chosen), (options, &scope), (&mut writer, true), || {})?;
+    let results = recorder::record((&tests, &chosen), (options, &scope), (&mut writer, true), |_| {})?;
     if results.summary.is_complete() {
         writer.finish(tests.iter().map(|test| test.name.as_str()))?;
     }

@@ -185,10 +185,10 @@ fn efforts(
     faulty_lines: &BTreeSet<Location>,
 ) -> Vec<Option<InspectionEffort>> {
     let mut efforts = Vec::new();
-    for &granularity in Granularity::VARIANTS.iter().filter(|_| runs.iter().any(RunRow::fails)) {
+    for &granularity in Granularity::OF_STUDIES.iter().filter(|_| runs.iter().any(RunRow::fails)) {
         let mut counts = SuspectCounts::new(source_map, granularity);
         for (row, spectrum) in runs.iter().zip(spectra).filter(|(row, _)| row.stable().is_some()) {
-            spectrum.iter().for_each(|spectrum| counts.add(spectrum, row.fails()));
+            spectrum.iter().for_each(|spectrum| counts.add(spectrum, &[], row.fails()));
         }
         let suspects = counts.suspects();
         efforts.extend(

@@ -116,7 +116,7 @@ impl Study<'_> {
         if !missing.is_empty() {
             let mut writer = store.writer(name, &[])?;
             let (tests, settings) = ((&built.tests, &missing[..]), (options, &built.scope));
-            spectrace_exec::recorder::record(tests, settings, (&mut writer, true), || {
+            spectrace_exec::recorder::record(tests, settings, (&mut writer, true), |_| {
                 (self.progress)(StudyEvent::Ran)
             })?;
             interrupt::check()?;

@@ -3,6 +3,8 @@
 mod error;
 mod export;
 mod pages;
+mod totals;
 
 pub use export::{ExportFormat, export};
-pub use pages::{CurrentSelection, report};
+pub use pages::{CurrentSelection, ReportOptions, report};
+pub use totals::{TotalsFormat, write_totals};

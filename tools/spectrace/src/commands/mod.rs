@@ -1,6 +1,7 @@
 //! One file for each command.
 
 pub mod bisect;
+pub mod coverage;
 pub mod diff;
 pub mod difftest;
 pub mod doctor;

@@ -6,15 +6,18 @@ use std::process::ExitCode;
 use clap::Args;
 use spectrace_analyzer::Place;
 use spectrace_analyzer::ranking::{Formula, Granularity, Suspect, Tie, VerdictCounts, rank};
+use spectrace_engine::coverage::CoverageRequest;
 use spectrace_engine::workflows;
 use spectrace_model::{Result, counted};
-use spectrace_report::{Cell, Format, aligned, cells};
+use spectrace_report::{Cell, Format, cells, ranking};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::flags::{FileFlags, StoreFlags, VerdictFlags, note_outside, one_of, parse_count};
 use crate::output::{self, note};
 
-/// Rank lines, branches or paths by how closely running them goes with failing
+/// Rank lines, branches, paths or functions by how closely running them goes with failing
+///
+/// What failing tests ran, and has changed since they last passed, comes first.
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
 pub struct RankArgs {
@@ -23,7 +26,11 @@ pub struct RankArgs {
     by: Granularity,
     #[arg(long, default_value = "ochiai", ignore_case = true, value_parser = one_of::<Formula>())]
     formula: Formula,
-    /// Only the first N places, and all that tie with them [default: 20 as text, or else all]
+    /// Order by the formula alone, whatever has changed
+    #[arg(long)]
+    formula_only: bool,
+    /// Only the first N places, and all that tie with them. Text has N rows, and sums up the rest of a tie [default: 20 as
+    /// text, or else all]
     #[arg(long, value_name = "N", value_parser = parse_count)]
     top: Option<NonZeroUsize>,
     /// The recording to read
@@ -46,14 +53,14 @@ Example:
   spectrace rank --oracle before --by branches --formula dstar --format csv";
 
 const COLUMNS: &[&str] =
-    &["rank", "last_rank", "score", "file", "line", "function", "label", "failed", "passed", "guessed"];
+    &["rank", "last_rank", "score", "file", "line", "function", "label", "failed", "passed", "guessed", "changed"];
 const TEXT_TOP: usize = 20;
-const TEXT_COLUMNS: &[(&str, i16)] = &[("rank", 9), ("score", 8), ("failed", 6), ("passed", 6), ("", -1)];
 
 impl RankArgs {
     pub fn run(self) -> Result<ExitCode> {
         let source = (&self.store.open()?, self.recording.as_str());
-        let list = workflows::rank::run(source, self.by, &self.verdicts.options(), &self.files.files()?)?;
+        let request = CoverageRequest::new(source, &[], &self.verdicts.options(), self.files.files()?)?;
+        let list = workflows::rank::run((&request, &self.recording), self.by, self.formula_only)?;
         let top = self.top.map_or(if self.format == Format::Text { TEXT_TOP } else { usize::MAX }, NonZeroUsize::get);
         let ties = rank(&list.suspects, list.tests, self.formula);
         let rows = ties
@@ -62,7 +69,7 @@ impl RankArgs {
             .flat_map(|tie| tie.suspects.iter().map(move |&it| (tie, it)));
         let mut table = output::table(self.format, COLUMNS);
         match self.format {
-            Format::Text => table.heading(&aligned(TEXT_COLUMNS, 2, rows.map(text)))?,
+            Format::Text => table.heading(&ranking::text(ranking::rows(&ties, &list.lines), top))?,
             _ => rows.map(row).try_for_each(|cells| table.row(cells))?,
         }
         table.finish()?;
@@ -76,17 +83,21 @@ impl RankArgs {
     }
 }
 
-fn row((tie, Suspect { place, counts, is_guessed, .. }): (&Tie, &Suspect)) -> [Cell; 10] {
+fn row((tie, Suspect { place, counts, is_guessed, is_changed, .. }): (&Tie, &Suspect)) -> [Cell; 11] {
     let (Place { location, function, label }, VerdictCounts { failed, passed }) = (place, counts);
     // JSON has no infinity, and R and pandas both read this one.
     let score = if tie.score.is_finite() { Cell::from(tie.score) } else { "Inf".into() };
-    cells![tie.first, tie.last(), score, &location.file, location.line, function, label, failed, passed, is_guessed]
-}
-
-fn text((tie, Suspect { place, counts, is_guessed, .. }): (&Tie, &Suspect)) -> Vec<String> {
-    let (first, last) = (tie.first, tie.last());
-    let places = if first == last { first.to_string() } else { format!("{first}-{last}") };
-    let mut what = format!("{}  {}  {}", place.location, place.function, place.label).trim_end().to_owned();
-    what += if *is_guessed { "  (may have run before a crash)" } else { "" };
-    vec![places, format!("{:.3}", tie.score), counts.failed.to_string(), counts.passed.to_string(), what]
+    cells![
+        tie.first,
+        tie.last(),
+        score,
+        &location.file,
+        location.line,
+        function,
+        label,
+        failed,
+        passed,
+        is_guessed,
+        is_changed
+    ]
 }

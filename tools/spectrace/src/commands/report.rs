@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::Args;
 use spectrace_analyzer::ranking::Formula;
 use spectrace_model::Result;
-use spectrace_report::coverage::report;
+use spectrace_report::coverage::{ReportOptions, report};
 
 use crate::flags::{CoverageFlags, SelectionFlags, one_of};
 use crate::output::note;
@@ -21,6 +21,9 @@ pub struct ReportArgs {
     /// How suspects are scored
     #[arg(long, default_value = "ochiai", ignore_case = true, value_parser = one_of::<Formula>())]
     formula: Formula,
+    /// Mark the lines changed since this git revision [default: those that `test` last found changed]
+    #[arg(long, value_name = "REV")]
+    since: Option<String>,
     #[command(flatten)]
     coverage: CoverageFlags,
     #[command(flatten)]
@@ -38,7 +41,8 @@ impl ReportArgs {
         self.coverage.write_with(source, &self.out.join("index.html"), |request| {
             // A store that was merged or copied has coverage to show, even where its suite cannot be listed.
             let selected = self.flags.select().map_err(|error| error.to_string().replace('\n', ". "));
-            let summary = report(request, self.formula, &selected, &self.out)?;
+            let options = ReportOptions { formula: self.formula, since: self.since.as_deref(), current: &selected };
+            let summary = report(request, &options, &self.out)?;
             selected.err().inspect(|why| note(&format!("warning: the report has no selection: {why}")));
             Ok(summary)
         })?;

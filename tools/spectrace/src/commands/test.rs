@@ -1,17 +1,19 @@
 //! `spectrace test`: runs the tests that the changes can affect.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
 use serde::Serialize;
+use spectrace_analyzer::changes::ChangedLine;
 use spectrace_engine::workflows;
 use spectrace_engine::workflows::test::TestOptions;
 use spectrace_exec::recorder::{FinishedTest, RunSummary};
 use spectrace_model::run::Verdict;
-use spectrace_model::{Result, TestId, counted};
-use spectrace_report::{Format, write_junit};
+use spectrace_model::{Result, TestId, counted, printable};
+use spectrace_report::{Format, changed_lines_text, write_junit};
 use spectrace_store::DEFAULT_RECORDING;
 
 use crate::flags::{RunFlags, ShardFlags, StoreFlags, SuiteFlags, TechniqueFlags, text_or_json};
@@ -55,6 +57,9 @@ Example:
   spectrace test -- ctest --test-dir build -LE hardware
   spectrace test --read-only --junit results.xml -- cargo nextest run";
 
+/// How many changed lines a list shows, and for how many sets of them failures get one.
+const MOST_LINES: usize = 12;
+
 /// The field names are those of the JSON.
 #[derive(Serialize)]
 struct Totals<'a> {
@@ -68,6 +73,10 @@ struct Totals<'a> {
     /// Those of `failed` that were not chosen.
     missed: Vec<&'a str>,
     saved_seconds: f64,
+    /// For each failed test that has passed before, the lines that it ran and that have changed since.
+    changed_lines: BTreeMap<&'a str, &'a [ChangedLine]>,
+    /// The changed lines that no test ran.
+    uncovered: &'a [ChangedLine],
 }
 
 impl TestArgs {
@@ -95,6 +104,8 @@ impl TestArgs {
             flaky: names(|one| one.is_flaky),
             missed: run.missed.iter().map(name).collect(),
             saved_seconds: run.saved_seconds,
+            changed_lines: run.findings.causes.iter().map(|(id, lines)| (name(id), &lines[..])).collect(),
+            uncovered: &run.findings.untested,
         };
         // The verdict must reach the caller even if nobody reads the rest.
         let _ = self.print(&totals, &results.summary);
@@ -107,6 +118,7 @@ impl TestArgs {
             return output::print_json(totals);
         }
         let mut out = output::stdout();
+        print_changed_lines(totals, &mut out)?;
         totals.flaky.iter().try_for_each(|name| writeln!(out, "flaky: {name}"))?;
         totals.missed.iter().try_for_each(|name| writeln!(out, "MISSED: {name} failed, and was not chosen"))?;
         let start = if summary.is_complete() { "ran" } else { "interrupted: ran" };
@@ -123,5 +135,29 @@ impl TestArgs {
             lost => writeln!(out, "{verb} no time, at a cost of {:.2} s", -lost)?,
         }
         out.flush()
+    }
+}
+
+/// Follows the failures with the changed lines that they ran, and then lists those that no test ran.
+fn print_changed_lines(totals: &Totals, out: &mut impl Write) -> io::Result<()> {
+    let mut list = |heading: String, lines| {
+        writeln!(out, "{heading}\n    {}", changed_lines_text(lines, MOST_LINES, Some(Path::new("."))).join("\n    "))
+    };
+    let mut by_lines: BTreeMap<&[ChangedLine], Vec<&str>> = BTreeMap::new();
+    totals.changed_lines.iter().for_each(|(test, lines)| by_lines.entry(lines).or_default().push(test));
+    let mut by_lines = Vec::from_iter(by_lines.into_iter().filter(|(lines, _)| !lines.is_empty()));
+    // The failure that ran the fewest says the most.
+    by_lines.sort_by_key(|(lines, _)| lines.len());
+    for (lines, tests) in by_lines.into_iter().take(MOST_LINES) {
+        let (others, pronoun) = match tests.len() - 1 {
+            0 => (String::new(), "it"),
+            more => (format!(" and {}", counted(more, "other failure")), "they"),
+        };
+        let what = counted(lines.len(), "line");
+        list(format!("{}{others} ran {what} that changed since {pronoun} last passed:", printable(tests[0])), lines)?;
+    }
+    match totals.uncovered {
+        [] => Ok(()),
+        lines => list(format!("no test ran {}:", counted(lines.len(), "changed line")), lines),
     }
 }

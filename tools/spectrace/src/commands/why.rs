@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Args;
-use spectrace_engine::find_test;
+use spectrace_engine::{find_test, workflows};
 use spectrace_model::Result;
-use spectrace_report::Format;
+use spectrace_report::{Format, changed_lines_text};
 
 use super::select;
 use crate::flags::{SelectionFlags, text_or_json};
@@ -33,9 +33,11 @@ impl WhyArgs {
         let (tests, selection) = self.flags.select()?;
         let index = find_test(&tests.iter().map(|test| test.name.as_str()).collect::<Vec<_>>(), &self.test)?;
         let (test, choice) = (&tests.raw[index], &selection.choices.raw[index]);
+        let changed = workflows::why::changed_lines((&self.flags.store.open()?, &self.flags.recording), &test.name)?;
         if self.format == Format::Json {
             let mut object = select::object(test, choice);
             object["chosen"] = choice.reason().is_some().into();
+            object["changed_lines"] = serde_json::json!(changed);
             output::print_json(&object)?;
             return Ok(ExitCode::SUCCESS);
         }
@@ -47,6 +49,13 @@ impl WhyArgs {
             None => "skipped: neither the code that it runs nor its inputs have changed".into(),
         };
         writeln!(io::stdout(), "{}\n  {verdict}", test.name)?;
+        if !changed.is_empty() {
+            let lines = changed_lines_text(&changed, usize::MAX, None).join("\n    ");
+            writeln!(
+                io::stdout(),
+                "  when it failed, it ran these lines, which had changed since it last passed:\n    {lines}"
+            )?;
+        }
         Ok(ExitCode::SUCCESS)
     }
 }

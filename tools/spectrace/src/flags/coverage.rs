@@ -1,4 +1,4 @@
-//! What `report` and `export` share: the choice of files and verdicts, and the closing note.
+//! What `report` and `export` share: the choice of files and verdicts, and the closing note, which `coverage` has too.
 
 use std::path::Path;
 
@@ -37,13 +37,24 @@ impl CoverageFlags {
 }
 
 fn describe(summary: &CoverageSummary, out: &Path) {
-    let TestCounts { counted: tests, stale, unsound, .. } = summary.tests;
     let lines = summary.lines.map(|lines| format!(" ran {} of {}", lines.covered, counted(lines.all, "line")));
-    note(&format!("wrote {}: {}{}", out.display(), counted(tests, "test"), lines.unwrap_or_default()));
+    note(&format!("wrote {}: {}{}", out.display(), counted(summary.tests.counted, "test"), lines.unwrap_or_default()));
+    note_gaps(summary);
+}
+
+/// Says what the coverage has left out, and what is out of date.
+pub fn note_gaps(summary: &CoverageSummary) {
+    let TestCounts { stale, unsound, .. } = summary.tests;
     if unsound > 0 {
         note(&format!("left out {} with no probes, a lost recording or no lasting binary", counted(unsound, "test")));
     }
     note_outside(summary.outside);
+    if let Some(first) = summary.deleted.first() {
+        note(&format!("left out {}, such as {first}", counted(summary.deleted.len(), "deleted source file")));
+    }
+    if let Some(first) = summary.unbuilt.first() {
+        note(&format!("warning: {first} has been edited since it was built, so its lines may have moved"));
+    }
     if let Some(first) = summary.gone.first() {
         let others =
             if summary.gone.len() > 1 { format!(" (as are {} more)", summary.gone.len() - 1) } else { String::new() };

@@ -15,7 +15,7 @@ mod verdicts;
 
 pub use builds::{BuildFlags, current_repository};
 pub use cluster::{ShardFlags, SlurmFlags};
-pub use coverage::CoverageFlags;
+pub use coverage::{CoverageFlags, note_gaps};
 pub use generator::GeneratorFlags;
 pub use invariants::GrammarFlags;
 pub use parsers::{one_of, parse_count, parse_seconds, parse_words, text_or_json};

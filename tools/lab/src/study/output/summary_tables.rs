@@ -259,7 +259,7 @@ pub fn intervals(all: &[VersionSummary], only: Option<SuiteKind>) -> SummaryTabl
 
 /// Lists each granularity with each formula, in the order of a version's efforts.
 pub fn rankings() -> impl Iterator<Item = (usize, (Granularity, Formula))> {
-    Granularity::VARIANTS
+    Granularity::OF_STUDIES
         .iter()
         .flat_map(|&granularity| Formula::VARIANTS.iter().map(move |&formula| (granularity, formula)))
         .enumerate()

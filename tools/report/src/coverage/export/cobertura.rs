@@ -33,7 +33,7 @@ pub fn write(files: &ByFile, root: &Path, out: &mut FileWriter) -> io::Result<()
     writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}", document.into_string())
 }
 
-fn shares<'a>(files: impl Iterator<Item = &'a FileCoverage> + Clone) -> (CoveredCount, CoveredCount) {
+fn shares<'a>(files: impl Iterator<Item = &'a FileCoverage<'a>> + Clone) -> (CoveredCount, CoveredCount) {
     (files.clone().map(FileCoverage::line_share).sum(), files.map(FileCoverage::branch_share).sum())
 }
 

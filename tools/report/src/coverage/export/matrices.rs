@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use spectrace_analyzer::source_map::LineId;
+use spectrace_analyzer::source_map::{LineId, SourceLine};
 use spectrace_engine::coverage::{CoverageSummary, CoverageView};
 use spectrace_model::{IdVec, Result};
 
@@ -15,12 +15,12 @@ pub fn gzoltar(view: &CoverageView, folder: &Path) -> Result<CoverageSummary> {
     // Its readers split at commas, and know no quotes.
     let field = |text: &str| spreadsheet_text(&one_line(text).replace(',', ";").replace('"', "'")).into_owned();
     let lines = &view.merged.source_map.lines;
-    let mut kept: Vec<LineId> = lines.keys().filter(|&line| view.is_kept[line]).collect();
-    kept.sort_unstable_by_key(|&line| &lines[line].0);
+    let mut kept: Vec<LineId> = view.kept_lines().collect();
+    kept.sort_unstable_by_key(|&line| &lines[line].location);
     let (mut spectra, mut columns) = (create(&folder.join("spectra.csv"))?, IdVec::from(vec![0; lines.len()]));
     writeln!(spectra, "name")?;
     for (column, &line) in kept.iter().enumerate() {
-        let (location, function) = &lines[line];
+        let SourceLine { location, function, .. } = &lines[line];
         writeln!(spectra, "{}", field(&format!("{}#{function}:{}", location.file, location.line)))?;
         columns[line] = column;
     }
@@ -53,7 +53,7 @@ pub fn parquet(view: &CoverageView, path: &Path) -> Result<CoverageSummary> {
     make_parent(path)?;
     let mut table = Table::parquet(path, COLUMNS)?;
     let mut row = |test: Option<&str>, verdict: Option<&str>, (line, count): (LineId, i64)| {
-        let (location, function) = &view.merged.source_map.lines[line];
+        let SourceLine { location, function, .. } = &view.merged.source_map.lines[line];
         table.row(cells![test, verdict, &location.file, location.line, &**function, count])
     };
     let (_, files, summary) = view.sum(|test| {

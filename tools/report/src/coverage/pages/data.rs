@@ -1,26 +1,28 @@
 //! All that the pages show, and the names of their files.
 
+use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use bitvec::prelude::*;
 use maud::{Markup, html};
 use rustc_hash::FxHashMap;
 use spectrace_analyzer::Location;
-use spectrace_analyzer::coverage::{CoveredCount, HotPath};
-use spectrace_analyzer::ranking::{Tie, VerdictCounts};
+use spectrace_analyzer::coverage::HotPath;
+use spectrace_analyzer::ranking::Tie;
 use spectrace_analyzer::selection::Selection;
 use spectrace_analyzer::source_map::LineId;
-use spectrace_engine::TestList;
-use spectrace_engine::coverage::{ByFile, CoverageSummary};
+use spectrace_engine::coverage::{ByFile, CoverageSummary, ExplainedFailure};
+use spectrace_engine::{TestList, TestResult};
 use spectrace_model::IdVec;
 
-/// The pages' script. Its presence marks a folder as a report, which the next one may replace.
+/// The script that all pages share. Its presence marks a folder as a report, which the next one may replace.
 pub const SCRIPT: &str = "spectrace.js";
 
 /// The script that lists the tests.
 pub const TESTS: &str = "tests.js";
 
-/// The folder of the source's pages.
+/// The folder of the source's pages, and of the other scripts.
 pub const PAGES: &str = "files";
 
 /// A longer file is split into pages of so many lines.
@@ -36,9 +38,11 @@ pub struct PageData<'a> {
     /// Each file's number, which names its pages.
     pub numbers: FxHashMap<&'a str, usize>,
     pub reached_by: IdVec<LineId, BitVec<u8>>,
-    pub verdicts: VerdictCounts,
-    /// Failing tests that `verdicts` and the coverage lack.
-    pub failing_unsound: Vec<&'a str>,
+    pub tests: &'a [TestResult],
+    pub failures: Vec<ExplainedFailure>,
+    /// All lines that have code, and those of them that have changed.
+    pub lines: BTreeSet<Arc<Location>>,
+    pub changed: BTreeSet<Location>,
     pub ranking: Vec<Tie<'a>>,
     /// The last place and the score of each line that a failing test ran.
     pub scores: FxHashMap<&'a Location, (usize, f64)>,
@@ -56,18 +60,25 @@ impl PageData<'_> {
         Some(format!("{}-{}.html", self.numbers.get(file)?, line.saturating_sub(1) / LINES_IN_PAGE + 1))
     }
 
+    /// Gives a line's address from the report's folder.
+    pub fn address(&self, file: &str, line: u32) -> Option<String> {
+        Some(format!("{PAGES}/{}#L{line}", self.page_of(file, line)?))
+    }
+
     /// Links from the index to a line's page.
     pub fn link(&self, location: &Location) -> Markup {
-        html! { @match self.page_of(&location.file, location.line) {
-            Some(page) => a href={ (PAGES) "/" (page) "#L" (location.line) } { (location) },
-            None => (location),
+        self.link_as(location, &location.to_string())
+    }
+
+    pub fn link_as(&self, location: &Location, text: &str) -> Markup {
+        html! { @match self.address(&location.file, location.line) {
+            Some(address) => a href=(address) { (text) },
+            None => (text),
         } }
     }
 }
 
-/// Spells a share as a percentage. It is rounded down, so that 100% is all.
-pub fn percent(share: CoveredCount) -> String {
-    (1000 * share.covered)
-        .checked_div(share.all)
-        .map_or("–".into(), |mille| format!("{}.{}%", mille / 10, mille % 10))
+/// Loads the shared script and then some others. `top` is the way from the page to the report's folder.
+pub fn scripts(top: &str, others: &[&str]) -> Markup {
+    html! { @for script in [SCRIPT].iter().chain(others) { script defer src={ (top) (script) } {} } }
 }

@@ -1,48 +1,111 @@
 //! The report's first page.
 
+use std::path::Path;
+use std::{fs, io};
+
 use maud::{Markup, html};
+use serde_json::{Value, json};
+use spectrace_analyzer::Location;
 use spectrace_analyzer::coverage::{CoveredCount, FileCoverage};
 use spectrace_analyzer::ranking::Formula;
 use spectrace_analyzer::selection::{Reason, Selection};
-use spectrace_engine::coverage::TestCounts;
+use spectrace_engine::coverage::{ExplainedFailure, TestCounts};
 use spectrace_engine::{Test, TestList};
+use spectrace_model::counted;
 
-use super::data::{CurrentSelection, PAGES, PageData, percent};
-use crate::page::{self, figures, page};
+use super::data::{CurrentSelection, PAGES, PageData, scripts};
+use super::tree;
+use crate::page::{self, figures, page, sortable_table};
+use crate::ranking::rows;
 
 const MAX_SUSPECTS: usize = 100;
 const MAX_LISTED: usize = 1000;
+/// A failure lists so many of its changed lines here, and all in its own view.
+const MAX_CAUSES: usize = 5;
 
-pub fn render(data: &PageData, formula: Formula, current: &CurrentSelection) -> String {
-    let total = |share: fn(&FileCoverage) -> CoveredCount| percent(data.files.values().map(share).sum());
-    let TestCounts { counted, stale, unsound, .. } = data.summary.tests;
+pub fn write(data: &PageData, (formula, current): (Formula, &CurrentSelection), folder: &Path) -> io::Result<()> {
+    let total =
+        |share: &dyn Fn(&FileCoverage) -> CoveredCount| data.files.values().map(share).sum::<CoveredCount>().percent();
+    let TestCounts { stale, unsound, .. } = data.summary.tests;
     let headline = [
-        ((counted + unsound).to_string(), "tests"),
-        ((data.verdicts.failed as usize + data.failing_unsound.len()).to_string(), "failing"),
-        (total(FileCoverage::line_share), "of lines"),
-        (total(FileCoverage::branch_share), "of branches"),
-        (total(FileCoverage::function_share), "of functions"),
+        (data.tests.len().to_string(), "tests"),
+        (data.failures.len().to_string(), "failing"),
+        (total(&|file| file.line_share()), "of lines"),
+        (total(&|file| file.branch_share()), "of branches"),
+        (total(&|file| file.function_share()), "of functions"),
+        (total(&|file| file.regions), "of regions"),
     ];
     let body = html! {
         (figures(&headline))
-        @if unsound > 0 { p {
-            "Tests that add no coverage, with no probes or a lost recording: " (unsound) "."
-            @for name in data.failing_unsound.iter().take(MAX_SUSPECTS) { " " code { (name) } " fails." }
-        } }
         @if let Some(binary) = data.summary.gone.first() { p { code { (binary) } " is gone, so its lines may have moved." } }
         @if stale > 0 { p { "Tests that ran code which has changed since: " (stale) ". " code { "spectrace test" } " runs them again." } }
-        h2 { "Selection" }
-        @match current {
-            Ok((tests, selection)) => (chosen(data, tests, selection)),
-            Err(why) => p { "There is none: " (why) },
-        }
+        @if !data.failures.is_empty() { h2 { "Failures" } (failures(data)) }
+        (untested(data))
         @if !data.ranking.is_empty() { h2 { "Suspects" } (suspects(data, formula)) }
         h2 { "Files" }
-        (files(data))
+        (tree::render(data))
+        h2 { "Functions" }
+        input #function-search type="search" placeholder="Search the functions" aria-label="Search the functions";
+        (sortable_table("functions", &["function", "place", if data.has_counts() { "#calls" } else { "#tests" }, "#lines", "#not run"], html! {}))
+        button #more-functions hidden {}
+        h2 { "Tests" }
+        p { a href="test.html" { "All " (counted(data.tests.len(), "test")) } ", each with what it ran." }
+        @if unsound > 0 { p { "Tests that add no coverage, with no probes or a lost recording: " (unsound) "." } }
+        @match current {
+            Ok((tests, selection)) => (chosen(data, tests, selection)),
+            Err(why) => p { "There is no selection: " (why) },
+        }
         h2 { "Hot paths" }
         (hot_paths(data))
+        (scripts("", &[&format!("{PAGES}/functions.js"), &format!("{PAGES}/index.js")]))
     };
-    page(&format!("Coverage of {}", data.root.file_name().unwrap_or_default().to_string_lossy()), body)
+    fs::write(folder.join(PAGES).join("functions.js"), format!("var FUNCTIONS = {};\n", functions(data)))?;
+    let title = format!("Coverage of {}", data.root.file_name().unwrap_or_default().to_string_lossy());
+    fs::write(folder.join("index.html"), page(&title, body))
+}
+
+fn failures(data: &PageData) -> Markup {
+    let row = |ExplainedFailure { index, changed_lines, .. }: &ExplainedFailure| {
+        html! { tr {
+            td { a href={ "test.html#" (index) } { code { (data.tests[*index].name) } } }
+            td { (data.tests[*index].outcome) }
+            td { @match changed_lines.as_deref() {
+                None => small { "It has not passed yet." },
+                Some([]) => small { "None. An input may have changed." },
+                Some(lines) => {
+                    @for line in lines.iter().take(MAX_CAUSES) { div { (data.link(&line.location)) " in " code { (line.function) } } }
+                    @if lines.len() > MAX_CAUSES { small { "and " (lines.len() - MAX_CAUSES) " more" } }
+                },
+            } }
+        } }
+    };
+    let headings = ["test", "outcome", "lines that it ran, and that changed since it last passed"];
+    table(&headings, html! { @for failure in data.failures.iter().take(MAX_LISTED) { (row(failure)) } })
+}
+
+/// Lists the changed lines that no test ran, by stretches.
+fn untested(data: &PageData) -> Markup {
+    let count = |line: &Location| Some(data.files.get(line.file.as_str())?.lines.get(&line.line)?.1);
+    let lines = Vec::from_iter(data.changed.iter().filter(|line| count(line) == Some(0)));
+    let stretches = lines.chunk_by(|one, next| one.file == next.file && one.line + 1 == next.line);
+    html! { @if !lines.is_empty() {
+        h2 { "Changed lines without tests" }
+        ul #untested { @for stretch in stretches.take(MAX_LISTED) { li { @match stretch {
+            [first, .., last] => (data.link_as(first, &format!("{first}-{}", last.line))),
+            _ => (data.link(stretch[0])),
+        } } } }
+    } }
+}
+
+/// Lists the functions for the script, those with the most lines that did not run first.
+fn functions(data: &PageData) -> Value {
+    let mut all =
+        Vec::from_iter(data.files.iter().flat_map(|(path, file)| file.functions.iter().map(move |it| (path, it))));
+    all.sort_by_key(|(_, function)| std::cmp::Reverse(function.lines.all - function.lines.covered));
+    Value::from_iter(all.into_iter().map(|(path, it)| {
+        let (place, address) = (format!("{path}:{}", it.first_line), data.address(path, it.first_line));
+        json!([it.name, place, address, it.calls, it.lines.covered, it.lines.all])
+    }))
 }
 
 /// Renders a table. The headings that start with `#` are those of numbers.
@@ -78,27 +141,16 @@ fn chosen(data: &PageData, tests: &TestList, selection: &Selection) -> Markup {
 }
 
 fn suspects(data: &PageData, formula: Formula) -> Markup {
-    let rows = data.ranking.iter().flat_map(|tie| tie.suspects.iter().map(move |suspect| (tie, suspect)));
-    let rows = html! { @for (tie, suspect) in rows.take(MAX_SUSPECTS) { tr {
-        td.number { (tie.first) @if tie.last() > tie.first { "–" (tie.last()) } }
-        td.number { (format!("{:.3}", tie.score)) }
+    let rows = html! { @for row in rows(&data.ranking, &data.lines).take(MAX_SUSPECTS) { tr {
+        @let suspect = row.suspects[0];
+        td.number { (row.places()) }
+        td.number { (format!("{:.3}", row.tie.score)) }
         td.number { (suspect.counts.failed) }
         td.number { (suspect.counts.passed) }
-        td { (data.link(&suspect.place.location)) @if suspect.is_guessed { " (may have run before a crash)" } }
+        td { (data.link_as(&suspect.place.location, &row.lines())) @for remark in row.remarks() { " " (remark) } }
         td { code { (suspect.place.function) } }
     } } };
     table(&["#rank", &format!("#{}", <&str>::from(formula)), "#failed", "#passed", "line", "function"], rows)
-}
-
-fn files(data: &PageData) -> Markup {
-    let rows = html! { @for (path, file) in &data.files { tr {
-        td { a href={ (PAGES) "/" (data.page_of(path, 1).unwrap_or_default()) } { (path) } }
-        td { progress value=(file.line_share().rate()) {} }
-        @for share in [file.line_share(), file.branch_share(), file.function_share()] {
-            td.number { (percent(share)) " " small { (share.covered) "/" (share.all) } }
-        }
-    } } };
-    table(&["file", "", "#lines", "#branches", "#functions"], rows)
 }
 
 fn hot_paths(data: &PageData) -> Markup {
@@ -113,5 +165,5 @@ fn hot_paths(data: &PageData) -> Markup {
         td { code { (path.place.function) } }
         td { (path.place.label) }
     } } };
-    table(&["#instructions", "#runs", "#tests", "from", "function", "way at each line"], rows)
+    table(&["#instructions", "#runs", "#tests", "from", "function", "outcome at each line"], rows)
 }

@@ -12,8 +12,7 @@ pub struct TestTally<'a> {
     /// It is empty for a line that no test ran.
     pub reached_by: IdVec<LineId, BitVec<u8>>,
     pub counts: SuspectCounts<'a>,
-    /// It is `None` for a test whose probes cannot be trusted.
-    pub failed: Vec<Option<bool>>,
+    tests: usize,
 }
 
 impl<'a> TestTally<'a> {
@@ -21,14 +20,14 @@ impl<'a> TestTally<'a> {
         Self {
             reached_by: IdVec::from(vec![BitVec::new(); source_map.lines.len()]),
             counts: SuspectCounts::new(source_map, Granularity::Lines),
-            failed: vec![None; tests],
+            tests,
         }
     }
 
-    pub fn add_test(&mut self, CoveredTest { counted, has_failed, lines }: &CoveredTest) {
+    pub fn add_test(&mut self, CoveredTest { counted, has_failed, counts, lines }: &CoveredTest) {
         lines.iter().for_each(|&(line, _)| self.tests_of(line).set(counted.index, true));
-        has_failed.inspect(|&has_failed| self.counts.add_lines(lines, &counted.spectrum, has_failed));
-        self.failed[counted.index] = Some(*has_failed == Some(true));
+        has_failed
+            .inspect(|&has_failed| self.counts.add_counted(counts, (&counted.spectrum, &counted.stops), has_failed));
     }
 
     pub fn add_batch(&mut self, CoveredBatch { tests, lines }: &CoveredBatch) {
@@ -42,12 +41,11 @@ impl<'a> TestTally<'a> {
         }
         let mask = |verdict| tests.iter().rfold(0, |runs, test| runs << 1 | RunMask::from(test.1 == Some(verdict)));
         self.counts.add_runs(lines, [true, false].map(mask));
-        tests.iter().for_each(|&(index, has_failed)| self.failed[index] = Some(has_failed == Some(true)));
     }
 
     fn tests_of(&mut self, line: LineId) -> &mut BitVec<u8> {
         if self.reached_by[line].is_empty() {
-            self.reached_by[line].resize(self.failed.len(), false);
+            self.reached_by[line].resize(self.tests, false);
         }
         &mut self.reached_by[line]
     }

@@ -1,0 +1,71 @@
+//! Asks git which lines have changed since a revision.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::Command;
+
+use spectrace_model::{Error, Result, path_as_text};
+
+/// These undo whatever the user's settings would change in a diff.
+const PLAIN_DIFF: [&str; 7] =
+    ["diff", "--no-color", "--no-ext-diff", "--no-textconv", "--text", "--find-renames", "--relative"];
+
+/// The lines that were added or edited, by their file's path from the root.
+pub type LinesSince = BTreeMap<String, Vec<Range<u32>>>;
+
+/// Compares the work tree with the commit at which it parted from `revision`. Only the files that are `wanted` are read.
+pub fn lines_since(root: &Path, revision: &str, wanted: impl Fn(&str) -> bool) -> Result<LinesSince> {
+    let text = |output: Vec<u8>| String::from_utf8_lossy(&output).trim().to_owned();
+    let commit = git(root, &["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")], &[]);
+    let commit = commit.map(text).map_err(|error| {
+        Error::input(format!(
+            "cannot find the commit `{revision}`: {error}\nGive --since a commit of this repository, and in a shallow clone \
+             fetch it first."
+        ))
+    })?;
+    // What a branch has gained since is no change of ours. A shallow clone may not show where the two parted.
+    let base = git(root, &["merge-base", &commit, "HEAD"], &[]).map_or(commit, text);
+    let diff = |options: &[&str], files: &[&[u8]]| git(root, &[&PLAIN_DIFF, options, &[&base]].concat(), files);
+    let name = |file: &[u8]| path_as_text(OsStr::from_bytes(file).as_ref());
+
+    let (mut lines, changed) = (LinesSince::new(), diff(&["--name-status", "-z"], &[])?);
+    let mut fields = changed.split(|&byte| byte == 0);
+    while let Some(status) = fields.next() {
+        // A file that was renamed is listed with both its names.
+        let files = Vec::from_iter(fields.by_ref().take(if matches!(status, [b'R' | b'C', ..]) { 2 } else { 1 }));
+        if let Some(file) = files.last().map(|file| name(file)).filter(|file| wanted(file)) {
+            let hunks = diff(&["--unified=0", "--inter-hunk-context=0", "--ignore-cr-at-eol"], &files)?;
+            lines.insert(file, hunks.split(|&byte| byte == b'\n').filter_map(added_lines).collect());
+        }
+    }
+    let untracked = git(root, &["ls-files", "--others", "--exclude-standard", "-z"], &[])?;
+    let untracked = untracked.split(|&byte| byte == 0).map(name).filter(|file| wanted(file));
+    lines.extend(untracked.map(|file| (file, Vec::from_iter(Some(1..u32::MAX)))));
+    Ok(lines)
+}
+
+/// Reads the new side of a hunk's header, `@@ -OLD +FIRST[,COUNT] @@`.
+fn added_lines(line: &[u8]) -> Option<Range<u32>> {
+    let new = line.strip_prefix(b"@@ -")?.split(|&byte| byte == b' ').nth(1)?.strip_prefix(b"+")?;
+    let new = str::from_utf8(new).ok()?;
+    let (first, count) = new.split_once(',').unwrap_or((new, "1"));
+    let first: u32 = first.parse().ok()?;
+    Some(first..first.checked_add(count.parse().ok()?)?)
+}
+
+fn git(root: &Path, arguments: &[&str], files: &[&[u8]]) -> Result<Vec<u8>> {
+    let mut command = Command::new("git");
+    command.current_dir(root).env_remove("GIT_DIFF_OPTS").args(["--no-optional-locks", "--literal-pathspecs"]);
+    command
+        .args(arguments)
+        .args((!files.is_empty()).then_some("--"))
+        .args(files.iter().map(|it| OsStr::from_bytes(it)));
+    match command.output() {
+        Ok(output) if output.status.success() => Ok(output.stdout),
+        Ok(output) => Err(Error::input(String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or("git failed"))),
+        Err(cause) => Err(Error::input(format!("cannot run git: {cause}"))),
+    }
+}

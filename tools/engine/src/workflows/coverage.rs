@@ -1,0 +1,47 @@
+//! `spectrace coverage`: sums the coverage of each file, of all lines or of those changed since a revision.
+
+use spectrace_analyzer::Location;
+use spectrace_analyzer::coverage::{CoveredCount, FileCoverage};
+use spectrace_model::{Error, Result};
+
+use crate::coverage::{CoverageRequest, CoverageSummary, CoverageView};
+
+/// The names of the kinds of element, in the order of [`Shares`].
+pub const KINDS: [&str; 4] = ["lines", "branches", "functions", "regions"];
+
+/// How much ran of each of the [`KINDS`].
+pub type Shares = [CoveredCount; 4];
+
+/// The coverage of a recording, or of a change.
+pub struct CoverageTotals {
+    pub files: Vec<(String, Shares)>,
+    pub all: Shares,
+    /// The changed lines that no test ran, in order, if a revision was given.
+    pub uncovered: Option<Vec<Location>>,
+    pub summary: CoverageSummary,
+}
+
+/// Sums the coverage. If it `is_gate` or is about a change, it counts only what tests have run of the code as it is now.
+pub fn run(request: &CoverageRequest, since: Option<&str>, is_gate: bool) -> Result<CoverageTotals> {
+    let mut view = CoverageView::new(request, request.is_current || since.is_some())?;
+    if let Some(revision) = since {
+        view.keep_only(&view.lines_since(revision)?);
+    }
+    view.merged.leaves_out_stale = is_gate || since.is_some();
+    if let Some(file) = view.unbuilt.first().filter(|_| view.merged.leaves_out_stale) {
+        return Err(Error::input(format!(
+            "{file} has been edited since it was built\nBuild, and run `spectrace test`."
+        )));
+    }
+    let (_, by_file, summary) = view.sum_with(true, |_, _| Ok(()))?;
+    let shares = |file: &FileCoverage| [file.line_share(), file.branch_share(), file.function_share(), file.regions];
+    let files = Vec::from_iter(by_file.iter().map(|(&path, file)| (path.to_owned(), shares(file))));
+    let unrun = by_file.iter().flat_map(|(&path, file)| {
+        file.lines
+            .iter()
+            .filter(|(_, (_, count))| *count == 0)
+            .map(move |(&line, _)| Location { file: path.into(), line })
+    });
+    let all = std::array::from_fn(|kind| files.iter().map(|(_, shares)| shares[kind]).sum());
+    Ok(CoverageTotals { files, all, uncovered: since.map(|_| unrun.collect()), summary })
+}
