@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 use spectrace_model::mapping::{FunctionCode, LineHash, MappedFile, MappedFunction, Site, SourceMapping};
-use spectrace_model::{Module, NodeId, names};
+use spectrace_model::{EdgeId, Label, Module, NodeId, names};
 
 use super::side::Side;
 use super::{ChangeKind, Comparison, lockstep, source_names};
@@ -37,6 +37,8 @@ pub enum LineChange {
     Edited,
     /// Its text is the same, but not a type, a constant or data that it uses.
     Affected,
+    /// It is where its function first differs, and the function's edits are on other lines.
+    Beside,
     /// Its text is the same, and its function has moved. It may differ only in `__LINE__`.
     Moved,
 }
@@ -83,22 +85,35 @@ impl Comparison {
             }
         }
         for (&body, edges) in &self.dangerous {
-            let counterpart = self.counterparts(body).first().map(|side| side.body);
-            let Some(counterpart) = counterpart.filter(|&it| !explained.contains(&new.entity_of_body(it))) else {
-                continue;
-            };
+            let Some(counterpart) = self.counterparts(body).first().map(|side| side.body) else { continue };
             let start =
                 |program: &Program, body| program.mapped(body).map(|(_, function)| function.parts[0].start.line);
-            for change in edges.iter().map(|&(_, change)| &self.changes[change]).filter(|it| it.location.line > 0) {
+            for &(edge, change) in edges {
+                let change = &self.changes[change];
                 let kind = match change.kind {
                     ChangeKind::Code if start(old, body) != start(new, counterpart) => LineChange::Moved,
+                    ChangeKind::Code if explained.contains(&new.entity_of_body(counterpart)) => LineChange::Beside,
                     ChangeKind::Code | ChangeKind::Referent { .. } => LineChange::Affected,
                     _ => continue,
                 };
-                add(nearest_line(new, counterpart, &change.location), kind, new.linker_name(counterpart));
+                let location = self.changed_switch(body, edge).unwrap_or_else(|| change.location.clone());
+                if location.line > 0 {
+                    add(nearest_line(new, counterpart, &location), kind, new.linker_name(counterpart));
+                }
             }
         }
         found.into_iter().map(|(location, (kind, function))| ChangedLine { location, function, kind }).collect()
+    }
+
+    /// Locates the new `switch` that an old edge leaves, if that has gained or lost a case. No test can run a lost one.
+    fn changed_switch(&self, body: BodyId, edge: EdgeId) -> Option<Location> {
+        let (alignment, source) = (self.alignment(body)?, self.old.function(body).graph.edges[edge].from);
+        let before = &self.old.plan(body).adjacency.outgoing[source];
+        let default = alignment.old_to_new[*before.iter().find(|&&it| self.old.label(body, it) == Label::Default)?]?;
+        let new_source = self.new.function(alignment.counterpart).graph.edges[default].from;
+        let after = &self.new.plan(alignment.counterpart).adjacency.outgoing[new_source];
+        let is_same = before.len() == after.len() && before.iter().all(|&it| alignment.old_to_new[it].is_some());
+        (!is_same).then(|| self.new.edge_location(alignment.counterpart, default))
     }
 
     /// Gives the nodes of a new body that a run can reach without meeting a change, or `None` if nothing in it has changed.
@@ -166,31 +181,51 @@ fn files<'a>(root: &'a str, modules: impl Iterator<Item = &'a Arc<Module>>) -> F
 
 /// Compares the text of each file that a changed module has. An old version without mappings gives nothing.
 fn edits<'a>(old: &'a Program, new: &'a Program) -> FxHashMap<&'a str, Edits> {
-    let (mut before, after) =
-        (files(&old.image.root, own_modules(old, new)), files(&new.image.root, own_modules(new, old)));
+    let [old_root, new_root] = [&old.image.root, &new.image.root];
+    let (mut before, mut after) = (files(old_root, own_modules(old, new)), files(new_root, own_modules(new, old)));
     if after.keys().any(|file| !before.contains_key(file)) {
-        before = files(&old.image.root, old.modules.iter());
+        before = files(old_root, old.modules.iter());
     }
-    let code = |copies: &[&MappedFile]| -> (Vec<u32>, Vec<LineHash>) {
-        BTreeMap::from_iter(copies.iter().flat_map(|copy| copy.lines()).filter(|it| !it.1.is_blank()))
-            .into_iter()
-            .unzip()
+    let is_known =
+        |file, copy: &MappedFile| before.get(file).is_some_and(|all| all.iter().any(|it| it.code == copy.code));
+    after.retain(|file, copies| !before.is_empty() && !copies.iter().all(|copy| is_known(*file, copy)));
+    // rustc keeps a module of an edited file if its own functions are as they were.
+    let own = FxHashSet::from_iter(own_modules(new, old).map(Arc::as_ptr));
+    let has_edited_file = |module: &Module| module.files.iter().any(|it| after.contains_key(relative_to(new_root, it)));
+    let kept = files(new_root, new.modules.iter().filter(|it| !own.contains(&Arc::as_ptr(it)) && has_edited_file(it)));
+    let code = |file: &str, copies: Option<&Vec<&MappedFile>>| -> (Vec<u32>, Vec<LineHash>) {
+        let lines = copies.into_iter().chain(kept.get(file)).flatten().flat_map(|copy| copy.lines());
+        BTreeMap::from_iter(lines.filter(|(_, hash)| !hash.is_blank())).into_iter().unzip()
     };
-    let mut edits: FxHashMap<&str, Edits> = FxHashMap::default();
-    for (file, copies) in after.into_iter().filter(|_| !before.is_empty()) {
-        let earlier = before.get(file).map_or(&[][..], Vec::as_slice);
-        if copies.iter().all(|copy| earlier.iter().any(|other| other.code == copy.code)) {
-            continue;
-        }
-        let ((_, old_hashes), (lines, hashes)) = (code(earlier), code(&copies));
-        let Edits { added, beside_deleted } = edits.entry(file).or_default();
-        for operation in capture_diff_slices(Algorithm::Patience, &old_hashes, &hashes) {
-            match operation {
-                DiffOp::Equal { .. } => {}
-                DiffOp::Delete { new_index, .. } => beside_deleted.extend(lines.get(new_index)),
-                _ => added.extend(&lines[operation.new_range()]),
+    after
+        .iter()
+        .map(|(&file, copies)| (file, Edits::between(&code(file, before.get(file)).1, code(file, Some(copies)))))
+        .collect()
+}
+
+impl Edits {
+    fn between(before: &[LineHash], (lines, after): (Vec<u32>, Vec<LineHash>)) -> Self {
+        let (mut edits, operations) = (Self::default(), capture_diff_slices(Algorithm::Patience, before, &after));
+        let is_brace = |operation: &DiffOp| {
+            let changed = [&before[operation.old_range()], &after[operation.new_range()]].concat();
+            changed == [LineHash::of(b"}")]
+        };
+        let mut rest = &operations[..];
+        while let [operation, others @ ..] = rest {
+            rest = others;
+            match (operation, others) {
+                // Lines that have moved into or out of a block look like a brace that has moved past them.
+                (_, [moved, other, others @ ..])
+                    if is_brace(operation) && is_brace(other) && operation.tag() != other.tag() =>
+                {
+                    edits.added.extend(&lines[moved.new_range()]);
+                    rest = others;
+                }
+                (DiffOp::Equal { .. }, _) => {}
+                (DiffOp::Delete { new_index, .. }, _) => edits.beside_deleted.extend(lines.get(*new_index)),
+                _ => edits.added.extend(&lines[operation.new_range()]),
             }
         }
+        edits
     }
-    edits
 }

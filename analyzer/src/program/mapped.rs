@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use spectrace_model::mapping::{BranchLabel, MappedFunction, Site, SourceMapping};
+use spectrace_model::mapping::{BranchLabel, MappedFile, MappedFunction, Site, SourceMapping};
 use spectrace_model::{EdgeId, Graph, Label};
 
 use super::{BodyId, Program, relative_to};
@@ -13,6 +13,12 @@ impl Program {
     pub(crate) fn mapped(&self, body: BodyId) -> Option<(&SourceMapping, &MappedFunction)> {
         let mapping = self.modules[self.bodies[body].module].source_mapping()?;
         Some((mapping, mapping.function(self.bodies[body].symbol)?))
+    }
+
+    /// Lists each copy of each source file that the modules have mapped, with its path from the root.
+    pub fn mapped_files(&self) -> impl Iterator<Item = (&str, &MappedFile)> {
+        let files = self.modules.iter().filter_map(|module| module.source_mapping()).flat_map(|mapping| &mapping.files);
+        files.map(|file| (relative_to(&self.image.root, &file.path), file))
     }
 
     /// Whether a body without a mapping is in the source all the same. That is so if its module has none, or if it is an

@@ -12,7 +12,9 @@ use crate::changes::Comparison;
 use crate::{BodyId, Counts, Execution, Location, Program, RunError};
 
 /// The lines that ran only after the departure are further than all that ran before it.
-const AFTER: u32 = 1 << 30;
+const AFTER: u32 = 1 << 20;
+/// One step is so far, which leaves room to order the changed lines of one stretch of straight code.
+const STEP: u32 = 1 << 10;
 
 type Node = (BodyId, NodeId);
 type EdgeCounts = BTreeMap<BodyId, IdVec<EdgeId, i64>>;
@@ -23,8 +25,8 @@ struct FailingRun<'a> {
     counts: EdgeCounts,
 }
 
-/// Gives, for each line that the failing run ran in an image, how many decisions and calls lie between it and the
-/// departure. `known` is the departure's line, if traces have shown it. Nothing can depart before a `changed` line.
+/// Gives, for each line that the failing run ran in an image, a number that grows with the decisions and calls
+/// between it and the departure. `known` is the departure's line, if traces have shown it. Nothing can depart before a `changed` line.
 pub fn distances(
     comparison: &Comparison,
     [passing, failing]: [(&Execution, usize); 2],
@@ -38,8 +40,8 @@ pub fn distances(
         let sites = lines.iter().flat_map(|(&body, sites)| sites.iter().map(move |&(line, site)| (body, line, site)));
         sites.filter_map(|(body, line, site)| Some(((body, site.node(&program.function(body).graph)?), line)))
     };
-    let changed: FxHashSet<(&str, u32)> = changed.iter().map(|it| (&*it.file, it.line)).collect();
-    let changed: FxHashSet<Node> = nodes_of_lines().filter(|it| changed.contains(&it.1)).map(|it| it.0).collect();
+    let ordinals: FxHashMap<(&str, u32), u32> = changed.iter().map(|it| (&*it.file, it.line)).zip(0..).collect();
+    let changed: FxHashSet<Node> = nodes_of_lines().filter(|it| ordinals.contains_key(&it.1)).map(|it| it.0).collect();
 
     let mut departures: FxHashSet<Node> = FxHashSet::default();
     for (&body, old_counts) in &before {
@@ -69,7 +71,9 @@ pub fn distances(
             u32::from(program.plan(body).adjacency.outgoing[node].iter().any(|&edge| is_step(program, body, edge)));
     }
     let mut of_line: FxHashMap<Location, u32> = FxHashMap::default();
-    for (&distance, (file, line)) in nodes_of_lines().filter_map(|(node, line)| Some((of_node.get(&node)?, line))) {
+    for (&steps, (file, line)) in nodes_of_lines().filter_map(|(node, line)| Some((of_node.get(&node)?, line))) {
+        let within = |&ordinal: &u32| if steps < AFTER { STEP - 1 - ordinal % STEP } else { ordinal % STEP };
+        let distance = steps.saturating_mul(STEP).saturating_add(ordinals.get(&(file, line)).map_or(0, within));
         let least = of_line.entry(Location { file: file.into(), line }).or_insert(distance);
         *least = distance.min(*least);
     }

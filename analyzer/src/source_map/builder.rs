@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spectrace_model::mapping::{LineHash, Site};
+use spectrace_model::mapping::Site;
 use spectrace_model::run::Digest;
 use spectrace_model::{EdgeId, Graph, IdVec, Label, NodeId};
 
+use super::function_names;
 use super::sums::{BlockId, Blocks, IndexedSite, Term};
 use super::{DecisionKey, FunctionId, LineId, MappedEdge, OutcomeId, RegionId, SourceFunction, SourceLine};
 use super::{SourceMap, SourceOutcome};
@@ -35,13 +36,14 @@ pub struct SourceMapBuilder<'a> {
     rename: &'a dyn Fn(&str) -> String,
     /// The number of each file, by every name that it has.
     file_numbers: FxHashMap<String, FileNumber>,
-    pub(super) files: Vec<String>,
+    files: Vec<String>,
     line_ids: FxHashMap<(FileNumber, u32), LineId>,
     outcome_ids: FxHashMap<(LineId, DecisionKey, String), OutcomeId>,
-    pub(super) function_ids: FxHashMap<FunctionKey, FunctionId>,
+    /// Those at each place, each with its unqualified name. A macro can define several.
+    pub(super) function_ids: FxHashMap<FunctionKey, Vec<(String, FunctionId)>>,
     pub(super) region_ids: FxHashMap<(LineId, [u32; 6]), RegionId>,
-    /// The functions that have probes and no mapping, by the linker's names. A mapping may still list them as unused.
-    pub(super) uncounted: FxHashSet<String>,
+    /// The file and the linker's name of each function so far. One that has no mapping may be listed as unused elsewhere.
+    pub(super) met: FxHashSet<(FileNumber, String)>,
     pieces: u32,
 }
 
@@ -58,7 +60,7 @@ impl<'a> SourceMapBuilder<'a> {
     /// `rename` gives the one name of a file that may have several.
     pub fn new(edge_index: &'a EdgeIndex, line_source: LineSource, rename: &'a dyn Fn(&str) -> String) -> Self {
         let (edges, ends) = (vec![None; edge_index.edges.len()].into(), vec![None; edge_index.edges.len()].into());
-        let (file_numbers, files, line_ids, outcome_ids, function_ids, region_ids, uncounted) = Default::default();
+        let (file_numbers, files, line_ids, outcome_ids, function_ids, region_ids, met) = Default::default();
         let map = SourceMap { edges, blocks: Blocks { ends, count: 0 }, line_source, ..SourceMap::default() };
         Self {
             map,
@@ -70,7 +72,7 @@ impl<'a> SourceMapBuilder<'a> {
             outcome_ids,
             function_ids,
             region_ids,
-            uncounted,
+            met,
             pieces: 0,
         }
     }
@@ -88,11 +90,11 @@ impl<'a> SourceMapBuilder<'a> {
             let indexed = IndexedBody { program, body, name: program.name(body).into(), ids, first_block };
             match program.mapped(body).filter(|_| uses_mappings) {
                 Some((mapping, function)) => self.add_mapped(mapping, function, &program.image.root, Ok(&indexed)),
-                None if uses_mappings && !program.needs_line_table(body) => {
-                    self.uncounted.insert(program.linker_name(body).into());
-                }
+                None if uses_mappings && !program.needs_line_table(body) => {}
                 None => self.add_line_table(&indexed),
             }
+            let file = self.file(&program.node_location(body, Graph::ENTRY).file);
+            self.met.insert((file, program.linker_name(body).into()));
             self.add_edges(&indexed);
         }
     }
@@ -147,29 +149,28 @@ impl<'a> SourceMapBuilder<'a> {
         *self.file_numbers.entry(path.into()).or_insert(number)
     }
 
-    pub(super) fn line(
-        &mut self,
-        (file, line): (FileNumber, u32),
-        function: &Arc<str>,
-        hash: Option<LineHash>,
-    ) -> LineId {
+    pub(super) fn line(&mut self, (file, line): (FileNumber, u32), function: &Arc<str>) -> LineId {
         *self.line_ids.entry((file, line)).or_insert_with(|| {
             let location = Location { file: self.files[file as usize].clone(), line }.into();
-            self.map.lines.push_and_get_key(SourceLine { location, function: function.clone(), hash })
+            self.map.lines.push_and_get_key(SourceLine { location, function: function.clone() })
         })
     }
 
-    /// Adds a function, or one more instance of it. `shared_name` gives what to call several instances.
-    pub(super) fn function(
-        &mut self,
-        key: FunctionKey,
-        name: &Arc<str>,
-        shared_name: impl Fn() -> String,
-    ) -> FunctionId {
-        let add = || self.map.functions.push_and_get_key(SourceFunction { name: name.clone(), lines: Vec::new() });
-        let id = *self.function_ids.entry(key).or_insert_with(add);
+    /// Finds the function of which the linker's `symbol` is an instance.
+    pub(super) fn known_function(&self, key: FunctionKey, symbol: &str) -> Option<FunctionId> {
+        let (known, own) = (self.function_ids.get(&key)?, function_names::unqualified(symbol));
+        known.iter().find(|(name, _)| *name == own).map(|&(_, id)| id)
+    }
+
+    /// Adds a function, or one more instance of it.
+    pub(super) fn function(&mut self, key: FunctionKey, symbol: &str, name: &Arc<str>) -> FunctionId {
+        let Some(id) = self.known_function(key, symbol) else {
+            let id = self.map.functions.push_and_get_key(SourceFunction { name: name.clone(), lines: Vec::new() });
+            self.function_ids.entry(key).or_default().push((function_names::unqualified(symbol), id));
+            return id;
+        };
         if self.map.functions[id].name != *name {
-            self.map.functions[id].name = shared_name().into();
+            self.map.functions[id].name = function_names::of_all_instances(symbol).into();
         }
         id
     }

@@ -6,7 +6,6 @@ use spectrace_model::{Graph, Label};
 
 use super::SourceMapBuilder;
 use super::builder::IndexedBody;
-use super::from_mappings::shared_name;
 use super::sums::Term;
 
 impl SourceMapBuilder<'_> {
@@ -17,7 +16,7 @@ impl SourceMapBuilder<'_> {
         for (id, edge) in graph.edges.iter_enumerated() {
             for location in indexed.lines_entered_by(id) {
                 let file = self.file(&location.file);
-                let element = self.line((file, location.line), name, None);
+                let element = self.line((file, location.line), name);
                 let term = indexed.site(Site::Start(edge.to)).map(|site| Term { element, group: 0, piece, site });
                 self.map.line_sums.0.extend(term);
                 lines.insert(location, element);
@@ -26,7 +25,7 @@ impl SourceMapBuilder<'_> {
         let start = program.edge_location(body, Graph::ENTRY_EDGE);
         if lines.contains_key(&start) {
             let key = (self.file(&start.file), [start.line, 0]);
-            let id = self.function(key, name, || shared_name(program.linker_name(body)));
+            let id = self.function(key, program.linker_name(body), name);
             let term = self.alone(id, indexed.site(Site::Edge(Graph::ENTRY_EDGE)));
             self.map.function_sums.0.extend(term);
             let own = &mut self.map.functions[id].lines;

@@ -10,7 +10,6 @@ use super::SourceMapBuilder;
 use super::builder::{FileNumber, IndexedBody};
 use super::sums::Term;
 use crate::Program;
-use crate::changes::source_names;
 use crate::program::relative_to;
 
 impl SourceMapBuilder<'_> {
@@ -29,21 +28,18 @@ impl SourceMapBuilder<'_> {
         root: &str,
         mut name_of: impl FnMut(SymbolId) -> Option<String>,
     ) {
-        for mapped in &mapping.files {
-            let file = self.file(relative_to(root, &mapped.path));
-            self.map.file_codes.insert((self.files[file as usize].clone(), mapped.code));
-        }
         for function in &mapping.functions {
             let own = &function.parts[0];
             let file = self.file(relative_to(root, &mapping.files[own.file].path));
-            if self.function_ids.contains_key(&(file, [own.end.line, own.end.column])) {
-                continue;
-            }
+            let key = (file, [own.end.line, own.end.column]);
             let name = match &function.code {
-                FunctionCode::Unused(name) => Some(name.clone()).filter(|name| !self.uncounted.contains(name)),
+                FunctionCode::Unused(name) => Some(name.clone()),
+                FunctionCode::Emitted(_) if self.function_ids.contains_key(&key) => None,
                 FunctionCode::Emitted(symbol) => name_of(*symbol),
             };
-            name.inspect(|name| self.add_mapped(mapping, function, root, Err(name)));
+            let is_new =
+                |name: &String| self.met.insert((file, name.clone())) && self.known_function(key, name).is_none();
+            name.filter(is_new).inspect(|name| self.add_mapped(mapping, function, root, Err(name)));
         }
     }
 
@@ -60,16 +56,17 @@ impl SourceMapBuilder<'_> {
         let indexed = |site: Site| body.ok()?.site(site);
         let number = |part: &MappedPart| self.file(relative_to(root, &mapping.files[part.file].path));
         let (files, own): (Vec<FileNumber>, _) = (function.parts.iter().map(number).collect(), &function.parts[0]);
-        let id = self.function((files[0], [own.end.line, own.end.column]), &name, || shared_name(symbol));
+        let key = (files[0], [own.end.line, own.end.column]);
+        let id = self.function(key, symbol, &name);
         let term = self.alone(id, indexed(Site::Edge(Graph::ENTRY_EDGE)));
         self.map.function_sums.0.extend(term);
 
         let mut own_lines = FxHashMap::default();
         for (index, part) in function.parts.iter().enumerate() {
             // All expansions of a macro add up.
-            let (group, piece) = (if index == 0 { id.0 + 1 } else { 0 }, self.new_piece());
+            let (group, piece) = (if index == 0 { self.function_ids[&key][0].1.0 + 1 } else { 0 }, self.new_piece());
             for &(line, site) in &part.lines {
-                let element = self.line((files[index], line), &name, mapping.files[part.file].hash(line));
+                let element = self.line((files[index], line), &name);
                 self.map.line_sums.0.extend(indexed(site).map(|site| Term { element, group, piece, site }));
                 own_lines.extend((index == 0).then_some((line, element)));
             }
@@ -107,15 +104,4 @@ impl SourceMapBuilder<'_> {
             }
         }
     }
-}
-
-/// Names all the instances of a template together.
-pub(super) fn shared_name(symbol: &str) -> String {
-    let full = names::readable(symbol);
-    let ending = match () {
-        _ if full.contains("{closure") => "::{closure}",
-        _ if full.contains("::operator()") && (full.contains("{lambda(") || full.contains("$_")) => "::{lambda()}",
-        _ => "",
-    };
-    source_names::function(symbol).map_or(full, |name| name + ending)
 }

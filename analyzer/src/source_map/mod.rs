@@ -5,13 +5,12 @@
 mod builder;
 mod from_line_tables;
 mod from_mappings;
+mod function_names;
 mod sums;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-use spectrace_model::mapping::{LineHash, SourceText};
-use spectrace_model::{Fingerprint, IdVec, id_type};
+use spectrace_model::{IdVec, id_type};
 
 use crate::edge_index::{IndexedEdge, IndexedEdgeId, Spectrum};
 use crate::returns::Stop;
@@ -46,8 +45,6 @@ pub struct SourceMap {
     pub functions: IdVec<FunctionId, SourceFunction>,
     /// The line of each, or that of the macro's use.
     pub regions: IdVec<RegionId, LineId>,
-    /// The hash of all the code in each file, for each version of it that a module was built from.
-    file_codes: FxHashSet<(String, Fingerprint)>,
     pub(crate) line_source: LineSource,
     /// `None` for an edge that this version lacks.
     pub(crate) edges: IdVec<IndexedEdgeId, Option<MappedEdge>>,
@@ -63,8 +60,6 @@ pub struct SourceLine {
     pub location: Arc<Location>,
     /// The first function that has code there.
     pub function: Arc<str>,
-    /// The hash of its text when it was compiled, if that is known.
-    hash: Option<LineHash>,
 }
 
 /// One outcome of a decision.
@@ -144,13 +139,6 @@ impl SourceMap {
             functions: self.function_sums.evaluate(self.functions.len(), flows),
             regions: self.region_sums.evaluate(self.regions.len(), flows),
         }
-    }
-
-    /// Says whether a file, of which these are the `lines`, was built from this text. A line table cannot tell.
-    pub fn is_built_from(&self, lines: &[LineId], text: &SourceText) -> Option<bool> {
-        let hashed = Vec::from_iter(lines.iter().map(|&line| &self.lines[line]).filter(|line| line.hash.is_some()));
-        let has_code = self.file_codes.contains(&(hashed.first()?.location.file.clone(), text.fingerprint()));
-        Some(has_code && hashed.iter().all(|line| line.hash == text.hash(line.location.line)))
     }
 
     /// Whether this version has the edge.

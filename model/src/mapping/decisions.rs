@@ -1,7 +1,9 @@
 //! Finds the edges that are the outcomes of the source's decisions.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::Wrapping;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::FlowValue;
 use super::sites::SiteFinder;
@@ -66,9 +68,9 @@ pub fn find(function: &FrontEndFunction, finder: &SiteFinder, uses: &[Point]) ->
 /// The edges out of the nodes that choose, by their values.
 struct Choices<'a> {
     finder: &'a SiteFinder<'a>,
-    by_value: HashMap<Wrapping<u64>, EdgeId>,
+    by_value: FxHashMap<Wrapping<u64>, EdgeId>,
     /// By the value of the edge and that of the node's other edges.
-    by_values: HashMap<[Wrapping<u64>; 2], EdgeId>,
+    by_values: FxHashMap<[Wrapping<u64>; 2], EdgeId>,
 }
 
 fn chooses(finder: &SiteFinder, node: NodeId) -> bool {
@@ -77,7 +79,7 @@ fn chooses(finder: &SiteFinder, node: NodeId) -> bool {
 
 impl<'a> Choices<'a> {
     fn new(finder: &'a SiteFinder) -> Self {
-        let (mut by_value, mut by_values) = (HashMap::new(), HashMap::new());
+        let (mut by_value, mut by_values) = (FxHashMap::default(), FxHashMap::default());
         for &node in finder.adjacency.order.iter().filter(|&&node| chooses(finder, node)) {
             let edges = &finder.adjacency.outgoing[node];
             let all = edges.iter().fold(FlowValue::default(), |sum, &edge| sum + finder.flow.edges[edge]);
@@ -103,7 +105,7 @@ impl<'a> Choices<'a> {
         let SiteFinder { facts, adjacency, .. } = self.finder;
         let several = |value: FlowValue| {
             let edges = &adjacency.incoming[self.finder.first_node(value)?];
-            let sources: HashSet<NodeId> = edges.iter().map(|&edge| facts.graph.edges[edge].from).collect();
+            let sources: FxHashSet<NodeId> = edges.iter().map(|&edge| facts.graph.edges[edge].from).collect();
             (sources.len() == edges.len() && sources.into_iter().all(|it| chooses(self.finder, it)))
                 .then(|| edges.clone())
         };
@@ -132,7 +134,7 @@ struct MatchFinder<'a> {
     finder: &'a SiteFinder<'a>,
     /// The start and the value of each region, in order.
     regions: Vec<(Point, Wrapping<u64>)>,
-    starts: HashMap<Wrapping<u64>, Vec<Point>>,
+    starts: FxHashMap<Wrapping<u64>, Vec<Point>>,
 }
 
 impl<'a> MatchFinder<'a> {
@@ -140,7 +142,7 @@ impl<'a> MatchFinder<'a> {
         let code = function.parts[0].1.iter().filter(|region| region.kind == RegionKind::Code);
         let mut regions = Vec::from_iter(code.map(|region| (region.start, finder.flow.value(region.count).any)));
         regions.sort_unstable();
-        let mut starts: HashMap<_, Vec<Point>> = HashMap::new();
+        let mut starts: FxHashMap<_, Vec<Point>> = FxHashMap::default();
         regions
             .iter()
             .filter(|it| it.1.0 != 0)
@@ -154,7 +156,7 @@ impl<'a> MatchFinder<'a> {
         // An `async` body starts with a choice of where to resume, and so comes to each `.await` from outside the source.
         let mut claimed = self.search(Graph::ENTRY_EDGE).1;
         claimed.extend(sites.filter(|it| matches!(it.1, Site::Edge(_))).filter_map(|it| it.1.node(facts.graph)));
-        let lines_with_conditions: HashSet<u32> = conditions.iter().map(|condition| condition.at.line).collect();
+        let lines_with_conditions: FxHashSet<u32> = conditions.iter().map(|condition| condition.at.line).collect();
         let mut outcomes: BTreeMap<Point, Vec<(BranchLabel, Site)>> = BTreeMap::new();
         for node in facts.nodes.keys().filter(|&node| chooses(self.finder, node) && !claimed.contains(&node)) {
             let Some(at) = facts.nodes[node].end else { continue };
@@ -185,9 +187,9 @@ impl<'a> MatchFinder<'a> {
     }
 
     /// Gives the values of the first regions that an edge leads to, and the nodes on the way.
-    fn search(&self, edge: EdgeId) -> (BTreeSet<Wrapping<u64>>, HashSet<NodeId>) {
+    fn search(&self, edge: EdgeId) -> (BTreeSet<Wrapping<u64>>, FxHashSet<NodeId>) {
         let SiteFinder { facts, adjacency, flow, .. } = self.finder;
-        let (mut values, mut passed, mut pending) = (BTreeSet::new(), HashSet::new(), vec![edge]);
+        let (mut values, mut passed, mut pending) = (BTreeSet::new(), FxHashSet::default(), vec![edge]);
         while let Some(edge) = pending.pop().filter(|_| passed.len() < MAX_SEARCH) {
             let node = facts.graph.edges[edge].to;
             match [flow.edges[edge].any, flow.nodes[node].any].into_iter().find(|it| self.starts.contains_key(it)) {

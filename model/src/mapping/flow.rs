@@ -4,12 +4,12 @@
 //! from outside. Two sums of counts are equal in every such flow if they are equal in a random one, but for a chance of
 //! about one in 2^60. So a value identifies a class of nodes and edges, and any expression can be looked up.
 
-use std::collections::HashMap;
 use std::num::Wrapping;
 use std::ops::{Add, Sub};
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
+use rustc_hash::FxHashMap;
 
 use super::{Counter, FunctionFacts};
 use crate::{Adjacency, EdgeId, Fingerprint, Graph, IdVec, Label, NodeId};
@@ -29,7 +29,7 @@ pub struct FlowValue {
 pub struct RandomFlow {
     pub nodes: IdVec<NodeId, FlowValue>,
     pub edges: IdVec<EdgeId, FlowValue>,
-    counters: HashMap<u32, FlowValue>,
+    counters: FxHashMap<u32, FlowValue>,
     /// The values of each expression's operands.
     operands: Vec<Option<[FlowValue; 2]>>,
 }
@@ -56,7 +56,7 @@ impl RandomFlow {
         let threaded =
             ThreadedGraph::new(facts, adjacency, true).or_else(|| ThreadedGraph::new(facts, adjacency, false));
         let (nodes, edges) = threaded.expect("without copies there is no limit").circulate(facts);
-        let mut counters: HashMap<u32, FlowValue> = HashMap::new();
+        let mut counters: FxHashMap<u32, FlowValue> = FxHashMap::default();
         for (node, counter) in
             facts.nodes.iter_enumerated().flat_map(|(id, it)| it.counters.iter().map(move |c| (id, c)))
         {
@@ -103,7 +103,7 @@ impl ThreadedGraph {
     fn new(facts: &FunctionFacts, adjacency: &Adjacency, follows_variables: bool) -> Option<Self> {
         let (graph, is_live) = (facts.graph, nodes_before_switches(facts, adjacency));
         let mut states = vec![(Graph::ENTRY, None)];
-        let mut numbers = HashMap::from([(states[0], 0)]);
+        let mut numbers = FxHashMap::from_iter([(states[0], 0)]);
         let mut links = vec![Link { from: None, to: 0, edge: None }];
         let mut vertex = 0;
         while let Some(&(node, before)) = states.get(vertex) {

@@ -1,7 +1,8 @@
 //! Turns a function's regions into its lines. Which lines count, and by which regions, is as `llvm-cov` has it.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+
+use rustc_hash::FxHashSet;
 
 use super::sites::SiteFinder;
 use super::{
@@ -76,7 +77,7 @@ fn count_of<'a>(function: &'a FrontEndFunction, region: &'a FrontEndRegion) -> C
 fn nested(regions: &[FrontEndRegion], text: &SourceText) -> Vec<FrontEndRegion> {
     let mut sorted = Vec::from_iter(regions.iter().copied().filter(|it| !matches!(it.kind, RegionKind::Branch(_))));
     // What a macro leaves open, as for `CHECK(x) << "why"`, starts at its name for clang. The arguments are no part of it.
-    let names: HashSet<Point> =
+    let names: FxHashSet<Point> =
         regions.iter().filter(|it| matches!(it.kind, RegionKind::Expansion(_))).map(|it| it.end).collect();
     for region in sorted
         .iter_mut()

@@ -191,9 +191,9 @@ impl MappedFile {
         self.hashes.iter().flat_map(|(first, hashes)| (*first..=u32::MAX).zip(hashes.iter().copied()))
     }
 
-    pub fn hash(&self, line: u32) -> Option<LineHash> {
-        let (first, hashes) = &self.hashes[self.hashes.partition_point(|run| run.0 <= line).checked_sub(1)?];
-        hashes.get(line.checked_sub(*first)? as usize).copied()
+    /// Whether it was built from this text, but for comments that move no line.
+    pub fn matches(&self, text: &SourceText) -> bool {
+        text.fingerprint == self.code && self.lines().all(|(line, hash)| text.hash(line) == Some(hash))
     }
 }
 

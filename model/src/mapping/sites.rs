@@ -3,8 +3,9 @@
 //! The nodes whose count is always that one form a chain, and each runs if the one before it does, unless a call exits
 //! or throws. The line then says how far along the chain the site is.
 
-use std::collections::HashMap;
 use std::num::Wrapping;
+
+use rustc_hash::FxHashMap;
 
 use super::flow::{FlowValue, RandomFlow};
 use super::{Call, FrontEndFunction, FrontEndRegion, FunctionFacts, Point, Site, SourceText};
@@ -20,9 +21,9 @@ pub struct SiteFinder<'a> {
     pub flow: RandomFlow,
     pub text: &'a SourceText,
     /// The first node or edge with each value in any flow.
-    first_nodes: HashMap<Wrapping<u64>, usize>,
-    first_edges: HashMap<Wrapping<u64>, EdgeId>,
-    chains: HashMap<Wrapping<u64>, Chain>,
+    first_nodes: FxHashMap<Wrapping<u64>, usize>,
+    first_edges: FxHashMap<Wrapping<u64>, EdgeId>,
+    chains: FxHashMap<Wrapping<u64>, Chain>,
     /// The place of the node of each instruction, in order of its point.
     by_point: Vec<(Point, usize)>,
 }
@@ -31,8 +32,9 @@ pub struct SiteFinder<'a> {
 struct Chain {
     first: usize,
     last: usize,
-    /// Each line with instructions, in order, and the earliest instruction on it or on a later line.
-    lines: Vec<(u32, Progress)>,
+    /// Each line with instructions, in order. It has the earliest instruction from there to the end of its statement, and
+    /// the earliest from there on. The two differ for the step of a `for`, which runs after the lines below it.
+    lines: Vec<(u32, [Progress; 2])>,
 }
 
 /// Names the chain of a value. Code that cannot return has its own chains.
@@ -44,7 +46,8 @@ impl<'a> SiteFinder<'a> {
     pub fn new(function: &FrontEndFunction, facts: &'a FunctionFacts<'a>, text: &'a SourceText) -> Self {
         let adjacency = Adjacency::new(facts.graph);
         let flow = RandomFlow::new(facts, &adjacency, &function.expressions);
-        let (mut first_nodes, mut first_edges, mut chains) = (HashMap::new(), HashMap::new(), HashMap::new());
+        let (mut first_nodes, mut first_edges, mut chains) =
+            (FxHashMap::default(), FxHashMap::default(), FxHashMap::default());
         let mut by_point = Vec::new();
         for (place, &node) in adjacency.order.iter().enumerate().skip(1) {
             let points = facts.nodes[node].points.iter();
@@ -56,12 +59,16 @@ impl<'a> SiteFinder<'a> {
             let chain = chains.entry(chain_key(flow.nodes[node]));
             let chain = chain.or_insert(Chain { first: place, last: place, lines: Vec::new() });
             chain.last = place;
-            chain.lines.extend(points.map(|&(point, calls)| (point.line, (place, calls))));
+            chain.lines.extend(points.map(|&(point, calls)| (point.line, [(place, calls); 2])));
         }
         for Chain { lines, .. } in chains.values_mut() {
             lines.sort_unstable();
             lines.dedup_by_key(|(line, _)| *line);
-            (1..lines.len()).rev().for_each(|next| lines[next - 1].1 = lines[next - 1].1.min(lines[next].1));
+            for index in (1..lines.len()).rev() {
+                let ((next, later), (line, own)) = (lines[index], &mut lines[index - 1]);
+                own[0] = if text.statement_start(next) <= *line { own[0].min(later[0]) } else { own[0] };
+                own[1] = own[1].min(later[1]);
+            }
         }
         by_point.sort_unstable();
         Self { facts, adjacency, flow, text, first_nodes, first_edges, chains, by_point }
@@ -70,7 +77,8 @@ impl<'a> SiteFinder<'a> {
     /// Finds the site at which a region's count holds on a `line` of the function's own text. `in_own_text` says that
     /// the region is not in a macro.
     pub fn of_region(&self, region: &FrontEndRegion, in_own_text: bool, line: u32) -> Option<Site> {
-        self.of_value(self.flow.value(region.count), line).or_else(|| {
+        let opens_block = in_own_text && line == region.start.line && line < region.end.line;
+        self.on_line(self.flow.value(region.count), line, opens_block).or_else(|| {
             // The front end's sum is wrong for this graph, so the region's first instruction is a better guide.
             let from = self.by_point.partition_point(|&(point, _)| point < region.start);
             let within = self.by_point[from..].iter().take_while(|&&(point, _)| in_own_text && point < region.end);
@@ -85,6 +93,11 @@ impl<'a> SiteFinder<'a> {
 
     /// Finds the site that has a value on a `line`, if any has.
     pub fn of_value(&self, value: FlowValue, line: u32) -> Option<Site> {
+        self.on_line(value, line, true)
+    }
+
+    /// Does the same. If it `opens_block`, the site is no later than that of any line below.
+    fn on_line(&self, value: FlowValue, line: u32, opens_block: bool) -> Option<Site> {
         if value.is_zero() {
             return Some(Site::Never);
         }
@@ -102,7 +115,7 @@ impl<'a> SiteFinder<'a> {
         let last = self.adjacency.order[chain.last];
         let is_dead_end = self.adjacency.is_exit(last) && !self.facts.nodes[last].returns;
         Some(match chain.lines.get(chain.lines.partition_point(|&(other, _)| other < line)) {
-            Some(&(_, progress)) => self.site(progress.max(start)),
+            Some(&(found, earliest)) => self.site(earliest[usize::from(opens_block || found > line)].max(start)),
             // The compiler has dropped what follows a call that never returns.
             None if is_dead_end && !chain.lines.is_empty() => Site::Never,
             None => self.site(start),

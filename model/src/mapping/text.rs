@@ -3,14 +3,19 @@
 use serde::{Deserialize, Serialize};
 
 use super::Point;
-use crate::Fingerprint;
 use crate::tokens::{TokenKind, tokens};
+use crate::{Fingerprint, Fingerprinter};
 
 /// A short hash of a line's tokens. Comments and white space do not count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct LineHash([u8; 2]);
 
 impl LineHash {
+    /// Hashes a line's tokens, which have no space between them.
+    pub fn of(code: &[u8]) -> Self {
+        Self((Fingerprint::of(code).0 as u16).max(1).to_le_bytes())
+    }
+
     /// Whether the line has no code.
     pub fn is_blank(self) -> bool {
         self == Self::default()
@@ -22,6 +27,8 @@ impl LineHash {
 pub struct SourceText {
     bytes: Vec<u8>,
     lines: Vec<Line>,
+    /// A hash of the code of all lines, wherever they are.
+    pub fingerprint: Fingerprint,
 }
 
 struct Line {
@@ -40,7 +47,7 @@ impl SourceText {
         for (_, range) in tokens(path, &bytes).filter(|(kind, _)| *kind != TokenKind::Comment) {
             code[range.clone()].copy_from_slice(&bytes[range]);
         }
-        let (mut lines, mut dense) = (Vec::new(), Vec::new());
+        let (mut lines, mut dense, mut all) = (Vec::new(), Vec::new(), Fingerprinter::default());
         let (mut offset, mut statement, mut follows_statement) = (0, 0, true);
         for (line, number) in code.split(|&byte| byte == b'\n').zip(1..) {
             dense.clear();
@@ -52,11 +59,12 @@ impl SourceText {
                 }
                 follows_statement = b";{}".contains(last);
             }
-            let hash = if dense.is_empty() { 0 } else { (Fingerprint::of(&dense).0 as u16).max(1) };
-            lines.push(Line { offset, hash: LineHash(hash.to_le_bytes()), closes: dense.starts_with(b"}"), statement });
+            let hash = if dense.is_empty() { LineHash::default() } else { LineHash::of(&dense) };
+            (!dense.is_empty()).then(|| all.bytes(&dense));
+            lines.push(Line { offset, hash, closes: dense.starts_with(b"}"), statement });
             offset += line.len() + 1;
         }
-        Self { bytes, lines }
+        Self { bytes, lines, fingerprint: all.finish() }
     }
 
     fn line(&self, number: u32) -> Option<&Line> {
@@ -67,12 +75,8 @@ impl SourceText {
         self.line(line).map(|line| line.hash)
     }
 
-    /// Hashes the code of all lines, wherever they are.
-    pub fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(Vec::from_iter(self.lines.iter().filter(|it| !it.hash.is_blank()).flat_map(|it| it.hash.0)))
-    }
-
-    pub(super) fn is_blank(&self, line: u32) -> bool {
+    /// Whether the line is known to have no code.
+    pub fn is_blank(&self, line: u32) -> bool {
         self.hash(line).is_some_and(LineHash::is_blank)
     }
 
@@ -95,7 +99,8 @@ impl SourceText {
     /// Whether there is a semicolon between two points, or the text is not known.
     pub fn has_statement(&self, start: Point, end: Point) -> bool {
         let (text, rest) = (self.from(start), self.from(end));
-        text.is_empty() || text[..text.len().saturating_sub(rest.len())].contains(&b';')
+        let between = &text[..text.len().saturating_sub(rest.len())];
+        text.is_empty() || tokens("", between).any(|(_, range)| between[range] == *b";")
     }
 
     /// Gives the point after the parentheses that open at a point, if any do.

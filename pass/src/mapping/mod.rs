@@ -137,7 +137,7 @@ fn finish(
             run.extend((first.max(next)..=last).map_while(|line| texts[id].hash(line)));
             next = next.max(last + 1);
         }
-        MappedFile { path: files.paths[id].clone(), code: texts[id].fingerprint(), hashes }
+        MappedFile { path: files.paths[id].clone(), code: texts[id].fingerprint, hashes }
     };
     model.mapping = SourceMapping { files: ranges.into_iter().map(file).collect(), functions }.encode();
 }

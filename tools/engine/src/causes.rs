@@ -56,6 +56,9 @@ impl<'a> CauseFinder<'a> {
                 reached.map(|line| ChangedLine { location: self.paths.locate(&line.location), ..line.clone() }),
             );
         }
+        let edited =
+            BTreeSet::from_iter(lines.iter().filter(|it| it.kind <= LineChange::Edited).map(|it| it.function.clone()));
+        lines.retain(|line| line.kind != LineChange::Beside || !edited.contains(&line.function));
         if lines.iter().any(|line| line.kind != LineChange::Moved) {
             lines.retain(|line| line.kind != LineChange::Moved);
         }
@@ -79,7 +82,12 @@ impl<'a> CauseFinder<'a> {
         let known = difference.and_then(|difference| Some(difference.divergence?.new?.location));
         for (old, new) in paired_images(&passing.images, &failing.images) {
             let image = self.compare([passing.images[old].model, failing.images[new].model])?;
-            let changed = BTreeSet::from_iter(image.lines.iter().map(|line| &line.location));
+            let changed = image
+                .lines
+                .iter()
+                .map(|line| &line.location)
+                .filter(|it| hints.changed.contains(&self.paths.locate(it)))
+                .collect();
             let found = distances(&image.comparison, [(&before, old), (&after, new)], &changed, known.as_ref());
             for (location, distance) in or_nothing(found)? {
                 let least = hints.distances.entry(self.paths.locate(&location)).or_insert(distance);

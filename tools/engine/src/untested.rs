@@ -15,7 +15,7 @@ use spectrace_store::Recording;
 
 use crate::ModelCache;
 use crate::causes::or_nothing;
-use crate::coverage::{SourcePaths, excluded_lines, source_lines};
+use crate::coverage::{SourcePaths, excluded_lines};
 
 /// One binary, as it was when tests last ran it.
 pub struct LastBuild {
@@ -24,7 +24,7 @@ pub struct LastBuild {
     pub changed: Option<(Arc<Program>, Vec<ChangedLine>)>,
 }
 
-/// Lists the project's new lines that none of the `tests` ran. Any test that reaches one has been chosen, so those that
+/// Lists the new lines that none of the `tests` ran. Any test that reaches one has been chosen, so those that
 /// were skipped need not be read. `fresh` has the new runs and their models, and `earlier` the models of the `builds`.
 pub fn untested_lines<'a>(
     (builds, earlier): (&[LastBuild], &ModelCache),
@@ -38,9 +38,8 @@ pub fn untested_lines<'a>(
     let mut lines: BTreeMap<Location, ChangedLine> = builds.iter().flat_map(new_lines).collect();
     let (paths, mut exclusions) = (SourcePaths::new(root), FxHashMap::default());
     lines.retain(|location, _| {
-        let read = || excluded_lines(&source_lines(&root.join(text_as_path(&location.file))));
-        !paths.name(&location.file).starts_with('/')
-            && exclusions.entry(location.file.clone()).or_insert_with(read).get(&location.line) != Some(&Kept::Nothing)
+        let read = || excluded_lines(&root.join(text_as_path(&location.file)));
+        exclusions.entry(location.file.clone()).or_insert_with(read).get(&location.line) != Some(&Kept::Nothing)
     });
 
     let mut sites: FxHashMap<Digest, LineSites> = FxHashMap::default();

@@ -6,12 +6,19 @@ use spectrace_model::PassSettings;
 
 use crate::arguments::{ClangArguments, Language};
 
-/// Only the compiler proper gets these, so that the driver links no profile runtime. A program must not see the macro,
-/// or it might call that runtime.
-const FOR_CLANG: [&str; 3] = ["-fprofile-instrument=clang", "-fcoverage-mapping", "-U__LLVM_INSTR_PROFILE_GENERATE"];
+/// Only the compiler proper gets these, so that the driver links no profile runtime.
+const FOR_CLANG: [&str; 5] = [
+    "-fprofile-instrument=clang",
+    "-fcoverage-mapping",
+    // A program that sees this macro might call that runtime.
+    "-U__LLVM_INSTR_PROFILE_GENERATE",
+    // The pass finds the comments itself. clang would go through all of a file's for each function.
+    "-mllvm",
+    "-emptyline-comment-coverage=false",
+];
 /// The starts of the options with which the user makes or uses a profile, or with which counters would escape the pass.
 const AGAINST_CLANG: &str = "-fprofile-instr -fprofile-generate -fcs-profile -fprofile-use -fprofile-list -save-temps \
-    --save-temps -disable-llvm- -fopenmp-targets --offload -fsycl -fembed-bitcode";
+    --save-temps -disable-llvm- -fopenmp-targets --offload -fsycl -fembed-bitcode -enable-single-byte-coverage";
 const PREFIX_MAPS: [&str; 3] = ["-ffile-prefix-map=", "-fdebug-prefix-map=", "-fcoverage-prefix-map="];
 const FOLDER_MAPS: [&str; 3] = ["-ffile-compilation-dir=", "-fdebug-compilation-dir=", "-fcoverage-compilation-dir="];
 

@@ -8,6 +8,9 @@ use spectrace_exec::runners::read_user_file;
 use spectrace_model::mapping::SourceText;
 use spectrace_model::{Error, Result, text_as_path};
 
+/// Each of these marks the top of a build folder of CMake, meson or cargo, or that of one of cargo's profiles.
+const BUILD_MARKS: [&str; 4] = ["CMakeCache.txt", "meson-info", "CACHEDIR.TAG", ".cargo-lock"];
+
 /// The patterns that choose source files.
 pub struct FileFilter {
     /// If empty, the files under the root, or all if none is.
@@ -23,13 +26,15 @@ pub struct KeptFiles {
 }
 
 impl FileFilter {
-    /// Applies the filter to all the files that have probes. It is an error if none is left.
-    pub fn among<'a>(&self, all: impl Iterator<Item = &'a str>) -> Result<KeptFiles> {
+    /// Applies the filter to all the files that have probes. It is an error if none is left. With `keeps_outside`,
+    /// the default is all files. So it is in a build folder, whose sources are elsewhere.
+    pub fn among<'a>(&self, all: impl Iterator<Item = &'a str>, keeps_outside: bool) -> Result<KeptFiles> {
         let (Self { include, exclude }, all) = (self, BTreeSet::from_iter(all));
         let first = *all.first().ok_or(nothing_recorded())?;
         // A pattern that matches a folder holds for all that is in it.
         let matches = |globs: &GlobSet, file: &str| Path::new(file).ancestors().any(|path| globs.is_match(path));
-        let has_inside = all.iter().any(|file| !file.starts_with('/'));
+        let has_inside =
+            !keeps_outside && !is_build_folder(".".as_ref()) && all.iter().any(|file| !file.starts_with('/'));
         let is_outside = |file: &String| include.is_empty() && has_inside && file.starts_with('/');
         let wanted =
             all.iter().filter(|file| (include.is_empty() || matches(include, file)) && !matches(exclude, file));
@@ -49,6 +54,10 @@ impl KeptFiles {
     pub fn has(&self, file: &str) -> bool {
         self.names.contains(file)
     }
+}
+
+pub(super) fn is_build_folder(folder: &Path) -> bool {
+    BUILD_MARKS.iter().any(|mark| folder.join(mark).exists())
 }
 
 pub(super) fn nothing_recorded() -> Error {

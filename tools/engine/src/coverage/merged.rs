@@ -4,7 +4,7 @@
 //! gives the lines, so that coverage is whole after a partial run.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -37,6 +37,8 @@ pub struct MergedCoverage<'a> {
     pub source_map: SourceMap,
     /// The binaries that were sought on disk in vain.
     pub gone: Vec<String>,
+    /// The source files of the objects that no test ran, and that were left out because they are out of date.
+    pub(super) outdated: BTreeSet<String>,
     /// A test that ran code which has changed since does not count.
     pub leaves_out_stale: bool,
     edge_index: EdgeIndex,
@@ -121,19 +123,31 @@ impl<'a> MergedCoverage<'a> {
         let mut builder = SourceMapBuilder::new(&edge_index, LineSource::Mappings, &rename);
         builds.iter().for_each(|(.., (digest, program))| builder.add(*digest, program));
         builds.iter().for_each(|(.., (_, program))| builder.add_unused(program));
+        let mut outdated = BTreeSet::new();
         if let Some(root) = root {
             let binaries = Vec::from_iter(builds.iter().map(|(_, path, _)| root.join(path)));
             let known = builds.iter().flat_map(|(.., (_, program))| &program.image.modules).map(|linked| linked.digest);
-            add_unrun(&mut builder, root, &Vec::from_iter(binaries.iter().map(Path::new)), known.collect());
+            outdated = add_unrun(&mut builder, root, &Vec::from_iter(binaries.iter().map(Path::new)), known.collect());
         }
         let (source_map, shown) =
             (builder.finish(), builds.into_iter().map(|(_, path, build)| (path, build)).collect());
-        Ok(Self { recording, models, tests, source_map, gone, leaves_out_stale: false, edge_index, shown, groups })
+        Ok(Self {
+            recording,
+            models,
+            tests,
+            source_map,
+            gone,
+            outdated,
+            leaves_out_stale: false,
+            edge_index,
+            shown,
+            groups,
+        })
     }
 
-    /// Lists the path and the digest of each build that gives lines.
-    pub fn shown(&self) -> impl Iterator<Item = (&str, Digest)> {
-        self.shown.iter().map(|(path, (digest, _))| (path.as_str(), *digest))
+    /// Lists the path, the digest and the program of each build that gives lines.
+    pub fn shown(&self) -> impl Iterator<Item = (&str, Digest, &Program)> {
+        self.shown.iter().map(|(path, (digest, program))| (path.as_str(), *digest, &**program))
     }
 
     /// Calls `visit` for each test whose probes can be trusted. The tests of one build come together, so that few

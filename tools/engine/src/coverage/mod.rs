@@ -2,6 +2,7 @@
 
 mod exclusions;
 mod files;
+mod freshness;
 mod merged;
 mod paths;
 mod request;

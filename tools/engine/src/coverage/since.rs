@@ -11,13 +11,14 @@ use spectrace_model::{Error, Result, path_as_text};
 
 /// These undo whatever the user's settings would change in a diff.
 const PLAIN_DIFF: [&str; 7] =
-    ["diff", "--no-color", "--no-ext-diff", "--no-textconv", "--text", "--find-renames", "--relative"];
+    ["diff", "--no-color", "--no-ext-diff", "--no-textconv", "--text", "--find-renames", "--no-relative"];
 
-/// The lines that were added or edited, by their file's path from the root.
+/// The lines that were added or edited, by their file's name.
 pub type LinesSince = BTreeMap<String, Vec<Range<u32>>>;
 
-/// Compares the work tree with the commit at which it parted from `revision`. Only the files that are `wanted` are read.
-pub fn lines_since(root: &Path, revision: &str, wanted: impl Fn(&str) -> bool) -> Result<LinesSince> {
+/// Compares the work tree with the commit at which it parted from `revision`. `name_of` gives the name of each
+/// file that is wanted, from its absolute path.
+pub fn lines_since(root: &Path, revision: &str, name_of: impl Fn(&str) -> Option<String>) -> Result<LinesSince> {
     let text = |output: Vec<u8>| String::from_utf8_lossy(&output).trim().to_owned();
     let commit = git(root, &["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")], &[]);
     let commit = commit.map(text).map_err(|error| {
@@ -26,23 +27,26 @@ pub fn lines_since(root: &Path, revision: &str, wanted: impl Fn(&str) -> bool) -
              fetch it first."
         ))
     })?;
+    // The sources may be beside the folder in which the tests run.
+    let top = git(root, &["rev-parse", "--show-toplevel"], &[])?;
+    let root = Path::new(OsStr::from_bytes(top.strip_suffix(b"\n").unwrap_or(&top)));
     // What a branch has gained since is no change of ours. A shallow clone may not show where the two parted.
     let base = git(root, &["merge-base", &commit, "HEAD"], &[]).map_or(commit, text);
     let diff = |options: &[&str], files: &[&[u8]]| git(root, &[&PLAIN_DIFF, options, &[&base]].concat(), files);
-    let name = |file: &[u8]| path_as_text(OsStr::from_bytes(file).as_ref());
+    let name = |file: &[u8]| name_of(&path_as_text(&root.join(OsStr::from_bytes(file))));
 
     let (mut lines, changed) = (LinesSince::new(), diff(&["--name-status", "-z"], &[])?);
     let mut fields = changed.split(|&byte| byte == 0);
     while let Some(status) = fields.next() {
         // A file that was renamed is listed with both its names.
         let files = Vec::from_iter(fields.by_ref().take(if matches!(status, [b'R' | b'C', ..]) { 2 } else { 1 }));
-        if let Some(file) = files.last().map(|file| name(file)).filter(|file| wanted(file)) {
+        if let Some(file) = files.last().and_then(|file| name(file)) {
             let hunks = diff(&["--unified=0", "--inter-hunk-context=0", "--ignore-cr-at-eol"], &files)?;
             lines.insert(file, hunks.split(|&byte| byte == b'\n').filter_map(added_lines).collect());
         }
     }
     let untracked = git(root, &["ls-files", "--others", "--exclude-standard", "-z"], &[])?;
-    let untracked = untracked.split(|&byte| byte == 0).map(name).filter(|file| wanted(file));
+    let untracked = untracked.split(|&byte| byte == 0).filter_map(name);
     lines.extend(untracked.map(|file| (file, Vec::from_iter(Some(1..u32::MAX)))));
     Ok(lines)
 }

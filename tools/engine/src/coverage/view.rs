@@ -1,15 +1,16 @@
 //! The coverage of the files that a request keeps.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
+use spectrace_analyzer::Location;
 use spectrace_analyzer::coverage::{Coverage, FileCoverage, Kept};
 use spectrace_analyzer::run_masks::RunMask;
 use spectrace_analyzer::source_map::{LineId, PerElement};
 use spectrace_model::{IdVec, Result, text_as_path};
 
 use super::exclusions::excluded_lines;
-use super::files::{KeptFiles, source_lines, source_text};
+use super::files::{KeptFiles, source_text};
+use super::freshness::edited_files;
 use super::merged::{Counted, CountedBatch, CountedTest, MergedCoverage};
 use super::request::{CoverageRequest, CoverageSummary};
 use super::since::lines_since;
@@ -53,6 +54,21 @@ pub type ByFile<'a> = BTreeMap<&'a str, FileCoverage<'a>>;
 impl<'a> CoverageView<'a> {
     /// Aligns the request's runs. With `is_current`, the lines are those of the binaries on disk.
     pub fn new(request: &'a CoverageRequest<'a>, is_current: bool) -> Result<Self> {
+        Self::of_files(request, is_current, false)
+    }
+
+    /// Makes the view of the lines changed since a revision, wherever in the repository they are.
+    pub fn since(request: &'a CoverageRequest<'a>, revision: &str) -> Result<Self> {
+        let mut view = Self::of_files(request, true, true)?;
+        let lines = view.lines_since(revision)?;
+        view.kept
+            .iter_mut_enumerated()
+            .filter(|(line, _)| !lines.contains(line))
+            .for_each(|(_, it)| *it = Kept::Nothing);
+        Ok(view)
+    }
+
+    fn of_files(request: &'a CoverageRequest<'a>, is_current: bool, keeps_outside: bool) -> Result<Self> {
         let (root, merged) = (&request.root, MergedCoverage::new(request, is_current)?);
         let source_map = &merged.source_map;
         let mut by_file: BTreeMap<&str, Vec<LineId>> = BTreeMap::new();
@@ -60,32 +76,32 @@ impl<'a> CoverageView<'a> {
             .lines
             .iter_enumerated()
             .for_each(|(id, line)| by_file.entry(&line.location.file).or_default().push(id));
-        let files = request.files.among(by_file.keys().copied())?;
-        by_file.retain(|file, _| files.has(file));
         // A store that was copied to another machine has coverage to show, though all its sources are missing.
         let path = |file: &str| root.join(text_as_path(file));
+        let outdated = merged.outdated.iter().map(|file| request.paths.name(file));
+        let mut unbuilt =
+            Vec::from_iter(outdated.filter(|file| !by_file.contains_key(file.as_str()) && path(file).exists()));
+        let files =
+            request.files.among(by_file.keys().copied().chain(unbuilt.iter().map(String::as_str)), keeps_outside)?;
+        by_file.retain(|file, _| files.has(file));
+        unbuilt.retain(|file| files.has(file));
         let has_sources = is_current && by_file.keys().any(|file| path(file).exists());
-        let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-        let built = merged.shown().filter_map(|(binary, _)| modified(&root.join(binary))).max();
+        let edited = edited_files((request, &merged), is_current, |file| files.has(file));
 
-        let (mut kept, mut deleted, mut unbuilt) =
-            (IdVec::from(vec![Kept::Nothing; source_map.lines.len()]), Vec::new(), Vec::new());
+        let (mut kept, mut deleted) = (IdVec::from(vec![Kept::Nothing; source_map.lines.len()]), Vec::new());
         for (file, lines) in by_file {
             if has_sources && !path(file).exists() {
                 deleted.push(file.to_owned());
                 continue;
             }
-            // A compiler's cache may give an object of other text, so a file that is older than the build is trusted.
-            let is_trusted = is_current && built.is_some() && modified(&path(file)) <= built;
-            let is_built =
-                is_trusted || source_map.is_built_from(&lines, &source_text(root, file)).unwrap_or(is_current);
-            unbuilt.extend((is_current && !is_built && path(file).exists()).then(|| file.to_owned()));
+            // The comments of another version are not on the lines that were recorded.
             let excluded =
-                if is_built || is_current { excluded_lines(&source_lines(&path(file))) } else { BTreeMap::new() };
+                (is_current || !edited.contains(file)).then(|| excluded_lines(&path(file))).unwrap_or_default();
             for id in lines {
                 kept[id] = excluded.get(&source_map.lines[id].location.line).copied().unwrap_or(Kept::Whole);
             }
         }
+        unbuilt.extend(edited.into_iter().filter(|_| is_current));
         Ok(Self { request, merged, unbuilt, kept, files, deleted })
     }
 
@@ -100,35 +116,46 @@ impl<'a> CoverageView<'a> {
 
     /// Lists the kept lines that have changed since a revision, with what is not yet committed.
     pub fn lines_since(&self, revision: &str) -> Result<BTreeSet<LineId>> {
-        let changed = lines_since(&self.request.root, revision, |file| self.has_file(file))?;
-        let has_changed = |&line: &LineId| {
-            let location = &self.merged.source_map.lines[line].location;
-            let ranges = changed.get(&location.file).map_or(&[][..], Vec::as_slice);
-            ranges
-                .get(ranges.partition_point(|it| it.end <= location.line))
-                .is_some_and(|it| it.contains(&location.line))
+        let (request, source_map) = (self.request, &self.merged.source_map);
+        let changed =
+            lines_since(&request.root, revision, |file| Some(request.paths.name(file)).filter(|it| self.has_file(it)))?;
+        let location = |line: LineId| &*source_map.lines[line].location;
+        let has_changed = |file: &str, line: u32| {
+            let ranges = changed.get(file).map_or(&[][..], Vec::as_slice);
+            ranges.get(ranges.partition_point(|it| it.end <= line)).is_some_and(|it| it.contains(&line))
         };
-        Ok(self.kept_lines().filter(has_changed).collect())
+        let mut lines =
+            BTreeSet::from_iter(self.kept_lines().filter(|&it| has_changed(&location(it).file, location(it).line)));
+        // Rust has no region for some lines, such as a constant argument's. The line before stands for those.
+        let is_changed_rust = |file: &String| file.ends_with(".rs") && changed.contains_key(file);
+        let mapped =
+            BTreeSet::from_iter(source_map.lines.iter().map(|it| &*it.location).filter(|it| is_changed_rust(&it.file)));
+        let mut texts = BTreeMap::new();
+        for &[line, next] in source_map.functions.iter().flat_map(|function| function.lines.array_windows()) {
+            let Location { file, line: number } = location(line);
+            let Some(following) =
+                mapped.range::<Location, _>(location(line)..).nth(1).filter(|_| is_changed_rust(file))
+            else {
+                continue;
+            };
+            let text = texts.entry(file).or_insert_with(|| source_text(&request.root, file));
+            let mut unmapped = number + 1..location(next).line.min(following.line);
+            let is_kept = self.kept[line] != Kept::Nothing;
+            lines.extend((is_kept && unmapped.any(|it| has_changed(file, it) && !text.is_blank(it))).then_some(line));
+        }
+        Ok(lines)
     }
 
     /// Lists the kept lines that had changed when `spectrace test` first met the binaries that are shown.
     pub fn lines_of_last_change(&self) -> Result<BTreeSet<LineId>> {
         let mut noted = BTreeSet::new();
-        for (_, image) in self.merged.shown() {
+        for (_, image, _) in self.merged.shown() {
             let lines = self.request.models.store.changed_lines(image)?;
             noted.extend(lines.into_iter().map(|(file, line)| (line, self.request.paths.name(&file))));
         }
         let noted = BTreeSet::from_iter(noted.iter().map(|(line, file)| (*line, file.as_str())));
         let location = |line: LineId| &self.merged.source_map.lines[line].location;
         Ok(self.kept_lines().filter(|&it| noted.contains(&(location(it).line, location(it).file.as_str()))).collect())
-    }
-
-    /// Leaves out all but these lines.
-    pub fn keep_only(&mut self, lines: &BTreeSet<LineId>) {
-        self.kept
-            .iter_mut_enumerated()
-            .filter(|(line, _)| !lines.contains(line))
-            .for_each(|(_, it)| *it = Kept::Nothing);
     }
 
     /// Shows each test to `visit`, and sums them all. Under `hit` probes a test counts once for all that it ran.

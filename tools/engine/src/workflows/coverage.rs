@@ -23,14 +23,13 @@ pub struct CoverageTotals {
 
 /// Sums the coverage. If it `is_gate` or is about a change, it counts only what tests have run of the code as it is now.
 pub fn run(request: &CoverageRequest, since: Option<&str>, is_gate: bool) -> Result<CoverageTotals> {
-    let mut view = CoverageView::new(request, request.is_current || since.is_some())?;
-    if let Some(revision) = since {
-        view.keep_only(&view.lines_since(revision)?);
-    }
+    let whole = || CoverageView::new(request, request.is_current);
+    let mut view = since.map_or_else(whole, |revision| CoverageView::since(request, revision))?;
     view.merged.leaves_out_stale = is_gate || since.is_some();
     if let Some(file) = view.unbuilt.first().filter(|_| view.merged.leaves_out_stale) {
         return Err(Error::input(format!(
-            "{file} has been edited since it was built\nBuild, and run `spectrace test`."
+            "{file} has been edited since it was built, or a header of it has\nBuild, and run `spectrace test`. If it is no longer \
+             built, delete its object."
         )));
     }
     let (_, by_file, summary) = view.sum_with(true, |_, _| Ok(()))?;

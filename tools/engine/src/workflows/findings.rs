@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use spectrace_analyzer::changes::ChangedLine;
+use spectrace_analyzer::changes::{ChangedLine, LineChange};
 use spectrace_exec::recorder::RunResults;
 use spectrace_model::run::{Run, Verdict};
 use spectrace_model::{Result, TestId};
@@ -52,7 +52,14 @@ pub(crate) fn find(
     let changed =
         builds.iter().filter_map(|build| build.changed.as_ref()).filter(|(_, lines)| is_one_store && !lines.is_empty());
     let changed = Vec::from_iter(changed.map(|(program, lines)| {
-        (program.image.digest(), lines.iter().map(|line| (&*line.location.file, line.location.line)).collect())
+        (
+            program.image.digest(),
+            lines
+                .iter()
+                .filter(|line| line.kind <= LineChange::Affected)
+                .map(|line| (&*line.location.file, line.location.line))
+                .collect(),
+        )
     }));
     if !changed.is_empty() {
         fresh.note_changed_lines(&changed)?;

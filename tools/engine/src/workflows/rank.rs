@@ -48,7 +48,7 @@ pub fn run(
     if suspects.is_empty() && granularity == Granularity::Branches {
         return Err(Error::input("the tests took no branch\nRank --by lines or --by functions."));
     }
-    let kept = request.files.among(suspects.iter().map(|suspect| suspect.place.location.file.as_str()))?;
+    let kept = request.files.among(suspects.iter().map(|suspect| suspect.place.location.file.as_str()), false)?;
     suspects.retain(|suspect| kept.has(&suspect.place.location.file));
     if !formula_only {
         request.failures()?.1.apply(&mut suspects);

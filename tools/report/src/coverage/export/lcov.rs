@@ -38,7 +38,10 @@ fn write_functions(path: &str, file: &FileCoverage, out: &mut FileWriter) -> io:
         // genhtml takes a function to go on until the next one starts, unless it is a lambda or is given its end.
         let next = file.functions[index..].iter().find(|it| it.first_line > first_line && !is_lambda(it));
         let mut assumed = file.lines.range(first_line..next.map_or(u32::MAX, |next| next.first_line));
-        if calls > 0 || is_lambda(function) || !assumed.any(|line| has_run(&line)) {
+        // It takes the functions that start on one line for one, which has run if any has.
+        let from_line = &file.functions[file.functions.partition_point(|it| it.first_line < first_line)..];
+        let any_has_run = from_line.iter().take_while(|it| it.first_line == first_line).any(|it| it.calls > 0);
+        if any_has_run || is_lambda(function) || !assumed.any(|line| has_run(&line)) {
             writeln!(out, "FN:{first_line},{name}\nFNDA:{calls},{name}")?;
         } else {
             let mut unrun =

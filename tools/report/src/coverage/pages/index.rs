@@ -65,22 +65,20 @@ pub fn write(data: &PageData, (formula, current): (Formula, &CurrentSelection), 
 }
 
 fn failures(data: &PageData) -> Markup {
-    let row = |ExplainedFailure { index, changed_lines, .. }: &ExplainedFailure| {
-        html! { tr {
-            td { a href={ "test.html#" (index) } { code { (data.tests[*index].name) } } }
-            td { (data.tests[*index].outcome) }
-            td { @match changed_lines.as_deref() {
-                None => small { "It has not passed yet." },
-                Some([]) => small { "None. An input may have changed." },
-                Some(lines) => {
-                    @for line in lines.iter().take(MAX_CAUSES) { div { (data.link(&line.location)) " in " code { (line.function) } } }
-                    @if lines.len() > MAX_CAUSES { small { "and " (lines.len() - MAX_CAUSES) " more" } }
-                },
-            } }
-        } }
-    };
-    let headings = ["test", "outcome", "lines that it ran, and that changed since it last passed"];
-    table(&headings, html! { @for failure in data.failures.iter().take(MAX_LISTED) { (row(failure)) } })
+    html! { ul { @for ExplainedFailure { index, changed_lines, .. } in data.failures.iter().take(MAX_LISTED) { li {
+        a href={ "test.html#" (index) } { code { (data.tests[*index].name) } } " (" (data.tests[*index].outcome) ") "
+        @match changed_lines.as_deref() {
+            None => "has not passed yet.",
+            Some([]) => "ran no line that has changed since it last passed.",
+            Some(lines) => {
+                "ran these lines, which have changed since it last passed:"
+                ul {
+                    @for line in lines.iter().take(MAX_CAUSES) { li { (data.link(&line.location)) " in " code { (line.function) } } }
+                    @if lines.len() > MAX_CAUSES { li { "and " (lines.len() - MAX_CAUSES) " more" } }
+                }
+            },
+        }
+    } } } }
 }
 
 /// Lists the changed lines that no test ran, by stretches.
