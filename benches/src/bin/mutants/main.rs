@@ -2,6 +2,7 @@
 //!
 //! Nothing of spectrace judges spectrace here: skipped tests are run by a shell, and llvm-cov says who runs a line.
 
+mod faults;
 mod mutation;
 mod subject;
 
@@ -12,7 +13,7 @@ use clap::{Parser, ValueEnum};
 use spectrace_benches::folder::Folder;
 use spectrace_benches::sources::Sources;
 
-use crate::subject::Subject;
+use crate::subject::{PROBED, Subject};
 
 /// Checks the safety and the precision of selection on seeded mutants, and prints a Markdown table.
 #[derive(Parser)]
@@ -24,11 +25,13 @@ struct Options {
     /// How many mutants that compile are made of each subject
     #[arg(long, default_value_t = 70)]
     mutants: usize,
+    /// Measure `rank` instead, on so many mutants that fail a test
+    #[arg(long)]
+    rank: bool,
     #[arg(long, default_value_t = 1)]
     seed: u64,
 }
 
-const PROBED: &str = "export OUT=probed CC='spectrace cc' CXX='spectrace c++' CARGO='spectrace cargo'";
 const COVERED: &str = "flags='-fprofile-instr-generate -fcoverage-mapping'
     export OUT=covered CC=\"clang-22 $flags\" CXX=\"clang++-22 $flags\" CARGO=cargo RUSTFLAGS=-Cinstrument-coverage";
 /// As a recording gives each test. In a shared folder, one of GoogleTest's lives on what another has left.
@@ -49,13 +52,34 @@ fn main() -> Result<()> {
     let options = Options::parse();
     let sources = Sources::locate()?;
     let subjects = if options.subjects.is_empty() { Subject::value_variants() } else { &options.subjects };
+    let unpack = |subject: Subject| {
+        let folder = Folder::new(sources.target_directory.join(format!("mutants/{subject:?}")))?;
+        subject.unpack(&sources, &folder).map(|()| folder)
+    };
+    if options.rank {
+        println!("| Subject | Faults | First | In the first three | By the formula alone |");
+        println!("| --- | ---: | ---: | ---: | ---: |");
+        for &subject in subjects {
+            let places = faults::rank_faults(subject, &unpack(subject)?, (options.mutants, options.seed))?;
+            let within = |way: usize, last| places.iter().filter(|place| place[way] <= last).count();
+            let counts = [places.len(), within(0, 1), within(0, 3), within(1, 1), within(1, 3)];
+            println!(
+                "| {} | {} | {} | {} | {}, {} |",
+                subject.label(),
+                counts[0],
+                counts[1],
+                counts[2],
+                counts[3],
+                counts[4]
+            );
+        }
+        return Ok(());
+    }
     println!("| Subject | Tests | Mutants | Missed | Run the line | `dejavu` chose | `testtube` chose |");
     println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: |");
     let mut missed = 0;
     for &subject in subjects {
-        let folder = Folder::new(sources.target_directory.join(format!("mutants/{subject:?}")))?;
-        subject.unpack(&sources, &folder)?;
-        let totals = study(subject, &folder, &options)?;
+        let totals = study(subject, &unpack(subject)?, &options)?;
         let shares = [totals.run_the_line, totals.by_dejavu, totals.by_testtube]
             .map(|count| format!("{:.1}%", 100.0 * count as f64 / (totals.tests * totals.mutants) as f64));
         println!(

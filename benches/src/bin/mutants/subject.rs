@@ -14,6 +14,9 @@ pub enum Subject {
     Strsim,
 }
 
+/// Makes a build script build with probes.
+pub const PROBED: &str = "export OUT=probed CC='spectrace cc' CXX='spectrace c++' CARGO='spectrace cargo'";
+
 /// Debian's package `googletest` puts it here.
 const GOOGLETEST: &str = "/usr/src/googletest/googletest";
 
@@ -41,6 +44,14 @@ impl Subject {
             Subject::Lua => &["lstrlib.c", "ltablib.c", "lmathlib.c", "lbaselib.c", "ltable.c", "lobject.c", "lcode.c"],
             Subject::Googletest => &["src/gtest-filepath.cc", "src/gtest-printers.cc"],
             Subject::Strsim => &["src/lib.rs"],
+        }
+    }
+
+    /// A line that changes the code and not what it does, as one for a log would.
+    pub fn harmless_statement(self) -> &'static str {
+        match self {
+            Subject::Lua | Subject::Googletest => "{ volatile int harmless = 0; (void)harmless; }",
+            Subject::Strsim => "std::hint::black_box(0);",
         }
     }
 
