@@ -1,7 +1,7 @@
 //! `spectrace bisect` and `spectrace reflect`, on histories of one small program.
 
 use serde_json::Value;
-use spectrace_tests::{GRADE, Project};
+use spectrace_tests::{Browser, GRADE, Project};
 
 const BISECT: &str = "spectrace bisect --good good --build 'cc -w *.c -o grade'";
 const BREAK: &str = "sed -i 's/>= 90/> 90/' *.c";
@@ -63,8 +63,25 @@ fn each_of_the_four_outcomes_is_told_and_the_last_break_is_found() {
     assert_eq!(fields(&report["findings"][0]["versions"], "subject class"), classes);
     assert_eq!(blamed(&report), ("second-break", vec!["grade.c 11 changed".into()]));
     assert!(project.read("page.html").contains("<tr class=\"bad\"><td>11</td><td>  if (score &gt; 90)</td>"));
+    let mut browser = Browser::new(&project);
+    browser.open("page.html");
+    browser.click("summary", "The versions");
+    browser.screenshot("bisect");
+    assert_eq!(browser.texts(".outputs pre"), ["90 A", "90 B"]);
+    assert!(browser.texts("details tr")[2].ends_with("|second-break|exit 0"));
+    drop(browser);
     // Only the version that does not build is tried again.
     assert_eq!(search(&project, "--test './grade 90'")["builds"], 1);
+}
+
+#[test]
+fn a_version_that_was_not_run_names_the_one_whose_result_it_shares() {
+    let project =
+        history(&[("break", BREAK), ("aside", "sed -i 's/return 100/return 101/' *.c"), ("last", "echo > notes")]);
+    let report = search(&project, "--test './grade 90' --probes");
+    let notes = fields(&report["findings"][0]["versions"], "subject note");
+    assert_eq!(notes[..2], ["start exit 0", "break exit 0"]);
+    assert!(notes[2].starts_with("aside as on the bad revision ") && notes[2].ends_with("differs between the two"));
 }
 
 #[test]

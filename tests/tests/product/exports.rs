@@ -13,7 +13,7 @@ fn recorded(source: &str, mode: &str, tests: &str) -> Project {
     project
 }
 
-/// No test is negative or reads its input, so two of the 22 lines and two of the ten ways never run.
+/// No test is negative or reads its input, so three of the 24 lines and two of the ten branches never run.
 fn graded(mode: &str) -> Project {
     recorded(GRADE, mode, "./app 50\n./app 70; ./app 75\n./app 150; false\n")
 }
@@ -42,23 +42,23 @@ fn genhtml_and_pycobertura_agree_with_the_source() {
     }
     let summary = project.run("genhtml --branch-coverage out/lcov -o html 2>&1");
     assert!(
-        ["(20 of 22 lines)", "(3 of 3 functions)", "(8 of 10 branches)"].iter().all(|part| summary.contains(part)),
+        ["(21 of 24 lines)", "(3 of 3 functions)", "(8 of 10 branches)"].iter().all(|part| summary.contains(part)),
         "{summary}"
     );
     assert!(!summary.contains("WARNING"), "{summary}");
     project.write(
         "read.py",
         "from pycobertura import Cobertura\nreport = Cobertura('out/xml')\n\
-         print(report.files(), round(22 * report.line_rate(), 6), report.branch_rate(), report.missed_statements('a.cpp'))",
+         print(report.files(), round(24 * report.line_rate(), 6), report.branch_rate(), report.missed_statements('a.cpp'))",
     );
     let read = project.run(&format!("spectrace export Cobertura --out out/xml; {PYTHON} read.py"));
-    assert_eq!(read, "['a.cpp'] 20.0 0.8 [4, 5, 19, 22]\n");
+    assert_eq!(read, "['a.cpp'] 21.0 0.8 [4, 5, 19, 21, 22]\n");
 }
 
 #[test]
 fn hit_probes_count_tests() {
     let info = lcov(&graded("hit"));
-    assert!(["\nDA:14,1\n", "\nDA:23,3\n", "\nLH:20\n"].iter().all(|line| info.contains(line)), "{info}");
+    assert!(["\nDA:14,1\n", "\nDA:23,3\n", "\nLH:21\n"].iter().all(|line| info.contains(line)), "{info}");
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn the_matrices_say_which_test_ran_which_line() {
     let column =
         columns(&project.table("out/spectra.csv"), "name").iter().position(|name| name == "a.cpp#clamp(int):7");
     let cell =
-        |row: &str| format!("{}{}", row.split(' ').nth(column.unwrap()).unwrap(), row.split(' ').nth(22).unwrap());
+        |row: &str| format!("{}{}", row.split(' ').nth(column.unwrap()).unwrap(), row.split(' ').nth(24).unwrap());
     assert_eq!(Vec::from_iter(project.read("out/matrix.txt").lines().map(cell)), ["0+", "0+", "1-"]);
     assert_eq!(columns(&project.table("out/tests.csv"), "outcome"), ["PASS", "PASS", "FAIL"]);
 }
@@ -138,7 +138,9 @@ fn a_default_counts_even_if_only_it_returns() {
         void sure(int x) { switch (x) { case 1: case 2: break; default: __builtin_unreachable(); } }
         int main(int count, char **) { sure(count); quit(count); }";
     let project = recorded(source, "branch", "./app\n./app 2\n");
-    assert_eq!(branches(&lcov(&project)), ["2,0,0,0", "2,0,1,1", "2,0,2,1", "3,0,0,1", "3,0,1,1"]);
+    // Each case is true or false, and so is whether a `switch` without a default has a case.
+    let counts = Vec::from_iter(branches(&lcov(&project)).iter().map(|it| it.rsplit(',').next().unwrap().to_owned()));
+    assert_eq!(counts.join(" "), "2 0 1 1 1 1 1 1 1 1 0 2");
 }
 
 #[test]

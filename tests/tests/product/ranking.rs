@@ -28,7 +28,7 @@ fn an_oracle_or_a_file_gives_the_verdicts() {
     let top = |flags: &str| columns(&project.csv(&format!("spectrace rank --top 2 {flags}")), "rank last_rank line");
     assert_eq!(top("--oracle good"), ["1 1 7", "2 2 12"]);
     project.write("verdicts.csv", "\u{feff}Test;Verdict\r\n\"./grade 50\";FAIL\r\n\r\n./grade 95 pass\r\n");
-    assert_eq!(top("--verdicts verdicts.csv"), ["1 2 13", "1 2 15"]);
+    assert_eq!(top("--verdicts verdicts.csv"), ["1 3 13", "1 3 15", "1 3 16"]);
     project.write("wide.csv", "Id,Test,Verdict,Note\n1,./grade 50,fail,\"slow, pass\"\n2,./grade 95,pass,\n");
     assert_eq!(top("--verdicts wide.csv"), top("--verdicts verdicts.csv"));
     let first =

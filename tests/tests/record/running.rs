@@ -97,7 +97,8 @@ fn a_part_is_recorded_in_the_given_order_and_the_rest_is_kept() {
     for chosen in [&[TestId(2), TestId(0)][..], &[]] {
         let mut writer = store.writer("latest", &suites).unwrap();
         let results =
-            spectrace_exec::recorder::record((&tests, chosen), (&options, &scope), (&mut writer, true), || {}).unwrap();
+            spectrace_exec::recorder::record((&tests, chosen), (&options, &scope), (&mut writer, true), |_| {})
+                .unwrap();
         assert_eq!(results.summary.passed, chosen.len());
     }
     assert_eq!(project.read("log"), "c\na\n");
