@@ -9,7 +9,7 @@ use maud::{Markup, html};
 use rustc_hash::FxHashMap;
 use serde_json::json;
 use spectrace_analyzer::Location;
-use spectrace_analyzer::coverage::{DecisionCoverage, FileCoverage};
+use spectrace_analyzer::coverage::{CoveredCount, DecisionCoverage, FileCoverage};
 use spectrace_engine::coverage::source_lines;
 use spectrace_model::text_as_path;
 
@@ -36,14 +36,19 @@ struct SourceFile<'a> {
     text: Vec<Markup>,
     /// The first line of each stretch that did not run, or that did not take every branch.
     gaps: BTreeSet<u32>,
+    /// The file's shares, which every one of its pages shows.
+    totals: String,
 }
 
 pub fn write(data: &PageData, path: &str, file: &FileCoverage, folder: &Path) -> io::Result<()> {
     let text = highlight(path, &source_lines(&data.root.join(text_as_path(path))));
     let classes = Vec::from_iter(file.lines.keys().map(|&line| (line, class_of(file, line))));
     let gaps = classes.chunk_by(|one, next| one.1 == next.1 && one.1 != Some("warm")).map(|stretch| stretch[0]);
-    let source =
-        SourceFile { data, path, file, text, gaps: gaps.filter(|it| it.1 != Some("good")).map(|it| it.0).collect() };
+    let gaps = gaps.filter(|it| it.1 != Some("good")).map(|it| it.0).collect();
+    let [lines, branches, functions] =
+        [file.line_share(), file.branch_share(), file.function_share()].map(CoveredCount::percent);
+    let totals = format!("{lines} of lines, {branches} of branches, {functions} of functions");
+    let source = SourceFile { data, path, file, text, gaps, totals };
     // A `#line` directive can put code far past the end of the text.
     let numbers: BTreeSet<u32> = (1..).take(source.text.len().max(1)).chain(file.lines.keys().copied()).collect();
     let numbers = Vec::from_iter(numbers);
@@ -86,7 +91,7 @@ fn class_of(file: &FileCoverage, line: u32) -> Option<&'static str> {
 
 impl<'a> SourceFile<'a> {
     fn toolbar(&self, parts: &[&[u32]], part: &[u32]) -> Markup {
-        let Self { data, path, file, gaps, .. } = self;
+        let Self { data, path, gaps, totals, .. } = self;
         let page = |line: u32| data.page_of(path, line).unwrap_or_default();
         // After the last gap comes the first.
         let beyond = [
@@ -100,8 +105,7 @@ impl<'a> SourceFile<'a> {
                 @if parts.len() > 1 { " · From line " @for other in parts {
                     @if other[0] == part[0] { strong { (other[0]) } } @else { a.part href=(page(other[0])) { (other[0]) } } " "
                 } }
-                " · " (file.line_share().percent()) " of lines, " (file.branch_share().percent()) " of branches, "
-                (file.function_share().percent()) " of functions"
+                " · " (totals)
             }
             p.tools {
                 button #previous disabled[gaps.is_empty()] data-beyond=[previous] aria-keyshortcuts="p" { "Previous gap" }
