@@ -96,7 +96,7 @@ impl<'a> CoverageView<'a> {
             }
             // The comments of another version are not on the lines that were recorded.
             let excluded =
-                (is_current || !edited.contains(file)).then(|| excluded_lines(&path(file))).unwrap_or_default();
+                if is_current || !edited.contains(file) { excluded_lines(&path(file)) } else { Default::default() };
             for id in lines {
                 kept[id] = excluded.get(&source_map.lines[id].location.line).copied().unwrap_or(Kept::Whole);
             }
