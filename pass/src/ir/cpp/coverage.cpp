@@ -1,5 +1,5 @@
-// Removes what a front end added for its own coverage. LLVM's lowering, which runs next, then finds nothing to do, and the
-// program needs no profile runtime.
+// Removes what a front end added for its own coverage. LLVM's lowering, which runs next, then finds nothing to do, and
+// the program needs no profile runtime.
 
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/IntrinsicInst.h"
