@@ -17,6 +17,7 @@ const AFTER: u32 = 1 << 20;
 const STEP: u32 = 1 << 10;
 
 type Node = (BodyId, NodeId);
+type Callers = FxHashMap<BodyId, Vec<Node>>;
 type EdgeCounts = BTreeMap<BodyId, IdVec<EdgeId, i64>>;
 
 /// The failing run in one image.
@@ -54,7 +55,8 @@ pub fn distances(
             departures.extend((differs && both_came).then_some((alignment.counterpart, node)));
         }
     }
-    let order = run.order(&changed);
+    let callers = run.callers();
+    let order = run.order(&changed, &callers);
     let is_known = |&&(body, node): &&Node| {
         let edge = program.plan(body).adjacency.outgoing[node].first();
         known.is_some() && edge.map(|&edge| program.edge_location(body, edge)).as_ref() == known
@@ -63,7 +65,7 @@ pub fn distances(
     let mut candidates = order.iter().filter(is_known).chain(after_change).chain(&order);
     let Some(&departure) = candidates.find(|it| departures.contains(it)) else { return Ok(FxHashMap::default()) };
 
-    let mut of_node = run.steps_back(departure);
+    let mut of_node = run.steps_back(departure, &callers);
     let mut steps = AFTER;
     for &(body, node) in order.iter().skip_while(|&&node| node != departure) {
         of_node.entry((body, node)).or_insert(steps);
@@ -110,8 +112,8 @@ impl FailingRun<'_> {
             .collect()
     }
 
-    fn callers(&self) -> FxHashMap<BodyId, Vec<Node>> {
-        let mut callers: FxHashMap<BodyId, Vec<Node>> = FxHashMap::default();
+    fn callers(&self) -> Callers {
+        let mut callers = Callers::default();
         for node in self.counts.keys().flat_map(|&body| self.nodes(body)) {
             self.callees(node).into_iter().for_each(|callee| callers.entry(callee).or_default().push(node));
         }
@@ -120,8 +122,7 @@ impl FailingRun<'_> {
 
     /// Lists all nodes that ran, each after its callees. Of the functions that are only called through pointers, those
     /// that lead to a `changed` node come first.
-    fn order(&self, changed: &FxHashSet<Node>) -> Vec<Node> {
-        let callers = self.callers();
+    fn order(&self, changed: &FxHashSet<Node>, callers: &Callers) -> Vec<Node> {
         let (mut above, mut pending) = (BTreeSet::new(), Vec::from_iter(changed.iter().map(|node| node.0)));
         while let Some(body) = pending.pop() {
             pending.extend(callers.get(&body).filter(|_| !above.contains(&body)).into_iter().flatten().map(|it| it.0));
@@ -146,8 +147,8 @@ impl FailingRun<'_> {
     }
 
     /// Walks back from a node along the edges that were taken, into callees and out to callers.
-    fn steps_back(&self, start: Node) -> FxHashMap<Node, u32> {
-        let (callers, mut found, mut pending) = (self.callers(), FxHashMap::default(), VecDeque::from([(start, 0)]));
+    fn steps_back(&self, start: Node, callers: &Callers) -> FxHashMap<Node, u32> {
+        let (mut found, mut pending) = (FxHashMap::default(), VecDeque::from([(start, 0)]));
         while let Some(((body, node), steps)) = pending.pop_front() {
             if found.contains_key(&(body, node)) {
                 continue;
