@@ -175,6 +175,14 @@ impl<'a> SourceMapBuilder<'a> {
         id
     }
 
+    /// Adds lines to those of a function's own text, which stay in order.
+    pub(super) fn add_own_lines(&mut self, function: FunctionId, lines: impl Iterator<Item = LineId>) {
+        let own = &mut self.map.functions[function].lines;
+        own.extend(lines);
+        own.sort_unstable_by_key(|&line| self.map.lines[line].location.line);
+        own.dedup();
+    }
+
     pub(super) fn add_outcome(
         &mut self,
         (line, decision, label): (LineId, DecisionKey, String),

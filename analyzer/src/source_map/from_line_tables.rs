@@ -28,10 +28,8 @@ impl SourceMapBuilder<'_> {
             let id = self.function(key, program.linker_name(body), name);
             let term = self.alone(id, indexed.site(Site::Edge(Graph::ENTRY_EDGE)));
             self.map.function_sums.0.extend(term);
-            let own = &mut self.map.functions[id].lines;
-            own.extend(lines.iter().filter(|(at, _)| at.file == start.file && at.line >= start.line).map(|it| it.1));
-            own.sort_unstable_by_key(|&line| self.map.lines[line].location.line);
-            own.dedup();
+            let own = lines.iter().filter(|(at, _)| at.file == start.file && at.line >= start.line);
+            self.add_own_lines(id, own.map(|(_, &line)| line));
         }
         let mut ordinals = FxHashMap::default();
         for outgoing in &program.plan(body).adjacency.outgoing {

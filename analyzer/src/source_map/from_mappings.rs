@@ -71,10 +71,7 @@ impl SourceMapBuilder<'_> {
                 own_lines.extend((index == 0).then_some((line, element)));
             }
         }
-        let lines = &mut self.map.functions[id].lines;
-        lines.extend(own_lines.values());
-        lines.sort_unstable_by_key(|&line| self.map.lines[line].location.line);
-        lines.dedup();
+        self.add_own_lines(id, own_lines.values().copied());
 
         // What a macro holds belongs to the line that uses it. One use may expand another macro several times.
         let mut uses: FxHashMap<Point, u32> = FxHashMap::default();
