@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use serde::Serialize;
 use spectrace_model::IdVec;
 
 use crate::edge_index::{self, IndexedEdgeId, Spectrum};
@@ -58,10 +57,9 @@ pub struct FunctionCoverage {
 }
 
 /// How many lines, branches or functions ran, and how many there are.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CoveredCount {
     pub covered: usize,
-    #[serde(rename = "total")]
     pub all: usize,
 }
 

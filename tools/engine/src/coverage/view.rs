@@ -151,11 +151,9 @@ impl<'a> CoverageView<'a> {
         let mut noted = BTreeSet::new();
         for (_, image, _) in self.merged.shown() {
             let lines = self.request.models.store.changed_lines(image)?;
-            noted.extend(lines.into_iter().map(|(file, line)| (line, self.request.paths.name(&file))));
+            noted.extend(lines.into_iter().map(|(file, line)| Location { file: self.request.paths.name(&file), line }));
         }
-        let noted = BTreeSet::from_iter(noted.iter().map(|(line, file)| (*line, file.as_str())));
-        let location = |line: LineId| &self.merged.source_map.lines[line].location;
-        Ok(self.kept_lines().filter(|&it| noted.contains(&(location(it).line, location(it).file.as_str()))).collect())
+        Ok(self.kept_lines().filter(|&line| noted.contains(&*self.merged.source_map.lines[line].location)).collect())
     }
 
     /// Shows each test to `visit`, and sums them all. Under `hit` probes a test counts once for all that it ran.
