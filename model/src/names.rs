@@ -32,12 +32,37 @@ pub fn is_failed_check(symbol: &str) -> bool {
 
 /// Hashes a symbol's name so that it is the same in every build.
 pub fn fingerprint(symbol: &str) -> Fingerprint {
-    Fingerprint::of(rust_path(symbol).as_deref().unwrap_or(symbol))
+    // In the older mangling, only the hash tells instances apart.
+    Fingerprint::of(is_v0_rust(symbol).then(|| rust_path(symbol)).flatten().as_deref().unwrap_or(symbol))
 }
 
-/// Whether a symbol has Rust's v0 mangling. The older scheme is a subset of C++'s, and the wrapper never asks for it.
+/// Whether a symbol has one of Rust's two manglings.
 pub fn is_rust(symbol: &str) -> bool {
+    is_v0_rust(symbol) || is_legacy_rust(symbol)
+}
+
+/// Whether a symbol has the mangling that the wrapper asks for, whose path names the function without any hash.
+pub fn is_v0_rust(symbol: &str) -> bool {
     symbol.starts_with("_R")
+}
+
+/// Whether a symbol has Rust's older mangling, which is C++'s with a hash for its last name. It is that of the precompiled
+/// library in older releases.
+fn is_legacy_rust(symbol: &str) -> bool {
+    let end = symbol.strip_prefix("_ZN").and_then(|rest| rest.get(rest.len().checked_sub(20)?..));
+    let hash = end.and_then(|end| end.strip_prefix("17h")?.strip_suffix('E'));
+    hash.is_some_and(|hash| hash.bytes().all(|digit| digit.is_ascii_hexdigit()))
+}
+
+/// Whether a symbol is that of a function of Rust's own library, or of an instance of one.
+pub fn is_of_rust_library(symbol: &str) -> bool {
+    let legacy_crate = || {
+        // The path of an impl's method starts with its type, as in `<&alloc::string::String as ...>`.
+        let path = rust_path(symbol)?;
+        Some(path.trim_start_matches(|letter: char| !letter.is_alphabetic()).split("::").next()?.to_owned())
+    };
+    let name = if is_legacy_rust(symbol) { legacy_crate() } else { rust_crate(symbol).map(String::from) };
+    name.is_some_and(|name| ["core", "alloc", "std"].contains(&&*name))
 }
 
 /// Whether the function can reach any exported symbol by its name.
@@ -138,6 +163,19 @@ mod tests {
         assert_eq!(readable("_ZW1m5twicei"), "twice(int)");
         assert_eq!(readable("_ZN3geoW4mathWP5solid3Box4areaEv"), "geo::Box::area()");
         assert_eq!(readable("_ZW1m4growS_3Box"), "grow");
+    }
+
+    #[test]
+    fn the_library_of_an_older_rust_is_recognised() {
+        let [one, other] =
+            ["0123456789abcdef", "fedcba9876543210"].map(|hash| format!("_ZN4core9panicking5panic17h{hash}E"));
+        assert!(is_rust(&one) && is_of_rust_library(&one));
+        assert_eq!(readable(&one), "core::panicking::panic");
+        assert_ne!(fingerprint(&one), fingerprint(&other));
+        assert!(is_of_rust_library(
+            "_ZN60_$LT$alloc..string..String$u20$as$u20$core..clone..Clone$GT$5clone17h0123456789abcdefE"
+        ));
+        assert!(!is_of_rust_library("_ZN3app5panic17h0123456789abcdefE") && !is_rust("_ZN4core5panicE"));
     }
 
     #[test]

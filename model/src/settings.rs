@@ -92,4 +92,9 @@ impl PassSettings {
     pub const PREFIX_MAPS_VARIABLE: &str = "SPECTRACE_INTERNAL_PREFIX_MAPS";
     /// The variable that a wrapper sets if it links a shared library from sources that it compiles without `-fPIC`.
     pub const SHARED_VARIABLE: &str = "SPECTRACE_INTERNAL_SHARED";
+
+    /// Gives the name of the library, also beside the plugin, that adapts it to one major version of LLVM.
+    pub fn adapter_name(llvm: u32) -> String {
+        format!("llvm-{llvm}.so")
+    }
 }

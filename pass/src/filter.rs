@@ -6,14 +6,18 @@ use spectrace_model::{FilterRule, PassSettings, names};
 use crate::error::fatal;
 
 /// Where system headers and Rust's own library are, or claim to be.
-const SYSTEM_PATHS: [&str; 8] = [
+const SYSTEM_PATHS: [&str; 11] = [
     "/usr/include/**",
     "/usr/local/include/**",
     "/usr/lib/**",
+    "**/sysroot/usr/include/**",
     "**/include/c++/**",
     "**/lib/clang/*/include/**",
     "/rustc/**",
     "/rust/deps/**",
+    // A distribution's own build of Rust names the folder that it was built in.
+    "**/rustc-[0-9]*/library/**",
+    "**/rustc-[0-9]*/vendor/**",
     "**/lib/rustlib/src/**",
 ];
 

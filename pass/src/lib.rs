@@ -1,8 +1,8 @@
 //! The LLVM plugin. It runs twice in a pipeline.
 //!
-//! Before optimization, `spectrace_plan` lifts the module to its model and leaves a marker wherever the plan wants a
+//! Before optimization, [`plan`] lifts the module to its model and leaves a marker wherever the plan wants a
 //! probe. Markers touch no memory that the program can see, so the optimizer works almost as it would without them.
-//! Afterwards, `spectrace_lower` merges the markers that have come together, turns them into instructions, and
+//! Afterwards, [`lower`] merges the markers that have come together, turns them into instructions, and
 //! embeds the model.
 #![deny(unsafe_code)]
 
@@ -16,21 +16,25 @@ mod mapping;
 mod settings;
 mod x86_64;
 
+use std::ffi::c_void;
+
 use spectrace_model::PassSettings;
 
-use crate::ir::{HostModule, PassPluginLibraryInfo};
+use crate::ir::{HostModule, Steps};
 
-/// Describes the plugin to the compiler that has just loaded it.
+/// Describes the plugin to the compiler that has just loaded it. The result is a struct that grows with LLVM's version,
+/// so this takes the address for it as x86-64's calling convention passes that: first, and to be returned.
 #[expect(unsafe_code, reason = "LLVM looks this name up")]
 #[unsafe(export_name = "llvmGetPassPluginInfo")]
-extern "C" fn plugin_info() -> PassPluginLibraryInfo {
-    PassPluginLibraryInfo::SPECTRACE
+unsafe extern "C" fn plugin_info(result: *mut c_void) -> *mut c_void {
+    static STEPS: Steps = Steps { plan, lower };
+    // SAFETY: the compiler has made room for its own version of the struct.
+    unsafe { STEPS.describe(result) };
+    result
 }
 
 /// Builds the model and places the markers. Says whether the module changed.
-#[expect(unsafe_code, reason = "pipeline.cpp calls it by name")]
-#[unsafe(no_mangle)]
-extern "C" fn spectrace_plan(mut host: HostModule) -> bool {
+extern "C" fn plan(mut host: HostModule) -> bool {
     if !host.edit(|module| x86_64::is_target(module) && emit::model::mark_as_planned(module)) {
         return false;
     }
@@ -40,7 +44,7 @@ extern "C" fn spectrace_plan(mut host: HostModule) -> bool {
     let removes_counters = std::env::var_os(PassSettings::DROP_COUNTERS_VARIABLE).is_some();
     let records = host.edit(|module| mapping::read(module, removes_counters));
     if removes_counters {
-        host.remove_coverage();
+        mapping::remove(&mut host);
     }
     host.edit(|module| {
         let mut targets = lift::ProbeTargets::new(module, &settings);
@@ -62,9 +66,7 @@ extern "C" fn spectrace_plan(mut host: HostModule) -> bool {
 }
 
 /// Turns the markers into probes and embeds the model. Says whether the module changed.
-#[expect(unsafe_code, reason = "pipeline.cpp calls it by name")]
-#[unsafe(no_mangle)]
-extern "C" fn spectrace_lower(mut host: HostModule, is_for_thin_lto: bool, is_optimized: bool) -> bool {
+extern "C" fn lower(mut host: HostModule, is_for_thin_lto: bool, is_optimized: bool) -> bool {
     let Some(mut model) = emit::model::unstash(&mut host) else { return false };
     let slots_name = host.edit(|module| {
         let probes = emit::bundles::merge_markers(module, &mut model);

@@ -26,11 +26,21 @@ static BINARIES: LazyLock<PathBuf> = LazyLock::new(|| {
     }
     let folder = env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned();
     let mut cargo = Command::new(env!("CARGO"));
+    // The Rust on `PATH` may be one that is under test.
+    cargo.env(
+        "PATH",
+        format!("{}:{}", Path::new(env!("CARGO")).with_file_name("").display(), env::var("PATH").unwrap()),
+    );
     cargo.args(["build", "--workspace", "--tests", "--bin=spectrace", "--bin=spectrace-cc", "--quiet"]);
     cargo.args(folder.ends_with("release").then_some("--release"));
     assert!(cargo.status().unwrap().success());
     folder
 });
+
+/// Gives the clang that the wrappers run. scripts/compilers names each in turn.
+fn plain_clang() -> String {
+    env::var("SPECTRACE_CC").unwrap_or_else(|_| "clang-22".into())
+}
 
 pub struct Project {
     folder: TempDir,
@@ -51,7 +61,7 @@ impl Project {
         project.set("PATH", &format!("{}:{}", BINARIES.display(), env::var("PATH").unwrap()));
         project.set("SPECTRACE_CACHE", BINARIES.join("cache").to_str().unwrap());
         project.set("CARGO_TARGET_DIR", "target");
-        project.set("PLAIN_CC", "clang-22");
+        project.set("PLAIN_CC", &plain_clang());
         project.set("WORKSPACE", concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
         for role in ["AUTHOR", "COMMITTER"] {
             project.set(&format!("GIT_{role}_NAME"), "test");
@@ -78,9 +88,10 @@ impl Project {
 
     /// Sets `$CC`, `$CXX`, `$CARGO`, `$FLAGS`, `$PROFILE` and `$OUT`. Without a mode, the compilers are plain.
     pub fn use_probes(&mut self, mode: Option<&str>, level: Level) {
+        let (c, cpp) = (plain_clang(), plain_clang() + " --driver-mode=g++");
         let compilers = match mode {
             Some(_) => ["spectrace cc", "spectrace c++", "spectrace cargo"],
-            None => ["clang-22", "clang++-22", "cargo"],
+            None => [&c, &cpp, "cargo"],
         };
         let options = match level {
             Level::O0 => ["-O0 -w", "", "debug"],

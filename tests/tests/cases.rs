@@ -25,7 +25,12 @@ fn main() {
         }
     }
     trials.sort_by(|one, other| one.name().cmp(other.name()));
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    // The harness takes one filter, so commas stand between several.
+    let mut arguments = Arguments::from_args();
+    if let Some(filters) = arguments.filter.take_if(|filters| filters.contains(',')) {
+        trials.retain(|trial| filters.split(',').any(|filter| trial.name().contains(filter)));
+    }
+    libtest_mimic::run(&arguments, trials).exit();
 }
 
 fn selection(case: &Case, level: Level) {

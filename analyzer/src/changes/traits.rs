@@ -14,7 +14,7 @@ impl TraitCache {
     /// Gives what [`names::fingerprint`] does.
     pub fn name(&self, program: &Program, entity: EntityId) -> Fingerprint {
         let name = &program.linked(entity).name;
-        if names::is_rust(name) { self.readable(program, entity) } else { Fingerprint::of(name) }
+        if names::is_v0_rust(name) { self.readable(program, entity) } else { Fingerprint::of(name) }
     }
 
     /// Hashes the demangled name.

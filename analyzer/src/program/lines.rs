@@ -60,6 +60,8 @@ impl Program {
 }
 
 fn is_reader(name: &str) -> bool {
-    let is_of_location = || name.contains("5panic8location") && name.contains("3fmt");
-    name == names::SHOWS_LINES || names::is_rust(name) && (is_of_location() || name.contains("13PanicHookInfo"))
+    // Each mangling has these words whole, with its own marks between them.
+    let has = |words: &[&str]| words.iter().all(|word| name.contains(word));
+    name == names::SHOWS_LINES
+        || names::is_rust(name) && (has(&["panic", "location", "Location", "3fmt"]) || has(&["PanicHookInfo"]))
 }

@@ -138,5 +138,8 @@ fn exported(program: &Program) -> Vec<EntityId> {
 
 /// Whether a symbol formats a Rust `Backtrace`, which can show any line of the program.
 fn prints_backtrace(name: &str) -> bool {
-    names::is_rust(name) && name.contains("3std9backtrace") && name.contains("9Backtrace") && name.ends_with("3fmt")
+    names::is_rust(name) && name.contains("Backtrace") && {
+        let path = names::readable(name);
+        path.contains("std::backtrace") && path.ends_with("::fmt")
+    }
 }

@@ -6,7 +6,7 @@ use spectrace_model::{Bundle, Mode, Module, SlotRange};
 
 use super::emitter::{BuilderResult, Emitter};
 use super::markers::{MARKER_INTRINSIC, Marker};
-use crate::ir::{IrModule, LLVMOpcode, Value};
+use crate::ir::{IrModule, Opcode, Value};
 use crate::x86_64::libcalls::may_write_events;
 
 /// A bundle may cost this many slots.
@@ -139,9 +139,7 @@ impl<'m> Bundler<'_, 'm> {
 fn separates(call: Value, callee: Value) -> bool {
     if callee.is_intrinsic() {
         let name = callee.name();
-        return name.starts_with(b"llvm.coro.")
-            || name.starts_with(b"llvm.eh.sjlj.")
-            || call.opcode() != LLVMOpcode::LLVMCall;
+        return name.starts_with(b"llvm.coro.") || name.starts_with(b"llvm.eh.sjlj.") || call.opcode() != Opcode::Call;
     }
     !call.always_returns()
 }

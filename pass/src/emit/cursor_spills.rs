@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::ir::LLVMOpcode::{LLVMResume, LLVMRet, LLVMUnreachable};
-use crate::ir::Value;
+use crate::ir::{Opcode, Value};
 use crate::x86_64::libcalls::may_write_events;
 
 /// The instructions before which the cursor is loaded from the thread's state, and those before which it is stored.
@@ -28,14 +27,14 @@ impl<'m> CursorSpills<'m> {
         let leaves_at_once = |next: Value<'m>| {
             let mut rest = std::iter::successors(Some(next), |at| at.next());
             rest.find(|at| probes.contains(at) || may_write_events(*at) || at.next().is_none())
-                .is_some_and(|at| [LLVMRet, LLVMUnreachable].contains(&at.opcode()))
+                .is_some_and(|at| [Opcode::Ret, Opcode::Unreachable].contains(&at.opcode()))
         };
         found.reloads.extend(nexts.filter(|&next| !leaves_at_once(next)));
 
         // From each probe, follow every path to the first place where the stored cursor is read.
         let needs_store = |at: Value<'m>| {
             may_write_events(at)
-                || [LLVMRet, LLVMResume].contains(&at.opcode())
+                || [Opcode::Ret, Opcode::Resume].contains(&at.opcode())
                 || at.next().is_none() && at.successors().any(|block| loading_blocks.contains(&block))
         };
         let mut pending: Vec<Value> = function.body().filter(|at| probes.contains(at)).collect();

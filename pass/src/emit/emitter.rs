@@ -52,8 +52,11 @@ impl<'a, 'm> Emitter<'a, 'm> {
         self.word.const_int(number as u64, true)
     }
 
+    /// Declares an intrinsic. Its `overloads` are left out for a version of LLVM in which it has none.
     pub fn intrinsic(&self, name: &str, overloads: &[BasicTypeEnum]) -> FunctionValue<'m> {
-        Intrinsic::find(name).and_then(|found| found.get_declaration(self.module, overloads)).expect("LLVM 22 has it")
+        let intrinsic = Intrinsic::find(name).expect("every supported LLVM has it");
+        let overloads = if intrinsic.is_overloaded() { overloads } else { &[] };
+        intrinsic.get_declaration(self.module, overloads).expect("the caller gives the overloads")
     }
 
     pub fn call(

@@ -13,8 +13,7 @@ use spectrace_model::{Adjacency, Body, EdgeId, Graph, IdVec, Label, Mode, Module
 use super::emitter::{BuilderResult, Emitter};
 use super::path_register::{EdgeEffect, RegisterExpression};
 use crate::error::fatal;
-use crate::ir::LLVMOpcode::*;
-use crate::ir::{IrModule, LLVMValueKind, Value};
+use crate::ir::{IrModule, Opcode, Value, ValueKind};
 use crate::lift::{BlockMap, ProbedFunction};
 
 /// The unusual address space keeps markers apart from the program's own annotations.
@@ -50,7 +49,7 @@ impl<'m> Marker<'m> {
         if let Some(register) = self.register().get_sign_extended_constant() {
             return Some(SlotRange { first: register.wrapping_add(offset) as u32, len: 1 });
         }
-        let range = Some(self.0.operand(1)).filter(|range| range.kind() == LLVMValueKind::LLVMConstantExprValueKind)?;
+        let range = Some(self.0.operand(1)).filter(|range| range.kind() == ValueKind::Expression)?;
         range.operand(0).integer().map(|packed| SlotRange { first: (packed >> 32) as u32, len: packed as u32 })
     }
 }
@@ -92,7 +91,7 @@ pub fn place<'m>(module: &IrModule<'m>, model: &mut Module, functions: &[ProbedF
 }
 
 fn is_cold(block: Value) -> bool {
-    block.terminator().opcode() == LLVMUnreachable
+    block.terminator().opcode() == Opcode::Unreachable
         || block.instructions().any(|at| at.callee().is_some() && at.has_attribute("cold"))
 }
 
@@ -132,7 +131,7 @@ impl<'a, 'm> MarkerPlacer<'a, 'm> {
                 self.emit(self.starts[edge.to], &placement.on_edge[id]);
             } else if edge.label == Label::Jump {
                 at_source.push((terminator(), id));
-            } else if edge.label == Label::Unwind || terminator().opcode() == LLVMIndirectBr {
+            } else if edge.label == Label::Unwind || terminator().opcode() == Opcode::IndirectBr {
                 unsplittable[edge.to].push(id);
             } else {
                 let jump = terminator().split_edge(self.blocks.successor[id]);

@@ -6,7 +6,7 @@ use inkwell::values::{BasicMetadataValueEnum, BasicValueEnum};
 use spectrace_abi::names;
 
 use super::emitter::{BuilderResult, Emitter};
-use crate::ir::{IrModule, LLVMOpcode, Value};
+use crate::ir::{IrModule, Opcode, Value};
 use crate::x86_64::linux;
 
 const EXITS: [&str; 3] = ["_exit", "_Exit", "quick_exit"];
@@ -85,9 +85,7 @@ fn system_calls_in_assembly<'m>(module: &IrModule<'m>) -> Vec<CallAndNext<'m>> {
 
 fn with_next(call: Value) -> Option<CallAndNext> {
     let next = match call.opcode() {
-        LLVMOpcode::LLVMInvoke => {
-            call.successors().next().filter(|block| block.users().count() == 1)?.insertion_point()
-        }
+        Opcode::Invoke => call.successors().next().filter(|block| block.users().count() == 1)?.insertion_point(),
         _ => call.next().filter(|_| !call.is_musttail())?,
     };
     Some((call, next))

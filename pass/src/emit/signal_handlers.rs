@@ -8,8 +8,7 @@ use inkwell::values::{BasicMetadataValueEnum, BasicValueEnum};
 use spectrace_abi::names;
 
 use super::emitter::{BuilderResult, Emitter};
-use crate::ir::LLVMTypeKind::{LLVMPointerTypeKind, LLVMVoidTypeKind};
-use crate::ir::{IrModule, Value};
+use crate::ir::{IrModule, TypeKind, Value};
 use crate::x86_64::linux;
 
 /// Says whether a function has the signature of a signal handler.
@@ -23,12 +22,12 @@ pub fn could_be_handler(module: &IrModule, function: Value) -> bool {
         [] => function.is_address_taken() && installs_handlers(),
         [signal] => signal.bits() == Some(32),
         [signal, info, context] => {
-            signal.bits() == Some(32) && [info, context].iter().all(|ty| ty.kind() == LLVMPointerTypeKind)
+            signal.bits() == Some(32) && [info, context].iter().all(|ty| ty.kind() == TypeKind::Pointer)
         }
         _ => false,
     };
     let has_c_convention = function.as_function().is_some_and(|function| function.get_call_conventions() == 0);
-    fits && !ty.is_variadic() && parts[0].kind() == LLVMVoidTypeKind && has_c_convention
+    fits && !ty.is_variadic() && parts[0].kind() == TypeKind::Void && has_c_convention
 }
 
 /// Makes a function that runs as a handler call itself between two calls of the runtime. That covers all its exits.
@@ -41,8 +40,10 @@ pub fn wrap_when_called_by_kernel<'m>(
     let Emitter { context, pointer, word, .. } = emitter;
     emitter.hoist_static_allocas(start);
     let builder = emitter.before(start);
-    let return_address =
-        emitter.call(emitter.intrinsic("llvm.returnaddress", &[]), &[context.i32_type().const_zero().into()]);
+    let return_address = emitter.call(
+        emitter.intrinsic("llvm.returnaddress", &[emitter.pointer.into()]),
+        &[context.i32_type().const_zero().into()],
+    );
     let code = emitter.load(emitter.word.into(), return_address.expect("it gives a pointer")).into_int_value();
     let is_handler =
         builder.build_int_compare(IntPredicate::EQ, code, emitter.number(linux::SIGRETURN_CODE), "").built();

@@ -9,8 +9,7 @@ use inkwell::values::{FunctionValue, PointerValue};
 
 use super::emitter::{BuilderResult, Emitter};
 use super::markers::MARKER_INTRINSIC;
-use crate::ir::LLVMOpcode::{LLVMStore, LLVMZExt};
-use crate::ir::Value;
+use crate::ir::{Opcode, Value};
 
 const NAME: &str = "__spectrace_find_slots";
 /// Its callers may be a sanitizer's own callbacks, or may run before that has started.
@@ -47,8 +46,8 @@ pub fn define<'m>(
 pub fn move_below_arguments<'m>(emitter: &Emitter<'_, 'm>, start: Value<'m>) -> Value<'m> {
     let is_marker = |at: &Value| at.callee_name() == MARKER_INTRINSIC.as_bytes();
     let saves_argument = |at: &Value| match at.opcode() {
-        LLVMStore => at.operand(1).is_static_alloca(),
-        opcode => opcode == LLVMZExt,
+        Opcode::Store => at.operand(1).is_static_alloca(),
+        opcode => opcode == Opcode::ZExt,
     };
     let from_start = || std::iter::successors(Some(start), |at| at.next());
     let below = from_start().find(|at| !is_marker(at) && !saves_argument(at)).expect("a block ends with a terminator");

@@ -1,9 +1,10 @@
-//! Reads and removes the function attributes of functions and of calls.
+//! Reads and removes attributes and metadata.
 
 use std::cell::RefCell;
 
 use inkwell::attributes::Attribute;
-use inkwell::attributes::AttributeLoc::Function;
+use inkwell::attributes::AttributeLoc::{Function, Param};
+use inkwell::llvm_sys::core::LLVMGlobalEraseMetadata;
 use rustc_hash::FxHashMap;
 
 use super::value::Value;
@@ -20,6 +21,25 @@ impl Value<'_> {
     /// Says whether a function has an attribute whose key is a string.
     pub fn has_string_attribute(self, key: &str) -> bool {
         self.as_function().is_some_and(|function| function.get_string_attribute(Function, key).is_some())
+    }
+
+    /// Says whether this is an instruction with a kind of metadata.
+    pub fn has_metadata(self, kind: &str) -> bool {
+        self.as_instruction().is_some_and(|at| at.get_metadata(self.context().get_kind_id(kind)).is_some())
+    }
+
+    /// Takes a kind of metadata off a function.
+    pub fn erase_metadata(self, kind: &str) {
+        assert!(self.is_function());
+        // SAFETY: the value is a function.
+        unsafe { LLVMGlobalEraseMetadata(self.raw(), self.context().get_kind_id(kind)) }
+    }
+
+    /// Gives the parameter that says where a function is to put its result, if it returns that in memory.
+    pub fn result_parameter(self) -> Option<Self> {
+        let function = self.as_function()?;
+        let is_for_result = |index| function.get_enum_attribute(Param(index), kind_of("sret")).is_some();
+        self.parameters().zip(0..).find_map(|(parameter, index)| is_for_result(index).then_some(parameter))
     }
 
     /// Says whether a call is declared to come back, exactly once.

@@ -1,11 +1,9 @@
 //! Reads constants and inline assembly.
 
-use std::ffi::CStr;
-
-use inkwell::llvm_sys::LLVMValueKind::*;
 use inkwell::llvm_sys::core::*;
 
-use super::shim::{self, borrow_bytes};
+use super::kinds::ValueKind;
+use super::shim::{self, borrow_bytes, take_message};
 use super::value::Value;
 
 impl<'m> Value<'m> {
@@ -34,14 +32,20 @@ impl<'m> Value<'m> {
 
     /// Gives the content of a constant array or vector of plain numbers.
     pub fn data(self) -> Option<&'m [u8]> {
-        matches!(self.kind(), LLVMConstantDataArrayValueKind | LLVMConstantDataVectorValueKind)
+        let array = self.unwrapped();
+        matches!(array.kind(), ValueKind::DataArray | ValueKind::DataVector)
             // SAFETY: the constant is of that kind, and the context owns its bytes.
-            .then(|| unsafe { borrow_bytes(|len| shim::LLVMGetRawDataValues(self.raw(), len)) })
+            .then(|| unsafe { borrow_bytes(|len| shim::spectrace_raw_data(array.raw(), len)) })
+    }
+
+    /// Gives the only field of a constant struct, or else the value itself. Older Rust wraps each string in one.
+    pub fn unwrapped(self) -> Self {
+        if self.kind() == ValueKind::Struct && self.operands().len() == 1 { self.operand(0) } else { self }
     }
 
     /// Gives the text of inline assembly.
     pub fn inline_asm(self) -> Option<&'m [u8]> {
-        (self.kind() == LLVMInlineAsmValueKind)
+        (self.kind() == ValueKind::InlineAsm)
             // SAFETY: the value is inline assembly, which never changes and which the context owns.
             .then(|| unsafe { borrow_bytes(|len| LLVMGetInlineAsmAsmString(self.raw(), len)) })
     }
@@ -49,7 +53,7 @@ impl<'m> Value<'m> {
     /// Gives the function and the block of a `blockaddress`.
     pub fn block_address(self) -> Option<(Self, Self)> {
         // SAFETY: the value is a block's address.
-        (self.kind() == LLVMBlockAddressValueKind).then(|| unsafe {
+        (self.kind() == ValueKind::BlockAddress).then(|| unsafe {
             let block = Value::of_raw_block(LLVMGetBlockAddressBasicBlock(self.raw()));
             Some((Value::new(LLVMGetBlockAddressFunction(self.raw()))?, block))
         })?
@@ -57,12 +61,7 @@ impl<'m> Value<'m> {
 
     /// Prints the value as a file of IR would have it.
     pub fn to_text(self) -> Vec<u8> {
-        // SAFETY: any value can be printed. The C string is ours, and is freed once it has been copied.
-        unsafe {
-            let text = LLVMPrintValueToString(self.raw());
-            let bytes = CStr::from_ptr(text).to_bytes().to_vec();
-            LLVMDisposeMessage(text);
-            bytes
-        }
+        // SAFETY: any value can be printed, and the message is ours.
+        unsafe { take_message(LLVMPrintValueToString(self.raw())) }
     }
 }

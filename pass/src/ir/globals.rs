@@ -65,6 +65,10 @@ impl<'m> Value<'m> {
         self.is_variable() && self.as_global().is_some_and(GlobalValue::is_constant)
     }
 
+    pub fn is_thread_local(self) -> bool {
+        self.is_variable() && self.as_global().is_some_and(GlobalValue::is_thread_local)
+    }
+
     /// Puts a variable of zeros in a section that takes no room in the file.
     pub fn set_bss_section(self, name: &str) {
         assert!(self.is_variable());
@@ -85,8 +89,12 @@ impl<'m> Value<'m> {
 
     /// Says whether a function is used in any other way than by calling it.
     pub fn is_address_taken(self) -> bool {
-        // SAFETY: the value is a function.
-        self.is_function() && unsafe { shim::spectrace_is_address_taken(self.raw()) }
+        let only_calls = |user: Self| {
+            let is_call = user.callee() == Some(self) && user.called_type() == self.value_type();
+            is_call && user.operands().filter(|&operand| operand == self).count() == 1
+        };
+        // Up to LLVM 20, the address of a label has its function as an operand.
+        self.is_function() && !self.users().all(|user| only_calls(user) || user.block_address().is_some())
     }
 
     /// Gives the routine that unwinds a function's frames.

@@ -3,13 +3,13 @@
 use std::iter::successors;
 
 use inkwell::builder::{Builder, BuilderError};
-use inkwell::llvm_sys::LLVMOpcode::{self, *};
+use inkwell::llvm_sys::LLVMTailCallKind;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::{LLVMDIBuilderCreateDebugLocation, LLVMGetSubprogram, LLVMInstructionSetDebugLoc};
-use inkwell::llvm_sys::{LLVMTailCallKind, LLVMValueKind};
 use inkwell::types::AsTypeRef;
 use inkwell::values::{CallSiteValue, InstructionValue, IntValue, PointerValue};
 
+use super::kinds::{self, Opcode, ValueKind};
 use super::shim;
 use super::types::Type;
 use super::value::Value;
@@ -31,7 +31,7 @@ impl<'m> Value<'m> {
 
     /// Gives the first instruction of a block that other code may go before.
     pub fn insertion_point(self) -> Self {
-        let must_lead = |at: &Value| matches!(at.opcode(), LLVMPHI | LLVMLandingPad) || at.is_static_alloca();
+        let must_lead = |at: &Value| matches!(at.opcode(), Opcode::Phi | Opcode::LandingPad) || at.is_static_alloca();
         self.instructions().find(|at| !must_lead(at)).expect("a block ends with a terminator")
     }
 }
@@ -39,17 +39,17 @@ impl<'m> Value<'m> {
 /// Instructions.
 impl<'m> Value<'m> {
     /// Gives the opcode of an instruction or a constant expression.
-    pub fn opcode(self) -> LLVMOpcode {
+    pub fn opcode(self) -> Opcode {
         self.instruction_opcode().unwrap_or_else(|| {
-            assert_eq!(self.kind(), LLVMValueKind::LLVMConstantExprValueKind);
+            assert_eq!(self.kind(), ValueKind::Expression);
             // SAFETY: the value is a constant expression.
-            unsafe { LLVMGetConstOpcode(self.raw()) }
+            Opcode::of(unsafe { kinds::LLVMGetConstOpcode(self.raw()) })
         })
     }
 
-    fn instruction_opcode(self) -> Option<LLVMOpcode> {
+    fn instruction_opcode(self) -> Option<Opcode> {
         // SAFETY: the value is an instruction.
-        self.is_instruction().then(|| unsafe { LLVMGetInstructionOpcode(self.raw()) })
+        self.is_instruction().then(|| Opcode::of(unsafe { kinds::LLVMGetInstructionOpcode(self.raw()) }))
     }
 
     /// Gives the block that an instruction is in.
@@ -67,23 +67,28 @@ impl<'m> Value<'m> {
         self.instruction().get_next_instruction().map(Value::of)
     }
 
+    /// Gives the instruction before this one in its block.
+    pub fn previous(self) -> Option<Self> {
+        self.instruction().get_previous_instruction().map(Value::of)
+    }
+
     /// Says whether this is an `alloca` that is part of the function's frame, and so does nothing where it stands.
     pub fn is_static_alloca(self) -> bool {
-        self.instruction_opcode() == Some(LLVMAlloca)
+        self.instruction_opcode() == Some(Opcode::Alloca)
             && self.operand(0).integer().is_some()
             && self.function().blocks().next() == Some(self.block())
     }
 
     /// Gives the type that an `alloca` makes room for.
     pub fn allocated_type(self) -> Type<'m> {
-        assert_eq!(self.opcode(), LLVMAlloca);
+        assert_eq!(self.opcode(), Opcode::Alloca);
         // SAFETY: the value is an `alloca`.
         unsafe { Type::new(LLVMGetAllocatedType(self.raw())) }
     }
 
     /// Gives the type that a `getelementptr` indexes into.
     pub fn source_element_type(self) -> Type<'m> {
-        assert_eq!(self.opcode(), LLVMGetElementPtr);
+        assert_eq!(self.opcode(), Opcode::GetElementPtr);
         // SAFETY: the call takes both the instruction and the constant expression.
         unsafe { Type::new(LLVMGetGEPSourceElementType(self.raw())) }
     }
@@ -91,12 +96,12 @@ impl<'m> Value<'m> {
     /// Says whether this is a `landingpad` that every exception enters.
     pub fn is_cleanup(self) -> bool {
         // SAFETY: the value is a `landingpad`.
-        self.instruction_opcode() == Some(LLVMLandingPad) && unsafe { LLVMIsCleanup(self.raw()) != 0 }
+        self.instruction_opcode() == Some(Opcode::LandingPad) && unsafe { LLVMIsCleanup(self.raw()) != 0 }
     }
 
     /// Lists the blocks and values of a `phi`.
     pub fn incoming(self) -> impl Iterator<Item = (Self, Self)> {
-        assert_eq!(self.opcode(), LLVMPHI);
+        assert_eq!(self.opcode(), Opcode::Phi);
         // SAFETY: a `phi` has a block for each of its operands, and `operands` has just read that one.
         let block = move |index| unsafe { Value::of_raw_block(LLVMGetIncomingBlock(self.raw(), index)) };
         self.operands().zip(0..).map(move |(value, index)| (block(index), value))
@@ -117,16 +122,16 @@ impl<'m> Value<'m> {
 
     /// Gives the constant for which a `switch` takes a successor. Successor 0 is the default, and has none.
     pub fn case_value(self, successor: u32) -> Option<Self> {
-        let is_case = self.opcode() == LLVMSwitch && (1..self.successor_count()).contains(&successor);
+        let is_case = self.opcode() == Opcode::Switch && (1..self.successor_count()).contains(&successor);
         // SAFETY: the value is a `switch` that has this case.
-        is_case.then(|| unsafe { Value::new(LLVMGetSwitchCaseValue(self.raw(), successor)) })?
+        is_case.then(|| unsafe { Value::new(shim::spectrace_case_value(self.raw(), successor)) })?
     }
 }
 
 /// Calls.
 impl<'m> Value<'m> {
     pub(super) fn as_call(self) -> Option<CallSiteValue<'m>> {
-        matches!(self.instruction_opcode(), Some(LLVMCall | LLVMInvoke | LLVMCallBr))
+        matches!(self.instruction_opcode(), Some(Opcode::Call | Opcode::Invoke | Opcode::CallBr))
             // SAFETY: the value is one of the three kinds of call.
             .then(|| unsafe { CallSiteValue::new(self.raw()) })
     }
@@ -159,8 +164,9 @@ impl<'m> Value<'m> {
     }
 
     pub fn is_musttail(self) -> bool {
-        let kind = self.as_instruction().and_then(|instruction| instruction.get_tail_call_kind().ok());
-        kind == Some(LLVMTailCallKind::LLVMTailCallKindMustTail)
+        // SAFETY: the value is a `call`.
+        self.instruction_opcode() == Some(Opcode::Call)
+            && unsafe { LLVMGetTailCallKind(self.raw()) } == LLVMTailCallKind::LLVMTailCallKindMustTail
     }
 }
 
@@ -179,7 +185,7 @@ impl<'m> Value<'m> {
         unsafe {
             let scope = LLVMGetSubprogram(self.function().raw());
             if !scope.is_null() {
-                let context = LLVMGetValueContext(self.raw());
+                let context = self.context().raw();
                 let location = LLVMDIBuilderCreateDebugLocation(context, 0, 0, scope, std::ptr::null_mut());
                 LLVMInstructionSetDebugLoc(self.raw(), location);
             }
@@ -189,7 +195,9 @@ impl<'m> Value<'m> {
     /// Puts a new block on one edge of a terminator, and gives the jump that ends it.
     pub fn split_edge(self, successor: u32) -> Self {
         assert!(
-            self.block().terminator() == self && self.opcode() != LLVMIndirectBr && successor < self.successor_count()
+            self.block().terminator() == self
+                && self.opcode() != Opcode::IndirectBr
+                && successor < self.successor_count()
         );
         // SAFETY: the value ends a block and can redirect this successor. Nothing is deleted.
         unsafe { Value::new(shim::spectrace_split_edge(self.raw(), successor)) }.expect("the edge can be split")
@@ -237,4 +245,11 @@ pub fn build_element_address<'m>(
     let element = base.get_type().get_context().i8_type().array_type(stride);
     // SAFETY: a single index is valid for any sized type.
     unsafe { builder.build_gep(element, base, &[index], "") }
+}
+
+/// Builds a store of a value whose type inkwell may not know.
+pub fn build_store_of_any<'m>(builder: &Builder<'m>, address: PointerValue<'m>, value: Value<'m>, alignment: u32) {
+    assert!(builder.get_insert_block().is_some() && value.ty().is_sized());
+    // SAFETY: the builder has a position, and the value can be stored.
+    unsafe { LLVMSetAlignment(LLVMBuildStore(builder.as_mut_ptr(), value.raw(), Value::of(address).raw()), alignment) }
 }

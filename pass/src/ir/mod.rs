@@ -1,4 +1,5 @@
-//! The pass's interface to LLVM: all of its `unsafe` blocks, and in `cpp/` all of its C++.
+//! The pass's interface to LLVM: all of its `unsafe` blocks, all that depends on LLVM's version, and in `cpp/` all of
+//! its C++.
 //!
 //! IR is built with inkwell. It is read through [`Value`] and [`Type`], because inkwell panics on the kinds of value
 //! that it has no type for, and the pass must read every one. Two rules make these handles safe, and the `unsafe`
@@ -12,24 +13,26 @@
 
 mod attributes;
 mod constants;
+mod debug_info;
 mod globals;
 mod host;
 mod instructions;
+mod kinds;
 mod module;
 mod plugin;
 mod property_hasher;
 mod shim;
 mod types;
 mod value;
-mod value_probes;
 
-pub use inkwell::llvm_sys::{LLVMCallConv, LLVMOpcode, LLVMTypeKind, LLVMValueKind};
+pub use inkwell::llvm_sys::LLVMCallConv;
 
-pub use host::HostModule;
-pub use instructions::build_element_address;
+pub use debug_info::{DebugNode, dwarf};
+pub use host::{HostModule, Steps};
+pub use instructions::{build_element_address, build_store_of_any};
+pub use kinds::{Opcode, TypeKind, ValueKind};
 pub use module::IrModule;
-pub use plugin::{PassPluginLibraryInfo, plugin_path};
+pub use plugin::plugin_path;
 pub use property_hasher::PropertyHasher;
 pub use types::{DataLayout, Type};
 pub use value::{DebugLocation, Value};
-pub use value_probes::{SampleSymbols, add_value_probes};

@@ -5,25 +5,30 @@ use std::iter::successors;
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 
-use inkwell::llvm_sys::LLVMOpcode::LLVMAlloca;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::LLVMModuleRef;
 use inkwell::llvm_sys::target::LLVMGetModuleDataLayout;
-use inkwell::module::Module;
+use inkwell::module::{Linkage, Module};
 use inkwell::values::{BasicMetadataValueEnum, GlobalValue, PointerValue};
 use rustc_hash::FxHashSet;
 
+use super::kinds::Opcode;
 use super::shim::{self, borrow_bytes};
 use super::types::DataLayout;
 use super::value::Value;
 
+/// The variables that list what the linker, and what the optimizer, must not drop.
+pub(super) const USED_LISTS: [&str; 2] = ["llvm.used", "llvm.compiler.used"];
+
 /// Borrows the compiler's module. Its handles, and inkwell's, are live during `'m`.
 pub struct IrModule<'m> {
     module: ManuallyDrop<Module<'m>>,
-    /// The instructions and variables that have left the module, and that [`Self::finish`] frees.
+    /// The instructions that have left the module, and that [`Self::finish`] frees.
     detached: RefCell<FxHashSet<Value<'m>>>,
     /// The `alloca`s that [`Self::finish`] turns into registers. Their order shows in debug information.
     promoted: RefCell<Vec<Value<'m>>>,
+    /// The variables that [`Self::finish`] adds to `llvm.used`. A list grows only by being replaced.
+    used: RefCell<Vec<Value<'m>>>,
 }
 
 impl<'m> Deref for IrModule<'m> {
@@ -40,7 +45,7 @@ impl<'m> IrModule<'m> {
     pub(super) unsafe fn new(module: LLVMModuleRef) -> Self {
         // SAFETY: the module is live, and is never dropped here.
         let module = ManuallyDrop::new(unsafe { Module::new(module) });
-        Self { module, detached: RefCell::default(), promoted: RefCell::default() }
+        Self { module, detached: RefCell::default(), promoted: RefCell::default(), used: RefCell::default() }
     }
 
     /// Makes the deletions that were put off.
@@ -48,17 +53,48 @@ impl<'m> IrModule<'m> {
     /// # Safety
     /// No handle into the module may be used afterwards.
     pub(super) unsafe fn finish(self) {
+        let mut used = self.used.take();
+        if !used.is_empty() {
+            // SAFETY: no handle is used afterwards.
+            unsafe { self.rewrite_list(USED_LISTS[0], |listed| listed.append(&mut used)) }
+        }
         let mut freed = self.detached.into_inner();
         for value in &freed {
             let block = value.as_instruction().and_then(|instruction| instruction.get_parent());
-            assert!(block.is_none() && value.users().next().is_none(), "a removed value is still in use");
-            // SAFETY: the value is in the set once, has no parent, and nothing refers to it.
-            unsafe { shim::spectrace_delete_detached(value.raw()) }
+            assert!(block.is_none() && value.users().all(|user| freed.contains(&user)), "a removed value is in use");
+        }
+        // SAFETY: each instruction is in the set once and has no parent. Only the others refer to it, until they let go.
+        unsafe {
+            let operands = freed.iter().flat_map(|at| (0..at.operands().len()).map(|index| (at.raw(), index as u32)));
+            operands.for_each(|(at, index)| LLVMSetOperand(at, index, std::ptr::null_mut()));
+            freed.iter().for_each(|at| LLVMDeleteInstruction(at.raw()));
         }
         for alloca in self.promoted.into_inner().into_iter().filter(|&alloca| freed.insert(alloca)) {
             // SAFETY: it is an `alloca` that is not yet freed, and `instruction` checks that it is in a function.
             unsafe { shim::spectrace_promote_to_register(Value::of(alloca.instruction()).raw()) }
         }
+    }
+
+    /// Replaces one of the [`USED_LISTS`] with an edited copy.
+    ///
+    /// # Safety
+    /// No handle to the old list may be used afterwards.
+    pub(super) unsafe fn rewrite_list(&self, name: &str, edit: impl FnOnce(&mut Vec<Value<'m>>)) {
+        let old = self.get_global(name);
+        let mut listed =
+            Vec::from_iter(old.and_then(|old| Value::of(old).initializer()).into_iter().flat_map(Value::operands));
+        edit(&mut listed);
+        // SAFETY: nothing refers to a list, and its elements are pointers.
+        let pointers = unsafe {
+            old.into_iter().for_each(|old| old.delete());
+            Vec::from_iter(listed.iter().map(|global| PointerValue::new(global.raw())))
+        };
+        let Some(first) = pointers.first() else { return };
+        let content = first.get_type().const_array(&pointers);
+        let list = self.add_global(content.get_type(), None, name);
+        list.set_initializer(&content);
+        list.set_linkage(Linkage::Appending);
+        list.set_section(Some("llvm.metadata"));
     }
 
     /// Lists the functions that have a body.
@@ -77,8 +113,7 @@ impl<'m> IrModule<'m> {
                 successors(first.1, |last| Value::new(LLVMGetNextGlobalIFunc(last.raw()))),
             )
         };
-        // `llvm.used` may leave its list while the caller iterates.
-        let variables: Vec<Value> = self.get_globals().map(Value::of).collect();
+        let variables = self.get_globals().map(Value::of);
         self.get_functions().map(Value::of).chain(variables).chain(aliases).chain(ifuncs)
     }
 
@@ -108,8 +143,11 @@ impl<'m> IrModule<'m> {
 
     /// Says whether the code is compiled so that it can go into a shared library.
     pub fn may_be_shared(&self) -> bool {
-        // SAFETY: the module is live.
-        unsafe { shim::spectrace_may_be_shared(self.as_mut_ptr()) }
+        let level = |name| match self.get_flag(name).and_then(|flag| flag.get_node_values()).as_deref() {
+            Some(&[BasicMetadataValueEnum::IntValue(level)]) => level.get_zero_extended_constant().unwrap_or(0),
+            _ => 0,
+        };
+        level("PIC Level") > 0 && level("PIE Level") == 0
     }
 
     pub fn append_inline_asm(&self, text: &str) {
@@ -125,17 +163,13 @@ impl<'m> IrModule<'m> {
 
     /// Has the end of the edit turn an `alloca` into registers, as `mem2reg` would.
     pub fn promote_to_register(&self, alloca: Value<'m>) {
-        assert_eq!(alloca.opcode(), LLVMAlloca);
+        assert_eq!(alloca.opcode(), Opcode::Alloca);
         self.promoted.borrow_mut().push(alloca);
     }
 
     /// Lists a variable in `llvm.used`, which keeps the optimizer and the linker from dropping it.
     pub fn append_to_used(&self, variable: GlobalValue<'m>) {
-        let variable = Value::of(variable);
-        assert!(variable.is_variable() && !self.detached.borrow().contains(&variable));
-        // SAFETY: it is a variable of the module. The old list is detached and not freed.
-        let old_list = unsafe { Value::new(shim::spectrace_append_to_used(variable.raw())) };
-        self.detached.borrow_mut().extend(old_list);
+        self.used.borrow_mut().push(Value::of(variable));
     }
 
     /// Gives the constant address that lies some bytes past the start of a global.

@@ -3,19 +3,11 @@
 use std::ffi::c_void;
 use std::marker::PhantomData;
 
-use inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 use spectrace_model::Fingerprint;
 
 use super::module::IrModule;
+use super::shim::*;
 use super::value::Value;
-
-unsafe extern "C" {
-    fn spectrace_hasher_new(module: LLVMModuleRef) -> *mut c_void;
-    fn spectrace_hasher_delete(hasher: *mut c_void);
-    fn spectrace_hash_value(hasher: *mut c_void, value: LLVMValueRef) -> u64;
-    fn spectrace_hash_module(hasher: *mut c_void) -> u64;
-    fn spectrace_hash_binding(global: LLVMValueRef) -> u64;
-}
 
 /// Hashes flags, attributes and metadata. It remembers its answers, so an edit of the module can make them stale.
 pub struct PropertyHasher<'m>(*mut c_void, PhantomData<&'m ()>);

@@ -2,10 +2,12 @@
 
 use std::marker::PhantomData;
 
-use inkwell::llvm_sys::LLVMTypeKind::{self, *};
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::LLVMTypeRef;
 use inkwell::llvm_sys::target::{LLVMABISizeOfType, LLVMOffsetOfElement, LLVMTargetDataRef};
+
+use super::kinds::{self, TypeKind};
+use super::shim::take_message;
 
 /// A handle to an LLVM type of any kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,23 +20,29 @@ impl Type<'_> {
         Self(raw, PhantomData)
     }
 
-    pub fn kind(self) -> LLVMTypeKind {
+    pub fn kind(self) -> TypeKind {
         // SAFETY: every type has a kind.
-        unsafe { LLVMGetTypeKind(self.0) }
+        TypeKind::of(unsafe { kinds::LLVMGetTypeKind(self.0) })
+    }
+
+    /// Prints the type as a file of IR would have it.
+    pub fn to_text(self) -> Vec<u8> {
+        // SAFETY: any type can be printed, and the message is ours.
+        unsafe { take_message(LLVMPrintTypeToString(self.0)) }
     }
 
     /// Gives the width of an integer type.
     pub fn bits(self) -> Option<u32> {
-        (self.kind() == LLVMIntegerTypeKind).then(|| self.parameter() as u32)
+        (self.kind() == TypeKind::Integer).then(|| self.parameter() as u32)
     }
 
     /// Gives the address space of a pointer type.
     pub fn address_space(self) -> Option<u32> {
-        (self.kind() == LLVMPointerTypeKind).then(|| self.parameter() as u32)
+        (self.kind() == TypeKind::Pointer).then(|| self.parameter() as u32)
     }
 
     pub fn is_variadic(self) -> bool {
-        self.kind() == LLVMFunctionTypeKind && self.parameter() != 0
+        self.kind() == TypeKind::Function && self.parameter() != 0
     }
 
     /// Lists the fields of a struct, the element of an array or vector, or a function's result and parameters.
@@ -51,7 +59,7 @@ impl Type<'_> {
     fn field(self, index: u32) -> Self {
         // SAFETY: the assertion checks that it is a struct, and then that it has the field.
         unsafe {
-            assert!(self.kind() == LLVMStructTypeKind && index < LLVMCountStructElementTypes(self.0));
+            assert!(self.kind() == TypeKind::Struct && index < LLVMCountStructElementTypes(self.0));
             Self::new(LLVMStructGetTypeAtIndex(self.0, index))
         }
     }
@@ -61,18 +69,18 @@ impl Type<'_> {
         // SAFETY: each call is made only for the kind of type that it is meant for.
         unsafe {
             match self.kind() {
-                LLVMIntegerTypeKind => LLVMGetIntTypeWidth(self.0).into(),
-                LLVMArrayTypeKind => LLVMGetArrayLength2(self.0),
-                LLVMVectorTypeKind | LLVMScalableVectorTypeKind => LLVMGetVectorSize(self.0).into(),
-                LLVMPointerTypeKind => LLVMGetPointerAddressSpace(self.0).into(),
-                LLVMStructTypeKind => LLVMIsPackedStruct(self.0) as u64,
-                LLVMFunctionTypeKind => LLVMIsFunctionVarArg(self.0) as u64,
+                TypeKind::Integer => LLVMGetIntTypeWidth(self.0).into(),
+                TypeKind::Array => LLVMGetArrayLength2(self.0),
+                TypeKind::Vector => LLVMGetVectorSize(self.0).into(),
+                TypeKind::Pointer => LLVMGetPointerAddressSpace(self.0).into(),
+                TypeKind::Struct => LLVMIsPackedStruct(self.0) as u64,
+                TypeKind::Function => LLVMIsFunctionVarArg(self.0) as u64,
                 _ => 0,
             }
         }
     }
 
-    fn is_sized(self) -> bool {
+    pub(super) fn is_sized(self) -> bool {
         // SAFETY: any type may be asked.
         unsafe { LLVMTypeIsSized(self.0) != 0 }
     }

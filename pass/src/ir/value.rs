@@ -5,12 +5,14 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use inkwell::basic_block::BasicBlock;
+use inkwell::context::ContextRef;
+use inkwell::llvm_sys::LLVMValue;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
-use inkwell::llvm_sys::{LLVMTypeKind, LLVMValue, LLVMValueKind};
-use inkwell::values::{AnyValue, FunctionValue, GlobalValue, InstructionValue, IntValue};
+use inkwell::values::{AnyValue, FunctionValue, GlobalValue, InstructionValue, IntValue, PointerValue};
 
-use super::shim::borrow_bytes;
+use super::kinds::{TypeKind, ValueKind};
+use super::shim::{self, borrow_bytes};
 use super::types::Type;
 
 /// A handle to an LLVM value of any kind: a global, a constant, an argument, a block or an instruction.
@@ -53,10 +55,14 @@ impl<'m> Value<'m> {
         unsafe { Self::of_raw_block(block.as_mut_ptr()) }
     }
 
-    /// Gives the value's kind. The C API has none for a few rare constants, and calls them instructions.
-    pub fn kind(self) -> LLVMValueKind {
+    pub fn kind(self) -> ValueKind {
         // SAFETY: every value has a kind.
-        unsafe { LLVMGetValueKind(self.raw()) }
+        ValueKind::of_class(unsafe { shim::spectrace_class_of(self.raw()) })
+    }
+
+    pub(super) fn context(self) -> ContextRef<'m> {
+        // SAFETY: every value has a type, and the context that owns both outlives them.
+        unsafe { ContextRef::new(LLVMGetTypeContext(LLVMTypeOf(self.raw()))) }
     }
 
     pub fn ty(self) -> Type<'m> {
@@ -116,11 +122,11 @@ impl<'m> Value<'m> {
     }
 
     pub fn is_function(self) -> bool {
-        self.kind() == LLVMValueKind::LLVMFunctionValueKind
+        self.kind() == ValueKind::Function
     }
 
     pub fn is_variable(self) -> bool {
-        self.kind() == LLVMValueKind::LLVMGlobalVariableValueKind
+        self.kind() == ValueKind::Variable
     }
 
     pub fn is_instruction(self) -> bool {
@@ -148,13 +154,18 @@ impl<'m> Value<'m> {
     }
 
     pub fn as_block(self) -> Option<BasicBlock<'m>> {
-        let is_block = self.kind() == LLVMValueKind::LLVMBasicBlockValueKind;
+        let is_block = self.kind() == ValueKind::Block;
         // SAFETY: the value is a block.
         is_block.then(|| unsafe { BasicBlock::new(LLVMValueAsBasicBlock(self.raw())) })?
     }
 
+    pub fn as_pointer(self) -> Option<PointerValue<'m>> {
+        // SAFETY: the value is a pointer.
+        (self.ty().kind() == TypeKind::Pointer).then(|| unsafe { PointerValue::new(self.raw()) })
+    }
+
     pub fn as_int(self) -> Option<IntValue<'m>> {
         // SAFETY: the value is an integer.
-        (self.ty().kind() == LLVMTypeKind::LLVMIntegerTypeKind).then(|| unsafe { IntValue::new(self.raw()) })
+        (self.ty().kind() == TypeKind::Integer).then(|| unsafe { IntValue::new(self.raw()) })
     }
 }

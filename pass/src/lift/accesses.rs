@@ -4,8 +4,7 @@ use rustc_hash::FxHashSet;
 use spectrace_model::{IdVec, LocalAccess, NodeId};
 
 use super::instructions::FunctionContext;
-use crate::ir::LLVMOpcode::{LLVMLoad, LLVMStore};
-use crate::ir::Value;
+use crate::ir::{Opcode, Value};
 
 /// Lists the accesses of each node. A call that is given a variable's address is taken to set it.
 pub fn list<'m>(listed: &IdVec<NodeId, Vec<Value<'m>>>, context: &FunctionContext<'m>) -> Vec<LocalAccess> {
@@ -14,8 +13,8 @@ pub fn list<'m>(listed: &IdVec<NodeId, Vec<Value<'m>>>, context: &FunctionContex
         let mut defined = FxHashSet::default();
         for &at in instructions {
             let (addresses, is_definition): (Vec<Value>, bool) = match at.opcode() {
-                LLVMLoad => (vec![at.operand(0)], false),
-                LLVMStore => (vec![at.operand(1)], true),
+                Opcode::Load => (vec![at.operand(0)], false),
+                Opcode::Store => (vec![at.operand(1)], true),
                 _ => (at.operands().filter(|_| at.callee().is_some()).collect(), true),
             };
             for &variable in addresses

@@ -6,7 +6,7 @@ use spectrace_model::{Code, Definition, Fingerprint, Fingerprinter, Reference, S
 use super::code_builder::{CodeBuilder, FieldTag};
 use super::lifter::Lifter;
 use super::lines;
-use crate::ir::{LLVMOpcode, LLVMTypeKind, LLVMValueKind, Type, Value};
+use crate::ir::{Opcode, Type, TypeKind, Value, ValueKind};
 
 impl<'m> Lifter<'m> {
     /// Hashes a type by its structure, since the names of types change with the order in which they are first used.
@@ -15,7 +15,10 @@ impl<'m> Lifter<'m> {
             return known;
         }
         let mut shape = Fingerprinter::default();
-        shape.number(ty.kind() as u64).number(ty.parameter());
+        shape.bytes(ty.kind().name()).number(ty.parameter());
+        if ty.kind() == TypeKind::Other {
+            shape.bytes(ty.to_text());
+        }
         for part in ty.subtypes() {
             shape.part(self.type_shape(part));
         }
@@ -71,7 +74,6 @@ impl<'m> Lifter<'m> {
 
     /// Adds a constant, or any other operand that belongs to no function.
     pub(super) fn constant(&mut self, code: &mut CodeBuilder, constant: Value<'m>) {
-        use LLVMValueKind::*;
         if constant.is_global() {
             return self.reference(code, constant, false);
         }
@@ -81,7 +83,7 @@ impl<'m> Lifter<'m> {
             return self.hide_line(code, Fingerprint::of_all(numbers.map(Fingerprint)), false);
         }
         let ty = self.type_shape(constant.ty());
-        let shape = code.tag(FieldTag::Constant).number(constant.kind() as u64).part(ty);
+        let shape = code.tag(FieldTag::Constant).bytes(constant.kind().name()).part(ty);
         match constant.kind() {
             _ if let Some(integer) = constant.integer() => _ = shape.number(integer),
             _ if let Some(bytes) = constant.data() => _ = shape.bytes(bytes),
@@ -89,19 +91,22 @@ impl<'m> Lifter<'m> {
                 shape.part(self.properties.of(constant));
                 self.assembly(code, assembly);
             }
-            LLVMConstantIntValueKind | LLVMConstantFPValueKind => _ = shape.bytes(constant.to_text()),
-            LLVMMetadataAsValueValueKind => _ = shape.part(self.properties.of(constant)),
+            ValueKind::Integer | ValueKind::Other => {
+                shape.bytes(constant.to_text());
+                constant.operands().for_each(|part| self.constant(code, part));
+            }
+            ValueKind::Metadata => _ = shape.part(self.properties.of(constant)),
             _ if let Some((function, block)) = constant.block_address() => {
                 shape.number(self.jump_target(function, block).into());
                 self.reference(code, function, false);
             }
-            LLVMConstantExprValueKind if constant.opcode() == LLVMOpcode::LLVMGetElementPtr => {
+            ValueKind::Expression if constant.opcode() == Opcode::GetElementPtr => {
                 shape.part(self.properties.of(constant));
                 self.address(code, constant, &mut Self::constant);
             }
             kind => {
-                if kind == LLVMConstantExprValueKind {
-                    shape.number(constant.opcode() as u64).part(self.properties.of(constant));
+                if kind == ValueKind::Expression {
+                    shape.bytes(constant.opcode().name()).part(self.properties.of(constant));
                 }
                 constant.operands().for_each(|part| self.constant(code, part));
             }
@@ -119,7 +124,7 @@ impl<'m> Lifter<'m> {
         let mut ty = address.source_element_type();
         let mut offset = 0_u64;
         for (depth, index) in address.operands().skip(1).enumerate() {
-            if depth > 0 && ty.kind() == LLVMTypeKind::LLVMStructTypeKind {
+            if depth > 0 && ty.kind() == TypeKind::Struct {
                 let (field_offset, field) = self.layout.field(ty, index.first_integer().unwrap_or(0) as u32);
                 (offset, ty) = (offset.wrapping_add(field_offset), field);
                 continue;
@@ -137,8 +142,7 @@ impl<'m> Lifter<'m> {
     pub(super) fn jump_target(&mut self, function: Value<'m>, block: Value<'m>) -> u32 {
         let targets = self.jump_targets.entry(function).or_insert_with(|| {
             let mut targets = FxHashMap::default();
-            let jumps =
-                function.blocks().map(Value::terminator).filter(|jump| jump.opcode() == LLVMOpcode::LLVMIndirectBr);
+            let jumps = function.blocks().map(Value::terminator).filter(|jump| jump.opcode() == Opcode::IndirectBr);
             for target in jumps.flat_map(Value::successors) {
                 let next = targets.len() as u32;
                 targets.entry(target).or_insert(next);

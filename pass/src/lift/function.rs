@@ -7,8 +7,7 @@ use super::code_builder::CodeBuilder;
 use super::flow::FlowAnalysis;
 use super::instructions::{FunctionContext, is_lifetime_marker};
 use super::lifter::Lifter;
-use crate::ir::LLVMOpcode::*;
-use crate::ir::Value;
+use crate::ir::{Opcode, Value};
 
 /// Maps a function's graph back to its IR.
 pub struct BlockMap<'m> {
@@ -64,7 +63,8 @@ impl<'m> Lifter<'m> {
         let listed: IdVec<NodeId, Vec<Value>> =
             listed.iter().map(|all| all.iter().copied().filter(|&at| !is_lifetime_marker(at)).collect()).collect();
         let accesses = if self.lists_accesses { super::accesses::list(&listed, &context) } else { Vec::new() };
-        let is_unreachable = |&node: &NodeId| matches!(listed[node][..], [only] if only.opcode() == LLVMUnreachable);
+        let is_unreachable =
+            |&node: &NodeId| matches!(listed[node][..], [only] if only.opcode() == Opcode::Unreachable);
         let unreachable = listed.keys().filter(is_unreachable).collect();
         let (probes, slots, observed) = Default::default();
         (Function { graph, nodes, moves, local_count, probes, slots, accesses, observed, unreachable }, blocks)
@@ -79,7 +79,7 @@ impl<'m> Lifter<'m> {
     ) -> Vec<(EdgeId, Code)> {
         let mut operands: FxHashMap<(Value, Value), Vec<Value>> = FxHashMap::default();
         for &target in &blocks.of_node.raw[1..] {
-            for phi in target.instructions().take_while(|at| at.opcode() == LLVMPHI) {
+            for phi in target.instructions().take_while(|at| at.opcode() == Opcode::Phi) {
                 // A block that has several edges to the target is listed once for each, with the same value.
                 for (source, value) in phi.incoming().collect::<FxHashMap<_, _>>() {
                     operands.entry((source, target)).or_default().push(value);
@@ -130,19 +130,19 @@ impl<'m> Lifter<'m> {
 
     fn label(&mut self, terminator: Value<'m>, index: u32, target: Value<'m>) -> Label {
         match (terminator.opcode(), index) {
-            (LLVMBr, 0) if terminator.successors().count() == 1 => Label::Jump,
-            (LLVMBr, 0) => Label::True,
-            (LLVMBr, _) => Label::False,
-            (LLVMSwitch | LLVMCallBr, 0) => Label::Default,
-            (LLVMSwitch, _) => {
+            (Opcode::Br, 0) if terminator.successors().count() == 1 => Label::Jump,
+            (Opcode::Br, 0) => Label::True,
+            (Opcode::Br, _) => Label::False,
+            (Opcode::Switch | Opcode::CallBr, 0) => Label::Default,
+            (Opcode::Switch, _) => {
                 let value = terminator.case_value(index).expect("only the default has none");
                 // IR has no signs. C widens every switch to an `int`, and Rust's narrow ones are mostly on bytes.
                 let widen = |number: u64| if value.ty().bits() == Some(32) { number as i32 as u64 } else { number };
                 Label::Case(value.integer().map_or_else(|| Fingerprint::of(value.to_text()).0, widen))
             }
-            (LLVMInvoke, 0) => Label::Return,
-            (LLVMInvoke, _) => Label::Unwind,
-            (LLVMIndirectBr, _) => Label::Target(self.jump_target(terminator.function(), target)),
+            (Opcode::Invoke, 0) => Label::Return,
+            (Opcode::Invoke, _) => Label::Unwind,
+            (Opcode::IndirectBr, _) => Label::Target(self.jump_target(terminator.function(), target)),
             _ => Label::Target(index - u32::from(index > 0)),
         }
     }

@@ -1,13 +1,13 @@
 //! The canonical form of what a module defines besides functions, and of what it says about each global.
 
 use inkwell::module::Linkage;
-use spectrace_model::{Code, Definition, Fingerprint, Fingerprinter, OpaqueBody, PathText, SymbolRole};
+use spectrace_model::{Code, Definition, Fingerprint, Fingerprinter, OpaqueBody, PathText, SymbolRole, names};
 
 use super::code_builder::CodeBuilder;
 use super::frameworks::is_unread_type_name;
 use super::initializers::initialized_variable;
 use super::lifter::Lifter;
-use crate::ir::{IrModule, LLVMValueKind, PropertyHasher, Value};
+use crate::ir::{IrModule, PropertyHasher, Value, ValueKind};
 
 /// Longer text is taken to be data, and is hashed once however many paths it has.
 const MAX_PATH: usize = 4096;
@@ -15,7 +15,7 @@ const MAX_PATH: usize = 4096;
 /// Says whether a global has a Rust name. rustc splits a crate into modules as it likes, so it is no change which of
 /// them defines the name, or how the others see it. The definition and each call carry the attributes themselves.
 fn is_rust_symbol(global: Value) -> bool {
-    global.name().starts_with(b"_R")
+    str::from_utf8(global.name()).is_ok_and(names::is_rust)
 }
 
 impl<'m> Lifter<'m> {
@@ -87,11 +87,9 @@ impl<'m> Lifter<'m> {
         }
         let mut code = CodeBuilder::default();
         let content = global.operand(0);
-        code.shape.number(global.kind() as u64).part(self.global_properties(global));
-        let is_string = || {
-            content.kind() == LLVMValueKind::LLVMConstantDataArrayValueKind
-                && content.ty().subtypes()[0].bits() == Some(8)
-        };
+        code.shape.bytes(global.kind().name()).part(self.global_properties(global));
+        let array = content.unwrapped();
+        let is_string = || array.kind() == ValueKind::DataArray && array.ty().subtypes()[0].bits() == Some(8);
         let text = match content.data().filter(|bytes| bytes.len() <= MAX_PATH && bytes.contains(&b'/') && is_string())
         {
             Some(bytes) => PathText::Masked(self.roots.mask(bytes)),

@@ -1,6 +1,6 @@
 //! Recognises the functions that clang generates to initialize global variables.
 
-use crate::ir::{LLVMOpcode, Value};
+use crate::ir::{Opcode, Value};
 
 /// Says whether clang made the function to set up or tear down a global. Such functions are only numbered.
 pub fn is_initializer(global: Value) -> bool {
@@ -12,7 +12,7 @@ pub fn is_initializer(global: Value) -> bool {
 /// result.
 pub fn initialized_variable<'m>(initializer: Value<'m>) -> Option<Value<'m>> {
     let target = |at: Value<'m>| match at.opcode() {
-        LLVMOpcode::LLVMStore => Some(at.operand(1)),
+        Opcode::Store => Some(at.operand(1)),
         _ if at.callee_name() == b"__cxa_atexit" => Some(at.operand(1)),
         _ => at.callee().map(|_| at.operand(0)),
     };

@@ -7,8 +7,7 @@ use spectrace_model::{Fingerprint, IdVec, LocalId, NodeId, Reference, names};
 use super::code_builder::{CodeBuilder, FieldTag};
 use super::lifter::Lifter;
 use super::{lines, variables};
-use crate::ir::LLVMOpcode::*;
-use crate::ir::{LLVMValueKind, Value};
+use crate::ir::{Opcode, Value, ValueKind};
 
 /// Says where each value of one function comes from.
 pub struct FunctionContext<'m> {
@@ -52,8 +51,8 @@ impl<'m> Lifter<'m> {
 
     pub(super) fn operand(&mut self, code: &mut CodeBuilder, context: &mut FunctionContext<'m>, value: Value<'m>) {
         match value.kind() {
-            LLVMValueKind::LLVMBasicBlockValueKind => {}
-            LLVMValueKind::LLVMArgumentValueKind => {
+            ValueKind::Block => {}
+            ValueKind::Argument => {
                 code.tag(FieldTag::Argument);
                 code.locals.push(context.variable(value));
             }
@@ -91,21 +90,24 @@ impl<'m> Lifter<'m> {
         if !is_lifetime_marker(instruction) {
             code.move_to(self.files.position(instruction));
         }
-        code.tag(FieldTag::Instruction).number(opcode as u64).part(ty).part(self.properties.of(instruction));
+        code.tag(FieldTag::Instruction).bytes(opcode.name()).part(ty).part(self.properties.of(instruction));
+        if opcode == Opcode::Other {
+            code.shape.bytes(instruction.to_text());
+        }
         // In code without probes, a failure is noticed by the marker's own probe.
         if lines::reads_location(instruction) || context.has_probes && lines::reports_failure(instruction) {
             code.references.push(Reference { symbol: self.symbols.named(names::SHOWS_LINES), is_call: false });
         }
         match opcode {
             // Their operands are listed with the edges, and with the calls that the handler covers.
-            LLVMPHI | LLVMLandingPad => {}
-            LLVMSwitch => self.operand(code, context, instruction.operand(0)),
-            LLVMGetElementPtr => {
+            Opcode::Phi | Opcode::LandingPad => {}
+            Opcode::Switch => self.operand(code, context, instruction.operand(0)),
+            Opcode::GetElementPtr => {
                 self.address(code, instruction, &mut |lifter, code, value| lifter.operand(code, context, value));
             }
-            LLVMCall | LLVMInvoke | LLVMCallBr => self.call(code, context, instruction),
+            Opcode::Call | Opcode::Invoke | Opcode::CallBr => self.call(code, context, instruction),
             _ => {
-                if opcode == LLVMAlloca {
+                if opcode == Opcode::Alloca {
                     self.allocation(code, instruction);
                 }
                 instruction.operands().for_each(|value| self.operand(code, context, value));
@@ -131,9 +133,9 @@ impl<'m> Lifter<'m> {
             code.references.push(Reference { symbol: self.symbols.named(&format!("{NAMED}{name}")), is_call: false });
         }
         // An exception that no clause matches never enters the handler, so only the call can stand for a new clause.
-        if call.opcode() == LLVMInvoke {
+        if call.opcode() == Opcode::Invoke {
             let handler = call.successors().last().into_iter().flat_map(Value::instructions);
-            for pad in handler.filter(|instruction| instruction.opcode() == LLVMLandingPad) {
+            for pad in handler.filter(|instruction| instruction.opcode() == Opcode::LandingPad) {
                 code.shape.number(pad.is_cleanup().into());
                 pad.operands().for_each(|clause| self.constant(code, clause));
             }

@@ -3,8 +3,7 @@
 use spectrace_model::StackFrame;
 
 use super::lifter::Lifter;
-use crate::ir::LLVMOpcode::{LLVMAlloca, LLVMGetElementPtr, LLVMLoad, LLVMStore};
-use crate::ir::Value;
+use crate::ir::{Opcode, Value};
 
 impl<'m> Lifter<'m> {
     pub(super) fn stack_frame(&mut self, function: Value<'m>) -> StackFrame {
@@ -18,7 +17,7 @@ impl<'m> Lifter<'m> {
                 frame.calls_indirectly |= !callee.is_global() && callee.inline_asm().is_none();
                 frame.pins += u32::from(at.has_attribute("returns_twice"));
             } else {
-                frame.pins += u32::from(at.opcode() == LLVMAlloca);
+                frame.pins += u32::from(at.opcode() == Opcode::Alloca);
             }
         }
         frame
@@ -31,9 +30,9 @@ fn escapes(slot: Value) -> bool {
     while let Some(address) = addresses.pop() {
         for user in address.users() {
             match user.opcode() {
-                LLVMLoad => {}
-                LLVMStore if user.operand(0) != address => {}
-                LLVMGetElementPtr if user != address => addresses.push(user),
+                Opcode::Load => {}
+                Opcode::Store if user.operand(0) != address => {}
+                Opcode::GetElementPtr if user != address => addresses.push(user),
                 _ if user.callee().is_some_and(Value::is_intrinsic) => {}
                 _ => return true,
             }

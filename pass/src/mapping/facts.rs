@@ -4,8 +4,7 @@ use rustc_hash::FxHashMap;
 use spectrace_model::mapping::{NodeFacts, Point};
 use spectrace_model::{Flow, Graph, IdVec, NodeId, names};
 
-use crate::ir::LLVMOpcode::*;
-use crate::ir::Value;
+use crate::ir::{Opcode, Value};
 use crate::lift::{BlockMap, FlowAnalysis, is_lifetime_marker};
 
 /// Lists a block's calls, by whose order a site names one. Intrinsics come and go with the level of optimization.
@@ -38,7 +37,7 @@ pub fn of_nodes<'m>(
             facts.end = point_of(at);
             facts.points.extend(facts.end.map(|point| (point, calls)));
             count += 1;
-            if at.opcode() == LLVMStore {
+            if at.opcode() == Opcode::Store {
                 // As in a label, the value is that of a signed number.
                 let value = || at.operand(0).integer().map(|value| value as i32 as u64);
                 facts.sets = variables.get(&at.operand(1)).copied().and_then(|it| Some((it, value()?))).or(facts.sets);
@@ -50,8 +49,8 @@ pub fn of_nodes<'m>(
         }
         let last = block.terminator();
         facts.switches_on = switched_variable(last).and_then(|variable| variables.get(&variable).copied());
-        facts.returns = last.opcode() == LLVMRet;
-        facts.is_impossible |= count == 1 && last.opcode() == LLVMUnreachable && facts.counters.is_empty();
+        facts.returns = last.opcode() == Opcode::Ret;
+        facts.is_impossible |= count == 1 && last.opcode() == Opcode::Unreachable && facts.counters.is_empty();
         facts
     };
     blocks.of_node.iter_enumerated().map(describe).collect()
@@ -59,16 +58,16 @@ pub fn of_nodes<'m>(
 
 /// Gives the variable that a `switch` has just loaded.
 fn switched_variable(terminator: Value<'_>) -> Option<Value<'_>> {
-    let load = (terminator.opcode() == LLVMSwitch).then(|| terminator.operand(0))?;
-    let is_load = load.is_instruction() && load.opcode() == LLVMLoad && load.next() == Some(terminator);
+    let load = (terminator.opcode() == Opcode::Switch).then(|| terminator.operand(0))?;
+    let is_load = load.is_instruction() && load.opcode() == Opcode::Load && load.next() == Some(terminator);
     (is_load && load.ty().bits() == Some(32)).then(|| load.operand(0))
 }
 
 /// Numbers the local variables that a `switch` reads, and that are only ever loaded or set to a constant.
 fn steering_variables<'m>(blocks: &BlockMap<'m>) -> FxHashMap<Value<'m>, u32> {
     let is_plain_use = |user: Value| match user.opcode() {
-        LLVMStore => user.operand(0).integer().is_some() && user.operand(0).ty().bits() == Some(32),
-        opcode => opcode == LLVMLoad,
+        Opcode::Store => user.operand(0).integer().is_some() && user.operand(0).ty().bits() == Some(32),
+        opcode => opcode == Opcode::Load,
     };
     let switched = blocks.of_node.iter().skip(1).filter_map(|block| switched_variable(block.terminator()));
     let mut variables: FxHashMap<Value, u32> = switched.zip(0..).collect();

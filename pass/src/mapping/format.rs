@@ -1,5 +1,7 @@
 //! Reads LLVM's coverage mapping format, as llvm/docs/CoverageMappingFormat.rst gives it from version 6 on.
 
+use std::collections::BTreeMap;
+
 use spectrace_model::FileId;
 use spectrace_model::mapping::{Counter, FrontEndFunction, FrontEndRegion, Point, RegionKind};
 
@@ -85,10 +87,24 @@ pub fn function(encoded: &[u8]) -> Option<FrontEndFunction> {
     let expressions = reader.list(|reader| Some([reader.counter()?, reader.counter()?]))?;
     let part = |file| {
         let mut line = 0;
-        Some((file, reader.list(|reader| reader.region(&mut line))?.into_iter().flatten().collect()))
+        let mut regions = Vec::from_iter(reader.list(|reader| reader.region(&mut line))?.into_iter().flatten());
+        count_constant_conditions(&mut regions);
+        Some((file, regions))
     };
     let parts = files.into_iter().map(part).collect::<Option<_>>()?;
     Some(own_text_first(FrontEndFunction { parts, expressions }))
+}
+
+/// Gives each constant condition the count of its own code, as later versions do. clang 19 leaves both sides at zero.
+fn count_constant_conditions(regions: &mut [FrontEndRegion]) {
+    let is_uncounted = |it: &FrontEndRegion| (it.kind, it.count) == (RegionKind::Branch(Counter::Zero), Counter::Zero);
+    if regions.iter().any(is_uncounted) {
+        let code = regions.iter().filter(|region| region.kind == RegionKind::Code);
+        let counts = BTreeMap::from_iter(code.map(|region| ((region.start, region.end), region.count)));
+        for condition in regions.iter_mut().filter(|region| is_uncounted(region)) {
+            condition.count = counts.get(&(condition.start, condition.end)).copied().unwrap_or(Counter::Zero);
+        }
+    }
 }
 
 /// Moves the part that no other expands to the front.

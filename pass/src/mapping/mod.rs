@@ -14,10 +14,10 @@ use spectrace_model::mapping::{
 use spectrace_model::{FileId, Graph, IdVec, Mode, Module, PassSettings, text_as_path};
 
 use crate::filter::FunctionFilter;
-use crate::ir::{IrModule, LLVMOpcode, Value};
+use crate::ir::{IrModule, Opcode, Value};
 use crate::lift::{FileTable, Lifted, ProbedFunction};
 
-pub use records::{FrontEndRecords, read};
+pub use records::{FrontEndRecords, read, remove};
 
 /// Adds the mapping to the model. Gives the calls that need a probe after them, in the order of their slots.
 pub fn add<'m>(
@@ -91,7 +91,7 @@ pub fn add<'m>(
 fn may_become_alias(symbol: &[u8], emitted: Option<Value>) -> bool {
     let only_calls_base = |function: Value| {
         function.blocks().flat_map(facts::calls).count() == 1
-            && function.body().all(|at| at.opcode() != LLVMOpcode::LLVMGetElementPtr)
+            && function.body().all(|at| at.opcode() != Opcode::GetElementPtr)
     };
     symbol.starts_with(b"_Z") && symbol.ends_with(b"D2Ev") && emitted.is_none_or(only_calls_base)
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use spectrace_model::mapping::FrontEndFunction;
 
 use super::format;
-use crate::ir::{IrModule, LLVMOpcode, Value};
+use crate::ir::{HostModule, IrModule, Opcode, Value};
 
 const INCREMENT: &str = "llvm.instrprof.increment";
 const STEP: &str = "llvm.instrprof.increment.step";
@@ -35,7 +35,7 @@ pub fn read(module: &IrModule, removes_counters: bool) -> Option<FrontEndRecords
     for call in calls_of(INCREMENT).chain(calls_of(STEP)).filter(|_| list.is_some() || removes_counters) {
         let (function, step) = (call.function(), (call.argument_count() > 4).then(|| call.operand(4)));
         // clang makes a `select` of a `?:` between constants, and adds its condition to the counter. A probe needs an edge.
-        let widened = step.filter(|step| step.is_instruction() && step.opcode() == LLVMOpcode::LLVMZExt);
+        let widened = step.filter(|step| step.is_instruction() && step.opcode() == Opcode::ZExt);
         let counted = widened.and_then(|it| it.operand(0).as_int()).map_or(call, |condition| call.insert_if(condition));
         if !step.is_some_and(Value::is_zero) {
             increments.entry(function).or_default().push((counted, call.operand(3).integer()? as u32));
@@ -74,6 +74,24 @@ pub fn read(module: &IrModule, removes_counters: bool) -> Option<FrontEndRecords
         None => return None,
     };
     Some(FrontEndRecords { files, functions })
+}
+
+/// Deletes what the front end added for its own coverage. LLVM's lowering, which runs next, then finds nothing to do,
+/// and the program needs no profile runtime.
+pub fn remove(host: &mut HostModule) {
+    let is_counter = |name: &[u8]| name.starts_with(b"llvm.instrprof.");
+    host.edit(|module| {
+        let functions = || module.get_functions().map(Value::of);
+        functions().for_each(|function| function.erase_metadata("PGOFuncName"));
+        for call in functions().filter(|function| is_counter(function.name())).flat_map(Value::calls) {
+            let step = (call.callee_name() == STEP.as_bytes()).then(|| call.operand(4));
+            let is_only_for_this = |step: &Value| step.opcode() == Opcode::ZExt && step.users().count() == 1;
+            let widened = step.filter(|step| step.is_instruction()).filter(is_only_for_this);
+            [call].into_iter().chain(widened).for_each(|at| module.remove_instruction(at));
+        }
+    });
+    let data: [&[u8]; 3] = [b"__covrec_", b"__llvm_coverage_", b"__profn_"];
+    host.delete_globals(|name| is_counter(name) || data.iter().any(|start| name.starts_with(start)));
 }
 
 fn name_hash(name: &[u8]) -> u64 {

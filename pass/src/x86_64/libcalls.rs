@@ -1,9 +1,7 @@
 //! Finds the instructions that the back end may turn into library calls. A program may define `memcpy` or `fmod`
 //! itself, with probes.
 
-use crate::ir::LLVMOpcode::*;
-use crate::ir::LLVMTypeKind::{LLVMBFloatTypeKind, LLVMFP128TypeKind, LLVMHalfTypeKind, LLVMVectorTypeKind};
-use crate::ir::{Type, Value};
+use crate::ir::{Opcode, Type, TypeKind, Value};
 
 /// The back end expands a copy of up to this many bytes in place.
 const INLINE_BYTES: u64 = 32;
@@ -16,9 +14,22 @@ pub fn may_write_events(instruction: Value) -> bool {
     let has_emulated_type =
         || [instruction].into_iter().chain(instruction.operands()).any(|value| is_emulated(value.ty()));
     match instruction.opcode() {
-        LLVMFRem => true,
-        LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem | LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv | LLVMFCmp
-        | LLVMFPExt | LLVMFPTrunc | LLVMFPToSI | LLVMFPToUI | LLVMSIToFP | LLVMUIToFP => has_emulated_type(),
+        Opcode::FRem => true,
+        Opcode::SDiv
+        | Opcode::UDiv
+        | Opcode::SRem
+        | Opcode::URem
+        | Opcode::FAdd
+        | Opcode::FSub
+        | Opcode::FMul
+        | Opcode::FDiv
+        | Opcode::FCmp
+        | Opcode::FpExt
+        | Opcode::FpTrunc
+        | Opcode::FpToSi
+        | Opcode::FpToUi
+        | Opcode::SiToFp
+        | Opcode::UiToFp => has_emulated_type(),
         _ => instruction.callee().is_some_and(|callee| match callee.name() {
             _ if !callee.is_intrinsic() => true,
             name if name.starts_with(b"llvm.mem") => {
@@ -32,8 +43,8 @@ pub fn may_write_events(instruction: Value) -> bool {
 
 fn is_emulated(ty: Type) -> bool {
     match ty.kind() {
-        LLVMVectorTypeKind => is_emulated(ty.subtypes()[0]),
-        LLVMHalfTypeKind | LLVMBFloatTypeKind | LLVMFP128TypeKind => true,
+        TypeKind::Vector => is_emulated(ty.subtypes()[0]),
+        TypeKind::Half | TypeKind::BFloat | TypeKind::Fp128 => true,
         _ => ty.bits() > Some(64),
     }
 }

@@ -3,7 +3,7 @@
 ; RUN: %opt(hit) -passes='default<O0>' | FileCheck %s --implicit-check-not='addrspace(256)' --implicit-check-not='sideeffect'
 ; A library's code does the same.
 ; RUN: (cat %s; echo '!llvm.module.flags = !{!0} !0 = !{i32 8, !"PIC Level", i32 2}') > shared.ll
-; RUN: opt -S -load-pass-plugin=./hit/libspectrace_pass.so shared.ll -passes='default<O0>' | FileCheck %s --check-prefix=SHARED
+; RUN: opt -S -load-pass-plugin=%plugin(hit) shared.ll -passes='default<O0>' | FileCheck %s --check-prefix=SHARED
 
 define i32 @sign(i1 %is_negative) "target-cpu"="x86-64" {
 entry:

@@ -16,7 +16,8 @@ pub const ABSENT: u32 = 0b111 << PAYLOAD_BITS;
 /// The longest array whose elements are written. A longer one is written as its length alone.
 pub const MAX_ELEMENTS: u64 = 1024;
 
-/// How to read one variable. pass/src/ir/cpp/variables.h has the same layout and constants.
+/// How to read one variable.
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ValueRead {
     /// Which of the probe's addresses it starts from, and how far on.

@@ -97,7 +97,7 @@ fn a_missing_or_wrong_compiler() {
     project.write("old-clang", "#!/bin/sh\necho 'Debian clang version 14.0.6'\n");
     project.run("chmod +x old-clang");
     project.refuses("SPECTRACE_CC=no-such-clang spectrace cc a.c", 3, "no-such-clang was not found");
-    project.refuses("SPECTRACE_CC=./old-clang spectrace cc a.c", 3, "14.0.6`, and spectrace needs clang 22");
+    project.refuses("SPECTRACE_CC=./old-clang spectrace cc a.c", 3, "14.0.6`) is too old: it has LLVM 14");
     project.refuses("SPECTRACE_PROBES=all spectrace cc a.c", 2, "SPECTRACE_PROBES");
     let doctor = project.attempt("SPECTRACE_CC=./old-clang spectrace doctor");
     assert!(doctor.status == Some(3) && doctor.stdout.starts_with("FAIL  C: "), "{doctor:?}");

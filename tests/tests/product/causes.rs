@@ -83,7 +83,7 @@ fn cpp() {
 
 #[test]
 fn rust() {
-    let manifest = "[package]\nname = \"app\"\nversion = \"0.1.0\"\nedition = \"2024\"\n";
+    let manifest = "[package]\nname = \"app\"\nversion = \"0.1.0\"\nedition = \"2021\"\n";
     let commands = "target/debug/app\ntarget/debug/app 1";
     let project = Project::new(&[("src/main.rs", RUST), ("Cargo.toml", manifest), ("tests.txt", commands)]);
     let steps: [(&str, &[&str]); 3] = [

@@ -137,6 +137,7 @@ fn the_coverage_of_a_change_is_whole_after_a_partial_run() {
 
     let partial = project.run("spectrace export lcov --out -");
     assert_eq!(project.run("spectrace record >&2; spectrace export lcov --out -"), partial);
+    project.refuses("spectrace coverage --since $(git commit-tree -m apart HEAD^{tree})", 2, "where HEAD parted from");
     project.refuses("spectrace coverage --since nowhere", 2, "cannot find the commit `nowhere`");
     project.refuses(
         "touch -d '1 minute ago' app; sed -i 3d a.c; spectrace coverage --since HEAD",
@@ -180,13 +181,30 @@ fn the_gate_holds_in_a_build_folder_and_after_building_only_some_programs() {
 }
 
 #[test]
+fn the_gate_does_not_count_a_test_whose_input_was_edited_after_it_ran() {
+    let source = "int getchar(void);\nint main(void) {\n  if (getchar() == 'y')\n    return 0;\n  return 0;\n}\n";
+    let project =
+        Project::new(&[("a.c", source), ("tests.txt", "./app <one\n./app <two\n"), ("one", "y"), ("two", "n")]);
+    let status = |script: &str| project.attempt(&format!("{script} --fail-under 100")).status.unwrap();
+    assert_eq!(status(&format!("{BUILD}; spectrace test --commands tests.txt; touch one; spectrace coverage")), 0);
+    assert_eq!(status("sleep 0.1; echo n > one; spectrace coverage"), 1);
+    let other = "sleep 1.1; echo './app <two' > other.txt; spectrace test --always-run '*' --commands other.txt";
+    assert_eq!(status(&format!("{other}; spectrace coverage")), 1);
+    assert_eq!(status("echo 'ignore = [\"one\"]' > spectrace.toml; spectrace coverage"), 0);
+    assert_eq!(status("rm spectrace.toml one; spectrace coverage"), 1);
+}
+
+#[test]
 fn rust_lines_without_a_region_and_a_copy_of_a_function_count_as_changed() {
     let library = "pub fn one() -> u32 {\n    1\n}\npub fn name(n: u8) -> String {\n    format!(\n        \"a{}\",\n        n\n    )\n}\n\
                    #[test] fn runs() { one(); }\n";
-    let manifest = "[package]\nname = 'p'\nedition = '2024'\n[lib]\ndoctest = false\n";
+    let manifest = "[package]\nname = 'p'\nedition = '2021'\n[lib]\ndoctest = false\n";
     let project = Project::new(&[("Cargo.toml", manifest), ("src/lib.rs", library)]);
     project.run("git init -q; git add .; git commit -qm first; spectrace test -- cargo test");
     project.write("src/lib.rs", library.replace("a{}", "b{}") + "pub fn copy() -> u32 {\n    1\n}\n");
-    assert_eq!(lines(&project.json("spectrace test")["uncovered"])[..], [11, 12, 13]);
-    assert_eq!(lines(&project.json("spectrace coverage --since HEAD")["uncovered"]), [5, 11, 12, 13]);
+    // Older releases of Rust give the macro's arguments regions of their own.
+    let has_region = project.run("spectrace export lcov --out -").contains("DA:6,");
+    let (after_test, since): (&[u64], _) = if has_region { (&[6], 6) } else { (&[], 5) };
+    assert_eq!(lines(&project.json("spectrace test")["uncovered"]), [after_test, &[11, 12, 13]].concat());
+    assert_eq!(lines(&project.json("spectrace coverage --since HEAD")["uncovered"]), [since, 11, 12, 13]);
 }

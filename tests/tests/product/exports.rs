@@ -23,7 +23,7 @@ fn lcov(project: &Project) -> String {
 }
 
 fn lcov_of_crate(library: &str, test: &str) -> String {
-    let manifest = "[package]\nname = 'ways'\nedition = '2024'\n";
+    let manifest = "[package]\nname = 'ways'\nedition = '2021'\n";
     let project = Project::new(&[("Cargo.toml", manifest), ("src/lib.rs", library), ("tests/outside.rs", test)]);
     project.run("spectrace record --cargo=--tests");
     project.run("spectrace export lcov --out - --include src")

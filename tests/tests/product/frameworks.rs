@@ -58,7 +58,7 @@ mod tests {
 }
 "#;
 const MANIFEST: &str =
-    "[package]\nname = \"numbers\"\nversion = \"0.1.0\"\nedition = \"2024\"\n[lib]\ndoctest = false\n";
+    "[package]\nname = \"numbers\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[lib]\ndoctest = false\n";
 
 /// Applies each `sed` script in turn, and checks what is chosen before `test` catches up.
 fn follow(project: &Project, (file, build, suite): (&str, &str, &str), steps: &[(&str, &[&str])]) {

@@ -186,7 +186,7 @@ fn names_numbers_and_conditions_mean_what_they_say() {
 #[test]
 fn slices_and_tuples_in_rust() {
     for level in [Level::O0, Level::O2] {
-        let files = [("src/main.rs", RUST), ("Cargo.toml", "[package]\nname = \"app\"\nedition = \"2024\"\n")];
+        let files = [("src/main.rs", RUST), ("Cargo.toml", "[package]\nname = \"app\"\nedition = \"2021\"\n")];
         let project = recorded(&files, level, "$CARGO build -q $PROFILE; cp target/$OUT/app .");
         assert_found(
             &project,

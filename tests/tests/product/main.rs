@@ -1,5 +1,6 @@
 //! The product as its users meet it.
 
+mod action;
 mod bad_input;
 mod bisect;
 mod causes;

@@ -104,13 +104,6 @@ fn a_build_script_and_a_macro_can_use_the_c_of_a_sys_crate() {
 }
 
 #[test]
-fn a_rustc_with_another_llvm_is_refused_with_both_versions() {
-    let project = workspace();
-    project.write("rustc", "#!/bin/sh\nprintf 'rustc 1.88.0\\nLLVM version: 20.1.5\\n'");
-    project.refuses("chmod +x rustc; RUSTC=./rustc $CARGO build", 3, "has LLVM 20.1.5, and spectrace needs LLVM 22");
-}
-
-#[test]
 fn unstable_features_stay_refused() {
     let project = workspace();
     project.write("shared/src/lib.rs", "#![feature(never_type)]");

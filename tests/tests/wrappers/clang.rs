@@ -274,7 +274,7 @@ fn a_wrong_setting_or_compiler_is_explained() {
     project.refuses("SPECTRACE_EXCLUDE=file:a.c $CC -c pick.c", 2, "is not a rule");
     project.refuses("$CC -femulated-tls -c pick.c", 2, "Build without -femulated-tls");
     project.refuses("SPECTRACE_CC=absent $CC -c pick.c", 3, "absent was not found");
-    project.refuses("SPECTRACE_CC=gcc $CC -c pick.c", 3, "spectrace needs clang 22");
+    project.refuses("SPECTRACE_CC=gcc $CC -c pick.c", 3, "is not built on LLVM, and spectrace needs LLVM 19 to 23");
     project.refuses("SPECTRACE_CC=spectrace-cc timeout 20 $CC -c pick.c", 3, "leads back to spectrace");
 }
 

@@ -3,9 +3,11 @@
 mod build_systems;
 mod cargo;
 mod clang;
+mod llvm_fields;
 mod rules;
 mod sccache;
 mod user_wrapper;
+mod versions;
 
 use spectrace_tests::Project;
 

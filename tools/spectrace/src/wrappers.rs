@@ -5,8 +5,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use spectrace_toolchain::clang::{self, Driver};
-use spectrace_toolchain::{ToolchainError, cargo, rustc};
+use spectrace_toolchain::{Driver, ToolchainError, cargo, clang, cmake_tools, rustc};
 
 /// Runs a compiler or cargo, or gives `None` if this process is not a wrapper.
 pub fn run() -> Option<Result<ExitCode, ToolchainError>> {
@@ -17,6 +16,9 @@ pub fn run() -> Option<Result<ExitCode, ToolchainError>> {
     }
     if name == rustc::ALIAS {
         return Some(rustc::run(&arguments[1..]));
+    }
+    if let Some(tool) = cmake_tools::of_alias(name) {
+        return Some(cmake_tools::run(tool, &arguments[1..]));
     }
     match arguments.get(1)?.to_str()? {
         "cc" => Some(clang::run(Driver::C, &arguments[2..])),

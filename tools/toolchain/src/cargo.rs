@@ -5,19 +5,39 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use crate::clang::Driver;
-use crate::llvm::LLVM;
-use crate::{Sysroot, ToolchainError, process, rustc, sccache, user_wrapper};
+use crate::llvm::{self, NEWEST_RUST, OLDEST_RUST};
+use crate::{Driver, Sysroot, ToolchainError, cargo_settings, process, rustc, sccache};
 
-/// Checks that rustc can load the plugin, and gives the first line of `rustc -vV`. `toolchain` is rustup's `+NAME`.
-pub fn check_rustc(toolchain: Option<&OsString>) -> Result<String, ToolchainError> {
-    let mut command = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
-    let description = process::stdout_of(command.args(toolchain).arg("-vV"))?;
-    let rustc = description.lines().next().unwrap_or("rustc").to_owned();
-    match description.lines().find_map(|line| line.strip_prefix("LLVM version: ")).unwrap_or("of an unknown version") {
-        found if found.split('.').next() == Some(LLVM) => Ok(rustc),
-        found => Err(ToolchainError::OtherRustc { rustc, found: found.into() }),
+/// Checks that the rustc which cargo would run with these arguments in a folder can load the plugin, and describes it.
+/// Rustup picks it as it does cargo: by a first argument `+NAME`, or by the folder's `rust-toolchain.toml`.
+pub fn check_rustc(arguments: &[OsString], folder: &Path) -> Result<String, ToolchainError> {
+    let mut command = Command::new(cargo_settings::rustc(arguments, folder).unwrap_or_else(|| "rustc".into()));
+    command.envs(toolchain(arguments).and_then(|name| Some(("RUSTUP_TOOLCHAIN", name.to_str()?.strip_prefix('+')?))));
+    let output = command
+        .current_dir(folder)
+        .arg("-vV")
+        .output()
+        .map_err(|cause| ToolchainError::cannot_start(&command, cause))?;
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr);
+        let line = said.lines().find_map(|line| line.strip_prefix("error: ")).or(said.lines().next());
+        return Err(ToolchainError::NoRust(line.map_or_else(|| output.status.to_string(), Into::into)));
     }
+    let answer = String::from_utf8_lossy(&output.stdout);
+    let compiler = answer.lines().next().unwrap_or("rustc").to_owned();
+    match llvm::check(answer.lines().find_map(|line| line.strip_prefix("LLVM version: "))) {
+        Ok(version) => Ok(format!("{compiler} with LLVM {version}")),
+        Err(mismatch) => {
+            let other =
+                format!("Use a Rust from {OLDEST_RUST} to {NEWEST_RUST}, as in `spectrace cargo +{NEWEST_RUST} ...`");
+            Err(ToolchainError::UnusableCompiler { compiler, mismatch, next_step: mismatch.next_step(&other) })
+        }
+    }
+}
+
+/// Gives rustup's `+NAME`.
+fn toolchain(arguments: &[OsString]) -> Option<&OsString> {
+    arguments.first().filter(|first| first.as_encoded_bytes().starts_with(b"+"))
 }
 
 /// Replaces this process with cargo, set up to build with probes. Returns only if that fails.
@@ -26,11 +46,11 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     if sysroot.folder.to_string_lossy().contains(char::is_whitespace) {
         return Err(ToolchainError::SpaceInCache(sysroot.folder));
     }
-    let toolchain = arguments.first().filter(|first| first.as_encoded_bytes().starts_with(b"+"));
-    let version = check_rustc(toolchain)?;
+    let folder = env::current_dir().unwrap_or_else(|_| ".".into());
+    let version = check_rustc(arguments, &folder)?;
 
     let mut cargo = Command::new("cargo");
-    let wrapper = user_wrapper::find(arguments);
+    let wrapper = cargo_settings::wrapper(arguments, &folder);
     // Cargo remembers what rustc answered, failures too, until the wrapper that it knows of changes.
     let variant = wrapper.as_ref().map(|wrapper| format!("{wrapper:?}{:?}", sysroot.digest(wrapper).ok()));
     cargo.args(arguments).env("RUSTC_WRAPPER", sysroot.alias(rustc::ALIAS, &variant.unwrap_or_default())?);
@@ -44,7 +64,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode, ToolchainError> {
     for profile in ["DEV", "RELEASE"] {
         cargo.env(format!("CARGO_PROFILE_{profile}_BUILD_OVERRIDE_CODEGEN_UNITS"), rustc::HOST_CODEGEN_UNITS);
     }
-    if let Some(folder) = own_target_directory(toolchain, arguments) {
+    if let Some(folder) = own_target_directory(arguments) {
         cargo.env("CARGO_TARGET_DIR", folder);
     }
     // The `cc` crate prefers these to `CC`, so they are left alone if the user has chosen a compiler.
@@ -67,7 +87,7 @@ fn with_launcher(wrapper: Option<&Path>, compiler: PathBuf) -> OsString {
 }
 
 /// Keeps builds with probes apart from plain ones, unless the user has named a directory.
-fn own_target_directory(toolchain: Option<&OsString>, arguments: &[OsString]) -> Option<String> {
+fn own_target_directory(arguments: &[OsString]) -> Option<String> {
     let own: Vec<_> =
         arguments.iter().map(|argument| argument.to_string_lossy()).take_while(|word| word != "--").collect();
     let is_named = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"].iter().any(|name| env::var_os(name).is_some());
@@ -75,7 +95,7 @@ fn own_target_directory(toolchain: Option<&OsString>, arguments: &[OsString]) ->
         return None;
     }
     let mut metadata = Command::new("cargo");
-    metadata.args(toolchain).args(["metadata", "--no-deps", "--offline", "--format-version=1"]);
+    metadata.args(toolchain(arguments)).args(["metadata", "--no-deps", "--offline", "--format-version=1"]);
     if let Some(index) = own.iter().position(|word| word.starts_with("--manifest-path")) {
         metadata.args(arguments[index..].iter().take(if own[index].contains('=') { 1 } else { 2 }));
     }

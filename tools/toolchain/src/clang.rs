@@ -1,85 +1,19 @@
 //! Runs clang so that the C and C++ that it compiles and links have probes.
 
+use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
-use std::{env, fs};
 
 use spectrace_abi::names;
-use spectrace_model::{Fingerprint, Mode, PassSettings};
+use spectrace_model::{Mode, PassSettings};
 
 use crate::arguments::{ClangArguments, Language, is_ir};
+use crate::driver::{ASKING_VARIABLE, Driver};
 use crate::linking::{LinkStep, runtime_root};
-use crate::llvm::LLVM;
 use crate::response_files::Expansion;
-use crate::{Sysroot, ToolchainError, ccache, coverage, flags, plugin_environment, process, sccache};
-
-/// Set for a compiler that is asked for its version, so that one which leads back here does not ask again for ever.
-const ASKING_VARIABLE: &str = "SPECTRACE_INTERNAL_ASKING";
-/// CMake takes `spectrace-` for a cross compiler's prefix, and looks for these under no other name.
-const CMAKE_TOOLS: [&str; 3] = ["llvm-ar", "llvm-ranlib", "clang-scan-deps"];
-
-/// Which of clang's two drivers a wrapper stands for.
-#[derive(Clone, Copy)]
-pub enum Driver {
-    C,
-    Cpp,
-}
-
-impl Driver {
-    /// Gives the name under which the command is this driver.
-    pub fn alias(self) -> &'static str {
-        match self {
-            Driver::C => "spectrace-cc",
-            Driver::Cpp => "spectrace-c++",
-        }
-    }
-
-    /// Finds the compiler, and checks its version once for each sysroot.
-    pub fn find(self, sysroot: &Sysroot) -> Result<PathBuf, ToolchainError> {
-        let (variable, plain) = match self {
-            Driver::C => ("SPECTRACE_CC", "clang"),
-            Driver::Cpp => ("SPECTRACE_CXX", "clang++"),
-        };
-        let names = match env::var(variable) {
-            Ok(name) if !name.is_empty() => vec![name],
-            _ => vec![format!("{plain}-{LLVM}"), plain.into()],
-        };
-        let path = names.iter().find_map(|name| behind_sccache(which::which(name).ok()?));
-        let path = path.ok_or_else(|| ToolchainError::NoCompiler { name: names[0].clone(), variable })?;
-
-        let stamp = fs::metadata(&path).map(|file| (file.ino(), file.ctime(), file.size())).ok();
-        let approval =
-            sysroot.folder.join(format!("approved-{:016x}", Fingerprint::of(format!("{path:?}{stamp:?}")).0));
-        if !approval.exists() {
-            let found = version(&path)?;
-            if !found.contains(&format!("clang version {LLVM}.")) {
-                return Err(ToolchainError::OtherClang { path, found: format!("`{found}`"), variable });
-            }
-            let _ = fs::write(approval, "");
-        }
-        Ok(path)
-    }
-}
-
-/// Passes over a link to sccache that has the compiler's name. Below the wrapper, its key would lack line numbers.
-fn behind_sccache(compiler: PathBuf) -> Option<PathBuf> {
-    if !sccache::is_program(&compiler) {
-        return Some(compiler);
-    }
-    which::which_all(compiler.file_name()?).ok()?.find(|other| !sccache::is_program(other))
-}
-
-/// Gives the first line that the compiler prints for `--version`.
-pub fn version(compiler: &Path) -> Result<String, ToolchainError> {
-    Ok(process::stdout_of(Command::new(compiler).arg("--version").env(ASKING_VARIABLE, "1"))?
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .to_owned())
-}
+use crate::{Sysroot, ToolchainError, ccache, cmake_tools, coverage, flags, plugin_environment, process, sccache};
 
 /// Gives the flags that add probes, for a build without the wrappers.
 pub fn compile_flags(sysroot: &Sysroot) -> Vec<String> {
@@ -109,21 +43,22 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         return Ok(ExitCode::SUCCESS);
     }
     let sysroot = Sysroot::unpack()?;
-    let compiler = driver.find(&sysroot)?;
+    let clang = driver.find(&sysroot)?;
+    let compiler = &clang.path;
     let expansion = Expansion::new(given);
     let given = if expansion.replaces_files { &expansion.words } else { given };
     let arguments = ClangArguments::parse(&expansion.words);
     if arguments.has("-E") && arguments.compiles() && sccache::is_caller() {
-        return Err(sccache::preprocess(&sysroot, &compiler, &expansion.words, &arguments));
+        return Err(sccache::preprocess(&sysroot, compiler, &expansion.words, &arguments));
     }
-    let mut command = Command::new(&compiler);
+    let mut command = Command::new(compiler);
     let mut added: Vec<String> = Vec::new();
     if ccache::asks_for_version(given) {
         return ccache::print_version(&sysroot, command.args(given));
     }
 
     if arguments.inputs(Language::Compiled).any(|(source, _)| source.contains("CompilerId.")) {
-        link_tools_for_cmake(&compiler);
+        cmake_tools::link();
     }
     if arguments.compiles() && ccache::needs_header(&arguments) {
         added.extend([
@@ -141,7 +76,8 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
             return Err(ToolchainError::PreprocessedForSccache(source.into()));
         }
         added.extend(plugin_flags(&sysroot));
-        command.env(PassSettings::FLAGS_VARIABLE, flags::for_code(&arguments));
+        let counted = Vec::from_iter([flags::for_code(&arguments)].into_iter().chain(clang.implicit_options()));
+        command.env(PassSettings::FLAGS_VARIABLE, counted.join(" "));
         if !arguments.has_debug_information() {
             added.push(debug_level(&sysroot).into());
             // The pass of gcov comes later, and writes nothing for code without lines.
@@ -156,7 +92,7 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         }
     }
     let link = (arguments.makes_code() && arguments.links())
-        .then(|| LinkStep::new(flags::for_link(&arguments)))
+        .then(|| LinkStep::new(flags::for_link(&arguments).into_iter().chain(clang.implicit_options()).collect()))
         .transpose()?;
     if let Some(link) = &link {
         // The runtime comes first, so that the C library follows it wherever the user has put that.
@@ -178,7 +114,7 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
     if status.success() {
         objects.iter().try_for_each(|object| crate::image::seal(object)).map_err(ToolchainError::CannotNote)?;
         if let Some((link, (output, mut inputs))) = link.as_ref().and_then(|link| Some((link, link.files()?))) {
-            inputs.extend(assemble_again(&compiler, &arguments, link)?);
+            inputs.extend(assemble_again(compiler, &arguments, link)?);
             // IR may have got its probes earlier, and been edited since.
             inputs.extend(
                 arguments.inputs(Language::Compiled).filter(|&input| is_ir(input)).map(|(path, _)| path.into()),
@@ -197,21 +133,6 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
         }
     }
     Ok(process::exit_code(status))
-}
-
-/// Links LLVM's tools beside this command, under the names that CMake looks for. CMake identifies a compiler before it
-/// looks for the tools. Where no link can be made, the user can name them.
-fn link_tools_for_cmake(compiler: &Path) {
-    let (Ok(command), Ok(compiler)) = (env::current_exe(), compiler.canonicalize()) else { return };
-    for name in CMAKE_TOOLS {
-        let tool = which::which(compiler.with_file_name(name)).or_else(|_| which::which(format!("{name}-{LLVM}")));
-        let link = command.with_file_name(format!("spectrace-{name}"));
-        if let Some(tool) = tool.ok().filter(|_| !link.exists()) {
-            // It may lead to a compiler that is gone.
-            let _ = fs::remove_file(&link);
-            let _ = symlink(tool, link);
-        }
-    }
 }
 
 /// Assembles the command's assembly once more, for the link's note. Assembly has no probes, and the objects that clang

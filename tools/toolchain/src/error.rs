@@ -6,19 +6,17 @@ use std::process::Command;
 
 use spectrace_model::{Classify, ErrorKind};
 
-use crate::llvm::LLVM;
+use crate::llvm::Mismatch;
 
 /// A failure of a wrapper itself, as opposed to the compiler that it runs.
 #[derive(Debug, thiserror::Error)]
 pub enum ToolchainError {
-    #[error("{name} was not found\nInstall clang {LLVM} (on Debian, clang-{LLVM}), or set {variable} to its path.")]
-    NoCompiler { name: String, variable: &'static str },
-    #[error("{} is {found}, and spectrace needs clang {LLVM}\nInstall clang-{LLVM}, or set {variable} to its path.", path.display())]
-    OtherClang { path: PathBuf, found: String, variable: &'static str },
-    #[error(
-        "{rustc} has LLVM {found}, and spectrace needs LLVM {LLVM}\nUse a Rust that has it: spectrace cargo +1.95 ..."
-    )]
-    OtherRustc { rustc: String, found: String },
+    #[error("{name} was not found\n{install}.")]
+    NoCompiler { name: String, install: String },
+    #[error("{compiler} {mismatch}\n{next_step}")]
+    UnusableCompiler { compiler: String, mismatch: Mismatch, next_step: String },
+    #[error("rustc does not run: {0}\nInstall the toolchain that the project asks for.")]
+    NoRust(String),
     #[error("cannot start {}: {cause}\nCheck that it is installed and on PATH.", program.display())]
     CannotStart { program: PathBuf, cause: io::Error },
     #[error("{variable}: {problem}")]

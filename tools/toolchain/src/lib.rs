@@ -2,14 +2,17 @@
 
 mod arguments;
 pub mod cargo;
+mod cargo_settings;
 mod ccache;
 pub mod clang;
+pub mod cmake_tools;
 mod coverage;
+mod driver;
 mod error;
 mod flags;
 pub mod image;
 mod linking;
-mod llvm;
+pub mod llvm;
 mod plugin_environment;
 mod process;
 mod response_files;
@@ -17,7 +20,7 @@ pub mod rustc;
 mod sccache;
 mod settings;
 mod sysroot;
-mod user_wrapper;
 
+pub use driver::{Clang, Driver};
 pub use error::ToolchainError;
 pub use sysroot::{Sysroot, cache_folder};

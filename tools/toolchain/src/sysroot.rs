@@ -7,7 +7,7 @@ use std::{env, fs, io};
 
 use spectrace_model::{Fingerprint, PassSettings};
 
-use crate::{ToolchainError, settings};
+use crate::{ToolchainError, llvm, settings};
 
 const PLUGIN: &str = "libspectrace_pass.so";
 /// What `-l` calls the runtime.
@@ -31,18 +31,21 @@ pub fn cache_folder() -> PathBuf {
 impl Sysroot {
     /// Gives the sysroot for the settings in the environment, and writes it if it is not there yet.
     pub fn unpack() -> Result<Self, ToolchainError> {
-        let settings = settings::from_environment()?;
+        Self::unpack_in(&cache_folder(), settings::from_environment()?)
+    }
+
+    /// Does the same for given settings and a given cache.
+    pub fn unpack_in(cache: &Path, settings: PassSettings) -> Result<Self, ToolchainError> {
         let json = serde_json::to_vec(&settings).expect("settings are plain data");
-        let cache = cache_folder();
         let name = format!("{}-{}-{:08x}", env!("SPECTRACE_SYSROOT"), settings.mode, Fingerprint::of(&json).0 as u32);
         let unpack = || {
-            let folder = std::path::absolute(&cache)?.join(name);
+            let folder = std::path::absolute(cache)?.join(name);
             if !folder.exists() {
                 write_folder(&folder, &json)?;
             }
             Ok(Self { folder, settings })
         };
-        unpack().map_err(|cause| ToolchainError::NoCache { folder: cache.clone(), cause })
+        unpack().map_err(|cause| ToolchainError::NoCache { folder: cache.into(), cause })
     }
 
     /// Gives the folder's name, which stands for the plugin, the runtime and the settings.
@@ -124,5 +127,8 @@ fn write_folder(folder: &Path, settings: &[u8]) -> io::Result<()> {
         ),
     ];
     files.into_iter().try_for_each(|(name, content)| fs::write(draft.path().join(name), content))?;
+    for &(version, adapter) in llvm::ADAPTERS {
+        fs::write(draft.path().join(PassSettings::adapter_name(version)), adapter)?;
+    }
     fs::rename(draft.path(), folder).or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })
 }

@@ -6,6 +6,7 @@
 #include "deep_tail_calls.h"
 
 #include "markers.h"
+#include "versions.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/ADT/SetVector.h"
@@ -55,8 +56,8 @@ bool leadsOnlyToMarkers(CallBase &call) {
 
 bool isInTailPosition(CallInst &call) {
   Instruction *at = call.getNextNode();
-  if (auto *jump = dyn_cast<BranchInst>(at); jump && jump->isUnconditional())
-    at = &*jump->getSuccessor(0)->getFirstNonPHIIt();
+  if (isJump(*at))
+    at = &*at->getSuccessor(0)->getFirstNonPHIIt();
   auto *exit = dyn_cast<ReturnInst>(at);
   if (!exit || !exit->getReturnValue())
     return exit;
@@ -119,7 +120,7 @@ CallLowering loweringWithoutMarkers(CallBase &call, FunctionAnalysisManager &ana
 
 Value *threadFieldAddress(IRBuilder<> &builder, Module &module, unsigned word) {
   auto *type = ArrayType::get(builder.getInt64Ty(), ThreadWords);
-  GlobalVariable *thread = module.getOrInsertGlobal(ThreadName, type);
+  auto *thread = cast<GlobalVariable>(module.getOrInsertGlobal(ThreadName, type));
   thread->setThreadLocal(true);
   thread->setVisibility(GlobalValue::HiddenVisibility);
   return builder.CreateConstGEP1_32(builder.getInt64Ty(), builder.CreateThreadLocalAddress(thread), word);
@@ -147,7 +148,7 @@ void returnByUnmarkedCopy(CallBase &call, Instruction *unreachable) {
     eraseMarkers(*block);
   }
   markCallAsReadOnly(*copiedCall);
-  ReplaceInstWithInst(unreachable, BranchInst::Create(copies.front()));
+  ReplaceInstWithInst(unreachable, JumpInst::Create(copies.front()));
 }
 
 void returnByTailCall(CallBase &call, Instruction *unreachable) {

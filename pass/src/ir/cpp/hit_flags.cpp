@@ -40,7 +40,7 @@ void hoistFromLoop(Loop &loop, const Function *marker, DominatorTree &dominators
   safety.computeLoopSafetyInfo(&loop);
   erase_if(inEveryIteration, [&](Instruction *at) { return !safety.isGuaranteedToExecute(*at, &dominators, &loop); });
   for (Instruction *at : inEveryIteration)
-    at->moveBefore(loop.getLoopPreheader()->getTerminator()->getIterator());
+    at->moveBefore(*loop.getLoopPreheader(), loop.getLoopPreheader()->getTerminator()->getIterator());
 }
 
 // Removes each marker that another of the same flag dominates. Inlining leaves such copies.

@@ -3,6 +3,8 @@
 
 #include "loop_versioning.h"
 
+#include "versions.h"
+
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
@@ -85,7 +87,7 @@ void versionLoop(Loop &loop, const LoopFlags &flags, DominatorTree &dominators, 
   for (Instruction *marker : flags.markers)
     cast<Instruction>(copyOf[marker])->eraseFromParent();
   Instruction *jump = guard->getTerminator();
-  ReplaceInstWithInst(jump, BranchInst::Create(copy->getLoopPreheader(), preheader, emitAllFlagsSet(flags, jump)));
+  ReplaceInstWithInst(jump, createChoice(emitAllFlagsSet(flags, jump), copy->getLoopPreheader(), preheader));
   dominators.recalculate(*guard->getParent());
 }
 } // namespace

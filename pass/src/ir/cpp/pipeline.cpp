@@ -3,60 +3,77 @@
 #include "hit_flags.h"
 #include "sink_invariants.h"
 #include "tail_calls.h"
+#include "versions.h"
 
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Transforms/Scalar/TailRecursionElimination.h"
 
+#include <atomic>
+
 using namespace llvm;
 
-extern "C" bool spectrace_plan(LLVMModuleRef);
-extern "C" bool spectrace_lower(LLVMModuleRef, bool is_for_thin_lto, bool is_optimized);
+// The two steps in lib.rs. ir/plugin.rs has the same layout.
+struct Steps {
+  bool (*plan)(LLVMModuleRef);
+  bool (*lower)(LLVMModuleRef, bool isForThinLto, bool isOptimized);
+};
 
 namespace {
-// A module pass that calls an entry point of lib.rs.
-template <bool (*Run)(LLVMModuleRef)> struct RustPass : PassInfoMixin<RustPass<Run>> {
+// Set when the plugin is loaded, to the same value by each thread that loads it.
+std::atomic<const Steps *> steps;
+
+PreservedAnalyses preservedUnless(bool hasChanged) {
+  return hasChanged ? PreservedAnalyses::none() : PreservedAnalyses::all();
+}
+
+struct PlanProbesPass : PassInfoMixin<PlanProbesPass> {
   PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
-    return Run(wrap(&module)) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+    return preservedUnless(steps.load()->plan(wrap(&module)));
   }
   static bool isRequired() { return true; }
 };
 
-template <bool IsForThinLto, bool IsOptimized = true> bool lower(LLVMModuleRef module) {
-  return spectrace_lower(module, IsForThinLto, IsOptimized);
-}
+struct LowerProbesPass : PassInfoMixin<LowerProbesPass> {
+  bool isForThinLto, isOptimized;
+
+  LowerProbesPass(bool isForThinLto, bool isOptimized) : isForThinLto(isForThinLto), isOptimized(isOptimized) {}
+  PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
+    return preservedUnless(steps.load()->lower(wrap(&module), isForThinLto, isOptimized));
+  }
+  static bool isRequired() { return true; }
+};
 
 void addLastPasses(ModulePassManager &passes, OptimizationLevel level, ThinOrFullLTOPhase phase) {
-  bool isForThinLto = phase == ThinOrFullLTOPhase::ThinLTOPreLink;
-  if (level != OptimizationLevel::O0) {
+  bool isForThinLto = phase == ThinOrFullLTOPhase::ThinLTOPreLink, isOptimized = level != OptimizationLevel::O0;
+  if (isOptimized) {
     // Before a ThinLTO link the pipeline stops short of the vectorizer, and of the pass that marks tail calls.
     if (isForThinLto)
       passes.addPass(createModuleToFunctionPassAdaptor(TailCallElimPass()));
     passes.addPass(createModuleToFunctionPassAdaptor(SinkInvariantsPass()));
     passes.addPass(PreserveTailCallsPass(isForThinLto || phase == ThinOrFullLTOPhase::FullLTOPreLink));
   }
-  if (!isForThinLto && level == OptimizationLevel::O0)
-    return passes.addPass(RustPass<lower<false, false>>());
-  if (!isForThinLto)
-    return passes.addPass(RustPass<lower<false>>());
-  passes.addPass(createModuleToFunctionPassAdaptor(OptimizeHitFlagsPass()));
-  if (level == OptimizationLevel::O0)
-    return passes.addPass(RustPass<lower<true, false>>());
-  passes.addPass(RustPass<lower<true>>());
+  if (isForThinLto)
+    passes.addPass(createModuleToFunctionPassAdaptor(OptimizeHitFlagsPass()));
+  passes.addPass(LowerProbesPass(isForThinLto, isOptimized));
 }
-} // namespace
 
-extern "C" void spectrace_register(PassBuilder &builder) {
-  builder.registerPipelineStartEPCallback(
-      [](ModulePassManager &passes, auto...) { passes.addPass(RustPass<spectrace_plan>()); });
+void registerPasses(PassBuilder &builder) {
+  builder.registerPipelineStartEPCallback([](ModulePassManager &passes, auto...) { passes.addPass(PlanProbesPass()); });
   builder.registerVectorizerStartEPCallback(
       [](FunctionPassManager &passes, auto...) { passes.addPass(OptimizeHitFlagsPass()); });
-  builder.registerOptimizerLastEPCallback(addLastPasses);
+  registerLastPasses(builder, addLastPasses);
   builder.registerPipelineParsingCallback(
       [](StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
         if (name != "spectrace")
           return false;
-        passes.addPass(RustPass<spectrace_plan>());
-        passes.addPass(RustPass<lower<false>>());
+        passes.addPass(PlanProbesPass());
+        passes.addPass(LowerProbesPass(false, true));
         return true;
       });
+}
+} // namespace
+
+extern "C" void spectrace_describe_plugin(void *description, const char *version, const Steps *given) {
+  steps = given;
+  new (description) PassPluginLibraryInfo{LLVM_PLUGIN_API_VERSION, "spectrace", version, registerPasses};
 }

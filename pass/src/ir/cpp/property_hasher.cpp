@@ -1,6 +1,8 @@
 // Hashes all that a value carries besides its type and operands: flags, attributes, metadata, linkage and the like.
 // It takes LLVM's own bit fields and lists whole, so that nothing counts only because someone thought of it.
-// The declarations on the Rust side are in ir/property_hasher.rs.
+// pass/llvm-fields.txt lists every field that a value has, and a test keeps that list whole.
+
+#include "versions.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Constants.h"
@@ -10,6 +12,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
 #include "llvm/Support/xxhash.h"
+#include "llvm/TargetParser/Triple.h"
 
 using namespace llvm;
 
@@ -137,7 +140,8 @@ class PropertyHasher {
           continue;
         // The name of a type changes with the order in which types are first used.
         if (Type *type = attribute.isTypeAttribute() ? attribute.getValueAsType() : nullptr; type && type->isSized())
-          hash << index << attribute.getKindAsEnum() << module.getDataLayout().getTypeAllocSize(type);
+          hash << index << Attribute::getNameFromAttrKind(attribute.getKindAsEnum())
+               << module.getDataLayout().getTypeAllocSize(type);
         else
           hash << index << attribute.getAsString();
       }
@@ -188,14 +192,14 @@ public:
     for (bool isForCompiler : {false, true}) {
       SmallVector<GlobalValue *> listed;
       collectUsedGlobalVariables(module, listed, isForCompiler);
-      usedGlobals[isForCompiler].insert_range(listed);
+      usedGlobals[isForCompiler].insert(listed.begin(), listed.end());
     }
   }
 
   uint64_t of(const Value &value) {
     WordHasher hash;
-    // These bits are `nsw`, `exact`, `inbounds`, the fast-math flags and their like.
-    hash << value.getRawSubclassOptionalData();
+    // These bits are `nsw`, `exact`, `inbounds` and their like.
+    hash << value.getRawSubclassOptionalData() << newerFields(value);
     if (auto *instruction = dyn_cast<Instruction>(&value))
       addInstruction(hash, *instruction);
     else if (auto *global = dyn_cast<GlobalValue>(&value))
@@ -213,7 +217,7 @@ public:
 
   uint64_t ofModule() {
     WordHasher hash;
-    hash << module.getDataLayoutStr() << module.getTargetTriple().str();
+    hash << module.getDataLayoutStr() << Triple(module.getTargetTriple()).str();
     SmallVector<Module::ModuleFlagEntry> flags;
     module.getModuleFlagsMetadata(flags);
     for (const Module::ModuleFlagEntry &flag : flags)

@@ -3,11 +3,11 @@
 
 #include "exception_handling.h"
 
+#include "llvm/IR/Constants.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/ModuleUtils.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
@@ -47,16 +47,44 @@ void spectrace_promote_to_register(LLVMValueRef stack_slot) {
   PromoteMemToReg({slot}, dominators);
 }
 
-bool spectrace_is_address_taken(LLVMValueRef function) { return unwrap<Function>(function)->hasAddressTaken(); }
+uint8_t spectrace_class_of(LLVMValueRef value) { return unwrap(value)->getValueID(); }
+
+const char *spectrace_class_name(uint8_t number) {
+  switch (number) {
+#define HANDLE_VALUE(Name)                                                                                             \
+  case Value::Name##Val:                                                                                               \
+    return #Name;
+#include "llvm/IR/Value.def"
+  default:
+    return "";
+  }
+}
+
+// The C API has these two only from LLVM 22 on.
+LLVMValueRef spectrace_case_value(LLVMValueRef choice, unsigned successor) {
+  return wrap(SwitchInst::CaseIt::fromSuccessorIndex(unwrap<SwitchInst>(choice), successor)->getCaseValue());
+}
+
+const char *spectrace_raw_data(LLVMValueRef data, size_t *len) {
+  StringRef bytes = unwrap<ConstantDataSequential>(data)->getRawDataValues();
+  *len = bytes.size();
+  return bytes.data();
+}
+
+void spectrace_remove_dead_constant_users(LLVMValueRef global) {
+  unwrap<GlobalValue>(global)->removeDeadConstantUsers();
+}
+
+void spectrace_make_external_weak(LLVMValueRef declaration) {
+  auto *global = unwrap<GlobalValue>(declaration);
+  global->setLinkage(GlobalValue::ExternalWeakLinkage);
+  global->setDSOLocal(global->isImplicitDSOLocal());
+}
 
 bool spectrace_is_dso_local(LLVMValueRef global) { return unwrap<GlobalValue>(global)->isDSOLocal(); }
 
 bool spectrace_has_implicit_section(LLVMValueRef global) {
   return unwrap<GlobalVariable>(global)->hasImplicitSection();
-}
-
-bool spectrace_may_be_shared(LLVMModuleRef module) {
-  return unwrap(module)->getPICLevel() != PICLevel::NotPIC && unwrap(module)->getPIELevel() == PIELevel::Default;
 }
 
 // An ordinary section name would make the zeros take room in the file. With `-fno-zero-initialized-in-bss` they do so
@@ -70,26 +98,5 @@ void spectrace_exempt_from_sanitizers(LLVMValueRef global) {
   GlobalValue::SanitizerMetadata exemptions;
   exemptions.NoAddress = exemptions.NoHWAddress = true;
   unwrap<GlobalVariable>(global)->setSanitizerMetadata(exemptions);
-}
-
-// LLVM deletes `llvm.used` to extend it, and Rust may still hold the old list. So LLVM gets a copy, and the old list is
-// given back, detached, if there was one.
-LLVMValueRef spectrace_append_to_used(LLVMValueRef global) {
-  Module &module = *unwrap<GlobalVariable>(global)->getParent();
-  GlobalVariable *old = module.getGlobalVariable("llvm.used");
-  if (old) {
-    old->removeFromParent();
-    Constant *list = old->hasInitializer() ? old->getInitializer() : nullptr;
-    new GlobalVariable(module, old->getValueType(), false, old->getLinkage(), list, old->getName());
-  }
-  appendToUsed(module, {unwrap<GlobalVariable>(global)});
-  return wrap(old);
-}
-
-void spectrace_delete_detached(LLVMValueRef value) {
-  if (auto *variable = dyn_cast<GlobalVariable>(unwrap(value)))
-    delete variable;
-  else
-    unwrap(value)->deleteValue();
 }
 }

@@ -41,7 +41,7 @@ bool sinkInto(const Loop &loop, const LoopInfo &loops) {
   // Backwards, so that a value's operands follow it.
   for (Instruction &value : make_early_inc_range(reverse(*before)))
     if (BasicBlock *block = onlyUserBlock(value, loop, loops))
-      value.moveBefore(block->getFirstInsertionPt());
+      value.moveBefore(*block, block->getFirstInsertionPt());
   return true;
 }
 } // namespace

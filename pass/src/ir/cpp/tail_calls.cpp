@@ -7,6 +7,7 @@
 #include "deep_tail_calls.h"
 #include "markers.h"
 #include "recursion.h"
+#include "versions.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/InstructionSimplify.h"
@@ -54,7 +55,7 @@ public:
   }
 
 private:
-  Value *current(Value *value) const { return copyOf.lookup_or(value, value); }
+  Value *current(Value *value) const { return copyOf.contains(value) ? copyOf.at(value) : value; }
 
   // The back end wants the result passed on as it is. A function's call of itself can become a loop in more cases.
   bool isTailCall(Value *result, bool isPreLink) const {
@@ -92,15 +93,14 @@ private:
   }
 
   BasicBlock *certainSuccessor(Instruction &terminator) const {
-    auto *branch = dyn_cast<BranchInst>(&terminator);
-    if (branch && branch->isUnconditional())
-      return branch->getSuccessor(0);
-    auto *choice = dyn_cast<SwitchInst>(&terminator);
-    Value *condition = branch ? branch->getCondition() : choice ? choice->getCondition() : nullptr;
-    auto *known = condition ? dyn_cast<ConstantInt>(current(condition)) : nullptr;
+    if (isJump(terminator))
+      return terminator.getSuccessor(0);
+    auto *cases = dyn_cast<SwitchInst>(&terminator);
+    // Both have their condition first.
+    auto *known = cases || isChoice(terminator) ? dyn_cast<ConstantInt>(current(terminator.getOperand(0))) : nullptr;
     if (!known)
       return nullptr;
-    return branch ? branch->getSuccessor(known->isZero()) : choice->findCaseValue(known)->getCaseSuccessor();
+    return cases ? cases->findCaseValue(known)->getCaseSuccessor() : terminator.getSuccessor(known->isZero());
   }
 
   // Copies an instruction, and says whether the call can still be a tail call.
@@ -204,6 +204,6 @@ PreservedAnalyses PreserveTailCallsPass::run(Module &module, ModuleAnalysisManag
   for (Function *function : to_vector(make_pointer_range(module)))
     if (marked.contains(function) && !function->hasOptNone() && !function->isPresplitCoroutine() &&
         !function->getFnAttribute("disable-tail-calls").getValueAsBool())
-      hasChanged |= preserveTailCalls(*function, recursion, isPreLink, analyses);
+      hasChanged |= preserveTailCalls(*function, recursion, isPreLink || mayHideFullLto(module), analyses);
   return hasChanged ? PreservedAnalyses::none() : PreservedAnalyses::all();
 }

@@ -2,7 +2,7 @@
 // Each file must still compile by itself, and the names that it keeps private must differ from those of the others.
 
 // NOLINTBEGIN(bugprone-suspicious-include)
-#include "coverage.cpp"
+#include "debug_info.cpp"
 #include "deep_tail_calls.cpp"
 #include "exception_handling.cpp"
 #include "hit_flags.cpp"
@@ -13,6 +13,4 @@
 #include "shim.cpp"
 #include "sink_invariants.cpp"
 #include "tail_calls.cpp"
-#include "values.cpp"
-#include "variables.cpp"
 // NOLINTEND(bugprone-suspicious-include)

@@ -6,7 +6,7 @@ use spectrace_model::{Fingerprint, Fingerprinter};
 use super::mangling::contains;
 use super::registrations::Registrations;
 use super::search::{names_in, used_globals};
-use crate::ir::{LLVMOpcode, Value};
+use crate::ir::{Opcode, Value};
 use crate::lift::initializers::is_variable_initializer;
 
 /// Parts of the mangled names of the functions that add a test to the list.
@@ -68,7 +68,7 @@ fn add_initializer<'m>(found: &mut Registrations<'m>, initializer: Value<'m>) {
         found.with_side_effects.insert(initializer);
     }
     let mut key = Fingerprinter::default();
-    let stores = initializer.body().filter(|at| at.opcode() == LLVMOpcode::LLVMStore);
+    let stores = initializer.body().filter(|at| at.opcode() == Opcode::Store);
     for place in stores.map(|store| store.operand(1)).filter(|place| place.is_global()) {
         key.bytes(place.name());
     }

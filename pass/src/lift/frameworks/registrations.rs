@@ -7,7 +7,7 @@ use spectrace_model::{Fingerprint, names};
 
 use super::headers::is_header_initializer;
 use super::mangling::with_key;
-use crate::ir::{LLVMOpcode, Value};
+use crate::ir::{Opcode, Value};
 use crate::lift::initializers::is_initializer;
 
 /// The functions and variables that register tests, and the keys under which they are compared.
@@ -77,7 +77,7 @@ impl<'m> Registrations<'m> {
     /// Says whether a constructor does nothing but register tests and set up what a framework's headers give each file.
     pub fn only_registers(&self, constructor: Value<'m>) -> bool {
         let is_harmless = |callee| self.is_unlisted(callee) || is_header_initializer(callee);
-        let registers = |at: Value<'m>| at.opcode() == LLVMOpcode::LLVMRet || at.callee().is_some_and(is_harmless);
+        let registers = |at: Value<'m>| at.opcode() == Opcode::Ret || at.callee().is_some_and(is_harmless);
         is_harmless(constructor) || is_initializer(constructor) && constructor.body().all(registers)
     }
 }

@@ -35,7 +35,7 @@ pub fn drops(keep: bool) -> Option<String> {
 #[test]
 fn passes() {
     use std::{future::Future, task::*};
-    let _ = std::pin::pin!(soon(1)).poll(&mut Context::from_waker(Waker::noop()));
+    let _ = std::pin::pin!(soon(1)).poll(&mut Context::from_waker(&std::sync::Arc::new(Idle).into()));
     assert_eq!((decides(1, &[1]), decides(2, &[1])), (Some(2), None));
     assert_ne!(drops(true), drops(false));
 }
@@ -45,3 +45,9 @@ fn panics() {
     std::hint::black_box(None::<u8>).unwrap();
     drops(true); //-
 } //-
+#[cfg(test)]
+struct Idle;
+#[cfg(test)]
+impl std::task::Wake for Idle {
+    fn wake(self: std::sync::Arc<Self>) {} //-
+}

@@ -41,6 +41,8 @@ pub struct MergedCoverage<'a> {
     pub(super) outdated: BTreeSet<String>,
     /// A test that ran code which has changed since does not count.
     pub leaves_out_stale: bool,
+    /// Says which runs are stale for another reason. It is for use with `leaves_out_stale`.
+    pub is_outdated: &'a dyn Fn(&TestResult, &Run) -> Result<bool>,
     edge_index: EdgeIndex,
     /// The build at each path that gives the lines.
     shown: BTreeMap<String, (Digest, Arc<Program>)>,
@@ -139,6 +141,7 @@ impl<'a> MergedCoverage<'a> {
             gone,
             outdated,
             leaves_out_stale: false,
+            is_outdated: &|_, _| Ok(false),
             edge_index,
             shown,
             groups,
@@ -168,6 +171,10 @@ impl<'a> MergedCoverage<'a> {
             let runs = self.read(batch)?;
             let (mut alone, mut together) = (Vec::new(), Vec::new());
             for (index, run) in &runs {
+                if (self.is_outdated)(&self.tests[*index], run)? {
+                    counts.stale += 1;
+                    continue;
+                }
                 let execution = self.models.execution(run)?;
                 self.align(&execution, &mut edge_index, &mut changed);
                 if makes_batches && execution.has_only_flags() { &mut together } else { &mut alone }

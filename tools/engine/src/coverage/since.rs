@@ -30,8 +30,17 @@ pub fn lines_since(root: &Path, revision: &str, name_of: impl Fn(&str) -> Option
     // The sources may be beside the folder in which the tests run.
     let top = git(root, &["rev-parse", "--show-toplevel"], &[])?;
     let root = Path::new(OsStr::from_bytes(top.strip_suffix(b"\n").unwrap_or(&top)));
-    // What a branch has gained since is no change of ours. A shallow clone may not show where the two parted.
-    let base = git(root, &["merge-base", &commit, "HEAD"], &[]).map_or(commit, text);
+    // What a branch has gained since is no change of ours. Even a clone of one commit knows that commit's parents.
+    let is_parent = || {
+        text(git(root, &["cat-file", "commit", "HEAD"], &[]).unwrap_or_default())
+            .contains(&format!("\nparent {commit}\n"))
+    };
+    let base = git(root, &["merge-base", &commit, "HEAD"], &[]).map(text).ok();
+    let base = base.or_else(|| is_parent().then(|| commit.clone())).ok_or_else(|| {
+        Error::input(format!(
+            "cannot tell where HEAD parted from `{revision}`\nIn a shallow clone, get more history with `git fetch --unshallow`."
+        ))
+    })?;
     let diff = |options: &[&str], files: &[&[u8]]| git(root, &[&PLAIN_DIFF, options, &[&base]].concat(), files);
     let name = |file: &[u8]| name_of(&path_as_text(&root.join(OsStr::from_bytes(file))));
 

@@ -125,9 +125,9 @@ pub fn run(project: &ProjectConfig, options: &TestOptions, progress: ProgressFn)
     // Otherwise a test that reaches a new line may not have run here.
     let ran_all_chosen = results.summary.is_complete() && !chooses_up_front && options.sharding.shard.is_none();
     let findings = match (models.as_ref().zip(recording), fresh) {
-        (Some(earlier), Some(fresh)) => {
+        (Some(earlier), Some(fresh)) => builds.and_then(|builds| {
             findings::find((earlier, &builds), (fresh, &project.recording), &results, (scope.root(), ran_all_chosen))
-        }
+        }),
         _ => Ok(Findings::default()),
     };
     // The verdict must not depend on these.
@@ -176,12 +176,12 @@ fn finish_selection(
     mut selector: Option<Selector>,
     tests: usize,
     times: &HashMap<&str, i64>,
-) -> Result<(Selection, Vec<LastBuild>)> {
-    let builds = selector.as_mut().map(|selector| selector.last_builds(|test| times.get(test).copied())).transpose()?;
+) -> Result<(Selection, Result<Vec<LastBuild>>)> {
+    let builds = selector.as_mut().map(|selector| selector.last_builds(|test| times.get(test).copied()));
     let mut selection = selector.map(Selector::finish).transpose()?.unwrap_or_default();
     // A test that its runner could not start was never asked about.
     selection.choices.resize(tests, Choice::unrecorded());
-    Ok((selection, builds.unwrap_or_default()))
+    Ok((selection, builds.unwrap_or(Ok(Vec::new()))))
 }
 
 /// Announces the choices for the tests that proved to exist.

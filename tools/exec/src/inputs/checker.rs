@@ -7,6 +7,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::time::SystemTime;
 
 use spectrace_model::inputs::{FileAspect, FileInput, FileSet, FileState, PathBytes, SharedEnvironment};
 use spectrace_model::run::{Digest, Run};
@@ -34,6 +35,8 @@ pub struct InputChecker<'a> {
     sets: HashMap<Digest, Rc<StoredSet>>,
     /// The first change in each of them.
     changes: HashMap<Digest, Option<InputChange>>,
+    /// Whether each has a file that was edited after a time.
+    edited: HashMap<(Digest, SystemTime), bool>,
     states: HashMap<(PathBytes, FileAspect), FileState>,
     libraries: LibrarySearch,
     pub renamed: RenamedRuns,
@@ -62,6 +65,7 @@ impl<'a> InputChecker<'a> {
             environments: HashMap::new(),
             sets: HashMap::new(),
             changes: HashMap::new(),
+            edited: HashMap::new(),
             states: HashMap::new(),
             libraries: LibrarySearch::default(),
             renamed: RenamedRuns::default(),
@@ -130,6 +134,24 @@ impl<'a> InputChecker<'a> {
         let unwatched = inputs.unwatched.clone().filter(|why| !(diff.has_declared_inputs && why.is_about_files()));
         let change = inputs.files.iter().zip(&sets).find_map(|(&digest, set)| self.set_change(digest, set));
         Ok(change.or(unwatched.map(|why| InputChange::Unwatched { why })))
+    }
+
+    /// Says whether a run read a file of the project that has other content now, and that was edited or deleted after
+    /// a time.
+    pub fn read_edited_file(&mut self, run: &Run, store: &Store, after: SystemTime) -> Result<bool> {
+        for &key in &run.inputs.files {
+            if !self.edited.contains_key(&(key, after)) {
+                let (set, root) = (self.set(key, store)?, self.scope.root());
+                let is_edited = |file: &&FileInput| {
+                    let path = root.join(OsStr::from_bytes(&file.path));
+                    let time = path.ancestors().find_map(|path| path.metadata().ok()?.modified().ok());
+                    file.aspect == FileAspect::Content && path.starts_with(root) && time > Some(after)
+                };
+                let change = set.files.iter().filter(is_edited).find_map(|file| self.file_change(file.clone()));
+                self.edited.insert((key, after), change.is_some());
+            }
+        }
+        Ok(run.inputs.files.iter().any(|&key| self.edited[&(key, after)]))
     }
 
     /// Lists the executables and shared libraries that a run may have loaded, once [`Self::change`] has found its

@@ -37,6 +37,8 @@ pub enum SuiteError {
         parent.display()
     )]
     NoFolder { parent: PathBuf, cause: io::Error },
+    #[error(transparent)]
+    Toolchain(#[from] spectrace_toolchain::ToolchainError),
 }
 
 impl SuiteError {
@@ -47,6 +49,6 @@ impl SuiteError {
 
 impl Classify for SuiteError {
     fn classify(&self) -> ErrorKind {
-        ErrorKind::bad_input_if(!matches!(self, Self::NoFolder { .. }))
+        ErrorKind::bad_input_if(!matches!(self, Self::NoFolder { .. } | Self::Toolchain(_)))
     }
 }

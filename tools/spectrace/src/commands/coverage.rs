@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use clap::Args;
 use spectrace_engine::coverage::CoverageRequest;
 use spectrace_engine::{VerdictOptions, workflows};
+use spectrace_exec::inputs::{InputScope, InputSettings};
 use spectrace_model::Result;
 use spectrace_report::coverage::{TotalsFormat, write_totals};
 use spectrace_store::DEFAULT_RECORDING;
@@ -34,6 +35,9 @@ pub struct CoverageArgs {
     /// Only this test, by its name or a part of it. May be repeated
     #[arg(long = "test", value_name = "NAME")]
     tests: Vec<String>,
+    /// Files that no test depends on, so that a test still counts after they are edited. May be repeated
+    #[arg(long, value_name = "GLOB")]
+    ignore: Vec<String>,
     #[command(flatten)]
     store: StoreFlags,
 }
@@ -52,7 +56,8 @@ impl CoverageArgs {
     pub fn run(self) -> Result<ExitCode> {
         let source = (&self.store.open()?, self.recording.as_str());
         let request = CoverageRequest::new(source, &self.tests, &VerdictOptions::default(), self.files.files()?)?;
-        let totals = workflows::coverage::run(&request, self.since.as_deref(), self.fail_under.is_some())?;
+        let scope = InputScope::new(InputSettings { ignore: self.ignore, ..Default::default() }, &self.store.folder)?;
+        let totals = workflows::coverage::run(&request, &scope, self.since.as_deref(), self.fail_under.is_some())?;
         let written = write_totals(&totals, self.format, output::stdout());
         note_gaps(&totals.summary);
         let [lines, ..] = totals.all;

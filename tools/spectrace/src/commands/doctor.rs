@@ -1,5 +1,6 @@
 //! `spectrace doctor`: checks the compilers, the store and binaries.
 
+use std::env;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -7,8 +8,8 @@ use std::process::ExitCode;
 use clap::Args;
 use spectrace_engine::workflows::doctor;
 use spectrace_model::Result;
+use spectrace_toolchain::Driver;
 use spectrace_toolchain::cargo;
-use spectrace_toolchain::clang::Driver;
 
 use crate::failure;
 use crate::flags::StoreFlags;
@@ -41,13 +42,21 @@ impl DoctorArgs {
             };
             writeln!(io::stdout(), "{verdict:<4}  {subject}: {}", text.replace('\n', "\n      "))
         };
-        let c = doctor::compiler(Driver::C);
-        let has_compiler = c.is_ok();
-        check("C", true, c)?;
+        let (c, rust) = (doctor::compiler(Driver::C), cargo::check_rustc(&[], &env::current_dir()?));
+        let (has_c, has_rust) = (c.is_ok(), rust.is_ok());
+        // One language is enough, unless the user has named a compiler.
+        check("C", !has_rust || env::var_os("SPECTRACE_CC").is_some_and(|name| !name.is_empty()), c)?;
         check("C++", false, doctor::compiler(Driver::Cpp))?;
-        check("Rust", false, cargo::check_rustc(None).map_err(Into::into))?;
-        if has_compiler {
-            check("probes", true, doctor::smoke_test())?;
+        check("Rust", false, rust.map_err(Into::into))?;
+        check("plugins", true, Ok(doctor::plugins()))?;
+        if let Some(missing) = doctor::missing_plugins() {
+            check("plugins", false, Err(missing))?;
+        }
+        if has_c {
+            check("probes", true, doctor::try_c())?;
+        }
+        if has_rust {
+            check("probes", !has_c, doctor::try_rust())?;
         }
         check("store", true, doctor::store(&self.store.folder))?;
         for binary in &self.binaries {

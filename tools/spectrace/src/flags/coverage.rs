@@ -64,7 +64,7 @@ pub fn note_gaps(summary: &CoverageSummary) {
     }
     if stale > 0 {
         note(&format!(
-            "warning: {} ran code that has changed since\n  Run `spectrace test` first.",
+            "warning: {} ran code or read a file that has changed since\n  Run `spectrace test` first.",
             counted(stale, "test")
         ));
     }

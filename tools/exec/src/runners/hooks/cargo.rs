@@ -7,6 +7,7 @@ use std::{fs, process};
 
 use cargo_config2::Config;
 use cargo_metadata::{Artifact, Message, MetadataCommand, Package, PackageId, Target};
+use spectrace_toolchain::cargo::check_rustc;
 
 use super::rustdoc::{COMPILER_ALIAS, RUSTDOC_ALIAS, Rustdoc};
 use crate::runners::doctests::CargoArtifacts;
@@ -65,6 +66,10 @@ pub struct TargetRunner<'a> {
 impl<'a> TargetRunner<'a> {
     pub fn new(runner_command: &'a RunnerCommand, folder: &'a HookFolder) -> Result<Self, SuiteError> {
         let words = own_words(&runner_command.words);
+        // Below cargo, this refusal would look like a failed build. Plain cargo, which is one word, takes any compiler.
+        if runner_command.cargo.len() > 1 {
+            check_rustc(&Vec::from_iter(words[1..].iter().map(Into::into)), &runner_command.directory)?;
+        }
         let read = || -> Result<_, cargo_config2::Error> {
             let config = Config::load_with_cwd(&runner_command.directory)?;
             let mut targets = Vec::new();

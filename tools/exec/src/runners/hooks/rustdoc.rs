@@ -82,12 +82,20 @@ impl Rustdoc {
         let is_stable = variable("RUSTC_BOOTSTRAP").or(variable(WRAPPER_VARIABLES[1])).is_none();
         // A stable rustdoc is to refuse the user's own unstable options.
         let may_split = may_split && !(is_stable && words.iter().any(|word| word.starts_with("-Z")));
-        let listed = (may_split && !runner_command.whole.is_match(&name)).then(|| list(call, &unstable)).flatten();
         let rustdoc_merges = merges(&words);
-        let is_merged =
-            rustdoc_merges && listed.iter().flatten().filter(|one| one.can_be_merged()).count() > MAX_UNMERGED;
+        let unmerged =
+            [unstable.clone(), Vec::from_iter(rustdoc_merges.then(|| "--merge-doctests=no".into()))].concat();
+        // An older rustdoc refuses that option, and a still older one cannot list at all.
+        let listing = || match list(call, &unmerged) {
+            Some(listed) => Some((listed.iter().filter(|one| one.can_be_merged()).count() > MAX_UNMERGED, listed)),
+            None => Some((true, rustdoc_merges.then(|| list(call, &unstable))??)),
+        };
+        let (may_merge, listed) = (may_split && !runner_command.whole.is_match(&name)).then(listing).flatten().unzip();
+        let is_merged = rustdoc_merges && may_merge == Some(true);
         let Some(listed) = listed.filter(|listed| is_merged || can_be_split(listed, rustdoc_merges)) else {
-            let whole = Test::whole(name, TestCommand::from_words(words), RunnerEntry { stays_whole: true, ..entry });
+            // With the launcher as its runner, an older rustdoc would run all merged doctests in one process.
+            let command = TestCommand::from_words(with_user_runner(&words, user_runners));
+            let whole = Test::whole(name, command, RunnerEntry { stays_whole: true, ..entry });
             return Identified::Test(
                 Test { unrecordable: Some(Unrecordable::Doctests), ..whole }.into(),
                 SkipResponse::default(),
@@ -135,7 +143,7 @@ impl Rustdoc {
             library_folders,
         });
         let compiler = format!("--test-builder-wrapper={}", folder.path().join(COMPILER_ALIAS).display());
-        Identified::Other([unstable, vec![compiler, "--merge-doctests=no".into()]].concat())
+        Identified::Other([unmerged, vec![compiler]].concat())
     }
 
     /// Handles rustdoc's call of the compiler. The call's words are the compiler's, and its input is the doctest as a

@@ -1,12 +1,20 @@
 //! Adds the probes of `values` mode.
 
+mod exits;
+mod flatten;
+mod samples;
+mod variables;
+
 use inkwell::GlobalVisibility;
 use spectrace_abi::{names, values as abi};
-use spectrace_model::values::{self as stored, word};
+use spectrace_model::values::{self as stored, ObservedValues, Phase, ValueKind, Variable, word};
 use spectrace_model::{Body, Graph, Module};
 
+use self::flatten::ObservedVariable;
+use self::samples::{ROOT_METADATA, SampleWriter};
+use self::variables::FunctionVariables;
 use super::emitter::Emitter;
-use crate::ir::{HostModule, IrModule, SampleSymbols, add_value_probes};
+use crate::ir::{HostModule, IrModule};
 use crate::lift::ProbedFunction;
 
 /// The variable that stands for the module's slots until those exist.
@@ -27,16 +35,29 @@ pub fn add_probes<'m>(module: &IrModule<'m>, model: &mut Module, functions: &[Pr
         emitter.context.void_type().fn_type(&[pointer, pointer, pointer, word, pointer, pointer, word], false);
     let slots = module.add_global(emitter.context.i8_type().array_type(0), None, SLOTS_PLACEHOLDER);
     slots.set_visibility(GlobalVisibility::Hidden);
-    let symbols =
-        SampleSymbols { sample: emitter.runtime_function(names::SAMPLE, signature), thread: emitter.thread(), slots };
+    let writer = SampleWriter { sample: emitter.runtime_function(names::SAMPLE, signature), emitter, slots };
+    let is_rust = model.compiler.starts_with("rustc");
     for probed in functions {
-        let observed = add_value_probes(probed.blocks.of_node[Graph::ENTRY], &symbols, model.planned_slots);
+        let function = probed.blocks.of_node[Graph::ENTRY];
+        // A coroutine's first function returns long before its body does.
+        let described =
+            function.debug_node().filter(|it| it.has_variables && !function.has_attribute("presplitcoroutine"));
+        let found = described.map(|described| FunctionVariables::find(function, described, is_rust));
         let body = model.symbols[probed.symbol].definition.as_mut().map(|definition| &mut definition.body);
-        if let Some(Body::Probed(function)) = body.filter(|_| !observed.variables.is_empty()) {
-            model.planned_slots += 1 + observed.exits.len() as u32;
-            function.observed = Some(observed);
+        if let (Some(found), Some(Body::Probed(body))) = (found.filter(|found| !found.variables.is_empty()), body) {
+            let first_slot = model.planned_slots;
+            let exits = writer.write(function, &found, first_slot);
+            model.planned_slots += 1 + exits.len() as u32;
+            let variables = found.variables.into_iter().map(for_model).collect();
+            body.observed = Some(ObservedValues { first_slot, variables, exits });
         }
     }
+}
+
+fn for_model(ObservedVariable { read, name, type_name }: ObservedVariable) -> Variable {
+    let kinds = [ValueKind::Signed, ValueKind::Unsigned, ValueKind::Float, ValueKind::Bool, ValueKind::Pointer];
+    let phase = [Phase::Argument, Phase::State, Phase::Result][read.phase as usize];
+    Variable { name, type_name, kind: kinds[read.kind as usize], is_array: read.is_array(), phase }
 }
 
 /// Turns on the parts of the runtime that value probes need, if the module has any.
@@ -52,6 +73,7 @@ pub fn request_runtime(module: &IrModule) {
 pub fn resolve_slots(host: &mut HostModule, slots_name: &str) {
     if host.edit(|module| module.get_global(SLOTS_PLACEHOLDER).is_some()) {
         host.delete_variable(SLOTS_PLACEHOLDER, Some(slots_name));
-        host.weaken_unused_roots();
+        // A global that only dead code used need not be defined anywhere, so the probes alone must not ask for it.
+        host.weaken_declarations(|user| user.has_metadata(ROOT_METADATA));
     }
 }
