@@ -34,6 +34,9 @@ pub struct Module {
     pub frames: Vec<StackFrame>,
     /// The slots of the probes that only tell coverage whether a call has returned. They are among the planned ones.
     pub return_slots: SlotRange,
+    /// The format in which it was stored, unless that is the present one. Each format has its own fingerprints.
+    #[serde(skip)]
+    pub older_format: Option<u32>,
 }
 
 /// What one call of a function takes of the stack, whichever of its branches run.
@@ -176,6 +179,11 @@ impl Function {
 }
 
 impl Module {
+    /// Says whether rustc compiled it.
+    pub fn is_rust(&self) -> bool {
+        crate::names::is_rustc(&self.compiler)
+    }
+
     /// The slot that is written where a probe must run but has nothing to record.
     pub const SPARE_SLOT: u32 = 0;
     /// The most slots that a module can have.

@@ -36,6 +36,11 @@ pub fn fingerprint(symbol: &str) -> Fingerprint {
     Fingerprint::of(is_v0_rust(symbol).then(|| rust_path(symbol)).flatten().as_deref().unwrap_or(symbol))
 }
 
+/// Whether the name that a compiler gives itself in a module is rustc's.
+pub fn is_rustc(compiler: &str) -> bool {
+    compiler.starts_with("rustc")
+}
+
 /// Whether a symbol has one of Rust's two manglings.
 pub fn is_rust(symbol: &str) -> bool {
     is_v0_rust(symbol) || is_legacy_rust(symbol)

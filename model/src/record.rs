@@ -16,7 +16,7 @@ use crate::{Fingerprint, Module};
 /// The section of an object or an image that holds the records.
 pub const SECTION: &str = "spectrace_model";
 /// The format that this version writes.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 /// Each record starts at a multiple of this.
 pub const ALIGNMENT: usize = 8;
 /// Where the linker writes the distance to the slots.
@@ -90,8 +90,9 @@ pub fn decode(payload: &[u8]) -> Result<Module, RecordError> {
 
 /// Decodes a payload from a store, which may be of any format so far.
 pub fn decode_stored(version: u32, payload: &[u8]) -> Result<Module, RecordError> {
-    // The earlier formats lack the first field and some of the last, and zeros are empty lists and ranges.
-    if version < VERSION { decode(&[&[0], payload, &[0; 3]].concat()) } else { decode(payload) }
+    // Formats 1 and 2 lack the first field and some of the last, and zeros are empty lists and ranges.
+    let module = if version < 3 { decode(&[&[0], payload, &[0; 3]].concat()) } else { decode(payload) }?;
+    Ok(Module { older_format: (version < VERSION).then_some(version), ..module })
 }
 
 /// Decodes only the source mapping of a payload of the present format, if it has one.

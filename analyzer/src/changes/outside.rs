@@ -24,7 +24,8 @@ pub fn first_change(programs: MatchedPrograms, registrations: &[(EntityId, Entit
     let libraries = |program: &Program| -> Vec<String> {
         program.image.dependencies.iter().map(|name| program.without_root(name)).collect()
     };
-    (old.image.loading.is_none() != new.image.loading.is_none())
+    let format = |program: &Program| program.modules.first().and_then(|module| module.older_format);
+    (format(old) != format(new))
         .then_some(OutsideChange::OlderRecording)
         .or_else(|| toolchain(old, new))
         .or_else(|| (libraries(old) != libraries(new)).then_some(OutsideChange::Libraries))

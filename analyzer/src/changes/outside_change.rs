@@ -10,7 +10,7 @@ use crate::Location;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, thiserror::Error)]
 #[serde(tag = "change", content = "name", rename_all = "kebab-case")]
 pub enum OutsideChange {
-    #[error("the test was recorded by an older spectrace, which compared less, so it runs once more")]
+    #[error("the test was recorded by an older spectrace, whose fingerprints differ, so it runs once more")]
     OlderRecording,
     #[error("the compiler of {0} changed")]
     Compiler(String),

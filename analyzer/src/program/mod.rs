@@ -190,7 +190,7 @@ impl Program {
     }
 
     pub(crate) fn is_rust(&self, body: BodyId) -> bool {
-        self.modules[self.bodies[body].module].compiler.starts_with("rustc")
+        self.modules[self.bodies[body].module].is_rust()
     }
 
     pub fn symbol_count(&self) -> usize {

@@ -119,7 +119,7 @@ impl<'a> VariableSearch<'a> {
             Some(Body::Probed(function)) => function.nodes[Graph::ENTRY].locals.len() >= WITH_ENVIRONMENT,
             Some(Body::Unprobed(_)) => {
                 let (name, module) = (&program.linked(entity).name, program.entities[entity].linked.module);
-                let is_of_rustc = program.modules[module].compiler.starts_with("rustc") && !names::is_rust(name);
+                let is_of_rustc = program.modules[module].is_rust() && !names::is_rust(name);
                 !(is_of_rustc || name.is_empty())
             }
             // Code that no module defines is judged at the link, or when it is loaded.

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 use spectrace_model::masked::PossibleRoots;
-use spectrace_model::{FileId, IdVec, PassSettings, Position, path_as_text};
+use spectrace_model::{FileId, IdVec, PassSettings, Position, names, path_as_text};
 
 use crate::ir::{DebugLocation, IrModule, Value};
 
@@ -32,7 +32,7 @@ impl FileTable {
             by_address: FxHashMap::default(),
             working_directory: std::env::current_dir().unwrap_or_default(),
         };
-        if module.compiler().starts_with("rustc") {
+        if names::is_rustc(&module.compiler()) {
             // rustc names a module `CRATE.HASH-cgu.N` or, when incremental, by a hash alone.
             let from_module = || {
                 String::from_utf8_lossy(module.get_source_file_name().to_bytes())

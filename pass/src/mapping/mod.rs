@@ -69,7 +69,7 @@ pub fn add<'m>(
         let facts = FunctionFacts {
             graph: &model.symbols[*symbol].function().expect("it has probes").graph,
             nodes: facts::of_nodes(blocks, &record.increments, flows, point_of),
-            is_rust: model.compiler.starts_with("rustc"),
+            is_rust: model.is_rust(),
         };
         let code = FunctionCode::Emitted(*symbol);
         let Some(mut function) = map_function((code, &record.regions), Some(&facts), &texts) else { continue };

@@ -97,7 +97,10 @@ fn coverage_is_whole_after_partial_runs() {
     for (edit, ran) in edits.into_iter().zip([0, 1, 0]) {
         project.run(&format!("sed -i '{edit}' a.cpp; $CXX -w a.cpp -o app"));
         assert_eq!(
-            project.attempt("spectrace export lcov --out out/lcov").stderr.contains("1 test ran code that has changed"),
+            project
+                .attempt("spectrace export lcov --out out/lcov")
+                .stderr
+                .contains("1 test ran code or read a file that has changed"),
             ran > 0
         );
         let report: serde_json::Value =
@@ -147,7 +150,7 @@ fn a_default_counts_even_if_only_it_returns() {
 fn an_async_function_that_never_waits_has_no_branch_of_its_own() {
     let library = "pub async fn same(x: i32) -> i32 { x }
         pub fn rest(x: i32) -> i32 { match x { 1 => panic!(), 2 => panic!(), _ => 7 } }";
-    let test = "use std::task::{Context, Waker};
+    let test = "use std::{future::Future, task::{Context, Waker}};
         #[test] fn one() { let _ = std::pin::pin!(ways::same(ways::rest(0))).poll(&mut Context::from_waker(Waker::noop())); }";
     assert_eq!(branches(&lcov_of_crate(library, test)), ["2,0,0,1", "2,0,1,0", "2,0,2,0"]);
 }

@@ -36,7 +36,7 @@ pub fn add_probes<'m>(module: &IrModule<'m>, model: &mut Module, functions: &[Pr
     let slots = module.add_global(emitter.context.i8_type().array_type(0), None, SLOTS_PLACEHOLDER);
     slots.set_visibility(GlobalVisibility::Hidden);
     let writer = SampleWriter { sample: emitter.runtime_function(names::SAMPLE, signature), emitter, slots };
-    let is_rust = model.compiler.starts_with("rustc");
+    let is_rust = model.is_rust();
     for probed in functions {
         let function = probed.blocks.of_node[Graph::ENTRY];
         // A coroutine's first function returns long before its body does.
