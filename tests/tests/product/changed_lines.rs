@@ -138,6 +138,9 @@ fn the_coverage_of_a_change_is_whole_after_a_partial_run() {
     let partial = project.run("spectrace export lcov --out -");
     assert_eq!(project.run("spectrace record >&2; spectrace export lcov --out -"), partial);
     project.refuses("spectrace coverage --since $(git commit-tree -m apart HEAD^{tree})", 2, "where HEAD parted from");
+    let quoted =
+        "apart=$(git commit-tree -m apart HEAD^{tree}); git commit -q --allow-empty -m One -m \"parent $apart\" -m Two";
+    project.refuses(&format!("{quoted}; spectrace coverage --since $apart"), 2, "where HEAD parted from");
     project.refuses("spectrace coverage --since nowhere", 2, "cannot find the commit `nowhere`");
     project.refuses(
         "touch -d '1 minute ago' app; sed -i 3d a.c; spectrace coverage --since HEAD",

@@ -32,8 +32,8 @@ pub fn lines_since(root: &Path, revision: &str, name_of: impl Fn(&str) -> Option
     let root = Path::new(OsStr::from_bytes(top.strip_suffix(b"\n").unwrap_or(&top)));
     // What a branch has gained since is no change of ours. Even a clone of one commit knows that commit's parents.
     let is_parent = || {
-        text(git(root, &["cat-file", "commit", "HEAD"], &[]).unwrap_or_default())
-            .contains(&format!("\nparent {commit}\n"))
+        let head = text(git(root, &["cat-file", "commit", "HEAD"], &[]).unwrap_or_default());
+        head.lines().take_while(|line| !line.is_empty()).any(|line| line.strip_prefix("parent ") == Some(&commit))
     };
     let base = git(root, &["merge-base", &commit, "HEAD"], &[]).map(text).ok();
     let base = base.or_else(|| is_parent().then(|| commit.clone())).ok_or_else(|| {
