@@ -169,3 +169,12 @@ fn a_wrong_suite_is_explained() {
         assert!(status == 2 && notes.contains(message), "{flag}: {notes}");
     }
 }
+
+#[test]
+fn a_ctest_whose_program_was_never_built_is_named() {
+    let project = Project::new(&[]);
+    configure(&project, "add_test(NAME sums COMMAND nowhere)");
+    let output = project.attempt("spectrace record --ctest build");
+    assert_eq!(output.status, Some(2));
+    assert!(output.stderr.contains("The program of `sums` does not exist"), "{}", output.stderr);
+}

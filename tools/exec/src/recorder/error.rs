@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use spectrace_model::{Classify, ErrorKind};
 
+use crate::runners::Test;
+
 /// Tests cannot be run or recorded. Each message names the next step.
 #[derive(Debug, thiserror::Error)]
 pub enum RecorderError {
@@ -13,6 +15,8 @@ pub enum RecorderError {
          The first test runs `{program}`. Check that it exists, and build it with CC=spectrace-cc."
     )]
     NoProbes { program: String },
+    #[error("no test ran code with probes\nThe program of `{test}` does not exist. Build it with CC=spectrace-cc.")]
+    NotBuilt { test: String },
     #[error("cannot start `{program}`: {cause}\nName a program after `--`, such as `-- ./app ARGS`.")]
     CannotStart { program: String, cause: io::Error },
     #[error("the test `{start}...` is longer than Linux allows a command to be\nMove its arguments into a file.")]
@@ -33,8 +37,21 @@ pub enum RecorderError {
     Resources(io::Error),
 }
 
+impl RecorderError {
+    /// Says that no test ran code with probes, with the `first` of them as the example.
+    pub(super) fn no_probes(first: &Test) -> Self {
+        match first.command.is_missing() {
+            true => Self::NotBuilt { test: first.name.clone() },
+            false => Self::NoProbes { program: first.command.program().into() },
+        }
+    }
+}
+
 impl Classify for RecorderError {
     fn classify(&self) -> ErrorKind {
-        ErrorKind::bad_input_if(matches!(self, Self::NoProbes { .. } | Self::CannotStart { .. } | Self::TooLong { .. }))
+        ErrorKind::bad_input_if(matches!(
+            self,
+            Self::NoProbes { .. } | Self::NotBuilt { .. } | Self::CannotStart { .. } | Self::TooLong { .. }
+        ))
     }
 }

@@ -93,9 +93,8 @@ pub fn execute(
     let mut summary = RunSummary { was_interrupted: interrupt::was_caught(), ..RunSummary::default() };
     finished.values().for_each(|finished| summary.count(finished));
     summary.planned = chosen.len().max(summary.tests());
-    if run_writer.found_no_probes() && !summary.was_interrupted {
-        let first = finished.keys().next().map(|&test_id| registry.tests[test_id].command.program());
-        return Err(RecorderError::NoProbes { program: first.unwrap_or_default().into() }.into());
+    if let Some(&first) = finished.keys().next().filter(|_| run_writer.found_no_probes() && !summary.was_interrupted) {
+        return Err(RecorderError::no_probes(&registry.tests[first]).into());
     }
     Ok(RunResults { order: registry.order(), tests: registry.tests, finished, summary, runners })
 }

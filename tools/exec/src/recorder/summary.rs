@@ -44,7 +44,7 @@ impl RunSummary {
     /// Fails if some of the `tests` can be recorded, and none ran code with probes. The summary must be of all of them.
     pub fn check_probes(&self, tests: &TestList) -> Result<()> {
         match tests.iter().find(|test| test.unrecordable.is_none()).filter(|_| !self.has_probes()) {
-            Some(first) => Err(RecorderError::NoProbes { program: first.command.program().into() }.into()),
+            Some(first) => Err(RecorderError::no_probes(first).into()),
             None => Ok(()),
         }
     }
