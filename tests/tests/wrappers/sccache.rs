@@ -124,8 +124,12 @@ fn an_object_never_has_another_builds_probes() {
     let project = Cached::new(&[("pick.c", &source), ("lines.h", "int other(void) { return 1; }\n")], "");
     project.run(
         "mkdir moved other; cp pick.c lines.h moved; own=$(dirname $(command -v spectrace))
-         cp $own/spectrace $own/spectrace-cc other; echo >>other/spectrace",
+         cp $own/spectrace $own/spectrace-cc other; echo >>other/spectrace
+         cp $(readlink -f $(command -v clang-19)) other/clang",
     );
+    let configured = ["", "-fwrapv"].map(|option| {
+        format!("export SPECTRACE_CC=$PWD/other/clang; echo -resource-dir $(clang-19 -print-resource-dir) {option} >other/clang.cfg;")
+    });
     for hits in ["", "C/C++ 1"] {
         for (before, compiler) in [
             ("", "spectrace-cc"),
@@ -135,6 +139,8 @@ fn an_object_never_has_another_builds_probes() {
             ("export SPECTRACE_INCLUDE=function:pick;", "spectrace-cc"),
             ("export SPECTRACE_INTERNAL_SHARED=1;", "spectrace-cc"),
             ("", "other/spectrace-cc"),
+            (&configured[0], "spectrace-cc"),
+            (&configured[1], "spectrace-cc"),
             ("cd moved;", "spectrace-cc"),
             ("sed -i 's/{ /{\\n/' lines.h; trap 'cp moved/lines.h .' EXIT;", "spectrace-cc"),
         ] {

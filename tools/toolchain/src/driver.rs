@@ -1,6 +1,6 @@
 //! Finds the clang that a wrapper stands for.
 
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -114,15 +114,7 @@ fn ask_for_version(compiler: &Path, sysroot: &Sysroot) -> Result<String, Toolcha
     let real = compiler.canonicalize().unwrap_or_else(|_| compiler.into());
     let stamp = |path: &Path| fs::metadata(path).map(|file| (file.ino(), file.ctime(), file.ctime_nsec())).ok();
     // The folder shows a new configuration file.
-    let key = format!("{compiler:?}{:?}{:?}", stamp(&real), real.parent().and_then(stamp));
-    // Unlike a file, a link appears together with its text.
-    let note = sysroot.folder.join(format!("version-{:016x}", Fingerprint::of(key).0));
-    if let Ok(answer) = fs::read_link(&note) {
-        return Ok(answer.display().to_string());
-    }
-    let answer = process::stdout_of(Command::new(compiler).arg("--version").env(ASKING_VARIABLE, "1"))?;
-    if answer.contains("clang version ") {
-        let _ = symlink(&answer, note);
-    }
-    Ok(answer)
+    let question = format!("version {compiler:?}{:?}{:?}", stamp(&real), real.parent().and_then(stamp));
+    let ask = || process::stdout_of(Command::new(compiler).arg("--version").env(ASKING_VARIABLE, "1"));
+    sysroot.remember(&question, |answer| answer.contains("clang version "), ask)
 }

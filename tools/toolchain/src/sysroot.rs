@@ -84,15 +84,27 @@ impl Sysroot {
     pub(crate) fn digest(&self, program: &Path) -> io::Result<String> {
         let program = which::which(program).unwrap_or_else(|_| program.into());
         let file = fs::metadata(&program)?;
-        let stamp = format!("{program:?}{:?}", (file.ino(), file.ctime(), file.ctime_nsec(), file.size()));
+        let stamp = format!("digest {program:?}{:?}", (file.ino(), file.ctime(), file.ctime_nsec(), file.size()));
+        self.remember(&stamp, |_| true, || Ok(format!("{:016x}", Fingerprint::of(fs::read(program)?).0)))
+    }
+
+    /// Gives the answer that any process has noted for a question, or else asks. It notes an answer that `is_lasting`.
+    pub(crate) fn remember<E>(
+        &self,
+        question: &str,
+        is_lasting: impl Fn(&str) -> bool,
+        ask: impl FnOnce() -> Result<String, E>,
+    ) -> Result<String, E> {
         // Unlike a file, a link appears together with its text.
-        let note = self.folder.join(format!("digest-{:016x}", Fingerprint::of(stamp).0));
-        if let Ok(digest) = fs::read_link(&note) {
-            return Ok(digest.display().to_string());
+        let note = self.folder.join(format!("answer-{:016x}", Fingerprint::of(question).0));
+        if let Ok(answer) = fs::read_link(&note) {
+            return Ok(answer.display().to_string());
         }
-        let digest = format!("{:016x}", Fingerprint::of(fs::read(program)?).0);
-        let _ = symlink(&digest, note);
-        Ok(digest)
+        let answer = ask()?;
+        if is_lasting(&answer) {
+            let _ = symlink(&answer, note);
+        }
+        Ok(answer)
     }
 
     /// Gives a link to this command under another name, which tells it what to be. Each variant has its own path.
