@@ -118,6 +118,12 @@ impl<'a, 'm> Emitter<'a, 'm> {
         }
     }
 
+    /// Builds the address of the running thread's copy of a thread-local variable.
+    pub fn address_in_this_thread(&self, variable: PointerValue<'m>) -> PointerValue<'m> {
+        let intrinsic = self.intrinsic("llvm.threadlocal.address", &[self.pointer.into()]);
+        self.call(intrinsic, &[variable.into()]).expect("it has a result").into_pointer_value()
+    }
+
     /// Declares the runtime's thread-local state.
     pub fn thread(&self) -> GlobalValue<'m> {
         self.module.get_global(names::THREAD).unwrap_or_else(|| {

@@ -135,9 +135,7 @@ struct ThreadAccess<'m> {
 
 impl<'m> ProbeLowerer<'_, 'm> {
     fn thread(&self) -> BasicValueEnum<'m> {
-        let (pointer, thread) = (self.emitter.pointer, self.emitter.thread());
-        let address_of = self.emitter.intrinsic("llvm.threadlocal.address", &[pointer.into()]);
-        self.emitter.call(address_of, &[thread.as_pointer_value().into()]).expect("it gives a pointer")
+        self.emitter.address_in_this_thread(self.emitter.thread().as_pointer_value()).into()
     }
 
     /// Gives the address of the ring's cursor.

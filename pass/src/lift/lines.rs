@@ -96,11 +96,11 @@ pub fn line_bytes<'m>(global: Value<'m>, registrations: &Registrations<'m>) -> O
     // A location has its file's name, the length of that, the line and the column.
     let [file, numbers] = fields[..] else { return None };
     let name = file.initializer()?.data()?;
-    // From Rust 1.89 on, the zero after the name tells it from a user's struct that starts with a `&str`.
-    let name = name.strip_suffix(b"\0").or_else(|| is_only_used_as_location(global).then_some(name))?;
+    let (name, is_terminated) = name.strip_suffix(b"\0").map_or((name, false), |name| (name, true));
     let fits = |bytes: &[u8]| bytes.len() == 16 && bytes.starts_with(&(name.len() as u64).to_le_bytes());
     let is_location = name.ends_with(b".rs") && numbers.data().is_some_and(fits) && global.is_constant_variable();
-    is_location.then_some(LineBytes { field: 1, bytes: 8..16 })
+    // From Rust 1.89 on, the zero after the name tells it from a user's struct that starts with a `&str`.
+    (is_location && (is_terminated || is_only_used_as_location(global))).then_some(LineBytes { field: 1, bytes: 8..16 })
 }
 
 /// Says whether each use of a constant is as the last argument of a function that takes its caller's location there.

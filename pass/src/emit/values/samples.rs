@@ -104,12 +104,8 @@ impl<'m> SampleWriter<'_, 'm> {
 
     /// Gives the address of a global, which for a thread-local one is built at the builder's position.
     fn address_of(&self, global: Value<'m>) -> PointerValue<'m> {
-        let (emitter, address) = (&self.emitter, global.as_pointer().expect("it is a global"));
-        let of_this_thread = || {
-            let intrinsic = emitter.intrinsic("llvm.threadlocal.address", &[emitter.pointer.into()]);
-            emitter.call(intrinsic, &[address.into()]).expect("it has a result").into_pointer_value()
-        };
-        if global.is_thread_local() { of_this_thread() } else { address }
+        let address = global.as_pointer().expect("it is a global");
+        if global.is_thread_local() { self.emitter.address_in_this_thread(address) } else { address }
     }
 
     /// Makes room in a function's frame. It moves the builder.

@@ -34,7 +34,9 @@ pub fn run(
     since: Option<&str>,
     is_gate: bool,
 ) -> Result<CoverageTotals> {
-    let (inputs, ends) = (RefCell::new(InputChecker::new(scope)), session_ends(request.recording.tests()?));
+    let leaves_out_stale = is_gate || since.is_some();
+    let ends = if leaves_out_stale { session_ends(request.recording.tests()?) } else { Vec::new() };
+    let inputs = RefCell::new(InputChecker::new(scope));
     let read_edited_file = |test: &TestResult, run: &Run| {
         // What the tests of one session write is no edit.
         let end = ends.get(ends.partition_point(|&end| end < test.recorded)).unwrap_or(&test.recorded);
@@ -42,11 +44,11 @@ pub fn run(
     };
     let whole = || CoverageView::new(request, request.is_current);
     let mut view = since.map_or_else(whole, |revision| CoverageView::since(request, revision))?;
-    view.merged.leaves_out_stale = is_gate || since.is_some();
-    if view.merged.leaves_out_stale && request.is_current {
+    view.merged.leaves_out_stale = leaves_out_stale;
+    if leaves_out_stale && request.is_current {
         view.merged.is_outdated = &read_edited_file;
     }
-    if let Some(file) = view.unbuilt.first().filter(|_| view.merged.leaves_out_stale) {
+    if let Some(file) = view.unbuilt.first().filter(|_| leaves_out_stale) {
         return Err(Error::input(format!(
             "{file} has been edited since it was built, or a header of it has\nBuild, and run `spectrace test`. If it is no longer \
              built, delete its object."

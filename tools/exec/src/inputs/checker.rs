@@ -144,8 +144,8 @@ impl<'a> InputChecker<'a> {
                 let (set, root) = (self.set(key, store)?, self.scope.root());
                 let is_edited = |file: &&FileInput| {
                     let path = root.join(OsStr::from_bytes(&file.path));
-                    let time = path.ancestors().find_map(|path| path.metadata().ok()?.modified().ok());
-                    file.aspect == FileAspect::Content && path.starts_with(root) && time > Some(after)
+                    let time = || path.ancestors().find_map(|path| path.metadata().ok()?.modified().ok());
+                    file.aspect == FileAspect::Content && path.starts_with(root) && time() > Some(after)
                 };
                 let change = set.files.iter().filter(is_edited).find_map(|file| self.file_change(file.clone()));
                 self.edited.insert((key, after), change.is_some());
