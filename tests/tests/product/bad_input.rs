@@ -40,7 +40,8 @@ fn a_binary_without_probes() {
 fn a_truncated_or_newer_model() {
     let project = recorded("hit");
     let (spectra, whole) = (project.run("spectrace spectra"), fs::read(project.path("app")).unwrap());
-    let record = whole.windows(8).position(|bytes| bytes == b"SPTM\x03\0\0\0").unwrap();
+    let start = [*b"SPTM", spectrace_model::record::VERSION.to_le_bytes()].concat();
+    let record = whole.windows(8).position(|bytes| bytes == start).unwrap();
     for (offset, message) in [(4, "Upgrade spectrace"), (40, "damaged model")] {
         edit(&project, "app", |bytes| bytes[record + offset] += 1);
         project.refuses("spectrace select", 2, message);

@@ -49,7 +49,7 @@ pub fn run(driver: Driver, given: &[OsString]) -> Result<ExitCode, ToolchainErro
     let given = if expansion.replaces_files { &expansion.words } else { given };
     let arguments = ClangArguments::parse(&expansion.words);
     if arguments.has("-E") && arguments.compiles() && sccache::is_caller() {
-        return Err(sccache::preprocess(&sysroot, &clang, &expansion.words, &arguments));
+        return Err(sccache::preprocess(&sysroot, compiler, clang.implicit_options(), &expansion.words, &arguments));
     }
     let mut command = Command::new(compiler);
     let mut added: Vec<String> = Vec::new();

@@ -12,7 +12,6 @@ use std::{env, fs, iter};
 use spectrace_model::Fingerprinter;
 
 use crate::arguments::ClangArguments;
-use crate::driver::Clang;
 use crate::{Sysroot, ToolchainError, flags, plugin_environment, process};
 
 /// The name of sccache's program.
@@ -44,8 +43,14 @@ pub fn is_caller() -> bool {
 }
 
 /// Preprocesses for sccache's key. Returns only if that fails.
-pub fn preprocess(sysroot: &Sysroot, clang: &Clang, words: &[OsString], arguments: &ClangArguments) -> ToolchainError {
-    let mut command = Command::new(&clang.path);
+pub fn preprocess(
+    sysroot: &Sysroot,
+    compiler: &Path,
+    implicit_options: impl Iterator<Item = String>,
+    words: &[OsString],
+    arguments: &ClangArguments,
+) -> ToolchainError {
+    let mut command = Command::new(compiler);
     command.args(words.iter().filter(|word| !HIDE_LINES.iter().any(|option| word == option)));
     let print_key = || {
         let mut key = Fingerprinter::default();
@@ -53,8 +58,8 @@ pub fn preprocess(sysroot: &Sysroot, clang: &Clang, words: &[OsString], argument
             .bytes(sysroot.name().as_encoded_bytes())
             .bytes(flags::for_code(arguments));
         // sccache hashes only `spectrace-cc`, which starts this command.
-        key.bytes(sysroot.digest(&env::current_exe()?)?).bytes(sysroot.digest(&clang.path)?);
-        clang.implicit_options().for_each(|option| _ = key.bytes(option));
+        key.bytes(sysroot.digest(&env::current_exe()?)?).bytes(sysroot.digest(compiler)?);
+        implicit_options.for_each(|option| _ = key.bytes(option));
         command.get_args().for_each(|word| _ = key.bytes(word.as_encoded_bytes()));
         // No such file exists. That also keeps sccache from noting a result that it could find without running `-E`.
         writeln!(io::stdout(), "# 1 \"/dev/null/spectrace-{:016x}\"", key.finish().0)
