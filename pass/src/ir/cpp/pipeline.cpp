@@ -12,7 +12,7 @@
 
 using namespace llvm;
 
-// The two steps in lib.rs. ir/plugin.rs has the same layout.
+// The two steps in lib.rs. ir/host.rs has the same layout.
 struct Steps {
   bool (*plan)(LLVMModuleRef);
   bool (*lower)(LLVMModuleRef, bool isForThinLto, bool isOptimized);
