@@ -59,6 +59,9 @@ fn is_legacy_rust(symbol: &str) -> bool {
     hash.is_some_and(|hash| hash.bytes().all(|digit| digit.is_ascii_hexdigit()))
 }
 
+/// The crates of Rust's own library.
+pub const RUST_LIBRARY_CRATES: [&str; 3] = ["core", "alloc", "std"];
+
 /// Whether a symbol is that of a function of Rust's own library, or of an instance of one.
 pub fn is_of_rust_library(symbol: &str) -> bool {
     let legacy_crate = || {
@@ -67,7 +70,7 @@ pub fn is_of_rust_library(symbol: &str) -> bool {
         Some(path.trim_start_matches(|letter: char| !letter.is_alphabetic()).split("::").next()?.to_owned())
     };
     let name = if is_legacy_rust(symbol) { legacy_crate() } else { rust_crate(symbol).map(String::from) };
-    name.is_some_and(|name| ["core", "alloc", "std"].contains(&&*name))
+    name.is_some_and(|name| RUST_LIBRARY_CRATES.contains(&&*name))
 }
 
 /// Whether the function can reach any exported symbol by its name.

@@ -47,6 +47,10 @@ pub enum ValueKind {
     Bool,
     /// 0 if it is null, and otherwise 1.
     Pointer,
+    /// An array of bytes that is read as a string.
+    Text,
+    /// The length of a sequence, or -1 if that could not be told.
+    Length,
 }
 
 /// A variable's part in a call, which decides whether it is sampled at the entry, at the exits or at both.

@@ -5,8 +5,9 @@ use spectrace_model::run::Digest;
 use spectrace_model::values::{ObservedValues, Variable};
 use spectrace_model::{Graph, IdVec, id_type};
 
-use super::columns::RowLayout;
-use super::state::{PointState, SampleRow, Witnesses};
+use super::batch::BatchedState;
+use super::columns::{RowLayout, SampleValue};
+use super::state::{MAX_SET, PointState, SampleRow, Witnesses};
 use crate::{BodyId, Execution, Location, RunError};
 
 id_type!(
@@ -22,6 +23,19 @@ pub struct ObservedFunction {
     pub(super) is_rust: bool,
     /// For the entry, and for the exits.
     pub(super) layouts: [RowLayout; 2],
+    pub(super) texts: Texts,
+}
+
+/// The strings that an invariant may have to print, by their values.
+pub(super) type Texts = FxHashMap<SampleValue, Box<[u8]>>;
+
+/// What one run has shown of one entry or exit so far.
+struct PointReader {
+    function: FunctionId,
+    state: BatchedState,
+    row: Vec<SampleValue>,
+    /// For each column, its first distinct strings. With more than a set can have, no invariant names any.
+    texts: Vec<Vec<(SampleValue, Box<[u8]>)>>,
 }
 
 /// The functions that have samples, each under one id in all binaries.
@@ -48,6 +62,7 @@ impl ObservedFunction {
             location,
             observed,
             is_rust,
+            texts: Texts::default(),
         }
     }
 }
@@ -68,26 +83,36 @@ impl FunctionCatalog {
 
     /// Reads a run's samples, and keeps the few that decide its invariants.
     pub fn summarize(&mut self, execution: &Execution) -> Result<SampleSummary, RunError> {
-        let (mut states, mut row) = (FxHashMap::default(), Vec::new());
+        let mut readers = FxHashMap::default();
         execution.for_each_sample(|sample| {
-            let (function, state) = states.entry((sample.image, sample.body, sample.exit)).or_insert_with(|| {
-                let function = self.id(execution, sample.image, sample.body);
-                (
-                    function,
-                    PointState::new(&self.functions[function].layouts[usize::from(sample.exit.is_some())].columns),
-                )
-            });
-            if self.functions[*function].layouts[usize::from(sample.exit.is_some())]
-                .read(sample.numbers, &mut row)
-                .is_some()
+            let side = usize::from(sample.exit.is_some());
+            let PointReader { function, state, row, texts } =
+                readers.entry((sample.image, sample.body, sample.exit)).or_insert_with(|| {
+                    let function = self.id(execution, sample.image, sample.body);
+                    let columns = &self.functions[function].layouts[side].columns;
+                    let (row, texts) = (vec![0; columns.len()], vec![Vec::new(); columns.len()]);
+                    PointReader { function, state: BatchedState::new(PointState::new(columns)), row, texts }
+                });
+            let keep_text = |column: usize, value, text: &[u8]| {
+                let known = &mut texts[column];
+                if known.len() < MAX_SET && known.iter().all(|(other, _)| *other != value) {
+                    known.push((value, text.into()));
+                }
+            };
+            let layout = &self.functions[*function].layouts[side];
+            if state.add_numbers(sample.numbers, &layout.plain_kinds).is_none()
+                && layout.read(sample.numbers, row, keep_text).is_some()
             {
-                state.add(&row);
+                state.add(row);
             }
             Ok::<_, RunError>(())
         })?;
-        let states = states.into_iter().filter(|(_, (_, state))| state.samples > 0);
-        let mut points: Vec<_> =
-            states.map(|((.., exit), (function, state))| ((function, exit), state.witnesses())).collect();
+        let mut points = Vec::new();
+        for ((.., exit), PointReader { function, state, texts, .. }) in readers {
+            self.functions[function].texts.extend(texts.into_iter().flatten());
+            let state = state.finish();
+            points.extend((state.samples > 0).then(|| ((function, exit), state.witnesses())));
+        }
         points.sort_by_key(|&(point, _)| point);
         Ok(SampleSummary { points })
     }

@@ -19,6 +19,7 @@ pub enum Property {
     Order,
     Linear,
     Sorted,
+    Distinct,
     Implication,
 }
 
@@ -162,16 +163,19 @@ impl ClaimFinder<'_> {
         let mut values = range.values.clone();
         values.sort_unstable();
         let (is_true, odds) = ([least, greatest] == [1; 2], values.len() as f64 / (values.len() + 1) as f64);
+        let is_set =
+            (2..=MAX_SET).contains(&values.len()) && grammar.has(Property::Set) && self.is_significant(odds, &[column]);
         match (kind, role) {
-            (_, ColumnRole::Ascends | ColumnRole::Descends) => add(
-                is_true && grammar.has(Property::Sorted) && self.is_significant(0.5, &[column]),
-                Claim::Nonzero(column),
-            ),
+            _ if role.is_predicate() => {
+                let property = if *role == ColumnRole::Distinct { Property::Distinct } else { Property::Sorted };
+                add(is_true && grammar.has(property) && self.is_significant(0.5, &[column]), Claim::Nonzero(column))
+            }
             (ValueKind::Pointer, _) if is_true => {
                 add(grammar.has(Property::Nonzero) && self.is_significant(0.5, &[column]), Claim::Nonzero(column))
             }
             _ if least == greatest && grammar.has(Property::Constant) => add(true, Claim::OneOf(column, values)),
             (ValueKind::Pointer | ValueKind::Bool, _) => {}
+            (ValueKind::Text, _) => add(is_set, Claim::OneOf(column, values)),
             _ => {
                 // That an unsigned number is at least 0 is its type's doing.
                 add(
@@ -179,9 +183,6 @@ impl ClaimFinder<'_> {
                     Claim::AtLeast(column, least),
                 );
                 add(*role != ColumnRole::Least && is_shown(greatest), Claim::AtMost(column, greatest));
-                let is_set = (2..=MAX_SET).contains(&values.len())
-                    && grammar.has(Property::Set)
-                    && self.is_significant(odds, &[column]);
                 let skips_zero = least < 0
                     && greatest > 0
                     && !range.has_zero
@@ -200,7 +201,8 @@ impl ClaimFinder<'_> {
     fn add_relations(&self, is_leader: &[bool], claims: &mut Vec<Claim>) {
         let (grammar, mut orders) = (self.grammar, Vec::new());
         for (pair, seen) in self.varying_pairs().filter(|(pair, _)| {
-            pair.iter().all(|&column| is_leader[column] && self.columns[column].kind != ValueKind::Bool)
+            let has_order = |column: usize| !matches!(self.columns[column].kind, ValueKind::Bool | ValueKind::Text);
+            pair.iter().all(|&column| is_leader[column] && has_order(column))
         }) {
             let (orderings, [one, other]) =
                 (seen & !NOT_NEGATED, pair.map(|column| self.ends(column).expect("it varies")));

@@ -13,7 +13,7 @@ type Point = [i64; 3];
 #[derive(Clone, PartialEq, Eq)]
 pub struct AffineHull {
     /// A pair repeats its last column.
-    columns: [u16; 3],
+    pub(super) columns: [u16; 3],
     /// The first `rank` span all the points so far. The distinct ones that confirm it start at 3.
     points: [Point; 3 + CONFIRMATIONS],
     rank: u8,
@@ -40,7 +40,12 @@ impl AffineHull {
     #[inline]
     pub fn add(&mut self, row: &[SampleValue]) -> bool {
         let value = |axis: usize| row[usize::from(self.columns[axis])];
-        let values = [value(0), value(1), value(2)];
+        self.add_point([value(0), value(1), value(2)])
+    }
+
+    /// The same, for the values of its own columns.
+    #[inline]
+    pub fn add_point(&mut self, values: [SampleValue; 3]) -> bool {
         if !values.iter().all(|value| (-LIMIT..LIMIT).contains(value)) {
             self.is_broken = !values.contains(&ABSENT);
             return self.is_broken;
@@ -61,6 +66,25 @@ impl AffineHull {
             return false;
         }
         true
+    }
+
+    /// Gives equations that hold of exactly the points that can tell it nothing, if their factors are small enough for
+    /// 64 bits. Each is a factor for each axis, and the sum of the products.
+    pub fn equations(&self) -> Option<Vec<([i64; 3], i64)>> {
+        let [x, y, z] = self.step_to(self.points[1]);
+        let normals = match self.rank {
+            _ if usize::from(self.confirmations) < CONFIRMATIONS => return None,
+            2 if self.columns().len() == 2 => vec![[y, -x, 0]],
+            2 => vec![[y, -x, 0], [z, 0, -x], [0, z, -y]],
+            _ => vec![self.normal(self.points[2])],
+        };
+        let equation = |normal: [SampleValue; 3]| {
+            let divisor = normal.iter().fold(0, |divisor, factor| common_divisor(divisor, factor.abs())).max(1);
+            let factors = normal.map(|factor| factor / divisor);
+            let is_small = factors.iter().all(|factor| factor.abs() < SampleValue::from(i64::MAX) / (4 * LIMIT));
+            is_small.then(|| (factors.map(|it| it as i64), dot(factors, self.points[0].map(SampleValue::from)) as i64))
+        };
+        normals.into_iter().map(equation).collect()
     }
 
     /// Whether no point can tell it anything while only so many of its columns vary.

@@ -4,6 +4,7 @@
 //! merge two summaries is to read both.
 
 mod abstraction;
+mod batch;
 mod catalog;
 mod claims;
 mod columns;

@@ -37,6 +37,10 @@ impl Execution<'_> {
                     words.iter().map(|word| (word >> word::PAYLOAD_BITS, word % (1 << word::PAYLOAD_BITS)))
                 {
                     match tag {
+                        // Nearly all words are whole numbers, so they get a branch of their own.
+                        _ if tag == word::LAST_DIGIT && shift == 0 => {
+                            numbers.push(Some(i64::from(payload >> 1) ^ -i64::from(payload & 1)))
+                        }
                         word::LAST_DIGIT => {
                             let zigzag = digits | u64::from(payload).wrapping_shl(shift);
                             numbers.push(Some((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)));

@@ -25,7 +25,7 @@ pub struct PointState {
     pub pairs: Vec<ColumnPair>,
     pub hulls: Vec<AffineHull>,
     /// The hulls that a row can change without also changing a range. Most of the others have a constant column.
-    active: Vec<u32>,
+    pub(super) active: Vec<u32>,
     /// The rows that told anything new, besides a new extreme.
     witnesses: Vec<SampleRow>,
 }
@@ -40,7 +40,7 @@ pub struct ColumnRange {
     pub has_zero: bool,
     pub has_unknown: bool,
     /// One that is too large for a hull.
-    has_large: bool,
+    pub(super) has_large: bool,
     pub absences: u64,
     witnesses: [Option<SampleRow>; 2],
 }
@@ -124,8 +124,9 @@ impl PointState {
         Witnesses { rows, samples: self.samples, absences: absences.collect() }
     }
 
+    /// Takes in what a row says, without counting it. Says whether anything changed.
     #[inline]
-    fn learn(&mut self, row: &[SampleValue], share: impl Fn() -> SampleRow) -> bool {
+    pub(super) fn learn(&mut self, row: &[SampleValue], share: impl Fn() -> SampleRow) -> bool {
         let (mut shared, mut is_witness) = (None, false);
         for (range, &value) in self.ranges.iter_mut().zip(row).filter(|(_, value)| **value != ABSENT) {
             is_witness |= range.add(value, || shared.get_or_insert_with(&share).clone());
@@ -195,7 +196,7 @@ impl ColumnPair {
 
 fn are_comparable(one: &SampleColumn, other: &SampleColumn) -> bool {
     let class = |column: &SampleColumn| match (column.kind, column.role) {
-        (ValueKind::Pointer, _) | (_, ColumnRole::Ascends | ColumnRole::Descends) => None,
+        (kind, role) if kind == ValueKind::Pointer || role.is_predicate() => None,
         (ValueKind::Unsigned, _) => Some(ValueKind::Signed),
         (kind, _) => Some(kind),
     };

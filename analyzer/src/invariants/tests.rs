@@ -9,6 +9,7 @@ use super::claims::Claim;
 use super::columns::{ABSENT, SampleValue, UNKNOWN};
 use super::state::PointState;
 use super::*;
+use crate::suites::{TestFeatures, TestPool};
 
 /// An exit, and its numbers.
 type Call = (u32, Vec<Option<i64>>);
@@ -38,8 +39,9 @@ fn catalog() -> FunctionCatalog {
 }
 
 fn row(catalog: &FunctionCatalog, call: &Call) -> Vec<SampleValue> {
-    let mut row = Vec::new();
-    catalog.functions[FUNCTION].layouts[1].read(&call.1, &mut row).unwrap();
+    let layout = &catalog.functions[FUNCTION].layouts[1];
+    let mut row = vec![0; layout.columns.len()];
+    layout.read(&call.1, &mut row, |_, _, _| ()).unwrap();
     row
 }
 
@@ -119,6 +121,33 @@ proptest! {
             };
             prop_assert!(!applies || holds(&invariant.claim, &row) != Some(false), "{:?} on {:?}", invariant, call);
         }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn a_minimized_suite_has_the_same_invariants_and_needs_each_test(calls in calls(), len in 1..4_usize) {
+        let (catalog, grammar, criteria) = (catalog(), Grammar::default(), "operational".parse().unwrap());
+        let chunks = Vec::from_iter(calls.chunks(len));
+        let mut tests = vec![TestFeatures::default(); chunks.len()];
+        tests.iter_mut().zip(&chunks).for_each(|(test, calls)| test.summary = summary(&catalog, calls));
+        let all = Vec::from_iter(0..tests.len());
+        let kept = TestPool { tests: &tests, catalog: &catalog, grammar: &grammar }.minimize(&criteria, &all);
+        let of = |suite: &[usize]| invariants(&catalog, suite.iter().map(|&test| chunks[test]), &grammar);
+        prop_assert_eq!(of(&kept), of(&all));
+        for place in 0..kept.len() {
+            prop_assert_ne!(of(&[&kept[..place], &kept[place + 1..]].concat()), of(&all));
+        }
+    }
+
+    #[test]
+    fn an_array_is_distinct_if_no_two_elements_are_equal(array in vec(0..9_i64, 2..6)) {
+        let numbers = [0, 0, 0, array.len() as i64].into_iter().chain(array.iter().copied()).chain([0]);
+        let found = row(&catalog(), &(0, numbers.map(Some).collect()));
+        let repeats = (1..array.len()).any(|end| array[..end].contains(&array[end]));
+        prop_assert_eq!(found[found.len() - 2], SampleValue::from(!repeats));
     }
 }
 

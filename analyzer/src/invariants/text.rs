@@ -2,6 +2,7 @@
 
 use spectrace_model::values::ValueKind;
 
+use super::catalog::Texts;
 use super::claims::Claim;
 use super::columns::{self, ColumnRole, SampleColumn, SampleValue};
 use super::state::{EQUAL, GREATER, LESS};
@@ -21,6 +22,7 @@ impl Invariant {
         let writer = Writer {
             columns: &function.layouts[usize::from(self.point != ProgramPoint::Entry)].columns,
             is_rust: function.is_rust,
+            texts: &function.texts,
         };
         let (point, claim) =
             (if self.point == ProgramPoint::Entry { "pre" } else { "post" }, writer.claim(&self.claim));
@@ -39,13 +41,18 @@ impl Invariant {
 struct Writer<'a> {
     columns: &'a [SampleColumn],
     is_rust: bool,
+    texts: &'a Texts,
 }
 
 impl Writer<'_> {
     fn claim(&self, claim: &Claim) -> String {
         match *claim {
             Claim::OneOf(column, ref values) => {
-                values.iter().map(|&value| self.compared(column, "==", value)).collect::<Vec<_>>().join(" || ")
+                let mut choices = Vec::from_iter(values.iter().map(|&value| self.compared(column, "==", value)));
+                if self.columns[column].kind == ValueKind::Text {
+                    choices.sort();
+                }
+                choices.join(" || ")
             }
             Claim::AtLeast(column, bound) => self.compared(column, ">=", bound),
             Claim::AtMost(column, bound) => self.compared(column, "<=", bound),
@@ -87,7 +94,7 @@ impl Writer<'_> {
     fn compared(&self, column: usize, operator: &str, value: SampleValue) -> String {
         let (SampleColumn { kind, role, name: array, .. }, name) = (&self.columns[column], self.name(column));
         let value = match kind {
-            _ if matches!(role, ColumnRole::Ascends | ColumnRole::Descends) => return name,
+            _ if role.is_predicate() => return name,
             ValueKind::Pointer if self.is_rust => {
                 return format!("{}{name}.is_null()", if operator == "==" { "" } else { "!" });
             }
@@ -100,7 +107,11 @@ impl Writer<'_> {
                 // What was a `float` reads better as one.
                 if f64::from(exact as f32) == exact && short.len() < long.len() { short } else { long }
             }
-            ValueKind::Signed | ValueKind::Unsigned => value.to_string(),
+            ValueKind::Text => match str::from_utf8(&self.texts[&value]) {
+                Ok(text) => format!("{text:?}"),
+                Err(_) => format!("\"{}\"", self.texts[&value].escape_ascii()),
+            },
+            ValueKind::Signed | ValueKind::Unsigned | ValueKind::Length => value.to_string(),
         };
         match (role, operator) {
             (ColumnRole::Least, ">=") | (ColumnRole::Greatest, "<=") => format!("all({array}[i] {operator} {value})"),
@@ -117,6 +128,7 @@ impl Writer<'_> {
             ColumnRole::Greatest => "max",
             ColumnRole::Ascends => "sorted",
             ColumnRole::Descends => "sorted_descending",
+            ColumnRole::Distinct => "distinct",
         };
         format!("{function}({name})")
     }

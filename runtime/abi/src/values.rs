@@ -16,6 +16,9 @@ pub const ABSENT: u32 = 0b111 << PAYLOAD_BITS;
 /// The longest array whose elements are written. A longer one is written as its length alone.
 pub const MAX_ELEMENTS: u64 = 1024;
 
+/// The length of a C string that is not text, or does not end within [`MAX_ELEMENTS`] bytes.
+pub const UNKNOWN_LENGTH: i64 = -1;
+
 /// How to read one variable.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -25,10 +28,13 @@ pub struct ValueRead {
     pub offset: u32,
     /// Unless it is [`ValueRead::NONE`], that address holds a pointer, to which this offset is added.
     pub inner: u32,
-    /// Of an array's elements, or else 0.
-    pub count: u32,
-    /// Where a slice's length is, from the root, or else [`ValueRead::NONE`].
-    pub length_offset: u32,
+    /// What is found there: a number, or one of the kinds of sequence.
+    pub shape: u32,
+    /// Where in that object the pointer to the elements is, or [`ValueRead::NONE`] if it holds them itself.
+    pub data_offset: u32,
+    /// The number of elements that it holds itself, or else where in it the length or the end is.
+    pub extent: u32,
+    /// The bytes of a number, or of an element.
     pub size: u32,
     pub kind: u32,
     pub phase: u32,
@@ -38,19 +44,35 @@ impl ValueRead {
     /// The value of an offset that does not apply.
     pub const NONE: u32 = u32::MAX;
 
-    /// These five are the values of `kind`.
+    /// These five are the values of `shape`.
+    pub const NUMBER: u32 = 0;
+    /// An array of a fixed length.
+    pub const FIXED: u32 = 1;
+    /// A pointer and a length.
+    pub const COUNTED: u32 = 2;
+    /// Pointers to the start and to the end.
+    pub const RANGE: u32 = 3;
+    /// A C string.
+    pub const TERMINATED: u32 = 4;
+
+    /// These seven are the values of `kind`.
     pub const SIGNED: u32 = 0;
     pub const UNSIGNED: u32 = 1;
     pub const FLOAT: u32 = 2;
     pub const BOOL: u32 = 3;
     pub const POINTER: u32 = 4;
+    /// The bytes of a string.
+    pub const TEXT: u32 = 5;
+    /// A sequence's length, without its elements.
+    pub const LENGTH: u32 = 6;
 
     /// These three are the values of `phase`.
     pub const ARGUMENT: u32 = 0;
     pub const STATE: u32 = 1;
     pub const RESULT: u32 = 2;
 
+    /// Says whether it is written as a length and elements.
     pub fn is_array(&self) -> bool {
-        self.count > 0 || self.length_offset != Self::NONE
+        self.shape != Self::NUMBER && self.kind != Self::LENGTH
     }
 }

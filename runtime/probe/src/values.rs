@@ -5,12 +5,13 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use spectrace_abi::PAGE;
 use spectrace_abi::ring::FULL;
-use spectrace_abi::values::{ABSENT, DIGIT, HEAD, LAST_DIGIT, MAX_ELEMENTS, PAYLOAD_BITS, ValueRead};
+use spectrace_abi::values::{ABSENT, DIGIT, HEAD, LAST_DIGIT, MAX_ELEMENTS, PAYLOAD_BITS, UNKNOWN_LENGTH, ValueRead};
 
 use crate::linux;
 use crate::thread_state::ThreadState;
 
 const WINDOW_SIZE: usize = 512;
+const WORD: usize = size_of::<usize>();
 
 /// Reads the variables of one entry or exit, and writes them as a sample.
 pub struct Sampler<'a> {
@@ -24,6 +25,19 @@ pub struct Sampler<'a> {
 
 /// A buffer for memory that is copied from behind a pointer.
 pub type Window = [u8; WINDOW_SIZE];
+
+#[derive(Clone, Copy)]
+struct Address {
+    at: usize,
+    /// It is within a root, and so can be read directly.
+    is_vouched: bool,
+}
+
+impl Address {
+    fn plus(self, offset: usize) -> Self {
+        Self { at: self.at.wrapping_add(offset), ..self }
+    }
+}
 
 impl<'a> Sampler<'a> {
     /// # Safety
@@ -72,35 +86,78 @@ impl<'a> Sampler<'a> {
             self.number(None);
             return None;
         }
-        // SAFETY: as above.
-        let word_at = |offset: u32| unsafe { load(root + offset as usize, 8) };
-        let address = match read.inner {
-            ValueRead::NONE => Some(root + read.offset as usize),
-            inner => Some(word_at(read.offset) as usize)
-                .filter(|&target| target != 0)
-                .map(|target| target.wrapping_add(inner as usize)),
+        let start = Address { at: root + read.offset as usize, is_vouched: true };
+        let object = match read.inner {
+            ValueRead::NONE => Some(start),
+            inner => self.follow(start).map(|target| target.plus(inner as usize)),
         };
-        if !read.is_array() {
-            let value = address.and_then(|address| self.scalar(read, address));
+        if read.shape == ValueRead::NUMBER {
+            let value = object.and_then(|address| self.scalar(read, address));
             self.number(value);
             return value;
         }
-        let len = if read.length_offset == ValueRead::NONE { read.count.into() } else { word_at(read.length_offset) };
-        self.number(address.map(|_| len.min(MAX_ELEMENTS + 1) as i64));
-        let start = address.filter(|_| len <= MAX_ELEMENTS)?;
+        let found = object.and_then(|object| self.sequence(read, object));
+        let len = found.map(|(_, len)| len);
+        self.number(len);
+        if read.kind == ValueRead::LENGTH {
+            return len;
+        }
+        let (first, len) = found.filter(|&(_, len)| len as u64 <= MAX_ELEMENTS)?;
         for index in 0..len as usize {
-            let element = self.scalar(read, start.wrapping_add(index * read.size as usize));
+            let element = self.scalar(read, first.plus(index * read.size as usize));
             self.number(element);
         }
         None
     }
 
-    fn scalar(&mut self, read: &ValueRead, address: usize) -> Option<i64> {
-        let size = read.size as usize;
-        let readable = if read.inner == ValueRead::NONE { address } else { self.copy(address, size)? };
+    /// Gives a sequence's first element and its length.
+    fn sequence(&mut self, read: &ValueRead, object: Address) -> Option<(Address, i64)> {
+        let extent = read.extent as usize;
+        if read.data_offset == ValueRead::NONE {
+            let is_string = read.shape == ValueRead::TERMINATED;
+            return Some((object, if is_string { self.string_length(object, extent)? } else { extent as i64 }));
+        }
+        // An empty sequence may have a null pointer.
+        let first =
+            Address { at: self.load(object.plus(read.data_offset as usize), WORD)? as usize, is_vouched: false };
+        let len = match read.shape {
+            ValueRead::TERMINATED if first.at == 0 => return None,
+            ValueRead::TERMINATED => self.string_length(first, MAX_ELEMENTS as usize + 1)?,
+            ValueRead::COUNTED => self.load(object.plus(extent), WORD)? as i64,
+            _ => self.load(object.plus(extent), WORD)?.wrapping_sub(first.at as u64).checked_div(read.size.into())?
+                as i64,
+        };
+        Some((first, len))
+    }
+
+    /// Looks for the zero among so many bytes. Not every `char *` leads to a string, so the search also ends at a byte
+    /// that no text has.
+    fn string_length(&mut self, first: Address, room: usize) -> Option<i64> {
+        self.load(first, 1)?;
+        for len in 0..room {
+            match self.load(first.plus(len), 1).map(|byte| byte as u8) {
+                Some(0) => return Some(len as i64),
+                Some(b'\t'..=b'\r' | b'\x1b' | b' '..=b'~' | 0x80..) => {}
+                _ => break,
+            }
+        }
+        Some(UNKNOWN_LENGTH)
+    }
+
+    fn follow(&mut self, pointer: Address) -> Option<Address> {
+        let at = self.load(pointer, WORD).filter(|&target| target != 0)? as usize;
+        Some(Address { at, is_vouched: false })
+    }
+
+    fn load(&mut self, address: Address, size: usize) -> Option<u64> {
+        let readable = if address.is_vouched { address.at } else { self.copy(address.at, size)? };
         // SAFETY: it is within a root, or within what was copied.
-        let bits = unsafe { load(readable, size) };
-        let unused = 64 - 8 * read.size;
+        Some(unsafe { load(readable, size) })
+    }
+
+    fn scalar(&mut self, read: &ValueRead, address: Address) -> Option<i64> {
+        let size = read.size as usize;
+        let (bits, unused) = (self.load(address, size)?, 64 - 8 * read.size);
         Some(match read.kind {
             ValueRead::SIGNED => (bits << unused) as i64 >> unused,
             ValueRead::FLOAT if size == 4 => f64::from(f32::from_bits(bits as u32)).to_bits() as i64,

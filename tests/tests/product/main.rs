@@ -28,6 +28,7 @@ mod repositories;
 mod samples;
 mod shards;
 mod source_coverage;
+mod strings;
 mod studies;
 mod suites;
 mod sums;

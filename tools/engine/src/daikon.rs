@@ -102,12 +102,13 @@ impl<W: Write> DaikonWriter<W> {
 fn declare(out: &mut impl Write, variable: &Variable) -> io::Result<()> {
     let kind = if variable.name == "return" { "return" } else { "variable" };
     let representation = match variable.kind {
-        ValueKind::Signed | ValueKind::Unsigned => "int",
+        ValueKind::Signed | ValueKind::Unsigned | ValueKind::Length => "int",
+        ValueKind::Text => "java.lang.String",
         ValueKind::Float => "double",
         ValueKind::Bool => "boolean",
         ValueKind::Pointer => "hashcode",
     };
-    let (dimension, brackets) = if variable.is_array { ("\n  array 1", "[]") } else { ("", "") };
+    let (dimension, brackets) = if is_list(variable) { ("\n  array 1", "[]") } else { ("", "") };
     let declared = if variable.type_name.is_empty() { representation.into() } else { escaped(&variable.type_name) };
     writeln!(
         out,
@@ -121,24 +122,39 @@ fn declare(out: &mut impl Write, variable: &Variable) -> io::Result<()> {
 fn texts(function: &ObservedFunction, sample: &Sample) -> Option<[Vec<Option<String>>; 2]> {
     let (mut numbers, mut texts) = (sample.numbers, [Vec::new(), Vec::new()]);
     for (variable, is_at_entry) in function.observed.sampled(sample.exit.is_some()) {
-        let text = |number: &Option<i64>| Some(written(variable.kind, (*number)?));
+        let text = |number: &Option<i64>| written(variable.kind, (*number)?);
         let (first, elements) = split(&mut numbers, variable.is_array)?;
-        let elements: Option<Vec<String>> = elements.iter().map(text).collect();
-        let array = elements
-            .filter(|elements| first == Some(elements.len() as i64))
-            .map(|elements| format!("[{}]", elements.join(" ")));
+        let whole = Some(elements).filter(|elements| first == Some(elements.len() as i64));
+        let array = whole.and_then(|elements| match variable.kind {
+            ValueKind::Text => {
+                Some(quoted(&elements.iter().map(|&byte| Some(byte? as u8)).collect::<Option<Vec<u8>>>()?))
+            }
+            _ => Some(format!("[{}]", elements.iter().map(text).collect::<Option<Vec<_>>>()?.join(" "))),
+        });
         texts[usize::from(!is_at_entry)].push(if variable.is_array { array } else { text(&first) });
     }
     Some(texts)
 }
 
 /// Spells a value. Daikon's integers have 64 bits and a sign.
-fn written(kind: ValueKind, number: i64) -> String {
-    match kind {
+fn written(kind: ValueKind, number: i64) -> Option<String> {
+    Some(match kind {
         ValueKind::Float => format!("{:?}", f64::from_bits(number as u64)).replace("inf", "Infinity"),
         ValueKind::Pointer if number == 0 => "null".into(),
+        ValueKind::Length if number < 0 => return None,
         _ => number.to_string(),
-    }
+    })
+}
+
+/// Spells a string on one line, with the four escapes that Daikon's format has.
+fn quoted(bytes: &[u8]) -> String {
+    let text = String::from_utf8_lossy(bytes).replace('\\', "\\\\").replace('"', "\\\"");
+    format!("\"{}\"", text.replace('\n', "\\n").replace('\r', "\\r"))
+}
+
+/// Says whether Daikon takes it for an array. To Daikon, a string is one value.
+fn is_list(variable: &Variable) -> bool {
+    variable.is_array && variable.kind != ValueKind::Text
 }
 
 /// Names a program point. Two functions may have one name, and two exits one line, so both are numbered.
@@ -149,7 +165,14 @@ fn point(id: FunctionId, function: &ObservedFunction, exit: Option<u32>) -> Stri
 }
 
 fn name(variable: &Variable) -> String {
-    escaped(&variable.name) + if variable.is_array { "[..]" } else { "" }
+    let ending = if variable.kind == ValueKind::Text {
+        ".toString"
+    } else if variable.is_array {
+        "[..]"
+    } else {
+        ""
+    };
+    escaped(&variable.name) + ending
 }
 
 fn escaped(text: &str) -> String {

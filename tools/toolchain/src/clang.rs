@@ -22,7 +22,8 @@ pub fn compile_flags(sysroot: &Sysroot) -> Vec<String> {
 
 fn plugin_flags(sysroot: &Sysroot) -> Vec<String> {
     // When it optimizes, clang would otherwise replace each variable's declaration before the pass can read it.
-    let for_values = ["-Xclang", "-fexperimental-assignment-tracking=disabled"].map(String::from);
+    // And it would only declare a class, such as `std::string`, that it expects another file to describe.
+    let for_values = ["-Xclang", "-fexperimental-assignment-tracking=disabled", "-fstandalone-debug"].map(String::from);
     let for_values = for_values.into_iter().filter(|_| sysroot.settings.mode == Mode::Values);
     [format!("-fpass-plugin={}", sysroot.plugin().display())].into_iter().chain(for_values).collect()
 }

@@ -1,14 +1,15 @@
-//! Takes a type's debug information apart into the numbers and arrays that a probe can read.
+//! Takes a type's debug information apart into the numbers, arrays and strings that a probe can read.
 
 use spectrace_abi::values::ValueRead;
 
+use super::sequences::{self, Sequence};
+use super::types::{WORD_BYTES, fields, is_from_library, kind_of, name_of, underlying};
 use crate::ir::{DebugNode, dwarf};
 
-const MAX_PER_ROOT: usize = 12;
+const MAX_PER_ROOT: usize = 16;
 const MAX_DEPTH: u32 = 5;
 /// A probe copies no more of an argument than this.
 const MAX_COPIED_BYTES: u64 = 512;
-const WORD_BYTES: u64 = 8;
 
 /// A number or an array that a probe reads, with its name and type in the source.
 pub struct ObservedVariable {
@@ -20,10 +21,14 @@ pub struct ObservedVariable {
 impl ObservedVariable {
     /// Says how many bytes the probe needs, from the address that it starts at.
     pub fn reach(&self) -> u64 {
-        let ValueRead { offset, inner, size, count, length_offset, .. } = self.read;
-        let own = if inner == ValueRead::NONE { u64::from(size) * u64::from(count.max(1)) } else { WORD_BYTES };
-        let length = if length_offset == ValueRead::NONE { 0 } else { u64::from(length_offset) + WORD_BYTES };
-        length.max(u64::from(offset) + own)
+        let ValueRead { offset, inner, shape, data_offset, extent, size, .. } = self.read;
+        let own = match shape {
+            _ if inner != ValueRead::NONE => WORD_BYTES,
+            ValueRead::NUMBER => size,
+            _ if data_offset == ValueRead::NONE => size * extent,
+            _ => data_offset.max(extent) + WORD_BYTES,
+        };
+        u64::from(offset) + u64::from(own)
     }
 }
 
@@ -32,41 +37,6 @@ pub fn flatten(ty: Option<DebugNode>, name: &str, start: ValueRead, is_rust: boo
     let mut walker = TypeWalker { is_rust, is_global: start.phase == ValueRead::STATE, found: Vec::new() };
     walker.visit(ty, name, &format!("{name}."), start, 0);
     walker.found
-}
-
-/// Lists the namespaces and types that hold a scope, starting with that scope if it is one.
-pub fn named_scopes<'m>(scope: Option<DebugNode<'m>>) -> impl Iterator<Item = DebugNode<'m>> {
-    use dwarf::{COMPILE_UNIT, FILE, LEXICAL_BLOCK, MODULE, SUBPROGRAM};
-    std::iter::successors(scope, |scope| scope.scope())
-        .take_while(|scope| ![COMPILE_UNIT, FILE, LEXICAL_BLOCK, MODULE, SUBPROGRAM].contains(&scope.tag))
-}
-
-fn underlying(ty: Option<DebugNode>) -> Option<DebugNode> {
-    use dwarf::{ATOMIC, CONST, RESTRICT, TYPEDEF, VOLATILE};
-    std::iter::successors(ty, |ty| ty.ty()).find(|ty| ![TYPEDEF, CONST, VOLATILE, RESTRICT, ATOMIC].contains(&ty.tag))
-}
-
-fn name_of(ty: Option<DebugNode>) -> String {
-    match ty {
-        None => "void".into(),
-        Some(ty) if !ty.name().is_empty() || [dwarf::ENUMERATION, dwarf::ARRAY].contains(&ty.tag) => ty.name().into(),
-        Some(ty) if ty.tag == dwarf::POINTER => name_of(ty.ty()) + "*",
-        // A nameless struct has members and no base type.
-        Some(ty) if ty.ty().is_none() && !ty.elements().is_empty() => String::new(),
-        Some(ty) => name_of(ty.ty()),
-    }
-}
-
-/// Gives the kind of a number that a probe can read.
-fn kind_of(ty: DebugNode) -> Option<u32> {
-    let ty = if ty.tag == dwarf::ENUMERATION { underlying(ty.ty())? } else { ty };
-    match (ty.encoding, ty.size_in_bits) {
-        (dwarf::FLOAT, 32 | 64) => Some(ValueRead::FLOAT),
-        (dwarf::BOOLEAN, 8 | 16 | 32 | 64) => Some(ValueRead::BOOL),
-        (dwarf::SIGNED | dwarf::SIGNED_CHAR, 8 | 16 | 32 | 64) => Some(ValueRead::SIGNED),
-        (dwarf::UNSIGNED | dwarf::UNSIGNED_CHAR | dwarf::UTF, 8 | 16 | 32 | 64) => Some(ValueRead::UNSIGNED),
-        _ => None,
-    }
 }
 
 /// Says whether a type is a box that was passed by value, which has been freed by the exit.
@@ -81,7 +51,18 @@ fn of_field(mut at: ValueRead, field: DebugNode) -> ValueRead {
 }
 
 fn dereferenced(at: ValueRead) -> ValueRead {
-    ValueRead { inner: 0, phase: at.phase.max(ValueRead::STATE), ..at }
+    ValueRead { inner: 0, ..borrowed(at) }
+}
+
+/// What an argument only points to can change, and is still there at the exit.
+fn borrowed(at: ValueRead) -> ValueRead {
+    ValueRead { phase: at.phase.max(ValueRead::STATE), ..at }
+}
+
+/// Says whether C keeps strings in elements of this type. `uint8_t` and `int8_t` are for numbers.
+fn is_character(declared: Option<DebugNode>) -> bool {
+    let is_char = |ty: DebugNode| [dwarf::SIGNED_CHAR, dwarf::UNSIGNED_CHAR].contains(&ty.encoding);
+    underlying(declared).is_some_and(is_char) && !name_of(declared).ends_with("int8_t")
 }
 
 struct TypeWalker {
@@ -105,6 +86,23 @@ impl TypeWalker {
         }
     }
 
+    fn add_c_string(&mut self, at: ValueRead, name: &str) {
+        let at = ValueRead { shape: ValueRead::TERMINATED, ..at };
+        self.add(at, (ValueRead::LENGTH, 8), &format!("strlen({name})"), "size_t".into());
+        self.add(at, (ValueRead::TEXT, 8), name, "string".into());
+    }
+
+    fn add_sequence(&mut self, sequence: Sequence, name: &str, prefix: &str, at: ValueRead, is_freed: bool) {
+        let Sequence { shape, data_offset, extent, element_bytes, elements, is_owner } = sequence;
+        let (at, bits) = (ValueRead { shape, data_offset, extent, ..at }, 8 * u64::from(element_bytes));
+        let (method, type_name) = if self.is_rust { ("len()", "usize") } else { ("size()", "size_t") };
+        let length = (format!("{prefix}{method}"), type_name.into());
+        if let Some((kind, type_name)) = elements.filter(|_| !is_freed) {
+            self.add(if is_owner { at } else { borrowed(at) }, (kind, bits), name, type_name);
+        }
+        self.add(at, (ValueRead::LENGTH, bits), &length.0, length.1);
+    }
+
     /// Adds what a value of a type holds. `prefix` goes before the name of a field.
     fn visit(&mut self, declared: Option<DebugNode>, name: &str, prefix: &str, at: ValueRead, depth: u32) {
         let has_room = depth <= MAX_DEPTH && self.found.len() < MAX_PER_ROOT;
@@ -115,7 +113,10 @@ impl TypeWalker {
                 let is_alias = ty.tag != dwarf::POINTER;
                 let is_never_null = is_alias || if self.is_rust { !ty.name().starts_with('*') } else { name == "this" };
                 if !is_never_null {
-                    self.add(at, (ValueRead::POINTER, 8 * WORD_BYTES), name, name_of(declared));
+                    self.add(at, (ValueRead::POINTER, 8 * u64::from(WORD_BYTES)), name, name_of(declared));
+                }
+                if !is_alias && !self.is_rust && is_character(ty.ty()) {
+                    self.add_c_string(ValueRead { data_offset: 0, ..borrowed(at) }, name);
                 }
                 if at.inner == ValueRead::NONE && !is_consumed(ty, at) {
                     let prefix = format!("{name}{}", if is_alias || self.is_rust { "." } else { "->" });
@@ -127,7 +128,11 @@ impl TypeWalker {
                 if let [Some(dimension)] = ty.elements()[..]
                     && (1..=spectrace_abi::values::MAX_ELEMENTS as i64).contains(&dimension.count)
                 {
-                    self.add_elements(ty.ty(), name, ValueRead { count: dimension.count as u32, ..at });
+                    let at = ValueRead { shape: ValueRead::FIXED, extent: dimension.count as u32, ..at };
+                    self.add_elements(ty.ty(), name, at);
+                    if !self.is_rust && is_character(ty.ty()) {
+                        self.add_c_string(at, name);
+                    }
                 }
             }
             dwarf::STRUCTURE | dwarf::CLASS => self.visit_struct(ty, name, prefix, at, depth),
@@ -136,19 +141,15 @@ impl TypeWalker {
     }
 
     fn visit_struct(&mut self, ty: DebugNode, name: &str, prefix: &str, at: ValueRead, depth: u32) {
-        let unreadable = dwarf::STATIC_MEMBER | dwarf::BIT_FIELD | dwarf::VIRTUAL | dwarf::ARTIFICIAL;
-        let is_field =
-            |it: &DebugNode| [dwarf::MEMBER, dwarf::INHERITANCE].contains(&it.tag) && it.flags & unreadable == 0;
-        let fields = Vec::from_iter(ty.elements().into_iter().flatten().filter(is_field));
+        let fields = fields(ty);
         let names = Vec::from_iter(fields.iter().map(|field| field.name()));
-        let is_slice = self.is_rust && names == ["data_ptr", "length"];
-        if is_slice && at.inner == ValueRead::NONE && !is_consumed(ty, at) {
-            let length_offset = of_field(at, fields[1]).offset;
-            let elements = ValueRead { length_offset, ..dereferenced(of_field(at, fields[0])) };
-            self.add_elements(fields[0].ty().and_then(DebugNode::ty), name, elements);
+        let is_library_type = self.is_rust && sequences::is_rust_slice(ty) || is_from_library(ty, self.is_rust);
+        let recognize = if self.is_rust { sequences::of_rust } else { sequences::of_cpp };
+        if let Some(sequence) = Some(ty).filter(|_| is_library_type).and_then(recognize) {
+            return self.add_sequence(sequence, name, prefix, at, is_consumed(ty, at));
         }
-        let is_opaque = is_slice || self.is_from_library(ty) || self.is_rust && matches!(names[..], [_, "vtable"]);
-        let has_length = is_slice || is_opaque && ["Vec<", "VecDeque<"].iter().any(|it| ty.name().starts_with(it));
+        let is_opaque = is_library_type || self.is_rust && matches!(names[..], [_, "vtable"]);
+        let has_length = is_opaque && ["&", "VecDeque<"].iter().any(|it| ty.name().starts_with(it));
 
         // The base class that each variable from here on comes from, if any.
         let (first, mut bases) = (self.found.len(), Vec::new());
@@ -176,15 +177,6 @@ impl TypeWalker {
             if let Some(place) = own.find(prefix).filter(|_| is_hidden) {
                 own.insert_str(place + prefix.len(), &format!("{base}::"));
             }
-        }
-    }
-
-    /// Says whether a type is a standard library's, whose fields say nothing to its users.
-    fn is_from_library(&self, ty: DebugNode) -> bool {
-        let outermost = named_scopes(ty.scope()).last().map_or("", DebugNode::name);
-        match self.is_rust {
-            true => ["core", "alloc", "std"].contains(&outermost),
-            false => outermost == "std" || ty.file().contains("usr/include/"),
         }
     }
 }

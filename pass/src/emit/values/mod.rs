@@ -3,6 +3,8 @@
 mod exits;
 mod flatten;
 mod samples;
+mod sequences;
+mod types;
 mod variables;
 
 use inkwell::GlobalVisibility;
@@ -55,7 +57,8 @@ pub fn add_probes<'m>(module: &IrModule<'m>, model: &mut Module, functions: &[Pr
 }
 
 fn for_model(ObservedVariable { read, name, type_name }: ObservedVariable) -> Variable {
-    let kinds = [ValueKind::Signed, ValueKind::Unsigned, ValueKind::Float, ValueKind::Bool, ValueKind::Pointer];
+    use ValueKind::*;
+    let kinds = [Signed, Unsigned, Float, Bool, Pointer, Text, Length];
     let phase = [Phase::Argument, Phase::State, Phase::Result][read.phase as usize];
     Variable { name, type_name, kind: kinds[read.kind as usize], is_array: read.is_array(), phase }
 }

@@ -6,13 +6,13 @@ use inkwell::values::{BasicValue, FunctionValue, GlobalValue, IntValue, PointerV
 use spectrace_abi::values::ValueRead;
 
 use super::exits;
+use super::types::WORD_BYTES;
 use super::variables::{FunctionVariables, Root};
 use crate::emit::emitter::{BuilderResult, Emitter};
 use crate::ir::{Value, build_element_address, build_store_of_any};
 
 /// Marks the store that hands the runtime a global of another file. That store is volatile, so the optimizer keeps it.
 pub const ROOT_METADATA: &str = "spectrace.root";
-const WORD_BYTES: u32 = 8;
 
 /// Writes the probes of one module.
 pub struct SampleWriter<'a, 'm> {
@@ -120,8 +120,8 @@ impl<'m> SampleWriter<'_, 'm> {
     fn table(&self, found: &FunctionVariables<'m>) -> PointerValue<'m> {
         let number = self.emitter.context.i32_type();
         let words = found.variables.iter().flat_map(|variable| {
-            let ValueRead { root, offset, inner, count, length_offset, size, kind, phase } = variable.read;
-            [root, offset, inner, count, length_offset, size, kind, phase]
+            let ValueRead { root, offset, inner, shape, data_offset, extent, size, kind, phase } = variable.read;
+            [root, offset, inner, shape, data_offset, extent, size, kind, phase]
         });
         let content = number.const_array(&Vec::from_iter(words.map(|word| number.const_int(word.into(), false))));
         let table = self.emitter.module.add_global(content.get_type(), None, "");

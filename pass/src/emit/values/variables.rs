@@ -4,7 +4,8 @@ use inkwell::module::Linkage;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spectrace_abi::values::ValueRead;
 
-use super::flatten::{ObservedVariable, flatten, named_scopes};
+use super::flatten::{ObservedVariable, flatten};
+use super::types::named_scopes;
 use crate::ir::{DebugNode, Opcode, TypeKind, Value, ValueKind, dwarf};
 
 /// The most variables that are read at the entry. Relations cost the square of this. The result's come on top.
@@ -48,8 +49,8 @@ impl<'m> FunctionVariables<'m> {
     }
 
     fn start_of_reads(&self, phase: u32) -> ValueRead {
-        let (root, none) = (self.roots.len() as u32, ValueRead::NONE);
-        ValueRead { root, offset: 0, inner: none, count: 0, length_offset: none, size: 0, kind: 0, phase }
+        let (root, none, shape) = (self.roots.len() as u32, ValueRead::NONE, ValueRead::NUMBER);
+        ValueRead { root, offset: 0, inner: none, shape, data_offset: none, extent: 0, size: 0, kind: 0, phase }
     }
 
     /// Adds a variable of the source, and says whether any part of it can be read.
