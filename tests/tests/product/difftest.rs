@@ -40,6 +40,17 @@ fn a_new_behaviour_is_found_shrunk_and_saved() {
 }
 
 #[test]
+fn an_independent_search_knows_only_its_own_program() {
+    let project = changed("  score = clamp", "  if (score == 4242)\n    return puts(\"secret\");\n  score = clamp");
+    let finders = |flags: &str| {
+        let report = project.json(&format!("spectrace difftest ./old ./new --inputs seeds --runs 150 {flags}"));
+        Vec::from_iter(report["groups"].as_array().unwrap().iter().map(|group| group["found_by"].to_string())).concat()
+    };
+    assert_eq!(finders("--search independent"), "\"new\"");
+    assert_eq!(finders("--from old"), "\"old\"");
+}
+
+#[test]
 fn a_crash_a_hang_and_a_flood_are_errors() {
     for fault in ["abort()", "for (;;)", "for (;;) puts(\"more\")", "for (;;) *(volatile char *)malloc(1 << 26) = 1"] {
         let project = changed("return 100", fault);

@@ -11,7 +11,7 @@ use spectrace_model::{Fingerprint, Result};
 
 use crate::difftest::sandbox::SandboxRun;
 use crate::difftest::shrinking::shrink;
-use crate::difftest::{DifftestOptions, Generator, Sandbox, TestInput};
+use crate::difftest::{DifftestOptions, Generator, Sandbox, Search, TestInput};
 
 const EXAMPLES_IN_GROUP: usize = 3;
 const MAX_SHRUNK_GROUPS: usize = 30;
@@ -22,6 +22,8 @@ pub type DifferenceCause = (Option<Divergence>, Option<Change>);
 /// What the tests of one program have shown.
 #[derive(Default)]
 pub struct Exploration {
+    /// The index of the program that the tests are made for.
+    pub origin: usize,
     pub preserved: Vec<TestInput>,
     pub groups: BTreeMap<DifferenceCause, Vec<Example>>,
     pub tried: u64,
@@ -39,8 +41,6 @@ pub struct Example {
 struct Explorer<'a, 'b, 'c> {
     sandbox: &'a mut Sandbox<'b, 'c>,
     options: &'a DifftestOptions,
-    /// The index of the program that the tests are made for.
-    origin: usize,
     generator: Generator,
     guide: CoverageGuide<'b>,
     comparer: RunComparer<'b>,
@@ -57,15 +57,17 @@ pub fn explore(
 ) -> Result<Exploration> {
     let DifftestOptions { programs, cases, .. } = options;
     let guide = CoverageGuide::new(sandbox.models, &sandbox.sample(&programs[1 - origin], &cases[1 - origin])?);
-    let generator = Generator::new(programs, &cases[origin], options.seed.wrapping_mul(2) + origin as u64);
-    let (comparer, (seen, exploration)) = (RunComparer::new(sandbox.models), Default::default());
-    let mut explorer = Explorer { sandbox, options, origin, generator, guide, comparer, seen, exploration };
+    let known = if options.search == Search::Directed { &programs[..] } else { &programs[origin..=origin] };
+    let generator = Generator::new(known, &cases[origin], options.seed.wrapping_mul(2) + origin as u64);
+    let (comparer, seen) = (RunComparer::new(sandbox.models), FxHashSet::default());
+    let exploration = Exploration { origin, ..Exploration::default() };
+    let mut explorer = Explorer { sandbox, options, generator, guide, comparer, seen, exploration };
     cases[origin].iter().try_for_each(|case| explorer.try_case(case, true))?;
     let started = Instant::now();
     for run in (0..options.runs).take_while(|_| started.elapsed() < options.time) {
         let Some(case) = explorer.generator.generate() else { break };
         explorer.try_case(&case, false)?;
-        if origin == 1 && run % 64 == 0 {
+        if options.origins.indices().last() == Some(&origin) && run % 64 == 0 {
             progress(format!(
                 "{run} inputs for each program, {} kinds of difference",
                 explorer.exploration.groups.len()
@@ -80,12 +82,15 @@ impl Explorer<'_, '_, '_> {
     fn try_case(&mut self, case: &TestInput, is_given: bool) -> Result<()> {
         self.sandbox.models.release_frames();
         self.exploration.tried += 1;
-        let own = self.sandbox.run(&self.options.programs[self.origin], case)?;
+        let own = self.sandbox.run(&self.options.programs[self.exploration.origin], case)?;
         if own.is_over_limit() {
             self.exploration.over_limits += 1;
             return Ok(());
         }
-        let (feedback, known) = (self.guide.feedback(&own.run)?, self.seen.len());
+        let (mut feedback, known) = (self.guide.feedback(&own.run)?, self.seen.len());
+        if self.options.search == Search::Independent {
+            feedback.distance = ChangeDistance::Away;
+        }
         self.seen.extend(feedback.features.iter().map(|&feature| (feature, feedback.distance)));
         let is_new = self.seen.len() > known;
         if is_new {
@@ -94,8 +99,8 @@ impl Explorer<'_, '_, '_> {
         if !(is_new || is_given || feedback.distance == ChangeDistance::AtChange) {
             return Ok(());
         }
-        let mut results = [own, self.sandbox.run(&self.options.programs[1 - self.origin], case)?];
-        results.rotate_left(self.origin);
+        let mut results = [own, self.sandbox.run(&self.options.programs[1 - self.exploration.origin], case)?];
+        results.rotate_left(self.exploration.origin);
         match self.cause(&results)? {
             None => self
                 .exploration

@@ -22,7 +22,7 @@ use output_folder::OutputFolder;
 use sandbox::{Sandbox, with_sandbox};
 
 pub use input::{GeneratedInput, TestInput, read_commands, read_seeds};
-pub use options::DifftestOptions;
+pub use options::{DifftestOptions, Origins, Search};
 pub use program::ProgramUnderTest;
 pub use report::{Behaviour, CrossResult, CrossTest, DifferenceGroup, DifftestReport};
 pub use sandbox::SandboxLimits;
@@ -40,5 +40,5 @@ pub fn run(options: &DifftestOptions, progress: &(dyn Fn(String) + Sync)) -> Res
     };
     // Two users' suites may write the same files.
     let jobs = if options.cases.iter().flatten().any(|case| matches!(case, TestInput::Line(_))) { 1 } else { 2 };
-    DifftestReport::new(in_parallel(jobs, &[0, 1], explore)?, &options.programs[1], &folder)
+    DifftestReport::new(in_parallel(jobs, options.origins.indices(), explore)?, &options.programs[1], &folder)
 }

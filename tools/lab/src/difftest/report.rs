@@ -61,6 +61,8 @@ pub struct DifferenceGroup {
     pub test: String,
     pub old: Behaviour,
     pub new: Behaviour,
+    /// `old`, `new` or `both`: whose tests have shown it.
+    pub found_by: &'static str,
 }
 
 /// What one program did in a test.
@@ -75,7 +77,8 @@ impl DifftestReport {
     pub(crate) fn new(directions: Vec<Exploration>, program: &ProgramUnderTest, folder: &OutputFolder) -> Result<Self> {
         let (mut report, mut listed) = (Self::default(), HashSet::new());
         let mut groups: BTreeMap<DifferenceCause, Vec<(usize, Example)>> = BTreeMap::new();
-        for (origin, exploration) in directions.into_iter().enumerate() {
+        for exploration in directions {
+            let origin = exploration.origin;
             report.tried += exploration.tried;
             report.unstable += exploration.unstable;
             report.over_limits += exploration.over_limits;
@@ -133,7 +136,12 @@ impl DifftestReport {
                 location.file = inside.to_string_lossy().into();
             }
         }
-        self.groups.push(DifferenceGroup { divergence, change, test: folder.line(program, case)?, old, new });
+        let found_by = match [0, 1].map(|wanted| examples.iter().any(|&(origin, _)| origin == wanted)) {
+            [true, true] => "both",
+            [true, false] => "old",
+            _ => "new",
+        };
+        self.groups.push(DifferenceGroup { divergence, change, test: folder.line(program, case)?, old, new, found_by });
         Ok(())
     }
 }

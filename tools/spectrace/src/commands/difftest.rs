@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use clap::Args;
 use spectrace_lab::difftest::{
-    Behaviour, CrossResult, CrossTest, DifferenceGroup, DifftestOptions, DifftestReport, ProgramUnderTest,
-    read_commands,
+    Behaviour, CrossResult, CrossTest, DifferenceGroup, DifftestOptions, DifftestReport, Origins, ProgramUnderTest,
+    Search, read_commands,
 };
 use spectrace_model::{Error, Result, counted, printable};
 use spectrace_report::{Format, Out};
 
-use crate::flags::{GeneratorFlags, parse_seconds, text_or_json};
+use crate::flags::{GeneratorFlags, one_of, parse_seconds, text_or_json};
 use crate::output::{self, note};
 use crate::progress;
 
@@ -35,6 +35,12 @@ pub struct DifftestArgs {
     /// How many inputs to generate for each program. With a seed, this gives the same result each time
     #[arg(long, value_name = "N")]
     runs: Option<u64>,
+    /// `directed` steers towards the changes. `independent` makes each program's tests from that program alone
+    #[arg(long, value_parser = one_of::<Search>(), ignore_case = true, default_value = "directed")]
+    search: Search,
+    /// The program whose tests are run on the other
+    #[arg(long, value_name = "PROGRAM", value_parser = one_of::<Origins>(), ignore_case = true, default_value = "both")]
+    from: Origins,
     /// For the generator
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -81,6 +87,8 @@ impl DifftestArgs {
             cases,
             runs: self.runs.unwrap_or(u64::MAX),
             time: self.time.unwrap_or(if self.runs.is_some() { Duration::MAX } else { DEFAULT_TIME }),
+            search: self.search,
+            origins: self.from,
             seed: self.seed,
             out: self.out,
         };
@@ -117,7 +125,7 @@ fn print(report: &DifftestReport) -> io::Result<()> {
 
 fn print_group(
     out: &mut Out,
-    DifferenceGroup { divergence, change, test, old, new }: &DifferenceGroup,
+    DifferenceGroup { divergence, change, test, old, new, .. }: &DifferenceGroup,
 ) -> io::Result<()> {
     match (divergence, change) {
         (Some(divergence), _) => writeln!(out, "the runs part {divergence}"),
