@@ -1,6 +1,7 @@
 //! Draws suites from a pool of tests.
 
 use fastrand::Rng;
+use rustc_hash::FxHashSet;
 
 /// A suite, as indices into a pool of tests.
 pub type SampledSuite = Vec<usize>;
@@ -49,6 +50,13 @@ impl SuiteSampler {
         suite
     }
 
+    /// Adds random tests to a suite until it has `len`, or the whole pool.
+    pub fn fill(&self, suite: &mut SampledSuite, len: usize, random: &mut Rng) {
+        let present = FxHashSet::from_iter(suite.iter().copied());
+        let others = self.shuffled(random).map(|&(index, _)| index).filter(|index| !present.contains(index));
+        suite.extend(others.take(len.saturating_sub(present.len())));
+    }
+
     /// Draws `len` tests, whatever they cover.
     pub fn random(&self, len: usize, random: &mut Rng) -> SampledSuite {
         self.shuffled(random).take(len).map(|&(index, _)| index).collect()
@@ -85,6 +93,10 @@ mod tests {
             }
             prop_assert_eq!(covered, sets.iter().flatten().copied().collect::<BTreeSet<_>>());
             prop_assert_eq!(BTreeSet::from_iter(sampler.random(suite.len(), &mut random)).len(), suite.len());
+            let mut filled = suite.clone();
+            sampler.fill(&mut filled, 12, &mut random);
+            prop_assert!(filled.starts_with(&suite));
+            prop_assert_eq!(BTreeSet::from_iter(filled).len(), suite.len().max(sets.len().min(12)));
         }
     }
 }

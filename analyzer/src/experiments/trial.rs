@@ -27,6 +27,8 @@ pub struct TrialTest {
     pub fails: bool,
     /// A bit for each fault that it reveals.
     pub reveals: u16,
+    /// If it fails, a bit for each fault that it may have reached.
+    pub meets: u16,
     pub seconds: f64,
 }
 
@@ -59,6 +61,8 @@ pub struct Scores {
     /// The relative one is inclusiveness.
     pub by_test: Effectiveness,
     pub by_fault: Effectiveness,
+    /// Each failing test counts for every fault that it reached.
+    pub by_reached_fault: Effectiveness,
 }
 
 /// What the chosen tests find, as a share of what their suite finds, and of all that there is.
@@ -81,6 +85,7 @@ struct TrialSums {
     tests: usize,
     failing: usize,
     faults: u16,
+    met: u16,
     seconds: f64,
 }
 
@@ -90,6 +95,7 @@ impl TrialSums {
             tests: sum.tests + 1,
             failing: sum.failing + usize::from(test.fails),
             faults: sum.faults | test.reveals,
+            met: sum.met | test.meets,
             seconds: sum.seconds + test.seconds,
         })
     }
@@ -120,6 +126,7 @@ impl Trial {
             scores.by_suite.add(chosen.failing.min(1), whole.failing.min(1), failing_in_pool.min(1));
             scores.by_test.add(chosen.failing, whole.failing, failing_in_pool);
             scores.by_fault.add(chosen.faults.count_ones() as usize, whole.faults.count_ones() as usize, self.faults);
+            scores.by_reached_fault.add(chosen.met.count_ones() as usize, whole.met.count_ones() as usize, self.faults);
         }
         scores
     }
@@ -155,6 +162,7 @@ mod tests {
             reached: reached.iter().copied().collect(),
             fails: reveals != 0,
             reveals,
+            meets: reached.iter().filter(|_| reveals != 0).map(|fault| 1 << fault).sum(),
             seconds: 1.0,
             is_forced: false,
         };
@@ -173,6 +181,8 @@ mod tests {
         let (all, half) = (Some(1.0), Some(0.5));
         assert_eq!(score(Dejavu, &suite), ([0.75, 0.5, 0.0], [(all, 1.0), (all, 2.0 / 3.0), (all, 0.5)]));
         assert_eq!(score(Minimize, &suite), ([0.25, 1.0, 1.0], [(all, 1.0), (half, 1.0 / 3.0), (half, 0.25)]));
+        // The one test that stays reveals one fault, and has reached both.
+        assert_eq!(trial.score(Minimize, &[suite.into()], &mut Rng::with_seed(1)).by_reached_fault.relative.get(), all);
         assert_eq!(score(Pythia, &[2, 3]), ([1.0, 0.0, 0.0], [(None, 0.0); 3]));
         assert_eq!(score(Random(25), &[2, 3]).0, [0.5, 0.5, 1.0]);
     }

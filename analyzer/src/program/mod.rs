@@ -193,6 +193,11 @@ impl Program {
         self.modules[self.bodies[body].module].is_rust()
     }
 
+    /// Names the compiler of each module.
+    pub fn compilers(&self) -> impl Iterator<Item = &str> {
+        self.modules.iter().map(|module| module.compiler.as_str())
+    }
+
     pub fn symbol_count(&self) -> usize {
         self.modules.iter().map(|module| module.symbols.len()).sum()
     }

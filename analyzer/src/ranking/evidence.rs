@@ -26,7 +26,7 @@ pub enum Granularity {
 
 impl Granularity {
     /// Those that a study ranks, in the order in which it keeps their results.
-    pub const OF_STUDIES: [Self; 3] = [Self::Lines, Self::Branches, Self::Paths];
+    pub const OF_STUDIES: [Self; 4] = [Self::Lines, Self::Branches, Self::Paths, Self::Functions];
 }
 
 /// A line, branch, path or function, with the tests that ran it.
@@ -84,7 +84,8 @@ impl<'a> SuspectCounts<'a> {
     }
 
     pub fn add(&mut self, spectrum: &Spectrum, stops: &[Stop], has_failed: bool) {
-        if self.source_map.line_source == LineSource::Mappings && self.granularity != Granularity::Paths {
+        let has_mappings = self.source_map.line_source == LineSource::Mappings;
+        if self.granularity == Granularity::Functions || has_mappings && self.granularity != Granularity::Paths {
             return self.add_counted(&self.source_map.counts(spectrum, stops), (spectrum, stops), has_failed);
         }
         self.count(has_failed);
@@ -156,9 +157,20 @@ impl<'a> SuspectCounts<'a> {
         mark.has_sure_failure |= has_failed && is_sure;
     }
 
+    /// Gives the numbers of the elements that the last test ran.
+    pub fn last_ran(&self) -> impl Iterator<Item = usize> {
+        let test = self.tests.failed + self.tests.passed;
+        self.elements.iter().enumerate().filter(move |(_, mark)| mark.last_test == test).map(|(index, _)| index)
+    }
+
+    /// Gives the numbers of the elements that any test ran. For lines, those are the suspects, in their order.
+    pub fn ran_by_any(&self) -> impl Iterator<Item = usize> {
+        self.elements.iter().enumerate().filter(|(_, mark)| mark.last_test > 0).map(|(index, _)| index)
+    }
+
     /// Lists every element that any test ran.
     pub fn suspects(&self) -> Vec<Suspect> {
-        let ran = self.elements.iter().enumerate().filter(|(_, mark)| mark.last_test > 0).map(|(index, _)| index);
+        let ran = self.ran_by_any();
         match self.granularity {
             Granularity::Lines => ran.map(|index| self.line(index)).collect(),
             Granularity::Functions => ran.filter_map(|index| self.function(index)).collect(),

@@ -17,7 +17,7 @@ pub enum Formula {
 }
 
 /// How many tests of each verdict ran something.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct VerdictCounts {
     pub failed: u32,
     pub passed: u32,

@@ -52,10 +52,13 @@ impl FromStr for Criteria {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let criteria: Result<_, _> = text.split('+').map(|name| name.trim().replace('_', "-").parse()).collect();
-        criteria
-            .map(Self)
-            .map_err(|_| "use statement, branch, path, def-use, operational or random, or join some with `+`")
+        let advice = "use statement, branch, path, def-use, operational or random, or join some with `+`";
+        let mut criteria = Vec::new();
+        for name in text.split('+') {
+            let criterion = name.trim().replace('_', "-").parse().map_err(|_| advice)?;
+            criteria.extend((!criteria.contains(&criterion)).then_some(criterion));
+        }
+        Ok(Self(criteria))
     }
 }
 

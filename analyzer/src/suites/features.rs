@@ -12,7 +12,7 @@ use crate::{BodyId, Execution, RunError};
 /// The elements that one test covers, and the summary of its samples.
 #[derive(Clone, Default)]
 pub struct TestFeatures {
-    /// The covered elements of each structural criterion. No two elements of any have one number.
+    /// The covered elements of each structural criterion, once each. No two elements of any have one number.
     pub(super) elements: [Vec<u32>; 4],
     pub summary: SampleSummary,
 }
@@ -68,7 +68,11 @@ impl FeatureExtractor {
             let next = self.numbers.len() as u32;
             *self.numbers.entry((criterion, function, id)).or_insert(next)
         };
-        features.elements[criterion as usize] = elements.into_iter().map(number).collect();
+        let mut numbers = Vec::from_iter(elements.into_iter().map(number));
+        // Several edges lead to one block, and several binaries have one function.
+        numbers.sort_unstable();
+        numbers.dedup();
+        features.elements[criterion as usize] = numbers;
         Ok(())
     }
 }

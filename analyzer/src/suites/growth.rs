@@ -88,16 +88,22 @@ impl<'a> GrowingSuite<'a> {
         true
     }
 
+    pub(super) fn invariant_count(&self) -> usize {
+        self.invariants.values().map(Vec::len).sum()
+    }
+
     /// Gives the operational coverage: the harmonic mean of the shares of each one's invariants that the other has.
     pub fn closeness_to(&self, ideal: &GrowingSuite) -> Option<f64> {
-        let count = |growing: &GrowingSuite| growing.invariants.values().map(Vec::len).sum::<usize>();
         let in_both = |(function, own): (&FunctionId, &Vec<Invariant>)| {
             ideal
                 .invariants
                 .get(function)
                 .map_or(0, |other| own.iter().filter(|invariant| other.binary_search(invariant).is_ok()).count())
         };
-        crate::experiments::share(2 * self.invariants.iter().map(in_both).sum::<usize>(), count(self) + count(ideal))
+        crate::experiments::share(
+            2 * self.invariants.iter().map(in_both).sum::<usize>(),
+            self.invariant_count() + ideal.invariant_count(),
+        )
     }
 }
 

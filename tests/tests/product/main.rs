@@ -3,6 +3,7 @@
 mod action;
 mod bad_input;
 mod bisect;
+mod bugs;
 mod causes;
 mod caveats;
 mod changed_lines;

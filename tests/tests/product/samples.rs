@@ -76,12 +76,36 @@ fn tests_of_format_1_are_chosen_once_and_its_binaries_must_be_built_again() {
 
 const STUDY: &str = "spectrace study subject --out results --suites 10";
 
+/// Opens a study again, and checks that each of its tables keeps its columns, in their places, and its rows.
+fn assert_tables_stay(project: &Project, flags: &str) {
+    project
+        .run(&format!("mkdir old; mv results/*.csv old; rm -r results/logs; {STUDY} {flags}; test ! -e results/logs"));
+    // The criteria are compared anew each time, and no longer at their own sizes.
+    for name in project.lines("ls old").iter().filter(|name| *name != "criteria.csv") {
+        let [old, new] = ["old", "results"].map(|folder| project.read(&format!("{folder}/{name}")));
+        let mut rows = new.lines();
+        for row in old.lines() {
+            assert!(
+                rows.any(|new| new.strip_prefix(row).is_some_and(|rest| rest.is_empty() || rest.starts_with(','))),
+                "{name}: {row}"
+            );
+        }
+    }
+}
+
+#[test]
+fn every_study_in_sirs_layout_gives_its_tables_again() {
+    for project in unpacked("sir.tar.gz") {
+        assert_tables_stay(&project, "--compare-suites");
+        let [old, new] = ["old", "results"].map(|folder| project.table(&format!("{folder}/criteria.csv")));
+        assert_eq!(columns(&new, "version by size detection"), columns(&old, "version by size detection"));
+    }
+}
+
 #[test]
 fn every_study_gives_its_tables_again() {
     for project in unpacked("study.tar.gz") {
-        let tables = project.run("cat results/*.csv");
-        project.run(&format!("rm results/*.csv; {STUDY}"));
-        assert_eq!(project.run("cat results/*.csv"), tables);
+        assert_tables_stay(&project, "");
         let rows = project.csv("spectrace diff original one --store results/store");
         assert_eq!(columns(&rows, "test frs"), ["./a.out 5 1", "./a.out 0 0"]);
     }

@@ -56,6 +56,100 @@ fn each_fault_has_its_spectra_selections_and_ranks() {
     assert_eq!(columns(&ranks, "best expected worst"), ["1 1.5 2"]);
     assert!(project.read("out/fault-matrix").contains("unitest3:\nv1:\n\t1\nv2:\n\t0\nv3:\n\t0\n"));
     assert_eq!(project.read("out/report.html").matches("<svg").count(), project.lines("ls out/plots").len());
+    assert_tables_for_a_paper(&project);
+}
+
+fn assert_tables_for_a_paper(project: &Project) {
+    let outcomes = |version, kind| {
+        let rows = rows_with(project, "spectra", &[("version", version), ("spectrum", kind)]);
+        columns(&rows, "failures_caught failures_missed false_alarms")
+    };
+    assert_eq!([outcomes("v1", "ets"), outcomes("v2", "bhs")], [["1 0 4"], ["0 1 0"]]);
+
+    let faulty = rows_with(project, "scores", &[("version", "v2"), ("faulty", "1")]);
+    assert_eq!(columns(&faulty, "function failed passed ochiai"), ["clamp 1 0 1"]);
+    let listed = rows_with(project, "faulty_lines", &[("version", "v2")]);
+    assert_eq!(columns(&listed, "file line evidence"), [format!("source/grade.c {} edit", faulty[0]["line"])]);
+    let matrix = rows_with(project, "matrix", &[("version", "v1")]);
+    assert_eq!(columns(&matrix, "test failed"), ["1 0", "2 0", "3 0", "4 1", "5 0"]);
+    for line in rows_with(project, "scores", &[("version", "v1")]) {
+        let ran = |failed| {
+            matrix
+                .iter()
+                .filter(|row| row["failed"] == failed && row["ids"].split(' ').any(|id| id == line["id"]))
+                .count()
+        };
+        assert_eq!(format!("{} {}", ran("1"), ran("0")), format!("{} {}", line["failed"], line["passed"]));
+    }
+    let ranks = rows_with(project, "ranks", &[("version", "v2"), ("by", "functions"), ("formula", "ochiai")]);
+    assert_eq!(columns(&ranks, "best worst suspects"), ["1 3 3"]);
+
+    // Only the last test of five fails, and it alone reaches the change.
+    let apfd = |order| {
+        let rows = rows_with(project, "orders", &[("version", "v2"), ("suites", "pool"), ("order", order)]);
+        format!("{:.2}", rows[0]["apfd"].parse::<f64>().unwrap())
+    };
+    assert_eq!(["recorded", "random", "test"].map(apfd), ["0.10", "0.50", "0.90"]);
+    let order =
+        project.lines("spectrace suite order --store out/store --recording original --by branch --strategy total");
+    let place = order.iter().position(|test| test == "5").unwrap() as f64;
+    assert_eq!(apfd("total-branch"), format!("{:.2}", 0.9 - place / 5.0));
+
+    // TestTube chooses all tests on each version. DejaVu does on two, and a fifth of them on the other.
+    let wanted = [("group", "pool"), ("measure", "chosen"), ("first", "dejavu"), ("second", "testtube")];
+    let compared = &rows_with(project, "comparisons", &wanted)[0];
+    let figures = ["cases", "difference", "low", "high", "a12"]
+        .map(|name| format!("{:.2}", compared[name].parse::<f64>().unwrap()));
+    assert_eq!(figures, ["3.00", "-0.27", "-0.80", "0.00", "0.33"]);
+    let script = "import pyarrow.parquet as p; m = p.read_metadata('out/scores.parquet').metadata; \
+                  print(m[b'seed'], m[b'suites'], b'clang' in m[b'compilers'], b'-O0' in m[b'cflags'], b'v3' in m[b'versions'])";
+    assert_eq!(
+        project.run(&format!("\"$WORKSPACE/target/python/bin/python\" -c \"{script}\"")),
+        "b'0' b'20' True True True\n"
+    );
+}
+
+#[test]
+fn a_subject_runs_as_sir_ships_it() {
+    let source = GRADE.replace("return 100;", "\n#ifdef F_TOP\nreturn 99;\n#else\nreturn 100;\n#endif\n");
+    let project = Project::new(&[
+        ("grade/versions.alt/versions.seeded/v1/grade.c", &source),
+        ("grade/versions.alt/versions.seeded/v1/FaultSeeds.h", "/* #define F_TOP */\n/* #define F_UNUSED */\n"),
+        ("grade/versions.alt/versions.seeded/v1/Makefile", "help:\n\t@false\nbuild:\n\tgcc -o g.exe grade.c\n"),
+        ("grade/testplans.alt/universe", "-P [50]\n-P [\"open]\n-P [150]\n"),
+    ]);
+    let notes = project.attempt("spectrace study grade --out out --suites 1").stderr;
+    assert!(notes.contains("warning: grade/testplans.alt/universe:2: left out"), "{notes}");
+    assert_eq!(failing(&project), ["v1.F_TOP 3"]);
+    assert_eq!(project.table("out/versions.csv")[2]["problem"], "it has the same code and inputs as `v1`");
+    assert!(
+        project.read("out/fault-matrix").ends_with("unitest1:\nv1:\n\t0\nv2:\n\t0\nunitest2:\nv1:\n\t1\nv2:\n\t0\n")
+    );
+}
+
+#[test]
+fn subjects_are_pooled_with_suites_of_a_size_or_from_files() {
+    let project = sir_subject(&FAULTS[..2]);
+    project.write("grade/plans/one", "\u{feff}< top\r\n\r\n50 \r\n");
+    project.write("grade/plans/notes", "This is no suite.\n");
+    // Both faults have an edit in common, which must not keep them apart.
+    project.run(
+        "sed -i '1s|$| /* copied */|' grade/versions.alt/*/v*/grade.c
+         cp -r grade broken; echo error > broken/source.alt/source.orig/grade.c
+         spectrace study grade broken --out out --suites 3 --suite-size 5,9 --suite-files plans --intervals",
+    );
+    assert_eq!(
+        columns(&project.table("out/subjects.csv"), "subject versions runs faults"),
+        ["grade 4 20 2", "broken 3 0 0"]
+    );
+    let sizes = |suites| {
+        let rows = rows_with(&project, "selection", &[("suites", suites), ("technique", "all")]);
+        columns(&rows, "version size absolute_per_fault absolute_per_reached_fault")
+    };
+    assert_eq!(sizes("given"), ["grade/v1 2 0 0", "grade/v2 2 1 1", "grade/v1+v2 2 0.5 1"]);
+    assert_eq!(sizes("function-adequate")[0], "grade/v1 5 1 1");
+    project.refuses("spectrace study grade --out alone --suite-files plans/notes", 2, "no file of `plans/notes`");
+    project.refuses("spectrace study grade broken --out out/grade", 2, "holds no study of several");
 }
 
 #[test]
@@ -155,7 +249,7 @@ fn a_manifest_names_folders_patches_and_commits() {
 fn bad_input_names_the_file_and_the_line() {
     let project = sir_subject(&FAULTS);
     project.write("bad/study.toml", "build = 'make'\n\nfalts = 'a'\n");
-    project.write("grade/testplans.alt/universe", "1\n'open\n");
+    project.write("grade/testplans.alt/universe", "\n'open\n");
     project.refuses("spectrace study grade/inputs --out out", 2, "grade/inputs is no subject");
     project.refuses("spectrace study grade --out out", 2, "grade/testplans.alt/universe:2:");
     project.refuses("spectrace study bad --out out", 2, "bad/study.toml:3: there is no key `falts`");

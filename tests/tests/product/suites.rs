@@ -31,6 +31,8 @@ fn the_slides_example() {
         ["return >= 0", "arg >= 0 ==> return == arg", "arg <= -1 ==> return >= 1", "arg <= -1 ==> return == -arg"]
     );
 
+    assert_eq!(chosen(&project, &format!("order --by operational {grammar}")), "5, 1, -1, -6, 0, 4, -3, 7, -8, 3, 9");
+
     let closeness = |suite: &str| project.run(&format!("spectrace suite coverage {suite} {grammar}"));
     project.write("few", "\u{feff}./app 5\r\n\r\n./app 1\r\n");
     assert_eq!(closeness("kept"), "operational coverage 100.0%\n");
@@ -59,6 +61,11 @@ fn each_structural_criterion_asks_for_more_than_the_last() {
     assert_eq!(generated("branch --stop-after 1 --size 3"), "110, 101, 100");
     assert_eq!(generated("random --size 4 --seed 1").split(", ").count(), 4);
     project.refuses("spectrace suite generate --by random", 2, "--size");
+    // All but 110 and 010 decide three times. After 101, the first to add two branches is 000, and 110 has the last one.
+    assert_eq!(chosen(&project, "order --by branch --strategy total"), "101, 100, 000, 001, 110, 010");
+    assert_eq!(chosen(&project, "order --by branch --strategy additional --size 3"), "101, 000, 110");
+    let random = |seed| chosen(&project, &format!("order --by branch --strategy random --seed {seed}"));
+    assert!(random(1) == random(1) && random(1) != random(2) && random(1).split(", ").count() == 6);
 }
 
 #[test]

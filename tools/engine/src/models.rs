@@ -60,7 +60,7 @@ impl<'a> ModelCache<'a> {
     }
 
     /// Gives the program of an image in the store.
-    pub(crate) fn stored(&self, digest: Digest) -> Result<Arc<Program>> {
+    pub fn stored(&self, digest: Digest) -> Result<Arc<Program>> {
         match self.programs.borrow_mut().entry(digest) {
             Entry::Occupied(known) => Ok(known.get().clone()),
             Entry::Vacant(slot) => {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use spectrace_analyzer::invariants::Grammar;
 use spectrace_analyzer::spectra::result_digest;
-use spectrace_analyzer::suites::{Criteria, Criterion};
+use spectrace_analyzer::suites::{Criteria, Criterion, Strategy};
 use spectrace_engine::{LoadedPool, ModelCache};
 use spectrace_exec::runners::{content_lines, read_user_text};
 use spectrace_model::{Error, Result};
@@ -53,12 +53,22 @@ impl SuiteChooser<'_> {
 
     /// Minimizes a suite, or the whole pool. Gives the names that stay, and how many tests there were.
     pub fn minimize(&self, suite: Option<&Path>) -> Result<(Vec<String>, usize)> {
-        let all = || Ok((0..self.pool.names.len()).collect());
-        let suite = self.ordered(suite.map_or_else(all, |path| read_test_names(path, &self.pool))?);
+        let suite = self.suite_or_pool(suite)?;
         if self.criteria.has(Criterion::Random) {
             return Ok((self.names(&suite), suite.len()));
         }
         Ok((self.names(&self.pool.view(&self.grammar).minimize(self.criteria, &suite)), suite.len()))
+    }
+
+    /// Gives the names of a suite, or of the whole pool, in order of priority.
+    pub fn order(&self, suite: Option<&Path>, strategy: Strategy) -> Result<Vec<String>> {
+        let (pool, suite) = (self.pool.view(&self.grammar), self.suite_or_pool(suite)?);
+        Ok(self.names(&pool.order(self.criteria, strategy, &suite, self.seed.unwrap_or(0))))
+    }
+
+    fn suite_or_pool(&self, suite: Option<&Path>) -> Result<Vec<usize>> {
+        let all = || Ok((0..self.pool.names.len()).collect());
+        Ok(self.ordered(suite.map_or_else(all, |path| read_test_names(path, &self.pool))?))
     }
 
     fn ordered(&self, mut tests: Vec<usize>) -> Vec<usize> {

@@ -13,4 +13,4 @@ pub use changed_lines::changed_lines_text;
 pub use junit::write_junit;
 pub use plots::{Plot, PlotShape};
 pub(crate) use table::spreadsheet_text;
-pub use table::{Cell, Column, ColumnType, Format, Out, SummaryTable, Table, aligned};
+pub use table::{Cell, Column, ColumnType, Format, Out, SummaryTable, Table, TableFolder, aligned};

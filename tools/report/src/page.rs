@@ -37,3 +37,8 @@ pub(crate) fn sortable_table(id: &str, headings: &[&str], rows: Markup) -> Marku
 pub fn figures(figures: &[(String, &str)]) -> Markup {
     html! { dl.figures { @for (value, label) in figures { div { dt { (label) } dd { (value) } } } } }
 }
+
+/// Renders a list of terms, each with what it means.
+pub fn terms(terms: &[(&str, &str)]) -> Markup {
+    html! { dl.terms { @for (term, meaning) in terms { dt { (term) } dd { (meaning) } } } }
+}

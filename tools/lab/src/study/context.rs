@@ -8,9 +8,10 @@ use spectrace_exec::inputs::InputScope;
 use spectrace_exec::runners::TestList;
 use spectrace_model::{AtPath, Error, Mode, Result};
 
+use crate::study::faulty_lines::{self, EditedLines};
 use crate::study::folder::{ResultsKey, StudyFolder, file_name};
 use crate::study::results::VersionResults;
-use crate::study::subject::{Subject, SubjectTests, Version};
+use crate::study::subject::{Release, Subject, SubjectTests, Version};
 use crate::study::{StudyEvent, StudyOptions, StudyProgress};
 use crate::versions::{Builder, Edits, OrProblem, VersionError, copy_tree, lay_out, remove_folder, tree_digest};
 
@@ -30,7 +31,8 @@ pub struct BuiltVersion {
     pub tests: TestList,
     pub scope: InputScope,
     pub edits: Edits,
-    _scratch: ScratchFolder,
+    pub edited_lines: Vec<EditedLines>,
+    pub scratch: ScratchFolder,
 }
 
 /// A version's source on disk, which is removed when this is dropped.
@@ -73,11 +75,11 @@ impl<'a> Study<'a> {
         Ok(scratch)
     }
 
-    /// Builds `version` in a scratch folder, and notes its edits since `source`.
+    /// Builds a `version` of `release` in a scratch folder, and notes its edits since `source`.
     pub fn build(
         &self,
         version: &Version,
-        tests: &SubjectTests,
+        release: &Release,
         source: Option<&ScratchFolder>,
     ) -> OrProblem<BuiltVersion> {
         let scratch = match self.lay_out(version, &self.folder.scratch("versions")) {
@@ -90,7 +92,9 @@ impl<'a> Study<'a> {
         };
         let (root, log) = (&scratch.root, self.folder.log(&version.name));
         let edits = source.map(|source| Edits::between(&source.root, root)).transpose()?.unwrap_or_default();
-        if let Err(problem) = self.builder.build(&self.subject.build, root, root, &log)? {
+        let edited = |source: &ScratchFolder| faulty_lines::edited(&edits, [&source.root, root], release.bug.as_ref());
+        let edited_lines = source.map(edited).transpose()?.unwrap_or_default();
+        if let Err(problem) = self.builder.build(&release.build, root, root, &log)? {
             return Ok(Err(format!("it does not build: {problem}")));
         }
         // Every test would seem to be chosen, and the tables would mix that with the earlier versions' figures.
@@ -102,7 +106,7 @@ impl<'a> Study<'a> {
                 version.name
             )));
         }
-        let tests = match tests {
+        let tests = match &release.tests {
             SubjectTests::Universe(universe) => {
                 universe.tests(root, &format!("{}.exe", self.subject.name), &self.folder.scratch("inputs"))
             }
@@ -115,7 +119,7 @@ impl<'a> Study<'a> {
         // A study compares versions, and not the machines that it is spread over.
         inputs.ignore_env.push("(*)".into());
         let scope = InputScope::at(root, inputs, &self.folder.store_path)?;
-        Ok(Ok(BuiltVersion { name: version.name.clone(), tests, scope, edits, _scratch: scratch }))
+        Ok(Ok(BuiltVersion { name: version.name.clone(), tests, scope, edits, edited_lines, scratch }))
     }
 
     /// Gives the same study, building with other probes.

@@ -9,7 +9,7 @@ use spectrace_analyzer::suites::{Criteria, CriteriaExperiment, CriteriaScore, Cr
 use spectrace_engine::{LoadedPool, ModelCache};
 use spectrace_model::Result;
 use spectrace_report::ColumnType::{Integer, Real, Share, Text};
-use spectrace_report::{Plot, PlotShape, SummaryTable, cells};
+use spectrace_report::{Plot, PlotShape, SummaryTable, TableFolder, cells};
 
 use crate::study::context::Study;
 use crate::study::folder::ResultsKey;
@@ -33,7 +33,7 @@ pub struct CriteriaComparison {
 /// Compares the criteria on each release with a fault that some test reveals. Each such release is built once more,
 /// with `values` probes.
 pub(crate) fn compare(study: &Study, keys: &[ResultsKey]) -> Result<Vec<CriteriaComparison>> {
-    let (mut failing, mut unstable) = (HashMap::<String, Vec<Vec<String>>>::new(), HashSet::new());
+    let (mut failing, mut left_out) = (HashMap::<String, Vec<Vec<String>>>::new(), HashSet::new());
     for results in keys.iter().filter_map(|&key| study.folder.load(key)) {
         let tests = results.runs.iter().filter(|row| row.fails()).map(|row| row.test.clone());
         match (results.role, results.pairs.first(), Vec::from_iter(tests)) {
@@ -41,7 +41,8 @@ pub(crate) fn compare(study: &Study, keys: &[ResultsKey]) -> Result<Vec<Criteria
                 failing.entry(pair.base.clone()).or_default().push(tests)
             }
             (VersionRole::Release, ..) => {
-                unstable.extend(results.runs.iter().filter(|row| row.is_unstable).map(|row| row.test.clone()))
+                let rows = results.runs.iter().filter(|row| row.is_unstable || row.is_excluded);
+                left_out.extend(rows.map(|row| (results.name.clone(), row.test.clone())))
             }
             _ => {}
         }
@@ -53,7 +54,8 @@ pub(crate) fn compare(study: &Study, keys: &[ResultsKey]) -> Result<Vec<Criteria
         let own = store.recording(&release.version.name)?;
         let recordings: Vec<_> =
             [own].into_iter().chain(store.recording_if_any(&study.record_values(&store, release)?)?).collect();
-        let names = own.tests()?.into_iter().map(|test| test.name).filter(|name| !unstable.contains(name)).collect();
+        let counts = |test: &String| !left_out.contains(&(release.version.name.clone(), test.clone()));
+        let names = own.tests()?.into_iter().map(|test| test.name).filter(counts).collect();
         let loaded = LoadedPool::load(names, &recordings, &ModelCache::new(&store), &ALL_CRITERIA)?;
         let indices: HashMap<&String, usize> = loaded.names.iter().zip(0..).collect();
         let faults = faults.iter().map(|tests| tests.iter().filter_map(|test| indices.get(test).copied()).collect());
@@ -61,7 +63,15 @@ pub(crate) fn compare(study: &Study, keys: &[ResultsKey]) -> Result<Vec<Criteria
             (faults.filter(|tests: &Vec<usize>| !tests.is_empty()).collect(), Grammar::default());
         if !faults.is_empty() {
             let (pool, seed) = (loaded.view(&grammar), study.options.sampling.seed);
-            let experiment = CriteriaExperiment { pool, faults: &faults, suites: SUITES, stop_after: STOP_AFTER, seed };
+            let experiment = CriteriaExperiment {
+                pool,
+                faults: &faults,
+                suites: SUITES,
+                stop_after: STOP_AFTER,
+                seed,
+                size: None,
+                minimizes: false,
+            };
             comparisons.push(CriteriaComparison {
                 version: release.version.name.clone(),
                 scores: experiment.run(&Criteria::usual(&loaded.criteria)),
@@ -81,6 +91,7 @@ pub(crate) fn table(comparisons: &[CriteriaComparison]) -> SummaryTable {
         ("stacking", Real),
         ("area", Real),
         ("operational_coverage", Share),
+        ("stacked_size", Integer),
     ]);
     for CriteriaComparison { version, scores } in comparisons {
         for one in scores {
@@ -91,7 +102,8 @@ pub(crate) fn table(comparisons: &[CriteriaComparison]) -> SummaryTable {
                 one.detection,
                 one.stacking,
                 one.area,
-                one.operational_coverage
+                one.operational_coverage,
+                one.stacked_size
             ]);
         }
     }
@@ -110,7 +122,7 @@ pub(crate) fn plot(CriteriaComparison { version, scores }: &CriteriaComparison) 
 }
 
 /// Writes the tables `criteria` and `curves`.
-pub(crate) fn save_tables(comparisons: &[CriteriaComparison], out: &Path) -> io::Result<()> {
+pub(crate) fn save_tables(comparisons: &[CriteriaComparison], out: TableFolder) -> io::Result<()> {
     let mut curves = SummaryTable::new(&[("version", Text), ("by", Text), ("size", Integer), ("detection", Share)]);
     for CriteriaComparison { version, scores } in comparisons {
         for one in scores {
@@ -120,14 +132,14 @@ pub(crate) fn save_tables(comparisons: &[CriteriaComparison], out: &Path) -> io:
                 .for_each(|(&found, size)| curves.row(cells![version, &one.criteria, size, found]));
         }
     }
-    table(comparisons).save(&out.join("criteria")).and_then(|()| curves.save(&out.join("curves")))
+    table(comparisons).save(out, "criteria").and_then(|()| curves.save(out, "curves"))
 }
 
 impl CriteriaComparison {
     /// Writes its tables and its plot to a folder.
-    pub fn save(&self, out: &Path) -> io::Result<()> {
+    pub fn save(&self, out: &Path, metadata: &[(String, String)]) -> io::Result<()> {
         fs::create_dir_all(out)?;
-        save_tables(std::slice::from_ref(self), out)?;
+        save_tables(std::slice::from_ref(self), TableFolder { path: out, metadata })?;
         fs::write(out.join("curves.svg"), plot(self))
     }
 }

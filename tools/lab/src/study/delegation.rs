@@ -58,10 +58,11 @@ pub fn study_faults(study: &Study, release: &Release, versions: Vec<&String>) ->
     delegate(study, versions, up_to(study.subject, &release.version.name), assignment)
 }
 
-/// Gives a release and all before it. A task needs those too, since edges are numbered through all of them.
+/// Gives a release and all before it. A task needs those too, since edges are numbered through all of them. A bug
+/// stands alone.
 pub fn up_to<'a>(subject: &'a Subject, release: &str) -> &'a [Release] {
-    &subject.releases
-        [..subject.releases.iter().position(|one| one.version.name == release).map_or(0, |index| index + 1)]
+    let end = subject.releases.iter().position(|one| one.version.name == release).map_or(0, |index| index + 1);
+    &subject.releases[if subject.has_bugs() { end.saturating_sub(1) } else { 0 }..end]
 }
 
 fn delegate(

@@ -30,7 +30,7 @@ pub fn study_all(study: &Study, release: &Release, base: &Base) -> Result<Vec<Re
         study_versions(study, release, base, versions)
     };
     let mut keys = round(&first_order(release))?;
-    let merged = merged(study, release, base);
+    let merged = merged(study, release, base)?;
     (study.progress)(StudyEvent::Planned(merged.len()));
     keys.extend(round(&merged)?);
     Ok(keys)
@@ -41,8 +41,11 @@ pub fn study_some(study: &Study, release: &Release, base: &Base, names: &[String
     let named = |versions: Vec<FaultyVersion>| {
         Vec::from_iter(versions.into_iter().filter(|(version, _)| names.contains(&version.name)))
     };
-    let versions = Some(named(first_order(release))).filter(|versions| !versions.is_empty());
-    study_versions(study, release, base, &versions.unwrap_or_else(|| named(merged(study, release, base)))).map(drop)
+    let mut versions = named(first_order(release));
+    if versions.is_empty() {
+        versions = named(merged(study, release, base)?);
+    }
+    study_versions(study, release, base, &versions).map(drop)
 }
 
 fn key(study: &Study, version: &Version, base: &Base) -> ResultsKey {
@@ -54,7 +57,7 @@ fn first_order(release: &Release) -> Vec<FaultyVersion> {
 }
 
 /// Makes the merged versions, from the results of the first order.
-fn merged(study: &Study, release: &Release, base: &Base) -> Vec<FaultyVersion> {
+fn merged(study: &Study, release: &Release, base: &Base) -> Result<Vec<FaultyVersion>> {
     let faults = release.faults.iter().filter(|_| study.options.merged > 0);
     let usable = faults
         .filter_map(|fault| study.folder.load(key(study, fault, base)))
@@ -63,15 +66,25 @@ fn merged(study: &Study, release: &Release, base: &Base) -> Vec<FaultyVersion> {
         let failing = results.runs.into_iter().filter(|row| row.fails()).map(|row| row.test).collect();
         (results.name, results.edits, Arc::new(FirstOrderFault { dangerous: results.dangerous, failing }))
     };
-    let faults: Vec<(String, Edits, Arc<FirstOrderFault>)> = usable.map(part).collect();
+    let mut faults: Vec<(String, Edits, Arc<FirstOrderFault>)> = usable.map(part).collect();
+    // What all faulty versions have is no part of any fault, and must not keep them from merging. A study of an older
+    // spectrace can take no new versions, so it keeps those that it drew.
+    let mut common = Edits::default();
+    if !study.folder.store()?.has_older_models()? {
+        common = Edits::take_common(&mut Vec::from_iter(faults.iter_mut().map(|(_, edits, _)| edits)));
+        faults.retain(|(_, edits, _)| !edits.hunks.is_empty());
+    }
     let merge = |chosen: Vec<usize>| {
         let chosen = || chosen.iter().map(|&index| &faults[index]);
         let name = chosen().map(|(name, ..)| name.as_str()).collect::<Vec<_>>().join("+");
-        let edits = Layer::Edits(Arc::new(Edits::merged(chosen().map(|(_, edits, _)| edits))));
+        let edits = Layer::Edits(Arc::new(Edits::merged(chosen().map(|(_, edits, _)| edits).chain([&common]))));
         (release.version.with(name, edits), chosen().map(|(.., part)| part.clone()).collect())
     };
     let edits: Vec<&Edits> = faults.iter().map(|(_, edits, _)| edits).collect();
-    merging::combinations(&edits, study.options.merged, study.options.sampling.seed).into_iter().map(merge).collect()
+    Ok(merging::combinations(&edits, study.options.merged, study.options.sampling.seed)
+        .into_iter()
+        .map(merge)
+        .collect())
 }
 
 fn study_versions(
@@ -87,15 +100,15 @@ fn study_versions(
     let jobs_of_each = (study.jobs / versions.len().max(1)).max(1);
     in_parallel(study.jobs, versions, |(version, parts)| {
         let key = key(study, version, base);
-        // A version with a problem gets another try, but not right after a task has had one.
+        // A version without runs gets another try, but not right after a task has had one.
         if let Some(known) =
-            study.folder.load(key).filter(|known| known.problem.is_none() || study.options.slurm.is_some())
+            study.folder.load(key).filter(|known| !known.runs.is_empty() || study.options.slurm.is_some())
         {
             (study.progress)(StudyEvent::Finished { version: &version.name, problem: known.problem.as_deref() });
             return Ok(key);
         }
-        let results = match study.build(version, &release.tests, source.as_ref())? {
-            Ok(built) => measure::fault(study, built, base, parts, jobs_of_each)?,
+        let results = match study.build(version, release, source.as_ref())? {
+            Ok(built) => measure::fault(study, release, built, base, parts, jobs_of_each)?,
             Err(problem) => Err(problem),
         };
         let role = if is_first_order { VersionRole::Fault } else { VersionRole::Merged };

@@ -19,6 +19,12 @@ pub fn of_runs(RunSettings { mode, flags, universe, timeout, reuses }: &RunSetti
     )
 }
 
-pub fn of_sampling(SamplingSettings { seed, suites }: SamplingSettings) -> String {
-    format!("Sampling {{ seed: {seed}, suites: {suites} }}")
+pub fn of_sampling(SamplingSettings { seed, suites, size }: SamplingSettings) -> String {
+    let size = size.map_or(String::new(), |size| format!(", size: {size}"));
+    format!("Sampling {{ seed: {seed}, suites: {suites}{size} }}")
+}
+
+/// `sampling` is the text of all that the suites are drawn by. The number is that of the release which set the format.
+pub fn of_results(sampling: &str, version: &str) -> String {
+    format!("(\"0.1.0\", {sampling}, {version:?})")
 }

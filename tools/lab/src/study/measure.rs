@@ -4,21 +4,21 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use spectrace_analyzer::Location;
-use spectrace_analyzer::edge_index::{IndexedEdgeId, Spectrum};
-use spectrace_analyzer::ranking::{Formula, Granularity, InspectionEffort, SuspectCounts, rank};
-use spectrace_analyzer::source_map::SourceMap;
+use spectrace_analyzer::edge_index::IndexedEdgeId;
 use spectrace_analyzer::spectra::SpectrumKind;
 use spectrace_engine::{ModelCache, RunComparer};
 use spectrace_model::Result;
-use strum::VariantArray;
 
 use crate::study::base::Base;
 use crate::study::catalog::SpectraCatalog;
 use crate::study::context::{BuiltVersion, Study};
+use crate::study::localization::Evidence;
+use crate::study::oracle::Oracle;
 use crate::study::results::{RunRow, SpectraComparison, VersionResults, VersionRole};
-use crate::study::stability::{ObservedRun, is_same_result};
+use crate::study::stability::ObservedRun;
+use crate::study::subject::Release;
 use crate::study::trials::{Faults, SafeSelections};
+use crate::study::{faulty_lines, localization};
 use crate::versions::OrProblem;
 
 /// A first-order version, as the versions that it is merged into need it.
@@ -28,8 +28,13 @@ pub struct FirstOrderFault {
 }
 
 /// Runs a release, and measures it against each earlier one. `earlier` has the nearest base last.
-pub fn release(study: &Study, mut built: BuiltVersion, earlier: &[Base]) -> OrProblem<(VersionResults, Base)> {
-    let (store, sampling) = (&study.folder.store()?, study.options.sampling);
+pub fn release(
+    study: &Study,
+    release: &Release,
+    mut built: BuiltVersion,
+    earlier: &[Base],
+) -> OrProblem<(VersionResults, Base)> {
+    let (store, sampling, oracle) = (&study.folder.store()?, study.options.sampling, study.subject.oracle);
     let selections: Vec<SafeSelections> =
         earlier.iter().map(|base| SafeSelections::new(store, base, &built)).collect::<Result<_, _>>()?;
     let nearest = earlier.last().zip(selections.last());
@@ -38,9 +43,9 @@ pub fn release(study: &Study, mut built: BuiltVersion, earlier: &[Base]) -> OrPr
         Err(problem) => return Ok(Err(problem)),
     };
     study.check_shared_inputs()?;
-    let (own, catalog) = Base::load(store, &built.name, earlier.last(), sampling)?;
+    let (own, catalog) = Base::load(study, store, release, earlier.last())?;
     let models = ModelCache::new(store);
-    let mut runs = rows(&built, &observed, nearest, &mut RunComparer::new(&models))?;
+    let mut runs = rows(&built, &observed, oracle, nearest, &mut RunComparer::new(&models))?;
     for row in &mut runs {
         row.spectrum = own.baseline.position(&row.test).and_then(|position| Some(own.spectra[position].as_ref()?.1));
     }
@@ -49,21 +54,30 @@ pub fn release(study: &Study, mut built: BuiltVersion, earlier: &[Base]) -> OrPr
         // Each step that changes some test's result counts as one fault.
         let chain: Vec<&Base> = earlier[start..].iter().chain([&own]).collect();
         let changes_at = |test: &str, step: &[&Base]| match (step[0].get(test), step[1].get(test)) {
-            (Some((old, false)), Some((new, false))) => !is_same_result(old, new),
+            (Some((old, false)), Some((new, false))) => !oracle.is_same(old, new),
             _ => false,
         };
         let steps = |test: &str| bits(chain.windows(2).map(|step| changes_at(test, step)));
         let count = base.baseline.tests.iter().fold(0, |all, test| all | steps(&test.name)).count_ones() as usize;
-        let faults = Faults { interval: chain.len() - 1, count, revealed_by: &|index| steps(&built.tests[index].name) };
-        pairs.push(selections.score(base, &built, &observed, faults, sampling.seed));
+        let faults =
+            Faults { interval: chain.len() - 1, count, revealed_by: &|index| [steps(&built.tests[index].name), 0] };
+        let mut pair = selections.score(base, &built, &observed, faults, sampling.seed);
+        // The edges of a step are not followed through later releases, so there is no telling which a test reached.
+        let scores = pair.trials.iter_mut().flat_map(|trial| &mut trial.scores);
+        scores.for_each(|scores| scores.by_reached_fault = Default::default());
+        pairs.push(pair);
     }
-    Ok(Ok((VersionResults { name: built.name, runs, pairs, catalog, ..VersionResults::default() }, own)))
+    // In a history, a step that changes nothing is part of what selection meets, so it keeps its runs.
+    let problem = nearest.and_then(|(base, selections)| unchanged(base, selections, &observed, &runs));
+    let compilers = compilers(&observed, &models)?;
+    Ok(Ok((VersionResults { name: built.name, problem, runs, pairs, catalog, compilers, ..Default::default() }, own)))
 }
 
 /// Runs a faulty version, and measures it against its base. `parts` are the faults of a merged version, and a
 /// first-order one has none.
 pub fn fault(
     study: &Study,
+    release: &Release,
     mut built: BuiltVersion,
     base: &Base,
     parts: &[Arc<FirstOrderFault>],
@@ -77,7 +91,10 @@ pub fn fault(
     };
     let models = ModelCache::new(store);
     let mut comparer = RunComparer::new(&models);
-    let mut runs = rows(&built, &observed, Some((base, &selections)), &mut comparer)?;
+    let mut runs = rows(&built, &observed, base.oracle, Some((base, &selections)), &mut comparer)?;
+    if let Some(problem) = unchanged(base, &selections, &observed, &runs) {
+        return Ok(Err(problem));
+    }
 
     let (mut loader, mut catalog, mut spectra) =
         (base.loader.branch(&built.name), SpectraCatalog::default(), Vec::new());
@@ -108,10 +125,10 @@ pub fn fault(
         };
         let reaches = |part: &FirstOrderFault| part.dangerous.is_empty() || part.dangerous.iter().any(may_have_taken);
         if parts.is_empty() {
-            1
-        } else {
-            bits(parts.iter().map(|part| part.failing.contains(&runs[index].test) && reaches(part)))
+            return [1; 2];
         }
+        let met = bits(parts.iter().map(|part| reaches(part)));
+        [met & bits(parts.iter().map(|part| part.failing.contains(&runs[index].test))), met]
     };
     let order = parts.len().max(1);
     let faults = Faults { interval: order, count: order, revealed_by: &|test| revealed_by(test.into()) };
@@ -121,20 +138,29 @@ pub fn fault(
         role: VersionRole::Merged,
         pairs,
         catalog,
+        compilers: compilers(&observed, &models)?,
         ..VersionResults::default()
     };
     if parts.is_empty() {
         let comparisons = || comparer.comparisons().filter(|(old, _)| base.loader.edge_index.has(*old));
         let dangerous =
             comparisons().flat_map(|(old, comparison)| base.loader.edge_index.dangerous_edges(old, comparison));
-        let changed =
-            comparisons().flat_map(|(_, comparison)| &comparison.changes).map(|change| change.location.clone());
-        let faulty_lines = edited_lines(&built).chain(changed).collect();
-        let efforts = efforts(&runs, &spectra, &source_map, &faulty_lines);
+        let (changes, bug) = (comparisons().flat_map(|(_, comparison)| &comparison.changes), release.bug.as_ref());
+        let candidates = localization::candidates(&source_map, &built.scratch.root, bug)?;
+        let evidence = Evidence { runs: &runs, spectra: &spectra, source_map: &source_map, candidates };
+        let faulty_lines = faulty_lines::find(&built.edited_lines, &source_map, changes, bug);
+        let problem = match bug {
+            Some(_) if !runs.iter().any(RunRow::fails) => Some("no test that passes with the fix fails without it"),
+            Some(_) if faulty_lines.is_empty() => Some("none of its faulty lines has code with probes"),
+            _ => None,
+        };
         results = VersionResults {
             role: VersionRole::Fault,
+            problem: problem.map(String::from),
             dangerous: dangerous.collect(),
-            efforts,
+            efforts: evidence.efforts(&faulty_lines),
+            lines: evidence.matrix(),
+            faulty_lines,
             edits: built.edits,
             ..results
         };
@@ -142,9 +168,25 @@ pub fn fault(
     Ok(Ok(VersionResults { runs, ..results }))
 }
 
+/// Gives the problem of a version that is its base all over again, such as one whose fault is not switched on.
+fn unchanged(base: &Base, selections: &SafeSelections, observed: &[ObservedRun], runs: &[RunRow]) -> Option<String> {
+    // If a test fails all the same, that is a miss, which must show.
+    (selections.sees_no_change(observed) && !runs.iter().any(RunRow::fails))
+        .then(|| format!("it has the same code and inputs as `{}`", base.name))
+}
+
+fn compilers(observed: &[ObservedRun], models: &ModelCache) -> Result<BTreeSet<String>> {
+    let mut compilers = BTreeSet::new();
+    for build in BTreeSet::from_iter(observed.iter().flat_map(|one| &one.run.images).map(|image| image.model)) {
+        compilers.extend(models.stored(build)?.compilers().map(String::from));
+    }
+    Ok(compilers)
+}
+
 fn rows(
     built: &BuiltVersion,
     observed: &[ObservedRun],
+    oracle: Oracle,
     base: Option<(&Base, &SafeSelections)>,
     comparer: &mut RunComparer,
 ) -> Result<Vec<RunRow>> {
@@ -158,46 +200,22 @@ fn rows(
             is_reused: *is_reused,
             spectrum: None,
             compared: None,
+            is_excluded: base.is_none() && oracle.excludes(run),
         };
         if let Some((base, selections)) = base
             && let Some(((_, was_unstable), old)) = base.get(&test.name).zip(base.baseline.get(&test.name))
         {
-            row.compared = Some(SpectraComparison {
-                verdicts: comparer.difference_from(old, run)?.verdicts(),
-                is_chosen: selections.is_chosen(index.into()),
-            });
+            let mut verdicts = comparer.difference_from(old, run)?.verdicts();
+            if oracle == Oracle::Runner {
+                verdicts[SpectrumKind::Frs as usize] = Some(!oracle.is_same(&old.run, run));
+            }
+            row.compared = Some(SpectraComparison { verdicts, is_chosen: selections.is_chosen(index.into()) });
+            row.is_excluded = oracle.excludes(&old.run);
             row.is_unstable |= was_unstable;
         }
         rows.push(row);
     }
     Ok(rows)
-}
-
-fn edited_lines(built: &BuiltVersion) -> impl Iterator<Item = Location> {
-    let lines = built.edits.hunks.iter().flat_map(|hunk| hunk.new.clone().map(|line| (&hunk.file, line)));
-    lines.map(|(file, line)| Location { file: file.to_string_lossy().into(), line: line as u32 + 1 })
-}
-
-fn efforts(
-    runs: &[RunRow],
-    spectra: &[Option<Cow<Spectrum>>],
-    source_map: &SourceMap,
-    faulty_lines: &BTreeSet<Location>,
-) -> Vec<Option<InspectionEffort>> {
-    let mut efforts = Vec::new();
-    for &granularity in Granularity::OF_STUDIES.iter().filter(|_| runs.iter().any(RunRow::fails)) {
-        let mut counts = SuspectCounts::new(source_map, granularity);
-        for (row, spectrum) in runs.iter().zip(spectra).filter(|(row, _)| row.stable().is_some()) {
-            spectrum.iter().for_each(|spectrum| counts.add(spectrum, &[], row.fails()));
-        }
-        let suspects = counts.suspects();
-        efforts.extend(
-            Formula::VARIANTS
-                .iter()
-                .map(|&formula| InspectionEffort::to_find(faulty_lines, &rank(&suspects, counts.tests, formula))),
-        );
-    }
-    efforts
 }
 
 fn bits(flags: impl Iterator<Item = bool>) -> u16 {

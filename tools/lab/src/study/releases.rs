@@ -14,12 +14,12 @@ use crate::study::{StudyEvent, delegation, faults, measure};
 /// Studies every version, and gives the key of each one's results, in the order of the tables.
 pub fn run_all(study: &Study) -> Result<Vec<ResultsKey>> {
     (study.progress)(StudyEvent::Planned(study.subject.versions().count()));
-    let (mut keys, mut earlier) = (Vec::new(), Vec::<Base>::new());
+    let (mut keys, mut earlier, mut has_base) = (Vec::new(), Vec::<Base>::new(), false);
     let store = study.folder.store()?;
     let recorded = store.recording_names()?;
     delegation::record_releases(study, &store)?;
     for releases in study.subject.releases.chunks(study.jobs) {
-        let build = |release: &Release| study.build(&release.version, &release.tests, None);
+        let build = |release: &Release| study.build(&release.version, release, None);
         // A release that has run before is built only if its results turn out to be missing.
         let builds = in_parallel(study.jobs, releases, |release| {
             (!recorded.contains(&release.version.name)).then(|| build(release)).transpose()
@@ -28,9 +28,9 @@ pub fn run_all(study: &Study) -> Result<Vec<ResultsKey>> {
             let name = &release.version.name;
             let key = study.folder.key(name, earlier.iter().map(|base| base.name.as_str()));
             keys.push(key);
-            let base = if study.folder.has_runs(key) {
-                (study.progress)(StudyEvent::Finished { version: name, problem: None });
-                Ok(Base::load(&store, name, earlier.last(), study.options.sampling)?.0)
+            let base = if let Some(known) = study.folder.load(key).filter(|known| !known.runs.is_empty()) {
+                (study.progress)(StudyEvent::Finished { version: name, problem: known.problem.as_deref() });
+                Ok(Base::load(study, &store, release, earlier.last())?.0)
             } else {
                 study_release(study, release, key, built.map_or_else(|| build(release), Ok)?, &earlier)?
             };
@@ -39,7 +39,8 @@ pub fn run_all(study: &Study) -> Result<Vec<ResultsKey>> {
                     keys.extend(faults::study_all(study, release, &base)?);
                     base.spectra = Vec::new();
                     earlier.drain(..(earlier.len() + 1).saturating_sub(MAX_INTERVAL));
-                    earlier.push(base);
+                    earlier.extend(release.bug.is_none().then_some(base));
+                    has_base = true;
                 }
                 Err(_) => {
                     for fault in &release.faults {
@@ -57,7 +58,7 @@ pub fn run_all(study: &Study) -> Result<Vec<ResultsKey>> {
             }
         }
     }
-    match keys.first().and_then(|&key| study.folder.load(key)).filter(|_| earlier.is_empty()) {
+    match keys.first().and_then(|&key| study.folder.load(key)).filter(|_| !has_base && !study.options.is_pooled) {
         Some(first) => Err(nothing_to_study(study, &first.name, &first.problem.unwrap_or_default())),
         None => Ok(keys),
     }
@@ -71,9 +72,11 @@ fn study_release(
     earlier: &[Base],
 ) -> Result<Result<Base, ()>> {
     let name = &release.version.name;
-    match built.map_or_else(|problem| Ok(Err(problem)), |built| measure::release(study, built, earlier))? {
+    match built.map_or_else(|problem| Ok(Err(problem)), |built| measure::release(study, release, built, earlier))? {
         Ok((results, base)) => study.save_results(key, &results).map(|()| Ok(base)),
-        Err(problem) if study.subject.releases.len() == 1 => Err(nothing_to_study(study, name, &problem)),
+        Err(problem) if study.subject.releases.len() == 1 && !study.options.is_pooled => {
+            Err(nothing_to_study(study, name, &problem))
+        }
         Err(problem) => {
             study.save_results(key, &VersionResults::without_runs(name, VersionRole::Release, problem)).map(Err)
         }

@@ -14,7 +14,7 @@ use spectrace_store::{Store, StoreError, StoreProblem};
 use crate::study::StudyEvent;
 use crate::study::base::Base;
 use crate::study::context::{BuiltVersion, Study};
-use crate::study::stability::{ObservedRun, is_same_result, second_recording};
+use crate::study::stability::{ObservedRun, second_recording};
 use crate::study::subject::{Release, Version};
 use crate::study::trials::SafeSelections;
 use crate::versions::OrProblem;
@@ -65,7 +65,7 @@ impl Study<'_> {
             runs => IdVec::from(runs?),
         };
         let is_new = |index: TestId| {
-            is_release || earlier(&tests[index]).is_none_or(|(old, _)| !is_same_result(old, &runs[index]))
+            is_release || earlier(&tests[index]).is_none_or(|(old, _)| !self.subject.oracle.is_same(old, &runs[index]))
         };
         let doubted: Vec<TestId> = tests.keys().filter(|&index| reusable(index).is_none() && is_new(index)).collect();
         let again = self.run_missing(
@@ -79,7 +79,7 @@ impl Study<'_> {
         let observed = |(index, run)| ObservedRun { run, is_unstable: false, is_reused: reusable(index).is_some() };
         let mut observed: IdVec<TestId, ObservedRun> = runs.into_iter_enumerated().map(observed).collect();
         for (index, again) in doubted.into_iter().zip(again) {
-            observed[index].is_unstable = !is_same_result(&observed[index].run, &again);
+            observed[index].is_unstable = !self.subject.oracle.is_same(&observed[index].run, &again);
         }
         Ok(Ok(observed.raw))
     }
@@ -87,9 +87,12 @@ impl Study<'_> {
     /// Records a release with `values` probes. Gives the name of the recording, which does not exist if the release
     /// does not build with those probes.
     pub fn record_values(&self, store: &Store, release: &Release) -> Result<String> {
-        let study = self.with_probes(Mode::Values)?;
         let version = Version { name: format!("{} values", release.version.name), ..release.version.clone() };
-        if let Ok(built) = study.build(&version, &release.tests, None)? {
+        if store.tests_of(&version.name)?.len() == store.tests_of(&release.version.name)?.len() {
+            return Ok(version.name);
+        }
+        let study = self.with_probes(Mode::Values)?;
+        if let Ok(built) = study.build(&version, release, None)? {
             let options = RunOptions {
                 jobs: self.options.jobs,
                 timeout: self.options.running.timeout,

@@ -1,7 +1,6 @@
 //! Tells whether a test gives the same result each time that it runs.
 
-use spectrace_analyzer::spectra::result_digest;
-use spectrace_model::run::{Outcome, Run};
+use spectrace_model::run::Run;
 
 /// One test's run, and whether it varied or was taken over from the base.
 pub struct ObservedRun {
@@ -13,9 +12,4 @@ pub struct ObservedRun {
 /// Names the recording that holds the repeated runs of a version.
 pub fn second_recording(version: &str) -> String {
     format!("{version} again")
-}
-
-/// Says whether two runs have the same result. How far a test that hangs has got with its output is a matter of chance.
-pub fn is_same_result(one: &Run, other: &Run) -> bool {
-    [one.outcome, other.outcome] == [Outcome::TimedOut; 2] || result_digest(one) == result_digest(other)
 }

@@ -9,25 +9,27 @@ use crate::study::delegation::{Assignment, up_to};
 use crate::study::folder::StudyFolder;
 use crate::study::{StudyOptions, faults, subject};
 
-/// Does a task's assignment, in place of the whole study.
-pub fn run_task(options: &StudyOptions, task: &SlurmTask) -> Result<()> {
-    let subject = subject::read(&options.subject, options.running.universe.as_deref())?;
-    let folder = StudyFolder::of_task(options, task)?;
+/// Does a task's assignment, in place of the whole study. Its folder says which of the subjects it is for.
+pub fn run_task(subjects: &[StudyOptions], task: &SlurmTask) -> Result<()> {
+    let is_own = |options: &&StudyOptions| options.out.canonicalize().is_ok_and(|out| task.folder.starts_with(out));
+    let options = subjects.iter().find(is_own).unwrap_or(&subjects[0]);
+    let (subject, _) = subject::read(options)?;
+    let folder = StudyFolder::of_task(options, &subject, task)?;
     let (study, store) = (Study::new(options, &subject, &folder, &|_| {})?, folder.store()?);
     match task.assignment()? {
         Assignment::Releases(names) => {
             for release in subject.releases.iter().filter(|release| names.contains(&release.version.name)) {
                 // The study meets a release's problem again, and reports it.
-                if let Ok(mut built) = study.build(&release.version, &release.tests, None)? {
+                if let Ok(mut built) = study.build(&release.version, release, None)? {
                     drop(study.observe(&store, &mut built, None, true, study.jobs)?);
                 }
             }
         }
         Assignment::Faults { release, versions } => {
             let (releases, mut base) = (up_to(&subject, &release), None);
-            for name in releases.iter().map(|release| &release.version.name) {
-                if store.recording_if_any(name)?.is_some() {
-                    base = Some(Base::load(&store, name, base.as_ref(), options.sampling)?.0);
+            for release in releases {
+                if store.recording_if_any(&release.version.name)?.is_some() {
+                    base = Some(Base::load(&study, &store, release, base.as_ref())?.0);
                 }
             }
             if let Some((release, base)) = releases.last().zip(base) {

@@ -1,19 +1,20 @@
 //! Selects tests for one version against one base, and scores every technique on the base's suites.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use fastrand::Rng;
 use spectrace_analyzer::experiments::{SAFE_TECHNIQUES, SelectionCost, TECHNIQUES, Trial, TrialTest};
-use spectrace_analyzer::selection::{Reason, Selection};
+use spectrace_analyzer::selection::{Choice, Reason, Selection, likeliest_failures_first};
 use spectrace_engine::{LastRuns, SelectionOptions};
-use spectrace_model::run::seconds;
+use spectrace_model::run::{ImageRun, seconds};
 use spectrace_model::{Fingerprint, Result, TestId};
 use spectrace_store::Store;
 
 use crate::study::base::Base;
 use crate::study::context::BuiltVersion;
 use crate::study::results::{TechniqueScores, VersionPair};
-use crate::study::stability::{ObservedRun, is_same_result};
+use crate::study::stability::ObservedRun;
 
 /// What each safe technique chooses for one version, and what that cost.
 pub struct SafeSelections {
@@ -26,8 +27,8 @@ pub struct SafeSelections {
 pub struct Faults<'a> {
     pub interval: usize,
     pub count: usize,
-    /// A bit for each fault that a failing test reveals, by the test's index.
-    pub revealed_by: &'a dyn Fn(TestId) -> u16,
+    /// For a failing test, a bit for each fault that it reveals, and a bit for each that it may have reached.
+    pub revealed_by: &'a dyn Fn(TestId) -> [u16; 2],
 }
 
 impl SafeSelections {
@@ -56,7 +57,32 @@ impl SafeSelections {
         std::array::from_fn(|technique| self.selections[technique].has(test))
     }
 
-    /// Scores every technique on each kind of the base's suites.
+    /// Says whether selection has found no change in the code, or in what any test reads.
+    pub fn sees_no_change(&self, observed: &[ObservedRun]) -> bool {
+        let Selection { choices, unreached, .. } = &self.selections[0];
+        let runs = || choices.iter().zip(observed).map(|(choice, observed)| (choice.reason(), &observed.run.images));
+        let compared = runs().filter(|(reason, _)| reason.is_none()).flat_map(|(_, images)| images);
+        let compared = HashSet::<&String>::from_iter(compared.map(|image| &image.path));
+        // A test that always runs says nothing, so another must have run its binaries.
+        let is_quiet = |(reason, images): (Option<&Reason>, &Vec<ImageRun>)| {
+            matches!(reason, None | Some(Reason::AlwaysRun | Reason::Doubtful(_) | Reason::Unrecordable(_)))
+                && images.iter().all(|image| compared.contains(&image.path))
+        };
+        unreached.is_empty() && !compared.is_empty() && runs().all(is_quiet)
+    }
+
+    /// Gives each of the base's tests its place in the order of `spectrace test`. Those that it skips come last.
+    fn places(&self, base: &Base, built: &BuiltVersion) -> Vec<usize> {
+        // No test fails on a base, whatever its exit status.
+        let choices = self.selections[0].choices.iter().map(|choice| Choice { has_failed: false, ..choice.clone() });
+        let mut places = vec![usize::MAX; base.baseline.tests.len()];
+        for (place, test) in likeliest_failures_first(&choices.collect()).into_iter().enumerate() {
+            base.baseline.position(&built.tests[test].name).into_iter().for_each(|position| places[position] = place);
+        }
+        places
+    }
+
+    /// Scores every technique and every order on each kind of the base's suites.
     pub fn score(
         &self,
         base: &Base,
@@ -67,16 +93,18 @@ impl SafeSelections {
     ) -> VersionPair {
         let mut candidates = vec![None; base.baseline.tests.len()];
         for ((index, test), new) in built.tests.iter_enumerated().zip(observed) {
-            let is_stable = |&position: &usize| !new.is_unstable && !base.is_unstable[position];
+            let is_stable = |&position: &usize| !new.is_unstable && base.counts(position);
             let Some(position) = base.baseline.position(&test.name).filter(is_stable) else { continue };
             let (old, choice) = (&base.baseline.tests[position].run, &self.selections[0].choices[index]);
-            let fails = !is_same_result(old, &new.run);
+            let fails = !base.oracle.is_same(old, &new.run);
+            let [reveals, meets] = if fails { (faults.revealed_by)(index) } else { [0; 2] };
             candidates[position] = Some(TrialTest {
                 is_chosen: self.is_chosen(index),
                 reached: choice.reached.clone(),
                 is_forced: choice.reason().is_some_and(|reason| !matches!(reason, Reason::Reaches { .. })),
                 fails,
-                reveals: if fails { (faults.revealed_by)(index) } else { 0 },
+                reveals,
+                meets,
                 seconds: seconds(old.micros),
             });
         }
@@ -88,6 +116,8 @@ impl SafeSelections {
             mean_size: suites.iter().map(Vec::len).sum::<usize>() as f64 / suites.len() as f64,
             scores: TECHNIQUES.iter().map(|&technique| trial.score(technique, suites, &mut random)).collect(),
         });
-        VersionPair { base: base.name.clone(), interval: faults.interval, trials: scored.collect() }
+        let places = self.places(base, built);
+        let orders = base.orders.iter().flat_map(|suites| suites.score(&trial, &places)).collect();
+        VersionPair { base: base.name.clone(), interval: faults.interval, trials: scored.collect(), orders }
     }
 }

@@ -19,6 +19,9 @@ use crate::versions::VersionError;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
+/// A build command may set this to a header that every C and C++ file is to include first.
+pub const HEADER_VARIABLE: &str = "SPECTRACE_FIRST_HEADER";
+
 /// A result whose inner error says why a version has no runs, which does not stop the work on other versions.
 pub type OrProblem<T> = Result<Result<T, String>>;
 
@@ -44,8 +47,11 @@ impl Builder {
         let start = ["env".into(), path, format!("SPECTRACE_PROBES={mode}"), own];
         fs::create_dir_all(shims).at(shims)?;
         for (driver, names) in [("cc", "cc gcc clang"), ("c++", "c++ g++ clang++"), ("cargo", "cargo")] {
-            let [before, after] =
-                [before, after].map(|flags| if driver == "cargo" { "".into() } else { quoted(flags) });
+            let header = format!(r#"${{{HEADER_VARIABLE}:+-include "${HEADER_VARIABLE}"}}"#);
+            let [before, after] = match driver {
+                "cargo" => Default::default(),
+                _ => [format!("{} {header}", quoted(before)), quoted(after)],
+            };
             let script = format!("#!/bin/sh\nexec {} {driver} {before} \"$@\" {after}\n", quoted(&start));
             for shim in names.split(' ').map(|name| shims.join(name)) {
                 fs::write(&shim, &script)

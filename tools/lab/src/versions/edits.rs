@@ -71,7 +71,7 @@ impl Edits {
         }
         let mut hunks = Vec::new();
         for file in files {
-            let (before, after) = (read(&old.join(&file))?, read(&new.join(&file))?);
+            let (before, after) = (read_if_any(&old.join(&file))?, read_if_any(&new.join(&file))?);
             if before != after {
                 hunks.extend(Hunk::between(&file, before.as_deref(), after.as_deref()));
             }
@@ -82,6 +82,19 @@ impl Edits {
     /// Says whether no hunk of one clashes with a hunk of the other.
     pub fn is_independent_of(&self, other: &Self) -> bool {
         !self.hunks.iter().any(|own| other.hunks.iter().any(|other| own.clashes_with(other)))
+    }
+
+    /// Takes the hunks that all of several edits have out of each, and gives those.
+    pub fn take_common(all: &mut [&mut Edits]) -> Self {
+        let [first, rest @ ..] = &*all else { return Self::default() };
+        // Where a hunk ends up depends on the other hunks of its edit.
+        let is_same =
+            |one: &Hunk, other: &Hunk| (&one.file, &one.old, &one.text) == (&other.file, &other.old, &other.text);
+        let has = |hunks: &[Hunk], hunk: &Hunk| hunks.iter().any(|own| is_same(own, hunk));
+        let is_common = |hunk: &&Hunk| !rest.is_empty() && rest.iter().all(|edits| has(&edits.hunks, hunk));
+        let hunks = Vec::from_iter(first.hunks.iter().filter(is_common).cloned());
+        all.iter_mut().for_each(|edits| edits.hunks.retain(|hunk| !has(&hunks, hunk)));
+        Self { hunks }
     }
 
     /// Joins edits of one version, which must be independent of each other.
@@ -95,7 +108,7 @@ impl Edits {
     pub fn apply(&self, root: &Path) -> Result<()> {
         for hunks in self.hunks.chunk_by(|one, other| one.file == other.file) {
             let path = root.join(&hunks[0].file);
-            folders::replace_file(&path, edited(&read(&path)?.unwrap_or_default(), hunks).as_deref())?;
+            folders::replace_file(&path, edited(&read_if_any(&path)?.unwrap_or_default(), hunks).as_deref())?;
         }
         Ok(())
     }
@@ -117,7 +130,8 @@ fn lines(text: &[u8]) -> Vec<&[u8]> {
     text.split_inclusive(|&byte| byte == b'\n').collect()
 }
 
-fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+/// Reads a file, unless there is none.
+pub fn read_if_any(path: &Path) -> Result<Option<Vec<u8>>> {
     use io::ErrorKind::{IsADirectory, NotADirectory, NotFound};
     match fs::read(path) {
         Err(error) if matches!(error.kind(), NotFound | IsADirectory | NotADirectory) => Ok(None),

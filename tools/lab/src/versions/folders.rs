@@ -45,7 +45,7 @@ pub(crate) fn touch_copies(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
-fn copy_entry(entry: &DirEntry, target: &Path) -> io::Result<()> {
+pub(crate) fn copy_entry(entry: &DirEntry, target: &Path) -> io::Result<()> {
     if entry.file_type().is_dir() {
         // What is copied through a link would land outside the copy.
         if target.is_symlink() {

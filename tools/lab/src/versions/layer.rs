@@ -8,7 +8,7 @@ use std::sync::Arc;
 use spectrace_model::run::Digest;
 use spectrace_model::{AtPath, Result};
 
-use crate::versions::{Edits, Repository, VersionError, copy_tree, folders, tree_digest};
+use crate::versions::{Edits, Repository, TestCode, VersionError, copy_tree, folders, tree_digest};
 
 /// One step in writing a version's source.
 #[derive(Clone, Debug)]
@@ -37,6 +37,11 @@ pub enum Layer {
         text: String,
     },
     Edits(Arc<Edits>),
+    /// Replaces the tests with those of another version.
+    TestsOf {
+        layers: Vec<Layer>,
+        code: TestCode,
+    },
 }
 
 /// Writes the source of a version to `root`.
@@ -60,6 +65,10 @@ impl Layer {
             Layer::Patch(patch) => apply_patch(patch, root),
             Layer::File { path, text } => folders::replace_file(&root.join(path), Some(text.as_bytes())),
             Layer::Edits(edits) => edits.apply(root),
+            Layer::TestsOf { layers, code } => {
+                let donor = tempfile::tempdir().at(std::env::temp_dir())?;
+                lay_out(layers, donor.path()).and_then(|()| code.transplant(donor.path(), root))
+            }
         }
     }
 
@@ -70,6 +79,10 @@ impl Layer {
             Layer::Commit { id, .. } => Digest::of(id.as_bytes()),
             Layer::Patch(patch) => Digest::of(&fs::read(patch).at(patch)?),
             Layer::File { .. } | Layer::Edits(_) => Digest::of(format!("{self:?}").as_bytes()),
+            Layer::TestsOf { layers, code } => {
+                let digests = layers.iter().map(|layer| Ok(layer.digest()?.0)).collect::<Result<Vec<_>>>()?;
+                Digest::of(&[digests.as_flattened(), code.globs.join("\n").as_bytes()].concat())
+            }
         })
     }
 }

@@ -7,18 +7,20 @@ mod folders;
 mod git_trees;
 mod layer;
 mod repository;
+mod test_code;
 
 use std::io;
 use std::path::PathBuf;
 
 use spectrace_model::{Classify, ErrorKind};
 
-pub(crate) use builder::{Builder, OrProblem, failure_line};
-pub(crate) use edits::{Edits, Hunk, edited};
+pub(crate) use builder::{Builder, HEADER_VARIABLE, OrProblem, failure_line};
+pub(crate) use edits::{Edits, Hunk, edited, read_if_any};
 pub(crate) use folders::{copy_tree, remove_folder, tree_digest};
 pub(crate) use git_trees::{FileChange, TreeEntry};
 pub(crate) use layer::{Layer, lay_out};
 pub use repository::{Commit, Repository, forget_callers_repository};
+pub(crate) use test_code::{TestCode, without_rust_tests};
 
 /// Why a version cannot be read or laid out.
 #[derive(Debug, thiserror::Error)]

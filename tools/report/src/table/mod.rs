@@ -9,4 +9,4 @@ mod writer;
 pub use aligned::aligned;
 pub use cell::{Cell, Column, ColumnType, spreadsheet_text};
 pub use summary::SummaryTable;
-pub use writer::{Format, Out, Table};
+pub use writer::{Format, Out, Table, TableFolder};

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use parquet::basic::Compression;
 use parquet::data_type::{ByteArray, ByteArrayType, DoubleType, Int64Type};
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
@@ -32,7 +33,7 @@ struct ColumnBuffer {
 }
 
 impl ParquetWriter {
-    pub fn new(path: &Path, columns: &[Column]) -> io::Result<Self> {
+    pub fn new(path: &Path, columns: &[Column], metadata: &[(String, String)]) -> io::Result<Self> {
         let field = |&(name, kind): &Column| match kind {
             ColumnType::Integer => format!("optional int64 {name};"),
             ColumnType::Real | ColumnType::Share => format!("optional double {name};"),
@@ -40,7 +41,11 @@ impl ParquetWriter {
         };
         let schema =
             parse_message_type(&format!("message table {{ {} }}", String::from_iter(columns.iter().map(field))))?;
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        let pairs = metadata.iter().map(|(key, value)| KeyValue::new(key.clone(), value.clone()));
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_key_value_metadata((!metadata.is_empty()).then(|| pairs.collect()))
+            .build();
         let buffer = |&(_, kind): &Column| ColumnBuffer {
             kind,
             is_present: vec![],

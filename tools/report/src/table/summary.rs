@@ -1,11 +1,10 @@
 //! Small tables that a page shows.
 
 use std::io;
-use std::path::Path;
 
 use maud::{Markup, Render, html};
 
-use super::writer::Table;
+use super::writer::TableFolder;
 use crate::table::cell::Cell;
 use crate::{Column, ColumnType, page};
 
@@ -24,9 +23,23 @@ impl SummaryTable {
         self.rows.push(cells.into_iter().collect());
     }
 
-    /// Writes them as Parquet and CSV. `path` has no extension.
-    pub fn save(&self, path: &Path) -> io::Result<()> {
-        let mut file = Table::saved(path, &self.columns)?;
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// Gives the rows that have this text in a column, without that column.
+    pub fn part(&self, column: &str, text: &str) -> Self {
+        let index = self.columns.iter().position(|&(name, _)| name == column).expect("the table has that column");
+        let rows = self.rows.iter().filter(|row| matches!(&row[index], Cell::Text(own) if own == text));
+        let mut part = Self { columns: self.columns.clone(), rows: rows.cloned().collect() };
+        part.columns.remove(index);
+        part.rows.iter_mut().for_each(|row| _ = row.remove(index));
+        part
+    }
+
+    /// Writes them as Parquet and CSV.
+    pub fn save(&self, folder: TableFolder, name: &str) -> io::Result<()> {
+        let mut file = folder.start(name, &self.columns)?;
         self.rows.iter().try_for_each(|row| file.row(row.iter().cloned()))?;
         file.finish()
     }

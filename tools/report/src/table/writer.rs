@@ -37,6 +37,24 @@ enum Stream {
     Csv(Box<csv::Writer<Out>>),
 }
 
+/// A folder in which each table is a Parquet file, and a CSV file beside it.
+#[derive(Clone, Copy)]
+pub struct TableFolder<'a> {
+    pub path: &'a Path,
+    /// What every Parquet file says of how it was made.
+    pub metadata: &'a [(String, String)],
+}
+
+impl TableFolder<'_> {
+    /// Starts the two files of a table.
+    pub fn start(self, name: &str, columns: &[Column]) -> io::Result<Table> {
+        let path = |extension| self.path.join(name).with_added_extension(extension);
+        let out = Out::new(Box::new(File::create(path("csv"))?));
+        let stream = Some(Stream::Csv(csv::Writer::from_writer(out).into()));
+        Ok(Table { stream, ..Table::parquet(&path("parquet"), columns, self.metadata)? })
+    }
+}
+
 impl Table {
     /// Starts a table that a command prints.
     pub fn new(out: Out, format: Format, names: &[&'static str]) -> Self {
@@ -48,17 +66,10 @@ impl Table {
         Self { names: names.into(), stream: Some(stream), parquet: None, is_empty: true }
     }
 
-    /// Starts a Parquet file.
-    pub fn parquet(path: &Path, columns: &[Column]) -> io::Result<Self> {
+    /// Starts a Parquet file, with keys and values that say how it was made.
+    pub fn parquet(path: &Path, columns: &[Column], metadata: &[(String, String)]) -> io::Result<Self> {
         let names = columns.iter().map(|column| column.0).collect();
-        Ok(Self { names, stream: None, parquet: Some(ParquetWriter::new(path, columns)?), is_empty: true })
-    }
-
-    /// Starts a Parquet file, and a CSV file beside it. `path` has no extension.
-    pub fn saved(path: &Path, columns: &[Column]) -> io::Result<Self> {
-        let out = Out::new(Box::new(File::create(path.with_added_extension("csv"))?));
-        let stream = Some(Stream::Csv(csv::Writer::from_writer(out).into()));
-        Ok(Self { stream, ..Self::parquet(&path.with_added_extension("parquet"), columns)? })
+        Ok(Self { names, stream: None, parquet: Some(ParquetWriter::new(path, columns, metadata)?), is_empty: true })
     }
 
     pub fn is_empty(&self) -> bool {

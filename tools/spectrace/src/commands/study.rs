@@ -11,8 +11,8 @@ use std::time::Duration;
 use clap::Args;
 use spectrace_exec::interrupt;
 use spectrace_lab::slurm::SlurmTask;
-use spectrace_lab::study::{RunSettings, SamplingSettings, StudyEvent, StudyOptions, StudyTotals};
-use spectrace_model::{ErrorKind, Mode, Result, counted};
+use spectrace_lab::study::{RunSettings, SamplingSettings, StudyEvent, StudyOptions, StudyTotals, folder_of};
+use spectrace_model::{Error, ErrorKind, Mode, Result, counted};
 
 use crate::flags::{SlurmFlags, parse_count, parse_seconds, parse_words};
 use crate::output::{note, stdout};
@@ -24,8 +24,9 @@ use crate::progress;
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
 pub struct StudyArgs {
-    /// A folder in SIR's layout, or one with a study.toml
-    subject: PathBuf,
+    /// A folder in SIR's layout, or one with a study.toml. The results of several are pooled
+    #[arg(required = true)]
+    subject: Vec<PathBuf>,
     /// The folder for the tables, the plots, the report and the store
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
@@ -51,6 +52,12 @@ pub struct StudyArgs {
     /// How many suites of each kind to draw
     #[arg(long = "suites", value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     suite_count: u32,
+    /// Fill each adequate suite up to N tests with random ones. Give one N, or one for each subject with commas between
+    #[arg(long, value_name = "N", value_delimiter = ',', value_parser = parse_count, allow_negative_numbers = true)]
+    suite_size: Vec<NonZeroUsize>,
+    /// Also score the suites in these files, or in this folder, as named from the subject's folder
+    #[arg(long, value_name = "GLOB")]
+    suite_files: Option<String>,
     /// For the suites, the merged versions and random selection
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -67,37 +74,54 @@ pub struct StudyArgs {
 const EXAMPLE: &str = "\
 Example:
   spectrace study subjects/tcas --out results/tcas
-  spectrace study subjects/tcas --out results/tcas --intervals    # adds to the same study";
+  spectrace study subjects/tcas --out results/tcas --intervals    # adds to the same study
+  spectrace study subjects/* --out results --suite-files testplans.alt/testplans-bigcov";
 
 /// Drawing the count of runs more often than this would slow short tests.
 const RUNS_IN_STEP: usize = 50;
 
 impl StudyArgs {
-    pub fn run(self, task: Option<SlurmTask>) -> Result<ExitCode> {
-        let options = StudyOptions {
-            subject: self.subject,
-            out: self.out,
+    /// Gives the options for each subject.
+    fn subjects(&self) -> Result<Vec<StudyOptions>> {
+        if self.suite_size.len() > 1 && self.suite_size.len() != self.subject.len() {
+            let (sizes, subjects) = (counted(self.suite_size.len(), "size"), counted(self.subject.len(), "subject"));
+            return Err(Error::input(format!("--suite-size has {sizes} for {subjects}\nGive one, or one for each.")));
+        }
+        let options = |(index, subject): (usize, &PathBuf)| StudyOptions {
+            subject: subject.clone(),
+            out: if self.subject.len() == 1 { self.out.clone() } else { folder_of(subject, &self.out) },
+            is_pooled: self.subject.len() > 1,
             jobs: self.jobs,
             slurm: self.cluster.slurm(self.jobs),
             running: RunSettings {
                 mode: self.probes,
                 flags: self.cflags.concat(),
-                universe: self.universe,
+                universe: self.universe.clone(),
                 timeout: self.timeout,
                 reuses: self.reuse,
             },
-            sampling: SamplingSettings { seed: self.seed, suites: self.suite_count as usize },
+            sampling: SamplingSettings {
+                seed: self.seed,
+                suites: self.suite_count as usize,
+                size: self.suite_size.get(index).or(self.suite_size.first()).map(|size| size.get()),
+            },
+            suite_files: self.suite_files.clone(),
             compares_criteria: self.compare_suites,
             merged: self.intervals.unwrap_or(0).into(),
         };
+        Ok(self.subject.iter().enumerate().map(options).collect())
+    }
+
+    pub fn run(self, task: Option<SlurmTask>) -> Result<ExitCode> {
+        let subjects = self.subjects()?;
         // SAFETY: no thread has been started yet.
         unsafe { spectrace_lab::versions::forget_callers_repository() };
         interrupt::catch();
         if let Some(task) = task {
-            return spectrace_lab::study::run_task(&options, &task).map(|()| ExitCode::SUCCESS);
+            return spectrace_lab::study::run_task(&subjects, &task).map(|()| ExitCode::SUCCESS);
         }
         let (bar, runs) = (progress::bar("studying", 0, "versions"), AtomicUsize::new(0));
-        let totals = spectrace_lab::study::run(&options, &|event| match event {
+        let totals = spectrace_lab::study::run(&subjects, &self.out, &|event| match event {
             StudyEvent::Planned(versions) => bar.inc_length(versions as u64),
             StudyEvent::Note(line) => bar.suspend(|| note(line)),
             StudyEvent::Ran => {
@@ -123,7 +147,7 @@ impl StudyArgs {
             return Ok(ExitCode::SUCCESS);
         }
         let mut out = stdout();
-        writeln!(out, "{}\nreport: {}", describe(&totals?), options.out.join("report.html").display())?;
+        writeln!(out, "{}\nreport: {}", describe(&totals?), self.out.join("report.html").display())?;
         out.flush()?;
         Ok(ExitCode::SUCCESS)
     }

@@ -1,6 +1,6 @@
 //! SIR's fault matrix: one for each release that has faults.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -56,17 +56,25 @@ impl FaultMatrix {
                 format!(".{}", file_name(&release.version.name))
             };
             let mut file = BufWriter::new(File::create(out.join(format!("fault-matrix{ending}")))?);
-            writeln!(file, "\t{} listversions\n\t{} listtests", failing.len(), tests.len())?;
-            match &release.tests {
-                SubjectTests::Universe(universe) => universe.lines().try_for_each(|line| writeln!(file, "{line}"))?,
-                SubjectTests::Suites(_) => {
-                    tests.iter().try_for_each(|test| writeln!(file, "{}", test.replace('\n', " ")))?
+            // A malformed line keeps its place, as a test that reveals nothing.
+            let lines: Vec<(String, Option<u32>)> = match &release.tests {
+                SubjectTests::Universe(universe) => {
+                    let indices: HashMap<&String, u32> = tests.iter().zip(0..).collect();
+                    let line =
+                        |(number, text): &(usize, String)| (text.clone(), indices.get(&number.to_string()).copied());
+                    universe.lines.iter().map(line).collect()
                 }
-            }
-            for test in 0..tests.len() as u32 {
-                writeln!(file, "unitest{test}:")?;
+                SubjectTests::Suites(_) => {
+                    tests.iter().map(|test| test.replace('\n', " ")).zip((0..).map(Some)).collect()
+                }
+            };
+            writeln!(file, "\t{} listversions\n\t{} listtests", failing.len(), lines.len())?;
+            lines.iter().try_for_each(|(line, _)| writeln!(file, "{line}"))?;
+            for (place, (_, test)) in lines.iter().enumerate() {
+                writeln!(file, "unitest{place}:")?;
                 for (fault, failing) in (1..).zip(failing) {
-                    writeln!(file, "v{fault}:\n\t{}", u8::from(failing.binary_search(&test).is_ok()))?;
+                    let reveals = test.is_some_and(|test| failing.binary_search(&test).is_ok());
+                    writeln!(file, "v{fault}:\n\t{}", u8::from(reveals))?;
                 }
             }
             file.flush()?;

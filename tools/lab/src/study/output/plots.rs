@@ -6,8 +6,8 @@ use spectrace_analyzer::spectra::SpectrumKind;
 use spectrace_report::{Plot, PlotShape};
 use strum::VariantNames;
 
-use super::summary::{IntervalKind, Slice, VersionSummary, first_order, overall_agreement};
-use super::summary_tables::{CHOSEN, EFFECTIVENESS, INCLUSIVENESS, Measure, PRECISION, median};
+use super::selection_tables::{CHOSEN, EFFECTIVENESS, INCLUSIVENESS, Measure, PRECISION};
+use super::summary::{IntervalKind, Slice, VersionSummary, first_order, main_kind, median, overall_agreement};
 use crate::study::criteria::{self, CriteriaComparison};
 use crate::study::folder::file_name;
 use crate::study::results::SuiteKind;
@@ -76,12 +76,14 @@ fn spectra(versions: &[VersionSummary]) -> NamedPlots {
 
 fn selection(versions: &[VersionSummary]) -> NamedPlots {
     let Some((experiment, _)) = Slice::experiments(versions).next() else { return Vec::new() };
-    let slice = Slice { versions, experiment, interval: 1, suites: SuiteKind::EdgeAdequate };
+    let slice = Slice { versions, experiment, interval: 1, suites: main_kind(versions, SuiteKind::EdgeAdequate) };
     let plot = |((name, measure), title, label): (Measure, &str, _)| {
         let boxes = (0..TECHNIQUES.len())
             .map(|technique| quartiles(slice.scores(technique).map(|scores| measure(scores).get())));
-        let (title, names) =
-            (format!("{title} on edge-adequate suites"), TECHNIQUES.map(|technique| technique.to_string()));
+        let (title, names) = (
+            format!("{title} on {} suites", <&str>::from(slice.suites)),
+            TECHNIQUES.map(|technique| technique.to_string()),
+        );
         drawn(name, &title, ["Technique", label], names.into(), PlotShape::Boxes(boxes.collect()))
     };
     let plots = [
@@ -101,6 +103,8 @@ fn intervals(versions: &[VersionSummary]) -> NamedPlots {
                 (SuiteKind::FunctionAdequate, "Versions apart", "Median, function-adequate suites")
             }
         };
+        let suites = main_kind(versions, suites);
+        let up = if suites == SuiteKind::Given { "Median, given suites" } else { up };
         for (name, measure) in EFFECTIVENESS.into_iter().chain([CHOSEN]) {
             let point = |technique, interval| {
                 median(

@@ -1,7 +1,6 @@
 //! The tables with a row for each run or count, which are streamed.
 
 use std::io;
-use std::path::Path;
 
 use rustc_hash::FxHashMap;
 use spectrace_analyzer::experiments::SAFE_TECHNIQUES;
@@ -9,7 +8,7 @@ use spectrace_analyzer::spectra::SpectrumKind;
 use spectrace_model::Fingerprint;
 use spectrace_model::run::{Outcome, seconds};
 use spectrace_report::ColumnType::{Integer, Real, Text};
-use spectrace_report::{Cell, Column, Table, cells};
+use spectrace_report::{Cell, Column, Table, TableFolder, cells};
 
 use crate::study::catalog::ElementRow;
 use crate::study::results::{RunRow, VersionResults, VersionRole};
@@ -46,14 +45,14 @@ pub struct Tables {
 }
 
 impl Tables {
-    pub fn new(out: &Path) -> io::Result<Self> {
+    pub fn new(out: TableFolder) -> io::Result<Self> {
         let flags = SpectrumKind::ALL
             .map(SpectrumKind::name)
             .into_iter()
             .chain(SAFE_TECHNIQUES.map(|technique| technique.name()));
         let differences: Vec<Column> =
             [("version", Text), ("test", Text)].into_iter().chain(flags.map(|name| (name, Integer))).collect();
-        let table = |name, columns| Table::saved(&out.join(name), columns);
+        let table = |name, columns| out.start(name, columns);
         Ok(Self {
             differences: table("differences", &differences)?,
             runs: table("runs", RUNS)?,
@@ -119,6 +118,7 @@ impl Tables {
 fn verdict(row: &RunRow) -> &'static str {
     match row.compared {
         _ if row.is_unstable => "unstable",
+        _ if row.is_excluded => "excluded",
         None => "expected",
         Some(_) if row.fails() => "failed",
         Some(_) => "passed",

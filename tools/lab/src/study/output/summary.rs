@@ -1,10 +1,30 @@
 //! What the summaries need of each version, which is little enough to hold for all.
 
-use spectrace_analyzer::experiments::{Agreement, HIERARCHY, SAFE_TECHNIQUES, Scores};
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use spectrace_analyzer::experiments::{Agreement, HIERARCHY, SAFE_TECHNIQUES, Scores, quartiles};
 use spectrace_analyzer::ranking::InspectionEffort;
 use spectrace_model::run::Outcome;
 
+use crate::study::criteria::CriteriaComparison;
+use crate::study::oracle::Oracle;
 use crate::study::results::{RunRow, SuiteKind, VersionPair, VersionResults, VersionRole};
+
+/// All that the report of one subject, or of several, is made from.
+#[derive(Default)]
+pub struct StudySummary {
+    pub title: String,
+    /// If there are several, each one's name and where its versions are.
+    pub subjects: Vec<(String, Range<usize>)>,
+    pub versions: Vec<VersionSummary>,
+    pub comparisons: Vec<CriteriaComparison>,
+    pub seed: u64,
+    /// That of each subject.
+    pub oracles: Vec<Oracle>,
+    pub settings: Vec<(String, String)>,
+    pub warnings: Vec<String>,
+}
 
 /// One version's results, with counts in place of its runs.
 pub struct VersionSummary {
@@ -16,6 +36,7 @@ pub struct VersionSummary {
     pub crashed: usize,
     pub hung: usize,
     pub unstable: usize,
+    pub excluded: usize,
     pub reused: usize,
     pub chosen: [usize; SAFE_TECHNIQUES.len()],
     /// The failing tests that some safe technique left out.
@@ -62,6 +83,7 @@ impl VersionSummary {
             crashed: count(&|row| matches!(row.outcome, Outcome::Signal(_))),
             hung: count(&|row| row.outcome == Outcome::TimedOut),
             unstable: count(&|row| row.is_unstable),
+            excluded: count(&|row| row.is_excluded),
             reused: count(&|row| row.is_reused),
             chosen: std::array::from_fn(|safe| {
                 count(&|row| row.compared.is_some_and(|compared| compared.is_chosen[safe]))
@@ -91,6 +113,30 @@ pub fn first_order(versions: &[VersionSummary]) -> impl Iterator<Item = &Version
     versions.iter().filter(|version| version.role != VersionRole::Merged && !version.pairs.is_empty())
 }
 
+/// Lists the kinds of suite that were scored.
+pub fn suite_kinds(versions: &[VersionSummary]) -> BTreeSet<SuiteKind> {
+    versions.iter().flat_map(|version| &version.pairs).flat_map(|pair| &pair.trials).map(|trial| trial.suites).collect()
+}
+
+/// Gives the kind of suite that plots show: the subject's own, if every version has those.
+pub fn main_kind(versions: &[VersionSummary], otherwise: SuiteKind) -> SuiteKind {
+    let mut pairs = versions.iter().flat_map(|version| &version.pairs);
+    if pairs.all(|pair| pair.trials.iter().any(|trial| trial.suites == SuiteKind::Given)) {
+        SuiteKind::Given
+    } else {
+        otherwise
+    }
+}
+
+pub fn median(values: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
+    quartiles(values).map(|quartiles| quartiles[2])
+}
+
+/// Gives the name that a variant has in tables.
+pub fn name(value: impl Into<&'static str>) -> &'static str {
+    value.into()
+}
+
 pub fn overall_agreement(versions: &[VersionSummary]) -> Agreement {
     let mut all = Agreement::default();
     first_order(versions).for_each(|version| all.merge(&version.agreement));
@@ -115,14 +161,14 @@ impl<'a> Slice<'a> {
         })
     }
 
+    pub fn pairs(&self) -> impl Iterator<Item = &'a VersionPair> {
+        let versions = self.versions.iter().filter(|version| version.experiment() == self.experiment);
+        versions.flat_map(|version| &version.pairs).filter(|pair| pair.interval == self.interval)
+    }
+
     /// Gives one technique's scores for each pair.
     pub fn scores(&self, technique: usize) -> impl Iterator<Item = &'a Scores> {
-        let pairs = self
-            .versions
-            .iter()
-            .filter(|version| version.experiment() == self.experiment)
-            .flat_map(|version| &version.pairs);
-        let trials = pairs.filter(|pair| pair.interval == self.interval).flat_map(|pair| &pair.trials);
+        let trials = self.pairs().flat_map(|pair| &pair.trials);
         trials.filter(|trial| trial.suites == self.suites).map(move |trial| &trial.scores[technique])
     }
 }
@@ -132,7 +178,7 @@ impl StudyTotals {
         let sum = |count: fn(&VersionSummary) -> usize| versions.iter().map(count).sum();
         Self {
             versions: versions.len(),
-            without_runs: sum(|version| version.problem.is_some().into()),
+            without_runs: sum(|version| (version.tests == 0).into()),
             runs: sum(|version| version.tests),
             failing: sum(|version| version.failing),
             crashed: sum(|version| version.crashed),

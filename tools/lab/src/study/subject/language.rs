@@ -43,8 +43,14 @@ pub fn layers(subject: &Path) -> impl Iterator<Item = Layer> {
     present.map(|(from, to)| Layer::Folder { from: subject.join(from), to: to.into() })
 }
 
+/// Says whether a field starts here. Some subjects have a blank before the bracket, as an option of theirs may too, so
+/// that form counts only for the language's own letters.
 pub fn starts_field(text: &str) -> bool {
-    matches!(text.as_bytes(), [b'-', letter, b'[', ..] if letter.is_ascii_alphabetic())
+    match text.as_bytes() {
+        [b'-', letter, b'[', ..] => letter.is_ascii_alphabetic(),
+        [b'-', letter, rest @ ..] => b"PIOFSXBAC".contains(letter) && rest.trim_ascii_start().starts_with(b"["),
+        _ => false,
+    }
 }
 
 impl FromStr for Script {
@@ -60,8 +66,8 @@ impl FromStr for Script {
             let following = |end: usize| rest[end + 1..].trim_start();
             let mut brackets = rest.match_indices(']').map(|(end, _)| end);
             let end = brackets.find(|&end| following(end).is_empty() || starts_field(following(end)));
-            let end = end.ok_or_else(|| format!("`{}` has no `]` at its end\n{ADVICE}", &rest[..3]))?;
-            script.add(rest.as_bytes()[1].to_ascii_uppercase(), &rest[3..end])?;
+            let end = end.ok_or_else(|| format!("`{}` has no `]` at its end\n{ADVICE}", &rest[..2]))?;
+            script.add(rest.as_bytes()[1].to_ascii_uppercase(), &rest[2..end].trim_start()[1..])?;
             rest = following(end);
         }
         Ok(script)

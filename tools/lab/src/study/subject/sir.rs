@@ -5,11 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use spectrace_exec::inputs::InputSettings;
-use spectrace_model::{AtPath, Error, Result};
+use spectrace_model::{AtPath, Error, Fingerprint, Result};
 
 use super::paths::{matching, name_of};
 use super::{Release, Subject, SubjectTests, Universe, Version, language, manifest};
-use crate::versions::Layer;
+use crate::versions::{HEADER_VARIABLE, Layer};
 
 const ORIGINAL: &str = "source.alt/source.orig";
 const VERSIONS: &str = "versions.alt/versions.orig";
@@ -19,18 +19,28 @@ const SEEDS: &str = "FaultSeeds.h";
 /// The subjects are older than standard C, and than a compiler that refuses what they do.
 const FLAGS: [&str; 4] = ["-O0", "-std=gnu89", "-fcommon", "-Wno-everything"];
 
-/// Leaves one program in `source`, with SIR's ending.
+/// Leaves one program in `source`, with SIR's ending. In some makefiles the first target only prints advice.
 const BUILD: &str = r#"set -e
 [ ! -d testplans.alt ] || chmod -R u+x testplans.alt
 name=${PWD##*/}
 cd source
 rm -f ./*.o ./*.exe
-if [ -f Makefile ] || [ -f makefile ]; then make; else cc -o "$name.exe" *.c -lm; fi
-if [ ! -f "$name.exe" ]; then
-  set -- *.exe
-  [ -f "$1" ] || { echo "error: the makefile made no program that ends in .exe"; exit 1; }
-  ln "$1" "$name.exe"
-fi"#;
+[ ! -f "$name" ] || [ "$(head -c 4 "$name")" != "$(printf '\177ELF')" ] || rm "$name"
+is_built() {
+  for program in "$name.exe" *.exe "$name"; do
+    if [ -f "$program" ] && [ -x "$program" ]; then [ "$program" = "$name.exe" ] || ln "$program" "$name.exe"; return; fi
+  done
+  false
+}
+if [ ! -f Makefile ] && [ ! -f makefile ]; then exec cc -o "$name.exe" *.c -lm; fi
+for target in "" build all "$name.exe" "$name"; do
+  if make ${target:+"$target"} && is_built; then exit; fi
+done
+echo "error: no target of the makefile (the first, build, all, $name.exe or $name) made a program that ends in .exe"
+exit 1"#;
+
+/// Stands for the build and its settings in a study's identity, so that study folders outlive a change to [`BUILD`].
+const BUILD_IDENTITY: Fingerprint = Fingerprint(0x3990_cd16_5668_781f);
 
 pub fn read(given: &Path, universe: Option<&Path>) -> Result<Subject> {
     let seeded: Vec<PathBuf> = numbered(&given.join(SEEDED_VERSIONS));
@@ -47,7 +57,7 @@ pub fn read(given: &Path, universe: Option<&Path>) -> Result<Subject> {
         let universe = Universe::read(&universe.map_or_else(|| find_universe(given, &name), |path| Ok(path.into()))?)?;
         let mut layers = vec![in_source(source)];
         layers.extend(universe.has_language().then(|| language::layers(&folder)).into_iter().flatten());
-        Ok(Release { version: Version { name, layers }, faults: Vec::new(), tests: SubjectTests::Universe(universe) })
+        Ok(Release::new(Version { name, layers }, SubjectTests::Universe(universe), BUILD))
     };
     let releases = if seeded.is_empty() {
         let mut original = release("original".into(), &folder.join(ORIGINAL))?;
@@ -67,11 +77,13 @@ pub fn read(given: &Path, universe: Option<&Path>) -> Result<Subject> {
         name: name_of(&folder),
         shared_inputs: Some(folder.join("inputs")).filter(|inputs| inputs.is_dir() && releases.iter().any(is_plain)),
         releases,
-        build: BUILD.into(),
+        build_identity: Some(BUILD_IDENTITY),
         flags: [FLAGS.map(String::from).into(), Vec::new()],
         // Every version gets the same inputs, so there is no need to watch which a test reads.
         inputs: InputSettings { inputs: Some(Vec::new()), ..Default::default() },
-        folders: vec![folder],
+        folders: vec![folder.clone()],
+        folder,
+        ..Subject::default()
     })
 }
 
@@ -107,6 +119,8 @@ fn with_seeds(mut release: Release, source: &Path) -> Result<Release> {
             |&name: &&str| if on == Some(name) { format!("#define {name}\n") } else { format!("/* {name} */\n") };
         Layer::File { path: Path::new("source").join(SEEDS), text: macros.iter().map(line).collect() }
     };
+    // Some subjects never include the header, and expect a flag for the compiler instead.
+    release.build.insert_str(0, &format!("export {HEADER_VARIABLE}=\"$PWD/source/{SEEDS}\"\n"));
     let version = &mut release.version;
     release.faults =
         macros.iter().map(|name| version.with(format!("{}.{name}", version.name), header(Some(name)))).collect();

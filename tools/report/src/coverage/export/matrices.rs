@@ -51,7 +51,7 @@ const COLUMNS: &[Column] = &[
 /// Writes a row for each line that a test ran, and one without a test for each line that none did.
 pub fn parquet(view: &CoverageView, path: &Path) -> Result<CoverageSummary> {
     make_parent(path)?;
-    let mut table = Table::parquet(path, COLUMNS)?;
+    let mut table = Table::parquet(path, COLUMNS, &[])?;
     let mut row = |test: Option<&str>, verdict: Option<&str>, (line, count): (LineId, i64)| {
         let SourceLine { location, function, .. } = &view.merged.source_map.lines[line];
         table.row(cells![test, verdict, &location.file, location.line, &**function, count])

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use spectrace_analyzer::suites::{Criteria, Criterion};
+use spectrace_analyzer::suites::{Criteria, Criterion, Strategy};
 use spectrace_lab::difftest::{ProgramUnderTest, SuiteGenerator};
 use spectrace_lab::study::criteria::STOP_AFTER;
 use spectrace_lab::suites::{SuiteChooser, operational_coverage};
@@ -64,6 +64,17 @@ pub struct AugmentArgs {
 pub struct MinimizeArgs {
     /// A file with one test's name a line [default: all recorded tests]
     suite: Option<PathBuf>,
+    #[command(flatten)]
+    choice: ChoiceArgs,
+}
+
+#[derive(Args)]
+pub struct OrderArgs {
+    /// A file with one test's name a line [default: all recorded tests]
+    suite: Option<PathBuf>,
+    /// `total` puts first the test that covers the most, and `additional` the one that adds the most
+    #[arg(long, value_parser = one_of::<Strategy>(), ignore_case = true, default_value = "additional")]
+    strategy: Strategy,
     #[command(flatten)]
     choice: ChoiceArgs,
 }
@@ -147,6 +158,13 @@ impl MinimizeArgs {
             note(&format!("warning: --size has cut the {} that keep all the coverage", counted(kept.len(), "test")));
         }
         Ok(())
+    }
+}
+
+impl OrderArgs {
+    pub fn run(self) -> Result<()> {
+        let ordered = self.choice.chooser()?.order(self.suite.as_deref(), self.strategy)?;
+        Ok(self.choice.print(ordered.iter().take(self.choice.size.map_or(usize::MAX, NonZeroUsize::get)))?)
     }
 }
 

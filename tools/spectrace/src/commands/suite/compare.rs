@@ -1,12 +1,13 @@
 //! `spectrace suite compare`: compares criteria by the faults that their suites find.
 
+use std::env;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
 use spectrace_analyzer::suites::{Criteria, CriteriaExperiment, CriteriaScore, Criterion};
 use spectrace_lab::study::criteria::{ALL_CRITERIA, CriteriaComparison, STOP_AFTER, SUITES};
-use spectrace_model::{AtPath, Error, Result, counted};
+use spectrace_model::{AtPath, Error, Result, counted, quoted};
 use spectrace_report::{Format, aligned, cells};
 
 use super::pool::PoolFlags;
@@ -29,6 +30,12 @@ pub struct CompareArgs {
     /// An operational suite is done once so many candidates in a row change nothing
     #[arg(long, value_name = "N", default_value_t = NonZeroUsize::new(STOP_AFTER).expect("it is not 0"), value_parser = parse_count)]
     stop_after: NonZeroUsize,
+    /// Stack the suites of all criteria to this size [default: that of the branch suites, or else the mean]
+    #[arg(long, value_name = "N", value_parser = parse_count)]
+    size: Option<NonZeroUsize>,
+    /// Minimize each suite after it is drawn
+    #[arg(long)]
+    minimize: bool,
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// A folder for the tables and the plot of the curves
@@ -44,7 +51,7 @@ const EXAMPLE: &str = "\
 Example:
   spectrace suite compare --recording original --faulty v1 --faulty v2 --out curves";
 
-const COLUMNS: &[&str] = &["by", "size", "detection", "stacking", "area", "operational_coverage"];
+const COLUMNS: &[&str] = &["by", "size", "detection", "stacking", "area", "operational_coverage", "stacked_size"];
 const TEXT_COLUMNS: &[(&str, i16)] =
     &[("by", -20), ("size", 8), ("detection", 11), ("stacking", 10), ("area", 7), ("operational", 13)];
 
@@ -63,14 +70,23 @@ impl CompareArgs {
             self.suite_count as usize,
             self.stop_after.get(),
         );
-        let experiment =
-            CriteriaExperiment { pool: loaded.view(&grammar), faults, suites, stop_after, seed: self.seed };
+        let experiment = CriteriaExperiment {
+            pool: loaded.view(&grammar),
+            faults,
+            suites,
+            stop_after,
+            seed: self.seed,
+            size: self.size.map(NonZeroUsize::get),
+            minimizes: self.minimize,
+        };
         let scores = experiment.run(&if needed.is_empty() { Criteria::usual(&loaded.criteria) } else { self.by });
 
         let mut table = output::table(self.format, COLUMNS);
         let mut lines = Vec::new();
-        for CriteriaScore { criteria, size, detection, operational_coverage, stacking, area, .. } in &scores {
-            let cells = cells![criteria, size, detection, stacking, area, operational_coverage];
+        for CriteriaScore { criteria, size, detection, operational_coverage, stacking, area, stacked_size, .. } in
+            &scores
+        {
+            let cells = cells![criteria, size, detection, stacking, area, operational_coverage, stacked_size];
             let size = size.map_or(String::new(), |size| format!("{size:.1}"));
             let [found, close] = [detection, operational_coverage]
                 .map(|share| share.map_or(String::new(), |share| format!("{:.1}%", share * 100.0)));
@@ -79,8 +95,17 @@ impl CompareArgs {
         }
         table.heading(&aligned(TEXT_COLUMNS, 0, lines))?;
         table.finish()?;
-        note(&format!("over {} that some test reveals", counted(faults.len(), "fault")));
+        let (faults, size) = (counted(faults.len(), "fault"), counted(scores[0].stacked_size, "test"));
+        note(&format!("over {faults} that some test reveals, with suites stacked to {size}"));
         let comparison = CriteriaComparison { version: self.pool.recording[0].clone(), scores };
-        self.out.map_or(Ok(()), |out| comparison.save(&out).at(out))
+        let metadata = [
+            ("spectrace", env!("CARGO_PKG_VERSION").into()),
+            ("seed", self.seed.to_string()),
+            (
+                "arguments",
+                quoted(&Vec::from_iter(env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()))),
+            ),
+        ];
+        self.out.map_or(Ok(()), |out| comparison.save(&out, &metadata.map(|(key, value)| (key.into(), value))).at(out))
     }
 }

@@ -1,4 +1,4 @@
-//! `spectrace suite`: generates, augments, minimizes and compares suites.
+//! `spectrace suite`: generates, augments, minimizes, orders and compares suites.
 
 mod choose;
 mod compare;
@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use clap::{Args, Subcommand};
 use spectrace_model::Result;
 
-/// Generate, augment, minimize and compare suites, by coverage or by invariants
+/// Generate, augment, minimize, order and compare suites, by coverage or by invariants
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
 pub struct SuiteArgs {
@@ -33,6 +33,9 @@ enum Action {
     /// Print a part of a suite that has all its coverage and the same invariants
     #[command(after_help = "Example:\n  spectrace suite minimize --by branch")]
     Minimize(choose::MinimizeArgs),
+    /// Print a suite's tests, with those that are likeliest to find a fault first
+    #[command(after_help = "Example:\n  spectrace suite order --by branch --strategy additional")]
+    Order(choose::OrderArgs),
     /// Print how close a suite's invariants are to those of all recorded tests
     #[command(after_help = "Example:\n  spectrace suite coverage small.txt")]
     Coverage(choose::CoverageArgs),
@@ -45,6 +48,7 @@ impl SuiteArgs {
             Action::Generate(grow) => grow.run(None, false),
             Action::Augment(augment) => augment.run(),
             Action::Minimize(minimize) => minimize.run(),
+            Action::Order(order) => order.run(),
             Action::Coverage(coverage) => coverage.run(),
             Action::Compare(compare) => compare.run(),
         }?;
