@@ -16,6 +16,9 @@ pub const MAX_ELEMENTS: usize = 1024;
 /// The most variables that a function's probes observe, since an entry keeps one word of flags for its exit.
 pub const MAX_VARIABLES: usize = 64;
 
+/// The type name of a string that ends with a zero, which C compares by `strcmp`.
+pub const C_STRING: &str = "char*";
+
 /// The variables that one function's probes sample, and where they do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ObservedValues {

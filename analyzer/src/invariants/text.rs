@@ -1,6 +1,6 @@
 //! Writes invariants as expressions of the source.
 
-use spectrace_model::values::ValueKind;
+use spectrace_model::values::{C_STRING, ValueKind, Variable};
 
 use super::catalog::Texts;
 use super::claims::Claim;
@@ -23,6 +23,7 @@ impl Invariant {
             columns: &function.layouts[usize::from(self.point != ProgramPoint::Entry)].columns,
             is_rust: function.is_rust,
             texts: &function.texts,
+            variables: &function.observed.variables,
         };
         let (point, claim) =
             (if self.point == ProgramPoint::Entry { "pre" } else { "post" }, writer.claim(&self.claim));
@@ -42,6 +43,7 @@ struct Writer<'a> {
     columns: &'a [SampleColumn],
     is_rust: bool,
     texts: &'a Texts,
+    variables: &'a [Variable],
 }
 
 impl Writer<'_> {
@@ -57,6 +59,9 @@ impl Writer<'_> {
             Claim::AtLeast(column, bound) => self.compared(column, ">=", bound),
             Claim::AtMost(column, bound) => self.compared(column, "<=", bound),
             Claim::Nonzero(column) => self.compared(column, "!=", 0),
+            Claim::Order([first, second], _) if self.is_c_string(first) && self.is_c_string(second) => {
+                format!("strcmp({}, {}) == 0", self.name(second), self.name(first))
+            }
             // What comes later is what the reader wants to know about.
             Claim::Order([first, second], orderings) => {
                 let strictness = if orderings & EQUAL == 0 { "" } else { "=" };
@@ -114,9 +119,17 @@ impl Writer<'_> {
             ValueKind::Signed | ValueKind::Unsigned | ValueKind::Length => value.to_string(),
         };
         match (role, operator) {
+            _ if self.is_c_string(column) => format!("strcmp({name}, {value}) == 0"),
             (ColumnRole::Least, ">=") | (ColumnRole::Greatest, "<=") => format!("all({array}[i] {operator} {value})"),
             _ => format!("{name} {operator} {value}"),
         }
+    }
+
+    /// Says whether `==` would compare a column's address, and not its content.
+    fn is_c_string(&self, column: usize) -> bool {
+        let SampleColumn { name, kind, .. } = &self.columns[column];
+        let is_own = |one: &&Variable| one.kind == ValueKind::Text && one.name == *name;
+        *kind == ValueKind::Text && self.variables.iter().find(is_own).is_some_and(|one| one.type_name == C_STRING)
     }
 
     fn name(&self, column: usize) -> String {

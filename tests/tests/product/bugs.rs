@@ -42,13 +42,17 @@ fn each_bug_gets_the_tests_of_its_fix_and_its_lines_from_that() {
     assert_eq!(columns(&project.table("out/ranking.csv")[..1], "by formula faults top_3"), ["lines ochiai 2 1"]);
 
     // The list may grow and its lines may be corrected, but no bug may change under its runs.
-    project.write("s/study.toml", format!("{manifest}faulty-lines = 'lib.c:5-6'\n[[bugs]]\nfixed = 'HEAD'\n"));
+    project.write("s/study.toml", format!("{manifest}faulty-lines = ['lib.c:5-6', 'lob.c:1']\n[[bugs]]\nfixed = 'HEAD'\n[[bugs]]\nfixed = 'HEAD~1'\ntest-files = '!list'\n"));
     project.run("spectrace study s --out out --suites 1");
     assert_eq!(lines()[2..4], ["wrong lib.c 5 given", "wrong lib.c 6 given"]);
-    assert_eq!(project.table("out/versions.csv")[5]["problem"], "no test that passes with the fix fails without it");
+    let problems = columns(&project.table("out/versions.csv"), "problem");
+    assert_eq!(problems[3], "the faulty lines at `lob.c:1` have no code with probes");
+    assert!(problems[5].starts_with("no test that passes with the fix fails without it"), "{problems:?}");
+    assert!(problems[7].starts_with("it lacks 1 test of its fix, starting with `./t t 3 6`"), "{problems:?}");
     for (ending, error) in [
         ("faulty = 'HEAD~3'", "holds runs of `wrong`"),
         ("faulty-lines = 'lib.c'", "study.toml:10: `lib.c` names no lines"),
+        ("[[bugs]]\nname = 'wrong'\nfixed = 'HEAD'", "study.toml:10: an earlier bug is named `wrong`"),
         ("cflags = '-O2'", "`cflags` is for all bugs together"),
         ("[[bugs]]\nfaulty = 'HEAD'", "study.toml:10: this bug names no fixed version"),
     ] {
@@ -62,7 +66,7 @@ fn a_rust_fix_brings_the_tests_in_its_own_file() {
     let source = |body: &str, more: &str| {
         format!(
             "#[cfg(test)]\nmod tests {{\n    #[test]\n    fn two() {{ assert_eq!(super::twice(2), 4) }}\n{more}}}\n\
-             pub fn twice(n: i32) -> i32 {{\n    {body}\n}}\n"
+             pub fn twice(n: i32) -> i32 {{\n    {body}\n}}\nmod inner {{\n{more}}}\n"
         )
     };
     let project = Project::new(&[
@@ -72,6 +76,6 @@ fn a_rust_fix_brings_the_tests_in_its_own_file() {
         ("s/new/src/lib.rs", &source("n * 2", "    #[test]\n    fn three() { assert_eq!(super::twice(3), 6) }\n")),
     ]);
     project.run("spectrace study s --out out --suites 1");
-    assert_eq!(columns(&project.table("out/versions.csv"), "version tests failing"), ["sum fixed 2 ", "sum 2 1"]);
+    assert_eq!(columns(&project.table("out/versions.csv"), "version tests failing"), ["sum fixed 3 ", "sum 3 2"]);
     assert_eq!(columns(&project.table("out/scores.csv"), "line faulty"), ["6 0", "7 1", "8 0"]);
 }

@@ -8,16 +8,17 @@ struct token { char kind[4]; char *text; };
 const char *sign(int n) { return n < 0 ? "minus" : "a \"plus\"\n"; }
 const char *skip(const char *s) { return s + 2; }
 void grow(struct token *t) { strcat(t->text, "x"); }
+char *copy(const char *s) { return strcpy((char *)s + 2048, s); }
 void edge(const char *s) {}
 void noise(char *s) {}
 int table[3];
 void fill(int n) { table[0] = n, table[1] = n + 2, table[2] = n + 1; }
 int main(void) {
-  char *page = mmap(0, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), text[64] = "ab", binary[] = {1, 0};
+  char *page = mmap(0, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), text[4096] = "ab", binary[] = {1, 0};
   mprotect(memset(page, 'x', 8192) + 4096, 4096, PROT_NONE);
   struct token token = {"id", text};
   for (int i = 0; i < 40; i++)
-    sign(i - 20), skip(text), grow(&token), edge(i ? "ok" : page + 4090), noise(i ? "ok" : binary), fill(i);
+    sign(i - 20), skip(text), copy(text), grow(&token), edge(i ? "ok" : page + 4090), noise(i ? "ok" : binary), fill(i);
 }
 "#;
 
@@ -25,7 +26,7 @@ const CPP: &str = r#"#include <string>
 #include <string_view>
 #include <vector>
 void add(std::vector<int> &all, int n) { all.push_back(n); }
-bool same(const std::string &one, std::string_view other) { return one == other; }
+bool same(std::string one, std::string_view other) { return one == other; }
 int main() {
   std::vector<int> all;
   for (int i = 0; i < 30; i++) {
@@ -67,9 +68,14 @@ fn assert_has(project: &Project, function: &str, expected: &[&str]) {
 #[test]
 fn c_strings_are_read_as_far_as_the_program_could() {
     let project = recorded(&[("a.c", C)], Level::O2, "$CC $FLAGS -fsanitize=address a.c -o app");
-    assert_has(&project, "sign", &[r#"post return == "a \"plus\"\n" || return == "minus""#]);
+    assert_has(&project, "sign", &[r#"post strcmp(return, "a \"plus\"\n") == 0 || strcmp(return, "minus") == 0"#]);
     assert_has(&project, "skip", &["post strlen(return) == orig(strlen(s)) - 2"]);
-    assert_has(&project, "grow", &[r#"pre t->kind == "id""#, "post strlen(t->text) == orig(strlen(t->text)) + 1"]);
+    assert_has(
+        &project,
+        "grow",
+        &[r#"pre strcmp(t->kind, "id") == 0"#, "post strlen(t->text) == orig(strlen(t->text)) + 1"],
+    );
+    assert_has(&project, "copy", &["post strcmp(return, s) == 0"]);
     assert_has(&project, "fill", &["post distinct(table)"]);
     // One call each has no string, so nothing may be said of all.
     for function in ["edge", "noise"] {
@@ -83,7 +89,7 @@ fn c_strings_are_read_as_far_as_the_program_could() {
     assert!(
         project
             .read("out.decls")
-            .contains("variable return.toString\n  var-kind return\n  dec-type string\n  rep-type java.lang.String\n")
+            .contains("variable return.toString\n  var-kind return\n  dec-type char*\n  rep-type java.lang.String\n")
     );
     assert!(project.read("out.dtrace").contains("return.toString\n\"a \\\"plus\\\"\\n\"\n1\n"));
 }

@@ -121,7 +121,7 @@ fn a_subject_runs_as_sir_ships_it() {
     let notes = project.attempt("spectrace study grade --out out --suites 1").stderr;
     assert!(notes.contains("warning: grade/testplans.alt/universe:2: left out"), "{notes}");
     assert_eq!(failing(&project), ["v1.F_TOP 3"]);
-    assert_eq!(project.table("out/versions.csv")[2]["problem"], "it has the same code and inputs as `v1`");
+    assert_eq!(project.table("out/versions.csv")[2]["problem"], "its tests have the same code and inputs as on `v1`");
     assert!(
         project.read("out/fault-matrix").ends_with("unitest1:\nv1:\n\t0\nv2:\n\t0\nunitest2:\nv1:\n\t1\nv2:\n\t0\n")
     );

@@ -1,6 +1,7 @@
 //! Takes a type's debug information apart into the numbers, arrays and strings that a probe can read.
 
 use spectrace_abi::values::ValueRead;
+use spectrace_model::values::C_STRING;
 
 use super::sequences::{self, Sequence};
 use super::types::{WORD_BYTES, fields, is_from_library, kind_of, name_of, underlying};
@@ -89,7 +90,7 @@ impl TypeWalker {
     fn add_c_string(&mut self, at: ValueRead, name: &str) {
         let at = ValueRead { shape: ValueRead::TERMINATED, ..at };
         self.add(at, (ValueRead::LENGTH, 8), &format!("strlen({name})"), "size_t".into());
-        self.add(at, (ValueRead::TEXT, 8), name, "string".into());
+        self.add(at, (ValueRead::TEXT, 8), name, C_STRING.into());
     }
 
     fn add_sequence(&mut self, sequence: Sequence, name: &str, prefix: &str, at: ValueRead, is_freed: bool) {

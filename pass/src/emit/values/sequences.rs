@@ -44,7 +44,8 @@ pub fn of_cpp(ty: DebugNode) -> Option<Sequence> {
 
 /// Says whether a struct of Rust is a pointer to a slice or a `str`.
 pub fn is_rust_slice(ty: DebugNode) -> bool {
-    fields(ty).iter().map(|field| field.name()).eq(["data_ptr", "length"])
+    let is_pointer = ["&", "*", "alloc::boxed::Box<"].iter().any(|start| ty.name().starts_with(start));
+    is_pointer && fields(ty).iter().map(|field| field.name()).eq(["data_ptr", "length"])
 }
 
 /// Recognizes a slice, or a type of Rust's library.

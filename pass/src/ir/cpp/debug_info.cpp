@@ -1,9 +1,10 @@
 // Reads the fields of debug information, most of which the C API does not give.
 
+#include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/DebugProgramInstruction.h"
-#include "llvm/IR/Instruction.h"
+#include "llvm/IR/Instructions.h"
 
 using namespace llvm;
 
@@ -54,8 +55,18 @@ extern "C" void spectrace_read_debug_node(LLVMMetadataRef wrapped, DebugFields *
 // Reports each declaration of a variable that stands before an instruction.
 extern "C" void spectrace_visit_declarations(LLVMValueRef instruction, void *context,
                                              void (*visit)(void *, LLVMMetadataRef, LLVMValueRef, bool isPlain)) {
-  for (DbgVariableRecord &record : filterDbgVars(unwrap<Instruction>(instruction)->getDbgRecordRange()))
-    if (record.isDbgDeclare())
-      visit(context, wrap(record.getVariable()), wrap(record.getAddress()),
-            record.getExpression()->getNumElements() == 0 && !record.getDebugLoc().getInlinedAt());
+  for (DbgVariableRecord &record : filterDbgVars(unwrap<Instruction>(instruction)->getDbgRecordRange())) {
+    if (!record.isDbgDeclare())
+      continue;
+    Value *address = record.getAddress();
+    ArrayRef<uint64_t> steps = record.getExpression()->getElements();
+    // An object with a destructor is passed by its address, which clang stores and then declares.
+    if (steps.size() == 1 && steps[0] == dwarf::DW_OP_deref && isa_and_present<AllocaInst>(address) &&
+        address->hasOneUse())
+      if (auto *store = dyn_cast<StoreInst>(address->user_back()); store && isa<Argument>(store->getValueOperand())) {
+        address = store->getValueOperand();
+        steps = {};
+      }
+    visit(context, wrap(record.getVariable()), wrap(address), steps.empty() && !record.getDebugLoc().getInlinedAt());
+  }
 }

@@ -8,10 +8,9 @@ use spectrace_analyzer::edge_index::Spectrum;
 use spectrace_analyzer::experiments::{SampledSuite, SuiteSampler};
 use spectrace_engine::{Baseline, ModelCache, SpectraLoader};
 use spectrace_model::run::{Outcome, Run};
-use spectrace_model::{Fingerprint, Label, Result};
+use spectrace_model::{Fingerprint, Label, Result, counted};
 use spectrace_store::Store;
 
-use crate::study::SamplingSettings;
 use crate::study::catalog::SpectraCatalog;
 use crate::study::context::Study;
 use crate::study::oracle::Oracle;
@@ -19,6 +18,7 @@ use crate::study::orders::{self, OrderedSuites};
 use crate::study::results::SuiteKind;
 use crate::study::stability::second_recording;
 use crate::study::subject::Release;
+use crate::study::{SamplingSettings, StudyEvent};
 
 /// A release's runs, spectra and sampled suites. Its lists are in the order of the baseline's tests.
 pub struct Base {
@@ -69,6 +69,14 @@ impl Base {
         let (suites, orders) = Default::default();
         let mut base =
             Self { name: name.into(), baseline, loader, is_unstable, oracle, spectra, suites, orders, reading_seconds };
+        let unknown =
+            BTreeSet::from_iter(release.given_suites.iter().flatten().filter(|test| base.get(test).is_none()));
+        if let Some(first) = unknown.first() {
+            let count = counted(unknown.len(), "test");
+            let warning =
+                format!("warning: the suite files name {count} that `{name}` lacks, starting with `{first:.80}`");
+            (study.progress)(StudyEvent::Note(&warning));
+        }
         base.draw_suites(study.options.sampling, &release.given_suites);
         let names = base.baseline.tests.iter().map(|test| test.name.clone()).collect();
         base.orders = orders::prepare(&base.suites, names, (store.recording(name)?, &models))?;

@@ -8,7 +8,7 @@ use spectrace_exec::inputs::InputScope;
 use spectrace_exec::runners::TestList;
 use spectrace_model::{AtPath, Error, Mode, Result};
 
-use crate::study::faulty_lines::{self, EditedLines};
+use crate::study::edited_lines::{self, EditedLines};
 use crate::study::folder::{ResultsKey, StudyFolder, file_name};
 use crate::study::results::VersionResults;
 use crate::study::subject::{Release, Subject, SubjectTests, Version};
@@ -92,7 +92,7 @@ impl<'a> Study<'a> {
         };
         let (root, log) = (&scratch.root, self.folder.log(&version.name));
         let edits = source.map(|source| Edits::between(&source.root, root)).transpose()?.unwrap_or_default();
-        let edited = |source: &ScratchFolder| faulty_lines::edited(&edits, [&source.root, root], release.bug.as_ref());
+        let edited = |source: &ScratchFolder| edited_lines::between(&edits, [&source.root, root], release.bug.as_ref());
         let edited_lines = source.map(edited).transpose()?.unwrap_or_default();
         if let Err(problem) = self.builder.build(&release.build, root, root, &log)? {
             return Ok(Err(format!("it does not build: {problem}")));

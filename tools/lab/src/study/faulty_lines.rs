@@ -1,61 +1,15 @@
 //! Finds the lines that a fault is in, from what differs between the faulty version and its base.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
-use std::path::Path;
+use std::ops::RangeInclusive;
 
 use spectrace_analyzer::Location;
 use spectrace_analyzer::changes::{Change, ChangeKind};
 use spectrace_analyzer::source_map::SourceMap;
-use spectrace_model::Result;
 
+use crate::study::edited_lines::EditedLines;
 use crate::study::results::{FaultyLine, LineEvidence};
 use crate::study::subject::Bug;
-use crate::versions::{Edits, Hunk, read_if_any, without_rust_tests};
-
-/// Lines of the faulty version, from 1, that the base has otherwise. The range is empty where lines are missing.
-pub struct EditedLines {
-    file: String,
-    lines: Range<u32>,
-    /// They hold nothing but comments, if anything.
-    is_omission: bool,
-}
-
-/// Lists the edits that can be part of a fault. That leaves out those to comments, and to the tests of a bug.
-pub fn edited(edits: &Edits, [base, faulty]: [&Path; 2], bug: Option<&Bug>) -> Result<Vec<EditedLines>> {
-    let mut edited = Vec::new();
-    let files = BTreeSet::from_iter(edits.hunks.iter().map(|hunk| &hunk.file));
-    for file in files.into_iter().filter(|file| !bug.is_some_and(|bug| bug.test_code.has_file(file))) {
-        let read = |root: &Path| -> Result<Vec<u8>> {
-            let text = read_if_any(&root.join(file))?.unwrap_or_default();
-            Ok(if bug.is_some() { without_rust_tests(file, &text).0 } else { text })
-        };
-        let (old, new) = (read(base)?, read(faulty)?);
-        let [old_lines, new_lines] =
-            [&old, &new].map(|text| Vec::from_iter(text.split_inclusive(|&byte| byte == b'\n')));
-        for Hunk { old, new, .. } in Hunk::between(file, Some(&old), Some(&new)) {
-            let code = code_of(&new_lines[new.clone()]);
-            if code_of(&old_lines[old]) != code {
-                let lines = new.start as u32 + 1..new.end as u32 + 1;
-                edited.push(EditedLines { file: file.to_string_lossy().into(), lines, is_omission: code.is_empty() });
-            }
-        }
-    }
-    Ok(edited)
-}
-
-/// Gives lines without their indentation, less those that are blank or only a comment.
-fn code_of<'a>(lines: &[&'a [u8]]) -> Vec<&'a [u8]> {
-    let is_comment = |line: &[u8]| {
-        let is_closed_early = memchr::memmem::find(line, b"*/").is_some_and(|end| end + 2 < line.len());
-        line.starts_with(b"//")
-            || line == b"*"
-            || [b"/*", b"*/", b"* "].iter().any(|start| line.starts_with(*start))
-                && !is_closed_early
-                && !line.ends_with(b";")
-    };
-    lines.iter().map(|line| line.trim_ascii()).filter(|line| !line.is_empty() && !is_comment(line)).collect()
-}
 
 /// Gives the faulty lines, in order.
 ///
@@ -79,7 +33,7 @@ pub fn find<'a>(
     }
     let in_code = changes.filter(|change| matches!(change.kind, ChangeKind::Code | ChangeKind::Referent { .. }));
     let changed = BTreeSet::from_iter(in_code.filter_map(|change| with_code.get(&change.location).copied()));
-    for EditedLines { file, lines, is_omission } in edited.iter().filter(|_| given.is_empty()) {
+    for EditedLines { file, lines } in edited.iter().filter(|_| given.is_empty()) {
         let own = within(file, lines.start, lines.end - 1);
         found.extend(own.iter().map(|&line| (line, LineEvidence::Edit)));
         let around = source_map.functions.iter().filter(|_| own.is_empty()).filter_map(|function| {
@@ -92,7 +46,7 @@ pub fn find<'a>(
         let Some((neighbours, all)) = around.min_by_key(|([before, after], _)| after.line - before.line) else {
             continue;
         };
-        let affected = Vec::from_iter(all.into_iter().filter(|line| !is_omission && changed.contains(line)));
+        let affected = Vec::from_iter(all.into_iter().filter(|line| !lines.is_empty() && changed.contains(line)));
         let (lines, evidence) = if affected.is_empty() {
             (neighbours.into(), LineEvidence::Omission)
         } else {
@@ -104,4 +58,15 @@ pub fn find<'a>(
         found.extend(changed.into_iter().map(|line| (line, LineEvidence::Code)));
     }
     found.into_iter().map(|(at, evidence)| FaultyLine { file: at.file.clone(), line: at.line, evidence }).collect()
+}
+
+/// Gives the problem of a bug whose faulty lines cannot all be ranked.
+pub fn problem(bug: &Bug, found: &[FaultyLine]) -> Option<String> {
+    let has_code = |file: &String, lines: &RangeInclusive<u32>| {
+        found.iter().any(|it| it.file == *file && lines.contains(&it.line))
+    };
+    match bug.faulty_lines.iter().find(|(file, lines)| !has_code(file, lines)) {
+        Some((file, lines)) => Some(format!("the faulty lines at `{file}:{}` have no code with probes", lines.start())),
+        None => found.is_empty().then(|| "none of its faulty lines has code with probes".into()),
+    }
 }

@@ -13,7 +13,7 @@ use strum::VariantArray;
 
 use crate::study::results::{FaultyLine, LineMatrix, RankedLine, RunRow};
 use crate::study::subject::Bug;
-use crate::versions::{read_if_any, without_rust_tests};
+use crate::versions::{read_if_any, rust_tests};
 
 /// The runs of a faulty version, as evidence for where its fault is.
 pub struct Evidence<'a> {
@@ -33,7 +33,7 @@ pub fn candidates<'a>(source_map: &'a SourceMap, root: &Path, bug: Option<&Bug>)
     for (file, lines) in files {
         if file.is_relative() && !bug.is_some_and(|bug| bug.test_code.has_file(file)) {
             let text = bug.map(|_| read_if_any(&root.join(file))).transpose()?.flatten().unwrap_or_default();
-            let tests = without_rust_tests(file, &text).1.lines;
+            let tests = rust_tests::lines(file, &text);
             candidates
                 .extend(lines.into_iter().filter(|at| !tests.iter().any(|test| test.contains(&(at.line as usize)))));
         }

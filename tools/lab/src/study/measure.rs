@@ -7,7 +7,7 @@ use std::sync::Arc;
 use spectrace_analyzer::edge_index::IndexedEdgeId;
 use spectrace_analyzer::spectra::SpectrumKind;
 use spectrace_engine::{ModelCache, RunComparer};
-use spectrace_model::Result;
+use spectrace_model::{Result, counted};
 
 use crate::study::base::Base;
 use crate::study::catalog::SpectraCatalog;
@@ -68,7 +68,7 @@ pub fn release(
         pairs.push(pair);
     }
     // In a history, a step that changes nothing is part of what selection meets, so it keeps its runs.
-    let problem = nearest.and_then(|(base, selections)| unchanged(base, selections, &observed, &runs));
+    let problem = nearest.and_then(|(base, selections)| unchanged(base, selections.sees_no_change(&observed), &runs));
     let compilers = compilers(&observed, &models)?;
     Ok(Ok((VersionResults { name: built.name, problem, runs, pairs, catalog, compilers, ..Default::default() }, own)))
 }
@@ -92,7 +92,9 @@ pub fn fault(
     let models = ModelCache::new(store);
     let mut comparer = RunComparer::new(&models);
     let mut runs = rows(&built, &observed, base.oracle, Some((base, &selections)), &mut comparer)?;
-    if let Some(problem) = unchanged(base, &selections, &observed, &runs) {
+    // The clock, as in `__TIME__`, can make the same sources give other code.
+    let is_same = parts.is_empty() && built.edited_lines.is_empty() || selections.sees_no_change(&observed);
+    if let Some(problem) = unchanged(base, is_same, &runs) {
         return Ok(Err(problem));
     }
 
@@ -149,14 +151,11 @@ pub fn fault(
         let candidates = localization::candidates(&source_map, &built.scratch.root, bug)?;
         let evidence = Evidence { runs: &runs, spectra: &spectra, source_map: &source_map, candidates };
         let faulty_lines = faulty_lines::find(&built.edited_lines, &source_map, changes, bug);
-        let problem = match bug {
-            Some(_) if !runs.iter().any(RunRow::fails) => Some("no test that passes with the fix fails without it"),
-            Some(_) if faulty_lines.is_empty() => Some("none of its faulty lines has code with probes"),
-            _ => None,
-        };
+        let problems = bug.map(|bug| [untested(base, &runs), faulty_lines::problem(bug, &faulty_lines)]);
+        let problems = Vec::from_iter(problems.into_iter().flatten().flatten());
         results = VersionResults {
             role: VersionRole::Fault,
-            problem: problem.map(String::from),
+            problem: (!problems.is_empty()).then(|| problems.join("; ")),
             dangerous: dangerous.collect(),
             efforts: evidence.efforts(&faulty_lines),
             lines: evidence.matrix(),
@@ -169,10 +168,23 @@ pub fn fault(
 }
 
 /// Gives the problem of a version that is its base all over again, such as one whose fault is not switched on.
-fn unchanged(base: &Base, selections: &SafeSelections, observed: &[ObservedRun], runs: &[RunRow]) -> Option<String> {
+fn unchanged(base: &Base, is_same: bool, runs: &[RunRow]) -> Option<String> {
     // If a test fails all the same, that is a miss, which must show.
-    (selections.sees_no_change(observed) && !runs.iter().any(RunRow::fails))
-        .then(|| format!("it has the same code and inputs as `{}`", base.name))
+    (is_same && !runs.iter().any(RunRow::fails))
+        .then(|| format!("its tests have the same code and inputs as on `{}`", base.name))
+}
+
+/// Gives the problem of a bug that has not been given the tests of its fix.
+fn untested(base: &Base, runs: &[RunRow]) -> Option<String> {
+    let own = BTreeSet::from_iter(runs.iter().map(|row| &row.test));
+    let passing = base.baseline.tests.iter().enumerate().filter(|&(position, _)| base.counts(position));
+    let missing = Vec::from_iter(passing.map(|(_, test)| &test.name).filter(|name| !own.contains(name)));
+    let problem = match missing[..] {
+        [first, ..] => format!("it lacks {} of its fix, starting with `{first}`", counted(missing.len(), "test")),
+        [] if runs.iter().any(RunRow::fails) => return None,
+        [] => "no test that passes with the fix fails without it".into(),
+    };
+    Some(problem + " (does `test-files` name every file that holds or lists tests?)")
 }
 
 fn compilers(observed: &[ObservedRun], models: &ModelCache) -> Result<BTreeSet<String>> {

@@ -8,6 +8,7 @@ mod catalog;
 mod context;
 pub mod criteria;
 mod delegation;
+mod edited_lines;
 mod faults;
 mod faulty_lines;
 mod folder;
@@ -52,8 +53,9 @@ pub fn run(subjects: &[StudyOptions], out: &Path, progress: StudyProgress) -> Re
         return Err(Error::input(format!("no file of `{pattern}` lists tests of the subject\n{advice}")));
     }
     let pool = (subjects.len() > 1).then(|| pooling::PoolFolder::open(out, subjects, &read)).transpose()?;
-    let mut summaries = Vec::new();
-    for (options, (subject, warnings)) in subjects.iter().zip(read) {
+    let open = |(options, (subject, _)): (_, &(_, _))| folder::StudyFolder::open(options, subject);
+    let (folders, mut summaries) = (subjects.iter().zip(&read).map(open).collect::<Result<Vec<_>>>()?, Vec::new());
+    for ((options, (subject, warnings)), folder) in subjects.iter().zip(read).zip(folders) {
         let prefix = pool.as_ref().map(|_| pooling::name_of(options));
         let named = |event: StudyEvent| match (event, &prefix) {
             (StudyEvent::Finished { version, problem }, Some(subject)) => {
@@ -61,7 +63,7 @@ pub fn run(subjects: &[StudyOptions], out: &Path, progress: StudyProgress) -> Re
             }
             (event, _) => progress(event),
         };
-        summaries.push((prefix.clone().unwrap_or_default(), run_one(options, &subject, warnings, &named)?));
+        summaries.push((prefix.clone().unwrap_or_default(), run_one(options, &subject, folder, warnings, &named)?));
     }
     let summary = match pool {
         Some(pool) => pool.write(summaries)?,
@@ -76,10 +78,10 @@ pub fn run(subjects: &[StudyOptions], out: &Path, progress: StudyProgress) -> Re
 fn run_one(
     options: &StudyOptions,
     subject: &subject::Subject,
+    folder: folder::StudyFolder,
     warnings: Vec<String>,
     progress: StudyProgress,
 ) -> Result<output::StudySummary> {
-    let folder = folder::StudyFolder::open(options, subject)?;
     warnings.iter().for_each(|warning| progress(StudyEvent::Note(&format!("warning: {warning}"))));
     delegation::gather_leftovers(&folder)?;
     folder.tidy()?;

@@ -69,6 +69,18 @@ impl PoolFolder {
             pooled.oracles.append(&mut own.oracles);
             pooled.seed = own.seed;
         }
+        // What all subjects have in common is said once.
+        let unprefixed =
+            |(key, value): &(String, String)| (key.rsplit('/').next().unwrap_or(key).to_owned(), value.clone());
+        let shared = |setting: &(String, String)| {
+            pooled.settings.iter().filter(|other| unprefixed(other) == unprefixed(setting)).count()
+        };
+        let mut seen = HashSet::new();
+        let settings = pooled
+            .settings
+            .iter()
+            .map(|it| if shared(it) == pooled.subjects.len() { unprefixed(it) } else { it.clone() });
+        pooled.settings = settings.filter(|(key, _)| seen.insert(key.clone())).collect();
         pooled.title = Vec::from_iter(pooled.subjects.iter().map(|(name, _)| name.as_str())).join(", ");
         output::write_summary(&pooled, &self.path).map(|()| pooled)
     }

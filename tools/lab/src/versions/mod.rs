@@ -7,6 +7,7 @@ mod folders;
 mod git_trees;
 mod layer;
 mod repository;
+pub(crate) mod rust_tests;
 mod test_code;
 
 use std::io;
@@ -20,7 +21,7 @@ pub(crate) use folders::{copy_tree, remove_folder, tree_digest};
 pub(crate) use git_trees::{FileChange, TreeEntry};
 pub(crate) use layer::{Layer, lay_out};
 pub use repository::{Commit, Repository, forget_callers_repository};
-pub(crate) use test_code::{TestCode, without_rust_tests};
+pub(crate) use test_code::TestCode;
 
 /// Why a version cannot be read or laid out.
 #[derive(Debug, thiserror::Error)]

@@ -1,14 +1,12 @@
 //! Tells a project's tests from the code that they test, and moves the tests of one version into another.
 
 use std::fs;
-use std::ops::RangeInclusive;
 use std::path::Path;
 
 use glob::{MatchOptions, Pattern, PatternError};
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use spectrace_model::{AtPath, Result};
 
-use crate::versions::{folders, read_if_any};
+use crate::versions::{folders, read_if_any, rust_tests};
 
 const USUAL_NAMES: [&str; 14] = [
     "test",
@@ -27,7 +25,7 @@ const USUAL_NAMES: [&str; 14] = [
     "Tests",
 ];
 
-/// The files that hold tests. In Rust, so does any top-level item under `#[test]` or `#[cfg(test)]`.
+/// The files that hold tests. In Rust, so does any item of a module under `#[test]` or `#[cfg(test)]`.
 #[derive(Clone, Debug)]
 pub struct TestCode {
     /// As the user gave them.
@@ -65,11 +63,16 @@ impl TestCode {
                 folders::replace_file(entry.path(), None)?;
             } else if entry.file_type().is_file() && path.extension().is_some_and(|ending| ending == "rs") {
                 let Some(donor) = read_if_any(&from.join(&path))? else { continue };
-                let (mut text, own_tests) = without_rust_tests(&path, &fs::read(entry.path()).at(entry.path())?);
-                let tests = without_rust_tests(&path, &donor).1;
-                if tests.text != own_tests.text {
-                    text.push(b'\n');
-                    fs::write(entry.path(), [text, tests.text].concat()).at(entry.path())?;
+                let own = fs::read(entry.path()).at(entry.path())?;
+                // The name is that of a test file, so its lines are not ranked.
+                let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+                let (text, included) =
+                    rust_tests::transplant(&donor, &own, &|number| format!("{stem}.{number}_test.rs"));
+                for (name, text) in included.iter().map(|(name, text)| (entry.path().with_file_name(name), text)) {
+                    folders::replace_file(&name, Some(text))?;
+                }
+                if text != own {
+                    folders::replace_file(entry.path(), Some(&text))?;
                 }
             }
         }
@@ -85,54 +88,6 @@ impl TestCode {
     }
 }
 
-/// The tests that were taken out of a file.
-#[derive(Default)]
-pub struct RustTests {
-    text: Vec<u8>,
-    /// From 1.
-    pub lines: Vec<RangeInclusive<usize>>,
-}
-
-/// Leaves blank lines in place of a file's tests, if it is one of Rust.
-pub fn without_rust_tests(path: &Path, text: &[u8]) -> (Vec<u8>, RustTests) {
-    let source = str::from_utf8(text).ok().filter(|_| path.extension().is_some_and(|ending| ending == "rs"));
-    let lines = source.and_then(|source| source.parse().ok()).map(test_items).unwrap_or_default();
-    let (mut rest, mut tests) = (Vec::new(), Vec::new());
-    let mut items = lines.iter().peekable();
-    for (line, number) in text.split_inclusive(|&byte| byte == b'\n').zip(1..) {
-        while items.next_if(|item| *item.end() < number).is_some() {}
-        let is_test = items.peek().is_some_and(|item| item.contains(&number));
-        tests.extend(if is_test { line } else { b"" });
-        rest.extend(if is_test { b"\n" } else { line });
-    }
-    (rest, RustTests { text: tests, lines })
-}
-
-/// Finds the lines of the top-level items that only tests are built with.
-fn test_items(file: TokenStream) -> Vec<RangeInclusive<usize>> {
-    let is_mark = |token: &TokenTree, mark| matches!(token, TokenTree::Punct(own) if own.as_char() == mark);
-    let (mut items, mut start, mut is_test, mut is_attribute) = (Vec::new(), None, false, false);
-    let mut tokens = file.into_iter().peekable();
-    while let Some(token) = tokens.next() {
-        let first = *start.get_or_insert(token.span().start().line);
-        let (group, was_attribute) =
-            (if let TokenTree::Group(group) = &token { Some(group) } else { None }, is_attribute);
-        is_attribute = is_mark(&token, '#');
-        if let Some(attribute) = group.filter(|_| was_attribute) {
-            let text = attribute.stream().to_string().replace(' ', "");
-            is_test |= text == "test" || ["cfg(test)", "cfg(all(test,"].iter().any(|it| text.starts_with(it));
-        }
-        // An inner attribute belongs to the file, and not to the next item.
-        let is_inner = was_attribute && is_mark(&token, '!') && tokens.next().is_some();
-        let ends_block = group.is_some_and(|group| group.delimiter() == Delimiter::Brace);
-        if is_inner || is_mark(&token, ';') || ends_block && !tokens.peek().is_some_and(|next| is_mark(next, ';')) {
-            items.extend(is_test.then(|| first..=token.span().end().line));
-            (start, is_test) = (None, false);
-        }
-    }
-    items
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -144,14 +99,5 @@ mod tests {
         assert_eq!(tests.map(|path| code.has_file(path.as_ref())), [true; 6]);
         let others = ["src/latest.c", "contest/a.c", "src/data/x", "src/test_util.c", "Test.c"];
         assert_eq!(others.map(|path| code.has_file(path.as_ref())), [false; 5]);
-    }
-
-    #[test]
-    fn rust_items_are_tests_by_their_attributes() {
-        let source = "//! Crate.\n#[cfg(test)]\nuse a::{b,\nc};\nfn f() {}\n/// Doc.\n#[test]\nfn g() { \"}\"; }\n\
-                      #[cfg(not(test))]\nfn h() {}\n#[cfg(test)]\nmod tests {\n}\nconst X: u8 = 1;";
-        let (rest, tests) = without_rust_tests("a.rs".as_ref(), source.as_bytes());
-        assert_eq!(tests.lines, [2..=4, 6..=8, 11..=13]);
-        assert_eq!(rest, b"//! Crate.\n\n\n\nfn f() {}\n\n\n\n#[cfg(not(test))]\nfn h() {}\n\n\n\nconst X: u8 = 1;");
     }
 }

@@ -33,6 +33,7 @@ pub const SELECTION: Terms = &[
     ("chosen", "The share of a suite's tests that a technique chooses."),
     ("inclusiveness", "The share of the failing tests that it chooses."),
     ("precision", "The share of the passing tests that it leaves out."),
+    ("relative per fault", "The share of the faults that the whole suite finds which the chosen tests find too."),
     ("pays", "The share of suites on which selecting takes less time than the tests left out would."),
     ("leung white", "The same verdict, by Leung and White's cost model, for the mean times."),
 ];

@@ -1,7 +1,7 @@
 //! SIR's fault matrix: one for each release that has faults.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
@@ -47,13 +47,20 @@ impl FaultMatrix {
     }
 
     pub fn save(&self, out: &Path, subject: &Subject) -> io::Result<()> {
+        // A list of one bug may have grown, and then each has a file of its own name.
+        if out.join("fault-matrix").exists() {
+            fs::remove_file(out.join("fault-matrix"))?;
+        }
         let with_faults =
             || subject.releases.iter().zip(&self.releases).filter(|(release, _)| !release.faults.is_empty());
         for (release, Columns { tests, failing }) in with_faults().filter(|(_, columns)| !columns.tests.is_empty()) {
             let ending = if with_faults().count() == 1 {
                 String::new()
             } else {
-                format!(".{}", file_name(&release.version.name))
+                format!(
+                    ".{}",
+                    file_name(if release.bug.is_some() { &release.faults[0].name } else { &release.version.name })
+                )
             };
             let mut file = BufWriter::new(File::create(out.join(format!("fault-matrix{ending}")))?);
             // A malformed line keeps its place, as a test that reveals nothing.

@@ -15,7 +15,8 @@ pub const VERSIONS: &str = "versions";
 
 /// Gives keys and values. What was not set has an empty one, and a list is JSON.
 pub fn of(study: &Study, compilers: BTreeSet<String>) -> Vec<(String, String)> {
-    let (StudyOptions { running, sampling, suite_files, merged, .. }, subject) = (study.options, study.subject);
+    let (StudyOptions { running, sampling, suite_files, merged, compares_criteria, .. }, subject) =
+        (study.options, study.subject);
     let commit = |version: &Version| {
         version
             .layers
@@ -38,6 +39,7 @@ pub fn of(study: &Study, compilers: BTreeSet<String>) -> Vec<(String, String)> {
         ("suite_size", sampling.size.map(|size| size.to_string()).unwrap_or_default()),
         ("suite_files", suite_files.clone().unwrap_or_default()),
         ("intervals", merged.to_string()),
+        ("compare_suites", compares_criteria.to_string()),
         (VERSIONS, Value::from(Map::from_iter(versions)).to_string()),
     ];
     settings.map(|(key, value)| (key.into(), value)).into()

@@ -1,5 +1,6 @@
 //! Reads a list of real bugs. Each becomes a release, its fixed version, with one fault.
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use spectrace_model::{Error, Result};
@@ -17,7 +18,15 @@ pub fn read(reader: &Reader, top: &Keys) -> Result<Vec<Release>> {
     }
     let bugs = top.bugs.as_deref().filter(|bugs| !bugs.is_empty()).ok_or_else(|| reader.lacks("bug", "[[bugs]]"))?;
     let defaults = Keys { bugs: None, ..top.clone() };
-    bugs.iter().map(|bug| release(reader, bug, &defaults)).collect()
+    let mut names = HashSet::new();
+    let named_once = |bug: &Spanned<Keys>| match release(reader, bug, &defaults)? {
+        release if names.insert(release.version.name.clone()) => Ok(release),
+        release => {
+            let message = format!("an earlier bug is named `{}` too\nGive this one a `name`.", release.faults[0].name);
+            Err(reader.error(bug.span().start, message))
+        }
+    };
+    bugs.iter().map(named_once).collect()
 }
 
 fn release(reader: &Reader, bug: &Spanned<Keys>, top: &Keys) -> Result<Release> {
@@ -62,7 +71,7 @@ fn release(reader: &Reader, bug: &Spanned<Keys>, top: &Keys) -> Result<Release> 
         lines(place).ok_or_else(|| reader.error(offset, format!("`{place}` names no lines\n{advice}")))
     };
     let faulty_lines = places.iter().map(range).collect::<Result<_>>()?;
-    let name = keys.name.clone().unwrap_or(found_name);
+    let name = keys.name.clone().filter(|name| !name.trim().is_empty()).unwrap_or(found_name);
     let release = reader.release(keys, Version { name: format!("{name} fixed"), layers: fixed })?;
     let faults = vec![reader.overlaid(keys, Version { name, layers: faulty })];
     Ok(Release { faults, bug: Some(Bug { test_code, faulty_lines }), ..release })
