@@ -19,7 +19,7 @@ fn main() -> Result<()> {
     );
     for (function, millions) in [("narrow", 4), ("narrow", 40), ("wide", 4)] {
         folder.write("tests.txt", &format!("./app {function} {}\n", millions * 500_000))?;
-        let (recording, _) = measure("record --commands tests.txt")?;
+        let (recording, _) = measure("record --commands tests.txt --trace-limit 1G")?;
         let rounds: Vec<(f64, f64)> = (0..3).map(|_| measure("invariants")).collect::<Result<_>>()?;
         let (seconds, memory) =
             rounds.into_iter().min_by(|one, other| one.0.total_cmp(&other.0)).context("no round")?;

@@ -131,15 +131,19 @@ impl<'a> Sampler<'a> {
     }
 
     /// Looks for the zero among so many bytes. Not every `char *` leads to a string, so the search also ends at a byte
-    /// that no text has.
+    /// that no text in UTF-8 has there.
     fn string_length(&mut self, first: Address, room: usize) -> Option<i64> {
         self.load(first, 1)?;
+        // How many more bytes the present character has.
+        let mut due = 0;
         for len in 0..room {
-            match self.load(first.plus(len), 1).map(|byte| byte as u8) {
-                Some(0) => return Some(len as i64),
-                Some(b'\t'..=b'\r' | b'\x1b' | b' '..=b'~' | 0x80..) => {}
+            due = match (self.load(first.plus(len), 1).map(|byte| byte as u8), due) {
+                (Some(0), 0) => return Some(len as i64),
+                (Some(b'\t'..=b'\r' | b'\x1b' | b' '..=b'~'), 0) => 0,
+                (Some(lead @ 0xc2..=0xf4), 0) => lead.leading_ones() - 1,
+                (Some(0x80..=0xbf), 1..) => due - 1,
                 _ => break,
-            }
+            };
         }
         Some(UNKNOWN_LENGTH)
     }

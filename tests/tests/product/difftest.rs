@@ -43,7 +43,8 @@ fn a_new_behaviour_is_found_shrunk_and_saved() {
 fn an_independent_search_knows_only_its_own_program() {
     let project = changed("  score = clamp", "  if (score == 4242)\n    return puts(\"secret\");\n  score = clamp");
     let finders = |flags: &str| {
-        let report = project.json(&format!("spectrace difftest ./old ./new --inputs seeds --runs 150 {flags}"));
+        let report =
+            project.json(&format!("spectrace difftest ./old ./new --inputs seeds --runs 400 --seed 1 {flags}"));
         Vec::from_iter(report["groups"].as_array().unwrap().iter().map(|group| group["found_by"].to_string())).concat()
     };
     assert_eq!(finders("--search independent"), "\"new\"");

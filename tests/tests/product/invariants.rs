@@ -66,7 +66,7 @@ fn main() {
 }
 "#;
 
-fn recorded(files: &[(&str, &str)], level: Level, build: &str) -> Project {
+pub fn recorded(files: &[(&str, &str)], level: Level, build: &str) -> Project {
     let mut project = Project::new(files);
     project.use_probes(Some("values"), level);
     project.run(&format!("{build}; echo ./app > tests.txt; spectrace test --commands tests.txt"));

@@ -2,15 +2,18 @@
 
 use spectrace_tests::{Level, Project, columns};
 
+use crate::invariants::recorded;
+
 const C: &str = r#"#include <string.h>
 #include <sys/mman.h>
 struct token { char kind[4]; char *text; };
-const char *sign(int n) { return n < 0 ? "minus" : "a \"plus\"\n"; }
+const char *sign(int n) { return n < 0 ? "−" : "a \"plus\"\n"; }
 const char *skip(const char *s) { return s + 2; }
 void grow(struct token *t) { strcat(t->text, "x"); }
 char *copy(const char *s) { return strcpy((char *)s + 2048, s); }
 void edge(const char *s) {}
 void noise(char *s) {}
+void stray(char *s) {}
 int table[3];
 void fill(int n) { table[0] = n, table[1] = n + 2, table[2] = n + 1; }
 int main(void) {
@@ -18,7 +21,7 @@ int main(void) {
   mprotect(memset(page, 'x', 8192) + 4096, 4096, PROT_NONE);
   struct token token = {"id", text};
   for (int i = 0; i < 40; i++)
-    sign(i - 20), skip(text), copy(text), grow(&token), edge(i ? "ok" : page + 4090), noise(i ? "ok" : binary), fill(i);
+    sign(i - 20), skip(text), copy(text), grow(&token), edge(i ? "ok" : page + 4090), noise(i ? "ok" : binary), stray(i ? "é" : "\xc4" "A"), fill(i);
 }
 "#;
 
@@ -48,13 +51,6 @@ fn main() {
 }
 "#;
 
-fn recorded(files: &[(&str, &str)], level: Level, build: &str) -> Project {
-    let mut project = Project::new(files);
-    project.use_probes(Some("values"), level);
-    project.run(&format!("{build}; echo ./app > tests.txt; spectrace test --commands tests.txt"));
-    project
-}
-
 fn found(project: &Project, function: &str) -> Vec<String> {
     columns(&project.csv(&format!("spectrace invariants --function {function}")), "point invariant")
 }
@@ -68,7 +64,7 @@ fn assert_has(project: &Project, function: &str, expected: &[&str]) {
 #[test]
 fn c_strings_are_read_as_far_as_the_program_could() {
     let project = recorded(&[("a.c", C)], Level::O2, "$CC $FLAGS -fsanitize=address a.c -o app");
-    assert_has(&project, "sign", &[r#"post strcmp(return, "a \"plus\"\n") == 0 || strcmp(return, "minus") == 0"#]);
+    assert_has(&project, "sign", &[r#"post strcmp(return, "a \"plus\"\n") == 0 || strcmp(return, "−") == 0"#]);
     assert_has(&project, "skip", &["post strlen(return) == orig(strlen(s)) - 2"]);
     assert_has(
         &project,
@@ -78,7 +74,7 @@ fn c_strings_are_read_as_far_as_the_program_could() {
     assert_has(&project, "copy", &["post strcmp(return, s) == 0"]);
     assert_has(&project, "fill", &["post distinct(table)"]);
     // One call each has no string, so nothing may be said of all.
-    for function in ["edge", "noise"] {
+    for function in ["edge", "noise", "stray"] {
         let found = found(&project, function);
         assert!(
             found.contains(&"pre s != NULL".into()) && !found.iter().any(|it| it.contains(['"', 'l'])),

@@ -3,6 +3,7 @@
 mod dictionary;
 mod explorer;
 mod generator;
+mod havoc;
 mod input;
 mod mutation;
 mod options;

@@ -1,12 +1,13 @@
-//! Small random changes to an input. Most programs that have tests read text, so many keep words and numbers whole.
+//! Small random changes to an input. LibAFL changes its bytes. Most programs that have tests read text, so the other
+//! changes put in whole words and numbers, and those that the program compares with.
 
 use std::ops::Range;
 
 use fastrand::Rng;
 
-use crate::difftest::GeneratedInput;
 use crate::difftest::dictionary::Dictionary;
 use crate::difftest::program::INPUT_MARK;
+use crate::difftest::{GeneratedInput, havoc};
 
 const MAX_ARGUMENTS: usize = 64;
 const MAX_ARGUMENT_LEN: usize = 256;
@@ -74,7 +75,7 @@ impl Mutator {
     fn change_bytes(&mut self, bytes: &mut Vec<u8>, donor: &[u8]) {
         let is_numeric = !bytes.is_empty() && bytes.iter().all(|byte| byte.is_ascii_digit() || b"-. \n".contains(byte));
         let point = self.random.usize(..=bytes.len());
-        let (gap, one) = (point..point, point..bytes.len().min(point + 1));
+        let gap = point..point;
         let (range, new): (Range<usize>, Vec<u8>) =
             match if is_numeric && self.random.bool() { 0 } else { self.random.u8(..14) } {
                 0..=2 => {
@@ -92,10 +93,7 @@ impl Mutator {
                     ];
                     (range, choices[self.random.usize(..choices.len() + 3).saturating_sub(3)].to_string().into())
                 }
-                3 => (one.clone(), bytes[one].iter().map(|byte| byte ^ 1 << self.random.u8(..8)).collect()),
-                4 => (if self.random.bool() { one } else { gap }, vec![self.random.u8(..)]),
-                5 => (if self.random.bool() { one } else { gap }, vec![self.random.u8(b' '..=b'~')]),
-                6 | 7 => {
+                3 | 4 => {
                     let width = [1, 1, 1, 2, 4][self.random.usize(..5)];
                     let mut value = self.dictionary.number(&mut self.random).to_le_bytes()[..width].to_vec();
                     if self.random.u8(..4) == 0 {
@@ -103,31 +101,13 @@ impl Mutator {
                     }
                     (point..bytes.len().min(point + width * self.random.usize(..2)), value)
                 }
-                8 => (
-                    if self.random.bool() { self.piece_of(bytes) } else { gap },
+                5 => (
+                    if self.random.bool() { word_at(bytes, point) } else { gap },
                     self.dictionary.word(&mut self.random).into(),
                 ),
-                9 | 10 => (self.piece_of(bytes), Vec::new()),
-                11 => {
-                    let piece = self.piece_of(bytes);
-                    (piece.start..piece.start, bytes[piece].repeat(1 << (self.random.u32(..4) * self.random.u32(..3))))
-                }
-                12 => (gap, donor[self.piece_of(donor)].into()),
-                _ => (self.piece_of(bytes), donor[self.piece_of(donor)].into()),
+                _ => return havoc::mutate(bytes, donor, self.max_len, self.random.u64(..)),
             };
         bytes.splice(range, new);
-    }
-
-    /// A line, a word or a few bytes.
-    fn piece_of(&mut self, bytes: &[u8]) -> Range<usize> {
-        let point = self.random.usize(..=bytes.len());
-        let ends: fn(&u8) -> bool = match self.random.u8(..3) {
-            0 => |byte| *byte == b'\n',
-            1 => |byte| !byte.is_ascii_alphanumeric(),
-            _ => return point..bytes.len().min(point + (1 << self.random.u32(..5))),
-        };
-        let start = bytes[..point].iter().rposition(ends).map_or(0, |end| end + 1);
-        start..bytes[point..].iter().position(ends).map_or(bytes.len(), |len| point + len + 1)
     }
 
     fn number_in(&mut self, bytes: &[u8]) -> Option<Range<usize>> {
@@ -139,4 +119,10 @@ impl Mutator {
             .map_or(0, |before| before + usize::from(bytes[before] != b'-'));
         Some(start..digit + bytes[digit..].iter().take_while(|byte| byte.is_ascii_digit()).count())
     }
+}
+
+fn word_at(bytes: &[u8], point: usize) -> Range<usize> {
+    let is_letter = |byte: &&u8| byte.is_ascii_alphanumeric();
+    point - bytes[..point].iter().rev().take_while(is_letter).count()
+        ..point + bytes[point..].iter().take_while(is_letter).count()
 }
